@@ -1,0 +1,43 @@
+dnl SPDX-License-Identifier: GPL-2.0-or-later
+AC_INIT([oprof], [2.0.0])
+AC_CONFIG_SRCDIR([daemon/source.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+: "${AR_FLAGS=cr}"
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+PKG_PROG_PKG_CONFIG
+
+OP_REQUIRE_PKG([POPT], [popt], [libpopt-dev])
+OP_REQUIRE_PKG([ELF], [libelf libdw], [libelf-dev and libdw-dev])
+OP_REQUIRE_PKG([COMPRESS], [libzstd libxxhash zlib liblzma],
+	       [libzstd-dev, libxxhash-dev, zlib1g-dev and liblzma-dev])
+OP_REQUIRE_PKG([CURSES], [ncursesw], [libncurses-dev])
+OP_REQUIRE_PKG([CAP], [libcap], [libcap-dev])
+OP_REQUIRE_LIB([PFM_LIBS], [pfm], [pfm_initialize], [perfmon/pfmlib.h], [libpfm4-dev])
+OP_REQUIRE_LIB([IBERTY_LIBS], [iberty], [cplus_demangle], [libiberty/demangle.h], [libiberty-dev])
+OP_REQUIRE_LIB([BFD_LIBS], [bfd], [bfd_init], [bfd.h], [binutils-dev])
+OP_REQUIRE_LIB([OPCODES_LIBS], [opcodes], [disassembler], [dis-asm.h], [binutils-dev])
+
+dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of libraries.
+AC_CHECK_HEADERS([elfutils/debuginfod.h])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
+
+m4_ifdef([OP_WITH_LINUX], [OP_WITH_LINUX])
+
+build_date=$(LC_ALL=C date -u -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}" '+%b %e %Y')
+AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date that --version prints.])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Release at scope exit, and the few macros that every file needs. */
+#ifndef OP_BASE_CLEANUP_H
+#define OP_BASE_CLEANUP_H
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define OP_ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define op_min(a, b)                           \
+	({                                     \
+		__auto_type min_a = (a);       \
+		__auto_type min_b = (b);       \
+		min_a < min_b ? min_a : min_b; \
+	})
+#define op_max(a, b)                           \
+	({                                     \
+		__auto_type max_a = (a);       \
+		__auto_type max_b = (b);       \
+		max_a > max_b ? max_a : max_b; \
+	})
+/* -1, 0 or 1, for comparison functions. */
+#define op_cmp(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define OP_NS_PER_MS 1000000ULL
+#define OP_NS_PER_S 1000000000ULL
+
+#define op_cleanup(fn) __attribute__((cleanup(fn)))
+
+/* Defines fn##p() for "op_cleanup(fnp) type x = NULL;". */
+#define OP_DEFINE_CLEANUP(type, fn)                                                   \
+	static inline void fn##p(type *held) /* NOLINT(bugprone-macro-parentheses) */ \
+	{                                                                             \
+		if (*held)                                                            \
+			fn(*held);                                                    \
+	}
+
+static inline void op_freep(void *held)
+{
+	free(*(void **)held);
+}
+
+/* Leaves errno alone, and *@fd at -1. */
+static inline void op_closep(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+OP_DEFINE_CLEANUP(FILE *, fclose)
+OP_DEFINE_CLEANUP(DIR *, closedir)
+
+#define op_auto_free op_cleanup(op_freep)
+#define op_auto_close op_cleanup(op_closep)
+#define op_auto_fclose op_cleanup(fclosep)
+#define op_auto_closedir op_cleanup(closedirp)
+
+/* Hands ownership out of a variable that would otherwise be released. */
+#define op_take(ptr)                       \
+	({                                 \
+		__auto_type taken = (ptr); \
+		(ptr) = NULL;              \
+		taken;                     \
+	})
+#define op_take_fd(fd)            \
+	({                        \
+		int taken = (fd); \
+		(fd) = -1;        \
+		taken;            \
+	})
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef OP_BASE_CLOCK_H
+#define OP_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#include "libop/base/cleanup.h"
+
+/* Nanoseconds. Records are stamped with CLOCK_MONOTONIC, stored data with CLOCK_REALTIME. */
+static inline uint64_t op_clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * OP_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+#endif

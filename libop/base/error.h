@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Errors are returned objects: NULL is success, and whoever receives one owns it. */
+#ifndef OP_BASE_ERROR_H
+#define OP_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#define op_printf(fmt, args) __attribute__((format(printf, fmt, args)))
+#define op_must_check __attribute__((warn_unused_result))
+
+struct op_error {
+	int code; /* an errno; EBADMSG for damaged input, EINVAL for a bad request */
+	const char *message; /* one line: what failed, on what, and why */
+	const char *cure; /* what to try, or NULL */
+};
+
+/* None of the constructors returns NULL. @cure is copied, and may be NULL. */
+struct op_error *op_error_new(int code, const char *cure, const char *fmt, ...) op_printf(3, 4)
+	__attribute__((returns_nonnull));
+/* As op_error_new(), with ": strerror(code)" after the message. */
+struct op_error *op_error_os(int code, const char *cure, const char *fmt, ...) op_printf(3, 4)
+	__attribute__((returns_nonnull));
+struct op_error *op_error_corrupt(const char *fmt, ...) op_printf(1, 2)
+	__attribute__((returns_nonnull));
+struct op_error *op_error_nomem(void) __attribute__((returns_nonnull));
+/* Consumes @err and returns it with "context: " in front. */
+struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...) op_printf(2, 3)
+	__attribute__((returns_nonnull));
+void op_error_destroy(struct op_error *err);
+
+/* For a step that is allowed to fail: drops @err and says whether there was one. */
+static inline bool op_failed(struct op_error *err)
+{
+	if (!err)
+		return false;
+	op_error_destroy(err);
+	return true;
+}
+
+/* Returns from the calling function if @expr fails. */
+#define OP_TRY(expr)                                  \
+	do {                                          \
+		struct op_error *op_try_err = (expr); \
+		if (op_try_err)                       \
+			return op_try_err;            \
+	} while (0)
+
+/* Where a library sends what is worth saying but is no failure. Both are optional. */
+struct op_notices {
+	void (*warn)(void *data, const struct op_error *warning);
+	/* @total is 0 if unknown; a NULL @what ends the display. */
+	void (*progress)(void *data, const char *what, unsigned long long done,
+			 unsigned long long total);
+	void *data;
+};
+
+/* Consumes @warning. Either argument may be NULL. */
+void op_warn(const struct op_notices *to, struct op_error *warning);
+void op_progress(const struct op_notices *to, const char *what, unsigned long long done,
+		 unsigned long long total);
+
+#endif

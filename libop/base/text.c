@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+
+/* The length of the character at @s if it may be shown, else 0. Independent of the locale. */
+static size_t shown_length(const char *s, const char *also)
+{
+	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
+	uint8_t lead = (uint8_t)*s;
+
+	if (lead < 0x80)
+		return lead >= ' ' && lead != 0x7f && !(lead == '\\' && s[1] == 'x') &&
+		       !(also && strchr(also, lead));
+	if (lead < 0xc2 || lead > 0xf4)
+		return 0;
+
+	size_t length = 2U + (lead >= 0xe0) + (lead >= 0xf0);
+	uint32_t c = lead & (0x7fU >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if (((uint8_t)s[i] & 0xc0) != 0x80)
+			return 0;
+		c = c << 6 | ((uint8_t)s[i] & 0x3f);
+	}
+
+	bool invalid = c < least[length] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff) ||
+		       c == 0xfffe || c == 0xffff;
+	/* Line separators and direction overrides rearrange the text around them. */
+	bool layout = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+
+	return invalid || layout ? 0 : length;
+}
+
+static size_t shown_span(const char *text, const char *also)
+{
+	size_t span = 0;
+
+	for (size_t length; (length = shown_length(text + span, also));)
+		span += length;
+	return span;
+}
+
+void op_put_printable(struct op_buffer *b, const char *text, const char *also)
+{
+	for (;; text++) {
+		size_t span = shown_span(text, also);
+
+		op_put_bytes(b, text, span);
+		text += span;
+		if (!*text)
+			return;
+		op_put_format(b, "\\x%02x", (uint8_t)*text);
+	}
+}
+
+bool op_is_printable(const char *text, const char *also)
+{
+	return !text[shown_span(text, also)];
+}
+
+const char *op_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool op_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool op_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && !strcmp(text + length - tail, suffix);
+}
+
+bool op_parse_u64(const char *text, int base, uint64_t *value)
+{
+	char *end;
+
+	if (!isxdigit((unsigned char)*text))
+		return false;
+	errno = 0;
+	*value = strtoull(text, &end, base);
+	return !errno && !*end;
+}
+
+char *op_hex(char *to, const void *bytes, size_t size)
+{
+	*to = '\0';
+	for (size_t i = 0; i < size; i++)
+		snprintf(to + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return to;
+}
+
+char *op_format(const char *fmt, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, fmt);
+	if (vasprintf(&text, fmt, args) < 0)
+		text = NULL;
+	va_end(args);
+	return text;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Names come from the profiled programs, so they are any bytes. Output passes them through here. */
+#ifndef OP_BASE_TEXT_H
+#define OP_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "libop/base/buffer.h"
+
+/**
+ * op_put_printable() - append @text as valid UTF-8 with no control character
+ * @also: further ASCII characters to replace, or NULL
+ *
+ * A replaced byte becomes \xHH, and so does a backslash that would read as the start of one:
+ * distinct names stay distinct.
+ */
+void op_put_printable(struct op_buffer *b, const char *text, const char *also);
+/* Whether op_put_printable() would leave @text as it is. */
+bool op_is_printable(const char *text, const char *also);
+
+const char *op_basename(const char *path);
+bool op_starts_with(const char *text, const char *prefix);
+bool op_ends_with(const char *text, const char *suffix);
+/* The whole of @text as a number; @base is as for strtoull(), but signs and blanks are refused. */
+bool op_parse_u64(const char *text, int base, uint64_t *value);
+/* Writes 2 * @size lower-case digits and a NUL. */
+char *op_hex(char *to, const void *bytes, size_t size);
+/* A string to free(), or NULL if there is no memory. */
+char *op_format(const char *fmt, ...) op_printf(1, 2);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Growable arrays. All zero is empty; growing moves the elements. */
+#ifndef OP_BASE_VEC_H
+#define OP_BASE_VEC_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "libop/base/cleanup.h"
+#include "libop/base/error.h"
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define OP_VEC(type)           \
+	struct {               \
+		type *v;       \
+		size_t n, cap; \
+	}
+
+/* The elements come first, so freeing the first word frees the array. */
+#define op_auto_vec op_auto_free
+
+bool op_vec_grow(void *elements, size_t *cap, size_t need, size_t size);
+
+/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
+#define op_vec_stride(vec) sizeof(*(vec)->v)
+
+/* Makes room for @more elements; false if there is no memory. */
+#define op_vec_reserve(vec, more)                   \
+	((vec)->cap - (vec)->n >= (size_t)(more) || \
+	 op_vec_grow(&(vec)->v, &(vec)->cap, (vec)->n + (more), op_vec_stride(vec)))
+
+/* Appends a value, which may be a compound literal. Yields an error or NULL. */
+#define op_vec_push(vec, ...)                                                                \
+	(op_vec_reserve(vec, 1) ?                                                            \
+		 ((vec)->v[(vec)->n] = (__VA_ARGS__), (vec)->n++, (struct op_error *)NULL) : \
+		 op_error_nomem())
+
+/* Sets the length; new elements are zero. Yields an error or NULL. */
+#define op_vec_resize(vec, length)                                                               \
+	({                                                                                       \
+		size_t vec_n = (length);                                                         \
+		bool vec_ok = vec_n <= (vec)->n || op_vec_reserve(vec, vec_n - (vec)->n);        \
+		if (vec_ok && vec_n > (vec)->n)                                                  \
+			memset((vec)->v + (vec)->n, 0, (vec_n - (vec)->n) * op_vec_stride(vec)); \
+		if (vec_ok)                                                                      \
+			(vec)->n = vec_n;                                                        \
+		vec_ok ? NULL : op_error_nomem();                                                \
+	})
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define op_vec_each(it, vec) for (__auto_type it = (vec)->v; it && it < (vec)->v + (vec)->n; it++)
+
+#define op_vec_sort(vec, compare) \
+	((vec)->n > 1 ? qsort((vec)->v, (vec)->n, op_vec_stride(vec), compare) : (void)0)
+
+#define op_vec_deinit(vec) (free((vec)->v), (vec)->v = NULL, (vec)->n = (vec)->cap = 0)
+
+#endif

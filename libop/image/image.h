@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Images while recording: the code that processes have mapped, opened as they see it.
+ *
+ * Two threads use them. The collecting thread opens images and reads unwind rules, and must never
+ * be held up for long. The counting thread identifies them and looks up names. References may be
+ * taken and dropped on either.
+ */
+#ifndef OP_IMAGE_IMAGE_H
+#define OP_IMAGE_IMAGE_H
+
+#include <libelf.h>
+#include <stdint.h>
+
+#include "libop/base/error.h"
+#include "libop/image/ident.h"
+
+struct op_image;
+struct op_images;
+
+/* An executable mapping, as the kernel describes it. */
+struct op_map_desc {
+	uint32_t tgid, tid;
+	uint64_t start, size, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation; /* 0 if anonymous; 0 if unknown */
+	const char *path; /* "", "//anon" or "[heap]" if anonymous; may end in " (deleted)" */
+};
+
+/* @notices gets one warning for each image that cannot be read, from either thread. */
+struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out);
+void op_images_destroy(struct op_images *images);
+
+/**
+ * op_images_open() - find or open the file or vDSO behind a mapping (collecting thread)
+ * @out: a new reference; NULL for anonymous memory, which belongs to op_images_jit()
+ *
+ * Cheap for a file seen lately. A file that cannot be opened, or is no longer the one mapped,
+ * still yields an image, without names or rules. Fails only for lack of memory.
+ */
+struct op_error *op_images_open(struct op_images *images, const struct op_map_desc *map,
+				struct op_image **out);
+
+/* A new image for all the anonymous code of one process, which should still be alive. */
+struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
+			       struct op_image **out);
+
+struct op_image *op_image_get(struct op_image *image);
+void op_image_put(struct op_image *image);
+/* Never 0, and never used again for another image: a key for caches. Any thread. */
+uint32_t op_image_serial(const struct op_image *image);
+enum op_image_kind op_image_kind(const struct op_image *image);
+/* Lasts as long as the image. Any thread. */
+const char *op_image_path(const struct op_image *image);
+
+/**
+ * op_image_elf() - a new libelf handle, for the caller to elf_end() (any thread)
+ *
+ * It reads with pread(), never through a mapping, and only while the caller holds @image.
+ * Return: NULL if there is no ELF file, or it has changed since it was mapped.
+ */
+Elf *op_image_elf(struct op_image *image);
+/* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
+bool op_image_unchanged(struct op_image *image);
+
+/* The rest is for the counting thread. */
+
+/* Lasts as long as the image. The first call may hash the file. */
+const struct op_ident *op_image_ident(struct op_image *image);
+
+/* The offset under which JIT code that ran at @address at @time (monotonic) is counted. */
+uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t time);
+
+/**
+ * op_image_function() - the function that holds @offset
+ * @out: its name lasts until the next call for any image
+ *
+ * Symbol tables are kept in a cache of bounded size. JIT code may get its name later.
+ * Return: false if neither a symbol nor an unwind entry covers @offset.
+ */
+bool op_image_function(struct op_image *image, uint64_t offset, struct op_function *out);
+
+#endif

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/profile/profile.h"
+
+struct image_key {
+	const char *path, *root, *instance;
+	uint64_t mtime;
+	uint32_t kind, id_size;
+	uint8_t id[OP_ID_MAX];
+};
+
+void op_profile_init(struct op_profile *profile)
+{
+	*profile = (struct op_profile){
+		.contexts = OP_TABLE_INIT(struct op_context, sizeof(struct op_context)),
+		.sites = OP_TABLE_INIT(struct op_site, sizeof(struct op_site)),
+		.nodes = OP_TABLE_INIT(struct op_node, sizeof(struct op_node)),
+		.samples = OP_TABLE_INIT(struct op_sample, offsetof(struct op_sample, count)),
+		.image_keys = OP_TABLE_INIT(struct image_key, sizeof(struct image_key)),
+	};
+}
+
+void op_profile_deinit(struct op_profile *profile)
+{
+	op_vec_each(image, &profile->images) {
+		op_vec_each(code, &image->code)
+			free(code->bytes);
+		op_vec_deinit(&image->code);
+		op_vec_deinit(&image->functions);
+	}
+	op_vec_deinit(&profile->origins);
+	op_vec_deinit(&profile->events);
+	op_vec_deinit(&profile->images);
+	op_vec_deinit(&profile->arcs);
+	op_table_deinit(&profile->contexts);
+	op_table_deinit(&profile->sites);
+	op_table_deinit(&profile->nodes);
+	op_table_deinit(&profile->samples);
+	op_table_deinit(&profile->image_keys);
+	op_strings_deinit(&profile->strings);
+}
+
+/* Swaps each string for the pool's copy; NULL becomes @absent. */
+static struct op_error *pool(struct op_profile *profile, const char **const *strings, size_t n,
+			     const char *absent)
+{
+	for (size_t i = 0; i < n; i++) {
+		const char *text = *strings[i] ? *strings[i] : absent;
+
+		*strings[i] = text ? op_strings_add(&profile->strings, text) : NULL;
+		if (text && !*strings[i])
+			return op_error_nomem();
+	}
+	return NULL;
+}
+
+#define POOL(profile, absent, ...)                                \
+	({                                                        \
+		const char **const list[] = { __VA_ARGS__ };      \
+		pool(profile, list, OP_ARRAY_SIZE(list), absent); \
+	})
+
+struct op_error *op_profile_origin(struct op_profile *profile, const struct op_origin *origin,
+				   uint32_t *index)
+{
+	struct op_origin o = *origin;
+
+	OP_TRY(POOL(profile, "", &o.host, &o.source, &o.cpu_name, &o.cpu_type, &o.kernel_release,
+		    &o.vmlinux, &o.command));
+	for (*index = 0; *index < profile->origins.n; ++*index) {
+		const struct op_origin *known = &profile->origins.v[*index];
+
+		/* The clock speed is an estimate that differs from run to run. */
+		if (known->host == o.host && known->source == o.source &&
+		    known->cpu_name == o.cpu_name && known->cpu_type == o.cpu_type &&
+		    known->kernel_release == o.kernel_release && known->vmlinux == o.vmlinux &&
+		    known->command == o.command && known->n_cpus == o.n_cpus &&
+		    known->depth == o.depth && known->flags == o.flags)
+			return NULL;
+	}
+	return op_vec_push(&profile->origins, o);
+}
+
+struct op_error *op_profile_event(struct op_profile *profile, const struct op_event *event,
+				  uint32_t *index)
+{
+	for (*index = 0; *index < profile->events.n; ++*index) {
+		struct op_event *known = &profile->events.v[*index];
+
+		if (known->kind != event->kind || strcmp(known->name, event->name) != 0 ||
+		    known->count != event->count || known->unit_mask != event->unit_mask)
+			continue;
+		/* A timer at two rates is one event: the weights keep the shares true. */
+		if (event->period && event->period < known->period)
+			known->period = event->period;
+		return NULL;
+	}
+	return op_vec_push(&profile->events, *event);
+}
+
+struct op_error *op_profile_image(struct op_profile *profile, const struct op_ident *ident,
+				  const char *root, uint32_t *index)
+{
+	struct op_profile_image image = { .ident = *ident, .root = root };
+	struct op_ident *id = &image.ident;
+
+	OP_TRY(POOL(profile, "", &id->path, &image.root));
+	OP_TRY(POOL(profile, NULL, &id->instance, &id->problem));
+
+	struct image_key key = { id->path, image.root,	id->instance, id->id_size ? 0 : id->mtime,
+				 id->kind, id->id_size, { 0 } };
+
+	memcpy(key.id, id->id, id->id_size);
+	if (!op_vec_reserve(&profile->images, 1))
+		return op_error_nomem();
+	OP_TRY(op_table_intern(&profile->image_keys, &key, index));
+	return *index < profile->images.n ? NULL : op_vec_push(&profile->images, image);
+}
+
+struct op_error *op_profile_context(struct op_profile *profile, const struct op_context *context,
+				    uint32_t *index)
+{
+	struct op_context key = *context;
+
+	OP_TRY(POOL(profile, "", &key.app, &key.comm, &key.cgroup));
+	return op_table_intern(&profile->contexts, &key, index);
+}
+
+struct op_error *op_profile_site(struct op_profile *profile, uint32_t image, uint64_t offset,
+				 uint32_t *index)
+{
+	return op_table_intern(&profile->sites, &(struct op_site){ offset, image, 0 }, index);
+}
+
+struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent, uint32_t site,
+				 uint32_t *index)
+{
+	return op_table_intern(&profile->nodes, &(struct op_node){ parent, site }, index);
+}
+
+struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t image,
+					 const struct op_function *function)
+{
+	struct op_function copy = *function;
+
+	OP_TRY(POOL(profile, NULL, &copy.name));
+	return op_vec_push(&profile->images.v[image].functions, copy);
+}
+
+struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image, uint64_t start,
+				     const void *bytes, size_t size)
+{
+	op_auto_free uint8_t *copy = malloc(size + 1);
+
+	if (!copy)
+		return op_error_nomem();
+	memcpy(copy, bytes, size);
+	return op_vec_push(&profile->images.v[image].code,
+			   (struct op_saved_code){ start, size, op_take(copy) });
+}
+
+struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample)
+{
+	struct op_sample *sum = op_table_put(&profile->samples, sample, NULL);
+
+	if (!sum)
+		return op_error_nomem();
+	sum->count += sample->count;
+	sum->weight += sample->weight;
+	sum->peak = op_max(sum->peak, sample->peak);
+	return NULL;
+}
+
+/* By start; of two that start together, the one with a name first. */
+static int compare_functions(const void *left, const void *right)
+{
+	const struct op_function *a = left, *b = right;
+
+	if (a->start != b->start)
+		return op_cmp(a->start, b->start);
+	if (!a->name != !b->name)
+		return a->name ? -1 : 1;
+	return op_cmp(b->size, a->size);
+}
+
+void op_profile_settle(struct op_profile *profile)
+{
+	op_vec_each(image, &profile->images) {
+		struct op_function *v = image->functions.v;
+		size_t kept = 0;
+
+		op_vec_sort(&image->functions, compare_functions);
+		for (size_t i = 0; i < image->functions.n; i++)
+			if (!kept || v[kept - 1].start != v[i].start)
+				v[kept++] = v[i];
+		image->functions.n = kept;
+	}
+}
+
+const struct op_function *op_profile_function(const struct op_profile_image *image, uint64_t offset)
+{
+	enum {
+		NESTING = 8
+	};
+	const struct op_function *v = image->functions.v;
+	size_t low = 0, high = image->functions.n;
+
+	while (low < high) {
+		if (v[(low + high) / 2].start <= offset)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+	/* Assembly can put one symbol inside another. */
+	for (size_t back = 1; back <= low && back <= NESTING; back++)
+		if (offset - v[low - back].start < v[low - back].size)
+			return &v[low - back];
+	return NULL;
+}

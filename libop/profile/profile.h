@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A profile in memory. Every reader of sessions fills one, and the query works on it.
+ * Things refer to each other by index, with OP_NONE for nothing, and equal things share an index.
+ * Strings belong to the profile's pool, so equal strings have equal addresses.
+ */
+#ifndef OP_PROFILE_PROFILE_H
+#define OP_PROFILE_PROFILE_H
+
+#include "libop/base/strings.h"
+#include "libop/base/table.h"
+#include "libop/base/vec.h"
+#include "libop/event/event.h"
+#include "libop/image/ident.h"
+#include "libop/profile/origin.h"
+#include "libop/profile/stats.h"
+#include "libop/unwind/end.h"
+
+struct op_profile_image {
+	struct op_ident ident;
+	/* Saved while recording. Sorted by start after op_profile_settle(). */
+	OP_VEC(struct op_function) functions;
+	/* Machine code saved for functions that are in no file, in no order. */
+	OP_VEC(struct op_saved_code {
+		uint64_t start;
+		size_t size;
+		uint8_t *bytes;
+	}) code;
+	const char *root; /* the archive that it came from, or "" */
+};
+
+/* Who ran. */
+struct op_context {
+	const char *app; /* the executable's path; "[kernel]" for kernel threads, "[idle]" */
+	const char *comm;
+	const char *cgroup; /* "" if unknown */
+	uint32_t origin, event;
+	uint32_t tgid, tid, cpu; /* OP_NONE unless separated */
+	uint32_t end; /* enum op_stack_end */
+	uint32_t tag; /* its meaning goes with the event's kind */
+	uint32_t unused; /* 0 */
+};
+
+/* A place in the code. A caller's is inside its call instruction. */
+struct op_site {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t unused; /* 0 */
+};
+
+/* A call path: @site reached through @parent, which has a lower index or is OP_NONE. */
+struct op_node {
+	uint32_t parent, site;
+};
+
+struct op_sample {
+	uint32_t context;
+	uint32_t caller; /* a node; OP_NONE if the leaf is the only frame */
+	uint32_t site; /* the leaf */
+	uint32_t unused; /* 0 */
+	uint64_t time; /* wall-clock nanoseconds at the start of its tick; 0 unless asked for */
+	uint64_t count;
+	uint64_t weight; /* the sum of the periods, or of the durations */
+	uint64_t peak; /* the longest single duration; 0 for sampled events */
+};
+
+/* Old sessions have these in place of stacks. */
+struct op_arc {
+	uint32_t context, caller_site, callee_site;
+	uint64_t count;
+};
+
+struct op_profile {
+	struct op_strings strings;
+	OP_VEC(struct op_origin) origins;
+	OP_VEC(struct op_event) events;
+	OP_VEC(struct op_profile_image) images;
+	struct op_table contexts, sites, nodes, samples;
+	OP_VEC(struct op_arc) arcs;
+	struct op_stats stats;
+	uint64_t start, end; /* wall-clock nanoseconds; 0 if unknown */
+	uint64_t tick; /* the coarsest step of the samples' times, in nanoseconds */
+	bool partial; /* something was damaged, or never closed; a warning has said what */
+	struct op_table image_keys;
+};
+
+void op_profile_init(struct op_profile *profile);
+void op_profile_deinit(struct op_profile *profile);
+
+/* Each of these finds or adds, and copies any strings into the pool. */
+struct op_error *op_profile_origin(struct op_profile *profile, const struct op_origin *origin,
+				   uint32_t *index);
+struct op_error *op_profile_event(struct op_profile *profile, const struct op_event *event,
+				  uint32_t *index);
+/* Images are equal if their kind, ID, path, instance and root are; with no ID, their mtime too. */
+struct op_error *op_profile_image(struct op_profile *profile, const struct op_ident *ident,
+				  const char *root, uint32_t *index);
+struct op_error *op_profile_context(struct op_profile *profile, const struct op_context *context,
+				    uint32_t *index);
+struct op_error *op_profile_site(struct op_profile *profile, uint32_t image, uint64_t offset,
+				 uint32_t *index);
+struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent, uint32_t site,
+				 uint32_t *index);
+struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t image,
+					 const struct op_function *function);
+struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image, uint64_t start,
+				     const void *bytes, size_t size);
+/* Adds to the sample with the same context, caller, site and time. */
+struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample);
+
+/* Call after the last reader. */
+void op_profile_settle(struct op_profile *profile);
+/* The saved function that holds @offset, or NULL. */
+const struct op_function *op_profile_function(const struct op_profile_image *image,
+					      uint64_t offset);
+
+#define OP_PROFILE_ACCESSOR(name, table)                                                 \
+	static inline const struct op_##name *op_##name##_at(const struct op_profile *p, \
+							     uint32_t i)                 \
+	{                                                                                \
+		return (const struct op_##name *)p->table.entries + i;                   \
+	}
+
+/* op_context_at(), op_site_at(), op_node_at(), op_sample_at() */
+OP_PROFILE_ACCESSOR(context, contexts)
+OP_PROFILE_ACCESSOR(site, sites)
+OP_PROFILE_ACCESSOR(node, nodes)
+OP_PROFILE_ACCESSOR(sample, samples)
+
+#endif

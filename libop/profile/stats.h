@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What happened to the samples, beside what they say. */
+#ifndef OP_PROFILE_STATS_H
+#define OP_PROFILE_STATS_H
+
+#include <stdint.h>
+
+/* The numbers are stored in sessions, and the names are in reports. */
+enum op_stat {
+	OP_STAT_LOST_OVERFLOW = 0, /* samples: a kernel buffer was full */
+	OP_STAT_LOST_BACKLOG = 1, /* samples: counting fell behind, or memory ran out */
+	OP_STAT_LOST_DISK = 2, /* samples: they could not be written */
+	OP_STAT_LOST_DAMAGED = 3, /* samples: their block is damaged */
+	OP_STAT_LOST_OTHER = 4, /* samples: dropped by the hardware, or by OProfile */
+	OP_STAT_NOTES_LOST = 5, /* records of forks, execs and mappings */
+	OP_STAT_THROTTLED = 6, /* times that the kernel held sampling back */
+	OP_STAT_FILTERED = 7, /* samples left out by --image, as asked */
+	OP_STAT_CPU_GAP_NS = 8, /* how long a CPU may have run unsampled after it came up */
+	OP_STAT_PROBES_MISSED = 9, /* probe hits that were not recorded */
+	OP_STAT_RECORDED_NS = 10, /* how long sampling was on */
+	OP_STAT_DAEMON_CPU_NS = 11,
+	OP_STAT_TARGET_CPU_NS = 12, /* CPU time that the timer saw pass in the profiled tasks */
+	OP_STAT_RATE_CHANGES = 13, /* times that the budget changed the rate */
+	OP_STAT_COUNT
+};
+
+struct op_stats {
+	uint64_t n[OP_STAT_COUNT];
+};
+
+static inline const char *op_stat_name(enum op_stat stat)
+{
+	static const char *const names[OP_STAT_COUNT] = {
+		"lost_overflow", "lost_backlog",  "lost_disk",	   "lost_damaged", "lost_other",
+		"notes_lost",	 "throttled",	  "filtered",	   "cpu_gap_ns",   "probes_missed",
+		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes",
+	};
+
+	return names[stat];
+}
+
+static inline uint64_t op_stats_lost(const struct op_stats *stats)
+{
+	uint64_t lost = 0;
+
+	for (int i = OP_STAT_LOST_OVERFLOW; i <= OP_STAT_LOST_OTHER; i++)
+		lost += stats->n[i];
+	return lost;
+}
+
+static inline void op_stats_add(struct op_stats *to, const struct op_stats *more)
+{
+	for (int i = 0; i < OP_STAT_COUNT; i++)
+		to->n[i] += more->n[i];
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns registers and a copy of the stack into frames. An unwinder belongs to one thread. */
+#ifndef OP_UNWIND_UNWIND_H
+#define OP_UNWIND_UNWIND_H
+
+#include "libop/unwind/end.h"
+#include "libop/unwind/regs.h"
+#include "libop/unwind/space.h"
+
+struct op_unwinder;
+
+/* The bytes from the stack pointer up, left where they are: in two pieces if a ring wrapped. */
+struct op_stack_copy {
+	const uint8_t *data[2];
+	uint32_t size[2]; /* size[0] is a multiple of 8 if size[1] is not 0 */
+	/* Bit N: the Nth 4 KB page that the copy touches was absent, so its bytes mean nothing. */
+	const uint64_t *absent; /* NULL if none was */
+};
+
+/* For a caller, @offset lies inside the call instruction: the return address less one. */
+struct op_unwound {
+	struct op_image *image; /* held by the address space; NULL if the leaf is unmapped */
+	uint64_t offset;
+};
+
+struct op_error *op_unwinder_create(struct op_unwinder **out);
+void op_unwinder_destroy(struct op_unwinder *unwinder);
+
+/**
+ * op_unwind() - walk one user stack, leaf first
+ * @max: room in @frames, at least 1
+ * @n: receives the number of frames, at least 1
+ *
+ * Allocates only when it meets an address for the first time; its memory is bounded.
+ */
+enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
+			    const struct op_regs *regs, const struct op_stack_copy *stack,
+			    struct op_unwound *frames, uint32_t max, uint32_t *n);
+
+#endif
