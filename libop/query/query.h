@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The one query: from a profile specification to a selected, merged and named profile. */
+#ifndef OP_QUERY_QUERY_H
+#define OP_QUERY_QUERY_H
+
+#include "libop/base/vec.h"
+#include "libop/image/binary.h"
+
+struct op_result;
+
+/* Owned strings. */
+struct op_words {
+	char **v;
+	size_t n, cap;
+};
+
+struct op_error *op_words_add(struct op_words *words, const char *word);
+/* Adds each item of a comma list, in which "\," is a comma. */
+struct op_error *op_words_split(struct op_words *words, const char *list);
+bool op_words_have(const struct op_words *words, const char *word);
+void op_words_deinit(struct op_words *words);
+
+/* What the caller will look at. What it leaves out is not read, and costs nothing. */
+enum op_want {
+	OP_WANT_SYMBOLS = 1 << 0,
+	OP_WANT_STACKS = 1 << 1, /* implies symbols; refuses OProfile's sessions, which have none */
+	OP_WANT_CALLS = 1 << 2, /* as stacks, but OProfile's caller-callee pairs will do */
+	OP_WANT_CALL_SITES = 1 << 3, /* frames are told apart by address, not just by function */
+	OP_WANT_TIMES = 1 << 4,
+	OP_WANT_LINES = 1 << 5, /* symbols get a file and a line */
+	OP_WANT_INLINES = 1 << 6, /* inlined calls are symbols and frames of their own */
+	OP_WANT_EXCLUDED = 1 << 7, /* keeps the entries of excluded symbols */
+	OP_WANT_ANY_COLUMNS = 1 << 8, /* columns may differ in more than one way at once */
+	OP_WANT_EVENT_COLUMNS = 1 << 9, /* a column per event: threads and CPUs are merged */
+	OP_WANT_EMPTY = 1 << 10, /* finding no samples is no error */
+	OP_WANT_COMPARISON = 1 << 11, /* "{ OLD } { NEW }" is allowed */
+	OP_WANT_ALL_EVENTS = 1 << 12, /* blocked time and probes too, without being named */
+};
+
+enum op_merge {
+	OP_MERGE_CPU = 1 << 0,
+	OP_MERGE_LIB = 1 << 1,
+	OP_MERGE_TID = 1 << 2,
+	OP_MERGE_TGID = 1 << 3, /* implies tid */
+	OP_MERGE_UNIT_MASK = 1 << 4,
+	OP_MERGE_ALL = (1 << 5) - 1
+};
+
+enum op_demangling {
+	OP_DEMANGLE_NORMAL,
+	OP_DEMANGLE_NONE,
+	OP_DEMANGLE_SMART
+};
+
+/* All zero asks for the current session's totals by image. Strings are owned, and may be NULL. */
+struct op_query {
+	struct op_words spec; /* the profile specification */
+	char *session_dir;
+	char *root;
+	struct op_words image_paths;
+	uint32_t want; /* enum op_want */
+	uint32_t merge; /* enum op_merge */
+	enum op_demangling demangling;
+	bool exclude_dependent;
+	bool wall; /* one column, in microseconds: CPU time plus blocked time */
+	bool probes; /* probe hits in place of samples */
+	struct op_words include_symbols, exclude_symbols; /* exact names, of the leaf */
+	char *focus, *ignore; /* extended regular expressions, on any frame of a stack */
+	const struct op_notices *notices; /* gets the warnings about the profile's health */
+};
+
+void op_query_deinit(struct op_query *query);
+
+/* @query must outlive the result. It can be run again, to follow a live session. */
+struct op_error *op_query_run(const struct op_query *query, struct op_result **out);
+
+#endif

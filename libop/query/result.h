@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What a query found. Every report is a sum over its entries, so all reports agree.
+ * Strings are pooled in the profile, so equal ones of one result have equal addresses. They are
+ * any bytes: print them through op_put_printable().
+ */
+#ifndef OP_QUERY_RESULT_H
+#define OP_QUERY_RESULT_H
+
+#include "libop/profile/profile.h"
+#include "libop/query/query.h"
+
+enum op_unit {
+	OP_UNIT_SAMPLES,
+	OP_UNIT_MICROSECONDS,
+	OP_UNIT_CALLS
+};
+
+enum op_axis {
+	OP_AXIS_EVENT = 1 << 0,
+	OP_AXIS_TGID = 1 << 1,
+	OP_AXIS_TID = 1 << 2,
+	OP_AXIS_CPU = 1 << 3,
+};
+
+/* Samples that were not merged stand side by side: events by name, the rest by number. */
+struct op_column {
+	const struct op_event *event; /* "WALL" for a query of wall time */
+	uint32_t tgid, tid, cpu; /* OP_NONE where merged or never separated */
+	enum op_unit unit;
+	uint64_t total; /* of its entries' values */
+};
+
+/* One for each of the profile's images, at the same index. */
+struct op_result_image {
+	const struct op_ident *ident;
+	uint32_t index;
+	/* The recorded path, with "@" and the start of the ID where two builds share a path. */
+	const char *name;
+	bool legacy; /* from one of OProfile's sessions */
+	bool selected; /* some entry's leaf is in it */
+	struct op_binary *binary; /* NULL until op_result_binary() */
+};
+
+enum op_symbol_flag {
+	OP_SYMBOL_KERNEL = 1 << 0,
+	OP_SYMBOL_JIT = 1 << 1,
+	OP_SYMBOL_UNNAMED = 1 << 2, /* "libfoo.so+0x1a2b0", or the name of its whole image */
+	OP_SYMBOL_INLINED = 1 << 3, /* its bounds are those of the function that it is inlined in */
+	OP_SYMBOL_MARK = 1 << 4, /* no code: "[truncated]", "[sleep]" or "[runnable]" */
+	OP_SYMBOL_TRUNCATED = 1 << 5, /* the mark that is outermost in a truncated stack */
+	OP_SYMBOL_EXCLUDED = 1 << 6, /* by the query's lists of symbols */
+};
+
+struct op_symbol {
+	const char *name; /* demangled as asked */
+	const char *mangled;
+	struct op_result_image *image; /* never NULL: marks have an image called "[none]" */
+	uint64_t start, size; /* offsets; the size is 0 if unknown */
+	uint64_t vaddr;
+	const char *file; /* of its first instruction; NULL if unknown or not wanted */
+	uint32_t line;
+	uint32_t flags;
+};
+
+/* A call path: @symbol called from @parent, which has a lower index or is OP_NONE. */
+struct op_frame {
+	uint32_t parent, symbol;
+	uint32_t site; /* with OP_WANT_CALL_SITES, and not for a mark; else OP_NONE */
+};
+
+/* Selected samples. Several entries may have the same frame, site and column. */
+struct op_entry {
+	uint64_t value; /* in the column's unit; never 0 */
+	uint32_t column;
+	uint32_t sample; /* in the profile, for its time, count, weight and peak */
+	uint32_t context, site; /* in the profile; the site is the leaf's */
+	uint32_t symbol; /* the leaf's; OP_NONE without OP_WANT_SYMBOLS */
+	/* Innermost: the leaf's, or for blocked time a mark under it. OP_NONE without stacks. */
+	uint32_t frame;
+};
+
+/* What OProfile's sessions have in place of stacks. */
+struct op_pair {
+	uint64_t value;
+	uint32_t column, context;
+	uint32_t caller, callee; /* symbols */
+	uint32_t caller_site, callee_site;
+};
+
+/* Of the selected samples, unweighted. Losses are in the profile's stats. */
+struct op_health {
+	uint64_t samples;
+	uint64_t by_end[OP_END_COUNT];
+	uint64_t complete, truncated;
+	uint64_t unnamed; /* 0 without OP_WANT_SYMBOLS */
+	uint64_t kernel_hidden;
+};
+
+struct op_result {
+	const struct op_query *query;
+	uint32_t want; /* the query's, with all that it implies */
+	struct op_profile profile; /* all that was read, selected or not */
+	struct op_words sessions; /* the directories read */
+	const char *session_dir; /* with the archive in front */
+	const char *archive; /* "" if none */
+	const struct op_origin *origin; /* of the first entry; never NULL */
+	bool legacy; /* some of it is from OProfile's sessions */
+
+	uint32_t axes; /* enum op_axis: how the columns differ */
+	OP_VEC(struct op_column) columns;
+	OP_VEC(struct op_result_image) images;
+	OP_VEC(struct op_symbol) symbols; /* some may be in no entry and no frame */
+	struct op_table frames; /* likewise */
+	OP_VEC(struct op_entry) entries;
+	OP_VEC(struct op_pair) pairs; /* with OP_WANT_CALLS */
+
+	struct op_health health;
+	OP_VEC(struct op_error *) warnings; /* about the health; the notices have had them too */
+
+	/* In a comparison this result is the new side. Both have the same number of columns. */
+	struct op_result *old;
+
+	struct op_search search;
+	struct op_event wall_event;
+};
+
+void op_result_destroy(struct op_result *result);
+OP_DEFINE_CLEANUP(struct op_result *, op_result_destroy)
+#define op_auto_result op_cleanup(op_result_destroyp)
+
+static inline const struct op_frame *op_frame_at(const struct op_result *result, uint32_t index)
+{
+	return (const struct op_frame *)result->frames.entries + index;
+}
+
+static inline struct op_result_image *op_result_site_image(const struct op_result *result,
+							   uint32_t site)
+{
+	return &result->images.v[op_site_at(&result->profile, site)->image];
+}
+
+/* The files of an image, looked for once. The result closes them. */
+struct op_error *op_result_binary(const struct op_result *result, struct op_result_image *image,
+				  struct op_binary **out);
+/* The address to show for an offset. */
+uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset);
+/* The innermost file and line of a site; @out->file is NULL if there is none. */
+struct op_error *op_result_line(const struct op_result *result, uint32_t site,
+				struct op_source_frame *out);
+/* The application that @image is filed under: the context's if separated, else its own name. */
+const char *op_result_owner(const struct op_result *result, uint32_t context,
+			    const struct op_result_image *image);
+/* "samples", "microseconds" or "calls". */
+const char *op_unit_name(enum op_unit unit);
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sums of a result's entries: by image, by symbol, by address and by call. */
+#ifndef OP_QUERY_ROWS_H
+#define OP_QUERY_ROWS_H
+
+#include "libop/query/result.h"
+
+/* Every array has a value for each column. */
+struct op_row {
+	const char *app; /* see op_result_owner() */
+	const struct op_result_image *image; /* NULL in a row for a whole application */
+	const struct op_symbol *symbol; /* NULL in a row for an image or an application */
+	uint64_t *self;
+	/* With OP_ROWS_INCLUSIVE: with all that it calls. A stack counts once, however it recurses. */
+	uint64_t *total;
+	/* With OP_ROWS_COMPARED: the old side's. A row that is only there has that side's symbol. */
+	uint64_t *old_self, *old_total;
+	/* With OP_ROWS_ADDRESSES, in ascending order. */
+	struct op_address {
+		uint64_t offset;
+		uint32_t site;
+		uint64_t *self;
+	} * addresses;
+	size_t n_addresses;
+	/* With OP_ROWS_CALLS, callers in ascending order and callees in descending. */
+	struct op_call {
+		const struct op_row *row; /* the other end */
+		const uint64_t *value; /* the stacks that hold this call, each once */
+	} * callers, *callees;
+	size_t n_callers, n_callees;
+};
+
+enum op_rows_flag {
+	OP_ROWS_ADDRESSES = 1 << 0,
+	OP_ROWS_INCLUSIVE = 1 << 1, /* callers get rows too */
+	OP_ROWS_CALLS = 1 << 2, /* likewise; and @self goes to the innermost frame, even a mark */
+	/* Matches the two sides by name, and the base names of image and application. */
+	OP_ROWS_COMPARED = 1 << 3,
+};
+
+struct op_rows {
+	struct op_row **v; /* without the excluded symbols */
+	size_t n, cap;
+	uint64_t *totals; /* of their @self, by column */
+	OP_VEC(void *) blocks; /* all that they point to */
+};
+
+#define op_auto_rows op_cleanup(op_rows_deinit)
+
+/* Each of these fills an all-zero @rows, in no order. */
+struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows);
+struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows *rows);
+struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
+				   struct op_rows *rows);
+void op_rows_deinit(struct op_rows *rows);
+
+enum op_sort_key {
+	OP_SORT_SAMPLE, /* descending, by the first column; the others ascend */
+	OP_SORT_IMAGE,
+	OP_SORT_APP,
+	OP_SORT_SYMBOL,
+	OP_SORT_DEBUG,
+	OP_SORT_VMA,
+	OP_SORT_KEYS
+};
+
+/* The keys that are not named break ties, in the order above. All zero is the default. */
+struct op_order {
+	enum op_sort_key keys[OP_SORT_KEYS];
+	size_t n;
+	bool reverse;
+	bool inclusive; /* the sample key looks at @total first */
+};
+
+void op_rows_sort(struct op_rows *rows, const struct op_order *order);
+
+static inline double op_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+#endif

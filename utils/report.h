@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What opreport hands to a format. Each format is a file, and a row of the table in opreport.c. */
+#ifndef OP_UTILS_REPORT_H
+#define OP_UTILS_REPORT_H
+
+#include "libop/query/rows.h"
+#include "utils/output.h"
+#include "utils/query_args.h"
+
+struct op_report {
+	struct op_query_args args;
+	struct op_order order;
+	/* Switches, which popt wants as ints. */
+	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
+	int global_percent, long_filenames, no_header;
+
+	const struct op_result *result;
+	FILE *out;
+};
+
+struct op_error *op_report_summary(const struct op_report *report);
+struct op_error *op_report_symbols(const struct op_report *report);
+struct op_error *op_report_callgraph(const struct op_report *report);
+struct op_error *op_report_xml(const struct op_report *report);
+struct op_error *op_report_folded(const struct op_report *report);
+struct op_error *op_report_stats(const struct op_report *report);
+struct op_error *op_report_timeline(const struct op_report *report);
+/* Runs no query. */
+struct op_error *op_report_sessions(const struct op_report *report);
+
+#endif
