@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The framing of every stored file: a header, then checksummed and compressed blocks. */
+#ifndef OP_STORE_BLOCK_H
+#define OP_STORE_BLOCK_H
+
+#include <zstd.h>
+
+#include "libop/base/buffer.h"
+#include "libop/base/reader.h"
+#include "libop/store/format.h"
+
+enum {
+	OP_BLOCK_COLUMNS = 8
+};
+
+/* Puts blocks together. All zero is ready. */
+struct op_block_writer {
+	struct op_buffer head; /* the start of the payload */
+	struct op_buffer column[OP_BLOCK_COLUMNS]; /* what follows, each behind its length */
+	struct op_buffer out; /* finished blocks */
+	uint64_t at; /* where in the file @out goes */
+	ZSTD_CCtx *zstd;
+};
+
+/* Empties @out, for a file that is @length bytes long so far. */
+void op_block_begin_file(struct op_block_writer *w, uint64_t length);
+/* Moves the head and the first @n_columns columns into @out, as one block. */
+struct op_error *op_block_finish(struct op_block_writer *w, enum op_block_kind kind,
+				 unsigned int n_columns);
+void op_block_writer_deinit(struct op_block_writer *w);
+
+/* Walks the sound blocks of a file. All zero is ready, and it can be used for file after file. */
+struct op_block_reader {
+	struct op_buffer file;
+	size_t off; /* just past the current block */
+	bool damaged; /* something was skipped */
+	bool torn; /* the file ends inside a block */
+	unsigned int kind;
+	struct op_reader stored;
+	bool packed;
+	struct op_buffer unpacked;
+	ZSTD_DCtx *zstd;
+};
+
+/* Reads the file. Fails with ENOTSUP, naming the version, if it is of a newer major one. */
+struct op_error *op_block_open(struct op_block_reader *r, int dir, const char *name);
+bool op_block_next(struct op_block_reader *r);
+/* The current block's payload, until the next call; a failed cursor if it will not unpack. */
+struct op_reader op_block_payload(struct op_block_reader *r);
+void op_block_reader_deinit(struct op_block_reader *r);
+
+static inline struct op_reader op_read_column(struct op_reader *payload)
+{
+	return op_read_part(payload, op_read_varint(payload));
+}
+
+#endif

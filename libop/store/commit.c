@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/store/commit.h"
+
+#include "libop/base/file.h"
+
+enum {
+	FLAG_CLOSES = 1
+};
+
+struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit *commit)
+{
+	op_put_varint(&w->head, commit->start);
+	op_put_varint(&w->head, commit->end - commit->start);
+	op_put_varint(&w->head, commit->closes ? FLAG_CLOSES : 0);
+	op_put_varint(&w->head, commit->samples);
+	op_put_varint(&w->head, commit->complete);
+	op_put_varint(&w->head, commit->truncated);
+	for (unsigned int i = 0; i < OP_STAT_COUNT; i++) {
+		if (commit->stats.n[i]) {
+			op_put_varint(&w->column[0], i);
+			op_put_varint(&w->column[0], commit->stats.n[i]);
+		}
+	}
+	op_vec_each(file, &commit->files) {
+		op_put_varint(&w->column[1], file->number);
+		op_put_varint(&w->column[1], file->length);
+		op_put_varint(&w->column[1], file->samples);
+	}
+	return op_block_finish(w, OP_BLOCK_COMMIT, 2);
+}
+
+struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit)
+{
+	commit->start = op_read_varint(r);
+	commit->end = commit->start + op_read_varint(r);
+	commit->closes = op_read_varint(r) & FLAG_CLOSES;
+	commit->samples = op_read_varint(r);
+	commit->complete = op_read_varint(r);
+	commit->truncated = op_read_varint(r);
+	commit->stats = (struct op_stats){ 0 };
+	commit->files.n = 0;
+
+	struct op_reader stats = op_read_column(r), files = op_read_column(r);
+
+	while (op_reader_left(&stats)) {
+		uint64_t stat = op_read_varint(&stats), value = op_read_varint(&stats);
+
+		if (stat < OP_STAT_COUNT)
+			commit->stats.n[stat] = value;
+	}
+	while (op_reader_left(&files)) {
+		struct op_commit_file file;
+
+		file.number = op_read_varint(&files);
+		file.length = op_read_varint(&files);
+		file.samples = op_read_varint(&files);
+		if (file.number >= OP_FILE_IMAGES + OP_SEGMENT_IMAGES_MAX ||
+		    commit->files.n >= OP_FILE_IMAGES + OP_SEGMENT_IMAGES_MAX)
+			op_reader_fail(&files);
+		else
+			OP_TRY(op_vec_push(&commit->files, file));
+	}
+	if (stats.failed || files.failed || commit->end < commit->start || commit->end > INT64_MAX)
+		op_reader_fail(r);
+	return NULL;
+}
+
+void op_commit_hold(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	/* Where locks do not work, readers merely take an open segment for an abandoned one. */
+	fcntl(fd, F_OFD_SETLK, &lock);
+}
+
+bool op_commit_is_held(int segment)
+{
+	op_auto_close int fd = op_open_regular(segment, OP_STORE_COMMIT, 0, NULL);
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The files of the segment being written, and the order that makes a commit safe from crashes. */
+#ifndef OP_STORE_DISK_H
+#define OP_STORE_DISK_H
+
+#include <sys/types.h>
+
+#include "libop/store/block.h"
+#include "libop/store/segment.h"
+
+struct op_store_place {
+	int samples; /* the directory that holds the session; stays the caller's */
+	const char *session; /* its name there; made if need be */
+	const char *shown; /* its path, for messages */
+	mode_t dir_mode, file_mode;
+	gid_t group; /* or -1 */
+	bool durable; /* a commit has reached the disk when it returns */
+};
+
+struct op_disk {
+	const struct op_store_place *place;
+	int session, dir, commit; /* -1 with no segment open */
+	struct op_segment segment;
+	bool published; /* readers can see it, which they can from its first commit */
+	uint64_t commit_length;
+	struct op_buffer unsynced; /* names of files written since the last commit */
+	bool new_files;
+};
+
+void op_disk_init(struct op_disk *disk, const struct op_store_place *place);
+struct op_error *op_disk_open(struct op_disk *disk, uint64_t start_s);
+/* Whether someone has deleted the open segment. */
+bool op_disk_is_gone(const struct op_disk *disk);
+/* Writes @w's blocks to the file @name. They count once a commit says so. */
+struct op_error *op_disk_write(struct op_disk *disk, const char *name,
+			       const struct op_block_writer *w);
+/* Cuts @name back to @length after a failure, to give the space back. */
+void op_disk_undo(struct op_disk *disk, const char *name, uint64_t length);
+/* Appends @w's blocks to the commit file, after all that was written before them. */
+struct op_error *op_disk_commit(struct op_disk *disk, const struct op_block_writer *w);
+/* A segment that never had a commit is removed. */
+void op_disk_close(struct op_disk *disk);
+
+#endif

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/store/fields.h"
+
+enum type {
+	NUMBER,
+	FLAG,
+	OPTIONAL_ID,
+	STRING,
+	CHARS
+};
+
+/* A field's number is its place in its table, from 1: tables only ever grow at the end. */
+struct field {
+	enum type type;
+	size_t offset, size;
+};
+
+#define FIELD(of, member, type)                                                     \
+	{                                                                           \
+		type, offsetof(struct of, member), sizeof(((struct of *)0)->member) \
+	}
+
+static const struct field origin_fields[] = {
+	FIELD(op_origin, host, STRING),		  FIELD(op_origin, source, STRING),
+	FIELD(op_origin, cpu_name, STRING),	  FIELD(op_origin, cpu_type, STRING),
+	FIELD(op_origin, kernel_release, STRING), FIELD(op_origin, vmlinux, STRING),
+	FIELD(op_origin, command, STRING),	  FIELD(op_origin, cpu_khz, NUMBER),
+	FIELD(op_origin, n_cpus, NUMBER),	  FIELD(op_origin, depth, NUMBER),
+	FIELD(op_origin, flags, NUMBER),
+};
+
+static const struct field event_fields[] = {
+	FIELD(op_event, kind, NUMBER),	     FIELD(op_event, name, CHARS),
+	FIELD(op_event, description, CHARS), FIELD(op_event, mask_description, CHARS),
+	FIELD(op_event, count, NUMBER),	     FIELD(op_event, unit_mask, NUMBER),
+	FIELD(op_event, code, NUMBER),	     FIELD(op_event, kernel, FLAG),
+	FIELD(op_event, user, FLAG),	     FIELD(op_event, period, NUMBER),
+	FIELD(op_event, frequency, NUMBER),
+};
+
+static const struct field ident_fields[] = {
+	FIELD(op_ident, kind, NUMBER),	    FIELD(op_ident, id_kind, NUMBER),
+	FIELD(op_ident, word_size, NUMBER), FIELD(op_ident, mtime, NUMBER),
+	FIELD(op_ident, size, NUMBER),	    FIELD(op_ident, path, STRING),
+	FIELD(op_ident, instance, STRING),  FIELD(op_ident, problem, STRING),
+};
+
+static const struct field context_fields[] = {
+	FIELD(op_context, app, STRING),	     FIELD(op_context, comm, STRING),
+	FIELD(op_context, cgroup, STRING),   FIELD(op_context, tgid, OPTIONAL_ID),
+	FIELD(op_context, tid, OPTIONAL_ID), FIELD(op_context, cpu, OPTIONAL_ID),
+	FIELD(op_context, end, NUMBER),	     FIELD(op_context, tag, NUMBER),
+};
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "members are copied by their low bytes");
+
+static void put_fields(struct op_buffer *b, const struct field *fields, size_t n, const void *from)
+{
+	for (size_t i = 0; i < n; i++) {
+		const char *member = (const char *)from + fields[i].offset, *text = NULL;
+		uint64_t value = 0;
+
+		if (fields[i].type == STRING)
+			memcpy(&text, member, sizeof(text));
+		else if (fields[i].type == CHARS)
+			text = member;
+		else
+			memcpy(&value, member, fields[i].size);
+		if (fields[i].type == OPTIONAL_ID)
+			value = (uint32_t)(value + 1);
+
+		if (text && *text) {
+			op_put_varint(b, (i + 1) * 2 + 1);
+			op_put_varint(b, strlen(text) + 1);
+			op_put_string(b, text);
+		} else if (value) {
+			op_put_varint(b, (i + 1) * 2);
+			op_put_varint(b, value);
+		}
+	}
+	op_put_varint(b, 0);
+}
+
+static bool set_text(const struct field *field, char *member, struct op_reader bytes)
+{
+	const char *text = op_read_string(&bytes);
+
+	if (field->type == STRING)
+		memcpy(member, &text, sizeof(text));
+	else if (field->type == CHARS)
+		snprintf(member, field->size, "%s", text);
+	return field->type >= STRING && !bytes.failed;
+}
+
+static bool set_number(const struct field *field, char *member, uint64_t value)
+{
+	if (field->type >= STRING || (field->size < 8 && value >> 8 * field->size))
+		return false;
+	if (field->type == FLAG)
+		value = !!value;
+	if (field->type == OPTIONAL_ID)
+		value--;
+	memcpy(member, &value, field->size);
+	return true;
+}
+
+static void read_fields(struct op_reader *r, const struct field *fields, size_t n, void *to)
+{
+	for (uint64_t key; (key = op_read_varint(r));) {
+		uint64_t value = op_read_varint(r);
+		struct op_reader bytes = op_read_part(r, key & 1 ? value : 0);
+
+		if (key / 2 - 1 >= n)
+			continue;
+
+		const struct field *field = &fields[key / 2 - 1];
+		char *member = (char *)to + field->offset;
+
+		if (!(key & 1 ? set_text(field, member, bytes) : set_number(field, member, value)))
+			op_reader_fail(r);
+	}
+}
+
+void op_put_origin(struct op_buffer *b, const struct op_origin *origin)
+{
+	put_fields(b, origin_fields, OP_ARRAY_SIZE(origin_fields), origin);
+}
+
+void op_read_origin(struct op_reader *r, struct op_origin *origin)
+{
+	*origin = (struct op_origin){ .host = "",
+				      .source = "",
+				      .cpu_name = "",
+				      .cpu_type = "",
+				      .kernel_release = "",
+				      .vmlinux = "",
+				      .command = "" };
+	read_fields(r, origin_fields, OP_ARRAY_SIZE(origin_fields), origin);
+}
+
+void op_put_event(struct op_buffer *b, const struct op_event *event)
+{
+	put_fields(b, event_fields, OP_ARRAY_SIZE(event_fields), event);
+}
+
+void op_read_event(struct op_reader *r, struct op_event *event)
+{
+	memset(event, 0, sizeof(*event));
+	read_fields(r, event_fields, OP_ARRAY_SIZE(event_fields), event);
+	if (event->kind > OP_EVENT_PROBE)
+		event->kind = OP_EVENT_SOFTWARE;
+}
+
+void op_put_ident(struct op_buffer *b, const struct op_ident *ident)
+{
+	op_put_varint(b, ident->id_size);
+	op_put_bytes(b, ident->id, ident->id_size);
+	op_put_varint(b, ident->n_loads);
+	for (unsigned int i = 0; i < ident->n_loads; i++) {
+		op_put_varint(b, ident->loads[i].offset);
+		op_put_varint(b, ident->loads[i].vaddr);
+		op_put_varint(b, ident->loads[i].size);
+	}
+	put_fields(b, ident_fields, OP_ARRAY_SIZE(ident_fields), ident);
+}
+
+void op_read_ident(struct op_reader *r, struct op_ident *ident)
+{
+	struct op_reader id = op_read_part(r, op_read_varint(r));
+	uint64_t n_loads = op_read_varint(r);
+
+	*ident = (struct op_ident){ .path = "" };
+	if (id.size > OP_ID_MAX || n_loads > OP_LOADS_MAX) {
+		op_reader_fail(r);
+		return;
+	}
+	while (op_reader_left(&id))
+		ident->id[ident->id_size++] = op_read_u8(&id);
+	while (ident->n_loads < n_loads) {
+		struct op_load *load = &ident->loads[ident->n_loads++];
+
+		load->offset = op_read_varint(r);
+		load->vaddr = op_read_varint(r);
+		load->size = op_read_varint(r);
+	}
+	read_fields(r, ident_fields, OP_ARRAY_SIZE(ident_fields), ident);
+	if (ident->kind > OP_IMAGE_KERNEL_HIDDEN)
+		ident->kind = OP_IMAGE_UNKNOWN;
+	if (ident->id_kind > OP_ID_INSTANCE)
+		ident->id_kind = OP_ID_INSTANCE;
+}
+
+void op_put_context(struct op_buffer *b, const struct op_context *context)
+{
+	put_fields(b, context_fields, OP_ARRAY_SIZE(context_fields), context);
+}
+
+void op_read_context(struct op_reader *r, struct op_context *context)
+{
+	*context = (struct op_context){ .tgid = OP_NONE, .tid = OP_NONE, .cpu = OP_NONE };
+	read_fields(r, context_fields, OP_ARRAY_SIZE(context_fields), context);
+	if (context->end >= OP_END_COUNT)
+		context->end = OP_END_OTHER;
+}

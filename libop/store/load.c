@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/store/load.h"
+
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/store/fields.h"
+#include "libop/store/log.h"
+#include "libop/store/samples.h"
+#include "libop/store/tree.h"
+
+struct stored_context {
+	struct op_context context; /* its strings are the profile's */
+	bool present;
+	/* Where it went last, to spare most rows a look-up. */
+	uint32_t event, end, index;
+};
+
+/* A block of counts has to wait until every image is known, since callers can be in any. */
+struct waiting_counts {
+	uint32_t number;
+	const char *file;
+	size_t at, size; /* in op_loader.counts, still packed */
+	bool packed;
+};
+
+struct op_loader {
+	const struct op_store_request *request;
+	struct op_profile *profile;
+	struct op_block_reader blocks;
+
+	/* Of the segment under way. */
+	int dir;
+	const char *path;
+	struct op_log log;
+	uint32_t origin;
+	OP_VEC(uint32_t) events, images; /* the profile's indexes, by number */
+	OP_VEC(struct stored_context) contexts;
+	struct op_tree_reader tree;
+	OP_VEC(struct waiting_counts) waiting;
+	struct op_buffer counts;
+	struct op_strings file_names;
+	uint64_t samples_read;
+	bool warned;
+};
+
+struct op_error *op_loader_create(const struct op_store_request *request,
+				  struct op_profile *profile, struct op_loader **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return op_error_nomem();
+	(*out)->request = request;
+	(*out)->profile = profile;
+	return NULL;
+}
+
+void op_loader_destroy(struct op_loader *l)
+{
+	op_block_reader_deinit(&l->blocks);
+	op_log_deinit(&l->log);
+	op_vec_deinit(&l->events);
+	op_vec_deinit(&l->images);
+	op_vec_deinit(&l->contexts);
+	op_tree_reader_deinit(&l->tree);
+	op_vec_deinit(&l->waiting);
+	op_buffer_deinit(&l->counts);
+	op_strings_deinit(&l->file_names);
+	free(l);
+}
+
+static void warn_damaged(struct op_loader *l, const char *name)
+{
+	l->profile->partial = l->warned = true;
+	op_warn(l->request->notices,
+		op_error_new(EBADMSG, "restore it from a copy if you have one",
+			     "%s/%s is damaged; the report leaves out what could not be read",
+			     l->path, name));
+}
+
+/* Of the errors in opening a file, those that mean damage are left to show as missing blocks. */
+static struct op_error *unless_damage(struct op_loader *l, const char *name, struct op_error *err)
+{
+	if (!err)
+		return NULL;
+	if (err->code == ENOENT || err->code == EIO || err->code == EINVAL || err->code == EISDIR ||
+	    err->code == EFBIG) {
+		op_error_destroy(err);
+		return NULL;
+	}
+	if (err->code != EACCES)
+		return op_error_wrap(err, "cannot read %s/%s", l->path, name);
+	op_error_destroy(err);
+	return op_error_os(EACCES, OP_READ_CURE, "cannot read %s/%s", l->path, name);
+}
+
+static struct op_log_file committed(const struct op_loader *l, uint64_t number)
+{
+	return number < l->log.files.n ? l->log.files.v[number] : (struct op_log_file){ 0 };
+}
+
+/* Steps through the blocks in the first @length bytes. */
+static bool next_committed(struct op_loader *l, uint64_t length)
+{
+	return l->blocks.off < length && op_block_next(&l->blocks) && l->blocks.off <= length;
+}
+
+static void check_whole(struct op_loader *l, const char *name, uint64_t length)
+{
+	if (l->blocks.damaged || l->blocks.torn || l->blocks.off != length)
+		warn_damaged(l, name);
+}
+
+static struct op_error *take_contexts(struct op_loader *l, struct op_reader *r)
+{
+	uint64_t number = op_read_varint(r);
+	struct op_reader column = op_read_column(r);
+
+	for (; op_reader_left(&column); number++) {
+		struct op_context context;
+
+		op_read_context(&column, &context);
+		if (column.failed || number >= OP_SEGMENT_CONTEXTS_MAX) {
+			op_reader_fail(r);
+			break;
+		}
+		context.app = op_strings_add(&l->profile->strings, context.app ?: "");
+		context.comm = op_strings_add(&l->profile->strings, context.comm ?: "");
+		context.cgroup = op_strings_add(&l->profile->strings, context.cgroup ?: "");
+		if (!context.app || !context.comm || !context.cgroup)
+			return op_error_nomem();
+		OP_TRY(op_vec_resize(&l->contexts, op_max(l->contexts.n, number + 1)));
+		l->contexts.v[number] = (struct stored_context){ context, true, OP_NONE, 0, 0 };
+	}
+	return NULL;
+}
+
+/* Reads "contexts" or "stacks". */
+static struct op_error *read_shared(struct op_loader *l, const char *name, uint32_t number)
+{
+	uint64_t length = committed(l, number).length;
+
+	if (!length)
+		return NULL;
+	OP_TRY(unless_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
+	while (next_committed(l, length)) {
+		struct op_reader r = op_block_payload(&l->blocks);
+
+		if (l->blocks.kind == OP_BLOCK_CONTEXTS)
+			OP_TRY(take_contexts(l, &r));
+		else if (l->blocks.kind == OP_BLOCK_STACKS)
+			OP_TRY(op_tree_read(&l->tree, &r));
+		else if (l->blocks.kind == OP_BLOCK_SEGMENT && !l->log.description.size)
+			op_put_bytes(&l->log.description, r.data, r.size);
+		l->blocks.damaged |= r.failed;
+	}
+	check_whole(l, name, length);
+	return NULL;
+}
+
+/* Leaves l->events empty if the segment is unwanted or has no sound description. */
+static struct op_error *take_description(struct op_loader *l, bool *wanted)
+{
+	struct op_reader r = op_reader_of(l->log.description.data, l->log.description.size);
+	struct op_origin origin;
+
+	op_read_origin(&r, &origin);
+
+	uint64_t n_events = op_read_varint(&r);
+
+	*wanted = r.failed || !l->request->want_origin ||
+		  l->request->want_origin(l->request->data, &origin);
+	if (r.failed || !*wanted || n_events > OP_SEGMENT_EVENTS_MAX)
+		return NULL;
+	OP_TRY(op_profile_origin(l->profile, &origin, &l->origin));
+	while (l->events.n < n_events) {
+		struct op_event event;
+		uint32_t index;
+
+		op_read_event(&r, &event);
+		if (r.failed)
+			break;
+		OP_TRY(op_profile_event(l->profile, &event, &index));
+		OP_TRY(op_vec_push(&l->events, index));
+	}
+	return NULL;
+}
+
+/* Finds the image's number in the first sound block, which is left current. */
+static bool find_number(struct op_loader *l, struct op_reader *r, uint64_t *number)
+{
+	while (op_block_next(&l->blocks)) {
+		*r = op_block_payload(&l->blocks);
+		*number = op_read_varint(r);
+		if (!r->failed && *number < OP_SEGMENT_IMAGES_MAX)
+			return true;
+		l->blocks.damaged = true;
+	}
+	return false;
+}
+
+static struct op_error *take_ident(struct op_loader *l, const char *name, struct op_reader r,
+				   uint32_t *index)
+{
+	struct op_ident ident;
+
+	op_read_ident(&r, &ident);
+	if (l->blocks.kind != OP_BLOCK_IMAGE || r.failed) {
+		ident = (struct op_ident){ .kind = OP_IMAGE_FILE,
+					   .path = op_basename(name),
+					   .problem = "its description in the session is damaged" };
+		l->blocks.damaged = true;
+	}
+	return op_profile_image(l->profile, &ident, l->request->root, index);
+}
+
+static struct op_error *take_image_block(struct op_loader *l, const char *name, uint32_t number)
+{
+	struct op_log_file file = committed(l, OP_FILE_IMAGES + number);
+	struct op_block_reader *b = &l->blocks;
+
+	if (b->kind == OP_BLOCK_COUNTS && b->off > file.first && b->off <= file.last) {
+		OP_TRY(op_vec_push(&l->waiting,
+				   (struct waiting_counts){ number, name, l->counts.size,
+							    b->stored.size, b->packed }));
+		op_put_bytes(&l->counts, b->stored.data, b->stored.size);
+		return op_buffer_error(&l->counts);
+	}
+	if (b->kind != OP_BLOCK_FUNCTIONS && b->kind != OP_BLOCK_CODE)
+		return NULL;
+
+	struct op_reader r = op_block_payload(b);
+
+	op_read_varint(&r);
+	if (b->kind == OP_BLOCK_FUNCTIONS)
+		OP_TRY(op_functions_read(&r, l->profile, l->images.v[number]));
+	else
+		OP_TRY(op_code_read(&r, l->profile, l->images.v[number]));
+	b->damaged |= r.failed;
+	return NULL;
+}
+
+/* Sets *@unknown to @name if the file does not say which image it is of. */
+static struct op_error *read_image(struct op_loader *l, const char *name, const char **unknown)
+{
+	struct op_reader first;
+	uint64_t number;
+
+	OP_TRY(unless_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
+	if (!find_number(l, &first, &number)) {
+		*unknown = name;
+		return NULL;
+	}
+
+	uint64_t length = committed(l, OP_FILE_IMAGES + number).length;
+
+	/* Not committed yet, or a copy of a file already read. */
+	if (!length || l->images.v[number] != OP_NONE)
+		return NULL;
+	OP_TRY(take_ident(l, name, first, &l->images.v[number]));
+	for (bool more = l->blocks.off <= length; more; more = next_committed(l, length))
+		OP_TRY(take_image_block(l, name, (uint32_t)number));
+	check_whole(l, name, length);
+	return NULL;
+}
+
+static struct op_error *read_images(struct op_loader *l)
+{
+	op_auto_closedir DIR *dir = op_open_dir(l->dir, OP_STORE_IMAGES, 0);
+	const char *unknown = OP_STORE_IMAGES;
+	char path[NAME_MAX + sizeof(OP_STORE_IMAGES) + 1];
+
+	if (!dir)
+		OP_TRY(unless_damage(
+			l, unknown,
+			op_error_os(errno == ENOTDIR ? ENOENT : errno, NULL, "cannot list it")));
+	while (OP_FILE_IMAGES + l->images.n < l->log.files.n)
+		OP_TRY(op_vec_push(&l->images, OP_NONE));
+	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));) {
+		snprintf(path, sizeof(path), OP_STORE_IMAGES "/%s", entry->d_name);
+
+		const char *name = op_strings_add(&l->file_names, path);
+
+		OP_TRY(name ? read_image(l, name, &unknown) : op_error_nomem());
+	}
+	for (size_t i = 0; i < l->images.n; i++) {
+		if (l->images.v[i] == OP_NONE && committed(l, OP_FILE_IMAGES + i).length) {
+			warn_damaged(l, unknown);
+			break;
+		}
+	}
+	return NULL;
+}
+
+static struct op_error *find_context(struct op_loader *l, const struct op_count_row *row,
+				     bool broken, uint32_t *index)
+{
+	struct stored_context missing = {
+		{ .app = "[unknown]",
+		  .comm = "[unknown]",
+		  .tgid = OP_NONE,
+		  .tid = OP_NONE,
+		  .cpu = OP_NONE,
+		  .end = OP_END_DAMAGED },
+		.event = OP_NONE,
+	};
+	struct stored_context *stored =
+		row->context < l->contexts.n && l->contexts.v[row->context].present ?
+			&l->contexts.v[row->context] :
+			&missing;
+	uint32_t end = broken ? OP_END_DAMAGED : stored->context.end;
+
+	if (stored->event != row->event || stored->end != end) {
+		struct op_context context = stored->context;
+
+		context.origin = l->origin;
+		context.event = l->events.v[row->event];
+		context.end = stored->end = end;
+		stored->event = row->event;
+		OP_TRY(op_profile_context(l->profile, &context, &stored->index));
+	}
+	*index = stored->index;
+	return NULL;
+}
+
+static struct op_error *take_row(struct op_loader *l, uint32_t image,
+				 const struct op_count_row *row)
+{
+	const struct op_store_request *request = l->request;
+	struct op_sample sample = { .caller = OP_NONE,
+				    .time = request->times ? row->time : 0,
+				    .count = row->count,
+				    .weight = row->weight,
+				    .peak = row->peak };
+	bool broken = false;
+
+	l->samples_read += row->count;
+	if (row->time < request->since || (request->until && row->time >= request->until))
+		return NULL;
+	if (request->stacks)
+		OP_TRY(op_tree_resolve(&l->tree, l->profile, l->images.v, l->images.n, row->caller,
+				       &sample.caller, &broken));
+	OP_TRY(find_context(l, row, broken, &sample.context));
+	OP_TRY(op_profile_site(l->profile, image, row->offset, &sample.site));
+	return op_profile_add_sample(l->profile, &sample);
+}
+
+static struct op_error *take_counts(struct op_loader *l, const struct waiting_counts *block)
+{
+	struct op_counts_reader counts;
+
+	l->blocks.stored = op_reader_of(op_buffer_text(&l->counts) + block->at, block->size);
+	l->blocks.packed = block->packed;
+
+	struct op_reader r = op_block_payload(&l->blocks);
+
+	op_read_varint(&r);
+	op_counts_begin(&counts, &r);
+	counts.failed |= counts.row.event >= l->events.n;
+	while (op_counts_next(&counts))
+		OP_TRY(take_row(l, l->images.v[block->number], &counts.row));
+	if (!counts.failed)
+		l->profile->tick = op_max(l->profile->tick, counts.tick);
+	else if (!l->warned)
+		warn_damaged(l, block->file);
+	return NULL;
+}
+
+static void take_totals(struct op_loader *l)
+{
+	struct op_profile *profile = l->profile;
+	uint64_t start = op_max(l->log.sum.start, l->request->since);
+	uint64_t end = op_min(l->log.sum.end, l->request->until ?: UINT64_MAX);
+	uint64_t promised = 0;
+
+	op_vec_each(file, &l->log.files)
+		promised += file->samples;
+	if (promised > l->samples_read)
+		profile->stats.n[OP_STAT_LOST_DAMAGED] += promised - l->samples_read;
+	op_stats_add(&profile->stats, &l->log.sum.stats);
+	profile->start = profile->start ? op_min(profile->start, start) : start;
+	profile->end = op_max(profile->end, end);
+}
+
+static void begin_segment(struct op_loader *l, int dir, const char *path)
+{
+	l->dir = dir;
+	l->path = path;
+	l->events.n = l->images.n = l->contexts.n = l->waiting.n = 0;
+	l->tree.sites.n = l->tree.nodes.n = 0;
+	op_buffer_cut(&l->counts, 0);
+	op_strings_deinit(&l->file_names);
+	l->samples_read = 0;
+	l->warned = false;
+}
+
+struct op_error *op_load_segment(struct op_loader *l, int dir, const char *path, bool *abandoned)
+{
+	const struct op_store_request *request = l->request;
+	bool wanted;
+
+	begin_segment(l, dir, path);
+	OP_TRY(unless_damage(
+		l, OP_STORE_COMMIT,
+		op_log_read(&l->log, &l->blocks, dir, request->since, request->until)));
+	if (l->log.damaged || l->blocks.damaged)
+		warn_damaged(l, OP_STORE_COMMIT);
+	/* What an abandoned segment lacks came after its last commit, which may be out of range. */
+	*abandoned = !l->log.closed && !l->log.live && !l->warned &&
+		     (l->log.sum.end || !(request->since || request->until));
+	if (!l->log.sum.end)
+		return NULL;
+	OP_TRY(read_shared(l, OP_STORE_CONTEXTS, OP_FILE_CONTEXTS));
+	OP_TRY(take_description(l, &wanted));
+	*abandoned &= wanted;
+	if (!wanted)
+		return NULL;
+	if (request->stacks)
+		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
+	OP_TRY(read_images(l));
+	op_vec_each(block, &l->waiting)
+		OP_TRY(take_counts(l, block));
+	take_totals(l);
+	return NULL;
+}

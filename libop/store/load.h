@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Loading one segment into a profile. */
+#ifndef OP_STORE_LOAD_H
+#define OP_STORE_LOAD_H
+
+#include "libop/store/read.h"
+
+struct op_loader;
+
+struct op_error *op_loader_create(const struct op_store_request *request,
+				  struct op_profile *profile, struct op_loader **out);
+void op_loader_destroy(struct op_loader *loader);
+OP_DEFINE_CLEANUP(struct op_loader *, op_loader_destroy)
+
+/**
+ * op_load_segment() - add the segment in the directory @dir
+ * @path: for messages
+ * @abandoned: set if its writer ended without closing it
+ */
+struct op_error *op_load_segment(struct op_loader *loader, int dir, const char *path,
+				 bool *abandoned);
+
+#endif

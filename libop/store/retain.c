@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/store/retain.h"
+
+#include "libop/base/file.h"
+#include "libop/store/log.h"
+
+#define DROPPED ".old"
+
+static struct op_retained measure(int session, const struct op_segment *segment)
+{
+	op_cleanup(op_block_reader_deinit) struct op_block_reader blocks = { 0 };
+	op_cleanup(op_log_deinit) struct op_log log = { 0 };
+	op_auto_close int dir = openat(session, segment->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool dated = dir >= 0 && !op_failed(op_log_read(&log, &blocks, dir, 0, 0)) && log.sum.end;
+
+	return (struct op_retained){ *segment, op_segment_bytes(session, segment->name),
+				     dated ? log.sum.end :
+					     (segment->start_s + OP_SEGMENT_SPAN_S) * OP_NS_PER_S };
+}
+
+/* Closed segments never change, so each is measured once. */
+static struct op_error *refresh(struct op_retention *retention, int session, const char *open)
+{
+	op_auto_vec op_segment_vec segments = { 0 };
+	op_auto_vec typeof(retention->known) fresh = { 0 };
+	size_t old = 0;
+
+	OP_TRY(op_segment_list(session, &segments));
+	op_vec_each(segment, &segments) {
+		const struct op_retained *known = retention->known.v;
+
+		if (open && !strcmp(segment->name, open))
+			continue;
+		while (old < retention->known.n && known[old].segment.sequence < segment->sequence)
+			old++;
+
+		bool same =
+			old < retention->known.n && !strcmp(known[old].segment.name, segment->name);
+
+		OP_TRY(op_vec_push(&fresh, same ? known[old++] : measure(session, segment)));
+	}
+	op_vec_deinit(&retention->known);
+	retention->known = fresh;
+	fresh.v = NULL;
+	return NULL;
+}
+
+/* By way of another name, so that a reader finds the whole segment or none of it. */
+static struct op_error *drop(int session, const char *name)
+{
+	OP_TRY(op_remove_tree(session, DROPPED));
+	if (renameat(session, name, session, DROPPED) < 0)
+		return op_error_os(errno, NULL, "cannot drop the old segment %s", name);
+	return op_remove_tree(session, DROPPED);
+}
+
+struct op_error *op_retain(struct op_retention *retention, const struct op_store_place *place,
+			   const char *open, uint64_t now, uint64_t *open_bytes)
+{
+	*open_bytes = 0;
+	if (!retention->retain_s && !retention->max_bytes)
+		return NULL;
+
+	op_auto_close int session = openat(place->samples, place->session,
+					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (session < 0)
+		return NULL;
+	OP_TRY(refresh(retention, session, open));
+	*open_bytes = open ? op_segment_bytes(session, open) : 0;
+
+	uint64_t total = *open_bytes;
+
+	op_vec_each(closed, &retention->known)
+		total += closed->bytes;
+	op_vec_each(closed, &retention->known) {
+		bool too_old = retention->retain_s && closed->end < now &&
+			       (now - closed->end) / OP_NS_PER_S >= retention->retain_s;
+		/* The newest data stays, even if it alone is over the limit. */
+		bool too_big = retention->max_bytes && total > retention->max_bytes &&
+			       (open || closed != &retention->known.v[retention->known.n - 1]);
+
+		if (too_old || too_big) {
+			OP_TRY(drop(session, closed->segment.name));
+			total -= closed->bytes;
+		}
+	}
+	return NULL;
+}
+
+void op_retention_deinit(struct op_retention *retention)
+{
+	op_vec_deinit(&retention->known);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Retention: dropping a session's oldest segments. */
+#ifndef OP_STORE_RETAIN_H
+#define OP_STORE_RETAIN_H
+
+#include "libop/store/disk.h"
+
+struct op_retention {
+	uint64_t retain_s, max_bytes; /* 0 for no limit */
+	OP_VEC(struct op_retained {
+		struct op_segment segment;
+		uint64_t bytes, end;
+	}) known;
+};
+
+/**
+ * op_retain() - drop segments, oldest first, until the session is within its limits
+ * @open: the segment being written, which always stays; or NULL
+ * @now: wall-clock nanoseconds
+ * @open_bytes: receives the size of @open
+ */
+struct op_error *op_retain(struct op_retention *retention, const struct op_store_place *place,
+			   const char *open, uint64_t now, uint64_t *open_bytes);
+/* Forgets what it has measured, as it must when the session is replaced. */
+void op_retention_deinit(struct op_retention *retention);
+
+#endif

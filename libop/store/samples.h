@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The blocks of a per-binary sample file. Each payload starts with the image's number. */
+#ifndef OP_STORE_SAMPLES_H
+#define OP_STORE_SAMPLES_H
+
+#include "libop/profile/profile.h"
+#include "libop/store/block.h"
+
+/* Samples that ended at one offset, by one path, in one tick. */
+struct op_count_row {
+	uint64_t time, offset;
+	uint64_t count, weight, peak;
+	uint32_t image, event, context;
+	uint32_t caller; /* a node's number + 1; 0 for none */
+};
+
+/* For qsort(): by image and event, and then as a block wants them. */
+int op_count_row_compare(const void *left, const void *right);
+
+/* @rows are sorted, of one image and one event, and their times are multiples of @tick. */
+struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_row *rows, size_t n,
+			       uint64_t tick);
+
+struct op_counts_reader {
+	struct op_count_row row;
+	uint64_t tick, period;
+	uint64_t last_time; /* of the block's last row */
+	struct op_reader column[OP_BLOCK_COLUMNS];
+	bool failed;
+};
+
+/* @r is just past the image's number. Sets the row's event, and its time to the first one's. */
+void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r);
+bool op_counts_next(struct op_counts_reader *counts);
+
+/* Sorts @functions. */
+struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
+				  struct op_function *functions, size_t n);
+struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profile, uint32_t image);
+
+struct op_error *op_code_put(struct op_block_writer *w, uint32_t image,
+			     const struct op_saved_code *code, size_t n);
+struct op_error *op_code_read(struct op_reader *r, struct op_profile *profile, uint32_t image);
+
+#endif

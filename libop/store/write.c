@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/store/write.h"
+
+#include <ctype.h>
+
+#include "libop/base/text.h"
+#include "libop/store/commit.h"
+#include "libop/store/fields.h"
+#include "libop/store/samples.h"
+#include "libop/store/tree.h"
+
+enum {
+	FULL_BYTES = 8 << 20,
+	FULL_IMAGES = 2048,
+	NAME_PART_MAX = 64
+};
+
+struct file {
+	const char *name; /* within the segment; NULL until it is needed */
+	uint64_t length; /* committed */
+};
+
+struct op_store {
+	const struct op_origin *origin;
+	const struct op_event *events;
+	uint32_t n_events;
+	uint64_t tick;
+	struct op_store_totals totals;
+
+	struct op_profile tables;
+	struct op_disk disk;
+	OP_VEC(struct file) files; /* by number */
+	struct op_strings file_names;
+	uint32_t n_contexts; /* committed */
+	struct op_tree_writer tree;
+
+	/* Of the commit under way. */
+	struct op_commit commit;
+	struct op_block_writer blocks;
+};
+
+struct op_error *op_store_create(const struct op_store_place *place, const struct op_origin *origin,
+				 const struct op_event *events, uint32_t n_events, uint64_t tick,
+				 struct op_store **out)
+{
+	struct op_store *store = malloc(sizeof(*store));
+
+	if (!store)
+		return op_error_nomem();
+	*store = (struct op_store){
+		.origin = origin, .events = events, .n_events = n_events, .tick = tick
+	};
+	op_profile_init(&store->tables);
+	op_disk_init(&store->disk, place);
+	*out = store;
+	return NULL;
+}
+
+/* Lets go of the segment on the disk; the next commit starts one with all that the tables hold. */
+static void leave_segment(struct op_store *store)
+{
+	op_disk_close(&store->disk);
+	op_vec_deinit(&store->files);
+	op_strings_deinit(&store->file_names);
+	op_vec_deinit(&store->tree.site_numbers);
+	store->tree = (struct op_tree_writer){ 0 };
+	store->n_contexts = 0;
+}
+
+void op_store_destroy(struct op_store *store)
+{
+	if (!store)
+		return;
+	leave_segment(store);
+	op_profile_deinit(&store->tables);
+	op_vec_deinit(&store->commit.files);
+	op_block_writer_deinit(&store->blocks);
+	free(store);
+}
+
+struct op_profile *op_store_tables(struct op_store *store)
+{
+	return &store->tables;
+}
+
+static struct op_error *put_segment(struct op_store *store)
+{
+	op_put_origin(&store->blocks.head, store->origin);
+	op_put_varint(&store->blocks.head, store->n_events);
+	for (uint32_t i = 0; i < store->n_events; i++)
+		op_put_event(&store->blocks.head, &store->events[i]);
+	return op_block_finish(&store->blocks, OP_BLOCK_SEGMENT, 0);
+}
+
+/* The name is for people who list the folder: readers go by what is inside. */
+static struct op_error *name_image_file(struct op_store *store, uint32_t image)
+{
+	const struct op_ident *ident = &store->tables.images.v[image].ident;
+	char base[NAME_PART_MAX], id[2 * OP_ID_MAX + 1], name[sizeof(base) + sizeof(id) + 32];
+	struct file *file = &store->files.v[OP_FILE_IMAGES + image];
+	size_t known = store->file_names.by_hash.n;
+
+	snprintf(base, sizeof(base), "%s", op_basename(ident->path));
+	for (char *c = base; *c; c++)
+		if (!(isascii(*c) && isalnum(*c)) && (c == base || !strchr("+-.", *c)))
+			*c = '_';
+
+	int length = snprintf(name, sizeof(name), OP_STORE_IMAGES "/%s-%s", *base ? base : "_",
+			      ident->id_size ? op_hex(id, ident->id, ident->id_size) : "0");
+
+	file->name = op_strings_add(&store->file_names, name);
+	if (file->name && store->file_names.by_hash.n == known) {
+		snprintf(name + length, sizeof(name) - (size_t)length, ".%u", image);
+		file->name = op_strings_add(&store->file_names, name);
+	}
+	return file->name ? NULL : op_error_nomem();
+}
+
+/* Writes the blocks made since op_block_begin_file(), if any, and notes them in the commit. */
+static struct op_error *write_file(struct op_store *store, uint32_t number, uint64_t samples)
+{
+	const struct op_block_writer *w = &store->blocks;
+
+	if (!w->out.size)
+		return NULL;
+	OP_TRY(op_vec_push(&store->commit.files,
+			   (struct op_commit_file){ number, w->at + w->out.size, samples }));
+	return op_disk_write(&store->disk, store->files.v[number].name, w);
+}
+
+static struct op_error *write_contexts(struct op_store *store)
+{
+	struct op_block_writer *w = &store->blocks;
+
+	op_block_begin_file(w, store->files.v[OP_FILE_CONTEXTS].length);
+	if (!w->at)
+		OP_TRY(put_segment(store)); /* a second copy: nothing can be read without it */
+	if (store->n_contexts < store->tables.contexts.n) {
+		op_put_varint(&w->head, store->n_contexts);
+		for (uint32_t i = store->n_contexts; i < store->tables.contexts.n; i++)
+			op_put_context(&w->column[0], op_context_at(&store->tables, i));
+		OP_TRY(op_block_finish(w, OP_BLOCK_CONTEXTS, 1));
+	}
+	return write_file(store, OP_FILE_CONTEXTS, 0);
+}
+
+static struct op_error *write_stacks(struct op_store *store)
+{
+	op_block_begin_file(&store->blocks, store->files.v[OP_FILE_STACKS].length);
+	OP_TRY(op_tree_put(&store->tree, &store->tables, &store->blocks));
+	return write_file(store, OP_FILE_STACKS, 0);
+}
+
+static struct op_error *write_image(struct op_store *store, uint32_t number,
+				    const struct op_count_row *rows, size_t n_rows)
+{
+	struct op_profile_image *image = &store->tables.images.v[number];
+	const struct file *file = &store->files.v[OP_FILE_IMAGES + number];
+	struct op_block_writer *w = &store->blocks;
+	uint64_t samples = 0;
+
+	if (!file->name)
+		OP_TRY(name_image_file(store, number));
+	op_block_begin_file(w, file->length);
+	if (!w->at) {
+		op_put_varint(&w->head, number);
+		op_put_ident(&w->head, &image->ident);
+		OP_TRY(op_block_finish(w, OP_BLOCK_IMAGE, 0));
+	}
+	if (image->functions.n)
+		OP_TRY(op_functions_put(w, number, image->functions.v, image->functions.n));
+	if (image->code.n)
+		OP_TRY(op_code_put(w, number, image->code.v, image->code.n));
+	for (size_t first = 0, end = 0; first < n_rows; first = end) {
+		while (end < n_rows && rows[end].event == rows[first].event)
+			samples += rows[end++].count;
+		OP_TRY(op_counts_put(w, rows + first, end - first, store->tick));
+	}
+	return write_file(store, OP_FILE_IMAGES + number, samples);
+}
+
+static struct op_error *write_images(struct op_store *store)
+{
+	const struct op_profile *tables = &store->tables;
+	op_auto_free struct op_count_row *rows =
+		reallocarray(NULL, tables->samples.n + 1, sizeof(*rows));
+	size_t first = 0, end = 0;
+
+	if (!rows)
+		return op_error_nomem();
+	for (uint32_t i = 0; i < tables->samples.n; i++) {
+		const struct op_sample *s = op_sample_at(tables, i);
+		const struct op_site *site = op_site_at(tables, s->site);
+
+		rows[i] = (struct op_count_row){ s->time,
+						 site->offset,
+						 s->count,
+						 s->weight,
+						 s->peak,
+						 site->image,
+						 op_context_at(tables, s->context)->event,
+						 s->context,
+						 s->caller + 1 };
+	}
+	qsort(rows, tables->samples.n, sizeof(*rows), op_count_row_compare);
+	for (uint32_t image = 0; image < tables->images.n; image++, first = end) {
+		while (end < tables->samples.n && rows[end].image == image)
+			end++;
+		OP_TRY(write_image(store, image, rows + first, end - first));
+	}
+	return NULL;
+}
+
+static struct op_error *write_commit(struct op_store *store)
+{
+	store->commit.stats = store->tables.stats;
+	op_block_begin_file(&store->blocks, store->disk.commit_length);
+	if (!store->blocks.at)
+		OP_TRY(put_segment(store));
+	OP_TRY(op_commit_put(&store->blocks, &store->commit));
+	OP_TRY(op_disk_commit(&store->disk, &store->blocks));
+	store->totals.lost += op_stats_lost(&store->tables.stats);
+	store->tables.stats = (struct op_stats){ 0 };
+	return NULL;
+}
+
+static struct op_error *write_all(struct op_store *store)
+{
+	if (op_disk_is_gone(&store->disk))
+		leave_segment(store);
+	if (store->disk.commit < 0)
+		OP_TRY(op_disk_open(&store->disk, store->commit.start / OP_NS_PER_S));
+	OP_TRY(op_vec_resize(&store->files, OP_FILE_IMAGES + store->tables.images.n));
+	store->files.v[OP_FILE_CONTEXTS].name = OP_STORE_CONTEXTS;
+	store->files.v[OP_FILE_STACKS].name = OP_STORE_STACKS;
+	OP_TRY(write_contexts(store));
+	OP_TRY(write_stacks(store));
+	OP_TRY(write_images(store));
+	return write_commit(store);
+}
+
+static void note_success(struct op_store *store)
+{
+	op_vec_each(file, &store->commit.files)
+		store->files.v[file->number].length = file->length;
+	op_vec_each(image, &store->tables.images) {
+		op_vec_each(code, &image->code)
+			free(code->bytes);
+		op_vec_deinit(&image->code);
+		op_vec_deinit(&image->functions);
+	}
+	store->n_contexts = store->tables.contexts.n;
+	op_tree_committed(&store->tree);
+	store->totals.samples += store->commit.samples;
+	store->totals.complete += store->commit.complete;
+	store->totals.truncated += store->commit.truncated;
+}
+
+static void note_failure(struct op_store *store, uint64_t counted)
+{
+	struct op_commit *commit = &store->commit;
+
+	op_vec_each(file, &commit->files)
+		op_disk_undo(&store->disk, store->files.v[file->number].name,
+			     store->files.v[file->number].length);
+	op_block_writer_deinit(&store->blocks);
+	store->tables.stats.n[OP_STAT_LOST_DISK] += counted;
+	commit->files.n = 0;
+	commit->samples = commit->complete = commit->truncated = 0;
+	/* The loss alone may still fit. If not, it waits for the next commit. */
+	if (store->disk.commit >= 0 && op_failed(write_commit(store)) && !store->disk.published)
+		leave_segment(store);
+}
+
+/* Starts the commit record, and returns the number of samples of all events. */
+static uint64_t tally(struct op_store *store, uint64_t start, uint64_t end, bool close)
+{
+	struct op_commit *commit = &store->commit;
+	uint64_t all = 0;
+
+	*commit = (struct op_commit){
+		.start = start, .end = op_max(start, end), .closes = close, .files = commit->files
+	};
+	commit->files.n = 0;
+	for (uint32_t i = 0; i < store->tables.samples.n; i++) {
+		const struct op_sample *sample = op_sample_at(&store->tables, i);
+		const struct op_context *context = op_context_at(&store->tables, sample->context);
+
+		all += sample->count;
+		commit->start = op_min(commit->start, sample->time + store->tick - 1);
+		commit->end = op_max(commit->end, sample->time);
+		if (store->events[context->event].kind > OP_EVENT_SOFTWARE)
+			continue;
+		commit->samples += sample->count;
+		if (context->end == OP_END_COMPLETE)
+			commit->complete += sample->count;
+		else if (op_stack_is_truncated(context->end))
+			commit->truncated += sample->count;
+	}
+	return all;
+}
+
+struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end, bool close)
+{
+	uint64_t counted = tally(store, start, end, close);
+	struct op_error *err = write_all(store);
+
+	if (err)
+		note_failure(store, counted);
+	else
+		note_success(store);
+	op_table_clear(&store->tables.samples);
+	if (close) {
+		struct op_stats waiting = store->tables.stats;
+
+		leave_segment(store);
+		op_block_writer_deinit(&store->blocks);
+		op_profile_deinit(&store->tables);
+		op_profile_init(&store->tables);
+		store->tables.stats = waiting;
+	}
+	return err;
+}
+
+bool op_store_is_full(const struct op_store *store)
+{
+	const struct op_profile *t = &store->tables;
+
+	return t->images.n >= FULL_IMAGES || op_table_bytes(&t->nodes) + op_table_bytes(&t->sites) +
+							     op_table_bytes(&t->contexts) +
+							     t->strings.bytes >
+						     FULL_BYTES;
+}
+
+const char *op_store_segment(const struct op_store *store)
+{
+	return store->disk.published ? store->disk.segment.name : NULL;
+}
+
+struct op_store_totals op_store_totals(const struct op_store *store)
+{
+	struct op_store_totals totals = store->totals;
+
+	totals.lost += op_stats_lost(&store->tables.stats);
+	return totals;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Writing a session. The open segment's tables are a profile that the caller fills; a commit
+ * stores what is new in it, and empties its samples and statistics.
+ */
+#ifndef OP_STORE_WRITE_H
+#define OP_STORE_WRITE_H
+
+#include "libop/profile/profile.h"
+#include "libop/store/disk.h"
+
+struct op_store;
+
+/**
+ * op_store_create() - prepare to add segments to a session; touches no file yet
+ * @place, @origin, @events: must outlast the store. Contexts have origin 0, and index @events.
+ * @tick: the samples' times must be multiples of this
+ */
+struct op_error *op_store_create(const struct op_store_place *place, const struct op_origin *origin,
+				 const struct op_event *events, uint32_t n_events, uint64_t tick,
+				 struct op_store **out);
+/* Drops what has not been committed. */
+void op_store_destroy(struct op_store *store);
+
+/* Always at the same address. Saved functions and code leave it as they are committed. */
+struct op_profile *op_store_tables(struct op_store *store);
+
+/**
+ * op_store_commit() - store the samples and statistics of a stretch of wall-clock time
+ * @close: also end the segment, even on failure: the tables are then empty
+ *
+ * On failure the samples are counted as lost to the disk, earlier data is as it was, and the next
+ * commit tries again.
+ */
+struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end, bool close);
+
+/* Whether the tables have reached the size at which the segment should be closed. */
+bool op_store_is_full(const struct op_store *store);
+/* The open segment's name, or NULL if it is not on the disk yet. */
+const char *op_store_segment(const struct op_store *store);
+
+/* What has been committed, or lost, since op_store_create(). */
+struct op_store_totals {
+	uint64_t samples, complete, truncated, lost;
+};
+
+struct op_store_totals op_store_totals(const struct op_store *store);
+
+#endif
