@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* oprofile.ko as the commands see it. oprofiled settles the sysctls itself when it starts. */
+#ifndef OP_DRIVER_DRIVER_H
+#define OP_DRIVER_DRIVER_H
+
+#include "libop/base/error.h"
+#include "libop/control/settings.h"
+
+bool op_driver_loaded(void);
+/* Loaded, and of this program's version. Fails with ENODEV or EPROTO. */
+struct op_error *op_driver_check(void);
+/* Runs modprobe, unless the driver is loaded. Fails with ENOENT if this kernel has none. */
+struct op_error *op_driver_load(void);
+/* Succeeds if the driver is not loaded. Fails with EBUSY while a daemon uses it. */
+struct op_error *op_driver_unload(void);
+
+enum op_driver_option {
+	OP_DRIVER_BUFFER_SIZE = 1 << 0,
+	OP_DRIVER_NOTE_SIZE = 1 << 1,
+	OP_DRIVER_WATERSHED = 1 << 2,
+	OP_DRIVER_DEPTH = 1 << 3,
+	OP_DRIVER_STACK_SIZE = 1 << 4,
+	OP_DRIVER_FREQUENCY = 1 << 5,
+	OP_DRIVER_EVENTS = 1 << 6,
+};
+
+/**
+ * op_driver_configure() - pass on the options that the user has just given to opcontrol
+ * @given: enum op_driver_option
+ * @events: what @settings->events resolve to; used only with events or a frequency in @given
+ *
+ * They replace what was set by hand in the sysctls; all else set by hand stays in force.
+ * Does nothing if the driver is not loaded. A value that it would refuse changes nothing.
+ */
+struct op_error *op_driver_configure(const struct op_settings *settings, uint32_t given,
+				     const struct op_event *events, uint32_t n_events);
+
+#endif

@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later WITH Linux-syscall-note */
+/*
+ * The interface of oprofile.ko; doc/driver.md tells the story.
+ *
+ * Every field has a fixed width and the host's byte order, so 32-bit readers see the same layout.
+ * Reserved fields are zero in both directions. Times are CLOCK_MONOTONIC nanoseconds. Process IDs
+ * are those of the pid namespace of whoever opened the sample device, and 0 outside it.
+ *
+ * New record types, flags and ioctls may appear within a version: readers skip what they do not
+ * know. Any other change takes a new version.
+ */
+#ifndef OP_MODULE_UAPI_H
+#define OP_MODULE_UAPI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define OP_DRIVER_VERSION 1
+
+#define OP_SYSCTL_DIR "dev/oprofile"
+#define OP_DEVICE_DIR "oprofile"
+#define OP_SAMPLE_NODE "opdev"
+#define OP_HASH_MAP_NODE "ophashmapdev"
+#define OP_NOTE_NODE "opnotedev"
+
+/* Of the character device "oprof". The hash map is opened first, and the samples last. */
+enum op_minor {
+	OP_MINOR_SAMPLES = 0,
+	OP_MINOR_HASH_MAP = 1,
+	OP_MINOR_NOTES = 2,
+	OP_MINOR_COUNT
+};
+
+enum op_driver_state {
+	OP_STOPPED = 0,
+	OP_STOPPING = 1,
+	OP_RUNNING = 2
+};
+
+/*
+ * Settings
+ *
+ * X(constant, name, default, least, most). Writing a setting sets bit "constant" of the sysctl
+ * by_hand, and writing any counter's file sets bit OP_SETTING_COUNTERS. The driver makes no use of
+ * those bits: programs clear them after their own writes, and so know what the user wrote.
+ */
+#define OP_SETTINGS(X)                                       \
+	X(OP_SETTING_BUFSIZE, bufsize, 65536, 40960, 1048576) \
+	X(OP_SETTING_NOTESIZE, notesize, 16384, 1536, 1048576) \
+	X(OP_SETTING_WATERMARK, watermark, 0, 0, 1048576)    \
+	X(OP_SETTING_DEPTH, backtrace_depth, 1024, 0, 8192)  \
+	X(OP_SETTING_STACK_SIZE, stack_size, 131072, 0, 2097152) \
+	X(OP_SETTING_TIMER_RATE, timer_rate, 997, 1, 100000)
+
+/* The files of each counter's directory: X(constant, name, most). */
+#define OP_COUNTER_FIELDS(X)                      \
+	X(OP_COUNTER_EVENT, event, 0x3ffff)       \
+	X(OP_COUNTER_COUNT, count, 0x7fffffff)    \
+	X(OP_COUNTER_UNIT_MASK, unit_mask, 0xff)  \
+	X(OP_COUNTER_EXTRA, extra, 0xffffffff)    \
+	X(OP_COUNTER_KERNEL, kernel, 1)           \
+	X(OP_COUNTER_USER, user, 1)               \
+	X(OP_COUNTER_ENABLED, enabled, 1)
+
+#define OP_AS_CONSTANT(constant, ...) constant,
+
+enum op_setting {
+	OP_SETTINGS(OP_AS_CONSTANT) OP_N_SETTINGS,
+	OP_SETTING_COUNTERS = 31
+};
+
+enum op_counter_field {
+	OP_COUNTER_FIELDS(OP_AS_CONSTANT) OP_N_COUNTER_FIELDS
+};
+
+#define OP_N_COUNTERS 8
+
+/*
+ * N/event. Numbers from 1 to 0xfff select the processor's own events, with N/unit_mask, and with
+ * N/extra for the other bits of the event select register.
+ */
+#define OP_CODE_TIMER 0 /* N/count is in nanoseconds */
+#define OP_CODE_RAW_MAX 0xfff
+#define OP_CODE_SOFTWARE 0x10000 /* plus a PERF_COUNT_SW_ number */
+#define OP_CODE_HARDWARE 0x20000 /* plus a PERF_COUNT_HW_ number */
+#define OP_CODE_CACHE 0x30000 /* N/extra holds the PERF_TYPE_HW_CACHE configuration */
+
+/*
+ * Samples (minor 0)
+ *
+ * Each CPU has a buffer of each kind that is in use. A buffer holds records in time order, and
+ * each record takes a whole number of slots.
+ */
+#define OP_SLOT_SIZE 64
+#define OP_STACK_PAGE 4096
+
+enum op_buffer_kind {
+	OP_BUFFER_SAMPLES = 0,
+	OP_BUFFER_PROBES = 1,
+	OP_BUFFER_SWITCHES = 2,
+	OP_BUFFER_KINDS
+};
+
+/* What read() returns first. The records of one buffer follow. */
+struct op_read_head {
+	__u32 cpu;
+	__u32 count; /* of records */
+	__u32 state; /* enum op_driver_state */
+	__u16 version;
+	__u16 kind; /* enum op_buffer_kind */
+};
+
+enum op_entry_type {
+	OP_ENTRY_SAMPLE = 1,
+	OP_ENTRY_PROBE = 2,
+	OP_ENTRY_SWITCH_OUT = 3,
+	OP_ENTRY_SWITCH_IN = 4
+};
+
+enum op_entry_flag {
+	OP_ENTRY_KERNEL = 1 << 0, /* @ip is in the kernel */
+	OP_ENTRY_REGS = 1 << 1, /* the user registers follow */
+	OP_ENTRY_32BIT = 1 << 2, /* and are those of 32-bit code */
+	OP_ENTRY_USER_UNKNOWN = 1 << 3, /* a user task without usable registers, as amid exec */
+	OP_ENTRY_KERNEL_CUT = 1 << 4, /* the kernel chain stops short of its end */
+	OP_ENTRY_STACK_CUT = 1 << 5, /* the user stack may go on beyond the copy */
+	OP_ENTRY_ABSENT = 1 << 6, /* some bit of the page map is set */
+	OP_ENTRY_EXIT = 1 << 7, /* probe: the function is left, not entered */
+	OP_ENTRY_RUNNABLE = 1 << 8, /* switch out: preempted, not going to sleep */
+};
+
+/* In the order of x86-64's DWARF numbers: ax dx cx bx si di bp sp r8 ... r15 ip. */
+#define OP_ENTRY_N_REGS 17
+
+/*
+ * One slot, followed by these, and by zeroes up to @size:
+ *
+ *	__u64 regs[OP_ENTRY_N_REGS]	with OP_ENTRY_REGS
+ *	__u64 kernel[n_kernel]		@ip, then the return addresses
+ *	__u64 page_map[n_page_map]	bit N: the Nth page that the copy touches was absent
+ *	__u8 stack[stack_size]		from the stack pointer up; absent pages read as zero
+ */
+struct op_entry {
+	__u32 size; /* in bytes, with all that follows */
+	__u8 type; /* enum op_entry_type */
+	__u8 counter;
+	__u16 flags; /* enum op_entry_flag */
+	__u64 time;
+	__u64 ip;
+	__u64 weight; /* the events, nanoseconds or switches that it stands for */
+	__u64 cgroup; /* its ID in the cgroup2 hierarchy */
+	__u32 pid, tgid;
+	__u32 probe; /* the point's @id in the bundle */
+	__u16 n_kernel, n_page_map;
+	__u32 stack_size;
+	__u32 reserved;
+};
+
+/*
+ * Reading in place, instead of with read(). Buffer number N is of kind N / n_cpus and belongs to
+ * CPU N % n_cpus. Mapping twice its size at OP_BUFFER_OFFSET(N) shows it twice in a row, so that
+ * no record wraps. The record at position P starts at byte P % size.
+ */
+#define OP_BUFFER_OFFSET(number) (((__u64)(number) + 1) << 28)
+
+struct op_buffer_status {
+	__u64 head, tail; /* positions: bytes written, and bytes consumed */
+	__u64 size; /* 0 if there is no such buffer yet */
+	__u64 lost; /* records dropped in this run */
+};
+
+struct op_driver_status {
+	__u64 buffers; /* in: address of struct op_buffer_status[n_buffers] */
+	__u32 n_buffers; /* in: at most OP_BUFFER_KINDS * n_cpus */
+	__u32 n_cpus;
+	__u32 state;
+	__u32 dumps; /* this and the rest count up through a run */
+	__u64 notes_lost;
+	__u64 throttled; /* times that the kernel held a counter back */
+	__u64 cpu_gap_ns; /* from CPUs coming up until their counters ran */
+	__u64 probes_missed; /* hits that the kernel did not deliver */
+	__u64 reserved[5];
+};
+
+/*
+ * Notes (minor 2)
+ */
+enum op_note_type {
+	OP_NOTE_FORK = 1, /* @addr and @len are the child's pid and tgid */
+	OP_NOTE_MAP = 2, /* an executable mapping; @hash is 0 if it is anonymous */
+	OP_NOTE_EXEC = 4, /* the old mappings are gone; has @comm; map notes follow */
+	OP_NOTE_MODULE = 8, /* a module's code at @addr, @len, named by @hash */
+	OP_NOTE_EXIT = 16, /* of one thread */
+	OP_NOTE_RENAME = 32, /* has @comm */
+	OP_NOTE_KERNEL_CODE = 64 /* as for a module: a BPF program or a trampoline */
+};
+
+enum op_note_flag {
+	OP_NOTE_GONE = 1 << 0 /* the kernel code is going, not coming */
+};
+
+struct op_note {
+	__u64 time;
+	__u16 type; /* enum op_note_type */
+	__u16 flags; /* enum op_note_flag */
+	__u32 hash;
+	__u32 pid, tgid;
+	__u64 addr, len;
+	union {
+		struct {
+			__u64 offset, inode;
+			__u32 major, minor;
+			__u32 generation, reserved;
+		} file;
+		char comm[16];
+	};
+};
+
+/*
+ * The hash map (minor 1)
+ *
+ * A note's @hash is the slot of the last component of a path. Following @parent ends at
+ * OP_HASH_ROOT, or at OP_HASH_NONE for a name that is no path, like "[vdso]". Slots are reused:
+ * a hash holds good from the read() that returned it until the next read() of notes.
+ */
+#define OP_HASH_SLOTS 32768
+#define OP_HASH_POOL (1 << 20)
+#define OP_HASH_ROOT 0U
+#define OP_HASH_NONE 0xfffffffeU
+#define OP_HASH_FREE 0xffffffffU
+
+struct op_hash_map {
+	struct op_hash_slot {
+		__u32 name; /* offset of a NUL-terminated string in @pool */
+		__u32 parent;
+	} slots[OP_HASH_SLOTS];
+	char pool[OP_HASH_POOL];
+};
+
+/* What the next run is to record, beyond the settings. Holds until minor 1 is closed. */
+enum op_run_flag {
+	OP_RUN_PAUSED = 1 << 0, /* start with the pause switch on */
+	OP_RUN_ON_EXEC = 1 << 1, /* record only notes until @pid, or a descendant, execs */
+	OP_RUN_SWITCHES = 1 << 2, /* record threads leaving and regaining their CPU */
+	OP_RUN_FLAGS = (1 << 3) - 1
+};
+
+struct op_run_request {
+	__u32 version; /* EPROTO unless it is the driver's */
+	__u32 flags; /* enum op_run_flag */
+	__u64 cgroup; /* if not 0, only tasks in the cgroup with this ID, or below it */
+	__u32 pid; /* if not 0, only this process and what it forks from now on */
+	__u32 reserved[11];
+};
+
+/*
+ * The probe bundle: one block of bytes, made of
+ *
+ *	struct op_bundle_head
+ *	struct op_bundle_kernel_probe	[n_kernel]
+ *	struct op_bundle_library	[n_libraries]
+ *	struct op_bundle_offset		[n_offsets]	the first library's, then the next one's
+ *	char strings			[strings_size]
+ *
+ * A string is named by its offset in the last part, whose final byte is NUL.
+ */
+#define OP_BUNDLE_VERSION 1
+#define OP_BUNDLE_MAX_SIZE (16 << 20)
+#define OP_BUNDLE_MAX_KERNEL 4096
+#define OP_BUNDLE_MAX_LIBRARIES 1024
+#define OP_BUNDLE_MAX_OFFSETS 65536
+#define OP_BUNDLE_MAX_NAME 511 /* bytes, without the NUL */
+#define OP_BUNDLE_MAX_PATH 4095
+#define OP_BUNDLE_MIN_BUFFER 40960
+#define OP_BUNDLE_MAX_BUFFER 1048576
+
+enum op_bundle_mode {
+	OP_BUNDLE_COUNT = 1, /* no point may be an exit */
+	OP_BUNDLE_TIME = 2
+};
+
+enum op_point_flag {
+	/* In the kernel, the function's return. In a library, an instruction that leaves it. */
+	OP_POINT_EXIT = 1 << 0,
+	OP_POINT_STACK = 1 << 1, /* record the stacks too; the user registers always come */
+	OP_POINT_FLAGS = (1 << 2) - 1
+};
+
+struct op_bundle_head {
+	__u32 size; /* of the whole bundle */
+	__u32 version;
+	__u32 mode; /* enum op_bundle_mode */
+	__u32 buffer_size; /* slots for each CPU's probe buffer; 0 for as many as bufsize */
+	__u32 application; /* the absolute path of the only executable to fire in, or "*" */
+	__u32 n_kernel, n_libraries, n_offsets;
+	__u32 strings_size;
+	__u32 reserved[3];
+};
+
+struct op_bundle_kernel_probe {
+	__u32 function;
+	__u32 offset; /* within the function; 0 for an exit */
+	__u32 flags; /* enum op_point_flag */
+	__u32 id; /* any number; it comes back in each hit */
+};
+
+struct op_bundle_library {
+	__u32 name;
+	__u32 path; /* absolute */
+	__u32 n_offsets;
+	__u32 reserved;
+};
+
+struct op_bundle_offset {
+	__u64 offset; /* in the file; within a library, none is less than the one before */
+	__u32 flags;
+	__u32 id;
+};
+
+enum op_bundle_part {
+	OP_PART_HEAD = 0,
+	OP_PART_APPLICATION = 1,
+	OP_PART_KERNEL = 2,
+	OP_PART_LIBRARY = 3,
+	OP_PART_OFFSET = 4
+};
+
+struct op_bundle_fault {
+	__u32 part; /* enum op_bundle_part */
+	__u32 index; /* in that part's array */
+};
+
+struct op_probe_request {
+	__u64 bundle; /* its address */
+	__u32 size;
+	__u32 reserved;
+	struct op_bundle_fault fault; /* out, on failure: the entry to blame */
+};
+
+#define OP_IOC_MAGIC 0xB9
+
+/* On minor 1, while stopped. Its number and size are the same in every version. */
+#define OP_IOC_PREPARE _IOW(OP_IOC_MAGIC, 1, struct op_run_request)
+/* On minor 0. Fills in the status and every buffer's, and so answers a dump. */
+#define OP_IOC_STATUS _IOWR(OP_IOC_MAGIC, 2, struct op_driver_status)
+/* Frees each buffer's records up to the @tail given. The other fields are ignored. */
+#define OP_IOC_CONSUME _IOW(OP_IOC_MAGIC, 3, struct op_driver_status)
+/* The argument itself is 1 or 0, as for the sysctl "pause". */
+#define OP_IOC_PAUSE _IO(OP_IOC_MAGIC, 4)
+/* The argument itself is a number from 1 to 65536 that multiplies every counter's period. */
+#define OP_IOC_SLOW_DOWN _IO(OP_IOC_MAGIC, 5)
+/* Installs a whole bundle, or nothing. One bundle to a run; it is removed when the run stops. */
+#define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)
+
+#endif
