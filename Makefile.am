@@ -33,7 +33,7 @@ EXTRA_DIST = autogen.sh .clang-format .clang-tidy scripts tests/bench tests/cli 
 .PHONY: tools
 tools: $(EXTRA_PROGRAMS)
 
-include mk/lead.am
+include mk/core.am
 include mk/driver.am
 include mk/stacks.am
 include mk/names.am

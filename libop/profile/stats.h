@@ -21,6 +21,8 @@ enum op_stat {
 	OP_STAT_DAEMON_CPU_NS = 11,
 	OP_STAT_TARGET_CPU_NS = 12, /* CPU time that the timer saw pass in the profiled tasks */
 	OP_STAT_RATE_CHANGES = 13, /* times that the budget changed the rate */
+	OP_STAT_THINNED =
+		14, /* samples that the budget passed over; the next one has their weight */
 	OP_STAT_COUNT
 };
 
@@ -33,7 +35,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 	static const char *const names[OP_STAT_COUNT] = {
 		"lost_overflow", "lost_backlog",  "lost_disk",	   "lost_damaged", "lost_other",
 		"notes_lost",	 "throttled",	  "filtered",	   "cpu_gap_ns",   "probes_missed",
-		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes",
+		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes", "thinned",
 	};
 
 	return names[stat];

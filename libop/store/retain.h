@@ -5,12 +5,14 @@
 
 #include "libop/store/disk.h"
 
+struct op_retained {
+	struct op_segment segment;
+	uint64_t bytes, end;
+};
+
 struct op_retention {
 	uint64_t retain_s, max_bytes; /* 0 for no limit */
-	OP_VEC(struct op_retained {
-		struct op_segment segment;
-		uint64_t bytes, end;
-	}) known;
+	OP_VEC(struct op_retained) known;
 };
 
 /**
