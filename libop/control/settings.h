@@ -61,4 +61,7 @@ struct op_settings {
 	char *command; /* what operf runs, for the record */
 };
 
+void op_settings_init(struct op_settings *settings);
+void op_settings_deinit(struct op_settings *settings);
+
 #endif

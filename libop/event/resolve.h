@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From the specifications that the user gave to events that this machine can sample. */
+#ifndef OP_EVENT_RESOLVE_H
+#define OP_EVENT_RESOLVE_H
+
+#include "libop/control/settings.h"
+
+/**
+ * op_events_resolve() - the sampled events of @settings, or the default one
+ * @events: room for OP_EVENTS_MAX; two places are always left, for OFF_CPU and PROBE
+ * @notices: told of a fall-back to the timer, a clamped rate and a costly one
+ *
+ * The timer always comes with a period and no frequency. No rate is above
+ * kernel.perf_event_max_sample_rate. Permissions are not checked.
+ */
+struct op_error *op_events_resolve(const struct op_settings *settings, struct op_event *events,
+				   uint32_t *n, const struct op_notices *notices);
+
+#endif
