@@ -38,6 +38,9 @@ struct op_error *op_session_lock(struct op_session *session, const struct op_not
 /* Removes the control socket and the lock, if the lock is held. */
 void op_session_unlock(struct op_session *session);
 
+/* Whether a session may be saved as @name. */
+struct op_error *op_session_check_name(const char *name);
+
 /* These need the lock. Each succeeds if there is no samples/current, and leaves none. */
 struct op_error *op_session_reset(const struct op_session *session);
 /* Fails with EEXIST if @name is taken. */

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define OP_CPU_TYPE_TIMER "timer"
+/* libpfm4 takes the model that this variable names for the one present, and so do we. */
+#define OP_FORCED_MODEL "LIBPFM_FORCE_PMU"
+
 struct op_cpu {
 	char name[128]; /* for people */
 	char type[96]; /* for programs: "x86_64/skylake"; "timer" if there is no PMU */

@@ -7,7 +7,7 @@
 
 /**
  * op_events_resolve() - the sampled events of @settings, or the default one
- * @events: room for OP_EVENTS_MAX; two places are always left, for OFF_CPU and PROBE
+ * @events: room for OP_EVENTS_MAX; places are left for OFF_CPU and PROBE, if they are on
  * @notices: told of a fall-back to the timer, a clamped rate and a costly one
  *
  * The timer always comes with a period and no frequency. No rate is above

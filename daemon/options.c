@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/options.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "libop/base/text.h"
+#include "libop/control/settle.h"
+#include "utils/cli.h"
+
+/* An option of the table of keys has the value of its key, plus one. */
+enum {
+	OPT_EVENTS = OP_KEY_COUNT + 1,
+	OPT_NO_VMLINUX,
+	OPT_READY_FD,
+	OPT_UNSUPPORTED,
+	OPT_VERSION,
+	OPT_HELP
+};
+
+#define UNSUPPORTED(name, letter)                                                               \
+	{                                                                                       \
+		name, letter, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, OPT_UNSUPPORTED, \
+			NULL, NULL                                                              \
+	}
+
+static const struct poptOption own_options[] = {
+	{ "events", 'e', POPT_ARG_STRING, NULL, OPT_EVENTS,
+	  "events as NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER or as for --event", "LIST" },
+	{ "no-vmlinux", 0, POPT_ARG_NONE, NULL, OPT_NO_VMLINUX, "use no kernel file (the default)",
+	  NULL },
+	{ "ready-fd", 0, POPT_ARG_STRING, NULL, OPT_READY_FD,
+	  "stay in the foreground, and report on this socket", "FD" },
+	UNSUPPORTED("xen-image", 0),
+	UNSUPPORTED("xen-range", 0),
+	UNSUPPORTED("ext-feature", 'x'),
+	{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
+	{ "help", '?', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
+	POPT_TABLEEND,
+};
+
+static void fill_table(struct poptOption *table)
+{
+	static const char letters[OP_KEY_COUNT] = {
+		[OP_KEY_VMLINUX] = 'k',
+		[OP_KEY_KERNEL_RANGE] = 'r',
+		[OP_KEY_VERBOSE] = 'V',
+	};
+
+	for (int key = 0; key < OP_KEY_COUNT; key++) {
+		const struct op_key_info *k = &op_keys[key];
+		bool optional = !k->argument || key == OP_KEY_VERBOSE;
+
+		table[key] = (struct poptOption){
+			.longName = k->option,
+			.shortName = letters[key],
+			.argInfo = POPT_ARG_STRING | (optional ? POPT_ARGFLAG_OPTIONAL : 0),
+			.val = key + 1,
+			.descrip = k->help,
+			.argDescrip = k->argument ? k->argument : "0|1",
+		};
+	}
+	memcpy(table + OP_KEY_COUNT, own_options, sizeof(own_options));
+}
+
+/* The seven-field form has a code and a counter after the name; the name says it all. */
+static struct op_error *add_events(struct op_settings *settings, char *list)
+{
+	for (char *item; (item = strsep(&list, ","));) {
+		char *colons[6];
+		size_t n = 0;
+
+		for (char *at = item; n < OP_ARRAY_SIZE(colons) && (at = strchr(at, ':')); at++)
+			colons[n++] = at;
+		if (n == OP_ARRAY_SIZE(colons))
+			memmove(colons[0], colons[2], strlen(colons[2]) + 1);
+		if (*item)
+			OP_TRY(op_key_set(settings, OP_KEY_EVENTS, item));
+	}
+	return NULL;
+}
+
+static struct op_error *take_fd(const char *text, int *fd)
+{
+	uint64_t number;
+
+	if (!op_parse_u64(text, 10, &number) || number > INT_MAX || fcntl((int)number, F_GETFD) < 0)
+		return op_error_new(EBADF, "leave the option out",
+				    "--ready-fd: '%s' is not an open descriptor", text);
+	*fd = (int)number;
+	return NULL;
+}
+
+static struct op_error *take_key(struct op_settings *settings, enum op_key key, const char *value)
+{
+	const char *implied = key == OP_KEY_VERBOSE ? "all" : "1";
+
+	if (key == OP_KEY_IMAGES && value && !*value)
+		return NULL;
+
+	struct op_error *err = op_key_set(settings, key, value ? value : implied);
+
+	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
+}
+
+static struct op_error *take(poptContext popt, int option, struct op_settings *settings,
+			     int *ready_fd, bool *done)
+{
+	op_auto_free char *value = poptGetOptArg(popt);
+
+	*done = option == OPT_VERSION || option == OPT_HELP;
+	switch (option) {
+	case OPT_EVENTS:
+		return add_events(settings, value);
+	case OPT_NO_VMLINUX:
+		op_key_reset(settings, OP_KEY_VMLINUX);
+		return NULL;
+	case OPT_READY_FD:
+		return take_fd(value, ready_fd);
+	case OPT_UNSUPPORTED:
+		return op_error_new(ENOTSUP, "leave the option out",
+				    "Xen and extended features are not supported");
+	case OPT_VERSION:
+		op_cli_version();
+		return NULL;
+	case OPT_HELP:
+		poptPrintHelp(popt, stdout, 0);
+		return NULL;
+	default:
+		return take_key(settings, option - 1, value);
+	}
+}
+
+struct op_error *op_daemon_options(int argc, const char **argv, struct op_settings *settings,
+				   int *ready_fd, bool *done)
+{
+	struct poptOption table[OP_KEY_COUNT + OP_ARRAY_SIZE(own_options)];
+	int option;
+
+	*ready_fd = -1;
+	*done = false;
+	fill_table(table);
+
+	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, table, 0);
+
+	while ((option = poptGetNextOpt(popt)) > 0) {
+		OP_TRY(take(popt, option, settings, ready_fd, done));
+		if (*done)
+			return NULL;
+	}
+	if (option < -1)
+		return op_cli_bad_option(popt, option);
+	if (poptPeekArg(popt))
+		return op_error_new(EINVAL, "see 'oprofiled --help'", "unexpected argument '%s'",
+				    poptPeekArg(popt));
+	if ((settings->on_exec && !settings->pid) || (settings->transient && *ready_fd < 0))
+		return op_error_new(EINVAL, "see 'oprofiled --help'",
+				    "--on-exec needs --pid, and --transient needs --ready-fd");
+	return op_settings_settle(settings, NULL);
+}

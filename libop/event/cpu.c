@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/event/cpu.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "libop/base/file.h"
+
+bool op_cpu_has_pmu(void)
+{
+	const char *forced = getenv(OP_FORCED_MODEL);
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.sample_period = 1 << 30,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+
+	if (forced && *forced)
+		return strcmp(forced, OP_CPU_TYPE_TIMER) != 0;
+#ifdef __x86_64__
+	/* Spares the kernel's setting up of its first event, which takes milliseconds. */
+	if (!access("/sys/bus/event_source/devices/software", F_OK) &&
+	    access("/sys/bus/event_source/devices/cpu", F_OK) &&
+	    access("/sys/bus/event_source/devices/cpu_core", F_OK))
+		return false;
+#endif
+
+	op_auto_close int fd =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd >= 0 || errno == EACCES;
+}
+
+/* The first page of a file; the whole of /proc/cpuinfo is slow on a large machine. */
+static void read_start(const char *path, char *text, size_t size)
+{
+	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	text[got > 0 ? got : 0] = '\0';
+}
+
+static const char *value_of(const char *info, const char *key)
+{
+	const char *line = strstr(info, key);
+
+	line = line ? strchr(line, ':') : NULL;
+	return line ? line + strspn(line, ": \t") : "";
+}
+
+void op_cpu_describe(struct op_cpu *cpu)
+{
+	struct utsname system = { 0 };
+	char info[1024], model[24];
+
+	uname(&system);
+	read_start("/proc/cpuinfo", info, sizeof(info));
+
+	const char *name = value_of(info, "\nmodel name");
+
+	if (!*name)
+		name = system.machine;
+	snprintf(cpu->name, sizeof(cpu->name), "%.*s", (int)strcspn(name, "\n"), name);
+	/* "cpu MHz" is the speed of the moment, which on an idle machine is far too low. */
+	cpu->khz = (uint64_t)op_read_number(
+		"/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq",
+		(int64_t)(1000 * strtod(value_of(info, "\ncpu MHz"), NULL)));
+	if (!op_cpu_has_pmu()) {
+		snprintf(cpu->type, sizeof(cpu->type), OP_CPU_TYPE_TIMER);
+		return;
+	}
+	read_start("/sys/bus/event_source/devices/cpu/caps/pmu_name", model, sizeof(model));
+	model[strcspn(model, "\n")] = '\0';
+	snprintf(cpu->type, sizeof(cpu->type), "%s/%s", system.machine, *model ? model : "generic");
+}

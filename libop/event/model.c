@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/event/model.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+#include <strings.h>
+
+#include "libop/base/text.h"
+#include "libop/event/cpu.h"
+
+/* The core PMU with the most events: the model's own before the architectural one. */
+static bool find_model(pfm_pmu_info_t *model)
+{
+	*model = (pfm_pmu_info_t){ 0 };
+	if (pfm_initialize() != PFM_SUCCESS)
+		return false;
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm_get_pmu_info(id, &pmu) == PFM_SUCCESS && pmu.is_present &&
+		    pmu.type == PFM_PMU_TYPE_CORE && pmu.nevents > model->nevents)
+			*model = pmu;
+	}
+	return model->nevents > 0;
+}
+
+const char *op_model_name(void)
+{
+	pfm_pmu_info_t model;
+
+	return find_model(&model) ? model.desc : NULL;
+}
+
+unsigned int op_model_counters(void)
+{
+	pfm_pmu_info_t model;
+
+	if (!find_model(&model) || model.num_cntrs <= 0)
+		return 0;
+	return (unsigned int)(model.num_cntrs + op_max(model.num_fixed_cntrs, 0));
+}
+
+struct op_error *op_model_force(const char *name)
+{
+	pfm_terminate();
+	if (setenv(OP_FORCED_MODEL, name, 1) < 0)
+		return op_error_nomem();
+	if (!strcmp(name, OP_CPU_TYPE_TIMER) || op_model_name())
+		return NULL;
+	return op_error_new(
+		EINVAL, "give 'timer' or a libpfm4 model, such as skl, icx or amd64_fam19h_zen3",
+		"unknown CPU type '%s'", name);
+}
+
+static bool event_at(int index, pfm_event_info_t *info)
+{
+	*info = (pfm_event_info_t){ .size = sizeof(*info) };
+	return index >= 0 && pfm_get_event_info(index, PFM_OS_NONE, info) == PFM_SUCCESS;
+}
+
+static bool find_event(const char *name, pfm_pmu_info_t *model, pfm_event_info_t *info)
+{
+	if (!find_model(model))
+		return false;
+	for (int i = model->first_event; event_at(i, info); i = pfm_get_event_next(i))
+		if (!strcasecmp(info->name, name))
+			return true;
+	return false;
+}
+
+bool op_model_has(const char *name)
+{
+	pfm_pmu_info_t model;
+	pfm_event_info_t info;
+
+	return find_event(name, &model, &info);
+}
+
+static struct op_error *describe(const pfm_event_info_t *from, struct op_event_info *info)
+{
+	*info = (struct op_event_info){
+		.name = from->name,
+		.description = from->desc,
+		.code = (uint32_t)from->code,
+		.min_count = OP_MODEL_MIN_COUNT,
+	};
+	for (int i = 0; i < from->nattrs; i++) {
+		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
+
+		if (pfm_get_event_attr_info(from->idx, i, PFM_OS_NONE, &attr) == PFM_SUCCESS &&
+		    attr.type == PFM_ATTR_UMASK)
+			OP_TRY(op_vec_push(&info->masks,
+					   (struct op_mask_info){ attr.name, attr.desc, attr.code,
+								  attr.is_dfl }));
+	}
+	return NULL;
+}
+
+struct op_error *op_model_list(struct op_catalog *catalog)
+{
+	pfm_pmu_info_t model;
+	pfm_event_info_t info;
+
+	if (!find_model(&model))
+		return NULL;
+	for (int i = model.first_event; event_at(i, &info); i = pfm_get_event_next(i)) {
+		OP_TRY(op_vec_resize(&catalog->events, catalog->events.n + 1));
+		OP_TRY(describe(&info, &catalog->events.v[catalog->events.n - 1]));
+	}
+	return NULL;
+}
+
+/* Appends @mask in libpfm4's syntax. A number is one of the event's masks, or a sum of them. */
+static bool put_mask(struct op_buffer *to, const struct op_event_info *info, const char *mask,
+		     struct op_event *event)
+{
+	uint64_t value = 0, covered = 0;
+	bool numeric = op_parse_u64(mask, 0, &value);
+
+	op_vec_each(m, &info->masks) {
+		if (numeric ? m->value == value : !strcasecmp(m->name, mask)) {
+			snprintf(event->mask_description, sizeof(event->mask_description), "%s",
+				 m->description);
+			op_put_format(to, ":%s", m->name);
+			return true;
+		}
+		if (!(m->value & ~value))
+			covered |= m->value;
+	}
+	/* Scripts write 0 for "the usual". */
+	if (value)
+		op_put_format(to, ":0x%llx", (unsigned long long)value);
+	return numeric && covered == value;
+}
+
+static struct op_error *bad_mask(const struct op_event_info *info, const char *mask)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	op_put_text(&cure, info->masks.n ? "its masks are" : "leave the mask empty");
+	op_vec_each(m, &info->masks)
+		op_put_format(&cure, "%s %s", m == info->masks.v ? "" : ",", m->name);
+	return op_error_new(EINVAL, op_buffer_text(&cure), "event %s %s%s", info->name,
+			    *mask ? "cannot take the unit mask " : "needs a unit mask", mask);
+}
+
+static struct op_error *encode(const char *model, const struct op_event_info *info,
+			       const struct op_spec *spec, struct op_event *event)
+{
+	op_auto_buffer struct op_buffer request = { 0 };
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
+	struct op_spec copy = *spec;
+
+	op_put_format(&request, "%s::%s", model, info->name);
+	for (char *rest = *copy.mask ? copy.mask : NULL; rest;)
+		if (!put_mask(&request, info, strsep(&rest, "+"), event))
+			return bad_mask(info, spec->mask);
+	OP_TRY(op_buffer_error(&request));
+
+	int result = pfm_get_os_event_encoding(request.data, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+					       &arg);
+
+	if (result == PFM_ERR_UMASK || result == PFM_ERR_FEATCOMB)
+		return bad_mask(info, spec->mask);
+	if (result != PFM_SUCCESS)
+		return op_error_new(EINVAL, "see 'ophelp'", "cannot encode event %s: %s",
+				    request.data, pfm_strerror(result));
+	event->kind = OP_EVENT_HARDWARE;
+	snprintf(event->name, sizeof(event->name), "%s", info->name);
+	snprintf(event->description, sizeof(event->description), "%s", info->description);
+	event->perf_type = attr.type;
+	event->perf_config = attr.config;
+	event->perf_config1 = attr.config1;
+	event->perf_config2 = attr.config2;
+#ifdef __x86_64__
+	event->code = (uint32_t)((attr.config & 0xff) | (attr.config >> 24 & 0xf00));
+	event->unit_mask = attr.config >> 8 & 0xff;
+#else
+	event->code = info->code;
+#endif
+	return NULL;
+}
+
+struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event)
+{
+	struct op_event_info info;
+	pfm_event_info_t found;
+	pfm_pmu_info_t model;
+
+	if (!find_event(spec->name, &model, &found))
+		return op_error_new(ENOENT, "'ophelp' lists the events of this machine",
+				    "unknown event %s", spec->name);
+
+	struct op_error *err = describe(&found, &info);
+
+	if (!err)
+		err = encode(model.name, &info, spec, event);
+	op_vec_deinit(&info.masks);
+	return err;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The events of one processor model, from libpfm4. Each call starts that library if need be. */
+#ifndef OP_EVENT_MODEL_H
+#define OP_EVENT_MODEL_H
+
+#include "libop/event/catalog.h"
+
+enum {
+	OP_MODEL_MIN_COUNT = 500
+};
+
+/* For people; NULL if libpfm4 does not know this processor. */
+const char *op_model_name(void);
+/* How many events it can count at once; 0 if unknown. */
+unsigned int op_model_counters(void);
+bool op_model_has(const char *name);
+struct op_error *op_model_list(struct op_catalog *catalog);
+struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event);
+/* Acts from now on as if on the model that libpfm4 calls @name, or on OP_CPU_TYPE_TIMER. */
+struct op_error *op_model_force(const char *name);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The grammar NAME[:COUNT[:MASK[:KERNEL[:USER]]]]. An empty field has its default. */
+#ifndef OP_EVENT_SPEC_H
+#define OP_EVENT_SPEC_H
+
+#include "libop/base/buffer.h"
+#include "libop/event/event.h"
+
+#define OP_SPEC_DEFAULT "default"
+
+struct op_spec {
+	char name[OP_EVENT_NAME_MAX];
+	char mask[OP_EVENT_NAME_MAX]; /* a number, or names joined by '+'; empty for the default */
+	uint64_t count;
+	bool has_count;
+	bool kernel, user;
+};
+
+/* Without @with_count the grammar is ocount's, which has no COUNT field. */
+struct op_error *op_spec_parse(const char *text, bool with_count, struct op_spec *spec);
+/* All five fields. */
+void op_spec_put(struct op_buffer *to, const struct op_spec *spec);
+
+#endif
