@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/unwind/go.h"
+
+#include <string.h>
+
+#include "libop/base/cleanup.h"
+
+enum role {
+	ORDINARY,
+	ROOT,
+	SWITCH, /* it runs its callees on another stack */
+	INJECTED, /* a signal handler made it look called from the instruction that was running */
+};
+
+static enum role role_of(const struct op_go_function *function)
+{
+	static const struct {
+		const char *name;
+		enum role role;
+	} roles[] = {
+		{ "runtime.goexit", ROOT },
+		{ "runtime.mstart", ROOT },
+		{ "runtime.rt0_go", ROOT },
+		/* The scheduler starts afresh here, and never returns to the goroutine. */
+		{ "runtime.mcall", ROOT },
+		{ "runtime.systemstack", SWITCH },
+		{ "runtime.morestack", SWITCH },
+		{ "runtime.asmcgocall", SWITCH },
+		{ "runtime.asyncPreempt", INJECTED },
+		{ "runtime.sigpanic", INJECTED },
+		{ "runtime.sigpanic0", INJECTED },
+		{ "runtime.sigtramp", ORDINARY },
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(roles); i++)
+		if (!strcmp(function->name, roles[i].name))
+			return roles[i].role;
+	return function->is_outermost ? ROOT : function->switches_stack ? SWITCH : ORDINARY;
+}
+
+bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, struct op_rule *out)
+{
+	struct op_go_function function;
+	uint32_t depth;
+
+	if (!op_pclntab_find(table, vaddr, &function))
+		return false;
+
+	enum role role = role_of(&function);
+
+	if (role == ROOT || role == SWITCH) {
+		*out = op_rule_end(role == ROOT ? OP_END_COMPLETE : OP_END_COPY);
+		return true;
+	}
+	if (!op_pclntab_depth(table, &function, vaddr, &depth))
+		return false;
+	*out = (struct op_rule){ .kind = OP_RULE_PLAIN,
+				 .flags = role == INJECTED ? OP_RULE_INTERRUPTS : 0,
+				 .base = OP_REG_SP,
+				 .offset = (int32_t)(depth + word) };
+	return true;
+}
