@@ -7,6 +7,7 @@
 
 #include <dwarf.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "libop/base/buffer.h"
 #include "libop/unwind/arch.h"

@@ -32,6 +32,9 @@ struct op_lookup {
 	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
 };
 
+size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size);
+void op_image_elf_end(struct op_image *image, Elf *elf);
+
 static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
 {
 	return op_image_read(image, offset, to, size);
@@ -104,9 +107,10 @@ static struct file *open_file(struct op_lookup *lookup, struct op_image *image)
 
 	Elf *elf = op_image_elf(image);
 
-	if (elf)
+	if (elf) {
 		read_headers(file, elf, image);
-	elf_end(elf);
+		op_image_elf_end(image, elf);
+	}
 	return file;
 }
 
