@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For tests that start with "load helpers". Each runs in an empty directory of its own, with its
+# own HOME. A file that defines setup or teardown calls common_setup or common_teardown.
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+# The commands under test are those of OPROF_BUILD, or of an installed OPROF_BIN.
+export TOP OPROF_BUILD=${OPROF_BUILD:-$TOP/build}
+PATH=${OPROF_BIN:-$OPROF_BUILD}:$PATH
+# Every machine samples by the timer, also one with hardware counters.
+export LIBPFM_FORCE_PMU=timer LC_ALL=C.UTF-8
+unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET
+NOBODY=65534
+
+common_setup() {
+	umask 022
+	export HOME=$BATS_TEST_TMPDIR/home
+	mkdir -p "$HOME" "$BATS_TEST_TMPDIR/work"
+	cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+# Ends what "background" started, and the daemons of sessions under the test's directory.
+common_teardown() {
+	local lock pid
+
+	while read -r lock; do
+		pid=$(<"$lock")
+		if grep -qsx oprofiled "/proc/$pid/comm" && ! flock -n "$lock" true; then
+			kill -KILL "$pid" || true
+		fi
+	done < <(find "$BATS_TEST_TMPDIR" -maxdepth 6 -name lock -type f 2>/dev/null)
+	for pid in $(jobs -p); do
+		[[ " ${STARTED-} " != *" $pid "* ]] || { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null ||
+			true
+	done
+}
+
+setup() {
+	common_setup
+}
+
+teardown() {
+	common_teardown
+}
+
+fail() {
+	printf '%s\n' "$@" >&2
+	return 1
+}
+
+# compile NAME [FLAG...]: builds ./NAME from tests/programs/NAME.c or .cc, without frame pointers.
+# A later "-o FILE" names another output, and CC or CXX another compiler.
+compile() {
+	local source=$TOP/tests/programs/$1.c compiler=${CC:-gcc}
+
+	[ -e "$source" ] || source=${source}c compiler=${CXX:-g++}
+	"$compiler" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread -o "${1##*/}" "$source" "${@:2}"
+}
+
+# background COMMAND...: its pid is in $!, and it ends with the test.
+background() {
+	"$@" 3>&- &
+	STARTED+=" $!"
+}
+
+# wait_for COMMAND...: until it succeeds, for at most a minute.
+wait_for() {
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*" || return
+		sleep 0.02
+	done
+}
+
+# Whether process $1 has ended; it need not have been reaped.
+ended() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+# Points opcontrol at ./session, which is $SESSION, and at the test's own processes alone.
+use_session() {
+	SESSION=$PWD/session
+	opcontrol --session-dir="$SESSION" --pid=$BASHPID "$@"
+}
+
+# Opens the test's directory to an ordinary user, and sets AS_USER to the words that run a
+# command as that user.
+prepare_user() {
+	local bin=$BATS_RUN_TMPDIR/bin from
+
+	AS_USER=(env)
+	[ "$EUID" = 0 ] || return 0
+	chmod a+x "$BATS_RUN_TMPDIR" "$BATS_TEST_TMPDIR" "${BATS_TEST_TMPDIR%/*}"
+	mkdir -p "$BATS_TEST_TMPDIR/user"
+	chown $NOBODY:$NOBODY "$BATS_TEST_TMPDIR"/{user,work}
+	# The checkout may be closed to others.
+	if [ ! -d "$bin" ]; then
+		from=${OPROF_BIN:-$OPROF_BUILD}
+		mkdir -m 755 "$bin"
+		find "$from" -maxdepth 1 -type f -executable -name 'o[pc]*' -exec cp -t "$bin" {} +
+	fi
+	AS_USER=(setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups env
+		HOME="$BATS_TEST_TMPDIR/user" PATH="$bin:/usr/local/bin:/usr/bin:/bin")
+}
+
+# as_user COMMAND...: as "nobody" if the tests run as root, with a home of its own.
+as_user() {
+	prepare_user && "${AS_USER[@]}" "$@"
+}
+
+# The two reasons to skip that scripts/test expects.
+need_root() {
+	[ "$EUID" = 0 ] || skip "needs root"
+}
+
+# not_under_sanitizers WHY
+not_under_sanitizers() {
+	[ -z "${OPROF_SANITIZED-}" ] || skip "not under sanitizers: $1"
+}
+
+# stat_of NAME [OPREPORT_ARGUMENT...]: one value of "opreport --stats".
+stat_of() {
+	opreport --stats "${@:2}" | awk -v name="$1" '$1 == name { print $2; n++ } END { exit !n }'
+}
+
+# share_of REGEX [OPREPORT_ARGUMENT...]: the percentage of samples whose folded stack, without
+# its count, matches the extended REGEX.
+share_of() {
+	opreport --format=folded "${@:2}" | REGEX=$1 awk '{
+		count = $NF; all += count; sub(/ [0-9]+$/, "")
+		if ($0 ~ ENVIRON["REGEX"]) some += count
+	} END { if (!all) exit 1; printf "%.2f\n", 100 * some / all }'
+}
+
+# assert_between VALUE LOW HIGH
+assert_between() {
+	awk -v v="$1" -v low="$2" -v high="$3" \
+		'BEGIN { exit !(v ~ /^-?[0-9.]+$/ && v >= low && v <= high) }' ||
+		fail "'$1' is not between $2 and $3"
+}
+
+# assert_near VALUE EXPECTED TOLERANCE
+assert_near() {
+	assert_between "$1" "$(awk "BEGIN { print $2 - $3 }")" "$(awk "BEGIN { print $2 + $3 }")"
+}
+
+# assert_at_least VALUE LOW
+assert_at_least() {
+	assert_between "$1" "$2" 1e300
+}
+
+assert_equal() {
+	[ "$1" = "$2" ] || fail "got:" "$1" "expected:" "$2"
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+	[[ $1 == *"$2"* ]] || fail "'$2' is not in:" "$1"
+}
+
+assert_lacks() {
+	[[ $1 != *"$2"* ]] || fail "'$2' is in:" "$1"
+}
+
+# assert_matches TEXT REGEX: some line matches the extended REGEX.
+assert_matches() {
+	grep -aqE -- "$2" <<<"$1" || fail "no line matches '$2' in:" "$1"
+}
+
+# refuses PART COMMAND...: COMMAND exits 1 with one line on stderr, which holds PART and a cure.
+refuses() {
+	run --separate-stderr "${@:2}"
+	[ "$status" = 1 ] || fail "exit status $status from: ${*:2}" "$output" "$stderr" || return
+	[[ $stderr != *$'\n'* && $stderr == *'; '* ]] ||
+		fail "not one line with a cure:" "$stderr" || return
+	assert_contains "$stderr" "$1"
+}
