@@ -44,22 +44,27 @@ enum op_driver_state {
  * by_hand, and writing any counter's file sets bit OP_SETTING_COUNTERS. The driver makes no use of
  * those bits: programs clear them after their own writes, and so know what the user wrote.
  */
-#define OP_SETTINGS(X)                                       \
-	X(OP_SETTING_BUFSIZE, bufsize, 65536, 40960, 1048576) \
-	X(OP_SETTING_NOTESIZE, notesize, 16384, 1536, 1048576) \
-	X(OP_SETTING_WATERMARK, watermark, 0, 0, 1048576)    \
-	X(OP_SETTING_DEPTH, backtrace_depth, 1024, 0, 8192)  \
+#define OP_SETTINGS(X)                                           \
+	X(OP_SETTING_BUFSIZE, bufsize, 65536, 40960, 1048576)    \
+	X(OP_SETTING_NOTESIZE, notesize, 16384, 1536, 1048576)   \
+	X(OP_SETTING_WATERMARK, watermark, 0, 0, 1048576)        \
+	X(OP_SETTING_DEPTH, backtrace_depth, 1024, 0, 8192)      \
 	X(OP_SETTING_STACK_SIZE, stack_size, 131072, 0, 2097152) \
 	X(OP_SETTING_TIMER_RATE, timer_rate, 997, 1, 100000)
 
-/* The files of each counter's directory: X(constant, name, most). */
-#define OP_COUNTER_FIELDS(X)                      \
-	X(OP_COUNTER_EVENT, event, 0x3ffff)       \
-	X(OP_COUNTER_COUNT, count, 0x7fffffff)    \
-	X(OP_COUNTER_UNIT_MASK, unit_mask, 0xff)  \
-	X(OP_COUNTER_EXTRA, extra, 0xffffffff)    \
-	X(OP_COUNTER_KERNEL, kernel, 1)           \
-	X(OP_COUNTER_USER, user, 1)               \
+/*
+ * The files of each counter's directory: X(constant, name, most). An enabled counter needs a
+ * count, or else use_rate, which has it fire timer_rate times a second. With no counter enabled,
+ * the timer runs at that rate as counter 0.
+ */
+#define OP_COUNTER_FIELDS(X)                     \
+	X(OP_COUNTER_EVENT, event, 0x3ffff)      \
+	X(OP_COUNTER_COUNT, count, 0x7fffffff)   \
+	X(OP_COUNTER_USE_RATE, use_rate, 1)      \
+	X(OP_COUNTER_UNIT_MASK, unit_mask, 0xff) \
+	X(OP_COUNTER_EXTRA, extra, 0xffffffff)   \
+	X(OP_COUNTER_KERNEL, kernel, 1)          \
+	X(OP_COUNTER_USER, user, 1)              \
 	X(OP_COUNTER_ENABLED, enabled, 1)
 
 #define OP_AS_CONSTANT(constant, ...) constant,
@@ -158,8 +163,8 @@ struct op_entry {
 
 /*
  * Reading in place, instead of with read(). Buffer number N is of kind N / n_cpus and belongs to
- * CPU N % n_cpus. Mapping twice its size at OP_BUFFER_OFFSET(N) shows it twice in a row, so that
- * no record wraps. The record at position P starts at byte P % size.
+ * CPU N % n_cpus. A mapping at OP_BUFFER_OFFSET(N) shows it up to twice in a row, so that no record
+ * wraps. The record at position P starts at byte P % size.
  */
 #define OP_BUFFER_OFFSET(number) (((__u64)(number) + 1) << 28)
 
@@ -179,7 +184,8 @@ struct op_driver_status {
 	__u64 throttled; /* times that the kernel held a counter back */
 	__u64 cpu_gap_ns; /* from CPUs coming up until their counters ran */
 	__u64 probes_missed; /* hits that the kernel did not deliver */
-	__u64 reserved[5];
+	__u64 largest; /* no record has more bytes than this */
+	__u64 reserved[4];
 };
 
 /*
@@ -341,7 +347,10 @@ struct op_probe_request {
 
 /* On minor 1, while stopped. Its number and size are the same in every version. */
 #define OP_IOC_PREPARE _IOW(OP_IOC_MAGIC, 1, struct op_run_request)
-/* On minor 0. Fills in the status and every buffer's, and so answers a dump. */
+/*
+ * On minor 0, as are the rest. Fills in the status and every buffer's, and so answers a dump and
+ * quiets poll(). The heads cover every record that is stamped earlier than the call.
+ */
 #define OP_IOC_STATUS _IOWR(OP_IOC_MAGIC, 2, struct op_driver_status)
 /* Frees each buffer's records up to the @tail given. The other fields are ignored. */
 #define OP_IOC_CONSUME _IOW(OP_IOC_MAGIC, 3, struct op_driver_status)

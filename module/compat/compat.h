@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Lets the driver be written for the newest kernel. Kbuild puts this in front of every file. */
+#ifndef OP_MODULE_COMPAT_COMPAT_H
+#define OP_MODULE_COMPAT_COMPAT_H
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/device.h>
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sysctl.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "oprofile.ko needs Linux 6.1 or later"
+#endif
+#if !defined(CONFIG_X86_64) || !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS) || \
+	!defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_CGROUPS)
+#error "oprofile.ko needs x86-64 with KPROBES, TRACEPOINTS, PERF_EVENTS and CGROUPS"
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define op_devnode_device struct device
+#else
+#define op_devnode_device const struct device
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define vm_flags_mod(vma, set, clear) ((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#define OP_PF_WORKER PF_IO_WORKER
+#define op_module_text(mod) ((mod)->core_layout.base)
+#define op_module_text_size(mod) ((mod)->core_layout.text_size)
+#else
+#define OP_PF_WORKER PF_USER_WORKER
+#define op_module_text(mod) ((mod)->mem[MOD_TEXT].base)
+#define op_module_text_size(mod) ((mod)->mem[MOD_TEXT].size)
+#endif
+
+/* Older kernels look for an empty entry after the last, so every table is followed by one. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#define register_sysctl_sz(path, table, size) register_sysctl(path, table)
+#endif
+
+/* What /proc/PID/maps shows for a file of a stacked file system. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#define file_user_path(file) (&(file)->f_path)
+#endif
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0)
+#define file_user_inode(file) file_inode(file)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#define op_ctl_table struct ctl_table
+#else
+#define op_ctl_table const struct ctl_table
+#endif
+
+/* Later, move_page_tables() takes a structure that is private to mm/. */
+#define OP_HAVE_MREMAP_HOOK (LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
+
+#endif

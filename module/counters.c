@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counters.h"
+
+#include <linux/cpuhotplug.h>
+#include <linux/perf_event.h>
+#include <linux/workqueue.h>
+
+#include "buffer.h"
+#include "entry.h"
+#include "filter.h"
+
+/* The kernel's timer events go no faster, whatever they are asked. */
+#define OP_TIMER_MIN_NS 10000
+/* What perf leaves in hw.interrupts when it holds an event back. */
+#define OP_THROTTLED (~0ULL)
+/* The bits of the event select register that N/extra may set: edge, any, invert, counter mask. */
+#define OP_EXTRA_BITS 0xffa40000U
+
+enum {
+	OP_CPU_TIMER = 4,
+	OP_CPU_INTEL = 52,
+	OP_CPU_AMD = 81
+};
+
+struct op_cpu {
+	struct perf_event *events[OP_N_COUNTERS];
+	atomic64_t up_since; /* not 0 while it waits for its counters */
+};
+
+static void equip_new_cpus(struct work_struct *work);
+
+static DEFINE_PER_CPU(struct op_cpu, op_cpus);
+static DEFINE_MUTEX(op_events_lock);
+static DECLARE_WORK(op_hotplug_work, equip_new_cpus);
+static struct perf_event_attr op_attrs[OP_N_COUNTERS]; /* with a size of 0 where unused */
+static int op_hotplug_state;
+static u32 op_cpu_type = OP_CPU_TIMER;
+
+void op_counters_detect(void)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.sample_period = S32_MAX,
+					.disabled = 1 };
+	struct perf_event *event =
+		perf_event_create_kernel_counter(&attr, raw_smp_processor_id(), NULL, NULL, NULL);
+
+	if (IS_ERR(event))
+		return;
+	perf_event_release_kernel(event);
+	op_cpu_type = boot_cpu_data.x86_vendor == X86_VENDOR_AMD ? OP_CPU_AMD : OP_CPU_INTEL;
+}
+
+u32 op_counters_cpu_type(void)
+{
+	return op_cpu_type;
+}
+
+static bool select_event(const u32 *counter, struct perf_event_attr *attr)
+{
+	u32 code = counter[OP_COUNTER_EVENT], extra = counter[OP_COUNTER_EXTRA];
+
+	if (code == OP_CODE_TIMER) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	} else if (code <= OP_CODE_RAW_MAX && !(extra & ~OP_EXTRA_BITS)) {
+		attr->type = PERF_TYPE_RAW;
+		attr->config = (code & 0xff) | (u64)(code >> 8) << 32 |
+			       counter[OP_COUNTER_UNIT_MASK] << 8 | extra;
+	} else if (code - OP_CODE_SOFTWARE < PERF_COUNT_SW_DUMMY) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = code - OP_CODE_SOFTWARE;
+		/* On a CPU, the task clock is the CPU's. */
+		if (attr->config == PERF_COUNT_SW_TASK_CLOCK)
+			attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	} else if (code - OP_CODE_HARDWARE < PERF_COUNT_HW_MAX) {
+		attr->type = PERF_TYPE_HARDWARE;
+		attr->config = code - OP_CODE_HARDWARE;
+	} else if (code == OP_CODE_CACHE) {
+		attr->type = PERF_TYPE_HW_CACHE;
+		attr->config = extra;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool is_timer(const struct perf_event_attr *attr)
+{
+	return attr->config == PERF_COUNT_SW_CPU_CLOCK && attr->type == PERF_TYPE_SOFTWARE;
+}
+
+static bool describe(const u32 *counter, u32 rate, struct perf_event_attr *attr)
+{
+	*attr = (struct perf_event_attr){
+		.size = sizeof(*attr),
+		.sample_period = counter[OP_COUNTER_COUNT],
+		.exclude_kernel = !counter[OP_COUNTER_KERNEL],
+		.exclude_user = !counter[OP_COUNTER_USER],
+		.exclude_hv = 1,
+		.exclude_guest = 1,
+		/* Without a taker, the kernel does not announce BPF programs to our hook. */
+		.ksymbol = 1,
+	};
+	if (!select_event(counter, attr) || (attr->exclude_kernel && attr->exclude_user))
+		return false;
+	if (!attr->sample_period && counter[OP_COUNTER_USE_RATE]) {
+		attr->freq = !is_timer(attr);
+		attr->sample_period = attr->freq ? rate : NSEC_PER_SEC / rate;
+	}
+	return attr->sample_period >= (is_timer(attr) ? OP_TIMER_MIN_NS : 1);
+}
+
+bool op_counters_valid(const struct op_config *config)
+{
+	struct perf_event_attr attr;
+
+	for (int i = 0; i < OP_N_COUNTERS; i++)
+		if (config->counters[i][OP_COUNTER_ENABLED] &&
+		    !describe(config->counters[i], config->settings[OP_SETTING_TIMER_RATE], &attr))
+			return false;
+	return true;
+}
+
+static void describe_all(void)
+{
+	static const u32 timer[OP_N_COUNTER_FIELDS] = {
+		[OP_COUNTER_USE_RATE] = 1,
+		[OP_COUNTER_KERNEL] = 1,
+		[OP_COUNTER_USER] = 1,
+	};
+	u32 rate = op_run.config.settings[OP_SETTING_TIMER_RATE];
+	bool any = false;
+
+	memset(op_attrs, 0, sizeof(op_attrs));
+	for (int i = 0; i < OP_N_COUNTERS; i++)
+		if (op_run.config.counters[i][OP_COUNTER_ENABLED])
+			any = describe(op_run.config.counters[i], rate, &op_attrs[i]);
+	if (!any)
+		describe(timer, rate, &op_attrs[0]);
+}
+
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	if (event->hw.interrupts == OP_THROTTLED)
+		atomic64_inc(&op_run.throttled);
+	if (!op_filter_wants())
+		return;
+	op_entry_record(&(struct op_hit){
+		.type = OP_ENTRY_SAMPLE,
+		.counter = (unsigned long)event->overflow_handler_context,
+		/* The timer reports its first period for good. */
+		.weight = is_timer(&event->attr) ? event->hw.sample_period : data->period,
+		.regs = regs,
+		.stacks = true,
+	});
+}
+
+/* A period or a frequency, as the attributes have it. */
+static u64 slowed(const struct perf_event_attr *attr)
+{
+	u32 divisor = READ_ONCE(op_run.slow_down);
+
+	return attr->freq ? DIV_ROUND_UP_ULL(attr->sample_freq, divisor) :
+			    attr->sample_period * divisor;
+}
+
+static void strip_cpu(unsigned int cpu)
+{
+	struct perf_event **events = per_cpu(op_cpus, cpu).events;
+
+	for (int i = 0; i < OP_N_COUNTERS; i++) {
+		if (events[i])
+			perf_event_release_kernel(events[i]);
+		events[i] = NULL;
+	}
+}
+
+/* A CPU that goes down takes its events out of service, so one that comes back needs new ones. */
+static int equip_cpu(unsigned int cpu)
+{
+	int err = op_buffers_add_cpu(cpu);
+
+	strip_cpu(cpu);
+	for (unsigned long i = 0; i < OP_N_COUNTERS; i++) {
+		struct perf_event_attr attr = op_attrs[i];
+		struct perf_event *event;
+
+		if (!attr.size)
+			continue;
+		attr.sample_period = slowed(&attr);
+		attr.disabled = READ_ONCE(op_run.paused);
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, on_overflow, (void *)i);
+		if (!IS_ERR(event))
+			per_cpu(op_cpus, cpu).events[i] = event;
+		else if (PTR_ERR(event) != -ENODEV) /* else it has just gone down */
+			err = PTR_ERR(event) == -ENOMEM ? -ENOMEM : -EOPNOTSUPP;
+	}
+	return err;
+}
+
+static void equip_new_cpus(struct work_struct *work)
+{
+	unsigned int cpu;
+
+	mutex_lock(&op_events_lock);
+	for_each_possible_cpu(cpu) {
+		u64 since = atomic64_xchg(&per_cpu(op_cpus, cpu).up_since, 0);
+		int err = since ? equip_cpu(cpu) : 0;
+
+		if (err)
+			pr_err("cannot sample CPU %u: error %d\n", cpu, err);
+		if (since && !READ_ONCE(op_run.paused))
+			atomic64_add(ktime_get_ns() - since, &op_run.cpu_gap_ns);
+	}
+	mutex_unlock(&op_events_lock);
+}
+
+/* Making a software event takes the hotplug lock, which is held here. */
+static int on_cpu_up(unsigned int cpu)
+{
+	atomic64_set(&per_cpu(op_cpus, cpu).up_since, ktime_get_ns());
+	queue_work(system_highpri_wq, &op_hotplug_work);
+	return 0;
+}
+
+int op_counters_start(void)
+{
+	unsigned int cpu;
+	int err = 0;
+
+	describe_all();
+	op_hotplug_state =
+		cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:online", on_cpu_up, NULL);
+	if (op_hotplug_state < 0)
+		return op_hotplug_state;
+	mutex_lock(&op_events_lock);
+	for_each_online_cpu(cpu)
+		err = err ?: equip_cpu(cpu);
+	mutex_unlock(&op_events_lock);
+	if (err)
+		op_counters_stop();
+	return err;
+}
+
+void op_counters_stop(void)
+{
+	unsigned int cpu;
+
+	cpuhp_remove_state_nocalls(op_hotplug_state);
+	cancel_work_sync(&op_hotplug_work);
+	for_each_possible_cpu(cpu) {
+		atomic64_set(&per_cpu(op_cpus, cpu).up_since, 0);
+		strip_cpu(cpu);
+	}
+}
+
+static void for_each_event(void (*change)(struct perf_event *event, int counter))
+{
+	unsigned int cpu;
+
+	mutex_lock(&op_events_lock);
+	for_each_possible_cpu(cpu)
+		for (int i = 0; i < OP_N_COUNTERS; i++)
+			if (per_cpu(op_cpus, cpu).events[i])
+				change(per_cpu(op_cpus, cpu).events[i], i);
+	mutex_unlock(&op_events_lock);
+}
+
+static void switch_event(struct perf_event *event, int counter)
+{
+	if (op_run.paused)
+		perf_event_disable(event);
+	else
+		perf_event_enable(event);
+}
+
+void op_counters_switch(void)
+{
+	for_each_event(switch_event);
+}
+
+/* Should the kernel refuse, the event keeps its pace, and its samples their true weight. */
+static void retime_event(struct perf_event *event, int counter)
+{
+	perf_event_period(event, slowed(&op_attrs[counter]));
+}
+
+void op_counters_retime(void)
+{
+	for_each_event(retime_event);
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "entry.h"
+
+#include <asm/cpu_entry_area.h>
+#include <asm/unwind.h>
+#include <linux/sched/task_stack.h>
+#include <linux/timekeeping.h>
+
+#include "buffer.h"
+#include "filter.h"
+#include "run.h"
+#include "stack.h"
+
+#define OP_REGS_SIZE (OP_ENTRY_N_REGS * sizeof(u64))
+
+static_assert(sizeof(struct op_entry) == OP_SLOT_SIZE);
+static_assert(OP_STACK_PAGE == PAGE_SIZE);
+
+/* A record in the making. Once something has not fitted, @at is NULL. */
+struct op_draft {
+	struct op_entry *entry;
+	u8 *at, *end;
+};
+
+static void *extend(struct op_draft *draft, size_t size)
+{
+	u8 *start = draft->at;
+
+	draft->at = start && size <= draft->end - start ? start + size : NULL;
+	return draft->at ? start : NULL;
+}
+
+static bool within(unsigned long address, const void *start, size_t size)
+{
+	return address - (unsigned long)start <= size;
+}
+
+/* An NMI can come while the kernel's entry code has saved or restored half of the registers. */
+static bool amid_entry(const struct pt_regs *regs)
+{
+	return regs->sp < TASK_SIZE_MAX || within(regs->sp, task_pt_regs(current), sizeof(*regs)) ||
+	       within(regs->sp, cpu_entry_stack(smp_processor_id()), sizeof(struct entry_stack));
+}
+
+static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *entry)
+{
+	if (regs && user_mode(regs))
+		return regs;
+	if (current->flags & (PF_KTHREAD | PF_IDLE | OP_PF_WORKER))
+		return NULL;
+	/* Amid exec the registers are the old program's, and the memory may be the new one's. */
+	if (!current->mm || current->in_execve || !user_mode(task_pt_regs(current)) ||
+	    (regs && in_nmi() && amid_entry(regs))) {
+		entry->flags |= OP_ENTRY_USER_UNKNOWN;
+		return NULL;
+	}
+	return task_pt_regs(current);
+}
+
+static void put_regs(struct op_draft *draft, struct pt_regs *regs)
+{
+	const u64 values[OP_ENTRY_N_REGS] = {
+		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
+		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
+	};
+	u64 *to = extend(draft, sizeof(values));
+	bool wide = user_64bit_mode(regs);
+
+	if (!to)
+		return;
+	draft->entry->flags |= OP_ENTRY_REGS | (wide ? 0 : OP_ENTRY_32BIT);
+	for (int i = 0; i < OP_ENTRY_N_REGS; i++)
+		to[i] = wide ? values[i] : (u32)values[i];
+}
+
+static bool put_frame(struct op_draft *draft, u64 address)
+{
+	u64 *to;
+
+	if (draft->entry->n_kernel == op_run.config.settings[OP_SETTING_DEPTH])
+		return false;
+	to = extend(draft, sizeof(*to));
+	if (to) {
+		*to = address;
+		draft->entry->n_kernel++;
+	}
+	return to;
+}
+
+/* Leaves @state at the frame that was hit. */
+static __always_inline void start_walk(struct unwind_state *state, const struct op_hit *hit)
+{
+	/* Software events come with a few made-up registers, which lack this bit. */
+	if (hit->regs && hit->regs->flags & X86_EFLAGS_FIXED) {
+		unwind_start(state, current, hit->regs, NULL);
+		return;
+	}
+	unwind_start(state, current, NULL, NULL);
+	while (!unwind_done(state) &&
+	       unwind_get_return_address(state) != (hit->regs ? hit->regs->ip : hit->caller))
+		if (!unwind_next_frame(state))
+			state->error = true;
+}
+
+/* Returns whether the chain reached its end. */
+static bool put_kernel_chain(struct op_draft *draft, const struct op_hit *hit)
+{
+	struct unwind_state state;
+
+	if (!put_frame(draft, draft->entry->ip))
+		return false;
+	start_walk(&state, hit);
+	while (unwind_next_frame(&state)) {
+		struct pt_regs *regs = unwind_get_entry_regs(&state, NULL);
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address)
+			return regs && user_mode(regs);
+		/* Readers step back from a return address; an interrupted one is already exact. */
+		if (!put_frame(draft, address + (regs && regs->ip == address)))
+			return false;
+	}
+	return !unwind_error(&state);
+}
+
+static size_t page_map_words(unsigned long sp, size_t size)
+{
+	return size ? BITS_TO_LONGS(PFN_UP(offset_in_page(sp) + size)) : 0;
+}
+
+static void put_user_stack(struct op_draft *draft, struct pt_regs *regs)
+{
+	struct op_stack stack = op_stack_find(regs, op_run.config.settings[OP_SETTING_STACK_SIZE]);
+	size_t words = page_map_words(stack.start, stack.size);
+	unsigned long *page_map = extend(draft, words * sizeof(u64));
+	u8 *bytes = extend(draft, stack.size);
+	struct op_entry *entry = draft->entry;
+
+	if (!bytes)
+		return;
+	bitmap_zero(page_map, words * BITS_PER_LONG);
+	entry->n_page_map = words;
+	entry->stack_size = op_stack_copy(&stack, bytes, page_map);
+	draft->at = bytes + entry->stack_size;
+	if (stack.cut)
+		entry->flags |= OP_ENTRY_STACK_CUT;
+	if (!bitmap_empty(page_map, words * BITS_PER_LONG))
+		entry->flags |= OP_ENTRY_ABSENT;
+}
+
+static void put_state(struct op_draft *draft, const struct op_hit *hit)
+{
+	bool stacks = hit->stacks && op_run.config.settings[OP_SETTING_DEPTH];
+	struct op_entry *entry = draft->entry;
+	struct pt_regs *user = NULL;
+
+	entry->ip = hit->regs ? instruction_pointer(hit->regs) : hit->caller;
+	if (!hit->regs || !user_mode(hit->regs))
+		entry->flags |= OP_ENTRY_KERNEL;
+	if (stacks || hit->user_regs)
+		user = find_user_regs(hit->regs, entry);
+	if (user)
+		put_regs(draft, user);
+	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(draft, hit))
+		entry->flags |= OP_ENTRY_KERNEL_CUT;
+	if (stacks && user)
+		put_user_stack(draft, user);
+}
+
+static enum op_buffer_kind kind_of(enum op_entry_type type)
+{
+	if (type == OP_ENTRY_SAMPLE)
+		return OP_BUFFER_SAMPLES;
+	return type == OP_ENTRY_PROBE ? OP_BUFFER_PROBES : OP_BUFFER_SWITCHES;
+}
+
+static bool record(const struct op_hit *hit, struct task_struct *task)
+{
+	struct op_space space;
+	struct op_draft draft;
+	size_t size = 0;
+
+	if (!op_buffer_begin(kind_of(hit->type), &space))
+		return false;
+	draft.entry = (struct op_entry *)space.data;
+	draft.at = space.data + sizeof(*draft.entry);
+	draft.end = space.data + space.size;
+	*draft.entry = (struct op_entry){
+		.type = hit->type,
+		.counter = hit->counter,
+		.flags = hit->flags,
+		.time = ktime_get_mono_fast_ns(),
+		.weight = hit->weight,
+		.cgroup = op_task_cgroup(task),
+		.pid = op_task_pid(task),
+		.tgid = op_task_tgid(task),
+		.probe = hit->probe,
+	};
+	if (task == current)
+		put_state(&draft, hit);
+	if (draft.at) {
+		size = round_up(draft.at - space.data, OP_SLOT_SIZE);
+		memset(draft.at, 0, space.data + size - draft.at);
+		draft.entry->size = size;
+	}
+	op_buffer_end(&space, size);
+	return size;
+}
+
+bool op_entry_record(const struct op_hit *hit)
+{
+	return record(hit, current);
+}
+
+void op_entry_switch_in(struct task_struct *task)
+{
+	record(&(struct op_hit){ .type = OP_ENTRY_SWITCH_IN }, task);
+}
+
+size_t op_entry_largest(void)
+{
+	size_t stack = op_run.config.settings[OP_SETTING_STACK_SIZE];
+	size_t words =
+		op_run.config.settings[OP_SETTING_DEPTH] + page_map_words(PAGE_SIZE - 1, stack);
+
+	return round_up(sizeof(struct op_entry) + OP_REGS_SIZE + words * sizeof(u64) + stack,
+			OP_SLOT_SIZE);
+}

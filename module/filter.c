@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "filter.h"
+
+#include <linux/cgroup.h>
+#include <linux/pid_namespace.h>
+#include <linux/vmalloc.h>
+
+#include "run.h"
+
+static struct pid_namespace *op_namespace;
+/* A bit for each process ID, or NULL for all. Every fork writes its child's, so exits need not. */
+static unsigned long *op_followed;
+static bool op_awaiting_exec;
+
+static int follow(pid_t pid)
+{
+	struct task_struct *task;
+
+	op_followed = vzalloc(BITS_TO_BYTES(PID_MAX_LIMIT));
+	if (!op_followed)
+		return -ENOMEM;
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	if (task)
+		set_bit(task->tgid, op_followed);
+	rcu_read_unlock();
+	return task ? 0 : -ESRCH;
+}
+
+int op_filter_start(void)
+{
+	int err = op_run.request.pid ? follow(op_run.request.pid) : 0;
+
+	op_namespace = get_pid_ns(task_active_pid_ns(current));
+	op_awaiting_exec = op_run.request.flags & OP_RUN_ON_EXEC;
+	if (err)
+		op_filter_stop();
+	return err;
+}
+
+void op_filter_stop(void)
+{
+	put_pid_ns(op_namespace);
+	vfree(op_followed);
+	op_followed = NULL;
+}
+
+bool op_filter_follows(struct task_struct *task)
+{
+	return !op_followed || test_bit(task->tgid, op_followed);
+}
+
+void op_filter_forked(struct task_struct *child)
+{
+	if (op_followed)
+		assign_bit(child->tgid, op_followed, op_filter_follows(current));
+}
+
+void op_filter_execed(void)
+{
+	if (READ_ONCE(op_awaiting_exec) && op_filter_follows(current))
+		WRITE_ONCE(op_awaiting_exec, false);
+}
+
+static bool in_cgroup(u64 id)
+{
+	struct cgroup *cgroup;
+
+	rcu_read_lock();
+	cgroup = task_dfl_cgroup(current);
+	while (cgroup && cgroup_id(cgroup) != id)
+		cgroup = cgroup_parent(cgroup);
+	rcu_read_unlock();
+	return cgroup;
+}
+
+bool op_filter_wants(void)
+{
+	return !READ_ONCE(op_run.paused) && !READ_ONCE(op_awaiting_exec) &&
+	       op_filter_follows(current) &&
+	       (!op_run.request.cgroup || in_cgroup(op_run.request.cgroup));
+}
+
+/* The task's own fields stay right through the end of its exit, when its struct pid is gone. */
+u32 op_task_pid(struct task_struct *task)
+{
+	return op_namespace == &init_pid_ns ? task->pid : task_pid_nr_ns(task, op_namespace);
+}
+
+u32 op_task_tgid(struct task_struct *task)
+{
+	return op_namespace == &init_pid_ns ? task->tgid : task_tgid_nr_ns(task, op_namespace);
+}
+
+u64 op_task_cgroup(struct task_struct *task)
+{
+	u64 id;
+
+	rcu_read_lock();
+	id = cgroup_id(task_dfl_cgroup(task));
+	rcu_read_unlock();
+	return id;
+}

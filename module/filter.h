@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which tasks a run records, and what the reader calls them. All but the first two are NMI-safe. */
+#ifndef OP_MODULE_FILTER_H
+#define OP_MODULE_FILTER_H
+
+#include <linux/sched.h>
+
+int op_filter_start(void);
+void op_filter_stop(void);
+/* The current task has made @child, or has begun an exec. */
+void op_filter_forked(struct task_struct *child);
+void op_filter_execed(void);
+
+/* Whether the reader needs notes about @task. */
+bool op_filter_follows(struct task_struct *task);
+/* Whether the current task's samples, probe hits and switches are to be recorded just now. */
+bool op_filter_wants(void);
+
+u32 op_task_pid(struct task_struct *task);
+u32 op_task_tgid(struct task_struct *task);
+u64 op_task_cgroup(struct task_struct *task);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The reader's side of the sample device: waking it, and handing the buffers over. */
+#ifndef OP_MODULE_READER_H
+#define OP_MODULE_READER_H
+
+#include <linux/fs.h>
+#include <linux/poll.h>
+
+#include "uapi.h"
+
+int op_reader_start(void);
+void op_reader_stop(void);
+
+/* These two are safe in any context. A buffer has reached its watermark: */
+void op_reader_wake(void);
+/* Something else needs a look, such as the notes: */
+void op_reader_call(void);
+
+/* Asks for all that is buffered. Requests that come too fast are put off and merged. */
+void op_reader_dump(void);
+bool op_reader_dump_pending(void);
+
+ssize_t op_reader_read(struct file *file, char __user *to, size_t size, loff_t *position);
+__poll_t op_reader_poll(struct file *file, poll_table *wait);
+long op_reader_status(struct op_driver_status __user *argument);
+long op_reader_consume(const struct op_driver_status __user *argument);
+
+#endif

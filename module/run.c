@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run.h"
+
+#include "buffer.h"
+#include "counters.h"
+#include "filter.h"
+#include "hash.h"
+#include "hooks.h"
+#include "notes.h"
+#include "reader.h"
+#include "stack.h"
+#include "switches.h"
+
+#define OP_SLOW_DOWN_MAX 65536
+
+struct op_run op_run;
+DEFINE_MUTEX(op_run_lock);
+
+struct op_part {
+	int (*start)(void); /* leaves nothing behind if it fails */
+	void (*stop)(void);
+};
+
+/* What holds records, and lasts until the reader has gone. */
+static const struct op_part op_stores[] = {
+	{ op_reader_start, op_reader_stop }, { op_hash_get, op_hash_put },
+	{ op_notes_start, op_notes_stop },   { op_buffers_start, op_buffers_stop },
+	{ op_filter_start, op_filter_stop }, { op_stack_start, op_stack_stop },
+};
+
+/* What makes records. The notes come first, so that no sample is without them. */
+static const struct op_part op_producers[] = {
+	{ op_hooks_start, op_hooks_stop },
+	{ op_switches_start, op_switches_stop },
+	{ op_counters_start, op_counters_stop },
+};
+
+static void stop_parts(const struct op_part *parts, size_t n)
+{
+	while (n--)
+		parts[n].stop();
+}
+
+static int start_parts(const struct op_part *parts, size_t n)
+{
+	for (size_t i = 0; i < n; i++) {
+		int err = parts[i].start();
+
+		if (err) {
+			stop_parts(parts, i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+int op_run_start(const struct op_config *config, const struct op_run_request *request)
+{
+	int err;
+
+	lockdep_assert_held(&op_run_lock);
+	if (!op_counters_valid(config))
+		return -EINVAL;
+	op_run = (struct op_run){
+		.config = *config,
+		.request = *request,
+		.paused = request->flags & OP_RUN_PAUSED,
+		.slow_down = 1,
+	};
+	err = start_parts(op_stores, ARRAY_SIZE(op_stores));
+	if (err)
+		return err;
+	err = start_parts(op_producers, ARRAY_SIZE(op_producers));
+	if (err) {
+		stop_parts(op_stores, ARRAY_SIZE(op_stores));
+		return err;
+	}
+	smp_store_release(&op_run.state, OP_RUNNING);
+	return 0;
+}
+
+int op_run_halt(void)
+{
+	lockdep_assert_held(&op_run_lock);
+	if (op_run.state != OP_RUNNING)
+		return -EINVAL;
+	stop_parts(op_producers, ARRAY_SIZE(op_producers));
+	smp_store_release(&op_run.state, OP_STOPPING);
+	op_reader_call();
+	return 0;
+}
+
+void op_run_end(void)
+{
+	op_run_halt();
+	smp_store_release(&op_run.state, OP_STOPPED);
+	stop_parts(op_stores, ARRAY_SIZE(op_stores));
+}
+
+int op_run_pause(bool paused)
+{
+	lockdep_assert_held(&op_run_lock);
+	if (op_run.state != OP_RUNNING)
+		return -EINVAL;
+	WRITE_ONCE(op_run.paused, paused);
+	op_counters_switch();
+	return 0;
+}
+
+int op_run_slow_down(unsigned long divisor)
+{
+	lockdep_assert_held(&op_run_lock);
+	if (op_run.state != OP_RUNNING || !divisor || divisor > OP_SLOW_DOWN_MAX)
+		return -EINVAL;
+	WRITE_ONCE(op_run.slow_down, divisor);
+	op_counters_retime();
+	return 0;
+}

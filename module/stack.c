@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * An NMI cannot look at the mappings, so the top of a stack is the nearest landmark above the stack
+ * pointer. A wrong landmark costs bytes, or ends in a stack marked as truncated; never in a frame.
+ */
+#include "stack.h"
+
+#include <asm/desc.h>
+#include <linux/log2.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+/* Entry code pops a few words off its first stack pointer before it makes a call. */
+#define OP_TOP_MARGIN 64
+#define OP_TOPS 16384
+#define OP_TAG_BITS 8
+#define OP_GO_STACK_MIN 2048
+
+static_assert(PID_MAX_LIMIT <= OP_TOPS << OP_TAG_BITS);
+
+/* A cache of the stack pointers that clone() gave: the address, then the rest of the thread ID. */
+static u64 *op_tops;
+
+int op_stack_start(void)
+{
+	op_tops = kvcalloc(OP_TOPS, sizeof(*op_tops), GFP_KERNEL);
+	return op_tops ? 0 : -ENOMEM;
+}
+
+void op_stack_stop(void)
+{
+	kvfree(op_tops);
+	op_tops = NULL;
+}
+
+static void set_clone_top(struct task_struct *task, u64 top)
+{
+	WRITE_ONCE(op_tops[task->pid % OP_TOPS], top << OP_TAG_BITS | task->pid / OP_TOPS);
+}
+
+static unsigned long clone_top(void)
+{
+	u64 word = READ_ONCE(op_tops[current->pid % OP_TOPS]);
+
+	return (word & GENMASK(OP_TAG_BITS - 1, 0)) == current->pid / OP_TOPS ?
+		       word >> OP_TAG_BITS :
+		       0;
+}
+
+void op_stack_forked(struct task_struct *child)
+{
+	unsigned long sp = task_pt_regs(child)->sp;
+
+	if (child->mm)
+		set_clone_top(child, sp == task_pt_regs(current)->sp ? clone_top() : sp);
+}
+
+void op_stack_forget(void)
+{
+	set_clone_top(current, 0);
+}
+
+/* C libraries put a thread's control block above its stack. */
+static unsigned long thread_pointer(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? current->thread.fsbase :
+				       get_desc_base(&current->thread.tls_array[0]);
+}
+
+/* Go's ABI keeps the goroutine in r14, and a goroutine begins with the bounds of its stack. */
+static unsigned long goroutine_top(struct pt_regs *regs)
+{
+	u64 bounds[2];
+
+	if (!user_64bit_mode(regs) ||
+	    copy_from_user_nmi(bounds, (void __user *)regs->r14, sizeof(bounds)))
+		return 0;
+	if (regs->sp < bounds[0] || bounds[1] - bounds[0] < OP_GO_STACK_MIN ||
+	    bounds[0] % OP_GO_STACK_MIN || !is_power_of_2(bounds[1] - bounds[0]))
+		return 0;
+	return bounds[1];
+}
+
+/* A landmark below the stack pointer is further away than any above it. */
+static unsigned long distance(unsigned long sp, unsigned long top)
+{
+	return top ? top + OP_TOP_MARGIN - sp : ULONG_MAX;
+}
+
+struct op_stack op_stack_find(struct pt_regs *regs, size_t limit)
+{
+	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
+	unsigned long size = min3(distance(sp, current->mm->start_stack), distance(sp, clone_top()),
+				  distance(sp, thread_pointer(regs)));
+
+	/* The interrupted code's stack may lie just above, so this one is only a last resort. */
+	if (size > limit && sp - current->sas_ss_sp < current->sas_ss_size)
+		size = distance(sp, current->sas_ss_sp + current->sas_ss_size);
+	if (size > limit)
+		size = distance(sp, goroutine_top(regs));
+	/* A range that crosses the end of user space would be refused as a whole. */
+	return (struct op_stack){
+		.start = sp,
+		.size = min3(size, (unsigned long)limit, TASK_SIZE_MAX - min(sp, TASK_SIZE_MAX)),
+		.cut = size > limit,
+	};
+}
+
+size_t op_stack_copy(const struct op_stack *stack, u8 *to, unsigned long *page_map)
+{
+	size_t done = 0, present = 0;
+
+	while (done < stack->size) {
+		size_t left = stack->size - done, gap;
+		size_t copied =
+			left -
+			copy_from_user_nmi(to + done, (void __user *)(stack->start + done), left);
+
+		done += copied;
+		if (copied)
+			present = done;
+		if (copied == left)
+			break;
+		gap = min(PAGE_SIZE - offset_in_page(stack->start + done), stack->size - done);
+		/* A copy may give up a few bytes short of the page that stopped it. */
+		if (copied &&
+		    !copy_from_user_nmi(to + done, (void __user *)(stack->start + done), gap)) {
+			present = done += gap;
+			continue;
+		}
+		__set_bit(PFN_DOWN(offset_in_page(stack->start) + done), page_map);
+		memset(to + done, 0, gap);
+		done += gap;
+	}
+	return present;
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Frequent switches are thinned: of each block of N, one chosen at random is recorded with weight
+ * N. The choice is made before the wait is known, so totals have no bias. Each place where a thread
+ * blocks is thinned by its own rate, which keeps a rare long sleep apart from a busy neighbour. A
+ * second stage bounds the whole CPU.
+ */
+#include "switches.h"
+
+#include <linux/hash.h>
+#include <linux/prandom.h>
+#include <linux/sched/task_stack.h>
+#include <linux/vmalloc.h>
+
+#include "buffer.h"
+#include "entry.h"
+#include "filter.h"
+#include "run.h"
+#include "tracepoints.h"
+
+#define OP_WINDOW (HZ / 20)
+#define OP_SITE_QUOTA 64 /* records in a window */
+#define OP_CPU_QUOTA 256
+#define OP_SITE_BITS 8
+
+struct op_thinner {
+	u32 window;
+	u32 seen, seen_before; /* in this window, and in the one before */
+	u32 block, left, pick;
+};
+
+struct op_switch_cpu {
+	struct op_thinner sites[1 << OP_SITE_BITS], all;
+	struct rnd_state random;
+};
+
+static struct op_switch_cpu __percpu *op_switch_cpus;
+/* A bit for each thread ID: its leaving was recorded, so its return must be. */
+static unsigned long *op_away;
+
+/* Returns the weight of this switch, or 0 to pass it over. */
+static u32 thin(struct op_thinner *t, u32 quota, struct rnd_state *random)
+{
+	u32 window = jiffies / OP_WINDOW;
+
+	if (t->window != window)
+		*t = (struct op_thinner){
+			.window = window,
+			.seen_before = window - t->window == 1 ? t->seen : 0,
+		};
+	if (!t->left) {
+		quota = DIV_ROUND_UP(quota, READ_ONCE(op_run.slow_down));
+		t->block = t->left = max(t->seen, t->seen_before) / quota + 1;
+		t->pick = reciprocal_scale(prandom_u32_state(random), t->block);
+	}
+	t->seen++;
+	return --t->left == t->pick ? t->block : 0;
+}
+
+static u64 weigh(bool runnable)
+{
+	struct op_switch_cpu *cpu = this_cpu_ptr(op_switch_cpus);
+	struct pt_regs *regs = task_pt_regs(current);
+	u64 site = current->pid, weight;
+
+	/* A thread is preempted anywhere, so all of that is one place. */
+	if (!runnable)
+		site += (regs->ip * GOLDEN_RATIO_64 + regs->sp + 1) * GOLDEN_RATIO_64;
+	weight = thin(&cpu->sites[hash_64(site, OP_SITE_BITS)], OP_SITE_QUOTA, &cpu->random);
+	return weight ? weight * thin(&cpu->all, OP_CPU_QUOTA, &cpu->random) : 0;
+}
+
+static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
+		      unsigned int prev_state)
+{
+	if (!is_idle_task(prev) && prev_state != TASK_DEAD && op_filter_wants()) {
+		bool runnable = preempt || prev_state == TASK_RUNNING;
+		struct op_hit hit = {
+			.type = OP_ENTRY_SWITCH_OUT,
+			.flags = runnable ? OP_ENTRY_RUNNABLE : 0,
+			.weight = weigh(runnable),
+			.caller = _RET_IP_,
+			.stacks = true,
+		};
+
+		if (hit.weight && op_entry_record(&hit))
+			set_bit(prev->pid, op_away);
+	}
+	if (test_bit(next->pid, op_away)) {
+		clear_bit(next->pid, op_away);
+		op_entry_switch_in(next);
+	}
+}
+
+static struct op_tracepoint op_switch_point = { "sched_switch", on_switch };
+
+static void free_tables(void)
+{
+	free_percpu(op_switch_cpus);
+	vfree(op_away);
+	op_switch_cpus = NULL;
+	op_away = NULL;
+}
+
+int op_switches_start(void)
+{
+	unsigned int cpu;
+	int err = -ENOMEM;
+
+	if (!(op_run.request.flags & OP_RUN_SWITCHES))
+		return 0;
+	op_switch_cpus = alloc_percpu(struct op_switch_cpu);
+	op_away = vzalloc(BITS_TO_BYTES(PID_MAX_LIMIT));
+	if (!op_switch_cpus || !op_away)
+		goto fail;
+	for_each_possible_cpu(cpu)
+		prandom_seed_state(&per_cpu_ptr(op_switch_cpus, cpu)->random, get_random_u64());
+	err = op_buffers_add_kind(OP_BUFFER_SWITCHES, op_run.config.settings[OP_SETTING_BUFSIZE]);
+	if (err)
+		goto fail;
+	err = op_tracepoints_attach(&op_switch_point, 1);
+	if (err)
+		goto fail;
+	return 0;
+fail:
+	free_tables();
+	return err;
+}
+
+void op_switches_stop(void)
+{
+	if (op_away)
+		op_tracepoints_detach(&op_switch_point, 1);
+	free_tables();
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The scheduler's tracepoints are not exported, but can be found by name. */
+#ifndef OP_MODULE_TRACEPOINTS_H
+#define OP_MODULE_TRACEPOINTS_H
+
+#include <linux/tracepoint.h>
+
+struct op_tracepoint {
+	const char *name;
+	void *handler;
+	struct tracepoint *found;
+};
+
+/* All of them or none. */
+int op_tracepoints_attach(struct op_tracepoint *points, size_t n);
+/* On return no handler is running. */
+void op_tracepoints_detach(struct op_tracepoint *points, size_t n);
+
+#endif
