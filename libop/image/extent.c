@@ -94,11 +94,17 @@ bool op_extent_loaded(struct op_extent *out, Elf *elf, struct op_file_reader fil
 	return false;
 }
 
-bool op_elf_segment(Elf *elf, uint32_t type, GElf_Phdr *out)
+bool op_extent_segment(struct op_extent *out, Elf *elf, struct op_file_reader file, uint32_t type)
 {
-	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, out); i++)
-		if (out->p_type == type)
+	GElf_Phdr found;
+
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, &found); i++) {
+		if (found.p_type == type) {
+			*out = (struct op_extent){ file, found.p_offset, found.p_filesz,
+						   found.p_vaddr, NULL };
 			return true;
+		}
+	}
 	return false;
 }
 

@@ -27,7 +27,7 @@ bool op_extent_section(struct op_extent *out, Elf *elf, struct op_file_reader fi
 /* From @vaddr to the end of the load segment that holds it. */
 bool op_extent_loaded(struct op_extent *out, Elf *elf, struct op_file_reader file, uint64_t vaddr);
 /* The first segment of a type, PT_*. */
-bool op_elf_segment(Elf *elf, uint32_t type, GElf_Phdr *out);
+bool op_extent_segment(struct op_extent *out, Elf *elf, struct op_file_reader file, uint32_t type);
 /* Up to @size bytes from @at within the extent; returns how many. */
 size_t op_extent_read(const struct op_extent *extent, uint64_t at, void *to, size_t size);
 void op_extent_deinit(struct op_extent *extent);

@@ -281,32 +281,31 @@ static bool find_in(struct section *s, uint64_t vaddr, struct op_fde *out)
 /* Goes by the program headers, which a file keeps even when it has lost its sections. */
 static bool open_by_header(struct section *s, Elf *elf, struct op_file_reader file)
 {
-	GElf_Phdr segment;
+	struct op_extent segment;
 	uint8_t bytes[24];
 
-	if (!op_elf_segment(elf, PT_GNU_EH_FRAME, &segment))
+	if (!op_extent_segment(&segment, elf, file, PT_GNU_EH_FRAME))
 		return false;
 
-	struct op_reader r =
-		op_reader_of(bytes, file.read(file.data, segment.p_offset, bytes, sizeof(bytes)));
+	struct op_reader r = op_reader_of(bytes, op_extent_read(&segment, 0, bytes, sizeof(bytes)));
 	uint8_t version = op_read_u8(&r), pointer_encoding = op_read_u8(&r);
 	uint8_t count_encoding = op_read_u8(&r), row_encoding = op_read_u8(&r);
-	uint64_t vaddr = read_pointer(s, &r, pointer_encoding, segment.p_vaddr);
+	uint64_t vaddr = read_pointer(s, &r, pointer_encoding, segment.vaddr);
 
 	if (r.failed || version != 1 || !op_extent_loaded(&s->extent, elf, file, vaddr))
 		return false;
 
-	uint64_t rows = read_pointer(s, &r, count_encoding, segment.p_vaddr);
+	uint64_t rows = read_pointer(s, &r, count_encoding, segment.vaddr);
 
 	if (!rows || rows > ROWS_MAX || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return true;
 	s->table = (struct op_extent){ .file = file,
-				       .offset = segment.p_offset + r.off,
+				       .offset = segment.offset + r.off,
 				       .size = rows * sizeof(struct row) };
 	s->block_starts = calloc(count_blocks(s), sizeof(*s->block_starts));
 	if (s->block_starts) {
-		s->start_base = segment.p_vaddr;
-		s->entry_base = segment.p_vaddr - vaddr;
+		s->start_base = segment.vaddr;
+		s->entry_base = segment.vaddr - vaddr;
 	}
 	return true;
 }
@@ -315,13 +314,13 @@ static struct section *open_section(Elf *elf, struct op_file_reader file, bool i
 {
 	op_auto_free struct section *s = calloc(1, sizeof(*s));
 	GElf_Ehdr header;
-	GElf_Phdr load;
+	struct op_extent load;
 
 	if (!s || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return NULL;
 	memcpy(s->ident, header.e_ident, EI_NIDENT);
 	s->is_eh = is_eh;
-	s->start_base = op_elf_segment(elf, PT_LOAD, &load) ? load.p_vaddr : 0;
+	s->start_base = op_extent_segment(&load, elf, file, PT_LOAD) ? load.vaddr : 0;
 	if ((is_eh && open_by_header(s, elf, file)) ||
 	    op_extent_section(&s->extent, elf, file, is_eh ? ".eh_frame" : ".debug_frame"))
 		return op_take(s);
