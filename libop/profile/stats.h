@@ -23,6 +23,7 @@ enum op_stat {
 	OP_STAT_RATE_CHANGES = 13, /* times that the budget changed the rate */
 	OP_STAT_THINNED =
 		14, /* samples that the budget passed over; the next one has their weight */
+	OP_STAT_SWITCHES_LOST = 15, /* records of threads leaving or regaining a CPU */
 	OP_STAT_COUNT
 };
 
@@ -35,7 +36,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 	static const char *const names[OP_STAT_COUNT] = {
 		"lost_overflow", "lost_backlog",  "lost_disk",	   "lost_damaged", "lost_other",
 		"notes_lost",	 "throttled",	  "filtered",	   "cpu_gap_ns",   "probes_missed",
-		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes", "thinned",
+		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes", "thinned", "switches_lost",
 	};
 
 	return names[stat];

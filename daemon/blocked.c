@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Where only some switches come with a stack, a short wait that has one stands for those since the
+ * last, as a sample stands for its period. A long wait is too rare for that: it always counts as
+ * itself, with no frames if it has no stack.
+ */
+#include "daemon/blocked.h"
+
+#include "libop/event/event.h"
+
+#define LONG_WAIT_NS (2 * OP_NS_PER_MS)
+/* Short waits that add up to this with no stack are counted without one. */
+#define OWED_MAX_NS (200 * OP_NS_PER_MS)
+
+struct wait {
+	struct op_hit *hit; /* room for @cap bytes */
+	size_t cap;
+	bool away; /* @hit holds its images, and has the time of the departure */
+	bool continued; /* its first part has been counted */
+	/* Short waits without a stack, by enum op_off_cpu. */
+	struct {
+		uint64_t count, ns;
+	} owed[2];
+};
+
+static void emit(struct op_blocked *blocked, const struct op_hit *hit, uint64_t time,
+		 uint64_t count, uint64_t ns, uint64_t peak)
+{
+	struct op_hit *room = op_queue_room(blocked->queue, op_hit_size(hit));
+
+	if (!room) {
+		op_queue_count(blocked->queue, OP_STAT_SWITCHES_LOST, count);
+		return;
+	}
+	memcpy(room, hit, op_hit_size(hit));
+	room->time = time;
+	room->count = count;
+	room->weight = ns;
+	room->peak = peak;
+	op_queue_add(blocked->queue, room);
+}
+
+static void count_wait(struct op_blocked *blocked, struct wait *wait, uint64_t time)
+{
+	const struct op_hit *hit = wait->hit;
+	uint64_t ns = time > hit->time ? time - hit->time : 0, switches = hit->weight;
+	__auto_type owed = &wait->owed[hit->who.tag];
+
+	if (ns >= LONG_WAIT_NS || wait->continued) {
+		emit(blocked, hit, time, switches ?: 1, ns * (switches ?: 1), ns);
+		return;
+	}
+	if (switches) {
+		emit(blocked, hit, time, switches + owed->count, ns * (switches + owed->count), ns);
+	} else {
+		owed->count++;
+		owed->ns += ns;
+		if (owed->ns < OWED_MAX_NS)
+			return;
+		emit(blocked, hit, time, owed->count, owed->ns, ns);
+	}
+	owed->count = owed->ns = 0;
+}
+
+static void come_back(struct wait *wait)
+{
+	if (wait->away)
+		op_hit_release(wait->hit);
+	wait->away = wait->continued = false;
+}
+
+static struct op_error *go_away(struct op_blocked *blocked, struct wait *wait,
+				const struct op_hit *hit)
+{
+	size_t size = op_hit_size(hit);
+
+	come_back(wait);
+	if (size > wait->cap) {
+		struct op_hit *larger = realloc(wait->hit, size);
+
+		if (!larger)
+			return op_error_nomem();
+		wait->hit = larger;
+		wait->cap = size;
+	}
+	op_hit_hold(memcpy(wait->hit, hit, size));
+	wait->hit->who.event = (uint16_t)blocked->event;
+	wait->away = true;
+	return NULL;
+}
+
+struct op_error *op_blocked_out(struct op_blocked *blocked, const struct op_hit *hit, bool runnable)
+{
+	struct wait *wait = op_map_get(&blocked->waits, hit->who.tid);
+
+	if (!wait) {
+		wait = calloc(1, sizeof(*wait));
+		if (!wait || op_failed(op_map_set(&blocked->waits, hit->who.tid, wait))) {
+			free(wait);
+			return op_error_nomem();
+		}
+	}
+	if (hit->weight || !wait->away || !wait->hit->weight)
+		OP_TRY(go_away(blocked, wait, hit));
+	wait->hit->who.tag = runnable ? OP_OFF_CPU_RUNNABLE : OP_OFF_CPU_SLEEP;
+	return NULL;
+}
+
+void op_blocked_in(struct op_blocked *blocked, uint32_t tid, uint64_t time)
+{
+	struct wait *wait = op_map_get(&blocked->waits, tid);
+
+	if (wait && wait->away) {
+		count_wait(blocked, wait, time);
+		come_back(wait);
+	}
+}
+
+static void destroy_wait(struct wait *wait)
+{
+	if (!wait)
+		return;
+	come_back(wait);
+	free(wait->hit);
+	free(wait);
+}
+
+void op_blocked_exit(struct op_blocked *blocked, uint32_t tid)
+{
+	destroy_wait(op_map_remove(&blocked->waits, tid));
+}
+
+void op_blocked_flush(struct op_blocked *blocked, uint64_t time)
+{
+	op_map_each(slot, &blocked->waits) {
+		struct wait *wait = slot->value;
+
+		if (!wait->away || time < wait->hit->time + LONG_WAIT_NS)
+			continue;
+		count_wait(blocked, wait, time);
+		wait->hit->time = time;
+		wait->continued = true;
+	}
+}
+
+void op_blocked_forget(struct op_blocked *blocked)
+{
+	op_map_each(slot, &blocked->waits)
+		destroy_wait(slot->value);
+	op_map_deinit(&blocked->waits);
+}

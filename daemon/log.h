@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The daemon's log, in the session's samples directory. Any thread may write to it. */
+#ifndef OP_DAEMON_LOG_H
+#define OP_DAEMON_LOG_H
+
+#include <pthread.h>
+
+#include "libop/control/session.h"
+
+struct op_daemon_log {
+	pthread_mutex_t lock;
+	const struct op_session *session;
+	const char *name;
+	int fd; /* -1 unless open */
+};
+
+#define OP_DAEMON_LOG_INIT ((struct op_daemon_log){ .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 })
+
+struct op_error *op_daemon_log_open(struct op_daemon_log *log, const struct op_session *session,
+				    const char *name);
+void op_daemon_log_reopen(struct op_daemon_log *log);
+void op_daemon_log_close(struct op_daemon_log *log);
+
+/* One line. A log that cannot be written to is no reason to stop profiling. */
+void op_say(struct op_daemon_log *log, const char *fmt, ...) op_printf(2, 3);
+/* @what, and then the date. */
+void op_say_dated(struct op_daemon_log *log, const char *what);
+void op_say_error(struct op_daemon_log *log, const char *level, const struct op_error *err);
+
+#endif

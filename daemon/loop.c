@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The collecting thread's loop: waits, collects, and turns time, signals and requests into orders. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "daemon/daemon.h"
+#include "daemon/process.h"
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+
+/* A file must be opened before its process ends, so programs coming and going quicken the pace. */
+enum {
+	QUIET_WAIT_MS = 100,
+	BUSY_WAIT_MS = 20
+};
+
+#define BUSY_FOR_NS (300 * OP_NS_PER_MS)
+#define SEND_EVERY_NS (200 * OP_NS_PER_MS)
+#define LOG_EVERY_NS (600 * OP_NS_PER_S)
+
+struct loop {
+	struct op_daemon *d;
+	uint64_t sent, committed, logged, recorded; /* monotonic times */
+	bool ending;
+	int ender; /* the client who asked for the end, or -1 */
+};
+
+static void count_recorded(struct loop *loop)
+{
+	uint64_t now = loop->d->collector.horizon;
+
+	if (!loop->d->paused && now > loop->recorded)
+		op_queue_count(&loop->d->queue, OP_STAT_RECORDED_NS, now - loop->recorded);
+	loop->recorded = now;
+}
+
+/* Behind every record so far. @client stays the caller's. */
+static struct op_error *order(struct loop *loop, enum op_order_kind kind, int client,
+			      const char *name)
+{
+	struct op_daemon *d = loop->d;
+	struct op_order order = { .kind = kind, .paused = d->paused };
+
+	OP_TRY(op_collect(&d->collector));
+	count_recorded(loop);
+	if (kind != OP_ORDER_STATUS) {
+		op_collector_flush(&d->collector);
+		loop->committed = d->collector.horizon;
+	}
+	loop->sent = d->collector.horizon;
+	snprintf(order.name, sizeof(order.name), "%s", name);
+	order.client = client < 0 ? -1 : fcntl(client, F_DUPFD_CLOEXEC, 0);
+	if (client >= 0 && order.client < 0)
+		op_reply_send(client, OP_REPLY_ERROR, "the daemon has too many files open",
+			      "try again");
+	return op_queue_send(&d->queue, loop->sent, &order);
+}
+
+static struct op_error *set_paused(struct loop *loop, bool paused)
+{
+	struct op_daemon *d = loop->d;
+
+	OP_TRY(d->source->ops->enable(d->source, !paused));
+	OP_TRY(op_collect(&d->collector));
+	count_recorded(loop);
+	d->paused = paused;
+	if (paused) {
+		op_collector_flush(&d->collector);
+		op_blocked_forget(&d->collector.blocked);
+	}
+	return NULL;
+}
+
+static struct op_error *serve(struct loop *loop, const char *request, int client)
+{
+	const char *name = op_starts_with(request, OP_REQUEST_SAVE " ") ?
+				   request + sizeof(OP_REQUEST_SAVE) :
+				   NULL;
+
+	if (!strcmp(request, OP_REQUEST_STATUS))
+		return order(loop, OP_ORDER_STATUS, client, "");
+	if (!strcmp(request, OP_REQUEST_DUMP))
+		return order(loop, OP_ORDER_DUMP, client, "");
+	if (!strcmp(request, OP_REQUEST_STOP))
+		return set_paused(loop, true) ?: order(loop, OP_ORDER_DUMP, client, "");
+	if (!strcmp(request, OP_REQUEST_RESET))
+		return order(loop, OP_ORDER_RESET, client, "");
+	if (name && strlen(name) < sizeof(((struct op_order *)NULL)->name))
+		return order(loop, OP_ORDER_SAVE, client, name);
+	if (!strcmp(request, OP_REQUEST_START)) {
+		OP_TRY(set_paused(loop, false));
+		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
+	} else if (!strcmp(request, OP_REQUEST_SHUTDOWN)) {
+		loop->ending = true;
+		loop->ender = client;
+	} else {
+		op_reply_send(client, OP_REPLY_ERROR, "the daemon does not know that request",
+			      "restart it, so that it is of the same version");
+	}
+	return NULL;
+}
+
+static struct op_error *take_signals(struct loop *loop)
+{
+	struct signalfd_siginfo info;
+
+	while (read(loop->d->fds[OP_POLL_SIGNALS].fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGHUP)
+			OP_TRY(order(loop, OP_ORDER_REOPEN, -1, ""));
+		else if (info.ssi_signo == SIGALRM)
+			OP_TRY(order(loop, OP_ORDER_LOG, -1, ""));
+		else
+			loop->ending = true;
+	}
+	return NULL;
+}
+
+static struct op_error *keep_budget(struct op_daemon *d, uint64_t now)
+{
+	uint32_t before = d->budget.divisor;
+
+	if (!d->settings->max_overhead_ppm || !d->source->ops->slow_down ||
+	    op_budget_check(&d->budget, now, op_clock_ns(CLOCK_PROCESS_CPUTIME_ID)) == before)
+		return NULL;
+	op_queue_count(&d->queue, OP_STAT_RATE_CHANGES, 1);
+	if (d->settings->verbose)
+		op_say(&d->log, "sampling at 1/%u of the rate", d->budget.divisor);
+	return d->source->ops->slow_down(d->source, d->budget.divisor);
+}
+
+static struct op_error *keep_time(struct loop *loop)
+{
+	struct op_daemon *d = loop->d;
+	uint64_t now = d->collector.horizon;
+	/* The next pass may be a whole wait away, and the commit takes time too. */
+	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * QUIET_WAIT_MS);
+
+	OP_TRY(keep_budget(d, now));
+	if (d->source->dump_wanted) {
+		d->source->dump_wanted = false;
+		return order(loop, OP_ORDER_DUMP, -1, "");
+	}
+	if (now >= loop->logged + LOG_EVERY_NS) {
+		loop->logged = now;
+		return order(loop, OP_ORDER_LOG, -1, "");
+	}
+	if (now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS)
+		return order(loop, OP_ORDER_COMMIT, -1, "");
+	if (now < loop->sent + SEND_EVERY_NS || !d->queue.open->size)
+		return NULL;
+	loop->sent = now;
+	return op_queue_send(&d->queue, now, NULL);
+}
+
+static struct op_error *turn(struct loop *loop)
+{
+	struct op_daemon *d = loop->d;
+	bool busy = d->settings->transient &&
+		    d->collector.horizon < d->collector.last_mapping + BUSY_FOR_NS;
+	char request[OP_PACKET_MAX];
+	int client;
+
+	if (poll(d->fds, OP_POLL_FDS, busy ? BUSY_WAIT_MS : QUIET_WAIT_MS) < 0 && errno != EINTR)
+		return op_error_os(errno, NULL, "cannot wait for samples");
+	OP_TRY(op_collect(&d->collector));
+	if (d->fds[OP_POLL_SIGNALS].revents)
+		OP_TRY(take_signals(loop));
+	while (!loop->ending && op_server_next(&d->server, request, &client))
+		OP_TRY(serve(loop, request, client));
+	loop->ending |= d->source->stop_wanted;
+	return loop->ending ? NULL : keep_time(loop);
+}
+
+/* Whatever went wrong, what has been collected is stored. */
+static void finish(struct loop *loop)
+{
+	struct op_daemon *d = loop->d;
+	struct op_order end = { .kind = OP_ORDER_END, .client = -1 };
+
+	op_tell_service_manager("STOPPING=1");
+	op_failed(set_paused(loop, true));
+	op_collector_flush(&d->collector);
+	while (op_failed(op_queue_send(&d->queue, d->collector.horizon, &end)))
+		poll(NULL, 0, BUSY_WAIT_MS);
+	/* Closing it takes the kernel a while, during which the last batches are counted. */
+	d->source->ops->destroy(op_take(d->source));
+	op_clerk_join(&d->clerk);
+}
+
+struct op_error *op_daemon_run(struct op_daemon *d)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	struct loop loop = { d, now, now, now, now, .ender = -1 };
+	struct op_error *err = NULL;
+
+	d->clerk = (struct op_clerk){ &d->queue, &d->keeper, &d->session, d->source->name, 0 };
+	d->collector.horizon = d->collector.last_mapping = now;
+	OP_TRY(op_clerk_start(&d->clerk));
+	op_raise_priority();
+	while (!err && !loop.ending)
+		err = turn(&loop);
+	finish(&loop);
+	if (err)
+		op_say_error(&d->log, "error", err);
+	op_say_dated(&d->log, "oprofiled stopped");
+	op_session_unlock(&d->session);
+	if (loop.ender >= 0)
+		op_clerk_report(&d->clerk, loop.ender, true);
+	return err;
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/server.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "libop/base/file.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+
+void op_server_init(struct op_server *server, struct pollfd *fds)
+{
+	*server = (struct op_server){ fds, -1 };
+	for (int i = 0; i < OP_SERVER_FDS; i++)
+		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+}
+
+struct op_error *op_server_listen(struct op_server *server, const struct op_session *session)
+{
+	op_auto_close int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+	socklen_t size = op_socket_address(session->dir, &address);
+
+	unlinkat(session->dir, OP_SOCKET_NAME, 0);
+	/* The socket's own mode becomes that of its file. */
+	if (fd < 0 || fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
+	    listen(fd, 4 * OP_CLIENTS_MAX) < 0)
+		return op_error_os(errno, op_write_cure(errno),
+				   "cannot make the socket %s/" OP_SOCKET_NAME, session->path);
+	server->fds[0].fd = op_take_fd(fd);
+	return NULL;
+}
+
+void op_server_add_starter(struct op_server *server, int fd)
+{
+	server->starter = server->fds[1].fd = fd;
+}
+
+void op_server_deinit(struct op_server *server)
+{
+	for (int i = 0; i < OP_SERVER_FDS; i++)
+		op_closep(&server->fds[i].fd);
+}
+
+static bool is_owner(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       (peer.uid == 0 || peer.uid == geteuid());
+}
+
+/* With no place free, the listener is not polled, and callers wait in its backlog. */
+static void admit(struct op_server *server)
+{
+	struct pollfd *listener = server->fds, *place = listener + 1;
+
+	while (place < listener + OP_SERVER_FDS && place->fd >= 0)
+		place++;
+	listener->events = place < listener + OP_SERVER_FDS ? POLLIN : 0;
+	if (!listener->events || !listener->revents)
+		return;
+	listener->revents = 0;
+	place->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (place->fd >= 0 && !is_owner(place->fd)) {
+		op_reply_send(place->fd, OP_REPLY_ERROR, "this daemon belongs to another user",
+			      "run as that user, or as root");
+		op_closep(&place->fd);
+	}
+}
+
+bool op_server_next(struct op_server *server, char *request, int *client)
+{
+	for (struct pollfd *p = server->fds + 1; p < server->fds + OP_SERVER_FDS; p++) {
+		if (!p->revents)
+			continue;
+		p->revents = 0;
+
+		ssize_t size = recv(p->fd, request, OP_PACKET_MAX - 1, MSG_DONTWAIT);
+
+		*client = p->fd;
+		if (size > 0) {
+			request[size] = '\0';
+			return true;
+		}
+		if (size < 0 && errno == EAGAIN)
+			continue;
+		if (p->fd == server->starter) {
+			memcpy(request, OP_REQUEST_SHUTDOWN, sizeof(OP_REQUEST_SHUTDOWN));
+			return true;
+		}
+		op_closep(&p->fd);
+	}
+	admit(server);
+	return false;
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Starting the daemon, and taking it apart. */
+#include "daemon/daemon.h"
+#include "daemon/process.h"
+#include "libop/base/file.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+#include "libop/event/resolve.h"
+
+static void warn(void *data, const struct op_error *warning)
+{
+	struct op_daemon *d = data;
+
+	op_say_error(&d->log, "warning", warning);
+	if (d->ready >= 0)
+		op_reply_send(d->ready, OP_REPLY_WARNING, warning->message, warning->cure);
+	if (d->console)
+		d->console->warn(d->console->data, warning);
+}
+
+void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int ready)
+{
+	*d = (struct op_daemon){
+		.settings = settings,
+		.ready = ready,
+		.notices = { .warn = warn, .data = d },
+		.session = OP_SESSION_INIT,
+		.log = OP_DAEMON_LOG_INIT,
+		.config = { settings, d->events, 0, settings->depth, &d->notices },
+		.fds[OP_POLL_SIGNALS] = { .fd = -1, .events = POLLIN },
+		.paused = settings->paused,
+	};
+	op_server_init(&d->server, &d->fds[OP_POLL_SERVER]);
+}
+
+static struct op_error *choose_events(struct op_daemon *d)
+{
+	static const struct op_event off_cpu = {
+		.kind = OP_EVENT_OFF_CPU,
+		.name = "OFF_CPU",
+		.description = "time spent blocked, in microseconds",
+		.kernel = true,
+		.user = true,
+	};
+
+	OP_TRY(op_events_resolve(d->settings, d->events, &d->config.n_events, &d->notices));
+	if (d->settings->off_cpu)
+		d->events[d->config.n_events++] = off_cpu;
+	return NULL;
+}
+
+static struct op_error *open_source(struct op_daemon *d)
+{
+	if (d->settings->source != OP_SOURCE_PERF) {
+		struct op_error *err = op_module_source_create(&d->config, &d->source);
+
+		if (!err || d->settings->source == OP_SOURCE_MODULE)
+			return err;
+		if (err->code != ENODEV && err->code != EPERM && err->code != EACCES &&
+		    err->code != EBUSY)
+			op_warn(&d->notices,
+				op_error_wrap(err, "using perf_event, not the driver"));
+		else
+			op_error_destroy(err);
+	}
+	return op_perf_source_create(&d->config, &d->source);
+}
+
+static void describe(struct op_daemon *d, bool system_wide)
+{
+	const struct op_settings *settings = d->settings;
+
+	op_cpu_describe(&d->cpu);
+	uname(&d->system);
+	d->origin = (struct op_origin){
+		.host = d->system.nodename,
+		.source = d->source->name,
+		.cpu_name = d->cpu.name,
+		.cpu_type = d->cpu.type,
+		.kernel_release = d->system.release,
+		.vmlinux = settings->vmlinux ?: "",
+		.command = settings->command ?: "",
+		.cpu_khz = d->cpu.khz,
+		.n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+		.depth = d->config.depth,
+		.flags = settings->separate | (system_wide ? OP_SYSTEM_WIDE : 0) |
+			 (d->source->kernel_denied ? OP_KERNEL_DENIED : 0),
+	};
+}
+
+/* With its capabilities gone, root could not write in a directory that belongs to a user. */
+static bool is_foreign(int dir)
+{
+	struct stat st;
+
+	return fstat(dir, &st) < 0 || st.st_uid != geteuid();
+}
+
+static struct op_error *open_session(struct op_daemon *d, bool system_wide)
+{
+	OP_TRY(op_session_open(&d->session, d->settings->session_dir, system_wide));
+	OP_TRY(op_session_lock(&d->session, &d->notices));
+	OP_TRY(op_daemon_log_open(&d->log, &d->session,
+				  d->settings->transient ? OP_OPERF_LOG_NAME : OP_LOG_NAME));
+	if (fchdir(d->session.dir) < 0)
+		return op_error_os(errno, NULL, "cannot enter %s", d->session.path);
+	return op_server_listen(&d->server, &d->session);
+}
+
+static struct op_error *prepare_store(struct op_daemon *d)
+{
+	OP_TRY(op_keeper_init(&d->keeper, &d->session, &d->log, &d->origin, &d->config));
+	if (d->settings->rotate)
+		OP_TRY(op_session_rotate(&d->session));
+	/* Better to learn now that nothing can be written, unless the disk is merely full for now. */
+	if (!d->settings->transient && op_keeper_commit(&d->keeper, OP_COMMIT_ALWAYS)) {
+		const struct op_error *trouble = d->keeper.trouble;
+		struct op_error *err =
+			op_error_new(trouble->code, trouble->cure, "%s", trouble->message);
+
+		if (err->code != ENOSPC && err->code != EDQUOT)
+			return err;
+		op_warn(&d->notices, err);
+	}
+	return NULL;
+}
+
+struct op_error *op_daemon_start(struct op_daemon *d)
+{
+	const struct op_settings *settings = d->settings;
+	bool system_wide = !settings->pid && !settings->cgroup;
+
+	umask(0);
+	op_raise_limits();
+	OP_TRY(op_catch_signals(settings->transient, &d->fds[OP_POLL_SIGNALS].fd));
+	OP_TRY(choose_events(d));
+	OP_TRY(open_session(d, system_wide));
+	OP_TRY(open_source(d));
+	d->fds[OP_POLL_SOURCE] = (struct pollfd){ .fd = d->source->fd, .events = POLLIN };
+	describe(d, system_wide);
+	op_budget_init(&d->budget, settings->max_overhead_ppm, d->origin.n_cpus);
+	OP_TRY(op_drop_privileges(is_foreign(d->session.dir) || is_foreign(d->session.samples)));
+	OP_TRY(op_queue_init(&d->queue));
+	OP_TRY(op_collector_init(&d->collector, d->source, &d->queue, &d->config));
+	/* Notes are flowing already, so nothing falls between them and /proc. */
+	if (!settings->on_exec)
+		OP_TRY(op_tasks_scan(&d->collector.tasks, settings->pid));
+	OP_TRY(prepare_store(d));
+	if (!settings->paused && !settings->on_exec)
+		OP_TRY(d->source->ops->enable(d->source, true));
+	op_say_dated(&d->log, "oprofiled started");
+	op_say(&d->log, "source %s, with %zu KB of buffers", d->source->name,
+	       d->source->buffer_bytes >> 10);
+	if (d->ready >= 0)
+		op_reply_send(d->ready, OP_REPLY_OK, NULL, NULL);
+	if (d->ready >= 0 && settings->transient)
+		op_server_add_starter(&d->server, op_take_fd(d->ready));
+	op_closep(&d->ready);
+	op_tell_service_manager("READY=1");
+	return NULL;
+}
+
+void op_daemon_deinit(struct op_daemon *d)
+{
+	if (d->source)
+		d->source->ops->destroy(d->source);
+	op_queue_deinit(&d->queue);
+	op_keeper_deinit(&d->keeper);
+	op_collector_deinit(&d->collector);
+	op_server_deinit(&d->server);
+	op_closep(&d->fds[OP_POLL_SIGNALS].fd);
+	op_daemon_log_close(&d->log);
+	op_session_close(&d->session);
+	op_closep(&d->ready);
+}
