@@ -34,7 +34,7 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
-m4_ifdef([OP_WITH_LINUX], [OP_WITH_LINUX])
+OP_WITH_LINUX
 
 build_date=$(LC_ALL=C date -u -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}" '+%b %e %Y')
 AC_DEFINE_UNQUOTED([OP_BUILD_DATE], ["$build_date"], [The date that --version prints.])

@@ -13,8 +13,6 @@
 #define OP_TIMER_MIN_NS 10000
 /* What perf leaves in hw.interrupts when it holds an event back. */
 #define OP_THROTTLED (~0ULL)
-/* The bits of the event select register that N/extra may set: edge, any, invert, counter mask. */
-#define OP_EXTRA_BITS 0xffa40000U
 
 enum {
 	OP_CPU_TIMER = 4,
@@ -105,7 +103,7 @@ static bool describe(const u32 *counter, u32 rate, struct perf_event_attr *attr)
 		return false;
 	if (!attr->sample_period && counter[OP_COUNTER_USE_RATE]) {
 		attr->freq = !is_timer(attr);
-		attr->sample_period = attr->freq ? rate : NSEC_PER_SEC / rate;
+		attr->sample_period = attr->freq ? rate : DIV_ROUND_CLOSEST(NSEC_PER_SEC, rate);
 	}
 	return attr->sample_period >= (is_timer(attr) ? OP_TIMER_MIN_NS : 1);
 }
@@ -123,11 +121,7 @@ bool op_counters_valid(const struct op_config *config)
 
 static void describe_all(void)
 {
-	static const u32 timer[OP_N_COUNTER_FIELDS] = {
-		[OP_COUNTER_USE_RATE] = 1,
-		[OP_COUNTER_KERNEL] = 1,
-		[OP_COUNTER_USER] = 1,
-	};
+	static const u32 timer[OP_N_COUNTER_FIELDS] = OP_TIMER_COUNTER;
 	u32 rate = op_run.config.settings[OP_SETTING_TIMER_RATE];
 	bool any = false;
 

@@ -11,8 +11,6 @@
 #include "stack.h"
 #include "switches.h"
 
-#define OP_SLOW_DOWN_MAX 65536
-
 struct op_run op_run;
 DEFINE_MUTEX(op_run_lock);
 

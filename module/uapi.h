@@ -79,6 +79,10 @@ enum op_counter_field {
 };
 
 #define OP_N_COUNTERS 8
+#define OP_TIMER_COUNTER                                                                  \
+	{                                                                                 \
+		[OP_COUNTER_USE_RATE] = 1, [OP_COUNTER_KERNEL] = 1, [OP_COUNTER_USER] = 1 \
+	}
 
 /*
  * N/event. Numbers from 1 to 0xfff select the processor's own events, with N/unit_mask, and with
@@ -86,6 +90,7 @@ enum op_counter_field {
  */
 #define OP_CODE_TIMER 0 /* N/count is in nanoseconds */
 #define OP_CODE_RAW_MAX 0xfff
+#define OP_EXTRA_BITS 0xffa40000U /* edge, any thread, invert, and the counter mask */
 #define OP_CODE_SOFTWARE 0x10000 /* plus a PERF_COUNT_SW_ number */
 #define OP_CODE_HARDWARE 0x20000 /* plus a PERF_COUNT_HW_ number */
 #define OP_CODE_CACHE 0x30000 /* N/extra holds the PERF_TYPE_HW_CACHE configuration */
@@ -343,6 +348,7 @@ struct op_probe_request {
 	struct op_bundle_fault fault; /* out, on failure: the entry to blame */
 };
 
+#define OP_SLOW_DOWN_MAX 65536
 #define OP_IOC_MAGIC 0xB9
 
 /* On minor 1, while stopped. Its number and size are the same in every version. */
@@ -356,7 +362,7 @@ struct op_probe_request {
 #define OP_IOC_CONSUME _IOW(OP_IOC_MAGIC, 3, struct op_driver_status)
 /* The argument itself is 1 or 0, as for the sysctl "pause". */
 #define OP_IOC_PAUSE _IO(OP_IOC_MAGIC, 4)
-/* The argument itself is a number from 1 to 65536 that multiplies every counter's period. */
+/* The argument itself, from 1 to OP_SLOW_DOWN_MAX, multiplies every counter's period. */
 #define OP_IOC_SLOW_DOWN _IO(OP_IOC_MAGIC, 5)
 /* Installs a whole bundle, or nothing. One bundle to a run; it is removed when the run stops. */
 #define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)

@@ -1,30 +1,160 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/driver/driver.h"
 
-#include "module/uapi.h"
+#include <inttypes.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "libop/base/file.h"
+#include "libop/driver/config.h"
+
+#define MODULE_NAME "oprofile"
+
+enum {
+	COMPLAINT_MAX = 4096,
+	/* A daemon that has just ended may still be closing the devices. */
+	UNLOAD_TRIES = 50,
+	UNLOAD_PAUSE_US = 20000
+};
 
 bool op_driver_loaded(void)
 {
-	return !access("/proc/sys/" OP_SYSCTL_DIR, F_OK);
+	return !access(OP_SYSCTL_PATH "/version", F_OK);
 }
 
 struct op_error *op_driver_check(void)
 {
-	return op_error_new(ENODEV, "load it with 'opcontrol --init'", "the driver is not loaded");
+	int64_t version = op_read_number(OP_SYSCTL_PATH "/version", -1);
+
+	if (version < 0)
+		return op_error_new(ENODEV, "load it with 'opcontrol --init', or use --source=perf",
+				    "the driver oprofile.ko is not loaded");
+	if (version != OP_DRIVER_VERSION)
+		return op_error_new(
+			EPROTO,
+			"install both from one release, then run 'opcontrol --deinit' and 'opcontrol --init'",
+			"the loaded driver has interface version %" PRId64
+			", and this program needs %d",
+			version, OP_DRIVER_VERSION);
+	return NULL;
+}
+
+/* Returns an errno. The child's errors go to @output. */
+static int spawn_modprobe(int output, pid_t *child)
+{
+	static char *const argv[] = { "modprobe", MODULE_NAME, NULL };
+	static char *const environment[] = { "LC_ALL=C", NULL };
+	posix_spawn_file_actions_t actions;
+	int code = posix_spawn_file_actions_init(&actions);
+
+	if (code)
+		return code;
+	code = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ?:
+		       posix_spawnp(child, argv[0], &actions, NULL, argv, environment);
+	if (code == ENOENT)
+		code = posix_spawn(child, "/sbin/modprobe", &actions, NULL, argv, environment);
+	posix_spawn_file_actions_destroy(&actions);
+	return code;
+}
+
+static struct op_error *run_modprobe(struct op_buffer *complaint)
+{
+	int ends[2];
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return op_error_os(errno, NULL, "cannot run modprobe");
+
+	op_auto_close int from = ends[0];
+	int code = spawn_modprobe(ends[1], &child);
+
+	close(ends[1]);
+	if (code)
+		return op_error_os(code, "install kmod, or use --source=perf",
+				   "cannot run modprobe");
+	op_failed(op_read_fd(from, "modprobe", COMPLAINT_MAX, complaint));
+	op_closep(&from);
+	while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+		;
+	return NULL;
 }
 
 struct op_error *op_driver_load(void)
 {
-	return op_error_new(ENOENT, NULL, "this kernel has no oprofile.ko");
+	op_auto_buffer struct op_buffer complaint = { 0 };
+	struct utsname system = { 0 };
+
+	if (op_driver_loaded())
+		return op_driver_check();
+	if (access("/proc/modules", F_OK))
+		return op_error_new(ENOENT, "use --source=perf", "this kernel cannot load modules");
+	OP_TRY(run_modprobe(&complaint));
+	if (op_driver_loaded())
+		return op_driver_check();
+
+	const char *text = op_buffer_text(&complaint);
+
+	uname(&system);
+	if (strstr(text, "not found"))
+		return op_error_new(ENOENT, "install it with DKMS, or use --source=perf",
+				    "there is no oprofile.ko for Linux %s", system.release);
+	return op_error_new(EIO, geteuid() ? "run this as root" : "'dmesg' may say more",
+			    "cannot load the driver: %.*s", (int)strcspn(text, "\n"), text);
 }
 
 struct op_error *op_driver_unload(void)
 {
+	for (int tries = 0; op_driver_loaded(); tries++) {
+		if (!syscall(SYS_delete_module, MODULE_NAME, O_NONBLOCK) || errno == ENOENT)
+			break;
+		if (errno != EWOULDBLOCK)
+			return op_error_os(errno, "run this as root", "cannot unload the driver");
+		if (tries == UNLOAD_TRIES)
+			return op_error_new(EBUSY, "end the operf or oprofiled that is using it",
+					    "cannot unload the driver: its devices are open");
+		usleep(UNLOAD_PAUSE_US);
+	}
 	return NULL;
+}
+
+static uint32_t settings_for(uint32_t given, uint32_t by_hand)
+{
+	static const struct {
+		enum op_driver_option option;
+		enum op_setting setting;
+	} pairs[] = {
+		{ OP_DRIVER_BUFFER_SIZE, OP_SETTING_BUFSIZE },
+		{ OP_DRIVER_NOTE_SIZE, OP_SETTING_NOTESIZE },
+		{ OP_DRIVER_WATERSHED, OP_SETTING_WATERMARK },
+		{ OP_DRIVER_DEPTH, OP_SETTING_DEPTH },
+		{ OP_DRIVER_STACK_SIZE, OP_SETTING_STACK_SIZE },
+		{ OP_DRIVER_FREQUENCY, OP_SETTING_TIMER_RATE },
+		{ OP_DRIVER_EVENTS, OP_SETTING_COUNTERS },
+	};
+	const uint32_t pace =
+		OP_SETTING_BIT(OP_SETTING_TIMER_RATE) | OP_SETTING_BIT(OP_SETTING_COUNTERS);
+	uint32_t which = 0;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(pairs); i++)
+		if (given & pairs[i].option)
+			which |= OP_SETTING_BIT(pairs[i].setting);
+	/* Each of these two depends on the other. */
+	return which & pace ? which | (pace & ~by_hand) : which;
 }
 
 struct op_error *op_driver_configure(const struct op_settings *settings, uint32_t given,
 				     const struct op_event *events, uint32_t n_events)
 {
-	return NULL;
+	struct op_driver_config old, wanted;
+
+	if (!given || settings->source == OP_SOURCE_PERF || !op_driver_loaded())
+		return NULL;
+	OP_TRY(op_driver_check());
+	OP_TRY(op_driver_config_read(&old));
+	wanted = old;
+	OP_TRY(op_driver_config_set(&wanted, settings_for(given, old.by_hand), settings, events,
+				    n_events, NULL));
+	return op_driver_config_write(&old, &wanted);
 }

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For tests that run as root in scripts/vm. They have all of tests/cli/helpers.bash, and start with
+# the driver unloaded, every CPU up, and no daemon, session or setting.
+# shellcheck source=tests/cli/helpers.bash
+. "$(dirname "${BASH_SOURCE[0]}")/../cli/helpers.bash"
+
+[ -n "${OPROF_KERNEL-}" ] || fail "these tests change the system; run them with scripts/vm" || exit
+
+SYSCTL=/proc/sys/dev/oprofile
+
+guest_teardown() {
+	local pid='' cpu
+
+	[ ! -s /var/lib/oprofile/lock ] || pid=$(</var/lib/oprofile/lock)
+	! grep -qsx oprofiled "/proc/$pid/comm" || { kill -KILL "$pid" && wait_for ended "$pid"; }
+	common_teardown
+	rm -rf /var/lib/oprofile/*
+	for cpu in /sys/devices/system/cpu/cpu*/online; do
+		[ "$(<"$cpu")" = 1 ] || echo 1 >"$cpu"
+	done
+	[ ! -d $SYSCTL ] || wait_for rmmod oprofile 2>/dev/null
+}
+
+teardown() {
+	guest_teardown
+}
+
+# use_source module|perf: makes it the one that the commands choose by themselves.
+use_source() {
+	if [ "$1" = module ]; then
+		modprobe oprofile
+	elif [ -d $SYSCTL ]; then
+		wait_for rmmod oprofile 2>/dev/null
+	fi
+}
+
+# The process ID of the daemon of the default session.
+daemon_pid() {
+	cat /var/lib/oprofile/lock
+}
+
+# set_cpu NUMBER 0|1
+set_cpu() {
+	echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
+}
