@@ -110,3 +110,29 @@ char *op_format(const char *fmt, ...)
 	va_end(args);
 	return text;
 }
+
+char *op_trim(char *text)
+{
+	text += strspn(text, " \t");
+	for (size_t n = strlen(text); n && strchr(" \t", text[n - 1]); n--)
+		text[n - 1] = '\0';
+	return text;
+}
+
+void op_put_shell_word(struct op_buffer *b, const char *text)
+{
+	const char *bare =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+:,./@%=";
+
+	if (!text[strspn(text, bare)]) {
+		op_put_text(b, text);
+		return;
+	}
+	op_put_text(b, "'");
+	for (; *text; text++)
+		if (*text == '\'')
+			op_put_text(b, "'\\''");
+		else
+			op_put_bytes(b, text, 1);
+	op_put_text(b, "'");
+}

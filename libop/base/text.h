@@ -20,6 +20,11 @@ void op_put_printable(struct op_buffer *b, const char *text, const char *also);
 /* Whether op_put_printable() would leave @text as it is. */
 bool op_is_printable(const char *text, const char *also);
 
+/* Appends @text, quoted if a shell would otherwise act on it. */
+void op_put_shell_word(struct op_buffer *b, const char *text);
+
+/* Cuts blanks off the end of @text, and returns its start past any there. */
+char *op_trim(char *text);
 const char *op_basename(const char *path);
 bool op_starts_with(const char *text, const char *prefix);
 bool op_ends_with(const char *text, const char *suffix);

@@ -244,14 +244,6 @@ static struct op_error *set_one(struct op_settings *s, enum op_key key, const ch
 	return op_vec_push(list, op_take(copy));
 }
 
-static char *trimmed(char *text)
-{
-	text += strspn(text, " \t");
-	for (size_t n = strlen(text); n && strchr(" \t", text[n - 1]); n--)
-		text[n - 1] = '\0';
-	return text;
-}
-
 struct op_error *op_key_set(struct op_settings *s, enum op_key key, const char *text)
 {
 	bool split = op_keys[key].commas || op_keys[key].type == OP_TYPE_WORDS;
@@ -266,7 +258,7 @@ struct op_error *op_key_set(struct op_settings *s, enum op_key key, const char *
 	if (!copy)
 		return op_error_nomem();
 	for (char *rest = copy; rest;) {
-		const char *item = trimmed(strsep(&rest, ","));
+		const char *item = op_trim(strsep(&rest, ","));
 
 		if (*item)
 			OP_TRY(set_one(s, key, item));

@@ -77,13 +77,19 @@ struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct
 	}
 }
 
-struct op_error *op_request(int fd, const char *request, const struct op_notices *notices,
-			    struct op_buffer *text)
+struct op_error *op_request_send(int fd, const char *request)
 {
-	/* A daemon that has hung up may have said why. */
+	/* A daemon that has hung up may have said why, so its replies are still to be read. */
 	if (TEMP_FAILURE_RETRY(send(fd, request, strlen(request), MSG_NOSIGNAL)) < 0 &&
 	    errno != EPIPE && errno != ECONNRESET)
 		return op_error_os(errno, NULL, "cannot send '%s' to the daemon", request);
+	return NULL;
+}
+
+struct op_error *op_request(int fd, const char *request, const struct op_notices *notices,
+			    struct op_buffer *text)
+{
+	OP_TRY(op_request_send(fd, request));
 	return op_reply_await(fd, notices, text);
 }
 

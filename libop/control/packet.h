@@ -33,7 +33,8 @@ struct op_error *op_connect(const char *session_dir, int *fd);
  * Return: the daemon's error, with code EREMOTE; ESRCH if it went without an answer.
  */
 struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct op_buffer *text);
-/* Sends @request, then as op_reply_await(). */
+struct op_error *op_request_send(int fd, const char *request);
+/* The two in turn. */
 struct op_error *op_request(int fd, const char *request, const struct op_notices *notices,
 			    struct op_buffer *text);
 /* What follows @name in a text of "name value" lines, up to the end of the text; else "". */

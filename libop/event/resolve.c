@@ -18,7 +18,7 @@ enum {
 struct choice {
 	struct op_event *event;
 	double hz;
-	bool fell_back;
+	bool fell_back, by_frequency;
 };
 
 static double cycles_per_s(void)
@@ -62,7 +62,8 @@ static struct op_error *choose(const char *text, uint32_t frequency, struct choi
 		event->period = event->count = spec.count ? spec.count : limits.usual_count;
 	if (limits.usual_count)
 		return NULL;
-	if (!spec.count)
+	c->by_frequency = !spec.count;
+	if (c->by_frequency)
 		set_rate(c, frequency ? frequency : OP_DEFAULT_HZ);
 	else
 		set_rate(c, (in_ns ? OP_NS_PER_S : cycles_per_s()) / (double)spec.count);
@@ -115,10 +116,10 @@ static struct op_error *check_together(const struct op_event *events, uint32_t n
 	return NULL;
 }
 
-static void advise(struct choice *choices, uint32_t n, bool stacks,
+static void advise(struct choice *choices, uint32_t n, const struct op_settings *settings,
 		   const struct op_notices *notices)
 {
-	bool told = false;
+	bool told = false, frequency_used = false;
 	double hz = 0;
 
 	for (struct choice *c = choices; c < choices + n; c++) {
@@ -131,9 +132,14 @@ static void advise(struct choice *choices, uint32_t n, bool stacks,
 					"no hardware counters here: the timer stands in for cycles, at %.0f Hz",
 					c->hz));
 		told |= c->fell_back;
+		frequency_used |= c->by_frequency;
 	}
+	if (settings->frequency && !frequency_used)
+		op_warn(notices, op_error_new(EINVAL, "add the event 'default' to use it",
+					      "--frequency has no effect on events with a count"));
 
-	double share = 100 * hz * (stacks ? STACK_SAMPLE_NS : FLAT_SAMPLE_NS) / OP_NS_PER_S;
+	double share =
+		100 * hz * (settings->depth ? STACK_SAMPLE_NS : FLAT_SAMPLE_NS) / OP_NS_PER_S;
 
 	if (share > 10)
 		op_warn(notices,
@@ -159,6 +165,6 @@ struct op_error *op_events_resolve(const struct op_settings *settings, struct op
 			      settings->frequency, &choices[i]));
 	}
 	OP_TRY(check_together(events, *n));
-	advise(choices, *n, settings->depth, notices);
+	advise(choices, *n, settings, notices);
 	return NULL;
 }

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/control/launch.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "libop/base/text.h"
+#include "libop/control/keys.h"
+#include "libop/control/packet.h"
+
+#define DAEMON "oprofiled"
+
+enum {
+	READY_FD = 3
+};
+
+char *op_sibling_command(const char *name)
+{
+	op_auto_free char *self = realpath("/proc/self/exe", NULL);
+	op_auto_free char *path =
+		self ? op_format("%.*s%s", (int)(op_basename(self) - self), self, name) : NULL;
+
+	return path && !access(path, X_OK) ? op_take(path) : strdup(name);
+}
+
+/* Each argument ends with a NUL. */
+static void put_arguments(struct op_buffer *to, const struct op_settings *settings)
+{
+	op_put_format(to, DAEMON "%c--ready-fd=%d%c", 0, READY_FD, 0);
+	for (int key = 0; key < OP_KEY_COUNT; key++) {
+		for (size_t i = 0; i < op_key_length(settings, key); i++) {
+			op_put_format(to, "--%s=", op_keys[key].option);
+			op_key_put(to, settings, key, i);
+			op_put_string(to, "");
+		}
+	}
+}
+
+/* An errno, or 0. */
+static int spawn(const char *program, char **argv, int link, pid_t *pid)
+{
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	sigset_t none, all;
+
+	sigemptyset(&none);
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+	posix_spawn_file_actions_init(&files);
+
+	int code = posix_spawn_file_actions_adddup2(&files, link, READY_FD);
+
+	for (int fd = 0; fd < READY_FD && !code; fd++)
+		code = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+	if (!code)
+		code = posix_spawn_file_actions_addclosefrom_np(&files, READY_FD + 1);
+	if (!code)
+		code = posix_spawnp(pid, program, &files, &attributes, argv, environ);
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	return code;
+}
+
+static struct op_error *start(const struct op_settings *settings, int *link, pid_t *pid)
+{
+	op_auto_free char *program = op_sibling_command(DAEMON);
+	op_auto_buffer struct op_buffer text = { 0 };
+	op_auto_vec OP_VEC(char *) argv = { 0 };
+	int pair[2];
+
+	put_arguments(&text, settings);
+	if (!program || text.failed)
+		return op_error_nomem();
+	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+		OP_TRY(op_vec_push(&argv, text.data + at));
+	OP_TRY(op_vec_push(&argv, NULL));
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return op_error_os(errno, NULL, "cannot make a socket for " DAEMON);
+
+	op_auto_close int theirs = pair[1];
+	int code = spawn(program, argv.v, theirs, pid);
+
+	*link = pair[0];
+	if (code)
+		return op_error_os(code,
+				   code == E2BIG ?
+					   "give fewer probes or images; a glob covers many" :
+					   "check the installation",
+				   "cannot run %s", program);
+	return NULL;
+}
+
+struct op_error *op_daemon_launch(const struct op_settings *settings,
+				  const struct op_notices *notices, int *link, pid_t *pid)
+{
+	op_auto_close int ours = -1;
+	int status = 0;
+
+	OP_TRY(start(settings, &ours, pid));
+
+	struct op_error *err = op_reply_await(ours, notices, NULL);
+
+	if (!err) {
+		*link = op_take_fd(ours);
+		return NULL;
+	}
+	TEMP_FAILURE_RETRY(waitpid(*pid, &status, 0));
+	if (err->code != ESRCH)
+		return err;
+	op_error_destroy(err);
+	return op_error_new(ESRCH, "run '" DAEMON " --version' to see whether it runs at all",
+			    DAEMON " ended while starting, with %s %d",
+			    WIFSIGNALED(status) ? "signal" : "status",
+			    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}

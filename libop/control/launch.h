@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Starting oprofiled. */
+#ifndef OP_CONTROL_LAUNCH_H
+#define OP_CONTROL_LAUNCH_H
+
+#include <sys/types.h>
+
+#include "libop/control/settings.h"
+
+/* The path of a command that is installed beside this one, to free(); else just @name. */
+char *op_sibling_command(const char *name);
+
+/**
+ * op_daemon_launch() - start a daemon, and wait until it records
+ * @link: receives the socket on which a transient daemon takes requests
+ *
+ * It runs in a session of its own, with none of the caller's descriptors or signal settings.
+ */
+struct op_error *op_daemon_launch(const struct op_settings *settings,
+				  const struct op_notices *notices, int *link, pid_t *pid);
+
+#endif
