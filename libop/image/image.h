@@ -12,7 +12,7 @@
 #include <libelf.h>
 #include <stdint.h>
 
-#include "libop/base/error.h"
+#include "libop/base/buffer.h"
 #include "libop/image/ident.h"
 
 struct op_image;
@@ -25,11 +25,15 @@ struct op_map_desc {
 	uint32_t major, minor;
 	uint64_t inode, generation; /* 0 if anonymous; 0 if unknown */
 	const char *path; /* "", "//anon" or "[heap]" if anonymous; may end in " (deleted)" */
+	uint64_t time; /* when it was made (monotonic); 0 if unknown */
 };
 
 /* @notices gets one warning for each image that cannot be read, from either thread. */
 struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out);
+/* Every reference must have been dropped. */
 void op_images_destroy(struct op_images *images);
+/* Closes files that have been idle for a while, which would keep mounts busy. Call it often. */
+void op_images_trim(struct op_images *images);
 
 /**
  * op_images_open() - find or open the file or vDSO behind a mapping (collecting thread)
@@ -54,12 +58,13 @@ enum op_image_kind op_image_kind(const struct op_image *image);
 const char *op_image_path(const struct op_image *image);
 
 /**
- * op_image_elf() - a new libelf handle, for the caller to elf_end() (any thread)
+ * op_image_elf() - a new libelf handle, to end with op_image_elf_end() (any thread)
  *
  * It reads with pread(), never through a mapping, and only while the caller holds @image.
  * Return: NULL if there is no ELF file, or it has changed since it was mapped.
  */
 Elf *op_image_elf(struct op_image *image);
+void op_image_elf_end(struct op_image *image, Elf *elf);
 /* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
 bool op_image_unchanged(struct op_image *image);
 
@@ -76,8 +81,12 @@ uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t 
  * @out: its name lasts until the next call for any image
  *
  * Symbol tables are kept in a cache of bounded size. JIT code may get its name later.
+ * No two functions of an image overlap.
  * Return: false if neither a symbol nor an unwind entry covers @offset.
  */
 bool op_image_function(struct op_image *image, uint64_t offset, struct op_function *out);
+/* Appends the machine code of a function that is in no file, if it is to be had. */
+bool op_image_code(struct op_image *image, const struct op_function *function,
+		   struct op_buffer *code);
 
 #endif

@@ -13,6 +13,7 @@ struct op_kernel_code {
 	const char *name;
 	bool is_module; /* else a BPF program or a trampoline, which is one function */
 	bool gone;
+	uint64_t time; /* monotonic */
 };
 
 struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out);
@@ -29,5 +30,13 @@ struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel
  */
 struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 				uint64_t *offset);
+
+/**
+ * op_kernel_locate() - where offset 0 of a recorded kernel image is in the running kernel
+ *
+ * For report commands. Fails with ESTALE after a reboot, or if the module or program has gone or
+ * been loaded again, and with EPERM if addresses are hidden.
+ */
+struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address);
 
 #endif

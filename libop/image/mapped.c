@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* An image that is a file, and the budget of descriptors that such images share. */
+#include "libop/image/mapped.h"
+
+#include "libop/base/text.h"
+#include "libop/image/elf.h"
+#include "libop/image/reach.h"
+
+static const struct op_image_ops mapped_ops;
+
+/* A vDSO or a copy cannot be opened again. */
+static bool closable(const struct op_mapped *mapped)
+{
+	return mapped->image.ident.kind == OP_IMAGE_FILE && !mapped->file.copied;
+}
+
+/* Under the lock. */
+static void set_pins(struct op_mapped *mapped, unsigned int pins)
+{
+	if (closable(mapped) && !mapped->pins)
+		TAILQ_REMOVE(&mapped->images->open, mapped, open_link);
+	mapped->pins = pins;
+	if (closable(mapped) && !mapped->pins)
+		TAILQ_INSERT_TAIL(&mapped->images->open, mapped, open_link);
+}
+
+/* Under the lock. */
+static void give_up_fd(struct op_mapped *mapped)
+{
+	if (mapped->fd < 0)
+		return;
+	set_pins(mapped, 1);
+	mapped->pins = 0;
+	mapped->images->n_open--;
+	op_closep(&mapped->fd);
+}
+
+/* Under the lock. The image ends up with one pin. */
+static void adopt_fd(struct op_mapped *mapped, int fd)
+{
+	struct op_images *images = mapped->images;
+
+	while (images->n_open >= images->open_max && !TAILQ_EMPTY(&images->open))
+		give_up_fd(TAILQ_FIRST(&images->open));
+	mapped->fd = fd;
+	mapped->pins = 1;
+	images->n_open++;
+}
+
+static int open_again(struct op_mapped *mapped, struct op_map_desc map)
+{
+	struct op_guarded_file file;
+
+	map.time = 0; /* the stamp is the better test */
+
+	op_auto_close int fd = op_reach(&map, NULL, 0, &file);
+
+	return fd >= 0 && op_same_contents(&file.stamp, &mapped->file.stamp) ? op_take_fd(fd) : -1;
+}
+
+int op_mapped_pin(struct op_mapped *mapped)
+{
+	pthread_mutex_t *lock = &mapped->images->lock;
+	op_auto_close int fresh = -1;
+
+	pthread_mutex_lock(lock);
+	if (mapped->fd < 0 && mapped->file.stamp.inode) {
+		struct op_map_desc map = mapped->map;
+
+		pthread_mutex_unlock(lock);
+		fresh = open_again(mapped, map);
+		pthread_mutex_lock(lock);
+	}
+	if (mapped->fd >= 0)
+		set_pins(mapped, mapped->pins + 1);
+	else if (fresh >= 0)
+		adopt_fd(mapped, op_take_fd(fresh));
+
+	int fd = mapped->fd;
+
+	pthread_mutex_unlock(lock);
+	return fd;
+}
+
+void op_mapped_unpin_locked(struct op_mapped *mapped)
+{
+	set_pins(mapped, mapped->pins - 1);
+}
+
+void op_mapped_unpin(struct op_mapped *mapped)
+{
+	pthread_mutex_lock(&mapped->images->lock);
+	op_mapped_unpin_locked(mapped);
+	pthread_mutex_unlock(&mapped->images->lock);
+}
+
+void op_mapped_blame(struct op_mapped *mapped, const char *why)
+{
+	mapped->image.ident.problem = mapped->problem = strdup(why);
+}
+
+void op_mapped_complain(struct op_mapped *mapped, struct op_error *why, bool remember)
+{
+	op_auto_buffer struct op_buffer path = { 0 };
+
+	if (remember && !mapped->problem)
+		op_mapped_blame(mapped, why->message);
+	if (atomic_exchange(&mapped->warned, true)) {
+		op_error_destroy(why);
+		return;
+	}
+	op_put_printable(&path, mapped->path, NULL);
+	op_warn(&mapped->images->notices,
+		op_error_wrap(why, "cannot read the names in %s", op_buffer_text(&path)));
+}
+
+/* At once, since the file may be written over before the counting thread gets to it. */
+static void read_identity(struct op_mapped *mapped, int fd)
+{
+	struct op_ident *ident = &mapped->image.ident;
+	op_cleanup(op_elf_deinit) struct op_elf elf;
+
+	mapped->is_elf = op_elf_init(&elf, fd);
+	if (!mapped->is_elf)
+		return;
+	if (!elf.id_size) /* old Go linkers leave the note out of the segments */
+		op_failed(op_elf_read_sections(&elf));
+	ident->word_size = elf.word_size;
+	ident->n_loads = elf.n_loads;
+	memcpy(ident->loads, elf.loads, sizeof(elf.loads));
+	if (elf.id_size) {
+		ident->id_kind = OP_ID_BUILD;
+		ident->id_size = elf.id_size;
+		memcpy(ident->id, elf.id, elf.id_size);
+	}
+}
+
+struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,
+				   const struct op_map_desc *map, int fd,
+				   const struct op_guarded_file *file)
+{
+	size_t size = strlen(map->path) + 1;
+	struct op_mapped *mapped = calloc(1, sizeof(*mapped) + size);
+
+	if (!mapped) {
+		op_closep(&fd);
+		return NULL;
+	}
+	op_image_init(&mapped->image, &mapped_ops, kind, memcpy(mapped->path, map->path, size));
+	mapped->images = images;
+	mapped->map = *map;
+	mapped->map.path = mapped->path;
+	mapped->fd = -1;
+	if (fd >= 0) {
+		mapped->file = *file;
+		mapped->image.ident.mtime = file->stamp.mtime / OP_NS_PER_S;
+		mapped->image.ident.size = file->stamp.size;
+	}
+
+	uint64_t key[] = { map->major, map->minor, map->inode, map->generation,
+			   mapped->file.stamp.mtime };
+
+	op_image_set_instance_id(&mapped->image, key, sizeof(key));
+	if (fd < 0)
+		return mapped;
+	read_identity(mapped, fd);
+	pthread_mutex_lock(&images->lock);
+	adopt_fd(mapped, fd);
+	set_pins(mapped, 0);
+	pthread_mutex_unlock(&images->lock);
+	return mapped;
+}
+
+static void destroy(struct op_image *image)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+
+	op_lookup_forget(mapped);
+	pthread_mutex_lock(&mapped->images->lock);
+	give_up_fd(mapped);
+	pthread_mutex_unlock(&mapped->images->lock);
+	free(mapped->problem);
+	free(mapped);
+}
+
+static bool code(struct op_image *image, const struct op_function *function, struct op_buffer *to)
+{
+	const struct op_mapped *mapped = (const struct op_mapped *)image;
+
+	return image->ident.kind == OP_IMAGE_VDSO &&
+	       op_append_from(to, mapped->fd, function->start, function->size);
+}
+
+static const struct op_image_ops mapped_ops = {
+	.destroy = destroy,
+	.identify = op_lookup_identify,
+	.function = op_lookup_function,
+	.code = code,
+};
+
+bool op_image_unchanged(struct op_image *image)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+	struct op_stamp now;
+
+	if (image->ops != &mapped_ops || !closable(mapped))
+		return true;
+
+	int fd = op_mapped_pin(mapped);
+
+	if (fd < 0)
+		return false;
+
+	bool same = op_stamp_of(fd, &now) && op_same_contents(&now, &mapped->file.stamp);
+
+	op_mapped_unpin(mapped);
+	return same;
+}
+
+Elf *op_image_elf(struct op_image *image)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+	int fd = image->ops == &mapped_ops && mapped->is_elf ? op_mapped_pin(mapped) : -1;
+	Elf *elf = fd >= 0 && op_image_unchanged(image) ? op_elf_begin(fd) : NULL;
+
+	if (fd >= 0 && !elf)
+		op_mapped_unpin(mapped);
+	return elf;
+}
+
+void op_image_elf_end(struct op_image *image, Elf *elf)
+{
+	if (!elf)
+		return;
+	elf_end(elf);
+	op_mapped_unpin((struct op_mapped *)image);
+}
