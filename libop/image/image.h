@@ -65,6 +65,8 @@ const char *op_image_path(const struct op_image *image);
  */
 Elf *op_image_elf(struct op_image *image);
 void op_image_elf_end(struct op_image *image, Elf *elf);
+/* One pread(): the number of bytes read, which is 0 on failure. Any thread. */
+size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size);
 /* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
 bool op_image_unchanged(struct op_image *image);
 

@@ -217,6 +217,20 @@ bool op_image_unchanged(struct op_image *image)
 	return same;
 }
 
+size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+	int fd = image->ops == &mapped_ops ? op_mapped_pin(mapped) : -1;
+
+	if (fd < 0)
+		return 0;
+
+	ssize_t got = pread(fd, to, size, (off_t)offset);
+
+	op_mapped_unpin(mapped);
+	return got > 0 ? (size_t)got : 0;
+}
+
 Elf *op_image_elf(struct op_image *image)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
