@@ -10,6 +10,14 @@
 void op_put_header(struct op_buffer *b, const struct op_result *result, const char *prefix);
 /* Seven characters. */
 void op_put_percent(struct op_buffer *b, double percent);
+/* As op_put_percent(), with a sign. */
+void op_put_change(struct op_buffer *b, double percent);
+/* A process, a thread or a CPU: its number, or "all". */
+void op_put_id(struct op_buffer *b, uint32_t id);
+/* Local time with its zone, as since: takes it; "-" for 0. */
+void op_put_time(struct op_buffer *b, uint64_t time);
+/* The first column that has the same event as @column. */
+size_t op_first_column_of_event(const struct op_result *result, size_t column);
 /* The base name, or with @full the whole path: within the archive, if the image is in one. */
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
 		       bool full);

@@ -6,7 +6,7 @@
 #include "libop/query/query.h"
 #include "utils/cli.h"
 
-/* Beside --session-dir, -p, -R, -V, -v, --help and --usage, which all commands have. */
+/* Beside --session-dir, -p, -R, --vmlinux, -V, -v, --help and --usage, which all commands have. */
 enum op_args_group {
 	OP_ARGS_DEPENDENT = 1 << 0, /* -x */
 	OP_ARGS_THRESHOLD = 1 << 1, /* -t */
@@ -18,6 +18,7 @@ struct op_query_args {
 	struct op_query query; /* the caller adds what it wants */
 	double threshold; /* percent */
 	bool has_threshold;
+	uint32_t verbose;
 	bool done; /* help or the version was printed: there is nothing more to do */
 	char *merge; /* as it was given, or NULL */
 	char *command_line; /* every word followed by a blank, from the command's base name on */
@@ -30,5 +31,16 @@ struct op_query_args {
 struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
 				     const struct poptOption *own, uint32_t groups);
 void op_query_args_deinit(struct op_query_args *args);
+/* With --verbose, names on stderr the sessions and the files that were read. */
+void op_query_args_explain(const struct op_query_args *args, const struct op_result *result);
+
+struct op_choice {
+	const char *word;
+	uint32_t value;
+};
+
+/* Looks @word up in @choices, which end with a NULL word; the error lists them. */
+struct op_error *op_choose(const char *option, const char *word, const struct op_choice *choices,
+			   uint32_t *value);
 
 #endif

@@ -13,10 +13,17 @@ struct op_report {
 	/* Switches, which popt wants as ints. */
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
 	int global_percent, long_filenames, no_header;
+	uint64_t interval_ms; /* of the timeline; 0 to choose one */
 
 	const struct op_result *result;
 	FILE *out;
 };
+
+/* Whether @row reaches the threshold in some column. */
+bool op_report_shows(const struct op_report *report, const struct op_row *row,
+		     const uint64_t *totals);
+/* For a format that holds one event: the first that was recorded, with a warning if there are more. */
+uint32_t op_report_one_column(const struct op_report *report);
 
 struct op_error *op_report_summary(const struct op_report *report);
 struct op_error *op_report_symbols(const struct op_report *report);

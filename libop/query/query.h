@@ -57,6 +57,7 @@ struct op_query {
 	struct op_words spec; /* the profile specification */
 	char *session_dir;
 	char *root;
+	char *vmlinux; /* in place of the one that was named when recording */
 	struct op_words image_paths;
 	uint32_t want; /* enum op_want */
 	uint32_t merge; /* enum op_merge */

@@ -10,7 +10,7 @@
 #include "libop/profile/profile.h"
 #include "libop/query/query.h"
 
-enum op_unit {
+enum op_value_unit {
 	OP_UNIT_SAMPLES,
 	OP_UNIT_MICROSECONDS,
 	OP_UNIT_CALLS
@@ -27,7 +27,7 @@ enum op_axis {
 struct op_column {
 	const struct op_event *event; /* "WALL" for a query of wall time */
 	uint32_t tgid, tid, cpu; /* OP_NONE where merged or never separated */
-	enum op_unit unit;
+	enum op_value_unit unit;
 	uint64_t total; /* of its entries' values */
 };
 
@@ -106,6 +106,7 @@ struct op_result {
 	const char *archive; /* "" if none */
 	const struct op_origin *origin; /* of the first entry; never NULL */
 	bool legacy; /* some of it is from OProfile's sessions */
+	bool times_selected; /* by since: or until:; the profile's stats may then cover a bit more */
 
 	uint32_t axes; /* enum op_axis: how the columns differ */
 	OP_VEC(struct op_column) columns;
@@ -152,6 +153,6 @@ struct op_error *op_result_line(const struct op_result *result, uint32_t site,
 const char *op_result_owner(const struct op_result *result, uint32_t context,
 			    const struct op_result_image *image);
 /* "samples", "microseconds" or "calls". */
-const char *op_unit_name(enum op_unit unit);
+const char *op_unit_name(enum op_value_unit unit);
 
 #endif

@@ -53,6 +53,17 @@ struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows
 struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
 				   struct op_rows *rows);
 void op_rows_deinit(struct op_rows *rows);
+/* Zeroed memory that the rows own, or NULL. */
+void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size);
+
+/* A call graph lists a function's own samples among its callees, at this place in their order. */
+size_t op_self_position(const struct op_row *row);
+
+static inline struct op_call op_callee_at(const struct op_row *row, size_t self, size_t index)
+{
+	return index == self ? (struct op_call){ row, row->self } :
+			       row->callees[index - (index > self)];
+}
 
 enum op_sort_key {
 	OP_SORT_SAMPLE, /* descending, by the first column; the others ascend */
@@ -69,6 +80,7 @@ struct op_order {
 	enum op_sort_key keys[OP_SORT_KEYS];
 	size_t n;
 	bool reverse;
+	bool full_names; /* images and applications go by whole path, not by base name first */
 	bool inclusive; /* the sample key looks at @total first */
 };
 

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/legacy/file.h"
+
+#include <string.h>
+
+#include "libop/base/cleanup.h"
+
+enum {
+	DESCRIPTOR_SIZE = 32,
+	NODE_SIZE = 16,
+	BUCKET_SIZE = 4
+};
+
+/* Where the fields after the fixed ones are, which depends on time_t and on alignment. */
+static const struct layout {
+	bool modern; /* from 1.0 on */
+	uint8_t size, speed, mtime, mtime_size, callee_is_kernel, anon_start;
+} layouts[] = {
+	{ true, 72, 32, 40, 8, 48, 56 }, /* 64-bit fields aligned to 8 */
+	{ true, 64, 28, 36, 8, 44, 48 }, /* aligned to 4, as on i386 */
+	{ false, 88, 32, 40, 8, 48, 64 },
+	{ false, 72, 28, 36, 4, 40, 56 }, /* i386, of which some have no reserved field */
+	{ false, 76, 28, 36, 4, 40, 56 },
+	{ false, 80, 28, 36, 8, 44, 60 }, /* i386 with a time of 64 bits */
+	{ false, 88, 32, 40, 4, 44, 64 }, /* a time of 32 bits, aligned to 8: ARM, PowerPC */
+};
+
+static uint64_t field(struct op_reader r, size_t offset, size_t size)
+{
+	op_reader_seek(&r, offset);
+	return op_read_uint(&r, size);
+}
+
+/* The length gives the number of nodes, and the descriptor must agree. */
+static bool fits(const struct op_reader *r, const struct layout *layout)
+{
+	uint64_t nodes = field(*r, layout->size, 4), used = field(*r, layout->size + 4U, 4);
+
+	/* A wide time has an empty upper half, so one read from a narrow field shows as absurd. */
+	if (layout->mtime_size == 8 && layout->size == 88 && field(*r, layout->mtime, 8) >> 32)
+		return false;
+	return nodes && !(nodes & (nodes - 1)) && used <= nodes &&
+	       r->size == layout->size + DESCRIPTOR_SIZE + nodes * (NODE_SIZE + BUCKET_SIZE);
+}
+
+static void read_body(struct op_reader r, const struct layout *layout, struct op_legacy_file *file)
+{
+	uint64_t speed = field(r, layout->speed, 8), used = field(r, layout->size + 4U, 4);
+
+	memcpy(&file->mhz, &speed, sizeof(speed));
+	if (!(file->mhz >= 0 && file->mhz < 1e6))
+		file->mhz = 0;
+	file->mtime = field(r, layout->mtime, layout->mtime_size);
+	file->callee_is_kernel = field(r, layout->callee_is_kernel, 4);
+	file->anon_start = field(r, layout->anon_start, 8);
+	file->callee_anon_start = field(r, layout->anon_start + 8U, 8);
+	/* Node 0 is never used. */
+	op_reader_seek(&r, layout->size + DESCRIPTOR_SIZE + NODE_SIZE);
+	file->nodes = op_read_part(&r, used ? (used - 1) * NODE_SIZE : 0);
+	file->nodes.big_endian = r.big_endian;
+}
+
+struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_legacy_file *file)
+{
+	struct op_reader r = op_reader_of(bytes, size);
+	const char *magic = op_read_bytes(&r, 4);
+
+	if (!magic || memcmp(magic, "DAE\n", 4) != 0)
+		return op_error_corrupt("it is not a sample file");
+	r.big_endian = field(r, 4, 4) > UINT16_MAX;
+	*file = (struct op_legacy_file){ .version = op_read_u32(&r) };
+	file->cpu_type = op_read_u32(&r);
+	file->event_code = op_read_u32(&r);
+	file->unit_mask = op_read_u32(&r);
+	file->count = op_read_u32(&r);
+	file->is_kernel = op_read_u32(&r);
+	if (r.failed)
+		return op_error_corrupt("it is cut short");
+	if (file->version < OP_LEGACY_VERSION_0_9_7 || file->version > OP_LEGACY_VERSION_1_0)
+		return op_error_corrupt("its format is 0x%x, and only 0x11 to 0x13 can be read",
+					file->version);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(layouts); i++) {
+		if (layouts[i].modern == (file->version == OP_LEGACY_VERSION_1_0) &&
+		    fits(&r, &layouts[i])) {
+			read_body(r, &layouts[i], file);
+			return NULL;
+		}
+	}
+	return op_error_corrupt("it is cut short or damaged: its length does not fit its header");
+}
+
+bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count)
+{
+	if (op_reader_left(&file->nodes) < NODE_SIZE)
+		return false;
+	*key = op_read_u64(&file->nodes);
+	*count = op_read_u32(&file->nodes);
+	op_read_u32(&file->nodes);
+	return true;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One of OProfile's sample files: its name, its header and its counts. */
+#ifndef OP_LEGACY_FILE_H
+#define OP_LEGACY_FILE_H
+
+#include "libop/base/reader.h"
+#include "libop/base/strings.h"
+
+enum {
+	OP_LEGACY_VERSION_0_9_7 = 0x11,
+	OP_LEGACY_VERSION_1_0 = 0x13,
+	OP_LEGACY_FILE_MAX = 1 << 30 /* bytes */
+};
+
+struct op_legacy_part {
+	const char *name; /* a path, or "NAME (tgid:TGID range:START-END)"; NULL if absent */
+	bool kernel; /* under {kern}; a real vmlinux is not */
+	/* Anonymous memory: where its process's symbols would be, from the session; else NULL. */
+	const char *jit_file;
+};
+
+struct op_legacy_name {
+	struct op_legacy_part app, image, callee;
+	const char *event;
+	uint64_t count, unit_mask;
+	uint32_t tgid, tid, cpu; /* OP_NONE for "all" */
+};
+
+/* @path is from the session's directory. The strings of @name are put in @pool. */
+struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
+				      struct op_legacy_name *name);
+
+struct op_legacy_file {
+	uint32_t version, cpu_type, event_code, unit_mask, count;
+	bool is_kernel, callee_is_kernel;
+	double mhz;
+	uint64_t mtime, anon_start, callee_anon_start;
+	struct op_reader nodes; /* those in use; points into the file's bytes */
+};
+
+/* Works out the version, the byte order and the word size from the bytes alone. */
+struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_legacy_file *file);
+/* The next count; a key may come more than once. */
+bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The processor and the event that an old sample file stands for. */
+#ifndef OP_LEGACY_MACHINE_H
+#define OP_LEGACY_MACHINE_H
+
+#include "libop/legacy/file.h"
+#include "libop/profile/profile.h"
+
+/* Sets the CPU's names and its speed. */
+void op_legacy_describe_cpu(const struct op_legacy_file *file, struct op_origin *origin);
+void op_legacy_describe_event(const struct op_legacy_name *name, const struct op_legacy_file *file,
+			      struct op_event *event);
+
+#endif

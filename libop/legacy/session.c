@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/legacy/session.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/legacy/machine.h"
+#include "libop/legacy/symbols.h"
+#include "libop/legacy/tree.h"
+
+/* The source of its origins, and the instance of its images. */
+#define MARK "oprofile"
+#define KALLSYMS "/proc/kallsyms"
+
+struct known_image {
+	const char *name;
+	uint32_t index;
+};
+
+struct loader {
+	const char *path;
+	const struct op_legacy_request *request;
+	struct op_profile *profile;
+	struct op_legacy_tree tree;
+	bool separated;
+	struct op_table images; /* a call-graph file does not describe its callee */
+	struct op_buffer bytes;
+};
+
+/* One end of a file's keys. */
+struct place {
+	uint32_t image;
+	uint64_t base;
+};
+
+static void loader_deinit(struct loader *l)
+{
+	op_legacy_tree_close(&l->tree);
+	op_table_deinit(&l->images);
+	op_buffer_deinit(&l->bytes);
+}
+
+bool op_legacy_is_session(const char *path)
+{
+	op_auto_close int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return dir >= 0 &&
+	       (!faccessat(dir, "{root}", F_OK, 0) || !faccessat(dir, "{kern}", F_OK, 0));
+}
+
+bool op_legacy_is_image(const struct op_ident *ident)
+{
+	return ident->instance && !strcmp(ident->instance, MARK);
+}
+
+static enum op_image_kind kind_of(const struct op_legacy_part *part, bool is_kernel)
+{
+	if (part->jit_file)
+		return OP_IMAGE_JIT;
+	if (!strcmp(part->name, "/no-vmlinux"))
+		return OP_IMAGE_KERNEL_HIDDEN;
+	if (part->kernel)
+		return OP_IMAGE_MODULE;
+	if (!is_kernel)
+		return OP_IMAGE_FILE;
+	/* operf files a callee in a module under {root}. */
+	return strchr(part->name + 1, '/') || strstr(part->name, "vmlinux") ? OP_IMAGE_KERNEL :
+									      OP_IMAGE_MODULE;
+}
+
+static struct op_error *add_image(struct loader *l, const struct op_legacy_part *part,
+				  struct op_ident ident, uint32_t *index)
+{
+	op_auto_close int jit =
+		part->jit_file ? op_open_regular(l->tree.dir, part->jit_file, 0, NULL) : -1;
+	size_t before = l->profile->images.n;
+
+	ident.path = jit >= 0 ? op_basename(part->jit_file) : part->name;
+	ident.instance = MARK;
+	OP_TRY(op_profile_image(l->profile, &ident, l->request->root, index));
+	if (*index < before)
+		return NULL;
+	if (jit >= 0)
+		return op_legacy_load_jit(jit, l->profile, *index);
+	if (strcmp(part->name, KALLSYMS) != 0)
+		return NULL;
+	op_warn(l->request->notices,
+		op_error_new(
+			ESTALE, "read it under the kernel that was sampled",
+			"%s does not say which kernel it is of; the names are the running one's",
+			l->path));
+	return op_legacy_load_kallsyms(l->profile, *index);
+}
+
+/* With @exact, the header is known to describe this image. */
+static struct op_error *find_place(struct loader *l, const struct op_legacy_part *part,
+				   struct op_ident ident, bool exact, struct place *place)
+{
+	bool added;
+	struct known_image *known = op_table_put(&l->images, &part->name, &added);
+
+	if (!known)
+		return op_error_nomem();
+	if (added || exact)
+		OP_TRY(add_image(l, part, ident, &known->index));
+	place->image = known->index;
+	place->base = part->jit_file ? place->base : 0;
+	return NULL;
+}
+
+static struct op_error *find_context(struct loader *l, const struct op_legacy_name *name,
+				     const struct op_legacy_file *file, uint32_t *index)
+{
+	struct op_origin origin = { .source = MARK };
+	struct op_context context = { .app = name->app.name,
+				      .comm = op_basename(name->app.name),
+				      .tgid = name->tgid,
+				      .tid = name->tid,
+				      .cpu = name->cpu };
+	struct op_event event;
+
+	/* Where nothing was separated, the application is the image all the same. */
+	if (l->separated || file->version == OP_LEGACY_VERSION_1_0)
+		origin.flags |= OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
+	origin.flags |= (name->tid != OP_NONE ? OP_SEPARATE_THREAD : 0) |
+			(name->cpu != OP_NONE ? OP_SEPARATE_CPU : 0);
+	op_legacy_describe_cpu(file, &origin);
+	op_legacy_describe_event(name, file, &event);
+	OP_TRY(op_profile_origin(l->profile, &origin, &context.origin));
+	OP_TRY(op_profile_event(l->profile, &event, &context.event));
+	return op_profile_context(l->profile, &context, index);
+}
+
+static struct op_error *add_samples(struct op_profile *profile, struct op_legacy_file *file,
+				    uint32_t context, struct place place)
+{
+	uint64_t key, period = profile->events.v[op_context_at(profile, context)->event].period;
+
+	for (uint32_t count; op_legacy_next(file, &key, &count);) {
+		struct op_sample sample = { context, OP_NONE, .count = count,
+					    .weight = count * period };
+
+		OP_TRY(op_profile_site(profile, place.image, place.base + key, &sample.site));
+		OP_TRY(op_profile_add_sample(profile, &sample));
+	}
+	return NULL;
+}
+
+static struct op_error *add_arcs(struct op_profile *profile, struct op_legacy_file *file,
+				 uint32_t context, struct place caller, struct place callee)
+{
+	uint64_t key;
+
+	for (uint32_t count; op_legacy_next(file, &key, &count);) {
+		struct op_arc arc = { .context = context, .count = count };
+
+		OP_TRY(op_profile_site(profile, caller.image, caller.base + (key >> 32),
+				       &arc.caller_site));
+		OP_TRY(op_profile_site(profile, callee.image, callee.base + (uint32_t)key,
+				       &arc.callee_site));
+		OP_TRY(op_vec_push(&profile->arcs, arc));
+	}
+	return NULL;
+}
+
+static struct op_error *read_file(struct loader *l, const char *path)
+{
+	struct op_legacy_name name;
+	struct op_legacy_file file;
+	uint32_t context;
+
+	OP_TRY(op_legacy_parse_name(path, &l->tree.strings, &name));
+	if (name.callee.name && !l->request->arcs)
+		return NULL;
+	OP_TRY(op_read_file(l->tree.dir, path, OP_LEGACY_FILE_MAX, &l->bytes));
+	OP_TRY(op_legacy_parse_file(l->bytes.data, l->bytes.size, &file));
+	OP_TRY(find_context(l, &name, &file, &context));
+
+	struct place own = { .base = file.anon_start }, callee = { .base = file.callee_anon_start };
+	struct op_ident ident = { .kind = kind_of(&name.image, file.is_kernel),
+				  .mtime = file.mtime };
+
+	OP_TRY(find_place(l, &name.image, ident, !name.callee.name, &own));
+	if (!name.callee.name)
+		return add_samples(l->profile, &file, context, own);
+	ident = (struct op_ident){ .kind = kind_of(&name.callee, file.callee_is_kernel) };
+	OP_TRY(find_place(l, &name.callee, ident, false, &callee));
+	return add_arcs(l->profile, &file, context, own, callee);
+}
+
+static bool is_separated(struct op_legacy_tree *tree)
+{
+	struct op_legacy_name name;
+
+	op_vec_each(path, &tree->paths)
+		if (!op_failed(op_legacy_parse_name(*path, &tree->strings, &name)) &&
+		    name.app.name != name.image.name && !name.image.jit_file)
+			return true;
+	return false;
+}
+
+struct op_error *op_legacy_read(const char *path, const struct op_legacy_request *request,
+				struct op_profile *profile)
+{
+	op_cleanup(loader_deinit) struct loader l = {
+		.path = path,
+		.request = request,
+		.profile = profile,
+		.images = OP_TABLE_INIT(struct known_image, sizeof(const char *)),
+	};
+
+	OP_TRY(op_legacy_tree_open(&l.tree, path));
+	l.separated = is_separated(&l.tree);
+	op_vec_each(file, &l.tree.paths) {
+		struct op_error *err = read_file(&l, *file);
+
+		if (!err)
+			continue;
+		if (err->code == ENOMEM)
+			return err;
+		profile->partial = true;
+		op_warn(request->notices,
+			op_error_new(err->code, "restore it from a copy, or remove it",
+				     "the profile is partial: skipped %s/%s: %s", path, *file,
+				     err->message));
+		op_error_destroy(err);
+	}
+	op_legacy_tree_stats(&l.tree, &profile->stats);
+	return NULL;
+}
+
+struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary *out)
+{
+	op_cleanup(op_legacy_tree_close) struct op_legacy_tree tree = { .dir = -1 };
+	op_auto_buffer struct op_buffer bytes = { 0 };
+
+	*out = (struct op_legacy_summary){ 0 };
+	OP_TRY(op_legacy_tree_open(&tree, path));
+	op_vec_each(name, &tree.paths) {
+		struct op_legacy_file file;
+		struct stat st;
+		uint64_t key;
+
+		if (fstatat(tree.dir, *name, &st, 0) < 0)
+			continue;
+		out->bytes += (uint64_t)st.st_size;
+		out->end = op_max(out->end, (uint64_t)st.st_mtime * OP_NS_PER_S);
+		if (strstr(*name, "/{cg}/") ||
+		    op_failed(op_read_file(tree.dir, *name, OP_LEGACY_FILE_MAX, &bytes)) ||
+		    op_failed(op_legacy_parse_file(bytes.data, bytes.size, &file)))
+			continue;
+		for (uint32_t count; op_legacy_next(&file, &key, &count);)
+			out->samples += count;
+	}
+	return NULL;
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What makes a profile weaker than it looks, each with its cure. */
+#include <inttypes.h>
+
+#include "libop/base/text.h"
+#include "libop/query/rows.h"
+#include "libop/query/steps.h"
+
+#define BIGGER_BUFFERS "record at a lower --frequency, or with a larger --cpu-buffer-size"
+
+/* Shares, in percent, above which a warning is due. */
+enum {
+	MANY_TRUNCATED = 5,
+	MANY_UNNAMED = 10,
+	MANY_MISSING = 25,
+	IMAGES_LISTED = 3,
+	/* Fewer samples than this say nothing about the rate. */
+	RATE_SAMPLES = 200
+};
+
+static const char *const loss_cures[] = {
+	[OP_STAT_LOST_OVERFLOW] = BIGGER_BUFFERS,
+	[OP_STAT_LOST_BACKLOG] = "the daemon fell behind: record at a lower --frequency",
+	[OP_STAT_LOST_DISK] = "make room on the session's disk, or set --max-size",
+	[OP_STAT_LOST_DAMAGED] = "restore the damaged files from a copy if you have one",
+	[OP_STAT_LOST_OTHER] = "record at a lower rate",
+};
+
+static const char *const end_cures[OP_END_COUNT] = {
+	[OP_END_DEPTH] = "record with a larger --callgraph=DEPTH",
+	[OP_END_COPY] = "the stacks are larger than their copy: record with --source=module",
+	[OP_END_NO_RULE] = "build with -fasynchronous-unwind-tables, or with frame pointers",
+	[OP_END_BAD_RULE] = "the code's unwind rules are wrong: build it with frame pointers",
+	[OP_END_UNMAPPED] = "generated code needs frame pointers (java: -XX:+PreserveFramePointer)",
+	[OP_END_NO_FILE] = "record as a user who can read the programs' files",
+	[OP_END_KERNEL] = "raise the sysctl kernel.perf_event_max_stack",
+	[OP_END_DAMAGED] = "restore the damaged files from a copy if you have one",
+	[OP_END_OTHER] = "report with the release that recorded it",
+};
+
+struct share {
+	const struct op_result_image *image;
+	uint64_t samples;
+};
+
+struct sums {
+	uint32_t flags; /* of the origins that have selected samples */
+	bool stacks; /* some were recorded */
+	OP_VEC(struct share) unnamed; /* by image */
+};
+
+static void sums_deinit(struct sums *sums)
+{
+	op_vec_deinit(&sums->unnamed);
+}
+
+static void add_entry(struct op_result *result, const struct op_entry *entry, struct sums *sums)
+{
+	const struct op_context *context = op_context_at(&result->profile, entry->context);
+	struct op_result_image *image = op_result_site_image(result, entry->site);
+	uint64_t count = op_sample_at(&result->profile, entry->sample)->count;
+	struct op_health *health = &result->health;
+
+	result->columns.v[entry->column].total += entry->value;
+	image->selected = true;
+	sums->flags |= result->profile.origins.v[context->origin].flags;
+	sums->stacks |= context->end != OP_END_NO_STACK;
+	health->samples += count;
+	health->by_end[context->end] += count;
+	health->complete += context->end == OP_END_COMPLETE ? count : 0;
+	health->truncated += op_stack_is_truncated(context->end) ? count : 0;
+	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN) {
+		health->kernel_hidden += count;
+	} else if (entry->symbol != OP_NONE &&
+		   result->symbols.v[entry->symbol].flags & OP_SYMBOL_UNNAMED) {
+		health->unnamed += count;
+		sums->unnamed.v[image->index].image = image;
+		sums->unnamed.v[image->index].samples += image->legacy ? 0 : count;
+	}
+}
+
+#define WARN(cure, ...) op_result_warn(result, op_error_new(ENODATA, cure, __VA_ARGS__))
+
+/* Losses belong to no selection, so they are set against all that was read. */
+static void warn_losses(struct op_result *result, uint64_t kept)
+{
+	const struct op_stats *stats = &result->profile.stats;
+	uint64_t lost = op_stats_lost(stats);
+	enum op_stat worst = OP_STAT_LOST_OVERFLOW;
+
+	for (enum op_stat reason = worst; reason <= OP_STAT_LOST_OTHER; reason++)
+		if (stats->n[reason] > stats->n[worst])
+			worst = reason;
+	if (lost)
+		WARN(loss_cures[worst], "%" PRIu64 " samples (%.1f%%) were lost (%s %" PRIu64 ")",
+		     lost, op_percent(lost, kept + lost), op_stat_name(worst), stats->n[worst]);
+	if (stats->n[OP_STAT_NOTES_LOST])
+		WARN("record with larger buffers (--cpu-buffer-size, --note-table-size)",
+		     "%" PRIu64 " records of forks and mappings were lost, so some samples may "
+		     "be in unknown code",
+		     stats->n[OP_STAT_NOTES_LOST]);
+	if (stats->n[OP_STAT_CPU_GAP_NS])
+		WARN("--source=module samples a CPU from the moment that it comes up",
+		     "CPUs that came online ran unsampled for up to %.3f s",
+		     (double)stats->n[OP_STAT_CPU_GAP_NS] / OP_NS_PER_S);
+	if (stats->n[OP_STAT_PROBES_MISSED] && result->query->probes)
+		WARN("probe fewer functions, or record with a larger --cpu-buffer-size",
+		     "%" PRIu64 " probe hits were missed", stats->n[OP_STAT_PROBES_MISSED]);
+}
+
+static void warn_rate(struct op_result *result, uint32_t flags)
+{
+	const struct op_profile *profile = &result->profile;
+	const uint64_t *stats = profile->stats.n;
+	uint64_t kept = 0, seen_ns = 0, period = 0;
+	bool whole = !(flags & OP_KERNEL_DENIED) && !stats[OP_STAT_FILTERED];
+
+	for (uint32_t i = 0; i < profile->samples.n; i++) {
+		const struct op_sample *sample = op_sample_at(profile, i);
+		const struct op_event *event =
+			&profile->events.v[op_context_at(profile, sample->context)->event];
+
+		if (event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE)
+			kept += sample->count;
+		if (event->kind == OP_EVENT_TIMER) {
+			seen_ns += sample->weight;
+			period = event->period;
+			whole &= event->kernel && event->user;
+		}
+	}
+	warn_losses(result, kept);
+	seen_ns += op_stats_lost(&profile->stats) * period;
+
+	double achieved = op_percent(seen_ns, stats[OP_STAT_TARGET_CPU_NS]);
+
+	if (stats[OP_STAT_THROTTLED])
+		WARN("record at a lower --frequency, or raise kernel.perf_event_max_sample_rate",
+		     "the kernel throttled sampling %" PRIu64 " times, so busy stretches count "
+		     "for too little",
+		     stats[OP_STAT_THROTTLED]);
+	if (whole && period && !result->times_selected &&
+	    stats[OP_STAT_TARGET_CPU_NS] / period >= RATE_SAMPLES && achieved < 100 - MANY_MISSING)
+		WARN("if the processes are very short, raise --frequency; otherwise lower it",
+		     "the samples cover only %.0f%% of the CPU time: %.0f Hz was achieved, not %.0f",
+		     achieved, achieved / 100 * OP_NS_PER_S / (double)period,
+		     (double)OP_NS_PER_S / (double)period);
+}
+
+static void warn_stacks(struct op_result *result, bool recorded)
+{
+	const struct op_health *health = &result->health;
+	enum op_stack_end worst = OP_END_DEPTH;
+
+	for (enum op_stack_end end = worst; end < OP_END_COUNT; end++)
+		if (health->by_end[end] > health->by_end[worst])
+			worst = end;
+	if (op_percent(health->truncated, health->samples) > MANY_TRUNCATED)
+		WARN(end_cures[worst],
+		     "%.1f%% of the stacks are truncated (truncated_%s %" PRIu64 ")",
+		     op_percent(health->truncated, health->samples), op_stack_end_name(worst),
+		     health->by_end[worst]);
+	if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS) && health->samples && !recorded &&
+	    !result->profile.arcs.n && !result->query->probes)
+		WARN("record with call stacks on (opcontrol --callgraph=1024; operf has them on)",
+		     "the samples have no callers");
+}
+
+static void warn_kernel(struct op_result *result, uint32_t flags)
+{
+	if (flags & OP_KERNEL_DENIED)
+		WARN("record as root, or with the sysctl kernel.perf_event_paranoid at 1",
+		     "time in the kernel is not in this profile");
+	if (result->health.kernel_hidden && !result->legacy)
+		WARN("record as root, with the sysctl kernel.kptr_restrict at 0 or 1",
+		     "the kernel's addresses were hidden, so %.1f%% of the samples have no names",
+		     op_percent(result->health.kernel_hidden, result->health.samples));
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = left, *b = right;
+
+	return op_cmp(b->samples, a->samples);
+}
+
+static const char *naming_cure(const struct op_ident *ident)
+{
+	if (ident->kind == OP_IMAGE_JIT)
+		return "have the runtime write a perf map (node: --perf-basic-prof; "
+		       "java: -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
+	if (ident->kind == OP_IMAGE_UNKNOWN)
+		return "their mappings were not seen: record with larger buffers";
+	return "install their debug symbols (Debian: the -dbgsym packages), set DEBUGINFOD_URLS, "
+	       "or give unstripped copies with --image-path";
+}
+
+static struct op_error *warn_unnamed(struct op_result *result, struct sums *sums)
+{
+	op_auto_buffer struct op_buffer list = { 0 };
+	uint64_t all = result->health.samples, unnamed = 0;
+
+	op_vec_each(share, &sums->unnamed)
+		unnamed += share->samples;
+	if (op_percent(unnamed, all) <= MANY_UNNAMED)
+		return NULL;
+	op_vec_sort(&sums->unnamed, compare_shares);
+	for (size_t i = 0; i < op_min(sums->unnamed.n, (size_t)IMAGES_LISTED); i++) {
+		const struct share *share = &sums->unnamed.v[i];
+
+		if (i && op_percent(share->samples, all) < 1)
+			break;
+		op_put_format(&list, "%s%s (%.1f%%", i ? ", " : "", share->image->name,
+			      op_percent(share->samples, all));
+		if (share->image->ident->problem)
+			op_put_format(&list, ": %s", share->image->ident->problem);
+		op_put_text(&list, ")");
+	}
+	WARN(naming_cure(sums->unnamed.v[0].image->ident),
+	     "%.1f%% of the samples are in functions with no name, in %s", op_percent(unnamed, all),
+	     op_buffer_text(&list));
+	return op_buffer_error(&list);
+}
+
+/* Names are saved, but lines need the very build that ran. */
+static void warn_lines(struct op_result *result)
+{
+	op_vec_each(image, &result->images) {
+		if (!image->selected || !image->binary || image->legacy ||
+		    image->ident->kind != OP_IMAGE_FILE || op_binary_debug_path(image->binary))
+			continue;
+
+		enum op_binary_state state = op_binary_info(image->binary)->state;
+
+		if (state != OP_BINARY_FOUND)
+			WARN("give the recorded build's directory with --image-path",
+			     "%s %s, so it has no lines or inlined calls", image->name,
+			     state == OP_BINARY_CHANGED ? "has been rebuilt" : "cannot be read");
+	}
+}
+
+struct op_error *op_query_assess(struct op_result *result)
+{
+	op_cleanup(sums_deinit) struct sums sums = { 0 };
+
+	OP_TRY(op_vec_resize(&sums.unnamed, result->images.n));
+	op_vec_each(entry, &result->entries)
+		add_entry(result, entry, &sums);
+	warn_rate(result, sums.flags);
+	warn_stacks(result, sums.stacks);
+	warn_kernel(result, sums.flags);
+	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES))
+		warn_lines(result);
+	return warn_unnamed(result, &sums);
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/query.h"
+
+#include <inttypes.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/legacy/session.h"
+#include "libop/query/sessions.h"
+#include "libop/query/steps.h"
+
+#define RECORD_AGAIN "record again with operf or opcontrol"
+
+enum {
+	ID_BYTES_SHOWN = 4
+};
+
+void op_query_deinit(struct op_query *query)
+{
+	op_words_deinit(&query->spec);
+	op_words_deinit(&query->image_paths);
+	op_words_deinit(&query->include_symbols);
+	op_words_deinit(&query->exclude_symbols);
+	free(query->session_dir);
+	free(query->root);
+	free(query->vmlinux);
+	free(query->focus);
+	free(query->ignore);
+}
+
+static uint32_t implied_wants(const struct op_query *query)
+{
+	uint32_t want = query->want;
+
+	if (query->focus || query->ignore)
+		want |= OP_WANT_STACKS;
+	if (want & (OP_WANT_STACKS | OP_WANT_CALLS | OP_WANT_LINES | OP_WANT_INLINES) ||
+	    query->include_symbols.n || query->exclude_symbols.n)
+		want |= OP_WANT_SYMBOLS;
+	return want;
+}
+
+static void keep_warning(void *result, const struct op_error *warning)
+{
+	op_result_warn(result, op_error_new(warning->code, warning->cure, "%s", warning->message));
+}
+
+static void pass_progress(void *data, const char *what, unsigned long long done,
+			  unsigned long long total)
+{
+	const struct op_result *result = data;
+
+	op_progress(result->query->notices, what, done, total);
+}
+
+static bool wants_origin(void *spec, const struct op_origin *origin)
+{
+	return op_spec_wants_origin(spec, origin);
+}
+
+static struct op_error *check_legacy(const struct op_result *result, const char *path)
+{
+	if (result->want & OP_WANT_STACKS)
+		return op_error_new(ENOTSUP, "'opreport -c' shows those; for stacks, " RECORD_AGAIN,
+				    "this view needs call stacks, but %s is a session of "
+				    "OProfile's, which holds only caller-callee pairs",
+				    path);
+	if (result->want & OP_WANT_TIMES || result->times_selected)
+		return op_error_new(ENOTSUP, RECORD_AGAIN,
+				    "%s is a session of OProfile's, whose samples have no times",
+				    path);
+	return NULL;
+}
+
+static struct op_error *read_sessions(struct op_result *result, const struct op_spec *spec)
+{
+	const struct op_notices notices = { keep_warning, pass_progress, result };
+	const struct op_store_request request = {
+		.since = spec->since,
+		.until = spec->until,
+		.stacks = result->want & (OP_WANT_STACKS | OP_WANT_CALLS),
+		.times = result->want & OP_WANT_TIMES,
+		.root = result->archive,
+		.want_origin = wants_origin,
+		.data = (void *)spec,
+		.notices = &notices,
+	};
+	const struct op_legacy_request old = { request.stacks, request.root, &notices };
+
+	op_vec_each(path, &result->sessions) {
+		OP_TRY(op_store_read(*path, &request, &result->profile));
+		if (!op_legacy_is_session(*path) || spec->values[OP_TAG_HOST].n)
+			continue;
+		OP_TRY(check_legacy(result, *path));
+		OP_TRY(op_legacy_read(*path, &old, &result->profile));
+		result->legacy = true;
+	}
+	op_progress(&notices, NULL, 0, 0);
+	op_profile_settle(&result->profile);
+	return NULL;
+}
+
+static struct op_error *locate(struct op_result *result, const struct op_spec *spec)
+{
+	op_cleanup(op_place_deinit) struct op_place place = { 0 };
+	const struct op_query *query = result->query;
+
+	OP_TRY(op_place_find(query, spec, false, &place));
+	result->sessions = place.sessions;
+	place.sessions = (struct op_words){ 0 };
+	result->session_dir = op_strings_add(&result->profile.strings, place.session_dir);
+	result->archive = op_strings_add(&result->profile.strings, place.archive);
+	result->search = (struct op_search){
+		.root = query->root,
+		.archive = *place.archive ? result->archive : NULL,
+		.image_paths = (const char *const *)query->image_paths.v,
+		.n_image_paths = query->image_paths.n,
+		.vmlinux = query->vmlinux,
+		.notices = query->notices,
+	};
+	return result->session_dir && result->archive ? NULL : op_error_nomem();
+}
+
+/* The same build sampled in two boots, or two loads of a module, is still one build. */
+static bool is_same_build(const struct op_ident *a, const struct op_ident *b)
+{
+	return a->id_size == b->id_size && !memcmp(a->id, b->id, a->id_size) &&
+	       (a->id_size || a->mtime == b->mtime);
+}
+
+static struct op_error *tell_apart(struct op_result *result, struct op_result_image *image)
+{
+	const struct op_ident *ident = image->ident;
+	char id[2 * ID_BYTES_SHOWN + 1];
+
+	op_hex(id, ident->id, op_min((size_t)ident->id_size, (size_t)ID_BYTES_SHOWN));
+
+	op_auto_free char *name = *id ? op_format("%s@%s", ident->path, id) :
+					op_format("%s@%" PRIu64, ident->path, ident->mtime);
+
+	image->name = name ? op_strings_add(&result->profile.strings, name) : NULL;
+	return image->name ? NULL : op_error_nomem();
+}
+
+static struct op_error *list_images(struct op_result *result)
+{
+	op_cleanup(op_map_deinit) struct op_map first = { 0 }, shared = { 0 };
+	struct op_profile *profile = &result->profile;
+	uint32_t none;
+
+	/* The marks' image is the last. */
+	OP_TRY(op_profile_image(profile, &(struct op_ident){ .path = "[none]" }, "[none]", &none));
+	OP_TRY(op_vec_resize(&result->images, profile->images.n));
+	for (uint32_t i = 0; i < profile->images.n; i++) {
+		struct op_ident *ident = &profile->images.v[i].ident;
+		const struct op_ident *known = op_map_get(&first, (uintptr_t)ident->path);
+
+		result->images.v[i] = (struct op_result_image){ ident, i, .name = ident->path };
+		if (!known)
+			OP_TRY(op_map_set(&first, (uintptr_t)ident->path, ident));
+		else if (ident->id_kind != OP_ID_INSTANCE && !is_same_build(known, ident))
+			OP_TRY(op_map_set(&shared, (uintptr_t)ident->path, ident));
+	}
+	op_vec_each(image, &result->images)
+		if (op_map_get(&shared, (uintptr_t)image->name))
+			OP_TRY(tell_apart(result, image));
+	op_vec_each(origin, &profile->origins)
+		if (*origin->vmlinux && !result->query->vmlinux)
+			result->search.vmlinux = origin->vmlinux;
+	return NULL;
+}
+
+/* Names the likeliest reason why samples were read but none is wanted. */
+static const char *selection_cure(const struct op_result *result, const struct op_spec *spec)
+{
+	const struct op_words *values = spec->values;
+	bool threads = false, cpus = false;
+
+	for (uint32_t i = 0; i < result->profile.contexts.n; i++) {
+		threads |= op_context_at(&result->profile, i)->tid != OP_NONE;
+		cpus |= op_context_at(&result->profile, i)->cpu != OP_NONE;
+	}
+	if (!threads && values[OP_TAG_TGID].n + values[OP_TAG_TID].n)
+		return "to select threads, record with --separate=thread (operf: -t)";
+	if (!cpus && values[OP_TAG_CPU].n)
+		return "to select CPUs, record with --separate=cpu (operf: -c)";
+	if (result->query->probes)
+		return "record with --probe=SPEC";
+	if (op_words_have(&values[OP_TAG_EVENT], "OFF_CPU"))
+		return "blocked time is recorded with --off-cpu";
+	if (!spec->text.size && !result->query->exclude_dependent)
+		return "blocked time is shown by event:OFF_CPU, and probes by --probes";
+	return "a plain 'opreport -f' shows the events and images that have some";
+}
+
+static struct op_error *no_samples(const struct op_result *result, const struct op_spec *spec)
+{
+	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
+	uint64_t lost = op_stats_lost(&result->profile.stats);
+	const char *cure = "let the program run for longer; with opcontrol, --dump first";
+
+	if (result->profile.samples.n)
+		cure = selection_cure(result, spec);
+	else if (lost)
+		return op_error_new(ENODATA, "'opreport --stats' says why",
+				    "no samples in %s: all %" PRIu64 " were lost", where, lost);
+	else if (result->times_selected || spec->values[OP_TAG_HOST].n)
+		cure = "'opreport --sessions' shows the times and hosts that are stored";
+	if (!spec->text.size)
+		return op_error_new(ENODATA, cure, "no samples in %s", where);
+	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
+}
+
+static struct op_error *run_side(const struct op_query *query, const struct op_spec *spec,
+				 struct op_result **out)
+{
+	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
+
+	if (!result)
+		return op_error_nomem();
+	result->query = query;
+	result->want = implied_wants(query);
+	result->times_selected = spec->since || spec->until;
+	result->frames = OP_TABLE_INIT(struct op_frame, sizeof(struct op_frame));
+	op_profile_init(&result->profile);
+	OP_TRY(locate(result, spec));
+	OP_TRY(read_sessions(result, spec));
+	OP_TRY(list_images(result));
+	OP_TRY(op_query_select(result, spec));
+	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
+		return no_samples(result, spec);
+	if (result->want & OP_WANT_SYMBOLS) {
+		OP_TRY(op_query_name(result));
+		OP_TRY(op_query_filter(result));
+	}
+	OP_TRY(op_query_assess(result));
+	*out = op_take(result);
+	return NULL;
+}
+
+static struct op_error *check_comparable(const struct op_result *old, const struct op_result *new)
+{
+	if (old->columns.n != new->columns.n)
+		return op_error_new(EINVAL, "select one event with event:, and use --merge=all",
+				    "cannot compare %zu columns with %zu", old->columns.n,
+				    new->columns.n);
+	for (size_t i = 0; i < new->columns.n; i++) {
+		const struct op_event *a = old->columns.v[i].event, *b = new->columns.v[i].event;
+
+		if (strcmp(a->name, b->name) != 0 || a->count != b->count)
+			return op_error_new(EINVAL, "record both with the same events and counts",
+					    "cannot compare %s:%" PRIu64 " with %s:%" PRIu64,
+					    a->name, a->count, b->name, b->count);
+	}
+	return NULL;
+}
+
+struct op_error *op_query_run(const struct op_query *query, struct op_result **out)
+{
+	op_auto_spec struct op_spec spec = { 0 }, old = { 0 };
+	op_auto_result struct op_result *result = NULL;
+	bool compared;
+
+	OP_TRY(op_spec_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old, &compared));
+	if (compared && !(query->want & OP_WANT_COMPARISON))
+		return op_error_new(EINVAL, "compare with 'opreport -l', without -c, -d or -X",
+				    "this report cannot compare two profiles");
+	OP_TRY(run_side(query, &spec, &result));
+	if (compared) {
+		OP_TRY(run_side(query, &old, &result->old));
+		OP_TRY(check_comparable(result->old, result));
+	}
+	*out = op_take(result);
+	return NULL;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/result.h"
+
+#include "libop/query/steps.h"
+
+void op_result_destroy(struct op_result *result)
+{
+	if (!result)
+		return;
+	op_result_destroy(result->old);
+	op_vec_each(image, &result->images)
+		if (image->binary)
+			op_binary_close(image->binary);
+	op_vec_each(warning, &result->warnings)
+		op_error_destroy(*warning);
+	op_vec_deinit(&result->warnings);
+	op_vec_deinit(&result->columns);
+	op_vec_deinit(&result->images);
+	op_vec_deinit(&result->symbols);
+	op_vec_deinit(&result->entries);
+	op_vec_deinit(&result->pairs);
+	op_table_deinit(&result->frames);
+	op_words_deinit(&result->sessions);
+	op_profile_deinit(&result->profile);
+	free(result);
+}
+
+void op_result_warn(struct op_result *result, struct op_error *warning)
+{
+	const struct op_notices *notices = result->query->notices;
+
+	if (notices && notices->warn)
+		notices->warn(notices->data, warning);
+	if (op_failed(op_vec_push(&result->warnings, warning)))
+		op_error_destroy(warning);
+}
+
+struct op_error *op_result_binary(const struct op_result *result, struct op_result_image *image,
+				  struct op_binary **out)
+{
+	if (!image->binary)
+		OP_TRY(op_binary_open(&result->search, image->ident, &image->binary));
+	*out = image->binary;
+	return NULL;
+}
+
+uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset)
+{
+	const struct op_ident *ident = image->ident;
+
+	if (image->binary && !ident->n_loads && ident->kind != OP_IMAGE_JIT)
+		return op_binary_vaddr(image->binary, offset);
+	return op_ident_vaddr(ident, offset);
+}
+
+struct op_error *op_result_line(const struct op_result *result, uint32_t site,
+				struct op_source_frame *out)
+{
+	struct op_binary *binary;
+
+	OP_TRY(op_result_binary(result, op_result_site_image(result, site), &binary));
+	if (!op_binary_line(binary, op_site_at(&result->profile, site)->offset, out))
+		*out = (struct op_source_frame){ 0 };
+	return NULL;
+}
+
+bool op_is_filed_under_app(const struct op_origin *origin, enum op_image_kind kind)
+{
+	if (op_image_kind_is_kernel(kind))
+		return origin->flags & OP_SEPARATE_KERNEL;
+	/* Code that is in no file has no meaning apart from its process. */
+	return kind != OP_IMAGE_FILE || origin->flags & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL);
+}
+
+const char *op_result_owner(const struct op_result *result, uint32_t context,
+			    const struct op_result_image *image)
+{
+	const struct op_context *who = op_context_at(&result->profile, context);
+
+	if (result->query->merge & OP_MERGE_LIB ||
+	    !op_is_filed_under_app(&result->profile.origins.v[who->origin], image->ident->kind))
+		return image->name;
+	return who->app;
+}
+
+const char *op_unit_name(enum op_value_unit unit)
+{
+	static const char *const names[] = { "samples", "microseconds", "calls" };
+
+	return names[unit];
+}

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/rows.h"
+
+#include "libop/base/text.h"
+#include "libop/query/tally.h"
+
+struct slot {
+	const void *app, *image, *what;
+	struct op_row *row;
+};
+
+#define SLOTS OP_TABLE_INIT(struct slot, offsetof(struct slot, row))
+
+void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size)
+{
+	void *block = op_vec_reserve(&rows->blocks, 1) ? calloc(n ?: 1, size) : NULL;
+
+	if (block)
+		rows->blocks.v[rows->blocks.n++] = block;
+	return block;
+}
+
+void op_rows_deinit(struct op_rows *rows)
+{
+	op_vec_each(block, &rows->blocks)
+		free(*block);
+	op_vec_deinit(&rows->blocks);
+	op_vec_deinit(rows);
+}
+
+static void tally_deinit(struct op_tally *tally)
+{
+	op_table_deinit(&tally->by_symbol);
+	op_table_deinit(&tally->by_name);
+	op_strings_deinit(&tally->names);
+}
+
+static struct op_tally tally_of(const struct op_result *result, uint32_t flags,
+				struct op_rows *rows)
+{
+	return (struct op_tally){
+		rows, flags, result->columns.n, result, false, SLOTS, SLOTS, { 0 }
+	};
+}
+
+static struct op_error *new_row(struct op_tally *tally, struct op_row model, struct op_row **out)
+{
+	size_t n = tally->n_columns;
+	bool inclusive = tally->flags & OP_ROWS_INCLUSIVE,
+	     compared = tally->flags & OP_ROWS_COMPARED;
+	size_t arrays = (size_t)(1 + inclusive) * (1 + compared);
+	struct op_row *row =
+		op_rows_alloc(tally->rows, 1, sizeof(*row) + arrays * n * sizeof(uint64_t));
+
+	if (!row)
+		return op_error_nomem();
+	*row = model;
+	row->self = (uint64_t *)(row + 1);
+	row->total = inclusive ? row->self + n : NULL;
+	row->old_self = compared ? row->self + arrays / 2 * n : NULL;
+	row->old_total = compared && inclusive ? row->old_self + n : NULL;
+	*out = row;
+	if (model.symbol && model.symbol->flags & OP_SYMBOL_EXCLUDED)
+		return NULL;
+	return op_vec_push(tally->rows, row);
+}
+
+/* Symbols that share a row: the sides of a comparison, and the copies of an inlined function. */
+static struct op_error *shared_row(struct op_tally *tally, const struct op_row *model,
+				   struct op_row **row)
+{
+	const struct op_symbol *symbol = model->symbol;
+	const struct op_result_image *image = model->image;
+	struct slot key = { model->app, image->name, symbol->name, NULL };
+
+	if (tally->flags & OP_ROWS_COMPARED) {
+		const char *app = model->app == image->name ? image->ident->path : model->app;
+
+		key.app = op_strings_add(&tally->names, op_basename(app));
+		key.image = op_strings_add(&tally->names, op_basename(image->ident->path));
+		key.what = symbol->name == image->name ?
+				   key.image :
+				   op_strings_add(&tally->names, symbol->name);
+	}
+
+	struct slot *slot =
+		key.app && key.image && key.what ? op_table_put(&tally->by_name, &key, NULL) : NULL;
+
+	if (!slot)
+		return op_error_nomem();
+	if (!slot->row)
+		OP_TRY(new_row(tally, *model, &slot->row));
+	*row = slot->row;
+	return NULL;
+}
+
+/* One function of the kernel or of generated code is a symbol for each boot, load or process. */
+static bool is_shared(const struct op_tally *tally, const struct op_symbol *symbol)
+{
+	const struct op_ident *ident = symbol->image->ident;
+
+	if (tally->flags & OP_ROWS_COMPARED)
+		return true;
+	if (tally->flags & OP_ROWS_ADDRESSES)
+		return false;
+	return symbol->flags & OP_SYMBOL_INLINED || ident->id_kind == OP_ID_INSTANCE ||
+	       (ident->instance && !symbol->image->legacy);
+}
+
+struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t symbol,
+			      struct op_row **row)
+{
+	struct op_row model = { .symbol = &tally->side->symbols.v[symbol] };
+
+	model.image = model.symbol->image;
+	model.app = op_result_owner(tally->side, context, model.image);
+
+	struct slot *slot = op_table_put(
+		&tally->by_symbol, &(struct slot){ model.app, NULL, model.symbol, NULL }, NULL);
+
+	if (!slot)
+		return op_error_nomem();
+	if (!slot->row)
+		OP_TRY(is_shared(tally, model.symbol) ? shared_row(tally, &model, &slot->row) :
+							new_row(tally, model, &slot->row));
+	*row = slot->row;
+	return NULL;
+}
+
+static struct op_error *sum_up(struct op_tally *tally)
+{
+	struct op_rows *rows = tally->rows;
+
+	rows->totals = op_rows_alloc(rows, tally->n_columns, sizeof(uint64_t));
+	if (!rows->totals)
+		return op_error_nomem();
+	op_vec_each(row, rows)
+		for (size_t i = 0; i < tally->n_columns; i++)
+			rows->totals[i] += (*row)->self[i];
+	return NULL;
+}
+
+static struct op_error *sum_by_owner(const struct op_result *result, bool by_image,
+				     struct op_rows *rows)
+{
+	op_cleanup(tally_deinit) struct op_tally tally = tally_of(result, 0, rows);
+
+	op_vec_each(entry, &result->entries) {
+		const struct op_result_image *image = op_result_site_image(result, entry->site);
+		struct op_row model = { .app = op_result_owner(result, entry->context, image),
+					.image = by_image ? image : NULL };
+		struct slot key = { model.app, by_image ? image->name : NULL, NULL, NULL };
+		struct slot *slot = op_table_put(&tally.by_name, &key, NULL);
+
+		if (!slot)
+			return op_error_nomem();
+		if (!slot->row)
+			OP_TRY(new_row(&tally, model, &slot->row));
+		slot->row->self[entry->column] += entry->value;
+	}
+	return sum_up(&tally);
+}
+
+struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows)
+{
+	return sum_by_owner(result, false, rows);
+}
+
+struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows *rows)
+{
+	return sum_by_owner(result, true, rows);
+}
+
+struct hit {
+	struct op_row *row;
+	uint64_t offset;
+	const struct op_entry *entry;
+};
+
+static int compare_hits(const void *left, const void *right)
+{
+	const struct hit *a = left, *b = right;
+
+	return op_cmp((uintptr_t)a->row, (uintptr_t)b->row) ?: op_cmp(a->offset, b->offset);
+}
+
+/* @hits are those of one row, in order. */
+static struct op_error *list_addresses(struct op_tally *tally, const struct hit *hits, size_t n)
+{
+	struct op_row *row = hits->row;
+	size_t distinct = 1;
+
+	for (size_t i = 1; i < n; i++)
+		distinct += hits[i].offset != hits[i - 1].offset;
+
+	uint64_t *values = op_rows_alloc(tally->rows, distinct, tally->n_columns * sizeof(*values));
+
+	row->addresses = op_rows_alloc(tally->rows, distinct, sizeof(*row->addresses));
+	if (!values || !row->addresses)
+		return op_error_nomem();
+	for (size_t i = 0; i < n; i++) {
+		const struct op_entry *entry = hits[i].entry;
+
+		if (!i || hits[i].offset != hits[i - 1].offset) {
+			row->addresses[row->n_addresses++] =
+				(struct op_address){ hits[i].offset, entry->site, values };
+			values += tally->n_columns;
+		}
+		row->addresses[row->n_addresses - 1].self[entry->column] += entry->value;
+	}
+	return NULL;
+}
+
+static struct op_error *add_entries(struct op_tally *tally)
+{
+	const struct op_result *side = tally->side;
+	op_auto_vec OP_VEC(struct hit) hits = { 0 };
+
+	op_vec_each(entry, &side->entries) {
+		bool innermost = tally->flags & OP_ROWS_CALLS && entry->frame != OP_NONE;
+		struct hit hit = { NULL, op_site_at(&side->profile, entry->site)->offset, entry };
+
+		OP_TRY(op_tally_row(tally, entry->context,
+				    innermost ? op_frame_at(side, entry->frame)->symbol :
+						entry->symbol,
+				    &hit.row));
+		(tally->old ? hit.row->old_self : hit.row->self)[entry->column] += entry->value;
+		if (tally->flags & OP_ROWS_ADDRESSES && !tally->old)
+			OP_TRY(op_vec_push(&hits, hit));
+	}
+	op_vec_sort(&hits, compare_hits);
+	for (size_t first = 0, end = 0; first < hits.n; first = end) {
+		while (end < hits.n && hits.v[end].row == hits.v[first].row)
+			end++;
+		OP_TRY(list_addresses(tally, hits.v + first, end - first));
+	}
+	return tally->flags & (OP_ROWS_INCLUSIVE | OP_ROWS_CALLS) ? op_tally_calls(tally) : NULL;
+}
+
+struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
+				   struct op_rows *rows)
+{
+	op_cleanup(tally_deinit) struct op_tally tally = tally_of(result, flags, rows);
+
+	OP_TRY(add_entries(&tally));
+	if (flags & OP_ROWS_COMPARED && result->old) {
+		tally.side = result->old;
+		tally.old = true;
+		OP_TRY(add_entries(&tally));
+	}
+	return sum_up(&tally);
+}

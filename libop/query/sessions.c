@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/sessions.h"
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/control/paths.h"
+#include "libop/control/protocol.h"
+#include "libop/legacy/session.h"
+#include "libop/query/spec.h"
+
+#define RECORD_CURE "record with 'operf COMMAND' or 'opcontrol --start', or give --session-dir"
+
+/* Also where permission is denied, which is better said than passed over. */
+static bool may_hold(const char *dir, const char *entry)
+{
+	op_auto_free char *path = op_format("%s/%s", dir, entry);
+
+	return path && (!access(path, F_OK) || errno == EACCES);
+}
+
+static struct op_error *choose_default(const struct op_query *query, char **dir)
+{
+	op_auto_free char *own = NULL;
+
+	if (op_failed(op_default_session_dir(&own)) || !may_hold(own, OP_SAMPLES_NAME)) {
+		if (!own || may_hold(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME)) {
+			free(own);
+			own = strdup(OP_SYSTEM_SESSION_DIR);
+		}
+	}
+	if (!own)
+		return op_error_nomem();
+	if (!may_hold(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME)) {
+		*dir = op_take(own);
+		return NULL;
+	}
+
+	op_auto_free char *other = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, own);
+	struct stat here, there;
+
+	if (other && !stat(other, &there) &&
+	    !stat(OP_OPERF_SESSION_DIR "/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, &here) &&
+	    there.st_mtime > here.st_mtime)
+		op_warn(query->notices,
+			op_error_new(EEXIST, "choose with --session-dir",
+				     "reading ./" OP_OPERF_SESSION_DIR ", although %s is newer",
+				     own));
+	*dir = strdup(OP_OPERF_SESSION_DIR);
+	return NULL;
+}
+
+static struct op_error *find_session_dir(const struct op_query *query, const char *archive,
+					 struct op_place *place)
+{
+	if (!archive) {
+		place->archive = strdup("");
+		if (!query->session_dir)
+			return choose_default(query, &place->session_dir);
+		place->session_dir = strdup(query->session_dir);
+		return NULL;
+	}
+	place->archive = realpath(archive, NULL);
+	if (!place->archive)
+		return op_error_os(errno, "name a directory that oparchive made",
+				   "cannot read the archive %s", archive);
+	if (query->session_dir) {
+		op_auto_free char *absolute = NULL;
+
+		OP_TRY(op_absolute_path(query->session_dir, &absolute));
+		place->session_dir = op_format("%s%s", place->archive, absolute);
+		if (!place->session_dir || may_hold(place->session_dir, OP_SAMPLES_NAME))
+			return NULL;
+		free(place->session_dir);
+	}
+	place->session_dir = op_format("%s" OP_SYSTEM_SESSION_DIR, place->archive);
+	return NULL;
+}
+
+static char *session_path(const struct op_place *place, const char *name)
+{
+	if (*name != '.' && *name != '/')
+		return op_format("%s/" OP_SAMPLES_NAME "/%s", place->session_dir, name);
+
+	char *path = op_format("%s%s", *name == '/' ? place->archive : "", name);
+
+	/* A whole session directory stands for its current session. */
+	if (path && may_hold(path, OP_SAMPLES_NAME "/" OP_CURRENT_NAME)) {
+		op_auto_free char *dir = path;
+
+		return op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, dir);
+	}
+	return path;
+}
+
+static bool is_same_file(const char *path, const struct stat *st)
+{
+	struct stat other;
+
+	return path && !stat(path, &other) && other.st_dev == st->st_dev &&
+	       other.st_ino == st->st_ino;
+}
+
+static struct op_error *add_session(struct op_place *place, const struct op_spec *spec,
+				    const char *name)
+{
+	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
+	op_auto_free char *path = session_path(place, name);
+	const char *cure = strcmp(name, OP_CURRENT_NAME) != 0 ?
+				   "'opreport --sessions' lists what is stored" :
+				   RECORD_CURE;
+	struct stat st;
+
+	if (!path)
+		return op_error_nomem();
+	if (op_words_have(excluded, name))
+		return NULL;
+	if (stat(path, &st) < 0)
+		return errno == ENOENT ?
+			       op_error_new(ENOENT, cure, "no samples: there is no %s", path) :
+			       op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL,
+					   "cannot read %s", path);
+	op_vec_each(other, excluded) {
+		op_auto_free char *other_path = session_path(place, *other);
+
+		if (is_same_file(other_path, &st))
+			return NULL;
+	}
+	op_vec_each(known, &place->sessions)
+		if (is_same_file(*known, &st))
+			return NULL;
+	return op_words_add(&place->sessions, path);
+}
+
+static struct op_error *add_all_sessions(struct op_place *place, const struct op_spec *spec)
+{
+	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, place->session_dir);
+	op_auto_closedir DIR *dir = samples ? op_open_dir(AT_FDCWD, samples, 0) : NULL;
+	struct stat st;
+
+	if (!dir)
+		return op_error_os(errno, errno == EACCES ? OP_READ_CURE : RECORD_CURE,
+				   "cannot list the sessions in %s", place->session_dir);
+	for (const struct dirent *entry; (entry = op_next_entry(dir));)
+		if (entry->d_name[0] != '.' && !fstatat(dirfd(dir), entry->d_name, &st, 0) &&
+		    S_ISDIR(st.st_mode))
+			OP_TRY(add_session(place, spec, entry->d_name));
+	return NULL;
+}
+
+struct op_error *op_place_find(const struct op_query *query, const struct op_spec *spec, bool all,
+			       struct op_place *place)
+{
+	const struct op_words *names = &spec->values[OP_TAG_SESSION];
+
+	OP_TRY(find_session_dir(query, op_spec_value(spec, OP_TAG_ARCHIVE), place));
+	if (!place->archive || !place->session_dir)
+		return op_error_nomem();
+	if (!names->n)
+		return all ? add_all_sessions(place, spec) :
+			     add_session(place, spec, OP_CURRENT_NAME);
+	op_vec_each(name, names)
+		OP_TRY(add_session(place, spec, *name));
+	return NULL;
+}
+
+void op_place_deinit(struct op_place *place)
+{
+	free(place->archive);
+	free(place->session_dir);
+	op_words_deinit(&place->sessions);
+}
+
+static struct op_error *describe(const char *path, struct op_session_info *info)
+{
+	struct op_legacy_summary old;
+
+	OP_TRY(op_store_summarise(path, &info->summary));
+	OP_TRY(op_legacy_summarise(path, &old));
+	info->legacy = old.bytes;
+	info->summary.bytes += old.bytes;
+	info->summary.samples += old.samples;
+	info->summary.end = op_max(info->summary.end, old.end);
+	return NULL;
+}
+
+static bool is_wanted(const struct op_spec *spec, const struct op_store_summary *summary)
+{
+	return op_spec_wants_origin(spec, &(struct op_origin){ .host = summary->host }) &&
+	       summary->end >= spec->since && (!spec->until || summary->start < spec->until);
+}
+
+static int compare_sessions(const void *left, const void *right)
+{
+	const struct op_session_info *a = left, *b = right;
+
+	return op_cmp(a->summary.end, b->summary.end) ?: strcmp(a->name, b->name);
+}
+
+struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
+{
+	op_auto_spec struct op_spec spec = { 0 }, old = { 0 };
+	op_cleanup(op_place_deinit) struct op_place place = { 0 };
+	bool compared;
+
+	OP_TRY(op_spec_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old, &compared));
+	if (compared)
+		return op_error_new(EINVAL, "leave out the braces", "lists cannot be compared");
+	OP_TRY(op_place_find(query, &spec, true, &place));
+	op_vec_each(path, &place.sessions) {
+		struct op_session_info info = { 0 };
+		struct op_error *err = describe(*path, &info);
+
+		op_warn(query->notices, err);
+		if (err || !is_wanted(&spec, &info.summary))
+			continue;
+		info.name = op_vec_reserve(list, 1) ? strdup(op_basename(*path)) : NULL;
+		OP_TRY(info.name ? op_vec_push(list, info) : op_error_nomem());
+	}
+	op_vec_sort(list, compare_sessions);
+	return NULL;
+}
+
+void op_session_list_deinit(struct op_session_list *list)
+{
+	op_vec_each(info, list)
+		free(info->name);
+	op_vec_deinit(list);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finding sessions, and saying what they hold without reading their samples. */
+#ifndef OP_QUERY_SESSIONS_H
+#define OP_QUERY_SESSIONS_H
+
+#include "libop/query/query.h"
+#include "libop/store/read.h"
+
+struct op_spec;
+
+/* Where a query looks. Strings are owned. */
+struct op_place {
+	char *archive; /* canonical; "" if none */
+	char *session_dir; /* with the archive in front */
+	struct op_words sessions; /* directories, each once */
+};
+
+/* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
+struct op_error *op_place_find(const struct op_query *query, const struct op_spec *spec, bool all,
+			       struct op_place *place);
+void op_place_deinit(struct op_place *place);
+
+struct op_session_info {
+	char *name;
+	bool legacy; /* then only the samples, the bytes and the end are known */
+	struct op_store_summary summary;
+};
+
+struct op_session_list {
+	struct op_session_info *v; /* oldest first */
+	size_t n, cap;
+};
+
+/* Fills an all-zero @list. Of the specification, the archive, sessions, host and times count. */
+struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list);
+void op_session_list_deinit(struct op_session_list *list);
+
+#endif

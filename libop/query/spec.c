@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/spec.h"
+
+#include <fnmatch.h>
+
+#include "libop/base/text.h"
+#include "libop/query/when.h"
+
+#define BRACES "a comparison is written: COMMON { OLD } { NEW }, with blanks around the braces"
+
+enum value_kind {
+	WHOLE, /* one value, in which a comma means nothing */
+	LIST,
+	NUMBERS,
+	PATHS
+};
+
+static const struct {
+	const char *prefix;
+	enum value_kind kind;
+} tags[OP_TAGS] = {
+	[OP_TAG_ARCHIVE] = { "archive:", WHOLE },
+	[OP_TAG_SESSION] = { "session:", LIST },
+	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:", LIST },
+	[OP_TAG_IMAGE] = { "image:", PATHS },
+	[OP_TAG_LIB_IMAGE] = { "lib-image:", PATHS },
+	[OP_TAG_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
+	[OP_TAG_APP] = { "app:", PATHS },
+	[OP_TAG_EVENT] = { "event:", LIST },
+	[OP_TAG_COUNT] = { "count:", NUMBERS },
+	[OP_TAG_UNIT_MASK] = { "unit-mask:", NUMBERS },
+	[OP_TAG_TGID] = { "tgid:", NUMBERS },
+	[OP_TAG_TID] = { "tid:", NUMBERS },
+	[OP_TAG_CPU] = { "cpu:", NUMBERS },
+	[OP_TAG_COMM] = { "comm:", LIST },
+	[OP_TAG_CGROUP] = { "cgroup:", LIST },
+	[OP_TAG_HOST] = { "host:", LIST },
+	[OP_TAG_SINCE] = { "since:", WHOLE },
+	[OP_TAG_UNTIL] = { "until:", WHOLE },
+	[OP_TAG_BARE] = { "", WHOLE },
+};
+
+static bool parse_number(const char *text, uint64_t *value)
+{
+	return op_parse_u64(text, op_starts_with(text, "0x") ? 16 : 10, value);
+}
+
+/* Sessions hold canonical paths. The name as given stays too: it may be from another machine. */
+static struct op_error *add_canonical(struct op_words *values, size_t from)
+{
+	for (size_t i = from, n = values->n; i < n; i++) {
+		op_auto_free char *real = realpath(values->v[i], NULL);
+
+		if (real)
+			OP_TRY(op_words_add(values, real));
+	}
+	return NULL;
+}
+
+static struct op_error *add_word(struct op_spec *spec, const char *word)
+{
+	enum op_tag tag = 0;
+	uint64_t number;
+
+	while (!op_starts_with(word, tags[tag].prefix))
+		tag++;
+
+	const char *value = word + strlen(tags[tag].prefix);
+	struct op_words *values = &spec->values[tag];
+	size_t first = values->n;
+
+	op_put_format(&spec->text, "%s%s", spec->text.size ? " " : "", word);
+	if (*value)
+		OP_TRY((tags[tag].kind == WHOLE ? op_words_add : op_words_split)(values, value));
+	if (values->n == first)
+		return op_error_new(EINVAL, "see PROFILE SPECIFICATION in 'man opreport'",
+				    "'%s' in the profile specification has no value", word);
+	for (size_t i = first; tags[tag].kind == NUMBERS && i < values->n; i++)
+		if (strcmp(values->v[i], "all") != 0 && !parse_number(values->v[i], &number))
+			return op_error_new(EINVAL, "give numbers, or 'all'",
+					    "bad value '%s' in '%s'", values->v[i], word);
+	if (tags[tag].kind == PATHS || tag == OP_TAG_BARE)
+		OP_TRY(add_canonical(values, first));
+	return op_buffer_error(&spec->text);
+}
+
+static struct op_error *add_words(struct op_spec *spec, char *const *word, char *const *end)
+{
+	for (; word < end; word++) {
+		bool timed = op_starts_with(*word, "since:") || op_starts_with(*word, "until:");
+
+		/* The shell has split an unquoted "since:2026-03-04 03:00". */
+		if (timed && word + 1 < end && op_is_time_of_day(word[1])) {
+			op_auto_free char *joined = op_format("%s %s", word[0], word[1]);
+
+			OP_TRY(joined ? add_word(spec, joined) : op_error_nomem());
+			word++;
+		} else {
+			OP_TRY(add_word(spec, *word));
+		}
+	}
+	return NULL;
+}
+
+const char *op_spec_value(const struct op_spec *spec, enum op_tag tag)
+{
+	const struct op_words *values = &spec->values[tag];
+
+	return values->n ? values->v[values->n - 1] : NULL;
+}
+
+static struct op_error *settle_times(struct op_spec *spec, uint64_t now)
+{
+	const char *since = op_spec_value(spec, OP_TAG_SINCE);
+	const char *until = op_spec_value(spec, OP_TAG_UNTIL);
+
+	if (since)
+		OP_TRY(op_parse_time(since, now, 0, &spec->since));
+	if (until)
+		OP_TRY(op_parse_time(until, now, spec->since, &spec->until));
+	if (since && until && spec->until <= spec->since)
+		return op_error_new(EINVAL, "a day stands for its first moment; give a later end",
+				    "until:%s is not after since:%s", until, since);
+	return NULL;
+}
+
+static bool is_brace(const char *word)
+{
+	return !strcmp(word, "{") || !strcmp(word, "}") || !strcmp(word, "{}");
+}
+
+/* Takes words up to the next brace. */
+static struct op_error *add_run(const struct op_words *words, size_t *at, struct op_spec *spec)
+{
+	size_t first = *at;
+
+	while (*at < words->n && !is_brace(words->v[*at]))
+		++*at;
+	return *at > first ? add_words(spec, words->v + first, words->v + *at) : NULL;
+}
+
+/* Adds the words outside the braces to @spec, skipping the groups, which it counts. */
+static struct op_error *add_common(const struct op_words *words, struct op_spec *spec,
+				   size_t groups[2], size_t *n_groups)
+{
+	*n_groups = 0;
+	for (size_t at = 0;; at++) {
+		OP_TRY(add_run(words, &at, spec));
+		if (at == words->n)
+			break;
+		if (*n_groups == 2 || !strcmp(words->v[at], "}"))
+			return op_error_new(EINVAL, BRACES, "unexpected '%s'", words->v[at]);
+		groups[(*n_groups)++] = at;
+		if (!strcmp(words->v[at], "{}"))
+			continue;
+		while (++at < words->n && !is_brace(words->v[at]))
+			;
+		if (at == words->n || strcmp(words->v[at], "}") != 0)
+			return op_error_new(EINVAL, BRACES, "a '{' is not closed");
+	}
+	if (*n_groups == 1)
+		return op_error_new(EINVAL, BRACES, "the comparison has only one side");
+	return NULL;
+}
+
+static struct op_error *parse_side(const struct op_words *words, size_t side, uint64_t now,
+				   struct op_spec *spec, bool *compared)
+{
+	size_t groups[2], n_groups;
+
+	OP_TRY(add_common(words, spec, groups, &n_groups));
+	*compared = n_groups;
+	if (n_groups && !strcmp(words->v[groups[side]++], "{"))
+		OP_TRY(add_run(words, &groups[side], spec));
+	return settle_times(spec, now);
+}
+
+struct op_error *op_spec_parse(const struct op_words *words, uint64_t now, struct op_spec *spec,
+			       struct op_spec *old, bool *compared)
+{
+	OP_TRY(parse_side(words, 1, now, spec, compared));
+	return *compared ? parse_side(words, 0, now, old, compared) : NULL;
+}
+
+void op_spec_deinit(struct op_spec *spec)
+{
+	for (size_t tag = 0; tag < OP_TAGS; tag++)
+		op_words_deinit(&spec->values[tag]);
+	op_buffer_deinit(&spec->text);
+}
+
+/* The literal comes first, since names such as "[vdso]" look like patterns. */
+static bool glob_matches(const char *pattern, const char *text)
+{
+	return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
+}
+
+static bool any_glob(const struct op_words *patterns, const char *text)
+{
+	op_vec_each(pattern, patterns)
+		if (glob_matches(*pattern, text))
+			return true;
+	return false;
+}
+
+static bool wants_text(const struct op_words *patterns, const char *text)
+{
+	return !patterns->n || any_glob(patterns, text);
+}
+
+static bool wants_number(const struct op_words *values, uint64_t number, bool known)
+{
+	uint64_t wanted;
+
+	op_vec_each(value, values)
+		if (!parse_number(*value, &wanted) || (known && wanted == number))
+			return true;
+	return !values->n;
+}
+
+/* A pattern takes in a cgroup's descendants too, and may be spelled as its directory. */
+static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
+{
+	static const char *const mounts[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
+	char pattern[PATH_MAX];
+
+	op_vec_each(given, patterns) {
+		const char *text = *given;
+
+		for (size_t i = 0; i < OP_ARRAY_SIZE(mounts) && text == *given; i++)
+			if (op_starts_with(text, mounts[i]))
+				text += strlen(mounts[i]);
+		snprintf(pattern, sizeof(pattern), "%s", text);
+		if (op_ends_with(pattern, "/"))
+			pattern[strlen(pattern) - 1] = '\0';
+		if (*cgroup && (!*pattern || !strcmp(pattern, cgroup) ||
+				!fnmatch(pattern, cgroup, FNM_LEADING_DIR)))
+			return true;
+		/* With no slash in front, it may start at any level. */
+		for (const char *c = cgroup; *pattern != '/' && (c = strchr(c, '/'));)
+			if (!fnmatch(pattern, ++c, FNM_LEADING_DIR) || !strcmp(pattern, c))
+				return true;
+	}
+	return !patterns->n;
+}
+
+bool op_spec_wants_origin(const struct op_spec *spec, const struct op_origin *origin)
+{
+	return wants_text(&spec->values[OP_TAG_HOST], origin->host);
+}
+
+/* In an archive, the copy's path names an image as well as the recorded one does. */
+static bool any_path(const struct op_words *patterns, const char *path, const char *root)
+{
+	char copy[2 * PATH_MAX];
+
+	if (!patterns->n)
+		return false;
+	snprintf(copy, sizeof(copy), "%s%s", root, path);
+	op_vec_each(pattern, patterns)
+		if (!strchr(*pattern, '/') && glob_matches(*pattern, op_basename(path)))
+			return true;
+	return any_glob(patterns, path) || any_glob(patterns, copy);
+}
+
+bool op_spec_wants_context(const struct op_spec *spec, const struct op_context *context,
+			   const struct op_event *event)
+{
+	const struct op_words *v = spec->values;
+
+	return (!v[OP_TAG_EVENT].n || op_words_have(&v[OP_TAG_EVENT], event->name) ||
+		op_words_have(&v[OP_TAG_EVENT], "all")) &&
+	       wants_number(&v[OP_TAG_COUNT], event->count, true) &&
+	       wants_number(&v[OP_TAG_UNIT_MASK], event->unit_mask, true) &&
+	       wants_number(&v[OP_TAG_TGID], context->tgid, context->tgid != OP_NONE) &&
+	       wants_number(&v[OP_TAG_TID], context->tid, context->tid != OP_NONE) &&
+	       wants_number(&v[OP_TAG_CPU], context->cpu, context->cpu != OP_NONE) &&
+	       wants_text(&v[OP_TAG_COMM], context->comm) &&
+	       wants_cgroup(&v[OP_TAG_CGROUP], context->cgroup) &&
+	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, ""));
+}
+
+/* The kernel writes a module's name with '_' where its file may have '-'. */
+static bool names_module(const char *file, const char *module)
+{
+	for (; *module; file++, module++)
+		if (*file != *module && !(*file == '-' && *module == '_'))
+			return false;
+	return !*file || op_starts_with(file, ".ko");
+}
+
+/* Kernel code is recorded under a short name, and asked for by the path of its file. */
+static bool names_image(const struct op_words *patterns, const struct op_filing *filing)
+{
+	const struct op_ident *ident = &filing->image->ident;
+	const char *vmlinux = filing->origin->vmlinux;
+
+	if (any_path(patterns, ident->path, filing->image->root))
+		return true;
+	op_vec_each(pattern, patterns) {
+		const char *base = op_basename(*pattern);
+
+		if (ident->kind == OP_IMAGE_MODULE && names_module(base, op_basename(ident->path)))
+			return true;
+		if (ident->kind == OP_IMAGE_KERNEL &&
+		    (op_starts_with(base, "vmlinux") || !strcmp(base, "kallsyms") ||
+		     (*vmlinux && glob_matches(*pattern, vmlinux))))
+			return true;
+	}
+	return false;
+}
+
+static bool names_app(const struct op_words *patterns, const struct op_filing *filing)
+{
+	return filing->app ? any_path(patterns, filing->app, filing->image->root) :
+			     names_image(patterns, filing);
+}
+
+static bool names_either(const struct op_words *patterns, const struct op_filing *filing)
+{
+	return names_app(patterns, filing) || names_image(patterns, filing);
+}
+
+bool op_spec_includes_image(const struct op_spec *spec, const struct op_filing *filing)
+{
+	const struct op_words *v = spec->values;
+
+	return (!v[OP_TAG_IMAGE].n || names_app(&v[OP_TAG_IMAGE], filing)) &&
+	       (!v[OP_TAG_LIB_IMAGE].n || names_image(&v[OP_TAG_LIB_IMAGE], filing)) &&
+	       (!v[OP_TAG_BARE].n || names_either(&v[OP_TAG_BARE], filing));
+}
+
+bool op_spec_excludes_image(const struct op_spec *spec, const struct op_filing *filing)
+{
+	return names_either(&spec->values[OP_TAG_IMAGE_EXCLUDE], filing);
+}

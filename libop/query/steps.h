@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The steps of op_query_run(), in their order. Each adds to the result. */
+#ifndef OP_QUERY_STEPS_H
+#define OP_QUERY_STEPS_H
+
+#include "libop/query/result.h"
+#include "libop/query/spec.h"
+
+/* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
+struct op_error *op_query_select(struct op_result *result, const struct op_spec *spec);
+/* Gives entries and pairs their symbols and frames. */
+struct op_error *op_query_name(struct op_result *result);
+/* Applies the query's lists of symbols and its patterns for stacks. */
+struct op_error *op_query_filter(struct op_result *result);
+/* Sums up the entries, and warns about all that makes the profile weaker than it looks. */
+struct op_error *op_query_assess(struct op_result *result);
+
+/* Consumes @warning: the result keeps it, and the query's notices hear of it. */
+void op_result_warn(struct op_result *result, struct op_error *warning);
+/* Whether samples in an image of this kind are filed under their application. */
+bool op_is_filed_under_app(const struct op_origin *origin, enum op_image_kind kind);
+
+#endif

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/symbols.h"
+
+#include <inttypes.h>
+
+#include "libop/base/text.h"
+#include "libop/image/demangle.h"
+#include "libop/legacy/symbols.h"
+#include "libop/query/shorten.h"
+#include "libop/query/steps.h"
+
+enum files {
+	FILES_UNTRIED,
+	FILES_NO_NAMES, /* none but those that were saved */
+	FILES_NAMES
+};
+
+struct key {
+	const char *name; /* mangled and pooled; NULL if it has none */
+	uint64_t start;
+	uint32_t image, flags;
+};
+
+struct op_error *op_symbolizer_init(struct op_symbolizer *s, struct op_result *result)
+{
+	*s = (struct op_symbolizer){ .result = result,
+				     .known = OP_TABLE_INIT(struct key, sizeof(struct key)) };
+	OP_TRY(op_vec_resize(&s->chains, result->profile.sites.n));
+	return op_vec_resize(&s->files, result->images.n);
+}
+
+void op_symbolizer_deinit(struct op_symbolizer *s)
+{
+	op_table_deinit(&s->known);
+	op_vec_deinit(&s->chains);
+	op_vec_deinit(&s->links);
+	op_vec_deinit(&s->files);
+}
+
+static bool has_files(const struct op_ident *ident)
+{
+	return ident->kind == OP_IMAGE_FILE || ident->kind == OP_IMAGE_VDSO ||
+	       ident->kind == OP_IMAGE_KERNEL || ident->kind == OP_IMAGE_MODULE;
+}
+
+/* The very file that was recorded says nothing new, and reading its tables again takes time. */
+static bool may_add_names(const struct op_ident *ident, struct op_binary *binary)
+{
+	const struct op_binary_info *info = op_binary_info(binary);
+
+	return op_binary_debug_path(binary) ||
+	       (info->state == OP_BINARY_FOUND && (ident->problem || info->mtime != ident->mtime ||
+						   strcmp(info->path ?: "", ident->path) != 0));
+}
+
+static struct op_error *try_files(struct op_symbolizer *s, struct op_result_image *image,
+				  bool *useful)
+{
+	uint8_t *files = &s->files.v[image->index];
+	struct op_binary *binary;
+
+	if (*files == FILES_UNTRIED && has_files(image->ident)) {
+		OP_TRY(op_result_binary(s->result, image, &binary));
+
+		struct op_error *warning =
+			image->legacy ? op_legacy_check_binary(image->ident, binary) : NULL;
+
+		if (warning)
+			op_result_warn(s->result, warning);
+		*files = (image->legacy ? op_legacy_has_symbols(binary) :
+					  may_add_names(image->ident, binary)) ?
+				 FILES_NAMES :
+				 FILES_NO_NAMES;
+	}
+	*useful = *files == FILES_NAMES;
+	return NULL;
+}
+
+/* Leaves @out at a size of 0 if only the image is known, and sets @outside if not even that. */
+static struct op_error *find_function(struct op_symbolizer *s, struct op_result_image *image,
+				      uint64_t offset, struct op_function *out, bool *outside)
+{
+	const struct op_profile_image *stored = &s->result->profile.images.v[image->index];
+	const struct op_function *saved = op_profile_function(stored, offset);
+	const struct op_ident *ident = image->ident;
+	struct op_function better;
+	bool useful = false;
+
+	*out = saved ? *saved : (struct op_function){ 0 };
+	if (out->name || (image->legacy && stored->functions.n)) {
+		*outside = !saved;
+		return NULL;
+	}
+	OP_TRY(try_files(s, image, &useful));
+	if (useful && image->legacy)
+		*outside = !op_legacy_function(image->binary, offset, out);
+	else if (useful && op_binary_function(image->binary, offset, &better) &&
+		 (better.name || !saved))
+		*out = better;
+	else if (!saved && !image->legacy && has_files(ident) && !ident->problem)
+		*out = (struct op_function){ offset, 1, NULL };
+	if (out->name && !(out->name = op_strings_add(&s->result->profile.strings, out->name)))
+		return op_error_nomem();
+	return NULL;
+}
+
+static struct op_error *set_name(struct op_result *result, struct op_symbol *symbol)
+{
+	enum op_demangling how = result->query->demangling;
+	op_auto_free char *name = NULL;
+
+	if (!symbol->mangled && !symbol->size) {
+		symbol->name = symbol->mangled = symbol->image->name;
+		return NULL;
+	}
+	if (!symbol->mangled) {
+		name = op_format("%s+0x%" PRIx64, op_basename(symbol->image->ident->path),
+				 symbol->vaddr);
+		if (!name)
+			return op_error_nomem();
+	} else if (how != OP_DEMANGLE_NONE) {
+		name = op_demangle(symbol->mangled);
+		if (name && how == OP_DEMANGLE_SMART)
+			op_shorten_name(name);
+	}
+	symbol->name = name ? op_strings_add(&result->profile.strings, name) : symbol->mangled;
+	symbol->mangled = symbol->mangled ?: symbol->name;
+	return symbol->name ? NULL : op_error_nomem();
+}
+
+static struct op_error *set_line(struct op_result *result, struct op_symbol *symbol,
+				 const struct op_source_frame *source)
+{
+	symbol->file = op_strings_add(&result->profile.strings, source->file);
+	symbol->line = source->line;
+	return symbol->file ? NULL : op_error_nomem();
+}
+
+static struct op_error *intern(struct op_symbolizer *s, struct op_result_image *image,
+			       const struct op_function *function, uint32_t flags, uint32_t *index)
+{
+	struct op_result *result = s->result;
+	enum op_image_kind kind = image->ident->kind;
+	struct op_source_frame source;
+
+	flags |= (op_image_kind_is_kernel(kind) ? OP_SYMBOL_KERNEL : 0) |
+		 (kind == OP_IMAGE_JIT ? OP_SYMBOL_JIT : 0) |
+		 (function->name ? 0 : OP_SYMBOL_UNNAMED);
+	OP_TRY(op_table_intern(
+		&s->known, &(struct key){ function->name, function->start, image->index, flags },
+		index));
+	if (*index < result->symbols.n)
+		return NULL;
+
+	struct op_symbol symbol = {
+		.mangled = function->name,
+		.image = image,
+		.start = function->start,
+		.size = function->size,
+		.vaddr = function->size ? op_result_vaddr(image, function->start) : 0,
+		.flags = flags,
+	};
+
+	OP_TRY(set_name(result, &symbol));
+	if (result->want & OP_WANT_LINES && image->binary && symbol.size &&
+	    !(flags & OP_SYMBOL_INLINED) && op_binary_line(image->binary, symbol.start, &source) &&
+	    source.file)
+		OP_TRY(set_line(result, &symbol, &source));
+	return op_vec_push(&result->symbols, symbol);
+}
+
+static struct op_error *link_inlines(struct op_symbolizer *s, struct op_result_image *image,
+				     uint64_t offset, struct op_function function)
+{
+	struct op_source_frame frames[OP_INLINE_MAX];
+	size_t n = op_binary_inlines(image->binary, offset, frames);
+
+	for (size_t level = n ? n - 1 : 0; level-- > 0;) {
+		const struct op_source_frame *source = &frames[level];
+		uint32_t index;
+
+		if (!source->function)
+			continue;
+		function.name = op_strings_add(&s->result->profile.strings, source->function);
+		OP_TRY(function.name ? intern(s, image, &function, OP_SYMBOL_INLINED, &index) :
+				       op_error_nomem());
+		OP_TRY(op_vec_push(&s->links, index));
+
+		/* An inlined call has no first instruction: its lowest sampled line stands in. */
+		struct op_symbol *symbol = &s->result->symbols.v[index];
+
+		if (s->result->want & OP_WANT_LINES && source->file && source->line &&
+		    (!symbol->file || source->line < symbol->line))
+			OP_TRY(set_line(s->result, symbol, source));
+	}
+	return NULL;
+}
+
+static struct op_error *link_site(struct op_symbolizer *s, uint32_t site)
+{
+	struct op_result *result = s->result;
+	struct op_result_image *image = op_result_site_image(result, site);
+	uint64_t offset = op_site_at(&result->profile, site)->offset;
+	struct op_function function;
+	struct op_binary *binary;
+	bool outside = false;
+	uint32_t index;
+
+	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES) && has_files(image->ident))
+		OP_TRY(op_result_binary(result, image, &binary));
+	OP_TRY(find_function(s, image, offset, &function, &outside));
+	if (outside)
+		return NULL;
+	OP_TRY(intern(s, image, &function, 0, &index));
+	OP_TRY(op_vec_push(&s->links, index));
+	if (result->want & OP_WANT_INLINES && image->binary && function.size)
+		OP_TRY(link_inlines(s, image, offset, function));
+	return NULL;
+}
+
+struct op_error *op_symbolize(struct op_symbolizer *s, uint32_t site, const uint32_t **chain,
+			      size_t *n)
+{
+	struct op_chain *known = &s->chains.v[site];
+
+	if (!known->done) {
+		known->first = (uint32_t)s->links.n;
+		OP_TRY(link_site(s, site));
+		known->n = (uint32_t)s->links.n - known->first;
+		known->done = true;
+	}
+	*chain = known->n ? s->links.v + known->first : NULL;
+	*n = known->n;
+	return NULL;
+}
+
+struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name, uint32_t flags,
+				   uint32_t *symbol)
+{
+	struct op_result *result = s->result;
+	struct op_function function = { .name = op_strings_add(&result->profile.strings, name) };
+
+	if (!function.name)
+		return op_error_nomem();
+	return intern(s, &result->images.v[result->images.n - 1], &function, flags | OP_SYMBOL_MARK,
+		      symbol);
+}

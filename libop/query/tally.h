@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Rows being summed up: what rows.c and calls.c share. */
+#ifndef OP_QUERY_TALLY_H
+#define OP_QUERY_TALLY_H
+
+#include "libop/query/rows.h"
+
+struct op_tally {
+	struct op_rows *rows;
+	uint32_t flags; /* enum op_rows_flag */
+	size_t n_columns;
+	const struct op_result *side; /* being added */
+	bool old; /* that is the old side of a comparison */
+	struct op_table by_symbol, by_name;
+	struct op_strings names;
+};
+
+/* Finds or adds the row for one of the current side's symbols. */
+struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t symbol,
+			      struct op_row **row);
+/* Adds the current side's stacks and pairs to the totals and calls that the flags ask for. */
+struct op_error *op_tally_calls(struct op_tally *tally);
+/* The default order of two rows with equal counts. */
+int op_compare_row_names(const struct op_row *a, const struct op_row *b);
+
+#endif

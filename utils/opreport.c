@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opreport: picks a view from the options, runs the query that it needs, and lets it write. */
+#include "libop/control/units.h"
+#include "utils/report.h"
+
+/* What was asked for on the command line. */
+enum asked {
+	SYMBOLS = 1 << 0,
+	DETAILS = 1 << 1,
+	CALLGRAPH = 1 << 2,
+	LINES = 1 << 3,
+	INLINES = 1 << 4,
+	ADDRESSES = 1 << 5,
+	ACCUMULATED = 1 << 6,
+	GLOBAL_PERCENT = 1 << 7,
+	THRESHOLD = 1 << 8,
+	STATS = 1 << 9,
+	SESSIONS = 1 << 10,
+	TIMELINE = 1 << 11,
+	INTERVAL = 1 << 12,
+
+	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
+	XML = SYMBOLS | LINES | INLINES | ADDRESSES | THRESHOLD,
+};
+
+#define WANT_CALLS (OP_WANT_CALLS | OP_WANT_EXCLUDED)
+
+/* The first view of the format that the options choose is the one that is shown. */
+static const struct view {
+	const char *format;
+	uint32_t chosen_by; /* any of these; 0 for the format's default */
+	uint32_t takes; /* besides */
+	uint32_t want;
+	struct op_error *(*write)(const struct op_report *report);
+} views[] = {
+	{ "text", SESSIONS, 0, 0, op_report_sessions },
+	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
+	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
+	  op_report_timeline },
+	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
+	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
+	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
+	  OP_WANT_SYMBOLS | OP_WANT_COMPARISON, op_report_symbols },
+	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
+	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
+	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
+	{ "folded", 0, SYMBOLS | CALLGRAPH | INLINES, OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS,
+	  op_report_folded },
+};
+
+struct command {
+	struct op_report report;
+	char *format, *output, *sort, *interval;
+	int xml, reverse, stats, sessions, timeline;
+};
+
+static void command_deinit(struct command *c)
+{
+	op_query_args_deinit(&c->report.args);
+	free(c->format);
+	free(c->output);
+	free(c->sort);
+	free(c->interval);
+}
+
+#define FLAG(name, letter, to, help)                              \
+	{                                                         \
+		name, letter, POPT_ARG_NONE, &(to), 0, help, NULL \
+	}
+#define VALUE(name, letter, to, what, help)                         \
+	{                                                           \
+		name, letter, POPT_ARG_STRING, &(to), 0, help, what \
+	}
+
+static struct op_error *parse(struct command *c, int argc, const char **argv)
+{
+	struct op_report *r = &c->report;
+	const struct poptOption options[] = {
+		FLAG("symbols", 'l', r->symbols, "a row for each function"),
+		FLAG("details", 'd', r->details, "and one for each address"),
+		FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
+		FLAG("stats", 0, c->stats,
+		     "samples kept and lost, and how complete the stacks are"),
+		FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
+		FLAG("timeline", 0, c->timeline, "load by application over time"),
+		VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
+		VALUE("format", 0, c->format, "NAME", "text (the default), xml or folded"),
+		FLAG("xml", 'X', c->xml, "the same as --format=xml"),
+		VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
+		FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
+		FLAG("inline", 0, r->inlines, "show inlined calls as functions and frames"),
+		FLAG("show-address", 'w', r->show_address, "show addresses"),
+		FLAG("accumulated", 'a', r->accumulated, "show running totals"),
+		FLAG("global-percent", '%', r->global_percent, "all percentages are of the total"),
+		FLAG("long-filenames", 'f', r->long_filenames, "show whole paths"),
+		FLAG("no-header", 'n', r->no_header, "leave out the header and the titles"),
+		VALUE("sort", 's', c->sort, "KEYS",
+		      "by sample, image, app-name, symbol, debug, vma"),
+		FLAG("reverse-sort", 'r', c->reverse, "in the opposite order"),
+		POPT_TABLEEND
+	};
+
+	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
+}
+
+static struct op_error *take_order(struct command *c)
+{
+	static const struct op_choice keys[] = {
+		{ "sample", OP_SORT_SAMPLE },
+		{ "image", OP_SORT_IMAGE },
+		{ "app-name", OP_SORT_APP },
+		{ "symbol", OP_SORT_SYMBOL },
+		{ "debug", OP_SORT_DEBUG },
+		{ "vma", OP_SORT_VMA },
+		{ 0 },
+	};
+	op_cleanup(op_words_deinit) struct op_words words = { 0 };
+	struct op_order *order = &c->report.order;
+	uint32_t seen = 0, key = 0;
+
+	order->reverse = c->reverse;
+	order->full_names = c->report.long_filenames;
+	OP_TRY(op_words_split(&words, c->sort ?: ""));
+	op_vec_each(word, &words) {
+		OP_TRY(op_choose("--sort", *word, keys, &key));
+		if (!(seen & 1U << key))
+			order->keys[order->n++] = key;
+		seen |= 1U << key;
+	}
+	return NULL;
+}
+
+static struct op_error *unknown_format(const char *format)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(views); i++)
+		if (!views[i].chosen_by)
+			op_put_format(&cure, "%s%s", cure.size ? ", " : "choose from ",
+				      views[i].format);
+	return op_error_new(EINVAL, op_buffer_text(&cure), "--format: unknown value '%s'", format);
+}
+
+/* Lists of symbols, and comparisons, mean nothing in the summary by image. */
+static bool implies_symbols(const struct op_query *query)
+{
+	return query->include_symbols.n || query->exclude_symbols.n ||
+	       op_words_have(&query->spec, "{") || op_words_have(&query->spec, "{}");
+}
+
+static struct op_error *choose_view(const struct command *c, const struct view **out)
+{
+	const struct op_report *r = &c->report;
+	const struct op_choice given[] = {
+		{ "--symbols", r->symbols ? SYMBOLS : 0 },
+		{ "--details", r->details ? DETAILS : 0 },
+		{ "--callgraph", r->callgraph ? CALLGRAPH : 0 },
+		{ "--debug-info", r->debug_info ? LINES : 0 },
+		{ "--inline", r->inlines ? INLINES : 0 },
+		{ "--show-address", r->show_address ? ADDRESSES : 0 },
+		{ "--accumulated", r->accumulated ? ACCUMULATED : 0 },
+		{ "--global-percent", r->global_percent ? GLOBAL_PERCENT : 0 },
+		{ "--threshold", r->args.has_threshold ? THRESHOLD : 0 },
+		{ "--stats", c->stats ? STATS : 0 },
+		{ "--sessions", c->sessions ? SESSIONS : 0 },
+		{ "--timeline", c->timeline ? TIMELINE : 0 },
+		{ "--interval", c->interval ? INTERVAL : 0 },
+	};
+	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
+	uint32_t asked = implies_symbols(&r->args.query) ? SYMBOLS : 0;
+	const struct view *view = views;
+
+	if (c->xml && strcmp(format, "xml") != 0)
+		return op_error_new(EINVAL, "leave one out", "--xml cannot go with --format=%s",
+				    format);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		asked |= given[i].value;
+	while (strcmp(view->format, format) != 0 || (view->chosen_by && !(view->chosen_by & asked)))
+		if (++view == views + OP_ARRAY_SIZE(views))
+			return unknown_format(format);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		if (given[i].value & view->chosen_by)
+			chooser = chooser ?: given[i].word;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		if (given[i].value & ~(view->chosen_by | view->takes))
+			return op_error_new(EINVAL, "leave it out, or see 'man opreport'",
+					    "%s cannot go with %s%s", given[i].word,
+					    chooser ?: "--format=", chooser ? "" : format);
+	*out = view;
+	return NULL;
+}
+
+static struct op_error *run(int argc, const char **argv)
+{
+	op_cleanup(command_deinit) struct command c = { 0 };
+	op_auto_result struct op_result *result = NULL;
+	struct op_report *report = &c.report;
+	const struct view *view = NULL;
+	struct op_output output;
+
+	OP_TRY(parse(&c, argc, argv));
+	if (report->args.done)
+		return NULL;
+	OP_TRY(take_order(&c));
+	OP_TRY(choose_view(&c, &view));
+	if (c.interval && !op_parse_quantity(c.interval, op_units_ms, 1000, &report->interval_ms))
+		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
+				    "--interval: bad value '%s'", c.interval);
+	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
+				  (report->inlines ? OP_WANT_INLINES : 0);
+	if (!c.sessions) {
+		OP_TRY(op_query_run(&report->args.query, &result));
+		op_query_args_explain(&report->args, result);
+	}
+	OP_TRY(op_output_open(&output, c.output));
+	report->result = result;
+	report->out = output.file;
+	return op_output_finish(&output, view->write(report));
+}
+
+int main(int argc, const char **argv)
+{
+	return op_cli_status(run(argc, argv));
+}
