@@ -95,6 +95,6 @@ bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count)
 		return false;
 	*key = op_read_u64(&file->nodes);
 	*count = op_read_u32(&file->nodes);
-	op_read_u32(&file->nodes);
+	op_read_bytes(&file->nodes, sizeof(uint32_t));
 	return true;
 }

@@ -9,7 +9,8 @@ struct op_symbolizer {
 	struct op_result *result;
 	struct op_table known; /* the keys of the result's symbols, at the same indexes */
 	OP_VEC(struct op_chain {
-		uint32_t first, n; /* in @links */
+		uint32_t first; /* in @links */
+		uint32_t n;
 		bool done;
 	}) chains; /* by site */
 	OP_VEC(uint32_t) links;
