@@ -39,7 +39,7 @@ static struct op_tally tally_of(const struct op_result *result, uint32_t flags,
 				struct op_rows *rows)
 {
 	return (struct op_tally){
-		rows, flags, result->columns.n, result, false, SLOTS, SLOTS, { 0 }
+		rows, flags, result->columns.n, result, .by_symbol = SLOTS, .by_name = SLOTS
 	};
 }
 
