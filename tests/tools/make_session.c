@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * make_session DIR/samples/NAME < SCRIPT: stores a made-up session, so that tests of the reports
+ * know every figure. Each line is a word, a blank and a value, in which \xHH stands for a byte.
+ *
+ *   host NAME, flags NUMBER, event KIND NAME COUNT PERIOD   before the first sample
+ *   app, comm, cgroup, tgid, tid, cpu, end, tag, use        the context; "use" picks an event
+ *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
+ *   COUNT IMAGE[#BUILD]!FUNCTION;...                        samples, outermost frame first
+ *   STATISTIC NUMBER                                        by its name in "opreport --stats"
+ *   commit, close                                           store them, and end the segment
+ */
+#include <xxhash.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/store/write.h"
+#include "utils/cli.h"
+
+struct maker {
+	struct op_store_place place;
+	struct op_origin origin;
+	struct op_event events[OP_EVENTS_MAX];
+	uint32_t n_events;
+	struct op_store *store;
+	struct op_strings strings;
+	struct op_context context;
+	uint32_t time, weight, first_time;
+};
+
+static const char *unescape(struct maker *m, char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++) {
+		bool escape = op_starts_with(from, "\\x") && strlen(from) >= 4;
+
+		*to++ = escape ? (char)strtoul((char[]){ from[2], from[3], 0 }, NULL, 16) : *from;
+		from += escape ? 3 : 0;
+	}
+	return op_strings_add_n(&m->strings, text, (size_t)(to - text));
+}
+
+static struct op_error *add_event(struct maker *m, char *text)
+{
+	struct op_event *event = &m->events[m->n_events++];
+
+	*event = (struct op_event){ .kernel = true, .user = true };
+	event->kind = (enum op_event_kind)strtoul(strsep(&text, " "), NULL, 0);
+	snprintf(event->name, sizeof(event->name), "%s", strsep(&text, " ") ?: "");
+	event->count = strtoull(strsep(&text, " ") ?: "", NULL, 0);
+	event->period = strtoull(text ?: "", NULL, 0);
+	return m->n_events < OP_EVENTS_MAX ? NULL : op_error_corrupt("too many events");
+}
+
+static struct op_error *start(struct maker *m)
+{
+	if (m->store)
+		return NULL;
+	if (!m->n_events)
+		OP_TRY(add_event(m, (char[]){ "0 TIMER 0 1000000" }));
+	return op_store_create(&m->place, &m->origin, m->events, m->n_events, OP_NS_PER_S,
+			       &m->store);
+}
+
+/* A function's place follows from its name; one with no name is at 0x1a2b0. */
+static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
+{
+	struct op_profile *tables = op_store_tables(m->store);
+	char *build = strsep(&frame, "!");
+	struct op_ident ident = { .path = unescape(m, strsep(&build, "#")), .id_size = 8 };
+	struct op_function function = { 0x1a2b0, 16, frame && *frame ? unescape(m, frame) : NULL };
+	uint32_t image;
+
+	ident.kind = !strcmp(ident.path, "vmlinux")    ? OP_IMAGE_KERNEL :
+		     !strcmp(ident.path, "no-vmlinux") ? OP_IMAGE_KERNEL_HIDDEN :
+							 OP_IMAGE_FILE;
+	ident.id_kind = OP_ID_BUILD;
+	memset(ident.id, (int)strtoul(build ?: "1", NULL, 16), ident.id_size);
+	if (function.name)
+		function.start = XXH3_64bits(function.name, strlen(function.name)) & 0xfffffff0;
+	OP_TRY(op_profile_image(tables, &ident, NULL, &image));
+	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN)
+		return op_profile_site(tables, image, 0, site);
+	OP_TRY(op_profile_add_function(tables, image, &function));
+	return op_profile_site(tables, image, function.start + 4, site);
+}
+
+static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
+{
+	struct op_profile *tables = op_store_tables(m->store);
+	struct op_sample sample = {
+		.caller = OP_NONE,
+		.time = m->time * OP_NS_PER_S,
+		.count = count,
+		.weight = count * (m->weight ?: m->events[m->context.event].period),
+	};
+
+	m->first_time = m->first_time ?: m->time;
+	OP_TRY(op_profile_context(tables, &m->context, &sample.context));
+	while (stack) {
+		OP_TRY(add_site(m, strsep(&stack, ";"), &sample.site));
+		if (stack)
+			OP_TRY(op_profile_node(tables, sample.caller, sample.site, &sample.caller));
+	}
+	return op_profile_add_sample(tables, &sample);
+}
+
+static struct op_error *commit(struct maker *m, bool close)
+{
+	uint64_t first = m->first_time ?: m->time;
+
+	m->first_time = 0;
+	OP_TRY(start(m));
+	return op_store_commit(m->store, first * OP_NS_PER_S, (m->time + 1ULL) * OP_NS_PER_S,
+			       close);
+}
+
+static bool set(struct maker *m, const char *word, char *value)
+{
+	struct op_context *c = &m->context;
+	const struct {
+		const char *word;
+		const char **text;
+		uint32_t *number;
+	} settings[] = {
+		{ "host", &m->origin.host, NULL }, { "flags", NULL, &m->origin.flags },
+		{ "app", &c->app, NULL },	   { "comm", &c->comm, NULL },
+		{ "cgroup", &c->cgroup, NULL },	   { "tgid", NULL, &c->tgid },
+		{ "tid", NULL, &c->tid },	   { "cpu", NULL, &c->cpu },
+		{ "end", NULL, &c->end },	   { "tag", NULL, &c->tag },
+		{ "use", NULL, &c->event },	   { "time", NULL, &m->time },
+		{ "weight", NULL, &m->weight },
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(settings); i++) {
+		if (strcmp(word, settings[i].word) != 0)
+			continue;
+		if (settings[i].text)
+			*settings[i].text = unescape(m, value);
+		else
+			*settings[i].number = (uint32_t)strtoul(value, NULL, 0);
+		return true;
+	}
+	return false;
+}
+
+static struct op_error *obey(struct maker *m, char *line)
+{
+	const char *word = strsep(&line, " ");
+	uint64_t count;
+
+	if (!strcmp(word, "commit") || !strcmp(word, "close"))
+		return commit(m, !strcmp(word, "close"));
+	if (!line)
+		return op_error_corrupt("'%s' has no value", word);
+	if (!strcmp(word, "event"))
+		return add_event(m, line);
+	if (set(m, word, line))
+		return NULL;
+	OP_TRY(start(m));
+	if (op_parse_u64(word, 10, &count))
+		return add_sample(m, count, line);
+	for (enum op_stat stat = 0; stat < OP_STAT_COUNT; stat++) {
+		if (!strcmp(word, op_stat_name(stat))) {
+			op_store_tables(m->store)->stats.n[stat] += strtoull(line, NULL, 0);
+			return NULL;
+		}
+	}
+	return op_error_corrupt("unknown word '%s'", word);
+}
+
+static struct op_error *make(struct maker *m, const char *path)
+{
+	op_auto_free char *samples = op_format("%s/..", path), *line = NULL;
+	bool closed = false;
+
+	OP_TRY(op_make_dirs(path, 0755));
+	m->place = (struct op_store_place){ open(samples ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+					    op_basename(path),
+					    path,
+					    0755,
+					    0644,
+					    (gid_t)-1,
+					    false };
+	for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
+		line[strcspn(line, "\n")] = '\0';
+		closed = !strcmp(line, "close");
+		OP_TRY(obey(m, line));
+	}
+	return closed ? NULL : commit(m, true);
+}
+
+int main(int argc, char **argv)
+{
+	static struct maker m = {
+		.origin = { "here", "perf", "Model 1", "timer", "6.1", "", "", 2000000, 2, 1024,
+			    OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
+		.context = { "/app", "app", "/", 0, 0, OP_NONE, OP_NONE, OP_NONE, OP_END_COMPLETE,
+			     0, 0 },
+		.time = 1767225600, /* 2026-01-01T00:00Z */
+	};
+
+	return op_cli_status(argc == 2 ? make(&m, argv[1]) : op_error_corrupt("name one session"));
+}
