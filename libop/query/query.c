@@ -55,7 +55,7 @@ static void pass_progress(void *data, const char *what, unsigned long long done,
 
 static bool wants_origin(void *spec, const struct op_origin *origin)
 {
-	return op_spec_wants_origin(spec, origin);
+	return op_selection_wants_origin(spec, origin);
 }
 
 static struct op_error *check_legacy(const struct op_result *result, const char *path)
@@ -72,7 +72,7 @@ static struct op_error *check_legacy(const struct op_result *result, const char 
 	return NULL;
 }
 
-static struct op_error *read_sessions(struct op_result *result, const struct op_spec *spec)
+static struct op_error *read_sessions(struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_notices notices = { keep_warning, pass_progress, result };
 	const struct op_store_request request = {
@@ -100,7 +100,7 @@ static struct op_error *read_sessions(struct op_result *result, const struct op_
 	return NULL;
 }
 
-static struct op_error *locate(struct op_result *result, const struct op_spec *spec)
+static struct op_error *locate(struct op_result *result, const struct op_selection *spec)
 {
 	op_cleanup(op_place_deinit) struct op_place place = { 0 };
 	const struct op_query *query = result->query;
@@ -171,7 +171,7 @@ static struct op_error *list_images(struct op_result *result)
 }
 
 /* Names the likeliest reason why samples were read but none is wanted. */
-static const char *selection_cure(const struct op_result *result, const struct op_spec *spec)
+static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_words *values = spec->values;
 	bool threads = false, cpus = false;
@@ -193,7 +193,7 @@ static const char *selection_cure(const struct op_result *result, const struct o
 	return "a plain 'opreport -f' shows the events and images that have some";
 }
 
-static struct op_error *no_samples(const struct op_result *result, const struct op_spec *spec)
+static struct op_error *no_samples(const struct op_result *result, const struct op_selection *spec)
 {
 	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
 	uint64_t lost = op_stats_lost(&result->profile.stats);
@@ -211,7 +211,7 @@ static struct op_error *no_samples(const struct op_result *result, const struct 
 	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
 }
 
-static struct op_error *run_side(const struct op_query *query, const struct op_spec *spec,
+static struct op_error *run_side(const struct op_query *query, const struct op_selection *spec,
 				 struct op_result **out)
 {
 	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
@@ -257,11 +257,12 @@ static struct op_error *check_comparable(const struct op_result *old, const stru
 
 struct op_error *op_query_run(const struct op_query *query, struct op_result **out)
 {
-	op_auto_spec struct op_spec spec = { 0 }, old = { 0 };
+	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
 	op_auto_result struct op_result *result = NULL;
 	bool compared;
 
-	OP_TRY(op_spec_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old, &compared));
+	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
+				  &compared));
 	if (compared && !(query->want & OP_WANT_COMPARISON))
 		return op_error_new(EINVAL, "compare with 'opreport -l', without -c, -d or -X",
 				    "this report cannot compare two profiles");

@@ -7,7 +7,7 @@
 #include "libop/control/paths.h"
 #include "libop/control/protocol.h"
 #include "libop/legacy/session.h"
-#include "libop/query/spec.h"
+#include "libop/query/selection.h"
 
 #define RECORD_CURE "record with 'operf COMMAND' or 'opcontrol --start', or give --session-dir"
 
@@ -101,7 +101,7 @@ static bool is_same_file(const char *path, const struct stat *st)
 	       other.st_ino == st->st_ino;
 }
 
-static struct op_error *add_session(struct op_place *place, const struct op_spec *spec,
+static struct op_error *add_session(struct op_place *place, const struct op_selection *spec,
 				    const char *name)
 {
 	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
@@ -132,7 +132,7 @@ static struct op_error *add_session(struct op_place *place, const struct op_spec
 	return op_words_add(&place->sessions, path);
 }
 
-static struct op_error *add_all_sessions(struct op_place *place, const struct op_spec *spec)
+static struct op_error *add_all_sessions(struct op_place *place, const struct op_selection *spec)
 {
 	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, place->session_dir);
 	op_auto_closedir DIR *dir = samples ? op_open_dir(AT_FDCWD, samples, 0) : NULL;
@@ -148,12 +148,12 @@ static struct op_error *add_all_sessions(struct op_place *place, const struct op
 	return NULL;
 }
 
-struct op_error *op_place_find(const struct op_query *query, const struct op_spec *spec, bool all,
-			       struct op_place *place)
+struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
+			       bool all, struct op_place *place)
 {
 	const struct op_words *names = &spec->values[OP_TAG_SESSION];
 
-	OP_TRY(find_session_dir(query, op_spec_value(spec, OP_TAG_ARCHIVE), place));
+	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), place));
 	if (!place->archive || !place->session_dir)
 		return op_error_nomem();
 	if (!names->n)
@@ -184,9 +184,9 @@ static struct op_error *describe(const char *path, struct op_session_info *info)
 	return NULL;
 }
 
-static bool is_wanted(const struct op_spec *spec, const struct op_store_summary *summary)
+static bool is_wanted(const struct op_selection *spec, const struct op_store_summary *summary)
 {
-	return op_spec_wants_origin(spec, &(struct op_origin){ .host = summary->host }) &&
+	return op_selection_wants_origin(spec, &(struct op_origin){ .host = summary->host }) &&
 	       summary->end >= spec->since && (!spec->until || summary->start < spec->until);
 }
 
@@ -199,11 +199,12 @@ static int compare_sessions(const void *left, const void *right)
 
 struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
 {
-	op_auto_spec struct op_spec spec = { 0 }, old = { 0 };
+	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
 	op_cleanup(op_place_deinit) struct op_place place = { 0 };
 	bool compared;
 
-	OP_TRY(op_spec_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old, &compared));
+	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
+				  &compared));
 	if (compared)
 		return op_error_new(EINVAL, "leave out the braces", "lists cannot be compared");
 	OP_TRY(op_place_find(query, &spec, true, &place));

@@ -6,7 +6,7 @@
 #include "libop/query/query.h"
 #include "libop/store/read.h"
 
-struct op_spec;
+struct op_selection;
 
 /* Where a query looks. Strings are owned. */
 struct op_place {
@@ -16,8 +16,8 @@ struct op_place {
 };
 
 /* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
-struct op_error *op_place_find(const struct op_query *query, const struct op_spec *spec, bool all,
-			       struct op_place *place);
+struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
+			       bool all, struct op_place *place);
 void op_place_deinit(struct op_place *place);
 
 struct op_session_info {

@@ -4,10 +4,10 @@
 #define OP_QUERY_STEPS_H
 
 #include "libop/query/result.h"
-#include "libop/query/spec.h"
+#include "libop/query/selection.h"
 
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
-struct op_error *op_query_select(struct op_result *result, const struct op_spec *spec);
+struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec);
 /* Gives entries and pairs their symbols and frames. */
 struct op_error *op_query_name(struct op_result *result);
 /* Applies the query's lists of symbols and its patterns for stacks. */

@@ -17,7 +17,7 @@ struct remainder {
 
 struct selector {
 	struct op_result *result;
-	const struct op_spec *spec;
+	const struct op_selection *spec;
 	bool by_image; /* some condition looks at images */
 	OP_VEC(bool) contexts; /* those that are wanted */
 	OP_VEC(uint64_t) units; /* by event */
@@ -43,7 +43,7 @@ static struct op_error *judge_contexts(struct selector *s)
 		bool named = op_words_have(&s->spec->values[OP_TAG_EVENT], event->name);
 
 		s->contexts.v[i] = op_event_is_shown(s->result, event, named) &&
-				   op_spec_wants_context(s->spec, context, event);
+				   op_selection_wants_context(s->spec, context, event);
 	}
 	return NULL;
 }
@@ -71,8 +71,8 @@ static struct op_error *judge_image(struct selector *s, uint32_t context, uint32
 
 		if (op_is_filed_under_app(filing.origin, ident->kind) && who->app != ident->path)
 			filing.app = who->app;
-		verdict->included = op_spec_includes_image(s->spec, &filing);
-		verdict->excluded = op_spec_excludes_image(s->spec, &filing) ||
+		verdict->included = op_selection_includes_image(s->spec, &filing);
+		verdict->excluded = op_selection_excludes_image(s->spec, &filing) ||
 				    (filing.app && s->result->query->exclude_dependent);
 	}
 	*out = *verdict;
@@ -164,7 +164,7 @@ static void note_origins(struct op_result *result)
 		image->legacy = op_legacy_is_image(image->ident);
 }
 
-struct op_error *op_query_select(struct op_result *result, const struct op_spec *spec)
+struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_words *values = spec->values;
 	op_cleanup(selector_deinit) struct selector s = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "libop/query/spec.h"
+#include "libop/query/selection.h"
 
 #include <fnmatch.h>
 
@@ -57,7 +57,7 @@ static struct op_error *add_canonical(struct op_words *values, size_t from)
 	return NULL;
 }
 
-static struct op_error *add_word(struct op_spec *spec, const char *word)
+static struct op_error *add_word(struct op_selection *spec, const char *word)
 {
 	enum op_tag tag = 0;
 	uint64_t number;
@@ -84,7 +84,7 @@ static struct op_error *add_word(struct op_spec *spec, const char *word)
 	return op_buffer_error(&spec->text);
 }
 
-static struct op_error *add_words(struct op_spec *spec, char *const *word, char *const *end)
+static struct op_error *add_words(struct op_selection *spec, char *const *word, char *const *end)
 {
 	for (; word < end; word++) {
 		bool timed = op_starts_with(*word, "since:") || op_starts_with(*word, "until:");
@@ -102,17 +102,17 @@ static struct op_error *add_words(struct op_spec *spec, char *const *word, char 
 	return NULL;
 }
 
-const char *op_spec_value(const struct op_spec *spec, enum op_tag tag)
+const char *op_selection_value(const struct op_selection *spec, enum op_tag tag)
 {
 	const struct op_words *values = &spec->values[tag];
 
 	return values->n ? values->v[values->n - 1] : NULL;
 }
 
-static struct op_error *settle_times(struct op_spec *spec, uint64_t now)
+static struct op_error *settle_times(struct op_selection *spec, uint64_t now)
 {
-	const char *since = op_spec_value(spec, OP_TAG_SINCE);
-	const char *until = op_spec_value(spec, OP_TAG_UNTIL);
+	const char *since = op_selection_value(spec, OP_TAG_SINCE);
+	const char *until = op_selection_value(spec, OP_TAG_UNTIL);
 
 	if (since)
 		OP_TRY(op_parse_time(since, now, 0, &spec->since));
@@ -130,7 +130,7 @@ static bool is_brace(const char *word)
 }
 
 /* Takes words up to the next brace. */
-static struct op_error *add_run(const struct op_words *words, size_t *at, struct op_spec *spec)
+static struct op_error *add_run(const struct op_words *words, size_t *at, struct op_selection *spec)
 {
 	size_t first = *at;
 
@@ -140,7 +140,7 @@ static struct op_error *add_run(const struct op_words *words, size_t *at, struct
 }
 
 /* Adds the words outside the braces to @spec, skipping the groups, which it counts. */
-static struct op_error *add_common(const struct op_words *words, struct op_spec *spec,
+static struct op_error *add_common(const struct op_words *words, struct op_selection *spec,
 				   size_t groups[2], size_t *n_groups)
 {
 	*n_groups = 0;
@@ -164,7 +164,7 @@ static struct op_error *add_common(const struct op_words *words, struct op_spec 
 }
 
 static struct op_error *parse_side(const struct op_words *words, size_t side, uint64_t now,
-				   struct op_spec *spec, bool *compared)
+				   struct op_selection *spec, bool *compared)
 {
 	size_t groups[2], n_groups;
 
@@ -175,14 +175,14 @@ static struct op_error *parse_side(const struct op_words *words, size_t side, ui
 	return settle_times(spec, now);
 }
 
-struct op_error *op_spec_parse(const struct op_words *words, uint64_t now, struct op_spec *spec,
-			       struct op_spec *old, bool *compared)
+struct op_error *op_selection_parse(const struct op_words *words, uint64_t now, struct op_selection *spec,
+			       struct op_selection *old, bool *compared)
 {
 	OP_TRY(parse_side(words, 1, now, spec, compared));
 	return *compared ? parse_side(words, 0, now, old, compared) : NULL;
 }
 
-void op_spec_deinit(struct op_spec *spec)
+void op_selection_deinit(struct op_selection *spec)
 {
 	for (size_t tag = 0; tag < OP_TAGS; tag++)
 		op_words_deinit(&spec->values[tag]);
@@ -244,7 +244,7 @@ static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
 	return !patterns->n;
 }
 
-bool op_spec_wants_origin(const struct op_spec *spec, const struct op_origin *origin)
+bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin)
 {
 	return wants_text(&spec->values[OP_TAG_HOST], origin->host);
 }
@@ -263,7 +263,7 @@ static bool any_path(const struct op_words *patterns, const char *path, const ch
 	return any_glob(patterns, path) || any_glob(patterns, copy);
 }
 
-bool op_spec_wants_context(const struct op_spec *spec, const struct op_context *context,
+bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
 			   const struct op_event *event)
 {
 	const struct op_words *v = spec->values;
@@ -321,7 +321,7 @@ static bool names_either(const struct op_words *patterns, const struct op_filing
 	return names_app(patterns, filing) || names_image(patterns, filing);
 }
 
-bool op_spec_includes_image(const struct op_spec *spec, const struct op_filing *filing)
+bool op_selection_includes_image(const struct op_selection *spec, const struct op_filing *filing)
 {
 	const struct op_words *v = spec->values;
 
@@ -330,7 +330,7 @@ bool op_spec_includes_image(const struct op_spec *spec, const struct op_filing *
 	       (!v[OP_TAG_BARE].n || names_either(&v[OP_TAG_BARE], filing));
 }
 
-bool op_spec_excludes_image(const struct op_spec *spec, const struct op_filing *filing)
+bool op_selection_excludes_image(const struct op_selection *spec, const struct op_filing *filing)
 {
 	return names_either(&spec->values[OP_TAG_IMAGE_EXCLUDE], filing);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The profile specification: which sessions to read, and which of their samples to take. */
-#ifndef OP_QUERY_SPEC_H
-#define OP_QUERY_SPEC_H
+#ifndef OP_QUERY_SELECTION_H
+#define OP_QUERY_SELECTION_H
 
 #include "libop/base/buffer.h"
 #include "libop/profile/profile.h"
@@ -30,27 +30,27 @@ enum op_tag {
 	OP_TAGS
 };
 
-struct op_spec {
+struct op_selection {
 	struct op_words values[OP_TAGS]; /* alternatives; none means no condition */
 	uint64_t since, until; /* wall-clock nanoseconds; 0 for no bound */
 	struct op_buffer text; /* its words, for messages */
 };
 
 /**
- * op_spec_parse() - read @words into all-zero specifications
+ * op_selection_parse() - read @words into all-zero specifications
  * @old: filled in only for "COMMON { OLD } { NEW }", which sets @compared
  * @now: what relative times count from
  */
-struct op_error *op_spec_parse(const struct op_words *words, uint64_t now, struct op_spec *spec,
-			       struct op_spec *old, bool *compared);
-void op_spec_deinit(struct op_spec *spec);
-#define op_auto_spec op_cleanup(op_spec_deinit)
+struct op_error *op_selection_parse(const struct op_words *words, uint64_t now, struct op_selection *spec,
+			       struct op_selection *old, bool *compared);
+void op_selection_deinit(struct op_selection *spec);
+#define op_auto_selection op_cleanup(op_selection_deinit)
 
 /* The last value of a tag that takes only one, or NULL. */
-const char *op_spec_value(const struct op_spec *spec, enum op_tag tag);
+const char *op_selection_value(const struct op_selection *spec, enum op_tag tag);
 
-bool op_spec_wants_origin(const struct op_spec *spec, const struct op_origin *origin);
-bool op_spec_wants_context(const struct op_spec *spec, const struct op_context *context,
+bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
+bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
 			   const struct op_event *event);
 
 /* An image, and the application that it is filed under. */
@@ -60,7 +60,7 @@ struct op_filing {
 	const struct op_origin *origin;
 };
 
-bool op_spec_includes_image(const struct op_spec *spec, const struct op_filing *filing);
-bool op_spec_excludes_image(const struct op_spec *spec, const struct op_filing *filing);
+bool op_selection_includes_image(const struct op_selection *spec, const struct op_filing *filing);
+bool op_selection_excludes_image(const struct op_selection *spec, const struct op_filing *filing);
 
 #endif
