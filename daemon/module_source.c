@@ -71,7 +71,7 @@ static struct op_error *look_at_buffers(struct module_source *module)
 	static const enum op_stat losses[OP_BUFFER_KINDS] = {
 		[OP_BUFFER_SAMPLES] = OP_STAT_LOST_OVERFLOW,
 		[OP_BUFFER_PROBES] = OP_STAT_PROBES_MISSED,
-		[OP_BUFFER_SWITCHES] = OP_STAT_LOST_OVERFLOW,
+		[OP_BUFFER_SWITCHES] = OP_STAT_SWITCHES_LOST,
 	};
 
 	for (uint32_t i = 0; i < module->status.n_buffers; i++) {

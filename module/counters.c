@@ -136,15 +136,17 @@ static void describe_all(void)
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
+	unsigned long counter = (unsigned long)event->overflow_handler_context;
+
 	if (event->hw.interrupts == OP_THROTTLED)
 		atomic64_inc(&op_run.throttled);
 	if (!op_filter_wants())
 		return;
 	op_entry_record(&(struct op_hit){
 		.type = OP_ENTRY_SAMPLE,
-		.counter = (unsigned long)event->overflow_handler_context,
+		.counter = counter,
 		/* The timer reports its first period for good. */
-		.weight = is_timer(&event->attr) ? event->hw.sample_period : data->period,
+		.weight = is_timer(&op_attrs[counter]) ? event->hw.sample_period : data->period,
 		.regs = regs,
 		.stacks = true,
 	});

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The driver by itself. The cases are in driver/*.c.
+load helpers
+
+setup() {
+	common_setup
+	modprobe oprofile
+}
+
+@test "the devices refuse misuse, and it changes nothing" {
+	"$OPROF_BUILD/tests/guest/interface" devices
+}
+
+@test "the sysctls have their modes, defaults and ranges" {
+	"$OPROF_BUILD/tests/guest/interface" sysctls
+}
+
+@test "samples hold the stack in use and no stray byte, and losses are counted" {
+	"$OPROF_BUILD/tests/guest/interface" samples
+}
+
+@test "notes follow processes and code, and the hash map gives their paths" {
+	"$OPROF_BUILD/tests/guest/interface" notes
+}
+
+@test "unloading leaves no node and no sysctl" {
+	rmmod oprofile
+	[ ! -e /dev/oprofile ]
+	[ ! -e "$SYSCTL" ]
+	assert_lacks "$(</proc/devices)" oprof
+}
