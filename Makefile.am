@@ -7,7 +7,8 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # Each program loads only the libraries that it calls.
-OP_LIBS = libop.a $(POPT_LIBS) $(ELF_LIBS) $(COMPRESS_LIBS) $(PFM_LIBS) $(IBERTY_LIBS) -lm
+OP_LIBS = libop.a $(POPT_LIBS) $(ELF_LIBS) $(COMPRESS_LIBS) $(PFM_LIBS) $(IBERTY_LIBS) \
+	$(ZYDIS_LIBS) -lm
 LDADD = libutils.a $(OP_LIBS)
 UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 

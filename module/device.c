@@ -7,6 +7,7 @@
 #include "buffer.h"
 #include "hash.h"
 #include "notes.h"
+#include "probes.h"
 #include "reader.h"
 #include "run.h"
 #include "sysctl.h"
@@ -94,6 +95,8 @@ static long control(unsigned int command, unsigned long argument)
 		return argument > 1 ? -EINVAL : op_run_pause(argument);
 	case OP_IOC_SLOW_DOWN:
 		return op_run_slow_down(argument);
+	case OP_IOC_PROBES:
+		return op_probes_install((void __user *)argument);
 	default:
 		return -ENOTTY;
 	}

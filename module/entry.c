@@ -129,9 +129,9 @@ static size_t page_map_words(unsigned long sp, size_t size)
 	return size ? BITS_TO_LONGS(PFN_UP(offset_in_page(sp) + size)) : 0;
 }
 
-static void put_user_stack(struct op_draft *draft, struct pt_regs *regs)
+static void put_user_stack(struct op_draft *draft, struct pt_regs *regs, size_t limit)
 {
-	struct op_stack stack = op_stack_find(regs, op_run.config.settings[OP_SETTING_STACK_SIZE]);
+	struct op_stack stack = op_stack_find(regs, limit);
 	size_t words = page_map_words(stack.start, stack.size);
 	unsigned long *page_map = extend(draft, words * sizeof(u64));
 	u8 *bytes = extend(draft, stack.size);
@@ -164,8 +164,10 @@ static void put_state(struct op_draft *draft, const struct op_hit *hit)
 		put_regs(draft, user);
 	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(draft, hit))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
-	if (stacks && user)
-		put_user_stack(draft, user);
+	if (user)
+		put_user_stack(draft, user,
+			       stacks ? op_run.config.settings[OP_SETTING_STACK_SIZE] :
+					sizeof(u64));
 }
 
 static enum op_buffer_kind kind_of(enum op_entry_type type)
@@ -220,7 +222,7 @@ void op_entry_switch_in(struct task_struct *task)
 
 size_t op_entry_largest(void)
 {
-	size_t stack = op_run.config.settings[OP_SETTING_STACK_SIZE];
+	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], sizeof(u64));
 	size_t words =
 		op_run.config.settings[OP_SETTING_DEPTH] + page_map_words(PAGE_SIZE - 1, stack);
 

@@ -18,7 +18,7 @@ struct op_hit {
 	struct pt_regs *regs;
 	unsigned long caller;
 	bool stacks; /* record them, if the run does */
-	bool user_regs; /* record those in any case */
+	bool user_regs; /* record those, and the top word of the stack, in any case */
 };
 
 /**

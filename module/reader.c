@@ -9,6 +9,7 @@
 #include "buffer.h"
 #include "entry.h"
 #include "notes.h"
+#include "probes.h"
 #include "run.h"
 
 #define OP_DUMP_INTERVAL (HZ / 4)
@@ -245,7 +246,7 @@ long op_reader_status(struct op_driver_status __user *argument)
 	status.notes_lost = op_notes_total().lost_in_run;
 	status.throttled = atomic64_read(&op_run.throttled);
 	status.cpu_gap_ns = atomic64_read(&op_run.cpu_gap_ns);
-	status.probes_missed = atomic64_read(&op_run.probes_missed);
+	status.probes_missed = op_probes_missed();
 	status.largest = op_entry_largest();
 	for (u32 i = 0; i < status.n_buffers && !err; i++) {
 		struct op_buffer_status one = look_at(op_buffer_at(i));

@@ -7,6 +7,7 @@
 #include "hash.h"
 #include "hooks.h"
 #include "notes.h"
+#include "probes.h"
 #include "reader.h"
 #include "stack.h"
 #include "switches.h"
@@ -82,6 +83,7 @@ int op_run_halt(void)
 	lockdep_assert_held(&op_run_lock);
 	if (op_run.state != OP_RUNNING)
 		return -EINVAL;
+	op_probes_remove();
 	stop_parts(op_producers, ARRAY_SIZE(op_producers));
 	smp_store_release(&op_run.state, OP_STOPPING);
 	op_reader_call();

@@ -157,7 +157,11 @@ struct op_entry {
 	__u16 flags; /* enum op_entry_flag */
 	__u64 time;
 	__u64 ip;
-	__u64 weight; /* the events, nanoseconds or switches that it stands for */
+	/*
+	 * The events, nanoseconds or switches that it stands for. For a probe, a number that
+	 * changes whenever a hit goes unrecorded: pair an entry and an exit only if theirs agree.
+	 */
+	__u64 weight;
 	__u64 cgroup; /* its ID in the cgroup2 hierarchy */
 	__u32 pid, tgid;
 	__u32 probe; /* the point's @id in the bundle */
@@ -290,10 +294,14 @@ enum op_bundle_mode {
 	OP_BUNDLE_TIME = 2
 };
 
+/* The calls of one kernel function that can await their return at once, given @n_kernel. */
+#define OP_CALLS_IN_FLIGHT(n_kernel) ((n_kernel) > 32 ? 131072 / (n_kernel) : 4096)
+
+/* A hit in a library always has the user registers, and at least the top word of the stack. */
 enum op_point_flag {
 	/* In the kernel, the function's return. In a library, an instruction that leaves it. */
 	OP_POINT_EXIT = 1 << 0,
-	OP_POINT_STACK = 1 << 1, /* record the stacks too; the user registers always come */
+	OP_POINT_STACK = 1 << 1, /* record the stacks too */
 	OP_POINT_FLAGS = (1 << 2) - 1
 };
 
@@ -364,7 +372,10 @@ struct op_probe_request {
 #define OP_IOC_PAUSE _IO(OP_IOC_MAGIC, 4)
 /* The argument itself, from 1 to OP_SLOW_DOWN_MAX, multiplies every counter's period. */
 #define OP_IOC_SLOW_DOWN _IO(OP_IOC_MAGIC, 5)
-/* Installs a whole bundle, or nothing. One bundle to a run; it is removed when the run stops. */
+/*
+ * Installs a whole bundle, or nothing. One bundle to a run; it is removed when the run stops.
+ * Needs CAP_SYS_ADMIN. The calling process itself is never probed.
+ */
 #define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)
 
 #endif

@@ -59,6 +59,13 @@
 #define op_ctl_table const struct ctl_table
 #endif
 
+/* A task that uses this address space, or NULL if that is not known. Under rcu_read_lock(). */
+#ifdef CONFIG_MEMCG
+#define op_mm_owner(mm) rcu_dereference((mm)->owner)
+#else
+#define op_mm_owner(mm) NULL
+#endif
+
 /* Later, move_page_tables() takes a structure that is private to mm/. */
 #define OP_HAVE_MREMAP_HOOK (LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
 

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A probe as the user writes it: WHERE:FUNCTION, WHERE:FUNCTION+OFFSET or WHERE:0xADDRESS. */
+#ifndef OP_PROBE_SPEC_H
+#define OP_PROBE_SPEC_H
+
+#include <stdint.h>
+
+#include "libop/base/error.h"
+
+enum op_probe_place {
+	OP_PROBE_IN_KERNEL,
+	OP_PROBE_IN_PATH,
+	OP_PROBE_IN_LIBRARY
+};
+
+struct op_probe_spec {
+	enum op_probe_place place;
+	char *where; /* owns the bytes of @function too */
+	const char *function; /* a name or a glob; NULL if @offset is an address */
+	uint64_t offset;
+};
+
+/* Deinit @spec after a failure too. */
+struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spec);
+void op_probe_spec_deinit(struct op_probe_spec *spec);
+
+/* Checks @text, and gives a copy to free() that means the same in any working directory. */
+struct op_error *op_probe_spec_anchor(const char *text, char **out);
+
+#endif

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Points in the kernel: a kprobe for an entry, a kretprobe for an exit. */
+#include <linux/kprobes.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "probe_points.h"
+
+struct op_kernel_point {
+	struct kretprobe probe; /* an entry uses only its kprobe */
+	const struct op_bundle_kernel_probe *point;
+};
+
+static struct {
+	struct op_kernel_point *points;
+	/* Those that are registered, as the calls that remove many at once take them. */
+	struct kprobe **entries;
+	struct kretprobe **exits;
+	u32 n_entries, n_exits;
+	u64 missed;
+} op_kernel;
+
+static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct op_kernel_point *at = container_of(kprobe, struct op_kernel_point, probe.kp);
+
+	op_probe_hit(regs, at->point->id, at->point->flags);
+	return 0;
+}
+
+static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(instance);
+
+	return probe ? on_entry(&probe->kp, regs) : 0;
+}
+
+static int add_point(struct op_kernel_point *at, const struct op_bundle *bundle)
+{
+	int err;
+
+	at->probe.kp.symbol_name = bundle->strings + at->point->function;
+	at->probe.kp.offset = at->point->offset;
+	at->probe.kp.flags = KPROBE_FLAG_DISABLED;
+	if (at->point->flags & OP_POINT_EXIT) {
+		at->probe.handler = on_return;
+		at->probe.maxactive = OP_CALLS_IN_FLIGHT(bundle->head->n_kernel);
+		err = register_kretprobe(&at->probe);
+		if (!err)
+			op_kernel.exits[op_kernel.n_exits++] = &at->probe;
+	} else {
+		at->probe.kp.pre_handler = on_entry;
+		err = register_kprobe(&at->probe.kp);
+		if (!err)
+			op_kernel.entries[op_kernel.n_entries++] = &at->probe.kp;
+	}
+	return err;
+}
+
+/* Arming is the slow half, so it begins only when every name has been accepted. */
+int op_kernel_probes_install(const struct op_bundle *bundle, struct op_bundle_fault *fault)
+{
+	u32 n = bundle->head->n_kernel;
+	int err = 0;
+
+	*fault = (struct op_bundle_fault){ .part = OP_PART_HEAD };
+	op_kernel.points = kvcalloc(n, sizeof(*op_kernel.points), GFP_KERNEL);
+	op_kernel.entries = kvcalloc(n, sizeof(*op_kernel.entries), GFP_KERNEL);
+	op_kernel.exits = kvcalloc(n, sizeof(*op_kernel.exits), GFP_KERNEL);
+	if (!op_kernel.points || !op_kernel.entries || !op_kernel.exits)
+		return -ENOMEM;
+	for (u32 step = 0; step < 2 * n && !err; step++) {
+		struct op_kernel_point *at = &op_kernel.points[step % n];
+
+		*fault = (struct op_bundle_fault){ OP_PART_KERNEL, step % n };
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		at->point = &bundle->kernel[step % n];
+		err = step < n ? add_point(at, bundle) : enable_kprobe(&at->probe.kp);
+		cond_resched();
+	}
+	return err;
+}
+
+void op_kernel_probes_remove(void)
+{
+	unregister_kprobes(op_kernel.entries, op_kernel.n_entries);
+	unregister_kretprobes(op_kernel.exits, op_kernel.n_exits);
+	kvfree(op_kernel.exits);
+	kvfree(op_kernel.entries);
+	kvfree(op_kernel.points);
+	memset(&op_kernel, 0, sizeof(op_kernel));
+}
+
+u64 op_kernel_probes_missed(void)
+{
+	u64 before = op_kernel.missed;
+
+	op_kernel.missed = 0;
+	for (u32 i = 0; i < op_kernel.n_entries; i++)
+		op_kernel.missed += READ_ONCE(op_kernel.entries[i]->nmissed);
+	for (u32 i = 0; i < op_kernel.n_exits; i++)
+		op_kernel.missed += READ_ONCE(op_kernel.exits[i]->nmissed);
+	return op_kernel.missed - before;
+}
