@@ -10,7 +10,7 @@
 #include "libop/control/protocol.h"
 #include "libop/control/steer.h"
 #include "libop/driver/driver.h"
-#include "libop/event/cpu.h"
+#include "libop/event/resolve.h"
 
 static struct op_error *do_setup(struct op_control *c, struct op_steer *steer)
 {
@@ -31,8 +31,7 @@ static struct op_error *announce(const struct op_settings *settings)
 
 	op_put_printable(&dir, settings->session_dir, NULL);
 	if (!settings->events.n)
-		printf("Using default event: %s\n",
-		       op_cpu_has_pmu() ? "CPU_CLK_UNHALTED::0:1:1" : "TIMER:0:0:1:1");
+		printf("Using default event: %s\n", op_default_event());
 	printf("Using 2.6+ OProfile kernel interface.\n"
 	       "Using log file %s/" OP_SAMPLES_NAME "/" OP_LOG_NAME "\nDaemon started.\n",
 	       op_buffer_text(&dir));

@@ -126,7 +126,7 @@ struct op_error *op_control_merge(struct op_control *c, bool starting)
 	for (int key = 0; key < OP_KEY_COUNT; key++) {
 		if (given[key])
 			OP_TRY(copy_key(settings, &args->settings, key));
-		/* A settled session_dir stays where it is, for @c->session_dir may point at it. */
+		/* op_control_load() has settled the session directory. */
 		if (key != OP_KEY_SESSION_DIR && (given[key] || starting))
 			OP_TRY(op_stored_blame(next, given[key] ? 0 : next->lines.key[key],
 					       op_key_settle(settings, key, &op_cli_notices)));

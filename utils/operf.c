@@ -195,7 +195,7 @@ int main(int argc, const char **argv)
 	};
 	op_auto_popt poptContext popt =
 		poptGetContext(NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
-	struct op_target target = { .gate = -1, .signals = -1 };
+	struct op_target target = OP_TARGET_INIT;
 	struct operf o = { 0 };
 
 	poptSetOtherOptionHelp(popt, "[OPTION...] COMMAND... | --pid=PID | --system-wide");

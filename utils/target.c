@@ -117,7 +117,8 @@ struct op_error *op_target_init(struct op_target *t, const char **argv)
 {
 	sigset_t set;
 
-	*t = (struct op_target){ .argv = argv, .gate = -1, .signals = -1 };
+	*t = OP_TARGET_INIT;
+	t->argv = argv;
 	/* So that no socket of ours becomes stderr. The command finds them closed again. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)

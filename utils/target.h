@@ -22,6 +22,8 @@ struct op_target {
 	int status; /* to exit with: the command's, 128 plus its signal, or 126 or 127 */
 };
 
+#define OP_TARGET_INIT ((struct op_target){ .gate = -1, .signals = -1 })
+
 /**
  * op_target_init() - take over the signals that end a run, and fork the command
  * @argv: NULL if there is none

@@ -168,3 +168,13 @@ struct op_error *op_events_resolve(const struct op_settings *settings, struct op
 	advise(choices, *n, settings, notices);
 	return NULL;
 }
+
+const char *op_default_event(void)
+{
+	static char text[64];
+
+	if (!op_cpu_has_pmu())
+		return "TIMER:0:0:1:1";
+	snprintf(text, sizeof(text), "CPU_CLK_UNHALTED:%.0f:0:1:1", cycles_per_s() / OP_DEFAULT_HZ);
+	return text;
+}

@@ -16,4 +16,7 @@
 struct op_error *op_events_resolve(const struct op_settings *settings, struct op_event *events,
 				   uint32_t *n, const struct op_notices *notices);
 
+/* All five fields of a specification that means about the same as "default". */
+const char *op_default_event(void);
+
 #endif

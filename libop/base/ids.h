@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Lists of CPUs, processes and threads, by number. All zero is empty. */
+#ifndef OP_BASE_IDS_H
+#define OP_BASE_IDS_H
+
+#include <stdint.h>
+
+#include "libop/base/vec.h"
+
+struct op_ids {
+	uint32_t *v;
+	size_t n, cap;
+};
+
+void op_ids_sort_unique(struct op_ids *ids);
+/* Adds those of a text such as "0,2-5", and sorts. */
+struct op_error *op_ids_parse(const char *text, struct op_ids *ids);
+/* Adds the CPUs whose @state is "online", or "present". */
+struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus);
+/* These two replace the list. A process that has gone has no threads. */
+struct op_error *op_ids_of_processes(struct op_ids *tgids);
+struct op_error *op_ids_of_threads(uint32_t tgid, struct op_ids *tids);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Counting events, without sampling. */
+#ifndef OP_EVENT_COUNTER_H
+#define OP_EVENT_COUNTER_H
+
+#include "libop/base/ids.h"
+#include "libop/event/event.h"
+
+/* Where an event is counted: on one CPU, or in one thread. */
+struct op_place {
+	int cpu, tid; /* the other is -1 */
+	bool inherit; /* also in what the thread starts from now on */
+	bool on_exec; /* from its next exec; else at once */
+};
+
+struct op_reading {
+	uint64_t count, enabled_ns, running_ns;
+};
+
+/* Fails with ESRCH if the thread has gone, and with EACCES for want of permission. */
+struct op_error *op_counter_open(const struct op_event *event, const struct op_place *place,
+				 int *fd);
+struct op_error *op_counter_read(int fd, struct op_reading *reading);
+/* The count, scaled up for the time that the event had to wait for a hardware counter. */
+uint64_t op_reading_estimate(const struct op_reading *reading);
+
+#endif
