@@ -5,6 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
+#include "libop/driver/driver.h"
 #include "libop/event/resolve.h"
 
 static void warn(void *data, const struct op_error *warning)
@@ -51,18 +52,20 @@ static struct op_error *choose_events(struct op_daemon *d)
 
 static struct op_error *open_source(struct op_daemon *d)
 {
-	if (d->settings->source != OP_SOURCE_PERF) {
-		struct op_error *err = op_module_source_create(&d->config, &d->source);
+	enum op_source_choice choice = d->settings->source;
 
-		if (!err || d->settings->source == OP_SOURCE_MODULE)
-			return err;
-		if (err->code != ENODEV && err->code != EPERM && err->code != EACCES &&
-		    err->code != EBUSY)
-			op_warn(&d->notices,
-				op_error_wrap(err, "using perf_event, not the driver"));
-		else
-			op_error_destroy(err);
-	}
+	if (choice == OP_SOURCE_PERF || (choice == OP_SOURCE_AUTO && !op_driver_loaded()))
+		return op_perf_source_create(&d->config, &d->source);
+
+	struct op_error *err = op_module_source_create(&d->config, &d->source);
+
+	/* Settings that the driver refuses are the user's to correct. */
+	if (!err || choice == OP_SOURCE_MODULE || err->code == EINVAL)
+		return err;
+	if (err->code == EPERM || err->code == EACCES)
+		op_error_destroy(err);
+	else
+		op_warn(&d->notices, op_error_wrap(err, "using perf_event, not the driver"));
 	return op_perf_source_create(&d->config, &d->source);
 }
 

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The reader of sessions. Checksums would stop nearly every input at the door, so the input is
+ * framed here: it is a run of blocks, each a file, a kind, a 16-bit size and a payload.
+ */
+#include "libop/base/file.h"
+#include "libop/store/block.h"
+#include "libop/store/read.h"
+
+#define SEGMENT "00000001-19700101T000000Z/"
+
+static const char *const names[] = { SEGMENT OP_STORE_COMMIT, SEGMENT OP_STORE_CONTEXTS,
+				     SEGMENT OP_STORE_STACKS, SEGMENT OP_STORE_IMAGES "/a",
+				     SEGMENT OP_STORE_IMAGES "/b" };
+static char session[] = "/tmp/oprof-fuzz-XXXXXX";
+static int dir = -1;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void remove_session(void)
+{
+	op_failed(op_remove_tree(AT_FDCWD, session));
+}
+
+static void make_session(void)
+{
+	dir = mkdtemp(session) ? open(session, O_RDONLY | O_CLOEXEC) : -1;
+	if (mkdirat(dir, SEGMENT, 0700) || mkdirat(dir, SEGMENT OP_STORE_IMAGES, 0700))
+		abort();
+	atexit(remove_session);
+}
+
+/* A kind of 0 puts the bytes in the file as they are. */
+static void write_file(size_t file, struct op_reader input)
+{
+	op_cleanup(op_block_writer_deinit) struct op_block_writer w = { 0 };
+	op_auto_close int fd =
+		openat(dir, names[file], O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	while (op_reader_left(&input)) {
+		uint8_t to = op_read_u8(&input), kind = op_read_u8(&input);
+		struct op_reader payload = op_read_part(&input, op_read_u16(&input));
+
+		if (to % OP_ARRAY_SIZE(names) != file)
+			continue;
+		op_put_bytes(kind ? &w.head : &w.out, payload.data, payload.size);
+		if (kind)
+			op_failed(op_block_finish(&w, kind, 0));
+	}
+	if (!op_write_all(fd, w.out.data, w.out.size) || ftruncate(fd, (off_t)w.out.size))
+		abort();
+}
+
+static void check(const struct op_profile *p)
+{
+	for (uint32_t i = 0; i < p->samples.n; i++) {
+		const struct op_sample *sample = op_sample_at(p, i);
+		const struct op_site *site = op_site_at(p, sample->site);
+
+		if (op_context_at(p, sample->context)->event >= p->events.n ||
+		    site->image >= p->images.n)
+			abort();
+		op_profile_function(&p->images.v[site->image], site->offset);
+		for (uint32_t node = sample->caller; node != OP_NONE;
+		     node = op_node_at(p, node)->parent)
+			if (op_node_at(p, node)->parent + 1 > node)
+				abort();
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct op_store_request request = { .stacks = true, .times = true };
+	op_cleanup(op_profile_deinit) struct op_profile profile;
+	struct op_store_summary summary;
+
+	if (dir < 0)
+		make_session();
+	for (size_t file = 0; file < OP_ARRAY_SIZE(names); file++)
+		write_file(file, op_reader_of(data, size));
+	op_profile_init(&profile);
+	op_failed(op_store_read(session, &request, &profile));
+	op_profile_settle(&profile);
+	check(&profile);
+	op_failed(op_store_summarise(session, &summary));
+	return 0;
+}
