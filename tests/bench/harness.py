@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What every benchmark needs: running and timing commands, medians, and tables."""
+import argparse
+import importlib
 import os
 import statistics
 import subprocess
@@ -74,3 +76,24 @@ def spread(values: Sequence[float], scale: float = 1, digits: int = 1) -> str:
 def ratio(above: Sequence[float], below: Sequence[float]) -> float:
     """Of the medians."""
     return statistics.median(above) / statistics.median(below)
+
+
+def main() -> None:
+    here = Path(__file__).resolve().parent
+    known = sorted(path.stem for path in here.glob("*.py") if "\ndef run(" in path.read_text())
+    parser = argparse.ArgumentParser("scripts/bench", description="Measures oprof beside perf.")
+    parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--quick", action="store_true", help="one round, and short runs")
+    parser.add_argument("--rounds", type=int, default=5, help="of each measurement (5)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="of " + ", ".join(known))
+    arguments = parser.parse_intermixed_args()
+    for name in set(arguments.names) - set(known):
+        parser.error(f"no benchmark '{name}'; there are " + ", ".join(known))
+    for name in arguments.names or known:
+        with tempfile.TemporaryDirectory(prefix="oprof-bench-", dir="/var/tmp") as scratch:
+            rounds = 1 if arguments.quick else arguments.rounds
+            importlib.import_module(name).run(Bench(here.parents[1], arguments.build, Path(scratch), rounds))
+
+
+if __name__ == "__main__":
+    main()

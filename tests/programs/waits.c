@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * waits sleep ROUNDS: sleeps 1:3 under nap_short() and nap_long(), and works a little.
+ * waits pipe ROUNDS: a child answers each byte at once under ask_quick(), and slowly under ask_slow().
+ *
+ * Prints the microseconds that it took, and those that it spent under each of the two.
+ */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+
+static int64_t spent[2];
+static int to_child[2], to_parent[2];
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void spin(int64_t ns)
+{
+	for (int64_t end = now_ns() + ns; now_ns() < end;)
+		;
+}
+
+static APART void nap(int which, useconds_t us)
+{
+	int64_t start = now_ns();
+
+	usleep(us);
+	spent[which] += now_ns() - start;
+}
+
+static APART void ask(int which)
+{
+	int64_t start = now_ns();
+	char byte = (char)which;
+
+	if (write(to_child[1], &byte, 1) != 1 || read(to_parent[0], &byte, 1) != 1)
+		abort();
+	spent[which] += now_ns() - start;
+}
+
+#define CALLER(name, call)               \
+	static APART void name(void)     \
+	{                                \
+		call;                    \
+		__asm__ volatile("nop"); \
+	}
+
+CALLER(nap_short, nap(0, 20000))
+CALLER(nap_long, nap(1, 60000))
+CALLER(ask_quick, ask(0))
+CALLER(ask_slow, ask(1))
+
+static void answer(void)
+{
+	prctl(PR_SET_NAME, "child");
+	close(to_child[1]);
+	for (char byte; read(to_child[0], &byte, 1) == 1;) {
+		spin(byte ? 30000 : 0);
+		if (write(to_parent[1], &byte, 1) != 1)
+			break;
+	}
+	_exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	int64_t start = now_ns();
+
+	if (argc != 3 || pipe(to_child) || pipe(to_parent))
+		return 2;
+
+	int piping = !strcmp(argv[1], "pipe");
+
+	if (piping && !fork())
+		answer();
+	for (long rounds = strtol(argv[2], NULL, 10); rounds > 0; rounds--) {
+		if (piping) {
+			ask_quick();
+			ask_slow();
+		} else {
+			nap_short();
+			spin(20000000);
+			nap_long();
+		}
+	}
+	close(to_child[1]);
+	wait(NULL);
+	printf("%lld %lld %lld\n", (long long)(now_ns() - start) / 1000, (long long)spent[0] / 1000,
+	       (long long)spent[1] / 1000);
+	return 0;
+}
