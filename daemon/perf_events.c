@@ -6,7 +6,6 @@
 #include "daemon/perf_parse.h"
 #include "daemon/procfs.h"
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 
 enum {
 	ATTACH_ROUNDS = 16
@@ -25,20 +24,12 @@ static struct reading read_handle(const struct op_perf_handle *handle)
 
 struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
 {
-	op_auto_buffer struct op_buffer list = { 0 };
+	op_auto_vec struct op_ids present = { 0 };
 
-	if (op_failed(op_read_file(AT_FDCWD, "/sys/devices/system/cpu/present", 1 << 16, &list)))
-		op_put_format(&list, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-	OP_TRY(op_buffer_error(&list));
-	for (char *at = list.data; at && *at >= '0'; at += *at == ',') {
-		unsigned long first = strtoul(at, &at, 10);
-		unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-
-		for (; first <= last; first++)
-			OP_TRY(op_vec_push(&events->cpus,
-					   (struct op_perf_cpu){ .number = (uint32_t)first }));
-	}
-	return events->cpus.n ? NULL : op_error_new(ENODEV, "mount /sys", "cannot list the CPUs");
+	OP_TRY(op_ids_of_cpus("present", &present));
+	op_vec_each(number, &present)
+		OP_TRY(op_vec_push(&events->cpus, (struct op_perf_cpu){ .number = *number }));
+	return NULL;
 }
 
 static struct op_error *refusal(const struct op_perf_events *events, const char *what, int code)
@@ -216,12 +207,12 @@ static struct op_error *mark_heirs(struct op_perf_events *events, struct op_map 
 static struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
 {
 	op_cleanup(op_map_deinit) struct op_map covered = { 0 };
-	op_auto_vec op_id_vec tids = { 0 };
+	op_auto_vec struct op_ids tids = { 0 };
 	bool more = true;
 
 	for (int round = 0; more && round < ATTACH_ROUNDS; round++) {
 		more = false;
-		OP_TRY(op_list_threads(pid, &tids));
+		OP_TRY(op_ids_of_threads(pid, &tids));
 		OP_TRY(mark_heirs(events, &covered));
 		op_vec_each(tid, &tids) {
 			if (op_map_get(&covered, *tid))

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/procfs.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 
 enum {
 	PATH_SIZE = 64,
@@ -17,31 +15,6 @@ static const char *task_path(char *path, uint32_t tgid, uint32_t tid, const char
 {
 	snprintf(path, PATH_SIZE, "/proc/%u/task/%u/%s", tgid, tid, name);
 	return path;
-}
-
-static struct op_error *list_numbers(const char *path, op_id_vec *ids)
-{
-	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, path, 0);
-	uint64_t id;
-
-	ids->n = 0;
-	for (struct dirent *entry; dir && (entry = op_next_entry(dir));)
-		if (op_parse_u64(entry->d_name, 10, &id))
-			OP_TRY(op_vec_push(ids, (uint32_t)id));
-	return NULL;
-}
-
-struct op_error *op_list_processes(op_id_vec *ids)
-{
-	return list_numbers("/proc", ids);
-}
-
-struct op_error *op_list_threads(uint32_t tgid, op_id_vec *ids)
-{
-	char path[PATH_SIZE];
-
-	snprintf(path, sizeof(path), "/proc/%u/task", tgid);
-	return list_numbers(path, ids);
 }
 
 bool op_process_is_foreign(uint32_t tgid)

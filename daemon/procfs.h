@@ -4,18 +4,12 @@
 #define OP_DAEMON_PROCFS_H
 
 #include "libop/base/buffer.h"
-#include "libop/base/vec.h"
+#include "libop/base/ids.h"
 #include "libop/image/image.h"
 
 enum {
 	OP_COMM_SIZE = 16
 };
-
-typedef OP_VEC(uint32_t) op_id_vec;
-
-/* Each replaces what @ids held. */
-struct op_error *op_list_processes(op_id_vec *ids);
-struct op_error *op_list_threads(uint32_t tgid, op_id_vec *ids);
 
 /* Whether the process is there, and not the caller's to look into. */
 bool op_process_is_foreign(uint32_t tgid);

@@ -206,12 +206,12 @@ static struct op_error *get_thread(struct op_tasks *tasks, const struct op_recor
 
 struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
 {
-	op_auto_vec op_id_vec tgids = { 0 }, tids = { 0 };
+	op_auto_vec struct op_ids tgids = { 0 }, tids = { 0 };
 	struct op_thread *thread;
 
-	OP_TRY(tgid ? op_vec_push(&tgids, tgid) : op_list_processes(&tgids));
+	OP_TRY(tgid ? op_vec_push(&tgids, tgid) : op_ids_of_processes(&tgids));
 	op_vec_each(process, &tgids) {
-		OP_TRY(op_list_threads(*process, &tids));
+		OP_TRY(op_ids_of_threads(*process, &tids));
 		op_vec_each(tid, &tids)
 			OP_TRY(get_thread(tasks,
 					  &(struct op_record){ .tgid = *process, .tid = *tid },
