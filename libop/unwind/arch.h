@@ -18,15 +18,13 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 bool op_arch_follows_call(struct op_code *code, uint64_t offset);
 /* The rule for code that is known by sight: a signal's return, a thread's or a coroutine's root. */
 bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out);
-/* Whether @offset lies where a new thread has not yet parted from its creator. */
-bool op_arch_follows_clone(struct op_code *code, uint64_t offset);
 
 /* The rule that the function's own way to its return implies. */
 bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interrupted,
 			      struct op_rule *out);
 /* The rule of a function that sets up a frame pointer on its way to @offset. */
 bool op_arch_rule_from_prologue(struct op_code *code, uint64_t offset, struct op_rule *out);
-/* Whether @offset belongs to the function that starts at @start. */
-bool op_arch_reaches(struct op_code *code, uint64_t start, uint64_t offset);
+/* Whether the code at @start runs straight to @offset, as a program's entry does. */
+bool op_arch_runs_to(struct op_code *code, uint64_t start, uint64_t offset);
 
 #endif

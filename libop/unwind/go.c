@@ -21,10 +21,10 @@ static enum role role_of(const struct op_go_function *function)
 		{ "runtime.goexit", ROOT },
 		{ "runtime.mstart", ROOT },
 		{ "runtime.rt0_go", ROOT },
-		/* The scheduler starts afresh here, and never returns to the goroutine. */
+		/* These start the thread's own stack afresh, and never return to the goroutine. */
 		{ "runtime.mcall", ROOT },
+		{ "runtime.morestack", ROOT },
 		{ "runtime.systemstack", SWITCH },
-		{ "runtime.morestack", SWITCH },
 		{ "runtime.asmcgocall", SWITCH },
 		{ "runtime.asyncPreempt", INJECTED },
 		{ "runtime.sigpanic", INJECTED },
@@ -48,8 +48,8 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 
 	enum role role = role_of(&function);
 
-	if (role == ROOT || role == SWITCH) {
-		*out = op_rule_end(role == ROOT ? OP_END_COMPLETE : OP_END_COPY);
+	if (role == ROOT) {
+		*out = op_rule_end(OP_END_COMPLETE);
 		return true;
 	}
 	if (!op_pclntab_depth(table, &function, vaddr, &depth))
@@ -58,5 +58,10 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 				 .flags = role == INJECTED ? OP_RULE_INTERRUPTS : 0,
 				 .base = OP_REG_SP,
 				 .offset = (int32_t)(depth + word) };
+	if (role == SWITCH)
+		*out = op_rule_end(OP_END_COPY);
+	/* 32-bit Go has no frame pointers. */
+	if (depth && word == 8)
+		op_rule_save(out, OP_REG_FP, 2 * word, word);
 	return true;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/unwind/lookup.h"
 
+#include <dwarf.h>
+
 #include "libop/base/map.h"
 #include "libop/image/pclntab.h"
 #include "libop/unwind/arch.h"
@@ -134,8 +136,22 @@ static bool link_address(const struct file *file, uint64_t offset, uint64_t *vad
 	return false;
 }
 
-static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
-			     const struct op_site *site, struct op_draft *out)
+/* An entry with no instructions is often that of assembly code whose pushes nobody described. */
+static bool is_belied(const struct op_fde *fde, const struct op_site *site, struct op_code *code,
+		      const struct op_rule *rule)
+{
+	struct op_rule actual;
+
+	for (size_t i = 0; i < fde->instructions_size; i++)
+		if (fde->instructions[i] != DW_CFA_nop)
+			return false;
+	return rule->kind == OP_RULE_PLAIN &&
+	       op_arch_rule_from_return(code, site->offset, site->interrupted, &actual) &&
+	       (actual.base != rule->base || actual.offset != rule->offset);
+}
+
+static bool rule_from_tables(struct op_lookup *lookup, struct file *file, const struct op_site *site,
+			     struct op_code *code, struct op_draft *out)
 {
 	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
 	struct op_fde fde;
@@ -144,30 +160,38 @@ static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
 	/* A call may be the last instruction of its function. */
 	if (!link_address(file, site->offset - !site->interrupted, &vaddr))
 		return false;
-	if (op_go_rule(file->go, vaddr, site->word, &out->rule))
+	if (op_go_rule(file->go, vaddr, site->word, &out->rule)) {
+		/* Before a switch of stacks, or after the switch back, the frame is an ordinary one. */
+		if (site->interrupted && out->rule.end == OP_END_COPY)
+			op_arch_rule_from_return(code, site->offset, true, &out->rule);
+		out->rule.flags |= OP_RULE_LINKED;
 		return true;
+	}
 	if (!op_fdes_find(file->fdes, vaddr, &fde))
 		return false;
 	if (!*cfi)
 		*cfi = op_cfi_create(site->word);
-	if (*cfi)
-		op_cfi_rule(*cfi, &fde, vaddr, out);
-	return *cfi;
+	if (!*cfi)
+		return false;
+	op_cfi_rule(*cfi, &fde, vaddr, out);
+	if (is_belied(&fde, site, code, &out->rule))
+		out->rule = op_rule_end(OP_END_BAD_RULE);
+	return true;
 }
 
-static void rule_from_code(const struct file *file, const struct op_site *site,
-			   struct op_code *code, struct op_draft *out)
+static struct op_rule rule_from_code(const struct file *file, const struct op_site *site,
+				     struct op_code *code)
 {
-	if (site->interrupted && op_arch_idiom(code, site->offset, true, out))
-		return;
-	if (!op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule)) {
-		if (file->entry && op_arch_reaches(code, file->entry, site->offset))
-			out->rule = op_rule_end(OP_END_COMPLETE);
-		else if (!op_arch_rule_from_prologue(code, site->offset, &out->rule))
-			out->rule = op_rule_end(OP_END_NO_RULE);
-	}
-	if (site->interrupted && op_arch_follows_clone(code, site->offset))
-		out->rule.flags |= OP_RULE_NEW_THREAD;
+	struct op_rule rule;
+
+	/* Some libraries give an ordinary function as their entry. */
+	if (file->entry && op_arch_runs_to(code, file->entry, site->offset) &&
+	    !op_arch_rule_from_return(code, file->entry, true, &rule))
+		return op_rule_end(OP_END_COMPLETE);
+	if (op_arch_rule_from_return(code, site->offset, site->interrupted, &rule) ||
+	    op_arch_rule_from_prologue(code, site->offset, &rule))
+		return rule;
+	return op_rule_end(OP_END_NO_RULE);
 }
 
 static void find_rule(struct op_lookup *lookup, struct file *file, const struct op_site *site,
@@ -176,16 +200,16 @@ static void find_rule(struct op_lookup *lookup, struct file *file, const struct 
 	struct op_code code;
 
 	op_code_init(&code, reader_of(site->image), site->word);
-	if (!site->interrupted && op_arch_idiom(&code, site->offset, false, out))
+	if (op_arch_idiom(&code, site->offset, site->interrupted, out))
 		return;
 
 	bool is_possible = site->interrupted || op_arch_follows_call(&code, site->offset);
 
-	if (rule_from_tables(lookup, file, site, out))
-		is_possible |=
-			out->rule.flags & OP_RULE_TRAMPOLINE || out->rule.end == OP_END_COMPLETE;
+	if (rule_from_tables(lookup, file, site, &code, out))
+		is_possible |= out->rule.flags & OP_RULE_TRAMPOLINE ||
+			       out->rule.end == OP_END_COMPLETE;
 	else if (is_possible)
-		rule_from_code(file, site, &code, out);
+		out->rule = rule_from_code(file, site, &code);
 	if (!is_possible) {
 		out->rule = op_rule_end(OP_END_BAD_RULE);
 		out->rule.flags = OP_RULE_IMPOSSIBLE;

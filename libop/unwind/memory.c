@@ -4,7 +4,7 @@
 bool op_memory_read_any(const struct op_memory *memory, uint64_t address, unsigned int size,
 			uint64_t *out)
 {
-	const struct op_stack_copy *copy = memory->copy;
+	const struct op_stack_copy *copy = &memory->copy;
 	uint64_t at = address - memory->base, total = (uint64_t)copy->size[0] + copy->size[1];
 	uint8_t bytes[sizeof(*out)] = { 0 };
 

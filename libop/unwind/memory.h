@@ -8,7 +8,7 @@
 #include "libop/unwind/unwind.h"
 
 struct op_memory {
-	const struct op_stack_copy *copy;
+	struct op_stack_copy copy;
 	uint64_t base; /* the stack pointer when the copy was made */
 };
 
@@ -20,13 +20,13 @@ static inline bool op_memory_is_absent(const struct op_memory *memory, uint64_t 
 {
 	uint64_t page = (address >> 12) - (memory->base >> 12);
 
-	return memory->copy->absent && memory->copy->absent[page / 64] >> page % 64 & 1;
+	return memory->copy.absent && memory->copy.absent[page / 64] >> page % 64 & 1;
 }
 
 static inline bool op_memory_read(const struct op_memory *memory, uint64_t address,
 				  unsigned int size, uint64_t *out)
 {
-	const struct op_stack_copy *copy = memory->copy;
+	const struct op_stack_copy *copy = &memory->copy;
 	uint64_t at = address - memory->base, value = 0;
 
 	if (__builtin_expect(at >= copy->size[0] || copy->size[0] - at < size ||

@@ -7,6 +7,7 @@
 
 #define GOES_ON OP_END_NO_STACK
 #define always_inline inline __attribute__((always_inline))
+#define never_inline __attribute__((noinline))
 
 enum {
 	TRAIL_MAX = 1024,
@@ -26,11 +27,21 @@ struct op_unwinder {
 	/* Few rules need more than three registers, so the others are fetched only on demand. */
 	struct op_regs regs;
 	struct footprint trail[TRAIL_MAX]; /* of the frames passed since @regs was right */
+	size_t n_trail;
 };
 
 struct frame {
 	uint64_t ip, sp, fp;
 	bool interrupted;
+};
+
+struct walk {
+	const struct op_space *space;
+	struct op_unwound *next, *full;
+	/* Of the last frame. */
+	struct op_mapping map;
+	uint32_t serial;
+	const struct op_rule *rule;
 };
 
 struct op_error *op_unwinder_create(struct op_unwinder **out)
@@ -61,7 +72,7 @@ static uint64_t key_of(struct op_site site)
 	return site.offset << 2 | site.interrupted << 1 | (site.word == 4);
 }
 
-static __attribute__((noinline)) const struct op_rule *learn(struct op_unwinder *u,
+static never_inline const struct op_rule *learn(struct op_unwinder *u,
 							     struct op_site site)
 {
 	struct op_draft draft;
@@ -71,13 +82,13 @@ static __attribute__((noinline)) const struct op_rule *learn(struct op_unwinder 
 }
 
 /* A register that is not in the copy has been restored already, or is of no use. */
-static void catch_up(struct op_unwinder *u, const struct op_memory *memory, size_t n)
+static void catch_up(struct op_unwinder *u, const struct op_memory *memory)
 {
 	static const uint8_t preserved[] = OP_PRESERVED_REGS;
 	unsigned int word = u->regs.word_size;
 
 	for (size_t i = 1; i < OP_PRESERVED_COUNT; i++) {
-		const struct footprint *last = u->trail + n;
+		const struct footprint *last = u->trail + u->n_trail;
 
 		while (last > u->trail && !last[-1].saved[i])
 			last--;
@@ -85,10 +96,11 @@ static void catch_up(struct op_unwinder *u, const struct op_memory *memory, size
 			op_memory_read(memory, last[-1].cfa - last[-1].saved[i] * word, word,
 				       &u->regs.r[preserved[i]]);
 	}
+	u->n_trail = 0;
 }
 
 /* Only a signal's frame may lie on another stack than its caller's. */
-static __attribute__((noinline)) enum op_stack_end run(struct op_unwinder *u,
+static enum op_stack_end run(struct op_unwinder *u,
 						       const struct op_memory *memory,
 						       const struct op_rule *rule, struct frame *f)
 {
@@ -128,7 +140,7 @@ step(const struct op_memory *memory, const struct op_rule *rule, struct frame *f
 	return GOES_ON;
 }
 
-static __attribute__((noinline)) enum op_stack_end follow_link(const struct op_memory *memory,
+static enum op_stack_end follow_link(const struct op_memory *memory,
 							       struct frame *f, unsigned int word)
 {
 	const struct op_rule link = { .base = OP_REG_FP, .offset = 2 * (int)word, .saved = { 2 } };
@@ -138,100 +150,157 @@ static __attribute__((noinline)) enum op_stack_end follow_link(const struct op_m
 	return step(memory, &link, f, word);
 }
 
-/* The frames that a plain rule does not cover. */
-static enum op_stack_end step_slowly(struct op_unwinder *u, const struct op_memory *memory,
-				     const struct op_rule *rule, struct frame *f, size_t trail)
+static void leave_footprint(struct footprint *to, const struct op_rule *rule,
+			    const struct frame *caller)
 {
-	catch_up(u, memory, trail);
-	if (rule->flags & OP_RULE_NEW_THREAD && !u->regs.r[OP_REG_RESULT])
-		return OP_END_COMPLETE;
-	switch (rule->kind) {
-	case OP_RULE_PLAIN:
-		return step(memory, rule, f, u->regs.word_size);
-	case OP_RULE_PROGRAM:
-		return run(u, memory, rule, f);
-	case OP_RULE_FRAME_POINTER:
-		return follow_link(memory, f, u->regs.word_size);
-	default:
-		return rule->end;
-	}
+	to->cfa = caller->sp;
+	memcpy(to->saved, rule->saved, sizeof(to->saved));
 }
 
-static always_inline enum op_stack_end walk(struct op_unwinder *u, const struct op_space *space,
-					    const struct op_memory *memory,
-					    struct op_unwound **next, const struct op_unwound *full,
+static never_inline enum op_stack_end step_slowly(struct op_unwinder *u, const struct op_memory *memory,
+				     const struct op_rule *rule, struct frame *f)
+{
+	if (rule->flags & OP_RULE_NEW_THREAD && !u->regs.r[OP_REG_RESULT])
+		return OP_END_COMPLETE;
+	if (rule->kind == OP_RULE_END)
+		return rule->end;
+	catch_up(u, memory);
+	if (rule->kind == OP_RULE_PROGRAM)
+		return run(u, memory, rule, f);
+	if (rule->kind == OP_RULE_FRAME_POINTER)
+		return follow_link(memory, f, u->regs.word_size);
+
+	enum op_stack_end end = step(memory, rule, f, u->regs.word_size);
+
+	leave_footprint(&u->trail[u->n_trail++], rule, f);
+	return end;
+}
+
+/* Adds the frame to the stack and finds its rule. */
+static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk *w,
+					     const struct frame *f, unsigned int word)
+{
+	uint64_t address = f->ip - !f->interrupted;
+
+	if (address - w->map.start >= w->map.end - w->map.start) {
+		const struct op_mapping *found = op_space_find(w->space, address);
+
+		if (!found)
+			return OP_END_UNMAPPED;
+		w->map = *found;
+		w->serial = op_image_serial(found->image);
+	}
+
+	struct op_site site = { w->map.image, f->ip - w->map.start + w->map.offset, word,
+				f->interrupted };
+	const struct op_cached *slot = op_cache_slot(&u->cache, w->serial, key_of(site));
+
+	w->rule = slot->serial ? &slot->rule : learn(u, site);
+	if (w->rule->flags & OP_RULE_IMPOSSIBLE)
+		return OP_END_BAD_RULE;
+	if (w->next == w->full)
+		return OP_END_DEPTH;
+
+	bool is_exact = f->interrupted || w->rule->flags & OP_RULE_TRAMPOLINE;
+
+	*w->next++ = (struct op_unwound){ site.image, site.offset - !is_exact };
+	return GOES_ON;
+}
+
+/* Which of the kernel's links was read through @fp; their number if that cannot be told. */
+static uint32_t find_link(const struct op_memory *memory, uint64_t link, uint64_t fp)
+{
+	uint32_t i = 0;
+
+	for (; i < memory->copy.n_links && link != fp; i++)
+		if (!op_memory_read_any(memory, link, sizeof(link), &link))
+			return memory->copy.n_links;
+	return i;
+}
+
+/*
+ * Goes on past the copy, as far as the code is known to keep its frame pointers. The caller of a
+ * function that links no frame is passed over, so an unknown frame stands for it.
+ */
+static never_inline enum op_stack_end
+follow_links(struct op_unwinder *u, struct walk *w, const struct op_memory *memory, uint32_t i)
+{
+	for (; i < memory->copy.n_links; i++) {
+		struct op_unwound *before = w->next;
+		bool is_linked = w->rule->saved[0];
+		struct frame f = { .ip = memory->copy.links[i],
+				   .interrupted = is_linked && w->rule->flags & OP_RULE_INTERRUPTS };
+
+		if (!is_linked && w->next < w->full)
+			*w->next++ = (struct op_unwound){ 0 };
+
+		enum op_stack_end end = visit(u, w, &f, sizeof(f.ip));
+
+		if (end == OP_END_DEPTH)
+			return end;
+		if (end != GOES_ON || !(w->rule->flags & OP_RULE_LINKED)) {
+			w->next = before;
+			break;
+		}
+		if (w->rule->end == OP_END_COMPLETE)
+			return OP_END_COMPLETE;
+	}
+	return OP_END_COPY;
+}
+
+/* Leaves @last at the last frame that it reached. */
+static always_inline enum op_stack_end walk(struct op_unwinder *u, struct walk *state,
+					    const struct op_memory *memory, struct frame *last,
 					    unsigned int word)
 {
-	struct frame f = { u->regs.r[OP_REG_IP], u->regs.r[OP_REG_SP], u->regs.r[OP_REG_FP], true };
-	struct op_mapping map = { 0 };
-	uint32_t serial = 0;
+	struct walk w = *state;
+	struct frame f = *last;
+	enum op_stack_end end;
 	size_t trail = 0;
 
-	for (;;) {
-		uint64_t address = f.ip - !f.interrupted;
-
-		if (address - map.start >= map.end - map.start) {
-			const struct op_mapping *found = op_space_find(space, address);
-
-			if (!found)
-				return OP_END_UNMAPPED;
-			map = *found;
-			serial = op_image_serial(map.image);
-		}
-
-		struct op_site site = { map.image, f.ip - map.start + map.offset, word,
-					f.interrupted };
-		const struct op_cached *slot = op_cache_slot(&u->cache, serial, key_of(site));
-		const struct op_rule *rule = slot->serial ? &slot->rule : learn(u, site);
-		bool is_exact = f.interrupted || rule->flags & OP_RULE_TRAMPOLINE;
-		enum op_stack_end end;
-
-		if (rule->flags & OP_RULE_IMPOSSIBLE)
-			return OP_END_BAD_RULE;
-		if (*next == full)
-			return OP_END_DEPTH;
-		*(*next)++ = (struct op_unwound){ map.image, site.offset - !is_exact };
-		if (rule->kind == OP_RULE_END && !rule->flags)
-			return rule->end;
-		if (trail == TRAIL_MAX) {
-			catch_up(u, memory, trail);
-			trail = 0;
-		}
-		if (rule->kind == OP_RULE_PLAIN && !(rule->flags & OP_RULE_NEW_THREAD)) {
-			end = step(memory, rule, &f, word);
-			u->trail[trail].cfa = f.sp;
-			memcpy(u->trail[trail++].saved, rule->saved, sizeof(rule->saved));
+	while ((end = visit(u, &w, &f, word)) == GOES_ON) {
+		if (w.rule->kind == OP_RULE_PLAIN && !(w.rule->flags & OP_RULE_NEW_THREAD) &&
+		    trail < TRAIL_MAX) {
+			end = step(memory, w.rule, &f, word);
+			leave_footprint(&u->trail[trail++], w.rule, &f);
 		} else {
-			struct frame spilled = f;
-
-			end = step_slowly(u, memory, rule, &spilled, trail);
-			f = spilled;
-			trail = 0;
+			*last = f;
+			u->n_trail = trail;
+			end = step_slowly(u, memory, w.rule, last);
+			trail = u->n_trail;
+			f = *last;
 		}
 		if (end != GOES_ON)
-			return end;
+			break;
 	}
+	*state = w;
+	*last = f;
+	return end;
 }
 
 enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
 			    const struct op_regs *regs, const struct op_stack_copy *stack,
 			    struct op_unwound *frames, uint32_t max, uint32_t *n)
 {
-	const struct op_memory memory = { stack, regs->r[OP_REG_SP] };
-	struct op_unwound *next = frames;
-	enum op_stack_end end;
+	bool is_narrow = regs->word_size == 4;
+	uint64_t *r = unwinder->regs.r;
 
 	unwinder->regs = *regs;
-	if (regs->word_size == 4) {
-		for (size_t i = 0; i < OP_REG_COUNT; i++)
-			unwinder->regs.r[i] &= UINT32_MAX;
-		end = walk(unwinder, space, &memory, &next, frames + max, 4);
-	} else {
-		unwinder->regs.word_size = 8;
-		end = walk(unwinder, space, &memory, &next, frames + max, 8);
-	}
-	if (next == frames)
-		*next++ = (struct op_unwound){ 0 };
-	*n = next - frames;
+	unwinder->regs.word_size = is_narrow ? 4 : 8;
+	for (size_t i = 0; is_narrow && i < OP_REG_COUNT; i++)
+		r[i] &= UINT32_MAX;
+
+	const struct op_memory memory = { *stack, r[OP_REG_SP] };
+	struct walk w = { .space = space, .next = frames, .full = frames + max };
+	struct frame f = { r[OP_REG_IP], r[OP_REG_SP], r[OP_REG_FP], true };
+	enum op_stack_end end = is_narrow ? walk(unwinder, &w, &memory, &f, 4) :
+					    walk(unwinder, &w, &memory, &f, 8);
+
+	if (end == OP_END_COPY && !is_narrow && w.rule->flags & OP_RULE_LINKED)
+		end = follow_links(unwinder, &w, &memory,
+				   find_link(&memory, regs->r[OP_REG_FP], f.fp));
+	if (w.next == frames)
+		*w.next++ = (struct op_unwound){ 0 };
+	*n = w.next - frames;
 	return end;
 }

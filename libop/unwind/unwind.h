@@ -15,11 +15,17 @@ struct op_stack_copy {
 	uint32_t size[2]; /* size[0] is a multiple of 8 if size[1] is not 0 */
 	/* Bit N: the Nth 4 KB page that the copy touches was absent, so its bytes mean nothing. */
 	const uint64_t *absent; /* NULL if none was */
+	/*
+	 * Optional: the return addresses that the kernel found by following frame pointers, the leaf's
+	 * caller first. They lead from a Go thread's own stack back to the goroutine's.
+	 */
+	const uint64_t *links;
+	uint32_t n_links;
 };
 
 /* For a caller, @offset lies inside the call instruction: the return address less one. */
 struct op_unwound {
-	struct op_image *image; /* held by the address space; NULL if the leaf is unmapped */
+	struct op_image *image; /* held by the address space; NULL if the frame is unknown */
 	uint64_t offset;
 };
 

@@ -75,14 +75,14 @@ static void push_call(struct task *task, struct call call)
 	task->calls[task->depth++] = call;
 }
 
-/* A frame is over on its return, or once the stack has left it behind, as after longjmp(). */
-static bool is_over(const struct call *call, const struct op_regs *now)
+/* A frame is over on its return, or once a jump has left it behind, as longjmp() does. */
+static bool is_over(const struct call *call, const struct op_regs *now, bool has_jumped)
 {
 	uint64_t sp = now->r[OP_REG_SP];
 
 	if (sp >= call->sp && now->r[OP_REG_IP] == call->returns_to)
 		return true;
-	return !call->is_signal && sp > call->sp + now->word_size;
+	return !call->is_signal && sp >= call->sp && has_jumped;
 }
 
 static void track_calls(struct task *task, const struct op_regs *now, uint64_t top)
@@ -96,7 +96,7 @@ static void track_calls(struct task *task, const struct op_regs *now, uint64_t t
 	} else if (sp == last_sp - word && top - last_ip - 2 < INSN_MAX && ip != top) {
 		push_call(task, (struct call){ top, last_sp, false });
 	} else {
-		while (task->depth && is_over(&task->calls[task->depth - 1], now))
+		while (task->depth && is_over(&task->calls[task->depth - 1], now, ip - last_ip > INSN_MAX))
 			task->depth--;
 	}
 	task->regs = *now;
@@ -179,6 +179,7 @@ static void begin_child(struct task *child, const struct task *parent)
 		waitpid(child->tid, NULL, __WALL);
 	if (read_regs(child->tid, &regs, &made_syscall) &&
 	    regs.r[OP_REG_SP] == parent->regs.r[OP_REG_SP]) {
+		child->regs = parent->regs;
 		child->depth = parent->depth;
 		memcpy(child->calls, parent->calls, sizeof(child->calls));
 	}

@@ -41,27 +41,40 @@ bool op_arch_follows_call(struct op_code *code, uint64_t offset)
 	return false;
 }
 
-enum {
-	ROOT = -1
+enum role {
+	SIGNAL, /* returns from a handler */
+	ROOT, /* is outermost */
+	THUNK, /* has no frame, whatever the entry that happens to cover it says */
+	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
 };
 
 static const struct idiom {
 	uint8_t word;
-	int16_t context; /* where the kernel put the registers, from the stack pointer; or ROOT */
+	enum role role;
+	uint8_t first, last; /* the places that it is about, counted from its start */
+	uint8_t context; /* SIGNAL: where the kernel put the registers, from the stack pointer */
 	const char *bytes;
 	size_t size;
 } idioms[] = {
 	/* rt_sigreturn() and sigreturn() */
-	{ 8, 40, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
-	{ 8, 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
-	{ 4, 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
-	{ 4, 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
-	{ 4, 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
+	{ 8, SIGNAL, 0, 8, 40, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
+	{ 8, SIGNAL, 0, 6, 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
+	{ 4, SIGNAL, 0, 6, 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 6, 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 0, 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
 	/* Where glibc's makecontext() has a function return to. */
-	{ 8, ROOT, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
-	{ 4, ROOT, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
-	/* The child's side of musl's clone(), up to the call of the thread's function. */
-	{ 8, ROOT, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
+	{ 8, ROOT, 0, 17, 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
+	{ 4, ROOT, 0, 14, 0, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
+	/* The child's side of musl's clone(). */
+	{ 8, ROOT, 0, 14, 0, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
+	/* In glibc's _start. */
+	{ 4, THUNK, 1, 4, 0, BYTES("\xf4\x8b\x1c\x24\xc3") },
+	/* glibc's clone() and clone3(), then musl's. */
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 4, CLONE, 4, 15, 0, BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
+	{ 4, CLONE, 7, 9, 0, BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
+	{ 8, CLONE, 2, 4, 0, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
 };
 
 static void add_signal_rule(struct op_draft *out, unsigned int word, int64_t context)
@@ -87,14 +100,27 @@ static void add_signal_rule(struct op_draft *out, unsigned int word, int64_t con
 	}
 }
 
-/* How far into @idiom the code at @at is, up to @most; -1 if it is not there. */
-static int find_idiom(const struct idiom *idiom, const uint8_t *at, int most)
+static bool is_within(const struct idiom *idiom, const uint8_t *at, int last)
 {
-	for (int into = 0; into <= most; into++)
+	for (int into = idiom->first; into <= last; into++)
 		if (at[-into] == (uint8_t)*idiom->bytes &&
 		    !memcmp(at - into, idiom->bytes, idiom->size))
-			return into;
-	return -1;
+			return true;
+	return false;
+}
+
+static const struct idiom *find_idiom(const uint8_t *at, unsigned int word, bool interrupted)
+{
+	/* A thread in sigreturn() stands past the trampoline, unless a function starts there. */
+	bool is_padding = memchr("\x0f\x66\x8d\x90\xcc", *at, 6);
+
+	for (const struct idiom *i = idioms; i < idioms + OP_ARRAY_SIZE(idioms); i++) {
+		int last = i->last + (i->role == SIGNAL && i->last && is_padding);
+
+		if (i->word == word && is_within(i, at, interrupted || i->role == ROOT ? last : 0))
+			return i;
+	}
+	return NULL;
 }
 
 bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out)
@@ -104,37 +130,23 @@ bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, stru
 	if (!at)
 		return false;
 	at += !memcmp(at + 1, BYTES(ENDBR)) ? 5 : 1;
-	for (const struct idiom *i = idioms; i < idioms + OP_ARRAY_SIZE(idioms); i++) {
-		int most = interrupted || i->context == ROOT ? (int)i->size : 0;
-		int into = i->word == code->word ? find_idiom(i, at, most) : -1;
 
-		if (into < 0)
-			continue;
-		if (i->context != ROOT) {
-			add_signal_rule(out, code->word, i->context);
-		} else {
-			out->rule = op_rule_end(OP_END_COMPLETE);
-			out->rule.flags = into ? 0 : OP_RULE_TRAMPOLINE;
-		}
-		return true;
+	const struct idiom *idiom = find_idiom(at, code->word, interrupted);
+
+	if (!idiom)
+		return false;
+	switch (idiom->role) {
+	case SIGNAL:
+		add_signal_rule(out, code->word, idiom->context);
+		break;
+	case ROOT:
+		out->rule = op_rule_end(OP_END_COMPLETE);
+		out->rule.flags = is_within(idiom, at, 0) ? OP_RULE_TRAMPOLINE : 0;
+		break;
+	default:
+		if (!op_arch_rule_from_return(code, offset, true, &out->rule))
+			out->rule = op_rule_end(OP_END_NO_RULE);
+		out->rule.flags = idiom->role == CLONE ? OP_RULE_NEW_THREAD : 0;
 	}
-	return false;
-}
-
-/* glibc ends clone()'s unwind entry before the system call; musl has none. */
-bool op_arch_follows_clone(struct op_code *code, uint64_t offset)
-{
-	static const struct idiom calls[] = {
-		{ 8, ROOT, BYTES("\x0f\x05\x48\x85\xc0\x7c") },
-		{ 8, ROOT, BYTES("\x0f\x05\x85\xc0\x7c") },
-		{ 8, ROOT, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
-		{ 4, ROOT, BYTES("\xcd\x80\x5f\x5e\x5b\x85\xc0") },
-		{ 4, ROOT, BYTES("\xcd\x80\x5e\x5b\x85\xc0") },
-	};
-	const uint8_t *at = op_code_at(code, offset);
-
-	for (const struct idiom *i = calls; at && i < calls + OP_ARRAY_SIZE(calls); i++)
-		if (i->word == code->word && find_idiom(i, at, (int)i->size + 6) >= 2)
-			return true;
-	return false;
+	return true;
 }

@@ -16,6 +16,7 @@ enum {
 	BRANCHES_MAX = 64,
 	PROLOGUE_DISTANCE = 8 << 10,
 	PROLOGUE_LENGTH = 24,
+	ENTRY_LENGTH = 128,
 	FRAME_MAX = 1 << 28,
 	NO_CALL = -2 * FRAME_MAX,
 };
@@ -34,13 +35,15 @@ struct path {
 	struct value regs[OP_REG_IP];
 	struct value homes[OP_REG_IP]; /* where the path first stored each register */
 	int32_t highest_call; /* the stack pointer's offset at a call */
-	bool after_call;
+	uint8_t sum; /* the register to which the last instruction added another */
+	bool after_call, has_branched;
 };
 
 struct search {
 	struct op_code *code;
 	struct path path, branches[BRANCHES_MAX];
 	unsigned int n_branches, n_seen;
+	bool is_wary; /* nothing else would tell that a path has left its function */
 	uint32_t seen[1 << SEEN_BITS];
 };
 
@@ -162,6 +165,7 @@ static bool apply_move(struct path *p, const struct op_x86_insn *insn)
 
 static void apply(struct path *p, const struct op_x86_insn *insn, int word)
 {
+	p->sum = insn->opcode == 0x01 ? insn->rm : OP_X86_NO_REG;
 	if (apply_push_or_pop(p, insn, word) || (insn->is_wide && apply_move(p, insn)))
 		return;
 	if (op_x86_writes(insn, OP_REG_SP))
@@ -197,12 +201,24 @@ static void call(struct search *s, const struct op_x86_insn *insn)
 		note_call(p);
 }
 
+/*
+ * Whether an indirect jump stays in its function, whose cases then come next. A tail call's target
+ * is not the sum of a table's address and an entry, nor in a register that the caller owns.
+ */
+static bool is_switch(const struct path *p, const struct op_x86_insn *insn)
+{
+	return insn->rm != OP_X86_NO_REG &&
+	       (insn->rm == p->sum || insn->rm == OP_REG_BX || insn->rm >= OP_REG_R12);
+}
+
 /* A jump through a fixed slot is a tail call. The PLT's first entry pushes two words before its. */
 static enum outcome jump_through(struct search *s, const struct op_x86_insn *insn,
 				 const uint8_t *at)
 {
 	unsigned int word = s->code->word;
 
+	if (is_switch(&s->path, insn))
+		return GOES_ON;
 	if (insn->base != OP_REG_IP && (word == 8 || insn->base == OP_X86_NO_REG))
 		return ENDS;
 	if ((at[-6] == 0xff && (at[-5] == 0x35 || (word == 4 && at[-5] == 0xb3))) ||
@@ -223,9 +239,9 @@ static enum outcome step(struct search *s)
 	const uint8_t *at = op_code_at(s->code, p->at);
 	struct op_x86_insn insn;
 
-	/* What follows a call that never returns is not part of the function. */
+	/* Padding after a call may mean that it never returns, and that another function follows. */
 	if (!at || !op_x86_decode(at, s->code->word, &insn) || (!at[0] && !at[1]) ||
-	    (p->after_call && is_padding(&insn)))
+	    (s->is_wary && p->after_call && is_padding(&insn)))
 		return ENDS;
 	p->after_call = false;
 	p->at += insn.length;
@@ -236,6 +252,7 @@ static enum outcome step(struct search *s)
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3:
 	case OP_X86_0F + 0x80 ... OP_X86_0F + 0x8f:
+		p->has_branched = true;
 		if (s->n_branches < BRANCHES_MAX) {
 			s->branches[s->n_branches] = *p;
 			s->branches[s->n_branches++].at += insn.immediate;
@@ -257,12 +274,13 @@ static enum outcome step(struct search *s)
 	return GOES_ON;
 }
 
-static void begin(struct search *s, struct op_code *code, uint64_t at)
+static void begin(struct search *s, struct op_code *code, uint64_t at, bool is_wary)
 {
 	s->code = code;
+	s->is_wary = is_wary;
 	s->n_branches = s->n_seen = 0;
 	memset(s->seen, 0, sizeof(s->seen));
-	s->path = (struct path){ .at = at, .highest_call = NO_CALL };
+	s->path = (struct path){ .at = at, .highest_call = NO_CALL, .sum = OP_X86_NO_REG };
 	for (uint8_t reg = 0; reg < OP_REG_IP; reg++) {
 		s->path.regs[reg] = (struct value){ .base = reg };
 		s->path.homes[reg] = unknown;
@@ -299,18 +317,21 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 	 * A path that runs past a call to exit() into the next function seems to return with no frame
 	 * left at the call. A function that calls has one, if only to align the stack.
 	 */
-	if (!is_known(cfa) || cfa.offset < word ||
+	if (!is_known(cfa) ||
 	    (cfa.base == OP_REG_SP && cfa.offset - p->highest_call <= word))
 		return false;
-	*out = (struct op_rule){ .kind = OP_RULE_PLAIN, .base = cfa.base, .offset = cfa.offset };
+
+	struct op_rule rule = { .kind = OP_RULE_PLAIN, .base = cfa.base, .offset = cfa.offset };
+
 	for (uint8_t reg = 0; reg < OP_REG_IP; reg++) {
 		struct value v = p->regs[reg];
 		bool saved = v.is_loaded && v.base == cfa.base &&
-			     op_rule_save(out, reg, cfa.offset - v.offset, word);
+			     op_rule_save(&rule, reg, cfa.offset - v.offset, word);
 
 		if (reg == OP_REG_BP && !saved && !is_untouched(p, reg))
 			return false;
 	}
+	*out = rule;
 	return true;
 }
 
@@ -328,7 +349,7 @@ bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interr
 {
 	struct search s;
 
-	begin(&s, code, offset);
+	begin(&s, code, offset, false);
 	if (!interrupted && !follows_thunk_call(code, offset))
 		note_call(&s.path);
 	while (s.n_seen < INSNS_MAX) {
@@ -344,7 +365,7 @@ bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interr
 
 static bool reach(struct search *s, struct op_code *code, uint64_t start, uint64_t goal)
 {
-	begin(s, code, start);
+	begin(s, code, start, true);
 	while (s->path.at != goal)
 		if (s->n_seen == INSNS_MAX ||
 		    (!(first_visit(s) && step(s) == GOES_ON) && !next_branch(s)))
@@ -352,11 +373,11 @@ static bool reach(struct search *s, struct op_code *code, uint64_t start, uint64
 	return true;
 }
 
-bool op_arch_reaches(struct op_code *code, uint64_t start, uint64_t offset)
+bool op_arch_runs_to(struct op_code *code, uint64_t start, uint64_t offset)
 {
 	struct search s;
 
-	return reach(&s, code, start, offset);
+	return offset - start < ENTRY_LENGTH && reach(&s, code, start, offset) && !s.path.has_branched;
 }
 
 /* "push %rbp", and soon after it "mov %rsp, %rbp" in either encoding. */
@@ -364,6 +385,12 @@ static bool looks_like_prologue(const uint8_t *at)
 {
 	return *at == 0x55 && (memmem(at, PROLOGUE_LENGTH, "\x89\xe5", 2) ||
 			       memmem(at, PROLOGUE_LENGTH, "\x8b\xec", 2));
+}
+
+/* A function that realigns its stack pushes a copy of the return address, far from the real one. */
+static bool follows_realignment(const uint8_t *at, int word)
+{
+	return at && memmem(at - 8, 8, word == 4 ? "\xff\x71\xfc" : "\xff\x72\xf8", 3);
 }
 
 /* The rule for where the path stands, given that it began at the function's first push. */
@@ -392,6 +419,6 @@ bool op_arch_rule_from_prologue(struct op_code *code, uint64_t offset, struct op
 		if (bytes && looks_like_prologue(bytes))
 			start = at;
 	}
-	return start && reach(&s, code, start, offset) &&
+	return start && !follows_realignment(op_code_at(code, start), (int)code->word) && reach(&s, code, start, offset) &&
 	       rule_from_start(&s.path, (int)code->word, out);
 }

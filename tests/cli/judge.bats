@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The unwinder against two judges: gdb, and a tracer that sees every call being made.
+load helpers
+
+count() {
+	awk -v name="$1" '$1 == name && NF == 2 { print $2 }' verdict
+}
+
+# agrees STOPS [EARLY_PERCENT]: the verdict is on that many stops, and no frame was wrong.
+agrees() {
+	grep -av SIGURG verdict | grep . | tail -n 40
+	assert_at_least "$(count stops)" "$1"
+	assert_equal "$(count wrong)" 0
+	assert_between "$(count early)" 0 "$(($(count stops) * ${2-1} / 100))"
+}
+
+step() {
+	"$OPROF_BUILD/tests/judge/step" "$@" >verdict
+}
+
+ask_gdb() {
+	STOPS=$1 ANSWER=$OPROF_BUILD/tests/judge/answer \
+		gdb -nx -batch -x "$TOP/tests/judge/ask_gdb.py" --args "${@:2}" >verdict
+}
+
+@test "every instruction from the loader's entry to exit, through signals, threads and forks" {
+	compile stacks/tour
+	step 1000000 ./tour
+	agrees 50000 0
+}
+
+@test "every instruction of a 32-bit program, whose PLT has no unwind entries" {
+	compile stacks/tour -m32 -fuse-ld=lld
+	step 1000000 ./tour
+	agrees 50000
+}
+
+@test "every instruction of a static program that has only .debug_frame, compressed" {
+	compile stacks/tour -static -gz -fno-asynchronous-unwind-tables
+	step 1000000 ./tour
+	agrees 5000 0
+}
+
+@test "no frame is wrong where neither the program nor its C library has unwind entries" {
+	CC=musl-gcc compile stacks/tour -static -g0 -fno-asynchronous-unwind-tables
+	step 1000000 ./tour
+	agrees 2000 100
+}
+
+@test "gdb agrees on the Python interpreter and the C++ compiler" {
+	ask_gdb 1500 /usr/bin/python3 "$TOP/tests/workloads/interpret.py"
+	agrees 1500
+	g++ -E "$TOP/tests/workloads/compile.cc" >source.ii
+	ask_gdb 500 "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fpreprocessed source.ii -o out.s
+	agrees 500
+}
+
+@test "gdb agrees on a 32-bit C++ program, with and without frame pointers" {
+	for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
+		compile stacks/containers -m32 -O1 -g0 $flag
+		ask_gdb 1000 ./containers
+		agrees 1000
+	done
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+// mixed MILLISECONDS: spends about that long in each of Go, the runtime and C.
+package main
+
+/*
+__attribute__((noinline)) void spin_in_c(void)
+{
+	for (int i = 0; i < 1000000; i++)
+		__asm__ volatile("");
+}
+*/
+import "C"
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+)
+
+var sum int
+var kept map[int][]byte
+
+//go:noinline
+func leaf(i int) int {
+	return i * i
+}
+
+//go:noinline
+func inGo() {
+	for i := 0; i < 500000; i++ {
+		sum += leaf(i)
+	}
+}
+
+//go:noinline
+func inRuntime() {
+	kept = map[int][]byte{}
+	for i := 0; i < 5000; i++ {
+		kept[i] = make([]byte, 100)
+	}
+}
+
+//go:noinline
+func inC() {
+	C.spin_in_c()
+}
+
+func cpuMilliseconds() int {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return int((usage.Utime.Nano() + usage.Stime.Nano()) / 1e6)
+}
+
+func main() {
+	length, _ := strconv.Atoi(os.Args[1])
+	for _, work := range []func(){inGo, inRuntime, inC} {
+		for end := cpuMilliseconds() + length; cpuMilliseconds() < end; {
+			work()
+		}
+	}
+}
