@@ -34,9 +34,6 @@ struct op_lookup {
 	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
 };
 
-size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size);
-void op_image_elf_end(struct op_image *image, Elf *elf);
-
 static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
 {
 	return op_image_read(image, offset, to, size);
