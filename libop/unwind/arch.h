@@ -19,7 +19,7 @@ bool op_arch_follows_call(struct op_code *code, uint64_t offset);
 /* The rule for code that is known by sight: a signal's return, a thread's or a coroutine's root. */
 bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out);
 
-/* The rule that the function's own way to its return implies. */
+/* The rule that the function's own way to its return implies; else @out is unchanged. */
 bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interrupted,
 			      struct op_rule *out);
 /* The rule of a function that sets up a frame pointer on its way to @offset. */

@@ -134,21 +134,16 @@ static bool link_address(const struct file *file, uint64_t offset, uint64_t *vad
 }
 
 /* An entry with no instructions is often that of assembly code whose pushes nobody described. */
-static bool is_belied(const struct op_fde *fde, const struct op_site *site, struct op_code *code,
-		      const struct op_rule *rule)
+static bool says_nothing(const struct op_fde *fde)
 {
-	struct op_rule actual;
-
 	for (size_t i = 0; i < fde->instructions_size; i++)
 		if (fde->instructions[i] != DW_CFA_nop)
 			return false;
-	return rule->kind == OP_RULE_PLAIN &&
-	       op_arch_rule_from_return(code, site->offset, site->interrupted, &actual) &&
-	       (actual.base != rule->base || actual.offset != rule->offset);
+	return true;
 }
 
-static bool rule_from_tables(struct op_lookup *lookup, struct file *file, const struct op_site *site,
-			     struct op_code *code, struct op_draft *out)
+static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
+			     const struct op_site *site, struct op_code *code, struct op_draft *out)
 {
 	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
 	struct op_fde fde;
@@ -171,8 +166,8 @@ static bool rule_from_tables(struct op_lookup *lookup, struct file *file, const 
 	if (!*cfi)
 		return false;
 	op_cfi_rule(*cfi, &fde, vaddr, out);
-	if (is_belied(&fde, site, code, &out->rule))
-		out->rule = op_rule_end(OP_END_BAD_RULE);
+	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && says_nothing(&fde)))
+		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
 	return true;
 }
 
@@ -203,8 +198,8 @@ static void find_rule(struct op_lookup *lookup, struct file *file, const struct 
 	bool is_possible = site->interrupted || op_arch_follows_call(&code, site->offset);
 
 	if (rule_from_tables(lookup, file, site, &code, out))
-		is_possible |= out->rule.flags & OP_RULE_TRAMPOLINE ||
-			       out->rule.end == OP_END_COMPLETE;
+		is_possible |=
+			out->rule.flags & OP_RULE_TRAMPOLINE || out->rule.end == OP_END_COMPLETE;
 	else if (is_possible)
 		out->rule = rule_from_code(file, site, &code);
 	if (!is_possible) {

@@ -14,6 +14,7 @@ struct op_site {
 	uint64_t offset;
 	uint8_t word;
 	bool interrupted;
+	bool is_doubted; /* its unwind entry has led nowhere, so the code has the last word */
 };
 
 /* NULL if there is no memory. */

@@ -38,6 +38,7 @@ struct frame {
 struct walk {
 	const struct op_space *space;
 	struct op_unwound *next, *full;
+	const struct op_unwound *doubted; /* the frame whose entry is not to be believed, or NULL */
 	/* Of the last frame. */
 	struct op_mapping map;
 	uint32_t serial;
@@ -69,11 +70,10 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 
 static uint64_t key_of(struct op_site site)
 {
-	return site.offset << 2 | site.interrupted << 1 | (site.word == 4);
+	return site.offset << 3 | site.is_doubted << 2 | site.interrupted << 1 | (site.word == 4);
 }
 
-static never_inline const struct op_rule *learn(struct op_unwinder *u,
-							     struct op_site site)
+static never_inline const struct op_rule *learn(struct op_unwinder *u, struct op_site site)
 {
 	struct op_draft draft;
 
@@ -100,9 +100,8 @@ static void catch_up(struct op_unwinder *u, const struct op_memory *memory)
 }
 
 /* Only a signal's frame may lie on another stack than its caller's. */
-static enum op_stack_end run(struct op_unwinder *u,
-						       const struct op_memory *memory,
-						       const struct op_rule *rule, struct frame *f)
+static enum op_stack_end run(struct op_unwinder *u, const struct op_memory *memory,
+			     const struct op_rule *rule, struct frame *f)
 {
 	bool is_signal = rule->flags & OP_RULE_INTERRUPTS;
 	uint64_t *r = u->regs.r;
@@ -140,8 +139,8 @@ step(const struct op_memory *memory, const struct op_rule *rule, struct frame *f
 	return GOES_ON;
 }
 
-static enum op_stack_end follow_link(const struct op_memory *memory,
-							       struct frame *f, unsigned int word)
+static enum op_stack_end follow_link(const struct op_memory *memory, struct frame *f,
+				     unsigned int word)
 {
 	const struct op_rule link = { .base = OP_REG_FP, .offset = 2 * (int)word, .saved = { 2 } };
 
@@ -157,8 +156,9 @@ static void leave_footprint(struct footprint *to, const struct op_rule *rule,
 	memcpy(to->saved, rule->saved, sizeof(to->saved));
 }
 
-static never_inline enum op_stack_end step_slowly(struct op_unwinder *u, const struct op_memory *memory,
-				     const struct op_rule *rule, struct frame *f)
+static never_inline enum op_stack_end step_slowly(struct op_unwinder *u,
+						  const struct op_memory *memory,
+						  const struct op_rule *rule, struct frame *f)
 {
 	if (rule->flags & OP_RULE_NEW_THREAD && !u->regs.r[OP_REG_RESULT])
 		return OP_END_COMPLETE;
@@ -192,7 +192,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 	}
 
 	struct op_site site = { w->map.image, f->ip - w->map.start + w->map.offset, word,
-				f->interrupted };
+				f->interrupted, w->next == w->doubted };
 	const struct op_cached *slot = op_cache_slot(&u->cache, w->serial, key_of(site));
 
 	w->rule = slot->serial ? &slot->rule : learn(u, site);
@@ -222,14 +222,15 @@ static uint32_t find_link(const struct op_memory *memory, uint64_t link, uint64_
  * Goes on past the copy, as far as the code is known to keep its frame pointers. The caller of a
  * function that links no frame is passed over, so an unknown frame stands for it.
  */
-static never_inline enum op_stack_end
-follow_links(struct op_unwinder *u, struct walk *w, const struct op_memory *memory, uint32_t i)
+static never_inline enum op_stack_end follow_links(struct op_unwinder *u, struct walk *w,
+						   const struct op_memory *memory, uint32_t i)
 {
 	for (; i < memory->copy.n_links; i++) {
 		struct op_unwound *before = w->next;
 		bool is_linked = w->rule->saved[0];
 		struct frame f = { .ip = memory->copy.links[i],
-				   .interrupted = is_linked && w->rule->flags & OP_RULE_INTERRUPTS };
+				   .interrupted =
+					   is_linked && w->rule->flags & OP_RULE_INTERRUPTS };
 
 		if (!is_linked && w->next < w->full)
 			*w->next++ = (struct op_unwound){ 0 };
@@ -278,29 +279,44 @@ static always_inline enum op_stack_end walk(struct op_unwinder *u, struct walk *
 	return end;
 }
 
-enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
-			    const struct op_regs *regs, const struct op_stack_copy *stack,
-			    struct op_unwound *frames, uint32_t max, uint32_t *n)
+static enum op_stack_end walk_from_leaf(struct op_unwinder *u, struct walk *w,
+					const struct op_regs *regs,
+					const struct op_stack_copy *stack)
 {
 	bool is_narrow = regs->word_size == 4;
-	uint64_t *r = unwinder->regs.r;
+	uint64_t *r = u->regs.r;
 
-	unwinder->regs = *regs;
-	unwinder->regs.word_size = is_narrow ? 4 : 8;
+	u->regs = *regs;
+	u->regs.word_size = is_narrow ? 4 : 8;
 	for (size_t i = 0; is_narrow && i < OP_REG_COUNT; i++)
 		r[i] &= UINT32_MAX;
 
 	const struct op_memory memory = { *stack, r[OP_REG_SP] };
-	struct walk w = { .space = space, .next = frames, .full = frames + max };
 	struct frame f = { r[OP_REG_IP], r[OP_REG_SP], r[OP_REG_FP], true };
-	enum op_stack_end end = is_narrow ? walk(unwinder, &w, &memory, &f, 4) :
-					    walk(unwinder, &w, &memory, &f, 8);
+	enum op_stack_end end = is_narrow ? walk(u, w, &memory, &f, 4) : walk(u, w, &memory, &f, 8);
 
-	if (end == OP_END_COPY && !is_narrow && w.rule->flags & OP_RULE_LINKED)
-		end = follow_links(unwinder, &w, &memory,
-				   find_link(&memory, regs->r[OP_REG_FP], f.fp));
-	if (w.next == frames)
-		*w.next++ = (struct op_unwound){ 0 };
-	*n = w.next - frames;
+	if (end == OP_END_COPY && !is_narrow && w->rule->flags & OP_RULE_LINKED)
+		return follow_links(u, w, &memory, find_link(&memory, regs->r[OP_REG_FP], f.fp));
 	return end;
+}
+
+enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
+			    const struct op_regs *regs, const struct op_stack_copy *stack,
+			    struct op_unwound *frames, uint32_t max, uint32_t *n)
+{
+	struct walk w = { .space = space, .next = frames, .full = frames + max };
+	enum op_stack_end end = walk_from_leaf(unwinder, &w, regs, stack);
+
+	*n = w.next - frames;
+	if (!*n)
+		frames[(*n)++] = (struct op_unwound){ 0 };
+	if (w.next != frames + 1 || end == OP_END_COMPLETE)
+		return end;
+
+	/* Wrong entries are those of hand-written leaves. A second try counts if it gets all the way. */
+	w.next = w.doubted = frames;
+	if (walk_from_leaf(unwinder, &w, regs, stack) != OP_END_COMPLETE)
+		return end;
+	*n = w.next - frames;
+	return OP_END_COMPLETE;
 }
