@@ -38,7 +38,7 @@ struct frame {
 struct walk {
 	const struct op_space *space;
 	struct op_unwound *next, *full;
-	const struct op_unwound *doubted; /* the frame whose entry is not to be believed, or NULL */
+	struct op_unwound *doubted; /* the frame whose entry is not to be believed, or NULL */
 	/* Of the last frame. */
 	struct op_mapping map;
 	uint32_t serial;

@@ -15,6 +15,7 @@ import gdb
 
 STACK_MAX = 256 << 10
 STEPS_PER_INTERRUPT = 8
+STEPS_TO_RETURN = 20000
 REGISTERS = {8: "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split(),
              4: "eax edx ecx ebx esi edi ebp esp".split() + [None] * 8 + ["eip"]}
 SETTINGS = ["debuginfod enabled off", "debug-file-directory /nonexistent", "auto-load off",
@@ -66,6 +67,19 @@ def describe(addresses, maps):
                          hex(address)) for address in addresses)
 
 
+def is_borne_out(ours, maps):
+    """gdb guesses where there is no unwind entry. The program's own returns settle who is right."""
+    for _ in range(STEPS_TO_RETURN):
+        if len(ours) < 2 or not gdb.selected_inferior().pid:
+            break
+        gdb.execute("stepi", to_string=True)
+        if gdb.newest_frame().pc() == ours[1] + 1:
+            ours = ours[1:]
+            if gdb_stack(maps)[1:] == ours[1:]:
+                return True
+    return False
+
+
 def compare(unwinder):
     tid = gdb.selected_thread().ptid[1]
     maps = list(mappings(tid))
@@ -75,10 +89,8 @@ def compare(unwinder):
         return "same"
     if end != "complete" and ours == theirs[:len(ours)]:
         verdict = "early"
-    elif theirs == ours[:len(theirs)]:
-        verdict = "further"
     else:
-        verdict = "wrong"
+        verdict = "better" if is_borne_out(ours, maps) else "wrong"
     print(f"{verdict} ({end}): {describe(ours, maps)}\n\tgdb: {describe(theirs, maps)}")
     return verdict
 
@@ -117,7 +129,7 @@ def main():
             if gdb.selected_inferior().pid:
                 counts.update(["stops", compare(unwinder)])
         gdb.execute("kill", to_string=True)
-    for name in ("stops", "early", "further", "wrong"):
+    for name in ("stops", "early", "better", "wrong"):
         print(name, counts[name])
 
 
