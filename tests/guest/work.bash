@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For tests that run tests/programs/driver/work.c, which is $WORK. Load "helpers" first.
+
+WORK=$BATS_FILE_TMPDIR/work
+
+# build_work [FLAG...]
+build_work() {
+	compile driver/work -g0 -o "$WORK" "$@"
+}
+
+# count_in FILE REGEX: the samples of the folded stacks that match the extended REGEX.
+count_in() {
+	REGEX=$2 awk '{ n = $NF; sub(/ [0-9]+$/, "") } $0 ~ ENVIRON["REGEX"] { sum += n }
+		END { print sum + 0 }' "$1"
+}
+
+# percent_in FILE PART WHOLE: of the samples that match WHOLE, which must be 100 or more.
+percent_in() {
+	local whole
+
+	whole=$(count_in "$1" "$3")
+	[ "$whole" -ge 100 ] || fail "only $whole samples match '$3'" || return
+	awk "BEGIN { printf \"%.2f\", 100 * $(count_in "$1" "$2") / $whole }"
+}
+
+# Shuts the daemon down, and leaves its profile in ./folded and its figures in ./stats.
+finish() {
+	opcontrol --shutdown
+	opreport --format=folded >folded
+	opreport --stats >stats
+}
+
+# figure NAME: from ./stats.
+figure() {
+	awk -v name="$1" '$1 == name { value = $2 } END { print value == "" ? 0 : value }' stats
+}
+
+# One life of the driver: loaded, used hard, its daemon killed, unloaded.
+hard_round() {
+	local storm daemon
+
+	modprobe oprofile
+	opcontrol --start --source=module "$@" >/dev/null
+	daemon=$(daemon_pid)
+	"$WORK" storm 40 3>&- &
+	storm=$!
+	set_cpu 1 0
+	set_cpu 1 1
+	kill -KILL "$daemon"
+	wait_for rmmod oprofile 2>/dev/null
+	wait $storm
+	wait_for ended "$daemon"
+	rm -r /var/lib/oprofile/samples
+}
+
+# The kilobytes that the kernel holds in ways that the driver could leak.
+kernel_memory() {
+	echo 3 >/proc/sys/vm/drop_caches
+	awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { sum += $2 } END { print sum }' /proc/meminfo
+}
+
+# Nothing of the driver's is left in the kernel. kmemleak's findings fail the whole run.
+assert_nothing_left() {
+	assert_lacks "$(</proc/vmallocinfo)" '[oprofile]'
+	assert_equal "$(</sys/kernel/debug/kprobes/list)" ''
+	if [ -e /sys/kernel/debug/kmemleak ]; then
+		# It reports only what is five seconds old, and what two scans agree on.
+		sleep 5
+		echo scan >/sys/kernel/debug/kmemleak
+		echo scan >/sys/kernel/debug/kmemleak
+		assert_equal "$(</sys/kernel/debug/kmemleak)" ''
+	fi
+}
