@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Checks of blocked time, for either source. Each takes operf's options, and needs ./waits.
+
+# total_of [OPREPORT_ARGUMENT...]
+total_of() {
+	opreport --format=folded "$@" | awk '{ n += $NF } END { print n + 0 }'
+}
+
+check_sleeps() {
+	local wall short long
+
+	operf --off-cpu "$@" ./waits sleep 10 >took
+	read -r wall short long <took
+	assert_near "$(share_of '^waits;_start;.*;main;nap_long;nap;.*;\[sleep\]$' event:OFF_CPU --focus='\[sleep\]')" 75 5
+	assert_near "$(share_of ';nap_short;' event:OFF_CPU --focus=nap_)" $((100 * short / (short + long))) 3
+	assert_near $((100 * $(total_of --wall --focus='^main$') / wall)) 100 5
+}
+
+check_rapid_switches() {
+	local wall quick slow
+
+	operf --off-cpu "${@:2}" taskset -c 0 ./waits pipe "$1" >took
+	read -r wall quick slow <took
+	assert_near $((100 * $(total_of --wall comm:waits) / wall)) 100 15
+	assert_at_least "$(share_of ';ask_slow;' event:OFF_CPU --focus=ask_)" $((100 * slow / (quick + slow) - 12))
+}

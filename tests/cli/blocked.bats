@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load blocked
+
+setup() {
+	common_setup
+	need_root
+	compile waits
+}
+
+@test "sleeps of 1:3 show as 1:3, and with CPU time make up the wall time" {
+	check_sleeps
+}
+
+@test "rapid switching leaves the totals true" {
+	check_rapid_switches 30000
+}
+
+@test "waiting for a CPU is kept apart from sleep" {
+	compile split
+	operf --off-cpu taskset -c 0 ./split 300 2
+	assert_at_least "$(share_of '\[runnable\]$' event:OFF_CPU --focus='^work$')" 99
+	assert_at_least "$(total_of event:OFF_CPU --focus='^work$')" 400000
+}
+
+@test "a wait that is still going on is in the dump" {
+	use_session --off-cpu --start
+	background sleep 1000
+	wait_for grep -q '^State:.S' "/proc/$!/status"
+	sleep 0.3
+	opcontrol --dump
+	assert_at_least "$(total_of --session-dir=session event:OFF_CPU comm:sleep)" 550000
+}
+
+@test "without permission to sample the kernel, it is refused with the cure" {
+	if [ "$(</proc/sys/kernel/perf_event_paranoid)" -le 1 ]; then
+		as_user operf --off-cpu true
+	else
+		refuses perf_event_paranoid as_user operf --off-cpu true
+	fi
+}

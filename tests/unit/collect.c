@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The collector, fed by a scripted source: the order of records, and the lives of tasks. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "daemon/budget.h"
+#include "daemon/collect.h"
+#include "libop/base/text.h"
+
+enum {
+	LANES = 3,
+	/* Above any real pid, so /proc knows nothing of them. */
+	PARENT = 1 << 23,
+	CHILD,
+	THREAD,
+	CODE = 0x400000,
+};
+
+static struct script {
+	struct op_source source;
+	OP_VEC(struct op_record) lanes[LANES];
+	size_t next[LANES];
+	uint64_t horizon;
+	struct op_queue queue;
+	struct op_collector collector;
+	struct op_buffer seen;
+} s;
+
+static struct op_error *fill(struct op_source *source, uint64_t *horizon)
+{
+	*horizon = op_min(*horizon, s.horizon);
+	s.horizon = UINT64_MAX;
+	return NULL;
+}
+
+static const struct op_record *peek(struct op_source *source, uint32_t lane)
+{
+	return s.next[lane] < s.lanes[lane].n ? &s.lanes[lane].v[s.next[lane]] : NULL;
+}
+
+static void pop(struct op_source *source, uint32_t lane)
+{
+	s.next[lane]++;
+}
+
+static int set_up(void **state)
+{
+	static const struct op_source_ops ops = { .fill = fill, .peek = peek, .pop = pop };
+
+	s = (struct script){ .source = { .ops = &ops, .n_lanes = LANES }, .horizon = UINT64_MAX };
+	assert_null(op_queue_init(&s.queue));
+	assert_null(op_collector_init(&s.collector, &s.source, &s.queue,
+				      &(struct op_source_config){ 0 }));
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	op_queue_deinit(&s.queue);
+	op_collector_deinit(&s.collector);
+	op_buffer_deinit(&s.seen);
+	for (int i = 0; i < LANES; i++)
+		op_vec_deinit(&s.lanes[i]);
+	return 0;
+}
+
+/* Times are in tens of microseconds. */
+static struct op_record *add(int lane, uint64_t time, enum op_record_type type, uint32_t tid)
+{
+	uint32_t tgid = tid == THREAD ? PARENT : tid;
+
+	assert_null(op_vec_push(&s.lanes[lane], (struct op_record){ .type = type,
+								    .time = time * 10000,
+								    .tgid = tgid,
+								    .tid = tid }));
+	return &s.lanes[lane].v[s.lanes[lane].n - 1];
+}
+
+static void map(int lane, uint64_t time, uint32_t tid, const char *path)
+{
+	add(lane, time, OP_RECORD_MAP, tid)->map = (struct op_map_desc){ .tgid = tid,
+									 .tid = tid,
+									 .start = CODE,
+									 .size = 4096,
+									 .inode = (uint64_t)path[1],
+									 .path = path };
+}
+
+static void run_program(int lane, uint64_t time, uint32_t tid, const char *path)
+{
+	add(lane, time, OP_RECORD_EXEC, tid)->comm = path + 1;
+	map(lane, time + 2, tid, path);
+}
+
+static void spawn(int lane, uint64_t time, uint32_t tid)
+{
+	struct op_record *record = add(lane, time, OP_RECORD_FORK, tid);
+
+	record->parent.tgid = record->parent.tid = PARENT;
+}
+
+static struct op_sample_record *sample(int lane, uint64_t time, enum op_record_type type,
+				       uint32_t tid)
+{
+	struct op_record *record = add(lane, time, type, tid);
+
+	record->sample = (struct op_sample_record){ .weight = 1, .ip = CODE };
+	return &record->sample;
+}
+
+static void lose(int lane, uint64_t time, enum op_stat stat)
+{
+	struct op_record *record = add(lane, time, OP_RECORD_LOST, 0);
+
+	record->lost.stat = stat;
+	record->lost.count = 1;
+}
+
+static const char *path_of(const struct op_image *image)
+{
+	return image ? op_image_path(image) : "?";
+}
+
+/* "comm:application:image " for each hit; for waits, "image:tag:count:time ". */
+static const char *hits(bool waits)
+{
+	const struct op_hit *hit;
+
+	assert_null(op_collect(&s.collector));
+	for (size_t at = 0; at < s.queue.open->size; at += op_hit_size(hit)) {
+		hit = (const void *)((const char *)s.queue.open->hits + at);
+
+		const char *leaf = hit->n_user ? path_of(op_hit_user(hit)->image) : "kernel";
+
+		if (waits)
+			op_put_format(&s.seen, "%s:%u:%u:%u ", leaf, hit->who.tag,
+				      (unsigned int)hit->count,
+				      (unsigned int)(hit->weight / 10000));
+		else
+			op_put_format(&s.seen, "%s:%s:%s ", hit->who.comm, path_of(hit->who.exe),
+				      leaf);
+	}
+	return op_buffer_text(&s.seen);
+}
+
+static void a_short_life_across_cpus_comes_out_right(void **state)
+{
+	run_program(2, 1, PARENT, "/sh");
+	spawn(2, 10, CHILD);
+	sample(0, 11, OP_RECORD_SAMPLE, CHILD);
+	run_program(1, 12, CHILD, "/ls");
+	sample(0, 13, OP_RECORD_SAMPLE, CHILD)->in_kernel = true;
+	sample(0, 15, OP_RECORD_SAMPLE, CHILD);
+	add(2, 16, OP_RECORD_EXIT, CHILD);
+	sample(1, 17, OP_RECORD_SAMPLE, CHILD)->in_kernel = true;
+	sample(0, 18, OP_RECORD_SAMPLE, PARENT);
+	assert_string_equal(hits(false),
+			    "sh:/sh:/sh ls:/ls:kernel ls:/ls:/ls ls:/ls:kernel sh:/sh:/sh ");
+}
+
+static void a_pid_that_is_used_again_inherits_nothing(void **state)
+{
+	run_program(0, 1, PARENT, "/sh");
+	spawn(0, 10, CHILD);
+	run_program(0, 11, CHILD, "/ls");
+	add(0, 20, OP_RECORD_EXIT, CHILD);
+	spawn(1, 21, CHILD);
+	sample(2, 22, OP_RECORD_SAMPLE, CHILD);
+	assert_string_equal(hits(false), "sh:/sh:/sh ");
+}
+
+static void threads_share_mappings_and_outlive_their_leader(void **state)
+{
+	run_program(0, 1, PARENT, "/sh");
+	spawn(0, 10, THREAD);
+	add(1, 11, OP_RECORD_RENAME, THREAD)->comm = "worker";
+	map(0, 12, PARENT, "/lib");
+	sample(1, 13, OP_RECORD_SAMPLE, PARENT);
+	add(0, 14, OP_RECORD_EXIT, PARENT);
+	assert_string_equal(hits(false), "sh:/sh:/lib ");
+	op_buffer_cut(&s.seen, 0);
+	sample(1, 15, OP_RECORD_SAMPLE, THREAD);
+	assert_string_equal(hits(false), "sh:/sh:/lib worker:/sh:/lib ");
+}
+
+static void after_lost_notes_old_mappings_are_not_believed(void **state)
+{
+	run_program(0, 1, PARENT, "/sh");
+	sample(1, 5, OP_RECORD_SAMPLE, PARENT);
+	lose(0, 6, OP_STAT_NOTES_LOST);
+	sample(1, 7, OP_RECORD_SAMPLE, PARENT);
+	assert_string_equal(hits(false), "sh:/sh:/sh sh:/sh:? ");
+	assert_int_equal(s.queue.open->stats.n[OP_STAT_NOTES_LOST], 1);
+}
+
+static struct op_error *note_time(void *data, const struct op_record *record)
+{
+	op_put_format(&s.seen, "%u ", (unsigned int)(record->time / 10000));
+	return NULL;
+}
+
+static void records_past_the_horizon_wait(void **state)
+{
+	op_cleanup(op_merge_deinit) struct op_merger merger = { 0 };
+	uint64_t horizon = UINT64_MAX;
+
+	for (int i = 0; i < 9; i++)
+		add(i * i % LANES, (uint64_t)i, OP_RECORD_EXIT, CHILD);
+	s.horizon = 40000;
+	assert_null(op_merge_pass(&merger, &s.source, &horizon, note_time, NULL));
+	assert_string_equal(s.seen.data, "0 1 2 3 4 ");
+	add(2, 5, OP_RECORD_EXIT, CHILD);
+	horizon = UINT64_MAX;
+	assert_null(op_merge_pass(&merger, &s.source, &horizon, note_time, NULL));
+	assert_string_equal(s.seen.data, "0 1 2 3 4 5 5 6 7 8 ");
+}
+
+static void a_full_queue_counts_what_it_drops(void **state)
+{
+	enum {
+		N = 250000
+	};
+	uint64_t kept = 0;
+
+	run_program(0, 1, PARENT, "/sh");
+	for (int i = 0; i < N; i++)
+		sample(0, 5, OP_RECORD_SAMPLE, PARENT);
+	assert_null(op_collect(&s.collector));
+	for (const struct op_batch *batch = s.queue.first; batch; batch = batch->next)
+		kept += batch->size / op_hit_size_for(0, 1);
+	kept += s.queue.open->size / op_hit_size_for(0, 1);
+	assert_in_range(kept, N / 2, N - 1);
+	assert_int_equal(kept + s.queue.open->stats.n[OP_STAT_LOST_BACKLOG], N);
+}
+
+static void wait_for(uint64_t from, uint64_t length, bool stack, bool runnable)
+{
+	if (stack)
+		sample(0, from, OP_RECORD_SWITCH_OUT, PARENT);
+	*sample(1, from, OP_RECORD_SWITCH_OUT, PARENT) =
+		(struct op_sample_record){ .in_kernel = true, .runnable = runnable };
+	add(2, from + length, OP_RECORD_SWITCH_IN, PARENT);
+}
+
+static void a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itself(void **state)
+{
+	run_program(0, 1, PARENT, "/sh");
+	wait_for(10, 3, false, false);
+	wait_for(20, 3, false, false);
+	wait_for(30, 5, true, true);
+	wait_for(40, 1000, true, false);
+	wait_for(2000, 700, false, false);
+	wait_for(3000, 3, true, false);
+	assert_string_equal(hits(true), "/sh:1:1:5 /sh:0:1:1000 ?:0:1:700 /sh:0:3:9 ");
+}
+
+static void the_budget_slows_down_and_recovers(void **state)
+{
+	struct op_budget budget;
+	uint64_t now = OP_NS_PER_S, cpu_ns = 0;
+
+	op_budget_init(&budget, 5000, 2);
+	/* At the full rate the daemon would take 10% of a CPU, where it may have 1%. */
+	for (int i = 0; i < 6; i++, now += OP_NS_PER_S)
+		cpu_ns += OP_NS_PER_S / 10 / op_budget_check(&budget, now, cpu_ns);
+	assert_in_range(budget.divisor, 10, 20);
+	for (int i = 0; i < 6; i++, now += OP_NS_PER_S)
+		cpu_ns += OP_NS_PER_S / 250 / op_budget_check(&budget, now, cpu_ns);
+	assert_int_equal(budget.divisor, 1);
+}
+
+#define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCRIPTED(a_short_life_across_cpus_comes_out_right),
+		SCRIPTED(a_pid_that_is_used_again_inherits_nothing),
+		SCRIPTED(threads_share_mappings_and_outlive_their_leader),
+		SCRIPTED(after_lost_notes_old_mappings_are_not_believed),
+		SCRIPTED(records_past_the_horizon_wait),
+		SCRIPTED(a_full_queue_counts_what_it_drops),
+		SCRIPTED(a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itself),
+		cmocka_unit_test(the_budget_slows_down_and_recovers),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
