@@ -2,6 +2,7 @@
 /* The collector, fed by a scripted source: the order of records, and the lives of tasks. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What a daemon that is left on meets: blocked time, a full disk, a moving clock, a budget.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load ../cli/blocked
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" && compile split && compile waits
+}
+
+setup() {
+	common_setup
+	cp "$BATS_FILE_TMPDIR"/{split,waits} .
+}
+
+check_full_disk() {
+	mkdir small
+	mount -t tmpfs -o size=2M,mode=755 tmpfs small
+	opcontrol --session-dir="$PWD/small/s" --frequency=250 --start
+	./split 300
+	opcontrol --dump
+	kept=$(stat_of samples --session-dir=small/s comm:split)
+	run ! dd if=/dev/zero of=small/filler bs=4096
+	cp split other
+	./other 300
+	refuses 'No space left' opcontrol --dump
+	assert_equal "$(stat_of samples --session-dir=small/s comm:split)" "$kept"
+	rm small/filler
+	./other 300
+	opcontrol --shutdown
+	assert_at_least "$(stat_of lost_disk --session-dir=small/s)" 50
+	assert_at_least "$(share_of '^other;_start;.*;work;' --session-dir=small/s comm:other)" 70
+	run --separate-stderr opreport --session-dir=small/s
+	assert_lacks "$stderr" damaged
+	umount small
+}
+
+check_budget() {
+	opcontrol --frequency=1000 --max-overhead=0.3 --start
+	./split 4000
+	opcontrol --shutdown
+	assert_at_least "$(stat_of rate_changes)" 1
+	assert_between "$(stat_of samples comm:split)" 1 3000
+	assert_near "$(total_of comm:split)" 4000 1000
+}
+
+@test "module: blocked time has its stacks, and true totals" {
+	use_source module
+	check_sleeps --frequency=250
+	check_rapid_switches 2000 --frequency=250
+}
+
+@test "perf: blocked time has its stacks, and true totals" {
+	check_sleeps --frequency=250
+}
+
+@test "module: a full disk costs only what came meanwhile, and that is counted" {
+	use_source module
+	check_full_disk
+}
+
+@test "perf: a full disk costs only what came meanwhile, and that is counted" {
+	check_full_disk
+}
+
+@test "module: the budget lowers the rate, and weights make up for it" {
+	use_source module
+	check_budget
+}
+
+@test "perf: the budget lowers the rate, and weights make up for it" {
+	check_budget
+}
+
+@test "a step of the clock starts a segment, and each sample keeps its own time" {
+	cp split later
+	now=$(date +%s)
+	opcontrol --frequency=250 --start
+	./split 200
+	opcontrol --dump
+	date -s "@$((now - 86400))"
+	./later 200
+	opcontrol --shutdown
+	date -s "@$((now + SECONDS))"
+	between=$(date -Is -d "@$((now - 3600))")
+	assert_equal "$(share_of '^later;' "since:$between")" 0.00
+	assert_equal "$(share_of '^split;' "until:$between")" 0.00
+	assert_at_least "$(stat_of samples comm:later "until:$between")" 30
+	assert_at_least "$(stat_of samples comm:split "since:$between")" 30
+}

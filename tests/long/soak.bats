@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+load ../cli/helpers
+
+# The daemon's memory in KB, without its rings, and its descriptors.
+usage() {
+	echo "$(awk '/^[0-9a-f]+-/ { ring = /perf_event/ } /^Rss:/ && !ring { kb += $2 } END { print kb }' \
+		"/proc/$1/smaps") $(find "/proc/$1/fd" -mindepth 1 | wc -l)"
+}
+
+# peak COLUMN FIRST_LINE LAST_LINE
+peak() {
+	sed -n "$2,$3p" readings | cut -d' ' -f"$1" | sort -n | tail -n 1
+}
+
+@test "memory and descriptors stay flat over 200,000 processes from 5,000 binaries" {
+	local seconds=${OPROF_SOAK_SECONDS:-900}
+
+	echo 'int main(void) { for (volatile int i = 0; i < 500000; i++); }' >tiny.c
+	gcc -O2 -Wl,--build-id=0x0123456789abcdef -o tiny tiny.c
+	mkdir bin
+	python3 - <<-'END'
+		import os
+		program = open("tiny", "rb").read()
+		for n in range(5000):
+		    with open(os.open(f"bin/{n}", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as copy:
+		        copy.write(program.replace(bytes.fromhex("0123456789abcdef"), n.to_bytes(8, "big")))
+	END
+	use_session --segment-time=5s --commit-interval=1s --max-size=100M --start
+	background sh -c 'while :; do for program in bin/*; do "$program"; done; echo >>rounds; done'
+	for ((i = 0; i < seconds / 3; i++)); do
+		sleep 3
+		usage "$(<session/lock)" >>readings
+	done
+	kill $!
+	opcontrol --shutdown
+	echo "# $(($(wc -l <rounds) * 5000)) processes; peaks in KB: $(peak 1 1 $((i / 2))), then" \
+		"$(peak 1 $((i / 2)) $i); descriptors: $(peak 2 1 $((i / 2))), then $(peak 2 $((i / 2)) $i)" >&3
+	assert_at_least $(($(wc -l <rounds) * 5000)) $((seconds * 200000 / 900))
+	assert_between "$(peak 1 1 $i)" 1 62500
+	assert_between "$(peak 1 $((i / 2)) $i)" 1 $(($(peak 1 1 $((i / 2))) * 5 / 4))
+	assert_between "$(peak 2 $((i / 2)) $i)" 1 $(($(peak 2 1 $((i / 2))) * 5 / 4))
+	assert_equal "$(stat_of lost --session-dir=session)" 0
+	assert_at_least "$(share_of '^[^;]*;[^[]' --session-dir=session)" 99
+}
