@@ -227,6 +227,8 @@ static void lay_out_module(struct op_elf *elf)
 	op_vec_each(s, &elf->sections) {
 		if (!op_elf_is_code(s) || op_starts_with(s->name, ".init")) {
 			s->flags &= ~(uint64_t)SHF_EXECINSTR;
+			/* Out of the way of the code, but debug sections refer to each other from 0. */
+			s->vaddr = s->flags & SHF_ALLOC ? 1ULL << 40 : 0;
 			continue;
 		}
 		s->vaddr = s->align ? (end + s->align - 1) / s->align * s->align : end;
@@ -326,6 +328,12 @@ const GElf_Phdr *op_elf_segment(const struct op_elf *elf, uint32_t type)
 
 struct op_span op_elf_span_at(const struct op_elf *elf, uint64_t vaddr)
 {
+	op_vec_each(s, &elf->sections) {
+		uint64_t skip = vaddr - s->vaddr;
+
+		if (elf->type == ET_REL && op_elf_is_code(s) && skip < s->span.size)
+			return (struct op_span){ s->span.offset + skip, s->span.size - skip };
+	}
 	op_vec_each(p, &elf->segments) {
 		uint64_t skip = vaddr - p->p_vaddr;
 

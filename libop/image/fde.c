@@ -263,19 +263,46 @@ static const struct row *search_table(struct section *s, int64_t key)
 	return search_rows(s->block, s->block_rows, key);
 }
 
-static bool find_in(struct section *s, uint64_t vaddr, struct op_fde *out)
+static const struct row *find_row(struct section *s, uint64_t vaddr)
 {
 	int64_t key = (int64_t)(vaddr - s->start_base);
-	uint64_t next;
 
 	if (!s->block_starts && !s->indexed)
 		make_index(s);
+	return s->indexed ? search_rows(s->index.v, s->index.n, key) : search_table(s, key);
+}
 
-	const struct row *row =
-		s->indexed ? search_rows(s->index.v, s->index.n, key) : search_table(s, key);
+static bool find_in(struct section *s, uint64_t vaddr, struct op_fde *out)
+{
+	const struct row *row = find_row(s, vaddr);
+	uint64_t next;
 
 	return row && read_fde(s, s->entry_base + row->entry, FIRST_READ, out, &next) &&
 	       vaddr - out->start < out->size;
+}
+
+/* Keeps the bounds between the entries on either side of @vaddr. */
+static void narrow_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, uint64_t *end)
+{
+	const struct row *row = find_row(s, vaddr);
+	size_t after = 0;
+	struct row next;
+	struct op_fde fde;
+	uint64_t ignored;
+
+	if (row && read_fde(s, s->entry_base + row->entry, FIRST_READ, &fde, &ignored) &&
+	    fde.start + fde.size <= vaddr)
+		*start = op_max(*start, fde.start + fde.size);
+	if (row)
+		after = 1 + (s->indexed ? (size_t)(row - s->index.v) :
+					  s->block_number * BLOCK_ROWS + (size_t)(row - s->block));
+	if (s->indexed && after < s->index.n)
+		next = s->index.v[after];
+	else if (op_extent_read(&s->table, after * sizeof(next), &next, sizeof(next)) <
+		 sizeof(next))
+		return;
+	if (s->start_base + next.start > vaddr)
+		*end = op_min(*end, s->start_base + next.start);
 }
 
 /* Goes by the program headers, which a file keeps even when it has lost its sections. */
@@ -360,6 +387,19 @@ bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out)
 		if (fdes->sections[i] && find_in(fdes->sections[i], vaddr, out))
 			return true;
 	return false;
+}
+
+bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint64_t *end)
+{
+	struct op_fde fde;
+	bool covered = op_fdes_find(fdes, vaddr, &fde);
+
+	*start = covered ? fde.start : 0;
+	*end = covered ? fde.start + fde.size : UINT64_MAX;
+	for (size_t i = 0; fdes && !covered && i < OP_ARRAY_SIZE(fdes->sections); i++)
+		if (fdes->sections[i])
+			narrow_to_gap(fdes->sections[i], vaddr, start, end);
+	return covered;
 }
 
 size_t op_fdes_bytes(const struct op_fdes *fdes)

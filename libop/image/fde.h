@@ -29,6 +29,8 @@ enum {
 struct op_fdes *op_fdes_open(Elf *elf, struct op_file_reader file);
 void op_fdes_close(struct op_fdes *fdes);
 bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out);
+/* The bounds of the entry that covers @vaddr; if none does, false and those of the gap. */
+bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint64_t *end);
 /* The memory held now. */
 size_t op_fdes_bytes(const struct op_fdes *fdes);
 

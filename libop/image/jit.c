@@ -9,6 +9,7 @@
 #include "libop/image/base.h"
 #include "libop/image/elf.h"
 #include "libop/image/jitfile.h"
+#include "libop/image/paths.h"
 #include "libop/image/reach.h"
 #include "libop/image/task.h"
 
@@ -171,11 +172,7 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 
 static void complain(struct jit *jit, const char *path, struct op_error *why)
 {
-	op_auto_buffer struct op_buffer shown = { 0 };
-
-	op_put_printable(&shown, path, NULL);
-	why = op_error_wrap(why, "cannot use %s", op_buffer_text(&shown));
-	op_warn(jit->warned ? NULL : jit->jits->notices, why);
+	op_warn_of_file(jit->warned ? NULL : jit->jits->notices, "cannot use", path, why);
 	jit->warned = true;
 }
 

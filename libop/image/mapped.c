@@ -3,7 +3,7 @@
 #include "libop/image/mapped.h"
 
 #include "libop/base/text.h"
-#include "libop/image/elf.h"
+#include "libop/image/paths.h"
 #include "libop/image/reach.h"
 
 static const struct op_image_ops mapped_ops;
@@ -101,17 +101,12 @@ void op_mapped_blame(struct op_mapped *mapped, const char *why)
 
 void op_mapped_complain(struct op_mapped *mapped, struct op_error *why, bool remember)
 {
-	op_auto_buffer struct op_buffer path = { 0 };
+	bool warned = atomic_exchange(&mapped->warned, true);
 
 	if (remember && !mapped->problem)
 		op_mapped_blame(mapped, why->message);
-	if (atomic_exchange(&mapped->warned, true)) {
-		op_error_destroy(why);
-		return;
-	}
-	op_put_printable(&path, mapped->path, NULL);
-	op_warn(&mapped->images->notices,
-		op_error_wrap(why, "cannot read the names in %s", op_buffer_text(&path)));
+	op_warn_of_file(warned ? NULL : &mapped->images->notices, "cannot read the names in",
+			mapped->path, why);
 }
 
 /* At once, since the file may be written over before the counting thread gets to it. */

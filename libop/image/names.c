@@ -28,6 +28,27 @@ static struct op_error *read_embedded(struct op_names *names, const struct op_el
 	return op_symbols_read_table(&names->symbols, embedded, &table);
 }
 
+static size_t read_binary(void *data, uint64_t offset, void *to, size_t size)
+{
+	const struct op_elf *binary = data;
+	ssize_t got = pread(binary->fd, to, size, (off_t)offset);
+
+	return got > 0 ? (size_t)got : 0;
+}
+
+/* The tables that are searched where they lie. */
+static void open_runtime_tables(struct op_symbols *symbols, const struct op_elf *binary)
+{
+	struct op_file_reader file = { read_binary, (void *)binary };
+	Elf *handle = binary->type == ET_REL ? NULL : op_elf_begin(binary->fd);
+
+	if (!handle)
+		return;
+	symbols->fdes = op_fdes_open(handle, file);
+	symbols->go = op_pclntab_open(handle, file);
+	elf_end(handle);
+}
+
 struct reading {
 	struct op_symbols *symbols;
 	size_t kept;
@@ -82,10 +103,9 @@ struct op_error *op_names_init(struct op_names *names, const struct op_name_sour
 			struct op_error *err = read_embedded(names, binary);
 
 			settle(&reading, err ? op_error_wrap(err, "its MiniDebugInfo") : NULL);
-			settle(&reading, op_symbols_read_go(symbols, binary));
 		}
 		settle(&reading, op_symbols_read_stubs(symbols, binary));
-		op_frames_init(&symbols->frames, binary);
+		open_runtime_tables(symbols, binary);
 	}
 	op_symbols_sort(symbols);
 	return reading.first;

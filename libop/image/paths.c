@@ -24,6 +24,15 @@ bool op_read_debug_link(const struct op_elf *elf, struct op_debug_link *link)
 	return !r.failed && *link->name;
 }
 
+void op_warn_of_file(const struct op_notices *notices, const char *what, const char *path,
+		     struct op_error *why)
+{
+	op_auto_buffer struct op_buffer shown = { 0 };
+
+	op_put_printable(&shown, path ?: "", NULL);
+	op_warn(notices, op_error_wrap(why, "%s %s", what, op_buffer_text(&shown)));
+}
+
 bool op_try_path(op_path_fn try, void *data, const char *fmt, ...)
 {
 	char path[PATH_MAX];

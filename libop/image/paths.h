@@ -18,6 +18,10 @@ struct op_debug_link {
 
 bool op_read_debug_link(const struct op_elf *elf, struct op_debug_link *link);
 
+/* Consumes @why, and warns "WHAT PATH: why". */
+void op_warn_of_file(const struct op_notices *notices, const char *what, const char *path,
+		     struct op_error *why);
+
 /* Offers one path; false if it is too long. */
 bool op_try_path(op_path_fn try, void *data, const char *fmt, ...) op_printf(3, 4);
 /* In the build-ID tree under @top. */

@@ -151,6 +151,14 @@ static bool describe(struct op_pclntab *t, uint64_t place, struct op_go_function
 	return !r.failed && *t->name;
 }
 
+bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end)
+{
+	uint64_t ignored;
+
+	return table && read_row(table, 0, start, &ignored) &&
+	       read_row(table, table->count, end, &ignored);
+}
+
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out)
 {
 	uint64_t low = 0, start, end, place, ignored;

@@ -25,6 +25,8 @@ struct op_go_function {
 /* @elf is not used afterwards; @file is. NULL, which the rest accept, if there is no table. */
 struct op_pclntab *op_pclntab_open(Elf *elf, struct op_file_reader file);
 void op_pclntab_close(struct op_pclntab *table);
+/* Of all its functions together. */
+bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end);
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out);
 /* The bytes between the stack pointer and the return address at @vaddr. */
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,

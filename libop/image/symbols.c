@@ -28,13 +28,13 @@ void op_symbols_deinit(struct op_symbols *symbols)
 		free(symbols->tables[i].loaded);
 	symbols->n_tables = 0;
 	op_vec_deinit(&symbols->all);
-	op_frames_deinit(&symbols->frames);
+	op_pclntab_close(op_take(symbols->go));
+	op_fdes_close(op_take(symbols->fdes));
 }
 
 size_t op_symbols_bytes(const struct op_symbols *symbols)
 {
-	return symbols->all.n * op_vec_stride(&symbols->all) +
-	       symbols->frames.own.n * op_vec_stride(&symbols->frames.own);
+	return symbols->all.n * op_vec_stride(&symbols->all) + op_fdes_bytes(symbols->fdes);
 }
 
 struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
@@ -281,35 +281,50 @@ static const struct op_symbol *find_sized(const struct op_symbols *symbols, size
 	return found;
 }
 
+static bool vaddr_of(const struct op_symbols *symbols, uint64_t offset, uint64_t *vaddr)
+{
+	for (const struct op_load *l = symbols->loads; l < symbols->loads + symbols->n_loads; l++) {
+		*vaddr = offset - l->offset + l->vaddr;
+		if (offset - l->offset < l->size)
+			return true;
+	}
+	return false;
+}
+
+/* Keeps the bounds within these link-time ones; @vaddr is the place itself. */
+static void narrow(struct around *a, uint64_t vaddr, uint64_t start, uint64_t end)
+{
+	a->start = a->at - op_min(a->at - a->start, vaddr - start);
+	a->end = a->at + op_min(a->end - a->at, end - vaddr);
+}
+
+static bool find_go(const struct op_symbols *symbols, uint64_t vaddr, struct around *a,
+		    struct op_buffer *name)
+{
+	struct op_go_function function;
+
+	if (!op_pclntab_find(symbols->go, vaddr, &function))
+		return false;
+	narrow(a, vaddr, function.start, function.start + function.size);
+	op_buffer_cut(name, 0);
+	op_put_text(name, function.name);
+	return !name->failed;
+}
+
 /*
  * With no sized symbol, unwind entries say where functions begin and end, and a label names only
  * the function that it is in. @label is NULL if there is none.
  */
-static bool find_unsized(const struct op_symbols *symbols, size_t n, struct around *a,
-			 const struct op_symbol **label)
+static bool find_unsized(const struct op_symbols *symbols, size_t n, uint64_t vaddr,
+			 struct around *a, const struct op_symbol **label)
 {
 	const struct op_symbol *last = n ? &symbols->all.v[n - 1] : NULL;
-	const struct op_load *load = symbols->loads;
-	uint64_t offset = symbols->base + a->at, next;
-	struct op_frame_bounds frame;
+	uint64_t start, end;
+	bool covered = op_fdes_bounds(symbols->fdes, vaddr, &start, &end);
 
-	while (load < symbols->loads + symbols->n_loads && offset - load->offset >= load->size)
-		load++;
-	if (load == symbols->loads + symbols->n_loads)
-		return false;
-
-	uint64_t vaddr = offset - load->offset + load->vaddr;
-
-	op_frames_find(&symbols->frames, vaddr, &frame, &next);
-
-	bool covered = vaddr < frame.end;
-	uint64_t back = vaddr - (covered ? frame.start : frame.end);
-
-	a->start = op_max(a->start, a->at - op_min(back, a->at));
+	narrow(a, vaddr, start, end);
 	if (n < symbols->all.n)
 		a->end = op_min(a->end, (uint64_t)symbols->all.v[n].start);
-	a->end = a->at +
-		 op_min(a->end - a->at, (covered && frame.end < next ? frame.end : next) - vaddr);
 	*label = NULL;
 	if (!last || last->kind != OP_SYMBOL_LABEL || last->start < a->start)
 		return covered;
@@ -326,19 +341,35 @@ static bool find_unsized(const struct op_symbols *symbols, size_t n, struct arou
 	return true;
 }
 
+bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset)
+{
+	uint64_t at = *offset - op_min(*offset, symbols->base), next = UINT64_MAX, start, end;
+	size_t n = at ? count_up_to(symbols, at - 1) : 0;
+	uint32_t go;
+
+	if (n < symbols->all.n)
+		next = symbols->all.v[n].start;
+	if (op_pclntab_bounds(symbols->go, &start, &end) && op_symbols_place(symbols, start, &go) &&
+	    at < go + op_min(end - start, (uint64_t)UINT32_MAX) && next > go)
+		next = op_max(at, (uint64_t)go);
+	*offset = symbols->base + next;
+	return next != UINT64_MAX;
+}
+
 bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct op_buffer *name,
 		     struct op_function *out)
 {
 	struct around a = { .at = offset - symbols->base, .end = UINT64_MAX };
+	uint64_t vaddr;
 
-	if (offset < symbols->base)
+	if (!vaddr_of(symbols, offset, &vaddr))
 		return false;
 
 	size_t n = count_up_to(symbols, a.at);
 	const struct op_symbol *found = find_sized(symbols, n, &a);
-	bool named = false;
+	bool named = !found && find_go(symbols, vaddr, &a, name);
 
-	if (!found && !find_unsized(symbols, n, &a, &found))
+	if (!found && !named && !find_unsized(symbols, n, vaddr, &a, &found))
 		return false;
 	if (found && found->kind >= OP_SYMBOL_STUB) {
 		named = op_symbols_name(symbols, found, name);

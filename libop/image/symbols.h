@@ -7,7 +7,9 @@
 #define OP_IMAGE_SYMBOLS_H
 
 #include "libop/base/buffer.h"
-#include "libop/image/frames.h"
+#include "libop/image/elf.h"
+#include "libop/image/fde.h"
+#include "libop/image/pclntab.h"
 
 enum {
 	OP_NAME_TABLES_MAX = 8,
@@ -45,7 +47,9 @@ struct op_symbols {
 	size_t n_loads;
 	struct op_name_table tables[OP_NAME_TABLES_MAX];
 	unsigned int n_tables;
-	struct op_frames frames;
+	/* For what no symbol covers; either may be NULL. */
+	struct op_pclntab *go;
+	struct op_fdes *fdes;
 };
 
 /* @limit is the most symbols to take. */
@@ -68,6 +72,8 @@ void op_symbols_sort(struct op_symbols *symbols);
 /* As op_image_function(). The name is kept in @name. */
 bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct op_buffer *name,
 		     struct op_function *out);
+/* Moves @offset up to the next place where a named function may start; false at the end. */
+bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset);
 /* Replaces the contents of @name; false if the symbol has none. */
 bool op_symbols_name(const struct op_symbols *symbols, const struct op_symbol *symbol,
 		     struct op_buffer *name);

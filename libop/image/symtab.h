@@ -19,7 +19,5 @@ struct op_error *op_symbols_read_table(struct op_symbols *symbols, const struct 
 				       const struct op_symtab *table);
 /* The stubs through which @elf calls other images. */
 struct op_error *op_symbols_read_stubs(struct op_symbols *symbols, const struct op_elf *elf);
-/* The table that the Go runtime keeps for its own tracebacks, if there is one. */
-struct op_error *op_symbols_read_go(struct op_symbols *symbols, const struct op_elf *elf);
 
 #endif
