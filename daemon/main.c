@@ -3,6 +3,7 @@
 #include "daemon/daemon.h"
 #include "daemon/options.h"
 #include "daemon/process.h"
+#include "libop/control/golang.h"
 #include "libop/control/packet.h"
 #include "utils/cli.h"
 
@@ -38,5 +39,6 @@ int main(int argc, const char **argv)
 
 	if (!err && !done && ready < 0 && !op_is_service())
 		err = op_detach(&op_cli_notices, &ready, &done);
+	settings.go_stacks |= settings.pid && op_is_go_process(settings.pid);
 	return err || done ? op_cli_status(err) : serve(&settings, ready);
 }

@@ -32,12 +32,22 @@ static void take_task_and_time(struct cursor *c, struct op_record *record)
 static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *out)
 {
 	struct op_sample_record *sample = &out->record.sample;
+	uint32_t all = 0;
+	bool is_user = false;
 
 	for (uint64_t n = take(c); n; n--) {
 		uint64_t address = take(c);
 
-		if (address < PERF_CONTEXT_MAX && sample->n_kernel < OP_PERF_CHAIN_MAX)
-			out->chain[sample->n_kernel++] = address;
+		is_user |= address == PERF_CONTEXT_USER;
+		if (address < PERF_CONTEXT_MAX && all < OP_PERF_CHAIN_MAX) {
+			out->chain[all++] = address;
+			sample->n_kernel += !is_user;
+		}
+	}
+	/* The user part begins with the leaf. */
+	if (all > sample->n_kernel) {
+		sample->stack.links = out->chain + sample->n_kernel + 1;
+		sample->stack.n_links = all - sample->n_kernel - 1;
 	}
 	sample->kernel_chain = out->chain;
 	sample->kernel_cut = sample->in_kernel && sample->n_kernel >= max;

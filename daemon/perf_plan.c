@@ -36,7 +36,7 @@ void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settin
 	uint32_t size = settings->stack_size ?: OP_PERF_STACK_MAX;
 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_user = !settings->go_stacks;
 	attr->sample_max_stack = (uint16_t)plan->chain_max;
 	attr->sample_regs_user = OP_PERF_REGS_MASK;
 	attr->sample_stack_user = op_min(size, (uint32_t)OP_PERF_STACK_MAX) & ~7U;

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "libop/base/text.h"
+#include "libop/control/golang.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/paths.h"
@@ -138,6 +139,7 @@ static struct op_error *record(struct operf *o, struct op_target *target)
 	if (o->command) {
 		s->pid = (uint32_t)target->pid;
 		s->on_exec = true;
+		s->go_stacks |= op_is_go_command(*o->command);
 	}
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &link, &daemon));
 

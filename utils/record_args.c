@@ -44,13 +44,13 @@ struct poptOption op_record_separate(char letter)
 struct poptOption op_record_options(void)
 {
 	static const enum op_key keys[] = {
-		OP_KEY_CGROUP,		OP_KEY_FREQUENCY,	OP_KEY_SOURCE,
-		OP_KEY_STACK_SIZE,	OP_KEY_OFF_CPU,		OP_KEY_PROBES,
-		OP_KEY_PROBE_APP,	OP_KEY_PROBE_COUNT,	OP_KEY_PROBE_STACKS,
-		OP_KEY_RETAIN,		OP_KEY_MAX_SIZE,	OP_KEY_MAX_OVERHEAD,
-		OP_KEY_SEGMENT_TIME,	OP_KEY_COMMIT_INTERVAL, OP_KEY_BUFFER_SIZE,
-		OP_KEY_CPU_BUFFER_SIZE, OP_KEY_WATERSHED,	OP_KEY_NOTE_SIZE,
-		OP_KEY_KERNEL_RANGE,
+		OP_KEY_CGROUP,	     OP_KEY_FREQUENCY,	     OP_KEY_SOURCE,
+		OP_KEY_STACK_SIZE,   OP_KEY_GO_STACKS,	     OP_KEY_OFF_CPU,
+		OP_KEY_PROBES,	     OP_KEY_PROBE_APP,	     OP_KEY_PROBE_COUNT,
+		OP_KEY_PROBE_STACKS, OP_KEY_RETAIN,	     OP_KEY_MAX_SIZE,
+		OP_KEY_MAX_OVERHEAD, OP_KEY_SEGMENT_TIME,    OP_KEY_COMMIT_INTERVAL,
+		OP_KEY_BUFFER_SIZE,  OP_KEY_CPU_BUFFER_SIZE, OP_KEY_WATERSHED,
+		OP_KEY_NOTE_SIZE,    OP_KEY_KERNEL_RANGE,
 	};
 	static const struct poptOption others[] = {
 		{ "probe-file", 0, POPT_ARG_STRING, NULL, PROBE_FILE,
@@ -58,6 +58,7 @@ struct poptOption op_record_options(void)
 		{ "no-callgraph", 0, 0, NULL, CLEAR + OP_KEY_DEPTH, "record no stacks", NULL },
 		{ "no-vmlinux", 0, 0, NULL, CLEAR + OP_KEY_VMLINUX,
 		  "use no kernel file; kernel functions are named all the same", NULL },
+		{ "no-go-stacks", 0, 0, NULL, CLEAR + OP_KEY_GO_STACKS, "undo --go-stacks", NULL },
 		{ "no-off-cpu", 0, 0, NULL, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu", NULL },
 		{ "no-probe-count", 0, 0, NULL, CLEAR + OP_KEY_PROBE_COUNT, "undo --probe-count",
 		  NULL },

@@ -42,6 +42,7 @@ struct op_settings {
 	char *kernel_range;
 	uint64_t buffer_size, buffer_watershed, cpu_buffer_size, note_size; /* in entries */
 	uint32_t stack_size; /* bytes of user stack that a sample may copy */
+	bool go_stacks; /* have the kernel follow frame pointers as well */
 
 	uint64_t retain_s, max_bytes; /* 0 for no limit */
 	uint32_t max_overhead_ppm; /* of the whole machine's CPU time; 0 for no limit */

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether what is about to be profiled is a Go program, whose stacks need --go-stacks. */
+#ifndef OP_CONTROL_GOLANG_H
+#define OP_CONTROL_GOLANG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* @name is looked for as execvp() would. */
+bool op_is_go_command(const char *name);
+bool op_is_go_process(uint32_t pid);
+
+#endif
