@@ -107,6 +107,8 @@ static struct op_error *open_session(struct op_daemon *d, bool system_wide)
 				  d->settings->transient ? OP_OPERF_LOG_NAME : OP_LOG_NAME));
 	if (fchdir(d->session.dir) < 0)
 		return op_error_os(errno, NULL, "cannot enter %s", d->session.path);
+	if (!d->settings->transient)
+		op_session_publish(&d->session, d->settings);
 	return op_server_listen(&d->server, &d->session);
 }
 

@@ -2,8 +2,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
+#include "libop/control/session.h"
 #include "libop/driver/driver.h"
 #include "utils/opcontrol.h"
 
@@ -61,9 +63,27 @@ static const char *source_of(const struct op_settings *settings, const struct op
 	return op_keys[OP_KEY_SOURCE].words[settings->source];
 }
 
+/* The daemon may have been started otherwise, as by systemd, or daemonrc edited since. */
+static struct op_error *read_running(const char *session_dir, struct op_settings *settings)
+{
+	op_auto_free char *path = op_format("%s/" OP_RUNNING_NAME, session_dir);
+	op_auto_buffer struct op_buffer text = { 0 };
+	struct op_rc_lines lines;
+
+	if (!path)
+		return op_error_nomem();
+	OP_TRY(op_read_file(AT_FDCWD, path, OP_DAEMONRC_MAX, &text));
+	return op_daemonrc_parse(path, text.data, text.size, settings, &lines, NULL);
+}
+
 struct op_error *op_control_status(const struct op_control *c, const struct op_buffer *reply)
 {
-	const struct op_settings *settings = &c->current.settings;
+	op_cleanup(op_settings_deinit) struct op_settings running;
+
+	op_settings_init(&running);
+
+	bool known = reply && !op_failed(read_running(c->session_dir, &running));
+	const struct op_settings *settings = known ? &running : &c->current.settings;
 	const char *source = source_of(settings, reply);
 	op_auto_buffer struct op_buffer text = { 0 };
 

@@ -39,7 +39,7 @@ static void put_arguments(struct op_buffer *to, const struct op_settings *settin
 }
 
 /* An errno, or 0. */
-static int spawn(const char *program, char **argv, int link, pid_t *pid)
+static int spawn(const char *program, char **argv, char **env, int link, pid_t *pid)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -61,7 +61,7 @@ static int spawn(const char *program, char **argv, int link, pid_t *pid)
 	if (!code)
 		code = posix_spawn_file_actions_addclosefrom_np(&files, READY_FD + 1);
 	if (!code)
-		code = posix_spawnp(pid, program, &files, &attributes, argv, environ);
+		code = posix_spawnp(pid, program, &files, &attributes, argv, env);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return code;
@@ -71,7 +71,7 @@ static struct op_error *start(const struct op_settings *settings, int *link, pid
 {
 	op_auto_free char *program = op_sibling_command(DAEMON);
 	op_auto_buffer struct op_buffer text = { 0 };
-	op_auto_vec OP_VEC(char *) argv = { 0 };
+	op_auto_vec OP_VEC(char *) argv = { 0 }, env = { 0 };
 	int pair[2];
 
 	put_arguments(&text, settings);
@@ -80,11 +80,16 @@ static struct op_error *start(const struct op_settings *settings, int *link, pid
 	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
 		OP_TRY(op_vec_push(&argv, text.data + at));
 	OP_TRY(op_vec_push(&argv, NULL));
+	/* The service manager, if there is one, is waiting to hear from the caller. */
+	for (char **variable = environ; *variable; variable++)
+		if (!op_starts_with(*variable, "NOTIFY_SOCKET="))
+			OP_TRY(op_vec_push(&env, *variable));
+	OP_TRY(op_vec_push(&env, NULL));
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket for " DAEMON);
 
 	op_auto_close int theirs = pair[1];
-	int code = spawn(program, argv.v, theirs, pid);
+	int code = spawn(program, argv.v, env.v, theirs, pid);
 
 	*link = pair[0];
 	if (code)

@@ -8,6 +8,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/control/daemonrc.h"
 #include "libop/control/paths.h"
 #include "libop/control/protocol.h"
 #include "libop/control/trust.h"
@@ -161,6 +162,12 @@ static struct op_error *sign_lock(const struct op_session *s)
 	return NULL;
 }
 
+static void remove_leftovers(const struct op_session *s)
+{
+	unlinkat(s->dir, OP_SOCKET_NAME, 0);
+	unlinkat(s->dir, OP_RUNNING_NAME, 0);
+}
+
 struct op_error *op_session_lock(struct op_session *s, const struct op_notices *notices)
 {
 	while (s->lock < 0)
@@ -173,7 +180,7 @@ struct op_error *op_session_lock(struct op_session *s, const struct op_notices *
 			op_error_new(ESRCH, "what it had committed is kept",
 				     "removed the stale lock of a dead daemon (pid %ld) in %s",
 				     stale, s->path));
-	unlinkat(s->dir, OP_SOCKET_NAME, 0);
+	remove_leftovers(s);
 
 	struct op_error *err = settle_readers(s);
 
@@ -186,11 +193,25 @@ struct op_error *op_session_lock(struct op_session *s, const struct op_notices *
 	return NULL;
 }
 
+void op_session_publish(const struct op_session *s, const struct op_settings *settings)
+{
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	if (op_failed(op_daemonrc_format(settings, &text)))
+		return;
+
+	op_auto_close int fd = openat(s->dir, OP_RUNNING_NAME,
+				      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, s->file_mode);
+
+	if (fd >= 0 && !op_write_all(fd, text.data, text.size))
+		unlinkat(s->dir, OP_RUNNING_NAME, 0);
+}
+
 void op_session_unlock(struct op_session *s)
 {
 	if (s->lock < 0)
 		return;
-	unlinkat(s->dir, OP_SOCKET_NAME, 0);
+	remove_leftovers(s);
 	unlinkat(s->dir, OP_LOCK_NAME, 0);
 	op_closep(&s->lock);
 }

@@ -5,7 +5,9 @@
 
 #include <sys/types.h>
 
-#include "libop/base/error.h"
+#include "libop/control/settings.h"
+
+#define OP_RUNNING_NAME "settings" /* those of the running daemon, as in daemonrc */
 
 struct op_session {
 	char *path; /* absolute */
@@ -35,7 +37,9 @@ void op_session_close(struct op_session *session);
  * Writes the caller's pid, so a daemon locks after its last fork. Fails with EBUSY.
  */
 struct op_error *op_session_lock(struct op_session *session, const struct op_notices *notices);
-/* Removes the control socket and the lock, if the lock is held. */
+/* Leaves the settings beside the lock, for "opcontrol --status". A failure is of no matter. */
+void op_session_publish(const struct op_session *session, const struct op_settings *settings);
+/* Removes those, the control socket and the lock, if the lock is held. */
 void op_session_unlock(struct op_session *session);
 
 /* Whether a session may be saved as @name. */

@@ -83,6 +83,13 @@ static struct op_error *describe(const pfm_event_info_t *from, struct op_event_i
 		.code = (uint32_t)from->code,
 		.min_count = OP_MODEL_MIN_COUNT,
 	};
+
+	pfm_pmu_info_t model;
+	pfm_event_info_t original;
+
+	/* An alias has the masks of the event that it stands for. */
+	if (from->equiv && find_event(from->equiv, &model, &original))
+		from = &original;
 	for (int i = 0; i < from->nattrs; i++) {
 		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
 
@@ -144,14 +151,14 @@ static struct op_error *bad_mask(const struct op_event_info *info, const char *m
 }
 
 static struct op_error *encode(const char *model, const struct op_event_info *info,
-			       const struct op_spec *spec, struct op_event *event)
+			       const char *base, const struct op_spec *spec, struct op_event *event)
 {
 	op_auto_buffer struct op_buffer request = { 0 };
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
 	struct op_spec copy = *spec;
 
-	op_put_format(&request, "%s::%s", model, info->name);
+	op_put_format(&request, "%s::%s", model, base);
 	for (char *rest = *copy.mask ? copy.mask : NULL; rest;)
 		if (!put_mask(&request, info, strsep(&rest, "+"), event))
 			return bad_mask(info, spec->mask);
@@ -194,7 +201,8 @@ struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *ev
 	struct op_error *err = describe(&found, &info);
 
 	if (!err)
-		err = encode(model.name, &info, spec, event);
+		err = encode(model.name, &info,
+			     found.equiv && info.masks.n ? found.equiv : found.name, spec, event);
 	op_vec_deinit(&info.masks);
 	return err;
 }
