@@ -24,8 +24,8 @@ OP_REQUIRE_PKG([CAP], [libcap], [libcap-dev])
 OP_REQUIRE_LIB([PFM_LIBS], [pfm], [pfm_initialize], [perfmon/pfmlib.h], [libpfm4-dev])
 OP_REQUIRE_LIB([IBERTY_LIBS], [iberty], [cplus_demangle], [libiberty/demangle.h], [libiberty-dev])
 OP_REQUIRE_LIB([ZYDIS_LIBS], [Zydis], [ZydisDecoderDecodeFull], [Zydis/Zydis.h], [libzydis-dev])
-OP_REQUIRE_LIB([BFD_LIBS], [bfd], [bfd_init], [bfd.h], [binutils-dev])
 OP_REQUIRE_LIB([OPCODES_LIBS], [opcodes], [disassembler], [dis-asm.h], [binutils-dev])
+OP_SONAME([OP_OPCODES_SONAME], [opcodes])
 
 dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of libraries.
 AC_CHECK_HEADERS([elfutils/debuginfod.h])

@@ -49,7 +49,7 @@ struct op_error *op_code_read(struct op_code *code, struct op_result_image *imag
 			      uint64_t size, struct op_bytes *out);
 
 struct op_label {
-	uint64_t address;
+	uint64_t address, size;
 	const char *name; /* mangled; lasts as long as the op_code */
 };
 

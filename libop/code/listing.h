@@ -21,7 +21,6 @@ struct op_listing {
 	struct op_bytes bytes;
 	OP_VEC(struct op_instruction) instructions; /* only the sampled ones if it has no bounds */
 	OP_VEC(struct op_label) labels; /* what they refer to, with repeats */
-	OP_VEC(uint64_t) counts;
 	struct op_strings strings;
 };
 
@@ -29,6 +28,12 @@ enum op_list_flag {
 	OP_LIST_LINES = 1 << 0, /* where there are any */
 	OP_LIST_DEMANGLED = 1 << 1, /* the names in the instructions */
 };
+
+/* A sample that no symbol and no unwind entry covers has a symbol of one byte, or of none. */
+static inline bool op_symbol_has_bounds(const struct op_symbol *symbol)
+{
+	return symbol->size > (symbol->flags & OP_SYMBOL_UNNAMED ? 1 : 0);
+}
 
 /* Fills an all-zero @out from a row made with OP_ROWS_ADDRESSES. Fails as op_code_read(). */
 struct op_error *op_code_list(struct op_code *code, const struct op_row *row, uint32_t flags,
