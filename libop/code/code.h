@@ -6,6 +6,7 @@
 #ifndef OP_CODE_CODE_H
 #define OP_CODE_CODE_H
 
+#include "libop/base/buffer.h"
 #include "libop/query/result.h"
 
 struct op_code;

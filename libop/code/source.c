@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 
 #define SOURCE_MAX (256 << 20)
+#define MISSING_NAMED 10
 
 struct finder {
 	struct op_source *source;
@@ -105,13 +106,17 @@ static struct op_error *load(struct op_sources *sources, struct op_result_image 
 				"if it has changed, name a copy of the old one with --search-dirs and --base-dirs",
 				"%s is newer than %s, so counts may be on the wrong lines",
 				source->path, image->name));
-	if (found || (fetched && try_path(&f, "", fetched)))
+	source->fetched = fetched && try_path(&f, "", fetched);
+	if (source->path)
 		return split_lines(source);
+	if (sources->optional || sources->n_missing++ >= MISSING_NAMED)
+		return NULL;
 	op_warn(notices,
 		op_error_os(
 			f.code,
 			"say where it is with --search-dirs and --base-dirs, or set DEBUGINFOD_URLS",
-			"cannot read the source file %s", file));
+			"cannot read the source file %s%s", file,
+			sources->n_missing == MISSING_NAMED ? " (no more will be named)" : ""));
 	return NULL;
 }
 

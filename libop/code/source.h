@@ -3,20 +3,24 @@
 #ifndef OP_CODE_SOURCE_H
 #define OP_CODE_SOURCE_H
 
+#include "libop/base/buffer.h"
 #include "libop/base/map.h"
 #include "libop/base/strings.h"
 #include "libop/query/result.h"
 
-/* The caller sets the first three, and zeroes the rest. */
+/* The caller sets the first three or four, and zeroes the rest. */
 struct op_sources {
 	const struct op_result *result; /* its query's notices get the warnings */
 	const struct op_words *search_dirs, *base_dirs; /* either may be NULL */
+	bool optional; /* a missing file is not worth a warning */
+	size_t n_missing;
 	struct op_strings names;
 	struct op_map files;
 };
 
 struct op_source {
 	char *path; /* where it was found; NULL if nowhere, and then it has no lines */
+	bool fetched; /* from debuginfod */
 	OP_VEC(const char *) lines; /* line 1 first, without newlines; any bytes but NUL */
 	struct op_buffer text;
 };
