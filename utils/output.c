@@ -8,7 +8,8 @@
 
 static struct op_error *cannot_write(int code, const char *path)
 {
-	return op_error_os(code, op_write_cure(code), "cannot write %s", path ?: "the report");
+	return op_error_os(code, op_write_cure(code) ?: "name another file with -o",
+			   "cannot write %s", path ?: "the report");
 }
 
 static mode_t new_file_mode(void)

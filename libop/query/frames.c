@@ -130,7 +130,10 @@ static struct op_error *name_pairs(struct namer *n)
 	op_vec_each(pair, &result->pairs) {
 		OP_TRY(find_leaf(n, pair->caller_site, &pair->caller));
 		OP_TRY(find_leaf(n, pair->callee_site, &pair->callee));
-		if (pair->caller != OP_NONE && pair->callee != OP_NONE)
+		if (pair->caller == OP_NONE || pair->callee == OP_NONE)
+			continue;
+		/* Calls within an image that has no symbols are no recursion. */
+		if (pair->caller != pair->callee || result->symbols.v[pair->caller].size)
 			result->pairs.v[kept++] = *pair;
 	}
 	result->pairs.n = kept;

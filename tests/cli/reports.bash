@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For tests of the reports on made-up sessions, which are in ./oprofile_data.
+
+# make_session [NAME] <SCRIPT: tests/tools/make_session.c has the script's words.
+make_session() {
+	"$OPROF_BUILD/tests/tools/make_session" "oprofile_data/samples/${1:-current}"
+}
+
+# report ARGUMENT...: opreport's rows, with single blanks. Its warnings are left in ./warnings.
+report() {
+	opreport -n "$@" >report.out 2>warnings || fail "opreport $*:" "$(<warnings)" || return
+	sed -E 's/[ \t]+/ /g; s/^ //; /^-+$/d' report.out
+}
+
+# assert_report ARGUMENT... <EXPECTED
+assert_report() {
+	assert_equal "$(report "$@")" "$(cat)"
+}

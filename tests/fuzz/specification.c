@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A profile specification, a word on each line, matched against a sample; and a C++ name. */
+#include "libop/query/selection.h"
+#include "libop/query/shorten.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void match(const struct op_selection *spec)
+{
+	static const struct op_origin origin = { .host = "host", .vmlinux = "/boot/k" };
+	static const struct op_context context = { "/bin/app", "app", "/a/b", .tid = OP_NONE };
+	static const struct op_event event = { .name = "TIMER" };
+
+	op_selection_wants_origin(spec, &origin);
+	op_selection_wants_context(spec, &context, &event);
+	for (enum op_image_kind kind = OP_IMAGE_FILE; kind <= OP_IMAGE_MODULE; kind++) {
+		struct op_profile_image image = { .ident = { kind, .path = "/ext_4" },
+						  .root = "/r" };
+
+		op_selection_includes_image(spec, &(struct op_filing){ &image, NULL, &origin });
+		op_selection_excludes_image(spec, &(struct op_filing){ &image, "/app", &origin });
+	}
+	if (spec->until && spec->until <= spec->since)
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_cleanup(op_words_deinit) struct op_words words = { 0 };
+	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
+	op_auto_free char *text = strndup(size ? (const char *)data : "", size);
+	bool compared;
+
+	for (char *rest = text, *word; (word = strsep(&rest, "\n"));) {
+		op_failed(op_words_add(&words, word));
+		op_shorten_name(word);
+	}
+	if (!op_failed(
+		    op_selection_parse(&words, 1767225600 * OP_NS_PER_S, &spec, &old, &compared))) {
+		match(&spec);
+		match(&old);
+	}
+	return 0;
+}
