@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libop/base/text.h"
+#include "libop/image/demangle.h"
 
 static struct op_error *malformed(const char *text, const char *why)
 {
@@ -91,4 +92,13 @@ struct op_error *op_probe_spec_anchor(const char *text, char **out)
 	OP_TRY(op_buffer_error(&anchored));
 	*out = op_take(anchored.data);
 	return NULL;
+}
+
+char *op_probe_readable(const char *name)
+{
+	const char *offset = strstr(name, "+0x") ?: strchr(name, '\0');
+	op_auto_free char *symbol = strndup(name, (size_t)(offset - name));
+	op_auto_free char *readable = symbol ? op_demangle(symbol) : NULL;
+
+	return symbol ? op_format("%s%s", readable ?: symbol, offset) : NULL;
 }

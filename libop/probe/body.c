@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/probe/body.h"
+
+enum mark {
+	STARTS = 1 << 0,
+	INSIDE = 1 << 1
+};
+
+enum {
+	GO_CHECK_MAX = 8 /* instructions */
+};
+
+struct reading {
+	struct op_body *body;
+	const uint8_t *code;
+	uint8_t *marks; /* for each byte */
+	unsigned int word_size;
+	bool calls, computes_jumps;
+};
+
+static bool holds(const struct op_body *body, uint64_t address)
+{
+	return address - body->start < body->size;
+}
+
+static bool jumps(const struct op_insn *insn)
+{
+	return insn->kind == OP_INSN_BRANCH || insn->kind == OP_INSN_JUMP;
+}
+
+static bool decode(const struct reading *r, uint64_t at, struct op_body_insn *out)
+{
+	out->address = r->body->start + at;
+	return op_insn_decode(r->code + at, r->body->size - at, out->address, r->word_size,
+			      &out->insn);
+}
+
+static struct op_error *keep(struct reading *r, const struct op_body_insn *found)
+{
+	uint8_t *marks = r->marks + (found->address - r->body->start);
+
+	for (int i = 0; i < found->insn.length; i++)
+		marks[i] |= i ? INSIDE : STARTS;
+	return op_vec_push(&r->body->insns, *found);
+}
+
+/* From @at, as far as the code goes without a jump. */
+static struct op_error *follow(struct reading *r, uint64_t at)
+{
+	struct op_body_insn found;
+
+	for (; at < r->body->size; at += found.insn.length) {
+		if (r->marks[at] & STARTS || !decode(r, at, &found))
+			return NULL;
+		OP_TRY(keep(r, &found));
+		r->calls |= found.insn.kind == OP_INSN_CALL;
+		r->computes_jumps |= found.insn.kind == OP_INSN_JUMP_COMPUTED;
+		if (found.insn.kind >= OP_INSN_JUMP)
+			return NULL;
+	}
+	r->body->runs_on = true;
+	return NULL;
+}
+
+/* Whether the bytes, read in one run, agree with all that following the code has found. */
+static bool is_one_run(const struct reading *r)
+{
+	struct op_body_insn found;
+
+	for (uint64_t at = 0; at < r->body->size; at += found.insn.length) {
+		if (!decode(r, at, &found) || (found.insn.unlikely && !(r->marks[at] & STARTS)))
+			return false;
+		for (int i = 1; i < found.insn.length; i++)
+			if (r->marks[at + i] & STARTS)
+				return false;
+		if (holds(r->body, found.insn.refers_to) &&
+		    !r->marks[found.insn.refers_to - r->body->start])
+			return false;
+	}
+	return true;
+}
+
+/* The cases of a switch and the handlers of exceptions, to which only tables lead. */
+static struct op_error *add_unreached(struct reading *r)
+{
+	struct op_body_insn found;
+
+	for (uint64_t at = 0; at < r->body->size; at++)
+		if (!r->marks[at] && decode(r, at, &found))
+			OP_TRY(keep(r, &found));
+	return NULL;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return op_cmp(((const struct op_body_insn *)a)->address,
+		      ((const struct op_body_insn *)b)->address);
+}
+
+struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t size,
+			      uint64_t start, unsigned int word_size)
+{
+	op_auto_free uint8_t *marks = calloc(size + 1, 1);
+	struct reading r = { .body = body, .code = code, .marks = marks, .word_size = word_size };
+
+	*body = (struct op_body){ .start = start, .size = size };
+	if (!marks)
+		return op_error_nomem();
+	OP_TRY(follow(&r, 0));
+	for (size_t i = 0; i < body->insns.n; i++)
+		if (jumps(&body->insns.v[i].insn) && holds(body, body->insns.v[i].insn.target))
+			OP_TRY(follow(&r, body->insns.v[i].insn.target - start));
+	/* More likely, the last call never returns. */
+	body->runs_on &= !r.calls;
+	if ((r.calls || r.computes_jumps) && is_one_run(&r))
+		OP_TRY(add_unreached(&r));
+	op_vec_each(found, &body->insns)
+		found->insn.probeable &= !(marks[found->address - start] & INSIDE);
+	op_vec_sort(&body->insns, by_address);
+	return NULL;
+}
+
+void op_body_deinit(struct op_body *body)
+{
+	op_vec_deinit(&body->insns);
+}
+
+const struct op_body_insn *op_body_at(const struct op_body *body, uint64_t address)
+{
+	const struct op_body_insn key = { .address = address };
+
+	return body->insns.n ?
+		       bsearch(&key, body->insns.v, body->insns.n, sizeof(key), by_address) :
+		       NULL;
+}
+
+static const struct op_body_insn *next(const struct op_body *body, const struct op_body_insn *at)
+{
+	return op_body_at(body, at->address + at->insn.length);
+}
+
+static const struct op_body_insn *skip_go_check(const struct op_body *body,
+						const struct op_body_insn *first)
+{
+	const struct op_body_insn *at = first;
+
+	for (int i = 0;
+	     i < GO_CHECK_MAX && at && !at->insn.moves_stack && at->insn.kind < OP_INSN_JUMP; i++) {
+		bool checks = at->insn.checks_go_stack;
+
+		at = next(body, at);
+		/* The assembler may put padding in front of the branch. */
+		if (checks && at && at->insn.kind == OP_INSN_PLAIN)
+			at = next(body, at);
+		if (checks && at && at->insn.kind == OP_INSN_BRANCH)
+			return next(body, at);
+	}
+	return first;
+}
+
+static bool jumps_into(const struct op_body *body, uint64_t low, uint64_t high)
+{
+	op_vec_each(at, &body->insns)
+		if (jumps(&at->insn) && at->insn.target >= low && at->insn.target <= high)
+			return true;
+	return false;
+}
+
+const struct op_body_insn *op_body_entry(const struct op_body *body, bool is_go, bool *loops)
+{
+	const struct op_body_insn *first = op_body_at(body, body->start), *at;
+
+	if (is_go && jumps_into(body, body->start, body->start))
+		first = skip_go_check(body, first);
+	for (at = first; at && !at->insn.probeable; at = next(body, at))
+		if (at->insn.kind != OP_INSN_PLAIN || at->insn.moves_stack)
+			return NULL;
+	*loops = at && jumps_into(body, first->address, at->address);
+	return at;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A set of probes in the form that the driver takes in one call. */
+#ifndef OP_PROBE_BUNDLE_H
+#define OP_PROBE_BUNDLE_H
+
+#include "libop/base/buffer.h"
+#include "libop/probe/set.h"
+#include "module/uapi.h"
+
+struct op_bundle_options {
+	const char *application; /* NULL for all */
+	uint32_t buffer_size;
+	bool stacks;
+};
+
+/* Replaces the contents of @out. Each point's id is its number in @set. */
+struct op_error *op_bundle_build(const struct op_probe_set *set,
+				 const struct op_bundle_options *options, struct op_buffer *out);
+/* The point that @fault blames in a bundle built here; OP_NONE if it blames none. */
+uint32_t op_bundle_blamed(const struct op_buffer *bundle, const struct op_bundle_fault *fault);
+
+#endif

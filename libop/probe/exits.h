@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Where a call ends: at a return instruction of the function, or of one that it jumps to as its
+ * last act, in whatever library.
+ */
+#ifndef OP_PROBE_EXITS_H
+#define OP_PROBE_EXITS_H
+
+#include "libop/base/table.h"
+#include "libop/probe/body.h"
+#include "libop/probe/loader.h"
+
+struct op_code_place {
+	struct op_probe_file *file;
+	uint64_t address;
+	uint64_t length; /* of the instruction, where that matters */
+};
+
+typedef OP_VEC(struct op_code_place) op_code_places;
+
+/* Remembers what it has read, since many functions end in the same few. */
+struct op_exit_finder {
+	struct op_loader *loader;
+	struct op_table nodes;
+	uint32_t searches;
+};
+
+void op_exit_finder_init(struct op_exit_finder *finder, struct op_loader *loader);
+void op_exit_finder_deinit(struct op_exit_finder *finder);
+/* Adds the exits of the function at @address. Those behind a computed jump are not found. */
+struct op_error *op_find_exits(struct op_exit_finder *finder, struct op_probe_file *file,
+			       uint64_t address, op_code_places *into);
+
+/* Reads @function, whose size may be unknown. Deinit @body after a failure too. */
+struct op_error *op_read_body(struct op_probe_file *file, const struct op_probe_symbol *function,
+			      struct op_body *body);
+/* Adds the functions among which @resolver chooses; none if that cannot be told. */
+struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
+				  op_addresses *into);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A program or a library that may be probed. Addresses are link-time ones. */
+#ifndef OP_PROBE_FILE_H
+#define OP_PROBE_FILE_H
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "libop/base/vec.h"
+#include "libop/image/binary.h"
+#include "libop/image/pclntab.h"
+
+struct op_probe_symbol {
+	const char *name;
+	uint64_t address, size; /* the size is 0 if unknown */
+	bool indirect; /* it is a resolver, which chooses the real function at load time */
+};
+
+typedef OP_VEC(struct op_probe_symbol) op_probe_symbols;
+typedef OP_VEC(uint64_t) op_addresses;
+
+struct op_probe_file {
+	uint32_t index; /* among the loader's files */
+	int fd;
+	char *path; /* canonical, as the processes that map it see it */
+	char handle[32]; /* a path to the very file that was read, for this process alone */
+	struct stat status;
+	Elf *elf;
+	unsigned int word_size;
+	OP_VEC(GElf_Phdr) loads;
+
+	/* What the loader reads. Any of the strings may be NULL. */
+	char *interpreter;
+	const char *soname, *rpath, *runpath;
+	OP_VEC(const char *) needed;
+
+	/* Read when first needed. */
+	struct op_binary *binary;
+	struct op_pclntab *go;
+	op_probe_symbols symbols;
+};
+
+/* @seen_as is the file's path to its users, or NULL if that is @path. */
+struct op_error *op_probe_file_open(const char *path, const char *seen_as,
+				    struct op_probe_file **out);
+void op_probe_file_close(struct op_probe_file *file);
+
+/* False unless @address is in code. */
+bool op_probe_file_offset(const struct op_probe_file *file, uint64_t address, uint64_t *offset);
+bool op_probe_file_address(const struct op_probe_file *file, uint64_t offset, uint64_t *address);
+/* Up to @size bytes, as far as their segment goes; returns how many. */
+size_t op_probe_file_read(const struct op_probe_file *file, uint64_t address, void *to,
+			  size_t size);
+
+#endif

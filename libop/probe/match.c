@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/probe/match.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <libiberty/demangle.h>
+
+#include "libop/base/text.h"
+#include "libop/image/demangle.h"
+
+enum spelling {
+	AS_STORED,
+	WITHOUT_SUFFIX,
+	WITH_PARAMETERS,
+	WITHOUT_PARAMETERS,
+	SPELLINGS
+};
+
+struct spellings {
+	char *text[SPELLINGS]; /* any may be NULL */
+};
+
+bool op_is_fragment(const char *name)
+{
+	return op_ends_with(name, ".cold") || strstr(name, ".cold.");
+}
+
+/* The length without a symbol version, or the mark of a copy that is called in its place. */
+static size_t stem_length(const char *name)
+{
+	static const char *const suffixes[] = { "@",	      ".constprop.", ".isra.",
+						".lto_priv.", ".llvm.",	     ".abi0" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]);
+
+		length = found ? op_min(length, (size_t)(found - name)) : length;
+	}
+	return length;
+}
+
+/* Blanks and ABI tags are what people leave out, or put elsewhere. */
+static char *squeeze(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; from && *from; from++) {
+		if (op_starts_with(from, "[abi:") && strchr(from, ']'))
+			from = strchr(from, ']');
+		else if (*from != ' ')
+			*to++ = *from;
+	}
+	if (to)
+		*to = '\0';
+	return text;
+}
+
+static void spell(const char *name, struct spellings *out)
+{
+	char *stem = strndup(name, stem_length(name));
+
+	*out = (struct spellings){ { strdup(name), stem } };
+	/* The demangler would drop ".part.0", and so count a piece as the whole. */
+	out->text[WITH_PARAMETERS] = stem ? squeeze(op_demangle(stem)) : NULL;
+	if (out->text[WITH_PARAMETERS] && !strstr(stem, ".part."))
+		out->text[WITHOUT_PARAMETERS] =
+			squeeze(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
+}
+
+static void spellings_deinit(struct spellings *spellings)
+{
+	for (int i = 0; i < SPELLINGS; i++)
+		free(spellings->text[i]);
+}
+
+/* "f" stands for every "f<T>". */
+static bool is_named(const char *text, const char *name, bool bare)
+{
+	size_t length = strlen(name);
+
+	return !strncmp(text, name, length) &&
+	       (!text[length] ||
+		(bare && text[length] == '<' && op_ends_with(text, ">") &&
+		 !op_ends_with(name, "operator") && !strstr(text + length, ">::")));
+}
+
+/*
+ * A quick test that spares most symbols the demangler. A mangled name holds its last identifier as
+ * it is written, unless that is an operator or one of the standard library's abbreviations.
+ */
+static bool may_be_named(const char *symbol, const char *name)
+{
+	size_t end = strcspn(name, "(<"), start = end;
+
+	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+		return op_starts_with(symbol, name);
+	while (start && (isalnum((unsigned char)name[start - 1]) || name[start - 1] == '_'))
+		start--;
+	/* A template's return type runs into its name, once the blanks are gone. */
+	return name[end] == '<' || strstr(name, "operator") || strstr(name, "std::") ||
+	       memmem(symbol, strlen(symbol), name + start, end - start);
+}
+
+/* Of a function's aliases, the one that people know comes first. */
+static int by_name(const void *a, const void *b)
+{
+	const char *x = ((const struct op_probe_symbol *)a)->name;
+	const char *y = ((const struct op_probe_symbol *)b)->name;
+
+	return op_cmp(strspn(x, "_"), strspn(y, "_")) ?: strcmp(x, y);
+}
+
+struct op_error *op_match_functions(const op_probe_symbols *all, const char *pattern,
+				    op_probe_symbols *into, bool *is_glob)
+{
+	op_auto_vec op_probe_symbols loose = { 0 };
+	op_auto_free char *wanted = squeeze(strdup(pattern));
+
+	if (!wanted)
+		return op_error_nomem();
+	*is_glob = strpbrk(wanted, "*?[");
+	op_vec_each(symbol, all) {
+		op_cleanup(spellings_deinit) struct spellings spellings = { 0 };
+		bool named = false, fits = false;
+
+		if (!*is_glob && !may_be_named(symbol->name, wanted))
+			continue;
+		spell(symbol->name, &spellings);
+		for (int i = 0; i < SPELLINGS; i++) {
+			const char *text = spellings.text[i];
+
+			named |= text && is_named(text, wanted, i == WITHOUT_PARAMETERS);
+			fits |= text && *is_glob && !fnmatch(wanted, text, 0);
+		}
+		if (op_is_fragment(symbol->name) && strcmp(symbol->name, pattern) != 0)
+			continue;
+		if (named || fits)
+			OP_TRY(op_vec_push(named ? into : &loose, *symbol));
+	}
+	*is_glob &= !into->n;
+	if (*is_glob)
+		op_vec_each(symbol, &loose)
+			OP_TRY(op_vec_push(into, *symbol));
+	op_vec_sort(into, by_name);
+	return NULL;
+}

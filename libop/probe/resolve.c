@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* From SPECs to a set of functions and points. */
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "libop/base/text.h"
+#include "libop/probe/exits.h"
+#include "libop/probe/kernel.h"
+#include "libop/probe/match.h"
+#include "libop/probe/set.h"
+#include "libop/probe/spec.h"
+#include "libop/probe/symbols.h"
+
+/* What tells one function from another. In the kernel, the address is that of its pooled name. */
+struct identity {
+	const struct op_probe_file *file;
+	uint64_t address;
+	uint32_t function;
+};
+
+struct resolver {
+	struct op_probe_set *set;
+	bool count_only;
+	struct op_exit_finder exits;
+	struct op_kernel_names kernel;
+	struct op_table known;
+	size_t usable; /* functions of the SPEC in hand */
+};
+
+static void resolver_deinit(struct resolver *r)
+{
+	op_exit_finder_deinit(&r->exits);
+	op_kernel_names_deinit(&r->kernel);
+	op_table_deinit(&r->known);
+}
+
+static struct op_error *add_point(struct op_probe_set *set, struct op_probe_function *function,
+				  const struct op_code_place *place, bool is_exit)
+{
+	uint32_t number = (uint32_t)(function - set->functions.v);
+	struct op_probe_point key = { .file = place->file, .offset = place->address }, *point;
+	bool added;
+
+	if (place->file && !op_probe_file_offset(place->file, place->address, &key.offset))
+		return NULL;
+	point = op_table_put(&set->points, &key, &added);
+	if (!point)
+		return op_error_nomem();
+	if (added) {
+		point->function = place->file ? OP_NONE : number;
+		point->blame = number;
+		point->length = (uint8_t)place->length;
+	}
+	if (is_exit) {
+		point->is_exit = true;
+		return op_vec_push(&function->exits, op_table_index(&set->points, point));
+	}
+	if (point->is_entry)
+		function->refused = "another probe is at that instruction";
+	else
+		point->function = number;
+	point->is_entry = true;
+	return NULL;
+}
+
+static struct op_error *place_in_kernel(struct resolver *r, struct op_probe_function *function)
+{
+	struct op_code_place place = { .address = 2 * (uint64_t)(function - r->set->functions.v) };
+
+	function->refused =
+		op_kernel_names_objection(&r->kernel, function->symbol, function->by_glob);
+	if (function->refused)
+		return NULL;
+	OP_TRY(add_point(r->set, function, &place, false));
+	function->timed = !r->count_only && !function->address;
+	place.address++;
+	return function->timed ? add_point(r->set, function, &place, true) : NULL;
+}
+
+static int by_number(const void *a, const void *b)
+{
+	return op_cmp(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static struct op_error *place_exits(struct resolver *r, struct op_probe_function *function)
+{
+	op_auto_vec op_code_places exits = { 0 };
+
+	if (function->is_go && function->file->word_size != 8) {
+		function->untimed = r->count_only ? NULL : "32-bit goroutines cannot be told apart";
+		return NULL;
+	}
+	/* Only its exits tell a function's next round from its next call. */
+	if (r->count_only && !function->loops)
+		return NULL;
+	OP_TRY(op_find_exits(&r->exits, function->file, function->address, &exits));
+	op_vec_each(place, &exits)
+		OP_TRY(add_point(r->set, function, place, true));
+	op_vec_sort(&function->exits, by_number);
+	function->timed = !r->count_only && exits.n;
+	if (!r->count_only && !exits.n)
+		function->untimed = "it never returns, or only by way of a function pointer";
+	return NULL;
+}
+
+static struct op_error *place_in_file(struct resolver *r, struct op_probe_function *function,
+				      const struct op_probe_symbol *around)
+{
+	op_cleanup(op_body_deinit) struct op_body body = { 0 };
+	bool whole = function->address == around->address && !op_is_fragment(function->name);
+
+	OP_TRY(op_read_body(function->file, around, &body));
+	function->is_go = op_probe_file_is_go(function->file, around->address);
+
+	const struct op_body_insn *at =
+		whole ? op_body_entry(&body, function->is_go, &function->loops) :
+			op_body_at(&body, function->address);
+
+	if (whole && !at)
+		function->refused = "the kernel cannot step over its first instructions";
+	else if (function->address - around->address >= body.size)
+		function->refused = "that is past the end of the function";
+	else if (!at)
+		function->refused = "that is not the start of an instruction";
+	else if (!at->insn.probeable)
+		function->refused = "the kernel cannot step over that instruction";
+	else
+		OP_TRY(add_point(
+			r->set, function,
+			&(struct op_code_place){ function->file, at->address, at->insn.length },
+			false));
+	return whole && !function->refused ? place_exits(r, function) : NULL;
+}
+
+/* Adds the place @offset bytes into @symbol, unless it is there already. */
+static struct op_error *add_function(struct resolver *r, struct op_probe_function function,
+				     const struct op_probe_symbol *symbol, uint64_t offset)
+{
+	struct op_probe_set *set = r->set;
+	op_auto_free char *name = op_format(offset ? "%.*s+%#" PRIx64 : "%.*s",
+					    (int)strcspn(symbol->name, "@"), symbol->name, offset);
+	bool added;
+
+	function.name = name ? op_strings_add(&set->strings, name) : NULL;
+	function.symbol = op_strings_add(&set->strings, symbol->name);
+	function.address = symbol->address + offset;
+
+	const struct identity key = { .file = function.file,
+				      .address = function.file ? function.address :
+								 (uintptr_t)function.name };
+	struct identity *known = op_table_put(&r->known, &key, &added);
+
+	if (!function.name || !function.symbol || !known)
+		return op_error_nomem();
+	if (added) {
+		known->function = (uint32_t)set->functions.n;
+		OP_TRY(op_vec_push(&set->functions, function));
+	}
+
+	struct op_probe_function *kept = &set->functions.v[known->function];
+
+	if (added && !kept->refused)
+		OP_TRY(kept->file ? place_in_file(r, kept, symbol) : place_in_kernel(r, kept));
+	kept->by_glob &= function.by_glob;
+	r->usable += !kept->refused;
+	return kept->refused && !kept->by_glob ? op_probe_refusal(kept, kept->refused) : NULL;
+}
+
+/* The symbol of an indirect function is only its resolver, which the program never calls. */
+static struct op_error *add_variants(struct resolver *r, struct op_probe_function function,
+				     const struct op_probe_symbol *resolver, uint64_t offset)
+{
+	op_auto_vec op_addresses variants = { 0 };
+	struct op_probe_symbol variant;
+
+	if (!offset)
+		OP_TRY(op_find_variants(function.file, resolver->address, &variants));
+	op_vec_each(address, &variants) {
+		OP_TRY(op_probe_file_function(function.file, *address, &variant));
+		variant.name = resolver->name;
+		OP_TRY(add_function(r, function, &variant, 0));
+	}
+	function.refused = "which code it stands for is chosen when the program starts";
+	return variants.n ? NULL : add_function(r, function, resolver, offset);
+}
+
+static struct op_error *add_address(struct resolver *r, struct op_probe_file *file,
+				    uint64_t address)
+{
+	struct op_probe_symbol around;
+	uint64_t offset;
+
+	if (!op_probe_file_offset(file, address, &offset))
+		op_probe_file_address(file, address, &address);
+	OP_TRY(op_probe_file_function(file, address, &around));
+	if (!around.size)
+		return op_error_new(EINVAL, "'objdump -d' shows the addresses",
+				    "cannot probe %s:%#" PRIx64 ": no function is known there",
+				    file->path, address);
+
+	op_auto_free char *unnamed =
+		op_format("%s+%#" PRIx64, op_basename(file->path), around.address);
+
+	around.name = around.name ?: unnamed;
+	if (!around.name)
+		return op_error_nomem();
+	return add_function(r, (struct op_probe_function){ .file = file }, &around,
+			    address - around.address);
+}
+
+static struct op_error *add_spec(struct resolver *r, const char *text)
+{
+	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
+	op_auto_vec op_probe_symbols matches = { 0 };
+	struct op_probe_function like = { 0 };
+
+	OP_TRY(op_probe_spec_parse(text, &spec));
+	if (spec.place == OP_PROBE_IN_PATH)
+		OP_TRY(op_loader_open(&r->set->loader, spec.where, &like.file));
+	else if (spec.place == OP_PROBE_IN_LIBRARY)
+		OP_TRY(op_loader_find(&r->set->loader, spec.where, &like.file));
+	if (!spec.function)
+		return add_address(r, like.file, spec.offset);
+	if (like.file) {
+		OP_TRY(op_probe_file_list(like.file));
+		OP_TRY(op_match_functions(&like.file->symbols, spec.function, &matches,
+					  &like.by_glob));
+	} else {
+		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches, &like.by_glob));
+	}
+	r->usable = 0;
+	op_vec_each(symbol, &matches)
+		OP_TRY((symbol->indirect ? add_variants : add_function)(r, like, symbol,
+									spec.offset));
+	if (r->usable)
+		return NULL;
+	return op_error_new(
+		ENOENT, "it may have been inlined; 'ophelp --probes=WHERE:*' lists what is there",
+		"%s has no function %s%s", like.file ? like.file->path : "the kernel",
+		spec.function, matches.n ? " that can be probed" : "");
+}
+
+struct op_error *op_probe_set_resolve(struct op_probe_set *set,
+				      const struct op_probe_wishes *wishes)
+{
+	op_cleanup(resolver_deinit) struct resolver r = {
+		.set = set,
+		.count_only = wishes->count_only,
+		.known = OP_TABLE_INIT(struct identity, offsetof(struct identity, function)),
+	};
+
+	op_exit_finder_init(&r.exits, &set->loader);
+	set->points =
+		OP_TABLE_INIT(struct op_probe_point, offsetof(struct op_probe_point, function));
+	OP_TRY(op_loader_init(&set->loader, &wishes->scope));
+	for (size_t i = 0; i < wishes->n_specs; i++)
+		OP_TRY(add_spec(&r, wishes->specs[i]));
+	return NULL;
+}
