@@ -13,33 +13,213 @@ LDADD = libutils.a $(OP_LIBS)
 UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
 noinst_LIBRARIES = libop.a libdaemon.a libutils.a
-libop_a_SOURCES =
-libdaemon_a_SOURCES =
-libutils_a_SOURCES =
-bin_PROGRAMS =
-# Unit tests; "make check" runs them.
-check_PROGRAMS =
-TESTS = $(check_PROGRAMS)
-# Programs for the command-line tests and the benchmark; "make tools" builds them.
-EXTRA_PROGRAMS =
-dist_man_MANS =
-dist_doc_DATA = README.md
+libop_a_SOURCES = \
+	libop/base/buffer.c libop/base/buffer.h libop/base/cleanup.h libop/base/clock.h \
+	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
+	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
+	libop/base/reader.c libop/base/reader.h libop/base/strings.c libop/base/strings.h \
+	libop/base/table.c libop/base/table.h libop/base/text.c libop/base/text.h libop/base/vec.c \
+	libop/base/vec.h \
+	libop/code/code.c libop/code/code.h libop/code/decode.c libop/code/decode.h \
+	libop/code/kcore.c libop/code/kcore.h libop/code/labels.c libop/code/labels.h \
+	libop/code/listing.c libop/code/listing.h libop/code/saved.c libop/code/saved.h \
+	libop/code/source.c libop/code/source.h libop/code/wrap.c libop/code/wrap.h \
+	libop/control/daemonrc.c libop/control/daemonrc.h libop/control/golang.c \
+	libop/control/golang.h libop/control/key_table.c libop/control/keys.c libop/control/keys.h \
+	libop/control/launch.c libop/control/launch.h libop/control/packet.c \
+	libop/control/packet.h libop/control/paths.c libop/control/paths.h \
+	libop/control/protocol.h libop/control/session.c libop/control/session.h \
+	libop/control/settings.c libop/control/settings.h libop/control/settle.c \
+	libop/control/settle.h libop/control/steer.c libop/control/steer.h libop/control/stored.c \
+	libop/control/stored.h libop/control/trust.c libop/control/trust.h libop/control/units.c \
+	libop/control/units.h \
+	libop/driver/config.c libop/driver/config.h libop/driver/driver.c libop/driver/driver.h \
+	libop/event/catalog.c libop/event/catalog.h libop/event/counter.c libop/event/counter.h \
+	libop/event/cpu.c libop/event/cpu.h libop/event/event.h libop/event/model.c \
+	libop/event/model.h libop/event/resolve.c libop/event/resolve.h libop/event/spec.c \
+	libop/event/spec.h \
+	libop/image/base.c libop/image/base.h libop/image/binary.c libop/image/binary.h \
+	libop/image/demangle.c libop/image/demangle.h libop/image/dwarf_file.c \
+	libop/image/dwarf_file.h libop/image/elf.c libop/image/elf.h libop/image/extent.c \
+	libop/image/extent.h libop/image/fde.c libop/image/fde.h libop/image/fetch.c \
+	libop/image/fetch.h libop/image/found.c libop/image/found.h libop/image/generated.c \
+	libop/image/generated.h libop/image/guard.c libop/image/guard.h libop/image/ident.h \
+	libop/image/image.c libop/image/image.h libop/image/inflate.c libop/image/inflate.h \
+	libop/image/jit.c libop/image/jit.h libop/image/jitcode.c libop/image/jitcode.h \
+	libop/image/jitfile.c libop/image/jitfile.h libop/image/kallsyms.c libop/image/kallsyms.h \
+	libop/image/kernel.c libop/image/kernel.h libop/image/kimage.c libop/image/kimage.h \
+	libop/image/lines.c libop/image/lines.h libop/image/lookup.c libop/image/mapped.c \
+	libop/image/mapped.h libop/image/modules.c libop/image/modules.h libop/image/names.c \
+	libop/image/names.h libop/image/paths.c libop/image/paths.h libop/image/pclntab.c \
+	libop/image/pclntab.h libop/image/reach.c libop/image/reach.h libop/image/stubs.c \
+	libop/image/symbols.c libop/image/symbols.h libop/image/symtab.c libop/image/symtab.h \
+	libop/image/task.c libop/image/task.h libop/image/thread.h libop/image/vdso.c \
+	libop/image/vdso.h \
+	libop/legacy/file.c libop/legacy/file.h libop/legacy/machine.c libop/legacy/machine.h \
+	libop/legacy/name.c libop/legacy/session.c libop/legacy/session.h libop/legacy/symbols.c \
+	libop/legacy/symbols.h libop/legacy/tree.c libop/legacy/tree.h \
+	libop/probe/body.c libop/probe/body.h libop/probe/bundle.c libop/probe/bundle.h \
+	libop/probe/exits.c libop/probe/exits.h libop/probe/file.c libop/probe/file.h \
+	libop/probe/insn.h libop/probe/kernel.c libop/probe/kernel.h libop/probe/ldcache.c \
+	libop/probe/ldcache.h libop/probe/loader.c libop/probe/loader.h libop/probe/match.c \
+	libop/probe/match.h libop/probe/resolve.c libop/probe/search.c libop/probe/search.h \
+	libop/probe/set.c libop/probe/set.h libop/probe/spec.c libop/probe/spec.h \
+	libop/probe/symbols.c libop/probe/symbols.h libop/probe/tag.h libop/probe/tracefs.c \
+	libop/probe/tracefs.h \
+	libop/probe/x86/insn.c \
+	libop/profile/origin.h libop/profile/profile.c libop/profile/profile.h \
+	libop/profile/stats.h \
+	libop/query/calls.c libop/query/columns.c libop/query/columns.h libop/query/entries.c \
+	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/order.c \
+	libop/query/query.c libop/query/query.h libop/query/result.c libop/query/result.h \
+	libop/query/rows.c libop/query/rows.h libop/query/selection.c libop/query/selection.h \
+	libop/query/sessions.c libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h \
+	libop/query/steps.h libop/query/symbols.c libop/query/symbols.h libop/query/tally.h \
+	libop/query/when.c libop/query/when.h libop/query/words.c \
+	libop/store/block.c libop/store/block.h libop/store/commit.c libop/store/commit.h \
+	libop/store/disk.c libop/store/disk.h libop/store/fields.c libop/store/fields.h \
+	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/log.c \
+	libop/store/log.h libop/store/read.c libop/store/read.h libop/store/retain.c \
+	libop/store/retain.h libop/store/samples.c libop/store/samples.h libop/store/segment.c \
+	libop/store/segment.h libop/store/tree.c libop/store/tree.h libop/store/write.c \
+	libop/store/write.h \
+	libop/unwind/arch.h libop/unwind/cache.c libop/unwind/cache.h libop/unwind/cfi.c \
+	libop/unwind/cfi.h libop/unwind/code.c libop/unwind/code.h libop/unwind/end.h \
+	libop/unwind/go.c libop/unwind/go.h libop/unwind/lookup.c libop/unwind/lookup.h \
+	libop/unwind/memory.c libop/unwind/memory.h libop/unwind/program.c libop/unwind/program.h \
+	libop/unwind/regs.h libop/unwind/rule.h libop/unwind/space.c libop/unwind/space.h \
+	libop/unwind/unwind.c libop/unwind/unwind.h \
+	libop/unwind/x86/abi.c libop/unwind/x86/decode.c libop/unwind/x86/decode.h \
+	libop/unwind/x86/follow.c \
+	module/uapi.h
+
+libdaemon_a_SOURCES = \
+	daemon/blocked.c daemon/blocked.h daemon/budget.c daemon/budget.h daemon/capture.c \
+	daemon/capture.h daemon/cgroups.c daemon/cgroups.h daemon/clerk.c daemon/clerk.h \
+	daemon/collect.c daemon/collect.h daemon/count.c daemon/count.h daemon/daemon.h \
+	daemon/hit.c daemon/hit.h daemon/keeper.c daemon/keeper.h daemon/log.c daemon/log.h \
+	daemon/loop.c daemon/merge.c daemon/merge.h daemon/module_device.c daemon/module_device.h \
+	daemon/module_parse.c daemon/module_parse.h daemon/module_source.c daemon/options.c \
+	daemon/options.h daemon/perf_events.c daemon/perf_events.h daemon/perf_parse.c \
+	daemon/perf_parse.h daemon/perf_plan.c daemon/perf_plan.h daemon/perf_ring.c \
+	daemon/perf_ring.h daemon/perf_source.c daemon/process.c daemon/process.h daemon/procfs.c \
+	daemon/procfs.h daemon/queue.c daemon/queue.h daemon/record.h daemon/server.c \
+	daemon/server.h daemon/sites.c daemon/sites.h daemon/source.h daemon/start.c \
+	daemon/tasks.c daemon/tasks.h
+
+libutils_a_SOURCES = \
+	utils/cli.c utils/cli.h utils/layout.c utils/layout.h utils/ocount.h utils/ocount_args.c \
+	utils/ocount_args.h utils/ocount_print.c utils/opcontrol.h utils/opcontrol_args.c \
+	utils/opcontrol_setup.c utils/opcontrol_status.c utils/ophelp.h utils/ophelp_list.c \
+	utils/output.c utils/output.h utils/query_args.c utils/query_args.h utils/record_args.c \
+	utils/record_args.h utils/report.c utils/report.h utils/report_callgraph.c \
+	utils/report_folded.c utils/report_sessions.c utils/report_stats.c utils/report_summary.c \
+	utils/report_symbols.c utils/report_timeline.c utils/report_xml.c utils/symbol_table.c \
+	utils/symbol_table.h utils/target.c utils/target.h utils/xml_head.c utils/xml_head.h
+
+bin_PROGRAMS = ocount opcontrol operf ophelp opreport oprofiled
+ocount_SOURCES = utils/ocount.c
+opcontrol_SOURCES = utils/opcontrol.c
+operf_SOURCES = utils/operf.c
+ophelp_SOURCES = utils/ophelp.c
+opreport_SOURCES = utils/opreport.c
+oprofiled_SOURCES = daemon/main.c
+oprofiled_LDADD = libdaemon.a $(LDADD) $(CAP_LIBS)
+
+dist_man_MANS = \
+	doc/ocount.1 doc/opcontrol.1 doc/operf.1 doc/ophelp.1 doc/opreport.1 doc/oprofiled.1
+dist_doc_DATA = \
+	README.md \
+	doc/architecture.md doc/blocked.md doc/driver.md doc/from-oprofile.md doc/operating.md \
+	doc/reports.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
-dist_completion_DATA =
-BUILT_SOURCES =
-CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = autogen.sh .clang-format .clang-tidy scripts tests/bench tests/cli tests/fuzz \
-	tests/guest tests/programs tests/workloads
+dist_completion_DATA = completions/oprof
+
+# Unit tests; "make check" runs them.
+check_PROGRAMS = tests/unit/collect tests/unit/driver_config tests/unit/query tests/unit/store
+TESTS = $(check_PROGRAMS)
+tests_unit_collect_LDADD = $(UNIT_LIBS)
+tests_unit_driver_config_LDADD = $(UNIT_LIBS)
+tests_unit_query_LDADD = $(UNIT_LIBS)
+tests_unit_store_LDADD = $(UNIT_LIBS)
+
+# Programs for the command-line tests and the benchmark; "make tools" builds them.
+EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \
+	tests/judge/step tests/tools/make_session tests/tools/symbolize
+tests_bench_replay_LDADD = libdaemon.a $(LDADD)
+tests_guest_interface_SOURCES = tests/guest/driver/devices.c tests/guest/driver/notes.c \
+	tests/guest/driver/rig.c tests/guest/driver/rig.h tests/guest/driver/samples.c \
+	tests/guest/driver/sysctls.c
+tests_guest_interface_LDADD = $(UNIT_LIBS)
+tests_judge_answer_SOURCES = tests/judge/answer.c tests/judge/target.c tests/judge/target.h
+tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/target.h
 
 .PHONY: tools
-tools: $(EXTRA_PROGRAMS)
+tools: $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 
-include mk/core.am
-include mk/driver.am
-include mk/stacks.am
-include mk/names.am
-include mk/reports.am
-include mk/control.am
-include mk/annotate.am
-include mk/views.am
-include mk/probes.am
+CLEANFILES = $(EXTRA_PROGRAMS)
+EXTRA_DIST = autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
+	tests/bench tests/cli tests/fuzz tests/guest tests/judge/ask_gdb.py tests/long \
+	tests/programs tests/workloads \
+	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \
+	debian/oprof.install debian/oprof.postinst debian/oprof.postrm debian/rules \
+	debian/source/format
+
+systemdunitdir = $(prefix)/lib/systemd/system
+
+# bash-completion loads the file that has the command's name. The unit is made here, where
+# bindir is final.
+install-data-hook:
+	cd "$(DESTDIR)$(completiondir)" && for name in $(bin_PROGRAMS); do \
+		rm -f $$name && $(LN_S) oprof $$name || exit; \
+	done
+	$(MKDIR_P) "$(DESTDIR)$(systemdunitdir)"
+	sed 's|[@]bindir@|$(bindir)|' $(srcdir)/systemd/oprof.service.in \
+		>"$(DESTDIR)$(systemdunitdir)/oprof.service"
+	chmod 644 "$(DESTDIR)$(systemdunitdir)/oprof.service"
+
+uninstall-hook:
+	for name in $(bin_PROGRAMS); do rm -f "$(DESTDIR)$(completiondir)/$$name"; done
+	rm -f "$(DESTDIR)$(systemdunitdir)/oprof.service"
+
+# The driver's sources are installed for DKMS, which finds them by itself if the prefix is /usr.
+dkmsdir = $(prefix)/src/$(PACKAGE)-$(VERSION)
+driver_sources = Kbuild dkms.conf *.[ch] compat/*.h
+moduledir = /lib/modules/$(LINUX_RELEASE)/updates
+
+.PHONY: install-dkms uninstall-dkms driver install-driver uninstall-driver clean-driver
+install-dkms:
+	$(MKDIR_P) "$(DESTDIR)$(dkmsdir)/compat"
+	for file in $$(cd $(srcdir)/module && echo $(driver_sources)); do \
+		$(INSTALL_DATA) $(srcdir)/module/$$file "$(DESTDIR)$(dkmsdir)/$$file" || exit; \
+	done
+
+uninstall-dkms:
+	rm -rf "$(DESTDIR)$(dkmsdir)"
+
+# Kbuild writes beside its sources, so it gets links to them.
+driver:
+	$(AM_V_at)$(MKDIR_P) driver/compat
+	$(AM_V_at)for file in $$(cd $(srcdir)/module && echo $(driver_sources)); do \
+		ln -sf $(abs_srcdir)/module/$$file driver/$$file || exit; \
+	done
+	$(AM_V_at)$(MAKE) -C "$(LINUX_DIR)" M=$(abs_builddir)/driver modules
+
+install-driver: driver
+	$(MKDIR_P) "$(DESTDIR)$(moduledir)"
+	$(INSTALL_DATA) driver/oprofile.ko "$(DESTDIR)$(moduledir)"
+	test -n "$(DESTDIR)" || depmod $(LINUX_RELEASE)
+
+uninstall-driver:
+	test -z "$(LINUX_RELEASE)" || rm -f "$(DESTDIR)$(moduledir)/oprofile.ko"
+
+clean-driver:
+	rm -rf driver
+
+install-data-local: install-dkms
+uninstall-local: uninstall-dkms uninstall-driver
+clean-local: clean-driver
+if BUILD_DRIVER
+all-local: driver
+install-exec-local: install-driver
+endif

@@ -60,7 +60,8 @@ static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struc
 			 op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);
 }
 
-static void capture_who(const struct op_thread *thread, const struct op_record *record, struct op_hit *hit)
+static void capture_who(const struct op_thread *thread, const struct op_record *record,
+			struct op_hit *hit)
 {
 	const struct op_sample_record *sample = &record->sample;
 
@@ -79,7 +80,8 @@ static void capture_who(const struct op_thread *thread, const struct op_record *
 	memcpy(hit->who.comm, thread->comm, sizeof(thread->comm));
 }
 
-void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record, uint32_t depth, struct op_hit *hit)
+void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record,
+			uint32_t depth, struct op_hit *hit)
 {
 	capture_who(thread, record, hit);
 	hit->who.end = depth ? OP_END_COPY : OP_END_NO_STACK;

@@ -20,6 +20,7 @@ static inline size_t op_capture_size(uint32_t depth)
 void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 		const struct op_record *record, uint32_t depth, struct op_hit *hit);
 /* For a record that has a thread and a time, but no place: its one frame is unknown. */
-void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record, uint32_t depth, struct op_hit *hit);
+void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record,
+			uint32_t depth, struct op_hit *hit);
 
 #endif

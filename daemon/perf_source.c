@@ -114,8 +114,7 @@ static bool tell_losses(struct lane *lane)
 
 	lane->lost_told += count;
 	/* A switch without its stack is still timed. */
-	return count && lane->kind != OP_PERF_SWITCH_STACKS &&
-	       tell(lane, stats[lane->kind], count);
+	return count && lane->kind != OP_PERF_SWITCH_STACKS && tell(lane, stats[lane->kind], count);
 }
 
 /* False if the sample is passed over, which is the only way to slow inherited events down. */

@@ -10,18 +10,16 @@
 #include <unistd.h>
 
 #define OP_ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
-#define op_min(a, b)                           \
-	({                                     \
-		__auto_type min_a = (a);       \
-		__auto_type min_b = (b);       \
-		min_a < min_b ? min_a : min_b; \
+/* Each use has names of its own, so that uses nest. */
+#define OP_PICK_NAMED(a, op, b, n)                            \
+	({                                                    \
+		__auto_type left_##n = (a);                   \
+		__auto_type right_##n = (b);                  \
+		left_##n op right_##n ? left_##n : right_##n; \
 	})
-#define op_max(a, b)                           \
-	({                                     \
-		__auto_type max_a = (a);       \
-		__auto_type max_b = (b);       \
-		max_a > max_b ? max_a : max_b; \
-	})
+#define OP_PICK(a, op, b, n) OP_PICK_NAMED(a, op, b, n)
+#define op_min(a, b) OP_PICK(a, <, b, __COUNTER__)
+#define op_max(a, b) OP_PICK(a, >, b, __COUNTER__)
 /* -1, 0 or 1, for comparison functions. */
 #define op_cmp(a, b) (((a) > (b)) - ((a) < (b)))
 

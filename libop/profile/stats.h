@@ -34,9 +34,10 @@ struct op_stats {
 static inline const char *op_stat_name(enum op_stat stat)
 {
 	static const char *const names[OP_STAT_COUNT] = {
-		"lost_overflow", "lost_backlog",  "lost_disk",	   "lost_damaged", "lost_other",
-		"notes_lost",	 "throttled",	  "filtered",	   "cpu_gap_ns",   "probes_missed",
-		"recorded_ns",	 "daemon_cpu_ns", "target_cpu_ns", "rate_changes", "thinned", "switches_lost",
+		"lost_overflow", "lost_backlog",  "lost_disk",	 "lost_damaged",
+		"lost_other",	 "notes_lost",	  "throttled",	 "filtered",
+		"cpu_gap_ns",	 "probes_missed", "recorded_ns", "daemon_cpu_ns",
+		"target_cpu_ns", "rate_changes",  "thinned",	 "switches_lost",
 	};
 
 	return names[stat];

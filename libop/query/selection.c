@@ -175,8 +175,9 @@ static struct op_error *parse_side(const struct op_words *words, size_t side, ui
 	return settle_times(spec, now);
 }
 
-struct op_error *op_selection_parse(const struct op_words *words, uint64_t now, struct op_selection *spec,
-			       struct op_selection *old, bool *compared)
+struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
+				    struct op_selection *spec, struct op_selection *old,
+				    bool *compared)
 {
 	OP_TRY(parse_side(words, 1, now, spec, compared));
 	return *compared ? parse_side(words, 0, now, old, compared) : NULL;
@@ -264,7 +265,7 @@ static bool any_path(const struct op_words *patterns, const char *path, const ch
 }
 
 bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
-			   const struct op_event *event)
+				const struct op_event *event)
 {
 	const struct op_words *v = spec->values;
 

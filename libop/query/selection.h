@@ -41,8 +41,9 @@ struct op_selection {
  * @old: filled in only for "COMMON { OLD } { NEW }", which sets @compared
  * @now: what relative times count from
  */
-struct op_error *op_selection_parse(const struct op_words *words, uint64_t now, struct op_selection *spec,
-			       struct op_selection *old, bool *compared);
+struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
+				    struct op_selection *spec, struct op_selection *old,
+				    bool *compared);
 void op_selection_deinit(struct op_selection *spec);
 #define op_auto_selection op_cleanup(op_selection_deinit)
 
@@ -51,7 +52,7 @@ const char *op_selection_value(const struct op_selection *spec, enum op_tag tag)
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
 bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
-			   const struct op_event *event);
+				const struct op_event *event);
 
 /* An image, and the application that it is filed under. */
 struct op_filing {

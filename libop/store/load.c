@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/load.h"
 
-
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/store/fields.h"

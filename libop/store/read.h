@@ -5,7 +5,8 @@
 
 #include "libop/profile/profile.h"
 
-#define OP_READ_CURE "run as the session's owner; for a system-wide one, as root or in the group oprofile"
+#define OP_READ_CURE \
+	"run as the session's owner; for a system-wide one, as root or in the group oprofile"
 
 struct op_store_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */

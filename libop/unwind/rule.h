@@ -21,7 +21,8 @@ enum op_rule_flag {
 	OP_RULE_TRAMPOLINE = 2, /* the return address is this code's first instruction */
 	OP_RULE_IMPOSSIBLE = 4, /* no call returns to this address */
 	OP_RULE_NEW_THREAD = 8, /* just after clone(): outermost if that returned 0 */
-	OP_RULE_LINKED = 16, /* all such code that keeps the frame pointer also links a frame to it */
+	OP_RULE_LINKED =
+		16, /* all such code that keeps the frame pointer also links a frame to it */
 };
 
 struct op_rule {

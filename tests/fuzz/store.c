@@ -34,8 +34,7 @@ static void make_session(void)
 static void write_file(size_t file, struct op_reader input)
 {
 	op_cleanup(op_block_writer_deinit) struct op_block_writer w = { 0 };
-	op_auto_close int fd =
-		openat(dir, names[file], O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	op_auto_close int fd = openat(dir, names[file], O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	while (op_reader_left(&input)) {
 		uint8_t to = op_read_u8(&input), kind = op_read_u8(&input);

@@ -96,7 +96,8 @@ static void track_calls(struct task *task, const struct op_regs *now, uint64_t t
 	} else if (sp == last_sp - word && top - last_ip - 2 < INSN_MAX && ip != top) {
 		push_call(task, (struct call){ top, last_sp, false });
 	} else {
-		while (task->depth && is_over(&task->calls[task->depth - 1], now, ip - last_ip > INSN_MAX))
+		while (task->depth &&
+		       is_over(&task->calls[task->depth - 1], now, ip - last_ip > INSN_MAX))
 			task->depth--;
 	}
 	task->regs = *now;

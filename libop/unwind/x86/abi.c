@@ -18,7 +18,7 @@ uint16_t op_arch_machine(unsigned int word)
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 {
 	static const uint8_t narrow[] = { OP_REG_AX, OP_REG_CX, OP_REG_DX, OP_REG_BX, OP_REG_SP,
-					OP_REG_BP, OP_REG_SI, OP_REG_DI, OP_REG_IP };
+					  OP_REG_BP, OP_REG_SI, OP_REG_DI, OP_REG_IP };
 
 	if (word == 4)
 		return number < sizeof(narrow) ? narrow[number] : OP_REG_COUNT;

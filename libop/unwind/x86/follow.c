@@ -317,8 +317,7 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 	 * A path that runs past a call to exit() into the next function seems to return with no frame
 	 * left at the call. A function that calls has one, if only to align the stack.
 	 */
-	if (!is_known(cfa) ||
-	    (cfa.base == OP_REG_SP && cfa.offset - p->highest_call <= word))
+	if (!is_known(cfa) || (cfa.base == OP_REG_SP && cfa.offset - p->highest_call <= word))
 		return false;
 
 	struct op_rule rule = { .kind = OP_RULE_PLAIN, .base = cfa.base, .offset = cfa.offset };
@@ -377,7 +376,8 @@ bool op_arch_runs_to(struct op_code *code, uint64_t start, uint64_t offset)
 {
 	struct search s;
 
-	return offset - start < ENTRY_LENGTH && reach(&s, code, start, offset) && !s.path.has_branched;
+	return offset - start < ENTRY_LENGTH && reach(&s, code, start, offset) &&
+	       !s.path.has_branched;
 }
 
 /* "push %rbp", and soon after it "mov %rsp, %rbp" in either encoding. */
@@ -419,6 +419,6 @@ bool op_arch_rule_from_prologue(struct op_code *code, uint64_t offset, struct op
 		if (bytes && looks_like_prologue(bytes))
 			start = at;
 	}
-	return start && !follows_realignment(op_code_at(code, start), (int)code->word) && reach(&s, code, start, offset) &&
-	       rule_from_start(&s.path, (int)code->word, out);
+	return start && !follows_realignment(op_code_at(code, start), (int)code->word) &&
+	       reach(&s, code, start, offset) && rule_from_start(&s.path, (int)code->word, out);
 }
