@@ -94,30 +94,40 @@ libop_a_SOURCES = \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
-	daemon/blocked.c daemon/blocked.h daemon/budget.c daemon/budget.h daemon/capture.c \
-	daemon/capture.h daemon/cgroups.c daemon/cgroups.h daemon/clerk.c daemon/clerk.h \
-	daemon/collect.c daemon/collect.h daemon/count.c daemon/count.h daemon/daemon.h \
-	daemon/hit.c daemon/hit.h daemon/keeper.c daemon/keeper.h daemon/log.c daemon/log.h \
-	daemon/loop.c daemon/merge.c daemon/merge.h daemon/module_device.c daemon/module_device.h \
-	daemon/module_parse.c daemon/module_parse.h daemon/module_source.c daemon/options.c \
-	daemon/options.h daemon/perf_events.c daemon/perf_events.h daemon/perf_parse.c \
-	daemon/perf_parse.h daemon/perf_plan.c daemon/perf_plan.h daemon/perf_ring.c \
+	daemon/blocked.c daemon/blocked.h daemon/budget.c daemon/budget.h daemon/calls.c \
+	daemon/calls.h daemon/capture.c daemon/capture.h daemon/cgroups.c daemon/cgroups.h \
+	daemon/clerk.c daemon/clerk.h daemon/collect.c daemon/collect.h daemon/count.c \
+	daemon/count.h daemon/daemon.h daemon/hit.c daemon/hit.h daemon/keeper.c daemon/keeper.h \
+	daemon/log.c daemon/log.h daemon/loop.c daemon/merge.c daemon/merge.h \
+	daemon/module_device.c daemon/module_device.h daemon/module_parse.c daemon/module_parse.h \
+	daemon/module_source.c daemon/options.c daemon/options.h daemon/perf_events.c \
+	daemon/perf_events.h daemon/perf_parse.c daemon/perf_parse.h daemon/perf_plan.c \
+	daemon/perf_plan.h daemon/perf_probes.c daemon/perf_probes.h daemon/perf_ring.c \
 	daemon/perf_ring.h daemon/perf_source.c daemon/process.c daemon/process.h daemon/procfs.c \
 	daemon/procfs.h daemon/queue.c daemon/queue.h daemon/record.h daemon/server.c \
 	daemon/server.h daemon/sites.c daemon/sites.h daemon/source.h daemon/start.c \
-	daemon/tasks.c daemon/tasks.h
+	daemon/tasks.c daemon/tasks.h daemon/traps.c daemon/traps.h
 
 libutils_a_SOURCES = \
+	utils/annotate.c utils/annotate.h utils/annotate_assembly.c utils/annotate_objdump.c \
+	utils/annotate_source.c utils/archive.h utils/archive_copy.c utils/archive_plan.c \
 	utils/cli.c utils/cli.h utils/layout.c utils/layout.h utils/ocount.h utils/ocount_args.c \
 	utils/ocount_args.h utils/ocount_print.c utils/opcontrol.h utils/opcontrol_args.c \
 	utils/opcontrol_setup.c utils/opcontrol_status.c utils/ophelp.h utils/ophelp_list.c \
-	utils/output.c utils/output.h utils/query_args.c utils/query_args.h utils/record_args.c \
+	utils/ophelp_probes.c utils/output.c utils/output.h utils/page.c utils/page.h \
+	utils/page_hot.c utils/query_args.c utils/query_args.h utils/record_args.c \
 	utils/record_args.h utils/report.c utils/report.h utils/report_callgraph.c \
-	utils/report_folded.c utils/report_sessions.c utils/report_stats.c utils/report_summary.c \
-	utils/report_symbols.c utils/report_timeline.c utils/report_xml.c utils/symbol_table.c \
-	utils/symbol_table.h utils/target.c utils/target.h utils/xml_head.c utils/xml_head.h
+	utils/report_folded.c utils/report_probes.c utils/report_sessions.c utils/report_stats.c \
+	utils/report_summary.c utils/report_symbols.c utils/report_timeline.c utils/report_xml.c \
+	utils/symbol_table.c utils/symbol_table.h utils/target.c utils/target.h utils/xml_head.c \
+	utils/xml_head.h
 
-bin_PROGRAMS = ocount opcontrol operf ophelp opreport oprofiled
+bin_PROGRAMS = ocount opannotate oparchive opcontrol operf opgprof ophelp opimport opreport \
+	oprofiled
+opannotate_SOURCES = utils/opannotate.c
+oparchive_SOURCES = utils/oparchive.c
+opgprof_SOURCES = utils/opgprof.c
+opimport_SOURCES = utils/opimport.c
 ocount_SOURCES = utils/ocount.c
 opcontrol_SOURCES = utils/opcontrol.c
 operf_SOURCES = utils/operf.c

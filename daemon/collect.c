@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect.h"
 
+#include "daemon/traps.h"
 #include "libop/base/clock.h"
 
 struct op_error *op_collector_init(struct op_collector *c, struct op_source *source,
@@ -9,6 +10,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	c->source = source;
 	c->queue = c->blocked.queue = queue;
 	c->depth = config->depth;
+	op_calls_init(&c->calls, queue, config);
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
 			c->blocked.event = i;
@@ -45,6 +47,8 @@ void op_collector_deinit(struct op_collector *c)
 		free(*early);
 	op_vec_deinit(&c->early);
 	op_blocked_forget(&c->blocked);
+	op_calls_deinit(&c->calls);
+	op_traps_deinit(&c->traps);
 	op_tasks_deinit(&c->tasks);
 	op_merge_deinit(&c->merger);
 	if (c->unwinder)
@@ -65,6 +69,16 @@ static struct op_error *keep_early(struct op_collector *c, const struct op_hit *
 	return NULL;
 }
 
+static void capture(struct op_collector *c, const struct op_thread *thread,
+		    const struct op_record *record, uint32_t depth, struct op_hit *hit)
+{
+	struct op_record mended;
+
+	op_capture(c->unwinder, thread,
+		   op_traps_mend(&c->traps, thread, record, &mended) ? &mended : record, depth,
+		   hit);
+}
+
 static struct op_error *take_sample(struct op_collector *c, const struct op_record *record)
 {
 	struct op_hit *hit = op_queue_room(c->queue, op_capture_size(c->depth));
@@ -75,7 +89,7 @@ static struct op_error *take_sample(struct op_collector *c, const struct op_reco
 		return NULL;
 	}
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
-	op_capture(c->unwinder, thread, record, c->depth, hit);
+	capture(c, thread, record, c->depth, hit);
 	if (thread->process->wants_exe && !thread->process->space.maps.n)
 		return keep_early(c, hit);
 	op_queue_add(c->queue, hit);
@@ -91,10 +105,31 @@ static struct op_error *take_switch_out(struct op_collector *c, const struct op_
 	if (!thread->tid || thread->exited_at)
 		return NULL;
 	if (record->sample.weight)
-		op_capture(c->unwinder, thread, record, c->depth, c->scratch);
+		capture(c, thread, record, c->depth, c->scratch);
 	else
 		op_capture_nowhere(thread, record, c->depth, c->scratch);
 	return op_blocked_out(&c->blocked, c->scratch, record->sample.runnable);
+}
+
+static struct op_error *take_probe(struct op_collector *c, const struct op_record *record)
+{
+	const struct op_probe_point *point = op_calls_point(&c->calls, record);
+	struct op_thread *thread;
+
+	if (!point)
+		return NULL;
+	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
+	if (point->file)
+		OP_TRY(op_traps_note(&c->traps, thread, record, point->length));
+	if (!op_calls_wanted(&c->calls, thread->process))
+		return NULL;
+	if (point->is_entry) {
+		capture(c, thread, record, c->calls.depth, c->scratch);
+		op_calls_enter(&c->calls, point, record, c->scratch);
+	}
+	if (point->is_exit)
+		op_calls_leave(&c->calls, point, record);
+	return NULL;
 }
 
 static struct op_error *take_note(struct op_collector *c, const struct op_record *record)
@@ -119,6 +154,8 @@ static void take_loss(struct op_collector *c, enum op_stat stat, uint64_t count)
 	op_queue_count(c->queue, stat, count);
 	if (stat == OP_STAT_NOTES_LOST)
 		op_tasks_distrust(&c->tasks);
+	if (stat == OP_STAT_PROBES_MISSED)
+		op_calls_gap(&c->calls);
 	if (stat == OP_STAT_SWITCHES_LOST)
 		op_blocked_forget(&c->blocked);
 }
@@ -148,7 +185,8 @@ static struct op_error *take(void *data, const struct op_record *record)
 		take_loss(c, record->lost.stat, record->lost.count);
 		break;
 	case OP_RECORD_PROBE:
-		take_loss(c, OP_STAT_PROBES_MISSED, 1);
+		if (op_failed(take_probe(c, record)))
+			take_loss(c, OP_STAT_PROBES_MISSED, 1);
 		break;
 	default:
 		if (op_failed(take_note(c, record)))
@@ -177,4 +215,11 @@ void op_collector_flush(struct op_collector *c)
 {
 	release_early(c, 0, NULL);
 	op_blocked_flush(&c->blocked, c->horizon);
+	op_calls_flush(&c->calls, &c->tasks);
+}
+
+void op_collector_forget(struct op_collector *c)
+{
+	op_blocked_forget(&c->blocked);
+	op_calls_gap(&c->calls);
 }

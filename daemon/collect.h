@@ -4,6 +4,7 @@
 #define OP_DAEMON_COLLECT_H
 
 #include "daemon/blocked.h"
+#include "daemon/calls.h"
 #include "daemon/merge.h"
 
 struct op_collector {
@@ -15,6 +16,8 @@ struct op_collector {
 	struct op_merger merger;
 	struct op_tasks tasks;
 	struct op_blocked blocked;
+	struct op_calls calls;
+	struct op_traps traps;
 	/* Hits of processes amid an exec, which wait to learn their application. */
 	OP_VEC(struct op_hit *) early;
 	struct op_hit *scratch;
@@ -33,5 +36,7 @@ void op_collector_deinit(struct op_collector *collector);
 struct op_error *op_collect(struct op_collector *collector);
 /* Queues what is being held back, so that a commit is whole. */
 void op_collector_flush(struct op_collector *collector);
+/* After a flush, when recording pauses: the waits and calls under way will not be seen to end. */
+void op_collector_forget(struct op_collector *collector);
 
 #endif

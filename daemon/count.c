@@ -5,6 +5,7 @@
 
 /* struct op_who, with its image by serial number, and without what is not separated. */
 struct context_entry {
+	const char *probe;
 	uint64_t cgroup;
 	char comm[OP_COMM_SIZE];
 	uint32_t exe, tgid, tid, cpu, tag;
@@ -64,6 +65,7 @@ static struct op_error *find_context(struct op_counter *c, const struct op_who *
 {
 	bool threads = c->settings->separate & OP_SEPARATE_THREAD;
 	struct context_entry key = {
+		.probe = who->probe,
 		.cgroup = who->cgroup,
 		.exe = who->exe ? op_image_serial(who->exe) : 0,
 		.tgid = threads ? who->tgid : OP_NONE,
@@ -87,6 +89,7 @@ static struct op_error *find_context(struct op_counter *c, const struct op_who *
 	struct op_context context = {
 		.app = application(who),
 		.comm = who->comm,
+		.probe = who->probe,
 		.cgroup = op_cgroup_path(&c->cgroups, who->cgroup, who->tid),
 		.event = who->event,
 		.tgid = key.tgid,

@@ -10,6 +10,7 @@
 #include "daemon/collect.h"
 #include "daemon/server.h"
 #include "libop/event/cpu.h"
+#include "libop/probe/set.h"
 
 enum {
 	OP_POLL_SOURCE,
@@ -26,6 +27,7 @@ struct op_daemon {
 	struct op_session session;
 	struct op_daemon_log log;
 	struct op_event events[OP_EVENTS_MAX];
+	struct op_probe_set probes;
 	struct op_source_config config;
 	struct op_cpu cpu;
 	struct utsname system;

@@ -15,6 +15,7 @@ enum op_task_kind {
 
 struct op_who {
 	struct op_image *exe; /* NULL if there is none, or it is unknown */
+	const char *probe; /* the probed function's name, which lasts for the run; or NULL */
 	uint64_t cgroup;
 	char comm[OP_COMM_SIZE];
 	uint32_t tgid, tid, cpu;

@@ -70,17 +70,6 @@ void op_keeper_deinit(struct op_keeper *k)
 	free(k->shown);
 }
 
-static bool has_news(const struct op_profile *tables)
-{
-	for (int stat = 0; stat < OP_STAT_COUNT; stat++)
-		if (tables->stats.n[stat])
-			return true;
-	op_vec_each(image, &tables->images)
-		if (image->functions.n)
-			return true;
-	return tables->samples.n;
-}
-
 static bool segment_is_over(const struct op_keeper *k)
 {
 	uint64_t span_s = op_min((uint64_t)k->settings->segment_s, (uint64_t)OP_SEGMENT_SPAN_S / 2);
@@ -139,7 +128,7 @@ const struct op_error *op_keeper_commit(struct op_keeper *k, uint32_t flags)
 	bool close = flags & OP_COMMIT_CLOSE || segment_is_over(k);
 
 	op_failed(op_sites_retry(&k->counter.sites));
-	if (flags & OP_COMMIT_ALWAYS || has_news(op_store_tables(k->store)) ||
+	if (flags & OP_COMMIT_ALWAYS || op_store_has_news(k->store) ||
 	    (close && op_store_segment(k->store)))
 		store(k, close);
 	if (close)

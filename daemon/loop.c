@@ -69,7 +69,7 @@ static struct op_error *set_paused(struct loop *loop, bool paused)
 	d->paused = paused;
 	if (paused) {
 		op_collector_flush(&d->collector);
-		op_blocked_forget(&d->collector.blocked);
+		op_collector_forget(&d->collector);
 	}
 	return NULL;
 }

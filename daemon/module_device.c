@@ -5,9 +5,13 @@
 #include <sys/mman.h>
 
 #include "libop/base/file.h"
+#include "libop/base/table.h"
 #include "libop/driver/config.h"
 #include "libop/driver/driver.h"
+#include "libop/probe/bundle.h"
+#include "libop/probe/set.h"
 
+#define PROBE_SLOTS 131072
 #define NODE(name) "/dev/" OP_DEVICE_DIR "/" name
 
 static struct op_error *open_node(const char *path, int *fd)
@@ -132,6 +136,37 @@ struct op_error *op_module_device_open(struct op_module_device *device,
 		return op_error_os(errno, NULL, "cannot map " NODE(OP_HASH_MAP_NODE));
 	device->map = map;
 	return settle_and_start(device, config);
+}
+
+struct op_error *op_module_device_probe(struct op_module_device *device,
+					const struct op_source_config *config)
+{
+	const struct op_settings *settings = config->settings;
+	const struct op_bundle_options options = {
+		.application = settings->probe_app,
+		.buffer_size = settings->cpu_buffer_size || settings->buffer_size ? 0 : PROBE_SLOTS,
+		.stacks = settings->probe_stacks && config->depth,
+	};
+	op_auto_buffer struct op_buffer bundle = { 0 };
+
+	/* A function that a glob matched, and that the kernel refuses, is left out of the next try. */
+	for (;;) {
+		OP_TRY(op_bundle_build(config->probes, &options, &bundle));
+
+		struct op_probe_request request = { .bundle = (uintptr_t)bundle.data,
+						    .size = (uint32_t)bundle.size };
+
+		if (!ioctl(device->samples, OP_IOC_PROBES, &request))
+			return NULL;
+
+		int code = errno;
+		uint32_t point = op_bundle_blamed(&bundle, &request.fault);
+
+		if (point == OP_NONE)
+			return op_error_os(code, "run as root, on a kernel that is not locked down",
+					   "the driver refuses the probes");
+		OP_TRY(op_probe_set_refuse(config->probes, point, code));
+	}
 }
 
 void op_module_device_close(struct op_module_device *device)

@@ -18,6 +18,9 @@ struct op_module_device {
 /* Changes @config to what was set by hand. Close @device after a failure too. */
 struct op_error *op_module_device_open(struct op_module_device *device,
 				       struct op_source_config *config);
+/* Hands the driver all of the probes at once. */
+struct op_error *op_module_device_probe(struct op_module_device *device,
+					const struct op_source_config *config);
 void op_module_device_close(struct op_module_device *device);
 
 #endif

@@ -254,6 +254,8 @@ static const struct op_source_ops module_ops = {
 static struct op_error *start(struct module_source *module, struct op_source_config *config)
 {
 	OP_TRY(op_module_device_open(&module->device, config));
+	if (config->probes)
+		OP_TRY(op_module_device_probe(&module->device, config));
 	OP_TRY(ask_status(module));
 
 	uint32_t n_cpus = module->status.n_cpus, n_buffers = OP_BUFFER_KINDS * n_cpus;

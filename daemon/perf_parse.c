@@ -53,6 +53,18 @@ static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *ou
 	sample->kernel_cut = sample->in_kernel && sample->n_kernel >= max;
 }
 
+/* Raw data has its size in front, and ends on a word. */
+static uint32_t take_point(struct cursor *c, uint32_t at)
+{
+	uint32_t size, point = UINT32_MAX;
+
+	op_perf_ring_copy(c->ring, c->at, &size, sizeof(size));
+	if (at + sizeof(point) <= size)
+		op_perf_ring_copy(c->ring, c->at + sizeof(size) + at, &point, sizeof(point));
+	c->at += sizeof(size) + size;
+	return point;
+}
+
 static void take_regs(struct cursor *c, struct op_regs *regs)
 {
 	static const uint8_t order[OP_REG_COUNT] = OP_PERF_REGS_ORDER;
@@ -93,7 +105,6 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 	out->record.type = stream->type;
 	*sample = (struct op_sample_record){
 		.event = stream->event,
-		.probe = stream->probe,
 		.weight = stream->weight,
 		.ip = take(&c),
 		.in_kernel =
@@ -104,6 +115,8 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 		sample->weight = take(&c);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		take_chain(&c, plan->chain_max, out);
+	if (fields & PERF_SAMPLE_RAW)
+		sample->probe = take_point(&c, stream->probe_at);
 	if (fields & PERF_SAMPLE_REGS_USER)
 		take_regs(&c, &sample->regs);
 	if (fields & PERF_SAMPLE_STACK_USER)

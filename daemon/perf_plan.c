@@ -37,6 +37,8 @@ void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settin
 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->exclude_callchain_user = !settings->go_stacks;
+	/* Newer kernels ask for privilege otherwise. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_max_stack = (uint16_t)plan->chain_max;
 	attr->sample_regs_user = OP_PERF_REGS_MASK;
 	attr->sample_stack_user = op_min(size, (uint32_t)OP_PERF_STACK_MAX) & ~7U;
@@ -113,6 +115,44 @@ static struct op_error *add_switches(struct op_perf_plan *plan,
 	stream.kind = OP_PERF_SWITCHES;
 	plan->ring_size[stream.kind] = samples_ring(0, n_cpus);
 	return op_vec_push(&plan->streams, stream);
+}
+
+struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
+				     const struct op_source_config *config,
+				     const struct op_perf_probes *probes, uint32_t n_cpus)
+{
+	const struct op_settings *settings = config->settings;
+	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
+
+	for (int kind = 0; kind < OP_TRACE_KINDS; kind++) {
+		struct op_perf_stream stream = {
+			.attr = base_attr(PERF_TYPE_TRACEPOINT, probes->ids[kind]),
+			.kind = OP_PERF_PROBES,
+			.type = OP_RECORD_PROBE,
+			.event = config->n_events - 1,
+			.probe_at = op_trace_point_at(kind),
+			.name = "probes",
+		};
+
+		if (!probes->ids[kind])
+			continue;
+		stream.attr.sample_period = 1;
+		stream.attr.sample_type |= PERF_SAMPLE_RAW;
+		if (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_USER_EXIT) {
+			/* The return address tells one call from another. */
+			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
+			stream.attr.sample_stack_user = sizeof(uint64_t);
+		}
+		if (settings->probe_stacks && config->depth &&
+		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY))
+			op_perf_plan_stacks(plan, settings, &stream.attr);
+		OP_TRY(op_vec_push(&plan->streams, stream));
+	}
+	plan->ring_size[OP_PERF_PROBES] =
+		op_max(samples_ring(settings->probe_stacks ? 3e8 : 1e8, n_cpus),
+		       power_below(entries * ENTRY_BYTES));
+	return NULL;
 }
 
 static void obey_sizes(struct op_perf_plan *plan, const struct op_settings *settings)
@@ -218,7 +258,7 @@ static bool leave_kernel_out(struct op_perf_plan *plan)
 		if (stream->kind != OP_PERF_SAMPLES || stream->attr.exclude_kernel ||
 		    stream->attr.exclude_user)
 			continue;
-		stream->attr.exclude_kernel = 1;
+		stream->attr.exclude_kernel = stream->attr.exclude_callchain_kernel = 1;
 		changed = plan->kernel_denied = true;
 	}
 	return changed;

@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/perf_probes.h"
 #include "daemon/source.h"
 
 enum {
@@ -29,7 +30,8 @@ struct op_perf_stream {
 	struct perf_event_attr attr;
 	enum op_perf_kind kind;
 	enum op_record_type type; /* of its samples */
-	uint32_t event, probe; /* as in struct op_sample_record */
+	uint32_t event; /* as in struct op_sample_record */
+	uint32_t probe_at; /* the byte of a probe's raw data that has the number of its point */
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	const char *name; /* for messages */
 };
@@ -46,6 +48,9 @@ struct op_perf_plan {
 struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_source_config *config,
 				   uint32_t n_cpus);
 struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_settings *settings);
+struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
+				     const struct op_source_config *config,
+				     const struct op_perf_probes *probes, uint32_t n_cpus);
 /* Has @attr's samples carry the kernel chain, the user registers and the user stack. */
 void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
 			 struct perf_event_attr *attr);

@@ -24,6 +24,7 @@ struct lane {
 struct perf_source {
 	struct op_source base;
 	struct op_perf_events events;
+	struct op_perf_probes probes;
 	struct lane *lanes;
 	struct op_stats news; /* for lane 0 */
 	uint64_t cpus_checked, timer_checked, timer_ns;
@@ -70,6 +71,7 @@ static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon - perf->timer_checked >= TIMER_CHECK_NS)
 		check_timer(perf, *horizon);
+	perf->news.n[OP_STAT_PROBES_MISSED] += op_perf_probes_missed(&perf->probes);
 	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++) {
 		struct op_perf_ring *ring = lane->ring;
 
@@ -220,6 +222,7 @@ static void perf_destroy(struct op_source *source)
 
 	op_closep(&source->fd);
 	op_perf_events_close(&perf->events);
+	op_perf_probes_remove(&perf->probes);
 	free(perf->lanes);
 	free(perf);
 }
@@ -255,6 +258,11 @@ static struct op_error *start(struct perf_source *perf, struct op_source_config 
 
 	OP_TRY(op_perf_events_find_cpus(events));
 	OP_TRY(op_perf_plan_init(&events->plan, config, (uint32_t)events->cpus.n));
+	if (config->probes) {
+		OP_TRY(op_perf_probes_define(&perf->probes, config->probes));
+		OP_TRY(op_perf_plan_probes(&events->plan, config, &perf->probes,
+					   (uint32_t)events->cpus.n));
+	}
 	OP_TRY(op_perf_plan_finish(&events->plan, config->settings));
 	OP_TRY(op_perf_events_open(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;
@@ -279,6 +287,7 @@ struct op_error *op_perf_source_create(struct op_source_config *config, struct o
 	*perf = (struct perf_source){
 		.base = { .ops = &perf_ops, .name = "perf", .fd = -1, .n_lanes = 1 },
 		.events = OP_PERF_EVENTS_INIT(config->settings),
+		.probes = OP_PERF_PROBES_INIT,
 		.divisor = 1,
 	};
 

@@ -10,6 +10,7 @@
 #include "daemon/record.h"
 #include "libop/control/settings.h"
 
+struct op_probe_set;
 struct op_source;
 
 struct op_source_ops {
@@ -51,6 +52,8 @@ struct op_source_config {
 	uint32_t n_events;
 	uint32_t depth;
 	const struct op_notices *notices;
+	/* NULL if there are none. A source notes in it those that the kernel refuses. */
+	struct op_probe_set *probes;
 };
 
 /* Each starts with sampling off, unless settings->on_exec has it start by itself. */

@@ -27,7 +27,7 @@ void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int
 		.notices = { .warn = warn, .data = d },
 		.session = OP_SESSION_INIT,
 		.log = OP_DAEMON_LOG_INIT,
-		.config = { settings, d->events, 0, settings->depth, &d->notices },
+		.config = { settings, d->events, 0, settings->depth, &d->notices, NULL },
 		.fds[OP_POLL_SIGNALS] = { .fd = -1, .events = POLLIN },
 		.paused = settings->paused,
 	};
@@ -48,6 +48,30 @@ static struct op_error *choose_events(struct op_daemon *d)
 	if (d->settings->off_cpu)
 		d->events[d->config.n_events++] = off_cpu;
 	return NULL;
+}
+
+static struct op_error *choose_probes(struct op_daemon *d)
+{
+	static const struct op_event probe = {
+		.kind = OP_EVENT_PROBE,
+		.name = "PROBE",
+		.description = "calls of probed functions",
+		.kernel = true,
+		.user = true,
+	};
+	const struct op_settings *s = d->settings;
+	const struct op_probe_wishes wishes = {
+		.specs = s->probes.v,
+		.n_specs = s->probes.n,
+		.scope = { s->probe_app ?: s->program, s->pid, s->pid && !s->on_exec },
+		.count_only = s->probe_count_only,
+	};
+
+	if (!s->probes.n)
+		return NULL;
+	d->events[d->config.n_events++] = probe;
+	d->config.probes = &d->probes;
+	return op_probe_set_resolve(&d->probes, &wishes) ?: op_probe_set_check(&d->probes);
 }
 
 static struct op_error *open_source(struct op_daemon *d)
@@ -139,8 +163,10 @@ struct op_error *op_daemon_start(struct op_daemon *d)
 	op_raise_limits();
 	OP_TRY(op_catch_signals(settings->transient, &d->fds[OP_POLL_SIGNALS].fd));
 	OP_TRY(choose_events(d));
+	OP_TRY(choose_probes(d));
 	OP_TRY(open_session(d, system_wide));
 	OP_TRY(open_source(d));
+	op_probe_set_warn(&d->probes, &d->notices);
 	d->fds[OP_POLL_SOURCE] = (struct pollfd){ .fd = d->source->fd, .events = POLLIN };
 	describe(d, system_wide);
 	op_budget_init(&d->budget, settings->max_overhead_ppm, d->origin.n_cpus);
@@ -172,6 +198,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	op_queue_deinit(&d->queue);
 	op_keeper_deinit(&d->keeper);
 	op_collector_deinit(&d->collector);
+	op_probe_set_deinit(&d->probes);
 	op_server_deinit(&d->server);
 	op_closep(&d->fds[OP_POLL_SIGNALS].fd);
 	op_daemon_log_close(&d->log);

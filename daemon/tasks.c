@@ -126,6 +126,8 @@ static struct op_error *add_mapping(struct op_tasks *tasks, struct op_process *p
 {
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 
+	if (!strcmp(map->path, "[uprobes]"))
+		process->slots = map->start;
 	OP_TRY(op_images_open(tasks->images, map, &mapping.image));
 	if (!mapping.image) {
 		if (!process->jit)

@@ -16,6 +16,7 @@ struct op_process {
 	struct op_image *exe, *jit; /* either may be NULL */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool fresh; /* it has not been seen in user mode since it exec'ed */
+	uint64_t slots; /* the page where the kernel steps over probed instructions; or 0 */
 	uint32_t epoch; /* stale unless it is that of the tasks */
 	uint64_t read_at; /* /proc was read then, which covers all earlier notes */
 	uint64_t searched_at; /* likewise, for an address in no known mapping */
@@ -27,6 +28,11 @@ struct op_thread {
 	struct op_process *process;
 	uint64_t exited_at; /* 0 while it lives */
 	struct op_thread *next_exited;
+	/* The probe in its program that it hit last. */
+	struct {
+		uint64_t ip, sp;
+		uint8_t length;
+	} probed;
 };
 
 struct op_tasks {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/cli.h"
 
+#include <string.h>
+
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 
@@ -77,4 +79,10 @@ void op_cli_version(void)
 {
 	printf("%s: oprofile " PACKAGE_VERSION " compiled on " OP_BUILD_DATE "\n",
 	       program_invocation_short_name);
+}
+
+bool op_cli_has_colour(FILE *out)
+{
+	return isatty(fileno(out)) && !*(getenv("NO_COLOR") ?: "") &&
+	       strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }

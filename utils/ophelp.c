@@ -20,7 +20,9 @@
 	}
 
 enum {
-	OPT_CALLGRAPH = 1
+	OPT_CALLGRAPH = 1,
+	OPT_PROBES,
+	OPT_PROBE_APP
 };
 
 static const struct poptOption options[] = {
@@ -34,6 +36,10 @@ static const struct poptOption options[] = {
 	SWITCH("ignore-count", 'i', "the events given have no COUNT field"),
 	SWITCH("unit-mask", 'u', "show the unit mask of the event given"),
 	SWITCH("extra-mask", 'E', "show the other bits of its encoding"),
+	{ "probes", 0, POPT_ARG_STRING, NULL, OPT_PROBES,
+	  "list the functions that a probe would match", "SPEC" },
+	{ "probe-app", 0, POPT_ARG_STRING, NULL, OPT_PROBE_APP,
+	  "the program whose libraries SPEC means", "PROGRAM" },
 	SWITCH("xml", 'X', "list the events as XML"),
 	SWITCH("version", 'v', "show the version"),
 	SWITCH("help", '?', "show this help"),
@@ -187,6 +193,10 @@ static struct op_error *run(poptContext popt, struct ophelp *o)
 			OP_TRY(force_cpu(value));
 		else if (option == OPT_CALLGRAPH)
 			OP_TRY(op_key_set(&o->settings, OP_KEY_DEPTH, value));
+		else if (option == OPT_PROBES || option == OPT_PROBE_APP)
+			OP_TRY(op_key_set(&o->settings,
+					  option == OPT_PROBES ? OP_KEY_PROBES : OP_KEY_PROBE_APP,
+					  value));
 		else if (option == 'i')
 			o->with_count = false;
 		else if (o->question)
@@ -198,7 +208,10 @@ static struct op_error *run(poptContext popt, struct ophelp *o)
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	o->events = poptGetArgs(popt);
-	return answer(o);
+	if (o->settings.probes.n && (o->question || o->events))
+		return op_error_new(EINVAL, "ask one thing at a time",
+				    "--probes is not about events");
+	return o->settings.probes.n ? op_help_print_probes(&o->settings) : answer(o);
 }
 
 int main(int argc, const char **argv)

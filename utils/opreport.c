@@ -19,11 +19,13 @@ enum asked {
 	TIMELINE = 1 << 11,
 	INTERVAL = 1 << 12,
 
+	PROBES = 1 << 13,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
 	XML = SYMBOLS | LINES | INLINES | ADDRESSES | THRESHOLD,
 };
 
 #define WANT_CALLS (OP_WANT_CALLS | OP_WANT_EXCLUDED)
+#define WANT_PROBES (OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_LATE_RETURNS)
 
 /* The first view of the format that the options choose is the one that is shown. */
 static const struct view {
@@ -37,6 +39,8 @@ static const struct view {
 	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
 	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
 	  op_report_timeline },
+	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
+	  op_report_probes },
 	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
 	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
 	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
@@ -51,7 +55,7 @@ static const struct view {
 struct command {
 	struct op_report report;
 	char *format, *output, *sort, *interval;
-	int xml, reverse, stats, sessions, timeline;
+	int xml, reverse, stats, sessions, timeline, probes;
 };
 
 static void command_deinit(struct command *c)
@@ -63,40 +67,33 @@ static void command_deinit(struct command *c)
 	free(c->interval);
 }
 
-#define FLAG(name, letter, to, help)                              \
-	{                                                         \
-		name, letter, POPT_ARG_NONE, &(to), 0, help, NULL \
-	}
-#define VALUE(name, letter, to, what, help)                         \
-	{                                                           \
-		name, letter, POPT_ARG_STRING, &(to), 0, help, what \
-	}
-
 static struct op_error *parse(struct command *c, int argc, const char **argv)
 {
 	struct op_report *r = &c->report;
 	const struct poptOption options[] = {
-		FLAG("symbols", 'l', r->symbols, "a row for each function"),
-		FLAG("details", 'd', r->details, "and one for each address"),
-		FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
-		FLAG("stats", 0, c->stats,
-		     "samples kept and lost, and how complete the stacks are"),
-		FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
-		FLAG("timeline", 0, c->timeline, "load by application over time"),
-		VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
-		VALUE("format", 0, c->format, "NAME", "text (the default), xml or folded"),
-		FLAG("xml", 'X', c->xml, "the same as --format=xml"),
-		VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
-		FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
-		FLAG("inline", 0, r->inlines, "show inlined calls as functions and frames"),
-		FLAG("show-address", 'w', r->show_address, "show addresses"),
-		FLAG("accumulated", 'a', r->accumulated, "show running totals"),
-		FLAG("global-percent", '%', r->global_percent, "all percentages are of the total"),
-		FLAG("long-filenames", 'f', r->long_filenames, "show whole paths"),
-		FLAG("no-header", 'n', r->no_header, "leave out the header and the titles"),
-		VALUE("sort", 's', c->sort, "KEYS",
-		      "by sample, image, app-name, symbol, debug, vma"),
-		FLAG("reverse-sort", 'r', c->reverse, "in the opposite order"),
+		OP_FLAG("symbols", 'l', r->symbols, "a row for each function"),
+		OP_FLAG("details", 'd', r->details, "and one for each address"),
+		OP_FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
+		OP_FLAG("stats", 0, c->stats,
+			"samples kept and lost, and how complete the stacks are"),
+		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
+		OP_FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
+		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
+		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
+		OP_VALUE("format", 0, c->format, "NAME", "text (the default), xml or folded"),
+		OP_FLAG("xml", 'X', c->xml, "the same as --format=xml"),
+		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
+		OP_FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
+		OP_FLAG("inline", 0, r->inlines, "show inlined calls as functions and frames"),
+		OP_FLAG("show-address", 'w', r->show_address, "show addresses"),
+		OP_FLAG("accumulated", 'a', r->accumulated, "show running totals"),
+		OP_FLAG("global-percent", '%', r->global_percent,
+			"all percentages are of the total"),
+		OP_FLAG("long-filenames", 'f', r->long_filenames, "show whole paths"),
+		OP_FLAG("no-header", 'n', r->no_header, "leave out the header and the titles"),
+		OP_VALUE("sort", 's', c->sort, "KEYS",
+			 "by sample, image, app-name, symbol, debug, vma"),
+		OP_FLAG("reverse-sort", 'r', c->reverse, "in the opposite order"),
 		POPT_TABLEEND
 	};
 
@@ -164,6 +161,7 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 		{ "--stats", c->stats ? STATS : 0 },
 		{ "--sessions", c->sessions ? SESSIONS : 0 },
 		{ "--timeline", c->timeline ? TIMELINE : 0 },
+		{ "--probes", c->probes ? PROBES : 0 },
 		{ "--interval", c->interval ? INTERVAL : 0 },
 	};
 	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
@@ -208,6 +206,7 @@ static struct op_error *run(int argc, const char **argv)
 				    "--interval: bad value '%s'", c.interval);
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
 				  (report->inlines ? OP_WANT_INLINES : 0);
+	report->args.query.probes = c.probes;
 	if (!c.sessions) {
 		OP_TRY(op_query_run(&report->args.query, &result));
 		op_query_args_explain(&report->args, result);

@@ -32,6 +32,7 @@ struct op_error *op_report_xml(const struct op_report *report);
 struct op_error *op_report_folded(const struct op_report *report);
 struct op_error *op_report_stats(const struct op_report *report);
 struct op_error *op_report_timeline(const struct op_report *report);
+struct op_error *op_report_probes(const struct op_report *report);
 /* Runs no query. */
 struct op_error *op_report_sessions(const struct op_report *report);
 

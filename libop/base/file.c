@@ -92,6 +92,8 @@ const char *op_write_cure(int code)
 {
 	if (code == ENOSPC || code == EDQUOT)
 		return "free some space there, or choose another place";
+	if (code == EFBIG)
+		return "raise the limit on file sizes ('ulimit -f')";
 	if (code == EACCES || code == EPERM || code == EROFS)
 		return "choose a place that you may write to";
 	return NULL;
@@ -139,6 +141,15 @@ struct op_error *op_make_dirs(const char *path, mode_t mode)
 	}
 }
 
+struct op_error *op_make_parent(const char *path)
+{
+	op_auto_free char *dir = strndup(path, (size_t)(op_basename(path) - path));
+
+	if (!dir)
+		return op_error_nomem();
+	return *dir ? op_make_dirs(dir, 0777) : NULL;
+}
+
 DIR *op_open_dir(int dir, const char *path, int flags)
 {
 	op_auto_close int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
@@ -173,5 +184,21 @@ struct op_error *op_remove_tree(int dir, const char *path)
 		OP_TRY(op_remove_tree(dirfd(inside), entry->d_name));
 	if (unlinkat(dir, path, AT_REMOVEDIR) < 0 && errno != ENOENT)
 		return op_error_os(errno, NULL, "cannot remove %s", path);
+	return NULL;
+}
+
+char *op_find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return realpath(name, NULL);
+	for (const char *dir = getenv("PATH"); dir && *dir;) {
+		int length = (int)strcspn(dir, ":");
+		op_auto_free char *path =
+			op_format("%.*s%s%s", length, dir, length ? "/" : "", name);
+
+		if (path && !access(path, X_OK))
+			return realpath(path, NULL);
+		dir += length + (dir[length] == ':');
+	}
 	return NULL;
 }

@@ -32,12 +32,16 @@ struct op_error *op_replace_file(int dir, const char *path, const void *data, si
 				 mode_t mode);
 /* As "mkdir -p". */
 struct op_error *op_make_dirs(const char *path, mode_t mode);
+/* Makes the directory that @path is in. */
+struct op_error *op_make_parent(const char *path);
 /* As "rm -rf"; follows no symbolic link. */
 struct op_error *op_remove_tree(int dir, const char *path);
 /* NULL with errno set on failure. @flags is 0 or O_NOFOLLOW. */
 DIR *op_open_dir(int dir, const char *path, int flags);
 /* readdir() without "." and "..". */
 struct dirent *op_next_entry(DIR *dir);
+/* The canonical path of what execvp() would run, to free(); NULL if there is none. */
+char *op_find_program(const char *name);
 /* The usual cure for a failed write with this errno, or NULL. */
 const char *op_write_cure(int code);
 

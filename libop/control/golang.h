@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* @name is looked for as execvp() would. */
-bool op_is_go_command(const char *name);
+bool op_is_go_file(const char *path);
 bool op_is_go_process(uint32_t pid);
 
 #endif

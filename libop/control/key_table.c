@@ -156,5 +156,8 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 	[OP_KEY_COMMAND] = { "command", NULL, "TEXT",
 		"the profiled command line, for the record",
 		TEXT(command) },
+	[OP_KEY_PROGRAM] = { "program", NULL, "FILE",
+		"the file that the command runs, whose libraries the probes mean",
+		TEXT(program) },
 };
 /* clang-format on */

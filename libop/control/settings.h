@@ -60,6 +60,7 @@ struct op_settings {
 	bool transient; /* operf's daemon: ends when its starter does, and never syncs the disk */
 	bool rotate; /* once sampling is sure to work, rename "current" to "previous" */
 	char *command; /* what operf runs, for the record */
+	char *program; /* the file that it starts with */
 };
 
 void op_settings_init(struct op_settings *settings);

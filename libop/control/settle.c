@@ -10,6 +10,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/paths.h"
+#include "libop/probe/spec.h"
 
 static struct op_error *make_absolute(char **path)
 {
@@ -101,6 +102,30 @@ static struct op_error *settle_cgroup(char **path)
 			    "there is no control group %s", *path);
 }
 
+static struct op_error *settle_probes(struct op_settings *s)
+{
+	op_vec_each(probe, &s->probes) {
+		char *anchored = NULL;
+
+		OP_TRY(op_probe_spec_anchor(*probe, &anchored));
+		free(*probe);
+		*probe = anchored;
+	}
+	return NULL;
+}
+
+static struct op_error *settle_probe_app(char **app)
+{
+	op_auto_free char *given = op_take(*app);
+
+	if (!given || !strcmp(given, "*"))
+		return NULL;
+	*app = op_find_program(given) ?: realpath(given, NULL);
+	return *app ? NULL :
+		      op_error_new(ENOENT, "give --probe-app a program's path, or 'all'",
+				   "cannot find the program %s", given);
+}
+
 struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
 			       const struct op_notices *notices)
 {
@@ -109,6 +134,10 @@ struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
 		return make_absolute(&s->session_dir);
 	case OP_KEY_IMAGES:
 		return settle_images(s, notices);
+	case OP_KEY_PROBES:
+		return settle_probes(s);
+	case OP_KEY_PROBE_APP:
+		return settle_probe_app(&s->probe_app);
 	case OP_KEY_VMLINUX:
 		return s->vmlinux ? settle_vmlinux(&s->vmlinux) : NULL;
 	case OP_KEY_PID:

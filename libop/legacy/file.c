@@ -3,10 +3,13 @@
 
 #include <string.h>
 
+#include "libop/base/buffer.h"
 #include "libop/base/cleanup.h"
+#include "libop/base/vec.h"
 
 enum {
 	DESCRIPTOR_SIZE = 32,
+	NODES_MIN = 128,
 	NODE_SIZE = 16,
 	BUCKET_SIZE = 4
 };
@@ -50,6 +53,9 @@ static void read_body(struct op_reader r, const struct layout *layout, struct op
 	memcpy(&file->mhz, &speed, sizeof(speed));
 	if (!(file->mhz >= 0 && file->mhz < 1e6))
 		file->mhz = 0;
+	file->big_endian = r.big_endian;
+	file->header_size = layout->size;
+	file->mtime_size = layout->mtime_size;
 	file->mtime = field(r, layout->mtime, layout->mtime_size);
 	file->callee_is_kernel = field(r, layout->callee_is_kernel, 4);
 	file->anon_start = field(r, layout->anon_start, 8);
@@ -97,4 +103,79 @@ bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count)
 	*count = op_read_u32(&file->nodes);
 	op_read_bytes(&file->nodes, sizeof(uint32_t));
 	return true;
+}
+
+static const struct layout *native_layout(const struct op_legacy_file *file)
+{
+	const struct layout *layout = layouts;
+
+	while (layout->modern != (file->version == OP_LEGACY_VERSION_1_0))
+		layout++;
+	return layout;
+}
+
+bool op_legacy_is_native(const struct op_legacy_file *file)
+{
+	const struct layout *layout = native_layout(file);
+
+	return !file->big_endian && file->header_size == layout->size &&
+	       file->mtime_size == layout->mtime_size;
+}
+
+static void pad_to(struct op_buffer *out, size_t size)
+{
+	while (out->size < size && !out->failed)
+		op_put_uint(out, 0, 1);
+}
+
+static void encode_header(const struct op_legacy_file *file, struct op_buffer *out)
+{
+	const uint32_t fixed[] = { file->version,   file->cpu_type, file->event_code,
+				   file->unit_mask, file->count,    file->is_kernel };
+	const struct layout *layout = native_layout(file);
+	size_t start = out->size;
+
+	op_put_text(out, "DAE\n");
+	for (size_t i = 0; i < OP_ARRAY_SIZE(fixed); i++)
+		op_put_uint(out, fixed[i], 4);
+	pad_to(out, start + layout->speed);
+	op_put_bytes(out, &file->mhz, sizeof(file->mhz));
+	op_put_uint(out, file->mtime, layout->mtime_size);
+	op_put_uint(out, file->callee_is_kernel, 4);
+	pad_to(out, start + layout->anon_start);
+	op_put_uint(out, file->anon_start, 8);
+	op_put_uint(out, file->callee_anon_start, 8);
+	pad_to(out, start + layout->size);
+}
+
+struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer *out)
+{
+	op_auto_vec OP_VEC(uint32_t) buckets = { 0 };
+	uint32_t used = (uint32_t)(op_reader_left(&file->nodes) / NODE_SIZE) + 1;
+	uint32_t n = NODES_MIN, count;
+	uint64_t key;
+
+	while (n < used)
+		n *= 2;
+	OP_TRY(op_vec_resize(&buckets, n));
+	encode_header(file, out);
+
+	size_t nodes = out->size + DESCRIPTOR_SIZE;
+
+	op_put_uint(out, n, 4);
+	op_put_uint(out, used, 4);
+	pad_to(out, nodes + NODE_SIZE);
+	for (uint32_t i = 1; op_legacy_next(file, &key, &count); i++) {
+		uint32_t folded = (uint32_t)(key >> 32 ^ key);
+		uint32_t *first = &buckets.v[(folded ^ folded >> 8) & (n - 1)];
+
+		op_put_uint(out, key, 8);
+		op_put_uint(out, count, 4);
+		op_put_uint(out, *first, 4);
+		*first = i;
+	}
+	pad_to(out, nodes + (size_t)n * NODE_SIZE);
+	op_vec_each(first, &buckets)
+		op_put_uint(out, *first, BUCKET_SIZE);
+	return op_buffer_error(out);
 }

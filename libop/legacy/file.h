@@ -3,6 +3,7 @@
 #ifndef OP_LEGACY_FILE_H
 #define OP_LEGACY_FILE_H
 
+#include "libop/base/buffer.h"
 #include "libop/base/reader.h"
 #include "libop/base/strings.h"
 
@@ -33,6 +34,8 @@ struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
 struct op_legacy_file {
 	uint32_t version, cpu_type, event_code, unit_mask, count;
 	bool is_kernel, callee_is_kernel;
+	bool big_endian;
+	uint8_t header_size, mtime_size;
 	double mhz;
 	uint64_t mtime, anon_start, callee_anon_start;
 	struct op_reader nodes; /* those in use; points into the file's bytes */
@@ -42,5 +45,10 @@ struct op_legacy_file {
 struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_legacy_file *file);
 /* The next count; a key may come more than once. */
 bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count);
+
+/* Whether the file is laid out as OProfile would write it on this machine. */
+bool op_legacy_is_native(const struct op_legacy_file *file);
+/* Appends the file in that layout. Uses up its counts. */
+struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer *out);
 
 #endif

@@ -20,4 +20,12 @@ static inline uint32_t op_probe_bucket(uint64_t ns)
 	return OP_PROBE_FIRST_BUCKET + shift * 8 + (uint32_t)(ns >> shift);
 }
 
+/* The shortest time in a bucket. */
+static inline uint64_t op_probe_bucket_floor(uint32_t bucket)
+{
+	uint32_t n = bucket - OP_PROBE_FIRST_BUCKET;
+
+	return n < 16 ? n : (uint64_t)(8 + n % 8) << ((n / 8 - 1) & 63);
+}
+
 #endif

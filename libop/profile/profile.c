@@ -121,7 +121,7 @@ struct op_error *op_profile_context(struct op_profile *profile, const struct op_
 {
 	struct op_context key = *context;
 
-	OP_TRY(POOL(profile, "", &key.app, &key.comm, &key.cgroup));
+	OP_TRY(POOL(profile, "", &key.app, &key.comm, &key.cgroup, &key.probe));
 	return op_table_intern(&profile->contexts, &key, index);
 }
 

@@ -34,6 +34,7 @@ struct op_context {
 	const char *app; /* the executable's path; "[kernel]" for kernel threads, "[idle]" */
 	const char *comm;
 	const char *cgroup; /* "" if unknown */
+	const char *probe; /* the probed function, mangled, as the user named it; else "" */
 	uint32_t origin, event;
 	uint32_t tgid, tid, cpu; /* OP_NONE unless separated */
 	uint32_t end; /* enum op_stack_end */

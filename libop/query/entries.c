@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/hash.h"
 #include "libop/legacy/session.h"
+#include "libop/probe/tag.h"
 #include "libop/query/columns.h"
 #include "libop/query/steps.h"
 
@@ -42,7 +43,10 @@ static struct op_error *judge_contexts(struct selector *s)
 		const struct op_event *event = &profile->events.v[context->event];
 		bool named = op_words_have(&s->spec->values[OP_TAG_EVENT], event->name);
 
+		bool late = event->kind == OP_EVENT_PROBE && context->tag & OP_PROBE_LATE;
+
 		s->contexts.v[i] = op_event_is_shown(s->result, event, named) &&
+				   (!late || s->result->want & OP_WANT_LATE_RETURNS) &&
 				   op_selection_wants_context(s->spec, context, event);
 	}
 	return NULL;

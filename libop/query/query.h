@@ -35,6 +35,8 @@ enum op_want {
 	OP_WANT_EMPTY = 1 << 10, /* finding no samples is no error */
 	OP_WANT_COMPARISON = 1 << 11, /* "{ OLD } { NEW }" is allowed */
 	OP_WANT_ALL_EVENTS = 1 << 12, /* blocked time and probes too, without being named */
+	OP_WANT_LATE_RETURNS =
+		1 << 13, /* entries tagged OP_PROBE_LATE, which are no further calls */
 };
 
 enum op_merge {

@@ -50,6 +50,7 @@ static const struct field context_fields[] = {
 	FIELD(op_context, cgroup, STRING),   FIELD(op_context, tgid, OPTIONAL_ID),
 	FIELD(op_context, tid, OPTIONAL_ID), FIELD(op_context, cpu, OPTIONAL_ID),
 	FIELD(op_context, end, NUMBER),	     FIELD(op_context, tag, NUMBER),
+	FIELD(op_context, probe, STRING),
 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "members are copied by their low bytes");

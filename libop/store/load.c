@@ -126,7 +126,8 @@ static struct op_error *take_contexts(struct op_loader *l, struct op_reader *r)
 		context.app = op_strings_add(&l->profile->strings, context.app ?: "");
 		context.comm = op_strings_add(&l->profile->strings, context.comm ?: "");
 		context.cgroup = op_strings_add(&l->profile->strings, context.cgroup ?: "");
-		if (!context.app || !context.comm || !context.cgroup)
+		context.probe = op_strings_add(&l->profile->strings, context.probe ?: "");
+		if (!context.app || !context.comm || !context.cgroup || !context.probe)
 			return op_error_nomem();
 		OP_TRY(op_vec_resize(&l->contexts, op_max(l->contexts.n, number + 1)));
 		l->contexts.v[number] = (struct stored_context){ context, true, OP_NONE, 0, 0 };
@@ -234,7 +235,7 @@ static struct op_error *take_image_block(struct op_loader *l, const char *name, 
 	if (b->kind == OP_BLOCK_FUNCTIONS)
 		OP_TRY(op_functions_read(&r, l->profile, l->images.v[number]));
 	else
-		OP_TRY(op_code_read(&r, l->profile, l->images.v[number]));
+		OP_TRY(op_code_block_read(&r, l->profile, l->images.v[number]));
 	b->damaged |= r.failed;
 	return NULL;
 }

@@ -159,7 +159,7 @@ struct op_error *op_code_put(struct op_block_writer *w, uint32_t image,
 	return op_block_finish(w, OP_BLOCK_CODE, 1);
 }
 
-struct op_error *op_code_read(struct op_reader *r, struct op_profile *profile, uint32_t image)
+struct op_error *op_code_block_read(struct op_reader *r, struct op_profile *profile, uint32_t image)
 {
 	struct op_reader column = op_read_column(r);
 

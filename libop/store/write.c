@@ -18,6 +18,7 @@ enum {
 struct file {
 	const char *name; /* within the segment; NULL until it is needed */
 	uint64_t length; /* committed */
+	size_t n_functions; /* likewise; they stay in the tables, in case the segment is deleted */
 };
 
 struct op_store {
@@ -167,8 +168,9 @@ static struct op_error *write_image(struct op_store *store, uint32_t number,
 		op_put_ident(&w->head, &image->ident);
 		OP_TRY(op_block_finish(w, OP_BLOCK_IMAGE, 0));
 	}
-	if (image->functions.n)
-		OP_TRY(op_functions_put(w, number, image->functions.v, image->functions.n));
+	if (image->functions.n > file->n_functions)
+		OP_TRY(op_functions_put(w, number, image->functions.v + file->n_functions,
+					image->functions.n - file->n_functions));
 	if (image->code.n)
 		OP_TRY(op_code_put(w, number, image->code.v, image->code.n));
 	for (size_t first = 0, end = 0; first < n_rows; first = end) {
@@ -247,7 +249,8 @@ static void note_success(struct op_store *store)
 		op_vec_each(code, &image->code)
 			free(code->bytes);
 		op_vec_deinit(&image->code);
-		op_vec_deinit(&image->functions);
+		store->files.v[OP_FILE_IMAGES + (image - store->tables.images.v)].n_functions =
+			image->functions.n;
 	}
 	store->n_contexts = store->tables.contexts.n;
 	op_tree_committed(&store->tree);
@@ -320,6 +323,20 @@ struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_
 		store->tables.stats = waiting;
 	}
 	return err;
+}
+
+bool op_store_has_news(const struct op_store *store)
+{
+	const struct op_profile *tables = &store->tables;
+
+	for (int stat = 0; stat < OP_STAT_COUNT; stat++)
+		if (tables->stats.n[stat])
+			return true;
+	for (size_t i = 0, file = OP_FILE_IMAGES; i < tables->images.n; i++, file++)
+		if (file >= store->files.n ||
+		    tables->images.v[i].functions.n > store->files.v[file].n_functions)
+			return true;
+	return tables->samples.n;
 }
 
 bool op_store_is_full(const struct op_store *store)

@@ -46,4 +46,7 @@ struct op_store_totals {
 
 struct op_store_totals op_store_totals(const struct op_store *store);
 
+/* Whether a commit would write anything. */
+bool op_store_has_news(const struct op_store *store);
+
 #endif

@@ -29,6 +29,7 @@ enum op_reg {
 };
 
 #define OP_REG_FP OP_REG_BP
+#define OP_REG_GOROUTINE OP_REG_R14
 #define OP_REG_RESULT OP_REG_AX /* of a system call */
 
 /* The registers that a function keeps for its caller, at either word size; OP_REG_FP is first. */

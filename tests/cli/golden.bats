@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# opreport beside what the real OProfile printed.
+# The report commands beside what the real OProfile printed.
 
 load helpers
 load golden
@@ -50,4 +50,50 @@ check_case() {
 		check_case "$name" || failed+=" $name"
 	done
 	assert_equal "$failed" ""
+}
+
+# Without the opening comment's account of the options, which is prose.
+without_interpretation() {
+	golden_without_prose "$1" | sed '/^ \* Interpretation of/,/^ \* $/d'
+}
+
+only_instructions() {
+	grep -aP '^[0-9a-f]{16} <|^[ 0-9.]+: +[0-9a-f]+:\t|file format' "$1"
+}
+
+@test "every golden case of opannotate gives OProfile's output" {
+	need_goldens
+	local name names filter
+
+	names=$(golden_names ^annotate-)
+	assert_at_least "$(wc -l <<<"$names")" 17
+	for name in $names; do
+		golden_run "$name" || fail "$name: exit status $?" "$(<"$name.err")"
+		[[ $name == annotate-mixed* ]] && filter=only_instructions ||
+			filter=without_interpretation
+		diff -u --label "$name" <($filter "$GOLDENS/expected/$name.txt") <($filter "$name.out")
+	done
+	assert_contains "$(<annotate-mixed-i.out)" 'x = (x << 5) - x + (x >> 11);'
+	refuses --source opannotate "archive:$AT/flat"
+}
+
+@test "gprof says the same of opgprof's files as of OProfile's" {
+	need_goldens
+	local name
+
+	for name in gprof-flat gprof-lib gprof-cg-flat gprof-cg-graph gmon-bytes; do
+		golden_matches $name
+	done
+	# The arcs may be in any order.
+	golden_run gmon-cg-bytes
+	assert_equal "$(tail -n 1 gmon-cg-bytes.out)" "$(tail -n 1 "$GOLDENS/expected/gmon-cg-bytes.txt")"
+}
+
+@test "oparchive lists what OProfile's does, and its copy reads the same" {
+	need_goldens
+	golden_run archive-list
+	assert_equal "$(grep -v /stats/ archive-list.out | sort)" \
+		"$(sort "$GOLDENS/expected/archive-list.txt")"
+	oparchive -o copy "archive:$AT/callgraph"
+	assert_equal "$(opreport -c archive:copy 2>&1)" "$(opreport -c "archive:$AT/callgraph" 2>&1)"
 }

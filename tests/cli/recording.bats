@@ -142,7 +142,8 @@ has_samples() {
 	opcontrol --save=kept
 	before=$(find session/samples/kept -type f -exec cat {} + | cksum)
 	background ./split 100000
-	wait_for compgen -G 'session/samples/current/00000005-*'
+	# Each takes a block of the disk for every file, so eight are well over the limit.
+	wait_for compgen -G 'session/samples/current/00000008-*'
 	opcontrol --shutdown
 	run ! compgen -G 'session/samples/current/00000001-*'
 	assert_between "$(du -sb session/samples/current | cut -f1)" 1 65536

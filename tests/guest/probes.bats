@@ -1,0 +1,154 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Probes, on both sources.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" && prebuilt probed probed-go
+}
+
+setup() {
+	common_setup
+	cp "$BATS_FILE_TMPDIR"/probed* .
+}
+
+# cell FUNCTION COLUMN: from "opreport --probes"; a time is in milliseconds.
+cell() {
+	opreport --probes | awk -v name="$1" -v title="$2" '
+		$1 == "calls" { for (i = 1; i <= NF; i++) if ($i == title) column = i }
+		$NF == name {
+			v = $column
+			print v ~ /ns$/ ? v / 1e6 : v ~ /us$/ ? v / 1e3 : v ~ /ms$/ ? v + 0 : v ~ /s$/ ? v * 1e3 : v
+		}'
+}
+
+probes_left() {
+	cat /sys/kernel/debug/kprobes/list /sys/kernel/debug/tracing/[ku]probe_events | grep -v perf_
+}
+
+none_left() {
+	[ -z "$(probes_left)" ]
+}
+
+check_counts() {
+	operf --frequency=100 --probe-stacks --probe=./probed:tick --probe=libc:getppid \
+		--probe=kernel:getpgrp ./probed count
+	assert_equal "$(cell tick calls) $(cell getppid calls) $(cell tick untimed)" '1600 400 0'
+	assert_matches "$(opreport --probes)" '^400 .*sys_getpgrp$'
+	assert_matches "$(opreport --probes -c)" '^  600 .* < from_right < .*main < .*_start$'
+	assert_near "$(share_of ';from_left;tick$' --probes --focus=tick)" 25 0.01
+	assert_equal "$(stat_of probes_missed)" 0
+	none_left
+}
+
+check_times() {
+	operf --frequency=100 --probe='./probed:*nap' --probe=./probed:descend \
+		--probe=kernel:clock_nanosleep ./probed time
+	assert_between "$(cell nap median)" 20 22
+	assert_between "$(cell tail_nap median)" 20 23
+	assert_equal "$(cell descend calls)" 4
+	assert_between "$(cell descend longest)" 40 90
+	assert_between "$(cell descend total)" 100 200
+	assert_matches "$(opreport --probes -d)" '^  from 16\.78ms +(8|9|10) \|#+$'
+	assert_matches "$(opreport --probes)" '^14 .* 2[01]\.[0-9]+ms .*clock_nanosleep$'
+}
+
+check_escapes() {
+	assert_equal "$(operf --probe=./probed:shop::order --probe=./probed:leap ./probed escape)" '10 15'
+	assert_equal "$(cell 'shop::order(int)' calls) $(cell 'shop::order(int)' untimed)" '20 10'
+	assert_equal "$(cell leap calls) $(cell leap untimed)" '20 15'
+	assert_between "$(cell leap median)" 2 6
+	assert_equal "$(operf --probe=./probed-go:main.{grow,wait} ./probed-go)" '[1225 1225 1225 1225]'
+	assert_equal "$(cell main.grow calls) $(cell main.grow untimed)" '200 0'
+	assert_equal "$(cell main.wait calls) $(cell main.wait untimed)" '4 1'
+	assert_between "$(cell main.wait median)" 100 200
+}
+
+check_stacks_inside() {
+	operf --frequency=500 --probe=./probed:burn ./probed burn 5000
+	assert_equal $(($(cell burn calls) + $(stat_of probes_missed))) 5000
+	assert_at_least "$(share_of '^probed;_start;.*;main;burn' --focus='^burn$')" 99
+	assert_between "$(share_of truncated)" 0 1.5
+}
+
+check_system_wide() {
+	cp probed other
+	opcontrol --frequency=100 --probe={libc:getppid,kernel:nanosleep,libc:usleep} --probe-app=./probed --start
+	./other count
+	./probed count
+	background ./probed 2500
+	wait_for grep -q nanosleep "/proc/$!/wchan"
+	opcontrol --dump
+	assert_equal "$(cell getppid calls) $(cell usleep calls) $(cell usleep untimed)" '400 1 1'
+	wait $!
+	opcontrol --dump
+	assert_equal "$(cell usleep calls) $(cell usleep untimed)" '1 0'
+	assert_between "$(cell usleep longest)" 2500 3500
+	run ! none_left
+	kill -KILL "$(daemon_pid)"
+	wait_for none_left
+}
+
+check_refusals() {
+	refuses libnone operf --probe=libnone:f ./probed count
+	refuses no_such_function operf --probe=./probed:tick --probe=kernel:no_such_function ./probed count
+	refuses 'start of an instruction' operf --probe=./probed:tick+1 ./probed count
+	refuses do_int3 operf --probe=./probed:tick --probe=kernel:vfs_read --probe=kernel:do_int3 ./probed count
+	none_left
+}
+
+@test "module: calls are counted exactly, with their callers" {
+	use_source module
+	check_counts
+}
+
+@test "perf: calls are counted exactly, with their callers" {
+	check_counts
+}
+
+@test "module: sleeps, tail calls and recursion are timed" {
+	use_source module
+	check_times
+}
+
+@test "perf: sleeps, tail calls and recursion are timed" {
+	check_times
+}
+
+@test "module: exceptions, longjmp and Go behave as without probes" {
+	use_source module
+	check_escapes
+}
+
+@test "perf: exceptions, longjmp and Go behave as without probes" {
+	check_escapes
+}
+
+@test "module: samples inside a probed function have complete stacks" {
+	use_source module
+	check_stacks_inside
+}
+
+@test "perf: samples inside a probed function have complete stacks" {
+	check_stacks_inside
+}
+
+@test "module: one application is probed, and the daemon's death removes the probes" {
+	use_source module
+	check_system_wide
+}
+
+@test "perf: one application is probed, and the daemon's death removes the probes" {
+	check_system_wide
+}
+
+@test "module: what cannot be probed is refused by name, and nothing is left" {
+	use_source module
+	check_refusals
+}
+
+@test "perf: what cannot be probed is refused by name, and nothing is left" {
+	check_refusals
+}
