@@ -164,7 +164,24 @@ tests_guest_interface_LDADD = $(UNIT_LIBS)
 tests_judge_answer_SOURCES = tests/judge/answer.c tests/judge/target.c tests/judge/target.h
 tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/target.h
 
-.PHONY: tools
+# What the guest's tests profile is built here, since a compiler is slow under emulation.
+guest_programs = programs/probed programs/probed-go programs/split programs/waits programs/work \
+	programs/work32
+subject = $(AM_V_GEN)$(MKDIR_P) programs &&
+subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
+programs/%: tests/programs/%.c
+	$(subject) gcc $(subject_flags) -o $@ $<
+programs/%: tests/programs/driver/%.c
+	$(subject) gcc $(subject_flags) -o $@ $<
+programs/%32: tests/programs/driver/%.c
+	$(subject) gcc $(subject_flags) -m32 -o $@ $<
+programs/%: tests/programs/%.cc
+	$(subject) g++ $(subject_flags) -o $@ $<
+programs/%-go: tests/programs/%.go
+	$(subject) GOCACHE=$(abs_builddir)/programs/cache go build -o $@ $<
+
+.PHONY: tools guest-programs
+guest-programs: $(guest_programs)
 tools: $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 
 CLEANFILES = $(EXTRA_PROGRAMS)
@@ -229,6 +246,7 @@ clean-driver:
 install-data-local: install-dkms
 uninstall-local: uninstall-dkms uninstall-driver
 clean-local: clean-driver
+	rm -rf programs
 if BUILD_DRIVER
 all-local: driver
 install-exec-local: install-driver

@@ -6,6 +6,7 @@
 #include "daemon/blocked.h"
 #include "daemon/calls.h"
 #include "daemon/merge.h"
+#include "daemon/traps.h"
 
 struct op_collector {
 	struct op_source *source;

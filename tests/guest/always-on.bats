@@ -5,13 +5,9 @@
 load helpers
 load ../cli/blocked
 
-setup_file() {
-	cd "$BATS_FILE_TMPDIR" && compile split && compile waits
-}
-
 setup() {
 	common_setup
-	cp "$BATS_FILE_TMPDIR"/{split,waits} .
+	prebuilt split waits
 }
 
 check_full_disk() {

@@ -25,6 +25,11 @@ teardown() {
 	guest_teardown
 }
 
+# prebuilt NAME...: copies programs of "make guest-programs" here.
+prebuilt() {
+	cp "${@/#/$OPROF_BUILD/programs/}" .
+}
+
 # use_source module|perf: makes it the one that the commands choose by themselves.
 use_source() {
 	if [ "$1" = module ]; then

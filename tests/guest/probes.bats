@@ -5,13 +5,9 @@
 
 load helpers
 
-setup_file() {
-	cd "$BATS_FILE_TMPDIR" && prebuilt probed probed-go
-}
-
 setup() {
 	common_setup
-	cp "$BATS_FILE_TMPDIR"/probed* .
+	prebuilt probed probed-go
 }
 
 # cell FUNCTION COLUMN: from "opreport --probes"; a time is in milliseconds.
