@@ -69,7 +69,8 @@ libop_a_SOURCES = \
 	libop/probe/x86/insn.c \
 	libop/profile/origin.h libop/profile/profile.c libop/profile/profile.h \
 	libop/profile/stats.h \
-	libop/query/calls.c libop/query/columns.c libop/query/columns.h libop/query/entries.c \
+	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
+	libop/query/columns.h libop/query/compare.c libop/query/compare.h libop/query/entries.c \
 	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/order.c \
 	libop/query/query.c libop/query/query.h libop/query/result.c libop/query/result.h \
 	libop/query/rows.c libop/query/rows.h libop/query/selection.c libop/query/selection.h \
@@ -111,19 +112,36 @@ libdaemon_a_SOURCES = \
 libutils_a_SOURCES = \
 	utils/annotate.c utils/annotate.h utils/annotate_assembly.c utils/annotate_objdump.c \
 	utils/annotate_source.c utils/archive.h utils/archive_copy.c utils/archive_plan.c \
-	utils/cli.c utils/cli.h utils/layout.c utils/layout.h utils/ocount.h utils/ocount_args.c \
-	utils/ocount_args.h utils/ocount_print.c utils/opcontrol.h utils/opcontrol_args.c \
-	utils/opcontrol_setup.c utils/opcontrol_status.c utils/ophelp.h utils/ophelp_list.c \
-	utils/ophelp_probes.c utils/output.c utils/output.h utils/page.c utils/page.h \
-	utils/page_hot.c utils/query_args.c utils/query_args.h utils/record_args.c \
-	utils/record_args.h utils/report.c utils/report.h utils/report_callgraph.c \
-	utils/report_folded.c utils/report_probes.c utils/report_sessions.c utils/report_stats.c \
-	utils/report_summary.c utils/report_symbols.c utils/report_timeline.c utils/report_xml.c \
-	utils/symbol_table.c utils/symbol_table.h utils/target.c utils/target.h utils/xml_head.c \
-	utils/xml_head.h
+	utils/cli.c utils/cli.h utils/html_code.c utils/html_code.h utils/json.c utils/json.h \
+	utils/layout.c utils/layout.h utils/ocount.h utils/ocount_args.c utils/ocount_args.h \
+	utils/ocount_print.c utils/opcontrol.h utils/opcontrol_args.c utils/opcontrol_setup.c \
+	utils/opcontrol_status.c utils/ophelp.h utils/ophelp_list.c utils/ophelp_probes.c \
+	utils/output.c utils/output.h utils/page.c utils/page.h utils/page_hot.c \
+	utils/query_args.c utils/query_args.h utils/record_args.c utils/record_args.h \
+	utils/report.c utils/report.h utils/report_callgraph.c utils/report_callgrind.c \
+	utils/report_folded.c utils/report_html.c utils/report_json.c utils/report_pprof.c \
+	utils/report_probes.c utils/report_sessions.c utils/report_stats.c utils/report_summary.c \
+	utils/report_symbols.c utils/report_timeline.c utils/report_tree.c utils/report_xml.c \
+	utils/symbol_table.c utils/symbol_table.h utils/target.c utils/target.h utils/top.c \
+	utils/top.h utils/xml_head.c utils/xml_head.h
+
+# The HTML report's own files become strings.
+html_files = utils/html/page.html utils/html/style.css $(html_scripts)
+html_scripts = utils/html/model.js utils/html/flame.js utils/html/timeline.js utils/html/tables.js \
+	utils/html/main.js
+nodist_libutils_a_SOURCES = html_files.c
+html_files.c: $(html_files)
+	$(AM_V_GEN)embed() { \
+		echo "const unsigned char op_html_$$1[] = {" && shift && \
+		(cd $(srcdir) && od -An -v -tu1 "$$@") | sed 's/[0-9][0-9]*/&,/g' && echo '0 };'; \
+	} && { embed page utils/html/page.html && embed style utils/html/style.css && \
+		embed script $(html_scripts); } >$@.tmp && mv $@.tmp $@
 
 bin_PROGRAMS = ocount opannotate oparchive opcontrol operf opgprof ophelp opimport opreport \
-	oprofiled
+	oprofiled optop
+optop_SOURCES = utils/optop.c utils/top_screen.c
+optop_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
+optop_LDADD = $(LDADD) $(CURSES_LIBS)
 opannotate_SOURCES = utils/opannotate.c
 oparchive_SOURCES = utils/oparchive.c
 opgprof_SOURCES = utils/opgprof.c
@@ -184,8 +202,9 @@ programs/%-go: tests/programs/%.go
 guest-programs: $(guest_programs)
 tools: $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 
-CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
+CLEANFILES = $(EXTRA_PROGRAMS) html_files.c
+EXTRA_DIST = $(html_files) .eslintrc.json \
+	autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
 	tests/bench tests/cli tests/fuzz tests/guest tests/judge/ask_gdb.py tests/long \
 	tests/programs tests/workloads \
 	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \

@@ -40,6 +40,8 @@ struct op_error *op_keeper_init(struct op_keeper *k, const struct op_session *se
 
 	k->settings = config->settings;
 	k->log = log;
+	k->retention.retain_s = k->settings->retain_s;
+	k->retention.max_bytes = k->settings->max_bytes;
 	k->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
 	if (!k->shown)
 		return op_error_nomem();

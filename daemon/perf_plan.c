@@ -11,6 +11,7 @@ enum {
 	NOTES_RING = 256 << 10,
 	GUESSED_HZ = 2000, /* for an event whose rate depends on the program */
 	SLOTS_MIN = 8,
+	PROBE_STACK = 16 << 10, /* calls come in bursts, and each takes a whole slot */
 };
 
 static uint64_t power_below(uint64_t n)
@@ -145,8 +146,11 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 			stream.attr.sample_stack_user = sizeof(uint64_t);
 		}
 		if (settings->probe_stacks && config->depth &&
-		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY))
+		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY)) {
 			op_perf_plan_stacks(plan, settings, &stream.attr);
+			if (!settings->stack_size)
+				stream.attr.sample_stack_user = PROBE_STACK;
+		}
 		OP_TRY(op_vec_push(&plan->streams, stream));
 	}
 	plan->ring_size[OP_PERF_PROBES] =

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/traps.h"
 
+#include "libop/probe/insn.h"
+
 enum {
 	SLOTS_SIZE = 4096,
-	SLOT_SIZE = 128,
 	OFFSET_BITS = 32,
 	PLACES_MAX = 1 << 18
 };
@@ -37,10 +38,11 @@ struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
 static bool is_trapped(const struct op_traps *traps, const struct op_thread *thread,
 		       const struct op_regs *regs)
 {
-	uint64_t before = regs->r[OP_REG_IP] - 1, moved = regs->r[OP_REG_SP] - thread->probed.sp;
+	uint64_t before = regs->r[OP_REG_IP] - OP_BREAKPOINT_SIZE,
+		 moved = regs->r[OP_REG_SP] - thread->probed.sp;
 	uintptr_t length = (uintptr_t)op_map_get(&traps->places, place_of(thread->process, before));
 
-	if (length != 1)
+	if (length != OP_BREAKPOINT_SIZE)
 		return length;
 	return thread->probed.ip != before ||
 	       (moved != regs->word_size && -moved != regs->word_size);
@@ -55,9 +57,9 @@ bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
 	if (!traps->places.n || (sample->in_kernel && !sample->regs.word_size))
 		return false;
 	if (thread->process->slots && ip - thread->process->slots < SLOTS_SIZE && thread->probed.ip)
-		ip = thread->probed.ip + (ip % SLOT_SIZE ? thread->probed.length : 0);
+		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
 	else if (sample->in_kernel && is_trapped(traps, thread, &sample->regs))
-		ip--;
+		ip -= OP_BREAKPOINT_SIZE;
 	else
 		return false;
 	*mended = *record;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport: picks a view from the options, runs the query that it needs, and lets it write. */
 #include "libop/control/units.h"
+#include "libop/query/compare.h"
 #include "utils/report.h"
 
 /* What was asked for on the command line. */
@@ -20,12 +21,23 @@ enum asked {
 	INTERVAL = 1 << 12,
 
 	PROBES = 1 << 13,
+	TREE = 1 << 14,
+	INVERT = 1 << 15,
+	CHILDREN = 1 << 16,
+	/* An export has all that these ask for anyway. */
+	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
 	XML = SYMBOLS | LINES | INLINES | ADDRESSES | THRESHOLD,
 };
 
 #define WANT_CALLS (OP_WANT_CALLS | OP_WANT_EXCLUDED)
-#define WANT_PROBES (OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_LATE_RETURNS)
+#define WANT_STACKS (OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS)
+#define WANT_PROBES (WANT_STACKS | OP_WANT_LATE_RETURNS)
+#define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS)
+
+enum {
+	EXIT_REGRESSION = 2
+};
 
 /* The first view of the format that the options choose is the one that is shown. */
 static const struct view {
@@ -39,8 +51,10 @@ static const struct view {
 	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
 	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
 	  op_report_timeline },
+	{ "text", TREE | INVERT, EXPORT | THRESHOLD, WANT_STACKS, op_report_tree },
 	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
 	  op_report_probes },
+	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS, op_report_symbols },
 	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
 	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
 	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
@@ -48,14 +62,18 @@ static const struct view {
 	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
 	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
 	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
-	{ "folded", 0, SYMBOLS | CALLGRAPH | INLINES, OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS,
-	  op_report_folded },
+	{ "folded", 0, EXPORT, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
+	{ "html", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_TIMES | OP_WANT_COMPARISON,
+	  op_report_html },
+	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
+	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
+	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES, op_report_callgrind },
 };
 
 struct command {
 	struct op_report report;
-	char *format, *output, *sort, *interval;
-	int xml, reverse, stats, sessions, timeline, probes;
+	char *format, *output, *sort, *interval, *fail_above;
+	int xml, reverse, stats, sessions, timeline, probes, tree;
 };
 
 static void command_deinit(struct command *c)
@@ -65,6 +83,7 @@ static void command_deinit(struct command *c)
 	free(c->output);
 	free(c->sort);
 	free(c->interval);
+	free(c->fail_above);
 }
 
 static struct op_error *parse(struct command *c, int argc, const char **argv)
@@ -74,13 +93,19 @@ static struct op_error *parse(struct command *c, int argc, const char **argv)
 		OP_FLAG("symbols", 'l', r->symbols, "a row for each function"),
 		OP_FLAG("details", 'd', r->details, "and one for each address"),
 		OP_FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
+		OP_FLAG("children", 0, r->children, "each function with all that it calls"),
+		OP_FLAG("tree", 0, c->tree, "the call tree, from the outermost frames"),
+		OP_FLAG("invert", 0, r->invert, "the call tree, from the sampled functions"),
+		OP_VALUE("fail-above", 0, c->fail_above, "PERCENT",
+			 "in a comparison, exit 2 if a share grew by more"),
 		OP_FLAG("stats", 0, c->stats,
 			"samples kept and lost, and how complete the stacks are"),
 		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
 		OP_FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
 		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
 		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
-		OP_VALUE("format", 0, c->format, "NAME", "text (the default), xml or folded"),
+		OP_VALUE("format", 0, c->format, "NAME",
+			 "text, html, folded, json, pprof, callgrind or xml"),
 		OP_FLAG("xml", 'X', c->xml, "the same as --format=xml"),
 		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
 		OP_FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
@@ -116,6 +141,7 @@ static struct op_error *take_order(struct command *c)
 	uint32_t seen = 0, key = 0;
 
 	order->reverse = c->reverse;
+	order->inclusive = c->report.children;
 	order->full_names = c->report.long_filenames;
 	OP_TRY(op_words_split(&words, c->sort ?: ""));
 	op_vec_each(word, &words) {
@@ -138,11 +164,15 @@ static struct op_error *unknown_format(const char *format)
 	return op_error_new(EINVAL, op_buffer_text(&cure), "--format: unknown value '%s'", format);
 }
 
+static bool is_comparison(const struct op_query *query)
+{
+	return op_words_have(&query->spec, "{") || op_words_have(&query->spec, "{}");
+}
+
 /* Lists of symbols, and comparisons, mean nothing in the summary by image. */
 static bool implies_symbols(const struct op_query *query)
 {
-	return query->include_symbols.n || query->exclude_symbols.n ||
-	       op_words_have(&query->spec, "{") || op_words_have(&query->spec, "{}");
+	return query->include_symbols.n || query->exclude_symbols.n || is_comparison(query);
 }
 
 static struct op_error *choose_view(const struct command *c, const struct view **out)
@@ -162,6 +192,9 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 		{ "--sessions", c->sessions ? SESSIONS : 0 },
 		{ "--timeline", c->timeline ? TIMELINE : 0 },
 		{ "--probes", c->probes ? PROBES : 0 },
+		{ "--tree", c->tree ? TREE : 0 },
+		{ "--invert", r->invert ? INVERT : 0 },
+		{ "--children", r->children ? CHILDREN : 0 },
 		{ "--interval", c->interval ? INTERVAL : 0 },
 	};
 	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
@@ -188,8 +221,23 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 	return NULL;
 }
 
-static struct op_error *run(int argc, const char **argv)
+static struct op_error *take_limit(const struct command *c, double *limit)
 {
+	char *end;
+
+	*limit = strtod(c->fail_above, &end);
+	if (end == c->fail_above || (*end && strcmp(end, "%") != 0) || !(*limit >= 0))
+		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
+				    c->fail_above);
+	if (!is_comparison(&c->report.args.query) || c->sessions)
+		return op_error_new(EINVAL, "add '{ OLD } { NEW }'",
+				    "--fail-above needs a comparison");
+	return NULL;
+}
+
+static struct op_error *run(int argc, const char **argv, bool *regressed)
+{
+	double limit = 0;
 	op_cleanup(command_deinit) struct command c = { 0 };
 	op_auto_result struct op_result *result = NULL;
 	struct op_report *report = &c.report;
@@ -207,6 +255,8 @@ static struct op_error *run(int argc, const char **argv)
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
 				  (report->inlines ? OP_WANT_INLINES : 0);
 	report->args.query.probes = c.probes;
+	if (c.fail_above)
+		OP_TRY(take_limit(&c, &limit));
 	if (!c.sessions) {
 		OP_TRY(op_query_run(&report->args.query, &result));
 		op_query_args_explain(&report->args, result);
@@ -214,10 +264,13 @@ static struct op_error *run(int argc, const char **argv)
 	OP_TRY(op_output_open(&output, c.output));
 	report->result = result;
 	report->out = output.file;
-	return op_output_finish(&output, view->write(report));
+	OP_TRY(op_output_finish(&output, view->write(report)));
+	return c.fail_above ? op_find_regressions(result, limit, regressed) : NULL;
 }
 
 int main(int argc, const char **argv)
 {
-	return op_cli_status(run(argc, argv));
+	bool regressed = false;
+
+	return op_cli_status(run(argc, argv, &regressed)) ?: regressed ? EXIT_REGRESSION : 0;
 }

@@ -12,7 +12,7 @@ struct op_report {
 	struct op_order order;
 	/* Switches, which popt wants as ints. */
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
-	int global_percent, long_filenames, no_header;
+	int global_percent, long_filenames, no_header, children, invert;
 	uint64_t interval_ms; /* of the timeline; 0 to choose one */
 
 	const struct op_result *result;
@@ -30,6 +30,11 @@ struct op_error *op_report_symbols(const struct op_report *report);
 struct op_error *op_report_callgraph(const struct op_report *report);
 struct op_error *op_report_xml(const struct op_report *report);
 struct op_error *op_report_folded(const struct op_report *report);
+struct op_error *op_report_tree(const struct op_report *report);
+struct op_error *op_report_json(const struct op_report *report);
+struct op_error *op_report_html(const struct op_report *report);
+struct op_error *op_report_pprof(const struct op_report *report);
+struct op_error *op_report_callgrind(const struct op_report *report);
 struct op_error *op_report_stats(const struct op_report *report);
 struct op_error *op_report_timeline(const struct op_report *report);
 struct op_error *op_report_probes(const struct op_report *report);

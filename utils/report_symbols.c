@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport -l and -d. */
+/* opreport -l, -d and --children. */
 #include "utils/symbol_table.h"
 
 struct op_error *op_report_symbols(const struct op_report *report)
@@ -7,7 +7,10 @@ struct op_error *op_report_symbols(const struct op_report *report)
 	op_cleanup(op_symbol_table_deinit) struct op_symbol_table table = { 0 };
 	struct op_line_group symbols = { 0 }, addresses = { 0 };
 
-	OP_TRY(op_symbol_table_begin(&table, report, report->details ? OP_ROWS_ADDRESSES : 0));
+	OP_TRY(op_symbol_table_begin(&table, report,
+				     report->details  ? OP_ROWS_ADDRESSES :
+				     report->children ? OP_ROWS_INCLUSIVE :
+							0));
 	OP_TRY(op_line_group_begin(&table, &symbols, table.rows.totals));
 	op_vec_each(it, &table.rows) {
 		const struct op_row *row = *it;

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "libop/base/text.h"
+#include "libop/query/compare.h"
 #include "utils/layout.h"
 
 /* What a field needs in order to be shown. */
@@ -16,6 +17,7 @@ enum condition {
 	LINES = 1 << 3,
 	DEPENDENTS = 1 << 4,
 	SEVERAL_APPS = 1 << 5,
+	CHILDREN = 1 << 6,
 };
 
 enum scope {
@@ -63,6 +65,17 @@ static void put_samples(struct op_buffer *b, const struct cell *c)
 		      (is_gone(row, c->column) ? row->old_self : c->line->values)[c->column]);
 }
 
+static void put_total(struct op_buffer *b, const struct cell *c)
+{
+	op_put_format(b, "%" PRIu64, c->line->row->total[c->column]);
+}
+
+static void put_total_share(struct op_buffer *b, const struct cell *c)
+{
+	op_put_percent(
+		b, op_percent(c->line->row->total[c->column], c->line->group->whole[c->column]));
+}
+
 static void put_sum(struct op_buffer *b, const struct cell *c)
 {
 	op_put_format(b, "%" PRIu64, c->line->group->sums[c->column]);
@@ -86,14 +99,20 @@ static void put_summed_share(struct op_buffer *b, const struct cell *c)
 
 static void put_change(struct op_buffer *b, const struct cell *c)
 {
-	double change = change_of(c->table, c->line->row, c->column);
+	const struct op_result *result = c->table->report->result;
+	const struct op_row *row = c->line->row;
+	double change = change_of(c->table, row, c->column);
 
-	if (is_gone(c->line->row, c->column))
+	if (is_gone(row, c->column))
 		op_put_text(b, "---");
 	else if (isinf(change))
 		op_put_text(b, "+++");
 	else
 		op_put_change(b, change);
+	/* OProfile's sessions are reported as OProfile did. */
+	if (!result->legacy &&
+	    op_is_noise(result, c->column, row->old_self[c->column], row->self[c->column]))
+		op_put_text(b, "~");
 }
 
 static void put_location(struct op_buffer *b, const struct cell *c)
@@ -142,6 +161,8 @@ static const struct field {
 	void (*put)(struct op_buffer *b, const struct cell *cell);
 } fields[] = {
 	{ "vma", 9, ADDRESSES, LINE, put_address },
+	{ "total", 9, CHILDREN, COLUMN, put_total },
+	{ "total %", 9, CHILDREN, COLUMN, put_total_share },
 	{ "samples", 9, ALWAYS, COLUMN, put_samples },
 	{ "cum. samples", 14, ACCUMULATED, COLUMN, put_sum },
 	{ "%", 9, ALWAYS, COLUMN, put_share },
@@ -234,7 +255,7 @@ static void choose_fields(struct op_symbol_table *table)
 	const char *app = NULL;
 
 	table->shown = (report->show_address || report->details ? ADDRESSES : 0) |
-		       (report->accumulated ? ACCUMULATED : 0) |
+		       (report->accumulated ? ACCUMULATED : 0) | (report->children ? CHILDREN : 0) |
 		       (report->result->old ? COMPARED : 0) | (report->debug_info ? LINES : 0);
 	table->address_digits = 8;
 	op_vec_each(it, &table->rows) {

@@ -136,3 +136,28 @@ void op_put_shell_word(struct op_buffer *b, const char *text)
 			op_put_bytes(b, text, 1);
 	op_put_text(b, "'");
 }
+
+void op_put_json_text(struct op_buffer *b, const char *text)
+{
+	op_auto_buffer struct op_buffer printable = { 0 };
+
+	if (!op_is_printable(text, NULL)) {
+		op_put_printable(&printable, text, NULL);
+		b->failed |= printable.failed;
+		text = op_buffer_text(&printable);
+	}
+	op_put_text(b, "\"");
+	while (*text) {
+		size_t plain = strcspn(text, "\"\\<");
+
+		op_put_bytes(b, text, plain);
+		text += plain;
+		/* Within a script element, only "</" and "<!" mean anything. */
+		if (*text == '<')
+			op_put_text(b, text[1] == '/' || text[1] == '!' ? "\\u003c" : "<");
+		else if (*text)
+			op_put_format(b, "\\%c", *text);
+		text += *text != '\0';
+	}
+	op_put_text(b, "\"");
+}

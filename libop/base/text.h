@@ -20,6 +20,8 @@ void op_put_printable(struct op_buffer *b, const char *text, const char *also);
 /* Whether op_put_printable() would leave @text as it is. */
 bool op_is_printable(const char *text, const char *also);
 
+/* Appends the printable form of @text as a JSON string, which is safe within HTML too. */
+void op_put_json_text(struct op_buffer *b, const char *text);
 /* Appends @text, quoted if a shell would otherwise act on it. */
 void op_put_shell_word(struct op_buffer *b, const char *text);
 

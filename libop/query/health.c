@@ -62,6 +62,7 @@ static void add_entry(struct op_result *result, const struct op_entry *entry, st
 	struct op_health *health = &result->health;
 
 	result->columns.v[entry->column].total += entry->value;
+	result->columns.v[entry->column].observations += count;
 	image->selected = true;
 	sums->flags |= result->profile.origins.v[context->origin].flags;
 	sums->stacks |= context->end != OP_END_NO_STACK;

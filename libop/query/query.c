@@ -65,7 +65,9 @@ static struct op_error *check_legacy(const struct op_result *result, const char 
 				    "this view needs call stacks, but %s is a session of "
 				    "OProfile's, which holds only caller-callee pairs",
 				    path);
-	if (result->want & OP_WANT_TIMES || result->times_selected)
+	/* A view that makes do with pairs makes do without times. */
+	if ((result->want & OP_WANT_TIMES && !(result->want & OP_WANT_CALLS)) ||
+	    result->times_selected)
 		return op_error_new(ENOTSUP, RECORD_AGAIN,
 				    "%s is a session of OProfile's, whose samples have no times",
 				    path);
@@ -264,8 +266,9 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
 				  &compared));
 	if (compared && !(query->want & OP_WANT_COMPARISON))
-		return op_error_new(EINVAL, "compare with 'opreport -l', without -c, -d or -X",
-				    "this report cannot compare two profiles");
+		return op_error_new(
+			EINVAL, "compare with 'opreport -l', or with --format=html, json or folded",
+			"this report cannot compare two profiles");
 	OP_TRY(run_side(query, &spec, &result));
 	if (compared) {
 		OP_TRY(run_side(query, &old, &result->old));

@@ -64,6 +64,30 @@ struct op_error *op_result_line(const struct op_result *result, uint32_t site,
 	return NULL;
 }
 
+struct op_error *op_result_own_line(const struct op_result *result, uint32_t site,
+				    const struct op_symbol *symbol, struct op_source_frame *out)
+{
+	struct op_source_frame chain[OP_INLINE_MAX];
+	struct op_binary *binary;
+
+	*out = (struct op_source_frame){ 0 };
+	if (site == OP_NONE || symbol->flags & OP_SYMBOL_MARK)
+		return NULL;
+	OP_TRY(op_result_binary(result, op_result_site_image(result, site), &binary));
+
+	size_t n = op_binary_inlines(binary, op_site_at(&result->profile, site)->offset, chain);
+
+	if (n)
+		*out = chain[n - 1];
+	for (size_t i = 0; i < n && symbol->flags & OP_SYMBOL_INLINED; i++) {
+		if (chain[i].function && !strcmp(chain[i].function, symbol->mangled)) {
+			*out = chain[i];
+			break;
+		}
+	}
+	return NULL;
+}
+
 bool op_is_filed_under_app(const struct op_origin *origin, enum op_image_kind kind)
 {
 	if (op_image_kind_is_kernel(kind))

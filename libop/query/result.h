@@ -29,6 +29,7 @@ struct op_column {
 	uint32_t tgid, tid, cpu; /* OP_NONE where merged or never separated */
 	enum op_value_unit unit;
 	uint64_t total; /* of its entries' values */
+	uint64_t observations; /* the samples, waits or calls behind them */
 };
 
 /* One for each of the profile's images, at the same index. */
@@ -149,6 +150,9 @@ uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset);
 /* The innermost file and line of a site; @out->file is NULL if there is none. */
 struct op_error *op_result_line(const struct op_result *result, uint32_t site,
 				struct op_source_frame *out);
+/* As op_result_line(), but the line of @symbol itself: that of the call, within inlined code. */
+struct op_error *op_result_own_line(const struct op_result *result, uint32_t site,
+				    const struct op_symbol *symbol, struct op_source_frame *out);
 /* The application that @image is filed under: the context's if separated, else its own name. */
 const char *op_result_owner(const struct op_result *result, uint32_t context,
 			    const struct op_result_image *image);

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A result's stacks as one tree of names, which the two sides of a comparison share. */
+#ifndef OP_QUERY_CALLTREE_H
+#define OP_QUERY_CALLTREE_H
+
+#include "libop/query/result.h"
+
+enum op_calltree_flag {
+	OP_CALLTREE_THREADS = 1 << 0, /* the roots are the threads' names */
+	OP_CALLTREE_NAMES_ONLY = 1 << 1, /* functions of one name are one, in whatever image */
+};
+
+enum op_side {
+	OP_SIDE_NEW,
+	OP_SIDE_OLD,
+	OP_SIDES
+};
+
+/* The strings are pooled in the tree. */
+struct op_callee {
+	const char *name;
+	const char *image; /* its base name, so that rebuilds match; NULL for a thread */
+	const struct op_symbol *symbol; /* the first that was seen of it; NULL for a thread */
+};
+
+/* A parent has a lower index than its children. */
+struct op_branch {
+	uint32_t parent, function;
+};
+
+struct op_calltree {
+	const struct op_result *sides[OP_SIDES]; /* the old one may be NULL */
+	uint32_t flags;
+	struct op_strings strings;
+	struct op_table functions, branches;
+	OP_VEC(uint32_t) leaves[OP_SIDES]; /* by entry: its branch */
+	OP_VEC(uint32_t) by_symbol[OP_SIDES]; /* the function plus 1, or 0 */
+	/* After op_calltree_order(): all branches, each before its children, and how deep each is. */
+	OP_VEC(uint32_t) order, depths;
+};
+
+#define op_auto_calltree op_cleanup(op_calltree_deinit)
+
+typedef OP_VEC(uint64_t) op_values;
+
+/* Fills an all-zero @tree from a result with frames. */
+struct op_error *op_calltree_init(struct op_calltree *tree, const struct op_result *result,
+				  uint32_t flags);
+void op_calltree_deinit(struct op_calltree *tree);
+struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side, uint32_t symbol,
+				      uint32_t *function);
+/* Siblings go by name, or with @totals, which are by branch, the largest first. */
+struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
+/* Each branch's own value in a column; all 0 for a side that is not there. */
+struct op_error *op_calltree_self(const struct op_calltree *tree, enum op_side side,
+				  uint32_t column, op_values *self);
+/* Adds to each branch's value those of its children. */
+void op_calltree_accumulate(const struct op_calltree *tree, uint64_t *values);
+/* By function, from @values by branch. Needs the order. A stack counts once, however it recurses. */
+struct op_error *op_calltree_by_function(const struct op_calltree *tree, const op_values *values,
+					 op_values *self, op_values *total);
+
+static inline const struct op_branch *op_branch_at(const struct op_calltree *tree, uint32_t index)
+{
+	return op_table_at(&tree->branches, index);
+}
+
+static inline const struct op_callee *op_function_at(const struct op_calltree *tree, uint32_t index)
+{
+	return op_table_at(&tree->functions, index);
+}
+
+static inline const struct op_callee *op_branch_function(const struct op_calltree *tree,
+							 uint32_t branch)
+{
+	return op_function_at(tree, op_branch_at(tree, branch)->function);
+}
+
+#endif

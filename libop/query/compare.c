@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/compare.h"
+
+#include <math.h>
+
+#include "libop/query/rows.h"
+
+#define ERRORS 3.0
+
+static double share(const struct op_column *column, uint64_t value)
+{
+	return op_percent(value, column->total) / 100;
+}
+
+bool op_is_noise(const struct op_result *result, size_t column, uint64_t before, uint64_t after)
+{
+	const struct op_column *old = &result->old->columns.v[column];
+	const struct op_column *new = &result->columns.v[column];
+	double n_old = (double)(old->observations ?: 1), n_new = (double)(new->observations ?: 1);
+	double pooled = (share(old, before) * n_old + share(new, after) * n_new) / (n_old + n_new);
+
+	return fabs(share(new, after) - share(old, before)) <=
+	       ERRORS * sqrt(fabs(pooled * (1 - pooled)) * (1 / n_old + 1 / n_new));
+}
+
+/* The weight of a sample, in a unit that is the same at any rate. */
+static double sample_cost(const struct op_column *column)
+{
+	if (column->unit != OP_UNIT_SAMPLES)
+		return 1;
+	return column->event->frequency ? 1.0 / column->event->frequency :
+					  (double)(column->event->period ?: 1);
+}
+
+static bool has_grown(const struct op_result *result, size_t column, uint64_t before,
+		      uint64_t after)
+{
+	const struct op_column *old = &result->old->columns.v[column];
+	const struct op_column *new = &result->columns.v[column];
+	double from = (double)before * sample_cost(old), to = (double)after * sample_cost(new);
+	double variance =
+		from * sample_cost(old) * (double)old->total / (double)(old->observations ?: 1) +
+		to * sample_cost(new) * (double)new->total / (double)(new->observations ?: 1);
+
+	return to - from > ERRORS * sqrt(variance);
+}
+
+struct op_error *op_find_regressions(const struct op_result *result, double limit, bool *found)
+{
+	op_auto_rows struct op_rows rows = { 0 };
+
+	OP_TRY(op_rows_by_symbol(result, OP_ROWS_COMPARED, &rows));
+	op_rows_sort(&rows, &(struct op_order){ 0 });
+	op_vec_each(at, &rows) {
+		const struct op_row *row = *at;
+
+		for (size_t i = 0; i < result->columns.n; i++) {
+			double before =
+				op_percent(row->old_self[i], result->old->columns.v[i].total);
+			double after = op_percent(row->self[i], result->columns.v[i].total);
+
+			if (after - before <= limit ||
+			    op_is_noise(result, i, row->old_self[i], row->self[i]) ||
+			    !has_grown(result, i, row->old_self[i], row->self[i]))
+				continue;
+			*found = true;
+			op_warn(result->query->notices,
+				op_error_new(ERANGE, NULL,
+					     "regression: %s went from %.1f%% to %.1f%% of %s",
+					     row->symbol->name, before, after,
+					     result->columns.v[i].event->name));
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Telling a change between two profiles from the noise of sampling. */
+#ifndef OP_QUERY_COMPARE_H
+#define OP_QUERY_COMPARE_H
+
+#include "libop/query/result.h"
+
+/* Whether the shares of these two values differ by less than three standard errors. */
+bool op_is_noise(const struct op_result *result, size_t column, uint64_t before, uint64_t after);
+/**
+ * op_find_regressions() - warn of each function that has become dearer
+ * @limit: percentage points that its own share may grow by
+ *
+ * The growth must be no noise, and in its count too: a share also grows when others get faster.
+ */
+struct op_error *op_find_regressions(const struct op_result *result, double limit, bool *found);
+
+#endif
