@@ -87,9 +87,9 @@ static void put_branch(struct op_buffer *b, const struct view *v, uint32_t branc
 	op_put_format(b, "  %*s", (int)v->tree.depths.v[branch], "");
 	op_put_printable(b, function->name, NULL);
 	if (!(function->symbol->flags & OP_SYMBOL_MARK)) {
-		op_put_text(b, "  [");
+		op_put_text(b, *function->image == '[' ? "  " : "  [");
 		op_put_printable(b, function->image, NULL);
-		op_put_text(b, "]");
+		op_put_text(b, *function->image == '[' ? "" : "]");
 	}
 	op_put_text(b, "\n");
 }

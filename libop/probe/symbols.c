@@ -94,7 +94,11 @@ static struct op_error *add_other_names(struct op_probe_file *file)
 	for (size_t i = 0; i < n; i++) {
 		struct op_probe_symbol symbol = { .name = all[i].name, .size = all[i].size };
 
-		if (op_ends_with(symbol.name, "@plt") ||
+		/* Go's own table gives a function's name to the padding after it too. */
+		bool continues = i && all[i - 1].start + all[i - 1].size == all[i].start &&
+				 !strcmp(all[i - 1].name, all[i].name);
+
+		if (continues || op_ends_with(symbol.name, "@plt") ||
 		    !op_probe_file_address(file, all[i].start, &symbol.address))
 			continue;
 		while (own < n_own && file->symbols.v[own].address < symbol.address)

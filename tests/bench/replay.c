@@ -222,7 +222,7 @@ static struct op_error *set_up_and_run(void)
 	static struct op_queue queue;
 	static struct op_collector collector;
 	static struct op_keeper keeper;
-	struct op_source_config config = { &settings, &timer, 1, 1024, &op_cli_notices };
+	struct op_source_config config = { &settings, &timer, 1, 1024, &op_cli_notices, NULL };
 
 	op_settings_init(&settings);
 	settings.transient = true;

@@ -8,6 +8,8 @@ load helpers
 setup() {
 	common_setup
 	prebuilt probed probed-go
+	# QEMU can run stale code when two CPUs step through one process's probes, whoever placed them.
+	taskset -pc 0 $BASHPID >/dev/null
 }
 
 # cell FUNCTION COLUMN: from "opreport --probes"; a time is in milliseconds.

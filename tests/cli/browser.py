@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Drives headless Chromium through its DevTools pipe."""
+
+import base64
+import json
+import os
+import subprocess
+import tempfile
+
+
+class Browser:
+    def __init__(self, width=1280, height=800):
+        self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        # Chromium reads commands on descriptor 3, and answers on 4.
+        self.process = subprocess.Popen(
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", "chromium", "--headless",
+             "--no-sandbox", "--disable-gpu", "--remote-debugging-pipe", "--no-first-run",
+             "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+             f"--user-data-dir={self.profile.name}", "about:blank"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.pending = b""
+        self.serial = 0
+        self.session = None
+        self.events = []
+        target = self.call("Target.createTarget", url="about:blank")["targetId"]
+        self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
+        for domain in "Page", "Runtime", "Log", "Network":
+            self.call(domain + ".enable")
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.session = None
+        self.call("Browser.close")
+        self.process.wait()
+        self.profile.cleanup()
+
+    def receive(self):
+        while b"\0" not in self.pending:
+            more = os.read(self.process.stdout.fileno(), 1 << 20)
+            assert more, "Chromium has gone"
+            self.pending += more
+        message, self.pending = self.pending.split(b"\0", 1)
+        self.events.append(json.loads(message))
+        return self.events[-1]
+
+    def call(self, method, **params):
+        self.serial += 1
+        request = {"id": self.serial, "method": method, "params": params}
+        if self.session:
+            request["sessionId"] = self.session
+        self.process.stdin.write(json.dumps(request).encode() + b"\0")
+        self.process.stdin.flush()
+        while (reply := self.receive()).get("id") != self.serial:
+            pass
+        assert "error" not in reply, reply
+        return reply["result"]
+
+    def open(self, path, fragment=""):
+        for url in "about:blank", f"file://{os.path.abspath(path)}{fragment}":
+            seen = len(self.events)
+            self.call("Page.navigate", url=url)
+            while not any(e.get("method") == "Page.loadEventFired" for e in self.events[seen:]):
+                self.receive()
+
+    def value(self, expression):
+        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                          awaitPromise=True)
+        assert "exceptionDetails" not in reply, reply
+        return reply["result"].get("value")
+
+    def text(self, selector):
+        return self.value(f"document.querySelector({json.dumps(selector)}).innerText")
+
+    def box(self, selector):
+        return self.value(
+            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+
+    def mouse(self, kind, x, y):
+        self.call("Input.dispatchMouseEvent", type="mouse" + kind, x=x, y=y, clickCount=1,
+                  button="none" if kind == "Moved" else "left")
+
+    def drag(self, start, end):
+        self.mouse("Pressed", *start)
+        self.mouse("Released", *end)
+
+    def press(self, key):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def screenshot(self, path):
+        with open(path, "wb") as file:
+            file.write(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+    def complaints(self):
+        """Console messages, exceptions, dialogues, and requests for anything but the page."""
+        noisy = ("Runtime.consoleAPICalled", "Runtime.exceptionThrown", "Log.entryAdded",
+                 "Page.javascriptDialogOpening")
+        return [e for e in self.events if e.get("method") in noisy or
+                (e.get("method") == "Network.requestWillBeSent" and
+                 e["params"].get("type") != "Document" and
+                 e["params"]["request"]["url"] != "data:,")]

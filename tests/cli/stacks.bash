@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For tests of stacks, on either source.
+
+# record COMMAND...: leaves its folded stacks in ./folded. Under emulation, the rate is lower.
+record() {
+	operf --frequency="${FREQUENCY:-4000}" "$@" 2>operf.err || fail "$*: status $?" "$(<operf.err)" || return
+	opreport --format=folded >folded 2>warnings
+}
+
+# stacks_of PART: the folded stacks that match an extended regex, without counts or kernel frames.
+stacks_of() {
+	sed -E 's/ [0-9]+$//; s/;[^;]*_\[k\]//g' folded | grep -E -- "$1" | sort -u
+}
+
+# assert_all PART WHOLE: some stack matches PART, and each one that does matches WHOLE.
+assert_all() {
+	local stacks wrong
+
+	stacks=$(stacks_of "$1")
+	[ -n "$stacks" ] || fail "no stack matches '$1' in:" "$(head -c 3000 folded)" || return
+	wrong=$(grep -vE -- "$2" <<<"$stacks") || return 0
+	fail "these do not match '$2':" "${wrong:0:3000}"
+}
+
+# Where a complete stack of a C program starts; its C library may have no names.
+MAIN='^[^;]+;_start;([^;]+;){2}main'

@@ -1,0 +1,196 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Trees, comparisons, exports, the HTML report and optop.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load reports
+
+teardown() {
+	[ ! -S tmux.socket ] || tmux -S tmux.socket kill-server || true
+	common_teardown
+}
+
+# session NAME PARSE WALK [BUILD]
+session() {
+	make_session "$1" <<-END
+		time 1000000000
+		$2 /app$4!main;/app$4!parse
+		time 1000000009
+		$3 /app$4!main;/app$4!walk;/app$4!walk
+		1000 /app$4!main;/app$4!parse;/lib/libc.so!read;vmlinux!vfs_read
+	END
+}
+
+pprof() {
+	GOCACHE=$OPROF_BUILD/programs/cache go tool pprof -symbolize=none "$@"
+}
+
+@test "trees and inclusive figures count a stack once" {
+	session current 6000 3000
+	assert_report --tree <<-'END'
+		10000 100.00% - main [app]
+		7000 70.00% 60.00% parse [app]
+		1000 10.00% - read [libc.so]
+		1000 10.00% 10.00% vfs_read [vmlinux]
+		3000 30.00% - walk [app]
+		3000 30.00% 30.00% walk [app]
+	END
+	assert_report --tree --invert -t 20 <<-'END'
+		6000 60.00% 60.00% parse [app]
+		6000 60.00% - main [app]
+		3000 30.00% 30.00% walk [app]
+		3000 30.00% - walk [app]
+		3000 30.00% - main [app]
+	END
+	assert_report --children -t 20 <<-'END'
+		10000 100.000 0 0 main
+		7000 70.0000 6000 60.0000 parse
+		3000 30.0000 3000 30.0000 walk
+	END
+}
+
+@test "every format gives the same totals, to the programs that read it" {
+	compile split
+	operf ./split 300 >/dev/null
+	for filter in --ignore=none --ignore=fifth; do
+		all=$(stat_of samples $filter)
+		half=$(opreport -l $filter | awk '$NF == "half" { print $1 }')
+		for format in json pprof callgrind; do
+			opreport --format=$format -o $format $filter
+		done
+		assert_equal "$(jq -c '[.version, .events[0].total, ([.stacks[].value[0]] | add),
+			([.functions[].self[0]] | add), (.functions[] | select(.name == "half").self[0])]' json)" \
+			"[1,$all,$all,$all,$half]"
+		assert_contains "$(pprof -top pprof)" "of $all total"
+		assert_equal "$(pprof -top pprof | awk '$NF == "half" { print $1 }')" "$half"
+		assert_matches "$(callgrind_annotate callgrind | tr -d ,)" "^ *$all .*PROGRAM TOTALS"
+		assert_matches "$(callgrind_annotate callgrind | tr -d ,)" "^ *$half .*split.c:half"
+		assert_equal "$(opreport --format=folded $filter | awk '{ n += $NF } END { print n }')" "$all"
+	done
+	raw=$(pprof -raw pprof)
+	assert_contains "$raw" "$PWD/split $(readelf -n split | awk '/Build ID/ { print $3 }')"
+	assert_matches "$raw" 'half .*split\.c:31 '
+	assert_contains "$raw" 'thread:[split]'
+	assert_contains "$raw" "Time: $(date +%Y-)"
+}
+
+@test "a comparison matches rebuilt functions, and tells a regression from noise" {
+	session old 6000 3000 '#1'
+	session same 6040 2960 '#2'
+	session slow 6000 6000 '#3'
+	session fast 1000 3000 '#4'
+	session longer 12000 6000 '#5'
+	assert_report --format=folded '{' session:old '}' '{' session:slow '}' <<-'END'
+		app;main;parse 6000 6000
+		app;main;parse;read;vfs_read_[k] 1000 1000
+		app;main;walk;walk 3000 6000
+	END
+	walk='.functions[] | select(.name == "walk") | [.old_self[0], .self[0], .self_is_noise[0]]'
+	assert_equal "$(opreport --format=json '{' session:old '}' '{' session:slow '}' | jq -c "$walk")" \
+		'[3000,6000,false]'
+	assert_equal "$(opreport --format=json '{' session:old '}' '{' session:same '}' | jq -c "$walk")" \
+		'[3000,2960,true]'
+	assert_matches "$(opreport '{' session:old '}' '{' session:same '}')" '-1\.3333~ .* walk$'
+	run --separate-stderr -2 opreport --fail-above=10 '{' session:old '}' '{' session:slow '}'
+	assert_contains "$stderr" 'walk went from 30.0% to 46.2%'
+	opreport --fail-above=20 '{' session:old '}' '{' session:slow '}'
+	opreport --fail-above=0 '{' session:old '}' '{' session:same '}'
+	opreport --fail-above=5 '{' session:old '}' '{' session:fast '}'
+	opreport --fail-above=5 '{' session:old '}' '{' session:longer '}'
+	refuses comparison opreport --fail-above=5 session:old
+	refuses percentage opreport --fail-above=much '{' session:old '}' '{' session:slow '}'
+}
+
+@test "the page zooms, searches, selects a range and compares, with no error and no request" {
+	not_under_sanitizers "the browser is the same"
+	session old 6000 3000
+	session current 6000 6000
+	opreport --format=html -o page.html
+	opreport --format=html -o compared.html '{' session:old '}' '{' '}'
+	make_session odd <<-'END'
+		comm \x1b[31m\xe2\x82
+		9 /a\xff!main;/a\xff!</script><img\x20src=x\x20onerror=alert(1)><!--"\&\x01
+	END
+	opreport --format=html -o odd.html session:odd
+	compile split
+	operf -d real ./split 200 >/dev/null
+	opreport --format=html -o real.html --session-dir=real
+	timeout 200 python3 "$TOP/tests/cli/page.py"
+}
+
+@test "names are text in every format" {
+	make_session <<-'END'
+		comm a)\x20b\x0a\x1b[31m\xe2\x82
+		9 /a\xff!main;/a\xff!</script>"'\&<T>\x01\x1b[2J
+		3 /a\xfe!main;/a\xfe!(1)\x20x
+	END
+	for view in -l --tree --invert --children -c --timeline --format={xml,folded,json,html,callgrind}; do
+		opreport "$view" >out 2>&1
+		iconv -f utf-8 -t utf-8 out >/dev/null
+		run ! grep -P '[\x00-\x08\x0b-\x1f]' out
+	done
+	assert_equal "$(opreport --format=json | jq -r '[.functions[].image] | unique | length')" 2
+	name='</script>"'\''\&<T>\x01\x1b[2J'
+	assert_contains "$(opreport --format=json | jq -r '.functions[].name')" "$name"
+	opreport --format=callgrind -o callgrind
+	assert_contains "$(callgrind_annotate callgrind)" ':(1) x'
+	opreport --format=pprof -o pprof
+	assert_contains "$(pprof -raw pprof)" "$name"
+}
+
+@test "a closed pipe ends a report quietly" {
+	seq 20000 | sed 's|.*|1 /app!main;/app!f&|' | make_session
+	for view in -l --format={folded,json,html}; do
+		opreport "$view" 2>errors | head -n 1 >/dev/null
+		assert_equal "$(<errors)" ''
+	done
+}
+
+screen_has() {
+	tmux -S tmux.socket capture-pane -p >screen && grep -qE -- "$1" screen
+}
+
+keys() {
+	tmux -S tmux.socket send-keys "$@"
+}
+
+@test "optop shows a command live, with callers, a filter, a pause and a new size" {
+	compile split
+	mkdir tmp
+	TMPDIR=$PWD/tmp tmux -S tmux.socket new-session -d -x 100 -y 20 \
+		'optop -d 200ms ./split 100000; echo "status $?"; sleep 100' 3>&-
+	wait_for screen_has '[0-9]% +split +three_tenths$'
+	keys / fifth Enter
+	wait_for screen_has 'filter: fifth$'
+	run ! screen_has half
+	keys Enter
+	wait_for screen_has '^Callers of fifth'
+	screen_has ' work$'
+	keys a
+	wait_for screen_has '100.00% +/.*/split$'
+	keys f p
+	wait_for screen_has paused
+	cp screen still
+	sleep 0.6
+	screen_has paused
+	diff still screen
+	tmux -S tmux.socket resize-window -x 120 -y 8
+	wait_for eval 'screen_has "q quit" && tail -n 1 screen | grep -q quit'
+	keys q
+	wait_for screen_has 'status 0'
+	assert_equal "$(ls tmp)" ''
+}
+
+@test "optop prints plain text into a pipe, from the running daemon or its own" {
+	compile split
+	refuses 'no daemon' optop --session-dir=nowhere
+	use_session --start
+	background ./split 100000
+	run -0 optop -n 2 -d 300ms
+	assert_matches "$output" '% +split +half$'
+	assert_lacks "$output" $'\e'
+	opcontrol --shutdown
+	assert_matches "$(optop -n 1 -d 400ms --pid=$!)" '% +split +half$'
+	run -7 optop sh -c 'exit 7'
+}
