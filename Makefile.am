@@ -184,7 +184,7 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = programs/probed programs/probed-go programs/split programs/waits programs/work \
-	programs/work32
+	programs/work32 programs/reads programs/bpf_spin
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c
@@ -205,7 +205,7 @@ tools: $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 CLEANFILES = $(EXTRA_PROGRAMS) html_files.c
 EXTRA_DIST = $(html_files) .eslintrc.json \
 	autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
-	tests/bench tests/cli tests/fuzz tests/guest tests/judge/ask_gdb.py tests/long \
+	tests/bench tests/cli tests/dist tests/fuzz tests/guest tests/judge/ask_gdb.py tests/long \
 	tests/programs tests/workloads \
 	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \
 	debian/oprof.install debian/oprof.postinst debian/oprof.postrm debian/rules \

@@ -57,7 +57,8 @@ static struct op_error *add_debug_file(struct op_archive *a, const char *from)
 	op_auto_close int fd = op_open_regular(AT_FDCWD, from, 0, NULL);
 	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
 
-	if (fd < 0 || !op_elf_init(&elf, fd) || elf.id_size < 2)
+	if (fd < 0 || !op_elf_init(&elf, fd) || op_failed(op_elf_read_sections(&elf)) ||
+	    elf.id_size < 2)
 		return NULL;
 	return add_by_id(a, from, elf.id, elf.id_size, ".debug");
 }

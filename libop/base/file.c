@@ -94,7 +94,7 @@ const char *op_write_cure(int code)
 		return "free some space there, or choose another place";
 	if (code == EFBIG)
 		return "raise the limit on file sizes ('ulimit -f')";
-	if (code == EACCES || code == EPERM || code == EROFS)
+	if (code == EACCES || code == EPERM || code == EROFS || code == ENOTDIR || code == ENOENT)
 		return "choose a place that you may write to";
 	return NULL;
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import Bench, Command, ratio, spread
 
 HZ = 4000
-PERF: Command = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(HZ)]
+PERF: Command = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", str(HZ)]
 RECORDERS: dict[str, Command] = {
     "oprof": ["operf", f"--frequency={HZ}"],
     "perf -g": [*PERF, "-g", "--"],
@@ -64,7 +64,7 @@ def start_up(bench: Bench) -> None:
     ours, theirs = [], []
     for _ in range(3 * bench.rounds):
         ours.append(bench.run(["operf", "true"]).seconds)
-        theirs.append(bench.run(["perf", "record", "-q", "true"]).seconds)
+        theirs.append(bench.run(["perf", "record", "-q", "-o", "perf.data", "true"]).seconds)
     bench.table("Profiling `true`", ["operf, ms", "perf record, ms", "Sooner"],
                 [[spread(ours, 1e3), spread(theirs, 1e3, 0), f"{ratio(theirs, ours):.0f}x"]])
 

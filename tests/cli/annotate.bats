@@ -110,15 +110,14 @@ own_copy() {
 		assert_equal "$(gprof -bp split | awk '$NF == "half" { print $3 + 0 }')" "$(samples_of half)"
 	done
 	assert_matches "$(gprof -bq split)" '^ .* [0-9]+/[0-9]+ +half '
-	opreport -gdf | op2calltree
-	assert_matches "$(cat oprof.out.*split*)" '^fn=.*three_tenths'
+	opreport -gdf | op2calltree >/dev/null
+	assert_matches "$(cat oprof.out.*)" '^fn=.*three_tenths'
 	for options in -X -Xd -Xdg -Xc; do
 		opreport $options | xmllint --noout -
 	done
 }
 
 @test "gprof gets counts past the 65,535 that a bin holds" {
-	compile split
 	"$OPROF_BUILD/tests/tools/make_session" oprofile_data/samples/current <<<'200000 /app!main'
 	opgprof
 	assert_equal "$(python3 -c '

@@ -73,7 +73,7 @@ load helpers
 	opcontrol --stop
 	assert_matches "$(opcontrol --status)" '^Daemon paused'
 	opcontrol --shutdown
-	refuses 'not running' opcontrol --dump
+	refuses 'no daemon' opcontrol --dump
 	opcontrol --shutdown
 }
 
@@ -85,7 +85,7 @@ load helpers
 	cp edited ~/.oprofile/daemonrc
 	assert_equal "$(opcontrol --status)" "$clean"
 	echo 'CALLGRAPH=deep' >>~/.oprofile/daemonrc
-	refuses "daemonrc:$(wc -l <~/.oprofile/daemonrc)" opcontrol --start
+	refuses "daemonrc, line $(wc -l <~/.oprofile/daemonrc)" opcontrol --start
 }
 
 @test "what others can write, or have planted, is refused" {
@@ -116,8 +116,8 @@ load helpers
 }
 
 @test "hardware events are encoded as the processor's manual has them" {
-	assert_equal "$(ophelp -c skl CPU_CLK_UNHALTED INST_RETIRED LLC_MISSES | xargs)" '60 192 46'
-	assert_equal "$(ophelp -c skl -u LLC_MISSES:100000)" 65
+	assert_equal "$(ophelp -c skl CPU_CLK_UNHALTED INST_RETIRED LONGEST_LAT_CACHE | xargs)" '60 192 46'
+	assert_equal "$(ophelp -c skl -u LONGEST_LAT_CACHE:100000:MISS)" 65
 	assert_equal "$(ophelp -c amd64_fam17h_zen2 CPU_CLK_UNHALTED)" 118
 	assert_equal "$(ophelp -c skl -e CPU_CLK_UNHALTED:100000 INST_RETIRED:100000:0:0:1 2>/dev/null)" '0 1 '
 	refuses LLC_MISSES ophelp -c skl -e LLC_MISSES:1
@@ -127,7 +127,7 @@ load helpers
 }
 
 @test "ocount counts a command's events, and passes on its status" {
-	run -3 ocount -b -e PAGE_FAULTS -f counts python3 -c 'import mmap, sys
+	run -3 ocount -b -e PAGE_FAULTS -f counts /usr/bin/python3 -c 'import mmap, sys
 memory = mmap.mmap(-1, 20000 * 4096)
 for page in range(20000): memory[page * 4096] = 1
 sys.exit(3)'

@@ -119,9 +119,9 @@ attach() {
 	need_root
 	compile stacks/jit
 	record unshare -mpf sh -c "mount -t tmpfs none /tmp && exec /proc/self/fd/5" 5<jit >/dev/null
-	assert_all ';(first|second)$' ';main;(first|second)$'
-	assert_near "$(share_of ';first$')" 35 12
-	assert_near "$(share_of ';second$')" 55 12
+	assert_all ';(first|second)$' ';(main|\[truncated\]);(first|second)$'
+	assert_near "$(share_of ';main;first$')" 35 12
+	assert_near "$(share_of ';main;second$')" 55 12
 	assert_lacks "$(<folded)" ';tor'
 }
 
@@ -158,7 +158,7 @@ attach() {
 
 @test "a Rust generic is one demangled frame, in either mangling" {
 	for flags in -Copt-level=2 -Csymbol-mangling-version=v0; do
-		rustc -Copt-level=2 "$flags" "$TOP/tests/programs/stacks/generic.rs"
+		/usr/bin/rustc -Copt-level=2 "$flags" "$TOP/tests/programs/stacks/generic.rs"
 		record ./generic >/dev/null
 		assert_all 'churn' '^generic;_start;.*;generic::main;generic::churn(::<\[u64\\x3b 4\]>)?(;.*)?$'
 	done

@@ -51,7 +51,7 @@ load stacks
 	for bits in -m64 -m32; do
 		compile stacks/shapes $bits
 		record ./shapes read_clock
-		assert_matches "$(opreport)" '\[vdso\]'
+		assert_matches "$(opreport)" '\[vdso(32)?\]'
 		assert_all ';[^;]*clock_gettime[^;]*$' "$MAIN;read_clock;"
 		assert_between "$(share_of truncated)" 0 1.5
 	done
@@ -68,7 +68,7 @@ load stacks
 	done
 	# Which instructions the timer can land on is up to the processor, so the name is asked for.
 	address=$(objdump -d stub | sed -n 's/^0*\(.*\) <empty@plt>:/\1/p')
-	assert_contains "$("$OPROF_BUILD/tests/tools/symbolize" stub "0x$address")" empty@plt
+	assert_contains "$("$OPROF_BUILD/tests/tools/symbolize" stub <<<"0x$address")" empty@plt
 }
 
 @test "recursion has its exact depth up to the cap, and a mark beyond" {
@@ -124,7 +124,7 @@ load stacks
 		go build -ldflags="$flags" -o mixed "$TOP/tests/programs/stacks/mixed.go"
 		record ./mixed 200
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
-		assert_at_least "$(share_of ';main.main;main.inC;.*cgocall;.*;(spin_in_c|mixed\+0x[0-9a-f]+)$')" 20
+		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$')" 20
 		assert_at_least "$(share_of ';main.inRuntime;runtime\.')" 10
 		assert_between "$(share_of truncated)" 0 3
 	done

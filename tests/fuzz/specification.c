@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void match(const struct op_selection *spec)
 {
 	static const struct op_origin origin = { .host = "host", .vmlinux = "/boot/k" };
-	static const struct op_context context = { "/bin/app", "app", "/a/b", .tid = OP_NONE };
+	static const struct op_context context = { "/bin/app", "app", "/a/b", "", .tid = OP_NONE };
 	static const struct op_event event = { .name = "TIMER" };
 
 	op_selection_wants_origin(spec, &origin);

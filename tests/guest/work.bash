@@ -1,12 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # For tests that run tests/programs/driver/work.c, which is $WORK. Load "helpers" first.
 
-WORK=$BATS_FILE_TMPDIR/work
-
-# build_work [FLAG...]
-build_work() {
-	compile driver/work -g0 -o "$WORK" "$@"
-}
+# shellcheck disable=SC2034
+WORK=$OPROF_BUILD/programs/work WORK32=$OPROF_BUILD/programs/work32
 
 # count_in FILE REGEX: the samples of the folded stacks that match the extended REGEX.
 count_in() {

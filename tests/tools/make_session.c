@@ -196,8 +196,8 @@ int main(int argc, char **argv)
 	static struct maker m = {
 		.origin = { "here", "perf", "Model 1", "timer", "6.1", "", "", 2000000, 2, 1024,
 			    OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
-		.context = { "/app", "app", "/", 0, 0, OP_NONE, OP_NONE, OP_NONE, OP_END_COMPLETE,
-			     0, 0 },
+		.context = { "/app", "app", "/", "", 0, 0, OP_NONE, OP_NONE, OP_NONE,
+			     OP_END_COMPLETE, 0, 0 },
 		.time = 1767225600, /* 2026-01-01T00:00Z */
 	};
 

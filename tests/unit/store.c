@@ -140,17 +140,12 @@ static struct op_error *add_second(struct fixture *f, bool close)
 	uint64_t start = START + f->seconds++ * OP_NS_PER_S;
 
 	for (int i = 0; i < PER_SECOND; i++) {
-		struct op_context context = { "/bin/a",
-					      i % 3 ? "one" : "t\xff;o",
-					      "/",
-					      0,
-					      0,
-					      OP_NONE,
-					      OP_NONE,
-					      OP_NONE,
-					      i % 7 ? OP_END_COMPLETE : OP_END_COPY,
-					      0,
-					      0 };
+		struct op_context context = { "/bin/a", i % 3 ? "one" : "t\xff;o",
+					      "/",	"",
+					      0,	0,
+					      OP_NONE,	OP_NONE,
+					      OP_NONE,	i % 7 ? OP_END_COMPLETE : OP_END_COPY,
+					      0,	0 };
 		struct op_sample sample = { .caller = OP_NONE,
 					    .time = start + i % 10 * TICK,
 					    .count = 1,

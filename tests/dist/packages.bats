@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The main job from the tarball, and from the Debian packages, each installed outside the checkout.
+
+load ../cli/helpers
+
+setup_file() {
+	export TARBALL=$BATS_FILE_TMPDIR/oprof.tar.gz
+	flock "$OPROF_BUILD" make -s -C "$OPROF_BUILD" dist
+	mv "$OPROF_BUILD"/oprof-*.tar.gz "$TARBALL"
+	"$TOP/scripts/guest/kernel" 6.1 >"$BATS_FILE_TMPDIR/kernel"
+}
+
+# main_job BINDIR
+main_job() {
+	local PATH=$1:/usr/bin:/bin
+
+	compile split
+	use_session --start
+	./split 300
+	opcontrol --shutdown
+	assert_near "$(share_of ';main;work;half' --session-dir=session comm:split)" 50 8
+	opreport --session-dir=session --format=html -o page.html
+	assert_contains "$(<page.html)" three_tenths
+	assert_contains "$(opannotate --session-dir=session -a -i half)" '<half>:'
+}
+
+@test "the tarball has every file of the project" {
+	# shellcheck source=scripts/lib.bash
+	missing=$(comm -23 <(. "$TOP/scripts/lib.bash" && project_files) \
+		<(tar -tzf "$TARBALL" | cut -d / -f 2- | LC_ALL=C sort))
+	assert_equal "$(grep -v '^\.ci/\|^\.gitignore$' <<<"$missing")" ''
+}
+
+@test "the tarball builds apart from its sources, installs, works, and uninstalls" {
+	tar -xzf "$TARBALL"
+	chmod -R a-w oprof-*
+	mkdir build
+	(cd build && ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 && make -s install)
+	main_job "$PWD/prefix/bin"
+	make -s -C build uninstall distclean
+	assert_equal "$(find prefix build ! -type d)" ''
+	chmod -R u+w oprof-*
+}
+
+@test "the packages build without lintian errors, work, and leave the service off" {
+	tar -xzf "$TARBALL"
+	(cd oprof-* && DEB_BUILD_OPTIONS='nocheck noopt' dpkg-buildpackage -b -uc -us -J1 >../log 2>&1) ||
+		fail "$(tail -n 30 log)"
+	lintian --allow-root --fail-on error ./*.changes
+	dpkg-deb -R oprof_*.deb root
+	dpkg-deb -x oprof-dkms_*.deb root
+	main_job "$PWD/root/usr/bin"
+	assert_contains "$(<root/DEBIAN/postinst)" 'addgroup --quiet --system oprofile'
+	assert_lacks "$(<root/DEBIAN/postinst)" 'was-enabled defaults to true'
+	sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" root/lib/systemd/system/oprof.service >oprof.service
+	assert_equal "$(systemd-analyze verify ./oprof.service 2>&1 | grep oprof)" ''
+	make -s -C "$(cat "$BATS_FILE_TMPDIR/kernel")/build" M="$(echo "$PWD"/root/usr/src/oprof-*)" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Perf maps and jitdump files, read in two goes as they grow; and saved kernel code. */
+#include "libop/base/cleanup.h"
+#include "libop/code/saved.h"
+#include "libop/image/elf.h"
+#include "libop/image/jitfile.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void look_up(const struct op_jit_file *file, const struct op_jit_code *code)
+{
+	op_auto_buffer struct op_buffer name = { 0 };
+
+	op_vec_each(function, &code->functions) {
+		uint16_t generation =
+			op_jit_code_generation(code, function->start, function->since);
+		const struct op_jit_function *found =
+			op_jit_code_find(code, function->start, generation);
+
+		if (found && function->start - found->start >= found->size)
+			abort();
+		op_jit_file_name(file, function, &name);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_cleanup(op_saved_deinit) struct op_saved saved = { 0 };
+	op_auto_close int fd = op_memory_file(data, size);
+	struct op_reader r = op_reader_of(data, size);
+
+	for (int dump = 0; dump < 2; dump++) {
+		op_cleanup(op_jit_code_deinit) struct op_jit_code code = { 0 };
+		struct op_jit_file file = { .fd = fd };
+
+		for (uint64_t half = 1; half <= 2; half++) {
+			const struct op_jit_reading reading = { size * half / 2, half * OP_NS_PER_S,
+								(half + 1) * OP_NS_PER_S, 1 << 20 };
+
+			if (op_failed((dump ? op_read_jitdump : op_read_perf_map)(&file, &reading,
+										  &code)))
+				break;
+			look_up(&file, &code);
+		}
+	}
+	op_failed(op_saved_parse(&saved, &r));
+	return 0;
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The kernel's own code: its names over time, what it hides, and its instructions.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load work
+
+teardown() {
+	sysctl -q kernel.kptr_restrict=0 kernel.perf_event_max_sample_rate=100000
+	guest_teardown
+}
+
+margin_sum() {
+	awk '/^ *[0-9]+ +[0-9.e-]+ :/ { n += $1 } END { print n + 0 }'
+}
+
+# hottest IMAGE: its hottest function's samples and name.
+hottest() {
+	opreport -ln "image:$1" | awk 'NR == 1 { print $1, $NF }'
+}
+
+@test "the kernel and a module are annotated from memory, and from an archive after a reload" {
+	use_source module
+	opcontrol --frequency=500 --start
+	# Reading one of its sysctls is time in the module.
+	"$OPROF_BUILD/programs/reads" "$SYSCTL/nr_interrupts" 2000
+	opcontrol --shutdown
+	for image in vmlinux oprofile; do
+		read -r count name < <(hottest $image)
+		opannotate -a -i "$name" "image:$image" >"$image.text"
+		assert_equal "$(margin_sum <"$image.text")" "$count"
+		assert_contains "$(<"$image.text")" /proc/kcore
+		assert_equal "$(opannotate -a --objdump-params=-w -i "$name" "image:$image" | margin_sum)" "$count"
+	done
+	assert_matches "$(opannotate -a -t 1 image:vmlinux)" 'call +[0-9a-f]{16} <[a-z_]+>'
+	refuses vmlinux opannotate -s image:vmlinux
+	oparchive -o archive
+	rmmod oprofile
+	modprobe dummy
+	modprobe oprofile
+	refuses oprofile opannotate -a image:oprofile
+	assert_equal "$(opannotate -a -i "$name" archive:archive image:oprofile | grep -P ':\t')" \
+		"$(grep -P ':\t' oprofile.text)"
+	rmmod dummy
+}
+
+check_passing_code() {
+	opcontrol --frequency=250 --start
+	"$OPROF_BUILD/programs/bpf_spin" early 500
+	"$OPROF_BUILD/programs/bpf_spin" late 500
+	finish
+	for name in early late; do
+		assert_at_least "$(count_in folded "^$name;_start;.*;bpf_prog_[0-9a-f]+_${name}_\[k\]")" 30
+		assert_equal "$(count_in folded "^$name;.*;bpf_prog_")" "$(count_in folded ";bpf_prog_[0-9a-f]+_${name}_")"
+	done
+}
+
+@test "module: BPF programs have the names that they had when sampled" {
+	use_source module
+	check_passing_code
+}
+
+@test "perf: BPF programs have the names that they had when sampled" {
+	check_passing_code
+}
+
+@test "hidden kernel addresses fall in one bucket with one warning, and user stacks stay" {
+	for level in 1 2; do
+		sysctl -q kernel.kptr_restrict=$level
+		operf --frequency=250 "$WORK" calls 600
+		run --separate-stderr -0 opreport --format=folded
+		assert_matches "$output" '^calls;_start;.*;getppid;[^;]+_\[k\](;.*)? [0-9]+$'
+		assert_equal "$(grep -c hidden <<<"$stderr")" $((level - 1))
+	done
+	assert_equal "$(grep -o '[^;]*_\[k\]' <<<"$output" | sort -u | wc -l)" 1
+}
+
+@test "a limit on the rate is a clear clamp before a run, and is reported during one" {
+	sysctl -q kernel.perf_event_max_sample_rate=250
+	run --separate-stderr -0 operf --frequency=1000 "$WORK" shares 300
+	assert_contains "$stderr" perf_event_max_sample_rate
+	sysctl -q kernel.perf_event_max_sample_rate=100000
+	operf --frequency=2000 sh -c "sysctl -q kernel.perf_event_max_sample_rate=100; $WORK shares 500"
+	assert_at_least "$(stat_of throttled)" 1
+	assert_contains "$(opreport 2>&1)" throttled
+}
+
+@test "a program on an overlay that is gone has its names" {
+	mkdir lower upper scratch merged
+	cp "$WORK" lower/program
+	operf --frequency=250 unshare -m sh -c 'modprobe overlay
+		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none merged
+		merged/program shares 600'
+	rm -r lower
+	assert_at_least "$(share_of '^shares;_start;.*;main;repeat;shares;' comm:shares)" 85
+}

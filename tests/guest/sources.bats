@@ -1,0 +1,153 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The main job, system-wide, with the same checks on both sources.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load work
+
+check_shares_and_stacks() {
+	opcontrol --frequency=250 --start
+	assert_contains "$(opcontrol --status)" "$1"
+	"$WORK" shares 3000 &
+	for program in "$WORK" "$WORK32"; do
+		"$program" calls 600 "calls${program##*work}"
+		"$program" faults 600 "faults${program##*work}"
+	done
+	"$WORK32" shares 600 shares32
+	"$WORK" frame 600
+	wait $!
+	sleep 0.3
+	finish
+	assert_equal "$(figure source) $(figure lost)" "$1 0"
+	assert_near "$(percent_in folded '^shares;.*;fifty' '^shares;')" 50 5
+	assert_near "$(percent_in folded '^shares;.*;thirty' '^shares;')" 30 5
+	assert_near "$(percent_in folded '^shares;.*;twenty' '^shares;')" 20 5
+	assert_at_least "$(percent_in folded '^(shares|calls|faults);[^[]' '^(shares|calls|faults);')" 99
+	assert_at_least "$(percent_in folded '^[a-z]+32;[^[]' '^[a-z]+32;')" 99
+	for bits in '' 32; do
+		assert_at_least "$(count_in folded "^calls$bits;_start;.*;main;repeat;calls;getppid;.*_\[k\]$")" 10
+		assert_at_least "$(count_in folded "^faults$bits;_start;.*;main;repeat;faults;asm_exc_page_fault_")" 10
+	done
+	assert_at_least "$(count_in folded '^swapper.*idle.*_\[k\]$')" 10
+}
+
+check_exact_losses() {
+	mkfifo go
+	opcontrol --frequency=500 --buffer-size=1024 --note-table-size=1024 --pid=$BASHPID --start
+	kill -STOP "$(daemon_pid)"
+	"$WORK" late 1000 <>go >said &
+	"$WORK" shares 1500
+	wait_for grep -q mapped said
+	kill -CONT "$(daemon_pid)"
+	opcontrol --dump
+	kill $!
+	opcontrol --stop
+	[ "$1" = perf ] || taken=$(<"$SYSCTL/total_interrupts")
+	finish
+	assert_at_least "$(figure lost_overflow)" 100
+	assert_at_least $(($(figure samples) + $(figure lost))) 700
+	[ "$1" = perf ] || assert_equal $(($(figure samples) + $(figure lost))) "$taken"
+	assert_contains "$(opreport 2>&1)" 'were lost'
+}
+
+check_cpu_coming_up() {
+	set_cpu 1 0
+	opcontrol --frequency=250 --separate=cpu --start
+	for name in first second; do
+		set_cpu 1 1
+		taskset -c 1 "$WORK" shares 1000 $name
+		set_cpu 1 0
+	done
+	finish
+	assert_at_least "$(stat_of samples cpu:1 comm:first)" 100
+	assert_at_least "$(stat_of samples cpu:1 comm:second)" 100
+	[ "$1" = module ] || assert_contains "$(opreport -m cpu 2>&1)" unsampled
+}
+
+check_cgroup() {
+	mkdir -p /sys/fs/cgroup/chosen
+	opcontrol --frequency=250 --cgroup=/sys/fs/cgroup/chosen --start
+	"$WORK" shares 600 outside &
+	(echo $BASHPID >/sys/fs/cgroup/chosen/cgroup.procs && exec "$WORK" shares 600 inside)
+	wait $!
+	finish
+	assert_at_least "$(stat_of samples cgroup:/chosen comm:inside)" 100
+	assert_equal "$(count_in folded '^outside')" 0
+}
+
+check_reused_pid() {
+	cp "$WORK" wide
+	cp "$WORK32" narrow
+	opcontrol --frequency=250 --start
+	for program in wide narrow; do
+		echo 19999 >/proc/sys/kernel/ns_last_pid
+		./$program shares 600 $program &
+		assert_equal $! 20000
+		wait $!
+	done
+	finish
+	assert_at_least "$(percent_in folded '^narrow;_start;.*;main' '^narrow;')" 90
+	assert_equal "$(stat_of samples comm:narrow "$PWD/wide") $(stat_of samples comm:wide "$PWD/narrow")" '0 0'
+}
+
+@test "module: shares are true, and stacks complete at either word size and across 100 KB" {
+	use_source module
+	check_shares_and_stacks module
+	assert_at_least "$(percent_in folded '^frame;_start;.*;big_frame;above_frame' '^frame;.*above_frame')" 99
+}
+
+@test "perf: shares are true, and stacks complete at either word size, or marked" {
+	check_shares_and_stacks perf
+	assert_at_least "$(percent_in folded '^frame;\[truncated\];big_frame;above_frame' '^frame;.*above_frame')" 99
+}
+
+@test "module: with the daemon stopped, kept plus lost is exactly what was taken" {
+	use_source module
+	check_exact_losses module
+}
+
+@test "perf: with the daemon stopped, what is lost is counted" {
+	check_exact_losses perf
+}
+
+@test "module: a CPU is sampled whenever it is up, and a cgroup and a reused pid are told apart" {
+	use_source module
+	for check in check_cgroup check_reused_pid check_cpu_coming_up; do
+		$check module
+		rm -r ~/.oprofile /var/lib/oprofile/samples
+	done
+}
+
+@test "perf: a CPU is sampled whenever it is up, and a cgroup and a reused pid are told apart" {
+	for check in check_cgroup check_reused_pid check_cpu_coming_up; do
+		$check perf
+		rm -r ~/.oprofile /var/lib/oprofile/samples
+	done
+}
+
+@test "sysctls that are set by hand take effect, and anyone can ask for a dump" {
+	opcontrol --init
+	echo 3 >"$SYSCTL/backtrace_depth"
+	echo 200 >"$SYSCTL/frequency"
+	opcontrol --commit-interval=1h --start
+	"$WORK" shares 500
+	as_user sh -c "echo 1 >$SYSCTL/dump"
+	dumped() {
+		[ "$(stat_of samples comm:shares)" -ge 50 ]
+	}
+	wait_for dumped
+	assert_equal "$(stat_of frequency)" 200
+	assert_at_least "$(stat_of truncated_depth comm:shares)" 50
+	refuses 'group oprofile' as_user opreport --session-dir=/var/lib/oprofile
+	run ! rmmod oprofile
+	opcontrol --deinit
+	[ ! -d "$SYSCTL" ]
+}
+
+@test "the driver survives being used hard, and leaves nothing" {
+	for _ in 1 2 3; do
+		hard_round --probe=kernel:kernel_clone --probe=libc:fork --off-cpu --frequency=100
+	done
+	assert_nothing_left
+}
