@@ -200,7 +200,8 @@ programs/%-go: tests/programs/%.go
 
 .PHONY: tools guest-programs
 guest-programs: $(guest_programs)
-tools: $(EXTRA_PROGRAMS) $(check_PROGRAMS)
+tools: all
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 
 CLEANFILES = $(EXTRA_PROGRAMS) html_files.c
 EXTRA_DIST = $(html_files) .eslintrc.json \

@@ -50,6 +50,10 @@ static struct op_error *refusal(const struct op_perf_events *events, const char 
 	if (denied)
 		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=1'",
 				   "cannot record %s", what);
+	if (code == ENOENT && settings->cgroup)
+		return op_error_new(code, "unmount its cgroup v1 hierarchy, or use --source=module",
+				    "the cgroup %s lacks the perf_event controller",
+				    settings->cgroup);
 	if (code == EMFILE)
 		return op_error_os(code, "raise the limit with 'ulimit -n'", "cannot record %s",
 				   what);

@@ -144,10 +144,11 @@ static struct op_error *locate_module(const struct op_ident *ident, uint64_t *ad
 		if (strcmp(instance, ident->instance) == 0)
 			return NULL;
 		return op_error_new(ESTALE, "record again",
-				    "the module has been loaded again since it was sampled");
+				    "the module %s has been loaded again since it was sampled",
+				    ident->path);
 	}
 	return op_error_new(ESTALE, "record again",
-			    "the module has been unloaded since it was sampled");
+			    "the module %s has been unloaded since it was sampled", ident->path);
 }
 
 struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address)

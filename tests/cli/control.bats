@@ -118,7 +118,7 @@ load helpers
 @test "hardware events are encoded as the processor's manual has them" {
 	assert_equal "$(ophelp -c skl CPU_CLK_UNHALTED INST_RETIRED LONGEST_LAT_CACHE | xargs)" '60 192 46'
 	assert_equal "$(ophelp -c skl -u LONGEST_LAT_CACHE:100000:MISS)" 65
-	assert_equal "$(ophelp -c amd64_fam17h_zen2 CPU_CLK_UNHALTED)" 118
+	assert_equal "$(ophelp -c amd64_fam17h_zen2 CYCLES_NOT_IN_HALT)" 118
 	assert_equal "$(ophelp -c skl -e CPU_CLK_UNHALTED:100000 INST_RETIRED:100000:0:0:1 2>/dev/null)" '0 1 '
 	refuses LLC_MISSES ophelp -c skl -e LLC_MISSES:1
 	ophelp -X | xmllint --noout -

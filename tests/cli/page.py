@@ -22,8 +22,11 @@ def tooltip(browser, across, depth):
 
 
 def colour(browser, across, depth):
-    return browser.value(f"""(canvas => [...canvas.getContext('2d').getImageData(
-        canvas.width * {across}, {depth * ROW + 1}, 1, 1).data])(document.getElementById('flame'))""")
+    return browser.value(f"""(canvas => {{
+        const copy = new OffscreenCanvas(1, 1).getContext('2d');
+        copy.drawImage(canvas, -Math.round(canvas.width * {across}), {-depth * ROW - 1});
+        return [...copy.getImageData(0, 0, 1, 1).data];
+    }})(document.getElementById('flame'))""")
 
 
 def check_zoom(browser):

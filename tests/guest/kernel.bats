@@ -52,7 +52,7 @@ check_passing_code() {
 	finish
 	for name in early late; do
 		assert_at_least "$(count_in folded "^$name;_start;.*;bpf_prog_[0-9a-f]+_${name}_\[k\]")" 30
-		assert_equal "$(count_in folded "^$name;.*;bpf_prog_")" "$(count_in folded ";bpf_prog_[0-9a-f]+_${name}_")"
+		assert_equal "$(count_in folded "^$name;.*;bpf_prog_[0-9a-f]+_")" "$(count_in folded ";bpf_prog_[0-9a-f]+_${name}_")"
 	done
 }
 

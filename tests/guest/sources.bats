@@ -34,16 +34,17 @@ check_shares_and_stacks() {
 
 check_exact_losses() {
 	mkfifo go
-	opcontrol --frequency=500 --buffer-size=1024 --note-table-size=1024 --pid=$BASHPID --start
+	opcontrol --frequency=1000 --buffer-size=40960 --note-table-size=1536 --pid=$BASHPID --start
 	kill -STOP "$(daemon_pid)"
 	"$WORK" late 1000 <>go >said &
-	"$WORK" shares 1500
+	# Where a whole stack is copied, each sample is large.
+	"$WORK" frame 1500
 	wait_for grep -q mapped said
 	kill -CONT "$(daemon_pid)"
 	opcontrol --dump
 	kill $!
 	opcontrol --stop
-	[ "$1" = perf ] || taken=$(<"$SYSCTL/total_interrupts")
+	[ "$1" = perf ] || taken=$(<"$SYSCTL/nr_interrupts")
 	finish
 	assert_at_least "$(figure lost_overflow)" 100
 	assert_at_least $(($(figure samples) + $(figure lost))) 700
@@ -87,7 +88,7 @@ check_reused_pid() {
 		wait $!
 	done
 	finish
-	assert_at_least "$(percent_in folded '^narrow;_start;.*;main' '^narrow;')" 90
+	assert_at_least "$(percent_in folded '^narrow;_start;.*;main;repeat;shares' '^narrow;.*;(fifty|thirty|twenty)')" 99
 	assert_equal "$(stat_of samples comm:narrow "$PWD/wide") $(stat_of samples comm:wide "$PWD/narrow")" '0 0'
 }
 
@@ -129,7 +130,7 @@ check_reused_pid() {
 @test "sysctls that are set by hand take effect, and anyone can ask for a dump" {
 	opcontrol --init
 	echo 3 >"$SYSCTL/backtrace_depth"
-	echo 200 >"$SYSCTL/frequency"
+	echo 200 >"$SYSCTL/timer_rate"
 	opcontrol --commit-interval=1h --start
 	"$WORK" shares 500
 	as_user sh -c "echo 1 >$SYSCTL/dump"
