@@ -155,11 +155,13 @@ oprofiled_SOURCES = daemon/main.c
 oprofiled_LDADD = libdaemon.a $(LDADD) $(CAP_LIBS)
 
 dist_man_MANS = \
-	doc/ocount.1 doc/opcontrol.1 doc/operf.1 doc/ophelp.1 doc/opreport.1 doc/oprofiled.1
+	doc/ocount.1 doc/opannotate.1 doc/oparchive.1 doc/opcontrol.1 doc/operf.1 doc/opgprof.1 \
+	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
 dist_doc_DATA = \
 	README.md \
-	doc/architecture.md doc/blocked.md doc/driver.md doc/from-oprofile.md doc/operating.md \
-	doc/reports.md doc/store.md doc/tuning.md
+	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
+	doc/from-oprofile.md doc/names.md doc/operating.md doc/probes.md doc/reports.md \
+	doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 

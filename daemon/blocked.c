@@ -102,6 +102,8 @@ struct op_error *op_blocked_out(struct op_blocked *blocked, const struct op_hit 
 	}
 	if (hit->weight || !wait->away || !wait->hit->weight)
 		OP_TRY(go_away(blocked, wait, hit));
+	/* Taking the stack is no part of the wait, and would be multiplied with it. */
+	wait->hit->time = hit->time;
 	wait->hit->who.tag = runnable ? OP_OFF_CPU_RUNNABLE : OP_OFF_CPU_SLEEP;
 	return NULL;
 }

@@ -13,7 +13,7 @@ struct op_perf_ring {
 	struct perf_event_mmap_page *page; /* NULL unless open */
 	const uint8_t *data;
 	uint64_t size; /* a power of two */
-	uint64_t head, tail;
+	uint64_t head, tail, given;
 };
 
 int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags);
@@ -46,10 +46,14 @@ static inline void op_perf_ring_refresh(struct op_perf_ring *ring)
 	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-static inline void op_perf_ring_consume(struct op_perf_ring *ring, uint64_t size)
+/* Lets the kernel write over up to @most of the bytes before the tail, and says how many. */
+static inline uint64_t op_perf_ring_give_back(struct op_perf_ring *ring, uint64_t most)
 {
-	ring->tail += size;
-	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	uint64_t size = ring->tail - ring->given < most ? ring->tail - ring->given : most;
+
+	ring->given += size;
+	__atomic_store_n(&ring->page->data_tail, ring->given, __ATOMIC_RELEASE);
+	return size;
 }
 
 #endif

@@ -8,6 +8,7 @@
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
 #define TIMER_CHECK_NS (5 * OP_NS_PER_S)
+#define SWITCH_STACKS_HZ 2000
 
 struct lane {
 	struct op_perf_cpu *cpu;
@@ -18,6 +19,7 @@ struct lane {
 	/* The kernel tells of losses with the next record that fits, and also when asked. */
 	uint64_t lost_noted, lost_read, lost_told;
 	uint32_t passed_over;
+	uint64_t allowance; /* bytes of switches' stacks that the kernel may be given room for */
 	struct op_perf_parsed parsed;
 };
 
@@ -27,7 +29,7 @@ struct perf_source {
 	struct op_perf_probes probes;
 	struct lane *lanes;
 	struct op_stats news; /* for lane 0 */
-	uint64_t cpus_checked, timer_checked, timer_ns;
+	uint64_t filled, cpus_checked, timer_checked, timer_ns;
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
 	uint64_t slowed_at;
@@ -59,6 +61,25 @@ static void check_timer(struct perf_source *perf, uint64_t now)
 	perf->timer_checked = now;
 }
 
+/* A full ring is the only thing that stops the kernel copying a stack at every switch. */
+static void consume(struct lane *lane, uint64_t size)
+{
+	lane->ring->tail += size;
+	if (lane->kind == OP_PERF_SWITCH_STACKS)
+		lane->allowance -= op_perf_ring_give_back(lane->ring, lane->allowance);
+	else
+		op_perf_ring_give_back(lane->ring, UINT64_MAX);
+}
+
+static void allow_stacks(struct perf_source *perf, struct lane *lane, uint64_t now)
+{
+	uint64_t per_second = (uint64_t)SWITCH_STACKS_HZ * OP_PERF_STACK_MAX / perf->divisor;
+	uint64_t ms = op_min(now / OP_NS_PER_MS - perf->filled / OP_NS_PER_MS, 1000ULL);
+
+	lane->allowance = op_min(lane->allowance + per_second * ms / 1000, per_second);
+	consume(lane, 0);
+}
+
 static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct perf_source *perf = perf_of(source);
@@ -75,10 +96,13 @@ static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++) {
 		struct op_perf_ring *ring = lane->ring;
 
+		if (lane->kind == OP_PERF_SWITCH_STACKS)
+			allow_stacks(perf, lane, *horizon);
 		op_perf_ring_refresh(ring);
 		if (ring->head - ring->tail > ring->size / 2)
 			lane->lost_read = op_perf_events_lost(lane->cpu, lane->kind);
 	}
+	perf->filled = *horizon;
 	return NULL;
 }
 
@@ -169,7 +193,7 @@ static bool advance(struct perf_source *perf, struct lane *lane)
 	while (lane->ring->tail < lane->ring->head) {
 		if (parse(perf, lane))
 			return true;
-		op_perf_ring_consume(lane->ring, lane->size);
+		consume(lane, lane->size);
 	}
 	/* What was lost came after the last record, whose time this keeps. */
 	lane->size = 0;
@@ -190,7 +214,7 @@ static void perf_pop(struct op_source *source, uint32_t index)
 
 	lane->ready = false;
 	if (lane->size)
-		op_perf_ring_consume(lane->ring, lane->size);
+		consume(lane, lane->size);
 }
 
 static struct op_error *perf_enable(struct op_source *source, bool on)

@@ -201,6 +201,9 @@ static bool record(const struct op_hit *hit, struct task_struct *task)
 	};
 	if (task == current)
 		put_state(&draft, hit);
+	/* Copying the stack is no part of the wait or the call that begins here. */
+	if (hit->stacks && hit->type != OP_ENTRY_SAMPLE)
+		draft.entry->time = ktime_get_mono_fast_ns();
 	if (draft.at) {
 		size = round_up(draft.at - space.data, OP_SLOT_SIZE);
 		memset(draft.at, 0, space.data + size - draft.at);

@@ -28,6 +28,7 @@ struct op_unwinder {
 	struct op_regs regs;
 	struct footprint trail[TRAIL_MAX]; /* of the frames passed since @regs was right */
 	size_t n_trail;
+	size_t n_last; /* of the last stack's trail, which the next one probably shares */
 };
 
 struct frame {
@@ -274,9 +275,21 @@ static always_inline enum op_stack_end walk(struct op_unwinder *u, struct walk *
 		if (end != GOES_ON)
 			break;
 	}
+	u->n_last = op_min(trail ?: (size_t)(w.next - state->next), (size_t)TRAIL_MAX);
 	*state = w;
 	*last = f;
 	return end;
+}
+
+/* Another CPU wrote the copy, and a walk would miss the cache at one frame after another. */
+static void fetch_ahead(const struct op_unwinder *u, const struct op_memory *memory)
+{
+	for (size_t i = 0; i < u->n_last; i++) {
+		uint64_t at = u->trail[i].cfa - sizeof(uint64_t) - memory->base;
+
+		if (at < memory->copy.size[0])
+			__builtin_prefetch(memory->copy.data[0] + at);
+	}
 }
 
 static enum op_stack_end walk_from_leaf(struct op_unwinder *u, struct walk *w,
@@ -293,6 +306,8 @@ static enum op_stack_end walk_from_leaf(struct op_unwinder *u, struct walk *w,
 
 	const struct op_memory memory = { *stack, r[OP_REG_SP] };
 	struct frame f = { r[OP_REG_IP], r[OP_REG_SP], r[OP_REG_FP], true };
+
+	fetch_ahead(u, &memory);
 	enum op_stack_end end = is_narrow ? walk(u, w, &memory, &f, 4) : walk(u, w, &memory, &f, 8);
 
 	if (end == OP_END_COPY && !is_narrow && w->rule->flags & OP_RULE_LINKED)
