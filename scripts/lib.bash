@@ -68,7 +68,7 @@ link_fuzzer() {
 # The project's files, relative to the top. A tarball has no git to ask.
 project_files() {
 	(cd "$top" && find . \( -name .git -o -path './build*' -o -name 'autom4te.cache' \
-		-o -name node_modules -o -name __pycache__ -o -name corpus -o -name oprofile_data \
+		-o -name node_modules -o -name __pycache__ -o -name corpus -o -name released -o -name oprofile_data \
 		-o -name .mypy_cache \) -prune -o -type f ! -name '*~' ! -path ./configure -printf '%P\n' |
 		LC_ALL=C sort)
 }

@@ -94,3 +94,32 @@ old_file() {
 	assert_report -l <<<'3 100.000 /demo'
 	assert_report -l -p modules <<<'3 100.000 second'
 }
+
+@test "opimport gives every layout this machine's, with each key in its bucket" {
+	for version in 0x11 0x13; do
+		old_file native version=$version kernel=1 mtime=77 anon=0x1000 "$LEAF:5" "0x500>$MAIN:7"
+		refuses --force opimport -o out native
+		for abi in i386 ppc64 ppc; do
+			old_file foreign version=$version abi=$abi kernel=1 mtime=77 anon=0x1000 "$LEAF:5" "0x500>$MAIN:7"
+			opimport -o out foreign
+			# All but the 128 buckets, which old_file.py leaves empty.
+			cmp <(head -c -512 out) <(head -c -512 native)
+			bucket=$(((LEAF ^ LEAF >> 8) % 128))
+			assert_equal "$(tail -c 512 out | od -An -tu4 -j $((4 * bucket)) -N 4 | xargs)" 1
+		done
+	done
+	printf 'sizeof_struct_opd_header 72\r\nlittle_endian 0\r\n' >abi
+	opimport -a abi -o out foreign
+	refuses 'does not describe' opimport -a abi -f -o out native
+	refuses 'not a sample file' opimport -o out prog
+}
+
+@test "the exports work on them too" {
+	old_file "$OWN/$TIMER" "$LEAF:5" "$MAIN:2"
+	old_file "$OWN/{cg}/{root}$PWD/prog/$TIMER" "$MAIN>$LEAF:5"
+	assert_equal "$(opreport --format=json | jq -c '[.events[0].total, .functions[.pairs[0].caller].name]')" \
+		'[7,"main"]'
+	assert_matches "$(opreport --format=callgrind)" '^calls=5 '
+	opreport --format=pprof | gzip -t
+	assert_contains "$(opreport --format=html)" '"leaf"'
+}

@@ -7,10 +7,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+static volatile uint64_t sum;
+
 static void walk(const struct op_bundle *b)
 {
 	const struct op_bundle_offset *offset = b->offsets;
-	volatile uint64_t sum = strlen(b->strings + b->head->application);
+	sum = strlen(b->strings + b->head->application);
 
 	for (uint32_t i = 0; i < b->head->n_kernel; i++)
 		if (strlen(b->strings + b->kernel[i].function) > OP_BUNDLE_MAX_NAME)

@@ -1,0 +1,21 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A session of each released format, as that release stored it. None of these files may ever change.
+
+load helpers
+load reports
+
+@test "format 1.0 opens whole" {
+	session=session:$TOP/tests/cli/released/1.0
+	assert_report --format=folded "$session" <<-'END'
+		app;[truncated];walk;walk 4
+		app;main;parse 50
+		app;main;parse;read;vfs_read_[k] 10
+		other\xff;main;read 16
+	END
+	assert_report --format=folded "$session" host:web1 cgroup:web.service since:@1767225650 \
+		<<<'other\xff;main;read 16'
+	assert_report --format=folded "$session" event:OFF_CPU <<<'other\xff;main;nanosleep;[sleep] 10000'
+	assert_matches "$(report --probes "$session")" '^3 25.20ms 8.40ms .* libc.so read$'
+	assert_equal "$(stat_of lost "$session") $(stat_of partial "$session")" '3 0'
+}
