@@ -121,7 +121,7 @@ static struct op_open_call *new_call(struct op_calls *calls, size_t size)
 {
 	struct op_open_call *call = calls->spare = calls->spare ?: calloc(1, sizeof(*call));
 
-	if (call && size > call->cap) {
+	if (call && (!call->hit || size > call->cap)) {
 		struct op_hit *larger = realloc(call->hit, size);
 
 		if (!larger)

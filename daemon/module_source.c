@@ -74,7 +74,8 @@ static struct op_error *look_at_buffers(struct module_source *module)
 		[OP_BUFFER_SWITCHES] = OP_STAT_SWITCHES_LOST,
 	};
 
-	for (uint32_t i = 0; i < module->status.n_buffers; i++) {
+	for (uint32_t i = 0; i < OP_BUFFER_KINDS * module->status.n_cpus && module->status.n_cpus;
+	     i++) {
 		const struct op_buffer_status *buffer = &module->buffers[i];
 		struct lane *lane = buffer_lane(module, i);
 

@@ -167,7 +167,7 @@ static struct op_error *read_process(struct op_tasks *tasks, const struct op_thr
 {
 	struct op_process *process = thread->process;
 	/* Holds the images meanwhile, since their files may be hard to find again. */
-	op_cleanup(op_space_deinit) struct op_space old = process->space;
+	op_cleanup(op_space_deinit) __attribute__((unused)) struct op_space old = process->space;
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
 	process->space = (struct op_space){ 0 };

@@ -23,13 +23,13 @@ enum {
 /* Consumes @to. Of two files for one place, the first stays. */
 static struct op_error *add(struct op_archive *a, const char *from, char *to, bool directory)
 {
-	op_auto_free char *owned = to;
 	struct op_copy copy = { to ? op_strings_add(&a->strings, to) : NULL,
 				op_strings_add(&a->strings, from), directory };
 	bool added = false;
 	struct op_copy *known =
 		copy.to && copy.from ? op_table_put(&a->copies, &copy, &added) : NULL;
 
+	free(to);
 	if (added)
 		*known = copy;
 	return known ? NULL : op_error_nomem();

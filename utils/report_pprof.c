@@ -174,6 +174,8 @@ static void put_head(struct writer *w)
 	const struct op_result *result = w->result;
 
 	string_number(w, "");
+	if (!result->columns.v)
+		return;
 	op_vec_each(column, &result->columns) {
 		if (!w->timer && column->event->kind == OP_EVENT_TIMER && column->event->period)
 			w->timer = column;

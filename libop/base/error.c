@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#define OP_DEFINES_ERRORS
 #include "libop/base/error.h"
 
 #include <errno.h>

@@ -28,6 +28,16 @@ struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...) op_pr
 	__attribute__((returns_nonnull));
 void op_error_destroy(struct op_error *err);
 
+/* Before version 15, clang's analyzer does not believe returns_nonnull. */
+#if defined(__clang_analyzer__) && !defined(OP_DEFINES_ERRORS)
+#define OP_NOT_NULL(err) ((err) ?: (__builtin_unreachable(), NULL))
+#define op_error_new(...) OP_NOT_NULL(op_error_new(__VA_ARGS__))
+#define op_error_os(...) OP_NOT_NULL(op_error_os(__VA_ARGS__))
+#define op_error_corrupt(...) OP_NOT_NULL(op_error_corrupt(__VA_ARGS__))
+#define op_error_nomem() OP_NOT_NULL(op_error_nomem())
+#define op_error_wrap(...) OP_NOT_NULL(op_error_wrap(__VA_ARGS__))
+#endif
+
 /* For a step that is allowed to fail: drops @err and says whether there was one. */
 static inline bool op_failed(struct op_error *err)
 {

@@ -35,11 +35,12 @@ bool op_vec_grow(void *elements, size_t *cap, size_t need, size_t size);
 		 ((vec)->v[(vec)->n] = (__VA_ARGS__), (vec)->n++, (struct op_error *)NULL) : \
 		 op_error_nomem())
 
-/* Sets the length; new elements are zero. Yields an error or NULL. */
+/* Sets the length; new elements are zero, and the array exists. Yields an error or NULL. */
 #define op_vec_resize(vec, length)                                                               \
 	({                                                                                       \
 		size_t vec_n = (length);                                                         \
-		bool vec_ok = vec_n <= (vec)->n || op_vec_reserve(vec, vec_n - (vec)->n);        \
+		bool vec_ok = ((vec)->v && vec_n <= (vec)->cap) ||                               \
+			      op_vec_grow(&(vec)->v, &(vec)->cap, vec_n, op_vec_stride(vec));    \
 		if (vec_ok && vec_n > (vec)->n)                                                  \
 			memset((vec)->v + (vec)->n, 0, (vec_n - (vec)->n) * op_vec_stride(vec)); \
 		if (vec_ok)                                                                      \

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/control/golang.h"
 
-
 #include "libop/base/file.h"
 #include "libop/image/elf.h"
 

@@ -37,12 +37,14 @@ static const char *const topics[] = {
 	"sfile", "arcs", "samples|record", "module", "misc|debug|convert", "ext", NULL,
 };
 
-#define AT(field) offsetof(struct op_settings, field), sizeof(((struct op_settings *)NULL)->field)
-#define TEXT(field) OP_TYPE_TEXT, AT(field)
-#define LIST(field) OP_TYPE_LIST, AT(field)
-#define SWITCH(field) OP_TYPE_SWITCH, AT(field), .max = 1
+#define AT(field)                                      \
+	.offset = offsetof(struct op_settings, field), \
+	.size = sizeof(((struct op_settings *)NULL)->field)
+#define TEXT(field) .type = OP_TYPE_TEXT, AT(field)
+#define LIST(field) .type = OP_TYPE_LIST, AT(field)
+#define SWITCH(field) .type = OP_TYPE_SWITCH, AT(field), .max = 1
 #define SEPARATE(bit) SWITCH(separate), .unit = (bit), .always = true
-#define ENTRIES(field) OP_TYPE_NUMBER, AT(field), .unset = "0|default", .max = INT_MAX
+#define ENTRIES(field) .type = OP_TYPE_NUMBER, AT(field), .unset = "0|default", .max = INT_MAX
 
 /* clang-format off */
 const struct op_key_info op_keys[OP_KEY_COUNT] = {
@@ -84,42 +86,42 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 		ENTRIES(note_size) },
 	[OP_KEY_DEPTH] = { "callgraph", "CALLGRAPH", "DEPTH",
 		"the most frames in a stack (1024); 0 turns stacks off",
-		OP_TYPE_NUMBER, AT(depth), .max = OP_DEPTH_MAX, .always = true },
+		.type = OP_TYPE_NUMBER, AT(depth), .max = OP_DEPTH_MAX, .always = true },
 	[OP_KEY_KERNEL_RANGE] = { "kernel-range", "KERNEL_RANGE", "START,END",
 		"the kernel's text addresses, in hexadecimal; never needed",
 		TEXT(kernel_range), .unset = "none", .check = check_range },
 	[OP_KEY_SOURCE] = { "source", "SOURCE", "auto|module|perf",
 		"where samples come from",
-		OP_TYPE_CHOICE, AT(source), .words = sources },
+		.type = OP_TYPE_CHOICE, AT(source), .words = sources },
 	[OP_KEY_FREQUENCY] = { "frequency", "FREQUENCY", "HZ",
 		"samples a second on each CPU, for the default event (997)",
-		OP_TYPE_NUMBER, AT(frequency), .unset = "default", .min = 1, .max = 100000 },
+		.type = OP_TYPE_NUMBER, AT(frequency), .unset = "default", .min = 1, .max = 100000 },
 	[OP_KEY_PID] = { "pid", "PID", "PID",
 		"profile this process, its threads and their descendants",
-		OP_TYPE_NUMBER, AT(pid), .unset = "0|all|none", .min = 1, .max = INT_MAX },
+		.type = OP_TYPE_NUMBER, AT(pid), .unset = "0|all|none", .min = 1, .max = INT_MAX },
 	[OP_KEY_CGROUP] = { "cgroup", "CGROUP", "PATH",
 		"profile this control group and those below it",
 		TEXT(cgroup), .unset = "all|none" },
 	[OP_KEY_STACK_SIZE] = { "stack-size", "STACK_SIZE", "BYTES",
 		"how much user stack a sample may copy; 0 for the default",
-		OP_TYPE_BYTES, AT(stack_size), .unset = "0|default", .min = 64, .max = 1 << 30 },
+		.type = OP_TYPE_BYTES, AT(stack_size), .unset = "0|default", .min = 64, .max = 1 << 30 },
 	[OP_KEY_RETAIN] = { "retain", "RETAIN", "TIME",
 		"drop history older than this, such as 7d; 0 keeps it",
-		OP_TYPE_TIME, AT(retain_s), .unset = "0|none|forever", .unit = 1000, .min = 1,
+		.type = OP_TYPE_TIME, AT(retain_s), .unset = "0|none|forever", .unit = 1000, .min = 1,
 		.max = 36500ULL * 86400 },
 	[OP_KEY_MAX_SIZE] = { "max-size", "MAX_SIZE", "BYTES",
 		"drop the oldest history past this size, such as 1G; 0 for no limit",
-		OP_TYPE_BYTES, AT(max_bytes), .unset = "0|none", .min = 1024, .max = 1ULL << 50 },
+		.type = OP_TYPE_BYTES, AT(max_bytes), .unset = "0|none", .min = 1024, .max = 1ULL << 50 },
 	[OP_KEY_MAX_OVERHEAD] = { "max-overhead", "MAX_OVERHEAD", "PERCENT",
 		"sample less often when the cost passes this share of the machine",
-		OP_TYPE_PERCENT, AT(max_overhead_ppm), .unset = "0|0%|none", .min = 1,
+		.type = OP_TYPE_PERCENT, AT(max_overhead_ppm), .unset = "0|0%|none", .min = 1,
 		.max = 1000000 },
 	[OP_KEY_COMMIT_INTERVAL] = { "commit-interval", "COMMIT_INTERVAL", "TIME",
 		"how often samples are written out (10s)",
-		OP_TYPE_TIME, AT(commit_ms), .unit = 1, .min = 10, .max = 3600000 },
+		.type = OP_TYPE_TIME, AT(commit_ms), .unit = 1, .min = 10, .max = 3600000 },
 	[OP_KEY_SEGMENT_TIME] = { "segment-time", "SEGMENT_TIME", "TIME",
 		"how much history is dropped at a time (10m)",
-		OP_TYPE_TIME, AT(segment_s), .unit = 1000, .min = 1, .max = 7 * 86400 },
+		.type = OP_TYPE_TIME, AT(segment_s), .unit = 1000, .min = 1, .max = 7 * 86400 },
 	[OP_KEY_GO_STACKS] = { "go-stacks", "GO_STACKS", NULL,
 		"follow Go across its changes of stack; implied if the target is a Go program",
 		SWITCH(go_stacks) },
@@ -140,7 +142,7 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 		SWITCH(probe_stacks) },
 	[OP_KEY_VERBOSE] = { "verbose", NULL, "TOPICS",
 		"log more about: all, sfile, arcs, samples, module, misc, ext",
-		OP_TYPE_WORDS, AT(verbose), .words = topics },
+		.type = OP_TYPE_WORDS, AT(verbose), .words = topics },
 	[OP_KEY_PAUSED] = { "paused", NULL, NULL,
 		"start with sampling off",
 		SWITCH(paused) },

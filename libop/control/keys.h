@@ -64,12 +64,12 @@ struct op_key_info {
 	const char *option;
 	const char *rc; /* NULL for a setting of one run */
 	const char *argument, *help;
-	enum op_key_type type;
 	size_t offset, size; /* in struct op_settings */
 	const char *unset; /* the words that empty it */
 	uint64_t min, max;
 	uint64_t unit; /* a time's, in ms; a switch's bit, if it shares its field */
 	const char *const *words;
+	enum op_key_type type;
 	bool commas; /* a list that one value may add several items to */
 	bool always; /* in daemonrc even at its default, as OProfile has it */
 	struct op_error *(*check)(const char *text);

@@ -73,7 +73,8 @@ static struct op_error *load(struct op_loader *loader, const struct op_loaded *b
 	const struct op_library_search search = { name, loose, by ? &by->asker : NULL,
 						  loader->library_path };
 
-	*out = find_loaded(loader, name, loose, by ? by->file->word_size : sizeof(void *));
+	*out = find_loaded(loader, name, loose,
+			   by && by->file ? by->file->word_size : sizeof(void *));
 	if (*out)
 		return NULL;
 	*out = op_library_search(&search);

@@ -219,6 +219,9 @@ static struct op_error *add_spec(struct resolver *r, const char *text)
 		OP_TRY(op_loader_open(&r->set->loader, spec.where, &like.file));
 	else if (spec.place == OP_PROBE_IN_LIBRARY)
 		OP_TRY(op_loader_find(&r->set->loader, spec.where, &like.file));
+	if (!spec.function && !like.file)
+		return op_error_new(EINVAL, "name a function",
+				    "cannot probe the kernel by address");
 	if (!spec.function)
 		return add_address(r, like.file, spec.offset);
 	if (like.file) {

@@ -55,7 +55,8 @@ static const struct field context_fields[] = {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "members are copied by their low bytes");
 
-static void put_fields(struct op_buffer *b, const struct field *fields, size_t n, const void *from)
+__attribute__((nonnull)) static void put_fields(struct op_buffer *b, const struct field *fields,
+						size_t n, const void *from)
 {
 	for (size_t i = 0; i < n; i++) {
 		const char *member = (const char *)from + fields[i].offset, *text = NULL;

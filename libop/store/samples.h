@@ -40,6 +40,7 @@ struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profi
 
 struct op_error *op_code_put(struct op_block_writer *w, uint32_t image,
 			     const struct op_saved_code *code, size_t n);
-struct op_error *op_code_block_read(struct op_reader *r, struct op_profile *profile, uint32_t image);
+struct op_error *op_code_block_read(struct op_reader *r, struct op_profile *profile,
+				    uint32_t image);
 
 #endif

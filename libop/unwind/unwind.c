@@ -71,7 +71,8 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 
 static uint64_t key_of(struct op_site site)
 {
-	return site.offset << 3 | site.is_doubted << 2 | site.interrupted << 1 | (site.word == 4);
+	return site.offset << 3 | (site.is_doubted ? 4 : 0) | (site.interrupted ? 2 : 0) |
+	       (site.word == 4);
 }
 
 static never_inline const struct op_rule *learn(struct op_unwinder *u, struct op_site site)

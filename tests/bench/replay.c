@@ -168,8 +168,8 @@ static const struct op_record *peek(struct op_source *source, uint32_t lane)
 		.sample = { .weight = OP_NS_PER_MS,
 			    .ip = model.regs.r[OP_REG_IP],
 			    .regs = model.regs,
-			    .stack = { { (uint8_t *)model.stack },
-				       { (uint32_t)model.words * 8 } } },
+			    .stack = { .data = { (uint8_t *)model.stack },
+				       .size = { (uint32_t)model.words * 8 } } },
 	};
 	return &replay.record;
 }

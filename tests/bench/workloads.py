@@ -9,8 +9,9 @@ from pathlib import Path
 from harness import Bench, Command, ratio, spread
 
 DWARF = "perf dwarf,65528"
-PERF_MODES = {"perf flat": [], "perf -g": ["-g"], "perf dwarf,8192": ["--call-graph", "dwarf,8192"],
-              DWARF: ["--call-graph", "dwarf,65528"]}
+PERF_MODES: dict[str, list[str]] = {
+    "perf flat": [], "perf -g": ["-g"], "perf dwarf,8192": ["--call-graph", "dwarf,8192"],
+    DWARF: ["--call-graph", "dwarf,65528"]}
 OUTERMOST = re.compile(r"(_start|_?_?clone3?|_dl_start_user|ret_from_fork\w*)$")
 Figures = dict[str, list[float]]
 

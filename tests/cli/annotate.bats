@@ -19,7 +19,7 @@ own_copy() {
 	mkdir src
 	cp "$TOP"/tests/programs/stacks/inlined.{cc,h} src
 	touch -d yesterday src/*
-	g++ -O2 -g "$@" -o inlined "$PWD/src/inlined.cc"
+	g++ -O2 -g -o inlined "$PWD/src/inlined.cc"
 	record ./inlined
 }
 

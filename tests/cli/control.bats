@@ -151,7 +151,7 @@ sys.exit(3)'
 	. /usr/share/bash-completion/bash_completion && . "$TOP/completions/oprof"
 	for command in ocount op{annotate,archive,control,erf,gprof,help,import,report,rofiled,top}; do
 		assert_matches "$($command --version)" "^$command: oprofile [0-9]"
-		complete -p $command >/dev/null
+		complete -p "$command" >/dev/null
 		manual=$(sed 's/\\-/-/g' "$TOP/doc/$command.1")
 		[[ $manual != *'BR opreport (1)'* ]] || manual+=$(sed 's/\\-/-/g' "$TOP/doc/opreport.1")
 		[[ $manual != *'BR opcontrol (1)'* ]] || manual+=$(sed 's/\\-/-/g' "$TOP/doc/opcontrol.1")

@@ -81,7 +81,8 @@ def read_tree(path: Path) -> list[tuple[int | None, tuple[int, int]]]:
 
 
 def read_segment(segment: Path) -> Iterator[tuple[str, int]]:
-    contexts, rows, promised = [], [], 0
+    contexts: list = []
+    rows, promised = [], 0
     functions = collections.defaultdict(list)
     for kind, block in blocks(segment / "commit"):
         promised += [block.uint() for _ in range(4)][3] if kind == 2 else 0

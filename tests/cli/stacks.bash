@@ -23,4 +23,5 @@ assert_all() {
 }
 
 # Where a complete stack of a C program starts; its C library may have no names.
+# shellcheck disable=SC2034
 MAIN='^[^;]+;_start;([^;]+;){2}main'

@@ -36,7 +36,7 @@ main_job() {
 	tar -xzf "$TARBALL"
 	chmod -R a-w oprof-*
 	mkdir build
-	(cd build && ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 && make -s install)
+	(cd build && sh ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 && make -s install)
 	main_job "$PWD/prefix/bin"
 	make -s -C build uninstall distclean
 	assert_equal "$(find prefix build ! -type d)" ''

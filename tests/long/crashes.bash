@@ -18,6 +18,7 @@ kill_rounds() {
 		pid=$(<session/lock)
 		opcontrol --dump
 		now=$(stat_of samples --session-dir=session 2>/dev/null)
+		# shellcheck disable=SC2086
 		assert_at_least "$now" $acknowledged
 		acknowledged=$now
 		sleep "0.$(printf %03d $((RANDOM % 200)))"

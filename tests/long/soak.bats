@@ -27,6 +27,7 @@ peak() {
 		        copy.write(program.replace(bytes.fromhex("0123456789abcdef"), n.to_bytes(8, "big")))
 	END
 	use_session --segment-time=5s --commit-interval=1s --max-size=100M --start
+	# shellcheck disable=SC2016
 	background sh -c 'while :; do for program in bin/*; do "$program"; done; echo >>rounds; done'
 	for ((i = 0; i < seconds / 3; i++)); do
 		sleep 3

@@ -50,7 +50,7 @@ enum role {
 
 static const struct idiom {
 	uint8_t word;
-	enum role role;
+	uint8_t role; /* enum role */
 	uint8_t first, last; /* the places that it is about, counted from its start */
 	uint8_t context; /* SIGNAL: where the kernel put the registers, from the stack pointer */
 	const char *bytes;

@@ -281,7 +281,7 @@ static void begin(struct search *s, struct op_code *code, uint64_t at, bool is_w
 	s->n_branches = s->n_seen = 0;
 	memset(s->seen, 0, sizeof(s->seen));
 	s->path = (struct path){ .at = at, .highest_call = NO_CALL, .sum = OP_X86_NO_REG };
-	for (uint8_t reg = 0; reg < OP_REG_IP; reg++) {
+	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++) {
 		s->path.regs[reg] = (struct value){ .base = reg };
 		s->path.homes[reg] = unknown;
 	}
@@ -322,7 +322,7 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 
 	struct op_rule rule = { .kind = OP_RULE_PLAIN, .base = cfa.base, .offset = cfa.offset };
 
-	for (uint8_t reg = 0; reg < OP_REG_IP; reg++) {
+	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++) {
 		struct value v = p->regs[reg];
 		bool saved = v.is_loaded && v.base == cfa.base &&
 			     op_rule_save(&rule, reg, cfa.offset - v.offset, word);
@@ -401,7 +401,7 @@ static bool rule_from_start(const struct path *p, int word, struct op_rule *out)
 	if (bp.base != OP_REG_SP || bp.offset != -word)
 		return false;
 	*out = (struct op_rule){ .kind = OP_RULE_PLAIN, .base = OP_REG_BP, .offset = 2 * word };
-	for (uint8_t reg = 0; reg < OP_REG_IP; reg++)
+	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++)
 		if (p->homes[reg].base == OP_REG_SP)
 			op_rule_save(out, reg, word - p->homes[reg].offset, word);
 	return true;
