@@ -20,7 +20,7 @@ struct op_blocked {
 struct op_error *op_blocked_out(struct op_blocked *blocked, const struct op_hit *hit,
 				bool runnable);
 void op_blocked_in(struct op_blocked *blocked, uint32_t tid, uint64_t time);
-void op_blocked_exit(struct op_blocked *blocked, uint32_t tid);
+void op_blocked_exit(struct op_blocked *blocked, uint32_t tid, uint64_t time);
 /* Counts the waits that are still going on, up to @time. */
 void op_blocked_flush(struct op_blocked *blocked, uint64_t time);
 /* After switches went unrecorded: a wait that looks unfinished may have ended long ago. */

@@ -137,7 +137,7 @@ static struct op_error *take_note(struct op_collector *c, const struct op_record
 	struct op_error *err = op_tasks_note(&c->tasks, record);
 
 	if (record->type == OP_RECORD_EXIT)
-		op_blocked_exit(&c->blocked, record->tid);
+		op_blocked_exit(&c->blocked, record->tid, record->time);
 	if (record->type == OP_RECORD_MAP || record->type == OP_RECORD_FORK)
 		c->last_mapping = record->time;
 	if (record->type == OP_RECORD_MAP && c->early.n) {

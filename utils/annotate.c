@@ -80,7 +80,8 @@ static struct op_error *explain(struct op_annotation *a)
 
 struct op_error *op_annotation_finish(struct op_annotation *a)
 {
-	op_pages_keep_hot(a->held.v, a->held.n, a->hot);
+	if (a->held.n)
+		op_pages_keep_hot(a->held.v, a->held.n, a->hot);
 	op_vec_each(page, &a->held)
 		OP_TRY(write_page(a, page));
 	fflush(a->out);

@@ -121,7 +121,8 @@ static struct op_error *show_function(struct op_annotation *a, const struct op_r
 	op_auto_listing struct op_listing listing = { 0 };
 	op_auto_page struct op_page page = { 0 };
 	struct writer w = { .a = a, .row = row, .listing = &listing, .page = &page };
-	bool by_objdump = a->objdump_params.n;
+	/* Stray instructions are no range that objdump could be given. */
+	bool by_objdump = a->objdump_params.n && op_symbol_has_bounds(row->symbol);
 	uint32_t flags =
 		(a->source && !by_objdump ? OP_LIST_LINES : 0) | (a->hot ? OP_LIST_DEMANGLED : 0);
 	struct op_error *err = op_code_list(a->code, row, flags, &listing);

@@ -68,8 +68,8 @@ static struct op_error *put_function(struct writer *w, const struct op_row *row)
 			  at.file && symbol->file && !strcmp(at.file, symbol->file) ? at.line : 0,
 			  row->addresses[i].self);
 	}
-	for (const struct op_call *call = row->callees; call < row->callees + row->n_callees;
-	     call++) {
+	for (size_t i = 0; i < row->n_callees; i++) {
+		const struct op_call *call = &row->callees[i];
 		put_name(w, "cob", OBJECTS, call->row->image->name);
 		put_name(w, "cfi", FILES, call->row->symbol->file);
 		put_name(w, "cfn", FUNCTIONS, call->row->symbol->name);

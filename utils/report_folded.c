@@ -22,7 +22,7 @@ struct op_error *op_report_folded(const struct op_report *report)
 	op_vec_each(branch, &tree.order) {
 		const struct op_callee *function = op_branch_function(&tree, *branch);
 
-		lengths.n = tree.depths.v[*branch];
+		OP_TRY(op_vec_resize(&lengths, tree.depths.v[*branch]));
 		op_buffer_cut(&line, lengths.n ? lengths.v[lengths.n - 1] : 0);
 		op_put_text(&line, lengths.n ? ";" : "");
 		op_put_printable(&line, function->name, ";");

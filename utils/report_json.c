@@ -152,7 +152,7 @@ static struct op_error *put_stacks(struct writer *w)
 
 	op_json_open(&w->b, "stacks", "[");
 	op_vec_each(branch, &w->tree.order) {
-		path.n = w->tree.depths.v[*branch];
+		OP_TRY(op_vec_resize(&path, w->tree.depths.v[*branch]));
 		OP_TRY(op_vec_push(&path, op_branch_at(&w->tree, *branch)->function));
 		if (!was_sampled(w, *branch))
 			continue;

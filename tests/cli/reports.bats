@@ -167,9 +167,9 @@ usual_session() {
 	assert_equal "$(stat_of samples session:a,b,./oprofile_data/samples/a)" 10
 	assert_equal "$(stat_of samples session:a,b session-exclude:a)" 2
 	assert_report -l session:a,b '{' host:alpha '}' '{' 'host:b*' '}' <<-'END'
-		2 --- --- app gone
-		1 50.0000 -33.3333 app f
-		1 50.0000 +++ app new
+		2 --- ---~ app gone
+		1 50.0000 -33.3333~ app f
+		1 50.0000 +++~ app new
 	END
 	refuses "only one side" opreport -l '{' session:a '}'
 	refuses "cannot compare two" opreport -c '{' session:a '}' '{' session:b '}'

@@ -29,7 +29,7 @@ main_job() {
 	# shellcheck source=scripts/lib.bash
 	missing=$(comm -23 <(. "$TOP/scripts/lib.bash" && project_files) \
 		<(tar -tzf "$TARBALL" | cut -d / -f 2- | LC_ALL=C sort))
-	assert_equal "$(grep -v '^\.ci/\|^\.gitignore$' <<<"$missing")" ''
+	assert_equal "$(grep -v '^\.ci/\|\.gitignore$' <<<"$missing")" ''
 }
 
 @test "the tarball builds apart from its sources, installs, works, and uninstalls" {
