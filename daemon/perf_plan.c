@@ -78,13 +78,19 @@ static double rate_of(const struct op_event *event)
 		      (double)GUESSED_HZ);
 }
 
-/* About an eighth of a second of samples: a busy machine can keep the daemon waiting that long. */
+/*
+ * About an eighth of a second of samples: a busy machine can keep the daemon waiting that long.
+ * Half a second, where that takes little memory.
+ */
 static uint64_t samples_ring(double bytes_per_s, uint32_t n_cpus)
 {
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
 	uint64_t size = power_below((uint64_t)op_min(bytes_per_s * 0.14, (double)RING_MAX));
 
-	size = op_max(size, op_min((uint64_t)RING_ROOMY, power_below(RING_MAX / n_cpus)));
+	uint64_t ample =
+		(uint64_t)op_min(op_max(bytes_per_s * 0.6, (double)RING_ROOMY), 4.0 * RING_ROOMY);
+
+	size = op_max(size, power_below(op_min(ample, (uint64_t)RING_MAX / n_cpus)));
 	return op_max(op_min(size, power_below(memory / 32 / n_cpus)), (uint64_t)RING_MIN);
 }
 

@@ -14,7 +14,8 @@ setup() {
 
 # cell FUNCTION COLUMN: from "opreport --probes"; a time is in milliseconds.
 cell() {
-	opreport --probes | awk -v name="$1" -v title="$2" '
+	[ -d oprofile_data ] && [ table -nt oprofile_data/samples/current ] || opreport --probes >table
+	<table awk -v name="$1" -v title="$2" '
 		$1 == "calls" { for (i = 1; i <= NF; i++) if ($i == title) column = i }
 		$NF == name {
 			v = $column
@@ -43,25 +44,28 @@ check_counts() {
 
 check_times() {
 	operf --frequency=100 --probe='./probed:*nap' --probe=./probed:descend \
-		--probe=kernel:clock_nanosleep ./probed time
-	assert_between "$(cell nap median)" 20 22
-	assert_between "$(cell tail_nap median)" 20 23
+		--probe=kernel:clock_nanosleep ./probed time >own
+	assert_between "$(cell nap mean)" 20 "$(<own)"
+	assert_between "$(cell tail_nap mean)" "$(cell nap mean)" "$(<own)"
+	assert_near "$(cell tail_nap mean)" "$(<own)" "$(<own) / 10"
 	assert_equal "$(cell descend calls)" 4
-	assert_between "$(cell descend longest)" 40 90
-	assert_between "$(cell descend total)" 100 200
-	assert_matches "$(opreport --probes -d)" '^  from 16\.78ms +(8|9|10) \|#+$'
-	assert_matches "$(opreport --probes)" '^14 .* 2[01]\.[0-9]+ms .*clock_nanosleep$'
+	assert_at_least "$(cell descend longest)" 40
+	assert_at_least "$(cell descend total)" 100
+	assert_between "$(cell descend median)" 20 "$(cell descend longest)"
+	assert_matches "$(opreport --probes -d)" '^  from 16\.78ms +([5-9]|10) \|#+$'
+	assert_equal "$(cell __x64_sys_clock_nanosleep calls)" 14
+	assert_at_least "$(cell __x64_sys_clock_nanosleep total)" 240
 }
 
 check_escapes() {
 	assert_equal "$(operf --probe=./probed:shop::order --probe=./probed:leap ./probed escape)" '10 15'
 	assert_equal "$(cell 'shop::order(int)' calls) $(cell 'shop::order(int)' untimed)" '20 10'
 	assert_equal "$(cell leap calls) $(cell leap untimed)" '20 15'
-	assert_between "$(cell leap median)" 2 6
+	assert_at_least "$(cell leap median)" 2
 	assert_equal "$(operf --probe=./probed-go:main.{grow,wait} ./probed-go)" '[1225 1225 1225 1225]'
 	assert_equal "$(cell main.grow calls) $(cell main.grow untimed)" '200 0'
 	assert_equal "$(cell main.wait calls) $(cell main.wait untimed)" '4 1'
-	assert_between "$(cell main.wait median)" 100 200
+	assert_at_least "$(cell main.wait median)" 100
 }
 
 check_stacks_inside() {

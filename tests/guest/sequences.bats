@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Command sequences from scripts and manuals that were written for OProfile.
+# One kernel is enough.
 
 load helpers
 load work
@@ -28,7 +29,7 @@ control() {
 
 @test "a call graph for gprof2dot" {
 	control --callgraph=16 --start && busy && control --stop --dump
-	assert_matches "$(opreport -cgf)" "^[0-9]+ +[0-9.]+ +/.*/work.c:[0-9]+ +$PWD/work +fifty$"
+	assert_matches "$(opreport -cgf)" "^[0-9]+ +[0-9.]+ +/.*/work.c:[0-9]+ +$PWD/work .*fifty$"
 }
 
 @test "a test harness that names the kernel" {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Calls functions a known number of times, in every way that could mislead a probe.
+#include <chrono>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
@@ -64,8 +65,12 @@ int main(int argc, char **argv)
 		if (child)
 			wait(nullptr);
 	} else if (!strcmp(mode, "time")) {
+		auto start = std::chrono::steady_clock::now();
+
 		for (int i = 0; i < 10; i++)
 			tail_nap();
+		// The mean in milliseconds, since a busy machine oversleeps.
+		printf("%f\n", (std::chrono::steady_clock::now() - start).count() / 1e7);
 		descend(4);
 	} else if (!strcmp(mode, "escape")) {
 		static int caught, leapt, i;

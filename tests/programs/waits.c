@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 			ask_slow();
 		} else {
 			nap_short();
-			spin(20000000);
+			spin(8000000);
 			nap_long();
 		}
 	}
