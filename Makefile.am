@@ -160,8 +160,8 @@ dist_man_MANS = \
 dist_doc_DATA = \
 	README.md \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
-	doc/from-oprofile.md doc/names.md doc/operating.md doc/probes.md doc/reports.md \
-	doc/stacks.md doc/store.md doc/tuning.md
+	doc/from-oprofile.md doc/names.md doc/operating.md doc/probes.md doc/report.png \
+	doc/reports.md doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 
@@ -177,7 +177,8 @@ tests_unit_store_LDADD = $(UNIT_LIBS)
 EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \
 	tests/judge/step tests/tools/make_session tests/tools/symbolize
 tests_bench_replay_LDADD = libdaemon.a $(LDADD)
-tests_guest_interface_SOURCES = tests/guest/driver/devices.c tests/guest/driver/notes.c \
+tests_guest_interface_SOURCES = tests/guest/driver/bundles.c tests/guest/driver/devices.c \
+	tests/guest/driver/notes.c \
 	tests/guest/driver/rig.c tests/guest/driver/rig.h tests/guest/driver/samples.c \
 	tests/guest/driver/sysctls.c
 tests_guest_interface_LDADD = $(UNIT_LIBS)

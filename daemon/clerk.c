@@ -66,7 +66,7 @@ static void dump(const struct op_clerk *clerk, int client)
 	answer(client, err);
 }
 
-static void replace_session(const struct op_clerk *clerk, const struct op_order *order)
+static void replace_session(const struct op_clerk *clerk, const struct op_clerk_order *order)
 {
 	struct op_keeper *keeper = clerk->keeper;
 	const struct op_error *trouble = op_keeper_commit(keeper, OP_COMMIT_CLOSE);
@@ -83,7 +83,7 @@ static void replace_session(const struct op_clerk *clerk, const struct op_order 
 	op_error_destroy(err);
 }
 
-static void obey(const struct op_clerk *clerk, const struct op_order *order)
+static void obey(const struct op_clerk *clerk, const struct op_clerk_order *order)
 {
 	struct op_keeper *keeper = clerk->keeper;
 
@@ -125,7 +125,7 @@ static void *work(void *data)
 
 	for (bool end = false; !end;) {
 		struct op_batch *batch = op_queue_wait(clerk->queue);
-		struct op_order order = batch->order;
+		struct op_clerk_order order = batch->order;
 
 		op_keeper_count(clerk->keeper, batch);
 		op_queue_recycle(clerk->queue, batch);

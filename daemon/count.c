@@ -152,7 +152,7 @@ static struct op_error *find_user_path(struct op_counter *c, const struct op_hit
 		return op_error_nomem();
 	for (size_t depth = 0; depth + first < hit->n_user; depth++) {
 		const struct op_unwound *frame = &op_hit_user(hit)[hit->n_user - 1 - depth];
-		struct op_step *step = &trail->v[depth];
+		struct op_trail_step *step = &trail->v[depth];
 
 		if (frame->image != image) {
 			image = frame->image;
@@ -166,7 +166,7 @@ static struct op_error *find_user_path(struct op_counter *c, const struct op_hit
 			trail->n = depth;
 			OP_TRY(op_sites_find(&c->sites, frame->image, offset, &site));
 			OP_TRY(op_profile_node(c->tables, *node, site, node));
-			trail->v[trail->n++] = (struct op_step){ offset, serial, *node };
+			trail->v[trail->n++] = (struct op_trail_step){ offset, serial, *node };
 		}
 		*node = step->node;
 	}

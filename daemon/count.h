@@ -13,7 +13,7 @@ enum {
 };
 
 /* A frame of a thread's last stack. The next stack mostly starts the same way. */
-struct op_step {
+struct op_trail_step {
 	uint64_t offset;
 	uint32_t serial; /* of its image */
 	uint32_t node;
@@ -28,7 +28,8 @@ struct op_counter {
 	struct op_sites sites;
 	struct op_cgroups cgroups;
 	struct op_table contexts; /* by who ran */
-	OP_VEC(struct op_step) trails[OP_TRAILS]; /* outermost first; by a hash of the thread */
+	OP_VEC(struct op_trail_step)
+		trails[OP_TRAILS]; /* outermost first; by a hash of the thread */
 	OP_VEC(uint32_t) kernel_sites;
 };
 

@@ -42,7 +42,7 @@ static struct op_error *order(struct loop *loop, enum op_order_kind kind, int cl
 			      const char *name)
 {
 	struct op_daemon *d = loop->d;
-	struct op_order order = { .kind = kind, .paused = d->paused };
+	struct op_clerk_order order = { .kind = kind, .paused = d->paused };
 
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
@@ -88,7 +88,7 @@ static struct op_error *serve(struct loop *loop, const char *request, int client
 		return set_paused(loop, true) ?: order(loop, OP_ORDER_DUMP, client, "");
 	if (!strcmp(request, OP_REQUEST_RESET))
 		return order(loop, OP_ORDER_RESET, client, "");
-	if (name && strlen(name) < sizeof(((struct op_order *)NULL)->name))
+	if (name && strlen(name) < sizeof(((struct op_clerk_order *)NULL)->name))
 		return order(loop, OP_ORDER_SAVE, client, name);
 	if (!strcmp(request, OP_REQUEST_START)) {
 		OP_TRY(set_paused(loop, false));
@@ -178,7 +178,7 @@ static struct op_error *turn(struct loop *loop)
 static void finish(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
-	struct op_order end = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_clerk_order end = { .kind = OP_ORDER_END, .client = -1 };
 
 	op_tell_service_manager("STOPPING=1");
 	op_failed(set_paused(loop, true));

@@ -62,12 +62,13 @@ void op_queue_deinit(struct op_queue *queue)
 	destroy_all(queue->open);
 }
 
-struct op_error *op_queue_send(struct op_queue *queue, uint64_t until, const struct op_order *order)
+struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
+			       const struct op_clerk_order *order)
 {
 	struct op_batch *batch = queue->open, *fresh = NULL;
 
 	batch->until = until;
-	batch->order = order ? *order : (struct op_order){ .client = -1 };
+	batch->order = order ? *order : (struct op_clerk_order){ .client = -1 };
 	pthread_mutex_lock(&queue->lock);
 	if (order || queue->n_waiting < WAITING_MAX)
 		fresh = fresh_batch(queue);

@@ -49,7 +49,7 @@ static struct op_error *put_head(struct writer *w)
 static struct op_error *put_source(struct writer *w, const struct op_instruction *at)
 {
 	const char *own = w->listing->instructions.v[0].file;
-	const struct op_source *source;
+	const struct op_source_text *source;
 	uint32_t first = at->line;
 
 	if (!at->file || !at->line ||

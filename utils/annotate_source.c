@@ -149,7 +149,7 @@ static struct op_error *end_line(struct op_annotation *a, const struct file *fil
 }
 
 static struct op_error *add_lines(struct op_annotation *a, const struct file *file,
-				  const struct op_source *source, struct op_page *page)
+				  const struct op_source_text *source, struct op_page *page)
 {
 	size_t next = 0;
 
@@ -181,7 +181,7 @@ static struct op_error *add_totals(struct op_annotation *a, const struct file *f
 
 /* Under the output directory, whatever the debug information calls the file. */
 static struct op_error *output_path(const struct op_annotation *a, const struct file *file,
-				    const struct op_source *source, char **out)
+				    const struct op_source_text *source, char **out)
 {
 	op_auto_free char *real = realpath(source->path, NULL);
 	bool by_name = source->fetched && *file->name == '/' && !strstr(file->name, "/../");
@@ -200,7 +200,7 @@ static struct op_error *output_path(const struct op_annotation *a, const struct 
 
 /* The comments go last, so that lines keep their numbers. */
 static struct op_error *save_file(struct op_annotation *a, const struct file *file,
-				  const struct op_source *source)
+				  const struct op_source_text *source)
 {
 	op_auto_page struct op_page page = { 0 };
 	op_auto_buffer struct op_buffer b = { 0 };
@@ -220,7 +220,7 @@ static struct op_error *save_file(struct op_annotation *a, const struct file *fi
 static struct op_error *show_file(struct op_annotation *a, struct file *file)
 {
 	op_auto_page struct op_page page = { .n_head = 1, .numbered = true };
-	const struct op_source *source;
+	const struct op_source_text *source;
 
 	op_vec_sort(&file->marks, compare_marks);
 	OP_TRY(op_sources_get(&a->sources, file->image, file->name, &source));

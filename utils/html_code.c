@@ -94,7 +94,7 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* The lines of one file that were sampled, with a few around each. */
-static struct op_error *put_file(struct lister *l, const struct op_source *source,
+static struct op_error *put_file(struct lister *l, const struct op_source_text *source,
 				 const struct sampled_line *next, const struct sampled_line *end)
 {
 	op_auto_vec op_values sum = { 0 };
@@ -126,7 +126,7 @@ static struct op_error *put_source(struct lister *l, const struct op_row *row,
 				   const struct op_listing *listing)
 {
 	op_auto_vec OP_VEC(struct sampled_line) lines = { 0 };
-	const struct op_source *source;
+	const struct op_source_text *source;
 
 	op_vec_each(at, &listing->instructions)
 		if (at->self && at->file && at->line)

@@ -90,7 +90,8 @@ static struct op_error *open_event(struct ocount *o, struct op_event *event)
 			"ocount: %s is type %u, config %#" PRIx64 ", config1 %#" PRIx64 "\n",
 			event->name, event->perf_type, event->perf_config, event->perf_config1);
 	op_vec_each(place, &o->places) {
-		struct op_count_row row = { event->name, op_max(place->cpu, place->tid), 0, 0, 0 };
+		struct op_counted_row row = { event->name, op_max(place->cpu, place->tid), 0, 0,
+					      0 };
 		op_auto_close int fd = -1;
 		struct op_error *err = open_allowed(event, place, &fd);
 
@@ -116,7 +117,7 @@ static struct op_error *take_readings(struct ocount *o)
 	op_vec_each(row, &o->table.rows)
 		row->count = row->enabled_ns = row->running_ns = 0;
 	op_vec_each(counter, &o->counters) {
-		struct op_count_row *row = &o->table.rows.v[counter->row];
+		struct op_counted_row *row = &o->table.rows.v[counter->row];
 		struct op_reading was = counter->last;
 
 		OP_TRY(op_counter_read(counter->fd, &counter->last));

@@ -6,7 +6,7 @@
 #include "libop/event/counter.h"
 
 /* One line of output: an event, and with separation a CPU or thread. */
-struct op_count_row {
+struct op_counted_row {
 	const char *event;
 	int place; /* -1 without separation */
 	uint64_t count;
@@ -14,7 +14,7 @@ struct op_count_row {
 };
 
 struct op_count_table {
-	OP_VEC(struct op_count_row) rows;
+	OP_VEC(struct op_counted_row) rows;
 	const char *subject; /* "the whole system" */
 	const char *place_title; /* NULL without separation */
 	uint64_t elapsed_ns;

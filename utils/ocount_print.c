@@ -9,7 +9,7 @@ enum {
 	PLACE_COLUMN = 12
 };
 
-static double percent_counted(const struct op_count_row *row)
+static double percent_counted(const struct op_counted_row *row)
 {
 	return row->enabled_ns ? 100.0 * (double)row->running_ns / (double)row->enabled_ns : 100;
 }

@@ -8,7 +8,7 @@
 #define MISSING_NAMED 10
 
 struct finder {
-	struct op_source *source;
+	struct op_source_text *source;
 	struct stat st;
 	int code; /* why a file that is there could not be read */
 };
@@ -62,7 +62,7 @@ static bool find_local(const struct op_sources *sources, struct finder *f, const
 	       try_dirs(f, sources->search_dirs, op_basename(file));
 }
 
-static struct op_error *split_lines(struct op_source *source)
+static struct op_error *split_lines(struct op_source_text *source)
 {
 	char *end = source->text.data + source->text.size;
 
@@ -87,7 +87,7 @@ static uint64_t build_time(const struct op_result_image *image)
 }
 
 static struct op_error *load(struct op_sources *sources, struct op_result_image *image,
-			     const char *file, struct op_source *source)
+			     const char *file, struct op_source_text *source)
 {
 	const struct op_notices *notices = sources->result->query->notices;
 	struct finder f = { .source = source, .code = ENOENT };
@@ -121,7 +121,7 @@ static struct op_error *load(struct op_sources *sources, struct op_result_image 
 }
 
 struct op_error *op_sources_get(struct op_sources *sources, struct op_result_image *image,
-				const char *file, const struct op_source **out)
+				const char *file, const struct op_source_text **out)
 {
 	const char *name = op_strings_add(&sources->names, file);
 
@@ -131,7 +131,7 @@ struct op_error *op_sources_get(struct op_sources *sources, struct op_result_ima
 	if (*out)
 		return NULL;
 
-	op_auto_free struct op_source *source = calloc(1, sizeof(*source));
+	op_auto_free struct op_source_text *source = calloc(1, sizeof(*source));
 
 	if (!source)
 		return op_error_nomem();
@@ -143,7 +143,7 @@ struct op_error *op_sources_get(struct op_sources *sources, struct op_result_ima
 void op_sources_deinit(struct op_sources *sources)
 {
 	op_map_each(slot, &sources->files) {
-		struct op_source *source = slot->value;
+		struct op_source_text *source = slot->value;
 
 		free(source->path);
 		op_vec_deinit(&source->lines);

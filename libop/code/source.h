@@ -18,7 +18,7 @@ struct op_sources {
 	struct op_map files;
 };
 
-struct op_source {
+struct op_source_text {
 	char *path; /* where it was found; NULL if nowhere, and then it has no lines */
 	bool fetched; /* from debuginfod */
 	OP_VEC(const char *) lines; /* line 1 first, without newlines; any bytes but NUL */
@@ -32,7 +32,7 @@ struct op_source {
  * binary, gets one warning. Fails only for lack of memory.
  */
 struct op_error *op_sources_get(struct op_sources *sources, struct op_result_image *image,
-				const char *file, const struct op_source **out);
+				const char *file, const struct op_source_text **out);
 void op_sources_deinit(struct op_sources *sources);
 #define op_auto_sources op_cleanup(op_sources_deinit)
 

@@ -216,30 +216,6 @@ const struct op_function *op_binary_functions(struct op_binary *binary, size_t *
 	return binary->functions.v;
 }
 
-bool op_binary_function_named(struct op_binary *binary, const char *name, struct op_function *out)
-{
-	struct op_symbols *symbols = symbols_of(binary);
-	const struct op_symbol *best = NULL;
-	size_t n = 0;
-
-	op_symbols_load_names(symbols);
-	op_vec_each(symbol, &symbols->all)
-		if ((!best || symbol->rank < best->rank) &&
-		    op_symbols_name(symbols, symbol, &binary->name) &&
-		    !strcmp(binary->name.data, name))
-			best = symbol;
-	if (best)
-		return op_binary_function(binary, symbols->base + best->start, out);
-	if (symbols->go)
-		op_binary_functions(binary, &n);
-	for (size_t i = 0; i < n; i++) {
-		*out = binary->functions.v[i];
-		if (!strcmp(out->name, name))
-			return true;
-	}
-	return false;
-}
-
 static const struct op_elf *code_of(struct op_binary *binary)
 {
 	if (!binary->file.path && binary->ident.kind == OP_IMAGE_FILE &&

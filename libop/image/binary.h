@@ -81,8 +81,6 @@ const char *op_binary_shared_debug_path(struct op_binary *binary);
 bool op_binary_function(struct op_binary *binary, uint64_t offset, struct op_function *out);
 /* Every named function, sorted by start, one for each start. */
 const struct op_function *op_binary_functions(struct op_binary *binary, size_t *n);
-/* By any of its mangled names. */
-bool op_binary_function_named(struct op_binary *binary, const char *name, struct op_function *out);
 /* The executable sections, in order of offset. */
 const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n);
 

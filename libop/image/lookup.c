@@ -110,7 +110,7 @@ static size_t expected_bytes(const struct op_elf *elf)
 		op_elf_section_of_type(elf, SHT_SYMTAB) ?: op_elf_section_of_type(elf, SHT_DYNSYM);
 	size_t n = table ? table->span.size / sizeof(Elf64_Sym) : 0;
 
-	return op_min(n, (size_t)FUNCTIONS_MAX) * sizeof(struct op_symbol);
+	return op_min(n, (size_t)FUNCTIONS_MAX) * sizeof(struct op_table_symbol);
 }
 
 /* On failure, @lookup still has whatever could be read. */

@@ -123,7 +123,7 @@ static struct op_error *name_stubs(struct op_symbols *symbols, const struct stub
 	size_t size = (section->type == SHT_RELA ? 3 : 2) * elf->word_size;
 	bool lazy = op_ends_with(section->name, ".plt");
 	struct op_window window, symbol_window;
-	struct op_symbol symbol = { 0 };
+	struct op_table_symbol symbol = { 0 };
 
 	op_window_init(&window, elf->fd, false);
 	op_window_init(&symbol_window, elf->fd, false);

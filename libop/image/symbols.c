@@ -38,7 +38,7 @@ size_t op_symbols_bytes(const struct op_symbols *symbols)
 }
 
 struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
-				      struct op_symbol *symbol)
+				      struct op_table_symbol *symbol)
 {
 	unsigned int i = 0;
 
@@ -64,8 +64,8 @@ bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t
 	return true;
 }
 
-struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_symbol symbol, uint64_t vaddr,
-				uint64_t size)
+struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_table_symbol symbol,
+				uint64_t vaddr, uint64_t size)
 {
 	if (!size || !op_symbols_place(symbols, vaddr, &symbol.start))
 		return NULL;
@@ -75,10 +75,10 @@ struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_symbol sym
 	return op_vec_push(&symbols->all, symbol);
 }
 
-static void insertion_sort(struct op_symbol *v, size_t n)
+static void insertion_sort(struct op_table_symbol *v, size_t n)
 {
 	for (size_t i = 1; i < n; i++) {
-		struct op_symbol moving = v[i];
+		struct op_table_symbol moving = v[i];
 		size_t to = i;
 
 		for (; to && v[to - 1].start > moving.start; to--)
@@ -88,7 +88,7 @@ static void insertion_sort(struct op_symbol *v, size_t n)
 }
 
 /* In place, since qsort() would double the memory of the largest tables. */
-static void radix_sort(struct op_symbol *v, size_t n, int shift)
+static void radix_sort(struct op_table_symbol *v, size_t n, int shift)
 {
 	size_t next[256], end[256] = { 0 }, at = 0;
 
@@ -106,7 +106,7 @@ static void radix_sort(struct op_symbol *v, size_t n, int shift)
 	for (int digit = 0; digit < 256; digit++) {
 		while (next[digit] < end[digit]) {
 			size_t from = next[digit];
-			struct op_symbol moving = v[from];
+			struct op_table_symbol moving = v[from];
 			size_t to = next[moving.start >> shift & 0xff]++;
 
 			v[from] = v[to];
@@ -181,7 +181,7 @@ static size_t plain_length(const char *name)
 }
 
 /* Lower for the alias that a programmer would have called: malloc before __libc_malloc. */
-static uint64_t demerit(const struct op_symbol *symbol, const char *name)
+static uint64_t demerit(const struct op_table_symbol *symbol, const char *name)
 {
 	size_t length = plain_length(name);
 	uint64_t outdated = name[length] == '@' && name[length + 1] != '@';
@@ -191,15 +191,15 @@ static uint64_t demerit(const struct op_symbol *symbol, const char *name)
 }
 
 /* The best name among the symbols before @end that have the start and kind of @like. */
-static void choose_name(const struct op_symbols *symbols, size_t end, const struct op_symbol *like,
-			struct op_buffer *name)
+static void choose_name(const struct op_symbols *symbols, size_t end,
+			const struct op_table_symbol *like, struct op_buffer *name)
 {
 	op_auto_buffer struct op_buffer other = { 0 };
 	uint64_t best = UINT64_MAX;
 
 	op_buffer_cut(name, 0);
 	for (size_t i = end; i-- && end - i <= ALIASES_MAX;) {
-		const struct op_symbol *s = &symbols->all.v[i];
+		const struct op_table_symbol *s = &symbols->all.v[i];
 
 		if (s->start != like->start)
 			break;
@@ -220,7 +220,7 @@ static void choose_name(const struct op_symbols *symbols, size_t end, const stru
 	}
 }
 
-static bool finish_name(const struct op_symbol *symbol, struct op_buffer *name)
+static bool finish_name(const struct op_table_symbol *symbol, struct op_buffer *name)
 {
 	if (!name->size)
 		return false;
@@ -230,11 +230,12 @@ static bool finish_name(const struct op_symbol *symbol, struct op_buffer *name)
 	return !name->failed;
 }
 
-bool op_symbols_name(const struct op_symbols *symbols, const struct op_symbol *symbol,
+bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
 		     struct op_buffer *name)
 {
 	if (symbol->kind == OP_SYMBOL_INDIRECT_STUB) {
-		struct op_symbol resolver = { .start = symbol->name, .kind = OP_SYMBOL_SIZED };
+		struct op_table_symbol resolver = { .start = symbol->name,
+						    .kind = OP_SYMBOL_SIZED };
 
 		choose_name(symbols, count_up_to(symbols, resolver.start), &resolver, name);
 	} else {
@@ -250,10 +251,10 @@ struct around {
 };
 
 /* The innermost symbol with a true size that covers the place; the bounds close in meanwhile. */
-static const struct op_symbol *find_sized(const struct op_symbols *symbols, size_t n,
-					  struct around *a)
+static const struct op_table_symbol *find_sized(const struct op_symbols *symbols, size_t n,
+						struct around *a)
 {
-	const struct op_symbol *v = symbols->all.v, *found = NULL;
+	const struct op_table_symbol *v = symbols->all.v, *found = NULL;
 
 	for (size_t i = n; i < symbols->all.n && i - n < NESTING_MAX; i++) {
 		if (v[i].kind != OP_SYMBOL_LABEL) {
@@ -316,9 +317,9 @@ static bool find_go(const struct op_symbols *symbols, uint64_t vaddr, struct aro
  * the function that it is in. @label is NULL if there is none.
  */
 static bool find_unsized(const struct op_symbols *symbols, size_t n, uint64_t vaddr,
-			 struct around *a, const struct op_symbol **label)
+			 struct around *a, const struct op_table_symbol **label)
 {
-	const struct op_symbol *last = n ? &symbols->all.v[n - 1] : NULL;
+	const struct op_table_symbol *last = n ? &symbols->all.v[n - 1] : NULL;
 	uint64_t start, end;
 	bool covered = op_fdes_bounds(symbols->fdes, vaddr, &start, &end);
 
@@ -366,7 +367,7 @@ bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct o
 		return false;
 
 	size_t n = count_up_to(symbols, a.at);
-	const struct op_symbol *found = find_sized(symbols, n, &a);
+	const struct op_table_symbol *found = find_sized(symbols, n, &a);
 	bool named = !found && find_go(symbols, vaddr, &a, name);
 
 	if (!found && !named && !find_unsized(symbols, n, vaddr, &a, &found))

@@ -24,7 +24,7 @@ enum op_symbol_kind {
 	OP_SYMBOL_INDIRECT_STUB, /* likewise; in place of a name it has its resolver's start */
 };
 
-struct op_symbol {
+struct op_table_symbol {
 	uint32_t start; /* from the table's base */
 	uint32_t name;
 	uint32_t size : 25;
@@ -40,7 +40,7 @@ struct op_name_table {
 };
 
 struct op_symbols {
-	OP_VEC(struct op_symbol) all;
+	OP_VEC(struct op_table_symbol) all;
 	size_t limit;
 	uint64_t base; /* the lowest offset of any code */
 	struct op_load loads[OP_LOADS_MAX];
@@ -60,12 +60,12 @@ size_t op_symbols_bytes(const struct op_symbols *symbols);
 
 /* Registers NUL-terminated names, and sets @symbol to refer to them. */
 struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
-				      struct op_symbol *symbol);
+				      struct op_table_symbol *symbol);
 /* Turns a link-time address into a symbol's start; false if no code is there. */
 bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start);
 /* Adds @symbol with these bounds, unless they are outside the code. */
-struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_symbol symbol, uint64_t vaddr,
-				uint64_t size);
+struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_table_symbol symbol,
+				uint64_t vaddr, uint64_t size);
 /* Call after the last addition. */
 void op_symbols_sort(struct op_symbols *symbols);
 
@@ -75,7 +75,7 @@ bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct o
 /* Moves @offset up to the next place where a named function may start; false at the end. */
 bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset);
 /* Replaces the contents of @name; false if the symbol has none. */
-bool op_symbols_name(const struct op_symbols *symbols, const struct op_symbol *symbol,
+bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
 		     struct op_buffer *name);
 /* Reads all names at once, for a caller that wants many. */
 void op_symbols_load_names(struct op_symbols *symbols);

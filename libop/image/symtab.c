@@ -97,7 +97,7 @@ bool op_symtab_get(const struct op_elf *elf, const struct op_symtab *table,
 }
 
 static struct op_error *add(struct op_symbols *symbols, const struct op_elf *elf,
-			    const GElf_Sym *sym, struct op_symbol symbol)
+			    const GElf_Sym *sym, struct op_table_symbol symbol)
 {
 	int type = GELF_ST_TYPE(sym->st_info), binding = GELF_ST_BIND(sym->st_info);
 	const struct op_elf_section *section =
@@ -127,7 +127,7 @@ static struct op_error *add(struct op_symbols *symbols, const struct op_elf *elf
 struct op_error *op_symbols_read_table(struct op_symbols *symbols, const struct op_elf *elf,
 				       const struct op_symtab *table)
 {
-	struct op_symbol symbol = { 0 };
+	struct op_table_symbol symbol = { 0 };
 	struct op_window window;
 	GElf_Sym sym = { 0 };
 

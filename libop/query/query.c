@@ -104,7 +104,7 @@ static struct op_error *read_sessions(struct op_result *result, const struct op_
 
 static struct op_error *locate(struct op_result *result, const struct op_selection *spec)
 {
-	op_cleanup(op_place_deinit) struct op_place place = { 0 };
+	op_cleanup(op_place_deinit) struct op_whereabouts place = { 0 };
 	const struct op_query *query = result->query;
 
 	OP_TRY(op_place_find(query, spec, false, &place));
@@ -186,6 +186,9 @@ static const char *selection_cure(const struct op_result *result, const struct o
 		return "to select threads, record with --separate=thread (operf: -t)";
 	if (!cpus && values[OP_TAG_CPU].n)
 		return "to select CPUs, record with --separate=cpu (operf: -c)";
+	op_vec_each(event, &result->profile.events)
+		if (result->query->probes && event->kind == OP_EVENT_PROBE && !spec->text.size)
+			return "no probed function was called; the compiler may have inlined it";
 	if (result->query->probes)
 		return "record with --probe=SPEC";
 	if (op_words_have(&values[OP_TAG_EVENT], "OFF_CPU"))

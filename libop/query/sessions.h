@@ -9,7 +9,7 @@
 struct op_selection;
 
 /* Where a query looks. Strings are owned. */
-struct op_place {
+struct op_whereabouts {
 	char *archive; /* canonical; "" if none */
 	char *session_dir; /* with the archive in front */
 	struct op_words sessions; /* directories, each once */
@@ -17,8 +17,8 @@ struct op_place {
 
 /* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
 struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
-			       bool all, struct op_place *place);
-void op_place_deinit(struct op_place *place);
+			       bool all, struct op_whereabouts *place);
+void op_place_deinit(struct op_whereabouts *place);
 
 struct op_session_info {
 	char *name;

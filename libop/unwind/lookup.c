@@ -143,7 +143,8 @@ static bool says_nothing(const struct op_fde *fde)
 }
 
 static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
-			     const struct op_site *site, struct op_code *code, struct op_draft *out)
+			     const struct op_rule_site *site, struct op_code *code,
+			     struct op_draft *out)
 {
 	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
 	struct op_fde fde;
@@ -171,7 +172,7 @@ static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
 	return true;
 }
 
-static struct op_rule rule_from_code(const struct file *file, const struct op_site *site,
+static struct op_rule rule_from_code(const struct file *file, const struct op_rule_site *site,
 				     struct op_code *code)
 {
 	struct op_rule rule;
@@ -186,7 +187,7 @@ static struct op_rule rule_from_code(const struct file *file, const struct op_si
 	return op_rule_end(OP_END_NO_RULE);
 }
 
-static void find_rule(struct op_lookup *lookup, struct file *file, const struct op_site *site,
+static void find_rule(struct op_lookup *lookup, struct file *file, const struct op_rule_site *site,
 		      struct op_draft *out)
 {
 	struct op_code code;
@@ -208,7 +209,7 @@ static void find_rule(struct op_lookup *lookup, struct file *file, const struct 
 	}
 }
 
-void op_lookup_rule(struct op_lookup *lookup, const struct op_site *site, struct op_draft *out)
+void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site, struct op_draft *out)
 {
 	out->n_steps = 0;
 	if (op_image_kind(site->image) == OP_IMAGE_JIT) {

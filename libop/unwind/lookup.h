@@ -9,7 +9,7 @@
 struct op_lookup;
 
 /* An instruction at which a thread was stopped, or else a return address. */
-struct op_site {
+struct op_rule_site {
 	struct op_image *image;
 	uint64_t offset;
 	uint8_t word;
@@ -20,6 +20,7 @@ struct op_site {
 /* NULL if there is no memory. */
 struct op_lookup *op_lookup_create(void);
 void op_lookup_destroy(struct op_lookup *lookup);
-void op_lookup_rule(struct op_lookup *lookup, const struct op_site *site, struct op_draft *out);
+void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site,
+		    struct op_draft *out);
 
 #endif

@@ -69,13 +69,13 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 	free(unwinder);
 }
 
-static uint64_t key_of(struct op_site site)
+static uint64_t key_of(struct op_rule_site site)
 {
 	return site.offset << 3 | (site.is_doubted ? 4 : 0) | (site.interrupted ? 2 : 0) |
 	       (site.word == 4);
 }
 
-static never_inline const struct op_rule *learn(struct op_unwinder *u, struct op_site site)
+static never_inline const struct op_rule *learn(struct op_unwinder *u, struct op_rule_site site)
 {
 	struct op_draft draft;
 
@@ -193,8 +193,8 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 		w->serial = op_image_serial(found->image);
 	}
 
-	struct op_site site = { w->map.image, f->ip - w->map.start + w->map.offset, word,
-				f->interrupted, w->next == w->doubted };
+	struct op_rule_site site = { w->map.image, f->ip - w->map.start + w->map.offset, word,
+				     f->interrupted, w->next == w->doubted };
 	const struct op_cached *slot = op_cache_slot(&u->cache, w->serial, key_of(site));
 
 	w->rule = slot->serial ? &slot->rule : learn(u, site);

@@ -187,7 +187,7 @@ static void pop(struct op_source *source, uint32_t lane)
 static struct op_error *run(struct op_collector *collector, struct op_clerk *clerk)
 {
 	struct op_queue *queue = clerk->queue;
-	struct op_order order = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_clerk_order order = { .kind = OP_ORDER_END, .client = -1 };
 
 	OP_TRY(op_clerk_start(clerk));
 	while (replay.end < replay.samples) {

@@ -23,6 +23,10 @@ setup() {
 	"$OPROF_BUILD/tests/guest/interface" notes
 }
 
+@test "a probe bundle is taken whole, or refused with the entry to blame" {
+	"$OPROF_BUILD/tests/guest/interface" bundles
+}
+
 @test "unloading leaves no node and no sysctl" {
 	rmmod oprofile
 	[ ! -e /dev/oprofile ]

@@ -175,10 +175,9 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(void);
 	} groups[] = {
-		{ "devices", test_devices },
-		{ "sysctls", test_sysctls },
-		{ "samples", test_samples },
-		{ "notes", test_notes },
+		{ "devices", test_devices }, { "sysctls", test_sysctls },
+		{ "samples", test_samples }, { "notes", test_notes },
+		{ "bundles", test_bundles },
 	};
 
 	if (op_failed(op_driver_config_read(&defaults)) ||

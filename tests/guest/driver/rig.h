@@ -74,5 +74,6 @@ int test_devices(void);
 int test_sysctls(void);
 int test_samples(void);
 int test_notes(void);
+int test_bundles(void);
 
 #endif
