@@ -100,6 +100,22 @@ load helpers
 	refuses daemonrc opcontrol --start
 }
 
+@test "as a service, the daemon stays in the foreground and says when it is recording" {
+	/usr/bin/python3 - <<-'END'
+		import os, socket, subprocess
+		manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+		manager.bind("notify")
+		manager.settimeout(60)
+		daemon = subprocess.Popen(["oprofiled", "--session-dir=session", f"--pid={os.getpid()}", "--retain=7d"],
+		                          env=os.environ | {"NOTIFY_SOCKET": os.path.abspath("notify")})
+		assert manager.recv(99) == b"READY=1"
+		assert int(open("session/lock").read()) == daemon.pid
+		daemon.terminate()
+		assert manager.recv(99) == b"STOPPING=1"
+		assert daemon.wait() == 0
+	END
+}
+
 @test "an ordinary user runs the main job, and is told the way round what is not allowed" {
 	compile split
 	as_user sh -ec 'opcontrol --setup --no-vmlinux --pid=$$; opcontrol --start; ./split 300

@@ -9,6 +9,7 @@
 
 #include "daemon/budget.h"
 #include "daemon/collect.h"
+#include "daemon/perf_plan.h"
 #include "libop/base/text.h"
 
 enum {
@@ -275,6 +276,23 @@ static void the_budget_slows_down_and_recovers(void **state)
 
 #define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void the_rings_of_256_cpus_fit_in_256_mb_at_97_hz(void **state)
+{
+	struct op_event timer = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_S / 97 };
+	const struct op_source_config config = { .settings = &(struct op_settings){ 0 },
+						 .events = &timer,
+						 .n_events = 1,
+						 .depth = 1024 };
+	struct op_perf_plan plan;
+	uint64_t bytes = 0;
+
+	assert_null(op_perf_plan_init(&plan, &config, 256));
+	for (int kind = 0; kind < OP_PERF_KINDS; kind++)
+		bytes += 256 * plan.ring_size[kind];
+	assert_in_range(bytes, 1, 160 << 20);
+	op_vec_deinit(&plan.streams);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +304,7 @@ int main(void)
 		SCRIPTED(a_full_queue_counts_what_it_drops),
 		SCRIPTED(a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itself),
 		cmocka_unit_test(the_budget_slows_down_and_recovers),
+		cmocka_unit_test(the_rings_of_256_cpus_fit_in_256_mb_at_97_hz),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
