@@ -28,8 +28,7 @@ struct op_counter {
 	struct op_sites sites;
 	struct op_cgroups cgroups;
 	struct op_table contexts; /* by who ran */
-	OP_VEC(struct op_trail_step)
-		trails[OP_TRAILS]; /* outermost first; by a hash of the thread */
+	OP_VEC(struct op_trail_step) trails[OP_TRAILS]; /* by thread; outermost first */
 	OP_VEC(uint32_t) kernel_sites;
 };
 

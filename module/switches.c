@@ -62,11 +62,16 @@ static u64 weigh(bool runnable)
 	struct op_switch_cpu *cpu = this_cpu_ptr(op_switch_cpus);
 	struct pt_regs *regs = task_pt_regs(current);
 	u64 site = current->pid, weight;
+	struct op_thinner *place;
 
 	/* A thread is preempted anywhere, so all of that is one place. */
 	if (!runnable)
 		site += (regs->ip * GOLDEN_RATIO_64 + regs->sp + 1) * GOLDEN_RATIO_64;
-	weight = thin(&cpu->sites[hash_64(site, OP_SITE_BITS)], OP_SITE_QUOTA, &cpu->random);
+	place = &cpu->sites[hash_64(site, OP_SITE_BITS)];
+	weight = thin(place, OP_SITE_QUOTA, &cpu->random);
+	/* A quiet place's switch is always kept. There are only so many places. */
+	if (place->seen == 1 && place->seen_before <= 1)
+		return weight;
 	return weight ? weight * thin(&cpu->all, OP_CPU_QUOTA, &cpu->random) : 0;
 }
 

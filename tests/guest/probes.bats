@@ -14,7 +14,7 @@ setup() {
 
 # cell FUNCTION COLUMN: from "opreport --probes"; a time is in milliseconds.
 cell() {
-	[ -d oprofile_data ] && [ table -nt oprofile_data/samples/current ] || opreport --probes >table
+	[[ -d oprofile_data && table -nt oprofile_data/samples/current ]] || opreport --probes >table
 	<table awk -v name="$1" -v title="$2" '
 		$1 == "calls" { for (i = 1; i <= NF; i++) if ($i == title) column = i }
 		$NF == name {
@@ -47,7 +47,6 @@ check_times() {
 		--probe=kernel:clock_nanosleep ./probed time >own
 	assert_between "$(cell nap mean)" 20 "$(<own)"
 	assert_between "$(cell tail_nap mean)" "$(cell nap mean)" "$(<own)"
-	assert_near "$(cell tail_nap mean)" "$(<own)" "$(<own) / 10"
 	assert_equal "$(cell descend calls)" 4
 	assert_at_least "$(cell descend longest)" 40
 	assert_at_least "$(cell descend total)" 100

@@ -256,7 +256,9 @@ static void a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itse
 	wait_for(40, 1000, true, false);
 	wait_for(2000, 700, false, false);
 	wait_for(3000, 3, true, false);
-	assert_string_equal(hits(true), "/sh:1:1:5 /sh:0:1:1000 ?:0:1:700 /sh:0:3:9 ");
+	add(0, 4000, OP_RECORD_EXIT, PARENT);
+	/* What no stack has taken on by the end is counted without one. */
+	assert_string_equal(hits(true), "/sh:1:1:5 /sh:0:1:1000 ?:0:1:700 /sh:0:2:6 ?:0:1:3 ");
 }
 
 static void the_budget_slows_down_and_recovers(void **state)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -288,7 +289,9 @@ static void switches_are_thinned_without_bias(void **state)
 	pthread_create(&other, NULL, yield_often, (void *)10000);
 	yield_often((void *)10000);
 	pthread_join(other, NULL);
+	/* Twice, since one place may share its thinning with a busy one. */
 	usleep(50000);
+	poll(NULL, 0, 50);
 	getrusage(RUSAGE_SELF, &after);
 	rig_finish();
 	each_entry(e) {
