@@ -18,6 +18,9 @@ struct lane {
 	uint32_t size; /* which takes this much of the ring */
 	/* The kernel tells of losses with the next record that fits, and also when asked. */
 	uint64_t lost_noted, lost_read, lost_told;
+	/* Some kernels also count samples that they drop with room to spare. */
+	uint64_t lost_with_room;
+	bool crowded; /* the ring has been half full since they were asked for */
 	uint32_t passed_over;
 	uint64_t allowance; /* bytes of switches' stacks that the kernel may be given room for */
 	struct op_perf_parsed parsed;
@@ -61,6 +64,11 @@ static void check_timer(struct perf_source *perf, uint64_t now)
 	perf->timer_checked = now;
 }
 
+static bool is_crowded(const struct op_perf_ring *ring)
+{
+	return ring->head - ring->tail > ring->size / 2;
+}
+
 /* A full ring is the only thing that stops the kernel copying a stack at every switch. */
 static void consume(struct lane *lane, uint64_t size)
 {
@@ -78,6 +86,24 @@ static void allow_stacks(struct perf_source *perf, struct lane *lane, uint64_t n
 
 	lane->allowance = op_min(lane->allowance + per_second * ms / 1000, per_second);
 	consume(lane, 0);
+}
+
+static void read_losses(struct perf_source *perf, struct lane *lane)
+{
+	uint64_t lost = op_perf_events_lost(lane->cpu, lane->kind);
+	uint64_t known = op_max(lane->lost_noted, lane->lost_read) + lane->lost_with_room;
+	bool was_crowded = lane->crowded;
+
+	op_perf_ring_refresh(lane->ring);
+	lane->crowded = is_crowded(lane->ring);
+	if (lost <= known)
+		return;
+	if (was_crowded || lane->crowded || lane->kind != OP_PERF_SAMPLES) {
+		lane->lost_read = lost - lane->lost_with_room;
+	} else {
+		lane->lost_with_room += lost - known;
+		perf->news.n[OP_STAT_LOST_OTHER] += lost - known;
+	}
 }
 
 static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
@@ -99,8 +125,8 @@ static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 		if (lane->kind == OP_PERF_SWITCH_STACKS)
 			allow_stacks(perf, lane, *horizon);
 		op_perf_ring_refresh(ring);
-		if (ring->head - ring->tail > ring->size / 2)
-			lane->lost_read = op_perf_events_lost(lane->cpu, lane->kind);
+		if (lane->crowded || is_crowded(ring))
+			read_losses(perf, lane);
 	}
 	perf->filled = *horizon;
 	return NULL;
@@ -225,7 +251,7 @@ static struct op_error *perf_enable(struct op_source *source, bool on)
 	if (on)
 		return NULL;
 	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
-		lane->lost_read = op_perf_events_lost(lane->cpu, lane->kind);
+		read_losses(perf, lane);
 	perf->timer_checked = 0;
 	return NULL;
 }

@@ -11,7 +11,7 @@ enum op_stat {
 	OP_STAT_LOST_BACKLOG = 1, /* samples: counting fell behind, or memory ran out */
 	OP_STAT_LOST_DISK = 2, /* samples: they could not be written */
 	OP_STAT_LOST_DAMAGED = 3, /* samples: their block is damaged */
-	OP_STAT_LOST_OTHER = 4, /* samples: dropped by the hardware, or by OProfile */
+	OP_STAT_LOST_OTHER = 4, /* samples: dropped by the hardware, the kernel or OProfile */
 	OP_STAT_NOTES_LOST = 5, /* records of forks, execs and mappings */
 	OP_STAT_THROTTLED = 6, /* times that the kernel held sampling back */
 	OP_STAT_FILTERED = 7, /* samples left out by --image, as asked */

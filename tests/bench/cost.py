@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What one sample costs: the program's pause, and the recorder's CPU time."""
 import os
+import re
 import subprocess
 import time
 from collections import defaultdict
@@ -73,14 +74,20 @@ def losses(bench: Bench) -> None:
     busy = f"for i in $(seq {len(os.sched_getaffinity(0))}); do ./stolen 40 200 3 & done; wait"
     rows = []
     for hz in (10000, 25000):
-        runs = []
+        runs, theirs = [], 0
         for _ in range(bench.rounds):
+            bench.run(["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", str(hz),
+                       "--", "sh", "-c", busy])
+            counts = re.findall(r"LOST_SAMPLES events: +(\d+)$",
+                                bench.run(["perf", "report", "-i", "perf.data", "--stats"]).stdout, re.M)
+            theirs += sum(map(int, counts))
             bench.run(["operf", f"--frequency={hz}", "sh", "-c", busy])
             runs.append(bench.stats("oprofile_data"))
         rows.append([str(hz), *(str(sum(run.get(key, 0) for run in runs))
-                                for key in ("samples", "stacks_complete", "lost", "throttled"))])
+                                for key in ("samples", "stacks_complete", "lost_overflow", "lost_backlog",
+                                            "lost_other")), str(theirs)])
     bench.table("Stacks at high rates, every CPU busy",
-                ["Hz", "Samples", "Complete", "Lost", "Throttled"], rows)
+                ["Hz", "Samples", "Complete", "Lost: overflow", "backlog", "other", "perf flat lost"], rows)
 
 
 def run(bench: Bench) -> None:

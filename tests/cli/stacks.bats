@@ -115,7 +115,7 @@ load stacks
 	record ./shapes switch_coroutines
 	assert_all ';spin$' '^shapes;[^;[]+;(light|heavy);spin$'
 	assert_near "$(share_of ';heavy;' --focus='^spin$')" 75 7
-	assert_equal "$(stat_of lost)" 0
+	assert_equal "$(stat_of lost_overflow) $(stat_of lost_backlog)" '0 0'
 }
 
 @test "Go reaches its callers from Go, the runtime and C, stripped too" {
