@@ -187,7 +187,7 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = programs/probed programs/probed-go programs/split programs/waits programs/work \
-	programs/work32 programs/reads programs/bpf_spin
+	programs/work32 programs/reads programs/bpf_spin programs/as_pid
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c

@@ -32,7 +32,7 @@ none_left() {
 }
 
 check_counts() {
-	operf --frequency=100 --probe-stacks --probe=./probed:tick --probe=libc:getppid \
+	operf --frequency=100 --buffer-size=1048576 --probe-stacks --probe=./probed:tick --probe=libc:getppid \
 		--probe=kernel:getpgrp ./probed count
 	assert_equal "$(cell tick calls) $(cell getppid calls) $(cell tick untimed)" '1600 400 0'
 	assert_matches "$(opreport --probes)" '^400 .*sys_getpgrp$'

@@ -7,7 +7,8 @@ load helpers
 load work
 
 check_shares_and_stacks() {
-	opcontrol --frequency=250 --start
+	# Under emulation, the daemon can be kept waiting for a second or two.
+	opcontrol --frequency=250 --buffer-size=1048576 --start
 	assert_contains "$(opcontrol --status)" "$1"
 	"$WORK" shares 3000 &
 	for program in "$WORK" "$WORK32"; do
@@ -82,10 +83,7 @@ check_reused_pid() {
 	cp "$WORK32" narrow
 	opcontrol --frequency=250 --start
 	for program in wide narrow; do
-		echo 19999 >/proc/sys/kernel/ns_last_pid
-		./$program shares 600 $program &
-		assert_equal $! 20000
-		wait $!
+		"$OPROF_BUILD/programs/as_pid" 20000 ./$program shares 600 $program
 	done
 	finish
 	assert_at_least "$(percent_in folded '^narrow;_start;.*;main;repeat;shares' '^narrow;.*;(fifty|thirty|twenty)')" 99
