@@ -86,18 +86,37 @@ static void note_mapping(struct vm_area_struct *vma)
 	note_task(&note, current, name);
 }
 
+/*
+ * Until a kprobe is optimised it is a breakpoint, which lockdep takes for an NMI. These interrupt
+ * nothing: each is at the entry of a function that is called with none of our locks held.
+ */
+static void enter_handler(void)
+{
+	if (in_nmi())
+		lockdep_off();
+}
+
+static int leave_handler(void)
+{
+	if (in_nmi())
+		lockdep_on();
+	return 0;
+}
+
 /* perf_event_mmap(vma) follows every mmap() and mprotect(), and the loading of a program. */
 static int on_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
+	enter_handler();
 	note_mapping((struct vm_area_struct *)regs_get_kernel_argument(regs, 0));
-	return 0;
+	return leave_handler();
 }
 
 /* The third argument is where mremap() is moving a mapping to. */
 static int __maybe_unused on_mremap(struct kprobe *probe, struct pt_regs *regs)
 {
+	enter_handler();
 	note_mapping((struct vm_area_struct *)regs_get_kernel_argument(regs, 2));
-	return 0;
+	return leave_handler();
 }
 
 /* perf_event_ksymbol(type, address, size, unregister, name) */
@@ -110,8 +129,9 @@ static int on_kernel_code(struct kprobe *probe, struct pt_regs *regs)
 		.len = (u32)regs_get_kernel_argument(regs, 2),
 	};
 
+	enter_handler();
 	op_notes_add(&note, (const char *)regs_get_kernel_argument(regs, 4));
-	return 0;
+	return leave_handler();
 }
 
 static int on_module(struct notifier_block *block, unsigned long state, void *data)

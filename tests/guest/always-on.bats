@@ -26,7 +26,7 @@ check_full_disk() {
 	./other 300
 	opcontrol --shutdown
 	assert_at_least "$(stat_of lost_disk --session-dir=small/s)" 50
-	assert_at_least "$(share_of '^other;_start;.*;work;' --session-dir=small/s comm:other)" 70
+	assert_at_least "$(share_of '^other;_start;.*;work;half' --session-dir=small/s comm:other --focus='^half$')" 95
 	run --separate-stderr opreport --session-dir=small/s
 	assert_lacks "$stderr" damaged
 	umount small
