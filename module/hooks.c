@@ -13,6 +13,7 @@
 
 /* For the kprobe handlers, which do not nest. */
 static char __percpu *op_paths;
+static bool op_kprobes_settled;
 
 static void note_task(struct op_note *note, struct task_struct *task, const char *name)
 {
@@ -75,7 +76,8 @@ static void note_mapping(struct vm_area_struct *vma)
 	struct op_note note = { .type = OP_NOTE_MAP };
 	const char *name = NULL;
 
-	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm || !op_filter_follows(current))
+	if (!READ_ONCE(op_kprobes_settled) || !(vma->vm_flags & VM_EXEC) ||
+	    vma->vm_mm != current->mm || !op_filter_follows(current))
 		return;
 	note.addr = vma->vm_start;
 	note.len = vma->vm_end - vma->vm_start;
@@ -86,37 +88,18 @@ static void note_mapping(struct vm_area_struct *vma)
 	note_task(&note, current, name);
 }
 
-/*
- * Until a kprobe is optimised it is a breakpoint, which lockdep takes for an NMI. These interrupt
- * nothing: each is at the entry of a function that is called with none of our locks held.
- */
-static void enter_handler(void)
-{
-	if (in_nmi())
-		lockdep_off();
-}
-
-static int leave_handler(void)
-{
-	if (in_nmi())
-		lockdep_on();
-	return 0;
-}
-
 /* perf_event_mmap(vma) follows every mmap() and mprotect(), and the loading of a program. */
 static int on_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
-	enter_handler();
 	note_mapping((struct vm_area_struct *)regs_get_kernel_argument(regs, 0));
-	return leave_handler();
+	return 0;
 }
 
 /* The third argument is where mremap() is moving a mapping to. */
 static int __maybe_unused on_mremap(struct kprobe *probe, struct pt_regs *regs)
 {
-	enter_handler();
 	note_mapping((struct vm_area_struct *)regs_get_kernel_argument(regs, 2));
-	return leave_handler();
+	return 0;
 }
 
 /* perf_event_ksymbol(type, address, size, unregister, name) */
@@ -129,9 +112,9 @@ static int on_kernel_code(struct kprobe *probe, struct pt_regs *regs)
 		.len = (u32)regs_get_kernel_argument(regs, 2),
 	};
 
-	enter_handler();
-	op_notes_add(&note, (const char *)regs_get_kernel_argument(regs, 4));
-	return leave_handler();
+	if (READ_ONCE(op_kprobes_settled))
+		op_notes_add(&note, (const char *)regs_get_kernel_argument(regs, 4));
+	return 0;
 }
 
 static int on_module(struct notifier_block *block, unsigned long state, void *data)
@@ -167,6 +150,21 @@ static struct kprobe op_kprobes[ARRAY_SIZE(op_kprobe_models)];
 static struct kprobe *op_kprobe_list[ARRAY_SIZE(op_kprobe_models)];
 static struct notifier_block op_module_notifier = { .notifier_call = on_module };
 
+/*
+ * Without ftrace, a kprobe is a breakpoint for its first moments. Lockdep takes that for an NMI, in
+ * which the handlers' locks would be wrong, so they wait for the jump. They work without it too.
+ */
+static void await_jumps(void)
+{
+	unsigned long deadline = jiffies + HZ / 2;
+
+	for (size_t i = 0; i < ARRAY_SIZE(op_kprobes); i++)
+		while (READ_ONCE(*op_kprobes[i].addr) == INT3_INSN_OPCODE &&
+		       time_before(jiffies, deadline))
+			schedule_timeout_uninterruptible(1);
+	WRITE_ONCE(op_kprobes_settled, true);
+}
+
 /* Registering changes a kprobe, so each run takes fresh ones. */
 static int attach_kprobes(void)
 {
@@ -176,9 +174,12 @@ static int attach_kprobes(void)
 		op_kprobes[i] = op_kprobe_models[i];
 		op_kprobe_list[i] = &op_kprobes[i];
 	}
+	WRITE_ONCE(op_kprobes_settled, false);
 	err = register_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
 	if (err)
 		pr_err("cannot place the kprobes that follow mappings: error %d\n", err);
+	else
+		await_jumps();
 	return err;
 }
 
