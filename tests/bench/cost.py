@@ -37,7 +37,9 @@ def measure(bench: Bench, recorder: Command) -> tuple[float, float]:
     """The recorder's time is taken in mid-run, so starting and ending are left out for both."""
     with subprocess.Popen([*recorder, "./stolen", "40", "200", "4"], cwd=bench.scratch, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-        time.sleep(1.2)
+        while not any(Path(f"/proc/{pid}/comm").read_text() == "stolen\n" for pid in family(child.pid)):
+            time.sleep(0.02)
+        time.sleep(1.1)
         start, before = time.perf_counter(), recorder_ns(child.pid)
         time.sleep(2.5)
         used, seconds = recorder_ns(child.pid) - before, time.perf_counter() - start
