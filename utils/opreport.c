@@ -223,10 +223,7 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 
 static struct op_error *take_limit(const struct command *c, double *limit)
 {
-	char *end;
-
-	*limit = strtod(c->fail_above, &end);
-	if (end == c->fail_above || (*end && strcmp(end, "%") != 0) || !(*limit >= 0))
+	if (!op_parse_percent(c->fail_above, limit))
 		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
 				    c->fail_above);
 	if (!is_comparison(&c->report.args.query) || c->sessions)

@@ -96,14 +96,18 @@ static struct op_error *choose_flags(const char *option, const char *list,
 	return NULL;
 }
 
-static struct op_error *take_threshold(struct op_query_args *args, const char *text)
+bool op_parse_percent(const char *text, double *percent)
 {
 	char *end;
 
-	args->threshold = strtod(text, &end);
+	*percent = strtod(text, &end);
+	return end != text && (!*end || !strcmp(end, "%")) && *percent >= 0;
+}
+
+static struct op_error *take_threshold(struct op_query_args *args, const char *text)
+{
 	args->has_threshold = true;
-	if (end == text || (*end && strcmp(end, "%") != 0) ||
-	    !(args->threshold >= 0 && args->threshold <= 100))
+	if (!op_parse_percent(text, &args->threshold) || args->threshold > 100)
 		return op_error_new(EINVAL, "give a percentage from 0 to 100",
 				    "--threshold: bad value '%s'", text);
 	return NULL;

@@ -34,6 +34,9 @@ void op_query_args_deinit(struct op_query_args *args);
 /* With --verbose, names on stderr the sessions and the files that were read. */
 void op_query_args_explain(const struct op_query_args *args, const struct op_result *result);
 
+/* A number from 0 up, with or without a percent sign. */
+bool op_parse_percent(const char *text, double *percent);
+
 struct op_choice {
 	const char *word;
 	uint32_t value;

@@ -29,7 +29,6 @@ struct group {
 };
 
 struct writer {
-	const struct op_report *report;
 	const struct op_result *result;
 	struct op_calltree tree;
 	struct op_table images, groups, cells;
@@ -233,7 +232,6 @@ struct op_error *op_report_html(const struct op_report *report)
 {
 	const char *page = (const char *)op_html_page;
 	op_cleanup(writer_deinit) struct writer w = {
-		.report = report,
 		.result = report->result,
 		.images = OP_TABLE_INIT(const char *[2], 2 * sizeof(const char *)),
 		.groups = OP_TABLE_INIT(struct group, sizeof(struct group)),

@@ -19,7 +19,6 @@ struct climber {
 };
 
 struct view {
-	const struct op_report *report;
 	struct op_calltree tree;
 	op_values self, total;
 	uint64_t whole;
@@ -99,7 +98,6 @@ struct op_error *op_report_tree(const struct op_report *report)
 	uint32_t column = op_report_one_column(report);
 	op_auto_buffer struct op_buffer b = { 0 };
 	op_cleanup(view_deinit) struct view v = {
-		.report = report,
 		.whole = report->result->columns.v[column].total,
 		.threshold =
 			report->args.has_threshold ? report->args.threshold : DEFAULT_THRESHOLD,

@@ -44,7 +44,7 @@ static void make_status(struct op_top *top)
 struct op_error *op_top_refresh(struct op_top *top)
 {
 	struct op_query *query = &top->args.query;
-	op_auto_free char *since = op_format("since:-%" PRIu64 "s", (top->window_ms + 999) / 1000);
+	op_auto_free char *since = op_format("since:-%" PRIu64 "s", top->window_ms / 1000);
 	struct op_result *result;
 
 	struct op_error *err = op_request(top->link, OP_REQUEST_DUMP, NULL, NULL);

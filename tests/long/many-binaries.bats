@@ -2,21 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 load ../cli/helpers
+load copies
 
 @test "after 20,000 binaries and one of a million functions, memory is bounded and stacks are whole" {
-	compile stacks/named -DNAME=deep -DFRAME=1000 -g0 -Wl,--build-id=0x0123456789abcdef -o model
+	compile stacks/named -DNAME=deep -DFRAME=1000 -g0 "$MODEL_ID" -o model
 	awk 'BEGIN { for (i = 0; i < 1e6; i++) printf ".globl f%d\n.type f%d,@function\nf%d: ret\n.size f%d,1\n", i, i, i, i
 		print ".section .note.GNU-stack,\"\",@progbits" }' >many.s
 	compile stacks/named -DNAME=among_many -o huge many.s
 	compile stacks/named -DNAME=last_of_all -DFRAME=3000 -o last
-	mkdir bin
-	python3 - <<-'END'
-		import os
-		program = open("model", "rb").read()
-		for n in range(20000):
-		    with open(os.open(f"bin/{n}", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as copy:
-		        copy.write(program.replace(bytes.fromhex("0123456789abcdef"), n.to_bytes(8, "big")))
-	END
+	make_copies model 20000
 	use_session --start
 	for program in bin/*; do
 		"$program" 2

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 load ../cli/helpers
+load copies
 
 # The daemon's memory in KB, without its rings, and its descriptors.
 usage() {
@@ -17,15 +18,8 @@ peak() {
 	local seconds=${OPROF_SOAK_SECONDS:-900}
 
 	echo 'int main(void) { for (volatile int i = 0; i < 500000; i++); }' >tiny.c
-	gcc -O2 -Wl,--build-id=0x0123456789abcdef -o tiny tiny.c
-	mkdir bin
-	python3 - <<-'END'
-		import os
-		program = open("tiny", "rb").read()
-		for n in range(5000):
-		    with open(os.open(f"bin/{n}", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as copy:
-		        copy.write(program.replace(bytes.fromhex("0123456789abcdef"), n.to_bytes(8, "big")))
-	END
+	gcc -O2 "$MODEL_ID" -o tiny tiny.c
+	make_copies tiny 5000
 	use_session --segment-time=5s --commit-interval=1s --max-size=100M --start
 	# shellcheck disable=SC2016
 	background sh -c 'while :; do for program in bin/*; do "$program"; done; echo >>rounds; done'
