@@ -16,11 +16,14 @@ check_sleeps() {
 	assert_near $((100 * $(total_of --wall --focus='^main$') / wall)) 100 5
 }
 
+# The program times main() alone, so loading and leaving are no part of the sum. ROUNDS must last
+# for a thousand samples: two threads share the CPU, and each sample falls to one by chance.
+# check_rapid_switches ROUNDS [OPTION...]
 check_rapid_switches() {
 	local wall quick slow
 
 	operf --off-cpu "${@:2}" taskset -c 0 ./waits pipe "$1" >took
 	read -r wall quick slow <took
-	assert_near $((100 * $(total_of --wall comm:waits) / wall)) 100 15
+	assert_near $((100 * $(total_of --wall comm:waits --focus='^main$') / wall)) 100 15
 	assert_at_least "$(share_of ';ask_slow;' event:OFF_CPU --focus=ask_)" $((100 * slow / (quick + slow) - 12))
 }

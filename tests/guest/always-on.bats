@@ -44,7 +44,7 @@ check_budget() {
 @test "module: blocked time has its stacks, and true totals" {
 	use_source module
 	check_sleeps --frequency=250
-	check_rapid_switches 2000 --frequency=250
+check_rapid_switches 10000 --frequency=250
 }
 
 @test "perf: blocked time has its stacks, and true totals" {
