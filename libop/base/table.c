@@ -32,13 +32,26 @@ static inline bool same_key(const void *a, const void *b, uint32_t size)
 	return true;
 }
 
-static inline uint32_t *slot_of(const struct op_table *t, const void *key)
+static inline uint32_t index_in(const struct op_table *t, uint32_t slot)
 {
-	uint32_t i = hash_key(key, t->key_size) & t->mask;
+	return (slot & t->mask) - 1;
+}
 
-	while (t->slots[i] && !same_key(op_table_at(t, t->slots[i] - 1), key, t->key_size))
-		i = (i + 1) & t->mask;
-	return &t->slots[i];
+static inline uint32_t slot_for(const struct op_table *t, uint32_t hash, uint32_t index)
+{
+	return (hash & ~t->mask) | (index + 1);
+}
+
+/* Looking at an entry misses the cache, so that is done only if the whole hash agrees. */
+static inline uint32_t *slot_of(const struct op_table *t, const void *key, uint32_t hash)
+{
+	for (uint32_t i = hash;; i++) {
+		uint32_t *slot = &t->slots[i & t->mask];
+
+		if (!*slot || (!((*slot ^ hash) & ~t->mask) &&
+			       same_key(op_table_at(t, index_in(t, *slot)), key, t->key_size)))
+			return slot;
+	}
 }
 
 static bool grow(struct op_table *t)
@@ -60,18 +73,18 @@ static bool grow(struct op_table *t)
 	t->cap = cap;
 	t->mask = cap * 2 - 1;
 	for (uint32_t n = 0; n < t->n; n++) {
-		uint32_t i = hash_key(op_table_at(t, n), t->key_size) & t->mask;
+		uint32_t hash = hash_key(op_table_at(t, n), t->key_size), i = hash & t->mask;
 
 		while (slots[i])
 			i = (i + 1) & t->mask;
-		slots[i] = n + 1;
+		slots[i] = slot_for(t, hash, n);
 	}
 	return true;
 }
 
 uint32_t op_table_find(const struct op_table *t, const void *key)
 {
-	return t->n ? *slot_of(t, key) - 1 : OP_NONE;
+	return t->n ? index_in(t, *slot_of(t, key, hash_key(key, t->key_size))) : OP_NONE;
 }
 
 void *op_table_put(struct op_table *t, const void *key, bool *added)
@@ -79,18 +92,18 @@ void *op_table_put(struct op_table *t, const void *key, bool *added)
 	if (t->n == t->cap && !grow(t))
 		return NULL;
 
-	uint32_t *slot = slot_of(t, key);
+	uint32_t hash = hash_key(key, t->key_size), *slot = slot_of(t, key, hash);
 
 	if (added)
 		*added = !*slot;
 	if (*slot)
-		return op_table_at(t, *slot - 1);
+		return op_table_at(t, index_in(t, *slot));
 
 	char *entry = op_table_at(t, t->n);
 
 	memcpy(entry, key, t->key_size);
 	memset(entry + t->key_size, 0, t->entry_size - t->key_size);
-	*slot = ++t->n;
+	*slot = slot_for(t, hash, t->n++);
 	return entry;
 }
 

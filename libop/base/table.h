@@ -16,7 +16,7 @@
 struct op_table {
 	void *entries; /* may be sorted or walked directly, but then only cleared or freed */
 	uint32_t n, cap;
-	uint32_t *slots; /* index + 1 */
+	uint32_t *slots; /* index + 1 within @mask; outside it, the rest of the key's hash */
 	uint32_t mask;
 	uint32_t entry_size, key_size; /* key_size is a multiple of 4 */
 };

@@ -18,7 +18,8 @@
 
 enum {
 	DESCRIPTORS_MAX = 4096,
-	IDLE_SECONDS = 5,
+	REST_AFTER_S = 5,
+	FORGET_AFTER_S = 600,
 	IDLE_MAX = 512,
 };
 
@@ -81,9 +82,11 @@ void op_images_trim(struct op_images *images)
 	}
 	op_vec_sort(&idle, by_idle_since);
 	for (size_t i = 0; i < idle.n; i++) {
-		if (idle.n - i <= IDLE_MAX &&
-		    now - idle.v[i]->idle_since < IDLE_SECONDS * OP_NS_PER_S)
-			break;
+		uint64_t idle_s = (now - idle.v[i]->idle_since) / OP_NS_PER_S;
+
+		if (idle.n - i <= IDLE_MAX && idle_s < FORGET_AFTER_S &&
+		    (idle_s < REST_AFTER_S || op_mapped_rest(idle.v[i])))
+			continue;
 		op_map_remove(&images->cache, idle.v[i]->key);
 		op_image_put(&idle.v[i]->image);
 	}
@@ -168,6 +171,20 @@ static int reach(struct op_images *images, const struct op_map_desc *map,
 	return fd;
 }
 
+/* Records come in batches, so one look at a file answers for many processes that have mapped it. */
+static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
+{
+	if (time && time <= mapped->unchanged_at)
+		return true;
+
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!op_image_unchanged(&mapped->image))
+		return false;
+	mapped->unchanged_at = now;
+	return true;
+}
+
 /* Whether @map is of the file that @mapped has, as it was then. */
 static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map)
 {
@@ -183,7 +200,7 @@ static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map
 	mapped->map.generation = map->generation ?: generation;
 	pthread_mutex_unlock(&images->lock);
 	if (!mapped->file.copied)
-		return op_image_unchanged(&mapped->image);
+		return was_unchanged(mapped, map->time);
 	return op_reach_is_current(map, &mapped->file.stamp);
 }
 

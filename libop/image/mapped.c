@@ -166,14 +166,27 @@ struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind 
 	return mapped;
 }
 
-static void destroy(struct op_image *image)
+static void close_files(struct op_mapped *mapped)
 {
-	struct op_mapped *mapped = (struct op_mapped *)image;
-
 	op_lookup_forget(mapped);
 	pthread_mutex_lock(&mapped->images->lock);
 	give_up_fd(mapped);
 	pthread_mutex_unlock(&mapped->images->lock);
+}
+
+bool op_mapped_rest(struct op_mapped *mapped)
+{
+	if (!closable(mapped) || !mapped->file.stamp.inode)
+		return false;
+	close_files(mapped);
+	return true;
+}
+
+static void destroy(struct op_image *image)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+
+	close_files(mapped);
 	free(mapped->problem);
 	free(mapped);
 }

@@ -25,6 +25,7 @@ struct op_mapped {
 	/* The collecting thread's */
 	uint64_t key; /* in the cache */
 	uint64_t idle_since;
+	uint64_t unchanged_at; /* so a mapping that is no later than this needs no check */
 
 	/* Under the lock */
 	struct op_map_desc map; /* the latest, by which it can be opened again */
@@ -67,6 +68,11 @@ struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind 
 int op_mapped_pin(struct op_mapped *mapped);
 void op_mapped_unpin(struct op_mapped *mapped);
 void op_mapped_unpin_locked(struct op_mapped *mapped);
+/*
+ * Closes the files of an image that only the cache holds. It keeps its serial number, and so all
+ * that has been learnt of it. False if it could not be opened again.
+ */
+bool op_mapped_rest(struct op_mapped *mapped);
 /* Says why a new image has no file. The warning waits until it is sampled. */
 void op_mapped_blame(struct op_mapped *mapped, const char *why);
 /* Consumes @why, and gives the image's one warning. With @remember, the session gets it too. */
