@@ -19,11 +19,11 @@ enum asked {
 	SESSIONS = 1 << 10,
 	TIMELINE = 1 << 11,
 	INTERVAL = 1 << 12,
-
 	PROBES = 1 << 13,
 	TREE = 1 << 14,
 	INVERT = 1 << 15,
 	CHILDREN = 1 << 16,
+	MARK_NOISE = 1 << 17,
 	/* An export has all that these ask for anyway. */
 	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
@@ -62,7 +62,7 @@ static const struct view {
 	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
 	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
 	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
-	{ "folded", 0, EXPORT, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
+	{ "folded", 0, EXPORT | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
 	{ "html", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_TIMES | OP_WANT_COMPARISON,
 	  op_report_html },
 	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
@@ -98,6 +98,8 @@ static struct op_error *parse(struct command *c, int argc, const char **argv)
 		OP_FLAG("invert", 0, r->invert, "the call tree, from the sampled functions"),
 		OP_VALUE("fail-above", 0, c->fail_above, "PERCENT",
 			 "in a comparison, exit 2 if a share grew by more"),
+		OP_FLAG("mark-noise", 0, r->mark_noise,
+			"in a folded comparison, end unchanged stacks in [noise]"),
 		OP_FLAG("stats", 0, c->stats,
 			"samples kept and lost, and how complete the stacks are"),
 		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
@@ -196,6 +198,7 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 		{ "--invert", r->invert ? INVERT : 0 },
 		{ "--children", r->children ? CHILDREN : 0 },
 		{ "--interval", c->interval ? INTERVAL : 0 },
+		{ "--mark-noise", r->mark_noise ? MARK_NOISE : 0 },
 	};
 	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
 	uint32_t asked = implies_symbols(&r->args.query) ? SYMBOLS : 0;
@@ -221,15 +224,19 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 	return NULL;
 }
 
+static struct op_error *need_comparison(const struct command *c, const char *option)
+{
+	if (is_comparison(&c->report.args.query) && !c->sessions)
+		return NULL;
+	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
+}
+
 static struct op_error *take_limit(const struct command *c, double *limit)
 {
 	if (!op_parse_percent(c->fail_above, limit))
 		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
 				    c->fail_above);
-	if (!is_comparison(&c->report.args.query) || c->sessions)
-		return op_error_new(EINVAL, "add '{ OLD } { NEW }'",
-				    "--fail-above needs a comparison");
-	return NULL;
+	return need_comparison(c, "--fail-above");
 }
 
 static struct op_error *run(int argc, const char **argv, bool *regressed)
@@ -254,6 +261,8 @@ static struct op_error *run(int argc, const char **argv, bool *regressed)
 	report->args.query.probes = c.probes;
 	if (c.fail_above)
 		OP_TRY(take_limit(&c, &limit));
+	if (report->mark_noise)
+		OP_TRY(need_comparison(&c, "--mark-noise"));
 	if (!c.sessions) {
 		OP_TRY(op_query_run(&report->args.query, &result));
 		op_query_args_explain(&report->args, result);

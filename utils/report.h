@@ -12,7 +12,7 @@ struct op_report {
 	struct op_order order;
 	/* Switches, which popt wants as ints. */
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
-	int global_percent, long_filenames, no_header, children, invert;
+	int global_percent, long_filenames, no_header, children, invert, mark_noise;
 	uint64_t interval_ms; /* of the timeline; 0 to choose one */
 
 	const struct op_result *result;

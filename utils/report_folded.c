@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
+#include "libop/query/compare.h"
 #include "utils/report.h"
 
 struct op_error *op_report_folded(const struct op_report *report)
@@ -33,6 +34,9 @@ struct op_error *op_report_folded(const struct op_report *report)
 		if (!new.v[*branch] && !old.v[*branch])
 			continue;
 		fwrite(line.data, 1, line.size, report->out);
+		if (report->mark_noise &&
+		    op_is_noise(report->result, column, old.v[*branch], new.v[*branch]))
+			fputs(";[noise]", report->out);
 		if (report->result->old)
 			fprintf(report->out, " %" PRIu64, old.v[*branch]);
 		fprintf(report->out, " %" PRIu64 "\n", new.v[*branch]);

@@ -45,6 +45,25 @@ static bool has_grown(const struct op_result *result, size_t column, uint64_t be
 	return to - from > ERRORS * sqrt(variance);
 }
 
+/* Shares cannot tell a program that is slower everywhere from a longer run. */
+static void mention_totals(const struct op_result *result, double limit)
+{
+	for (size_t i = 0; i < result->columns.n; i++) {
+		const struct op_column *old = &result->old->columns.v[i],
+				       *new = &result->columns.v[i];
+		double from = (double)old->total * sample_cost(old);
+		double to = (double)new->total *sample_cost(new);
+
+		if (old->total && 100 * (to - from) > limit * from &&
+		    has_grown(result, i, old->total, new->total))
+			op_warn(result->query->notices,
+				op_error_new(ERANGE,
+					     "if both runs did the same work, it got slower",
+					     "no function stands out, but %s grew by %.0f%% in all",
+					     new->event->name, 100 * (to - from) / from));
+	}
+}
+
 struct op_error *op_find_regressions(const struct op_result *result, double limit, bool *found)
 {
 	op_auto_rows struct op_rows rows = { 0 };
@@ -71,5 +90,7 @@ struct op_error *op_find_regressions(const struct op_result *result, double limi
 					     result->columns.v[i].event->name));
 		}
 	}
+	if (!*found)
+		mention_totals(result, limit);
 	return NULL;
 }

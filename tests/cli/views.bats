@@ -86,6 +86,12 @@ pprof() {
 		app;main;parse;read;vfs_read_[k] 1000 1000
 		app;main;walk;walk 3000 6000
 	END
+	session shifted 5000 4000 '#6'
+	assert_report --format=folded --mark-noise '{' session:old '}' '{' session:shifted '}' <<-'END'
+		app;main;parse 6000 5000
+		app;main;parse;read;vfs_read_[k];[noise] 1000 1000
+		app;main;walk;walk 3000 4000
+	END
 	walk='.functions[] | select(.name == "walk") | [.old_self[0], .self[0], .self_is_noise[0]]'
 	assert_equal "$(opreport --format=json '{' session:old '}' '{' session:slow '}' | jq -c "$walk")" \
 		'[3000,6000,false]'
@@ -95,9 +101,12 @@ pprof() {
 	run --separate-stderr -2 opreport --fail-above=10 '{' session:old '}' '{' session:slow '}'
 	assert_contains "$stderr" 'walk went from 30.0% to 46.2%'
 	opreport --fail-above=20 '{' session:old '}' '{' session:slow '}'
-	opreport --fail-above=0 '{' session:old '}' '{' session:same '}'
+	run --separate-stderr -0 opreport --fail-above=0 '{' session:old '}' '{' session:same '}'
+	assert_equal "$stderr" ''
 	opreport --fail-above=5 '{' session:old '}' '{' session:fast '}'
-	opreport --fail-above=5 '{' session:old '}' '{' session:longer '}'
+	run --separate-stderr -0 opreport --fail-above=5 '{' session:old '}' '{' session:longer '}'
+	assert_contains "$stderr" 'TIMER grew by 90% in all'
+	refuses comparison opreport --format=folded --mark-noise session:old
 	refuses comparison opreport --fail-above=5 session:old
 	refuses percentage opreport --fail-above=much '{' session:old '}' '{' session:slow '}'
 }
