@@ -17,18 +17,26 @@ static struct op_error *failure(const struct op_disk *disk, const char *name)
 			   disk->segment.name, name);
 }
 
-/* The umask has no say: who may read a session is a promise. */
+/*
+ * The umask has no say: who may read a session is a promise. What is right already is left alone.
+ * The daemon is no member of the readers' group, and can only inherit it from a setgid directory,
+ * which would lose that bit in a chmod.
+ */
 static int with_access(const struct op_store_place *place, int fd, mode_t mode)
 {
-	if (fd >= 0 && ((place->group != (gid_t)-1 && fchown(fd, (uid_t)-1, place->group) < 0) ||
-			fchmod(fd, mode) < 0))
+	struct stat st;
+
+	if (fd >= 0 && (fstat(fd, &st) < 0 ||
+			(place->group != (gid_t)-1 && st.st_gid != place->group &&
+			 fchown(fd, (uid_t)-1, place->group) < 0) ||
+			((st.st_mode & ALLPERMS) != mode && fchmod(fd, mode) < 0)))
 		op_closep(&fd);
 	return fd;
 }
 
 static int enter_dir(const struct op_store_place *place, int parent, const char *name)
 {
-	bool made = !mkdirat(parent, name, 0700);
+	bool made = !mkdirat(parent, name, place->dir_mode);
 
 	if (!made && errno != EEXIST)
 		return -1;

@@ -62,10 +62,13 @@ control() {
 }
 
 @test "a benchmark loop, and reports on a live session" {
-	control --start
+	# Whoever reports is in the group that the package makes.
+	echo "oprofile:x:$NOBODY:" >group
+	unshare -m sh -c 'mount --bind group /etc/group && opcontrol --start'
 	for _ in 1 2; do
 		control --reset && busy && control --dump
-		assert_between "$(opreport --no-header ./work | awk 'NR == 2 { print $1 } END { if (NR == 1) print $1 }')" 30 120
+		as_user opreport --no-header ./work >report
+		assert_between "$(awk 'NR == 2 { print $1 } END { if (NR == 1) print $1 }' report)" 30 120
 	done
 	assert_contains "$(opreport)" work
 	assert_matches "$(opreport -d)" ' fifty$'
