@@ -30,6 +30,7 @@ struct op_binary {
 	struct op_ident ident; /* with the loads of the files found */
 	struct op_binary_info info;
 	unsigned int done;
+	bool blamed; /* the session already says why it has no names */
 	struct op_found file, debug, shared;
 	struct op_strings strings;
 	struct op_names names;
@@ -95,6 +96,7 @@ struct op_error *op_binary_open(const struct op_search *search, const struct op_
 		return op_error_nomem();
 	binary->search = *search;
 	binary->ident = *ident;
+	binary->blamed = ident->problem;
 	binary->ident.instance = binary->ident.problem = NULL;
 	binary->ident.path = op_strings_add(&binary->strings, ident->path ?: "");
 	if (!binary->ident.path)
@@ -184,7 +186,11 @@ static struct op_symbols *symbols_of(struct op_binary *binary)
 					   .limit = FUNCTIONS_MAX };
 	struct op_error *err = op_names_init(&binary->names, &sources);
 
-	complain(binary, "cannot read the names in", binary->debug.path ?: binary->file.path, err);
+	if (binary->blamed && !binary->debug.path)
+		op_failed(err);
+	else
+		complain(binary, "cannot read the names in",
+			 binary->debug.path ?: binary->file.path, err);
 	return &binary->names.symbols;
 }
 

@@ -50,7 +50,8 @@ struct jit {
 	uint64_t map_inode;
 	uint64_t born; /* by the wall clock; an older map is another process's */
 	uint64_t looked; /* when the files were last looked at */
-	bool failed, warned, gone;
+	char *problem; /* the first, which the session gets too */
+	bool failed, gone;
 };
 
 struct op_error *op_jits_create(const struct op_notices *notices, size_t most, struct op_jits **out)
@@ -172,8 +173,12 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 
 static void complain(struct jit *jit, const char *path, struct op_error *why)
 {
-	op_warn_of_file(jit->warned ? NULL : jit->jits->notices, "cannot use", path, why);
-	jit->warned = true;
+	bool first = !jit->problem;
+
+	if (first)
+		jit->image.ident.problem = jit->problem =
+			op_format("cannot use %s: %s", path, why->message);
+	op_warn_of_file(first ? jit->jits->notices : NULL, "cannot use", path, why);
 }
 
 /* Anyone can write in /tmp, and must not be able to put names into another's profile. */
@@ -351,6 +356,7 @@ static void destroy(struct op_image *image)
 	pthread_mutex_lock(&jit->jits->lock);
 	release(jit->jits, jit->process);
 	pthread_mutex_unlock(&jit->jits->lock);
+	free(jit->problem);
 	free(jit);
 }
 

@@ -156,8 +156,9 @@ struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *addres
 	struct wanted wanted = { .name = ident->path };
 
 	if (!ident->instance || !*op_boot_id() || !op_starts_with(ident->instance, op_boot_id()))
-		return op_error_new(ESTALE, "record again",
-				    "it was sampled on another machine, or before the last boot");
+		return op_error_new(
+			ESTALE, "use an archive that oparchive made then, or record again",
+			"%s was sampled on another machine, or before the last boot", ident->path);
 	*address = op_kallsyms_text();
 	if (!*address)
 		return op_error_new(EPERM, HIDDEN_CURE,

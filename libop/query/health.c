@@ -12,6 +12,7 @@
 enum {
 	MANY_TRUNCATED = 5,
 	MANY_UNNAMED = 10,
+	WORTH_LISTING = 1,
 	MANY_MISSING = 25,
 	IMAGES_LISTED = 3,
 	/* Fewer samples than this say nothing about the rate. */
@@ -186,6 +187,8 @@ static int compare_shares(const void *left, const void *right)
 
 static const char *naming_cure(const struct op_ident *ident)
 {
+	if (ident->kind == OP_IMAGE_JIT && ident->problem)
+		return "remove that file, so that the runtime writes its own, and record again";
 	if (ident->kind == OP_IMAGE_JIT)
 		return "have the runtime write a perf map (node: --perf-basic-prof; "
 		       "java: -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
@@ -199,16 +202,20 @@ static struct op_error *warn_unnamed(struct op_result *result, struct sums *sums
 {
 	op_auto_buffer struct op_buffer list = { 0 };
 	uint64_t all = result->health.samples, unnamed = 0;
+	bool faulty = false;
 
-	op_vec_each(share, &sums->unnamed)
+	op_vec_each(share, &sums->unnamed) {
 		unnamed += share->samples;
-	if (op_percent(unnamed, all) <= MANY_UNNAMED)
+		faulty |= op_percent(share->samples, all) >= WORTH_LISTING &&
+			  share->image->ident->problem;
+	}
+	if (op_percent(unnamed, all) <= MANY_UNNAMED && !faulty)
 		return NULL;
 	op_vec_sort(&sums->unnamed, compare_shares);
 	for (size_t i = 0; i < op_min(sums->unnamed.n, (size_t)IMAGES_LISTED); i++) {
 		const struct share *share = &sums->unnamed.v[i];
 
-		if (i && op_percent(share->samples, all) < 1)
+		if (i && op_percent(share->samples, all) < WORTH_LISTING)
 			break;
 		op_put_format(&list, "%s%s (%.1f%%", i ? ", " : "", share->image->name,
 			      op_percent(share->samples, all));

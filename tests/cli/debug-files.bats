@@ -100,6 +100,21 @@ assert_inlined() {
 	assert_matches "$(opannotate -s 2>/dev/null)" '^ +[0-9]+ +[0-9.]+ :.*/\* hot \*/'
 }
 
+@test "a debuginfod that never answers shows progress on a terminal, and is given up" {
+	compile stacks/inlined -s
+	record ./inlined
+	background python3 -uc 'import socket, time
+s = socket.create_server(("127.0.0.1", 0)); print(s.getsockname()[1]); time.sleep(600)' >port
+	wait_for test -s port
+	port=$(<port)
+	export DEBUGINFOD_URLS=http://127.0.0.1:$port no_proxy=127.0.0.1
+	export DEBUGINFOD_CACHE_PATH=$PWD/cache DEBUGINFOD_TIMEOUT=3
+	run -0 script -qec 'opreport -l' /dev/null
+	assert_contains "$output" $'\ropreport: downloading debug file of inlined\e[K'
+	assert_contains "$output" $'\r\e[Kopreport: warning: debuginfod took too long'
+	assert_contains "$output" inlined+0x
+}
+
 @test "a debug file that is cut short costs its image's lines, and no more" {
 	compile stacks/inlined
 	objcopy --only-keep-debug inlined inlined.debug

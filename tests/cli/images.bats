@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Which code ran: files that change, move or hide, and generated code.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 load stacks
@@ -133,6 +134,7 @@ attach() {
 	rm "$(<path)"
 	assert_lacks "$(<folded)" first
 	assert_at_least "$(share_of ';main;[^;]+$')" 80
+	assert_contains "$(<warnings)" "$(<path): it belongs to user 65534"
 }
 
 @test "node's functions are named from a perf map and from a jitdump, which has their code" {
@@ -174,4 +176,54 @@ attach() {
 	assert_all ';intact$' "$MAIN;run;intact$"
 	assert_near "$(share_of '^bad;.*;bad\+0x')" 50 8
 	assert_equal "$(grep -c /bad warnings)" 1
+}
+
+@test "a program that claims a hundred million symbols loses only its own names, and no memory" {
+	named intact good
+	named broken bad
+	table=$(readelf -h bad | awk '/Start of section headers/ { print $5 }')
+	index=$(readelf -SW bad | sed -n 's/^ *\[ *\([0-9]*\)\] \.symtab .*/\1/p')
+	# The section's size becomes 3 GB, and the file has them, as a hole.
+	printf '\0\0\0\xc0' | dd of=bad bs=1 seek=$((table + 64 * index + 32)) conv=notrunc status=none
+	truncate -s 4G bad
+	use_session --start
+	./good 100
+	./bad 100
+	opcontrol --dump
+	[ -n "${OPROF_SANITIZED-}" ] ||
+		assert_between "$(awk '/^RssAnon/ { print $2 }' "/proc/$(<session/lock)/status")" 1 62500
+	run --separate-stderr -0 opreport --session-dir=session --format=folded comm:good,bad
+	assert_matches "$output" '^good;_start;.*;main;run;intact '
+	assert_matches "$output" '^bad;bad\+0x.*;bad\+0x[0-9a-f]+ '
+	assert_equal "$(grep -c /bad <<<"$stderr")" 1
+}
+
+@test "an enormous perf map costs its names and one warning, and the stacks stay" {
+	compile stacks/jit
+	# shellcheck disable=SC2016
+	record sh -c 'truncate -s 1T /tmp/perf-$$.map; exec ./jit append' >path
+	rm "$(<path)"
+	assert_lacks "$(<folded)" first
+	assert_at_least "$(share_of '^jit;_start;.*;main;[^;]+$')" 80
+	assert_equal "$(grep -c "$(<path): it is larger than" warnings)" 1
+}
+
+@test "a program that is not running has no file held open, and has its names when it runs again" {
+	named first_build program
+	named second_build new
+	use_session --start
+	closed() {
+		[ -z "$(find "/proc/$(<session/lock)/fd" -lname "$PWD/program*")" ]
+	}
+	for change in : 'cat new >program'; do
+		./program 100
+		opcontrol --dump
+		run ! closed
+		wait_for closed
+		eval "$change"
+	done
+	./program 100
+	opcontrol --shutdown
+	assert_near "$(share_of '^program;_start;.*;run;first_build' --session-dir=session --focus=_build)" 67 15
+	assert_near "$(share_of '^program;_start;.*;run;second_build' --session-dir=session --focus=_build)" 33 15
 }

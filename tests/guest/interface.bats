@@ -33,3 +33,16 @@ setup() {
 	[ ! -e "$SYSCTL" ]
 	assert_lacks "$(</proc/devices)" oprof
 }
+
+@test "a driver of another version is refused with the cure, or passed over with a warning" {
+	modprobe oprofile
+	echo 2 >version
+	with_other_driver() {
+		unshare -m sh -c "mount --bind version $SYSCTL/version && $*"
+	}
+	refuses 'interface version 2' with_other_driver operf --source=module true
+	run --separate-stderr -0 with_other_driver operf true
+	# shellcheck disable=SC2154 # bats sets stderr
+	assert_contains "$stderr" 'interface version 2'
+	assert_equal "$(stat_of source)" perf
+}

@@ -36,6 +36,10 @@ hottest() {
 	assert_matches "$(opannotate -a -t 1 image:vmlinux)" 'call +[0-9a-f]{16} <[a-z_]+>'
 	refuses vmlinux opannotate -s image:vmlinux
 	oparchive -o archive
+	cat /proc/sys/kernel/random/uuid >another_boot
+	refuses 'vmlinux' unshare -m sh -c 'mount --bind another_boot /proc/sys/kernel/random/boot_id &&
+		opannotate -a image:vmlinux'
+	assert_contains "$stderr" boot
 	rmmod oprofile
 	modprobe dummy
 	modprobe oprofile
