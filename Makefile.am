@@ -17,6 +17,7 @@ libop_a_SOURCES = \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cleanup.h libop/base/clock.h \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
+	libop/base/program.c libop/base/program.h \
 	libop/base/reader.c libop/base/reader.h libop/base/strings.c libop/base/strings.h \
 	libop/base/table.c libop/base/table.h libop/base/text.c libop/base/text.h libop/base/vec.c \
 	libop/base/vec.h \

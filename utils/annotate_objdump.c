@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opannotate --objdump-params: objdump writes the listing, and the counts are put in front. */
 #include <ctype.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "libop/base/file.h"
+#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/code/wrap.h"
 #include "utils/annotate.h"
 
-/* Code that is in no file reaches objdump by this descriptor. */
-#define WRAPPED_FD 3
+/* Code that is in no file reaches objdump as OP_PASSED_FD. */
 #define WRAPPED_PATH "/proc/self/fd/3"
 #define OUTPUT_MAX (1U << 30)
 
@@ -42,31 +39,18 @@ static struct op_error *make_command(const struct op_annotation *a,
 
 static struct op_error *run(char **argv, int wrapped, struct op_buffer *output)
 {
-	posix_spawn_file_actions_t actions;
-	int ends[2], status = 0;
-	pid_t pid;
+	const struct op_program objdump = {
+		.argv = argv,
+		.environment = environ,
+		.captured = STDOUT_FILENO,
+		.most = OUTPUT_MAX,
+		.passed = wrapped,
+		.cure = "install binutils, or leave out --objdump-params",
+	};
+	bool succeeded = false;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return op_error_os(errno, NULL, "cannot make a pipe");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	if (wrapped >= 0)
-		posix_spawn_file_actions_adddup2(&actions, wrapped, WRAPPED_FD);
-
-	int code = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-
-	struct op_error *err =
-		code ? op_error_os(code, "install binutils, or leave out --objdump-params",
-				   "cannot run objdump") :
-		       op_read_fd(ends[0], "objdump's output", OUTPUT_MAX, output);
-
-	close(ends[0]);
-	if (!code && (waitpid(pid, &status, 0) < 0 || status) && !err)
-		return op_error_new(EINVAL, "check --objdump-params", "objdump failed");
-	return err;
+	OP_TRY(op_run_program(&objdump, output, &succeeded));
+	return succeeded ? NULL : op_error_new(EINVAL, "check --objdump-params", "objdump failed");
 }
 
 /* What follows the address that @line starts with, or NULL. */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
+#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/control/golang.h"
 #include "libop/control/launch.h"

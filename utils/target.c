@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/base/vec.h"
 #include "utils/cli.h"
@@ -18,39 +18,6 @@ enum {
 	NOT_FOUND = 127,
 	SIGNALLED = 128
 };
-
-static int check_file(const char *path)
-{
-	struct stat st;
-
-	if (stat(path, &st) < 0)
-		return errno;
-	return S_ISREG(st.st_mode) && !eaccess(path, X_OK) ? 0 : EACCES;
-}
-
-/* What execvp() would fail with, learnt before a mistyped name costs the previous session. */
-static int check_command(const char *name)
-{
-	const char *dirs = getenv("PATH");
-	int result = ENOENT;
-
-	if (!*name || strchr(name, '/'))
-		return check_file(name);
-	for (dirs = dirs ? dirs : "/bin:/usr/bin";; dirs++) {
-		int length = (int)strcspn(dirs, ":");
-		op_auto_free char *path =
-			op_format("%.*s%s%s", length, dirs, length ? "/" : "", name);
-		int code = path ? check_file(path) : ENOMEM;
-
-		if (!code)
-			return 0;
-		if (path && code == EACCES && !access(path, F_OK))
-			result = code;
-		dirs += length;
-		if (!*dirs)
-			return result;
-	}
-}
 
 static struct op_error *cannot_run(struct op_target *t, int code)
 {
@@ -78,10 +45,12 @@ static _Noreturn void be_command(const struct op_target *t, int gate)
 
 static struct op_error *fork_command(struct op_target *t)
 {
-	int code = check_command(t->argv[0]), pair[2];
+	op_auto_free char *program = op_find_program(t->argv[0]);
+	int pair[2];
 
-	if (code)
-		return cannot_run(t, code);
+	/* Learnt now, before a mistyped name costs the previous session. */
+	if (!program)
+		return cannot_run(t, errno);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket");
 

@@ -186,19 +186,3 @@ struct op_error *op_remove_tree(int dir, const char *path)
 		return op_error_os(errno, NULL, "cannot remove %s", path);
 	return NULL;
 }
-
-char *op_find_program(const char *name)
-{
-	if (strchr(name, '/'))
-		return realpath(name, NULL);
-	for (const char *dir = getenv("PATH"); dir && *dir;) {
-		int length = (int)strcspn(dir, ":");
-		op_auto_free char *path =
-			op_format("%.*s%s%s", length, dir, length ? "/" : "", name);
-
-		if (path && !access(path, X_OK))
-			return realpath(path, NULL);
-		dir += length + (dir[length] == ':');
-	}
-	return NULL;
-}

@@ -40,8 +40,6 @@ struct op_error *op_remove_tree(int dir, const char *path);
 DIR *op_open_dir(int dir, const char *path, int flags);
 /* readdir() without "." and "..". */
 struct dirent *op_next_entry(DIR *dir);
-/* The canonical path of what execvp() would run, to free(); NULL if there is none. */
-char *op_find_program(const char *name);
 /* The usual cure for a failed write with this errno, or NULL. */
 const char *op_write_cure(int code);
 

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "libop/base/file.h"
+#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/control/paths.h"
 #include "libop/probe/spec.h"

@@ -2,12 +2,11 @@
 #include "libop/driver/driver.h"
 
 #include <inttypes.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 #include "libop/base/file.h"
+#include "libop/base/program.h"
 #include "libop/driver/config.h"
 
 #define MODULE_NAME "oprofile"
@@ -41,44 +40,20 @@ struct op_error *op_driver_check(void)
 	return NULL;
 }
 
-/* Returns an errno. The child's errors go to @output. */
-static int spawn_modprobe(int output, pid_t *child)
-{
-	static char *const argv[] = { "modprobe", MODULE_NAME, NULL };
-	static char *const environment[] = { "LC_ALL=C", NULL };
-	posix_spawn_file_actions_t actions;
-	int code = posix_spawn_file_actions_init(&actions);
-
-	if (code)
-		return code;
-	code = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ?:
-		       posix_spawnp(child, argv[0], &actions, NULL, argv, environment);
-	if (code == ENOENT)
-		code = posix_spawn(child, "/sbin/modprobe", &actions, NULL, argv, environment);
-	posix_spawn_file_actions_destroy(&actions);
-	return code;
-}
-
 static struct op_error *run_modprobe(struct op_buffer *complaint)
 {
-	int ends[2];
-	pid_t child;
+	op_auto_free char *found = op_find_program("modprobe");
+	const struct op_program modprobe = {
+		.argv = (char *[]){ found ? "modprobe" : "/sbin/modprobe", MODULE_NAME, NULL },
+		.environment = (char *[]){ "LC_ALL=C", NULL },
+		.captured = STDERR_FILENO,
+		.most = COMPLAINT_MAX,
+		.passed = -1,
+		.cure = "install kmod, or use --source=perf",
+	};
+	bool succeeded;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return op_error_os(errno, NULL, "cannot run modprobe");
-
-	op_auto_close int from = ends[0];
-	int code = spawn_modprobe(ends[1], &child);
-
-	close(ends[1]);
-	if (code)
-		return op_error_os(code, "install kmod, or use --source=perf",
-				   "cannot run modprobe");
-	op_failed(op_read_fd(from, "modprobe", COMPLAINT_MAX, complaint));
-	op_closep(&from);
-	while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-		;
-	return NULL;
+	return op_run_program(&modprobe, complaint, &succeeded);
 }
 
 struct op_error *op_driver_load(void)
