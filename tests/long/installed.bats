@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# An operator's first day, in a guest: the packages, DKMS, the unit under systemd, and removal.
+
+load ../cli/helpers
+
+@test "the packages install, DKMS builds the driver, and the service records on either source" {
+	flock "$OPROF_BUILD" make -s -C "$OPROF_BUILD" dist
+	tar -xzf "$OPROF_BUILD"/oprof-*.tar.gz
+	(cd oprof-* && DEB_BUILD_OPTIONS='nocheck noopt' dpkg-buildpackage -b -uc -us >../log 2>&1) ||
+		fail "$(tail -n 30 log)"
+	apt-get download dkms
+	compile split
+	linux=$("$TOP/scripts/guest/kernel" 6.1)
+	"$TOP/scripts/vm" --no-build --kernel 6.1 --timeout 1800 --read /var/lib/dpkg --read "$linux" -- \
+		bash "$TOP/tests/long/operator.bash" "$linux/build"
+}
