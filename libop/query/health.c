@@ -71,7 +71,9 @@ static void add_entry(struct op_result *result, const struct op_entry *entry, st
 	health->by_end[context->end] += count;
 	health->complete += context->end == OP_END_COMPLETE ? count : 0;
 	health->truncated += op_stack_is_truncated(context->end) ? count : 0;
-	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN) {
+	/* With no problem, it is code that the kernel lists to nobody. */
+	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN &&
+	    (image->ident->problem || image->legacy)) {
 		health->kernel_hidden += count;
 	} else if (entry->symbol != OP_NONE &&
 		   result->symbols.v[entry->symbol].flags & OP_SYMBOL_UNNAMED) {
@@ -192,6 +194,9 @@ static const char *naming_cure(const struct op_ident *ident)
 	if (ident->kind == OP_IMAGE_JIT)
 		return "have the runtime write a perf map (node: --perf-basic-prof; "
 		       "java: -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
+	if (ident->kind == OP_IMAGE_KERNEL_HIDDEN)
+		return "the kernel generated it: a seccomp filter, which never has a name, or a BPF "
+		       "program, which needs the sysctl net.core.bpf_jit_kallsyms at 1";
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return "their mappings were not seen: record with larger buffers";
 	return "install their debug symbols (Debian: the -dbgsym packages), set DEBUGINFOD_URLS, "

@@ -238,6 +238,7 @@ history() {
 		end 2|100.0% of the stacks are truncated|--callgraph
 		flags 32|time in the kernel|perf_event_paranoid
 		100 no-vmlinux!|hidden, so 25.0%|kptr_restrict
+		100 unlisted!|25.0% of the samples are in functions with no name|seccomp
 		100 /lib/libfoo.so!|no name, in /lib/libfoo.so \(25.0%\)|DEBUGINFOD_URLS
 	END
 	assert_matches "$(report -l session:$n)" ' libfoo\.so\+0x1a2b0$'

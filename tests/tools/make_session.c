@@ -72,9 +72,10 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 	struct op_function function = { 0x1a2b0, 16, frame && *frame ? unescape(m, frame) : NULL };
 	uint32_t image;
 
-	ident.kind = !strcmp(ident.path, "vmlinux")    ? OP_IMAGE_KERNEL :
-		     !strcmp(ident.path, "no-vmlinux") ? OP_IMAGE_KERNEL_HIDDEN :
-							 OP_IMAGE_FILE;
+	ident.problem = strcmp(ident.path, "no-vmlinux") != 0 ? NULL : "it is hidden";
+	ident.kind = !strcmp(ident.path, "vmlinux")		      ? OP_IMAGE_KERNEL :
+		     ident.problem || !strcmp(ident.path, "unlisted") ? OP_IMAGE_KERNEL_HIDDEN :
+									OP_IMAGE_FILE;
 	ident.id_kind = OP_ID_BUILD;
 	memset(ident.id, (int)strtoul(build ?: "1", NULL, 16), ident.id_size);
 	if (function.name)
