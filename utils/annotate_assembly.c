@@ -78,6 +78,7 @@ static struct op_error *put_source(struct writer *w, const struct op_instruction
 			op_put_format(&w->page->text, ":%" PRIu32 " */", line);
 		}
 		OP_TRY(op_page_end_line(w->page, NULL, false));
+		w->page->lines.v[w->page->lines.n - 1].source = true;
 	}
 	return NULL;
 }

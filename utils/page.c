@@ -15,7 +15,7 @@ struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values, 
 {
 	OP_TRY(op_buffer_error(&page->text));
 	return op_vec_push(&page->lines,
-			   (struct op_page_line){ values, page->text.size, OP_NONE, bare, false });
+			   (struct op_page_line){ values, page->text.size, OP_NONE, .bare = bare });
 }
 
 void op_page_deinit(struct op_page *page)

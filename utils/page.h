@@ -14,6 +14,7 @@ struct op_page_line {
 	size_t end; /* of its text, which follows that of the line before */
 	uint32_t loop; /* the line that it jumps back to; else OP_NONE */
 	bool bare; /* has no room for counts in front */
+	bool source; /* stands among instructions, for those after it */
 	bool hidden;
 };
 

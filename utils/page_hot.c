@@ -58,6 +58,10 @@ static void show(struct stretch s)
 			s.first = i;
 	for (size_t i = s.first > AROUND ? s.first - AROUND : 0; i < n && i <= s.last + AROUND; i++)
 		lines[i].hidden = false;
+	/* The source line that it begins in, however far up that is. */
+	while (s.first && !lines[s.first].source)
+		s.first--;
+	lines[s.first].hidden &= !lines[s.first].source;
 }
 
 void op_pages_keep_hot(struct op_page *pages, size_t n_pages, size_t n_stretches)

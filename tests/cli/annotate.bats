@@ -60,6 +60,13 @@ own_copy() {
 	assert_lacks "$(TERM=xterm NO_COLOR=1 script -qc 'opannotate --hot' /dev/null)" $'\e['
 }
 
+@test "--hot shows the source line of a loop that lies deep in that line's code" {
+	echo 'volatile long a, b; int main() { a = b = a = b = a = b = a = b = 1; while (++a < 1e8); }' >long.c
+	gcc -O1 -g -o long long.c
+	record ./long
+	assert_contains "$(opannotate --hot=1)" 'while (++a < 1e8);'
+}
+
 @test "counts never stand beside the wrong code, and what is missing says what to do" {
 	own_copy
 	touch -d tomorrow src/inlined.h
