@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/program.h"
@@ -43,6 +45,26 @@ static _Noreturn void be_command(const struct op_target *t, int gate)
 	_exit(NOT_FOUND);
 }
 
+/* The kernel takes a user's perf events away from a process that the user may no longer inspect. */
+static void warn_if_privileged(const char *program)
+{
+	struct stat st;
+	const char *why = NULL;
+
+	if (!geteuid() || stat(program, &st) < 0)
+		return;
+	if ((st.st_mode & S_ISUID && st.st_uid != geteuid()) ||
+	    (st.st_mode & S_ISGID && st.st_gid != getegid()) ||
+	    getxattr(program, "security.capability", NULL, 0) > 0)
+		why = "it gains privileges";
+	else if (eaccess(program, R_OK) < 0)
+		why = "you may not read it";
+	if (why)
+		op_warn(&op_cli_notices,
+			op_error_new(EPERM, "run this command itself as root",
+				     "the kernel hides %s from you, since %s", program, why));
+}
+
 static struct op_error *fork_command(struct op_target *t)
 {
 	op_auto_free char *program = op_find_program(t->argv[0]);
@@ -51,6 +73,7 @@ static struct op_error *fork_command(struct op_target *t)
 	/* Learnt now, before a mistyped name costs the previous session. */
 	if (!program)
 		return cannot_run(t, errno);
+	warn_if_privileged(program);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket");
 

@@ -179,7 +179,7 @@ struct op_error *op_remove_tree(int dir, const char *path)
 	op_auto_closedir DIR *inside = op_open_dir(dir, path, O_NOFOLLOW);
 
 	if (!inside)
-		return op_error_os(code, NULL, "cannot remove %s", path);
+		return op_error_os(code == EISDIR ? errno : code, NULL, "cannot remove %s", path);
 	for (const struct dirent *entry; (entry = op_next_entry(inside));)
 		OP_TRY(op_remove_tree(dirfd(inside), entry->d_name));
 	if (unlinkat(dir, path, AT_REMOVEDIR) < 0 && errno != ENOENT)

@@ -16,6 +16,16 @@ load helpers
 	assert_equal "$(stat_of samples)" "$before"
 }
 
+@test "a program that the kernel hides from its user runs, with a warning that says why" {
+	need_root
+	install -m 4755 /bin/true privileged
+	install -m 711 /bin/true unreadable
+	install -m 755 /bin/true plain
+	assert_contains "$(as_user operf ./privileged 2>&1)" 'since it gains privileges; run this command itself as root'
+	assert_contains "$(as_user operf ./unreadable 2>&1)" 'since you may not read it'
+	assert_lacks "$(as_user operf ./plain 2>&1)" hides
+}
+
 @test "the command gets the caller's descriptors, signal mask and input, and nothing else" {
 	look='grep "^Sig[BI]" /proc/self/status; ls /proc/self/fd; cat'
 	assert_equal "$(echo in | operf sh -c "$look" 2>/dev/null 7</dev/null)" \
