@@ -132,6 +132,14 @@ static struct op_error *find_kernel_sites(struct op_counter *c, const struct op_
 	return NULL;
 }
 
+/* perf_event does not say so when the kernel gives up walking its stack, as it does in a thunk. */
+static bool kernel_part_is_cut(const struct op_counter *c, const struct op_hit *hit)
+{
+	return hit->n_kernel && (hit->n_user || hit->who.end == OP_END_COMPLETE) &&
+	       hit->who.kind != OP_TASK_IDLE &&
+	       !op_kernel_is_entry(c->kernel, op_hit_kernel(hit)[hit->n_kernel - 1]);
+}
+
 static uint64_t counted_offset(const struct op_unwound *frame, uint64_t time)
 {
 	if (frame->image && op_image_kind(frame->image) == OP_IMAGE_JIT)
@@ -197,8 +205,14 @@ static struct op_error *count_hit(struct op_counter *c, const struct op_hit *hit
 	bool no_user = false;
 
 	OP_TRY(find_kernel_sites(c, hit, &no_user));
-	OP_TRY(find_context(c, &hit->who, no_user ? OP_END_COMPLETE : hit->who.end,
-			    &sample.context));
+
+	enum op_stack_end end = no_user ? OP_END_COMPLETE : hit->who.end;
+
+	if (kernel_part_is_cut(c, hit)) {
+		end = OP_END_KERNEL;
+		no_user = true;
+	}
+	OP_TRY(find_context(c, &hit->who, end, &sample.context));
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];
 	} else {

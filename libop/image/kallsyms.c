@@ -8,7 +8,7 @@
 #include "libop/base/text.h"
 
 /* Changes with the layout, which is the host's. */
-#define CACHE_VERSION 1
+#define CACHE_VERSION 2
 
 bool op_kallsym_parse(char *line, struct op_kallsym *symbol)
 {
@@ -133,7 +133,7 @@ void op_ksyms_deinit(struct op_ksyms *table)
 /* The symbols follow, and then the names. */
 struct cache_header {
 	uint64_t hash; /* of the instance and of all that follows */
-	uint32_t n, end;
+	uint32_t n, end, entry_start, entry_end;
 };
 
 /* A directory that only we can write to, or -1. */
@@ -167,7 +167,10 @@ static uint64_t hash_of(const char *file, size_t size, const char *instance)
 
 void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *instance)
 {
-	struct cache_header header = { .n = (uint32_t)table->all.n, .end = table->end };
+	struct cache_header header = { .n = (uint32_t)table->all.n,
+				       .end = table->end,
+				       .entry_start = table->entry_start,
+				       .entry_end = table->entry_end };
 	op_auto_close int dir = table->all.n && *instance ? open_cache(true) : -1;
 	op_auto_free char *path = op_format("%s.names", name);
 	op_auto_free char *temp = op_format("%s.%d.tmp", name, getpid());
@@ -218,6 +221,8 @@ bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instanc
 	*table = (struct op_ksyms){ .all = { .v = (void *)(header + 1), .n = header->n },
 				    .names = { .data = file + names_at, .size = size - names_at },
 				    .end = header->end,
+				    .entry_start = header->entry_start,
+				    .entry_end = header->entry_end,
 				    .mapping = file,
 				    .mapping_size = size };
 	return true;

@@ -30,6 +30,7 @@ struct op_ksyms {
 	OP_VEC(struct op_ksym) all;
 	struct op_buffer names;
 	uint32_t end; /* of the last */
+	uint32_t entry_start, entry_end; /* of the code by which the kernel is entered */
 	void *mapping; /* if it came from the cache, which the rest then points into */
 	size_t mapping_size;
 };

@@ -7,6 +7,9 @@
 
 #define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
 
+/* In front of the second name that a function has for the code that boots the kernel. */
+#define BOOT_ALIAS "__pi_"
+
 struct op_kernel {
 	struct op_notices notices;
 	struct op_kimage *core, *hidden;
@@ -70,8 +73,15 @@ static bool add_core_symbol(void *data, const struct op_kallsym *symbol)
 		core->symbols.end = (uint32_t)offset;
 		return false;
 	}
+	if (!strcmp(symbol->name, "__entry_text_start"))
+		core->symbols.entry_start = (uint32_t)offset;
+	if (!strcmp(symbol->name, "__entry_text_end"))
+		core->symbols.entry_end = (uint32_t)offset;
 	if (symbol->is_code)
-		op_ksyms_add(&core->symbols, (uint32_t)offset, symbol->name);
+		op_ksyms_add(&core->symbols, (uint32_t)offset,
+			     symbol->name + (op_starts_with(symbol->name, BOOT_ALIAS) ?
+						     strlen(BOOT_ALIAS) :
+						     0));
 	return true;
 }
 
@@ -114,6 +124,19 @@ struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint
 				op_generated_find(&kernel->generated, address, time);
 	*offset = found ? address - found->start : 0;
 	return &(found ?: kernel->hidden)->image;
+}
+
+bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address)
+{
+	const struct op_ksyms *symbols = &kernel->core->symbols;
+	uint64_t offset = address - kernel->core->start;
+	struct op_function function;
+
+	if (!symbols->entry_end || (offset >= symbols->entry_start && offset < symbols->entry_end))
+		return true;
+	return op_ksyms_find(symbols, offset, &function) &&
+	       (op_starts_with(function.name, "ret_from_fork") ||
+		op_starts_with(function.name, "asm_fred_entry"));
 }
 
 struct wanted {

@@ -31,6 +31,12 @@ struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel
 struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 				uint64_t *offset);
 
+/*
+ * Whether a task's kernel stack can begin in the function at @address; true if that is unknown.
+ * Only after op_kernel_find().
+ */
+bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address);
+
 /**
  * op_kernel_locate() - where offset 0 of a recorded kernel image is in the running kernel
  *

@@ -34,7 +34,8 @@ static const char *const end_cures[OP_END_COUNT] = {
 	[OP_END_BAD_RULE] = "the code's unwind rules are wrong: build it with frame pointers",
 	[OP_END_UNMAPPED] = "generated code needs frame pointers (java: -XX:+PreserveFramePointer)",
 	[OP_END_NO_FILE] = "record as a user who can read the programs' files",
-	[OP_END_KERNEL] = "raise the sysctl kernel.perf_event_max_stack",
+	[OP_END_KERNEL] =
+		"if the kernel's are very deep, raise the sysctl kernel.perf_event_max_stack",
 	[OP_END_DAMAGED] = "restore the damaged files from a copy if you have one",
 	[OP_END_OTHER] = "report with the release that recorded it",
 };

@@ -140,6 +140,16 @@ load stacks
 	assert_between "$(share_of truncated)" 0 1.5
 }
 
+@test "a kernel stack that stops short of the kernel's entry is marked, and never joined on" {
+	need_root
+	record sh "$TOP/tests/workloads/pipelines.sh"
+	entries=$(awk '/ __entry_text_start$/, / __entry_text_end$/ { print $3 }' /proc/kallsyms | paste -sd '|')
+	outermost=$(grep -v '\[truncated\]' folded | grep -oP '^.*?;\K[^;]*(?=_\[k\])' | sort -u)
+	assert_contains "$outermost" entry_SYSCALL_64
+	assert_equal "$(grep -vxE "$entries|ret_from_fork.*|asm_fred_entry.*" <<<"$outermost")" ''
+	assert_between "$(share_of truncated)" 0 2
+}
+
 @test "a function that does not recurse never calls itself" {
 	compile stacks/shapes
 	record ./shapes spin_and_copy

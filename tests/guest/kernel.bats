@@ -34,16 +34,19 @@ hottest() {
 		assert_equal "$(opannotate -a --objdump-params=-w -i "$name" "image:$image" | margin_sum)" "$count"
 	done
 	assert_matches "$(opannotate -a -t 1 image:vmlinux)" 'call +[0-9a-f]{16} <[a-z_]+>'
-	refuses vmlinux opannotate -s image:vmlinux
+	# Any warning on the profile's health comes before the error.
+	run -1 opannotate -s image:vmlinux
+	assert_matches "${lines[-1]}" 'vmlinux.*; '
 	oparchive -o archive
 	cat /proc/sys/kernel/random/uuid >another_boot
-	refuses 'vmlinux' unshare -m sh -c 'mount --bind another_boot /proc/sys/kernel/random/boot_id &&
+	run -1 unshare -m sh -c 'mount --bind another_boot /proc/sys/kernel/random/boot_id &&
 		opannotate -a image:vmlinux'
-	assert_contains "$stderr" boot
+	assert_contains "${lines[-1]}" 'vmlinux was sampled on another machine, or before the last boot; '
 	rmmod oprofile
 	modprobe dummy
 	modprobe oprofile
-	refuses oprofile opannotate -a image:oprofile
+	run -1 opannotate -a image:oprofile
+	assert_contains "${lines[-1]}" 'oprofile has been loaded again since it was sampled; '
 	assert_equal "$(opannotate -a -i "$name" archive:archive image:oprofile | grep -P ':\t')" \
 		"$(grep -P ':\t' oprofile.text)"
 	rmmod dummy
