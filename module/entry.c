@@ -88,7 +88,7 @@ static bool put_frame(struct op_draft *draft, u64 address)
 	return to;
 }
 
-/* Leaves @state at the frame that was hit. */
+/* Leaves @state at the caller of the frame that was hit, as unwind_start() does with registers. */
 static __always_inline void start_walk(struct unwind_state *state, const struct op_hit *hit)
 {
 	/* Software events come with a few made-up registers, which lack this bit. */
@@ -101,6 +101,7 @@ static __always_inline void start_walk(struct unwind_state *state, const struct 
 	       unwind_get_return_address(state) != (hit->regs ? hit->regs->ip : hit->caller))
 		if (!unwind_next_frame(state))
 			state->error = true;
+	unwind_next_frame(state);
 }
 
 /* Returns whether the chain reached its end. */
@@ -110,8 +111,7 @@ static bool put_kernel_chain(struct op_draft *draft, const struct op_hit *hit)
 
 	if (!put_frame(draft, draft->entry->ip))
 		return false;
-	start_walk(&state, hit);
-	while (unwind_next_frame(&state)) {
+	for (start_walk(&state, hit); !unwind_done(&state); unwind_next_frame(&state)) {
 		struct pt_regs *regs = unwind_get_entry_regs(&state, NULL);
 		unsigned long address = unwind_get_return_address(&state);
 

@@ -30,6 +30,9 @@ check_shares_and_stacks() {
 		assert_at_least "$(count_in folded "^calls$bits;_start;.*;main;repeat;calls;getppid;.*_\[k\]$")" 10
 		assert_at_least "$(count_in folded "^faults$bits;_start;.*;main;repeat;faults;asm_exc_page_fault_")" 10
 	done
+	# Each of these entries calls one function, so any other after it means that a frame is missing.
+	assert_equal "$(grep -oP 'entry_SYSCALL_64_after_hwframe_\[k\];\K[^; ]+' folded | sort -u)" 'do_syscall_64_[k]'
+	assert_equal "$(grep -oP 'asm_exc_page_fault_\[k\];\K[^; ]+' folded | sort -u)" 'exc_page_fault_[k]'
 	assert_at_least "$(count_in folded '^swapper.*idle.*_\[k\]$')" 10
 }
 
