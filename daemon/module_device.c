@@ -54,6 +54,8 @@ static struct op_error *prepare(struct op_module_device *device,
 
 	if (has_kind(config, OP_EVENT_OFF_CPU, &device->events.off_cpu))
 		request.flags |= OP_RUN_SWITCHES;
+	if (settings->go_stacks)
+		request.flags |= OP_RUN_LINKS;
 	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
 	if (settings->cgroup) {
 		if (stat(settings->cgroup, &st) < 0)

@@ -19,6 +19,7 @@ static bool read_state(struct op_reader *r, const struct op_entry *entry,
 	bool has_regs = entry->flags & OP_ENTRY_REGS;
 	const void *regs = op_read_bytes(r, has_regs ? sizeof(sample->regs.r) : 0);
 	const uint64_t *chain = op_read_bytes(r, entry->n_kernel * sizeof(uint64_t));
+	const uint64_t *links = op_read_bytes(r, entry->n_links * sizeof(uint64_t));
 	const uint64_t *page_map = op_read_bytes(r, entry->n_page_map * sizeof(uint64_t));
 	const uint8_t *stack = op_read_bytes(r, entry->stack_size);
 
@@ -36,6 +37,8 @@ static bool read_state(struct op_reader *r, const struct op_entry *entry,
 	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
 	sample->stack.data[0] = stack;
 	sample->stack.size[0] = entry->stack_size;
+	sample->stack.links = links;
+	sample->stack.n_links = entry->n_links;
 	if (!(entry->flags & OP_ENTRY_ABSENT))
 		return true;
 	sample->stack.absent = page_map;

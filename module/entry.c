@@ -5,6 +5,7 @@
 #include <asm/unwind.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
+#include <linux/uaccess.h>
 
 #include "buffer.h"
 #include "filter.h"
@@ -124,6 +125,24 @@ static bool put_kernel_chain(struct op_draft *draft, const struct op_hit *hit)
 	return !unwind_error(&state);
 }
 
+/* Nothing here is checked: the daemon believes a link only where the code is known to keep them. */
+static void put_links(struct op_draft *draft, struct pt_regs *regs)
+{
+	struct {
+		u64 next, return_address;
+	} frame = { regs->bp };
+
+	while (draft->entry->n_links < OP_ENTRY_MAX_LINKS && frame.next &&
+	       !copy_from_user_nmi(&frame, (void __user *)frame.next, sizeof(frame))) {
+		u64 *to = extend(draft, sizeof(*to));
+
+		if (!to)
+			return;
+		*to = frame.return_address;
+		draft->entry->n_links++;
+	}
+}
+
 static size_t page_map_words(unsigned long sp, size_t size)
 {
 	return size ? BITS_TO_LONGS(PFN_UP(offset_in_page(sp) + size)) : 0;
@@ -164,6 +183,8 @@ static void put_state(struct op_draft *draft, const struct op_hit *hit)
 		put_regs(draft, user);
 	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(draft, hit))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
+	if (stacks && user && user_64bit_mode(user) && op_run.request.flags & OP_RUN_LINKS)
+		put_links(draft, user);
 	if (user)
 		put_user_stack(draft, user,
 			       stacks ? op_run.config.settings[OP_SETTING_STACK_SIZE] :
@@ -226,8 +247,9 @@ void op_entry_switch_in(struct task_struct *task)
 size_t op_entry_largest(void)
 {
 	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], sizeof(u64));
-	size_t words =
-		op_run.config.settings[OP_SETTING_DEPTH] + page_map_words(PAGE_SIZE - 1, stack);
+	size_t words = op_run.config.settings[OP_SETTING_DEPTH] +
+		       page_map_words(PAGE_SIZE - 1, stack) +
+		       (op_run.request.flags & OP_RUN_LINKS ? OP_ENTRY_MAX_LINKS : 0);
 
 	return round_up(sizeof(struct op_entry) + OP_REGS_SIZE + words * sizeof(u64) + stack,
 			OP_SLOT_SIZE);

@@ -141,12 +141,14 @@ enum op_entry_flag {
 
 /* In the order of x86-64's DWARF numbers: ax dx cx bx si di bp sp r8 ... r15 ip. */
 #define OP_ENTRY_N_REGS 17
+#define OP_ENTRY_MAX_LINKS 127
 
 /*
  * One slot, followed by these, and by zeroes up to @size:
  *
  *	__u64 regs[OP_ENTRY_N_REGS]	with OP_ENTRY_REGS
  *	__u64 kernel[n_kernel]		@ip, then the return addresses
+ *	__u64 links[n_links]		with OP_RUN_LINKS: the return addresses by user frame pointers
  *	__u64 page_map[n_page_map]	bit N: the Nth page that the copy touches was absent
  *	__u8 stack[stack_size]		from the stack pointer up; absent pages read as zero
  */
@@ -167,7 +169,7 @@ struct op_entry {
 	__u32 probe; /* the point's @id in the bundle */
 	__u16 n_kernel, n_page_map;
 	__u32 stack_size;
-	__u32 reserved;
+	__u16 n_links, reserved;
 };
 
 /*
@@ -257,7 +259,9 @@ enum op_run_flag {
 	OP_RUN_PAUSED = 1 << 0, /* start with the pause switch on */
 	OP_RUN_ON_EXEC = 1 << 1, /* record only notes until @pid, or a descendant, execs */
 	OP_RUN_SWITCHES = 1 << 2, /* record threads leaving and regaining their CPU */
-	OP_RUN_FLAGS = (1 << 3) - 1
+	OP_RUN_LINKS =
+		1 << 3, /* follow 64-bit code's frame pointers, which may lead off its stack */
+	OP_RUN_FLAGS = (1 << 4) - 1
 };
 
 struct op_run_request {

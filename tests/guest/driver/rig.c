@@ -134,7 +134,7 @@ const uint64_t *regs_of(const struct op_entry *entry)
 const uint64_t *page_map_of(const struct op_entry *entry)
 {
 	return regs_of(entry) + (entry->flags & OP_ENTRY_REGS ? OP_ENTRY_N_REGS : 0) +
-	       entry->n_kernel;
+	       entry->n_kernel + entry->n_links;
 }
 
 const uint8_t *stack_of(const struct op_entry *entry)
