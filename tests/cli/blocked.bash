@@ -6,12 +6,14 @@ total_of() {
 	opreport --format=folded "$@" | awk '{ n += $NF } END { print n + 0 }'
 }
 
+# The program's own timing is the truth, since a busy machine oversleeps.
 check_sleeps() {
 	local wall short long
 
 	operf --off-cpu "$@" ./waits sleep 10 >took
 	read -r wall short long <took
-	assert_near "$(share_of '^waits;_start;.*;main;nap_long;nap;.*;\[sleep\]$' event:OFF_CPU --focus='\[sleep\]')" 75 5
+	assert_near "$(share_of '^waits;_start;.*;main;nap_long;nap;.*;\[sleep\]$' event:OFF_CPU --focus=nap_)" \
+		$((100 * long / (short + long))) 3
 	assert_near "$(share_of ';nap_short;' event:OFF_CPU --focus=nap_)" $((100 * short / (short + long))) 3
 	assert_near $((100 * $(total_of --wall --focus='^main$') / wall)) 100 5
 }

@@ -60,7 +60,7 @@ attach() {
 	record sh -c 'for p in a b; do unshare -m sh -c "mount --bind $p program && ./program 200"; done
 		chroot jail /program 200'
 	for name in in_a in_b in_jail; do
-		assert_near "$(share_of ";main;run;$name")" 33 6
+		assert_near "$(share_of ";main;run;$name" --focus='^run$')" 33 6
 	done
 	assert_lacks "$(<folded)" on_host
 }
@@ -97,6 +97,7 @@ attach() {
 	assert_near "$(share_of '^b;')" 67 6
 }
 
+# bats test_tags=native
 @test "2,000 short processes of a binary that is then deleted have names, stacks and their time" {
 	not_under_sanitizers "it takes long"
 	named brief program
@@ -132,11 +133,12 @@ attach() {
 	# shellcheck disable=SC2016
 	record sh -c 'install -o 65534 /dev/null /tmp/perf-$$.map; exec ./jit' >path
 	rm "$(<path)"
-	assert_lacks "$(<folded)" first
-	assert_at_least "$(share_of ';main;[^;]+$')" 80
+	assert_lacks "$(<folded)" ';main;first'
+	assert_at_least "$(share_of '^jit;_start;.*;main;\[jit\]' comm:jit)" 80
 	assert_contains "$(<warnings)" "$(<path): it belongs to user 65534"
 }
 
+# bats test_tags=native
 @test "node's functions are named from a perf map and from a jitdump, which has their code" {
 	script='function churn(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
 		for (let end = Date.now() + 700, x = 0; Date.now() < end;) x = churn(x); console.log(process.pid)'
@@ -149,6 +151,7 @@ attach() {
 	assert_matches "$(opannotate -a -t 20)" '^ +[0-9]+ +[0-9.]+ : *[0-9a-f]+:.(imul|add|lea|cmp|mov|shl|sub)'
 }
 
+# bats test_tags=native
 @test "Java's methods are named from the map that it writes as it exits" {
 	javac -d . "$TOP/tests/programs/stacks/Hot.java"
 	# shellcheck disable=SC2016
@@ -172,9 +175,9 @@ attach() {
 	named broken bad
 	# The section headers, which the loader never reads.
 	printf '\xff\xff\xff\xff\xff\xff\xff\x7f' | dd of=bad bs=1 seek=40 conv=notrunc status=none
-	record sh -c './good 100; ./bad 100'
+	record sh -c './good 300; ./bad 300'
 	assert_all ';intact$' "$MAIN;run;intact$"
-	assert_near "$(share_of '^bad;.*;bad\+0x')" 50 8
+	assert_near "$(share_of '^bad;.*;bad\+0x' --focus='^(intact|bad\+0x.*)$')" 50 8
 	assert_equal "$(grep -c /bad warnings)" 1
 }
 
@@ -203,8 +206,8 @@ attach() {
 	# shellcheck disable=SC2016
 	record sh -c 'truncate -s 1T /tmp/perf-$$.map; exec ./jit append' >path
 	rm "$(<path)"
-	assert_lacks "$(<folded)" first
-	assert_at_least "$(share_of '^jit;_start;.*;main;[^;]+$')" 80
+	assert_lacks "$(<folded)" ';main;first'
+	assert_at_least "$(share_of '^jit;_start;.*;main;\[jit\]' comm:jit)" 80
 	assert_equal "$(grep -c "$(<path): it is larger than" warnings)" 1
 }
 

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# For tests of stacks, on either source.
+# For tests of stacks. In a guest they run on the driver, but for those with the tag "native".
 
-# record COMMAND...: leaves its folded stacks in ./folded. Under emulation, the rate is lower.
+if [ -n "${OPROF_KERNEL-}" ]; then
+	modprobe oprofile
+	FREQUENCY=500
+fi
+
+# record COMMAND...: leaves its folded stacks in ./folded.
 record() {
 	operf --frequency="${FREQUENCY:-4000}" "$@" 2>operf.err || fail "$*: status $?" "$(<operf.err)" || return
 	opreport --format=folded >folded 2>warnings

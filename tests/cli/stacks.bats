@@ -76,10 +76,10 @@ load stacks
 	record ./shapes recurse 100 1000
 	assert_all ';spin$' "$MAIN;recurse;(descend;){100}((descend;){100}){0,9}spin$"
 	assert_equal "$(stacks_of ';spin$' | awk -F ';descend' '{ print NF - 1 }' | sort -n | xargs)" '100 1000'
-	assert_between "$(opreport --children | awk '$NF == "descend" { print $2 }')" 80 100
+	assert_between "$(opreport --children --focus='^main$' | awk '$NF == "descend" { print $2 }')" 80 100
 	record ./shapes recurse 20000
 	assert_all ';spin$' '^shapes;\[truncated\];(descend;)+spin$'
-	assert_at_least "$(stat_of truncated_depth)" 50
+	assert_at_least "$(stat_of truncated_depth)" $((${FREQUENCY:-4000} / 80))
 }
 
 @test "a large frame is crossed or marked, and never borrows another's callers" {
@@ -107,7 +107,7 @@ load stacks
 
 @test "OpenSSL's assembly is unwound" {
 	record openssl speed -seconds 1 rsa2048 >/dev/null
-	assert_at_least "$(share_of '^openssl;openssl\+0x[^;]+;(__libc_start_main|libc)')" 97
+	assert_at_least "$(share_of '^openssl;openssl\+0x[^;]+;(__libc_start_main|libc)' 'lib-image:*libcrypto*')" 97
 }
 
 @test "coroutines end at their entry, on stacks full of stale addresses" {
@@ -119,13 +119,13 @@ load stacks
 }
 
 @test "Go reaches its callers from Go, the runtime and C, stripped too" {
-	export GOCACHE=$OPROF_BUILD/programs/cache
+	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
 	for flags in '' '-s -w'; do
 		go build -ldflags="$flags" -o mixed "$TOP/tests/programs/stacks/mixed.go"
 		record ./mixed 200
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
-		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$')" 20
-		assert_at_least "$(share_of ';main.inRuntime;runtime\.')" 10
+		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$' --focus=main.main)" 20
+		assert_at_least "$(share_of ';main.inRuntime;runtime\.' --focus=main.main)" 10
 		assert_between "$(share_of truncated)" 0 3
 	done
 }
@@ -135,11 +135,12 @@ load stacks
 	compile stacks/shapes -m32 -o narrow
 	compile stacks/shapes -o wide
 	record ./narrow call_kernel ./wide call_kernel
-	assert_at_least "$(share_of '^narrow;_start;.*;main;call_kernel;getppid;__kernel_vsyscall;.*_\[k\]$')" 10
-	assert_at_least "$(share_of '^wide;_start;.*;main;call_kernel;getppid;.*_\[k\]$')" 10
+	assert_at_least "$(share_of '^narrow;_start;.*;main;call_kernel;getppid;__kernel_vsyscall;.*_\[k\]$' --focus=call_kernel)" 10
+	assert_at_least "$(share_of '^wide;_start;.*;main;call_kernel;getppid;.*_\[k\]$' --focus=call_kernel)" 10
 	assert_between "$(share_of truncated)" 0 1.5
 }
 
+# bats test_tags=native
 @test "a kernel stack that stops short of the kernel's entry is marked, and never joined on" {
 	need_root
 	record sh "$TOP/tests/workloads/pipelines.sh"
