@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cost import HZ, measure
 from harness import Bench, ratio, spread
+from programs import completeness
 
 SOURCES = ("module", "perf")
 SLOTS, SLOT_BYTES = 65536, 64
@@ -48,6 +49,8 @@ def in_guest(bench: Bench) -> None:
                 [[source, f"{buffer_bytes(bench, source):.0f}",
                   *(spread([run[i] for run in runs[source]], 1e-3) for i in (0, 1)),
                   f"{ratio(totals[source], totals['perf']):.2f}x"] for source in SOURCES])
+    completeness(bench, "The deepest stacks, on the driver", ["clang", "rustc"],
+                 ["--source=module", "--frequency=97"])
 
 
 def run(bench: Bench) -> None:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The share of complete stacks on the distribution's own programs, and why the rest are not."""
 import os
+from collections.abc import Iterable, Sequence
 
 from harness import Bench
 
@@ -16,24 +17,29 @@ PROGRAMS = {
     "openssl": "/usr/bin/openssl speed -seconds 1 -bytes 8192 rsa2048 ecdsap256 sha256 aes-128-cbc",
     "PostgreSQL under pgbench": '$AS_USER sh -c "$POSTGRES"',
     "clang": "clang++ -O2 -c -o /dev/null $SOURCE/tests/workloads/compile.cc",
+    "ripgrep, in Rust": "for i in 1 2 3; do /usr/bin/rg -ic '\\w+_[a-z]+\\(.*int' /usr/include; done",
     "rustc": "/usr/bin/rustc -O $SOURCE/tests/programs/stacks/generic.rs && ./generic",
     "the Go compiler": "GOCACHE=$(mktemp -dp $PWD) go build -a -o /dev/null $SOURCE/tests/programs/probed.go",
 }
 
 
-def run(bench: Bench) -> None:
+def completeness(bench: Bench, title: str, names: Iterable[str], options: Sequence[str] = ()) -> None:
     bench.scratch.chmod(0o755)
     (bench.scratch / "work").mkdir()
     (bench.scratch / "work").chmod(0o777)
     env = {"SOURCE": str(bench.source), "POSTGRES": POSTGRES,
            "AS_USER": "" if os.geteuid() else "setpriv --reuid nobody --regid nogroup --clear-groups"}
     rows = []
-    for name, command in PROGRAMS.items():
-        bench.run(["operf", *["--go-stacks"] * ("Go" in name), "sh", "-c", f"cd work; ({command}) >/dev/null"],
-                  env=env)
+    for name in names:
+        bench.run(["operf", *options, *["--go-stacks"] * ("Go" in name), "sh", "-c",
+                   f"cd work; ({PROGRAMS[name]}) >/dev/null"], env=env)
         stats = bench.stats("oprofile_data")
         reasons = [f"{key.removeprefix('truncated_')} {n}" for key, n in stats.items()
                    if key.startswith("truncated_") and n]
         rows.append([name, str(stats["samples"]), f"{100 * stats['stacks_complete'] / stats['samples']:.2f}",
                      ", ".join(reasons)])
-    bench.table("Debian's programs", ["", "Samples", "Complete, %", "The rest"], rows)
+    bench.table(title, ["", "Samples", "Complete, %", "The rest"], rows)
+
+
+def run(bench: Bench) -> None:
+    completeness(bench, "Debian's programs", PROGRAMS)
