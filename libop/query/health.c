@@ -29,8 +29,7 @@ static const char *const loss_cures[] = {
 
 static const char *const end_cures[OP_END_COUNT] = {
 	[OP_END_DEPTH] = "record with a larger --callgraph=DEPTH",
-	[OP_END_COPY] = "the stacks are larger than their copy: record with --source=module, "
-			"and if need be a larger --stack-size; for Go, with --go-stacks",
+	[OP_END_COPY] = "they outgrow their copy: use --source=module, --stack-size or --go-stacks",
 	[OP_END_NO_RULE] = "build with -fasynchronous-unwind-tables, or with frame pointers",
 	[OP_END_BAD_RULE] = "the code's unwind rules are wrong: build it with frame pointers",
 	[OP_END_UNMAPPED] = "generated code needs frame pointers (java: -XX:+PreserveFramePointer)",

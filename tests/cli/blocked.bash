@@ -6,11 +6,13 @@ total_of() {
 	opreport --format=folded "$@" | awk '{ n += $NF } END { print n + 0 }'
 }
 
-# The program's own timing is the truth, since a busy machine oversleeps.
+# The program's own timing is the truth, since a busy machine oversleeps. Work that an emulator is
+# held up in goes unsampled, so a guest asks for less of it.
+# check_sleeps WORK_MICROSECONDS [OPTION...]
 check_sleeps() {
 	local wall short long
 
-	operf --off-cpu "$@" ./waits sleep 10 >took
+	operf --off-cpu "${@:2}" ./waits sleep 25 "$1" >took
 	read -r wall short long <took
 	assert_near "$(share_of '^waits;_start;.*;main;nap_long;nap;.*;\[sleep\]$' event:OFF_CPU --focus=nap_)" \
 		$((100 * long / (short + long))) 3

@@ -11,7 +11,7 @@ setup() {
 }
 
 @test "sleeps of 1:3 show as 1:3, and with CPU time make up the wall time" {
-	check_sleeps
+	check_sleeps 8000
 	assert_near "$(share_of ';nap_long;' event:OFF_CPU --focus=nap_)" 75 5
 }
 

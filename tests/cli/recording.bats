@@ -137,16 +137,16 @@ has_samples() {
 
 @test "retention drops the oldest segments, and never from a saved session" {
 	compile split
-	use_session --segment-time=1s --commit-interval=100ms --max-size=64K --start
+	use_session --segment-time=1s --commit-interval=100ms --max-size=256K --start
 	./split 200
 	opcontrol --save=kept
 	before=$(find session/samples/kept -type f -exec cat {} + | cksum)
 	background ./split 100000
-	# Each takes a block of the disk for every file, so eight are well over the limit.
-	wait_for compgen -G 'session/samples/current/00000008-*'
+	# Each takes a block of the disk for every file, so sixteen are well over the limit.
+	wait_for compgen -G 'session/samples/current/00000016-*'
 	opcontrol --shutdown
 	run ! compgen -G 'session/samples/current/00000001-*'
-	assert_between "$(du -sb session/samples/current | cut -f1)" 1 65536
+	assert_between "$(du -ck session/samples/current/* | tail -n 1 | cut -f1)" 1 256
 	assert_at_least "$(stat_of samples --session-dir=session)" 1
 	assert_equal "$(find session/samples/kept -type f -exec cat {} + | cksum)" "$before"
 }

@@ -37,18 +37,19 @@ check_budget() {
 	./split 4000
 	opcontrol --shutdown
 	assert_at_least "$(stat_of rate_changes)" 1
-	assert_between "$(stat_of samples comm:split)" 1 3000
-	assert_near "$(total_of comm:split)" 4000 1000
+	assert_between "$(stat_of samples comm:split)" 1 1600
+	# The guest counts the time that its host held it up for, in which there are no ticks.
+	assert_between "$(total_of comm:split)" 2400 5000
 }
 
 @test "module: blocked time has its stacks, and true totals" {
 	use_source module
-	check_sleeps --frequency=250
-check_rapid_switches 10000 --frequency=250
+	check_sleeps 3000 --frequency=250
+	check_rapid_switches 10000 --frequency=250
 }
 
 @test "perf: blocked time has its stacks, and true totals" {
-	check_sleeps --frequency=250
+	check_sleeps 3000 --frequency=250
 }
 
 @test "module: a full disk costs only what came meanwhile, and that is counted" {

@@ -6,11 +6,17 @@
 load helpers
 load work
 
+# An entry calls one function, so any other after it means that a frame is missing. That function
+# may end in a jump to the way out.
+called_by() {
+	grep -oP "$1"'_\[k\];\K[^; ]+' folded | grep -vE '^(irqentry|syscall)_exit' | sort -u
+}
+
 check_shares_and_stacks() {
 	# Under emulation, the daemon can be kept waiting for a second or two.
 	opcontrol --frequency=250 --buffer-size=1048576 --start
 	assert_contains "$(opcontrol --status)" "$1"
-	"$WORK" shares 3000 &
+	"$OPROF_BUILD/programs/split" 6000 >/dev/null &
 	for program in "$WORK" "$WORK32"; do
 		"$program" calls 600 "calls${program##*work}"
 		"$program" faults 600 "faults${program##*work}"
@@ -21,18 +27,17 @@ check_shares_and_stacks() {
 	sleep 0.3
 	finish
 	assert_equal "$(figure source) $(figure lost)" "$1 0"
-	assert_near "$(percent_in folded '^shares;.*;fifty' '^shares;')" 50 5
-	assert_near "$(percent_in folded '^shares;.*;thirty' '^shares;')" 30 5
-	assert_near "$(percent_in folded '^shares;.*;twenty' '^shares;')" 20 5
-	assert_at_least "$(percent_in folded '^(shares|calls|faults);[^[]' '^(shares|calls|faults);')" 99
+	assert_near "$(percent_in folded '^split;.*;half' '^split;.*;work;')" 50 5
+	assert_near "$(percent_in folded '^split;.*;three_tenths' '^split;.*;work;')" 30 5
+	assert_near "$(percent_in folded '^split;.*;fifth' '^split;.*;work;')" 20 5
+	assert_at_least "$(percent_in folded '^(split|calls|faults);[^[]' '^(split|calls|faults);')" 99
 	assert_at_least "$(percent_in folded '^[a-z]+32;[^[]' '^[a-z]+32;')" 99
 	for bits in '' 32; do
 		assert_at_least "$(count_in folded "^calls$bits;_start;.*;main;repeat;calls;getppid;.*_\[k\]$")" 10
 		assert_at_least "$(count_in folded "^faults$bits;_start;.*;main;repeat;faults;asm_exc_page_fault_")" 10
 	done
-	# Each of these entries calls one function, so any other after it means that a frame is missing.
-	assert_equal "$(grep -oP 'entry_SYSCALL_64_after_hwframe_\[k\];\K[^; ]+' folded | sort -u)" 'do_syscall_64_[k]'
-	assert_equal "$(grep -oP 'asm_exc_page_fault_\[k\];\K[^; ]+' folded | sort -u)" 'exc_page_fault_[k]'
+	assert_equal "$(called_by entry_SYSCALL_64_after_hwframe)" 'do_syscall_64_[k]'
+	assert_equal "$(called_by asm_exc_page_fault)" 'exc_page_fault_[k]'
 	assert_at_least "$(count_in folded '^swapper.*idle.*_\[k\]$')" 10
 }
 

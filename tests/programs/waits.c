@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * waits sleep ROUNDS: sleeps 1:3 under nap_short() and nap_long(), and works a little.
+ * waits sleep ROUNDS MICROSECONDS: sleeps 1:3 under nap_short() and nap_long(), and works that long.
  * waits pipe ROUNDS: a child answers each byte at once under ask_quick(), and slowly under ask_slow().
  *
  * Prints the microseconds that it took, and those that it spent under each of the two.
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 {
 	int64_t start = now_ns();
 
-	if (argc != 3 || pipe(to_child) || pipe(to_parent))
+	if (argc < 3 || pipe(to_child) || pipe(to_parent))
 		return 2;
 
 	int piping = !strcmp(argv[1], "pipe");
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 			ask_slow();
 		} else {
 			nap_short();
-			spin(8000000);
+			spin(argc > 3 ? 1000 * strtol(argv[3], NULL, 10) : 0);
 			nap_long();
 		}
 	}
