@@ -5,6 +5,8 @@ import re
 import subprocess
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from harness import Bench, Command, ratio, spread
@@ -20,17 +22,23 @@ RECORDERS: dict[str, Command] = {
 }
 
 
+def of_threads(pid: int, name: str) -> Iterator[list[str]]:
+    """The words of that file of each thread. The daemon has some that last only a moment."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            yield (task / name).read_text().split()
+
+
 def family(pid: int) -> list[int]:
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                for child in (task / "children").read_text().split()]
+    children = [int(child) for words in of_threads(pid, "children") for child in words]
     return [pid, *(member for child in children for member in family(child))]
 
 
 def recorder_ns(pid: int) -> int:
     """Of every thread of the recorder, and of none of the program."""
-    return sum(int((task / "schedstat").read_text().split()[0]) for member in family(pid)
+    return sum(int(words[0]) for member in family(pid)
                if Path(f"/proc/{member}/comm").read_text() != "stolen\n"
-               for task in Path(f"/proc/{member}/task").iterdir())
+               for words in of_threads(member, "schedstat"))
 
 
 def measure(bench: Bench, recorder: Command) -> tuple[float, float]:
