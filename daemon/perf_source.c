@@ -51,6 +51,8 @@ static void check_cpus(struct perf_source *perf, uint64_t now)
 		/* It may have come up just after the last check, and its notes went unwritten. */
 		perf->news.n[OP_STAT_CPU_GAP_NS] += perf->events.on ? now - perf->cpus_checked : 0;
 		perf->news.n[OP_STAT_NOTES_LOST]++;
+		/* Told behind the forks so far, whose children may have gone on there. */
+		perf->lanes[0].parsed.record.time = op_clock_ns(CLOCK_MONOTONIC);
 	}
 	perf->cpus_checked = now;
 }

@@ -49,10 +49,10 @@ static bool has_grown(const struct op_result *result, size_t column, uint64_t be
 static void mention_totals(const struct op_result *result, double limit)
 {
 	for (size_t i = 0; i < result->columns.n; i++) {
-		const struct op_column *old = &result->old->columns.v[i],
-				       *new = &result->columns.v[i];
-		double from = (double)old->total * sample_cost(old);
-		double to = (double)new->total *sample_cost(new);
+		const struct op_column *old = &result->old->columns.v[i];
+		const struct op_column *new = &result->columns.v[i];
+		double from = sample_cost(old) * (double)old->total;
+		double to = sample_cost(new) * (double)new->total;
 
 		if (old->total && 100 * (to - from) > limit * from &&
 		    has_grown(result, i, old->total, new->total))

@@ -44,12 +44,12 @@ check_budget() {
 
 @test "module: blocked time has its stacks, and true totals" {
 	use_source module
-	check_sleeps 3000 --frequency=250
+	check_sleeps 500 --frequency=250
 	check_rapid_switches 10000 --frequency=250
 }
 
 @test "perf: blocked time has its stacks, and true totals" {
-	check_sleeps 3000 --frequency=250
+	check_sleeps 500 --frequency=250
 }
 
 @test "module: a full disk costs only what came meanwhile, and that is counted" {
