@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "libop/base/file.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/code/wrap.h"

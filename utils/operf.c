@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
-#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/control/golang.h"
 #include "libop/control/launch.h"
@@ -141,8 +140,8 @@ static struct op_error *record(struct operf *o, struct op_target *target)
 	if (o->command) {
 		s->pid = (uint32_t)target->pid;
 		s->on_exec = true;
-		s->program = op_find_program(*o->command);
-		s->go_stacks |= s->program && op_is_go_file(s->program);
+		s->program = op_take(target->program);
+		s->go_stacks |= op_is_go_file(s->program);
 	}
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &link, &daemon));
 

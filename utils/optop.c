@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
-#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/control/golang.h"
 #include "libop/control/keys.h"
@@ -121,8 +120,8 @@ static struct op_error *start_daemon(struct command *c)
 	if (c->argv) {
 		s->pid = (uint32_t)top->target.pid;
 		s->on_exec = true;
-		s->program = op_find_program(*c->argv);
-		s->go_stacks = s->program && op_is_go_file(s->program);
+		s->program = op_take(top->target.program);
+		s->go_stacks = op_is_go_file(s->program);
 	} else if (s->pid) {
 		top->process = pidfd_open((pid_t)s->pid, 0);
 	}

@@ -67,13 +67,13 @@ static void warn_if_privileged(const char *program)
 
 static struct op_error *fork_command(struct op_target *t)
 {
-	op_auto_free char *program = op_find_program(t->argv[0]);
 	int pair[2];
 
 	/* Learnt now, before a mistyped name costs the previous session. */
-	if (!program)
+	t->program = op_find_program(t->argv[0]);
+	if (!t->program)
 		return cannot_run(t, errno);
-	warn_if_privileged(program);
+	warn_if_privileged(t->program);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket");
 
@@ -201,6 +201,7 @@ int op_target_finish(struct op_target *t, struct op_error *err)
 			waitpid(t->pid, NULL, 0);
 	}
 	op_closep(&t->signals);
+	free(op_take(t->program));
 	/* A shell ends its loop only for a child that Ctrl-C killed. */
 	if (t->keyboard_interrupt && t->status == SIGNALLED + SIGINT) {
 		sigset_t set;

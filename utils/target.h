@@ -12,6 +12,7 @@
 
 struct op_target {
 	const char **argv; /* NULL unless a command is run */
+	char *program; /* the command's file; the caller may take it */
 	pid_t pid; /* the command's */
 	int gate; /* to the command, until it has been let go */
 	int signals;
