@@ -79,10 +79,8 @@ enum op_counter_field {
 };
 
 #define OP_N_COUNTERS 8
-#define OP_TIMER_COUNTER                                                                  \
-	{                                                                                 \
-		[OP_COUNTER_USE_RATE] = 1, [OP_COUNTER_KERNEL] = 1, [OP_COUNTER_USER] = 1 \
-	}
+#define OP_TIMER_COUNTER \
+	{ [OP_COUNTER_USE_RATE] = 1, [OP_COUNTER_KERNEL] = 1, [OP_COUNTER_USER] = 1 }
 
 /*
  * N/event. Numbers from 1 to 0xfff select the processor's own events, with N/unit_mask, and with
