@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What the scripts share: where things are, and the three ways to build.
+# What the scripts share: where things are, and the ways to build.
 
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
@@ -40,6 +40,11 @@ build_sanitized() {
 	configure_in "$build-san" CC=clang CFLAGS="$sanitize" && make_in "$build-san" "$@"
 }
 
+build_for_races() {
+	configure_in "$build-tsan" CC=clang CFLAGS='-O1 -g -fsanitize=thread' &&
+		make_in "$build-tsan" "$@"
+}
+
 build_for_fuzzing() {
 	configure_in "$build-fuzz" CC=clang CFLAGS="$sanitize -fsanitize=fuzzer-no-link" &&
 		make_in "$build-fuzz" "$@"
@@ -57,8 +62,7 @@ link_fuzzer() {
 	# shellcheck disable=SC2016 # for make to expand
 	{
 		read -ra flags < <(make_value "$1" '$(COMPILE) -Wno-missing-prototypes -Werror')
-		read -ra libraries < <(make_value "$1" \
-			'$(AM_LDFLAGS) $(UNIT_LIBS) $(OPCODES_LIBS) $(BFD_LIBS)')
+		read -ra libraries < <(make_value "$1" '$(AM_LDFLAGS) $(UNIT_LIBS)')
 	}
 	mkdir -p "$1/fuzz"
 	quietly env -C "$1" "${flags[@]}" -fsanitize=fuzzer -o "fuzz/$2" "$top/tests/fuzz/$2.c" \
