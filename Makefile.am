@@ -14,61 +14,58 @@ UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
 noinst_LIBRARIES = libop.a libdaemon.a libutils.a
 libop_a_SOURCES = \
+	libop/arch/code_window.c libop/arch/code_window.h libop/arch/insn.h libop/arch/regs.h \
+	libop/arch/rule.h libop/arch/unwind.h \
+	libop/arch/x86/abi.c libop/arch/x86/decode.c libop/arch/x86/decode.h \
+	libop/arch/x86/follow.c libop/arch/x86/insn.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cleanup.h libop/base/clock.h \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
-	libop/base/program.c libop/base/program.h \
-	libop/base/reader.c libop/base/reader.h libop/base/strings.c libop/base/strings.h \
-	libop/base/table.c libop/base/table.h libop/base/text.c libop/base/text.h libop/base/vec.c \
-	libop/base/vec.h \
-	libop/code/code.c libop/code/code.h libop/code/decode.c libop/code/decode.h \
-	libop/code/kcore.c libop/code/kcore.h libop/code/labels.c libop/code/labels.h \
-	libop/code/listing.c libop/code/listing.h libop/code/saved.c libop/code/saved.h \
-	libop/code/source.c libop/code/source.h libop/code/wrap.c libop/code/wrap.h \
-	libop/control/daemonrc.c libop/control/daemonrc.h libop/control/golang.c \
-	libop/control/golang.h libop/control/key_table.c libop/control/keys.c libop/control/keys.h \
-	libop/control/launch.c libop/control/launch.h libop/control/packet.c \
-	libop/control/packet.h libop/control/paths.c libop/control/paths.h \
-	libop/control/protocol.h libop/control/session.c libop/control/session.h \
-	libop/control/settings.c libop/control/settings.h libop/control/settle.c \
-	libop/control/settle.h libop/control/steer.c libop/control/steer.h libop/control/stored.c \
-	libop/control/stored.h libop/control/trust.c libop/control/trust.h libop/control/units.c \
-	libop/control/units.h \
+	libop/base/program.c libop/base/program.h libop/base/reader.c libop/base/reader.h \
+	libop/base/strings.c libop/base/strings.h libop/base/table.c libop/base/table.h \
+	libop/base/text.c libop/base/text.h libop/base/thread.h libop/base/units.c \
+	libop/base/units.h libop/base/vec.c libop/base/vec.h \
+	libop/control/client.c libop/control/client.h libop/control/launch.c \
+	libop/control/launch.h libop/control/packet.c libop/control/packet.h \
+	libop/control/protocol.h libop/control/session_dir.c libop/control/session_dir.h \
+	libop/debuginfo/binary.c libop/debuginfo/binary.h libop/debuginfo/debuginfod.c \
+	libop/debuginfo/debuginfod.h libop/debuginfo/find.c libop/debuginfo/find.h \
+	libop/disasm/code.c libop/disasm/code.h libop/disasm/decode.c libop/disasm/decode.h \
+	libop/disasm/elf_wrapper.c libop/disasm/elf_wrapper.h libop/disasm/labels.c \
+	libop/disasm/labels.h libop/disasm/listing.c libop/disasm/listing.h libop/disasm/saved.c \
+	libop/disasm/saved.h libop/disasm/source.c libop/disasm/source.h \
 	libop/driver/config.c libop/driver/config.h libop/driver/driver.c libop/driver/driver.h \
+	libop/elf/debug_paths.c libop/elf/debug_paths.h libop/elf/decompress.c \
+	libop/elf/decompress.h libop/elf/demangle.c libop/elf/demangle.h libop/elf/dwarf_file.c \
+	libop/elf/dwarf_file.h libop/elf/eh_frame.c libop/elf/eh_frame.h libop/elf/elf.c \
+	libop/elf/elf.h libop/elf/extent.c libop/elf/extent.h libop/elf/lines.c libop/elf/lines.h \
+	libop/elf/names.c libop/elf/names.h libop/elf/pclntab.c libop/elf/pclntab.h \
+	libop/elf/plt.c libop/elf/symbols.c libop/elf/symbols.h libop/elf/symtab.c \
+	libop/elf/symtab.h \
 	libop/event/catalog.c libop/event/catalog.h libop/event/counter.c libop/event/counter.h \
 	libop/event/cpu.c libop/event/cpu.h libop/event/event.h libop/event/model.c \
-	libop/event/model.h libop/event/resolve.c libop/event/resolve.h libop/event/spec.c \
-	libop/event/spec.h \
-	libop/image/base.c libop/image/base.h libop/image/binary.c libop/image/binary.h \
-	libop/image/demangle.c libop/image/demangle.h libop/image/dwarf_file.c \
-	libop/image/dwarf_file.h libop/image/elf.c libop/image/elf.h libop/image/extent.c \
-	libop/image/extent.h libop/image/fde.c libop/image/fde.h libop/image/fetch.c \
-	libop/image/fetch.h libop/image/found.c libop/image/found.h libop/image/generated.c \
-	libop/image/generated.h libop/image/guard.c libop/image/guard.h libop/image/ident.h \
-	libop/image/image.c libop/image/image.h libop/image/inflate.c libop/image/inflate.h \
-	libop/image/jit.c libop/image/jit.h libop/image/jitcode.c libop/image/jitcode.h \
-	libop/image/jitfile.c libop/image/jitfile.h libop/image/kallsyms.c libop/image/kallsyms.h \
-	libop/image/kernel.c libop/image/kernel.h libop/image/kimage.c libop/image/kimage.h \
-	libop/image/lines.c libop/image/lines.h libop/image/lookup.c libop/image/mapped.c \
-	libop/image/mapped.h libop/image/modules.c libop/image/modules.h libop/image/names.c \
-	libop/image/names.h libop/image/paths.c libop/image/paths.h libop/image/pclntab.c \
-	libop/image/pclntab.h libop/image/reach.c libop/image/reach.h libop/image/stubs.c \
-	libop/image/symbols.c libop/image/symbols.h libop/image/symtab.c libop/image/symtab.h \
-	libop/image/task.c libop/image/task.h libop/image/thread.h libop/image/vdso.c \
-	libop/image/vdso.h \
+	libop/event/model.h libop/event/spec.c libop/event/spec.h \
+	libop/image/anonymous.c libop/image/anonymous.h libop/image/cache.c libop/image/image.c \
+	libop/image/image.h libop/image/mapped.c libop/image/mapped.h libop/image/open_mapping.c \
+	libop/image/open_mapping.h libop/image/ops.h libop/image/safe_open.c \
+	libop/image/safe_open.h libop/image/symbol_cache.c libop/image/vdso.c libop/image/vdso.h \
+	libop/jit/files.c libop/jit/files.h libop/jit/functions.c libop/jit/functions.h \
+	libop/jit/process.c libop/jit/process.h \
+	libop/kernel/bpf.c libop/kernel/bpf.h libop/kernel/image.c libop/kernel/image.h \
+	libop/kernel/kallsyms.c libop/kernel/kallsyms.h libop/kernel/kcore.c libop/kernel/kcore.h \
+	libop/kernel/kernel.c libop/kernel/kernel.h libop/kernel/modules.c libop/kernel/modules.h \
 	libop/legacy/file.c libop/legacy/file.h libop/legacy/machine.c libop/legacy/machine.h \
 	libop/legacy/name.c libop/legacy/session.c libop/legacy/session.h libop/legacy/symbols.c \
 	libop/legacy/symbols.h libop/legacy/tree.c libop/legacy/tree.h \
 	libop/probe/body.c libop/probe/body.h libop/probe/bundle.c libop/probe/bundle.h \
 	libop/probe/exits.c libop/probe/exits.h libop/probe/file.c libop/probe/file.h \
-	libop/probe/insn.h libop/probe/kernel.c libop/probe/kernel.h libop/probe/ldcache.c \
-	libop/probe/ldcache.h libop/probe/loader.c libop/probe/loader.h libop/probe/match.c \
-	libop/probe/match.h libop/probe/resolve.c libop/probe/search.c libop/probe/search.h \
-	libop/probe/set.c libop/probe/set.h libop/probe/spec.c libop/probe/spec.h \
-	libop/probe/symbols.c libop/probe/symbols.h libop/probe/tag.h libop/probe/tracefs.c \
-	libop/probe/tracefs.h \
-	libop/probe/x86/insn.c \
-	libop/profile/origin.h libop/profile/profile.c libop/profile/profile.h \
+	libop/probe/kernel.c libop/probe/kernel.h libop/probe/ldcache.c libop/probe/ldcache.h \
+	libop/probe/loader.c libop/probe/loader.h libop/probe/match.c libop/probe/match.h \
+	libop/probe/resolve.c libop/probe/search.c libop/probe/search.h libop/probe/set.c \
+	libop/probe/set.h libop/probe/spec.c libop/probe/spec.h libop/probe/symbols.c \
+	libop/probe/symbols.h libop/probe/tracefs.c libop/probe/tracefs.h \
+	libop/profile/ident.h libop/profile/origin.h libop/profile/probe_tag.h \
+	libop/profile/profile.c libop/profile/profile.h libop/profile/stack_end.h \
 	libop/profile/stats.h \
 	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
 	libop/query/columns.h libop/query/compare.c libop/query/compare.h libop/query/entries.c \
@@ -78,6 +75,13 @@ libop_a_SOURCES = \
 	libop/query/sessions.c libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h \
 	libop/query/steps.h libop/query/symbols.c libop/query/symbols.h libop/query/tally.h \
 	libop/query/when.c libop/query/when.h libop/query/words.c \
+	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
+	libop/settings/events.h libop/settings/golang.c libop/settings/golang.h \
+	libop/settings/key_table.c libop/settings/keys.c libop/settings/keys.h \
+	libop/settings/paths.c libop/settings/paths.h libop/settings/settings.c \
+	libop/settings/settings.h libop/settings/stored.c libop/settings/stored.h \
+	libop/settings/trust.c libop/settings/trust.h libop/settings/validate.c \
+	libop/settings/validate.h \
 	libop/store/block.c libop/store/block.h libop/store/commit.c libop/store/commit.h \
 	libop/store/disk.c libop/store/disk.h libop/store/fields.c libop/store/fields.h \
 	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/log.c \
@@ -85,14 +89,11 @@ libop_a_SOURCES = \
 	libop/store/retain.h libop/store/samples.c libop/store/samples.h libop/store/segment.c \
 	libop/store/segment.h libop/store/tree.c libop/store/tree.h libop/store/write.c \
 	libop/store/write.h \
-	libop/unwind/arch.h libop/unwind/cache.c libop/unwind/cache.h libop/unwind/cfi.c \
-	libop/unwind/cfi.h libop/unwind/code.c libop/unwind/code.h libop/unwind/end.h \
-	libop/unwind/go.c libop/unwind/go.h libop/unwind/lookup.c libop/unwind/lookup.h \
-	libop/unwind/memory.c libop/unwind/memory.h libop/unwind/program.c libop/unwind/program.h \
-	libop/unwind/regs.h libop/unwind/rule.h libop/unwind/space.c libop/unwind/space.h \
+	libop/unwind/address_space.c libop/unwind/address_space.h libop/unwind/cache.c \
+	libop/unwind/cache.h libop/unwind/cfi.c libop/unwind/cfi.h libop/unwind/expression.c \
+	libop/unwind/expression.h libop/unwind/go.c libop/unwind/go.h libop/unwind/memory.c \
+	libop/unwind/memory.h libop/unwind/rule_finder.c libop/unwind/rule_finder.h \
 	libop/unwind/unwind.c libop/unwind/unwind.h \
-	libop/unwind/x86/abi.c libop/unwind/x86/decode.c libop/unwind/x86/decode.h \
-	libop/unwind/x86/follow.c \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \

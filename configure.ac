@@ -1,6 +1,6 @@
 dnl SPDX-License-Identifier: GPL-2.0-or-later
 AC_INIT([oprof], [2.0.0])
-AC_CONFIG_SRCDIR([daemon/source.h])
+AC_CONFIG_SRCDIR([module/uapi.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])

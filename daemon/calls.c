@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "libop/base/hash.h"
-#include "libop/probe/tag.h"
+#include "libop/profile/probe_tag.h"
 #include "libop/unwind/memory.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "daemon/cgroups.h"
 #include "daemon/queue.h"
 #include "daemon/sites.h"
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 
 enum {
 	OP_TRAILS = 64

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "libop/control/session.h"
+#include "libop/control/session_dir.h"
 
 struct op_daemon_log {
 	pthread_mutex_t lock;

@@ -3,8 +3,8 @@
 #include "daemon/daemon.h"
 #include "daemon/options.h"
 #include "daemon/process.h"
-#include "libop/control/golang.h"
 #include "libop/control/packet.h"
+#include "libop/settings/golang.h"
 #include "utils/cli.h"
 
 static int serve(const struct op_settings *settings, int ready)

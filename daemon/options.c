@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "libop/base/text.h"
-#include "libop/control/settle.h"
+#include "libop/settings/validate.h"
 #include "utils/cli.h"
 
 /* An option of the table of keys has the value of its key, plus one. */

@@ -2,7 +2,7 @@
 #ifndef OP_DAEMON_OPTIONS_H
 #define OP_DAEMON_OPTIONS_H
 
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 
 /**
  * op_daemon_options() - read oprofiled's command line

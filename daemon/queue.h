@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 #include "daemon/hit.h"
-#include "libop/image/kernel.h"
+#include "libop/kernel/kernel.h"
 #include "libop/profile/stats.h"
 
 /* What to do once a batch has been counted. */

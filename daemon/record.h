@@ -3,7 +3,7 @@
 #ifndef OP_DAEMON_RECORD_H
 #define OP_DAEMON_RECORD_H
 
-#include "libop/image/kernel.h"
+#include "libop/kernel/kernel.h"
 #include "libop/profile/stats.h"
 #include "libop/unwind/unwind.h"
 

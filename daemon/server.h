@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "libop/control/session.h"
+#include "libop/control/session_dir.h"
 
 enum {
 	OP_CLIENTS_MAX = 32,

@@ -8,7 +8,7 @@
 #define OP_DAEMON_SOURCE_H
 
 #include "daemon/record.h"
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 
 struct op_probe_set;
 struct op_source;

@@ -6,7 +6,7 @@
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 #include "libop/driver/driver.h"
-#include "libop/event/resolve.h"
+#include "libop/settings/events.h"
 
 static void warn(void *data, const struct op_error *warning)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/traps.h"
 
-#include "libop/probe/insn.h"
+#include "libop/arch/insn.h"
 
 enum {
 	SLOTS_SIZE = 4096,

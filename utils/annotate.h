@@ -3,8 +3,8 @@
 #ifndef OP_UTILS_ANNOTATE_H
 #define OP_UTILS_ANNOTATE_H
 
-#include "libop/code/listing.h"
-#include "libop/code/source.h"
+#include "libop/disasm/listing.h"
+#include "libop/disasm/source.h"
 #include "utils/page.h"
 #include "utils/query_args.h"
 

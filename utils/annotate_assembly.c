@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "libop/base/text.h"
-#include "libop/code/decode.h"
+#include "libop/disasm/decode.h"
 #include "utils/annotate.h"
 
 enum {

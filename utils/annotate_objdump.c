@@ -6,7 +6,7 @@
 
 #include "libop/base/program.h"
 #include "libop/base/text.h"
-#include "libop/code/wrap.h"
+#include "libop/disasm/elf_wrapper.h"
 #include "utils/annotate.h"
 
 /* Code that is in no file reaches objdump as OP_PASSED_FD. */

@@ -6,9 +6,9 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/code/listing.h"
-#include "libop/code/saved.h"
-#include "libop/control/paths.h"
+#include "libop/disasm/listing.h"
+#include "libop/disasm/saved.h"
+#include "libop/settings/paths.h"
 #include "utils/archive.h"
 
 #define CHUNK (64 << 20)

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "libop/base/text.h"
-#include "libop/code/listing.h"
-#include "libop/code/source.h"
+#include "libop/disasm/listing.h"
+#include "libop/disasm/source.h"
 #include "utils/json.h"
 #include "utils/page.h"
 

@@ -4,13 +4,13 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/control/client.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
-#include "libop/control/paths.h"
 #include "libop/control/protocol.h"
-#include "libop/control/steer.h"
 #include "libop/driver/driver.h"
-#include "libop/event/resolve.h"
+#include "libop/settings/events.h"
+#include "libop/settings/paths.h"
 
 static struct op_error *do_setup(struct op_control *c, struct op_steer *steer)
 {

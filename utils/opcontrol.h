@@ -3,7 +3,7 @@
 #ifndef OP_UTILS_OPCONTROL_H
 #define OP_UTILS_OPCONTROL_H
 
-#include "libop/control/stored.h"
+#include "libop/settings/stored.h"
 #include "utils/record_args.h"
 
 enum op_action {

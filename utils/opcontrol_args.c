@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "libop/control/session.h"
+#include "libop/control/session_dir.h"
 #include "utils/opcontrol.h"
 
 enum {

@@ -3,10 +3,10 @@
 
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
-#include "libop/control/settle.h"
 #include "libop/driver/driver.h"
 #include "libop/event/catalog.h"
-#include "libop/event/resolve.h"
+#include "libop/settings/events.h"
+#include "libop/settings/validate.h"
 #include "utils/opcontrol.h"
 
 struct op_error *op_control_load(struct op_control *c)

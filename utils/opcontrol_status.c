@@ -5,7 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
-#include "libop/control/session.h"
+#include "libop/control/session_dir.h"
 #include "libop/driver/driver.h"
 #include "utils/opcontrol.h"
 

@@ -7,12 +7,12 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/control/golang.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
-#include "libop/control/paths.h"
 #include "libop/control/protocol.h"
-#include "libop/control/settle.h"
+#include "libop/settings/golang.h"
+#include "libop/settings/paths.h"
+#include "libop/settings/validate.h"
 #include "utils/record_args.h"
 #include "utils/target.h"
 

@@ -6,11 +6,11 @@
 #include <linux/perf_event.h>
 
 #include "libop/base/text.h"
-#include "libop/control/keys.h"
-#include "libop/control/units.h"
+#include "libop/base/units.h"
 #include "libop/event/cpu.h"
 #include "libop/event/model.h"
-#include "libop/event/resolve.h"
+#include "libop/settings/events.h"
+#include "libop/settings/keys.h"
 #include "module/uapi.h"
 #include "utils/cli.h"
 

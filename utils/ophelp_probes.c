@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ophelp --probes: what a probe would match. */
 #include "libop/base/text.h"
-#include "libop/control/settle.h"
 #include "libop/probe/set.h"
 #include "libop/probe/spec.h"
+#include "libop/settings/validate.h"
 #include "utils/cli.h"
 #include "utils/ophelp.h"
 #include "utils/output.h"

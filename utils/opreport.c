@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport: picks a view from the options, runs the query that it needs, and lets it write. */
-#include "libop/control/units.h"
+#include "libop/base/units.h"
 #include "libop/query/compare.h"
 #include "utils/report.h"
 

@@ -3,8 +3,8 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/control/daemonrc.h"
-#include "libop/control/units.h"
+#include "libop/base/units.h"
+#include "libop/settings/daemonrc.h"
 
 enum {
 	SET = OP_RECORD_OPTION, /* plus a key */

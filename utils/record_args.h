@@ -3,7 +3,7 @@
 #ifndef OP_UTILS_RECORD_ARGS_H
 #define OP_UTILS_RECORD_ARGS_H
 
-#include "libop/control/keys.h"
+#include "libop/settings/keys.h"
 #include "utils/cli.h"
 
 /* A command's own options have values below this. */

@@ -5,7 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libop/probe/spec.h"
-#include "libop/probe/tag.h"
+#include "libop/profile/probe_tag.h"
 #include "utils/layout.h"
 #include "utils/output.h"
 #include "utils/report.h"

@@ -7,9 +7,9 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
-#include "libop/control/units.h"
 #include "utils/layout.h"
 #include "utils/output.h"
 

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "libop/base/text.h"
-#include "libop/control/keys.h"
 #include "libop/control/packet.h"
+#include "libop/settings/keys.h"
 
 #define DAEMON "oprofiled"
 

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 
 /* The path of a command that is installed beside this one, to free(); else just @name. */
 char *op_sibling_command(const char *name);

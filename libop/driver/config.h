@@ -4,7 +4,7 @@
 #define OP_DRIVER_CONFIG_H
 
 #include "libop/base/error.h"
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 #include "module/uapi.h"
 
 #define OP_SYSCTL_PATH "/proc/sys/" OP_SYSCTL_DIR

@@ -4,7 +4,7 @@
 #define OP_DRIVER_DRIVER_H
 
 #include "libop/base/error.h"
-#include "libop/control/settings.h"
+#include "libop/settings/settings.h"
 
 bool op_driver_loaded(void);
 /* Loaded, and of this program's version. Fails with ENODEV or EPROTO. */

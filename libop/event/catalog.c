@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "libop/base/text.h"
-#include "libop/control/units.h"
+#include "libop/base/units.h"
 #include "libop/event/cpu.h"
 #include "libop/event/model.h"
 #include "module/uapi.h"

@@ -1,271 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Finds the image of a mapping: a file seen lately, a new one, or a vDSO. */
-#include <limits.h>
-#include <sys/resource.h>
-#include <sys/sysmacros.h>
+#include "libop/image/ops.h"
+
+#include <pthread.h>
+#include <string.h>
 #include <xxhash.h>
 
-#include "libop/base/clock.h"
-#include "libop/base/hash.h"
-#include "libop/base/text.h"
-#include "libop/base/vec.h"
-#include "libop/image/jit.h"
-#include "libop/image/mapped.h"
-#include "libop/image/reach.h"
-#include "libop/image/vdso.h"
+#include "libop/base/file.h"
 
-#define DELETED " (deleted)"
+static char boot_id[37];
 
-enum {
-	DESCRIPTORS_MAX = 4096,
-	REST_AFTER_S = 5,
-	FORGET_AFTER_S = 600,
-	IDLE_MAX = 512,
-};
-
-struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
+static void read_boot_id(void)
 {
-	op_auto_free struct op_images *images = calloc(1, sizeof(*images));
-	struct rlimit limit = { 0 };
+	op_auto_close int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 
-	if (!images)
-		return op_error_nomem();
-	if (notices)
-		images->notices = *notices;
-	getrlimit(RLIMIT_NOFILE, &limit);
-	images->open_max = op_min(limit.rlim_cur / 2, (rlim_t)DESCRIPTORS_MAX);
-	images->next_sweep = IDLE_MAX;
-	pthread_mutex_init(&images->lock, NULL);
-	TAILQ_INIT(&images->open);
-	TAILQ_INIT(&images->lookups);
-	OP_TRY(op_jits_create(&images->notices, images->open_max / 8, &images->jits));
-	*out = op_take(images);
-	return NULL;
+	if (fd < 0 || read(fd, boot_id, sizeof(boot_id) - 1) < 0)
+		boot_id[0] = '\0';
 }
 
-void op_images_destroy(struct op_images *images)
+const char *op_boot_id(void)
 {
-	if (!images)
-		return;
-	op_map_each(slot, &images->cache)
-		op_image_put(slot->value);
-	op_map_deinit(&images->cache);
-	op_image_put(images->vdso[0]);
-	op_image_put(images->vdso[1]);
-	op_jits_destroy(images->jits);
-	op_buffer_deinit(&images->name);
-	pthread_mutex_destroy(&images->lock);
-	free(images);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_boot_id);
+	return boot_id;
 }
 
-static int by_idle_since(const void *a, const void *b)
+void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum op_image_kind kind,
+		   const char *path)
 {
-	const struct op_mapped *const *x = a, *const *y = b;
+	static atomic_uint last_serial;
 
-	return op_cmp((*x)->idle_since, (*y)->idle_since);
+	image->ops = ops;
+	atomic_init(&image->references, 1);
+	image->serial = atomic_fetch_add(&last_serial, 1) + 1;
+	image->identified = false;
+	image->ident = (struct op_ident){ .kind = kind, .path = path };
 }
 
-void op_images_trim(struct op_images *images)
+void op_image_set_instance_id(struct op_image *image, const void *key, size_t size)
 {
-	op_auto_vec OP_VEC(struct op_mapped *) idle = { 0 };
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	const char *boot = op_boot_id();
+	XXH64_canonical_t hash;
 
-	op_map_each(slot, &images->cache) {
-		struct op_mapped *mapped = slot->value;
-
-		/* Only this thread can give out a reference to what nobody else holds. */
-		if (mapped->image.references > 1)
-			continue;
-		if (!mapped->idle_since)
-			mapped->idle_since = now;
-		op_failed(op_vec_push(&idle, mapped));
-	}
-	op_vec_sort(&idle, by_idle_since);
-	for (size_t i = 0; i < idle.n; i++) {
-		uint64_t idle_s = (now - idle.v[i]->idle_since) / OP_NS_PER_S;
-
-		if (idle.n - i <= IDLE_MAX && idle_s < FORGET_AFTER_S &&
-		    (idle_s < REST_AFTER_S || op_mapped_rest(idle.v[i])))
-			continue;
-		op_map_remove(&images->cache, idle.v[i]->key);
-		op_image_put(&idle.v[i]->image);
-	}
-	images->next_sweep = images->cache.n + op_max((size_t)IDLE_MAX, images->cache.n / 4);
-	op_jits_trim(images->jits);
+	XXH64_canonicalFromHash(&hash,
+				XXH3_64bits_withSeed(key, size, XXH3_64bits(boot, strlen(boot))));
+	image->ident.id_kind = OP_ID_INSTANCE;
+	image->ident.id_size = sizeof(hash);
+	memcpy(image->ident.id, &hash, sizeof(hash));
 }
 
-static struct op_error *open_vdso(struct op_images *images, struct op_map_desc *map,
-				  struct op_image **out)
+struct op_image *op_image_get(struct op_image *image)
 {
-	bool wide = map->start > UINT32_MAX;
-	struct op_guarded_file file = { 0 };
-
-	if (!images->vdso[wide]) {
-		int fd = op_vdso_of_kernel(wide ? 8 : 4);
-
-		if (fd < 0)
-			fd = op_vdso_of_thread(map->tid, map->start, map->size);
-		map->path = wide || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
-
-		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
-
-		if (!mapped)
-			return op_error_nomem();
-		*out = &mapped->image;
-		if (fd < 0) {
-			op_mapped_blame(mapped, "its process could not be read");
-			return NULL;
-		}
-		images->vdso[wide] = *out;
-	}
-	*out = op_image_get(images->vdso[wide]);
-	return NULL;
+	if (image)
+		atomic_fetch_add_explicit(&image->references, 1, memory_order_relaxed);
+	return image;
 }
 
-static bool is_anonymous(const struct op_map_desc *map)
+void op_image_put(struct op_image *image)
 {
-	return !map->inode || map->path[0] != '/' || op_starts_with(map->path, "//anon") ||
-	       !strcmp(map->path, "/dev/zero") || !strcmp(map->path, "/anon_hugepage") ||
-	       op_starts_with(map->path, "/SYSV");
+	if (image && atomic_fetch_sub_explicit(&image->references, 1, memory_order_acq_rel) == 1)
+		image->ops->destroy(image);
 }
 
-/* JIT compilers map shared memory twice, to write through one mapping and run the other. */
-static bool is_shared_memory(const char *path)
+uint32_t op_image_serial(const struct op_image *image)
 {
-	return op_starts_with(path, "/memfd:") || op_starts_with(path, "/dev/shm/");
+	return image->serial;
 }
 
-static const char *reason(int code)
+enum op_image_kind op_image_kind(const struct op_image *image)
 {
-	switch (code) {
-	case ENOENT:
-		return "it was deleted, or its process was gone, before it could be opened";
-	case ESTALE:
-		return "it was replaced before it could be opened";
-	case ETIMEDOUT:
-		return "its file system does not answer";
-	case ENOEXEC:
-		return "it is not an ELF file";
-	default:
-		return strerrordesc_np(code) ?: "it cannot be opened";
-	}
+	return image->ident.kind;
 }
 
-static int reach(struct op_images *images, const struct op_map_desc *map,
-		 struct op_guarded_file *file)
+const char *op_image_path(const struct op_image *image)
 {
-	uint64_t device = makedev(map->major, map->minor);
-	struct op_witnesses *seen =
-		&images->witnesses[(op_hash_mix(0, device) >> 32) % OP_DEVICES_KEPT];
-
-	if (seen->device != device)
-		*seen = (struct op_witnesses){ .device = device };
-
-	int fd = op_reach(map, seen->tids, OP_ARRAY_SIZE(seen->tids), file);
-
-	if (fd >= 0) {
-		op_auto_close int root = op_open_root(seen->tids[0]);
-
-		seen->tids[root >= 0] = map->tid;
-	}
-	return fd;
+	return image->ident.path;
 }
 
-/* Records come in batches, so one look at a file answers for many processes that have mapped it. */
-static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
+const struct op_ident *op_image_ident(struct op_image *image)
 {
-	if (time && time <= mapped->unchanged_at)
-		return true;
-
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-
-	if (!op_image_unchanged(&mapped->image))
-		return false;
-	mapped->unchanged_at = now;
-	return true;
+	if (!image->identified && image->ops->identify)
+		image->ops->identify(image);
+	image->identified = true;
+	return &image->ident;
 }
 
-/* Whether @map is of the file that @mapped has, as it was then. */
-static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map)
+bool op_image_function(struct op_image *image, uint64_t offset, struct op_function *out)
 {
-	struct op_images *images = mapped->images;
-	uint64_t generation = mapped->map.generation;
-
-	if (!mapped->file.stamp.inode || strcmp(mapped->path, map->path) != 0 ||
-	    (map->generation && generation && map->generation != generation))
-		return false;
-	pthread_mutex_lock(&images->lock);
-	mapped->map = *map;
-	mapped->map.path = mapped->path;
-	mapped->map.generation = map->generation ?: generation;
-	pthread_mutex_unlock(&images->lock);
-	if (!mapped->file.copied)
-		return was_unchanged(mapped, map->time);
-	return op_reach_is_current(map, &mapped->file.stamp);
+	return image->ops->function && image->ops->function(image, offset, out);
 }
 
-static struct op_error *open_file(struct op_images *images, const struct op_map_desc *map,
-				  struct op_mapped **out)
+bool op_image_code(struct op_image *image, const struct op_function *function,
+		   struct op_buffer *code)
 {
-	uint64_t key =
-		XXH3_64bits_withSeed(map->path, strlen(map->path),
-				     op_hash_mix(makedev(map->major, map->minor), map->inode));
-	struct op_mapped *old = op_map_get(&images->cache, key);
-	struct op_guarded_file file;
-
-	*out = old;
-	if (old && still_serves(old, map))
-		return NULL;
-
-	int fd = reach(images, map, &file), code = errno;
-
-	if (fd < 0 && old && !old->file.stamp.inode)
-		return NULL;
-	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file);
-	if (!*out)
-		return op_error_nomem();
-	(*out)->key = key;
-	if (fd < 0)
-		op_mapped_blame(*out, reason(code));
-
-	struct op_error *err = op_map_set(&images->cache, key, *out);
-
-	op_image_put(err ? &(*out)->image : (struct op_image *)old);
-	return err;
-}
-
-struct op_error *op_images_open(struct op_images *images, const struct op_map_desc *given,
-				struct op_image **out)
-{
-	size_t length =
-		strlen(given->path) - (op_ends_with(given->path, DELETED) ? strlen(DELETED) : 0);
-	struct op_map_desc map = *given;
-	struct op_mapped *mapped;
-	char path[PATH_MAX];
-
-	*out = NULL;
-	length = op_min(length, sizeof(path) - 1);
-	map.path = memcpy(path, given->path, length);
-	path[length] = '\0';
-	if (!strcmp(path, "[vdso]"))
-		return open_vdso(images, &map, out);
-	if (is_anonymous(&map))
-		return NULL;
-	if (op_is_jitdump(path)) {
-		op_jits_add_dump(images->jits, &map);
-		return NULL;
-	}
-	if (images->cache.n >= images->next_sweep)
-		op_images_trim(images);
-	OP_TRY(open_file(images, &map, &mapped));
-	mapped->idle_since = 0;
-	if (mapped->is_elf || !is_shared_memory(path))
-		*out = op_image_get(&mapped->image);
-	return NULL;
-}
-
-struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
-			       struct op_image **out)
-{
-	return op_jit_create(images->jits, tgid, tid, out);
+	return image->ops->code && image->ops->code(image, function, code);
 }

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #include "libop/base/buffer.h"
-#include "libop/image/ident.h"
+#include "libop/profile/ident.h"
 
 struct op_image;
 struct op_images;

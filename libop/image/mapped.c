@@ -3,8 +3,8 @@
 #include "libop/image/mapped.h"
 
 #include "libop/base/text.h"
-#include "libop/image/paths.h"
-#include "libop/image/reach.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/image/open_mapping.h"
 
 static const struct op_image_ops mapped_ops;
 

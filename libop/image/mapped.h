@@ -7,8 +7,8 @@
 #include <sys/queue.h>
 
 #include "libop/base/map.h"
-#include "libop/image/base.h"
-#include "libop/image/guard.h"
+#include "libop/image/ops.h"
+#include "libop/image/safe_open.h"
 
 enum {
 	OP_DEVICES_KEPT = 64

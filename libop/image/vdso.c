@@ -11,7 +11,7 @@
 #endif
 
 #include "libop/base/file.h"
-#include "libop/image/elf.h"
+#include "libop/elf/elf.h"
 
 enum {
 	VDSO_MAX = 256 << 10,

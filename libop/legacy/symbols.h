@@ -3,7 +3,7 @@
 #ifndef OP_LEGACY_SYMBOLS_H
 #define OP_LEGACY_SYMBOLS_H
 
-#include "libop/image/binary.h"
+#include "libop/debuginfo/binary.h"
 #include "libop/profile/profile.h"
 
 /* A warning if the file is missing, or may not be the one that was sampled; else NULL. */

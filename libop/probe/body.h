@@ -7,8 +7,8 @@
 #ifndef OP_PROBE_BODY_H
 #define OP_PROBE_BODY_H
 
+#include "libop/arch/insn.h"
 #include "libop/base/vec.h"
-#include "libop/probe/insn.h"
 
 enum {
 	OP_BODY_MAX = 16 << 20

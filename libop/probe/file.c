@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
+#include "libop/arch/unwind.h"
 #include "libop/base/file.h"
-#include "libop/image/elf.h"
-#include "libop/unwind/arch.h"
+#include "libop/elf/elf.h"
 
 enum {
 	DYNAMIC_MAX = 1 << 20,

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "libop/base/vec.h"
-#include "libop/image/binary.h"
-#include "libop/image/pclntab.h"
+#include "libop/debuginfo/binary.h"
+#include "libop/elf/pclntab.h"
 
 struct op_probe_symbol {
 	const char *name;

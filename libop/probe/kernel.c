@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/kernel.h"
 
+#include "libop/arch/insn.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/probe/insn.h"
 #include "libop/probe/match.h"
 #include "libop/probe/tracefs.h"
 

@@ -6,7 +6,7 @@
 #include <libiberty/demangle.h>
 
 #include "libop/base/text.h"
-#include "libop/image/demangle.h"
+#include "libop/elf/demangle.h"
 
 enum spelling {
 	AS_STORED,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "libop/base/text.h"
-#include "libop/image/demangle.h"
+#include "libop/elf/demangle.h"
 
 static struct op_error *malformed(const char *text, const char *why)
 {

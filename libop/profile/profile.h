@@ -11,10 +11,10 @@
 #include "libop/base/table.h"
 #include "libop/base/vec.h"
 #include "libop/event/event.h"
-#include "libop/image/ident.h"
+#include "libop/profile/ident.h"
 #include "libop/profile/origin.h"
+#include "libop/profile/stack_end.h"
 #include "libop/profile/stats.h"
-#include "libop/unwind/end.h"
 
 struct op_profile_image {
 	struct op_ident ident;

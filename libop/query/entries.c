@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/hash.h"
 #include "libop/legacy/session.h"
-#include "libop/probe/tag.h"
+#include "libop/profile/probe_tag.h"
 #include "libop/query/columns.h"
 #include "libop/query/steps.h"
 

@@ -4,7 +4,7 @@
 #define OP_QUERY_QUERY_H
 
 #include "libop/base/vec.h"
-#include "libop/image/binary.h"
+#include "libop/debuginfo/binary.h"
 
 struct op_result;
 

@@ -4,10 +4,10 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/control/paths.h"
 #include "libop/control/protocol.h"
 #include "libop/legacy/session.h"
 #include "libop/query/selection.h"
+#include "libop/settings/paths.h"
 
 #define RECORD_CURE "record with 'operf COMMAND' or 'opcontrol --start', or give --session-dir"
 

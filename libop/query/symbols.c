@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
-#include "libop/image/demangle.h"
+#include "libop/elf/demangle.h"
 #include "libop/legacy/symbols.h"
 #include "libop/query/shorten.h"
 #include "libop/query/steps.h"

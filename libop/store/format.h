@@ -24,7 +24,7 @@ enum op_block_kind {
 	OP_BLOCK_FUNCTIONS = 6,
 	OP_BLOCK_COUNTS = 7,
 	OP_BLOCK_CODE = 8,
-	OP_BLOCK_KERNEL_CODE = 16, /* in no segment: see libop/code/saved.h */
+	OP_BLOCK_KERNEL_CODE = 16, /* in no segment: see libop/disasm/saved.h */
 };
 
 /* How commit records number the files: image N's is OP_FILE_IMAGES + N. */

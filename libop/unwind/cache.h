@@ -3,9 +3,9 @@
 #ifndef OP_UNWIND_CACHE_H
 #define OP_UNWIND_CACHE_H
 
+#include "libop/arch/rule.h"
 #include "libop/base/hash.h"
 #include "libop/base/vec.h"
-#include "libop/unwind/rule.h"
 
 struct op_cached {
 	uint64_t key;

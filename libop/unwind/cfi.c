@@ -9,8 +9,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "libop/arch/unwind.h"
 #include "libop/base/buffer.h"
-#include "libop/unwind/arch.h"
 
 #define SECTION_NAMES "\0.eh_frame"
 

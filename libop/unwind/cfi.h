@@ -3,8 +3,8 @@
 #ifndef OP_UNWIND_CFI_H
 #define OP_UNWIND_CFI_H
 
-#include "libop/image/fde.h"
-#include "libop/unwind/rule.h"
+#include "libop/arch/rule.h"
+#include "libop/elf/eh_frame.h"
 
 struct op_cfi;
 

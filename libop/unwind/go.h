@@ -3,8 +3,8 @@
 #ifndef OP_UNWIND_GO_H
 #define OP_UNWIND_GO_H
 
-#include "libop/image/pclntab.h"
-#include "libop/unwind/rule.h"
+#include "libop/arch/rule.h"
+#include "libop/elf/pclntab.h"
 
 /* False if @vaddr is not Go code. */
 bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, struct op_rule *out);

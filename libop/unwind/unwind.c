@@ -2,8 +2,8 @@
 #include "libop/unwind/unwind.h"
 
 #include "libop/unwind/cache.h"
-#include "libop/unwind/lookup.h"
-#include "libop/unwind/program.h"
+#include "libop/unwind/expression.h"
+#include "libop/unwind/rule_finder.h"
 
 #define GOES_ON OP_END_NO_STACK
 #define always_inline inline __attribute__((always_inline))

@@ -3,9 +3,9 @@
 #ifndef OP_UNWIND_UNWIND_H
 #define OP_UNWIND_UNWIND_H
 
-#include "libop/unwind/end.h"
-#include "libop/unwind/regs.h"
-#include "libop/unwind/space.h"
+#include "libop/arch/regs.h"
+#include "libop/profile/stack_end.h"
+#include "libop/unwind/address_space.h"
 
 struct op_unwinder;
 

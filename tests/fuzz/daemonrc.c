@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The settings file. What is read and written again must read the same. */
-#include "libop/control/daemonrc.h"
+#include "libop/settings/daemonrc.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Perf maps and jitdump files, read in two goes as they grow; and saved kernel code. */
 #include "libop/base/cleanup.h"
-#include "libop/code/saved.h"
-#include "libop/image/elf.h"
-#include "libop/image/jitfile.h"
+#include "libop/disasm/saved.h"
+#include "libop/elf/elf.h"
+#include "libop/jit/files.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -9,7 +9,7 @@
 
 #include "libop/base/cleanup.h"
 #include "libop/base/text.h"
-#include "libop/image/binary.h"
+#include "libop/debuginfo/binary.h"
 
 static void warn(void *data, const struct op_error *warning)
 {

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What probing needs to know of an instruction set. A folder for each implements it. */
+#ifndef OP_ARCH_INSN_H
+#define OP_ARCH_INSN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	OP_INSN_MAX = 15,
+	OP_BREAKPOINT_SIZE = 1,
+	OP_STEP_SLOT_SIZE = 128, /* the kernel steps a copy of the instruction in such a slot */
+};
+
+enum op_insn_kind {
+	OP_INSN_PLAIN,
+	OP_INSN_LANDING, /* does nothing but mark where an indirect jump may land */
+	OP_INSN_CALL,
+	OP_INSN_BRANCH, /* to @target, or on */
+	OP_INSN_JUMP, /* to @target */
+	OP_INSN_JUMP_SLOT, /* to the address that is stored at @target */
+	OP_INSN_JUMP_COMPUTED,
+	OP_INSN_RETURN,
+	OP_INSN_TRAP,
+};
+
+struct op_insn {
+	enum op_insn_kind kind;
+	uint8_t length;
+	bool probeable; /* the kernel takes a probe here, and then does just what the processor would */
+	bool moves_stack;
+	bool unlikely; /* compilers do not write this, so it may be data */
+	bool checks_go_stack; /* it compares the stack pointer with a goroutine's limit */
+	uint64_t target;
+	uint64_t refers_to; /* the fixed address in an operand, or 0 */
+};
+
+/* False for what is no instruction. */
+bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
+		    struct op_insn *out);
+
+/* The subdirectories of glibc-hwcaps that this processor can use, best first, then NULL. */
+const char *const *op_cpu_levels(unsigned int word_size);
+/* Where libraries are under / and /usr, then NULL. */
+const char *const *op_library_directories(unsigned int word_size);
+/* What the kernel puts in front of a system call's name. */
+const char *op_system_call_prefix(void);
+
+#endif

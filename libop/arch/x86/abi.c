@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* x86's register numbers, and the few pieces of code that are known by sight. */
+#include <dwarf.h>
+#include <string.h>
+
+#include "libop/arch/unwind.h"
+#include "libop/arch/x86/decode.h"
+#include "libop/base/cleanup.h"
+
+#define BYTES(text) text, sizeof(text) - 1
+#define ENDBR "\xf3\x0f\x1e"
+
+uint16_t op_arch_machine(unsigned int word)
+{
+	return word == 4 ? EM_386 : EM_X86_64;
+}
+
+enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
+{
+	static const uint8_t narrow[] = { OP_REG_AX, OP_REG_CX, OP_REG_DX, OP_REG_BX, OP_REG_SP,
+					  OP_REG_BP, OP_REG_SI, OP_REG_DI, OP_REG_IP };
+
+	if (word == 4)
+		return number < sizeof(narrow) ? narrow[number] : OP_REG_COUNT;
+	return number < OP_REG_COUNT ? number : OP_REG_COUNT;
+}
+
+bool op_arch_follows_call(struct op_code *code, uint64_t offset)
+{
+	static const uint8_t lengths[] = { 5, 2, 3, 6, 7, 4 }; /* without prefixes */
+	const uint8_t *last = op_code_at(code, offset - 1);
+
+	for (size_t i = 0; last && i < sizeof(lengths); i++) {
+		const uint8_t *first = last + 1 - lengths[i];
+		struct op_x86_insn insn;
+
+		if ((*first == 0xe8 || *first == 0xff) && op_x86_decode(first, code->word, &insn) &&
+		    insn.length == lengths[i] && op_x86_is_call(&insn))
+			return true;
+	}
+	return false;
+}
+
+enum role {
+	SIGNAL, /* returns from a handler */
+	ROOT, /* is outermost */
+	THUNK, /* has no frame, whatever the entry that happens to cover it says */
+	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
+};
+
+static const struct idiom {
+	uint8_t word;
+	uint8_t role; /* enum role */
+	uint8_t first, last; /* the places that it is about, counted from its start */
+	uint8_t context; /* SIGNAL: where the kernel put the registers, from the stack pointer */
+	const char *bytes;
+	size_t size;
+} idioms[] = {
+	/* rt_sigreturn() and sigreturn() */
+	{ 8, SIGNAL, 0, 8, 40, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
+	{ 8, SIGNAL, 0, 6, 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
+	{ 4, SIGNAL, 0, 6, 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 6, 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 0, 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
+	/* Where glibc's makecontext() has a function return to. */
+	{ 8, ROOT, 0, 17, 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
+	{ 4, ROOT, 0, 14, 0, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
+	/* The child's side of musl's clone(). */
+	{ 8, ROOT, 0, 14, 0, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
+	/* In glibc's _start. */
+	{ 4, THUNK, 1, 4, 0, BYTES("\xf4\x8b\x1c\x24\xc3") },
+	/* glibc's clone() and clone3(), then musl's. */
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 4, CLONE, 4, 15, 0, BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
+	{ 4, CLONE, 7, 9, 0, BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
+	{ 8, CLONE, 2, 4, 0, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
+};
+
+static void add_signal_rule(struct op_draft *out, unsigned int word, int64_t context)
+{
+	static const uint8_t order[][OP_REG_COUNT + 1] = {
+		{ OP_REG_DI, OP_REG_SI, OP_REG_BP, OP_REG_SP, OP_REG_BX, OP_REG_DX, OP_REG_CX,
+		  OP_REG_AX, OP_X86_NO_REG, OP_X86_NO_REG, OP_REG_IP },
+		{ OP_REG_R8, OP_REG_R9, OP_REG_R10, OP_REG_R11, OP_REG_R12, OP_REG_R13, OP_REG_R14,
+		  OP_REG_R15, OP_REG_DI, OP_REG_SI, OP_REG_BP, OP_REG_BX, OP_REG_DX, OP_REG_AX,
+		  OP_REG_CX, OP_REG_SP, OP_REG_IP },
+	};
+
+	out->rule = (struct op_rule){ .kind = OP_RULE_PROGRAM,
+				      .flags = OP_RULE_INTERRUPTS | OP_RULE_TRAMPOLINE };
+	out->n_steps = 0;
+	for (const uint8_t *reg = order[word == 8];; reg++, context += word) {
+		if (*reg == OP_X86_NO_REG)
+			continue;
+		op_draft_add(out, DW_OP_bregx, OP_REG_SP, context);
+		op_draft_add(out, OP_STEP_LOAD, *reg, 0);
+		if (*reg == OP_REG_IP)
+			break;
+	}
+}
+
+static bool is_within(const struct idiom *idiom, const uint8_t *at, int last)
+{
+	for (int into = idiom->first; into <= last; into++)
+		if (at[-into] == (uint8_t)*idiom->bytes &&
+		    !memcmp(at - into, idiom->bytes, idiom->size))
+			return true;
+	return false;
+}
+
+static const struct idiom *find_idiom(const uint8_t *at, unsigned int word, bool interrupted)
+{
+	/* A thread in sigreturn() stands past the trampoline, unless a function starts there. */
+	bool is_padding = memchr("\x0f\x66\x8d\x90\xcc", *at, 6);
+
+	for (const struct idiom *i = idioms; i < idioms + OP_ARRAY_SIZE(idioms); i++) {
+		int last = i->last + (i->role == SIGNAL && i->last && is_padding);
+
+		if (i->word == word && is_within(i, at, interrupted || i->role == ROOT ? last : 0))
+			return i;
+	}
+	return NULL;
+}
+
+bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out)
+{
+	const uint8_t *at = op_code_at(code, offset - 1);
+
+	if (!at)
+		return false;
+	at += !memcmp(at + 1, BYTES(ENDBR)) ? 5 : 1;
+
+	const struct idiom *idiom = find_idiom(at, code->word, interrupted);
+
+	if (!idiom)
+		return false;
+	switch (idiom->role) {
+	case SIGNAL:
+		add_signal_rule(out, code->word, idiom->context);
+		break;
+	case ROOT:
+		out->rule = op_rule_end(OP_END_COMPLETE);
+		out->rule.flags = is_within(idiom, at, 0) ? OP_RULE_TRAMPOLINE : 0;
+		break;
+	default:
+		if (!op_arch_rule_from_return(code, offset, true, &out->rule))
+			out->rule = op_rule_end(OP_END_NO_RULE);
+		out->rule.flags = idiom->role == CLONE ? OP_RULE_NEW_THREAD : 0;
+	}
+	return true;
+}

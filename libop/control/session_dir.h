@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A session directory, as the one who writes to it sees it. */
+#ifndef OP_CONTROL_SESSION_DIR_H
+#define OP_CONTROL_SESSION_DIR_H
+
+#include <sys/types.h>
+
+#include "libop/settings/settings.h"
+
+#define OP_RUNNING_NAME "settings" /* those of the running daemon, as in daemonrc */
+
+struct op_session {
+	char *path; /* absolute */
+	int dir, samples;
+	int lock; /* -1 unless held */
+	mode_t dir_mode, file_mode; /* for what is created inside; the umask must allow them */
+	gid_t group; /* who else may read, or -1; new files in @samples inherit it */
+};
+
+#define OP_SESSION_INIT ((struct op_session){ .dir = -1, .samples = -1, .lock = -1 })
+
+/**
+ * op_session_open() - open a session directory, creating it and samples/ if need be
+ * @path: NULL for the default
+ *
+ * Refuses one that others can write to, or with a symbolic link where a file will be written.
+ * On failure @session is as OP_SESSION_INIT.
+ */
+struct op_error *op_session_open(struct op_session *session, const char *path, bool system_wide);
+/* Unlocks too. Harmless on OP_SESSION_INIT. */
+void op_session_close(struct op_session *session);
+
+/**
+ * op_session_lock() - become the only writer, and settle who may read
+ * @notices: told of a stale lock
+ *
+ * Writes the caller's pid, so a daemon locks after its last fork. Fails with EBUSY.
+ */
+struct op_error *op_session_lock(struct op_session *session, const struct op_notices *notices);
+/* Leaves the settings beside the lock, for "opcontrol --status". A failure is of no matter. */
+void op_session_publish(const struct op_session *session, const struct op_settings *settings);
+/* Removes those, the control socket and the lock, if the lock is held. */
+void op_session_unlock(struct op_session *session);
+
+/* Whether a session may be saved as @name. */
+struct op_error *op_session_check_name(const char *name);
+
+/* These need the lock. Each succeeds if there is no samples/current, and leaves none. */
+struct op_error *op_session_reset(const struct op_session *session);
+/* Fails with EEXIST if @name is taken. */
+struct op_error *op_session_save(const struct op_session *session, const char *name);
+/* As saving under "previous", which is replaced. */
+struct op_error *op_session_rotate(const struct op_session *session);
+
+#endif

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/debuginfo/binary.h"
+
+#include "libop/base/text.h"
+#include "libop/debuginfo/debuginfod.h"
+#include "libop/debuginfo/find.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/elf/dwarf_file.h"
+#include "libop/elf/lines.h"
+#include "libop/elf/names.h"
+
+enum {
+	FUNCTIONS_MAX = 16 << 20
+};
+
+/* The steps that are taken when first needed. */
+enum step {
+	DEBUG_FILE = 1 << 0,
+	DOWNLOAD = 1 << 1,
+	NAMES = 1 << 2,
+	FUNCTIONS = 1 << 3,
+	SECTIONS = 1 << 4,
+	SHARED_FILE = 1 << 5,
+	LINES = 1 << 6,
+	WARNING = 1 << 7,
+};
+
+struct op_binary {
+	struct op_search search;
+	struct op_ident ident; /* with the loads of the files found */
+	struct op_binary_info info;
+	unsigned int done;
+	bool blamed; /* the session already says why it has no names */
+	struct op_found file, debug, shared;
+	struct op_strings strings;
+	struct op_names names;
+	struct op_buffer name;
+	OP_VEC(struct op_function) functions;
+	OP_VEC(struct op_section) sections;
+	struct op_dwarf_file dwarf, shared_dwarf;
+	struct op_lines *lines;
+};
+
+static bool first_time(struct op_binary *binary, enum step step)
+{
+	bool first = !(binary->done & step);
+
+	binary->done |= step;
+	return first;
+}
+
+static void complain(struct op_binary *binary, const char *what, const char *path,
+		     struct op_error *why)
+{
+	if (why)
+		op_warn_of_file(first_time(binary, WARNING) ? binary->search.notices : NULL, what,
+				path, why);
+}
+
+/* A debug file has the addresses of its binary, but not the offsets. */
+static void learn_from(struct op_binary *binary, const struct op_elf *elf, bool is_debug)
+{
+	struct op_ident *ident = &binary->ident;
+
+	binary->info.word_size = elf->word_size;
+	binary->info.machine = elf->machine;
+	if (ident->id_kind == OP_ID_NONE && elf->id_size) {
+		ident->id_kind = OP_ID_BUILD;
+		ident->id_size = elf->id_size;
+		memcpy(ident->id, elf->id, elf->id_size);
+	}
+	if (is_debug && !op_image_kind_is_kernel(ident->kind))
+		return;
+	ident->n_loads = elf->n_loads;
+	memcpy(ident->loads, elf->loads, sizeof(elf->loads));
+	if (ident->kind == OP_IMAGE_KERNEL && ident->n_loads) {
+		ident->loads[0].offset = 0;
+		ident->n_loads = 1;
+	}
+}
+
+static void adopt_file(struct op_binary *binary)
+{
+	binary->info.state = OP_BINARY_FOUND;
+	binary->info.path = binary->file.path;
+	binary->info.mtime = binary->file.mtime;
+	learn_from(binary, &binary->file.elf, false);
+}
+
+struct op_error *op_binary_open(const struct op_search *search, const struct op_ident *ident,
+				struct op_binary **out)
+{
+	op_auto_free struct op_binary *binary = calloc(1, sizeof(*binary));
+
+	if (!binary)
+		return op_error_nomem();
+	binary->search = *search;
+	binary->ident = *ident;
+	binary->blamed = ident->problem;
+	binary->ident.instance = binary->ident.problem = NULL;
+	binary->ident.path = op_strings_add(&binary->strings, ident->path ?: "");
+	if (!binary->ident.path)
+		return op_error_nomem();
+	binary->info.word_size = ident->word_size;
+	binary->info.state = op_find_binary(search, &binary->ident, &binary->file);
+	if (binary->file.path)
+		adopt_file(binary);
+	*out = op_take(binary);
+	return NULL;
+}
+
+void op_binary_close(struct op_binary *binary)
+{
+	if (!binary)
+		return;
+	op_lines_destroy(binary->lines);
+	op_dwarf_file_deinit(&binary->dwarf);
+	op_dwarf_file_deinit(&binary->shared_dwarf);
+	if (binary->done & NAMES)
+		op_names_deinit(&binary->names);
+	op_found_deinit(&binary->file);
+	op_found_deinit(&binary->debug);
+	op_found_deinit(&binary->shared);
+	op_vec_deinit(&binary->functions);
+	op_vec_deinit(&binary->sections);
+	op_buffer_deinit(&binary->name);
+	op_strings_deinit(&binary->strings);
+	free(binary);
+}
+
+const struct op_binary_info *op_binary_info(const struct op_binary *binary)
+{
+	return &binary->info;
+}
+
+static const struct op_elf *elf_of(const struct op_found *found)
+{
+	return found->path ? &found->elf : NULL;
+}
+
+static bool has_symbols(const struct op_found *found)
+{
+	return found->path && op_elf_section_of_type(&found->elf, SHT_SYMTAB);
+}
+
+const char *op_binary_debug_path(struct op_binary *binary)
+{
+	const struct op_found *file = &binary->file;
+
+	if ((!has_symbols(file) || !op_has_dwarf(&file->elf)) && first_time(binary, DEBUG_FILE) &&
+	    op_find_debug(&binary->search, &binary->ident, file, &binary->debug) && !file->path)
+		learn_from(binary, &binary->debug.elf, true);
+	return binary->debug.path;
+}
+
+/* The file with the DWARF, or NULL. */
+static const struct op_found *dwarf_home(struct op_binary *binary)
+{
+	if (binary->file.path && op_has_dwarf(&binary->file.elf))
+		return &binary->file;
+	return op_binary_debug_path(binary) && op_has_dwarf(&binary->debug.elf) ? &binary->debug :
+										  NULL;
+}
+
+const char *op_binary_shared_debug_path(struct op_binary *binary)
+{
+	const struct op_found *home = dwarf_home(binary);
+
+	if (home && first_time(binary, SHARED_FILE))
+		op_find_shared_debug(&binary->search, home, &binary->shared);
+	return binary->shared.path;
+}
+
+static struct op_symbols *symbols_of(struct op_binary *binary)
+{
+	if (!first_time(binary, NAMES))
+		return &binary->names.symbols;
+	/* A kernel's debug file is too large to download for names, which kallsyms has given. */
+	if (!has_symbols(&binary->file) && !op_image_kind_is_kernel(binary->ident.kind))
+		op_binary_debug_path(binary);
+
+	struct op_name_sources sources = { .binary = elf_of(&binary->file),
+					   .debug = elf_of(&binary->debug),
+					   .loads = binary->ident.loads,
+					   .n_loads = binary->ident.n_loads,
+					   .limit = FUNCTIONS_MAX };
+	struct op_error *err = op_names_init(&binary->names, &sources);
+
+	if (binary->blamed && !binary->debug.path)
+		op_failed(err);
+	else
+		complain(binary, "cannot read the names in",
+			 binary->debug.path ?: binary->file.path, err);
+	return &binary->names.symbols;
+}
+
+bool op_binary_function(struct op_binary *binary, uint64_t offset, struct op_function *out)
+{
+	if (!op_symbols_find(symbols_of(binary), offset, &binary->name, out))
+		return false;
+	if (out->name)
+		out->name = op_strings_add(&binary->strings, out->name);
+	return true;
+}
+
+const struct op_function *op_binary_functions(struct op_binary *binary, size_t *n)
+{
+	struct op_symbols *symbols = symbols_of(binary);
+	struct op_function function;
+
+	if (first_time(binary, FUNCTIONS)) {
+		op_symbols_load_names(symbols);
+		for (uint64_t at = 0; op_symbols_next(symbols, &at);) {
+			bool found = op_binary_function(binary, at, &function);
+
+			if (found && function.name)
+				op_failed(op_vec_push(&binary->functions, function));
+			at = found ? function.start + function.size : at + 1;
+		}
+	}
+	*n = binary->functions.n;
+	return binary->functions.v;
+}
+
+static const struct op_elf *code_of(struct op_binary *binary)
+{
+	if (!binary->file.path && binary->ident.kind == OP_IMAGE_FILE &&
+	    first_time(binary, DOWNLOAD) &&
+	    op_fetch_binary(&binary->search, &binary->ident, &binary->file))
+		adopt_file(binary);
+	return elf_of(&binary->file);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct op_section *x = a, *y = b;
+
+	return op_cmp(x->start, y->start);
+}
+
+const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n)
+{
+	const struct op_elf *elf = code_of(binary);
+
+	if (!elf && op_binary_debug_path(binary))
+		elf = &binary->debug.elf;
+	if (elf && first_time(binary, SECTIONS)) {
+		op_vec_each(s, &elf->sections) {
+			struct op_section section = { s->name, 0, s->span.size, s->vaddr };
+
+			if (op_elf_is_code(s) && section.size &&
+			    op_binary_offset(binary, s->vaddr, &section.start))
+				op_failed(op_vec_push(&binary->sections, section));
+		}
+		op_vec_sort(&binary->sections, by_start);
+	}
+	*n = binary->sections.n;
+	return binary->sections.v;
+}
+
+uint64_t op_binary_vaddr(const struct op_binary *binary, uint64_t offset)
+{
+	return op_ident_vaddr(&binary->ident, offset);
+}
+
+bool op_binary_offset(const struct op_binary *binary, uint64_t vaddr, uint64_t *offset)
+{
+	return op_loads_offset(binary->ident.loads, binary->ident.n_loads, vaddr, offset);
+}
+
+struct op_error *op_binary_read(struct op_binary *binary, uint64_t offset, void *to, size_t size)
+{
+	const struct op_elf *elf = code_of(binary);
+	struct op_span span = { offset, size };
+
+	if (!elf)
+		return op_error_new(ENOENT, "name its directory with --image-path",
+				    "the file that was profiled as %s was not found",
+				    binary->ident.path);
+	if (binary->ident.kind != OP_IMAGE_FILE || elf->type == ET_REL)
+		span = op_elf_span_at(elf, op_binary_vaddr(binary, offset));
+	if (span.size < size || !op_read_at(elf->fd, span.offset, to, size))
+		return op_error_corrupt("%s has no code at offset %#llx", binary->file.path,
+					(unsigned long long)offset);
+	return NULL;
+}
+
+static struct op_error *open_lines(struct op_binary *binary, const struct op_elf *elf)
+{
+	uint64_t code_start = UINT64_MAX;
+
+	OP_TRY(op_dwarf_file_init(&binary->dwarf, elf));
+	if (op_binary_shared_debug_path(binary)) {
+		complain(binary, "cannot use the shared debug file", binary->shared.path,
+			 op_dwarf_file_init(&binary->shared_dwarf, &binary->shared.elf));
+		dwarf_setalt(binary->dwarf.dwarf, binary->shared_dwarf.dwarf);
+	}
+	op_vec_each(s, &elf->sections)
+		if (op_elf_is_code(s))
+			code_start = op_min(code_start, s->vaddr);
+	binary->lines = op_lines_create(binary->dwarf.dwarf, code_start, &binary->strings);
+	return binary->lines ? NULL : op_error_nomem();
+}
+
+static void report_fault(struct op_binary *binary)
+{
+	const char *fault = binary->done & WARNING ? NULL : op_lines_fault(binary->lines);
+
+	if (fault)
+		complain(binary, "cannot read all the debug information in",
+			 dwarf_home(binary)->path, op_error_corrupt("%s", fault));
+}
+
+bool op_binary_has_lines(struct op_binary *binary)
+{
+	const struct op_found *home = first_time(binary, LINES) ? dwarf_home(binary) : NULL;
+
+	if (home)
+		complain(binary, "cannot read the debug information in", home->path,
+			 open_lines(binary, &home->elf));
+	return binary->lines;
+}
+
+bool op_binary_line(struct op_binary *binary, uint64_t offset, struct op_source_frame *out)
+{
+	if (!op_binary_has_lines(binary))
+		return false;
+
+	bool found = op_lines_find(binary->lines, op_binary_vaddr(binary, offset), out);
+
+	report_fault(binary);
+	return found;
+}
+
+size_t op_binary_inlines(struct op_binary *binary, uint64_t offset, struct op_source_frame *frames)
+{
+	if (!op_binary_has_lines(binary))
+		return 0;
+
+	size_t n = op_lines_inlines(binary->lines, op_binary_vaddr(binary, offset), frames);
+
+	report_fault(binary);
+	return n;
+}
+
+const char *op_binary_fetch_source(struct op_binary *binary, const char *file)
+{
+	op_auto_free char *path =
+		*file == '/' ? op_fetch(&binary->search, OP_FETCH_SOURCE, &binary->ident, file) :
+			       NULL;
+
+	return path ? op_strings_add(&binary->strings, path) : NULL;
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/debuginfo/debuginfod.h"
+
+#ifdef HAVE_ELFUTILS_DEBUGINFOD_H
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <string.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+
+enum {
+	SILENCE_SECONDS = 10,
+	TOTAL_SECONDS = 600
+};
+
+#define ENTRY_POINTS(each)                                                          \
+	each(begin) each(set_progressfn) each(find_debuginfo) each(find_executable) \
+		each(find_source)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define DECLARE(name) __typeof__(debuginfod_##name) *name;
+#define RESOLVE(name) (session.name = dlsym(library, "debuginfod_" #name)) &&
+
+/* One connection serves the whole command. */
+static struct {
+	ENTRY_POINTS(DECLARE)
+	debuginfod_client *client;
+	bool given_up;
+
+	/* The download under way */
+	const struct op_notices *notices;
+	const char *what;
+	uint64_t started, moved;
+	long done;
+	bool timed_out;
+} session;
+
+static uint64_t limit_from(const char *variable, uint64_t seconds)
+{
+	const char *text = getenv(variable);
+	uint64_t given;
+
+	if (text && op_parse_u64(text, 10, &given))
+		seconds = given && given < UINT32_MAX ? given : UINT32_MAX;
+	return seconds * OP_NS_PER_S;
+}
+
+static int progress(debuginfod_client *client, long done, long total)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	/* Until something arrives, the library counts its own rounds here. */
+	if (total <= 0 && done < session.done + 1024)
+		done = session.done;
+	if (done != session.done)
+		session.moved = now;
+	session.done = done;
+	op_progress(session.notices, session.what, (unsigned long long)op_max(done, 0L),
+		    (unsigned long long)op_max(total, 0L));
+	session.timed_out =
+		now - session.moved > limit_from("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS) ||
+		now - session.started > limit_from("DEBUGINFOD_MAXTIME", TOTAL_SECONDS);
+	return session.timed_out;
+}
+
+/* Loaded only now, since it brings in dozens of libraries. */
+static struct op_error *start(void)
+{
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+
+	if (!library || !(ENTRY_POINTS(RESOLVE) true))
+		return op_error_new(ENOENT, "install libdebuginfod1",
+				    "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded");
+	session.client = session.begin();
+	if (!session.client)
+		return op_error_nomem();
+	session.set_progressfn(session.client, progress);
+	return NULL;
+}
+
+static struct op_error *download(enum op_fetch_kind kind, const struct op_ident *ident,
+				 const char *source, char **path)
+{
+	int fd;
+
+	if (!session.client)
+		OP_TRY(start());
+	session.started = session.moved = op_clock_ns(CLOCK_MONOTONIC);
+	session.done = 0;
+	if (kind == OP_FETCH_SOURCE)
+		fd = session.find_source(session.client, ident->id, ident->id_size, source, path);
+	else
+		fd = (kind == OP_FETCH_DEBUG ? session.find_debuginfo : session.find_executable)(
+			session.client, ident->id, ident->id_size, path);
+	op_progress(session.notices, NULL, 0, 0);
+	if (fd >= 0) {
+		close(fd);
+		return NULL;
+	}
+	*path = NULL;
+	if (session.timed_out || fd == -ETIME)
+		return op_error_new(ETIMEDOUT, "raise DEBUGINFOD_TIMEOUT, or unset DEBUGINFOD_URLS",
+				    "debuginfod took too long, so nothing more is downloaded");
+	if (fd == -ENOENT || fd == -EFBIG || fd == -EINVAL)
+		return NULL;
+	return op_error_os(-fd, "check DEBUGINFOD_URLS", "cannot download from debuginfod");
+}
+
+char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
+	       const struct op_ident *ident, const char *source)
+{
+	static const char *const nouns[] = { "debug file of ", "", "source file " };
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	op_auto_buffer struct op_buffer what = { 0 };
+	char *path = NULL;
+
+	if (search->offline || session.given_up || ident->id_kind != OP_ID_BUILD || !urls ||
+	    !urls[strspn(urls, " ")])
+		return NULL;
+	op_put_format(&what, "downloading %s", nouns[kind]);
+	op_put_printable(&what, op_basename(source ?: ident->path), NULL);
+	session.notices = search->notices;
+	session.what = op_buffer_text(&what);
+
+	struct op_error *err = download(kind, ident, source, &path);
+
+	session.given_up = err;
+	op_warn(search->notices, err);
+	return path;
+}
+#else
+char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
+	       const struct op_ident *ident, const char *source)
+{
+	return NULL;
+}
+#endif

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/debuginfo/find.h"
+
+#include <sys/utsname.h>
+#include <zlib.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/debuginfo/debuginfod.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/elf/decompress.h"
+
+enum {
+	DEPTH_MAX = 32,
+	MODULE_LIST_MAX = 16 << 20,
+	UNPACKED_MAX = 1 << 30,
+	LINK_MAX_SIZE = PATH_MAX + 2 * OP_ID_MAX,
+};
+
+/* One search for one file. */
+struct quest {
+	const struct op_search *search;
+	const struct op_ident *ident; /* the ID that the file must have, and what to call it */
+	bool (*suits)(const struct quest *quest, const struct op_elf *elf);
+	uint32_t crc;
+	struct op_found *out;
+	enum op_binary_state state; /* why the first file that was there would not do */
+	bool warned;
+	/* For a walk of the image paths */
+	const char *name;
+	int matches;
+};
+
+void op_found_deinit(struct op_found *found)
+{
+	if (!found->path)
+		return;
+	op_elf_deinit(&found->elf);
+	op_closep(&found->elf.fd);
+	free(op_take(found->path));
+}
+
+static bool has_content(const struct op_ident *ident, const struct op_elf *elf)
+{
+	uint8_t id[OP_ID_MAX], size;
+
+	return (!ident->size || ident->size == elf->size) && op_hash_file(elf->fd, id, &size) &&
+	       size == ident->id_size && !memcmp(id, ident->id, size);
+}
+
+static bool has_build_id(const struct quest *quest, const struct op_elf *elf)
+{
+	return quest->ident->id_kind == OP_ID_BUILD &&
+	       op_elf_has_id(elf, quest->ident->id, quest->ident->id_size);
+}
+
+static bool is_binary(const struct quest *quest, const struct op_elf *elf)
+{
+	op_vec_each(s, &elf->sections)
+		if (op_elf_is_code(s) && s->type == SHT_NOBITS)
+			return false;
+	if (quest->ident->id_kind == OP_ID_CONTENT)
+		return has_content(quest->ident, elf);
+	return quest->ident->id_kind == OP_ID_NONE || has_build_id(quest, elf);
+}
+
+static bool has_crc(int fd, uint32_t wanted)
+{
+	uint8_t bytes[OP_WINDOW_SIZE];
+	uLong crc = 0;
+	ssize_t got;
+
+	for (off_t at = 0; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got)
+		crc = crc32(crc, bytes, (uInt)got);
+	return !got && crc == wanted;
+}
+
+static bool is_debug_file(const struct quest *quest, const struct op_elf *elf)
+{
+	if (!op_has_dwarf(elf) && !op_elf_section_of_type(elf, SHT_SYMTAB))
+		return false;
+	return quest->ident->id_kind == OP_ID_BUILD ? has_build_id(quest, elf) :
+						      has_crc(elf->fd, quest->crc);
+}
+
+static bool has_more_than_symbols(const struct quest *quest, const struct op_elf *elf)
+{
+	return op_has_dwarf(elf) && is_debug_file(quest, elf);
+}
+
+static bool refuse(struct quest *quest, enum op_binary_state state)
+{
+	if (quest->state == OP_BINARY_MISSING)
+		quest->state = state;
+	return false;
+}
+
+/* The state of a binary is for the caller to report; a debug file has no other voice. */
+static bool refuse_damaged(struct quest *quest, const char *path, struct op_error *why)
+{
+	bool silent = quest->suits == is_binary || quest->warned;
+
+	op_warn_of_file(silent ? NULL : quest->search->notices, "cannot use the debug file", path,
+			why);
+	quest->warned = true;
+	return refuse(quest, OP_BINARY_DAMAGED);
+}
+
+static struct op_error *read_candidate(int *fd, const struct stat *st, struct op_elf *elf)
+{
+	int unpacked;
+
+	if (op_is_packed(*fd)) {
+		OP_TRY(op_unpack(*fd, (struct op_span){ 0, (uint64_t)st->st_size }, UNPACKED_MAX,
+				 &unpacked));
+		op_closep(fd);
+		*fd = unpacked;
+	}
+	if (!op_elf_init(elf, *fd))
+		return op_error_corrupt("it is not an ELF file");
+	return op_elf_read_sections(elf);
+}
+
+static bool try(void *data, const char *path)
+{
+	struct quest *quest = data;
+	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
+	struct stat st;
+	op_auto_close int fd = op_open_regular(AT_FDCWD, path, 0, &st);
+
+	if (fd < 0)
+		return refuse(quest, errno == ENOENT || errno == ENOTDIR ? OP_BINARY_MISSING :
+									   OP_BINARY_UNREADABLE);
+
+	struct op_error *err = read_candidate(&fd, &st, &elf);
+
+	if (err)
+		return refuse_damaged(quest, path, err);
+	if (!quest->suits(quest, &elf))
+		return refuse(quest, OP_BINARY_CHANGED);
+	op_found_deinit(quest->out);
+	*quest->out = (struct op_found){ strdup(path), elf, (uint64_t)st.st_mtime };
+	if (!quest->out->path)
+		return false;
+	elf = (struct op_elf){ 0 };
+	fd = -1;
+	return true;
+}
+
+/* A module's name has _ for each - in that of its file. */
+static bool names_module(const char *file, const char *module)
+{
+	for (; *module && (*file == *module || (*file == '-' && *module == '_')); module++)
+		file++;
+	return !*module && op_starts_with(file, ".ko") && (!file[3] || strchr(".:", file[3]));
+}
+
+static bool is_called(const struct quest *quest, const char *file)
+{
+	if (quest->ident->kind == OP_IMAGE_KERNEL && quest->ident->id_kind == OP_ID_BUILD)
+		return op_starts_with(file, "vmlinux");
+	return !strcmp(file, quest->name) || names_module(file, quest->name);
+}
+
+/* With no ID to go by, it goes on, so as to count the files of that name. */
+static bool walk(struct quest *quest, struct op_buffer *path, int depth)
+{
+	op_auto_closedir DIR *dir =
+		op_open_dir(AT_FDCWD, op_buffer_text(path), depth ? O_NOFOLLOW : 0);
+	size_t length = path->size;
+
+	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));) {
+		op_buffer_cut(path, length);
+		op_put_format(path, "/%s", entry->d_name);
+		if (entry->d_type != DT_DIR && is_called(quest, entry->d_name) &&
+		    try(quest, op_buffer_text(path))) {
+			quest->matches++;
+			if (quest->suits != is_binary || quest->ident->id_kind != OP_ID_NONE)
+				return true;
+		}
+		if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && depth < DEPTH_MAX &&
+		    walk(quest, path, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+static bool try_image_paths(struct quest *quest, const char *name)
+{
+	op_auto_buffer struct op_buffer path = { 0 };
+
+	quest->name = name;
+	for (size_t i = 0; i < quest->search->n_image_paths; i++) {
+		op_buffer_cut(&path, 0);
+		op_put_text(&path, quest->search->image_paths[i]);
+		if (walk(quest, &path, 0))
+			break;
+	}
+	return quest->matches;
+}
+
+static bool try_id_tree(struct quest *quest, const char *root, const char *top, const char *suffix)
+{
+	op_auto_free char *path = root ? op_format("%s%s", root, top) : NULL;
+
+	return path &&
+	       op_try_id_path(path, quest->ident->id, quest->ident->id_size, suffix, try, quest);
+}
+
+static bool try_id_trees(struct quest *quest, const char *suffix)
+{
+	const struct op_search *search = quest->search;
+
+	if (quest->ident->id_kind != OP_ID_BUILD && quest->ident->id_kind != OP_ID_CONTENT)
+		return false;
+	if (try_id_tree(quest, search->archive, OP_DEBUG_DIR, suffix))
+		return true;
+	for (size_t i = 0; i < search->n_image_paths; i++)
+		if (try_id_tree(quest, search->image_paths[i], "", suffix) ||
+		    try_id_tree(quest, search->image_paths[i], OP_DEBUG_DIR, suffix))
+			return true;
+	return (search->root && try_id_tree(quest, search->root, OP_DEBUG_DIR, suffix)) ||
+	       try_id_tree(quest, "", OP_DEBUG_DIR, suffix);
+}
+
+static bool try_rooted(struct quest *quest, const char *path)
+{
+	const struct op_search *search = quest->search;
+
+	return *path == '/' &&
+	       ((search->archive && op_try_path(try, quest, "%s%s", search->archive, path)) ||
+		op_try_path(try, quest, "%s%s", search->root ?: "", path));
+}
+
+static bool try_module(struct quest *quest, const char *top, const char *release)
+{
+	const char *root = quest->search->root ?: "";
+	op_auto_free char *path = op_format("%s/lib/modules/%s/modules.dep", root, release);
+	op_auto_buffer struct op_buffer list = { 0 };
+	char *rest;
+
+	if (!path || op_failed(op_read_file(AT_FDCWD, path, MODULE_LIST_MAX, &list)) || !list.size)
+		return false;
+	for (char *line = strtok_r(list.data, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		line[strcspn(line, ":")] = '\0';
+		if (!names_module(op_basename(line), quest->ident->path))
+			continue;
+		/* Debug files are not compressed. */
+		if (*top)
+			strstr(op_basename(line), ".ko")[3] = '\0';
+		return op_try_path(try, quest, "%s%s/lib/modules/%s/%s", root, top, release, line);
+	}
+	return false;
+}
+
+/* Where distributions put the running kernel's files. @top is "" or the debug directory. */
+static bool try_kernel(struct quest *quest, const char *top)
+{
+	const char *root = quest->search->root ?: "";
+	struct utsname host;
+
+	if (quest->ident->id_kind != OP_ID_BUILD || uname(&host) < 0)
+		return false;
+	if (quest->ident->kind == OP_IMAGE_MODULE)
+		return try_module(quest, top, host.release);
+	return quest->ident->kind == OP_IMAGE_KERNEL &&
+	       (op_try_path(try, quest, "%s%s/boot/vmlinux-%s", root, top, host.release) ||
+		op_try_path(try, quest, "%s%s/lib/modules/%s/vmlinux", root, top, host.release) ||
+		op_try_path(try, quest, "%s%s/lib/modules/%s/build/vmlinux", root, top,
+			    host.release));
+}
+
+static struct quest new_quest(const struct op_search *search, const struct op_ident *ident,
+			      bool (*suits)(const struct quest *, const struct op_elf *),
+			      struct op_found *out)
+{
+	return (struct quest){ .search = search,
+			       .ident = ident,
+			       .suits = suits,
+			       .out = out,
+			       .state = OP_BINARY_MISSING };
+}
+
+enum op_binary_state op_find_binary(const struct op_search *search, const struct op_ident *ident,
+				    struct op_found *out)
+{
+	struct quest quest = new_quest(search, ident, is_binary, out);
+	bool kernel = ident->kind == OP_IMAGE_KERNEL;
+
+	if (ident->id_kind == OP_ID_INSTANCE ||
+	    (ident->kind != OP_IMAGE_FILE && ident->kind != OP_IMAGE_MODULE && !kernel))
+		return OP_BINARY_MISSING;
+	if ((kernel && search->vmlinux && *search->vmlinux && try(&quest, search->vmlinux)) ||
+	    try_rooted(&quest, ident->path) || try_id_trees(&quest, ""))
+		return OP_BINARY_FOUND;
+	if (!try_image_paths(&quest, op_basename(ident->path)))
+		return try_kernel(&quest, OP_DEBUG_DIR) || try_kernel(&quest, "") ?
+			       OP_BINARY_FOUND :
+			       quest.state;
+	if (quest.matches == 1)
+		return OP_BINARY_FOUND;
+	op_found_deinit(out);
+	return OP_BINARY_AMBIGUOUS;
+}
+
+static bool try_fetching(struct quest *quest, enum op_fetch_kind kind)
+{
+	op_auto_free char *path = op_fetch(quest->search, kind, quest->ident, NULL);
+
+	return path && try(quest, path);
+}
+
+bool op_fetch_binary(const struct op_search *search, const struct op_ident *ident,
+		     struct op_found *out)
+{
+	struct quest quest = new_quest(search, ident, is_binary, out);
+
+	return try_fetching(&quest, OP_FETCH_BINARY);
+}
+
+static bool try_link(struct quest *quest, const struct op_found *binary, const char *name)
+{
+	const struct op_search *search = quest->search;
+	const char *path = quest->ident->path;
+
+	return (binary->path && op_try_link_paths("", binary->path, name, try, quest)) ||
+	       (*path == '/' && search->archive &&
+		op_try_link_paths(search->archive, path, name, try, quest)) ||
+	       (*path == '/' && op_try_link_paths(search->root ?: "", path, name, try, quest)) ||
+	       try_image_paths(quest, name);
+}
+
+bool op_find_debug(const struct op_search *search, const struct op_ident *given,
+		   const struct op_found *binary, struct op_found *out)
+{
+	struct op_ident ident = *given;
+	bool has_symbols = binary->path && op_elf_section_of_type(&binary->elf, SHT_SYMTAB);
+	struct quest quest =
+		new_quest(search, &ident, has_symbols ? has_more_than_symbols : is_debug_file, out);
+	struct op_debug_link link;
+	bool linked = binary->path && op_read_debug_link(&binary->elf, &link);
+
+	if (binary->path && binary->elf.id_size) { /* an old session does not know it */
+		ident.id_kind = OP_ID_BUILD;
+		ident.id_size = binary->elf.id_size;
+		memcpy(ident.id, binary->elf.id, ident.id_size);
+	}
+	if (!linked && ident.id_kind != OP_ID_BUILD)
+		return false;
+	if (linked)
+		quest.crc = link.crc;
+	else
+		snprintf(link.name, sizeof(link.name), "%.249s.debug", op_basename(ident.path));
+	return try_id_trees(&quest, ".debug") || try_link(&quest, binary, link.name) ||
+	       try_image_paths(&quest, op_basename(ident.path)) ||
+	       try_kernel(&quest, OP_DEBUG_DIR) || try_fetching(&quest, OP_FETCH_DEBUG);
+}
+
+/* Reads the name and the ID of a shared file, in either GNU's form or that of DWARF 5. */
+static bool read_shared_link(const struct op_elf *elf, struct op_buffer *bytes,
+			     struct op_ident *link)
+{
+	const struct op_elf_section *gnu = op_elf_section(elf, ".gnu_debugaltlink");
+	const struct op_elf_section *section = gnu ?: op_elf_section(elf, ".debug_sup");
+
+	if (!section || section->span.size > LINK_MAX_SIZE ||
+	    !op_append_from(bytes, elf->fd, section->span.offset, section->span.size))
+		return false;
+
+	struct op_reader r = op_reader_of(bytes->data, bytes->size);
+
+	op_read_bytes(&r, gnu ? 0 : 3);
+	*link = (struct op_ident){ .kind = OP_IMAGE_FILE,
+				   .id_kind = OP_ID_BUILD,
+				   .path = op_read_string(&r) };
+
+	uint64_t size = gnu ? op_reader_left(&r) : op_read_varint(&r);
+	const void *id = op_read_bytes(&r, size);
+
+	if (!id || !size || size > OP_ID_MAX)
+		return false;
+	link->id_size = (uint8_t)size;
+	memcpy(link->id, id, size);
+	return true;
+}
+
+static bool is_shared_file(const struct quest *quest, const struct op_elf *elf)
+{
+	op_auto_buffer struct op_buffer bytes = { 0 };
+	struct op_ident own;
+
+	return has_build_id(quest, elf) || (read_shared_link(elf, &bytes, &own) && !*own.path &&
+					    own.id_size == quest->ident->id_size &&
+					    !memcmp(own.id, quest->ident->id, own.id_size));
+}
+
+bool op_find_shared_debug(const struct op_search *search, const struct op_found *user,
+			  struct op_found *out)
+{
+	op_auto_buffer struct op_buffer bytes = { 0 };
+	struct op_ident link;
+	struct quest quest = new_quest(search, &link, is_shared_file, out);
+
+	if (!read_shared_link(&user->elf, &bytes, &link))
+		return false;
+
+	op_auto_free char *real = realpath(user->path, NULL);
+	const char *from = real ?: user->path;
+
+	if (try_rooted(&quest, link.path) ||
+	    op_try_path(try, &quest, "%.*s%s", (int)(op_basename(from) - from), from, link.path) ||
+	    try_id_trees(&quest, ".debug") || try_id_trees(&quest, "") ||
+	    try_image_paths(&quest, op_basename(link.path)) || try_fetching(&quest, OP_FETCH_DEBUG))
+		return true;
+	op_warn_of_file(quest.warned ? NULL : search->notices, "cannot use the shared debug file",
+			link.path,
+			op_error_new(ENOENT,
+				     "inlined functions may lack names until it is installed",
+				     quest.state == OP_BINARY_CHANGED ? "it is of another build" :
+									"it was not found"));
+	return false;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The machine code behind a result's symbols: from the binary, from the session, from an archive
+ * or from the running kernel. It is the code that was sampled, or there is none.
+ */
+#ifndef OP_DISASM_CODE_H
+#define OP_DISASM_CODE_H
+
+#include "libop/base/buffer.h"
+#include "libop/query/result.h"
+
+struct op_code;
+
+enum op_code_origin {
+	OP_CODE_FILE, /* the binary */
+	OP_CODE_SESSION, /* JIT code or the vDSO, saved while recording */
+	OP_CODE_ARCHIVE, /* kernel code that oparchive saved */
+	OP_CODE_KCORE,
+};
+
+/* A stretch of an image. Its strings last as long as the op_code. */
+struct op_bytes {
+	struct op_buffer buffer;
+	struct op_result_image *image;
+	uint64_t offset;
+	uint64_t address; /* link-time in a file, else where it ran */
+	enum op_code_origin origin;
+	const char *path; /* what it was read from; for the session, the image's name */
+	const char *section;
+	uint64_t section_end; /* an address */
+	uint16_t machine; /* EM_* */
+	uint8_t word_size;
+};
+
+#define op_auto_bytes op_auto_free
+
+/* Opens nothing yet. @result must outlive it. */
+struct op_error *op_code_create(const struct op_result *result, struct op_code **out);
+void op_code_destroy(struct op_code *code);
+OP_DEFINE_CLEANUP(struct op_code *, op_code_destroy)
+#define op_auto_code op_cleanup(op_code_destroyp)
+
+/**
+ * op_code_read() - fill @out, which is all zero or was filled before, with code of @image
+ *
+ * Return: an error that names the image and the cure. Its code is ESTALE if what is there now is
+ * not what was sampled.
+ */
+struct op_error *op_code_read(struct op_code *code, struct op_result_image *image, uint64_t offset,
+			      uint64_t size, struct op_bytes *out);
+
+struct op_label {
+	uint64_t address, size;
+	const char *name; /* mangled; lasts as long as the op_code */
+};
+
+/* The function or variable that holds @address, as the code in @from sees it. */
+bool op_code_label(struct op_code *code, const struct op_bytes *from, uint64_t address,
+		   struct op_label *out);
+
+/* The binary of @image if it has a line table that fits the samples; else fails as above. */
+struct op_error *op_code_lines(struct op_code *code, struct op_result_image *image,
+			       struct op_binary **out);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Code that is in no file, as a small ELF file for objdump. */
+#ifndef OP_DISASM_ELF_WRAPPER_H
+#define OP_DISASM_ELF_WRAPPER_H
+
+#include "libop/disasm/listing.h"
+
+/**
+ * op_wrap_listing() - write the listing's bytes at their address, with its labels as symbols
+ * @name: the function's
+ * @fd: receives the file. It has no name, so nobody else can open it and it cannot be left behind.
+ */
+struct op_error *op_wrap_listing(const struct op_listing *listing, const char *name, int *fd);
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/disasm/source.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+#define SOURCE_MAX (256 << 20)
+#define MISSING_NAMED 10
+
+struct finder {
+	struct op_source_text *source;
+	struct stat st;
+	int code; /* why a file that is there could not be read */
+};
+
+static bool try_path(struct finder *f, const char *dir, const char *file)
+{
+	op_auto_free char *path = op_format("%s%s%s", dir, *dir && *file != '/' ? "/" : "", file);
+	op_auto_close int fd = path ? op_open_regular(AT_FDCWD, path, 0, &f->st) : -1;
+
+	/* What /proc and /sys hold is no source, has no size, and may never end. */
+	if (fd >= 0 && f->st.st_size &&
+	    !op_failed(op_read_fd(fd, path, SOURCE_MAX, &f->source->text))) {
+		f->source->path = op_take(path);
+		return true;
+	}
+	if (fd < 0 && errno == EACCES)
+		f->code = errno;
+	op_buffer_cut(&f->source->text, 0);
+	return false;
+}
+
+static bool try_dirs(struct finder *f, const struct op_words *dirs, const char *file)
+{
+	for (size_t i = 0; dirs && i < dirs->n; i++)
+		if (try_path(f, dirs->v[i], file))
+			return true;
+	return false;
+}
+
+/* @file without the first of the base directories that holds it, or NULL. */
+static const char *strip_base(const struct op_words *bases, const char *file)
+{
+	for (size_t i = 0; bases && i < bases->n; i++) {
+		const char *base = bases->v[i];
+		size_t length = strlen(base);
+
+		if (op_starts_with(file, base) && (file[length] == '/' || op_ends_with(base, "/")))
+			return file + length;
+	}
+	return NULL;
+}
+
+/* The places that the user named come first, and a search by base name alone comes last. */
+static bool find_local(const struct op_sources *sources, struct finder *f, const char *file)
+{
+	const char *stripped = strip_base(sources->base_dirs, file);
+	const char *root = sources->result->search.root;
+
+	return try_dirs(f, sources->search_dirs, stripped ?: file) ||
+	       (root && try_path(f, root, file)) || try_path(f, "", file) ||
+	       try_dirs(f, sources->search_dirs, op_basename(file));
+}
+
+static struct op_error *split_lines(struct op_source_text *source)
+{
+	char *end = source->text.data + source->text.size;
+
+	for (char *line = source->text.data; line < end;) {
+		char *newline = memchr(line, '\n', (size_t)(end - line)) ?: end;
+
+		*newline = '\0';
+		if (newline > line && newline[-1] == '\r')
+			newline[-1] = '\0';
+		OP_TRY(op_vec_push(&source->lines, line));
+		line = newline + 1;
+	}
+	return NULL;
+}
+
+/* A copy of a binary has a later time than its build, so the earlier of the two is the better. */
+static uint64_t build_time(const struct op_result_image *image)
+{
+	uint64_t recorded = image->ident->mtime, found = op_binary_info(image->binary)->mtime;
+
+	return recorded && found ? op_min(recorded, found) : recorded | found;
+}
+
+static struct op_error *load(struct op_sources *sources, struct op_result_image *image,
+			     const char *file, struct op_source_text *source)
+{
+	const struct op_notices *notices = sources->result->query->notices;
+	struct finder f = { .source = source, .code = ENOENT };
+	struct op_binary *binary;
+
+	OP_TRY(op_result_binary(sources->result, image, &binary));
+
+	bool found = find_local(sources, &f, file);
+	bool newer = found && build_time(image) && (uint64_t)f.st.st_mtime > build_time(image);
+	const char *fetched = found ? NULL : op_binary_fetch_source(binary, file);
+
+	if (newer)
+		op_warn(notices,
+			op_error_new(
+				ESTALE,
+				"if it has changed, name a copy of the old one with --search-dirs and --base-dirs",
+				"%s is newer than %s, so counts may be on the wrong lines",
+				source->path, image->name));
+	source->fetched = fetched && try_path(&f, "", fetched);
+	if (source->path)
+		return split_lines(source);
+	if (sources->optional || sources->n_missing++ >= MISSING_NAMED)
+		return NULL;
+	op_warn(notices,
+		op_error_os(
+			f.code,
+			"say where it is with --search-dirs and --base-dirs, or set DEBUGINFOD_URLS",
+			"cannot read the source file %s%s", file,
+			sources->n_missing == MISSING_NAMED ? " (no more will be named)" : ""));
+	return NULL;
+}
+
+struct op_error *op_sources_get(struct op_sources *sources, struct op_result_image *image,
+				const char *file, const struct op_source_text **out)
+{
+	const char *name = op_strings_add(&sources->names, file);
+
+	if (!name)
+		return op_error_nomem();
+	*out = op_map_get(&sources->files, (uintptr_t)name);
+	if (*out)
+		return NULL;
+
+	op_auto_free struct op_source_text *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return op_error_nomem();
+	OP_TRY(op_map_set(&sources->files, (uintptr_t)name, source));
+	*out = source;
+	return load(sources, image, file, op_take(source));
+}
+
+void op_sources_deinit(struct op_sources *sources)
+{
+	op_map_each(slot, &sources->files) {
+		struct op_source_text *source = slot->value;
+
+		free(source->path);
+		op_vec_deinit(&source->lines);
+		op_buffer_deinit(&source->text);
+		free(source);
+	}
+	op_map_deinit(&sources->files);
+	op_strings_deinit(&sources->names);
+}
+
+void op_put_source_line(struct op_buffer *b, const char *line)
+{
+	/* Unlike a name's, a backslash here is left as it is: "\x41" is common in source. */
+	static const char kept[] = "\t\f\\";
+
+	while (*line) {
+		size_t length = strcspn(line, kept);
+		op_auto_free char *part = strndup(line, length);
+
+		b->failed |= !part;
+		op_put_printable(b, part ?: "", NULL);
+		line += length;
+		length = strspn(line, kept);
+		op_put_bytes(b, line, length);
+		line += length;
+	}
+}

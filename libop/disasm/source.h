@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finding and reading the source files that line tables name. */
+#ifndef OP_DISASM_SOURCE_H
+#define OP_DISASM_SOURCE_H
+
+#include "libop/base/buffer.h"
+#include "libop/base/map.h"
+#include "libop/base/strings.h"
+#include "libop/query/result.h"
+
+/* The caller sets the first three or four, and zeroes the rest. */
+struct op_sources {
+	const struct op_result *result; /* its query's notices get the warnings */
+	const struct op_words *search_dirs, *base_dirs; /* either may be NULL */
+	bool optional; /* a missing file is not worth a warning */
+	size_t n_missing;
+	struct op_strings names;
+	struct op_map files;
+};
+
+struct op_source_text {
+	char *path; /* where it was found; NULL if nowhere, and then it has no lines */
+	bool fetched; /* from debuginfod */
+	OP_VEC(const char *) lines; /* line 1 first, without newlines; any bytes but NUL */
+	struct op_buffer text;
+};
+
+/**
+ * op_sources_get() - the text of @file, which the line table of @image names
+ *
+ * A file is read once, and lasts as long as @sources. One that is missing, or newer than its
+ * binary, gets one warning. Fails only for lack of memory.
+ */
+struct op_error *op_sources_get(struct op_sources *sources, struct op_result_image *image,
+				const char *file, const struct op_source_text **out);
+void op_sources_deinit(struct op_sources *sources);
+#define op_auto_sources op_cleanup(op_sources_deinit)
+
+/* Appends a line of source. Tabs stay; whatever else could steer a terminal is escaped. */
+void op_put_source_line(struct op_buffer *b, const char *line);
+
+#endif

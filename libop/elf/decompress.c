@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/elf/decompress.h"
+
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "libop/base/file.h"
+
+enum {
+	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 */
+	/* xz -9 reserves 65 MB, but touches no more than it writes. */
+	DECODER_MEMORY_MAX = 128 << 20,
+	MAGIC_SIZE = 4,
+};
+
+struct stream {
+	union {
+		lzma_stream xz;
+		z_stream gzip;
+		ZSTD_DStream *zstd;
+	};
+	ZSTD_inBuffer in;
+	ZSTD_outBuffer out;
+	bool ended;
+};
+
+static bool xz_start(struct stream *s)
+{
+	return lzma_stream_decoder(&s->xz, DECODER_MEMORY_MAX, 0) == LZMA_OK;
+}
+
+static bool xz_step(struct stream *s)
+{
+	s->xz.next_in = (const uint8_t *)s->in.src + s->in.pos;
+	s->xz.avail_in = s->in.size - s->in.pos;
+	s->xz.next_out = s->out.dst;
+	s->xz.avail_out = s->out.size;
+
+	lzma_ret result = lzma_code(&s->xz, LZMA_RUN);
+
+	s->in.pos = s->in.size - s->xz.avail_in;
+	s->out.pos = s->out.size - s->xz.avail_out;
+	s->ended = result == LZMA_STREAM_END;
+	return s->ended || result == LZMA_OK;
+}
+
+static void xz_end(struct stream *s)
+{
+	lzma_end(&s->xz);
+}
+
+static bool gzip_start(struct stream *s)
+{
+	return inflateInit2(&s->gzip, 16 + MAX_WBITS) == Z_OK;
+}
+
+static bool gzip_step(struct stream *s)
+{
+	s->gzip.next_in = (Bytef *)s->in.src + s->in.pos;
+	s->gzip.avail_in = (uInt)(s->in.size - s->in.pos);
+	s->gzip.next_out = s->out.dst;
+	s->gzip.avail_out = (uInt)s->out.size;
+
+	int result = inflate(&s->gzip, Z_NO_FLUSH);
+
+	s->in.pos = s->in.size - s->gzip.avail_in;
+	s->out.pos = s->out.size - s->gzip.avail_out;
+	s->ended = result == Z_STREAM_END;
+	return s->ended || result == Z_OK;
+}
+
+static void gzip_end(struct stream *s)
+{
+	inflateEnd(&s->gzip);
+}
+
+static bool zstd_start(struct stream *s)
+{
+	s->zstd = ZSTD_createDStream();
+	return s->zstd;
+}
+
+static bool zstd_step(struct stream *s)
+{
+	size_t result = ZSTD_decompressStream(s->zstd, &s->out, &s->in);
+
+	s->ended = !result;
+	return !ZSTD_isError(result);
+}
+
+static void zstd_end(struct stream *s)
+{
+	ZSTD_freeDStream(s->zstd);
+}
+
+static const struct codec {
+	const char *magic;
+	bool (*start)(struct stream *s);
+	bool (*step)(struct stream *s);
+	void (*end)(struct stream *s);
+} codecs[] = {
+	{ "\xfd\x37\x7a\x58", xz_start, xz_step, xz_end },
+	{ "\x1f\x8b", gzip_start, gzip_step, gzip_end },
+	{ "\x28\xb5\x2f\xfd", zstd_start, zstd_step, zstd_end },
+};
+
+static const struct codec *codec_at(int fd, uint64_t offset)
+{
+	char magic[MAGIC_SIZE];
+
+	if (!op_read_at(fd, offset, magic, sizeof(magic)))
+		return NULL;
+	for (const struct codec *c = codecs; c < codecs + OP_ARRAY_SIZE(codecs); c++)
+		if (!memcmp(magic, c->magic, strlen(c->magic)))
+			return c;
+	return NULL;
+}
+
+bool op_is_packed(int fd)
+{
+	return codec_at(fd, 0);
+}
+
+static struct op_error *pump(const struct codec *codec, struct stream *s, int from,
+			     struct op_span span, uint64_t limit, int to)
+{
+	uint8_t in[OP_WINDOW_SIZE], out[OP_WINDOW_SIZE];
+
+	for (uint64_t read = 0, written = 0; !s->ended; written += s->out.pos) {
+		if (s->in.pos == s->in.size) {
+			s->in = (ZSTD_inBuffer){ in, op_min(sizeof(in), span.size - read), 0 };
+			if (!op_read_at(from, span.offset + read, in, s->in.size))
+				return op_error_corrupt("the compressed data is cut short");
+			read += s->in.size;
+		}
+		s->out = (ZSTD_outBuffer){ out, sizeof(out), 0 };
+		if (!codec->step(s) || (!s->ended && !s->in.size && !s->out.pos))
+			return op_error_corrupt("the compressed data is damaged");
+		if (written + s->out.pos > limit)
+			return op_error_new(EFBIG, NULL, "it unpacks to more than %llu MB",
+					    (unsigned long long)limit >> 20);
+		if (!op_write_all(to, out, s->out.pos))
+			return op_error_os(errno, NULL, "cannot unpack it");
+	}
+	return NULL;
+}
+
+struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out)
+{
+	const struct codec *codec = codec_at(fd, span.offset);
+	op_auto_close int to = op_memory_file(NULL, 0);
+	struct stream stream;
+
+	memset(&stream, 0, sizeof(stream));
+	if (to < 0)
+		return op_error_os(errno, NULL, "cannot unpack it");
+	if (!codec)
+		return op_error_corrupt("the compressed data is damaged");
+	if (!codec->start(&stream))
+		return op_error_nomem();
+
+	struct op_error *err = pump(codec, &stream, fd, span, limit, to);
+
+	codec->end(&stream);
+	if (!err)
+		*out = op_take_fd(to);
+	return err;
+}
+
+bool op_elf_inflate(Elf *elf, Elf_Scn *section, uint64_t limit, void **memory)
+{
+	GElf_Shdr header;
+	GElf_Chdr packing;
+
+	*memory = NULL;
+	if (!gelf_getshdr(section, &header) || header.sh_size > limit)
+		return false;
+	if (!(header.sh_flags & SHF_COMPRESSED))
+		return true;
+	if (!gelf_getchdr(section, &packing) || packing.ch_size > limit)
+		return false;
+	if (packing.ch_type != COMPRESS_ZSTD)
+		return elf_compress(section, 0, 0) >= 0;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	op_auto_free void *bytes = malloc(packing.ch_size + 1);
+
+	if (!data || !bytes ||
+	    ZSTD_decompress(bytes, packing.ch_size, (char *)data->d_buf + skip,
+			    data->d_size - skip) != packing.ch_size)
+		return false;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	header.sh_size = packing.ch_size;
+	if (!gelf_update_shdr(section, &header))
+		return false;
+	data->d_type = ELF_T_BYTE;
+	data->d_size = packing.ch_size;
+	data->d_buf = *memory = op_take(bytes);
+	return true;
+}

@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/elf/symbols.h"
+
+#include "libop/base/text.h"
+
+enum {
+	/* Linkers fold identical functions into thousands of aliases; these many are compared. */
+	ALIASES_MAX = 32,
+	/* How many entries back an enclosing function is looked for. */
+	NESTING_MAX = 256,
+	LOADED_NAMES_MAX = 1 << 30,
+	SMALL_SORT = 48,
+};
+
+void op_symbols_init(struct op_symbols *symbols, const struct op_load *loads, size_t n_loads,
+		     size_t limit)
+{
+	*symbols = (struct op_symbols){ .limit = limit, .base = UINT64_MAX, .n_loads = n_loads };
+	for (size_t i = 0; i < n_loads; i++) {
+		symbols->loads[i] = loads[i];
+		symbols->base = op_min(symbols->base, loads[i].offset);
+	}
+}
+
+void op_symbols_deinit(struct op_symbols *symbols)
+{
+	for (unsigned int i = 0; i < symbols->n_tables; i++)
+		free(symbols->tables[i].loaded);
+	symbols->n_tables = 0;
+	op_vec_deinit(&symbols->all);
+	op_pclntab_close(op_take(symbols->go));
+	op_fdes_close(op_take(symbols->fdes));
+}
+
+size_t op_symbols_bytes(const struct op_symbols *symbols)
+{
+	return symbols->all.n * op_vec_stride(&symbols->all) + op_fdes_bytes(symbols->fdes);
+}
+
+struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
+				      struct op_table_symbol *symbol)
+{
+	unsigned int i = 0;
+
+	while (i < symbols->n_tables &&
+	       (symbols->tables[i].fd != fd || symbols->tables[i].span.offset != span.offset))
+		i++;
+	if (i == OP_NAME_TABLES_MAX)
+		return op_error_corrupt("it has too many symbol tables");
+	if (i == symbols->n_tables)
+		symbols->tables[symbols->n_tables++] = (struct op_name_table){ fd, span, NULL };
+	symbol->names = i;
+	return NULL;
+}
+
+bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start)
+{
+	uint64_t offset;
+
+	if (!op_loads_offset(symbols->loads, symbols->n_loads, vaddr, &offset) ||
+	    offset - symbols->base > UINT32_MAX)
+		return false;
+	*start = (uint32_t)(offset - symbols->base);
+	return true;
+}
+
+struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_table_symbol symbol,
+				uint64_t vaddr, uint64_t size)
+{
+	if (!size || !op_symbols_place(symbols, vaddr, &symbol.start))
+		return NULL;
+	if (symbols->all.n >= symbols->limit)
+		return op_error_new(EFBIG, NULL, "it has more than %zu functions", symbols->limit);
+	symbol.size = (uint32_t)op_min(size, (uint64_t)OP_SYMBOL_SIZE_MAX);
+	return op_vec_push(&symbols->all, symbol);
+}
+
+static void insertion_sort(struct op_table_symbol *v, size_t n)
+{
+	for (size_t i = 1; i < n; i++) {
+		struct op_table_symbol moving = v[i];
+		size_t to = i;
+
+		for (; to && v[to - 1].start > moving.start; to--)
+			v[to] = v[to - 1];
+		v[to] = moving;
+	}
+}
+
+/* In place, since qsort() would double the memory of the largest tables. */
+static void radix_sort(struct op_table_symbol *v, size_t n, int shift)
+{
+	size_t next[256], end[256] = { 0 }, at = 0;
+
+	if (n <= SMALL_SORT) {
+		insertion_sort(v, n);
+		return;
+	}
+	for (size_t i = 0; i < n; i++)
+		end[v[i].start >> shift & 0xff]++;
+	for (int digit = 0; digit < 256; digit++) {
+		next[digit] = at;
+		at += end[digit];
+		end[digit] = at;
+	}
+	for (int digit = 0; digit < 256; digit++) {
+		while (next[digit] < end[digit]) {
+			size_t from = next[digit];
+			struct op_table_symbol moving = v[from];
+			size_t to = next[moving.start >> shift & 0xff]++;
+
+			v[from] = v[to];
+			v[to] = moving;
+		}
+	}
+	at = 0;
+	for (int digit = 0; shift && digit < 256; at = end[digit++])
+		radix_sort(v + at, end[digit] - at, shift - 8);
+}
+
+void op_symbols_sort(struct op_symbols *symbols)
+{
+	if (symbols->all.n)
+		radix_sort(symbols->all.v, symbols->all.n, 24);
+}
+
+void op_symbols_load_names(struct op_symbols *symbols)
+{
+	for (struct op_name_table *t = symbols->tables; t < symbols->tables + symbols->n_tables;
+	     t++) {
+		if (t->loaded || t->span.size > LOADED_NAMES_MAX)
+			continue;
+		t->loaded = calloc(1, t->span.size + 1);
+		if (t->loaded && !op_read_at(t->fd, t->span.offset, t->loaded, t->span.size))
+			free(op_take(t->loaded));
+	}
+}
+
+static void read_name(const struct op_name_table *table, uint64_t at, struct op_buffer *name)
+{
+	op_buffer_cut(name, 0);
+	if (table->loaded && at < table->span.size) {
+		op_put_bytes(name, table->loaded + at, strnlen(table->loaded + at, OP_NAME_MAX));
+		return;
+	}
+	while (at < table->span.size && name->size < OP_NAME_MAX) {
+		char piece[512];
+		size_t size = op_min(sizeof(piece), table->span.size - at);
+
+		if (!op_read_at(table->fd, table->span.offset + at, piece, size)) {
+			op_buffer_cut(name, 0);
+			return;
+		}
+		op_put_bytes(name, piece, strnlen(piece, size));
+		if (strnlen(piece, size) < size)
+			return;
+		at += size;
+	}
+}
+
+/* The number of symbols that start at or before @start. */
+static size_t count_up_to(const struct op_symbols *symbols, uint64_t start)
+{
+	size_t low = 0, high = symbols->all.n;
+
+	while (low < high) {
+		if (symbols->all.v[(low + high) / 2].start <= start)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+	return low;
+}
+
+/* The length without a symbol version. A Go name may hold an @ of its own, after a slash. */
+static size_t plain_length(const char *name)
+{
+	const char *at = strpbrk(name, "@/");
+
+	return at && *at == '@' && at != name ? (size_t)(at - name) : strlen(name);
+}
+
+/* Lower for the alias that a programmer would have called: malloc before __libc_malloc. */
+static uint64_t demerit(const struct op_table_symbol *symbol, const char *name)
+{
+	size_t length = plain_length(name);
+	uint64_t outdated = name[length] == '@' && name[length + 1] != '@';
+	uint64_t underscores = op_min(strspn(name, "_"), 7UL);
+
+	return underscores << 40 | outdated << 36 | (uint64_t)symbol->rank << 32 | length;
+}
+
+/* The best name among the symbols before @end that have the start and kind of @like. */
+static void choose_name(const struct op_symbols *symbols, size_t end,
+			const struct op_table_symbol *like, struct op_buffer *name)
+{
+	op_auto_buffer struct op_buffer other = { 0 };
+	uint64_t best = UINT64_MAX;
+
+	op_buffer_cut(name, 0);
+	for (size_t i = end; i-- && end - i <= ALIASES_MAX;) {
+		const struct op_table_symbol *s = &symbols->all.v[i];
+
+		if (s->start != like->start)
+			break;
+		if (s->kind != like->kind)
+			continue;
+		read_name(&symbols->tables[s->names], s->name, &other);
+		if (!other.size)
+			continue;
+
+		uint64_t score = demerit(s, other.data);
+
+		if (score < best ||
+		    (score == best && strcmp(other.data, op_buffer_text(name)) < 0)) {
+			best = score;
+			op_buffer_cut(name, 0);
+			op_put_text(name, other.data);
+		}
+	}
+}
+
+static bool finish_name(const struct op_table_symbol *symbol, struct op_buffer *name)
+{
+	if (!name->size)
+		return false;
+	op_buffer_cut(name, plain_length(name->data));
+	if (symbol->kind >= OP_SYMBOL_STUB)
+		op_put_text(name, "@plt");
+	return !name->failed;
+}
+
+bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
+		     struct op_buffer *name)
+{
+	if (symbol->kind == OP_SYMBOL_INDIRECT_STUB) {
+		struct op_table_symbol resolver = { .start = symbol->name,
+						    .kind = OP_SYMBOL_SIZED };
+
+		choose_name(symbols, count_up_to(symbols, resolver.start), &resolver, name);
+	} else {
+		read_name(&symbols->tables[symbol->names], symbol->name, name);
+	}
+	return finish_name(symbol, name);
+}
+
+/* What is known of the function around a place. Bounds are from the table's base. */
+struct around {
+	uint64_t at;
+	uint64_t start, end;
+};
+
+/* The innermost symbol with a true size that covers the place; the bounds close in meanwhile. */
+static const struct op_table_symbol *find_sized(const struct op_symbols *symbols, size_t n,
+						struct around *a)
+{
+	const struct op_table_symbol *v = symbols->all.v, *found = NULL;
+
+	for (size_t i = n; i < symbols->all.n && i - n < NESTING_MAX; i++) {
+		if (v[i].kind != OP_SYMBOL_LABEL) {
+			a->end = v[i].start;
+			break;
+		}
+	}
+	for (size_t i = n; i-- && n - i <= NESTING_MAX;) {
+		uint64_t end = (uint64_t)v[i].start + v[i].size;
+
+		if (found && v[i].start != found->start)
+			break;
+		if (v[i].kind == OP_SYMBOL_LABEL)
+			continue;
+		if (end > a->at && (!found || v[i].size > found->size))
+			found = &v[i];
+	}
+	for (size_t i = n; i-- && n - i <= NESTING_MAX && (!found || v[i].start > found->start);)
+		if (v[i].kind != OP_SYMBOL_LABEL)
+			a->start = op_max(a->start, (uint64_t)v[i].start + v[i].size);
+	if (found) {
+		a->start = op_max(a->start, (uint64_t)found->start);
+		a->end = op_min(a->end, (uint64_t)found->start + found->size);
+	}
+	return found;
+}
+
+static bool vaddr_of(const struct op_symbols *symbols, uint64_t offset, uint64_t *vaddr)
+{
+	for (const struct op_load *l = symbols->loads; l < symbols->loads + symbols->n_loads; l++) {
+		*vaddr = offset - l->offset + l->vaddr;
+		if (offset - l->offset < l->size)
+			return true;
+	}
+	return false;
+}
+
+/* Keeps the bounds within these link-time ones; @vaddr is the place itself. */
+static void narrow(struct around *a, uint64_t vaddr, uint64_t start, uint64_t end)
+{
+	a->start = a->at - op_min(a->at - a->start, vaddr - start);
+	a->end = a->at + op_min(a->end - a->at, end - vaddr);
+}
+
+static bool find_go(const struct op_symbols *symbols, uint64_t vaddr, struct around *a,
+		    struct op_buffer *name)
+{
+	struct op_go_function function;
+
+	if (!op_pclntab_find(symbols->go, vaddr, &function))
+		return false;
+	narrow(a, vaddr, function.start, function.start + function.size);
+	op_buffer_cut(name, 0);
+	op_put_text(name, function.name);
+	return !name->failed;
+}
+
+/*
+ * With no sized symbol, unwind entries say where functions begin and end, and a label names only
+ * the function that it is in. @label is NULL if there is none.
+ */
+static bool find_unsized(const struct op_symbols *symbols, size_t n, uint64_t vaddr,
+			 struct around *a, const struct op_table_symbol **label)
+{
+	const struct op_table_symbol *last = n ? &symbols->all.v[n - 1] : NULL;
+	uint64_t start, end;
+	bool covered = op_fdes_bounds(symbols->fdes, vaddr, &start, &end);
+
+	narrow(a, vaddr, start, end);
+	if (n < symbols->all.n)
+		a->end = op_min(a->end, (uint64_t)symbols->all.v[n].start);
+	*label = NULL;
+	if (!last || last->kind != OP_SYMBOL_LABEL || last->start < a->start)
+		return covered;
+
+	uint64_t reach = (uint64_t)last->start + last->size;
+
+	if (reach <= a->at) {
+		a->start = reach;
+		return covered;
+	}
+	*label = last;
+	a->start = last->start;
+	a->end = op_min(a->end, reach);
+	return true;
+}
+
+bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset)
+{
+	uint64_t at = *offset - op_min(*offset, symbols->base), next = UINT64_MAX, start, end;
+	size_t n = at ? count_up_to(symbols, at - 1) : 0;
+	uint32_t go;
+
+	if (n < symbols->all.n)
+		next = symbols->all.v[n].start;
+	if (op_pclntab_bounds(symbols->go, &start, &end) && op_symbols_place(symbols, start, &go) &&
+	    at < go + op_min(end - start, (uint64_t)UINT32_MAX) && next > go)
+		next = op_max(at, (uint64_t)go);
+	*offset = symbols->base + next;
+	return next != UINT64_MAX;
+}
+
+bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct op_buffer *name,
+		     struct op_function *out)
+{
+	struct around a = { .at = offset - symbols->base, .end = UINT64_MAX };
+	uint64_t vaddr;
+
+	if (!vaddr_of(symbols, offset, &vaddr))
+		return false;
+
+	size_t n = count_up_to(symbols, a.at);
+	const struct op_table_symbol *found = find_sized(symbols, n, &a);
+	bool named = !found && find_go(symbols, vaddr, &a, name);
+
+	if (!found && !named && !find_unsized(symbols, n, vaddr, &a, &found))
+		return false;
+	if (found && found->kind >= OP_SYMBOL_STUB) {
+		named = op_symbols_name(symbols, found, name);
+	} else if (found) {
+		choose_name(symbols, count_up_to(symbols, found->start), found, name);
+		named = finish_name(found, name);
+	}
+	*out = (struct op_function){ symbols->base + a.start, a.end - a.start,
+				     named ? name->data : NULL };
+	return true;
+}

@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/image/anonymous.h"
+
+#include <pthread.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/elf/elf.h"
+#include "libop/image/open_mapping.h"
+#include "libop/image/ops.h"
+#include "libop/jit/files.h"
+#include "libop/jit/process.h"
+
+enum {
+	/* For the functions of all processes together. */
+	BYTES_MAX = 16 << 20,
+	/* Files are dated by the last tick of the clock, and processes in hundredths of a second. */
+	AGE_SLACK_NS = 50 * OP_NS_PER_MS,
+	/* How old the map of a process that was never seen alive may be. */
+	UNSEEN_AGE_SECONDS = 5,
+};
+
+/* What the images of one process share, and the collecting thread hands over. Under the lock. */
+struct process {
+	struct op_task task;
+	unsigned int images;
+	int tmp; /* its /tmp, which outlives it */
+	int dump;
+	char *dump_path;
+};
+
+struct op_jits {
+	const struct op_notices *notices;
+	pthread_mutex_t lock;
+	struct op_map processes; /* by tgid */
+	size_t n_watched, most;
+	atomic_size_t bytes;
+	struct op_buffer name; /* the counting thread's */
+};
+
+struct jit {
+	struct op_image image;
+	struct op_jits *jits;
+	struct process *process;
+	struct op_task task;
+	struct op_jit_code code;
+	struct op_jit_file map, dump;
+	uint64_t map_inode;
+	uint64_t born; /* by the wall clock; an older map is another process's */
+	uint64_t looked; /* when the files were last looked at */
+	char *problem; /* the first, which the session gets too */
+	bool failed, gone;
+};
+
+struct op_error *op_jits_create(const struct op_notices *notices, size_t most, struct op_jits **out)
+{
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return op_error_nomem();
+	(*out)->notices = notices;
+	(*out)->most = most;
+	pthread_mutex_init(&(*out)->lock, NULL);
+	return NULL;
+}
+
+/* Under the lock. The map has a share in the process, as each image has. */
+static void release(struct op_jits *jits, struct process *process)
+{
+	if (--process->images)
+		return;
+	jits->n_watched -= process->tmp >= 0;
+	op_closep(&process->tmp);
+	op_closep(&process->dump);
+	free(process->dump_path);
+	free(process);
+}
+
+void op_jits_destroy(struct op_jits *jits)
+{
+	op_map_each(slot, &jits->processes)
+		release(jits, slot->value);
+	op_map_deinit(&jits->processes);
+	op_buffer_deinit(&jits->name);
+	pthread_mutex_destroy(&jits->lock);
+	free(jits);
+}
+
+void op_jits_trim(struct op_jits *jits)
+{
+	op_auto_vec OP_VEC(uint64_t) unused = { 0 };
+
+	pthread_mutex_lock(&jits->lock);
+	op_map_each(slot, &jits->processes)
+		if (((const struct process *)slot->value)->images == 1)
+			op_failed(op_vec_push(&unused, slot->key));
+	op_vec_each(tgid, &unused)
+		release(jits, op_map_remove(&jits->processes, *tgid));
+	pthread_mutex_unlock(&jits->lock);
+}
+
+static int open_tmp(const struct op_task *task)
+{
+	op_auto_close int root = task->seen ? op_open_root(task->tid) : -1;
+	struct op_guarded_request request = { .root = root < 0 ? AT_FDCWD : root,
+					      .path = "/tmp",
+					      .handle_only = true,
+					      .mount = task->tgid };
+	struct op_guarded_file file;
+
+	return op_guarded_open(&request, &file);
+}
+
+/* On the collecting thread, which alone changes the map. NULL if there is no memory. */
+static struct process *process_of(struct op_jits *jits, uint32_t tgid, uint32_t tid)
+{
+	struct process *old = op_map_get(&jits->processes, tgid);
+	struct op_task task;
+
+	op_task_read(&task, tgid, tid);
+	if (old && (!task.seen || task.started == old->task.started))
+		return old;
+	if (jits->processes.n >= jits->most && jits->processes.n % jits->most == 0) {
+		op_jits_trim(jits);
+		old = op_map_get(&jits->processes, tgid);
+	}
+
+	struct process *process = malloc(sizeof(*process));
+
+	if (!process)
+		return NULL;
+	*process =
+		(struct process){ .task = task, .images = 1, .tmp = open_tmp(&task), .dump = -1 };
+	pthread_mutex_lock(&jits->lock);
+	if (jits->n_watched >= jits->most)
+		op_closep(&process->tmp);
+	jits->n_watched += process->tmp >= 0;
+	if (op_failed(op_map_set(&jits->processes, tgid, process)))
+		release(jits, op_take(process));
+	else if (old)
+		release(jits, old);
+	pthread_mutex_unlock(&jits->lock);
+	return process;
+}
+
+bool op_is_jitdump(const char *path)
+{
+	return op_starts_with(op_basename(path), "jit-") && op_ends_with(path, ".dump");
+}
+
+void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
+{
+	struct process *process = process_of(jits, given->tgid, given->tid);
+	struct op_map_desc map = *given;
+	struct op_guarded_file file;
+
+	if (!process || process->tmp < 0)
+		return;
+	map.time = 0; /* it is meant to be written after it is mapped */
+
+	op_auto_close int fd = op_reach(&map, NULL, 0, &file);
+
+	pthread_mutex_lock(&jits->lock);
+	if (fd >= 0) {
+		op_closep(&process->dump);
+		process->dump = op_take_fd(fd);
+		free(process->dump_path);
+		process->dump_path = strdup(map.path);
+	}
+	pthread_mutex_unlock(&jits->lock);
+}
+
+static void complain(struct jit *jit, const char *path, struct op_error *why)
+{
+	bool first = !jit->problem;
+
+	if (first)
+		jit->image.ident.problem = jit->problem =
+			op_format("cannot use %s: %s", path, why->message);
+	op_warn_of_file(first ? jit->jits->notices : NULL, "cannot use", path, why);
+}
+
+/* Anyone can write in /tmp, and must not be able to put names into another's profile. */
+static bool owned(struct jit *jit, const char *path, uint32_t uid)
+{
+	struct op_task now;
+
+	if (uid == jit->task.uid)
+		return true;
+	op_task_read(&now, jit->task.tgid, jit->task.tid);
+	if (now.seen && now.started == jit->task.started && now.uid == uid) {
+		jit->task.uid = uid;
+		return true;
+	}
+	complain(jit, path,
+		 op_error_new(EPERM, NULL, "it belongs to user %u, and process %u to user %u", uid,
+			      jit->task.tgid, jit->task.uid));
+	return false;
+}
+
+static void drop_code(struct jit *jit)
+{
+	jit->jits->bytes -= op_jit_code_bytes(&jit->code);
+	op_jit_code_deinit(&jit->code);
+	op_closep(&jit->map.fd);
+	op_closep(&jit->dump.fd);
+}
+
+static void read_file(struct jit *jit, struct op_jit_file *file, const char *path,
+		      const struct op_stamp *stamp)
+{
+	size_t had = op_jit_code_bytes(&jit->code), others = jit->jits->bytes - had;
+	uint64_t age = op_wall_time(jit->looked) - op_min(stamp->mtime, op_wall_time(jit->looked));
+	struct op_jit_reading reading = { .size = stamp->size,
+					  .written = jit->looked - op_min(age, jit->looked),
+					  .now = jit->looked,
+					  .bytes_max =
+						  BYTES_MAX - op_min(others, (size_t)BYTES_MAX) };
+	struct op_error *err = NULL;
+
+	if (stamp->size != file->done || stamp->mtime != file->written)
+		err = (file == &jit->dump ? op_read_jitdump : op_read_perf_map)(file, &reading,
+										&jit->code);
+	file->written = stamp->mtime;
+	jit->jits->bytes += op_jit_code_bytes(&jit->code) - had;
+	if (!err)
+		return;
+	complain(jit, path, err);
+	drop_code(jit);
+	jit->failed = true;
+}
+
+/* False if the process has no jitdump file. */
+static bool look_at_dump(struct jit *jit)
+{
+	op_auto_free char *path = NULL;
+	struct op_stamp stamp;
+	struct stat st;
+
+	pthread_mutex_lock(&jit->jits->lock);
+	if (jit->process->dump_path)
+		path = strdup(jit->process->dump_path);
+
+	op_auto_close int fd =
+		path && jit->dump.fd < 0 ? fcntl(jit->process->dump, F_DUPFD_CLOEXEC, 0) : -1;
+
+	pthread_mutex_unlock(&jit->jits->lock);
+	if (fd >= 0 && !fstat(fd, &st) && owned(jit, path, st.st_uid))
+		jit->dump.fd = op_take_fd(fd);
+	if (!path || !op_stamp_of(jit->dump.fd, &stamp))
+		return false;
+	read_file(jit, &jit->dump, path, &stamp);
+	return true;
+}
+
+static void look_at_map(struct jit *jit)
+{
+	char path[40];
+	struct op_guarded_request request = { .root = jit->process->tmp,
+					      .path = path + strlen("/tmp/"),
+					      .no_follow = true,
+					      .local_only = true,
+					      .mount = jit->task.tgid };
+	struct op_guarded_file file;
+	struct op_stamp stamp;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->task.inner_tgid);
+
+	op_auto_close int fd = op_guarded_open(&request, &file);
+
+	if (fd >= 0 && (jit->map.fd < 0 || file.stamp.inode != jit->map_inode) &&
+	    file.stamp.mtime + AGE_SLACK_NS >= jit->born && owned(jit, path, file.uid)) {
+		op_closep(&jit->map.fd);
+		jit->map =
+			(struct op_jit_file){ .fd = op_take_fd(fd), .read_at = jit->map.read_at };
+		jit->map_inode = file.stamp.inode;
+	}
+	if (op_stamp_of(jit->map.fd, &stamp))
+		read_file(jit, &jit->map, path, &stamp);
+}
+
+/* Reads what was written up to now, unless that has been done since @time. */
+static void look(struct jit *jit, uint64_t time)
+{
+	struct op_task now;
+
+	if (time <= jit->looked || jit->failed || jit->gone || jit->process->tmp < 0)
+		return;
+	jit->looked = op_clock_ns(CLOCK_MONOTONIC);
+	op_task_read(&now, jit->task.tgid, jit->task.tgid);
+
+	bool replaced = now.seen && now.started != jit->task.started;
+
+	if (!replaced && !look_at_dump(jit))
+		look_at_map(jit);
+	jit->map.read_at = jit->dump.read_at = jit->looked;
+	/* Its files are final, and whatever is written under their names is another's. */
+	jit->gone = !now.seen || replaced;
+}
+
+static const struct op_image_ops jit_ops;
+
+uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t time)
+{
+	struct jit *jit = (struct jit *)image;
+
+	if (image->ops != &jit_ops)
+		return address;
+	/* The vsyscall page, or five-level paging */
+	if (address >> OP_JIT_SHIFT)
+		return address | (uint64_t)OP_JIT_DOUBT << OP_JIT_SHIFT;
+	look(jit, time);
+	return address | (uint64_t)op_jit_code_generation(&jit->code, address, time)
+				 << OP_JIT_SHIFT;
+}
+
+static const struct op_jit_function *function_at(const struct jit *jit, uint64_t offset)
+{
+	return op_jit_code_find(&jit->code, offset & ((1ULL << OP_JIT_SHIFT) - 1),
+				(uint16_t)(offset >> OP_JIT_SHIFT));
+}
+
+static bool function(struct op_image *image, uint64_t offset, struct op_function *out)
+{
+	struct jit *jit = (struct jit *)image;
+	const struct op_jit_function *f = function_at(jit, offset);
+
+	if (!f) {
+		uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+		look(jit, now - op_min(now, OP_NS_PER_MS));
+		f = function_at(jit, offset);
+	}
+	if (!f || !op_jit_file_name(f->in_dump ? &jit->dump : &jit->map, f, &jit->jits->name))
+		return false;
+	*out = (struct op_function){ f->start | (uint64_t)f->generation << OP_JIT_SHIFT, f->size,
+				     jit->jits->name.data };
+	return true;
+}
+
+static bool code(struct op_image *image, const struct op_function *which, struct op_buffer *to)
+{
+	const struct jit *jit = (const struct jit *)image;
+	const struct op_jit_function *f = function_at(jit, which->start);
+
+	return f && f->has_code &&
+	       op_append_from(to, jit->dump.fd, f->name_at + f->name_size + 1, f->size);
+}
+
+static void destroy(struct op_image *image)
+{
+	struct jit *jit = (struct jit *)image;
+
+	drop_code(jit);
+	pthread_mutex_lock(&jit->jits->lock);
+	release(jit->jits, jit->process);
+	pthread_mutex_unlock(&jit->jits->lock);
+	free(jit->problem);
+	free(jit);
+}
+
+static const struct op_image_ops jit_ops = { .destroy = destroy,
+					     .function = function,
+					     .code = code };
+
+struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
+			       struct op_image **out)
+{
+	struct process *process = process_of(jits, tgid, tid);
+	struct jit *jit = process ? calloc(1, sizeof(*jit)) : NULL;
+	uint64_t now = op_clock_ns(CLOCK_REALTIME), key[] = { tgid, now };
+
+	if (!jit)
+		return op_error_nomem();
+	op_image_init(&jit->image, &jit_ops, OP_IMAGE_JIT, "[jit]");
+	op_image_set_instance_id(&jit->image, key, sizeof(key));
+	jit->jits = jits;
+	jit->process = process;
+	jit->task = process->task;
+
+	jit->born = jit->task.seen ? now - (op_clock_ns(CLOCK_BOOTTIME) - jit->task.started) :
+				     now - UNSEEN_AGE_SECONDS * OP_NS_PER_S;
+	jit->map.fd = jit->dump.fd = -1;
+	pthread_mutex_lock(&jits->lock);
+	process->images++;
+	pthread_mutex_unlock(&jits->lock);
+	*out = &jit->image;
+	return NULL;
+}

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Finds the image of a mapping: a file seen lately, a new one, or a vDSO. */
+#include <limits.h>
+#include <sys/resource.h>
+#include <sys/sysmacros.h>
+#include <xxhash.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/hash.h"
+#include "libop/base/text.h"
+#include "libop/base/vec.h"
+#include "libop/image/anonymous.h"
+#include "libop/image/mapped.h"
+#include "libop/image/open_mapping.h"
+#include "libop/image/vdso.h"
+
+#define DELETED " (deleted)"
+
+enum {
+	DESCRIPTORS_MAX = 4096,
+	REST_AFTER_S = 5,
+	FORGET_AFTER_S = 600,
+	IDLE_MAX = 512,
+};
+
+struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
+{
+	op_auto_free struct op_images *images = calloc(1, sizeof(*images));
+	struct rlimit limit = { 0 };
+
+	if (!images)
+		return op_error_nomem();
+	if (notices)
+		images->notices = *notices;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	images->open_max = op_min(limit.rlim_cur / 2, (rlim_t)DESCRIPTORS_MAX);
+	images->next_sweep = IDLE_MAX;
+	pthread_mutex_init(&images->lock, NULL);
+	TAILQ_INIT(&images->open);
+	TAILQ_INIT(&images->lookups);
+	OP_TRY(op_jits_create(&images->notices, images->open_max / 8, &images->jits));
+	*out = op_take(images);
+	return NULL;
+}
+
+void op_images_destroy(struct op_images *images)
+{
+	if (!images)
+		return;
+	op_map_each(slot, &images->cache)
+		op_image_put(slot->value);
+	op_map_deinit(&images->cache);
+	op_image_put(images->vdso[0]);
+	op_image_put(images->vdso[1]);
+	op_jits_destroy(images->jits);
+	op_buffer_deinit(&images->name);
+	pthread_mutex_destroy(&images->lock);
+	free(images);
+}
+
+static int by_idle_since(const void *a, const void *b)
+{
+	const struct op_mapped *const *x = a, *const *y = b;
+
+	return op_cmp((*x)->idle_since, (*y)->idle_since);
+}
+
+void op_images_trim(struct op_images *images)
+{
+	op_auto_vec OP_VEC(struct op_mapped *) idle = { 0 };
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	op_map_each(slot, &images->cache) {
+		struct op_mapped *mapped = slot->value;
+
+		/* Only this thread can give out a reference to what nobody else holds. */
+		if (mapped->image.references > 1)
+			continue;
+		if (!mapped->idle_since)
+			mapped->idle_since = now;
+		op_failed(op_vec_push(&idle, mapped));
+	}
+	op_vec_sort(&idle, by_idle_since);
+	for (size_t i = 0; i < idle.n; i++) {
+		uint64_t idle_s = (now - idle.v[i]->idle_since) / OP_NS_PER_S;
+
+		if (idle.n - i <= IDLE_MAX && idle_s < FORGET_AFTER_S &&
+		    (idle_s < REST_AFTER_S || op_mapped_rest(idle.v[i])))
+			continue;
+		op_map_remove(&images->cache, idle.v[i]->key);
+		op_image_put(&idle.v[i]->image);
+	}
+	images->next_sweep = images->cache.n + op_max((size_t)IDLE_MAX, images->cache.n / 4);
+	op_jits_trim(images->jits);
+}
+
+static struct op_error *open_vdso(struct op_images *images, struct op_map_desc *map,
+				  struct op_image **out)
+{
+	bool wide = map->start > UINT32_MAX;
+	struct op_guarded_file file = { 0 };
+
+	if (!images->vdso[wide]) {
+		int fd = op_vdso_of_kernel(wide ? 8 : 4);
+
+		if (fd < 0)
+			fd = op_vdso_of_thread(map->tid, map->start, map->size);
+		map->path = wide || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
+
+		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
+
+		if (!mapped)
+			return op_error_nomem();
+		*out = &mapped->image;
+		if (fd < 0) {
+			op_mapped_blame(mapped, "its process could not be read");
+			return NULL;
+		}
+		images->vdso[wide] = *out;
+	}
+	*out = op_image_get(images->vdso[wide]);
+	return NULL;
+}
+
+static bool is_anonymous(const struct op_map_desc *map)
+{
+	return !map->inode || map->path[0] != '/' || op_starts_with(map->path, "//anon") ||
+	       !strcmp(map->path, "/dev/zero") || !strcmp(map->path, "/anon_hugepage") ||
+	       op_starts_with(map->path, "/SYSV");
+}
+
+/* JIT compilers map shared memory twice, to write through one mapping and run the other. */
+static bool is_shared_memory(const char *path)
+{
+	return op_starts_with(path, "/memfd:") || op_starts_with(path, "/dev/shm/");
+}
+
+static const char *reason(int code)
+{
+	switch (code) {
+	case ENOENT:
+		return "it was deleted, or its process was gone, before it could be opened";
+	case ESTALE:
+		return "it was replaced before it could be opened";
+	case ETIMEDOUT:
+		return "its file system does not answer";
+	case ENOEXEC:
+		return "it is not an ELF file";
+	default:
+		return strerrordesc_np(code) ?: "it cannot be opened";
+	}
+}
+
+static int reach(struct op_images *images, const struct op_map_desc *map,
+		 struct op_guarded_file *file)
+{
+	uint64_t device = makedev(map->major, map->minor);
+	struct op_witnesses *seen =
+		&images->witnesses[(op_hash_mix(0, device) >> 32) % OP_DEVICES_KEPT];
+
+	if (seen->device != device)
+		*seen = (struct op_witnesses){ .device = device };
+
+	int fd = op_reach(map, seen->tids, OP_ARRAY_SIZE(seen->tids), file);
+
+	if (fd >= 0) {
+		op_auto_close int root = op_open_root(seen->tids[0]);
+
+		seen->tids[root >= 0] = map->tid;
+	}
+	return fd;
+}
+
+/* Records come in batches, so one look at a file answers for many processes that have mapped it. */
+static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
+{
+	if (time && time <= mapped->unchanged_at)
+		return true;
+
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!op_image_unchanged(&mapped->image))
+		return false;
+	mapped->unchanged_at = now;
+	return true;
+}
+
+/* Whether @map is of the file that @mapped has, as it was then. */
+static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map)
+{
+	struct op_images *images = mapped->images;
+	uint64_t generation = mapped->map.generation;
+
+	if (!mapped->file.stamp.inode || strcmp(mapped->path, map->path) != 0 ||
+	    (map->generation && generation && map->generation != generation))
+		return false;
+	pthread_mutex_lock(&images->lock);
+	mapped->map = *map;
+	mapped->map.path = mapped->path;
+	mapped->map.generation = map->generation ?: generation;
+	pthread_mutex_unlock(&images->lock);
+	if (!mapped->file.copied)
+		return was_unchanged(mapped, map->time);
+	return op_reach_is_current(map, &mapped->file.stamp);
+}
+
+static struct op_error *open_file(struct op_images *images, const struct op_map_desc *map,
+				  struct op_mapped **out)
+{
+	uint64_t key =
+		XXH3_64bits_withSeed(map->path, strlen(map->path),
+				     op_hash_mix(makedev(map->major, map->minor), map->inode));
+	struct op_mapped *old = op_map_get(&images->cache, key);
+	struct op_guarded_file file;
+
+	*out = old;
+	if (old && still_serves(old, map))
+		return NULL;
+
+	int fd = reach(images, map, &file), code = errno;
+
+	if (fd < 0 && old && !old->file.stamp.inode)
+		return NULL;
+	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file);
+	if (!*out)
+		return op_error_nomem();
+	(*out)->key = key;
+	if (fd < 0)
+		op_mapped_blame(*out, reason(code));
+
+	struct op_error *err = op_map_set(&images->cache, key, *out);
+
+	op_image_put(err ? &(*out)->image : (struct op_image *)old);
+	return err;
+}
+
+struct op_error *op_images_open(struct op_images *images, const struct op_map_desc *given,
+				struct op_image **out)
+{
+	size_t length =
+		strlen(given->path) - (op_ends_with(given->path, DELETED) ? strlen(DELETED) : 0);
+	struct op_map_desc map = *given;
+	struct op_mapped *mapped;
+	char path[PATH_MAX];
+
+	*out = NULL;
+	length = op_min(length, sizeof(path) - 1);
+	map.path = memcpy(path, given->path, length);
+	path[length] = '\0';
+	if (!strcmp(path, "[vdso]"))
+		return open_vdso(images, &map, out);
+	if (is_anonymous(&map))
+		return NULL;
+	if (op_is_jitdump(path)) {
+		op_jits_add_dump(images->jits, &map);
+		return NULL;
+	}
+	if (images->cache.n >= images->next_sweep)
+		op_images_trim(images);
+	OP_TRY(open_file(images, &map, &mapped));
+	mapped->idle_since = 0;
+	if (mapped->is_elf || !is_shared_memory(path))
+		*out = op_image_get(&mapped->image);
+	return NULL;
+}
+
+struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
+			       struct op_image **out)
+{
+	return op_jit_create(images->jits, tgid, tid, out);
+}

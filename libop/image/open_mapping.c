@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/image/open_mapping.h"
+
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+enum {
+	/* A file's times can be this far ahead of ours without its having been written. */
+	CLOCK_SLACK_NS = 2 * OP_NS_PER_MS,
+	DESCRIPTORS_MAX = 1024,
+};
+
+struct attempt {
+	const struct op_map_desc *map;
+	struct op_guarded_file *file;
+	int code; /* the most telling failure so far */
+};
+
+int op_open_root(uint32_t tid)
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/proc/%u/root", tid);
+	return open(path, O_PATH | O_CLOEXEC);
+}
+
+uint64_t op_wall_time(uint64_t time)
+{
+	uint64_t monotonic = op_clock_ns(CLOCK_MONOTONIC);
+
+	return time + (op_clock_ns(CLOCK_REALTIME) - monotonic);
+}
+
+/*
+ * Whether the file was written since it was mapped. "cp -p" puts the mtime back, so unless the
+ * file is still mapped, any change to the inode is held against it.
+ */
+static bool overwritten(const struct op_map_desc *map, const struct op_guarded_file *file,
+			bool still_mapped)
+{
+	uint64_t mapped = op_wall_time(map->time) + CLOCK_SLACK_NS,
+		 now = op_clock_ns(CLOCK_REALTIME);
+
+	if (!map->time || file->copied || file->stamp.ctime <= mapped ||
+	    file->stamp.ctime > now + CLOCK_SLACK_NS)
+		return false;
+	return !still_mapped || (file->stamp.mtime > mapped && file->stamp.mtime <= now);
+}
+
+static bool is_mapped_file(const struct op_map_desc *map, int fd,
+			   const struct op_guarded_file *file)
+{
+	long generation = 0;
+
+	if (file->own_numbers) /* overlayfs may also put the layer in the upper half */
+		return (uint32_t)file->stamp.inode == (uint32_t)map->inode;
+	if (file->stamp.device != makedev(map->major, map->minor) ||
+	    file->stamp.inode != map->inode)
+		return false;
+	/* Inode numbers are used again at once. Those without a disk have no such ioctl. */
+	return !map->generation || !map->major || file->copied ||
+	       ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
+	       (uint32_t)generation == (uint32_t)map->generation;
+}
+
+static bool is_alive(const struct op_map_desc *map)
+{
+	op_auto_close int root = op_open_root(map->tid);
+
+	return root >= 0;
+}
+
+static int try(struct attempt *attempt, int root, const char *path, bool proc_link)
+{
+	const struct op_map_desc *map = attempt->map;
+	struct op_guarded_request request = {
+		.root = root,
+		.path = path,
+		.proc_link = proc_link,
+		.inode = (uint32_t)map->inode,
+		.mount = makedev(map->major, map->minor),
+	};
+	op_auto_close int fd = op_guarded_open(&request, attempt->file);
+	int code = fd < 0 ? errno : ESTALE;
+
+	if (fd >= 0 && is_mapped_file(map, fd, attempt->file) &&
+	    (!overwritten(map, attempt->file, false) ||
+	     !overwritten(map, attempt->file, proc_link || is_alive(map))))
+		return op_take_fd(fd);
+	if (attempt->code == ENOENT && (!proc_link || code == ENOEXEC || code == ETIMEDOUT))
+		attempt->code = code;
+	return -1;
+}
+
+static int try_root(struct attempt *attempt, uint32_t tid)
+{
+	op_auto_close int root = tid ? op_open_root(tid) : -1;
+
+	return root < 0 ? -1 : try(attempt, root, attempt->map->path, false);
+}
+
+/* A program can run code from a file that it has open and that has no name. */
+static int try_descriptors(struct attempt *attempt)
+{
+	char path[64];
+	int fd = -1, n = 0;
+
+	snprintf(path, sizeof(path), "/proc/%u/fd", attempt->map->tid);
+
+	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, path, 0);
+
+	for (const struct dirent *entry;
+	     dir && fd < 0 && n++ < DESCRIPTORS_MAX && (entry = op_next_entry(dir));) {
+		snprintf(path, sizeof(path), "/proc/%u/fd/%.12s", attempt->map->tid, entry->d_name);
+		fd = try(attempt, AT_FDCWD, path, true);
+	}
+	return fd;
+}
+
+bool op_reach_is_current(const struct op_map_desc *map, const struct op_stamp *stamp)
+{
+	op_auto_close int root = op_open_root(map->tid);
+	struct op_guarded_request request = { .root = root < 0 ? AT_FDCWD : root,
+					      .path = map->path,
+					      .handle_only = true,
+					      .inode = (uint32_t)map->inode,
+					      .mount = makedev(map->major, map->minor) };
+	struct op_guarded_file file;
+	op_auto_close int handle = op_guarded_open(&request, &file);
+
+	return handle < 0 || op_same_contents(&file.stamp, stamp);
+}
+
+int op_reach(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
+	     struct op_guarded_file *file)
+{
+	struct attempt attempt = { map, file, ENOENT };
+	char path[80];
+	int fd;
+
+	/* The leader may have exited, so go by the thread. This one needs CAP_SYS_ADMIN. */
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
+		 map->start, map->start + map->size);
+	fd = try(&attempt, AT_FDCWD, path, true);
+	if (fd < 0)
+		fd = try_root(&attempt, map->tid);
+	if (fd < 0 && map->tgid != map->tid)
+		fd = try_root(&attempt, map->tgid);
+	if (fd < 0) /* /proc gives the paths of a chroot as we see them */
+		fd = try(&attempt, AT_FDCWD, map->path, false);
+	snprintf(path, sizeof(path), "/proc/%u/exe", map->tid);
+	if (fd < 0)
+		fd = try(&attempt, AT_FDCWD, path, true);
+	for (size_t i = 0; fd < 0 && i < n_others; i++)
+		fd = try_root(&attempt, others[i]);
+	if (fd < 0)
+		fd = try_descriptors(&attempt);
+	errno = attempt.code;
+	return fd;
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The names of mapped files while recording, in a cache of bounded size. */
+#include <fcntl.h>
+
+#include "libop/base/text.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/elf/names.h"
+#include "libop/image/mapped.h"
+
+enum {
+	FUNCTIONS_MAX = 1500000,
+	CACHE_BYTES = 20 << 20,
+	CACHE_ENTRIES = 512,
+	HASHED_MAX = 1 << 30,
+};
+
+/* It holds a pin on its image. */
+struct op_lookup {
+	struct op_mapped *mapped;
+	struct op_elf binary, debug;
+	struct op_names names;
+	size_t bytes;
+	TAILQ_ENTRY(op_lookup) link;
+};
+
+static void destroy(struct op_lookup *lookup)
+{
+	op_names_deinit(&lookup->names);
+	op_elf_deinit(&lookup->binary);
+	op_elf_deinit(&lookup->debug);
+	op_closep(&lookup->debug.fd);
+	free(lookup);
+}
+
+/* Under the lock. The image's pin is left to the caller. */
+static void detach(struct op_images *images, struct op_lookup *lookup)
+{
+	TAILQ_REMOVE(&images->lookups, lookup, link);
+	images->n_lookups--;
+	images->lookup_bytes -= lookup->bytes;
+	lookup->mapped->lookup = NULL;
+}
+
+void op_lookup_forget(struct op_mapped *mapped)
+{
+	pthread_mutex_lock(&mapped->images->lock);
+
+	struct op_lookup *lookup = mapped->lookup;
+
+	if (lookup)
+		detach(mapped->images, lookup);
+	pthread_mutex_unlock(&mapped->images->lock);
+	if (lookup)
+		destroy(lookup);
+}
+
+static void make_room(struct op_images *images, size_t bytes)
+{
+	size_t most = op_min((size_t)CACHE_ENTRIES, images->open_max / 8);
+
+	pthread_mutex_lock(&images->lock);
+	while (images->n_lookups &&
+	       (images->n_lookups >= most || images->lookup_bytes + bytes > CACHE_BYTES)) {
+		struct op_lookup *oldest = TAILQ_FIRST(&images->lookups);
+
+		detach(images, oldest);
+		op_mapped_unpin_locked(oldest->mapped);
+		destroy(oldest);
+	}
+	pthread_mutex_unlock(&images->lock);
+}
+
+static bool try_debug_file(void *data, const char *path)
+{
+	struct op_lookup *lookup = data;
+	const struct op_elf *binary = &lookup->binary;
+	struct op_elf *debug = &lookup->debug;
+	struct op_guarded_request request = { .root = AT_FDCWD, .path = path, .local_only = true };
+	struct op_guarded_file file;
+	int fd = op_guarded_open(&request, &file);
+
+	if (fd < 0)
+		return false;
+	if (op_elf_init(debug, fd) && !op_failed(op_elf_read_sections(debug)) &&
+	    op_elf_has_id(debug, binary->id, binary->id_size) &&
+	    op_elf_section_of_type(debug, SHT_SYMTAB))
+		return true;
+	op_elf_deinit(debug);
+	op_closep(&debug->fd);
+	return false;
+}
+
+/* Only by build ID: a checksum of the whole file is left to the report. */
+static bool find_debug_file(struct op_lookup *lookup)
+{
+	const struct op_elf *binary = &lookup->binary;
+	struct op_debug_link link;
+
+	if (!binary->id_size || op_elf_section_of_type(binary, SHT_SYMTAB))
+		return false;
+	return op_try_id_path(OP_DEBUG_DIR, binary->id, binary->id_size, ".debug", try_debug_file,
+			      lookup) ||
+	       (op_read_debug_link(binary, &link) &&
+		op_try_link_paths("", lookup->mapped->path, link.name, try_debug_file, lookup));
+}
+
+static size_t expected_bytes(const struct op_elf *elf)
+{
+	const struct op_elf_section *table =
+		op_elf_section_of_type(elf, SHT_SYMTAB) ?: op_elf_section_of_type(elf, SHT_DYNSYM);
+	size_t n = table ? table->span.size / sizeof(Elf64_Sym) : 0;
+
+	return op_min(n, (size_t)FUNCTIONS_MAX) * sizeof(struct op_table_symbol);
+}
+
+/* On failure, @lookup still has whatever could be read. */
+static struct op_error *read_names(struct op_lookup *lookup)
+{
+	struct op_elf *binary = &lookup->binary;
+	struct op_error *damage = op_elf_read_sections(binary);
+	struct op_name_sources sources = { .binary = binary,
+					   .debug = find_debug_file(lookup) ? &lookup->debug : NULL,
+					   .loads = binary->loads,
+					   .n_loads = binary->n_loads,
+					   .limit = FUNCTIONS_MAX };
+
+	make_room(lookup->mapped->images, expected_bytes(sources.debug ?: binary));
+
+	struct op_error *err = op_names_init(&lookup->names, &sources);
+
+	if (damage)
+		op_failed(err);
+	return damage ?: err;
+}
+
+static struct op_error *changed(void)
+{
+	return op_error_new(ESTALE, NULL, "it was written over while in use");
+}
+
+static struct op_lookup *load(struct op_mapped *mapped)
+{
+	struct op_images *images = mapped->images;
+	struct op_lookup *lookup = calloc(1, sizeof(*lookup));
+	bool remember = !mapped->image.identified;
+	int fd = lookup ? op_mapped_pin(mapped) : -1;
+
+	if (fd < 0) {
+		op_mapped_complain(mapped,
+				   lookup ? op_error_new(ENOENT, NULL, "it is gone") :
+					    op_error_nomem(),
+				   remember);
+		free(lookup);
+		return NULL;
+	}
+	lookup->mapped = mapped;
+	lookup->debug.fd = -1;
+	op_elf_init(&lookup->binary, fd);
+
+	struct op_error *err = read_names(lookup);
+
+	if (!op_image_unchanged(&mapped->image)) {
+		op_failed(err);
+		err = changed();
+	}
+	if (err)
+		op_mapped_complain(mapped, err, remember);
+	lookup->bytes = op_names_bytes(&lookup->names) +
+			(lookup->binary.sections.n + lookup->debug.sections.n) *
+				sizeof(struct op_elf_section);
+	make_room(images, lookup->bytes);
+	pthread_mutex_lock(&images->lock);
+	TAILQ_INSERT_TAIL(&images->lookups, lookup, link);
+	images->n_lookups++;
+	images->lookup_bytes += lookup->bytes;
+	mapped->lookup = lookup;
+	pthread_mutex_unlock(&images->lock);
+	return lookup;
+}
+
+static struct op_lookup *get(struct op_mapped *mapped)
+{
+	struct op_images *images = mapped->images;
+
+	if (!mapped->is_elf)
+		return NULL;
+	pthread_mutex_lock(&images->lock);
+
+	struct op_lookup *lookup = mapped->lookup;
+
+	if (lookup) {
+		TAILQ_REMOVE(&images->lookups, lookup, link);
+		TAILQ_INSERT_TAIL(&images->lookups, lookup, link);
+	}
+	pthread_mutex_unlock(&images->lock);
+	return lookup ?: load(mapped);
+}
+
+void op_lookup_identify(struct op_image *image)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+	const struct op_lookup *lookup = get(mapped);
+	struct op_ident *ident = &image->ident;
+	uint8_t id[OP_ID_MAX], size;
+
+	if (!mapped->is_elf)
+		op_mapped_complain(
+			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
+			true);
+	if (!lookup || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
+	    !op_hash_file(lookup->binary.fd, id, &size) || !op_image_unchanged(image))
+		return;
+	ident->id_kind = OP_ID_CONTENT;
+	ident->id_size = size;
+	memcpy(ident->id, id, size);
+}
+
+bool op_lookup_function(struct op_image *image, uint64_t offset, struct op_function *out)
+{
+	struct op_mapped *mapped = (struct op_mapped *)image;
+	const struct op_lookup *lookup = get(mapped);
+
+	if (!lookup)
+		return false;
+
+	bool found = op_symbols_find(&lookup->names.symbols, offset, &mapped->images->name, out);
+
+	if (op_image_unchanged(image))
+		return found;
+	op_mapped_complain(mapped, changed(), false);
+	return false;
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/jit/files.h"
+
+#include <ctype.h>
+#include <xxhash.h>
+
+#include "libop/elf/elf.h"
+
+#define DUMP_MAGIC 0x4a695444U
+
+enum {
+	PERF_MAP_MAX = 512 << 20,
+	LINE_MAX_SIZE = OP_WINDOW_SIZE / 2,
+	TAIL_SIZE = 256,
+
+	DUMP_HEADER_SIZE = 40,
+	DUMP_RECORD_SIZE = 16,
+	DUMP_CODE_LOAD = 0,
+	DUMP_CODE_MOVE = 1,
+	DUMP_FLAG_CYCLES = 1, /* its times are the processor's counter */
+	DUMP_RECORDS_MAX = 8 << 20, /* at one look */
+};
+
+static uint32_t hash_name(const void *name, size_t size)
+{
+	return (uint32_t)XXH3_64bits(name, size);
+}
+
+bool op_jit_file_name(const struct op_jit_file *file, const struct op_jit_function *function,
+		      struct op_buffer *name)
+{
+	op_buffer_cut(name, 0);
+
+	return op_append_from(name, file->fd, function->name_at, function->name_size) &&
+	       hash_name(name->data, name->size) == function->name_hash && *name->data;
+}
+
+static void set_name(struct op_jit_function *function, const char *name, size_t size, uint64_t at)
+{
+	function->name_at = at;
+	function->name_size = (uint16_t)op_min(size, (size_t)OP_JIT_NAME_MAX);
+	function->name_hash = hash_name(name, function->name_size);
+}
+
+/* With no time of its own, a record was written between the last look and the last write. */
+static void date_by_file(struct op_jit_function *function, const struct op_jit_file *file,
+			 const struct op_jit_reading *reading, bool last)
+{
+	function->since = op_max(reading->written, file->read_at);
+	if (!last)
+		function->unsure_ms = (uint32_t)op_min(
+			(function->since - file->read_at) / OP_NS_PER_MS, (uint64_t)UINT32_MAX);
+}
+
+static struct op_error *add(struct op_jit_code *code, const struct op_jit_reading *reading,
+			    const struct op_jit_function *function)
+{
+	if (op_jit_code_bytes(code) > reading->bytes_max)
+		return op_error_new(EFBIG, NULL, "it lists too many functions");
+	return op_jit_code_add(code, *function);
+}
+
+/* A number of a perf map, and the blanks after it. */
+static uint64_t read_hex(struct op_reader *r)
+{
+	uint64_t value = 0;
+	size_t digits = 0, blanks = 0;
+
+	if (op_reader_left(r) > 2 && r->data[r->off] == '0' && tolower(r->data[r->off + 1]) == 'x')
+		r->off += 2;
+	for (; op_reader_left(r) && isxdigit(r->data[r->off]); r->off++, digits++) {
+		int digit = tolower(r->data[r->off]);
+
+		value = value << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+	}
+	for (; op_reader_left(r) && isblank(r->data[r->off]); r->off++)
+		blanks++;
+	if (!digits || digits > 16 || !blanks)
+		op_reader_fail(r);
+	return value;
+}
+
+/* "START SIZE name" */
+static bool parse_line(struct op_reader line, uint64_t at, struct op_jit_function *function)
+{
+	if (line.size && line.data[line.size - 1] == '\r')
+		line.size--;
+	function->start = read_hex(&line);
+	function->size = (uint32_t)op_min(read_hex(&line), (uint64_t)UINT32_MAX);
+	set_name(function, (const char *)line.data + line.off, op_reader_left(&line),
+		 at + line.off);
+	return !line.failed && function->name_size;
+}
+
+static uint64_t hash_tail(const struct op_jit_file *file)
+{
+	size_t size = op_min(file->done, (uint64_t)TAIL_SIZE);
+	char tail[TAIL_SIZE];
+
+	return size && op_read_at(file->fd, file->done - size, tail, size) ?
+		       XXH3_64bits(tail, size) :
+		       0;
+}
+
+struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_reading *reading,
+				  struct op_jit_code *code)
+{
+	size_t good = 0, bad = 0;
+	struct op_window window;
+
+	if (reading->size > PERF_MAP_MAX)
+		return op_error_new(EFBIG, NULL, "it is larger than %d MB", PERF_MAP_MAX >> 20);
+	if (hash_tail(file) != file->tail_hash) /* a JVM writes the whole map afresh */
+		file->done = 0;
+	op_window_init(&window, file->fd, false);
+	while (file->done < reading->size) {
+		struct op_reader r =
+			op_window_at(&window, file->done,
+				     op_min(reading->size - file->done, (uint64_t)LINE_MAX_SIZE));
+		const uint8_t *end = memchr(r.data, '\n', r.size);
+		struct op_jit_function function = { 0 };
+
+		if (!end && r.size == LINE_MAX_SIZE)
+			return op_error_corrupt("it has a line of over %d bytes", LINE_MAX_SIZE);
+		if (!end) /* the rest of the line may yet come */
+			break;
+		r.size = (size_t)(end - r.data);
+
+		bool sound = parse_line(r, file->done, &function);
+
+		file->done += r.size + 1;
+		good += sound;
+		bad += !sound && r.size;
+		date_by_file(&function, file, reading, file->done == reading->size);
+		if (sound)
+			OP_TRY(add(code, reading, &function));
+	}
+	file->tail_hash = hash_tail(file);
+	if (bad && !good && !code->functions.n)
+		return op_error_corrupt("it has no line of the form 'START SIZE name'");
+	return NULL;
+}
+
+static struct op_error *read_dump_header(struct op_jit_file *file, struct op_window *window)
+{
+	struct op_reader r = op_window_at(window, 0, DUMP_HEADER_SIZE);
+	uint32_t magic = op_read_u32(&r);
+
+	if (r.size < DUMP_HEADER_SIZE)
+		return NULL;
+	file->big_endian = r.big_endian = magic == __builtin_bswap32(DUMP_MAGIC);
+
+	uint32_t version = op_read_u32(&r), size = op_read_u32(&r);
+
+	if ((magic != DUMP_MAGIC && !file->big_endian) || size < DUMP_HEADER_SIZE)
+		return op_error_corrupt("it is not a jitdump file");
+	if (version < 1 || version > 2)
+		return op_error_corrupt("it is of version %u, and only 1 and 2 are known", version);
+	op_reader_seek(&r, DUMP_HEADER_SIZE - 8);
+	file->foreign_clock = op_read_u64(&r) & DUMP_FLAG_CYCLES;
+	file->done = size;
+	return NULL;
+}
+
+/* @r is after the pid, tid and vma of a record of @size bytes at @at. */
+static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
+		       struct op_jit_function *function)
+{
+	function->start = op_read_u64(r);
+
+	uint64_t code_size = op_read_u64(r);
+
+	op_read_bytes(r, 8);
+
+	const char *name = (const char *)r->data + r->off;
+	size_t length = strnlen(name, op_reader_left(r));
+
+	set_name(function, name, length, at + r->off);
+	function->size = (uint32_t)op_min(code_size, (uint64_t)UINT32_MAX);
+	function->has_code = length == function->name_size && code_size < size - r->off - length;
+	return !r->failed;
+}
+
+static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
+		       struct op_jit_function *function)
+{
+	uint64_t from = op_read_u64(r), to = op_read_u64(r);
+	const struct op_jit_function *old =
+		op_jit_code_find(code, from, op_jit_code_generation(code, from, UINT64_MAX));
+
+	if (old && old->start == from) {
+		*function = *old;
+		function->start = to;
+		function->unsure_ms = 0;
+	}
+	return !r->failed;
+}
+
+struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_reading *reading,
+				 struct op_jit_code *code)
+{
+	struct op_window window;
+
+	op_window_init(&window, file->fd, false);
+	if (!file->done)
+		OP_TRY(read_dump_header(file, &window));
+	window.big_endian = file->big_endian;
+	for (int n = 0; file->done && file->done + DUMP_RECORD_SIZE <= reading->size; n++) {
+		struct op_reader r = op_window_at(&window, file->done, 2 * OP_JIT_NAME_MAX);
+		uint32_t type = op_read_u32(&r), size = op_read_u32(&r);
+		uint64_t time = op_read_u64(&r);
+		struct op_jit_function function = { 0 };
+
+		/* Some compilers set aside room first, and fill it in later. */
+		if (r.failed || (!type && !size) || size > reading->size - file->done)
+			break;
+		if (size < DUMP_RECORD_SIZE || n == DUMP_RECORDS_MAX)
+			return op_error_corrupt("its record at byte %llu is damaged",
+						(unsigned long long)file->done);
+		r.size = op_min(r.size, (size_t)size);
+		op_read_bytes(&r, 16);
+		if ((type == DUMP_CODE_LOAD && !parse_load(&r, file->done, size, &function)) ||
+		    (type == DUMP_CODE_MOVE && !parse_move(&r, code, &function)))
+			return op_error_corrupt("its record at byte %llu is cut short",
+						(unsigned long long)file->done);
+		file->done += size;
+		function.in_dump = true;
+		function.since = time;
+		if (file->foreign_clock || !time || time > reading->now + OP_NS_PER_S)
+			date_by_file(&function, file, reading, file->done == reading->size);
+		OP_TRY(add(code, reading, &function));
+	}
+	return NULL;
+}

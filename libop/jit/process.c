@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/jit/process.h"
+
+#include <string.h>
+
+#include "libop/base/file.h"
+
+enum {
+	FILE_MAX = 1 << 20,
+	START_TIME_FIELD = 22
+};
+
+static bool read_proc(uint32_t pid, const char *name, struct op_buffer *text)
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
+
+	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	op_buffer_cut(text, 0);
+	return fd >= 0 && !op_failed(op_read_fd(fd, path, FILE_MAX, text)) && text->size;
+}
+
+/* The last of the numbers on the line that starts with @key. */
+static void last_number(const char *status, const char *key, uint32_t *value)
+{
+	const char *line = strstr(status, key);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	if (tab)
+		*value = (uint32_t)strtoul(tab, NULL, 10);
+}
+
+void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid)
+{
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	*task = (struct op_task){ .tgid = tgid, .tid = tid, .inner_tgid = tgid, .uid = geteuid() };
+	if (!read_proc(tgid, "stat", &text))
+		return;
+
+	/* The second field is a name, which may hold anything. */
+	const char *field = strrchr(text.data, ')');
+
+	for (int n = 2; field && n < START_TIME_FIELD; n++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return;
+	task->started = strtoull(field, NULL, 10) * (OP_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	task->seen = read_proc(tgid, "status", &text);
+	last_number(op_buffer_text(&text), "\nUid:", &task->uid);
+	last_number(op_buffer_text(&text), "\nNStgid:", &task->inner_tgid);
+}

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/kernel/bpf.h"
+
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+
+enum {
+	PAGE = 4096,
+	SUBPROGRAMS_MAX = 256,
+	FUNCTIONS_MAX = 1 << 16,
+	ASK_EVERY_MS = 500,
+	/* Reading kallsyms is costly: for a program that is known to be new, and on the off chance. */
+	LIST_EVERY_MS = 1000,
+	LIST_ANYWAY_SECONDS = 60,
+};
+
+/* The index of the first function that ends after @address. */
+static size_t first_after(const op_generated_functions *all, uint64_t address)
+{
+	size_t low = 0, high = all->n;
+
+	while (low < high) {
+		const struct op_generated_function *f = &all->v[(low + high) / 2];
+
+		if (f->start + f->size <= address)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+	return low;
+}
+
+static struct op_generated_function *find(const op_generated_functions *all, uint64_t address)
+{
+	size_t i = first_after(all, address);
+
+	return i < all->n && all->v[i].start <= address ? &all->v[i] : NULL;
+}
+
+/* Returns where something in that range would go. */
+static size_t remove_range(op_generated_functions *all, uint64_t start, uint64_t last)
+{
+	size_t from = first_after(all, start), to = from;
+
+	for (; to < all->n && all->v[to].start <= last; to++)
+		op_image_put((struct op_image *)all->v[to].image);
+	if (to > from)
+		memmove(all->v + from, all->v + to, (all->n - to) * sizeof(*all->v));
+	all->n -= to - from;
+	return from;
+}
+
+static void set_size(struct op_generated_function *f, uint64_t size)
+{
+	f->size = size;
+	f->image->symbols.end = (uint32_t)size;
+}
+
+static struct op_error *append(op_generated_functions *all, const char *name, uint64_t start,
+			       uint64_t size)
+{
+	struct op_generated_function f = { .start = start };
+
+	if (op_vec_reserve(all, 1))
+		f.image = op_kimage_create(OP_IMAGE_KERNEL_JIT, name, start, 0);
+	if (!f.image)
+		return op_error_nomem();
+	op_ksyms_add(&f.image->symbols, 0, name);
+	op_ksyms_finish(&f.image->symbols);
+	set_size(&f, size);
+	all->v[all->n++] = f;
+	return NULL;
+}
+
+struct op_error *op_generated_note(struct op_generated *generated,
+				   const struct op_kernel_code *code)
+{
+	op_generated_functions *noted = &generated->noted;
+	uint64_t last = code->start + code->size - 1;
+
+	if (!code->size || last < code->start)
+		return NULL;
+
+	size_t at = remove_range(noted, code->start, last);
+
+	if (code->time > generated->listed_at)
+		remove_range(&generated->listed, code->start, last);
+	if (code->gone || noted->n >= FUNCTIONS_MAX)
+		return NULL;
+	OP_TRY(append(noted, code->name, code->start, code->size));
+
+	struct op_generated_function new = noted->v[noted->n - 1];
+
+	memmove(noted->v + at + 1, noted->v + at, (noted->n - 1 - at) * sizeof(new));
+	noted->v[at] = new;
+	return NULL;
+}
+
+struct op_kimage *op_generated_noted(const struct op_generated *generated, uint64_t address)
+{
+	const struct op_generated_function *f = find(&generated->noted, address);
+
+	return f ? f->image : NULL;
+}
+
+static int bpf(enum bpf_cmd command, union bpf_attr *attr)
+{
+	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
+static void ask_about(op_generated_functions *programs, uint32_t id, uint64_t asleep)
+{
+	uint64_t starts[SUBPROGRAMS_MAX] = { 0 };
+	uint32_t sizes[SUBPROGRAMS_MAX] = { 0 };
+	struct bpf_prog_info info = { .nr_jited_ksyms = SUBPROGRAMS_MAX,
+				      .nr_jited_func_lens = SUBPROGRAMS_MAX,
+				      .jited_ksyms = (uintptr_t)starts,
+				      .jited_func_lens = (uintptr_t)sizes };
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_id = id;
+
+	op_auto_close int fd = bpf(BPF_PROG_GET_FD_BY_ID, &attr);
+
+	attr.info.bpf_fd = (uint32_t)fd;
+	attr.info.info_len = sizeof(info);
+	attr.info.info = (uintptr_t)&info;
+	if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) < 0)
+		return;
+	for (size_t i = 0; i < SUBPROGRAMS_MAX && starts[i] && programs->n < FUNCTIONS_MAX; i++)
+		op_failed(op_vec_push(
+			programs,
+			(struct op_generated_function){
+				starts[i], sizes[i],
+				info.load_time - op_min(asleep, (uint64_t)info.load_time), NULL }));
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct op_generated_function *x = a, *y = b;
+
+	return op_cmp(x->start, y->start);
+}
+
+/* kallsyms has neither the sizes of programs nor their ages. This takes CAP_SYS_ADMIN. */
+static void ask(struct op_generated *generated)
+{
+	union bpf_attr attr;
+
+	generated->asked_at = op_clock_ns(CLOCK_MONOTONIC);
+
+	uint64_t asleep = op_clock_ns(CLOCK_BOOTTIME) - generated->asked_at;
+
+	generated->programs.n = 0;
+	memset(&attr, 0, sizeof(attr));
+	for (; !bpf(BPF_PROG_GET_NEXT_ID, &attr); attr.start_id = attr.next_id)
+		ask_about(&generated->programs, attr.next_id, asleep);
+	generated->may_ask = errno == ENOENT;
+	op_vec_sort(&generated->programs, by_start);
+}
+
+bool op_is_generated(const char *module)
+{
+	return !strcmp(module, "bpf") || op_starts_with(module, "__builtin__");
+}
+
+static bool add_listed(void *data, const struct op_kallsym *symbol)
+{
+	op_generated_functions *listed = data;
+
+	if (!symbol->address || !op_is_generated(symbol->module))
+		return true;
+	return !op_failed(append(listed, symbol->name, symbol->address,
+				 PAGE - symbol->address % PAGE)) &&
+	       listed->n < FUNCTIONS_MAX;
+}
+
+static void list(struct op_generated *generated)
+{
+	op_generated_functions *listed = &generated->listed;
+
+	remove_range(listed, 0, UINT64_MAX);
+	generated->listed_at = op_clock_ns(CLOCK_MONOTONIC);
+	op_kallsyms_each(add_listed, listed);
+	ask(generated);
+	op_vec_sort(listed, by_start);
+	op_vec_each(f, listed) {
+		const struct op_generated_function *program = find(&generated->programs, f->start);
+
+		if (program && program->start == f->start) {
+			set_size(f, program->size);
+			f->since = program->since;
+		}
+		if (f + 1 < listed->v + listed->n)
+			set_size(f, op_min(f->size, f[1].start - f->start));
+	}
+}
+
+struct op_kimage *op_generated_find(struct op_generated *generated, uint64_t address, uint64_t time)
+{
+	if (!generated->listed_at ||
+	    time > generated->listed_at + LIST_ANYWAY_SECONDS * OP_NS_PER_S)
+		list(generated);
+	if (generated->may_ask && time > generated->asked_at + ASK_EVERY_MS * OP_NS_PER_MS)
+		ask(generated);
+
+	const struct op_generated_function *program = find(&generated->programs, address);
+	const struct op_generated_function *f = find(&generated->listed, address);
+
+	if (program && program->since <= time && program->since > generated->listed_at) {
+		if (time < generated->listed_at + LIST_EVERY_MS * OP_NS_PER_MS)
+			return NULL;
+		list(generated);
+		program = find(&generated->programs, address);
+		f = find(&generated->listed, address);
+	}
+	if (!f || f->since > time)
+		return NULL;
+	/* A program that had gone by the time of the sample */
+	if (generated->may_ask && !program && time > generated->asked_at &&
+	    op_starts_with(f->image->name, "bpf_prog_"))
+		return NULL;
+	return f->image;
+}
+
+void op_generated_deinit(struct op_generated *generated)
+{
+	remove_range(&generated->noted, 0, UINT64_MAX);
+	remove_range(&generated->listed, 0, UINT64_MAX);
+	op_vec_deinit(&generated->noted);
+	op_vec_deinit(&generated->listed);
+	op_vec_deinit(&generated->programs);
+}

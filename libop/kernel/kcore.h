@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reading the running kernel's memory. The file cannot be mapped, and claims to be terabytes. */
+#ifndef OP_KERNEL_KCORE_H
+#define OP_KERNEL_KCORE_H
+
+#include "libop/elf/elf.h"
+
+#define OP_KCORE_PATH "/proc/kcore"
+
+/* Opens the core file at @path. On success, op_kcore_close() must follow. */
+struct op_error *op_kcore_open(struct op_elf *kcore, const char *path);
+/* Reads just that range. */
+struct op_error *op_kcore_read(const struct op_elf *kcore, uint64_t address, void *to, size_t size);
+void op_kcore_close(struct op_elf *kcore);
+
+#endif

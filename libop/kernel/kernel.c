@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/kernel/kernel.h"
+
+#include "libop/base/text.h"
+#include "libop/kernel/bpf.h"
+#include "libop/kernel/modules.h"
+
+#define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
+
+/* In front of the second name that a function has for the code that boots the kernel. */
+#define BOOT_ALIAS "__pi_"
+
+struct op_kernel {
+	struct op_notices notices;
+	struct op_kimage *core, *hidden;
+	bool started;
+	struct op_modules *modules;
+	struct op_generated generated;
+};
+
+struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out)
+{
+	struct op_kernel *kernel = calloc(1, sizeof(*kernel));
+
+	if (!kernel)
+		return op_error_nomem();
+	if (notices)
+		kernel->notices = *notices;
+	kernel->core = op_kimage_create(OP_IMAGE_KERNEL, "vmlinux", 0, 0);
+	kernel->hidden = op_kimage_create(OP_IMAGE_KERNEL_HIDDEN, "[unnamed kernel code]", 0, 0);
+
+	struct op_error *err = kernel->core && kernel->hidden ?
+				       op_modules_create(&kernel->modules) :
+				       op_error_nomem();
+
+	if (err)
+		op_kernel_destroy(kernel);
+	else
+		*out = kernel;
+	return err;
+}
+
+void op_kernel_destroy(struct op_kernel *kernel)
+{
+	if (!kernel)
+		return;
+	op_modules_destroy(kernel->modules);
+	op_generated_deinit(&kernel->generated);
+	op_image_put((struct op_image *)kernel->core);
+	op_image_put((struct op_image *)kernel->hidden);
+	free(kernel);
+}
+
+struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel_code *code)
+{
+	if (!code->is_module)
+		return op_generated_note(&kernel->generated, code);
+	op_modules_note(kernel->modules, code);
+	return NULL;
+}
+
+/* The kernel's own symbols come first and in order, so reading stops at the end of its code. */
+static bool add_core_symbol(void *data, const struct op_kallsym *symbol)
+{
+	struct op_kimage *core = data;
+	uint64_t offset = symbol->address - core->start;
+
+	if (*symbol->module)
+		return false;
+	if (offset > UINT32_MAX)
+		return true;
+	if (!strcmp(symbol->name, "_etext")) {
+		core->symbols.end = (uint32_t)offset;
+		return false;
+	}
+	if (!strcmp(symbol->name, "__entry_text_start"))
+		core->symbols.entry_start = (uint32_t)offset;
+	if (!strcmp(symbol->name, "__entry_text_end"))
+		core->symbols.entry_end = (uint32_t)offset;
+	if (symbol->is_code)
+		op_ksyms_add(&core->symbols, (uint32_t)offset,
+			     symbol->name + (op_starts_with(symbol->name, BOOT_ALIAS) ?
+						     strlen(BOOT_ALIAS) :
+						     0));
+	return true;
+}
+
+static void start(struct op_kernel *kernel)
+{
+	struct op_kimage *core = kernel->core;
+
+	kernel->started = true;
+	core->start = op_kallsyms_text();
+	if (core->start && !op_ksyms_load(&core->symbols, core->name, core->instance)) {
+		op_kallsyms_each(add_core_symbol, core);
+		op_ksyms_finish(&core->symbols);
+		if (core->symbols.end)
+			op_ksyms_save(&core->symbols, core->name, core->instance);
+	}
+	if (core->symbols.end) {
+		op_kimage_read_id(core, "/sys/kernel/notes");
+		return;
+	}
+	kernel->hidden->image.ident.problem =
+		"/proc/kallsyms hid the kernel's addresses (kernel.kptr_restrict)";
+	op_warn(&kernel->notices,
+		op_error_new(
+			EPERM, HIDDEN_CURE,
+			"kernel code will have no names, since /proc/kallsyms hides its addresses"));
+}
+
+struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
+				uint64_t *offset)
+{
+	struct op_kimage *found = NULL;
+
+	if (!kernel->started)
+		start(kernel);
+	if (address - kernel->core->start < kernel->core->symbols.end)
+		found = kernel->core;
+	else if (kernel->core->symbols.end)
+		found = op_generated_noted(&kernel->generated, address)		?:
+				op_modules_find(kernel->modules, address, time) ?:
+				op_generated_find(&kernel->generated, address, time);
+	*offset = found ? address - found->start : 0;
+	return &(found ?: kernel->hidden)->image;
+}
+
+bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address)
+{
+	const struct op_ksyms *symbols = &kernel->core->symbols;
+	uint64_t offset = address - kernel->core->start;
+	struct op_function function;
+
+	if (!symbols->entry_end || (offset >= symbols->entry_start && offset < symbols->entry_end))
+		return true;
+	return op_ksyms_find(symbols, offset, &function) &&
+	       (op_starts_with(function.name, "ret_from_fork") ||
+		op_starts_with(function.name, "asm_fred_entry"));
+}
+
+struct wanted {
+	const char *name;
+	uint64_t address;
+};
+
+static bool look_for_generated(void *data, const struct op_kallsym *symbol)
+{
+	struct wanted *wanted = data;
+
+	if (op_is_generated(symbol->module) && !strcmp(symbol->name, wanted->name))
+		wanted->address = symbol->address;
+	return !wanted->address;
+}
+
+static struct op_error *locate_module(const struct op_ident *ident, uint64_t *address)
+{
+	op_auto_vec op_loaded_modules list = { 0 };
+	char instance[64];
+
+	OP_TRY(op_list_modules(&list));
+	op_vec_each(m, &list) {
+		if (strcmp(m->name, ident->path) != 0)
+			continue;
+		op_kernel_instance(instance, sizeof(instance), m->load);
+		*address = m->start;
+		if (strcmp(instance, ident->instance) == 0)
+			return NULL;
+		return op_error_new(ESTALE, "record again",
+				    "the module %s has been loaded again since it was sampled",
+				    ident->path);
+	}
+	return op_error_new(ESTALE, "record again",
+			    "the module %s has been unloaded since it was sampled", ident->path);
+}
+
+struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address)
+{
+	struct wanted wanted = { .name = ident->path };
+
+	if (!ident->instance || !*op_boot_id() || !op_starts_with(ident->instance, op_boot_id()))
+		return op_error_new(
+			ESTALE, "use an archive that oparchive made then, or record again",
+			"%s was sampled on another machine, or before the last boot", ident->path);
+	*address = op_kallsyms_text();
+	if (!*address)
+		return op_error_new(EPERM, HIDDEN_CURE,
+				    "/proc/kallsyms hides the kernel's addresses");
+	if (ident->kind == OP_IMAGE_MODULE)
+		return locate_module(ident, address);
+	if (ident->kind != OP_IMAGE_KERNEL_JIT)
+		return NULL;
+	/* The name of a BPF program includes a hash of its instructions. */
+	op_kallsyms_each(look_for_generated, &wanted);
+	*address = wanted.address;
+	return wanted.address ? NULL :
+				op_error_new(ESTALE, "record again",
+					     "the program has been unloaded since it was sampled");
+}

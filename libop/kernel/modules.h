@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Which module was where, and when. The list in /proc is looked at whenever the kernel announces
+ * a change, and whenever a sample is newer than the last look.
+ */
+#ifndef OP_KERNEL_MODULES_H
+#define OP_KERNEL_MODULES_H
+
+#include "libop/kernel/image.h"
+#include "libop/kernel/kernel.h"
+
+struct op_modules;
+
+struct op_error *op_modules_create(struct op_modules **out);
+void op_modules_destroy(struct op_modules *modules);
+void op_modules_note(struct op_modules *modules, const struct op_kernel_code *code);
+/* NULL if no module held @address at @time, or if two may have. Valid until the next call. */
+struct op_kimage *op_modules_find(struct op_modules *modules, uint64_t address, uint64_t time);
+
+struct op_loaded_module {
+	char name[64];
+	uint64_t start, size;
+	uint64_t load; /* differs from one load to the next */
+	bool live; /* it has finished loading */
+};
+
+typedef OP_VEC(struct op_loaded_module) op_loaded_modules;
+
+/* Appends the modules that are there now. */
+struct op_error *op_list_modules(op_loaded_modules *list);
+/* A line of /proc/modules; it is cut up. */
+bool op_parse_module(char *line, struct op_loaded_module *module);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What an image is, apart from any open file: the part that a session remembers. */
+#ifndef OP_PROFILE_IDENT_H
+#define OP_PROFILE_IDENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The numbers of both enums are stored in sessions. */
+enum op_image_kind {
+	OP_IMAGE_UNKNOWN = 0, /* an address in no known mapping; the offset is always 0 */
+	OP_IMAGE_FILE = 1, /* offsets are file offsets */
+	OP_IMAGE_VDSO = 2, /* likewise, in the vDSO's ELF image */
+	OP_IMAGE_JIT = 3, /* a process's anonymous code: address | generation << OP_JIT_SHIFT */
+	OP_IMAGE_KERNEL = 4, /* offsets are from _text */
+	OP_IMAGE_MODULE = 5, /* from the module's address in /proc/modules */
+	OP_IMAGE_KERNEL_JIT = 6, /* a BPF program or a trampoline; from its start */
+	OP_IMAGE_KERNEL_HIDDEN = 7, /* all kernel code that cannot be named; the offset is 0 */
+};
+
+enum op_id_kind {
+	OP_ID_NONE = 0,
+	OP_ID_BUILD = 1, /* the GNU build ID */
+	OP_ID_CONTENT = 2, /* XXH3-128 of the file, in canonical byte order */
+	OP_ID_INSTANCE = 3, /* tells apart images that are no file, such as two processes' code */
+};
+
+enum {
+	OP_ID_MAX = 64,
+	OP_LOADS_MAX = 8,
+	OP_JIT_SHIFT = 48
+};
+
+/* An executable load segment, which turns an offset into a link-time address. */
+struct op_load {
+	uint64_t offset, vaddr, size;
+};
+
+struct op_ident {
+	enum op_image_kind kind;
+	enum op_id_kind id_kind;
+	uint8_t id[OP_ID_MAX];
+	uint8_t id_size;
+	uint8_t word_size; /* 4 or 8; 0 if unknown */
+	uint8_t n_loads;
+	struct op_load loads[OP_LOADS_MAX];
+	uint64_t mtime, size; /* seconds and bytes; 0 with no file */
+	const char *path; /* as the process saw it; else "vmlinux", "ext4", "[vdso]" and so on */
+	/* Kernel code: which boot and which load of it was sampled. Opaque; else NULL. */
+	const char *instance;
+	const char *problem; /* why it has no names, if it could not be read; else NULL */
+};
+
+/* A function within an image. Bounds are offsets. */
+struct op_function {
+	uint64_t start, size;
+	const char *name; /* as in the symbol table, mangled; NULL if only its bounds are known */
+};
+
+static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
+{
+	return kind >= OP_IMAGE_KERNEL && kind <= OP_IMAGE_KERNEL_HIDDEN;
+}
+
+/* The address to show for @offset: the link-time one where that is known. */
+static inline uint64_t op_ident_vaddr(const struct op_ident *ident, uint64_t offset)
+{
+	if (ident->kind == OP_IMAGE_JIT)
+		return offset & ((1ULL << OP_JIT_SHIFT) - 1);
+	for (const struct op_load *l = ident->loads; l < ident->loads + ident->n_loads; l++)
+		if (offset - l->offset < l->size)
+			return offset - l->offset + l->vaddr;
+	return offset;
+}
+
+#endif

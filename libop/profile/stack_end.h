@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How a stack ends. The numbers are stored in sessions, and the names are in reports. */
+#ifndef OP_PROFILE_STACK_END_H
+#define OP_PROFILE_STACK_END_H
+
+enum op_stack_end {
+	OP_END_NO_STACK = 0, /* stacks were not recorded */
+	OP_END_COMPLETE = 1,
+	OP_END_DEPTH = 2, /* the cap on frames was reached */
+	OP_END_COPY = 3, /* the next frame lies outside the bytes that were copied */
+	OP_END_NO_RULE = 4, /* no unwind rule, and no plausible frame pointer */
+	OP_END_BAD_RULE = 5, /* the rule is corrupt, or leads somewhere impossible */
+	OP_END_UNMAPPED = 6, /* an address in no known code */
+	OP_END_NO_FILE = 7, /* the code's file could not be read */
+	OP_END_KERNEL = 8, /* the kernel's part of the stack was cut */
+	OP_END_DAMAGED = 9, /* the stored callers are in a damaged block */
+	OP_END_OTHER = 10, /* a reason from a later release */
+	OP_END_COUNT
+};
+
+static inline const char *op_stack_end_name(enum op_stack_end end)
+{
+	static const char *const names[OP_END_COUNT] = {
+		"no_stack", "complete", "depth",  "stack_copy", "no_rule", "bad_rule",
+		"unmapped", "no_file",	"kernel", "damaged",	"other",
+	};
+
+	return names[end];
+}
+
+static inline _Bool op_stack_is_truncated(enum op_stack_end end)
+{
+	return end > OP_END_COMPLETE;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The text of the settings file: KEY=value lines, as OProfile wrote them or a person edits them. */
+#ifndef OP_SETTINGS_DAEMONRC_H
+#define OP_SETTINGS_DAEMONRC_H
+
+#include "libop/settings/keys.h"
+
+enum {
+	OP_DAEMONRC_MAX = 8 << 20
+};
+
+/* Where values stood, for messages about them; 0 for one that was absent. */
+struct op_rc_lines {
+	uint32_t key[OP_KEY_COUNT];
+	uint32_t event[OP_EVENTS_MAX];
+};
+
+/**
+ * op_daemonrc_parse() - apply the text of a file to @settings
+ * @name: the file's, for messages, which name the line too
+ */
+struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t size,
+				   struct op_settings *settings, struct op_rc_lines *lines,
+				   const struct op_notices *notices);
+/* A shell can read the result too. Fails for a value with a line break in it. */
+struct op_error *op_daemonrc_format(const struct op_settings *settings, struct op_buffer *to);
+
+#endif

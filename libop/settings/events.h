@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From the specifications that the user gave to events that this machine can sample. */
+#ifndef OP_SETTINGS_EVENTS_H
+#define OP_SETTINGS_EVENTS_H
+
+#include "libop/settings/settings.h"
+
+/**
+ * op_events_resolve() - the sampled events of @settings, or the default one
+ * @events: room for OP_EVENTS_MAX; places are left for OFF_CPU and PROBE, if they are on
+ * @notices: told of a fall-back to the timer, a clamped rate and a costly one
+ *
+ * The timer always comes with a period and no frequency. No rate is above
+ * kernel.perf_event_max_sample_rate. Permissions are not checked.
+ */
+struct op_error *op_events_resolve(const struct op_settings *settings, struct op_event *events,
+				   uint32_t *n, const struct op_notices *notices);
+
+/* All five fields of a specification that means about the same as "default". */
+const char *op_default_event(void);
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/settings/paths.h"
+
+#include <pwd.h>
+#include <string.h>
+
+#include "libop/base/text.h"
+
+static struct op_error *under_home(const char *name, char **path)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || *home != '/') {
+		const struct passwd *user = getpwuid(geteuid());
+
+		if (!user)
+			return op_error_new(ENOENT, "set HOME", "there is no home directory");
+		home = user->pw_dir;
+	}
+	*path = op_format("%s%s%s", home, op_ends_with(home, "/") ? "" : "/", name);
+	return *path ? NULL : op_error_nomem();
+}
+
+struct op_error *op_default_session_dir(char **path)
+{
+	const char *state = getenv("XDG_STATE_HOME");
+
+	if (!geteuid())
+		*path = strdup(OP_SYSTEM_SESSION_DIR);
+	else if (state && *state == '/')
+		*path = op_format("%s/oprofile", state);
+	else
+		return under_home(".local/state/oprofile", path);
+	return *path ? NULL : op_error_nomem();
+}
+
+struct op_error *op_settings_dir(char **path)
+{
+	return under_home(".oprofile", path);
+}
+
+static void put_components(struct op_buffer *to, const char *path)
+{
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (length > 1 || (length && *path != '.')) {
+			op_put_text(to, "/");
+			op_put_bytes(to, path, length);
+		}
+	}
+}
+
+struct op_error *op_absolute_path(const char *path, char **absolute)
+{
+	op_auto_buffer struct op_buffer whole = { 0 };
+
+	if (*path != '/') {
+		op_auto_free char *here = getcwd(NULL, 0);
+
+		if (!here)
+			return op_error_os(errno, "change to another, or give a full path",
+					   "cannot find the working directory");
+		put_components(&whole, here);
+	}
+	put_components(&whole, path);
+	if (!whole.size)
+		op_put_text(&whole, "/");
+	OP_TRY(op_buffer_error(&whole));
+	*absolute = op_take(whole.data);
+	return NULL;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Everything that steers a recording. opcontrol and operf fill it in, and oprofiled obeys it. */
+#ifndef OP_SETTINGS_SETTINGS_H
+#define OP_SETTINGS_SETTINGS_H
+
+#include "libop/base/vec.h"
+#include "libop/event/event.h"
+#include "libop/profile/origin.h"
+
+enum op_source_choice {
+	OP_SOURCE_AUTO,
+	OP_SOURCE_MODULE,
+	OP_SOURCE_PERF
+};
+
+enum {
+	OP_DEPTH_DEFAULT = 1024,
+	OP_DEPTH_MAX = 8192
+};
+
+enum op_verbose {
+	OP_VERBOSE_SFILE = 1 << 0,
+	OP_VERBOSE_ARCS = 1 << 1,
+	OP_VERBOSE_SAMPLES = 1 << 2,
+	OP_VERBOSE_MODULE = 1 << 3,
+	OP_VERBOSE_MISC = 1 << 4,
+	OP_VERBOSE_EXT = 1 << 5,
+};
+
+/* Strings are owned, and NULL when unset. A size of 0 means the default. */
+struct op_settings {
+	char *session_dir;
+	enum op_source_choice source;
+	OP_VEC(char *) events; /* specifications; none means the default event */
+	uint32_t frequency;
+	uint32_t depth; /* 0 turns stacks off */
+	uint32_t separate; /* OP_SEPARATE_* */
+	uint32_t pid;
+	char *cgroup; /* a directory of the cgroup2 file system */
+	OP_VEC(char *) images; /* canonical paths; none means all */
+	char *vmlinux;
+	char *kernel_range;
+	uint64_t buffer_size, buffer_watershed, cpu_buffer_size, note_size; /* in entries */
+	uint32_t stack_size; /* bytes of user stack that a sample may copy */
+	bool go_stacks; /* have the kernel follow frame pointers as well */
+
+	uint64_t retain_s, max_bytes; /* 0 for no limit */
+	uint32_t max_overhead_ppm; /* of the whole machine's CPU time; 0 for no limit */
+	uint32_t commit_ms, segment_s;
+
+	OP_VEC(char *) probes;
+	char *probe_app;
+	bool probe_count_only, probe_stacks;
+	bool off_cpu;
+
+	/* For one run only: never in daemonrc. */
+	uint32_t verbose; /* enum op_verbose */
+	bool paused; /* start with sampling off */
+	bool on_exec; /* @pid is waiting to exec: sampling starts when it does */
+	bool transient; /* operf's daemon: ends when its starter does, and never syncs the disk */
+	bool rotate; /* once sampling is sure to work, rename "current" to "previous" */
+	char *command; /* what operf runs, for the record */
+	char *program; /* the file that it starts with */
+};
+
+void op_settings_init(struct op_settings *settings);
+void op_settings_deinit(struct op_settings *settings);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The settings on disk: daemonrc, and daemonrc_new for changes made while a daemon runs. */
+#ifndef OP_SETTINGS_STORED_H
+#define OP_SETTINGS_STORED_H
+
+#include "libop/settings/daemonrc.h"
+
+enum op_stored_file {
+	OP_STORED_CURRENT,
+	OP_STORED_PENDING
+};
+
+struct op_stored {
+	struct op_settings settings; /* session_dir is always set */
+	struct op_rc_lines lines;
+	char *path;
+	bool found; /* else the settings are the defaults */
+};
+
+/* Refuses a file that others could have written. Call op_stored_deinit() whatever happens. */
+struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file file,
+				const struct op_notices *notices);
+void op_stored_deinit(struct op_stored *stored);
+/* Puts the file and @line in front of @err, unless either is missing. */
+struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
+				 struct op_error *err);
+
+/* Checks that op_stored_save() will have somewhere to write, and something that it can. */
+struct op_error *op_stored_prepare(const struct op_settings *settings);
+/* Saving the current settings removes the pending ones. */
+struct op_error *op_stored_save(const struct op_settings *settings, enum op_stored_file file);
+/* Makes the pending settings the current ones. */
+struct op_error *op_stored_promote(void);
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/settings/validate.h"
+
+#include <elf.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <signal.h>
+#include <sys/vfs.h>
+
+#include "libop/base/file.h"
+#include "libop/base/program.h"
+#include "libop/base/text.h"
+#include "libop/probe/spec.h"
+#include "libop/settings/paths.h"
+
+static struct op_error *make_absolute(char **path)
+{
+	op_auto_free char *given = op_take(*path);
+
+	return given ? op_absolute_path(given, path) : op_default_session_dir(path);
+}
+
+static bool make_canonical(char **path)
+{
+	char *real = realpath(*path, NULL);
+
+	if (!real)
+		return false;
+	free(*path);
+	*path = real;
+	return true;
+}
+
+static struct op_error *settle_images(struct op_settings *s, const struct op_notices *notices)
+{
+	op_vec_each(image, &s->images) {
+		if (make_canonical(image))
+			continue;
+		/* It stays in the list: without it the filter might be empty, and pass everything. */
+		op_warn(notices, op_error_os(errno, "it matches nothing until it is there",
+					     "cannot find the image %s", *image));
+		OP_TRY(make_absolute(image));
+	}
+	return NULL;
+}
+
+static struct op_error *settle_vmlinux(char **path)
+{
+	const char *cure = "give the uncompressed kernel, or --no-vmlinux: names need no file";
+	op_auto_close int fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
+	char magic[SELFMAG];
+
+	if (fd < 0)
+		return op_error_os(errno, cure, "cannot open the kernel image %s", *path);
+	if (read(fd, magic, SELFMAG) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return op_error_new(EINVAL, cure, "the kernel image %s is not an ELF file", *path);
+	return make_absolute(path);
+}
+
+static struct op_error *settle_pid(uint32_t pid)
+{
+	if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
+		return op_error_new(ESRCH, "give a running one with --pid, or use --system-wide",
+				    "there is no process %u", pid);
+	return NULL;
+}
+
+static bool is_cgroup(const char *path)
+{
+	struct statfs fs;
+	struct stat st;
+
+	return path && !statfs(path, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC && !stat(path, &st) &&
+	       S_ISDIR(st.st_mode);
+}
+
+/* A group may be named as /proc/PID/cgroup names it, from the root of the hierarchy. */
+static void find_under_mount(char **path)
+{
+	op_auto_fclose FILE *mounts = fopen("/proc/self/mounts", "re");
+
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		if (strcmp(mount->mnt_type, "cgroup2") != 0)
+			continue;
+
+		op_auto_free char *full = op_format("%s/%s", mount->mnt_dir, *path);
+
+		if (is_cgroup(full)) {
+			free(*path);
+			*path = op_take(full);
+			return;
+		}
+	}
+}
+
+static struct op_error *settle_cgroup(char **path)
+{
+	if (!is_cgroup(*path))
+		find_under_mount(path);
+	if (is_cgroup(*path) && make_canonical(path))
+		return NULL;
+	return op_error_new(ENOENT, "give a directory of the cgroup2 hierarchy, or --system-wide",
+			    "there is no control group %s", *path);
+}
+
+static struct op_error *settle_probes(struct op_settings *s)
+{
+	op_vec_each(probe, &s->probes) {
+		char *anchored = NULL;
+
+		OP_TRY(op_probe_spec_anchor(*probe, &anchored));
+		free(*probe);
+		*probe = anchored;
+	}
+	return NULL;
+}
+
+static struct op_error *settle_probe_app(char **app)
+{
+	op_auto_free char *given = op_take(*app);
+
+	if (!given || !strcmp(given, "*"))
+		return NULL;
+	*app = op_find_program(given) ?: realpath(given, NULL);
+	return *app ? NULL :
+		      op_error_new(ENOENT, "give --probe-app a program's path, or 'all'",
+				   "cannot find the program %s", given);
+}
+
+struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
+			       const struct op_notices *notices)
+{
+	switch (key) {
+	case OP_KEY_SESSION_DIR:
+		return make_absolute(&s->session_dir);
+	case OP_KEY_IMAGES:
+		return settle_images(s, notices);
+	case OP_KEY_PROBES:
+		return settle_probes(s);
+	case OP_KEY_PROBE_APP:
+		return settle_probe_app(&s->probe_app);
+	case OP_KEY_VMLINUX:
+		return s->vmlinux ? settle_vmlinux(&s->vmlinux) : NULL;
+	case OP_KEY_PID:
+		return s->pid ? settle_pid(s->pid) : NULL;
+	case OP_KEY_CGROUP:
+		return s->cgroup ? settle_cgroup(&s->cgroup) : NULL;
+	default:
+		return NULL;
+	}
+}
+
+struct op_error *op_settings_settle(struct op_settings *s, const struct op_notices *notices)
+{
+	if (s->pid && s->cgroup)
+		return op_error_new(EINVAL, "give one of them",
+				    "a process and a control group cannot both be profiled");
+	if (s->separate & OP_SEPARATE_KERNEL)
+		s->separate |= OP_SEPARATE_LIB;
+	for (int key = 0; key < OP_KEY_COUNT; key++)
+		OP_TRY(op_key_settle(s, key, notices));
+	return NULL;
+}

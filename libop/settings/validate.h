@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Settings that name something on this machine. */
+#ifndef OP_SETTINGS_VALIDATE_H
+#define OP_SETTINGS_VALIDATE_H
+
+#include "libop/settings/keys.h"
+
+/* Checks that what @key names is there, and makes its paths canonical. */
+struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
+			       const struct op_notices *notices);
+/* All keys, and that they agree with each other. */
+struct op_error *op_settings_settle(struct op_settings *settings, const struct op_notices *notices);
+
+#endif

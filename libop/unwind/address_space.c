@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/unwind/address_space.h"
+
+struct op_error *op_space_map(struct op_space *space, const struct op_mapping *mapping)
+{
+	if (mapping->start >= mapping->end)
+		return NULL;
+	if (!op_vec_reserve(&space->maps, 2))
+		return op_error_nomem();
+
+	struct op_mapping *v = space->maps.v, pieces[3];
+	size_t last = space->maps.n, n = 0;
+
+	while (last && v[last - 1].start >= mapping->end)
+		last--;
+
+	size_t first = last;
+
+	while (first && v[first - 1].end > mapping->start)
+		first--;
+
+	/* v[first..last) overlap: what sticks out on either side stays. */
+	if (first < last && v[first].start < mapping->start) {
+		pieces[n] = v[first];
+		pieces[n++].end = mapping->start;
+	}
+	pieces[n++] = *mapping;
+	if (first < last && v[last - 1].end > mapping->end) {
+		pieces[n] = v[last - 1];
+		pieces[n].offset += mapping->end - pieces[n].start;
+		pieces[n++].start = mapping->end;
+	}
+	for (size_t i = 0; i < n; i++)
+		op_image_get(pieces[i].image);
+	for (size_t i = first; i < last; i++)
+		op_image_put(v[i].image);
+	memmove(v + first + n, v + last, (space->maps.n - last) * sizeof(*v));
+	memcpy(v + first, pieces, n * sizeof(*v));
+	space->maps.n += n - (last - first);
+	return NULL;
+}
+
+struct op_error *op_space_copy(struct op_space *to, const struct op_space *from)
+{
+	if (!op_vec_reserve(&to->maps, from->maps.n))
+		return op_error_nomem();
+	op_vec_each(m, &from->maps) {
+		OP_TRY(op_vec_push(&to->maps, *m));
+		op_image_get(m->image);
+	}
+	return NULL;
+}
+
+void op_space_deinit(struct op_space *space)
+{
+	op_vec_each(m, &space->maps)
+		op_image_put(m->image);
+	op_vec_deinit(&space->maps);
+}

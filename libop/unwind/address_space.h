@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The executable mappings of one process. All zero is empty. */
+#ifndef OP_UNWIND_ADDRESS_SPACE_H
+#define OP_UNWIND_ADDRESS_SPACE_H
+
+#include "libop/base/vec.h"
+#include "libop/image/image.h"
+
+struct op_mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of @start within the image; for JIT code, @start itself */
+	struct op_image *image;
+};
+
+struct op_space {
+	OP_VEC(struct op_mapping) maps; /* sorted, disjoint, each with a reference to its image */
+};
+
+/* Replaces whatever @mapping overlaps, and takes a reference of its own to the image. */
+struct op_error *op_space_map(struct op_space *space, const struct op_mapping *mapping);
+/* @to must be empty. */
+struct op_error *op_space_copy(struct op_space *to, const struct op_space *from);
+void op_space_deinit(struct op_space *space);
+
+static inline const struct op_mapping *op_space_find(const struct op_space *space, uint64_t address)
+{
+	size_t low = 0, high = space->maps.n;
+
+	while (low < high) {
+		const struct op_mapping *m = &space->maps.v[(low + high) / 2];
+
+		if (address < m->start)
+			high = (low + high) / 2;
+		else if (address >= m->end)
+			low = (low + high) / 2 + 1;
+		else
+			return m;
+	}
+	return NULL;
+}
+
+#endif

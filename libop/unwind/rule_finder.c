@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/unwind/rule_finder.h"
+
+#include <dwarf.h>
+
+#include "libop/arch/unwind.h"
+#include "libop/base/map.h"
+#include "libop/elf/pclntab.h"
+#include "libop/unwind/cfi.h"
+#include "libop/unwind/go.h"
+
+enum {
+	FILES_MAX = 256,
+	FILE_BYTES_MAX = 8 << 20, /* of all files but the one in use */
+	SEGMENTS_MAX = 256,
+};
+
+/* What is kept about an image. It holds no reference: a site with the same serial brings one. */
+struct file {
+	uint32_t serial;
+	uint16_t machine; /* 0 if the file could not be read */
+	uint64_t last_use;
+	size_t bytes;
+	uint64_t entry; /* an offset; 0 if there is none */
+	struct op_load loads[OP_LOADS_MAX];
+	struct op_fdes *fdes;
+	struct op_pclntab *go;
+};
+
+struct op_lookup {
+	struct op_map files; /* by serial */
+	uint64_t uses;
+	size_t bytes;
+	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
+};
+
+static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
+{
+	return op_image_read(image, offset, to, size);
+}
+
+static struct op_file_reader reader_of(struct op_image *image)
+{
+	return (struct op_file_reader){ read_image, image };
+}
+
+static void read_headers(struct file *file, Elf *elf, struct op_image *image)
+{
+	GElf_Ehdr header;
+	GElf_Phdr load;
+	size_t n = 0;
+
+	if (!gelf_getehdr(elf, &header))
+		return;
+	for (int i = 0; i < SEGMENTS_MAX && n < OP_LOADS_MAX && gelf_getphdr(elf, i, &load); i++) {
+		if (load.p_type != PT_LOAD || !(load.p_flags & PF_X))
+			continue;
+		file->loads[n++] = (struct op_load){ load.p_offset, load.p_vaddr, load.p_filesz };
+		if (header.e_entry && header.e_entry - load.p_vaddr < load.p_filesz)
+			file->entry = header.e_entry - load.p_vaddr + load.p_offset;
+	}
+	file->machine = header.e_machine;
+	file->fdes = op_fdes_open(elf, reader_of(image));
+	file->go = op_pclntab_open(elf, reader_of(image));
+}
+
+static void close_file(struct file *file)
+{
+	op_fdes_close(file->fdes);
+	op_pclntab_close(file->go);
+	free(file);
+}
+
+/* Closes the files used longest ago until the rest fit. */
+static void trim(struct op_lookup *lookup, const struct file *in_use)
+{
+	while (lookup->files.n > FILES_MAX || lookup->bytes - in_use->bytes > FILE_BYTES_MAX) {
+		struct file *oldest = NULL;
+
+		op_map_each(slot, &lookup->files) {
+			struct file *file = slot->value;
+
+			if (!oldest || file->last_use < oldest->last_use)
+				oldest = file;
+		}
+		if (!oldest)
+			return;
+		lookup->bytes -= oldest->bytes;
+		close_file(op_map_remove(&lookup->files, oldest->serial));
+	}
+}
+
+static struct file *open_file(struct op_lookup *lookup, struct op_image *image)
+{
+	uint32_t serial = op_image_serial(image);
+	struct file *file = op_map_get(&lookup->files, serial);
+
+	if (file)
+		return file;
+	file = calloc(1, sizeof(*file));
+	if (!file || op_failed(op_map_set(&lookup->files, serial, file))) {
+		free(file);
+		return NULL;
+	}
+	file->serial = serial;
+
+	Elf *elf = op_image_elf(image);
+
+	if (elf) {
+		read_headers(file, elf, image);
+		op_image_elf_end(image, elf);
+	}
+	return file;
+}
+
+static void account(struct op_lookup *lookup, struct file *file)
+{
+	lookup->bytes -= file->bytes;
+	file->bytes = op_fdes_bytes(file->fdes);
+	lookup->bytes += file->bytes;
+	file->last_use = ++lookup->uses;
+	trim(lookup, file);
+}
+
+static bool link_address(const struct file *file, uint64_t offset, uint64_t *vaddr)
+{
+	for (const struct op_load *l = file->loads; l < file->loads + OP_LOADS_MAX; l++) {
+		if (offset - l->offset < l->size) {
+			*vaddr = offset - l->offset + l->vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* An entry with no instructions is often that of assembly code whose pushes nobody described. */
+static bool says_nothing(const struct op_fde *fde)
+{
+	for (size_t i = 0; i < fde->instructions_size; i++)
+		if (fde->instructions[i] != DW_CFA_nop)
+			return false;
+	return true;
+}
+
+static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
+			     const struct op_rule_site *site, struct op_code *code,
+			     struct op_draft *out)
+{
+	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
+	struct op_fde fde;
+	uint64_t vaddr;
+
+	/* A call may be the last instruction of its function. */
+	if (!link_address(file, site->offset - !site->interrupted, &vaddr))
+		return false;
+	if (op_go_rule(file->go, vaddr, site->word, &out->rule)) {
+		/* Before a switch of stacks, or after the switch back, the frame is an ordinary one. */
+		if (site->interrupted && out->rule.end == OP_END_COPY)
+			op_arch_rule_from_return(code, site->offset, true, &out->rule);
+		out->rule.flags |= OP_RULE_LINKED;
+		return true;
+	}
+	if (!op_fdes_find(file->fdes, vaddr, &fde))
+		return false;
+	if (!*cfi)
+		*cfi = op_cfi_create(site->word);
+	if (!*cfi)
+		return false;
+	op_cfi_rule(*cfi, &fde, vaddr, out);
+	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && says_nothing(&fde)))
+		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
+	return true;
+}
+
+static struct op_rule rule_from_code(const struct file *file, const struct op_rule_site *site,
+				     struct op_code *code)
+{
+	struct op_rule rule;
+
+	/* Some libraries give an ordinary function as their entry. */
+	if (file->entry && op_arch_runs_to(code, file->entry, site->offset) &&
+	    !op_arch_rule_from_return(code, file->entry, true, &rule))
+		return op_rule_end(OP_END_COMPLETE);
+	if (op_arch_rule_from_return(code, site->offset, site->interrupted, &rule) ||
+	    op_arch_rule_from_prologue(code, site->offset, &rule))
+		return rule;
+	return op_rule_end(OP_END_NO_RULE);
+}
+
+static void find_rule(struct op_lookup *lookup, struct file *file, const struct op_rule_site *site,
+		      struct op_draft *out)
+{
+	struct op_code code;
+
+	op_code_init(&code, reader_of(site->image), site->word);
+	if (op_arch_idiom(&code, site->offset, site->interrupted, out))
+		return;
+
+	bool is_possible = site->interrupted || op_arch_follows_call(&code, site->offset);
+
+	if (rule_from_tables(lookup, file, site, &code, out))
+		is_possible |=
+			out->rule.flags & OP_RULE_TRAMPOLINE || out->rule.end == OP_END_COMPLETE;
+	else if (is_possible)
+		out->rule = rule_from_code(file, site, &code);
+	if (!is_possible) {
+		out->rule = op_rule_end(OP_END_BAD_RULE);
+		out->rule.flags = OP_RULE_IMPOSSIBLE;
+	}
+}
+
+void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site, struct op_draft *out)
+{
+	out->n_steps = 0;
+	if (op_image_kind(site->image) == OP_IMAGE_JIT) {
+		out->rule = (struct op_rule){ .kind = OP_RULE_FRAME_POINTER };
+		return;
+	}
+
+	struct file *file = open_file(lookup, site->image);
+	bool is_usable = file && file->machine == op_arch_machine(site->word);
+
+	if (is_usable)
+		find_rule(lookup, file, site, out);
+	if (!is_usable || !op_image_unchanged(site->image))
+		out->rule = op_rule_end(OP_END_NO_FILE);
+	if (file)
+		account(lookup, file);
+}
+
+struct op_lookup *op_lookup_create(void)
+{
+	return calloc(1, sizeof(struct op_lookup));
+}
+
+void op_lookup_destroy(struct op_lookup *lookup)
+{
+	if (!lookup)
+		return;
+	op_map_each(slot, &lookup->files)
+		close_file(slot->value);
+	op_map_deinit(&lookup->files);
+	op_cfi_destroy(lookup->cfi[0]);
+	op_cfi_destroy(lookup->cfi[1]);
+	free(lookup);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Works out the rule for an address that is met for the first time. Its memory is bounded. */
+#ifndef OP_UNWIND_RULE_FINDER_H
+#define OP_UNWIND_RULE_FINDER_H
+
+#include "libop/arch/rule.h"
+#include "libop/unwind/address_space.h"
+
+struct op_lookup;
+
+/* An instruction at which a thread was stopped, or else a return address. */
+struct op_rule_site {
+	struct op_image *image;
+	uint64_t offset;
+	uint8_t word;
+	bool interrupted;
+	bool is_doubted; /* its unwind entry has led nowhere, so the code has the last word */
+};
+
+/* NULL if there is no memory. */
+struct op_lookup *op_lookup_create(void);
+void op_lookup_destroy(struct op_lookup *lookup);
+void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site,
+		    struct op_draft *out);
+
+#endif
