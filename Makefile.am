@@ -97,19 +97,25 @@ libop_a_SOURCES = \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
-	daemon/blocked.c daemon/blocked.h daemon/budget.c daemon/budget.h daemon/calls.c \
-	daemon/calls.h daemon/capture.c daemon/capture.h daemon/cgroups.c daemon/cgroups.h \
-	daemon/clerk.c daemon/clerk.h daemon/collect.c daemon/collect.h daemon/count.c \
-	daemon/count.h daemon/daemon.h daemon/hit.c daemon/hit.h daemon/keeper.c daemon/keeper.h \
-	daemon/log.c daemon/log.h daemon/loop.c daemon/merge.c daemon/merge.h \
-	daemon/module_device.c daemon/module_device.h daemon/module_parse.c daemon/module_parse.h \
-	daemon/module_source.c daemon/options.c daemon/options.h daemon/perf_events.c \
-	daemon/perf_events.h daemon/perf_parse.c daemon/perf_parse.h daemon/perf_plan.c \
-	daemon/perf_plan.h daemon/perf_probes.c daemon/perf_probes.h daemon/perf_ring.c \
-	daemon/perf_ring.h daemon/perf_source.c daemon/process.c daemon/process.h daemon/procfs.c \
-	daemon/procfs.h daemon/queue.c daemon/queue.h daemon/record.h daemon/server.c \
-	daemon/server.h daemon/sites.c daemon/sites.h daemon/source.h daemon/start.c \
-	daemon/tasks.c daemon/tasks.h daemon/traps.c daemon/traps.h
+	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/log.c daemon/log.h daemon/loop.c \
+	daemon/options.c daemon/options.h daemon/process.c daemon/process.h daemon/server.c \
+	daemon/server.h daemon/start.c \
+	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
+	daemon/collect/collect.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
+	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
+	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
+	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
+	daemon/source/record.h daemon/source/source.h \
+	daemon/source/module/device.c daemon/source/module/device.h daemon/source/module/parse.c \
+	daemon/source/module/parse.h daemon/source/module/source.c \
+	daemon/source/perf/events.c daemon/source/perf/events.h daemon/source/perf/parse.c \
+	daemon/source/perf/parse.h daemon/source/perf/plan.c daemon/source/perf/plan.h \
+	daemon/source/perf/probes.c daemon/source/perf/probes.h daemon/source/perf/ring.c \
+	daemon/source/perf/ring.h daemon/source/perf/source.c \
+	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
+	daemon/write/hit.c daemon/write/hit.h daemon/write/queue.c daemon/write/queue.h \
+	daemon/write/segments.c daemon/write/segments.h daemon/write/sites.c daemon/write/sites.h \
+	daemon/write/writer_thread.c daemon/write/writer_thread.h
 
 libutils_a_SOURCES = \
 	utils/annotate.c utils/annotate.h utils/annotate_assembly.c utils/annotate_objdump.c \

@@ -6,9 +6,9 @@
 #include <sys/utsname.h>
 
 #include "daemon/budget.h"
-#include "daemon/clerk.h"
-#include "daemon/collect.h"
+#include "daemon/collect/collect.h"
 #include "daemon/server.h"
+#include "daemon/write/writer_thread.h"
 #include "libop/event/cpu.h"
 #include "libop/probe/set.h"
 

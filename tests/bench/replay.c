@@ -12,8 +12,8 @@
 #include <sys/sysmacros.h>
 #include <ucontext.h>
 
-#include "daemon/clerk.h"
-#include "daemon/collect.h"
+#include "daemon/collect/collect.h"
+#include "daemon/write/writer_thread.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"

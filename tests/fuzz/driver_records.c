@@ -2,7 +2,7 @@
 /* The driver's entries, and its notes with a hash map. The first byte chooses which. */
 #include <assert.h>
 
-#include "daemon/module_parse.h"
+#include "daemon/source/module/parse.h"
 #include "libop/base/reader.h"
 
 enum {

@@ -2,7 +2,7 @@
 /* The unwinder on any registers and any stack, in the code that this process has mapped. */
 #include <string.h>
 
-#include "daemon/tasks.h"
+#include "daemon/collect/tasks.h"
 #include "libop/base/cleanup.h"
 #include "libop/base/reader.h"
 #include "libop/unwind/unwind.h"

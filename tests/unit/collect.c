@@ -8,8 +8,8 @@
 #include <cmocka.h>
 
 #include "daemon/budget.h"
-#include "daemon/collect.h"
-#include "daemon/perf_plan.h"
+#include "daemon/collect/collect.h"
+#include "daemon/source/perf/plan.h"
 #include "libop/base/text.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "daemon/module_parse.h"
+#include "daemon/source/module/parse.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "tests/guest/driver/rig.h"

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/capture.h"
+
+static void capture_leaf(const struct op_process *process, const struct op_sample_record *sample,
+			 struct op_hit *hit)
+{
+	if (sample->in_kernel) {
+		op_hit_kernel(hit)[hit->n_kernel++] = sample->ip;
+		return;
+	}
+
+	const struct op_mapping *map = op_space_find(&process->space, sample->ip);
+
+	op_hit_user(hit)[hit->n_user++] =
+		map ? (struct op_unwound){ map->image, sample->ip - map->start + map->offset } :
+		      (struct op_unwound){ 0 };
+}
+
+/* Kernel threads have none, and a task has none between two programs or after its last. */
+static bool has_user_stack(const struct op_thread *thread, const struct op_sample_record *sample)
+{
+	const struct op_process *process = thread->process;
+	uint64_t ip = sample->regs.r[OP_REG_IP];
+
+	if (sample->no_user_stack || !sample->regs.word_size || process->kind != OP_TASK_USER)
+		return false;
+	if (!ip && !sample->regs.r[OP_REG_SP])
+		return false; /* a worker of io_uring */
+	if (thread->exited_at && !sample->stack.size[0])
+		return false;
+	return !process->fresh || op_space_find(&process->space, ip);
+}
+
+static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struct op_thread *thread,
+				       const struct op_sample_record *sample, uint32_t depth,
+				       struct op_hit *hit)
+{
+	if (!sample->in_kernel && !sample->regs.word_size) {
+		capture_leaf(thread->process, sample, hit);
+		return OP_END_COPY;
+	}
+	if (sample->in_kernel) {
+		if (!sample->n_kernel) {
+			capture_leaf(thread->process, sample, hit);
+			return OP_END_KERNEL;
+		}
+		hit->n_kernel = (uint16_t)op_min(sample->n_kernel, depth);
+		memcpy(op_hit_kernel(hit), sample->kernel_chain, hit->n_kernel * sizeof(uint64_t));
+		if (sample->n_kernel > depth)
+			return OP_END_DEPTH;
+		if (sample->kernel_cut)
+			return OP_END_KERNEL;
+		if (!has_user_stack(thread, sample))
+			return OP_END_COMPLETE;
+		if (sample->n_kernel == depth)
+			return OP_END_DEPTH;
+		hit->doubtful = thread->process->fresh || !sample->stack.size[0];
+	}
+	return op_unwind(unwinder, &thread->process->space, &sample->regs, &sample->stack,
+			 op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);
+}
+
+static void capture_who(const struct op_thread *thread, const struct op_record *record,
+			struct op_hit *hit)
+{
+	const struct op_sample_record *sample = &record->sample;
+
+	*hit = (struct op_hit){
+		.time = record->time,
+		.count = 1,
+		.weight = sample->weight,
+		.who = { .exe = thread->process->exe,
+			 .cgroup = sample->cgroup,
+			 .tgid = thread->process->tgid,
+			 .tid = thread->tid,
+			 .cpu = record->cpu,
+			 .event = (uint16_t)sample->event,
+			 .kind = thread->process->kind },
+	};
+	memcpy(hit->who.comm, thread->comm, sizeof(thread->comm));
+}
+
+void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record,
+			uint32_t depth, struct op_hit *hit)
+{
+	capture_who(thread, record, hit);
+	hit->who.end = depth ? OP_END_COPY : OP_END_NO_STACK;
+	op_hit_user(hit)[hit->n_user++] = (struct op_unwound){ 0 };
+}
+
+void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
+		const struct op_record *record, uint32_t depth, struct op_hit *hit)
+{
+	const struct op_sample_record *sample = &record->sample;
+
+	capture_who(thread, record, hit);
+	if (depth)
+		hit->who.end = capture_stack(unwinder, thread, sample, depth, hit);
+	else
+		capture_leaf(thread->process, sample, hit);
+}

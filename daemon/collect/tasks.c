@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/tasks.h"
+
+#include "libop/base/clock.h"
+
+#define LINGER_NS OP_NS_PER_S
+#define SEARCH_EVERY_NS OP_NS_PER_S
+#define SWEEP_EVERY_NS (30 * OP_NS_PER_S)
+
+void op_tasks_init(struct op_tasks *tasks, struct op_images *images)
+{
+	*tasks = (struct op_tasks){
+		.images = images,
+		.idle = { .comm = "swapper", .process = &tasks->idle_process },
+		.outsider = { .comm = "[unknown]", .process = &tasks->outsider_process },
+		.idle_process.kind = OP_TASK_IDLE,
+	};
+}
+
+static void set_image(struct op_image **place, struct op_image *image)
+{
+	struct op_image *old = *place;
+
+	*place = image ? op_image_get(image) : NULL;
+	if (old)
+		op_image_put(old);
+}
+
+static void set_comm(struct op_thread *thread, const char *comm)
+{
+	memset(thread->comm, 0, sizeof(thread->comm));
+	memcpy(thread->comm, comm, strnlen(comm, sizeof(thread->comm) - 1));
+}
+
+static void leave_process(struct op_tasks *tasks, struct op_process *process)
+{
+	if (--process->n_threads)
+		return;
+	if (op_map_get(&tasks->processes, process->tgid) == process)
+		op_map_remove(&tasks->processes, process->tgid);
+	op_space_deinit(&process->space);
+	set_image(&process->exe, NULL);
+	set_image(&process->jit, NULL);
+	free(process);
+}
+
+static void destroy_thread(struct op_tasks *tasks, struct op_thread *thread)
+{
+	if (op_map_get(&tasks->threads, thread->tid) == thread)
+		op_map_remove(&tasks->threads, thread->tid);
+	leave_process(tasks, thread->process);
+	free(thread);
+}
+
+/* Every thread ends by way of the list, also one whose ID is taken over. */
+static void retire(struct op_tasks *tasks, struct op_thread *thread, uint64_t time)
+{
+	if (!thread || thread->exited_at)
+		return;
+	thread->exited_at = time ?: 1;
+	*(tasks->first_exited ? &tasks->last_exited->next_exited : &tasks->first_exited) = thread;
+	tasks->last_exited = thread;
+}
+
+static void bury(struct op_tasks *tasks, uint64_t before)
+{
+	while (tasks->first_exited && tasks->first_exited->exited_at < before) {
+		struct op_thread *thread = tasks->first_exited;
+
+		tasks->first_exited = thread->next_exited;
+		destroy_thread(tasks, thread);
+	}
+}
+
+void op_tasks_deinit(struct op_tasks *tasks)
+{
+	op_map_each(slot, &tasks->threads)
+		retire(tasks, slot->value, 1);
+	bury(tasks, UINT64_MAX);
+	op_map_deinit(&tasks->threads);
+	op_map_deinit(&tasks->processes);
+}
+
+void op_tasks_sweep(struct op_tasks *tasks, uint64_t now)
+{
+	bury(tasks, now > LINGER_NS ? now - LINGER_NS : 0);
+	if (now - tasks->swept_at < SWEEP_EVERY_NS)
+		return;
+	/* No exit is noted if notes are lost, or under the old ID of a thread that execs. */
+	op_map_each(slot, &tasks->threads)
+		if (tasks->swept_at && !op_thread_exists((uint32_t)slot->key))
+			retire(tasks, slot->value, now);
+	tasks->swept_at = now;
+}
+
+/* In @process, or if that is NULL, in a new and empty one. Replaces any of the same IDs. */
+static struct op_error *add_thread(struct op_tasks *tasks, struct op_process *process,
+				   const struct op_record *ids, struct op_thread **out)
+{
+	struct op_thread *thread = calloc(1, sizeof(*thread));
+	struct op_thread *old = op_map_get(&tasks->threads, ids->tid);
+
+	if (thread && !process && (process = calloc(1, sizeof(*process))))
+		*process = (struct op_process){ .tgid = ids->tgid, .epoch = tasks->epoch };
+	if (!thread || !process) {
+		free(thread);
+		return op_error_nomem();
+	}
+	*thread = (struct op_thread){ .tid = ids->tid, .process = process };
+	process->n_threads++;
+
+	struct op_error *err = op_map_set(&tasks->processes, ids->tgid, process) ?:
+				       op_map_set(&tasks->threads, ids->tid, thread);
+
+	if (err) {
+		destroy_thread(tasks, thread);
+		return err;
+	}
+	retire(tasks, old, ids->time);
+	*out = thread;
+	return NULL;
+}
+
+static struct op_error *add_mapping(struct op_tasks *tasks, struct op_process *process,
+				    const struct op_map_desc *map, bool is_exe)
+{
+	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
+
+	if (!strcmp(map->path, "[uprobes]"))
+		process->slots = map->start;
+	OP_TRY(op_images_open(tasks->images, map, &mapping.image));
+	if (!mapping.image) {
+		if (!process->jit)
+			OP_TRY(op_images_jit(tasks->images, map->tgid, map->tid, &process->jit));
+		mapping.image = op_image_get(process->jit);
+		mapping.offset = map->start;
+	} else if (is_exe) {
+		set_image(&process->exe, mapping.image);
+		process->wants_exe = false;
+	}
+
+	struct op_error *err = op_space_map(&process->space, &mapping);
+
+	op_image_put(mapping.image);
+	return err;
+}
+
+/* All mappings, or only the one that holds @address. */
+static struct op_error *read_mappings(struct op_tasks *tasks, const struct op_thread *thread,
+				      const uint64_t *address)
+{
+	op_cleanup(op_maps_close) struct op_maps_reader maps;
+	struct op_process *process = thread->process;
+
+	if (!op_maps_open(&maps, process->tgid, thread->tid))
+		return NULL;
+	while (op_maps_next(&maps))
+		if (!address || *address - maps.map.start < maps.map.size)
+			OP_TRY(add_mapping(tasks, process, &maps.map,
+					   !address && maps.exe &&
+						   !strcmp(maps.exe, maps.map.path)));
+	return NULL;
+}
+
+/* A process that has gone is left with no mappings: what we knew of it may be wrong. */
+static struct op_error *read_process(struct op_tasks *tasks, const struct op_thread *thread)
+{
+	struct op_process *process = thread->process;
+	/* Holds the images meanwhile, since their files may be hard to find again. */
+	op_cleanup(op_space_deinit) __attribute__((unused)) struct op_space old = process->space;
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	process->space = (struct op_space){ 0 };
+	process->epoch = tasks->epoch;
+	process->wants_exe = process->fresh = false;
+	OP_TRY(read_mappings(tasks, thread, NULL));
+	if (process->space.maps.n)
+		process->read_at = now;
+	return NULL;
+}
+
+static void read_name(struct op_thread *thread)
+{
+	struct op_thread_status status;
+
+	if (op_read_thread_status(thread->process->tgid, thread->tid, &status)) {
+		set_comm(thread, status.comm);
+		thread->process->kind = status.in_kernel ? OP_TASK_KERNEL : OP_TASK_USER;
+	} else if (!thread->comm[0]) {
+		set_comm(thread, "[unknown]");
+	}
+}
+
+/* The thread with the IDs of @ids, from /proc if its birth was not noted. */
+static struct op_error *get_thread(struct op_tasks *tasks, const struct op_record *ids,
+				   struct op_thread **out)
+{
+	*out = op_map_get(&tasks->threads, ids->tid);
+	if (*out && (*out)->process->tgid == ids->tgid)
+		return NULL;
+	OP_TRY(add_thread(tasks, op_map_get(&tasks->processes, ids->tgid), ids, out));
+	read_name(*out);
+	/* A leader that has exited shows no mappings, but its threads do. */
+	if (!(*out)->process->space.maps.n && (*out)->process->kind == OP_TASK_USER)
+		OP_TRY(read_process(tasks, *out));
+	return NULL;
+}
+
+struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
+{
+	op_auto_vec struct op_ids tgids = { 0 }, tids = { 0 };
+	struct op_thread *thread;
+
+	OP_TRY(tgid ? op_vec_push(&tgids, tgid) : op_ids_of_processes(&tgids));
+	op_vec_each(process, &tgids) {
+		OP_TRY(op_ids_of_threads(*process, &tids));
+		op_vec_each(tid, &tids)
+			OP_TRY(get_thread(tasks,
+					  &(struct op_record){ .tgid = *process, .tid = *tid },
+					  &thread));
+	}
+	return NULL;
+}
+
+/* From now on the two may put different code at the same anonymous address. */
+static struct op_error *inherit_space(struct op_tasks *tasks, const struct op_thread *child,
+				      const struct op_process *from)
+{
+	struct op_process *process = child->process;
+
+	OP_TRY(op_space_copy(&process->space, &from->space));
+	if (!from->jit)
+		return NULL;
+	OP_TRY(op_images_jit(tasks->images, process->tgid, child->tid, &process->jit));
+	op_vec_each(mapping, &process->space.maps)
+		if (mapping->image == from->jit)
+			set_image(&mapping->image, process->jit);
+	return NULL;
+}
+
+static struct op_error *note_fork(struct op_tasks *tasks, const struct op_record *record)
+{
+	struct op_record ids = { .tgid = record->parent.tgid,
+				 .tid = record->parent.tid,
+				 .time = record->time };
+	struct op_thread *parent, *child;
+
+	if (!ids.tid)
+		return NULL; /* from outside our pid namespace: /proc will tell */
+	OP_TRY(get_thread(tasks, &ids, &parent));
+
+	struct op_process *from = parent->process;
+	bool same = record->tgid == ids.tgid;
+
+	OP_TRY(add_thread(tasks, same ? from : NULL, record, &child));
+	set_comm(child, parent->comm);
+	if (same)
+		return NULL;
+	child->process->kind = from->kind;
+	child->process->epoch = from->epoch;
+	set_image(&child->process->exe, from->exe);
+	return inherit_space(tasks, child, from);
+}
+
+static struct op_error *note_exec(struct op_tasks *tasks, const struct op_record *record)
+{
+	struct op_thread *thread;
+
+	OP_TRY(add_thread(tasks, NULL, record, &thread));
+	set_comm(thread, record->comm);
+	thread->process->wants_exe = thread->process->fresh = true;
+	return NULL;
+}
+
+struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *record)
+{
+	const struct op_process *known = op_map_get(&tasks->processes, record->tgid);
+	struct op_thread *thread;
+
+	if (record->type == OP_RECORD_EXIT) {
+		retire(tasks, op_map_get(&tasks->threads, record->tid), record->time);
+		return NULL;
+	}
+	if (!record->tid)
+		return NULL;
+
+	bool covered = known && record->time < known->read_at;
+
+	if (record->type == OP_RECORD_EXEC)
+		return covered ? NULL : note_exec(tasks, record);
+	if (record->type == OP_RECORD_FORK)
+		return covered && record->tid == record->tgid ? NULL : note_fork(tasks, record);
+	OP_TRY(get_thread(tasks, record, &thread));
+	if (record->type == OP_RECORD_RENAME)
+		set_comm(thread, record->comm);
+	else if (record->time >= thread->process->read_at)
+		OP_TRY(add_mapping(tasks, thread->process, &record->map,
+				   thread->process->wants_exe));
+	return NULL;
+}
+
+void op_tasks_distrust(struct op_tasks *tasks)
+{
+	tasks->epoch++;
+}
+
+struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
+			       struct op_thread **out)
+{
+	const struct op_sample_record *sample = &record->sample;
+
+	/* The ID is 0 outside our pid namespace too, and -1 in the last moments of a task. */
+	if (!record->tid || record->tid == UINT32_MAX || record->tgid == UINT32_MAX) {
+		bool idle = !record->tid && sample->in_kernel && !sample->regs.word_size;
+
+		*out = idle ? &tasks->idle : &tasks->outsider;
+		return NULL;
+	}
+	OP_TRY(get_thread(tasks, record, out));
+
+	struct op_process *process = (*out)->process;
+
+	if (process->epoch != tasks->epoch) {
+		read_name(*out);
+		OP_TRY(read_process(tasks, *out));
+	}
+	if (sample->in_kernel)
+		return NULL;
+	process->fresh = false;
+	/* The kernel notes no mremap(). */
+	if (record->time - process->searched_at >= SEARCH_EVERY_NS &&
+	    !op_space_find(&process->space, sample->ip)) {
+		process->searched_at = record->time;
+		OP_TRY(read_mappings(tasks, *out, &sample->ip));
+	}
+	return NULL;
+}

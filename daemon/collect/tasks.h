@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The processes and threads being profiled, as they were at the time of the record in hand. */
+#ifndef OP_DAEMON_COLLECT_TASKS_H
+#define OP_DAEMON_COLLECT_TASKS_H
+
+#include "daemon/source/record.h"
+#include "daemon/write/hit.h"
+#include "libop/base/map.h"
+
+/* One program in one process: an exec makes a new one. */
+struct op_process {
+	uint32_t tgid;
+	uint32_t n_threads;
+	enum op_task_kind kind;
+	struct op_space space;
+	struct op_image *exe, *jit; /* either may be NULL */
+	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
+	bool fresh; /* it has not been seen in user mode since it exec'ed */
+	uint64_t slots; /* the page where the kernel steps over probed instructions; or 0 */
+	uint32_t epoch; /* stale unless it is that of the tasks */
+	uint64_t read_at; /* /proc was read then, which covers all earlier notes */
+	uint64_t searched_at; /* likewise, for an address in no known mapping */
+};
+
+struct op_thread {
+	uint32_t tid;
+	char comm[OP_COMM_SIZE];
+	struct op_process *process;
+	uint64_t exited_at; /* 0 while it lives */
+	struct op_thread *next_exited;
+	/* The probe in its program that it hit last. */
+	struct {
+		uint64_t ip, sp;
+		uint8_t length;
+	} probed;
+};
+
+struct op_tasks {
+	struct op_images *images;
+	struct op_map processes, threads;
+	/* Samples trail a thread's exit, so it stays for a while, on this list. */
+	struct op_thread *first_exited, *last_exited;
+	uint32_t epoch; /* counts the times that notes were lost */
+	uint64_t swept_at;
+	/* For samples that come without a task's ID. */
+	struct op_thread idle, outsider;
+	struct op_process idle_process, outsider_process;
+};
+
+void op_tasks_init(struct op_tasks *tasks, struct op_images *images);
+void op_tasks_deinit(struct op_tasks *tasks);
+
+/* Reads a running process from /proc, or all of them if @tgid is 0. */
+struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid);
+/* Takes a record of a fork, an exec, a mapping, a rename or an exit. */
+struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *record);
+/* Notes were lost: each process is read from /proc again when it is next needed. */
+void op_tasks_distrust(struct op_tasks *tasks);
+/* Forgets the threads that ended well before @now. */
+void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
+
+/* The thread of a sample. It lasts until the next call of any of these. */
+struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
+			       struct op_thread **out);
+
+#endif

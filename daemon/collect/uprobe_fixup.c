@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/uprobe_fixup.h"
+
+#include "libop/arch/insn.h"
+
+enum {
+	SLOTS_SIZE = 4096,
+	OFFSET_BITS = 32,
+	PLACES_MAX = 1 << 18
+};
+
+static uint64_t place_of(const struct op_process *process, uint64_t address)
+{
+	const struct op_mapping *map = op_space_find(&process->space, address);
+
+	return map ? (uint64_t)op_image_serial(map->image) << OFFSET_BITS ^
+			       (address - map->start + map->offset) :
+		     0;
+}
+
+struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
+			       const struct op_record *record, uint8_t length)
+{
+	const struct op_regs *regs = &record->sample.regs;
+	uint64_t place = place_of(thread->process, regs->r[OP_REG_IP]);
+
+	thread->probed.ip = regs->r[OP_REG_IP];
+	thread->probed.sp = regs->r[OP_REG_SP];
+	thread->probed.length = length;
+	/* An image that is opened anew has a new serial number. */
+	if (traps->places.n >= PLACES_MAX)
+		op_map_deinit(&traps->places);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return place ? op_map_set(&traps->places, place, (void *)(uintptr_t)(length ?: 1)) : NULL;
+}
+
+/* After an instruction of one byte, only the stack pointer shows whether it has been carried out. */
+static bool is_trapped(const struct op_traps *traps, const struct op_thread *thread,
+		       const struct op_regs *regs)
+{
+	uint64_t before = regs->r[OP_REG_IP] - OP_BREAKPOINT_SIZE,
+		 moved = regs->r[OP_REG_SP] - thread->probed.sp;
+	uintptr_t length = (uintptr_t)op_map_get(&traps->places, place_of(thread->process, before));
+
+	if (length != OP_BREAKPOINT_SIZE)
+		return length;
+	return thread->probed.ip != before ||
+	       (moved != regs->word_size && -moved != regs->word_size);
+}
+
+bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
+		   const struct op_record *record, struct op_record *mended)
+{
+	const struct op_sample_record *sample = &record->sample;
+	uint64_t ip = sample->in_kernel ? sample->regs.r[OP_REG_IP] : sample->ip;
+
+	if (!traps->places.n || (sample->in_kernel && !sample->regs.word_size))
+		return false;
+	if (thread->process->slots && ip - thread->process->slots < SLOTS_SIZE && thread->probed.ip)
+		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
+	else if (sample->in_kernel && is_trapped(traps, thread, &sample->regs))
+		ip -= OP_BREAKPOINT_SIZE;
+	else
+		return false;
+	*mended = *record;
+	mended->sample.regs.r[OP_REG_IP] = ip;
+	if (!sample->in_kernel)
+		mended->sample.ip = ip;
+	return true;
+}
+
+void op_traps_deinit(struct op_traps *traps)
+{
+	op_map_deinit(&traps->places);
+}

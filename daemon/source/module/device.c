@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/module/device.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "libop/base/file.h"
+#include "libop/base/table.h"
+#include "libop/driver/config.h"
+#include "libop/driver/driver.h"
+#include "libop/probe/bundle.h"
+#include "libop/probe/set.h"
+
+#define PROBE_SLOTS 131072
+#define NODE(name) "/dev/" OP_DEVICE_DIR "/" name
+
+static struct op_error *open_node(const char *path, int *fd)
+{
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (*fd >= 0)
+		return NULL;
+	if (errno == EBUSY)
+		return op_error_new(EBUSY, "stop the other profiler, or use --source=perf",
+				    "the driver is in use: %s is open", path);
+	return op_error_os(
+		errno,
+		errno == ENOENT ?
+			"mount devtmpfs on /dev, or use --source=perf" :
+			"the driver needs root with CAP_SYS_PTRACE and CAP_PERFMON; or use --source=perf",
+		"cannot open %s", path);
+}
+
+static bool has_kind(const struct op_source_config *config, enum op_event_kind kind,
+		     uint32_t *index)
+{
+	for (uint32_t i = 0; i < config->n_events; i++)
+		if (config->events[i].kind == kind) {
+			*index = i;
+			return true;
+		}
+	return false;
+}
+
+static struct op_error *prepare(struct op_module_device *device,
+				const struct op_source_config *config)
+{
+	const struct op_settings *settings = config->settings;
+	struct op_run_request request = {
+		.version = OP_DRIVER_VERSION,
+		.flags = settings->on_exec ? OP_RUN_ON_EXEC : OP_RUN_PAUSED,
+		.pid = settings->pid,
+	};
+	struct stat st;
+
+	if (has_kind(config, OP_EVENT_OFF_CPU, &device->events.off_cpu))
+		request.flags |= OP_RUN_SWITCHES;
+	if (settings->go_stacks)
+		request.flags |= OP_RUN_LINKS;
+	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
+	if (settings->cgroup) {
+		if (stat(settings->cgroup, &st) < 0)
+			return op_error_os(errno, "give --cgroup a directory under /sys/fs/cgroup",
+					   "cannot open the cgroup %s", settings->cgroup);
+		request.cgroup = st.st_ino;
+	}
+	if (ioctl(device->hash_map, OP_IOC_PREPARE, &request) < 0)
+		return op_error_os(
+			errno,
+			errno == EBUSY ? "stop the other profiler, or use --source=perf" :
+					 "install the driver and the commands from one release",
+			"the driver refuses a daemon of interface version %d", OP_DRIVER_VERSION);
+	return NULL;
+}
+
+static struct op_error *start(struct op_module_device *device,
+			      const struct op_source_config *config)
+{
+	device->samples = open(NODE(OP_SAMPLE_NODE), O_RDONLY | O_CLOEXEC);
+	if (device->samples >= 0)
+		return NULL;
+	switch (errno) {
+	case EINVAL:
+		return op_error_new(
+			EINVAL,
+			"each needs a known event, a count (10000 or more for the timer), and kernel or user; 'opcontrol --event=default' resets them",
+			"the driver refuses the counters in " OP_SYSCTL_PATH);
+	case EOPNOTSUPP:
+		return op_error_new(
+			EOPNOTSUPP,
+			"'ophelp' lists the events; 'opcontrol --event=default' resets them",
+			"this machine cannot count an event that is set in " OP_SYSCTL_PATH);
+	case ESRCH:
+		return op_error_os(ESRCH, "give --pid a running process",
+				   "cannot profile process %u", config->settings->pid);
+	case ENOMEM:
+		return op_error_os(ENOMEM, "lower --buffer-size",
+				   "the driver cannot make its buffers");
+	default:
+		return op_error_os(errno, "'dmesg' may say more; or use --source=perf",
+				   "the driver cannot start");
+	}
+}
+
+/* What was set by hand is for opcontrol's daemon. operf's ignores it, and puts everything back. */
+static struct op_error *settle_and_start(struct op_module_device *device,
+					 struct op_source_config *config)
+{
+	bool transient = config->settings->transient;
+	struct op_driver_config found, wanted;
+
+	OP_TRY(op_driver_config_read(&found));
+	wanted = found;
+	OP_TRY(op_driver_config_set(&wanted, OP_ALL_SETTINGS & ~(transient ? 0 : found.by_hand),
+				    config->settings, config->events, config->n_events,
+				    config->notices ?: &(struct op_notices){ 0 }));
+	OP_TRY(op_driver_config_events(&wanted, config->events, &config->n_events,
+				       device->events.of_counter));
+	config->depth = wanted.settings[OP_SETTING_DEPTH];
+	OP_TRY(prepare(device, config));
+
+	struct op_error *err = op_driver_config_write(&found, &wanted) ?: start(device, config);
+
+	if (transient)
+		op_warn(config->notices, op_driver_config_write(&wanted, &found));
+	return err;
+}
+
+struct op_error *op_module_device_open(struct op_module_device *device,
+				       struct op_source_config *config)
+{
+	OP_TRY(op_driver_check());
+	OP_TRY(open_node(NODE(OP_HASH_MAP_NODE), &device->hash_map));
+	OP_TRY(open_node(NODE(OP_NOTE_NODE), &device->notes));
+
+	void *map = mmap(NULL, sizeof(*device->map), PROT_READ, MAP_SHARED, device->hash_map, 0);
+
+	if (map == MAP_FAILED)
+		return op_error_os(errno, NULL, "cannot map " NODE(OP_HASH_MAP_NODE));
+	device->map = map;
+	return settle_and_start(device, config);
+}
+
+struct op_error *op_module_device_probe(struct op_module_device *device,
+					const struct op_source_config *config)
+{
+	const struct op_settings *settings = config->settings;
+	const struct op_bundle_options options = {
+		.application = settings->probe_app,
+		.buffer_size = settings->cpu_buffer_size || settings->buffer_size ? 0 : PROBE_SLOTS,
+		.stacks = settings->probe_stacks && config->depth,
+	};
+	op_auto_buffer struct op_buffer bundle = { 0 };
+
+	/* A function that a glob matched, and that the kernel refuses, is left out of the next try. */
+	for (;;) {
+		OP_TRY(op_bundle_build(config->probes, &options, &bundle));
+
+		struct op_probe_request request = { .bundle = (uintptr_t)bundle.data,
+						    .size = (uint32_t)bundle.size };
+
+		if (!ioctl(device->samples, OP_IOC_PROBES, &request))
+			return NULL;
+
+		int code = errno;
+		uint32_t point = op_bundle_blamed(&bundle, &request.fault);
+
+		if (point == OP_NONE)
+			return op_error_os(code, "run as root, on a kernel that is not locked down",
+					   "the driver refuses the probes");
+		OP_TRY(op_probe_set_refuse(config->probes, point, code));
+	}
+}
+
+void op_module_device_close(struct op_module_device *device)
+{
+	op_closep(&device->samples);
+	op_closep(&device->notes);
+	if (device->map)
+		munmap((void *)device->map, sizeof(*device->map));
+	device->map = NULL;
+	op_closep(&device->hash_map);
+}

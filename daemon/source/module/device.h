@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Opens the driver's devices, with the sysctls settled, and so starts a run. */
+#ifndef OP_DAEMON_SOURCE_MODULE_DEVICE_H
+#define OP_DAEMON_SOURCE_MODULE_DEVICE_H
+
+#include "daemon/source/module/parse.h"
+#include "daemon/source/source.h"
+
+struct op_module_device {
+	int hash_map, notes, samples;
+	const struct op_hash_map *map;
+	struct op_module_events events;
+};
+
+#define OP_MODULE_DEVICE_INIT \
+	((struct op_module_device){ .hash_map = -1, .notes = -1, .samples = -1 })
+
+/* Changes @config to what was set by hand. Close @device after a failure too. */
+struct op_error *op_module_device_open(struct op_module_device *device,
+				       struct op_source_config *config);
+/* Hands the driver all of the probes at once. */
+struct op_error *op_module_device_probe(struct op_module_device *device,
+					const struct op_source_config *config);
+void op_module_device_close(struct op_module_device *device);
+
+#endif

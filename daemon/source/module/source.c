@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The driver as a source: a lane for the notes, one for each buffer, and one for what was lost. */
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "daemon/source/module/device.h"
+
+enum {
+	NOTE_LANE,
+	FIRST_BUFFER_LANE,
+	NOTE_BATCH = 512,
+	/* A long pass gives a buffer back in parts of this fraction. */
+	RETURN_PARTS = 8
+};
+
+struct lane {
+	struct op_record record;
+	bool ready; /* @record is the oldest */
+	/* The rest is for buffers, which are read in place. */
+	size_t used; /* by @record */
+	const uint8_t *data;
+	size_t mapped;
+	uint64_t tail, lost;
+};
+
+struct module_source {
+	struct op_source base;
+	struct op_module_device device;
+	struct op_driver_status status;
+	struct op_buffer_status *buffers; /* as the driver last knew them */
+	struct lane *lanes;
+	struct op_stats news; /* for the last lane */
+	uint64_t news_time;
+	int failure; /* an errno, from where none can be returned */
+
+	struct op_note notes[NOTE_BATCH];
+	size_t n_notes, next_note;
+	bool notes_dry; /* in this pass */
+	struct op_module_name name;
+};
+
+static struct module_source *module_of(struct op_source *source)
+{
+	return (struct module_source *)source;
+}
+
+static struct lane *buffer_lane(struct module_source *module, uint32_t number)
+{
+	return &module->lanes[FIRST_BUFFER_LANE + number];
+}
+
+static struct op_error *map_buffer(struct module_source *module, uint32_t number)
+{
+	uint64_t size = module->buffers[number].size;
+	size_t mapped = size + op_min(size, (uint64_t)module->status.largest);
+	void *data = mmap(NULL, mapped, PROT_READ, MAP_SHARED, module->device.samples,
+			  (off_t)OP_BUFFER_OFFSET(number));
+	struct lane *lane = buffer_lane(module, number);
+
+	if (data == MAP_FAILED)
+		return op_error_os(errno, "lower --buffer-size", "cannot map the driver's buffers");
+	lane->data = data;
+	lane->mapped = mapped;
+	lane->record.cpu = number % module->status.n_cpus;
+	module->base.buffer_bytes += size;
+	return NULL;
+}
+
+static struct op_error *look_at_buffers(struct module_source *module)
+{
+	static const enum op_stat losses[OP_BUFFER_KINDS] = {
+		[OP_BUFFER_SAMPLES] = OP_STAT_LOST_OVERFLOW,
+		[OP_BUFFER_PROBES] = OP_STAT_PROBES_MISSED,
+		[OP_BUFFER_SWITCHES] = OP_STAT_SWITCHES_LOST,
+	};
+
+	for (uint32_t i = 0; i < OP_BUFFER_KINDS * module->status.n_cpus && module->status.n_cpus;
+	     i++) {
+		const struct op_buffer_status *buffer = &module->buffers[i];
+		struct lane *lane = buffer_lane(module, i);
+
+		module->news.n[losses[i / module->status.n_cpus]] += buffer->lost - lane->lost;
+		lane->lost = buffer->lost;
+		if (buffer->size && !lane->data)
+			OP_TRY(map_buffer(module, i));
+	}
+	return NULL;
+}
+
+static struct op_error *ask_status(struct module_source *module)
+{
+	if (module->failure || ioctl(module->device.samples, OP_IOC_STATUS, &module->status) < 0)
+		return op_error_os(module->failure ?: errno, NULL, "cannot read from the driver");
+	return NULL;
+}
+
+static struct op_error *module_fill(struct op_source *source, uint64_t *horizon)
+{
+	struct module_source *module = module_of(source);
+	const struct op_driver_status before = module->status, *now = &module->status;
+	uint64_t *news = module->news.n;
+
+	OP_TRY(ask_status(module));
+	source->dump_wanted |= now->dumps != before.dumps;
+	source->stop_wanted |= now->state != OP_RUNNING;
+	news[OP_STAT_NOTES_LOST] += now->notes_lost - before.notes_lost;
+	news[OP_STAT_THROTTLED] += now->throttled - before.throttled;
+	news[OP_STAT_CPU_GAP_NS] += now->cpu_gap_ns - before.cpu_gap_ns;
+	news[OP_STAT_PROBES_MISSED] += now->probes_missed - before.probes_missed;
+	/* Last in this pass, so that /proc is read again after the notes that did fit. */
+	module->news_time = *horizon;
+	module->notes_dry = false;
+	return look_at_buffers(module);
+}
+
+/* Reads more only when the batch is used up, since that ends the life of its hashes. */
+static bool next_note(struct module_source *module, struct op_record *record)
+{
+	for (;;) {
+		while (module->next_note < module->n_notes)
+			if (op_module_parse_note(&module->notes[module->next_note++],
+						 module->device.map, &module->name, record))
+				return true;
+		if (module->notes_dry)
+			return false;
+
+		ssize_t size = read(module->device.notes, module->notes, sizeof(module->notes));
+
+		if (size < 0 && errno != EINTR)
+			module->failure = errno;
+		module->notes_dry = !size || module->failure;
+		module->n_notes = size < 0 ? 0 : (size_t)size / sizeof(struct op_note);
+		module->next_note = 0;
+	}
+}
+
+static bool next_entry(struct module_source *module, uint32_t number)
+{
+	const struct op_buffer_status *buffer = &module->buffers[number];
+	struct lane *lane = buffer_lane(module, number);
+
+	for (; lane->data && lane->tail < buffer->head; lane->tail += lane->used) {
+		size_t at = lane->tail % buffer->size;
+		size_t size = op_min((size_t)(buffer->head - lane->tail), lane->mapped - at);
+
+		if (op_module_parse_entry(lane->data + at, size, &module->device.events,
+					  &lane->record, &lane->used))
+			return true;
+	}
+	return false;
+}
+
+static bool next_news(struct module_source *module, struct op_record *record)
+{
+	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
+		if (!module->news.n[stat])
+			continue;
+		record->type = OP_RECORD_LOST;
+		record->time = module->news_time;
+		record->lost.stat = stat;
+		record->lost.count = module->news.n[stat];
+		module->news.n[stat] = 0;
+		return true;
+	}
+	return false;
+}
+
+static const struct op_record *module_peek(struct op_source *source, uint32_t index)
+{
+	struct module_source *module = module_of(source);
+	struct lane *lane = &module->lanes[index];
+
+	if (lane->ready)
+		return &lane->record;
+	if (index == NOTE_LANE)
+		lane->ready = next_note(module, &lane->record);
+	else if (index == source->n_lanes - 1)
+		lane->ready = next_news(module, &lane->record);
+	else
+		lane->ready = next_entry(module, index - FIRST_BUFFER_LANE);
+	return lane->ready ? &lane->record : NULL;
+}
+
+static void module_release(struct op_source *source)
+{
+	struct module_source *module = module_of(source);
+	bool moved = false;
+
+	for (uint32_t i = 0; i < module->status.n_buffers; i++) {
+		moved |= module->buffers[i].tail != buffer_lane(module, i)->tail;
+		module->buffers[i].tail = buffer_lane(module, i)->tail;
+	}
+	if (moved && ioctl(module->device.samples, OP_IOC_CONSUME, &module->status) < 0)
+		module->failure = errno;
+}
+
+static void module_pop(struct op_source *source, uint32_t index)
+{
+	struct module_source *module = module_of(source);
+	struct lane *lane = &module->lanes[index];
+
+	lane->ready = false;
+	if (!lane->data)
+		return;
+
+	const struct op_buffer_status *buffer = &module->buffers[index - FIRST_BUFFER_LANE];
+
+	lane->tail += lane->used;
+	if (lane->tail - buffer->tail >= buffer->size / RETURN_PARTS)
+		module_release(source);
+}
+
+/* EINVAL means that someone has written to dump_stop, which the next pass finds out. */
+static struct op_error *command(struct op_source *source, unsigned long request,
+				unsigned long value)
+{
+	if (ioctl(module_of(source)->device.samples, request, value) < 0 && errno != EINVAL)
+		return op_error_os(errno, NULL, "cannot control the driver");
+	return NULL;
+}
+
+static struct op_error *module_enable(struct op_source *source, bool on)
+{
+	return command(source, OP_IOC_PAUSE, !on);
+}
+
+static struct op_error *module_slow_down(struct op_source *source, uint32_t divisor)
+{
+	return command(source, OP_IOC_SLOW_DOWN, op_min(divisor, (uint32_t)OP_SLOW_DOWN_MAX));
+}
+
+static void module_destroy(struct op_source *source)
+{
+	struct module_source *module = module_of(source);
+
+	for (uint32_t i = 0; i < source->n_lanes; i++)
+		if (module->lanes[i].data)
+			munmap((void *)module->lanes[i].data, module->lanes[i].mapped);
+	op_module_device_close(&module->device);
+	free(module->lanes);
+	free(module->buffers);
+	free(module);
+}
+
+static const struct op_source_ops module_ops = {
+	.fill = module_fill,
+	.peek = module_peek,
+	.pop = module_pop,
+	.release = module_release,
+	.enable = module_enable,
+	.slow_down = module_slow_down,
+	.destroy = module_destroy,
+};
+
+static struct op_error *start(struct module_source *module, struct op_source_config *config)
+{
+	OP_TRY(op_module_device_open(&module->device, config));
+	if (config->probes)
+		OP_TRY(op_module_device_probe(&module->device, config));
+	OP_TRY(ask_status(module));
+
+	uint32_t n_cpus = module->status.n_cpus, n_buffers = OP_BUFFER_KINDS * n_cpus;
+	uint32_t n_lanes = FIRST_BUFFER_LANE + n_buffers + 1;
+	uint64_t horizon = 0;
+
+	module->buffers = calloc(n_buffers, sizeof(*module->buffers));
+	module->lanes = calloc(n_lanes, sizeof(*module->lanes));
+	if (!module->buffers || !module->lanes)
+		return op_error_nomem();
+	module->status = (struct op_driver_status){
+		.buffers = (uintptr_t)module->buffers,
+		.n_buffers = n_buffers,
+	};
+	module->base.fd = module->device.samples;
+	module->base.n_lanes = n_lanes;
+	return module_fill(&module->base, &horizon);
+}
+
+struct op_error *op_module_source_create(struct op_source_config *config, struct op_source **out)
+{
+	struct module_source *module = calloc(1, sizeof(*module));
+
+	if (!module)
+		return op_error_nomem();
+	module->base = (struct op_source){ .ops = &module_ops, .name = "module", .fd = -1 };
+	module->device = OP_MODULE_DEVICE_INIT;
+
+	struct op_error *err = start(module, config);
+
+	if (err)
+		module_destroy(&module->base);
+	else
+		*out = &module->base;
+	return err;
+}

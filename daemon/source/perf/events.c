@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf/events.h"
+
+#include <sys/ioctl.h>
+
+#include "daemon/source/perf/parse.h"
+#include "daemon/source/procfs.h"
+#include "libop/base/file.h"
+
+enum {
+	ATTACH_ROUNDS = 16
+};
+
+struct reading {
+	uint64_t count, enabled_ns, lost;
+};
+
+static struct reading read_handle(const struct op_perf_handle *handle)
+{
+	struct reading reading = { 0 };
+
+	return read(handle->fd, &reading, sizeof(reading)) > 0 ? reading : (struct reading){ 0 };
+}
+
+struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
+{
+	op_auto_vec struct op_ids present = { 0 };
+
+	OP_TRY(op_ids_of_cpus("present", &present));
+	op_vec_each(number, &present)
+		OP_TRY(op_vec_push(&events->cpus, (struct op_perf_cpu){ .number = *number }));
+	return NULL;
+}
+
+static struct op_error *refusal(const struct op_perf_events *events, const char *what, int code)
+{
+	const struct op_settings *settings = events->settings;
+	int64_t paranoid = op_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+	bool denied = code == EACCES || code == EPERM;
+
+	if (denied && !settings->pid)
+		return op_error_os(code, "run as root, or name a process of your own with --pid",
+				   "cannot profile %s", settings->cgroup ?: "the whole system");
+	if (denied && paranoid > 2)
+		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=2'",
+				   "cannot profile process %u", settings->pid);
+	if (denied && op_process_is_foreign(settings->pid))
+		return op_error_os(code, "run as its user, or as root", "cannot profile process %u",
+				   settings->pid);
+	if (denied)
+		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=1'",
+				   "cannot record %s", what);
+	if (code == ENOENT && settings->cgroup)
+		return op_error_new(code, "unmount its cgroup v1 hierarchy, or use --source=module",
+				    "the cgroup %s lacks the perf_event controller",
+				    settings->cgroup);
+	if (code == EMFILE)
+		return op_error_os(code, "raise the limit with 'ulimit -n'", "cannot record %s",
+				   what);
+	if (code == ENOSYS)
+		return op_error_os(code,
+				   "use a kernel with CONFIG_PERF_EVENTS, and no filter on "
+				   "perf_event_open",
+				   "cannot record %s", what);
+	return op_error_os(code, "'ophelp' lists the events that work here", "cannot record %s",
+			   what);
+}
+
+static bool open_all_rings(struct op_perf_events *events)
+{
+	const struct op_perf_plan *plan = &events->plan;
+
+	op_vec_each(cpu, &events->cpus) {
+		for (int kind = 0; kind < OP_PERF_KINDS; kind++) {
+			uint64_t size = plan->ring_size[kind];
+			uint64_t mark = kind == OP_PERF_SAMPLES ? plan->watermark : 0;
+
+			if (size && !op_perf_ring_open(&cpu->rings[kind], cpu->number, size,
+						       mark ?: size / 4))
+				return false;
+		}
+	}
+	return true;
+}
+
+static void close_rings(struct op_perf_events *events)
+{
+	op_vec_each(cpu, &events->cpus)
+		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
+			op_perf_ring_close(&cpu->rings[kind]);
+}
+
+static struct op_error *open_rings(struct op_perf_events *events, const struct op_notices *notices)
+{
+	struct perf_event_attr *first = &events->plan.streams.v[0].attr;
+	uint32_t stack = first->sample_stack_user;
+
+	while (!open_all_rings(events)) {
+		int code = errno;
+
+		close_rings(events);
+		if (code != EPERM && code != ENOMEM)
+			return refusal(events, "samples", code);
+		if (!op_perf_plan_shrink(&events->plan))
+			return op_error_os(code,
+					   "end other profilers, or raise 'ulimit -l'; in a "
+					   "container, allow perf_event_open",
+					   "cannot make the sample buffers");
+	}
+	if (first->sample_stack_user < stack)
+		op_warn(notices, op_error_new(ENOMEM, "raise 'ulimit -l'",
+					      "the limit on locked memory leaves room for only %u "
+					      "bytes of each stack",
+					      first->sample_stack_user));
+	return NULL;
+}
+
+static uint64_t slowed(const struct op_perf_stream *stream, uint32_t divisor)
+{
+	if (stream->attr.freq)
+		return stream->attr.sample_freq / divisor ?: 1;
+	return stream->attr.sample_period * divisor;
+}
+
+/* @tid is -1 for all tasks. Returns an errno, or 0. */
+static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
+		       struct op_perf_stream *stream, int tid)
+{
+	/* Notes are never limited to the cgroup: a task may join it with its mappings made. */
+	bool notes = stream->kind == OP_PERF_NOTES, scoped = events->cgroup >= 0 && !notes;
+	struct op_perf_handle handle = { .stream = stream };
+	op_auto_close int fd = -1;
+
+	do {
+		struct perf_event_attr attr = stream->attr;
+
+		if (stream->kind == OP_PERF_SAMPLES)
+			attr.sample_period = slowed(stream, events->divisor);
+		fd = op_perf_event_open(&attr, scoped ? events->cgroup : tid, cpu->number,
+					scoped ? PERF_FLAG_PID_CGROUP : 0);
+	} while (fd < 0 && !events->streams.n && op_perf_plan_concede(&events->plan, errno));
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->kind].fd) < 0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &handle.id) < 0)
+		return errno;
+	if (!op_vec_reserve(&cpu->handles, 1) ||
+	    op_failed(op_map_set(&events->streams, handle.id, stream)))
+		return ENOMEM;
+	handle.fd = op_take_fd(fd);
+	cpu->handles.v[cpu->handles.n++] = handle;
+	if ((notes || events->on) && !stream->attr.enable_on_exec &&
+	    ioctl(handle.fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return errno;
+	return 0;
+}
+
+/* The IDs stay known, since the rings may still hold records. */
+static void close_handles(struct op_perf_cpu *cpu)
+{
+	op_vec_each(handle, &cpu->handles)
+		close(handle->fd);
+	op_vec_deinit(&cpu->handles);
+}
+
+static struct op_error *open_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu)
+{
+	op_vec_each(stream, &events->plan.streams) {
+		int code = open_handle(events, cpu, stream, -1);
+
+		if (code) {
+			close_handles(cpu);
+			return code == ENODEV ? NULL : refusal(events, stream->name, code);
+		}
+	}
+	return NULL;
+}
+
+/* Notes come last, so a thread whose birth is noted has inherited everything else. */
+static struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
+{
+	op_vec_each(stream, &events->plan.streams) {
+		op_vec_each(cpu, &events->cpus) {
+			int code = open_handle(events, cpu, stream, (int)tid);
+
+			if (code)
+				return code == ESRCH ? NULL : refusal(events, stream->name, code);
+		}
+	}
+	return NULL;
+}
+
+static struct op_error *mark_heirs(struct op_perf_events *events, struct op_map *covered)
+{
+	struct op_perf_parsed parsed;
+
+	op_vec_each(cpu, &events->cpus) {
+		struct op_perf_ring *ring = &cpu->rings[OP_PERF_NOTES];
+		const struct perf_event_header *header;
+
+		op_perf_ring_refresh(ring);
+		for (uint64_t at = ring->tail; at < ring->head; at += header->size) {
+			header = op_perf_ring_at(ring, at);
+			if (header->type == PERF_RECORD_FORK &&
+			    op_perf_parse_note(ring, at, &parsed))
+				OP_TRY(op_map_set(covered, parsed.record.tid, events));
+		}
+	}
+	return NULL;
+}
+
+/* Threads are born meanwhile: some inherit our events, and the others need their own. */
+static struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
+{
+	op_cleanup(op_map_deinit) struct op_map covered = { 0 };
+	op_auto_vec struct op_ids tids = { 0 };
+	bool more = true;
+
+	for (int round = 0; more && round < ATTACH_ROUNDS; round++) {
+		more = false;
+		OP_TRY(op_ids_of_threads(pid, &tids));
+		OP_TRY(mark_heirs(events, &covered));
+		op_vec_each(tid, &tids) {
+			if (op_map_get(&covered, *tid))
+				continue;
+			more = true;
+			OP_TRY(op_map_set(&covered, *tid, events));
+			OP_TRY(open_thread(events, *tid));
+		}
+	}
+	if (!events->streams.n)
+		return op_error_new(ESRCH, "give --pid a running process; 'ps' lists them",
+				    "there is no process %u", pid);
+	return NULL;
+}
+
+struct op_error *op_perf_events_open(struct op_perf_events *events,
+				     const struct op_notices *notices)
+{
+	const struct op_settings *settings = events->settings;
+
+	OP_TRY(open_rings(events, notices));
+	if (settings->pid)
+		return open_process(events, settings->pid);
+	if (settings->cgroup) {
+		events->cgroup = open(settings->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (events->cgroup < 0)
+			return op_error_os(errno, "give --cgroup a directory under /sys/fs/cgroup",
+					   "cannot open the cgroup %s", settings->cgroup);
+	}
+	op_vec_each(cpu, &events->cpus)
+		OP_TRY(open_cpu(events, cpu));
+	return events->streams.n ? NULL : refusal(events, events->plan.streams.v[0].name, ENODEV);
+}
+
+void op_perf_events_close(struct op_perf_events *events)
+{
+	op_vec_each(cpu, &events->cpus)
+		close_handles(cpu);
+	close_rings(events);
+	op_vec_deinit(&events->cpus);
+	op_vec_deinit(&events->plan.streams);
+	op_map_deinit(&events->streams);
+	op_closep(&events->cgroup);
+}
+
+struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on)
+{
+	events->on = on;
+	op_vec_each(cpu, &events->cpus)
+		op_vec_each(handle, &cpu->handles)
+			if (handle->stream->kind != OP_PERF_NOTES &&
+			    ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+				  0) < 0)
+				return op_error_os(errno, NULL, "cannot turn %s %s",
+						   handle->stream->name, on ? "on" : "off");
+	return NULL;
+}
+
+struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_t divisor)
+{
+	events->divisor = divisor;
+	op_vec_each(cpu, &events->cpus) {
+		op_vec_each(handle, &cpu->handles) {
+			uint64_t period = slowed(handle->stream, divisor);
+
+			if (handle->stream->kind == OP_PERF_SAMPLES &&
+			    ioctl(handle->fd, PERF_EVENT_IOC_PERIOD, &period) < 0)
+				return op_error_os(errno, NULL, "cannot change the rate of %s",
+						   handle->stream->name);
+		}
+	}
+	return NULL;
+}
+
+bool op_perf_events_revive(struct op_perf_events *events, struct op_perf_cpu *cpu)
+{
+	if (cpu->handles.n) {
+		/* The notes are always on, so their clock runs for as long as they live. */
+		const struct op_perf_handle *notes = &cpu->handles.v[cpu->handles.n - 1];
+		uint64_t before = read_handle(notes).enabled_ns;
+
+		for (int tries = 0; tries < 3; tries++)
+			if (read_handle(notes).enabled_ns != before)
+				return false;
+		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
+			cpu->lost_before[kind] = op_perf_events_lost(cpu, kind);
+		close_handles(cpu);
+	}
+	return !op_failed(open_cpu(events, cpu)) && cpu->handles.n;
+}
+
+uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind)
+{
+	uint64_t lost = cpu->lost_before[kind];
+
+	op_vec_each(handle, &cpu->handles)
+		if (handle->stream->kind == kind)
+			lost += read_handle(handle).lost;
+	return lost;
+}
+
+uint64_t op_perf_events_timer_ns(const struct op_perf_events *events)
+{
+	const struct op_perf_stream *timer = NULL;
+	uint64_t ns = 0;
+
+	op_vec_each(stream, &events->plan.streams)
+		if (!timer && stream->attr.type == PERF_TYPE_SOFTWARE &&
+		    stream->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+			timer = stream;
+	op_vec_each(cpu, &events->cpus)
+		op_vec_each(handle, &cpu->handles)
+			if (handle->stream == timer)
+				ns += read_handle(handle).count;
+	return ns;
+}

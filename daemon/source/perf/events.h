@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The open events of the perf source, and the rings that they write to. */
+#ifndef OP_DAEMON_SOURCE_PERF_EVENTS_H
+#define OP_DAEMON_SOURCE_PERF_EVENTS_H
+
+#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/ring.h"
+#include "libop/base/map.h"
+
+struct op_perf_handle {
+	int fd;
+	uint64_t id;
+	const struct op_perf_stream *stream;
+};
+
+struct op_perf_cpu {
+	uint32_t number;
+	struct op_perf_ring rings[OP_PERF_KINDS];
+	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is down */
+	uint64_t lost_before[OP_PERF_KINDS]; /* by handles since closed */
+};
+
+struct op_perf_events {
+	const struct op_settings *settings;
+	struct op_perf_plan plan;
+	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, up or not */
+	struct op_map streams; /* by the ID in their records */
+	int cgroup;
+	bool on;
+	uint32_t divisor;
+};
+
+#define OP_PERF_EVENTS_INIT(s) \
+	((struct op_perf_events){ .settings = (s), .cgroup = -1, .divisor = 1 })
+
+struct op_error *op_perf_events_find_cpus(struct op_perf_events *events);
+/* Carries out the plan, making it smaller where the kernel insists. Notes flow from here on. */
+struct op_error *op_perf_events_open(struct op_perf_events *events,
+				     const struct op_notices *notices);
+void op_perf_events_close(struct op_perf_events *events);
+
+struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);
+/* Only for events of whole CPUs: the copies that tasks have inherited cannot be changed. */
+struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_t divisor);
+/* A CPU's events die when it goes down. True if @cpu has come up, and has new ones. */
+bool op_perf_events_revive(struct op_perf_events *events, struct op_perf_cpu *cpu);
+
+/* All the records that did not fit in a ring; 0 if the kernel does not tell. */
+uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);
+/* All the time that the first timer has seen pass. */
+uint64_t op_perf_events_timer_ns(const struct op_perf_events *events);
+
+#endif

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf/parse.h"
+
+#include "libop/base/reader.h"
+
+enum {
+	TRAILER_BYTES = 24 /* the IDs of the task, the time, the ID of the event */
+};
+
+struct cursor {
+	const struct op_perf_ring *ring;
+	uint64_t at;
+};
+
+static uint64_t take(struct cursor *c)
+{
+	c->at += sizeof(uint64_t);
+	return op_perf_ring_word(c->ring, c->at - sizeof(uint64_t));
+}
+
+static void take_task_and_time(struct cursor *c, struct op_record *record)
+{
+	uint32_t ids[2];
+
+	memcpy(ids, op_perf_ring_at(c->ring, c->at), sizeof(ids));
+	c->at += sizeof(ids);
+	record->tgid = ids[0];
+	record->tid = ids[1];
+	record->time = take(c);
+}
+
+static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *out)
+{
+	struct op_sample_record *sample = &out->record.sample;
+	uint32_t all = 0;
+	bool is_user = false;
+
+	for (uint64_t n = take(c); n; n--) {
+		uint64_t address = take(c);
+
+		is_user |= address == PERF_CONTEXT_USER;
+		if (address < PERF_CONTEXT_MAX && all < OP_PERF_CHAIN_MAX) {
+			out->chain[all++] = address;
+			sample->n_kernel += !is_user;
+		}
+	}
+	/* The user part begins with the leaf. */
+	if (all > sample->n_kernel) {
+		sample->stack.links = out->chain + sample->n_kernel + 1;
+		sample->stack.n_links = all - sample->n_kernel - 1;
+	}
+	sample->kernel_chain = out->chain;
+	sample->kernel_cut = sample->in_kernel && sample->n_kernel >= max;
+}
+
+/* Raw data has its size in front, and ends on a word. */
+static uint32_t take_point(struct cursor *c, uint32_t at)
+{
+	uint32_t size, point = UINT32_MAX;
+
+	op_perf_ring_copy(c->ring, c->at, &size, sizeof(size));
+	if (at + sizeof(point) <= size)
+		op_perf_ring_copy(c->ring, c->at + sizeof(size) + at, &point, sizeof(point));
+	c->at += sizeof(size) + size;
+	return point;
+}
+
+static void take_regs(struct cursor *c, struct op_regs *regs)
+{
+	static const uint8_t order[OP_REG_COUNT] = OP_PERF_REGS_ORDER;
+	uint64_t abi = take(c);
+
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	regs->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+	for (int i = 0; i < OP_REG_COUNT; i++)
+		regs->r[order[i]] = take(c);
+}
+
+static void take_stack(struct cursor *c, struct op_stack_copy *stack)
+{
+	uint64_t slot = take(c), start = c->at;
+
+	if (!slot)
+		return;
+	c->at += slot;
+
+	uint64_t used = op_min(take(c), slot);
+
+	stack->data[0] = op_perf_ring_at(c->ring, start);
+	stack->size[0] = (uint32_t)op_perf_ring_run(c->ring, start, used);
+	stack->data[1] = c->ring->data;
+	stack->size[1] = (uint32_t)used - stack->size[0];
+}
+
+void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
+			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
+			  struct op_perf_parsed *out)
+{
+	const struct perf_event_header *header = op_perf_ring_at(ring, at);
+	struct cursor c = { ring, at + sizeof(*header) + sizeof(uint64_t) };
+	struct op_sample_record *sample = &out->record.sample;
+	uint64_t fields = stream->attr.sample_type;
+
+	out->record.type = stream->type;
+	*sample = (struct op_sample_record){
+		.event = stream->event,
+		.weight = stream->weight,
+		.ip = take(&c),
+		.in_kernel =
+			(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+	};
+	take_task_and_time(&c, &out->record);
+	if (fields & PERF_SAMPLE_PERIOD)
+		sample->weight = take(&c);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		take_chain(&c, plan->chain_max, out);
+	if (fields & PERF_SAMPLE_RAW)
+		sample->probe = take_point(&c, stream->probe_at);
+	if (fields & PERF_SAMPLE_REGS_USER)
+		take_regs(&c, &sample->regs);
+	if (fields & PERF_SAMPLE_STACK_USER)
+		take_stack(&c, &sample->stack);
+	if (fields & PERF_SAMPLE_CGROUP)
+		sample->cgroup = take(&c);
+}
+
+static void read_task(struct op_reader *r, struct op_record *record)
+{
+	record->tgid = op_read_u32(r);
+	record->tid = op_read_u32(r);
+}
+
+static void read_map(struct op_reader *r, struct op_record *record)
+{
+	struct op_map_desc *map = &record->map;
+
+	read_task(r, record);
+	record->type = OP_RECORD_MAP;
+	map->tgid = record->tgid;
+	map->tid = record->tid;
+	map->time = record->time;
+	map->start = op_read_u64(r);
+	map->size = op_read_u64(r);
+	map->offset = op_read_u64(r);
+	map->major = op_read_u32(r);
+	map->minor = op_read_u32(r);
+	map->inode = op_read_u64(r);
+	map->generation = op_read_u64(r);
+	op_read_u64(r); /* protection and flags */
+	map->path = op_read_string(r);
+}
+
+static void read_family(struct op_reader *r, enum op_record_type type, struct op_record *record)
+{
+	record->type = type;
+	record->tgid = op_read_u32(r);
+	record->parent.tgid = op_read_u32(r);
+	record->tid = op_read_u32(r);
+	record->parent.tid = op_read_u32(r);
+}
+
+static void read_kernel_code(struct op_reader *r, struct op_record *record)
+{
+	record->type = OP_RECORD_KERNEL_CODE;
+	record->code.start = op_read_u64(r);
+	record->code.size = op_read_u32(r);
+	op_read_bytes(r, 2); /* BPF or not */
+	record->code.gone = op_read_u16(r) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	record->code.name = op_read_string(r);
+	record->code.is_module = false;
+	record->code.time = record->time;
+}
+
+static void set_lost(struct op_record *record, enum op_stat stat, uint64_t count)
+{
+	record->type = OP_RECORD_LOST;
+	record->lost.stat = stat;
+	record->lost.count = count;
+}
+
+static void set_switch(struct op_record *record, uint16_t misc)
+{
+	record->type =
+		misc & PERF_RECORD_MISC_SWITCH_OUT ? OP_RECORD_SWITCH_OUT : OP_RECORD_SWITCH_IN;
+	record->sample = (struct op_sample_record){
+		.in_kernel = true,
+		.runnable = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+	};
+}
+
+bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_perf_parsed *out)
+{
+	const struct perf_event_header *header = op_perf_ring_at(ring, at);
+	struct op_record *record = &out->record;
+
+	if (header->size < sizeof(*header) + TRAILER_BYTES)
+		return false;
+
+	size_t size = op_min(header->size - sizeof(*header) - TRAILER_BYTES, sizeof(out->note));
+	struct cursor trailer = { ring, at + header->size - TRAILER_BYTES };
+	struct op_reader r = op_reader_of(out->note, size);
+
+	take_task_and_time(&trailer, record);
+	op_perf_ring_copy(ring, at + sizeof(*header), out->note, size);
+	switch (header->type) {
+	case PERF_RECORD_MMAP2:
+		read_map(&r, record);
+		break;
+	case PERF_RECORD_COMM:
+		read_task(&r, record);
+		record->type = header->misc & PERF_RECORD_MISC_COMM_EXEC ? OP_RECORD_EXEC :
+									   OP_RECORD_RENAME;
+		record->comm = op_read_string(&r);
+		break;
+	case PERF_RECORD_FORK:
+		read_family(&r, OP_RECORD_FORK, record);
+		break;
+	case PERF_RECORD_EXIT:
+		read_family(&r, OP_RECORD_EXIT, record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		read_kernel_code(&r, record);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		set_switch(record, header->misc);
+		break;
+	case PERF_RECORD_LOST:
+		op_read_u64(&r); /* the event that came after the loss */
+		set_lost(record, OP_STAT_LOST_OVERFLOW, op_read_u64(&r));
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		set_lost(record, OP_STAT_LOST_OTHER, op_read_u64(&r));
+		break;
+	case PERF_RECORD_THROTTLE:
+		set_lost(record, OP_STAT_THROTTLED, 1);
+		break;
+	default:
+		return false;
+	}
+	return !r.failed;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From perf_event's records to ours. The kernel wrote them, so only their sizes are checked. */
+#ifndef OP_DAEMON_SOURCE_PERF_PARSE_H
+#define OP_DAEMON_SOURCE_PERF_PARSE_H
+
+#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/ring.h"
+
+/* A record, with room for what it points to outside the ring. */
+struct op_perf_parsed {
+	struct op_record record;
+	union {
+		uint64_t chain[OP_PERF_CHAIN_MAX + 1];
+		char note[OP_PERF_NOTE_MAX];
+	};
+};
+
+/* The record at @at in @ring, which is a PERF_RECORD_SAMPLE of @stream. */
+void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
+			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
+			  struct op_perf_parsed *out);
+/* Any other record. False if it means nothing to us. Losses come as OP_STAT_LOST_OVERFLOW. */
+bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_perf_parsed *out);
+
+#endif

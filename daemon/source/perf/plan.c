@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf/plan.h"
+
+#include "libop/base/file.h"
+
+enum {
+	ENTRY_BYTES = 64, /* what --buffer-size counts in: a sample with no stack */
+	RING_MIN = 16 << 10,
+	RING_ROOMY = 2 << 20,
+	RING_MAX = 64 << 20,
+	NOTES_RING = 256 << 10,
+	GUESSED_HZ = 2000, /* for an event whose rate depends on the program */
+	SLOTS_MIN = 8,
+	PROBE_STACK = 16 << 10, /* calls come in bursts, and each takes a whole slot */
+};
+
+static uint64_t power_below(uint64_t n)
+{
+	return 1ULL << (63 - __builtin_clzll(n | 1));
+}
+
+/* Every record ends with the same three words, whichever event wrote it. */
+static struct perf_event_attr base_attr(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){
+		.type = type,
+		.config = config,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_CGROUP,
+		.exclude_hv = 1,
+	};
+}
+
+void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
+			 struct perf_event_attr *attr)
+{
+	uint32_t size = settings->stack_size ?: OP_PERF_STACK_MAX;
+
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = !settings->go_stacks;
+	/* Newer kernels ask for privilege otherwise. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->sample_max_stack = (uint16_t)plan->chain_max;
+	attr->sample_regs_user = OP_PERF_REGS_MASK;
+	attr->sample_stack_user = op_min(size, (uint32_t)OP_PERF_STACK_MAX) & ~7U;
+}
+
+static struct op_perf_stream sampled_stream(const struct op_event *event, uint32_t index)
+{
+	struct op_perf_stream stream = {
+		.attr = base_attr(event->perf_type, event->perf_config),
+		.kind = OP_PERF_SAMPLES,
+		.type = OP_RECORD_SAMPLE,
+		.event = index,
+		.weight = event->period,
+		.name = event->name,
+	};
+
+	stream.attr.config1 = event->perf_config1;
+	stream.attr.config2 = event->perf_config2;
+	stream.attr.exclude_kernel = !event->kernel;
+	stream.attr.exclude_user = !event->user;
+	stream.attr.sample_period = event->frequency ?: event->period;
+	stream.attr.freq = event->frequency != 0;
+	/* With a fixed period, asking for this would make a software event fire every time. */
+	if (event->frequency)
+		stream.attr.sample_type |= PERF_SAMPLE_PERIOD;
+	return stream;
+}
+
+static double rate_of(const struct op_event *event)
+{
+	if (event->frequency)
+		return event->frequency;
+	if (event->kind == OP_EVENT_TIMER)
+		return (double)OP_NS_PER_S / (double)event->period;
+	return op_max(event->kind == OP_EVENT_HARDWARE ? 3e9 / (double)event->period : 0,
+		      (double)GUESSED_HZ);
+}
+
+/*
+ * About an eighth of a second of samples: a busy machine can keep the daemon waiting that long.
+ * Half a second, where that takes little memory.
+ */
+static uint64_t samples_ring(double bytes_per_s, uint32_t n_cpus)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+	uint64_t size = power_below((uint64_t)op_min(bytes_per_s * 0.14, (double)RING_MAX));
+
+	uint64_t ample =
+		(uint64_t)op_min(op_max(bytes_per_s * 0.6, (double)RING_ROOMY), 4.0 * RING_ROOMY);
+
+	size = op_max(size, power_below(op_min(ample, (uint64_t)RING_MAX / n_cpus)));
+	return op_max(op_min(size, power_below(memory / 32 / n_cpus)), (uint64_t)RING_MIN);
+}
+
+/*
+ * Every switch is timed, which is cheap, and so the totals are exact. Stacks are dear, and have a
+ * ring of their own: those that do not fit in it are not taken.
+ */
+static struct op_error *add_switches(struct op_perf_plan *plan,
+				     const struct op_source_config *config, uint32_t event,
+				     uint32_t n_cpus)
+{
+	struct op_perf_stream stream = {
+		.attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
+		.kind = OP_PERF_SWITCH_STACKS,
+		.type = OP_RECORD_SWITCH_OUT,
+		.event = event,
+		.weight = 1,
+		.name = config->events[event].name,
+	};
+
+	stream.attr.sample_period = 1;
+	if (config->depth)
+		op_perf_plan_stacks(plan, config->settings, &stream.attr);
+	plan->ring_size[stream.kind] = samples_ring(1000.0 * OP_PERF_STACK_MAX, n_cpus);
+	OP_TRY(op_vec_push(&plan->streams, stream));
+
+	stream.attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	stream.attr.context_switch = 1;
+	stream.kind = OP_PERF_SWITCHES;
+	plan->ring_size[stream.kind] = samples_ring(0, n_cpus);
+	return op_vec_push(&plan->streams, stream);
+}
+
+struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
+				     const struct op_source_config *config,
+				     const struct op_perf_probes *probes, uint32_t n_cpus)
+{
+	const struct op_settings *settings = config->settings;
+	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
+
+	for (int kind = 0; kind < OP_TRACE_KINDS; kind++) {
+		struct op_perf_stream stream = {
+			.attr = base_attr(PERF_TYPE_TRACEPOINT, probes->ids[kind]),
+			.kind = OP_PERF_PROBES,
+			.type = OP_RECORD_PROBE,
+			.event = config->n_events - 1,
+			.probe_at = op_trace_point_at(kind),
+			.name = "probes",
+		};
+
+		if (!probes->ids[kind])
+			continue;
+		stream.attr.sample_period = 1;
+		stream.attr.sample_type |= PERF_SAMPLE_RAW;
+		if (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_USER_EXIT) {
+			/* The return address tells one call from another. */
+			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
+			stream.attr.sample_stack_user = sizeof(uint64_t);
+		}
+		if (settings->probe_stacks && config->depth &&
+		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY)) {
+			op_perf_plan_stacks(plan, settings, &stream.attr);
+			if (!settings->stack_size)
+				stream.attr.sample_stack_user = PROBE_STACK;
+		}
+		OP_TRY(op_vec_push(&plan->streams, stream));
+	}
+	plan->ring_size[OP_PERF_PROBES] =
+		op_max(samples_ring(settings->probe_stacks ? 3e8 : 1e8, n_cpus),
+		       power_below(entries * ENTRY_BYTES));
+	return NULL;
+}
+
+static void obey_sizes(struct op_perf_plan *plan, const struct op_settings *settings)
+{
+	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
+	uint64_t *size = &plan->ring_size[OP_PERF_SAMPLES];
+
+	if (entries)
+		*size = power_below(op_max(entries * ENTRY_BYTES, (uint64_t)RING_MIN) * 2 - 1);
+	if (settings->note_size)
+		plan->ring_size[OP_PERF_NOTES] =
+			power_below(op_max(settings->note_size * ENTRY_BYTES, (uint64_t)RING_MIN));
+	/* The watershed is the room that is left when the reader wakes. */
+	if (settings->buffer_watershed && settings->buffer_watershed * ENTRY_BYTES < *size)
+		plan->watermark = *size - settings->buffer_watershed * ENTRY_BYTES;
+}
+
+struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_source_config *config,
+				   uint32_t n_cpus)
+{
+	int64_t chain_max =
+		op_read_number("/proc/sys/kernel/perf_event_max_stack", OP_PERF_CHAIN_MAX);
+	double bytes_per_s = 0;
+
+	*plan = (struct op_perf_plan){ .chain_max = (uint32_t)op_min(chain_max,
+								     (int64_t)OP_PERF_CHAIN_MAX) };
+	for (uint32_t i = 0; i < config->n_events; i++) {
+		const struct op_event *event = &config->events[i];
+
+		if (event->kind == OP_EVENT_OFF_CPU)
+			OP_TRY(add_switches(plan, config, i, n_cpus));
+		if (event->kind > OP_EVENT_SOFTWARE)
+			continue;
+
+		struct op_perf_stream stream = sampled_stream(event, i);
+
+		if (config->depth)
+			op_perf_plan_stacks(plan, config->settings, &stream.attr);
+		bytes_per_s += rate_of(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
+		OP_TRY(op_vec_push(&plan->streams, stream));
+	}
+	plan->ring_size[OP_PERF_SAMPLES] = samples_ring(bytes_per_s, n_cpus);
+	if (!config->depth && bytes_per_s < RING_ROOMY)
+		plan->ring_size[OP_PERF_SAMPLES] =
+			op_min(plan->ring_size[OP_PERF_SAMPLES], (uint64_t)RING_ROOMY / 4);
+	plan->ring_size[OP_PERF_NOTES] = n_cpus > 64 ? NOTES_RING / 2 : NOTES_RING;
+	obey_sizes(plan, config->settings);
+	return NULL;
+}
+
+/* A ring must hold several samples, even if that leaves less of each stack. */
+static void fit_stacks(struct op_perf_plan *plan)
+{
+	op_vec_each(stream, &plan->streams)
+		stream->attr.sample_stack_user =
+			(uint32_t)op_min((uint64_t)stream->attr.sample_stack_user,
+					 plan->ring_size[stream->kind] / SLOTS_MIN);
+}
+
+struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_settings *settings)
+{
+	struct op_perf_stream notes = {
+		.attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY),
+		.kind = OP_PERF_NOTES,
+		.name = "forks and mappings",
+	};
+
+	notes.attr.exclude_kernel = 1;
+	notes.attr.mmap = notes.attr.mmap2 = 1;
+	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
+	OP_TRY(op_vec_push(&plan->streams, notes));
+	op_vec_each(stream, &plan->streams) {
+		stream->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST;
+		stream->attr.sample_id_all = 1;
+		stream->attr.disabled = 1;
+		stream->attr.inherit = settings->pid != 0;
+		stream->attr.enable_on_exec = settings->on_exec;
+	}
+	fit_stacks(plan);
+	return NULL;
+}
+
+bool op_perf_plan_shrink(struct op_perf_plan *plan)
+{
+	uint64_t *largest = &plan->ring_size[0];
+
+	for (int kind = 1; kind < OP_PERF_KINDS; kind++)
+		if (plan->ring_size[kind] > *largest)
+			largest = &plan->ring_size[kind];
+	if (*largest <= RING_MIN)
+		return false;
+	*largest /= 2;
+	plan->watermark = 0;
+	fit_stacks(plan);
+	return true;
+}
+
+static bool leave_kernel_out(struct op_perf_plan *plan)
+{
+	bool changed = false;
+
+	op_vec_each(stream, &plan->streams) {
+		if (stream->kind != OP_PERF_SAMPLES || stream->attr.exclude_kernel ||
+		    stream->attr.exclude_user)
+			continue;
+		stream->attr.exclude_kernel = stream->attr.exclude_callchain_kernel = 1;
+		changed = plan->kernel_denied = true;
+	}
+	return changed;
+}
+
+bool op_perf_plan_concede(struct op_perf_plan *plan, int code)
+{
+	struct perf_event_attr notes = plan->streams.v[plan->streams.n - 1].attr;
+
+	if (code == EACCES || code == EPERM)
+		return leave_kernel_out(plan);
+	if (code != EINVAL)
+		return false;
+	/* What older kernels lack, newest first: 6.0, 5.7, 5.1. */
+	op_vec_each(stream, &plan->streams) {
+		if (notes.read_format & PERF_FORMAT_LOST)
+			stream->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+		else if (notes.sample_type & PERF_SAMPLE_CGROUP)
+			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+		else
+			stream->attr.ksymbol = 0;
+	}
+	return notes.ksymbol;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What to ask perf_event for: the attributes of each event, and the sizes of the rings. */
+#ifndef OP_DAEMON_SOURCE_PERF_PLAN_H
+#define OP_DAEMON_SOURCE_PERF_PLAN_H
+
+#include <linux/perf_event.h>
+
+#include "daemon/source/perf/probes.h"
+#include "daemon/source/source.h"
+
+enum {
+	OP_PERF_CHAIN_MAX = 127,
+	/* A record is under 64 KB, with its kernel chain, its registers and all. */
+	OP_PERF_STACK_MAX = 64000,
+	OP_PERF_NOTE_MAX = 4096 + 128,
+};
+
+/* Each CPU has a ring of each kind in use, so that a flood of one kind loses no other. */
+enum op_perf_kind {
+	OP_PERF_NOTES,
+	OP_PERF_SAMPLES,
+	OP_PERF_SWITCHES,
+	OP_PERF_SWITCH_STACKS,
+	OP_PERF_PROBES,
+	OP_PERF_KINDS
+};
+
+/* One event, which is opened on every CPU for every target. */
+struct op_perf_stream {
+	struct perf_event_attr attr;
+	enum op_perf_kind kind;
+	enum op_record_type type; /* of its samples */
+	uint32_t event; /* as in struct op_sample_record */
+	uint32_t probe_at; /* the byte of a probe's raw data that has the number of its point */
+	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
+	const char *name; /* for messages */
+};
+
+struct op_perf_plan {
+	OP_VEC(struct op_perf_stream) streams; /* the last is the one for notes */
+	uint64_t ring_size[OP_PERF_KINDS]; /* 0 if the kind is not used */
+	uint64_t watermark; /* of the samples' rings, if the user chose it */
+	uint32_t chain_max;
+	bool kernel_denied;
+};
+
+/* The stream of notes is made by op_perf_plan_finish(), after any others have been added. */
+struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_source_config *config,
+				   uint32_t n_cpus);
+struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_settings *settings);
+struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
+				     const struct op_source_config *config,
+				     const struct op_perf_probes *probes, uint32_t n_cpus);
+/* Has @attr's samples carry the kernel chain, the user registers and the user stack. */
+void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
+			 struct perf_event_attr *attr);
+
+/* After too much memory was asked for. False if the rings are as small as they can be. */
+bool op_perf_plan_shrink(struct op_perf_plan *plan);
+/* After perf_event_open() failed with @code. False if there is nothing left to do without. */
+bool op_perf_plan_concede(struct op_perf_plan *plan, int code);
+
+#endif

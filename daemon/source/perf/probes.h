@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Probes for the perf source: trace events, each of many points. The kernel's nameless kind would
+ * take a descriptor for every point and CPU, and cannot be inherited across a fork.
+ */
+#ifndef OP_DAEMON_SOURCE_PERF_PROBES_H
+#define OP_DAEMON_SOURCE_PERF_PROBES_H
+
+#include <sys/types.h>
+
+#include "libop/base/buffer.h"
+#include "libop/probe/set.h"
+
+enum op_trace_kind {
+	OP_TRACE_USER_ENTRY,
+	OP_TRACE_USER_EXIT,
+	OP_TRACE_KERNEL_ENTRY,
+	OP_TRACE_KERNEL_EXIT,
+	OP_TRACE_KINDS
+};
+
+struct op_perf_probes {
+	uint64_t ids[OP_TRACE_KINDS]; /* of the tracepoints; 0 if there is no such point */
+	int tracefs;
+	char prefix[48]; /* of the events' names */
+	int lifeline; /* when it closes, however that comes about, the sweeper removes the events */
+	pid_t sweeper;
+	uint64_t missed;
+	struct op_buffer text; /* the kernel's account of that */
+};
+
+#define OP_PERF_PROBES_INIT ((struct op_perf_probes){ .tracefs = -1, .lifeline = -1 })
+
+/* Call it before any thread starts. It needs op_perf_probes_remove() after a failure too. */
+struct op_error *op_perf_probes_define(struct op_perf_probes *probes, struct op_probe_set *set);
+/* After the perf events on them have been closed. */
+void op_perf_probes_remove(struct op_perf_probes *probes);
+/* The hits that the kernel has not delivered since the last call. */
+uint64_t op_perf_probes_missed(struct op_perf_probes *probes);
+
+/* After the common header comes the address; a kernel return has two. */
+static inline uint32_t op_trace_point_at(enum op_trace_kind kind)
+{
+	return kind == OP_TRACE_KERNEL_EXIT ? 24 : 16;
+}
+
+#endif

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf/ring.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "libop/base/cleanup.h"
+
+int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags)
+{
+	attr->size = sizeof(*attr);
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The owner is an event of the daemon's own, so the ring outlives any task or CPU that fills it. */
+bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.watermark = 1,
+		.wakeup_watermark = (uint32_t)watermark,
+	};
+	size_t page = (size_t)getpagesize();
+	op_auto_close int fd = op_perf_event_open(&attr, 0, cpu, 0);
+
+	if (fd < 0)
+		return false;
+
+	uint8_t *map = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (map == MAP_FAILED)
+		return false;
+	*ring = (struct op_perf_ring){
+		.fd = op_take_fd(fd), .page = (void *)map, .data = map + page, .size = size
+	};
+	return true;
+}
+
+void op_perf_ring_close(struct op_perf_ring *ring)
+{
+	if (!ring->page)
+		return;
+	munmap(ring->page, (size_t)getpagesize() + ring->size);
+	close(ring->fd);
+	*ring = (struct op_perf_ring){ .fd = -1 };
+}
+
+void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size)
+{
+	size_t first = op_perf_ring_run(ring, at, size);
+
+	memcpy(to, op_perf_ring_at(ring, at), first);
+	memcpy((char *)to + first, ring->data, size - first);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A perf_event ring buffer of one CPU, read in place. Records are aligned to 8 bytes. */
+#ifndef OP_DAEMON_SOURCE_PERF_RING_H
+#define OP_DAEMON_SOURCE_PERF_RING_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct op_perf_ring {
+	int fd; /* an event that counts nothing: others send their output to it */
+	struct perf_event_mmap_page *page; /* NULL unless open */
+	const uint8_t *data;
+	uint64_t size; /* a power of two */
+	uint64_t head, tail, given;
+};
+
+int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags);
+
+/* False with errno set; EPERM if the user may not lock that much memory. */
+bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark);
+void op_perf_ring_close(struct op_perf_ring *ring);
+void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size);
+
+static inline const void *op_perf_ring_at(const struct op_perf_ring *ring, uint64_t at)
+{
+	return ring->data + (at & (ring->size - 1));
+}
+
+static inline uint64_t op_perf_ring_word(const struct op_perf_ring *ring, uint64_t at)
+{
+	return *(const uint64_t *)op_perf_ring_at(ring, at);
+}
+
+/* How many of @size bytes from @at come before the ring wraps. */
+static inline uint64_t op_perf_ring_run(const struct op_perf_ring *ring, uint64_t at, uint64_t size)
+{
+	uint64_t left = ring->size - (at & (ring->size - 1));
+
+	return size < left ? size : left;
+}
+
+static inline void op_perf_ring_refresh(struct op_perf_ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Lets the kernel write over up to @most of the bytes before the tail, and says how many. */
+static inline uint64_t op_perf_ring_give_back(struct op_perf_ring *ring, uint64_t most)
+{
+	uint64_t size = ring->tail - ring->given < most ? ring->tail - ring->given : most;
+
+	ring->given += size;
+	__atomic_store_n(&ring->page->data_tail, ring->given, __ATOMIC_RELEASE);
+	return size;
+}
+
+#endif

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The perf_event source: a lane for each ring, and lane 0 for what it has to say itself. */
+#include <sys/epoll.h>
+
+#include "daemon/source/perf/events.h"
+#include "daemon/source/perf/parse.h"
+#include "libop/base/clock.h"
+
+#define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
+#define TIMER_CHECK_NS (5 * OP_NS_PER_S)
+#define SWITCH_STACKS_HZ 2000
+
+struct lane {
+	struct op_perf_cpu *cpu;
+	struct op_perf_ring *ring;
+	enum op_perf_kind kind;
+	bool ready; /* @parsed is the oldest record */
+	uint32_t size; /* which takes this much of the ring */
+	/* The kernel tells of losses with the next record that fits, and also when asked. */
+	uint64_t lost_noted, lost_read, lost_told;
+	/* Some kernels also count samples that they drop with room to spare. */
+	uint64_t lost_with_room;
+	bool crowded; /* the ring has been half full since they were asked for */
+	uint32_t passed_over;
+	uint64_t allowance; /* bytes of switches' stacks that the kernel may be given room for */
+	struct op_perf_parsed parsed;
+};
+
+struct perf_source {
+	struct op_source base;
+	struct op_perf_events events;
+	struct op_perf_probes probes;
+	struct lane *lanes;
+	struct op_stats news; /* for lane 0 */
+	uint64_t filled, cpus_checked, timer_checked, timer_ns;
+	/* Samples taken before @slowed_at have the old divisor. */
+	uint32_t divisor, old_divisor;
+	uint64_t slowed_at;
+};
+
+static struct perf_source *perf_of(struct op_source *source)
+{
+	return (struct perf_source *)source;
+}
+
+static void check_cpus(struct perf_source *perf, uint64_t now)
+{
+	op_vec_each(cpu, &perf->events.cpus) {
+		if (!op_perf_events_revive(&perf->events, cpu))
+			continue;
+		/* It may have come up just after the last check, and its notes went unwritten. */
+		perf->news.n[OP_STAT_CPU_GAP_NS] += perf->events.on ? now - perf->cpus_checked : 0;
+		perf->news.n[OP_STAT_NOTES_LOST]++;
+		/* Told behind the forks so far, whose children may have gone on there. */
+		perf->lanes[0].parsed.record.time = op_clock_ns(CLOCK_MONOTONIC);
+	}
+	perf->cpus_checked = now;
+}
+
+static void check_timer(struct perf_source *perf, uint64_t now)
+{
+	uint64_t ns = op_max(op_perf_events_timer_ns(&perf->events), perf->timer_ns);
+
+	perf->news.n[OP_STAT_TARGET_CPU_NS] += ns - perf->timer_ns;
+	perf->timer_ns = ns;
+	perf->timer_checked = now;
+}
+
+static bool is_crowded(const struct op_perf_ring *ring)
+{
+	return ring->head - ring->tail > ring->size / 2;
+}
+
+/* A full ring is the only thing that stops the kernel copying a stack at every switch. */
+static void consume(struct lane *lane, uint64_t size)
+{
+	lane->ring->tail += size;
+	if (lane->kind == OP_PERF_SWITCH_STACKS)
+		lane->allowance -= op_perf_ring_give_back(lane->ring, lane->allowance);
+	else
+		op_perf_ring_give_back(lane->ring, UINT64_MAX);
+}
+
+static void allow_stacks(struct perf_source *perf, struct lane *lane, uint64_t now)
+{
+	uint64_t per_second = (uint64_t)SWITCH_STACKS_HZ * OP_PERF_STACK_MAX / perf->divisor;
+	uint64_t ms = op_min(now / OP_NS_PER_MS - perf->filled / OP_NS_PER_MS, 1000ULL);
+
+	lane->allowance = op_min(lane->allowance + per_second * ms / 1000, per_second);
+	consume(lane, 0);
+}
+
+static void read_losses(struct perf_source *perf, struct lane *lane)
+{
+	uint64_t lost = op_perf_events_lost(lane->cpu, lane->kind);
+	uint64_t known = op_max(lane->lost_noted, lane->lost_read) + lane->lost_with_room;
+	bool was_crowded = lane->crowded;
+
+	op_perf_ring_refresh(lane->ring);
+	lane->crowded = is_crowded(lane->ring);
+	if (lost <= known)
+		return;
+	if (was_crowded || lane->crowded || lane->kind != OP_PERF_SAMPLES) {
+		lane->lost_read = lost - lane->lost_with_room;
+	} else {
+		lane->lost_with_room += lost - known;
+		perf->news.n[OP_STAT_LOST_OTHER] += lost - known;
+	}
+}
+
+static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
+{
+	struct perf_source *perf = perf_of(source);
+	struct epoll_event woken[64];
+	bool per_task = perf->events.settings->pid;
+
+	while (epoll_wait(source->fd, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
+		;
+	if (!per_task && *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS)
+		check_cpus(perf, *horizon);
+	if (per_task && *horizon - perf->timer_checked >= TIMER_CHECK_NS)
+		check_timer(perf, *horizon);
+	perf->news.n[OP_STAT_PROBES_MISSED] += op_perf_probes_missed(&perf->probes);
+	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++) {
+		struct op_perf_ring *ring = lane->ring;
+
+		if (lane->kind == OP_PERF_SWITCH_STACKS)
+			allow_stacks(perf, lane, *horizon);
+		op_perf_ring_refresh(ring);
+		if (lane->crowded || is_crowded(ring))
+			read_losses(perf, lane);
+	}
+	perf->filled = *horizon;
+	return NULL;
+}
+
+static bool tell(struct lane *lane, enum op_stat stat, uint64_t count)
+{
+	struct op_record *record = &lane->parsed.record;
+
+	record->type = OP_RECORD_LOST;
+	record->lost.stat = stat;
+	record->lost.count = count;
+	return true;
+}
+
+static bool tell_news(struct perf_source *perf, struct lane *lane)
+{
+	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
+		uint64_t count = perf->news.n[stat];
+
+		perf->news.n[stat] = 0;
+		if (count)
+			return tell(lane, stat, count);
+	}
+	return false;
+}
+
+static bool tell_losses(struct lane *lane)
+{
+	static const enum op_stat stats[OP_PERF_KINDS] = {
+		[OP_PERF_NOTES] = OP_STAT_NOTES_LOST,
+		[OP_PERF_SAMPLES] = OP_STAT_LOST_OVERFLOW,
+		[OP_PERF_SWITCHES] = OP_STAT_SWITCHES_LOST,
+		[OP_PERF_PROBES] = OP_STAT_PROBES_MISSED,
+	};
+	uint64_t count = op_max(lane->lost_noted, lane->lost_read) - lane->lost_told;
+
+	lane->lost_told += count;
+	/* A switch without its stack is still timed. */
+	return count && lane->kind != OP_PERF_SWITCH_STACKS && tell(lane, stats[lane->kind], count);
+}
+
+/* False if the sample is passed over, which is the only way to slow inherited events down. */
+static bool weigh(struct perf_source *perf, struct lane *lane, const struct op_perf_stream *stream)
+{
+	struct op_record *record = &lane->parsed.record;
+	uint32_t divisor = record->time < perf->slowed_at ? perf->old_divisor : perf->divisor;
+
+	if (stream->attr.inherit && ++lane->passed_over < divisor) {
+		perf->news.n[OP_STAT_THINNED]++;
+		return false;
+	}
+	if (stream->attr.inherit)
+		record->sample.weight *= lane->passed_over;
+	else if (!stream->attr.freq)
+		record->sample.weight *= divisor;
+	lane->passed_over = 0;
+	return true;
+}
+
+static bool parse(struct perf_source *perf, struct lane *lane)
+{
+	const struct op_perf_ring *ring = lane->ring;
+	const struct perf_event_header *header = op_perf_ring_at(ring, ring->tail);
+	struct op_record *record = &lane->parsed.record;
+
+	lane->size = header->size;
+	if (header->type == PERF_RECORD_SAMPLE) {
+		const struct op_perf_stream *stream =
+			op_map_get(&perf->events.streams,
+				   op_perf_ring_word(ring, ring->tail + sizeof(*header)));
+
+		if (!stream)
+			return tell(lane, OP_STAT_LOST_OTHER, 1);
+		op_perf_parse_sample(ring, ring->tail, &perf->events.plan, stream, &lane->parsed);
+		return lane->kind != OP_PERF_SAMPLES || weigh(perf, lane, stream);
+	}
+	if (!op_perf_parse_note(ring, ring->tail, &lane->parsed))
+		return false;
+	if (header->type != PERF_RECORD_LOST)
+		return true;
+	lane->lost_noted += record->lost.count;
+	return tell_losses(lane);
+}
+
+static bool advance(struct perf_source *perf, struct lane *lane)
+{
+	if (!lane->ring)
+		return tell_news(perf, lane);
+	while (lane->ring->tail < lane->ring->head) {
+		if (parse(perf, lane))
+			return true;
+		consume(lane, lane->size);
+	}
+	/* What was lost came after the last record, whose time this keeps. */
+	lane->size = 0;
+	return tell_losses(lane);
+}
+
+static const struct op_record *perf_peek(struct op_source *source, uint32_t index)
+{
+	struct lane *lane = &perf_of(source)->lanes[index];
+
+	lane->ready = lane->ready || advance(perf_of(source), lane);
+	return lane->ready ? &lane->parsed.record : NULL;
+}
+
+static void perf_pop(struct op_source *source, uint32_t index)
+{
+	struct lane *lane = &perf_of(source)->lanes[index];
+
+	lane->ready = false;
+	if (lane->size)
+		consume(lane, lane->size);
+}
+
+static struct op_error *perf_enable(struct op_source *source, bool on)
+{
+	struct perf_source *perf = perf_of(source);
+
+	OP_TRY(op_perf_events_enable(&perf->events, on));
+	if (on)
+		return NULL;
+	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
+		read_losses(perf, lane);
+	perf->timer_checked = 0;
+	return NULL;
+}
+
+static struct op_error *perf_slow_down(struct op_source *source, uint32_t divisor)
+{
+	struct perf_source *perf = perf_of(source);
+
+	perf->old_divisor = perf->divisor;
+	perf->divisor = divisor;
+	perf->slowed_at = op_clock_ns(CLOCK_MONOTONIC);
+	return perf->events.settings->pid ? NULL : op_perf_events_slow_down(&perf->events, divisor);
+}
+
+static void perf_destroy(struct op_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+
+	op_closep(&source->fd);
+	op_perf_events_close(&perf->events);
+	op_perf_probes_remove(&perf->probes);
+	free(perf->lanes);
+	free(perf);
+}
+
+static const struct op_source_ops perf_ops = {
+	.fill = perf_fill,
+	.peek = perf_peek,
+	.pop = perf_pop,
+	.enable = perf_enable,
+	.slow_down = perf_slow_down,
+	.destroy = perf_destroy,
+};
+
+static struct op_error *add_lane(struct perf_source *perf, struct op_perf_cpu *cpu,
+				 enum op_perf_kind kind)
+{
+	struct lane *lane = &perf->lanes[perf->base.n_lanes++];
+	struct epoll_event wanted = { .events = EPOLLIN };
+
+	lane->cpu = cpu;
+	lane->kind = kind;
+	lane->ring = &cpu->rings[kind];
+	lane->parsed.record.cpu = cpu->number;
+	perf->base.buffer_bytes += lane->ring->size;
+	if (epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, lane->ring->fd, &wanted) < 0)
+		return op_error_os(errno, NULL, "cannot wait for samples");
+	return NULL;
+}
+
+static struct op_error *start(struct perf_source *perf, struct op_source_config *config)
+{
+	struct op_perf_events *events = &perf->events;
+
+	OP_TRY(op_perf_events_find_cpus(events));
+	OP_TRY(op_perf_plan_init(&events->plan, config, (uint32_t)events->cpus.n));
+	if (config->probes) {
+		OP_TRY(op_perf_probes_define(&perf->probes, config->probes));
+		OP_TRY(op_perf_plan_probes(&events->plan, config, &perf->probes,
+					   (uint32_t)events->cpus.n));
+	}
+	OP_TRY(op_perf_plan_finish(&events->plan, config->settings));
+	OP_TRY(op_perf_events_open(events, config->notices));
+	perf->base.kernel_denied = events->plan.kernel_denied;
+	perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
+	perf->lanes = calloc(1 + events->cpus.n * OP_PERF_KINDS, sizeof(*perf->lanes));
+	if (perf->base.fd < 0 || !perf->lanes)
+		return op_error_os(errno, NULL, "cannot wait for samples");
+	op_vec_each(cpu, &events->cpus)
+		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
+			if (cpu->rings[kind].page)
+				OP_TRY(add_lane(perf, cpu, kind));
+	perf->cpus_checked = perf->timer_checked = op_clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+struct op_error *op_perf_source_create(struct op_source_config *config, struct op_source **out)
+{
+	struct perf_source *perf = malloc(sizeof(*perf));
+
+	if (!perf)
+		return op_error_nomem();
+	*perf = (struct perf_source){
+		.base = { .ops = &perf_ops, .name = "perf", .fd = -1, .n_lanes = 1 },
+		.events = OP_PERF_EVENTS_INIT(config->settings),
+		.probes = OP_PERF_PROBES_INIT,
+		.divisor = 1,
+	};
+
+	struct op_error *err = start(perf, config);
+
+	if (err)
+		perf_destroy(&perf->base);
+	else
+		*out = &perf->base;
+	return err;
+}

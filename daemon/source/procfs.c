@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/procfs.h"
+
+#include <limits.h>
+#include <signal.h>
+
+#include "libop/base/file.h"
+
+enum {
+	PATH_SIZE = 64,
+	PF_KTHREAD = 0x00200000
+};
+
+static const char *task_path(char *path, uint32_t tgid, uint32_t tid, const char *name)
+{
+	snprintf(path, PATH_SIZE, "/proc/%u/task/%u/%s", tgid, tid, name);
+	return path;
+}
+
+bool op_process_is_foreign(uint32_t tgid)
+{
+	char path[PATH_SIZE], target[1];
+
+	return readlink(task_path(path, tgid, tgid, "cwd"), target, sizeof(target)) < 0 &&
+	       errno == EACCES;
+}
+
+bool op_thread_exists(uint32_t tid)
+{
+	return kill((pid_t)tid, 0) == 0 || errno != ESRCH;
+}
+
+bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status *status)
+{
+	char path[PATH_SIZE], text[256];
+	op_auto_close int fd = open(task_path(path, tgid, tid, "stat"), O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+
+	if (size <= 0)
+		return false;
+	text[size] = '\0';
+
+	/* The name may hold anything, but only numbers and a letter follow it. */
+	char *name = strchr(text, '('), *field = strrchr(text, ')');
+
+	if (!name || !field || field < name)
+		return false;
+	*status = (struct op_thread_status){ 0 };
+	memcpy(status->comm, name + 1,
+	       op_min((size_t)(field - name - 1), sizeof(status->comm) - 1));
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+	status->in_kernel = field && strtoul(field, NULL, 10) & PF_KTHREAD;
+	return true;
+}
+
+bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid)
+{
+	char path[PATH_SIZE], exe[PATH_MAX];
+	ssize_t length = readlink(task_path(path, tgid, tid, "exe"), exe, sizeof(exe));
+
+	*reader = (struct op_maps_reader){
+		.file = fopen(task_path(path, tgid, tid, "maps"), "re"),
+		.exe = length > 0 ? strndup(exe, (size_t)length) : NULL,
+		.map = { .tgid = tgid, .tid = tid },
+	};
+	return reader->file;
+}
+
+/* The kernel escapes a newline in a path, and nothing else. */
+static void unescape(char *path)
+{
+	for (char *at = path; (at = strstr(at, "\\012"));) {
+		*at++ = '\n';
+		memmove(at, at + 3, strlen(at + 3) + 1);
+	}
+}
+
+static bool parse_mapping(char *at, struct op_map_desc *map)
+{
+	map->start = strtoull(at, &at, 16);
+	if (*at != '-')
+		return false;
+	map->size = strtoull(at + 1, &at, 16) - map->start;
+	if (strnlen(at, 6) < 6 || at[3] != 'x')
+		return false;
+	map->offset = strtoull(at + 5, &at, 16);
+	map->major = (uint32_t)strtoul(at, &at, 16);
+	map->minor = (uint32_t)strtoul(at + (*at == ':'), &at, 16);
+	map->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	unescape(at);
+	map->path = at;
+	return strcmp(at, "[vsyscall]") != 0;
+}
+
+bool op_maps_next(struct op_maps_reader *reader)
+{
+	while (getline(&reader->line, &reader->cap, reader->file) > 0)
+		if (parse_mapping(reader->line, &reader->map))
+			return true;
+	return false;
+}
+
+void op_maps_close(struct op_maps_reader *reader)
+{
+	if (reader->file)
+		fclose(reader->file);
+	free(reader->line);
+	free(reader->exe);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What /proc says about tasks. They end at any moment, which is never an error. */
+#ifndef OP_DAEMON_SOURCE_PROCFS_H
+#define OP_DAEMON_SOURCE_PROCFS_H
+
+#include "libop/base/buffer.h"
+#include "libop/base/ids.h"
+#include "libop/image/image.h"
+
+enum {
+	OP_COMM_SIZE = 16
+};
+
+/* Whether the process is there, and not the caller's to look into. */
+bool op_process_is_foreign(uint32_t tgid);
+bool op_thread_exists(uint32_t tid);
+
+struct op_thread_status {
+	char comm[OP_COMM_SIZE]; /* padded with zeroes */
+	bool in_kernel; /* a kernel thread */
+};
+
+bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status *status);
+
+/* The executable mappings of a process, as one of its threads sees them. */
+struct op_maps_reader {
+	FILE *file;
+	char *line;
+	size_t cap;
+	char *exe; /* as in the path of its mappings; may be NULL */
+	struct op_map_desc map;
+};
+
+bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid);
+/* Fills in @reader->map. */
+bool op_maps_next(struct op_maps_reader *reader);
+void op_maps_close(struct op_maps_reader *reader);
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The records that every source yields. What they point to lasts until the lane moves on. */
+#ifndef OP_DAEMON_SOURCE_RECORD_H
+#define OP_DAEMON_SOURCE_RECORD_H
+
+#include "libop/kernel/kernel.h"
+#include "libop/profile/stats.h"
+#include "libop/unwind/unwind.h"
+
+enum op_record_type {
+	OP_RECORD_SAMPLE,
+	OP_RECORD_MAP,
+	OP_RECORD_FORK, /* of a process or a thread; tgid and tid are the child's */
+	OP_RECORD_EXEC, /* the old mappings are gone; the executable's comes next */
+	OP_RECORD_EXIT, /* of one thread */
+	OP_RECORD_RENAME,
+	OP_RECORD_KERNEL_CODE,
+	OP_RECORD_LOST,
+	OP_RECORD_PROBE, /* a sample, with @probe */
+	OP_RECORD_SWITCH_OUT, /* a sample, with @runnable, of a thread that leaves its CPU */
+	OP_RECORD_SWITCH_IN, /* nothing but the thread and the time */
+};
+
+struct op_sample_record {
+	uint32_t event; /* index among the configured events */
+	uint64_t weight; /* the period that it stands for */
+	uint64_t ip;
+	bool in_kernel;
+	uint64_t cgroup; /* the cgroup2 ID, which is its directory's inode number; 0 if unknown */
+
+	/* Leaf first, starting with @ip; callers as return addresses. None if stacks are off. */
+	const uint64_t *kernel_chain;
+	uint32_t n_kernel;
+	bool kernel_cut;
+
+	/* With stacks off, the registers are not looked at. */
+	struct op_regs regs;
+	struct op_stack_copy stack;
+	bool no_user_stack; /* known to have none just now: it is amid exec or exit */
+
+	uint32_t probe; /* index among the configured probe points */
+	bool runnable; /* it was preempted, as opposed to going to sleep */
+};
+
+struct op_record {
+	enum op_record_type type;
+	uint64_t time; /* CLOCK_MONOTONIC nanoseconds */
+	uint32_t tgid, tid, cpu; /* IDs as in the daemon's pid namespace */
+	union {
+		struct op_sample_record sample;
+		struct op_map_desc map;
+		struct {
+			uint32_t tgid, tid;
+		} parent; /* FORK */
+		const char *comm; /* EXEC, RENAME */
+		struct op_kernel_code code;
+		struct {
+			enum op_stat stat;
+			uint64_t count;
+		} lost; /* adds to any statistic; OP_STAT_NOTES_LOST has /proc read again */
+	};
+};
+
+#endif

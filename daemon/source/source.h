@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A source of records: perf_event or the driver. It has lanes, such as a buffer per CPU, each in
+ * time order. One pass of the collector is fill(), then peek() and pop() until it has had enough,
+ * then release(). All calls come from one thread.
+ */
+#ifndef OP_DAEMON_SOURCE_SOURCE_H
+#define OP_DAEMON_SOURCE_SOURCE_H
+
+#include "daemon/source/record.h"
+#include "libop/settings/settings.h"
+
+struct op_probe_set;
+struct op_source;
+
+struct op_source_ops {
+	/**
+	 * fill() - take in what the kernel has buffered
+	 * @horizon: holds the time just before the call; lowered if some lane could not be read
+	 *	up to then, in which case another pass follows at once
+	 *
+	 * Also the place to notice CPUs that came up, and to turn lost counts into records.
+	 */
+	struct op_error *(*fill)(struct op_source *source, uint64_t *horizon);
+	/* The lane's oldest record, or NULL. The same one until pop(), even across passes. */
+	const struct op_record *(*peek)(struct op_source *source, uint32_t lane);
+	void (*pop)(struct op_source *source, uint32_t lane);
+	/* Optional: the pass is over. */
+	void (*release)(struct op_source *source);
+	/* Turns sampling on or off. Notes keep coming. */
+	struct op_error *(*enable)(struct op_source *source, bool on);
+	/* Samples @divisor times less often than configured, with weights to match. Optional. */
+	struct op_error *(*slow_down)(struct op_source *source, uint32_t divisor);
+	void (*destroy)(struct op_source *source);
+};
+
+struct op_source {
+	const struct op_source_ops *ops;
+	const char *name;
+	int fd; /* readable when a buffer passes its watermark, until fill() */
+	uint32_t n_lanes; /* may grow in fill() */
+	size_t buffer_bytes;
+	bool kernel_denied; /* only user mode is being sampled */
+	/* Set by fill(): someone has asked the kernel side for a dump, or for a dump and the end. */
+	bool dump_wanted, stop_wanted;
+};
+
+struct op_source_config {
+	const struct op_settings *settings;
+	/* A source may change these three to what it will really do; there is room for the most. */
+	struct op_event *events;
+	uint32_t n_events;
+	uint32_t depth;
+	const struct op_notices *notices;
+	/* NULL if there are none. A source notes in it those that the kernel refuses. */
+	struct op_probe_set *probes;
+};
+
+/* Each starts with sampling off, unless settings->on_exec has it start by itself. */
+struct op_error *op_perf_source_create(struct op_source_config *config, struct op_source **out);
+/* Fails with ENODEV if the driver is not loaded. */
+struct op_error *op_module_source_create(struct op_source_config *config, struct op_source **out);
+
+#endif

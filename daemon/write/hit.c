@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/write/hit.h"
+
+void op_hit_hold(const struct op_hit *hit)
+{
+	const struct op_unwound *user = op_hit_user(hit);
+
+	if (hit->who.exe)
+		op_image_get(hit->who.exe);
+	for (uint32_t i = 0; i < hit->n_user; i++)
+		if (op_starts_image(user, i))
+			op_image_get(user[i].image);
+}
+
+void op_hit_release(const struct op_hit *hit)
+{
+	const struct op_unwound *user = op_hit_user(hit);
+
+	if (hit->who.exe)
+		op_image_put(hit->who.exe);
+	for (uint32_t i = 0; i < hit->n_user; i++)
+		if (op_starts_image(user, i))
+			op_image_put(user[i].image);
+}

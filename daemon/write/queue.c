@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/write/queue.h"
+
+#include <stddef.h>
+
+#include "libop/base/hash.h"
+
+enum {
+	WAITING_MAX = (16 << 20) / OP_BATCH_BYTES,
+	SPARE_MAX = 4
+};
+
+static void empty(struct op_batch *batch)
+{
+	op_vec_each(note, &batch->notes)
+		free((char *)note->code.name);
+	op_vec_each(image, &batch->held)
+		op_image_put(*image);
+	batch->notes.n = batch->held.n = batch->size = 0;
+	batch->stats = (struct op_stats){ 0 };
+	memset(batch->seen, 0, sizeof(batch->seen));
+}
+
+static void destroy_all(struct op_batch *batch)
+{
+	for (struct op_batch *next; batch; batch = next) {
+		next = batch->next;
+		empty(batch);
+		op_vec_deinit(&batch->notes);
+		op_vec_deinit(&batch->held);
+		free(batch);
+	}
+}
+
+/* Under the lock. */
+static struct op_batch *fresh_batch(struct op_queue *queue)
+{
+	struct op_batch *batch = queue->spare;
+
+	if (batch) {
+		queue->spare = batch->next;
+		queue->n_spare--;
+		batch->next = NULL;
+	} else if ((batch = malloc(sizeof(*batch)))) {
+		memset(batch, 0, offsetof(struct op_batch, hits));
+	}
+	return batch;
+}
+
+struct op_error *op_queue_init(struct op_queue *queue)
+{
+	*queue = (struct op_queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				    .arrived = PTHREAD_COND_INITIALIZER };
+	queue->open = fresh_batch(queue);
+	return queue->open ? NULL : op_error_nomem();
+}
+
+void op_queue_deinit(struct op_queue *queue)
+{
+	destroy_all(queue->first);
+	destroy_all(queue->spare);
+	destroy_all(queue->open);
+}
+
+struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
+			       const struct op_clerk_order *order)
+{
+	struct op_batch *batch = queue->open, *fresh = NULL;
+
+	batch->until = until;
+	batch->order = order ? *order : (struct op_clerk_order){ .client = -1 };
+	pthread_mutex_lock(&queue->lock);
+	if (order || queue->n_waiting < WAITING_MAX)
+		fresh = fresh_batch(queue);
+	if (fresh) {
+		*(queue->first ? &queue->last->next : &queue->first) = batch;
+		queue->last = batch;
+		queue->n_waiting++;
+		queue->open = fresh;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	if (fresh)
+		pthread_cond_signal(&queue->arrived);
+	return order && !fresh ? op_error_nomem() : NULL;
+}
+
+struct op_hit *op_queue_room(struct op_queue *queue, size_t size)
+{
+	if (OP_BATCH_BYTES - queue->open->size < size)
+		op_failed(op_queue_send(queue, 0, NULL));
+	if (OP_BATCH_BYTES - queue->open->size < size)
+		return NULL;
+	return (struct op_hit *)((char *)queue->open->hits + queue->open->size);
+}
+
+static void hold(struct op_batch *batch, struct op_image *image)
+{
+	struct op_image **seen = &batch->seen[op_hash_mix(0, (uintptr_t)image) >> 56];
+
+	if (image && *seen != image)
+		batch->held.v[batch->held.n++] = *seen = op_image_get(image);
+}
+
+void op_queue_add(struct op_queue *queue, const struct op_hit *room)
+{
+	struct op_batch *batch = queue->open;
+	const struct op_unwound *user = op_hit_user(room);
+
+	if (!op_vec_reserve(&batch->held, room->n_user + 1)) {
+		op_queue_count(queue, OP_STAT_LOST_BACKLOG, room->count);
+		return;
+	}
+	hold(batch, room->who.exe);
+	for (uint32_t i = 0; i < room->n_user; i++)
+		if (op_starts_image(user, i))
+			hold(batch, user[i].image);
+	batch->size += op_hit_size(room);
+}
+
+void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit)
+{
+	struct op_hit *room = op_queue_room(queue, op_hit_size(hit));
+
+	if (room)
+		op_queue_add(queue, memcpy(room, hit, op_hit_size(hit)));
+	else
+		op_queue_count(queue, OP_STAT_LOST_BACKLOG, hit->count);
+}
+
+struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kernel_code *code)
+{
+	struct op_batch *batch = queue->open;
+	struct op_batch_note note = { batch->size, *code };
+
+	if (!op_vec_reserve(&batch->notes, 1) || !(note.code.name = strdup(code->name ?: "")))
+		return op_error_nomem();
+	batch->notes.v[batch->notes.n++] = note;
+	return NULL;
+}
+
+struct op_batch *op_queue_wait(struct op_queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (!queue->first)
+		pthread_cond_wait(&queue->arrived, &queue->lock);
+
+	struct op_batch *batch = queue->first;
+
+	queue->first = batch->next;
+	queue->n_waiting--;
+	pthread_mutex_unlock(&queue->lock);
+	batch->next = NULL;
+	return batch;
+}
+
+void op_queue_recycle(struct op_queue *queue, struct op_batch *batch)
+{
+	empty(batch);
+	pthread_mutex_lock(&queue->lock);
+	if (queue->n_spare < SPARE_MAX) {
+		batch->next = queue->spare;
+		queue->spare = op_take(batch);
+		queue->n_spare++;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	destroy_all(batch);
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/write/sites.h"
+
+#include "libop/base/text.h"
+
+struct image_entry {
+	uint32_t serial; /* 0 for the unknown image */
+	uint32_t index;
+};
+
+struct saved_key {
+	uint64_t start, image;
+};
+
+void op_sites_init(struct op_sites *sites, struct op_profile *tables)
+{
+	*sites = (struct op_sites){
+		.tables = tables,
+		.images = OP_TABLE_INIT(struct image_entry, sizeof(uint32_t)),
+		.saved = OP_TABLE_INIT(struct saved_key, sizeof(struct saved_key)),
+		.last_image = OP_NONE,
+	};
+}
+
+void op_sites_deinit(struct op_sites *sites)
+{
+	op_vec_each(unnamed, &sites->unnamed)
+		op_image_put(unnamed->image);
+	op_vec_deinit(&sites->unnamed);
+	op_vec_deinit(&sites->roles);
+	op_table_deinit(&sites->images);
+	op_table_deinit(&sites->saved);
+	sites->last_image = OP_NONE;
+}
+
+size_t op_sites_bytes(const struct op_sites *sites)
+{
+	/* A JIT image that is held for its names has files open, and tables. */
+	return op_table_bytes(&sites->images) + op_table_bytes(&sites->saved) +
+	       sites->unnamed.n * 256;
+}
+
+static struct op_error *find_image(struct op_sites *sites, struct op_image *image, uint32_t *index)
+{
+	static const struct op_ident unknown = { .kind = OP_IMAGE_UNKNOWN, .path = "[unknown]" };
+	uint32_t serial = image ? op_image_serial(image) : 0;
+
+	if (serial == sites->last_serial && sites->last_image != OP_NONE) {
+		*index = sites->last_image;
+		return NULL;
+	}
+
+	uint32_t known = op_table_find(&sites->images, &serial);
+	struct image_entry *entry = known == OP_NONE ? NULL : op_table_at(&sites->images, known);
+
+	if (!entry) {
+		OP_TRY(op_profile_image(sites->tables, image ? op_image_ident(image) : &unknown, "",
+					index));
+		entry = op_table_put(&sites->images, &serial, NULL);
+		if (!entry)
+			return op_error_nomem();
+		entry->index = *index;
+	}
+	sites->last_serial = serial;
+	*index = sites->last_image = entry->index;
+	return NULL;
+}
+
+static enum op_site_role role_of(const char *name)
+{
+	static const char *const no_user[] = { "do_exit", "begin_new_exec", "load_elf_binary",
+					       "bprm_execve" };
+	static const char *const interrupts[] = { "asm_sysvec_", "asm_exc_", "asm_common_interrupt",
+						  "asm_spurious_interrupt" };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(no_user); i++)
+		if (op_starts_with(name, no_user[i]))
+			return OP_SITE_NO_USER;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(interrupts); i++)
+		if (op_starts_with(name, interrupts[i]))
+			return OP_SITE_INTERRUPT;
+	return OP_SITE_PLAIN;
+}
+
+static struct op_error *save_function(struct op_sites *sites, struct op_image *image,
+				      uint32_t index, const struct op_function *function)
+{
+	op_auto_buffer struct op_buffer code = { 0 };
+	bool added;
+
+	if (!op_table_put(&sites->saved, &(struct saved_key){ function->start, index }, &added))
+		return op_error_nomem();
+	if (!added)
+		return NULL;
+	OP_TRY(op_profile_add_function(sites->tables, index, function));
+	if (op_image_code(image, function, &code) && !code.failed)
+		OP_TRY(op_profile_add_code(sites->tables, index, function->start, code.data,
+					   code.size));
+	return NULL;
+}
+
+static struct op_error *name_site(struct op_sites *sites, struct op_image *image, uint32_t site)
+{
+	const struct op_site *place = op_site_at(sites->tables, site);
+	struct op_function function;
+
+	if (op_image_function(image, place->offset, &function)) {
+		if (op_image_kind(image) == OP_IMAGE_KERNEL && function.name)
+			sites->roles.v[site] = role_of(function.name);
+		return save_function(sites, image, place->image, &function);
+	}
+	if (op_image_kind(image) == OP_IMAGE_JIT) {
+		OP_TRY(op_vec_push(&sites->unnamed, (struct op_unnamed_site){ image, site }));
+		op_image_get(image);
+	}
+	return NULL;
+}
+
+struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image, uint64_t offset,
+			       uint32_t *site)
+{
+	uint32_t index;
+
+	OP_TRY(find_image(sites, image, &index));
+	OP_TRY(op_profile_site(sites->tables, index, image ? offset : 0, site));
+	if (*site < sites->roles.n)
+		return NULL;
+	OP_TRY(op_vec_resize(&sites->roles, (size_t)*site + 1));
+	return image ? name_site(sites, image, *site) : NULL;
+}
+
+struct op_error *op_sites_retry(struct op_sites *sites)
+{
+	op_auto_vec typeof(sites->unnamed) waiting = sites->unnamed;
+	struct op_error *err = NULL;
+
+	sites->unnamed = (typeof(waiting)){ 0 };
+	op_vec_each(unnamed, &waiting) {
+		err = err ?: name_site(sites, unnamed->image, unnamed->site);
+		op_image_put(unnamed->image);
+	}
+	return err;
+}

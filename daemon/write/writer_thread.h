@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The counting thread: counts each batch, then carries out its order and answers it. */
+#ifndef OP_DAEMON_WRITE_WRITER_THREAD_H
+#define OP_DAEMON_WRITE_WRITER_THREAD_H
+
+#include "daemon/write/segments.h"
+
+struct op_clerk {
+	struct op_queue *queue;
+	struct op_keeper *keeper;
+	const struct op_session *session;
+	const char *source;
+	pthread_t thread;
+};
+
+struct op_error *op_clerk_start(struct op_clerk *clerk);
+/* Waits for OP_ORDER_END to be carried out, which is not answered. */
+void op_clerk_join(struct op_clerk *clerk);
+/* The answer to "status" and "shutdown", with a warning first if samples are being lost. */
+void op_clerk_report(const struct op_clerk *clerk, int client, bool paused);
+
+#endif
