@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPRESS_CFLAGS)
+AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPRESS_CFLAGS) \
+	$(CURSES_CFLAGS)
 # Callbacks have fixed signatures, so an unused parameter says nothing.
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
 	-Wmissing-prototypes -Wstrict-prototypes $(WERROR_CFLAGS)
@@ -118,47 +119,56 @@ libdaemon_a_SOURCES = \
 	daemon/write/writer_thread.c daemon/write/writer_thread.h
 
 libutils_a_SOURCES = \
-	utils/annotate.c utils/annotate.h utils/annotate_assembly.c utils/annotate_objdump.c \
-	utils/annotate_source.c utils/archive.h utils/archive_copy.c utils/archive_plan.c \
-	utils/cli.c utils/cli.h utils/html_code.c utils/html_code.h utils/json.c utils/json.h \
-	utils/layout.c utils/layout.h utils/ocount.h utils/ocount_args.c utils/ocount_args.h \
-	utils/ocount_print.c utils/opcontrol.h utils/opcontrol_args.c utils/opcontrol_setup.c \
-	utils/opcontrol_status.c utils/ophelp.h utils/ophelp_list.c utils/ophelp_probes.c \
-	utils/output.c utils/output.h utils/page.c utils/page.h utils/page_hot.c \
-	utils/query_args.c utils/query_args.h utils/record_args.c utils/record_args.h \
-	utils/report.c utils/report.h utils/report_callgraph.c utils/report_callgrind.c \
-	utils/report_folded.c utils/report_html.c utils/report_json.c utils/report_pprof.c \
-	utils/report_probes.c utils/report_sessions.c utils/report_stats.c utils/report_summary.c \
-	utils/report_symbols.c utils/report_timeline.c utils/report_tree.c utils/report_xml.c \
-	utils/symbol_table.c utils/symbol_table.h utils/target.c utils/target.h utils/top.c \
-	utils/top.h utils/xml_head.c utils/xml_head.h
+	utils/common/annotated.c utils/common/annotated.h utils/common/annotated_hot.c \
+	utils/common/cli.c utils/common/cli.h utils/common/layout.c utils/common/layout.h \
+	utils/common/output.c utils/common/output.h utils/common/query_args.c \
+	utils/common/query_args.h utils/common/record_args.c utils/common/record_args.h \
+	utils/common/target.c utils/common/target.h utils/common/xml.c utils/common/xml.h
 
 # The HTML report's own files become strings.
-html_files = utils/html/page.html utils/html/style.css $(html_scripts)
-html_scripts = utils/html/model.js utils/html/flame.js utils/html/timeline.js utils/html/tables.js \
-	utils/html/main.js
-nodist_libutils_a_SOURCES = html_files.c
+page = utils/opreport/page
+html_files = $(page)/page.html $(page)/style.css $(html_scripts)
+html_scripts = $(page)/model.js $(page)/flame.js $(page)/timeline.js $(page)/tables.js \
+	$(page)/main.js
+nodist_opreport_SOURCES = html_files.c
 html_files.c: $(html_files)
 	$(AM_V_GEN)embed() { \
 		echo "const unsigned char op_html_$$1[] = {" && shift && \
 		(cd $(srcdir) && od -An -v -tu1 "$$@") | sed 's/[0-9][0-9]*/&,/g' && echo '0 };'; \
-	} && { embed page utils/html/page.html && embed style utils/html/style.css && \
+	} && { embed page $(page)/page.html && embed style $(page)/style.css && \
 		embed script $(html_scripts); } >$@.tmp && mv $@.tmp $@
 
 bin_PROGRAMS = ocount opannotate oparchive opcontrol operf opgprof ophelp opimport opreport \
 	oprofiled optop
-optop_SOURCES = utils/optop.c utils/top_screen.c
-optop_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
+optop_SOURCES = utils/optop/main.c utils/optop/screen.c utils/optop/top.c utils/optop/top.h
 optop_LDADD = $(LDADD) $(CURSES_LIBS)
-opannotate_SOURCES = utils/opannotate.c
-oparchive_SOURCES = utils/oparchive.c
-opgprof_SOURCES = utils/opgprof.c
-opimport_SOURCES = utils/opimport.c
-ocount_SOURCES = utils/ocount.c
-opcontrol_SOURCES = utils/opcontrol.c
-operf_SOURCES = utils/operf.c
-ophelp_SOURCES = utils/ophelp.c
-opreport_SOURCES = utils/opreport.c
+opannotate_SOURCES = \
+	utils/opannotate/annotate.c utils/opannotate/annotate.h utils/opannotate/assembly.c \
+	utils/opannotate/main.c utils/opannotate/objdump.c utils/opannotate/source.c
+oparchive_SOURCES = \
+	utils/oparchive/archive.h utils/oparchive/copy.c utils/oparchive/main.c \
+	utils/oparchive/plan.c
+opgprof_SOURCES = utils/opgprof/main.c
+opimport_SOURCES = utils/opimport/main.c
+ocount_SOURCES = \
+	utils/ocount/args.c utils/ocount/args.h utils/ocount/main.c utils/ocount/ocount.h \
+	utils/ocount/print.c
+opcontrol_SOURCES = \
+	utils/opcontrol/args.c utils/opcontrol/main.c utils/opcontrol/opcontrol.h \
+	utils/opcontrol/setup.c utils/opcontrol/status.c
+operf_SOURCES = utils/operf/main.c
+ophelp_SOURCES = utils/ophelp/list.c utils/ophelp/main.c utils/ophelp/ophelp.h utils/ophelp/probes.c
+opreport_SOURCES = \
+	utils/opreport/main.c utils/opreport/report.c utils/opreport/report.h \
+	utils/opreport/export/callgrind.c utils/opreport/export/folded.c \
+	utils/opreport/export/json.c utils/opreport/export/json_writer.c \
+	utils/opreport/export/json_writer.h utils/opreport/export/pprof.c \
+	utils/opreport/export/xml.c \
+	utils/opreport/page/code.c utils/opreport/page/code.h utils/opreport/page/html.c \
+	utils/opreport/text/callgraph.c utils/opreport/text/probes.c \
+	utils/opreport/text/sessions.c utils/opreport/text/stats.c utils/opreport/text/summary.c \
+	utils/opreport/text/symbol_table.c utils/opreport/text/symbol_table.h \
+	utils/opreport/text/symbols.c utils/opreport/text/timeline.c utils/opreport/text/tree.c
 oprofiled_SOURCES = daemon/main.c
 oprofiled_LDADD = libdaemon.a $(LDADD) $(CAP_LIBS)
 
@@ -185,8 +195,8 @@ tests_unit_store_LDADD = $(UNIT_LIBS)
 EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \
 	tests/judge/step tests/tools/make_session tests/tools/symbolize
 tests_bench_replay_LDADD = libdaemon.a $(LDADD)
-tests_guest_interface_SOURCES = tests/guest/driver/bundles.c tests/guest/driver/devices.c \
-	tests/guest/driver/notes.c \
+tests_guest_interface_SOURCES = \
+	tests/guest/driver/bundles.c tests/guest/driver/devices.c tests/guest/driver/notes.c \
 	tests/guest/driver/rig.c tests/guest/driver/rig.h tests/guest/driver/samples.c \
 	tests/guest/driver/sysctls.c
 tests_guest_interface_LDADD = $(UNIT_LIBS)

@@ -5,7 +5,7 @@
 #include "daemon/process.h"
 #include "libop/control/packet.h"
 #include "libop/settings/golang.h"
-#include "utils/cli.h"
+#include "utils/common/cli.h"
 
 static int serve(const struct op_settings *settings, int ready)
 {

@@ -6,7 +6,7 @@
 
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
-#include "utils/cli.h"
+#include "utils/common/cli.h"
 
 /* An option of the table of keys has the value of its key, plus one. */
 enum {

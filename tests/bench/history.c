@@ -5,7 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/store/read.h"
 #include "libop/store/write.h"
-#include "utils/cli.h"
+#include "utils/common/cli.h"
 
 #define SEGMENT_NS (600 * OP_NS_PER_S)
 #define COMMIT_NS (10 * OP_NS_PER_S)

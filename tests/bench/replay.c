@@ -17,7 +17,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "utils/cli.h"
+#include "utils/common/cli.h"
 
 #define APART __attribute__((noinline))
 

@@ -15,7 +15,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/store/write.h"
-#include "utils/cli.h"
+#include "utils/common/cli.h"
 
 struct maker {
 	struct op_store_place place;

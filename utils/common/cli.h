@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What every command does alike: talk on stderr, and read its options. */
+#ifndef OP_UTILS_COMMON_CLI_H
+#define OP_UTILS_COMMON_CLI_H
+
+#include <popt.h>
+
+#include "libop/base/cleanup.h"
+#include "libop/base/error.h"
+
+OP_DEFINE_CLEANUP(poptContext, poptFreeContext)
+#define op_auto_popt op_cleanup(poptFreeContextp)
+
+/* Options that popt stores by itself: in an int, a string, and a NULL-ended array of strings. */
+#define OP_FLAG(name, letter, to, help)                           \
+	{                                                         \
+		name, letter, POPT_ARG_NONE, &(to), 0, help, NULL \
+	}
+#define OP_VALUE(name, letter, to, what, help)                      \
+	{                                                           \
+		name, letter, POPT_ARG_STRING, &(to), 0, help, what \
+	}
+#define OP_LIST(name, letter, to, what, help)                     \
+	{                                                         \
+		name, letter, POPT_ARG_ARGV, &(to), 0, help, what \
+	}
+
+/* Prints warnings on stderr, and after the first second progress too, if that is a terminal. */
+extern const struct op_notices op_cli_notices;
+
+/* The exit status for @err, which may be NULL. Prints it as one line, and consumes it. */
+int op_cli_status(struct op_error *err);
+/* The error for a negative result of poptGetNextOpt() other than -1. */
+struct op_error *op_cli_bad_option(poptContext popt, int result);
+/* Prints the line for --version. */
+void op_cli_version(void);
+/* Whether @out is a terminal whose user wants colour. */
+bool op_cli_has_colour(FILE *out);
+
+#endif

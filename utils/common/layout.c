@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/common/layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+
+#include "libop/base/text.h"
+
+static void put_event(struct op_buffer *b, const struct op_event *event)
+{
+	const char *description = event->description;
+
+	if (event->kind == OP_EVENT_TIMER) {
+		op_put_text(b, "Profiling through timer interrupt\n");
+		return;
+	}
+	if (event->kind == OP_EVENT_OFF_CPU && !strstr(description, "microseconds"))
+		description = "time blocked, in microseconds";
+	op_put_text(b, "Counted ");
+	op_put_printable(b, event->name, NULL);
+	op_put_text(b, " events (");
+	op_put_printable(b, description, NULL);
+	op_put_format(b, ") with a unit mask of 0x%02" PRIx64 " (", event->unit_mask);
+	op_put_printable(b,
+			 *event->mask_description ? event->mask_description :
+			 event->unit_mask	  ? "as recorded" :
+						    "No unit mask",
+			 NULL);
+	op_put_format(b, ") count %" PRIu64 "\n", event->count);
+}
+
+size_t op_first_column_of_event(const struct op_result *result, size_t column)
+{
+	size_t first = 0;
+
+	while (result->columns.v[first].event != result->columns.v[column].event)
+		first++;
+	return first;
+}
+
+void op_put_id(struct op_buffer *b, uint32_t id)
+{
+	if (id == OP_NONE)
+		op_put_text(b, "all");
+	else
+		op_put_format(b, "%" PRIu32, id);
+}
+
+static void put_axis(struct op_buffer *b, const struct op_result *result,
+		     const struct op_column *column, const char *prefix)
+{
+	const struct {
+		enum op_axis axis;
+		const char *text;
+		uint32_t id;
+	} lines[] = {
+		{ OP_AXIS_CPU, "Samples on CPU ", column->cpu },
+		{ OP_AXIS_TGID, "Processes with a thread group ID of ", column->tgid },
+		{ OP_AXIS_TID, "Processes with a thread ID of ", column->tid },
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(lines); i++) {
+		if (result->axes & lines[i].axis) {
+			op_put_format(b, "%s%s", prefix, lines[i].text);
+			op_put_id(b, lines[i].id);
+			op_put_text(b, "\n");
+		}
+	}
+}
+
+void op_put_header(struct op_buffer *b, const struct op_result *result, const char *prefix)
+{
+	const struct op_origin *origin = result->origin;
+	bool timer = result->columns.n && result->columns.v[0].event->kind == OP_EVENT_TIMER;
+
+	op_put_format(b, "%sCPU: ", prefix);
+	op_put_printable(b, timer ? "CPU with timer interrupt" : origin->cpu_name, NULL);
+	if (origin->cpu_khz)
+		op_put_format(b, ", speed %g MHz (estimated)", (double)origin->cpu_khz / 1000);
+	op_put_text(b, "\n");
+	for (size_t i = 0; i < result->columns.n; i++) {
+		if (op_first_column_of_event(result, i) == i) {
+			op_put_text(b, prefix);
+			put_event(b, result->columns.v[i].event);
+		}
+	}
+	op_vec_each(column, &result->columns)
+		put_axis(b, result, column, prefix);
+}
+
+static void put_share(struct op_buffer *b, double percent, bool with_sign)
+{
+	char text[64];
+
+	if (percent == 0)
+		strcpy(text, "      0");
+	else if (fabs(percent) <= 0.001)
+		snprintf(text, sizeof(text), with_sign ? "%+7.1e" : "%7.1e", percent);
+	else
+		snprintf(text, sizeof(text), with_sign ? "%+7.4f" : "%7.4f", percent);
+	op_put_text(b, strcmp(text, "100.0000") != 0 ? text : "100.000");
+}
+
+void op_put_percent(struct op_buffer *b, double percent)
+{
+	put_share(b, percent, false);
+}
+
+void op_put_change(struct op_buffer *b, double percent)
+{
+	put_share(b, percent, true);
+}
+
+void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
+		       bool full)
+{
+	const char *root = *result->archive ? result->archive : result->query->root;
+
+	if (full && root && *name == '/') {
+		op_auto_free char *copy = op_format("%s%s", root, name);
+
+		if (copy && !access(copy, F_OK))
+			op_put_printable(b, root, NULL);
+	}
+	op_put_printable(b, full ? name : op_basename(name), NULL);
+}
+
+void op_put_padding(struct op_buffer *b, size_t start, size_t width)
+{
+	size_t length = 0;
+
+	for (size_t i = start; i < b->size; i++)
+		length += (b->data[i] & 0xc0) != 0x80;
+
+	size_t blanks = length < width ? width - length : 1;
+	char *to = op_buffer_extend(b, blanks);
+
+	if (to)
+		memset(to, ' ', blanks);
+}
+
+void op_put_time(struct op_buffer *b, uint64_t time)
+{
+	time_t second = (time_t)(time / OP_NS_PER_S);
+	char text[40] = "-";
+	struct tm tm;
+
+	tzset();
+	if (time && localtime_r(&second, &tm))
+		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S%z", &tm);
+	op_put_text(b, text);
+}

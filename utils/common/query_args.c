@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/common/query_args.h"
+
+#include "libop/base/text.h"
+#include "libop/query/result.h"
+
+enum option {
+	SESSION_DIR = 1,
+	IMAGE_PATH,
+	ROOT,
+	VMLINUX,
+	VERBOSE,
+	VERSION_OPTION,
+	HELP,
+	USAGE,
+	DEPENDENT,
+	THRESHOLD,
+	INCLUDE,
+	EXCLUDE,
+	MERGE,
+	DEMANGLE,
+	FOCUS,
+	IGNORE,
+	WALL
+};
+
+#define FLAG(name, letter, id, help)                              \
+	{                                                         \
+		name, letter, POPT_ARG_NONE, NULL, id, help, NULL \
+	}
+#define VALUE(name, letter, id, what, help)                         \
+	{                                                           \
+		name, letter, POPT_ARG_STRING, NULL, id, help, what \
+	}
+
+static const struct poptOption common_options[] = {
+	VALUE("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),
+	VALUE("image-path", 'p', IMAGE_PATH, "DIRS", "look for binaries and debug files there too"),
+	VALUE("root", 'R', ROOT, "DIR", "the file system that holds the binaries"),
+	VALUE("vmlinux", 0, VMLINUX, "FILE", "the kernel with its debug information"),
+	VALUE("verbose", 'V', VERBOSE, "all", "name the sessions and binaries that were read"),
+	FLAG("version", 'v', VERSION_OPTION, "show the version"),
+	FLAG("help", '?', HELP, "show this help"),
+	FLAG("usage", 0, USAGE, "show the options briefly"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption dependent_options[] = {
+	FLAG("exclude-dependent", 'x', DEPENDENT,
+	     "leave out applications' libraries and kernel time"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption threshold_options[] = { VALUE("threshold", 't', THRESHOLD, "PERCENT",
+							     "hide what has a smaller share"),
+						       POPT_TABLEEND };
+
+static const struct poptOption symbol_options[] = {
+	VALUE("include-symbols", 'i', INCLUDE, "NAMES", "only these functions"),
+	VALUE("exclude-symbols", 'e', EXCLUDE, "NAMES", "all but these functions"),
+	VALUE("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
+	VALUE("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
+	FLAG("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
+	VALUE("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
+	VALUE("demangle", 'D', DEMANGLE, "HOW", "none, normal (the default) or smart"),
+	POPT_TABLEEND
+};
+
+struct op_error *op_choose(const char *option, const char *word, const struct op_choice *choices,
+			   uint32_t *value)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	for (const struct op_choice *choice = choices; choice->word; choice++) {
+		if (!strcmp(choice->word, word)) {
+			*value = choice->value;
+			return NULL;
+		}
+		op_put_format(&cure, "%s%s", choice == choices ? "choose from " : ", ",
+			      choice->word);
+	}
+	return op_error_new(EINVAL, op_buffer_text(&cure), "%s: unknown value '%s'", option, word);
+}
+
+static struct op_error *choose_flags(const char *option, const char *list,
+				     const struct op_choice *choices, uint32_t *flags)
+{
+	op_cleanup(op_words_deinit) struct op_words words = { 0 };
+	uint32_t value = 0;
+
+	OP_TRY(op_words_split(&words, list));
+	op_vec_each(word, &words) {
+		OP_TRY(op_choose(option, *word, choices, &value));
+		*flags |= value;
+	}
+	return NULL;
+}
+
+bool op_parse_percent(const char *text, double *percent)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	return end != text && (!*end || !strcmp(end, "%")) && *percent >= 0;
+}
+
+static struct op_error *take_threshold(struct op_query_args *args, const char *text)
+{
+	args->has_threshold = true;
+	if (!op_parse_percent(text, &args->threshold) || args->threshold > 100)
+		return op_error_new(EINVAL, "give a percentage from 0 to 100",
+				    "--threshold: bad value '%s'", text);
+	return NULL;
+}
+
+static struct op_error *replace(char **string, const char *value)
+{
+	free(*string);
+	*string = strdup(value);
+	return *string ? NULL : op_error_nomem();
+}
+
+static struct op_error *take_directory(char **dir, const char *option, const char *value)
+{
+	if (!*value)
+		return op_error_new(EINVAL, "name a directory", "%s is empty", option);
+	OP_TRY(replace(dir, value));
+	for (size_t end = strlen(*dir) - 1; end && (*dir)[end] == '/'; end--)
+		(*dir)[end] = '\0';
+	return NULL;
+}
+
+static struct op_error *take_option(struct op_query_args *args, enum option option,
+				    const char *value)
+{
+	static const struct op_choice merges[] = {
+		{ "cpu", OP_MERGE_CPU },
+		{ "lib", OP_MERGE_LIB },
+		{ "library", OP_MERGE_LIB },
+		{ "tid", OP_MERGE_TID },
+		{ "tgid", OP_MERGE_TGID | OP_MERGE_TID },
+		{ "unitmask", OP_MERGE_UNIT_MASK },
+		{ "all", OP_MERGE_ALL },
+		{ 0 },
+	};
+	static const struct op_choice demanglings[] = {
+		{ "none", OP_DEMANGLE_NONE },
+		{ "normal", OP_DEMANGLE_NORMAL },
+		{ "smart", OP_DEMANGLE_SMART },
+		{ 0 },
+	};
+	static const struct op_choice topics[] = {
+		{ "all", 1 },	{ "debug", 1 }, { "bfd", 1 }, { "level1", 1 },
+		{ "sfile", 1 }, { "stats", 1 }, { "xml", 1 }, { 0 },
+	};
+	struct op_query *query = &args->query;
+
+	switch (option) {
+	case SESSION_DIR:
+		return take_directory(&query->session_dir, "--session-dir", value);
+	case ROOT:
+		return take_directory(&query->root, "--root", value);
+	case VMLINUX:
+		return replace(&query->vmlinux, value);
+	case IMAGE_PATH:
+		return op_words_split(&query->image_paths, value);
+	case VERBOSE:
+		return choose_flags("--verbose", value, topics, &args->verbose);
+	case THRESHOLD:
+		return take_threshold(args, value);
+	case INCLUDE:
+		return op_words_split(&query->include_symbols, value);
+	case EXCLUDE:
+		return op_words_split(&query->exclude_symbols, value);
+	case MERGE:
+		OP_TRY(replace(&args->merge, value));
+		return choose_flags("--merge", value, merges, &query->merge);
+	case DEMANGLE:
+		return op_choose("--demangle", value, demanglings, &query->demangling);
+	case FOCUS:
+		return replace(&query->focus, value);
+	case IGNORE:
+		return replace(&query->ignore, value);
+	default:
+		query->exclude_dependent |= option == DEPENDENT;
+		query->wall |= option == WALL;
+		return NULL;
+	}
+}
+
+static bool answer(poptContext popt, enum option option)
+{
+	if (option == HELP)
+		poptPrintHelp(popt, stdout, 0);
+	else if (option == USAGE)
+		poptPrintUsage(popt, stdout, 0);
+	else if (option == VERSION_OPTION)
+		op_cli_version();
+	return option == HELP || option == USAGE || option == VERSION_OPTION;
+}
+
+static struct op_error *read_options(struct op_query_args *args, poptContext popt)
+{
+	int option;
+
+	while ((option = poptGetNextOpt(popt)) > 0) {
+		op_auto_free char *value = poptGetOptArg(popt);
+
+		args->done = answer(popt, (enum option)option);
+		if (args->done)
+			return NULL;
+		OP_TRY(take_option(args, (enum option)option, value ?: ""));
+	}
+	if (option != -1)
+		return op_cli_bad_option(popt, option);
+	for (const char *word; (word = poptGetArg(popt));)
+		OP_TRY(op_words_add(&args->query.spec, word));
+	if (args->query.exclude_dependent && args->query.merge & OP_MERGE_LIB)
+		return op_error_new(EINVAL, "leave one out",
+				    "--exclude-dependent cannot go with --merge=lib or all");
+	return NULL;
+}
+
+static struct poptOption included(const struct poptOption *table, const char *title)
+{
+	return (struct poptOption){
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)table, 0, title, NULL
+	};
+}
+
+struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
+				     const struct poptOption *own, uint32_t groups)
+{
+	static const struct poptOption none[] = { POPT_TABLEEND };
+	const struct poptOption options[] = {
+		included(own ?: none, NULL),
+		included(groups & OP_ARGS_THRESHOLD ? threshold_options : none, NULL),
+		included(groups & OP_ARGS_DEPENDENT ? dependent_options : none, NULL),
+		included(groups & OP_ARGS_SYMBOLS ? symbol_options : none, NULL),
+		included(common_options, NULL),
+		POPT_TABLEEND
+	};
+	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
+	op_auto_buffer struct op_buffer line = { 0 };
+
+	if (!popt)
+		return op_error_nomem();
+	poptSetOtherOptionHelp(popt, "[OPTION...] [PROFILE SPECIFICATION...]");
+	for (int i = 0; i < argc; i++)
+		op_put_format(&line, "%s ", i ? argv[i] : op_basename(argv[i]));
+	OP_TRY(op_buffer_error(&line));
+	args->command_line = op_take(line.data);
+	args->query.notices = &op_cli_notices;
+	return read_options(args, popt);
+}
+
+void op_query_args_explain(const struct op_query_args *args, const struct op_result *result)
+{
+	op_auto_buffer struct op_buffer b = { 0 };
+
+	if (!args->verbose)
+		return;
+	op_vec_each(session, &result->sessions) {
+		op_put_text(&b, "session ");
+		op_put_printable(&b, *session, NULL);
+		op_put_text(&b, "\n");
+	}
+	op_vec_each(image, &result->images) {
+		if (!image->binary)
+			continue;
+		op_put_text(&b, "image ");
+		op_put_printable(&b, image->name, NULL);
+		op_put_text(&b, ": binary ");
+		op_put_printable(&b, op_binary_info(image->binary)->path ?: "not found", NULL);
+		op_put_text(&b, ", debug file ");
+		op_put_printable(&b, op_binary_debug_path(image->binary) ?: "not found", NULL);
+		op_put_text(&b, "\n");
+	}
+	fputs(op_buffer_text(&b), stderr);
+}
+
+void op_query_args_deinit(struct op_query_args *args)
+{
+	op_query_deinit(&args->query);
+	free(args->merge);
+	free(args->command_line);
+}

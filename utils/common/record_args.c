@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/common/record_args.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/base/units.h"
+#include "libop/settings/daemonrc.h"
+
+enum {
+	SET = OP_RECORD_OPTION, /* plus a key */
+	CLEAR = SET + OP_KEY_COUNT, /* likewise */
+	SEPARATE = CLEAR + OP_KEY_COUNT,
+	SYSTEM_WIDE,
+	PROBE_FILE
+};
+
+struct poptOption op_record_option(enum op_key key, char letter)
+{
+	const struct op_key_info *k = &op_keys[key];
+	unsigned int kind = k->argument ? POPT_ARG_STRING : POPT_ARG_NONE;
+
+	return (struct poptOption){
+		k->option, letter, kind, NULL, SET + key, k->help, k->argument
+	};
+}
+
+struct poptOption op_record_system_wide(char letter)
+{
+	return (struct poptOption){ .longName = "system-wide",
+				    .shortName = letter,
+				    .val = SYSTEM_WIDE,
+				    .descrip = "profile everything; needs root" };
+}
+
+struct poptOption op_record_separate(char letter)
+{
+	return (struct poptOption){
+		"separate", letter,   POPT_ARG_STRING,
+		NULL,	    SEPARATE, "what to keep apart: none, library, kernel, thread, cpu, all",
+		"LIST"
+	};
+}
+
+struct poptOption op_record_options(void)
+{
+	static const enum op_key keys[] = {
+		OP_KEY_CGROUP,	     OP_KEY_FREQUENCY,	     OP_KEY_SOURCE,
+		OP_KEY_STACK_SIZE,   OP_KEY_GO_STACKS,	     OP_KEY_OFF_CPU,
+		OP_KEY_PROBES,	     OP_KEY_PROBE_APP,	     OP_KEY_PROBE_COUNT,
+		OP_KEY_PROBE_STACKS, OP_KEY_RETAIN,	     OP_KEY_MAX_SIZE,
+		OP_KEY_MAX_OVERHEAD, OP_KEY_SEGMENT_TIME,    OP_KEY_COMMIT_INTERVAL,
+		OP_KEY_BUFFER_SIZE,  OP_KEY_CPU_BUFFER_SIZE, OP_KEY_WATERSHED,
+		OP_KEY_NOTE_SIZE,    OP_KEY_KERNEL_RANGE,
+	};
+	static const struct poptOption others[] = {
+		{ "probe-file", 0, POPT_ARG_STRING, NULL, PROBE_FILE,
+		  "as --probe for each line of this file", "FILE" },
+		{ "no-callgraph", 0, 0, NULL, CLEAR + OP_KEY_DEPTH, "record no stacks", NULL },
+		{ "no-vmlinux", 0, 0, NULL, CLEAR + OP_KEY_VMLINUX,
+		  "use no kernel file; kernel functions are named all the same", NULL },
+		{ "no-go-stacks", 0, 0, NULL, CLEAR + OP_KEY_GO_STACKS, "undo --go-stacks", NULL },
+		{ "no-off-cpu", 0, 0, NULL, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu", NULL },
+		{ "no-probe-count", 0, 0, NULL, CLEAR + OP_KEY_PROBE_COUNT, "undo --probe-count",
+		  NULL },
+		{ "no-probe-stacks", 0, 0, NULL, CLEAR + OP_KEY_PROBE_STACKS, "undo --probe-stacks",
+		  NULL },
+		POPT_TABLEEND,
+	};
+	static struct poptOption table[OP_ARRAY_SIZE(keys) + OP_ARRAY_SIZE(others)];
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(keys); i++)
+		table[i] = op_record_option(keys[i], 0);
+	memcpy(table + OP_ARRAY_SIZE(keys), others, sizeof(others));
+	return (struct poptOption){ .argInfo = POPT_ARG_INCLUDE_TABLE,
+				    .arg = table,
+				    .descrip = "Recording:" };
+}
+
+struct op_error *op_record_give(struct op_record_args *args, enum op_key key, const char *value)
+{
+	struct op_error *err = op_key_set(&args->settings, key, value);
+
+	args->given[key] = true;
+	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
+}
+
+static struct op_error *give_separate(struct op_record_args *args, char *list)
+{
+	static const struct op_unit words[] = {
+		{ "lib|library", OP_SEPARATE_LIB },
+		{ "kernel", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
+		{ "thread", OP_SEPARATE_THREAD },
+		{ "cpu", OP_SEPARATE_CPU },
+		{ "all",
+		  OP_SEPARATE_LIB | OP_SEPARATE_KERNEL | OP_SEPARATE_THREAD | OP_SEPARATE_CPU },
+		{ "none", 0 },
+	};
+
+	args->settings.separate = 0;
+	for (int key = OP_KEY_SEPARATE_LIB; key <= OP_KEY_SEPARATE_CPU; key++)
+		args->given[key] = true;
+	do {
+		const char *word = strsep(&list, ",");
+		size_t i = 0;
+
+		while (i < OP_ARRAY_SIZE(words) && !op_is_spelling(words[i].spellings, word))
+			i++;
+		if (i == OP_ARRAY_SIZE(words))
+			return op_error_new(EINVAL,
+					    "choose from none, library, kernel, thread, cpu, all",
+					    "--separate: bad value '%s'", word);
+		args->settings.separate |= words[i].size;
+	} while (list && *list);
+	return NULL;
+}
+
+static struct op_error *give_probe_file(struct op_record_args *args, const char *path)
+{
+	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	op_auto_buffer struct op_buffer text = { 0 };
+	size_t before = args->settings.probes.n;
+
+	if (fd < 0)
+		return op_error_os(errno, "give a file with a probe on each line", "cannot open %s",
+				   path);
+	OP_TRY(op_read_fd(fd, path, OP_DAEMONRC_MAX, &text));
+	if (strlen(op_buffer_text(&text)) != text.size)
+		return op_error_new(EILSEQ, "save it as UTF-8", "%s is not a text file", path);
+	for (char *rest = text.data; rest;) {
+		char *line = strsep(&rest, "\r\n");
+
+		line = op_trim(line + (op_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
+		if (*line && *line != '#')
+			OP_TRY(op_record_give(args, OP_KEY_PROBES, line));
+	}
+	if (args->settings.probes.n == before)
+		return op_error_new(EINVAL, "write one on each line", "%s names no probe", path);
+	return NULL;
+}
+
+static struct op_error *take(struct op_record_args *args, int option, char *value)
+{
+	if (option == SEPARATE)
+		return give_separate(args, value);
+	if (option == PROBE_FILE)
+		return give_probe_file(args, value);
+	if (option == SYSTEM_WIDE) {
+		args->system_wide = true;
+		return NULL;
+	}
+	if (option >= CLEAR)
+		return op_record_give(args, option - CLEAR,
+				      option - CLEAR == OP_KEY_VMLINUX ? "none" : "0");
+	return op_record_give(args, option - SET,
+			      value			     ? value :
+			      option - SET == OP_KEY_VERBOSE ? "all" :
+							       "1");
+}
+
+/*
+ * A switch takes a value only after '=', as in operf's --callgraph=16. popt has no such kind:
+ * its optional value would swallow the command that follows.
+ */
+static struct op_error *take_switch_value(poptContext popt, struct op_record_args *args)
+{
+	const char *text = poptBadOption(popt, POPT_BADOPTION_NOALIAS);
+	size_t length = strcspn(text, "=");
+
+	for (int key = 0; key < OP_KEY_COUNT && op_keys[key].rc; key++)
+		if (length == strlen(op_keys[key].option) + 2 &&
+		    op_starts_with(text + 2, op_keys[key].option))
+			return op_record_give(args, key, text + length + 1);
+	return op_cli_bad_option(popt, POPT_ERROR_UNWANTEDARG);
+}
+
+struct op_error *op_record_next(poptContext popt, struct op_record_args *args, int *option)
+{
+	for (;;) {
+		*option = poptGetNextOpt(popt);
+		if (*option == POPT_ERROR_UNWANTEDARG) {
+			OP_TRY(take_switch_value(popt, args));
+			continue;
+		}
+		if (*option < OP_RECORD_OPTION)
+			return *option < -1 ? op_cli_bad_option(popt, *option) : NULL;
+
+		op_auto_free char *value = poptGetOptArg(popt);
+
+		OP_TRY(take(args, *option, value));
+	}
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/ocount/args.h"
+
+#include "libop/base/text.h"
+#include "libop/event/catalog.h"
+
+#define SWITCH(name, letter, help)                                    \
+	{                                                             \
+		name, letter, POPT_ARG_NONE, NULL, letter, help, NULL \
+	}
+#define VALUE(name, letter, help, what)                                 \
+	{                                                               \
+		name, letter, POPT_ARG_STRING, NULL, letter, help, what \
+	}
+
+const struct poptOption op_count_options[] = {
+	SWITCH("system-wide", 's', "count on every CPU; needs root"),
+	VALUE("cpu-list", 'C', "count on these CPUs, such as 0,2-5; needs root", "CPUS"),
+	VALUE("process-list", 'p', "count in these processes and what they start", "PIDS"),
+	VALUE("thread-list", 'r', "count in these threads alone", "TIDS"),
+	VALUE("events", 'e', "count NAME[:MASK[:KERNEL[:USER]]],...", "SPECS"),
+	SWITCH("separate-cpu", 'c', "a line for each CPU"),
+	SWITCH("separate-thread", 't', "a line for each thread"),
+	VALUE("time-interval", 'i', "print every MS milliseconds, N times at most", "MS[:N]"),
+	SWITCH("brief-format", 'b', "print comma-separated values"),
+	VALUE("output-file", 'f', "print to this file", "FILE"),
+	SWITCH("verbose", 'V', "show how each event is encoded"),
+	SWITCH("version", 'v', "show the version"),
+	SWITCH("help", 'h', "show this help"),
+	SWITCH("usage", 'u', "show a brief usage message"),
+	POPT_TABLEEND,
+};
+
+struct parse {
+	struct op_count_args *args;
+	unsigned int scopes;
+	bool by_cpu, by_thread;
+};
+
+static struct op_error *usage_error(const char *message)
+{
+	return op_error_new(EINVAL, "see 'ocount --help'", "%s", message);
+}
+
+static struct op_error *add_event(struct op_count_args *args, const char *text)
+{
+	struct op_event *event = &args->events[args->n_events];
+	struct op_event_limits limits;
+	struct op_spec spec;
+	bool fell_back;
+
+	if (args->n_events == OP_EVENTS_MAX)
+		return op_error_new(E2BIG, "choose fewer", "more than %d events", OP_EVENTS_MAX);
+	OP_TRY(op_spec_parse(text, false, &spec));
+	OP_TRY(op_event_lookup(&spec, event, &limits, &fell_back));
+	args->n_events++;
+	if (fell_back)
+		op_warn(&op_cli_notices,
+			op_error_new(
+				ENODEV, NULL,
+				"no hardware counters here: counting nanoseconds in place of cycles"));
+	if (event->kind == OP_EVENT_TIMER) {
+		if (!event->kernel || !event->user)
+			op_warn(&op_cli_notices,
+				op_error_new(ENOTSUP, NULL,
+					     "the timer counts kernel and user time together"));
+		/* It ignores the mode, and this way anyone may open it. */
+		event->kernel = false;
+		event->user = true;
+		return NULL;
+	}
+
+	/* Two of one name differ in what follows it. */
+	size_t used = strlen(event->name);
+
+	snprintf(event->name + used, sizeof(event->name) - used, "%s", strchrnul(text, ':'));
+	return NULL;
+}
+
+static struct op_error *take_interval(struct op_count_args *args, char *value)
+{
+	const char *length = strsep(&value, ":");
+	uint64_t ms;
+
+	if (!op_parse_u64(length, 10, &ms) || ms < 100 || ms > INT32_MAX ||
+	    (value && (!op_parse_u64(value, 10, &args->n_intervals) || !args->n_intervals)))
+		return op_error_new(EINVAL,
+				    "give MS or MS:N, with MS at least 100 and N at least 1",
+				    "bad --time-interval");
+	args->interval_ms = (uint32_t)(ms + 50) / 100 * 100;
+	return NULL;
+}
+
+static struct op_error *take_scope(struct parse *p, enum op_count_scope scope, const char *noun,
+				   const char *list)
+{
+	p->scopes++;
+	p->args->scope = scope;
+	op_put_text(&p->args->subject, noun);
+	op_put_printable(&p->args->subject, list ? list : "", NULL);
+	return list ? op_ids_parse(list, &p->args->ids) : op_ids_of_cpus("online", &p->args->ids);
+}
+
+static struct op_error *take(struct parse *p, poptContext popt, int option)
+{
+	op_auto_free char *value = poptGetOptArg(popt);
+	struct op_count_args *args = p->args;
+
+	p->by_cpu |= option == 'c';
+	p->by_thread |= option == 't';
+	args->brief |= option == 'b';
+	args->verbose |= option == 'V';
+	args->done = strchr("vhu", option);
+	switch (option) {
+	case 's':
+		return take_scope(p, OP_COUNT_SYSTEM, "the whole system", NULL);
+	case 'C':
+		return take_scope(p, OP_COUNT_CPUS, "CPUs ", value);
+	case 'p':
+		return take_scope(p, OP_COUNT_PROCESSES, "processes ", value);
+	case 'r':
+		return take_scope(p, OP_COUNT_THREADS, "threads ", value);
+	case 'e':
+		for (char *rest = value; rest;)
+			OP_TRY(add_event(args, op_trim(strsep(&rest, ","))));
+		break;
+	case 'i':
+		return take_interval(args, value);
+	case 'f':
+		free(args->output);
+		args->output = op_take(value);
+		break;
+	case 'v':
+		op_cli_version();
+		break;
+	case 'h':
+		poptPrintHelp(popt, stdout, 0);
+		break;
+	case 'u':
+		poptPrintUsage(popt, stdout, 0);
+		break;
+	}
+	return NULL;
+}
+
+static struct op_error *check_online(const struct op_ids *cpus)
+{
+	op_auto_vec struct op_ids online = { 0 };
+	size_t i = 0;
+
+	OP_TRY(op_ids_of_cpus("online", &online));
+	op_vec_each(cpu, cpus) {
+		while (i < online.n && online.v[i] < *cpu)
+			i++;
+		if (i == online.n || online.v[i] != *cpu)
+			return op_error_new(ENODEV, "see /sys/devices/system/cpu/online",
+					    "there is no CPU %u, or it is offline", *cpu);
+	}
+	return NULL;
+}
+
+struct op_error *op_count_args_parse(struct op_count_args *args, poptContext popt)
+{
+	struct parse p = { .args = args };
+	int option;
+
+	while ((option = poptGetNextOpt(popt)) > 0) {
+		OP_TRY(take(&p, popt, option));
+		if (args->done)
+			return NULL;
+	}
+	if (option < -1)
+		return op_cli_bad_option(popt, option);
+	args->command = poptGetArgs(popt);
+	if (p.scopes + !!args->command != 1)
+		return usage_error("give exactly one of a command, --system-wide, --cpu-list, "
+				   "--process-list and --thread-list");
+	if (p.by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)
+		return usage_error("--separate-cpu goes with --system-wide or --cpu-list");
+	if (p.by_thread && args->scope < OP_COUNT_PROCESSES)
+		return usage_error("--separate-thread goes with --process-list or --thread-list");
+	args->separate = p.by_cpu || p.by_thread;
+	if (args->command)
+		op_put_printable(&args->subject, args->command[0], NULL);
+	if (args->scope == OP_COUNT_CPUS)
+		OP_TRY(check_online(&args->ids));
+	OP_TRY(op_buffer_error(&args->subject));
+	return args->n_events ? NULL : add_event(args, OP_SPEC_DEFAULT);
+}
+
+void op_count_args_deinit(struct op_count_args *args)
+{
+	op_vec_deinit(&args->ids);
+	op_buffer_deinit(&args->subject);
+	free(args->output);
+}

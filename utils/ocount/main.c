@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* ocount: counts events in a command, in processes or threads, or on CPUs. */
+#include "utils/ocount/ocount.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "utils/common/target.h"
+#include "utils/ocount/args.h"
+
+/* Threads cannot be waited for before Linux 6.9, so they are looked in on this often. */
+#define LOOK_NS (100 * OP_NS_PER_MS)
+
+struct counter {
+	int fd;
+	size_t row;
+	struct op_reading last;
+};
+
+struct ocount {
+	struct op_count_args args;
+	struct op_target target;
+	OP_VEC(struct op_place) places;
+	OP_VEC(struct counter) counters;
+	struct op_count_table table;
+	uint64_t since;
+	FILE *out;
+};
+
+static struct op_error *list_threads(const struct op_ids *pids, struct op_ids *all)
+{
+	op_auto_vec struct op_ids some = { 0 };
+
+	op_vec_each(pid, pids) {
+		OP_TRY(op_ids_of_threads(*pid, &some));
+		if (!some.n)
+			return op_error_new(ESRCH, "give a running one", "there is no process %u",
+					    *pid);
+		op_vec_each(tid, &some)
+			OP_TRY(op_vec_push(all, *tid));
+	}
+	op_ids_sort_unique(all);
+	return NULL;
+}
+
+static struct op_error *find_places(struct ocount *o)
+{
+	enum op_count_scope scope = o->args.scope;
+	op_auto_vec struct op_ids threads = { 0 };
+	bool whole = scope == OP_COUNT_PROCESSES;
+
+	if (scope == OP_COUNT_COMMAND)
+		return op_vec_push(&o->places, (struct op_place){ -1, o->target.pid, true, true });
+	if (scope == OP_COUNT_THREADS && !o->args.ids.v[0]) /* which the kernel takes for "self" */
+		return op_error_new(ESRCH, "give a running one", "there is no thread 0");
+	if (whole)
+		OP_TRY(list_threads(&o->args.ids, &threads));
+	op_vec_each(id, whole ? &threads : &o->args.ids)
+		OP_TRY(op_vec_push(&o->places,
+				   scope < OP_COUNT_PROCESSES ?
+					   (struct op_place){ .cpu = (int)*id, .tid = -1 } :
+					   (struct op_place){ -1, (int)*id, .inherit = whole }));
+	return NULL;
+}
+
+static struct op_error *open_allowed(struct op_event *event, const struct op_place *place, int *fd)
+{
+	struct op_error *err = op_counter_open(event, place, fd);
+
+	if (!err || err->code != EACCES || !event->kernel || !event->user)
+		return err;
+	op_error_destroy(err);
+	event->kernel = false;
+	OP_TRY(op_counter_open(event, place, fd));
+	op_warn(&op_cli_notices,
+		op_error_new(EACCES, "run as root, or lower kernel.perf_event_paranoid to 1",
+			     "%s is counted in user mode only", event->name));
+	return NULL;
+}
+
+static struct op_error *open_event(struct ocount *o, struct op_event *event)
+{
+	size_t first_row = o->table.rows.n;
+
+	if (o->args.verbose)
+		fprintf(stderr,
+			"ocount: %s is type %u, config %#" PRIx64 ", config1 %#" PRIx64 "\n",
+			event->name, event->perf_type, event->perf_config, event->perf_config1);
+	op_vec_each(place, &o->places) {
+		struct op_counted_row row = { event->name, op_max(place->cpu, place->tid), 0, 0,
+					      0 };
+		op_auto_close int fd = -1;
+		struct op_error *err = open_allowed(event, place, &fd);
+
+		if (err && (err->code != ESRCH || o->args.scope != OP_COUNT_PROCESSES))
+			return err;
+		if (op_failed(err)) /* one thread has ended since they were listed */
+			continue;
+		if (o->args.separate || o->table.rows.n == first_row)
+			OP_TRY(op_vec_push(&o->table.rows, row));
+		OP_TRY(op_vec_push(&o->counters, (struct counter){ .fd = op_take_fd(fd),
+								   .row = o->table.rows.n - 1 }));
+	}
+	return NULL;
+}
+
+/* Fills the table with what has been counted since the last call. */
+static struct op_error *take_readings(struct ocount *o)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	o->table.elapsed_ns = now - o->since;
+	o->since = now;
+	op_vec_each(row, &o->table.rows)
+		row->count = row->enabled_ns = row->running_ns = 0;
+	op_vec_each(counter, &o->counters) {
+		struct op_counted_row *row = &o->table.rows.v[counter->row];
+		struct op_reading was = counter->last;
+
+		OP_TRY(op_counter_read(counter->fd, &counter->last));
+
+		struct op_reading step = { counter->last.count - was.count,
+					   counter->last.enabled_ns - was.enabled_ns,
+					   counter->last.running_ns - was.running_ns };
+
+		row->count += op_reading_estimate(&step);
+		row->enabled_ns += step.enabled_ns;
+		row->running_ns += step.running_ns;
+	}
+	return NULL;
+}
+
+static struct op_error *print(struct ocount *o)
+{
+	OP_TRY(take_readings(o));
+	(o->args.brief ? op_count_print_brief : op_count_print)(o->out, &o->table);
+	if (fflush(o->out) || ferror(o->out))
+		return op_error_os(errno, op_write_cure(errno), "cannot write %s",
+				   o->args.output ? o->args.output : "the counts");
+	return NULL;
+}
+
+static bool is_alive(uint32_t id, bool with_threads)
+{
+	op_auto_buffer struct op_buffer status = { 0 };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/status", id);
+	if (op_failed(op_read_file(AT_FDCWD, path, 1 << 20, &status)))
+		return false;
+	return !strstr(op_buffer_text(&status), "\nState:\tZ") ||
+	       (with_threads && !strstr(op_buffer_text(&status), "\nThreads:\t1\n"));
+}
+
+static bool all_gone(const struct op_count_args *args)
+{
+	op_vec_each(id, &args->ids)
+		if (is_alive(*id, args->scope == OP_COUNT_PROCESSES))
+			return false;
+	return true;
+}
+
+static struct op_error *count(struct ocount *o)
+{
+	uint64_t step = o->args.interval_ms * OP_NS_PER_MS, printed = 0;
+	uint64_t due = step ? o->since + step : UINT64_MAX;
+	bool tasks = o->args.scope >= OP_COUNT_PROCESSES;
+
+	for (;;) {
+		uint64_t wake = tasks ? op_min(due, op_clock_ns(CLOCK_MONOTONIC) + LOOK_NS) : due;
+
+		OP_TRY(op_target_wait(&o->target, NULL, 0, wake == UINT64_MAX ? 0 : wake));
+		if (o->target.ended || (tasks && all_gone(&o->args)))
+			return print(o);
+		if (op_clock_ns(CLOCK_MONOTONIC) < due)
+			continue;
+		OP_TRY(print(o));
+		if (++printed == o->args.n_intervals)
+			return NULL;
+		while (due <= o->since)
+			due += step;
+	}
+}
+
+static struct op_error *prepare(struct ocount *o)
+{
+	struct rlimit files;
+
+	/* After the fork, so that the command keeps its limit. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	OP_TRY(find_places(o));
+	for (uint32_t i = 0; i < o->args.n_events; i++)
+		OP_TRY(open_event(o, &o->args.events[i]));
+	o->out = o->args.output ? fopen(o->args.output, "we") : stdout;
+	if (!o->out)
+		return op_error_os(errno, "choose a place that you may write to", "cannot write %s",
+				   o->args.output);
+	o->table.subject = op_buffer_text(&o->args.subject);
+	o->table.interval_ms = o->args.interval_ms;
+	if (o->args.separate)
+		o->table.place_title = o->args.scope < OP_COUNT_PROCESSES ? "CPU" : "Task ID";
+	return take_readings(o);
+}
+
+static struct op_error *run(struct ocount *o)
+{
+	OP_TRY(op_target_init(&o->target, o->args.command));
+	OP_TRY(prepare(o));
+	if (!o->args.command && !o->args.n_intervals)
+		fprintf(stderr, "ocount: Press Ctrl-C or 'kill -SIGINT %d' to stop counting\n",
+			getpid());
+	OP_TRY(op_target_release(&o->target));
+
+	struct op_error *err = count(o);
+
+	/* A command is left to finish, also when the counting has. */
+	if (o->args.command)
+		op_warn(&op_cli_notices, op_target_wait(&o->target, NULL, 0, 0));
+	return err;
+}
+
+int main(int argc, const char **argv)
+{
+	op_auto_popt poptContext popt =
+		poptGetContext(NULL, argc, argv, op_count_options, POPT_CONTEXT_POSIXMEHARDER);
+	struct ocount o = { .target = OP_TARGET_INIT };
+
+	poptSetOtherOptionHelp(popt, "[OPTION...] COMMAND... | -s | -C CPUS | -p PIDS | -r TIDS");
+
+	struct op_error *err = op_count_args_parse(&o.args, popt);
+
+	if (!err && !o.args.done)
+		err = run(&o);
+	if (o.out && o.out != stdout)
+		fclose(o.out);
+	op_vec_each(counter, &o.counters)
+		close(counter->fd);
+	op_vec_deinit(&o.counters);
+	op_vec_deinit(&o.places);
+	op_vec_deinit(&o.table.rows);
+	op_count_args_deinit(&o.args);
+	return op_target_finish(&o.target, err);
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/opannotate/annotate.h"
+
+#include <string.h>
+
+#include "utils/common/output.h"
+
+enum {
+	REASONS_SHOWN = 8
+};
+
+bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values)
+{
+	for (size_t i = 0; i < a->style.n_columns; i++)
+		if (op_percent(values[i], a->style.totals[i]) >= a->args.threshold)
+			return true;
+	return false;
+}
+
+static struct op_error *write_page(struct op_annotation *a, const struct op_page *page)
+{
+	op_auto_buffer struct op_buffer b = { 0 };
+
+	if (!a->opened)
+		op_put_text(&b, op_buffer_text(&a->opening));
+	a->opened = true;
+	op_put_page(&b, page, &a->style);
+	return op_write_buffer(a->out, &b);
+}
+
+struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page)
+{
+	a->n_pages++;
+	if (a->hot) {
+		OP_TRY(op_vec_push(&a->held, *page));
+	} else {
+		OP_TRY(write_page(a, page));
+		op_page_deinit(page);
+	}
+	*page = (struct op_page){ 0 };
+	return NULL;
+}
+
+void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
+			     struct op_error *why)
+{
+	struct op_error **reason = &a->left_out.v[row->image->index];
+
+	if (*reason)
+		op_failed(why);
+	else
+		*reason = why;
+}
+
+/* The hottest image comes first, and is the error if there is one. */
+static struct op_error *explain(struct op_annotation *a)
+{
+	const struct op_notices *notices = a->args.query.notices;
+	size_t n = 0;
+
+	op_vec_each(row, &a->rows) {
+		struct op_error *reason = op_take(a->left_out.v[(*row)->image->index]);
+
+		if (reason && !a->n_pages)
+			return reason;
+		if (reason && n++ < REASONS_SHOWN)
+			op_warn(notices, reason);
+		else
+			op_failed(reason);
+	}
+	if (n > REASONS_SHOWN)
+		op_warn(notices, op_error_new(ENODATA, "name one to see why",
+					      "%zu more images are left out", n - REASONS_SHOWN));
+	if (a->n_pages)
+		return NULL;
+	return op_error_new(ENODATA,
+			    "lower --threshold, or check the names against 'opreport -l -g'",
+			    "no sampled %s is selected", a->assembly ? "function" : "source file");
+}
+
+struct op_error *op_annotation_finish(struct op_annotation *a)
+{
+	if (a->held.n)
+		op_pages_keep_hot(a->held.v, a->held.n, a->hot);
+	op_vec_each(page, &a->held)
+		OP_TRY(write_page(a, page));
+	fflush(a->out);
+	return explain(a);
+}
+
+void op_annotation_deinit(struct op_annotation *a)
+{
+	op_vec_each(page, &a->held)
+		op_page_deinit(page);
+	op_vec_deinit(&a->held);
+	op_vec_each(reason, &a->left_out)
+		op_failed(*reason);
+	op_vec_deinit(&a->left_out);
+	op_buffer_deinit(&a->opening);
+	op_sources_deinit(&a->sources);
+	op_rows_deinit(&a->rows);
+	op_code_destroyp(&a->code);
+	op_result_destroyp(&a->result);
+	op_words_deinit(&a->search_dirs);
+	op_words_deinit(&a->base_dirs);
+	op_words_deinit(&a->include_files);
+	op_words_deinit(&a->exclude_files);
+	op_words_deinit(&a->objdump_params);
+	free(a->output_dir);
+	op_query_args_deinit(&a->args);
+}

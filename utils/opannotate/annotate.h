@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What opannotate hands to its two modes. */
+#ifndef OP_UTILS_OPANNOTATE_ANNOTATE_H
+#define OP_UTILS_OPANNOTATE_ANNOTATE_H
+
+#include "libop/disasm/listing.h"
+#include "libop/disasm/source.h"
+#include "utils/common/annotated.h"
+#include "utils/common/query_args.h"
+
+struct op_annotation {
+	struct op_query_args args;
+	int source, assembly;
+	size_t hot; /* how many stretches; 0 shows everything */
+	char *output_dir;
+	struct op_words search_dirs, base_dirs, include_files, exclude_files;
+	struct op_words objdump_params; /* if there are any, objdump disassembles */
+
+	struct op_result *result;
+	struct op_code *code;
+	struct op_rows rows; /* with their addresses, the hottest first */
+	struct op_sources sources;
+	struct op_page_style style;
+	struct op_buffer opening; /* the comment that describes the run */
+	bool opened; /* the next page needs none */
+	OP_VEC(struct op_page) held; /* for --hot, which compares them all */
+	size_t n_pages;
+	OP_VEC(struct op_error *) left_out; /* by image: why it cannot be shown */
+	FILE *out;
+};
+
+/* Whether @values reach the threshold in some column. */
+bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values);
+/* Writes @page, or holds it, and leaves it empty. */
+struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page);
+/* Notes that @row cannot be shown, and consumes the reason. */
+void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
+			     struct op_error *why);
+/* Writes what is held, and says what was left out. That is an error if nothing was shown. */
+struct op_error *op_annotation_finish(struct op_annotation *a);
+void op_annotation_deinit(struct op_annotation *a);
+
+struct op_error *op_annotate_source(struct op_annotation *a);
+struct op_error *op_annotate_assembly(struct op_annotation *a);
+/* Fills @page with objdump's listing of the same code. */
+struct op_error *op_annotate_by_objdump(struct op_annotation *a, const struct op_row *row,
+					const struct op_listing *listing, struct op_page *page);
+
+#endif

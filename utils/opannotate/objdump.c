@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opannotate --objdump-params: objdump writes the listing, and the counts are put in front. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/base/program.h"
+#include "libop/base/text.h"
+#include "libop/disasm/elf_wrapper.h"
+#include "utils/opannotate/annotate.h"
+
+/* Code that is in no file reaches objdump as OP_PASSED_FD. */
+#define WRAPPED_PATH "/proc/self/fd/3"
+#define OUTPUT_MAX (1U << 30)
+
+static struct op_error *make_command(const struct op_annotation *a,
+				     const struct op_listing *listing, bool wrapped,
+				     struct op_words *argv)
+{
+	const struct op_instruction *first = listing->instructions.v;
+	const struct op_instruction *last = first + listing->instructions.n - 1;
+	char start[48], stop[48];
+
+	snprintf(start, sizeof(start), "--start-address=0x%" PRIx64, first->address);
+	snprintf(stop, sizeof(stop), "--stop-address=0x%" PRIx64, last->address + last->size);
+
+	const char *words[] = { "objdump", a->source ? "-S" : "-d", "--no-show-raw-insn", start,
+				stop };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(words); i++)
+		OP_TRY(op_words_add(argv, words[i]));
+	op_vec_each(word, &a->objdump_params)
+		OP_TRY(op_words_add(argv, *word));
+	OP_TRY(op_words_add(argv, "--"));
+	OP_TRY(op_words_add(argv, wrapped ? WRAPPED_PATH : listing->bytes.path));
+	return op_vec_push(argv, (char *)NULL);
+}
+
+static struct op_error *run(char **argv, int wrapped, struct op_buffer *output)
+{
+	const struct op_program objdump = {
+		.argv = argv,
+		.environment = environ,
+		.captured = STDOUT_FILENO,
+		.most = OUTPUT_MAX,
+		.passed = wrapped,
+		.cure = "install binutils, or leave out --objdump-params",
+	};
+	bool succeeded = false;
+
+	OP_TRY(op_run_program(&objdump, output, &succeeded));
+	return succeeded ? NULL : op_error_new(EINVAL, "check --objdump-params", "objdump failed");
+}
+
+/* What follows the address that @line starts with, or NULL. */
+static const char *after_address(const char *line, uint64_t *address)
+{
+	char *end;
+
+	line += strspn(line, " ");
+	if (!isxdigit((unsigned char)*line))
+		return NULL;
+	*address = strtoull(line, &end, 16);
+	return end;
+}
+
+static struct op_error *take_output(struct op_annotation *a, const struct op_row *row,
+				    const struct op_listing *listing, char *output,
+				    struct op_page *page)
+{
+	const struct op_instruction *next = listing->instructions.v;
+	const struct op_instruction *end = next + listing->instructions.n;
+	size_t n_placed = 0;
+
+	for (char *line; (line = strsep(&output, "\n")) && (output || *line);) {
+		uint64_t address = 0;
+		const char *rest = after_address(line, &address);
+		const uint64_t *values = NULL;
+		bool label = rest && !page->n_head && op_starts_with(rest, " <") &&
+			     op_ends_with(rest, ">:");
+
+		if (op_starts_with(line, WRAPPED_PATH ":")) {
+			op_put_printable(&page->text, listing->bytes.path, NULL);
+			line += strlen(WRAPPED_PATH);
+		}
+		op_put_source_line(&page->text, line);
+		if (label) {
+			op_put_total(&page->text, &a->style, row->symbol->name, row->self);
+			page->n_head = page->lines.n + 1;
+		} else if (rest && (op_starts_with(rest, ":\t") || op_starts_with(rest, " <"))) {
+			const struct op_instruction *at = next;
+
+			while (at < end && at->address < address)
+				at++;
+			if (at < end && at->address == address && !op_ends_with(rest, ">:")) {
+				values = at->self;
+				n_placed += values != NULL;
+				next = at + 1;
+			}
+		}
+		OP_TRY(op_page_end_line(page, values, label));
+	}
+	if (n_placed < row->n_addresses)
+		op_warn(a->args.query.notices,
+			op_error_new(ENODATA, "change or leave out --objdump-params",
+				     "objdump does not list %zu sampled addresses of %s",
+				     row->n_addresses - n_placed, row->symbol->name));
+	return NULL;
+}
+
+struct op_error *op_annotate_by_objdump(struct op_annotation *a, const struct op_row *row,
+					const struct op_listing *listing, struct op_page *page)
+{
+	op_cleanup(op_words_deinit) struct op_words argv = { 0 };
+	op_auto_buffer struct op_buffer output = { 0 };
+	op_auto_close int wrapped = -1;
+	const struct op_bytes *bytes = &listing->bytes;
+
+	/* A module's sections all start at 0, so an address would not say which is meant. */
+	if (bytes->origin != OP_CODE_FILE || bytes->image->ident->kind == OP_IMAGE_MODULE)
+		OP_TRY(op_wrap_listing(listing, row->symbol->mangled, &wrapped));
+	OP_TRY(make_command(a, listing, wrapped >= 0, &argv));
+	OP_TRY(run(argv.v, wrapped, &output));
+	return take_output(a, row, listing, output.data, page);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <string.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/control/protocol.h"
+#include "libop/disasm/saved.h"
+#include "libop/elf/debug_paths.h"
+#include "libop/elf/elf.h"
+#include "libop/legacy/file.h"
+#include "libop/settings/paths.h"
+#include "libop/store/format.h"
+#include "libop/store/segment.h"
+#include "utils/oparchive/archive.h"
+
+#define SAMPLES_DIR OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_NAME
+
+enum {
+	DEPTH_MAX = 256
+};
+
+/* Consumes @to. Of two files for one place, the first stays. */
+static struct op_error *add(struct op_archive *a, const char *from, char *to, bool directory)
+{
+	struct op_copy copy = { to ? op_strings_add(&a->strings, to) : NULL,
+				op_strings_add(&a->strings, from), directory };
+	bool added = false;
+	struct op_copy *known =
+		copy.to && copy.from ? op_table_put(&a->copies, &copy, &added) : NULL;
+
+	free(to);
+	if (added)
+		*known = copy;
+	return known ? NULL : op_error_nomem();
+}
+
+/* A session is only data, so a path in it may be anything. */
+static bool stays_inside(const char *path)
+{
+	return *path == '/' && !strstr(path, "/../") && !op_ends_with(path, "/..") &&
+	       !op_starts_with(path, OP_SYSTEM_SESSION_DIR "/");
+}
+
+static struct op_error *add_by_id(struct op_archive *a, const char *from, const uint8_t *id,
+				  size_t size, const char *suffix)
+{
+	char hex[2 * OP_ID_MAX + 1];
+
+	op_hex(hex, id, size);
+	return add(a, from, op_format(OP_DEBUG_DIR "/.build-id/%.2s/%s%s", hex, hex + 2, suffix),
+		   false);
+}
+
+static struct op_error *add_debug_file(struct op_archive *a, const char *from)
+{
+	op_auto_close int fd = op_open_regular(AT_FDCWD, from, 0, NULL);
+	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
+
+	if (fd < 0 || !op_elf_init(&elf, fd) || op_failed(op_elf_read_sections(&elf)) ||
+	    elf.id_size < 2)
+		return NULL;
+	return add_by_id(a, from, elf.id, elf.id_size, ".debug");
+}
+
+static struct op_error *add_image(struct op_archive *a, struct op_result_image *image)
+{
+	const struct op_ident *ident = image->ident;
+	bool at_path = image->name == ident->path && stays_inside(ident->path);
+	struct op_binary *binary;
+
+	OP_TRY(op_result_binary(a->result, image, &binary));
+
+	const struct op_binary_info *info = op_binary_info(binary);
+	const char *debug = op_binary_debug_path(binary);
+	const char *shared = op_binary_shared_debug_path(binary);
+
+	if (info->state == OP_BINARY_FOUND && info->path) {
+		if (at_path)
+			OP_TRY(add(a, info->path, strdup(ident->path), false));
+		else if (ident->id_size >= 2)
+			OP_TRY(add_by_id(a, info->path, ident->id, ident->id_size, ""));
+	} else if (ident->kind == OP_IMAGE_FILE && image->selected && *ident->path == '/') {
+		op_warn(a->result->query->notices,
+			op_error_new(ENOENT, "say where it is with --image-path or --root",
+				     "%s is left out: it is gone, unreadable or rebuilt",
+				     image->name));
+	}
+	if (debug && at_path)
+		OP_TRY(add(a, debug,
+			   op_format("%.*s.debug/%s", (int)(op_basename(ident->path) - ident->path),
+				     ident->path, op_basename(debug)),
+			   false));
+	if (debug)
+		OP_TRY(add_debug_file(a, debug));
+	return shared ? add_debug_file(a, shared) : NULL;
+}
+
+/* The sampled images, and those that their stacks pass through. */
+static struct op_error *add_images(struct op_archive *a)
+{
+	op_auto_vec OP_VEC(bool) frames = { 0 }, images = { 0 };
+	const struct op_result *result = a->result;
+
+	OP_TRY(op_vec_resize(&frames, result->frames.n));
+	OP_TRY(op_vec_resize(&images, result->images.n));
+	op_vec_each(entry, &result->entries) {
+		for (uint32_t i = entry->frame; i < frames.n && !frames.v[i];) {
+			frames.v[i] = true;
+			images.v[result->symbols.v[op_frame_at(result, i)->symbol].image->index] =
+				true;
+			i = op_frame_at(result, i)->parent;
+		}
+	}
+	op_vec_each(image, &result->images)
+		if (image->selected ||
+		    (images.v[image->index] && !result->query->exclude_dependent))
+			OP_TRY(add_image(a, image));
+	return NULL;
+}
+
+/* OProfile's sample files are for one image each, so the specification can choose among them. */
+static bool is_wanted(struct op_archive *a, const char *within)
+{
+	struct op_legacy_name name;
+
+	if (op_failed(op_legacy_parse_name(within, &a->strings, &name)) || *name.image.name != '/')
+		return true;
+	op_vec_each(image, &a->result->images)
+		if (!strcmp(image->ident->path, name.image.name) && image->selected)
+			return true;
+	return name.image.kernel;
+}
+
+/* A commit record is copied before the files that it measures, which only grow. */
+static int compare_entries(const struct dirent **a, const struct dirent **b)
+{
+	return op_cmp(!strcmp((*b)->d_name, OP_STORE_COMMIT), !strcmp((*a)->d_name, OP_STORE_COMMIT)) ?:
+		       strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static struct op_error *add_tree(struct op_archive *a, const char *from, const char *to,
+				 const char *within, int depth)
+{
+	op_auto_free char *path = op_format("%s/%s", from, within);
+	op_auto_free struct dirent **entries = NULL;
+	struct op_error *err = NULL;
+	struct stat st;
+
+	if (!path || lstat(path, &st) < 0 || depth > DEPTH_MAX)
+		return NULL;
+	if (S_ISREG(st.st_mode) && is_wanted(a, within))
+		return add(a, path, op_format("%s/%s", to, within), false);
+	if (!S_ISDIR(st.st_mode))
+		return NULL;
+
+	int n = scandir(path, &entries, NULL, compare_entries);
+
+	if (n < 0)
+		return op_error_os(errno, "run as a user who may read it", "cannot list %s", path);
+	for (int i = 0; i < n; i++) {
+		op_auto_free struct dirent *entry = entries[i];
+		op_auto_free char *next =
+			op_format("%s%s%s", within, *within ? "/" : "", entry->d_name);
+
+		if (!err && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			err = next ? add_tree(a, from, to, next, depth + 1) : op_error_nomem();
+	}
+	return err;
+}
+
+static struct op_error *add_session(struct op_archive *a, const char *path)
+{
+	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	op_auto_free char *real = realpath(path, NULL);
+	op_auto_free char *to = real ? op_format(SAMPLES_DIR "/%s", op_basename(real)) : NULL;
+	op_auto_vec op_segment_vec segments = { 0 };
+	const struct op_profile *profile = &a->result->profile;
+	uint32_t before = a->copies.n;
+
+	if (dir < 0 || !to)
+		return op_error_os(errno, NULL, "cannot read %s", path);
+	OP_TRY(add(a, path, strdup(to), true));
+	if (a->copies.n == before)
+		return op_error_new(EEXIST, "archive them apart, or rename one",
+				    "two sessions are called %s", op_basename(real));
+	if (!a->result->times_selected)
+		return add_tree(a, path, to, "", 0);
+	OP_TRY(op_segment_list(dir, &segments));
+	op_vec_each(segment, &segments)
+		if (segment->start_s <= profile->end / OP_NS_PER_S &&
+		    segment->start_s + OP_SEGMENT_SPAN_S >= profile->start / OP_NS_PER_S)
+			OP_TRY(add_tree(a, path, to, segment->name, 0));
+	return NULL;
+}
+
+struct op_error *op_archive_plan(struct op_archive *archive, const struct op_result *result)
+{
+	static const char *const beside[] = { "abi", OP_SAMPLES_NAME "/oprofiled.log",
+					      OP_SAMPLES_NAME "/operf.log", OP_SAVED_DIR };
+
+	*archive = (struct op_archive){
+		.result = result,
+		.copies = OP_TABLE_INIT(struct op_copy, sizeof(const char *)),
+	};
+	OP_TRY(add_images(archive));
+	op_vec_each(session, &result->sessions)
+		OP_TRY(add_session(archive, *session));
+	for (size_t i = 0; i < OP_ARRAY_SIZE(beside); i++)
+		OP_TRY(add_tree(archive, result->session_dir, OP_SYSTEM_SESSION_DIR, beside[i], 0));
+	return NULL;
+}
+
+void op_archive_deinit(struct op_archive *archive)
+{
+	op_table_deinit(&archive->copies);
+	op_strings_deinit(&archive->strings);
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/control/session_dir.h"
+#include "utils/opcontrol/opcontrol.h"
+
+enum {
+	OPT_SETUP = OP_ACTION_DONE + 1,
+	OPT_XEN,
+	OPT_VERSION,
+	OPT_HELP
+};
+
+#define ACTION(name, letter, action, help)                                        \
+	{                                                                         \
+		name, letter, POPT_ARG_NONE, NULL, OP_ACTION_##action, help, NULL \
+	}
+
+static const struct poptOption actions[] = {
+	ACTION("start", 's', START, "start the daemon if need be, and turn sampling on"),
+	ACTION("start-daemon", 0, START_DAEMON, "start the daemon with sampling off"),
+	ACTION("dump", 'd', DUMP, "wait until all samples so far are in the files"),
+	ACTION("stop", 't', STOP, "turn sampling off and dump; the daemon stays"),
+	ACTION("shutdown", 'h', SHUTDOWN, "stop, and end the daemon"),
+	ACTION("reset", 0, RESET, "delete the current session's samples"),
+	{ "save", 0, POPT_ARG_STRING, NULL, OP_ACTION_SAVE,
+	  "rename the current session, and go on in a new one", "NAME" },
+	ACTION("init", 0, INIT, "load the driver, if this kernel has it"),
+	ACTION("deinit", 0, DEINIT, "shut down, and unload the driver"),
+	ACTION("list-events", 'l', LIST_EVENTS, "list the events, as ophelp does"),
+	ACTION("status", 0, STATUS, "show the daemon's state and the settings"),
+	{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
+	{ "help", '?', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
+	POPT_TABLEEND,
+};
+
+static struct op_error *usage_error(const char *message)
+{
+	return op_error_new(EINVAL, "see 'opcontrol --help'", "%s", message);
+}
+
+static const char *action_name(enum op_action action)
+{
+	const struct poptOption *row = actions;
+
+	while (row->val != (int)action)
+		row++;
+	return row->longName;
+}
+
+static struct op_error *take_action(poptContext popt, struct op_control *c, enum op_action action)
+{
+	/* --status wins over any other, as in OProfile. */
+	if (c->action == OP_ACTION_STATUS)
+		return NULL;
+	if (c->action && action != OP_ACTION_STATUS)
+		return op_error_new(EINVAL, "run opcontrol once for each",
+				    "--%s and --%s are two actions", action_name(c->action),
+				    action_name(action));
+	c->action = action;
+	if (action != OP_ACTION_SAVE)
+		return NULL;
+	c->save_name = poptGetOptArg(popt);
+	return op_session_check_name(c->save_name);
+}
+
+static struct op_error *check_combination(struct op_control *c, bool setup)
+{
+	struct op_record_args *args = &c->args;
+	bool starts = c->action == OP_ACTION_START || c->action == OP_ACTION_START_DAEMON;
+	bool stores = starts || !c->action;
+
+	c->configures = args->system_wide || (stores && args->given[OP_KEY_SESSION_DIR]);
+	for (int key = OP_KEY_SESSION_DIR + 1; key < OP_KEY_COUNT; key++)
+		c->configures |= args->given[key] && op_keys[key].rc;
+	if (c->action == OP_ACTION_STATUS)
+		return NULL;
+	if (args->given[OP_KEY_VERBOSE] && !starts)
+		return usage_error("--verbose goes only with --start or --start-daemon");
+	if (c->configures && !stores)
+		return op_error_new(EINVAL, "give them on their own, or with --start",
+				    "--%s takes no settings", action_name(c->action));
+	if (!c->configures && (setup || !c->action))
+		return usage_error(setup ? "--setup needs a setting" : "there is nothing to do");
+	if (!!args->settings.pid + !!args->settings.cgroup + args->system_wide > 1)
+		return usage_error("give only one of --pid, --cgroup and --system-wide");
+	return NULL;
+}
+
+static struct op_error *read_options(poptContext popt, struct op_control *c, bool help)
+{
+	bool setup = false;
+
+	for (int option = help ? OPT_HELP : 0; option >= 0;) {
+		if (option == OPT_HELP || option == OPT_VERSION) {
+			/* On stderr, where Eclipse looks for it. */
+			if (option == OPT_HELP)
+				poptPrintHelp(popt, stderr, 0);
+			else
+				op_cli_version();
+			c->action = OP_ACTION_DONE;
+			return NULL;
+		}
+		if (option == OPT_XEN)
+			return op_error_new(ENOTSUP, "run oprof inside the guest",
+					    "Xen domains are not supported");
+		if (option && option < OPT_SETUP)
+			OP_TRY(take_action(popt, c, option));
+		setup |= option == OPT_SETUP;
+		OP_TRY(op_record_next(popt, &c->args, &option));
+	}
+	if (poptPeekArg(popt))
+		return op_error_new(EINVAL, "to profile a command, use operf",
+				    "unexpected argument '%s'", poptPeekArg(popt));
+	return check_combination(c, setup);
+}
+
+static struct poptOption optional(struct poptOption option)
+{
+	option.argInfo |= POPT_ARGFLAG_OPTIONAL;
+	return option;
+}
+
+struct op_error *op_control_parse(struct op_control *c, int argc, const char **argv)
+{
+	const unsigned int hidden = POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN;
+	struct poptOption settings[] = {
+		{ "setup", 0, POPT_ARG_NONE, NULL, OPT_SETUP, "may stand before settings", NULL },
+		op_record_option(OP_KEY_PID, 0),
+		op_record_system_wide(0),
+		op_record_option(OP_KEY_EVENTS, 'e'),
+		op_record_option(OP_KEY_DEPTH, 'c'),
+		op_record_separate('p'),
+		op_record_option(OP_KEY_IMAGES, 'i'),
+		op_record_option(OP_KEY_VMLINUX, 0),
+		op_record_option(OP_KEY_SESSION_DIR, 0),
+		optional(op_record_option(OP_KEY_VERBOSE, 'V')),
+		{ "xen", 0, hidden, NULL, OPT_XEN, NULL, NULL },
+		{ "active-domains", 0, hidden, NULL, OPT_XEN, NULL, NULL },
+		POPT_TABLEEND,
+	};
+	const struct poptOption table[] = {
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)actions, 0,
+		  "Actions, one at a time:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, settings, 0,
+		  "Settings, kept in ~/.oprofile/daemonrc:", NULL },
+		op_record_options(),
+		POPT_TABLEEND,
+	};
+	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, table, 0);
+
+	return read_options(popt, c, argc < 2);
+}

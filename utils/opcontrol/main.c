@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opcontrol: keeps the settings, and starts and steers the daemon. The messages are OProfile's. */
+#include "utils/opcontrol/opcontrol.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/control/client.h"
+#include "libop/control/launch.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+#include "libop/driver/driver.h"
+#include "libop/settings/events.h"
+#include "libop/settings/paths.h"
+
+static struct op_error *do_setup(struct op_control *c, struct op_steer *steer)
+{
+	bool running;
+
+	/* A new --session-dir is itself a setting: the daemon that matters is in the old one. */
+	steer->session_dir = c->current.settings.session_dir;
+	/* And a refused directory must not stand in the way of choosing another. */
+	if (op_failed(op_steer(steer, OP_REQUEST_STATUS, &running)))
+		running = false;
+	OP_TRY(op_control_merge(c, false));
+	return op_control_save(c, running);
+}
+
+static struct op_error *announce(const struct op_settings *settings)
+{
+	op_auto_buffer struct op_buffer dir = { 0 };
+
+	op_put_printable(&dir, settings->session_dir, NULL);
+	if (!settings->events.n)
+		printf("Using default event: %s\n", op_default_event());
+	printf("Using 2.6+ OProfile kernel interface.\n"
+	       "Using log file %s/" OP_SAMPLES_NAME "/" OP_LOG_NAME "\nDaemon started.\n",
+	       op_buffer_text(&dir));
+	return op_buffer_error(&dir);
+}
+
+static struct op_error *launch(struct op_control *c)
+{
+	struct op_settings *settings = &op_control_next(c)->settings;
+	op_auto_close int link = -1;
+	pid_t pid;
+
+	OP_TRY(op_control_merge(c, true));
+	if (settings->source == OP_SOURCE_MODULE)
+		OP_TRY(op_driver_load());
+	settings->paused = c->action == OP_ACTION_START_DAEMON;
+	OP_TRY(op_daemon_launch(settings, &op_cli_notices, &link, &pid));
+	OP_TRY(announce(settings));
+	return c->configures ? op_control_save(c, false) : NULL;
+}
+
+static struct op_error *do_start(struct op_control *c, struct op_steer *steer)
+{
+	bool running;
+
+	OP_TRY(op_steer(steer, OP_REQUEST_STATUS, &running));
+	op_session_close(&steer->idle);
+	if (running && c->configures) {
+		OP_TRY(op_control_merge(c, false));
+		OP_TRY(op_control_save(c, true));
+	}
+	if (running && c->action == OP_ACTION_START)
+		OP_TRY(op_steer(steer, OP_REQUEST_START, &running));
+	op_session_close(&steer->idle);
+	if (!running)
+		OP_TRY(launch(c));
+	if (c->action == OP_ACTION_START)
+		puts("Profiler running.");
+	return NULL;
+}
+
+static struct op_error *do_dump(struct op_control *c, struct op_steer *steer)
+{
+	op_auto_close int link = -1;
+	bool answered;
+
+	OP_TRY(op_steer(steer, OP_REQUEST_DUMP, &answered));
+	if (answered)
+		return NULL;
+	/* As in OProfile, a user with no daemon of their own means the machine's. */
+	if (geteuid() && !c->args.given[OP_KEY_SESSION_DIR] &&
+	    !op_failed(op_connect(OP_SYSTEM_SESSION_DIR, &link)))
+		return op_request(link, OP_REQUEST_DUMP, &op_cli_notices, NULL);
+	return op_error_new(ESRCH, "start one with 'opcontrol --start'",
+			    "no daemon is running in %s", c->session_dir);
+}
+
+static struct op_error *do_stop(struct op_control *c, struct op_steer *steer)
+{
+	bool ends = c->action != OP_ACTION_STOP, answered;
+
+	OP_TRY(op_steer(steer, ends ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
+	if (answered)
+		printf("Stopping profiling.\n%s", ends ? "Killing daemon.\n" : "");
+	else if (c->action != OP_ACTION_DEINIT)
+		fputs("Daemon not running\n", stderr);
+	return c->action == OP_ACTION_DEINIT ? op_driver_unload() : NULL;
+}
+
+static struct op_error *do_reset_or_save(struct op_control *c, struct op_steer *steer)
+{
+	op_auto_free char *save =
+		c->save_name ? op_format(OP_REQUEST_SAVE " %s", c->save_name) : NULL;
+	const struct op_session *idle = &steer->idle;
+	bool answered;
+
+	if (c->save_name && !save)
+		return op_error_nomem();
+	OP_TRY(op_steer(steer, save ? save : OP_REQUEST_RESET, &answered));
+	if (answered) {
+		puts("Signalling daemon... done");
+		return NULL;
+	}
+	if (!save)
+		return idle->dir < 0 ? NULL : op_session_reset(idle);
+
+	bool empty = idle->dir < 0 || faccessat(idle->samples, OP_CURRENT_NAME, F_OK, 0) < 0;
+
+	if (idle->dir >= 0)
+		OP_TRY(op_session_save(idle, c->save_name));
+	if (empty)
+		op_warn(&op_cli_notices,
+			op_error_new(ENOENT, NULL, "there is nothing to save in %s",
+				     c->session_dir));
+	return NULL;
+}
+
+static struct op_error *do_init(struct op_control *c, struct op_steer *steer)
+{
+	struct op_error *err = op_driver_load();
+
+	if (!err || op_control_next(c)->settings.source == OP_SOURCE_MODULE ||
+	    (err->code != ENOENT && !geteuid()))
+		return err;
+	op_warn(&op_cli_notices,
+		op_error_new(err->code, "perf events will be used instead", "%s", err->message));
+	op_error_destroy(err);
+	return NULL;
+}
+
+static struct op_error *do_status(struct op_control *c, struct op_steer *steer)
+{
+	bool running;
+
+	OP_TRY(op_steer(steer, OP_REQUEST_STATUS, &running));
+	return op_control_status(c, running ? &steer->reply : NULL);
+}
+
+static struct op_error *list_events(void)
+{
+	op_auto_free char *ophelp = op_sibling_command("ophelp");
+
+	if (!ophelp)
+		return op_error_nomem();
+	execlp(ophelp, "ophelp", (char *)NULL);
+	return op_error_os(errno, "check the installation", "cannot run %s", ophelp);
+}
+
+static struct op_error *act(struct op_control *c)
+{
+	static struct op_error *(*const actions[])(struct op_control *, struct op_steer *) = {
+		[OP_ACTION_NONE] = do_setup,	     [OP_ACTION_START] = do_start,
+		[OP_ACTION_START_DAEMON] = do_start, [OP_ACTION_DUMP] = do_dump,
+		[OP_ACTION_STOP] = do_stop,	     [OP_ACTION_SHUTDOWN] = do_stop,
+		[OP_ACTION_DEINIT] = do_stop,	     [OP_ACTION_RESET] = do_reset_or_save,
+		[OP_ACTION_SAVE] = do_reset_or_save, [OP_ACTION_INIT] = do_init,
+		[OP_ACTION_STATUS] = do_status,
+	};
+
+	if (c->action == OP_ACTION_LIST_EVENTS)
+		return list_events();
+	OP_TRY(op_control_load(c));
+
+	struct op_steer steer = OP_STEER_INIT(c->session_dir, &op_cli_notices);
+	struct op_error *err = actions[c->action](c, &steer);
+
+	op_steer_deinit(&steer);
+	return err;
+}
+
+int main(int argc, const char **argv)
+{
+	struct op_control control = { 0 };
+
+	op_settings_init(&control.args.settings);
+
+	struct op_error *err = op_control_parse(&control, argc, argv);
+
+	if (!err && control.action != OP_ACTION_DONE)
+		err = act(&control);
+	op_stored_deinit(&control.current);
+	op_stored_deinit(&control.pending);
+	op_settings_deinit(&control.args.settings);
+	free(control.save_name);
+	return op_cli_status(err);
+}

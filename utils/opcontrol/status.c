@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/control/packet.h"
+#include "libop/control/session_dir.h"
+#include "libop/driver/driver.h"
+#include "utils/opcontrol/opcontrol.h"
+
+static void put_line(struct op_buffer *to, const char *label, const struct op_settings *settings,
+		     enum op_key key, size_t index)
+{
+	op_auto_buffer struct op_buffer value = { 0 };
+
+	if (key == OP_KEY_IMAGES)
+		op_key_put_all(&value, settings, key);
+	else
+		op_key_put(&value, settings, key, index);
+	op_put_format(to, "%c%s", toupper((unsigned char)*label), label + 1);
+	if (op_keys[key].type == OP_TYPE_LIST && key != OP_KEY_IMAGES)
+		op_put_format(to, " %zu", index);
+	op_put_text(to, ": ");
+	op_put_printable(to, value.size ? value.data : "none", NULL);
+	op_put_text(to, "\n");
+}
+
+static void put_if_set(struct op_buffer *to, const char *label, const struct op_settings *settings,
+		       enum op_key key)
+{
+	for (size_t i = 0; i < op_key_length(settings, key); i++)
+		put_line(to, label, settings, key, i);
+}
+
+static void put_oprofile_lines(struct op_buffer *to, const struct op_settings *settings)
+{
+	static const char *const separate[] = { "library", "kernel", "thread", "cpu" };
+
+	put_if_set(to, "Event", settings, OP_KEY_EVENTS);
+	op_put_text(to, settings->separate ? "Separate options:" : "Separate options: none");
+	for (size_t i = 0; i < OP_ARRAY_SIZE(separate); i++)
+		if (op_key_length(settings, OP_KEY_SEPARATE_LIB + i))
+			op_put_format(to, " %s", separate[i]);
+	op_put_text(to, "\nvmlinux file: ");
+	op_put_printable(to, settings->vmlinux ? settings->vmlinux : "none", NULL);
+	op_put_text(to, "\n");
+	put_line(to, "Image filter", settings, OP_KEY_IMAGES, 0);
+	put_line(to, "Call-graph depth", settings, OP_KEY_DEPTH, 0);
+	put_if_set(to, "Buffer size", settings, OP_KEY_BUFFER_SIZE);
+	put_if_set(to, "Note buffer size", settings, OP_KEY_NOTE_SIZE);
+	put_if_set(to, "CPU buffer watershed", settings, OP_KEY_WATERSHED);
+	put_if_set(to, "CPU buffer size", settings, OP_KEY_CPU_BUFFER_SIZE);
+}
+
+/* The one in use, or the one that a daemon would take now. */
+static const char *source_of(const struct op_settings *settings, const struct op_buffer *reply)
+{
+	if (reply)
+		return op_reply_value(reply, "source");
+	if (settings->source == OP_SOURCE_AUTO)
+		return geteuid() || op_failed(op_driver_check()) ? "perf" : "module";
+	return op_keys[OP_KEY_SOURCE].words[settings->source];
+}
+
+/* The daemon may have been started otherwise, as by systemd, or daemonrc edited since. */
+static struct op_error *read_running(const char *session_dir, struct op_settings *settings)
+{
+	op_auto_free char *path = op_format("%s/" OP_RUNNING_NAME, session_dir);
+	op_auto_buffer struct op_buffer text = { 0 };
+	struct op_rc_lines lines;
+
+	if (!path)
+		return op_error_nomem();
+	OP_TRY(op_read_file(AT_FDCWD, path, OP_DAEMONRC_MAX, &text));
+	return op_daemonrc_parse(path, text.data, text.size, settings, &lines, NULL);
+}
+
+struct op_error *op_control_status(const struct op_control *c, const struct op_buffer *reply)
+{
+	op_cleanup(op_settings_deinit) struct op_settings running;
+
+	op_settings_init(&running);
+
+	bool known = reply && !op_failed(read_running(c->session_dir, &running));
+	const struct op_settings *settings = known ? &running : &c->current.settings;
+	const char *source = source_of(settings, reply);
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	if (reply)
+		op_put_format(&text, "Daemon %s: pid %" PRIu64 "\n",
+			      op_starts_with(op_reply_value(reply, "state"), "paused") ? "paused" :
+											 "running",
+			      op_reply_number(reply, "pid"));
+	else
+		op_put_text(&text, "Daemon not running\n");
+	put_oprofile_lines(&text, settings);
+	op_put_text(&text, "Session-dir: ");
+	op_put_printable(&text, c->session_dir, NULL);
+	op_put_format(&text, "\nSource: %.*s\n", (int)strcspn(source, "\n"), source);
+	for (int key = OP_KEY_SOURCE + 1; key < OP_KEY_COUNT && op_keys[key].rc; key++)
+		put_if_set(&text, op_keys[key].option, settings, key);
+	if (reply)
+		op_put_format(&text, "Samples: %" PRIu64 "\nLost: %" PRIu64 "\n",
+			      op_reply_number(reply, "samples"), op_reply_number(reply, "lost"));
+	OP_TRY(op_buffer_error(&text));
+	fputs(text.data, stdout);
+	if (c->pending.found)
+		op_warn(&op_cli_notices,
+			op_error_new(EBUSY, "they apply after 'opcontrol --shutdown'",
+				     "there are newer settings in %s", c->pending.path));
+	return NULL;
+}

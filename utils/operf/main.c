@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* operf: one profile of a command, a process or the system, by a daemon that lasts as long. */
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/control/launch.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+#include "libop/settings/golang.h"
+#include "libop/settings/paths.h"
+#include "libop/settings/validate.h"
+#include "utils/common/record_args.h"
+#include "utils/common/target.h"
+
+enum {
+	OPT_ACCEPTED = 1,
+	OPT_APPEND,
+	OPT_VERSION,
+	OPT_HELP,
+	OPT_USAGE
+};
+
+enum {
+	COMMAND_TEXT_MAX = 4096
+};
+
+struct operf {
+	struct op_record_args args;
+	const char **command;
+	bool done;
+};
+
+static struct op_error *read_options(poptContext popt, struct operf *o)
+{
+	for (int option; !o->done;) {
+		OP_TRY(op_record_next(popt, &o->args, &option));
+		if (option < 0)
+			break;
+		o->done = option >= OPT_VERSION;
+		if (option == OPT_APPEND)
+			o->args.settings.rotate = false;
+		else if (option == OPT_VERSION)
+			op_cli_version();
+		else if (option == OPT_HELP)
+			poptPrintHelp(popt, stdout, 0);
+		else if (option == OPT_USAGE)
+			poptPrintUsage(popt, stdout, 0);
+	}
+	o->command = poptGetArgs(popt);
+	return NULL;
+}
+
+static struct op_error *settle(struct operf *o)
+{
+	struct op_settings *s = &o->args.settings;
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	if (!!o->command + !!s->pid + !!s->cgroup + o->args.system_wide != 1)
+		return op_error_new(
+			EINVAL, "see 'operf --help'",
+			"give exactly one of a command, --pid, --cgroup and --system-wide");
+	if (!s->session_dir)
+		OP_TRY(op_key_set(s, OP_KEY_SESSION_DIR, OP_OPERF_SESSION_DIR));
+	for (const char **word = o->command; word && *word && text.size < COMMAND_TEXT_MAX; word++)
+		op_put_format(&text, "%s%.*s", text.size ? " " : "", COMMAND_TEXT_MAX, *word);
+	OP_TRY(op_buffer_error(&text));
+	if (text.size)
+		OP_TRY(op_key_set(s, OP_KEY_COMMAND, text.data));
+	return op_settings_settle(s, &op_cli_notices);
+}
+
+static void put_next_step(struct op_buffer *to, const struct operf *o)
+{
+	const struct op_settings *s = &o->args.settings;
+
+	op_put_text(to, s->probes.n ? "opreport --probes" : "opreport -l");
+	if (o->args.given[OP_KEY_SESSION_DIR]) {
+		op_auto_buffer struct op_buffer dir = { 0 };
+
+		op_put_printable(&dir, s->session_dir, NULL);
+		op_put_text(to, " --session-dir=");
+		op_put_shell_word(to, op_buffer_text(&dir));
+	}
+}
+
+static void summarise(const struct operf *o, const struct op_buffer *reply)
+{
+	uint64_t samples = op_reply_number(reply, "samples"), lost = op_reply_number(reply, "lost");
+	uint64_t complete = op_reply_number(reply, "stacks_complete");
+	uint64_t stacks = complete + op_reply_number(reply, "stacks_truncated");
+	op_auto_buffer struct op_buffer line = { 0 };
+
+	op_put_format(&line, "%" PRIu64 " sample%s", samples, samples == 1 ? "" : "s");
+	if (stacks && o->args.settings.depth) {
+		/* Rounded down: 100% means all. */
+		uint64_t tenths = 1000 * complete / stacks;
+
+		op_put_format(&line, ", %.1f%% with complete stacks", (double)tenths / 10);
+	}
+	op_put_format(&line, ", %" PRIu64 " lost; ", lost);
+	if (samples || o->args.settings.probes.n || o->args.settings.off_cpu) {
+		op_put_text(&line, "next: ");
+		put_next_step(&line, o);
+	} else {
+		op_put_text(&line, "profile a longer run, or raise --frequency");
+	}
+	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
+}
+
+static struct op_error *watch(const struct operf *o, struct op_target *target, int link)
+{
+	pid_t pid = (pid_t)o->args.settings.pid;
+	op_auto_close int process = o->command || !pid ? -1 : pidfd_open(pid, 0);
+	const struct pollfd ends[] = { { link, POLLRDHUP, 0 }, { process, POLLIN, 0 } };
+
+	if (o->command) {
+		fputs("operf: Profiler started\n", stderr);
+		OP_TRY(op_target_release(target));
+		return op_target_wait(target, NULL, 0, 0);
+	}
+	if (pid && process < 0 && errno == ESRCH)
+		return NULL;
+	fprintf(stderr, "operf: Press Ctrl-C or 'kill -SIGINT %d' to stop profiling\n", getpid());
+	fputs("operf: Profiler started\n", stderr);
+	return op_target_wait(target, ends, OP_ARRAY_SIZE(ends), 0);
+}
+
+static struct op_error *record(struct operf *o, struct op_target *target)
+{
+	struct op_settings *s = &o->args.settings;
+	op_auto_buffer struct op_buffer reply = { 0 };
+	op_auto_close int link = -1;
+	pid_t daemon;
+
+	OP_TRY(op_target_init(target, o->command));
+	if (o->command) {
+		s->pid = (uint32_t)target->pid;
+		s->on_exec = true;
+		s->program = op_take(target->program);
+		s->go_stacks |= op_is_go_file(s->program);
+	}
+	OP_TRY(op_daemon_launch(s, &op_cli_notices, &link, &daemon));
+
+	struct op_error *err = watch(o, target, link);
+	struct op_error *closing = op_request(link, OP_REQUEST_SHUTDOWN, &op_cli_notices, &reply);
+
+	op_closep(&link);
+	waitpid(daemon, NULL, 0);
+	if (err) {
+		op_error_destroy(closing);
+		return err;
+	}
+	if (closing)
+		return op_error_wrap(closing, "the profile in %s may be incomplete",
+				     s->session_dir);
+	summarise(o, &reply);
+	return NULL;
+}
+
+static struct poptOption renamed(struct poptOption option, const char *name, unsigned int kind)
+{
+	option.longName = name;
+	option.argInfo = kind;
+	return option;
+}
+
+int main(int argc, const char **argv)
+{
+	const struct poptOption table[] = {
+		op_record_option(OP_KEY_PID, 'p'),
+		op_record_system_wide('s'),
+		renamed(op_record_option(OP_KEY_EVENTS, 'e'), "events", POPT_ARG_STRING),
+		renamed(op_record_option(OP_KEY_EVENTS, 0), "event",
+			POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN),
+		{ "callgraph", 'g', POPT_ARG_NONE, NULL, OPT_ACCEPTED,
+		  "record stacks, which is the default; --callgraph=N caps their depth (1024)",
+		  NULL },
+		op_record_option(OP_KEY_SEPARATE_THREAD, 't'),
+		op_record_option(OP_KEY_SEPARATE_CPU, 'c'),
+		op_record_separate(0),
+		op_record_option(OP_KEY_IMAGES, 0),
+		op_record_option(OP_KEY_VMLINUX, 'k'),
+		op_record_option(OP_KEY_SESSION_DIR, 'd'),
+		{ "append", 'a', POPT_ARG_NONE, NULL, OPT_APPEND,
+		  "add to the last profile, instead of renaming it 'previous'", NULL },
+		{ "lazy-conversion", 'l', POPT_ARG_NONE, NULL, OPT_ACCEPTED,
+		  "no effect: stacks are unwound at once", NULL },
+		op_record_option(OP_KEY_VERBOSE, 'V'),
+		{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
+		{ "help", 'h', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
+		{ "usage", 'u', POPT_ARG_NONE, NULL, OPT_USAGE, "show a brief usage message",
+		  NULL },
+		op_record_options(),
+		POPT_TABLEEND,
+	};
+	op_auto_popt poptContext popt =
+		poptGetContext(NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
+	struct op_target target = OP_TARGET_INIT;
+	struct operf o = { 0 };
+
+	poptSetOtherOptionHelp(popt, "[OPTION...] COMMAND... | --pid=PID | --system-wide");
+	op_settings_init(&o.args.settings);
+	o.args.settings.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
+	o.args.settings.transient = o.args.settings.rotate = true;
+
+	struct op_error *err = read_options(popt, &o);
+
+	if (!err && !o.done)
+		err = settle(&o);
+	if (!err && !o.done)
+		err = record(&o, &target);
+	op_settings_deinit(&o.args.settings);
+	return op_target_finish(&target, err);
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* ophelp: lists the events of this machine, and answers questions about them. */
+#include "utils/ophelp/ophelp.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "libop/base/text.h"
+#include "libop/base/units.h"
+#include "libop/event/cpu.h"
+#include "libop/event/model.h"
+#include "libop/settings/events.h"
+#include "libop/settings/keys.h"
+#include "module/uapi.h"
+#include "utils/common/cli.h"
+
+#define SWITCH(name, letter, help)                                    \
+	{                                                             \
+		name, letter, POPT_ARG_NONE, NULL, letter, help, NULL \
+	}
+
+enum {
+	OPT_CALLGRAPH = 1,
+	OPT_PROBES,
+	OPT_PROBE_APP
+};
+
+static const struct poptOption options[] = {
+	{ "cpu-type", 'c', POPT_ARG_STRING, NULL, 'c',
+	  "answer for this processor: 'timer', or a model of libpfm4 such as skl", "NAME" },
+	SWITCH("get-cpu-type", 'r', "show the processor's name"),
+	SWITCH("get-default-event", 'd', "show the default event; nothing if that is the timer"),
+	SWITCH("check-events", 'e', "check the events given, and show their counters"),
+	{ "callgraph", 0, POPT_ARG_STRING, NULL, OPT_CALLGRAPH,
+	  "the depth of stacks, for --check-events", "DEPTH" },
+	SWITCH("ignore-count", 'i', "the events given have no COUNT field"),
+	SWITCH("unit-mask", 'u', "show the unit mask of the event given"),
+	SWITCH("extra-mask", 'E', "show the other bits of its encoding"),
+	{ "probes", 0, POPT_ARG_STRING, NULL, OPT_PROBES,
+	  "list the functions that a probe would match", "SPEC" },
+	{ "probe-app", 0, POPT_ARG_STRING, NULL, OPT_PROBE_APP,
+	  "the program whose libraries SPEC means", "PROGRAM" },
+	SWITCH("xml", 'X', "list the events as XML"),
+	SWITCH("version", 'v', "show the version"),
+	SWITCH("help", '?', "show this help"),
+	POPT_TABLEEND,
+};
+
+struct ophelp {
+	struct op_settings settings;
+	int question; /* the letter of its option, or 0 */
+	bool with_count;
+	const char **events;
+};
+
+static const char *cpu_name(void)
+{
+	static struct op_cpu cpu;
+
+	if (!op_cpu_has_pmu())
+		return "CPU with timer interrupt";
+	op_cpu_describe(&cpu);
+	return op_model_name() ? op_model_name() : cpu.name;
+}
+
+static struct op_error *force_cpu(const char *name)
+{
+	/* OProfile's names for processors, and libpfm4's. */
+	static const char *const models[][2] = {
+		{ "core_2", "core" },
+		{ "nehalem|core_i7", "nhm" },
+		{ "westmere", "wsm" },
+		{ "sandybridge", "snb" },
+		{ "ivybridge", "ivb" },
+		{ "haswell", "hsw" },
+		{ "broadwell", "bdw" },
+		{ "skylake", "skl" },
+		{ "silvermont", "slm" },
+		{ "goldmont", "glm" },
+		{ "hammer", "amd64_k8_revf" },
+		{ "family10", "amd64_fam10h_istanbul" },
+		{ "family15h", "amd64_fam15h_interlagos" },
+	};
+
+	name = op_basename(name);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(models); i++)
+		if (op_is_spelling(models[i][0], name))
+			return op_model_force(models[i][1]);
+	return op_model_force(name);
+}
+
+static struct op_error *list(bool xml)
+{
+	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
+
+	OP_TRY(op_catalog_load(&catalog));
+	(xml ? op_help_print_xml : op_help_print_text)(&catalog, cpu_name());
+	return NULL;
+}
+
+static struct op_error *check(struct ophelp *o)
+{
+	struct op_event events[OP_EVENTS_MAX];
+	uint32_t n;
+
+	for (const char **text = o->events; *text; text++) {
+		op_auto_buffer struct op_buffer full = { 0 };
+		struct op_spec spec;
+
+		OP_TRY(op_spec_parse(*text, o->with_count, &spec));
+		op_spec_put(&full, &spec);
+		OP_TRY(op_buffer_error(&full));
+		OP_TRY(op_key_set(&o->settings, OP_KEY_EVENTS, full.data));
+	}
+	OP_TRY(op_events_resolve(&o->settings, events, &n, &op_cli_notices));
+	for (uint32_t i = 0; i < n; i++)
+		printf("%u ", i);
+	putchar('\n');
+	return NULL;
+}
+
+/* An event that needs a mask has a code all the same. */
+static struct op_error *print_listed_code(const char *name, bool *found)
+{
+	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
+
+	OP_TRY(op_catalog_load(&catalog));
+	op_vec_each(event, &catalog.events) {
+		*found = op_is_spelling(event->name, name);
+		if (*found) {
+			printf("%u\n", event->code);
+			break;
+		}
+	}
+	return NULL;
+}
+
+static struct op_error *describe(const struct ophelp *o, const char *text)
+{
+	struct op_event_limits limits;
+	struct op_event event;
+	struct op_spec spec;
+	bool fell_back, found = false;
+
+	if (!o->question)
+		OP_TRY(print_listed_code(text, &found));
+	if (found)
+		return NULL;
+	OP_TRY(op_spec_parse(text, o->with_count, &spec));
+	OP_TRY(op_event_lookup(&spec, &event, &limits, &fell_back));
+	if (o->question == 'u')
+		printf("%" PRIu64 "\n", event.unit_mask);
+	else if (o->question == 'E')
+		printf("%" PRIu64 "\n",
+		       event.perf_type == PERF_TYPE_RAW ? event.perf_config & OP_EXTRA_BITS : 0);
+	else
+		printf("%u\n", event.code);
+	return NULL;
+}
+
+static struct op_error *answer(struct ophelp *o)
+{
+	bool needs_event = o->question && strchr("euE", o->question);
+
+	if (o->events ? o->question && !needs_event : needs_event)
+		return op_error_new(EINVAL, "see 'ophelp --help'", "-%c %s", o->question,
+				    needs_event ? "needs an event" : "takes no event");
+	if (o->question == 'e')
+		return check(o);
+	for (const char **text = o->events; text && *text; text++)
+		OP_TRY(describe(o, *text));
+	if (o->question == 'r')
+		puts(cpu_name());
+	else if (o->question == 'd' && op_cpu_has_pmu())
+		puts(op_default_event());
+	else if (o->question != 'd' && !o->events)
+		return list(o->question == 'X');
+	return NULL;
+}
+
+static struct op_error *run(poptContext popt, struct ophelp *o)
+{
+	int option;
+
+	while ((option = poptGetNextOpt(popt)) > 0) {
+		op_auto_free char *value = poptGetOptArg(popt);
+
+		if (option == 'v' || option == '?') {
+			option == 'v' ? op_cli_version() : poptPrintHelp(popt, stdout, 0);
+			return NULL;
+		}
+		if (option == 'c')
+			OP_TRY(force_cpu(value));
+		else if (option == OPT_CALLGRAPH)
+			OP_TRY(op_key_set(&o->settings, OP_KEY_DEPTH, value));
+		else if (option == OPT_PROBES || option == OPT_PROBE_APP)
+			OP_TRY(op_key_set(&o->settings,
+					  option == OPT_PROBES ? OP_KEY_PROBES : OP_KEY_PROBE_APP,
+					  value));
+		else if (option == 'i')
+			o->with_count = false;
+		else if (o->question)
+			return op_error_new(EINVAL, "ask one thing at a time",
+					    "-%c and -%c do not go together", o->question, option);
+		else
+			o->question = option;
+	}
+	if (option < -1)
+		return op_cli_bad_option(popt, option);
+	o->events = poptGetArgs(popt);
+	if (o->settings.probes.n && (o->question || o->events))
+		return op_error_new(EINVAL, "ask one thing at a time",
+				    "--probes is not about events");
+	return o->settings.probes.n ? op_help_print_probes(&o->settings) : answer(o);
+}
+
+int main(int argc, const char **argv)
+{
+	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
+	struct ophelp o = { .with_count = true };
+
+	poptSetOtherOptionHelp(popt, "[OPTION...] [EVENT...]");
+	op_settings_init(&o.settings);
+
+	struct op_error *err = run(popt, &o);
+
+	if (!err && (fflush(stdout) || ferror(stdout)))
+		err = op_error_os(errno, NULL, "cannot write the answer");
+	op_settings_deinit(&o.settings);
+	return op_cli_status(err);
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opreport --format=json. doc/exports.md has the schema. */
+#include <string.h>
+
+#include "libop/base/text.h"
+#include "libop/query/calltree.h"
+#include "libop/query/compare.h"
+#include "utils/common/output.h"
+#include "utils/opreport/export/json_writer.h"
+#include "utils/opreport/report.h"
+
+enum {
+	SCHEMA_VERSION = 1
+};
+
+enum measure {
+	OF_STACK,
+	SELF,
+	TOTAL,
+	MEASURES
+};
+
+struct sums {
+	op_values of[OP_SIDES][MEASURES];
+};
+
+struct writer {
+	const struct op_report *report;
+	const struct op_result *result;
+	struct op_calltree tree;
+	OP_VEC(struct sums) columns;
+	OP_VEC(uint32_t) numbers; /* by function: its place in the output, which has no threads */
+	struct op_buffer b;
+};
+
+static void writer_deinit(struct writer *w)
+{
+	op_vec_each(sums, &w->columns)
+		for (int side = 0; side < OP_SIDES; side++)
+			for (int measure = 0; measure < MEASURES; measure++)
+				op_vec_deinit(&sums->of[side][measure]);
+	op_vec_deinit(&w->columns);
+	op_vec_deinit(&w->numbers);
+	op_calltree_deinit(&w->tree);
+	op_buffer_deinit(&w->b);
+}
+
+static struct op_error *add_up(struct writer *w)
+{
+	uint32_t function;
+
+	OP_TRY(op_calltree_init(&w->tree, w->result, OP_CALLTREE_THREADS));
+	op_vec_each(pair, &w->result->pairs) {
+		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->caller, &function));
+		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->callee, &function));
+	}
+	OP_TRY(op_calltree_order(&w->tree, NULL));
+	OP_TRY(op_vec_resize(&w->numbers, w->tree.functions.n));
+	OP_TRY(op_vec_resize(&w->columns, w->result->columns.n));
+	for (uint32_t i = 0; i < w->columns.n; i++) {
+		for (enum op_side side = OP_SIDE_NEW; side < OP_SIDES; side++) {
+			op_values *of = w->columns.v[i].of[side];
+
+			OP_TRY(op_calltree_self(&w->tree, side, i, &of[OF_STACK]));
+			OP_TRY(op_calltree_by_function(&w->tree, &of[OF_STACK], &of[SELF],
+						       &of[TOTAL]));
+		}
+	}
+	return NULL;
+}
+
+static void put_values(struct writer *w, const char *key, enum measure measure, uint32_t index)
+{
+	for (enum op_side side = OP_SIDE_NEW; side < OP_SIDES && w->tree.sides[side]; side++) {
+		op_put_format(&w->b, ",\"%s%s\":[", side == OP_SIDE_OLD ? "old_" : "", key);
+		op_vec_each(sums, &w->columns)
+			op_json_number(&w->b, NULL, sums->of[side][measure].v[index]);
+		op_put_text(&w->b, "]");
+	}
+	if (!w->result->old)
+		return;
+	op_put_format(&w->b, ",\"%s_is_noise\":[", key);
+	for (size_t i = 0; i < w->columns.n; i++) {
+		const struct sums *sums = &w->columns.v[i];
+
+		op_json_next(&w->b);
+		op_put_text(&w->b,
+			    op_is_noise(w->result, i, sums->of[OP_SIDE_OLD][measure].v[index],
+					sums->of[OP_SIDE_NEW][measure].v[index]) ?
+				    "true" :
+				    "false");
+	}
+	op_put_text(&w->b, "]");
+}
+
+/* Each on a line of its own. */
+static struct op_error *begin_object(struct writer *w)
+{
+	op_json_next(&w->b);
+	OP_TRY(op_write_buffer(w->report->out, &w->b));
+	op_put_text(&w->b, "\n{");
+	return NULL;
+}
+
+static struct op_error *put_functions(struct writer *w)
+{
+	uint32_t n = 0;
+
+	op_json_open(&w->b, "functions", "[");
+	for (uint32_t i = 0; i < w->tree.functions.n; i++) {
+		const struct op_symbol *symbol = op_function_at(&w->tree, i)->symbol;
+		char id[2 * OP_ID_MAX + 1];
+
+		if (!symbol)
+			continue;
+
+		const struct op_ident *ident = symbol->image->ident;
+
+		w->numbers.v[i] = n++;
+		OP_TRY(begin_object(w));
+		op_json_text(&w->b, "name", op_function_at(&w->tree, i)->name);
+		op_json_text(&w->b, "kind", op_symbol_kind(symbol));
+		op_json_text(&w->b, "image", ident->path);
+		op_json_text(&w->b, "build_id",
+			     ident->id_kind == OP_ID_BUILD ? op_hex(id, ident->id, ident->id_size) :
+							     NULL);
+		if (symbol->file) {
+			op_json_text(&w->b, "file", symbol->file);
+			op_json_number(&w->b, "line", symbol->line);
+		}
+		put_values(w, "self", SELF, i);
+		if (!w->result->legacy)
+			put_values(w, "total", TOTAL, i);
+		op_put_text(&w->b, "}");
+	}
+	op_put_text(&w->b, "]");
+	return NULL;
+}
+
+static bool was_sampled(const struct writer *w, uint32_t branch)
+{
+	op_vec_each(sums, &w->columns)
+		for (int side = 0; side < OP_SIDES; side++)
+			if (sums->of[side][OF_STACK].v[branch])
+				return true;
+	return false;
+}
+
+static struct op_error *put_stacks(struct writer *w)
+{
+	op_auto_vec OP_VEC(uint32_t) path = { 0 };
+
+	op_json_open(&w->b, "stacks", "[");
+	op_vec_each(branch, &w->tree.order) {
+		OP_TRY(op_vec_resize(&path, w->tree.depths.v[*branch]));
+		OP_TRY(op_vec_push(&path, op_branch_at(&w->tree, *branch)->function));
+		if (!was_sampled(w, *branch))
+			continue;
+		OP_TRY(begin_object(w));
+		op_json_text(&w->b, "thread", op_function_at(&w->tree, path.v[0])->name);
+		op_json_open(&w->b, "frames", "[");
+		for (size_t i = 1; i < path.n; i++)
+			op_json_number(&w->b, NULL, w->numbers.v[path.v[i]]);
+		op_put_text(&w->b, "]");
+		put_values(w, "value", OF_STACK, *branch);
+		op_put_text(&w->b, "}");
+	}
+	op_put_text(&w->b, "]");
+	return NULL;
+}
+
+static struct op_error *put_pairs(struct writer *w)
+{
+	const uint32_t *functions = w->tree.by_symbol[OP_SIDE_NEW].v;
+
+	op_json_open(&w->b, "pairs", "[");
+	op_vec_each(pair, &w->result->pairs) {
+		OP_TRY(begin_object(w));
+		op_json_number(&w->b, "caller", w->numbers.v[functions[pair->caller] - 1]);
+		op_json_number(&w->b, "callee", w->numbers.v[functions[pair->callee] - 1]);
+		op_json_number(&w->b, "event", pair->column);
+		op_json_number(&w->b, "value", pair->value);
+		op_put_text(&w->b, "}");
+	}
+	op_put_text(&w->b, "]");
+	return NULL;
+}
+
+struct op_error *op_report_json(const struct op_report *report)
+{
+	op_cleanup(writer_deinit) struct writer w = { .report = report, .result = report->result };
+
+	OP_TRY(add_up(&w));
+	op_put_text(&w.b, "{");
+	op_json_text(&w.b, "format", "oprof");
+	op_json_number(&w.b, "version", SCHEMA_VERSION);
+	op_json_profile(&w.b, w.result);
+	if (w.result->old) {
+		op_json_open(&w.b, "old", "{");
+		op_json_profile(&w.b, w.result->old);
+		op_put_text(&w.b, "}");
+	}
+	OP_TRY(put_functions(&w));
+	OP_TRY(put_stacks(&w));
+	if (w.result->legacy)
+		OP_TRY(put_pairs(&w));
+	op_put_text(&w.b, "}\n");
+	return op_write_buffer(report->out, &w.b);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/opreport/export/json_writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/base/text.h"
+
+void op_json_next(struct op_buffer *b)
+{
+	if (b->size && !strchr("[{,", b->data[b->size - 1]))
+		op_put_text(b, ",");
+}
+
+static void put_key(struct op_buffer *b, const char *key)
+{
+	op_json_next(b);
+	if (key)
+		op_put_format(b, "\"%s\":", key);
+}
+
+void op_json_text(struct op_buffer *b, const char *key, const char *text)
+{
+	put_key(b, key);
+	if (text)
+		op_put_json_text(b, text);
+	else
+		op_put_text(b, "null");
+}
+
+void op_json_number(struct op_buffer *b, const char *key, uint64_t number)
+{
+	put_key(b, key);
+	op_put_format(b, "%" PRIu64, number);
+}
+
+void op_json_open(struct op_buffer *b, const char *key, const char *bracket)
+{
+	put_key(b, key);
+	op_put_text(b, bracket);
+}
+
+static void put_health(struct op_buffer *b, const struct op_result *result)
+{
+	op_json_open(b, "health", "{");
+	op_json_number(b, "samples", result->health.samples);
+	op_json_number(b, "lost", op_stats_lost(&result->profile.stats));
+	op_json_number(b, "stacks_complete", result->health.complete);
+	op_json_number(b, "stacks_truncated", result->health.truncated);
+	op_json_number(b, "unnamed", result->health.unnamed);
+	op_put_format(b, ",\"partial\":%s", result->profile.partial ? "true" : "false");
+	op_json_open(b, "warnings", "[");
+	op_vec_each(warning, &result->warnings) {
+		op_json_open(b, NULL, "{");
+		op_json_text(b, "message", (*warning)->message);
+		op_json_text(b, "cure", (*warning)->cure);
+		op_put_text(b, "}");
+	}
+	op_put_text(b, "]}");
+}
+
+void op_json_profile(struct op_buffer *b, const struct op_result *result)
+{
+	op_json_text(b, "host", result->origin->host);
+	op_json_text(b, "source", result->origin->source);
+	op_json_text(b, "command", result->origin->command);
+	op_json_number(b, "start_ms", result->profile.start / OP_NS_PER_MS);
+	op_json_number(b, "end_ms", result->profile.end / OP_NS_PER_MS);
+	op_json_open(b, "events", "[");
+	op_vec_each(column, &result->columns) {
+		op_json_open(b, NULL, "{");
+		op_json_text(b, "name", column->event->name);
+		op_json_text(b, "unit", op_unit_name(column->unit));
+		op_json_number(b, "total", column->total);
+		op_json_number(b, "observations", column->observations);
+		op_put_text(b, "}");
+	}
+	op_put_text(b, "]");
+	put_health(b, result);
+}
+
+const char *op_symbol_kind(const struct op_symbol *symbol)
+{
+	const struct op_ident *ident = symbol->image->ident;
+	const char *so = strstr(op_basename(ident->path), ".so");
+
+	if (symbol->flags & OP_SYMBOL_MARK)
+		return symbol->flags & OP_SYMBOL_TRUNCATED ? "truncated" : "mark";
+	if (symbol->flags & OP_SYMBOL_KERNEL)
+		return "kernel";
+	if (symbol->flags & OP_SYMBOL_JIT)
+		return "jit";
+	if (ident->kind == OP_IMAGE_UNKNOWN)
+		return "unknown";
+	return ident->kind == OP_IMAGE_VDSO || (so && (!so[3] || so[3] == '.')) ? "library" :
+										  "program";
+}

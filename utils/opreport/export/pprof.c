@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opreport --format=pprof: the message perftools.profiles.Profile, in gzip. */
+#include <stddef.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "libop/base/text.h"
+#include "utils/opreport/report.h"
+
+/* The numbers of the fields, as profile.proto has them. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE,
+	PROFILE_MAPPING,
+	PROFILE_LOCATION,
+	PROFILE_FUNCTION,
+	PROFILE_STRING,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+	PROFILE_COMMENT,
+	PROFILE_DEFAULT_TYPE
+};
+enum {
+	TYPE_NAME = 1,
+	TYPE_UNIT
+};
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES,
+	SAMPLE_LABEL
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT,
+	LABEL_NUMBER
+};
+enum {
+	MAPPING_ID = 1,
+	MAPPING_START,
+	MAPPING_LIMIT,
+	MAPPING_OFFSET,
+	MAPPING_FILE,
+	MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING,
+	LOCATION_ADDRESS,
+	LOCATION_LINE
+};
+enum {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_MANGLED,
+	FUNCTION_FILE
+};
+
+enum {
+	WIRE_BYTES = 2,
+	CHUNK = 64 << 10,
+	GZIP_WINDOW = 15 + 16
+};
+
+struct location {
+	uint32_t symbol, site;
+};
+
+struct function {
+	const char *file;
+	uint64_t symbol;
+};
+
+struct writer {
+	const struct op_result *result;
+	FILE *out;
+	z_stream zip;
+	struct op_buffer profile, message, inner;
+	struct op_strings pool;
+	struct op_table strings, locations, functions;
+	OP_VEC(uint64_t) limits; /* by image: past its last offset that is used, or 0 */
+	const struct op_column *timer; /* its time is given too, as the last value */
+};
+
+static void writer_deinit(struct writer *w)
+{
+	deflateEnd(&w->zip);
+	op_buffer_deinit(&w->profile);
+	op_buffer_deinit(&w->message);
+	op_buffer_deinit(&w->inner);
+	op_strings_deinit(&w->pool);
+	op_table_deinit(&w->strings);
+	op_table_deinit(&w->locations);
+	op_table_deinit(&w->functions);
+	op_vec_deinit(&w->limits);
+}
+
+static void put_number(struct op_buffer *b, uint32_t field, uint64_t number)
+{
+	op_put_varint(b, field << 3);
+	op_put_varint(b, number);
+}
+
+/* Empties @part. */
+static void put_part(struct op_buffer *b, uint32_t field, struct op_buffer *part)
+{
+	op_put_varint(b, field << 3 | WIRE_BYTES);
+	op_put_varint(b, part->size);
+	op_put_bytes(b, op_buffer_text(part), part->size);
+	b->failed |= part->failed;
+	op_buffer_cut(part, 0);
+}
+
+/* The table of strings grows between the other fields. */
+static uint32_t string_number(struct writer *w, const char *text)
+{
+	op_auto_buffer struct op_buffer printable = { 0 };
+	const char *pooled = op_strings_add(&w->pool, text);
+	bool added = false;
+	const void *entry = pooled ? op_table_put(&w->strings, &pooled, &added) : NULL;
+
+	w->profile.failed |= !entry;
+	if (added) {
+		op_put_printable(&printable, text, NULL);
+		put_part(&w->profile, PROFILE_STRING, &printable);
+	}
+	return entry ? op_table_index(&w->strings, entry) : 0;
+}
+
+static void put_string(struct writer *w, struct op_buffer *b, uint32_t field, const char *text)
+{
+	put_number(b, field, string_number(w, text));
+}
+
+static struct op_error *compress_some(struct writer *w, int flush)
+{
+	uint8_t chunk[CHUNK];
+
+	OP_TRY(op_buffer_error(&w->profile));
+	if (flush != Z_FINISH && w->profile.size < CHUNK)
+		return NULL;
+	w->zip.next_in = (uint8_t *)w->profile.data;
+	w->zip.avail_in = (uInt)w->profile.size;
+	do {
+		w->zip.next_out = chunk;
+		w->zip.avail_out = sizeof(chunk);
+		deflate(&w->zip, flush);
+		fwrite(chunk, 1, sizeof(chunk) - w->zip.avail_out, w->out);
+	} while (!w->zip.avail_out);
+	op_buffer_cut(&w->profile, 0);
+	return NULL;
+}
+
+static void put_type(struct writer *w, uint32_t field, const char *name, const char *unit)
+{
+	put_string(w, &w->message, TYPE_NAME, name);
+	put_string(w, &w->message, TYPE_UNIT, unit);
+	put_part(&w->profile, field, &w->message);
+}
+
+static const char *type_name(const struct writer *w, const struct op_column *column)
+{
+	return column == w->timer ? "samples" : column->event->name;
+}
+
+static void put_head(struct writer *w)
+{
+	const struct op_result *result = w->result;
+
+	string_number(w, "");
+	if (!result->columns.v)
+		return;
+	op_vec_each(column, &result->columns) {
+		if (!w->timer && column->event->kind == OP_EVENT_TIMER && column->event->period)
+			w->timer = column;
+		put_type(w, PROFILE_SAMPLE_TYPE, type_name(w, column),
+			 column->unit == OP_UNIT_MICROSECONDS ? "microseconds" : "count");
+	}
+
+	const struct op_column *main = w->timer ?: result->columns.v;
+
+	if (w->timer)
+		put_type(w, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+	put_type(w, PROFILE_PERIOD_TYPE, w->timer ? "cpu" : main->event->name,
+		 w->timer ? "nanoseconds" : "count");
+	put_number(&w->profile, PROFILE_PERIOD, main->event->period ?: 1);
+	put_string(w, &w->profile, PROFILE_DEFAULT_TYPE, type_name(w, main));
+	put_number(&w->profile, PROFILE_TIME, result->profile.start);
+	put_number(&w->profile, PROFILE_DURATION, result->profile.end - result->profile.start);
+	op_vec_each(warning, &result->warnings)
+		put_string(w, &w->profile, PROFILE_COMMENT, (*warning)->message);
+}
+
+static void put_labels(struct writer *w, const struct op_context *context)
+{
+	const struct {
+		const char *key, *text;
+		uint32_t number;
+	} labels[] = {
+		{ "thread", context->comm, OP_NONE },
+		{ "app", context->app, OP_NONE },
+		{ "cgroup", context->cgroup, OP_NONE },
+		{ "host", w->result->profile.origins.v[context->origin].host, OP_NONE },
+		{ "pid", "", context->tgid },
+		{ "tid", "", context->tid },
+		{ "cpu", "", context->cpu },
+	};
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(labels); i++) {
+		char number[16];
+
+		if (!*labels[i].text && labels[i].number == OP_NONE)
+			continue;
+		/* As text, since readers drop a number that is 0. */
+		snprintf(number, sizeof(number), "%u", labels[i].number);
+		put_string(w, &w->inner, LABEL_KEY, labels[i].key);
+		put_string(w, &w->inner, LABEL_TEXT, *labels[i].text ? labels[i].text : number);
+		put_part(&w->message, SAMPLE_LABEL, &w->inner);
+	}
+}
+
+static struct op_error *put_sample(struct writer *w, const struct op_entry *entry)
+{
+	const struct op_result *result = w->result;
+	uint32_t number;
+
+	for (uint32_t i = entry->frame; i != OP_NONE; i = op_frame_at(result, i)->parent) {
+		const struct op_frame *frame = op_frame_at(result, i);
+
+		OP_TRY(op_table_intern(&w->locations,
+				       &(struct location){ frame->symbol, frame->site }, &number));
+		op_put_varint(&w->inner, number + 1);
+	}
+	put_part(&w->message, SAMPLE_LOCATIONS, &w->inner);
+	for (size_t i = 0; i < result->columns.n; i++)
+		op_put_varint(&w->inner, i == entry->column ? entry->value : 0);
+	if (w->timer)
+		op_put_varint(&w->inner, &result->columns.v[entry->column] == w->timer ?
+						 entry->value * w->timer->event->period :
+						 0);
+	put_part(&w->message, SAMPLE_VALUES, &w->inner);
+	put_labels(w, op_context_at(&result->profile, entry->context));
+	put_part(&w->profile, PROFILE_SAMPLE, &w->message);
+	return compress_some(w, Z_NO_FLUSH);
+}
+
+static struct op_error *put_function(struct writer *w, uint32_t index, const char *file,
+				     uint32_t *id)
+{
+	const struct op_symbol *symbol = &w->result->symbols.v[index];
+	uint32_t known = w->functions.n;
+
+	OP_TRY(op_table_intern(&w->functions, &(struct function){ file, index }, id));
+	if (++*id <= known)
+		return NULL;
+	put_number(&w->message, FUNCTION_ID, *id);
+	put_string(w, &w->message, FUNCTION_NAME, symbol->name);
+	put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
+	put_string(w, &w->message, FUNCTION_FILE, file ?: "");
+	put_part(&w->profile, PROFILE_FUNCTION, &w->message);
+	return NULL;
+}
+
+/* An address is an offset in its image, and so every mapping starts at 0. */
+static struct op_error *put_location(struct writer *w, uint32_t number)
+{
+	const struct location *at = op_table_at(&w->locations, number);
+	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];
+	struct op_source_frame source;
+	uint32_t function;
+
+	OP_TRY(op_result_own_line(w->result, at->site, symbol, &source));
+	OP_TRY(put_function(w, at->symbol, source.file, &function));
+	put_number(&w->message, LOCATION_ID, number + 1);
+	if (at->site != OP_NONE) {
+		const struct op_site *site = op_site_at(&w->result->profile, at->site);
+
+		w->limits.v[site->image] = op_max(w->limits.v[site->image], site->offset + 1);
+		put_number(&w->message, LOCATION_MAPPING, site->image + 1);
+		put_number(&w->message, LOCATION_ADDRESS, site->offset);
+	}
+	put_number(&w->inner, LINE_FUNCTION, function);
+	put_number(&w->inner, LINE_NUMBER, source.line);
+	put_part(&w->message, LOCATION_LINE, &w->inner);
+	put_part(&w->profile, PROFILE_LOCATION, &w->message);
+	return compress_some(w, Z_NO_FLUSH);
+}
+
+static void put_mapping(struct writer *w, const struct op_result_image *image)
+{
+	const struct op_ident *ident = image->ident;
+	char id[2 * OP_ID_MAX + 1];
+
+	if (!w->limits.v[image->index])
+		return;
+	put_number(&w->message, MAPPING_ID, image->index + 1);
+	put_number(&w->message, MAPPING_LIMIT, op_max(ident->size, w->limits.v[image->index]));
+	put_string(w, &w->message, MAPPING_FILE, ident->path);
+	if (ident->id_kind == OP_ID_BUILD)
+		put_string(w, &w->message, MAPPING_BUILD_ID, op_hex(id, ident->id, ident->id_size));
+	put_number(&w->message, MAPPING_HAS_FUNCTIONS, true);
+	put_part(&w->profile, PROFILE_MAPPING, &w->message);
+}
+
+struct op_error *op_report_pprof(const struct op_report *report)
+{
+	const struct op_result *result = report->result;
+	op_cleanup(writer_deinit) struct writer w = {
+		.result = result,
+		.out = report->out,
+		.strings = OP_TABLE_INIT(const char *, sizeof(const char *)),
+		.locations = OP_TABLE_INIT(struct location, sizeof(struct location)),
+		.functions = OP_TABLE_INIT(struct function, sizeof(struct function)),
+	};
+
+	if (isatty(fileno(report->out)))
+		return op_error_new(EINVAL, "give -o FILE, or redirect it",
+				    "pprof's format is not text");
+	if (deflateInit2(&w.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		return op_error_nomem();
+	OP_TRY(op_vec_resize(&w.limits, result->images.n));
+	put_head(&w);
+	op_vec_each(entry, &result->entries)
+		OP_TRY(put_sample(&w, entry));
+	for (uint32_t i = 0; i < w.locations.n; i++) {
+		op_progress(result->query->notices, "finding lines", i, w.locations.n);
+		OP_TRY(put_location(&w, i));
+	}
+
+	/* Readers take the first mapping for the program's. */
+	const char *app =
+		result->entries.n ?
+			op_context_at(&result->profile, result->entries.v[0].context)->app :
+			NULL;
+
+	for (int rest = 0; rest < 2; rest++)
+		op_vec_each(image, &result->images)
+			if ((image->ident->path != app) == rest)
+				put_mapping(&w, image);
+	return compress_some(&w, Z_FINISH);
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opreport: picks a view from the options, runs the query that it needs, and lets it write. */
+#include "libop/base/units.h"
+#include "libop/query/compare.h"
+#include "utils/opreport/report.h"
+
+/* What was asked for on the command line. */
+enum asked {
+	SYMBOLS = 1 << 0,
+	DETAILS = 1 << 1,
+	CALLGRAPH = 1 << 2,
+	LINES = 1 << 3,
+	INLINES = 1 << 4,
+	ADDRESSES = 1 << 5,
+	ACCUMULATED = 1 << 6,
+	GLOBAL_PERCENT = 1 << 7,
+	THRESHOLD = 1 << 8,
+	STATS = 1 << 9,
+	SESSIONS = 1 << 10,
+	TIMELINE = 1 << 11,
+	INTERVAL = 1 << 12,
+	PROBES = 1 << 13,
+	TREE = 1 << 14,
+	INVERT = 1 << 15,
+	CHILDREN = 1 << 16,
+	MARK_NOISE = 1 << 17,
+	/* An export has all that these ask for anyway. */
+	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
+	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
+	XML = SYMBOLS | LINES | INLINES | ADDRESSES | THRESHOLD,
+};
+
+#define WANT_CALLS (OP_WANT_CALLS | OP_WANT_EXCLUDED)
+#define WANT_STACKS (OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS)
+#define WANT_PROBES (WANT_STACKS | OP_WANT_LATE_RETURNS)
+#define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS)
+
+enum {
+	EXIT_REGRESSION = 2
+};
+
+/* The first view of the format that the options choose is the one that is shown. */
+static const struct view {
+	const char *format;
+	uint32_t chosen_by; /* any of these; 0 for the format's default */
+	uint32_t takes; /* besides */
+	uint32_t want;
+	struct op_error *(*write)(const struct op_report *report);
+} views[] = {
+	{ "text", SESSIONS, 0, 0, op_report_sessions },
+	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
+	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
+	  op_report_timeline },
+	{ "text", TREE | INVERT, EXPORT | THRESHOLD, WANT_STACKS, op_report_tree },
+	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
+	  op_report_probes },
+	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS, op_report_symbols },
+	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
+	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
+	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
+	  OP_WANT_SYMBOLS | OP_WANT_COMPARISON, op_report_symbols },
+	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
+	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
+	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
+	{ "folded", 0, EXPORT | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
+	{ "html", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_TIMES | OP_WANT_COMPARISON,
+	  op_report_html },
+	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
+	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
+	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES, op_report_callgrind },
+};
+
+struct command {
+	struct op_report report;
+	char *format, *output, *sort, *interval, *fail_above;
+	int xml, reverse, stats, sessions, timeline, probes, tree;
+};
+
+static void command_deinit(struct command *c)
+{
+	op_query_args_deinit(&c->report.args);
+	free(c->format);
+	free(c->output);
+	free(c->sort);
+	free(c->interval);
+	free(c->fail_above);
+}
+
+static struct op_error *parse(struct command *c, int argc, const char **argv)
+{
+	struct op_report *r = &c->report;
+	const struct poptOption options[] = {
+		OP_FLAG("symbols", 'l', r->symbols, "a row for each function"),
+		OP_FLAG("details", 'd', r->details, "and one for each address"),
+		OP_FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
+		OP_FLAG("children", 0, r->children, "each function with all that it calls"),
+		OP_FLAG("tree", 0, c->tree, "the call tree, from the outermost frames"),
+		OP_FLAG("invert", 0, r->invert, "the call tree, from the sampled functions"),
+		OP_VALUE("fail-above", 0, c->fail_above, "PERCENT",
+			 "in a comparison, exit 2 if a share grew by more"),
+		OP_FLAG("mark-noise", 0, r->mark_noise,
+			"in a folded comparison, end unchanged stacks in [noise]"),
+		OP_FLAG("stats", 0, c->stats,
+			"samples kept and lost, and how complete the stacks are"),
+		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
+		OP_FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
+		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
+		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
+		OP_VALUE("format", 0, c->format, "NAME",
+			 "text, html, folded, json, pprof, callgrind or xml"),
+		OP_FLAG("xml", 'X', c->xml, "the same as --format=xml"),
+		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
+		OP_FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
+		OP_FLAG("inline", 0, r->inlines, "show inlined calls as functions and frames"),
+		OP_FLAG("show-address", 'w', r->show_address, "show addresses"),
+		OP_FLAG("accumulated", 'a', r->accumulated, "show running totals"),
+		OP_FLAG("global-percent", '%', r->global_percent,
+			"all percentages are of the total"),
+		OP_FLAG("long-filenames", 'f', r->long_filenames, "show whole paths"),
+		OP_FLAG("no-header", 'n', r->no_header, "leave out the header and the titles"),
+		OP_VALUE("sort", 's', c->sort, "KEYS",
+			 "by sample, image, app-name, symbol, debug, vma"),
+		OP_FLAG("reverse-sort", 'r', c->reverse, "in the opposite order"),
+		POPT_TABLEEND
+	};
+
+	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
+}
+
+static struct op_error *take_order(struct command *c)
+{
+	static const struct op_choice keys[] = {
+		{ "sample", OP_SORT_SAMPLE },
+		{ "image", OP_SORT_IMAGE },
+		{ "app-name", OP_SORT_APP },
+		{ "symbol", OP_SORT_SYMBOL },
+		{ "debug", OP_SORT_DEBUG },
+		{ "vma", OP_SORT_VMA },
+		{ 0 },
+	};
+	op_cleanup(op_words_deinit) struct op_words words = { 0 };
+	struct op_order *order = &c->report.order;
+	uint32_t seen = 0, key = 0;
+
+	order->reverse = c->reverse;
+	order->inclusive = c->report.children;
+	order->full_names = c->report.long_filenames;
+	OP_TRY(op_words_split(&words, c->sort ?: ""));
+	op_vec_each(word, &words) {
+		OP_TRY(op_choose("--sort", *word, keys, &key));
+		if (!(seen & 1U << key))
+			order->keys[order->n++] = key;
+		seen |= 1U << key;
+	}
+	return NULL;
+}
+
+static struct op_error *unknown_format(const char *format)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(views); i++)
+		if (!views[i].chosen_by)
+			op_put_format(&cure, "%s%s", cure.size ? ", " : "choose from ",
+				      views[i].format);
+	return op_error_new(EINVAL, op_buffer_text(&cure), "--format: unknown value '%s'", format);
+}
+
+static bool is_comparison(const struct op_query *query)
+{
+	return op_words_have(&query->spec, "{") || op_words_have(&query->spec, "{}");
+}
+
+/* Lists of symbols, and comparisons, mean nothing in the summary by image. */
+static bool implies_symbols(const struct op_query *query)
+{
+	return query->include_symbols.n || query->exclude_symbols.n || is_comparison(query);
+}
+
+static struct op_error *choose_view(const struct command *c, const struct view **out)
+{
+	const struct op_report *r = &c->report;
+	const struct op_choice given[] = {
+		{ "--symbols", r->symbols ? SYMBOLS : 0 },
+		{ "--details", r->details ? DETAILS : 0 },
+		{ "--callgraph", r->callgraph ? CALLGRAPH : 0 },
+		{ "--debug-info", r->debug_info ? LINES : 0 },
+		{ "--inline", r->inlines ? INLINES : 0 },
+		{ "--show-address", r->show_address ? ADDRESSES : 0 },
+		{ "--accumulated", r->accumulated ? ACCUMULATED : 0 },
+		{ "--global-percent", r->global_percent ? GLOBAL_PERCENT : 0 },
+		{ "--threshold", r->args.has_threshold ? THRESHOLD : 0 },
+		{ "--stats", c->stats ? STATS : 0 },
+		{ "--sessions", c->sessions ? SESSIONS : 0 },
+		{ "--timeline", c->timeline ? TIMELINE : 0 },
+		{ "--probes", c->probes ? PROBES : 0 },
+		{ "--tree", c->tree ? TREE : 0 },
+		{ "--invert", r->invert ? INVERT : 0 },
+		{ "--children", r->children ? CHILDREN : 0 },
+		{ "--interval", c->interval ? INTERVAL : 0 },
+		{ "--mark-noise", r->mark_noise ? MARK_NOISE : 0 },
+	};
+	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
+	uint32_t asked = implies_symbols(&r->args.query) ? SYMBOLS : 0;
+	const struct view *view = views;
+
+	if (c->xml && strcmp(format, "xml") != 0)
+		return op_error_new(EINVAL, "leave one out", "--xml cannot go with --format=%s",
+				    format);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		asked |= given[i].value;
+	while (strcmp(view->format, format) != 0 || (view->chosen_by && !(view->chosen_by & asked)))
+		if (++view == views + OP_ARRAY_SIZE(views))
+			return unknown_format(format);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		if (given[i].value & view->chosen_by)
+			chooser = chooser ?: given[i].word;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
+		if (given[i].value & ~(view->chosen_by | view->takes))
+			return op_error_new(EINVAL, "leave it out, or see 'man opreport'",
+					    "%s cannot go with %s%s", given[i].word,
+					    chooser ?: "--format=", chooser ? "" : format);
+	*out = view;
+	return NULL;
+}
+
+static struct op_error *need_comparison(const struct command *c, const char *option)
+{
+	if (is_comparison(&c->report.args.query) && !c->sessions)
+		return NULL;
+	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
+}
+
+static struct op_error *take_limit(const struct command *c, double *limit)
+{
+	if (!op_parse_percent(c->fail_above, limit))
+		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
+				    c->fail_above);
+	return need_comparison(c, "--fail-above");
+}
+
+static struct op_error *run(int argc, const char **argv, bool *regressed)
+{
+	double limit = 0;
+	op_cleanup(command_deinit) struct command c = { 0 };
+	op_auto_result struct op_result *result = NULL;
+	struct op_report *report = &c.report;
+	const struct view *view = NULL;
+	struct op_output output;
+
+	OP_TRY(parse(&c, argc, argv));
+	if (report->args.done)
+		return NULL;
+	OP_TRY(take_order(&c));
+	OP_TRY(choose_view(&c, &view));
+	if (c.interval && !op_parse_quantity(c.interval, op_units_ms, 1000, &report->interval_ms))
+		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
+				    "--interval: bad value '%s'", c.interval);
+	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
+				  (report->inlines ? OP_WANT_INLINES : 0);
+	report->args.query.probes = c.probes;
+	if (c.fail_above)
+		OP_TRY(take_limit(&c, &limit));
+	if (report->mark_noise)
+		OP_TRY(need_comparison(&c, "--mark-noise"));
+	if (!c.sessions) {
+		OP_TRY(op_query_run(&report->args.query, &result));
+		op_query_args_explain(&report->args, result);
+	}
+	OP_TRY(op_output_open(&output, c.output));
+	report->result = result;
+	report->out = output.file;
+	OP_TRY(op_output_finish(&output, view->write(report)));
+	return c.fail_above ? op_find_regressions(result, limit, regressed) : NULL;
+}
+
+int main(int argc, const char **argv)
+{
+	bool regressed = false;
+
+	return op_cli_status(run(argc, argv, &regressed)) ?: regressed ? EXIT_REGRESSION : 0;
+}

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opreport --format=html: the files of utils/opreport/page, with the profile that model.js reads. */
+#include <stddef.h>
+#include <string.h>
+
+#include "libop/base/text.h"
+#include "utils/common/output.h"
+#include "utils/opreport/export/json_writer.h"
+#include "utils/opreport/page/code.h"
+#include "utils/opreport/report.h"
+
+extern const unsigned char op_html_page[], op_html_style[], op_html_script[];
+
+enum {
+	BINS_MAX = 400
+};
+
+/* Samples that the page never parts. */
+struct cell {
+	uint32_t place; /* of its branch, in the tree's order */
+	uint32_t group, bin;
+	uint32_t unused;
+	uint64_t value;
+};
+
+struct group {
+	const char *app;
+	uint32_t column, side;
+};
+
+struct writer {
+	const struct op_result *result;
+	struct op_calltree tree;
+	struct op_table images, groups, cells;
+	uint64_t start, step; /* of the timeline */
+	struct op_buffer b;
+};
+
+static void writer_deinit(struct writer *w)
+{
+	op_calltree_deinit(&w->tree);
+	op_table_deinit(&w->images);
+	op_table_deinit(&w->groups);
+	op_table_deinit(&w->cells);
+	op_buffer_deinit(&w->b);
+}
+
+/* Five bits to a character, the lowest first; a sixth says that more follow. */
+static void put_packed(struct op_buffer *b, uint64_t number)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+	do {
+		op_put_bytes(b, &digits[(number & 31) | (number > 31 ? 32 : 0)], 1);
+	} while (number >>= 5);
+}
+
+static void choose_bins(struct writer *w)
+{
+	const struct op_profile *profile = &w->result->profile;
+	uint64_t last = 0, tick = profile->tick ?: 1;
+
+	w->start = UINT64_MAX;
+	op_vec_each(entry, &w->result->entries) {
+		w->start = op_min(w->start, op_sample_at(profile, entry->sample)->time);
+		last = op_max(last, op_sample_at(profile, entry->sample)->time);
+	}
+	w->start = op_min(w->start, last);
+	w->step = ((last - w->start) / tick / BINS_MAX + 1) * tick;
+}
+
+static struct op_error *fill_cells(struct writer *w, enum op_side side, const uint32_t *places)
+{
+	const struct op_result *result = w->tree.sides[side];
+
+	for (size_t i = 0; result && i < result->entries.n; i++) {
+		const struct op_entry *entry = &result->entries.v[i];
+		const char *app = op_context_at(&result->profile, entry->context)->app;
+		struct group group = { op_strings_add(&w->tree.strings, op_basename(app)),
+				       entry->column, side };
+		struct cell key = { .place = places[w->tree.leaves[side].v[i]] }, *cell;
+
+		if (side == OP_SIDE_NEW)
+			key.bin = (uint32_t)((op_sample_at(&result->profile, entry->sample)->time -
+					      w->start) /
+					     w->step);
+		OP_TRY(group.app ? op_table_intern(&w->groups, &group, &key.group) :
+				   op_error_nomem());
+		cell = op_table_put(&w->cells, &key, NULL);
+		if (!cell)
+			return op_error_nomem();
+		cell->value += entry->value;
+	}
+	return NULL;
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	return op_cmp(((const struct cell *)left)->place, ((const struct cell *)right)->place);
+}
+
+static struct op_error *put_samples(struct writer *w)
+{
+	op_auto_vec OP_VEC(uint32_t) places = { 0 };
+	struct op_buffer *b = &w->b;
+
+	OP_TRY(op_vec_resize(&places, w->tree.order.n));
+	for (uint32_t i = 0; i < places.n; i++)
+		places.v[w->tree.order.v[i]] = i;
+	choose_bins(w);
+	OP_TRY(fill_cells(w, OP_SIDE_NEW, places.v));
+	OP_TRY(fill_cells(w, OP_SIDE_OLD, places.v));
+	op_json_number(b, "first_ms", w->start / OP_NS_PER_MS);
+	op_json_number(b, "step_ms", w->step / OP_NS_PER_MS);
+	op_json_open(b, "groups", "[");
+	for (uint32_t i = 0; i < w->groups.n; i++) {
+		const struct group *group = op_table_at(&w->groups, i);
+
+		op_json_open(b, NULL, "{");
+		op_json_text(b, "app", group->app);
+		op_json_number(b, "event", group->column);
+		op_json_number(b, "side", group->side);
+		op_put_text(b, "}");
+	}
+	op_put_text(b, "],\"samples\":\"");
+
+	struct cell *cells = w->cells.entries;
+
+	if (cells)
+		qsort(cells, w->cells.n, sizeof(*cells), compare_cells);
+	for (uint32_t i = 0; cells && i < w->cells.n; i++) {
+		put_packed(b, cells[i].place - (i ? cells[i - 1].place : 0));
+		put_packed(b, cells[i].group);
+		put_packed(b, cells[i].bin);
+		put_packed(b, cells[i].value);
+	}
+	op_put_text(b, "\"");
+	return NULL;
+}
+
+/* For each branch in order: how many levels it is above a child of the last, and its function. */
+static void put_branches(struct writer *w)
+{
+	uint32_t next = 0;
+
+	op_put_text(&w->b, ",\"branches\":\"");
+	op_vec_each(branch, &w->tree.order) {
+		put_packed(&w->b, next - w->tree.depths.v[*branch]);
+		put_packed(&w->b, op_branch_at(&w->tree, *branch)->function);
+		next = w->tree.depths.v[*branch] + 1;
+	}
+	op_put_text(&w->b, "\"");
+}
+
+static struct op_error *put_pairs(struct writer *w)
+{
+	uint32_t caller, callee;
+
+	op_put_text(&w->b, ",\"pairs\":\"");
+	op_vec_each(pair, &w->result->pairs) {
+		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->caller, &caller));
+		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->callee, &callee));
+		put_packed(&w->b, caller);
+		put_packed(&w->b, callee);
+		put_packed(&w->b, pair->column);
+		put_packed(&w->b, pair->value);
+	}
+	op_put_text(&w->b, "\"");
+	return NULL;
+}
+
+static struct op_error *put_functions(struct writer *w)
+{
+	struct op_buffer *b = &w->b;
+	uint32_t image;
+
+	op_json_open(b, "names", "[");
+	for (uint32_t i = 0; i < w->tree.functions.n; i++)
+		op_json_text(b, NULL, op_function_at(&w->tree, i)->name);
+	op_put_text(b, "],\"image_of\":\"");
+	for (uint32_t i = 0; i < w->tree.functions.n; i++) {
+		const struct op_callee *function = op_function_at(&w->tree, i);
+		const char *key[] = { function->image ?: "",
+				      function->symbol ? op_symbol_kind(function->symbol) :
+							 "thread" };
+
+		OP_TRY(op_table_intern(&w->images, key, &image));
+		put_packed(b, image);
+	}
+	op_put_text(b, "\",\"images\":[");
+	for (uint32_t i = 0; i < w->images.n; i++) {
+		const char **key = op_table_at(&w->images, i);
+
+		op_json_open(b, NULL, "{");
+		op_json_text(b, "name", key[0]);
+		op_json_text(b, "kind", key[1]);
+		op_put_text(b, "}");
+	}
+	op_put_text(b, "]");
+	return NULL;
+}
+
+static struct op_error *put_data(struct writer *w)
+{
+	op_put_text(&w->b, "{");
+	op_json_profile(&w->b, w->result);
+	if (w->result->old) {
+		op_json_open(&w->b, "old", "{");
+		op_json_profile(&w->b, w->result->old);
+		op_put_text(&w->b, "}");
+	}
+	put_branches(w);
+	OP_TRY(put_samples(w));
+	OP_TRY(put_pairs(w));
+	OP_TRY(op_html_put_code(&w->b, &w->tree));
+	OP_TRY(put_functions(w));
+	op_put_text(&w->b, "}");
+	return NULL;
+}
+
+/* Copies the page up to the next mark, and passes over that. */
+static void put_until(struct op_buffer *b, const char **page, const char *mark)
+{
+	const char *found = strstr(*page, mark);
+
+	op_put_bytes(b, *page, (size_t)(found - *page));
+	*page = found + strlen(mark);
+}
+
+struct op_error *op_report_html(const struct op_report *report)
+{
+	const char *page = (const char *)op_html_page;
+	op_cleanup(writer_deinit) struct writer w = {
+		.result = report->result,
+		.images = OP_TABLE_INIT(const char *[2], 2 * sizeof(const char *)),
+		.groups = OP_TABLE_INIT(struct group, sizeof(struct group)),
+		.cells = OP_TABLE_INIT(struct cell, offsetof(struct cell, value)),
+	};
+
+	OP_TRY(op_calltree_init(&w.tree, w.result, w.result->legacy ? 0 : OP_CALLTREE_THREADS));
+	OP_TRY(op_calltree_order(&w.tree, NULL));
+	put_until(&w.b, &page, "/* style */");
+	op_put_text(&w.b, (const char *)op_html_style);
+	put_until(&w.b, &page, "/* profile */");
+	OP_TRY(put_data(&w));
+	put_until(&w.b, &page, "/* script */");
+	op_put_text(&w.b, (const char *)op_html_script);
+	op_put_text(&w.b, page);
+	return op_write_buffer(report->out, &w.b);
+}

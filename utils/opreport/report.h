@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What opreport hands to a format. Each format is a file, and a row of the table in opreport.c. */
+#ifndef OP_UTILS_OPREPORT_REPORT_H
+#define OP_UTILS_OPREPORT_REPORT_H
+
+#include "libop/query/rows.h"
+#include "utils/common/output.h"
+#include "utils/common/query_args.h"
+
+struct op_report {
+	struct op_query_args args;
+	struct op_order order;
+	/* Switches, which popt wants as ints. */
+	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
+	int global_percent, long_filenames, no_header, children, invert, mark_noise;
+	uint64_t interval_ms; /* of the timeline; 0 to choose one */
+
+	const struct op_result *result;
+	FILE *out;
+};
+
+/* Whether @row reaches the threshold in some column. */
+bool op_report_shows(const struct op_report *report, const struct op_row *row,
+		     const uint64_t *totals);
+/* For a format that holds one event: the first that was recorded, with a warning if there are more. */
+uint32_t op_report_one_column(const struct op_report *report);
+
+struct op_error *op_report_summary(const struct op_report *report);
+struct op_error *op_report_symbols(const struct op_report *report);
+struct op_error *op_report_callgraph(const struct op_report *report);
+struct op_error *op_report_xml(const struct op_report *report);
+struct op_error *op_report_folded(const struct op_report *report);
+struct op_error *op_report_tree(const struct op_report *report);
+struct op_error *op_report_json(const struct op_report *report);
+struct op_error *op_report_html(const struct op_report *report);
+struct op_error *op_report_pprof(const struct op_report *report);
+struct op_error *op_report_callgrind(const struct op_report *report);
+struct op_error *op_report_stats(const struct op_report *report);
+struct op_error *op_report_timeline(const struct op_report *report);
+struct op_error *op_report_probes(const struct op_report *report);
+/* Runs no query. */
+struct op_error *op_report_sessions(const struct op_report *report);
+
+#endif

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* optop: what is hot right now. It follows the running daemon, or starts one of its own. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/base/units.h"
+#include "libop/control/launch.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+#include "libop/settings/golang.h"
+#include "libop/settings/keys.h"
+#include "libop/settings/paths.h"
+#include "libop/settings/stored.h"
+#include "libop/settings/validate.h"
+#include "utils/common/cli.h"
+#include "utils/optop/top.h"
+
+enum {
+	DELAY_MS = 1000,
+	WINDOW_MS = 5000,
+	DURATION_MAX_MS = 86400000
+};
+
+struct command {
+	struct op_top top;
+	struct op_settings settings; /* of a daemon of its own */
+	pid_t daemon;
+	char *session_dir, *pid, *frequency, *event, *delay, *window, *updates, *filter;
+	int system_wide, batch, version;
+	const char **argv;
+};
+
+static void command_deinit(struct command *c)
+{
+	char *strings[] = { c->session_dir, c->pid,    c->frequency, c->event,
+			    c->delay,	    c->window, c->updates,   c->filter };
+
+	op_top_deinit(&c->top);
+	if (c->daemon)
+		waitpid(c->daemon, NULL, 0);
+	if (c->settings.transient)
+		op_failed(op_remove_tree(AT_FDCWD, c->settings.session_dir));
+	op_settings_deinit(&c->settings);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(strings); i++)
+		free(strings[i]);
+}
+
+static struct op_error *take_duration(const char *option, const char *text, uint64_t *ms)
+{
+	if (text &&
+	    (!op_parse_quantity(text, op_units_ms, 1000, ms) || !*ms || *ms > DURATION_MAX_MS))
+		return op_error_new(EINVAL, "give a duration such as 500ms or 10s",
+				    "%s: bad value '%s'", option, text);
+	return NULL;
+}
+
+static struct op_error *take_options(struct command *c)
+{
+	struct op_top *top = &c->top;
+	int targets = !!c->argv + !!c->pid + c->system_wide;
+
+	if (targets + !!c->session_dir > 1)
+		return op_error_new(
+			EINVAL, "see 'optop --help'",
+			"give at most one of a command, --pid, --system-wide and --session-dir");
+	if (!targets && (c->frequency || c->event))
+		return op_error_new(EINVAL, "add a command, --pid or --system-wide",
+				    "the running daemon's events are opcontrol's to set");
+	if (c->updates && (!op_parse_u64(c->updates, 10, &top->updates) || !top->updates))
+		return op_error_new(EINVAL, "give a number from 1", "--iterations: bad value '%s'",
+				    c->updates);
+	snprintf(top->filter, sizeof(top->filter), "%s", c->filter ?: "");
+	OP_TRY(take_duration("--delay", c->delay, &top->delay_ms));
+	OP_TRY(take_duration("--window", c->window, &top->window_ms));
+	top->window_ms = (top->window_ms + 999) / 1000 * 1000;
+	return NULL;
+}
+
+/* On the screen, the command must neither write over it nor take its keys. */
+static struct op_error *fork_target(struct command *c, bool on_screen)
+{
+	op_auto_close int null = on_screen ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+	int saved[STDERR_FILENO + 1];
+
+	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++) {
+		saved[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 3) : -1;
+		if (saved[fd] >= 0)
+			dup2(null, fd);
+	}
+
+	struct op_error *err = op_target_init(&c->top.target, c->argv);
+
+	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++) {
+		if (saved[fd] >= 0)
+			dup2(saved[fd], fd);
+		op_closep(&saved[fd]);
+	}
+	return err;
+}
+
+static struct op_error *start_daemon(struct command *c)
+{
+	struct op_settings *s = &c->settings;
+	struct op_top *top = &c->top;
+
+	OP_TRY(c->pid ? op_key_set(s, OP_KEY_PID, c->pid) : NULL);
+	OP_TRY(c->frequency ? op_key_set(s, OP_KEY_FREQUENCY, c->frequency) : NULL);
+	OP_TRY(c->event ? op_key_set(s, OP_KEY_EVENTS, c->event) : NULL);
+	s->session_dir = op_format("%s/optop.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	if (!s->session_dir || !mkdtemp(s->session_dir))
+		return op_error_os(errno, "set TMPDIR", "cannot make a temporary directory");
+	s->transient = true;
+	s->retain_s = top->window_ms / 1000 + 240;
+	OP_TRY(op_settings_settle(s, &op_cli_notices));
+	if (c->argv) {
+		s->pid = (uint32_t)top->target.pid;
+		s->on_exec = true;
+		s->program = op_take(top->target.program);
+		s->go_stacks = op_is_go_file(s->program);
+	} else if (s->pid) {
+		top->process = pidfd_open((pid_t)s->pid, 0);
+	}
+	top->args.query.session_dir = strdup(s->session_dir);
+	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->link, &c->daemon));
+	return op_target_release(&top->target);
+}
+
+static struct op_error *follow_daemon(struct command *c)
+{
+	char **dir = &c->top.args.query.session_dir;
+
+	*dir = op_take(c->session_dir);
+	if (!*dir) {
+		op_cleanup(op_stored_deinit) struct op_stored stored = { 0 };
+
+		OP_TRY(op_stored_load(&stored, OP_STORED_CURRENT, &op_cli_notices));
+		*dir = op_take(stored.settings.session_dir);
+	}
+
+	struct op_error *err = op_connect(*dir, &c->top.link);
+
+	if (!err || err->code != ESRCH)
+		return err;
+	op_error_destroy(err);
+	return op_error_new(ESRCH,
+			    "run 'opcontrol --start', or give a command, --pid or --system-wide",
+			    "no daemon is running in %s", *dir);
+}
+
+static struct op_error *watch(struct command *c)
+{
+	struct op_top *top = &c->top;
+	bool on_screen = !c->batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+
+	OP_TRY(take_options(c));
+	top->args.query.want = OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY;
+	top->args.query.merge = OP_MERGE_ALL;
+	OP_TRY(fork_target(c, on_screen));
+	OP_TRY(c->argv || c->pid || c->system_wide ? start_daemon(c) : follow_daemon(c));
+
+	struct op_error *err = on_screen ? op_top_screen(top) : op_top_print(top);
+
+	/* The command was started to be watched, and ends with the watching. */
+	if (c->argv && !top->target.ended) {
+		kill(top->target.pid, SIGTERM);
+		op_failed(op_target_wait(&top->target, NULL, 0, 0));
+		top->target.status = 0;
+	}
+	return err;
+}
+
+int main(int argc, const char **argv)
+{
+	struct command c = { .top = { .target = OP_TARGET_INIT,
+				      .link = -1,
+				      .process = -1,
+				      .delay_ms = DELAY_MS,
+				      .window_ms = WINDOW_MS } };
+	const struct poptOption options[] = {
+		OP_VALUE("pid", 'p', c.pid, "PID", "profile this process and its descendants"),
+		OP_FLAG("system-wide", 's', c.system_wide, "profile everything"),
+		OP_VALUE("session-dir", 0, c.session_dir, "DIR",
+			 "follow the daemon that runs there"),
+		OP_VALUE("frequency", 0, c.frequency, "HZ", "samples a second (997)"),
+		OP_VALUE("event", 'e', c.event, "SPEC", "what to sample, as for operf"),
+		OP_VALUE("delay", 'd', c.delay, "DURATION", "between updates (1s)"),
+		OP_VALUE("window", 'w', c.window, "DURATION", "how far back each looks (5s)"),
+		OP_VALUE("iterations", 'n', c.updates, "N", "end after N updates"),
+		OP_VALUE("filter", 0, c.filter, "TEXT", "only rows that hold this"),
+		OP_FLAG("batch", 'b', c.batch, "print plain text, as into a pipe"),
+		OP_FLAG("version", 'v', c.version, "show the version"),
+		POPT_AUTOHELP POPT_TABLEEND
+	};
+	op_auto_popt poptContext popt =
+		poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_POSIXMEHARDER);
+	struct op_error *err = NULL;
+
+	poptSetOtherOptionHelp(popt, "[OPTION...] [COMMAND...]");
+	op_settings_init(&c.settings);
+
+	int result = poptGetNextOpt(popt);
+
+	c.argv = poptGetArgs(popt);
+	if (result != -1)
+		err = op_cli_bad_option(popt, result);
+	else if (c.version)
+		op_cli_version();
+	else
+		err = watch(&c);
+	command_deinit(&c);
+	return op_target_finish(&c.top.target, err);
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "utils/optop/top.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/base/units.h"
+#include "libop/control/packet.h"
+#include "libop/control/protocol.h"
+#include "utils/common/layout.h"
+#include "utils/common/output.h"
+
+enum {
+	IMAGE_WIDTH = 24,
+	PRINTED_FUNCTIONS = 20,
+	PRINTED_OTHERS = 5
+};
+
+static void make_status(struct op_top *top)
+{
+	const struct op_result *result = top->result;
+	const struct op_health *health = &result->health;
+	struct op_buffer *b = &top->status;
+
+	op_buffer_cut(b, 0);
+	op_put_format(
+		b, "%" PRIu64 " %s", result->columns.n ? result->columns.v[0].total : 0,
+		op_unit_name(result->columns.n ? result->columns.v[0].unit : OP_UNIT_SAMPLES));
+	if (result->columns.n) {
+		op_put_text(b, " of ");
+		op_put_printable(b, result->columns.v[0].event->name, NULL);
+	}
+	op_put_text(b, " in the last ");
+	op_put_quantity(b, op_units_ms, top->window_ms);
+	op_put_format(b, ", %" PRIu64 " lost", op_stats_lost(&result->profile.stats));
+	if (health->truncated)
+		op_put_format(b, ", %.1f%% truncated",
+			      op_percent(health->truncated, health->samples));
+}
+
+struct op_error *op_top_refresh(struct op_top *top)
+{
+	struct op_query *query = &top->args.query;
+	op_auto_free char *since = op_format("since:-%" PRIu64 "s", top->window_ms / 1000);
+	struct op_result *result;
+
+	struct op_error *err = op_request(top->link, OP_REQUEST_DUMP, NULL, NULL);
+
+	/* Trouble with the disk shows as lost samples. */
+	top->ended = err && err->code != EREMOTE;
+	op_failed(err);
+	OP_TRY(since ? op_words_add(&query->spec, since) : op_error_nomem());
+
+	err = op_query_run(query, &result);
+
+	free(query->spec.v[--query->spec.n]);
+	OP_TRY(err);
+	op_result_destroy(top->result);
+	top->result = result;
+	make_status(top);
+	return op_buffer_error(&top->status);
+}
+
+static struct op_error *add_line(struct op_top *top, const struct op_row *row, uint64_t value,
+				 const uint64_t *total)
+{
+	op_auto_buffer struct op_buffer b = { 0 };
+	uint64_t whole = top->result->columns.v[0].total;
+	const char *name = row->symbol ? row->symbol->name :
+			   row->image  ? row->image->name :
+					 row->app;
+
+	op_put_format(&b, "%8" PRIu64 " %6.2f%%  ", value, op_percent(value, whole));
+	if (total)
+		op_put_format(&b, "%6.2f%%  ", op_percent(*total, whole));
+
+	size_t start = b.size;
+
+	if (row->symbol) {
+		op_put_printable(&b, op_basename(row->image->name), NULL);
+		op_put_padding(&b, start, IMAGE_WIDTH);
+	}
+	op_put_printable(&b, name, NULL);
+	OP_TRY(op_buffer_error(&b));
+	if (!strcasestr(b.data + start, top->filter))
+		return NULL;
+
+	struct op_top_line line = { op_strings_add(&top->strings, b.data),
+				    row->symbol ? name : NULL,
+				    row->symbol ? row->image->name : NULL };
+
+	return line.text ? op_vec_push(&top->lines, line) : op_error_nomem();
+}
+
+static struct op_error *list_callers(struct op_top *top, const struct op_rows *rows)
+{
+	op_vec_each(at, rows) {
+		const struct op_row *row = *at;
+
+		if (strcmp(row->symbol->name, top->callee) != 0 ||
+		    strcmp(row->image->name, top->callee_image) != 0)
+			continue;
+		for (size_t i = row->n_callers; i-- > 0;)
+			OP_TRY(add_line(top, row->callers[i].row, row->callers[i].value[0], NULL));
+	}
+	return NULL;
+}
+
+/* Images are filed under themselves, so the rows by application would not be applications. */
+static struct op_error *sum_apps(const struct op_result *result, struct op_rows *rows)
+{
+	op_cleanup(op_map_deinit) struct op_map known = { 0 };
+
+	op_vec_each(entry, &result->entries) {
+		const char *app = op_context_at(&result->profile, entry->context)->app;
+		struct op_row *row = op_map_get(&known, (uintptr_t)app);
+
+		if (!row) {
+			row = op_rows_alloc(rows, 1, sizeof(*row) + sizeof(uint64_t));
+			if (!row)
+				return op_error_nomem();
+			*row = (struct op_row){ .app = app, .self = (uint64_t *)(row + 1) };
+			OP_TRY(op_map_set(&known, (uintptr_t)app, row));
+			OP_TRY(op_vec_push(rows, row));
+		}
+		*row->self += entry->column ? 0 : entry->value;
+	}
+	return NULL;
+}
+
+struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t max)
+{
+	static const char *const titles[] = {
+		[OP_TOP_APPS] = " samples       %  application",
+		[OP_TOP_IMAGES] = " samples       %  image",
+		[OP_TOP_FUNCTIONS] = " samples  self %  total %  image                   function",
+		[OP_TOP_CALLERS] = " samples       %  image                   caller",
+	};
+	op_auto_rows struct op_rows rows = { 0 };
+
+	top->titles = titles[view];
+	top->lines.n = 0;
+	op_strings_deinit(&top->strings);
+	if (!top->result->entries.n)
+		return NULL;
+	if (view == OP_TOP_APPS)
+		OP_TRY(sum_apps(top->result, &rows));
+	else if (view == OP_TOP_IMAGES)
+		OP_TRY(op_rows_by_image(top->result, &rows));
+	else
+		OP_TRY(op_rows_by_symbol(top->result,
+					 view == OP_TOP_CALLERS ? OP_ROWS_CALLS : OP_ROWS_INCLUSIVE,
+					 &rows));
+	if (view == OP_TOP_CALLERS)
+		return list_callers(top, &rows);
+	op_rows_sort(&rows, &(struct op_order){ 0 });
+	for (size_t i = 0; i < rows.n && top->lines.n < max; i++)
+		if (rows.v[i]->self[0] || *top->filter)
+			OP_TRY(add_line(top, rows.v[i], rows.v[i]->self[0], rows.v[i]->total));
+	return NULL;
+}
+
+struct op_error *op_top_print(struct op_top *top)
+{
+	op_auto_buffer struct op_buffer b = { 0 };
+	const struct pollfd ends[] = { { top->link, POLLRDHUP, 0 },
+				       { top->process, POLLIN, 0 },
+				       { STDOUT_FILENO, 0, 0 } };
+
+	for (bool last = false; !last;) {
+		OP_TRY(op_target_wait(&top->target, ends, OP_ARRAY_SIZE(ends),
+				      op_clock_ns(CLOCK_MONOTONIC) + top->delay_ms * OP_NS_PER_MS));
+		OP_TRY(op_top_refresh(top));
+		last = op_top_is_over(top) || (top->updates && !--top->updates);
+		op_put_time(&b, op_clock_ns(CLOCK_REALTIME));
+		op_put_format(&b, "  %s\n", top->status.data);
+		for (enum op_top_view view = OP_TOP_APPS; view <= OP_TOP_FUNCTIONS; view++) {
+			OP_TRY(op_top_list(top, view,
+					   view == OP_TOP_FUNCTIONS ? PRINTED_FUNCTIONS :
+								      PRINTED_OTHERS));
+			op_put_format(&b, "%s\n", top->titles);
+			op_vec_each(line, &top->lines)
+				op_put_format(&b, "%s\n", line->text);
+		}
+		op_put_text(&b, "\n");
+		OP_TRY(op_buffer_error(&b));
+		if (!op_write_all(STDOUT_FILENO, b.data, b.size))
+			return errno == EPIPE ?
+				       NULL :
+				       op_error_os(errno, op_write_cure(errno), "cannot write");
+		op_buffer_cut(&b, 0);
+	}
+	return NULL;
+}
+
+bool op_top_is_over(const struct op_top *top)
+{
+	struct pollfd process = { top->process, POLLIN, 0 };
+
+	return top->ended || top->target.ended || poll(&process, 1, 0) > 0;
+}
+
+void op_top_deinit(struct op_top *top)
+{
+	op_result_destroy(top->result);
+	op_query_args_deinit(&top->args);
+	op_buffer_deinit(&top->status);
+	op_strings_deinit(&top->strings);
+	op_vec_deinit(&top->lines);
+	op_closep(&top->link);
+	op_closep(&top->process);
+	free(top->callee);
+	free(top->callee_image);
+}
