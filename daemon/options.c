@@ -21,7 +21,7 @@ enum {
 #define UNSUPPORTED(name, letter)                                                               \
 	{                                                                                       \
 		name, letter, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, OPT_UNSUPPORTED, \
-			NULL, NULL                                                              \
+		NULL, NULL                                                                      \
 	}
 
 static const struct poptOption own_options[] = {

@@ -34,20 +34,18 @@ enum op_reg {
 
 /* The registers that a function keeps for its caller, at either word size; OP_REG_FP is first. */
 #define OP_PRESERVED_COUNT 8
-#define OP_PRESERVED_REGS                                                                       \
-	{                                                                                       \
-		OP_REG_BP, OP_REG_BX, OP_REG_SI, OP_REG_DI, OP_REG_R12, OP_REG_R13, OP_REG_R14, \
-			OP_REG_R15                                                              \
+#define OP_PRESERVED_REGS                                      \
+	{                                                      \
+		OP_REG_BP,  OP_REG_BX,	OP_REG_SI,  OP_REG_DI, \
+		OP_REG_R12, OP_REG_R13, OP_REG_R14, OP_REG_R15 \
 	}
 
 /* For perf_event_attr.sample_regs_user, and the order in which those registers arrive. */
 #define OP_PERF_REGS_MASK 0xff01ffULL
-#define OP_PERF_REGS_ORDER                                                                   \
-	{                                                                                    \
-		OP_REG_AX, OP_REG_BX, OP_REG_CX, OP_REG_DX, OP_REG_SI, OP_REG_DI, OP_REG_BP, \
-			OP_REG_SP, OP_REG_IP, OP_REG_R8, OP_REG_R9, OP_REG_R10, OP_REG_R11,  \
-			OP_REG_R12, OP_REG_R13, OP_REG_R14, OP_REG_R15                       \
-	}
+#define OP_PERF_REGS_ORDER                                                       \
+	{ OP_REG_AX,  OP_REG_BX,  OP_REG_CX,  OP_REG_DX,  OP_REG_SI, OP_REG_DI,  \
+	  OP_REG_BP,  OP_REG_SP,  OP_REG_IP,  OP_REG_R8,  OP_REG_R9, OP_REG_R10, \
+	  OP_REG_R11, OP_REG_R12, OP_REG_R13, OP_REG_R14, OP_REG_R15 }
 #else
 #error "describe this architecture's registers here"
 #endif

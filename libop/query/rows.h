@@ -20,13 +20,13 @@ struct op_row {
 		uint64_t offset;
 		uint32_t site;
 		uint64_t *self;
-	} * addresses;
+	} *addresses;
 	size_t n_addresses;
 	/* With OP_ROWS_CALLS, callers in ascending order and callees in descending. */
 	struct op_call {
 		const struct op_row *row; /* the other end */
 		const uint64_t *value; /* the stacks that hold this call, each once */
-	} * callers, *callees;
+	} *callers, *callees;
 	size_t n_callers, n_callees;
 };
 

@@ -15,10 +15,8 @@ struct field {
 	size_t offset, size;
 };
 
-#define FIELD(of, member, type)                                                     \
-	{                                                                           \
-		type, offsetof(struct of, member), sizeof(((struct of *)0)->member) \
-	}
+#define FIELD(of, member, type) \
+	{ type, offsetof(struct of, member), sizeof(((struct of *)0)->member) }
 
 static const struct field origin_fields[] = {
 	FIELD(op_origin, host, STRING),		  FIELD(op_origin, source, STRING),

@@ -11,7 +11,7 @@
 #include "libop/query/shorten.h"
 #include "libop/query/when.h"
 
-#define HOURS(n) ((int64_t)(n)*3600)
+#define HOURS(n) ((int64_t)(n) * 3600)
 
 /* 2026-01-01T00:00Z, and a moment of that day: 12:00 in a zone an hour to the east. */
 static const int64_t new_year = 1767225600;

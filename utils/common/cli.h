@@ -12,18 +12,10 @@ OP_DEFINE_CLEANUP(poptContext, poptFreeContext)
 #define op_auto_popt op_cleanup(poptFreeContextp)
 
 /* Options that popt stores by itself: in an int, a string, and a NULL-ended array of strings. */
-#define OP_FLAG(name, letter, to, help)                           \
-	{                                                         \
-		name, letter, POPT_ARG_NONE, &(to), 0, help, NULL \
-	}
-#define OP_VALUE(name, letter, to, what, help)                      \
-	{                                                           \
-		name, letter, POPT_ARG_STRING, &(to), 0, help, what \
-	}
-#define OP_LIST(name, letter, to, what, help)                     \
-	{                                                         \
-		name, letter, POPT_ARG_ARGV, &(to), 0, help, what \
-	}
+#define OP_FLAG(name, letter, to, help) { name, letter, POPT_ARG_NONE, &(to), 0, help, NULL }
+#define OP_VALUE(name, letter, to, what, help) \
+	{ name, letter, POPT_ARG_STRING, &(to), 0, help, what }
+#define OP_LIST(name, letter, to, what, help) { name, letter, POPT_ARG_ARGV, &(to), 0, help, what }
 
 /* Prints warnings on stderr, and after the first second progress too, if that is a terminal. */
 extern const struct op_notices op_cli_notices;

@@ -24,14 +24,8 @@ enum option {
 	WALL
 };
 
-#define FLAG(name, letter, id, help)                              \
-	{                                                         \
-		name, letter, POPT_ARG_NONE, NULL, id, help, NULL \
-	}
-#define VALUE(name, letter, id, what, help)                         \
-	{                                                           \
-		name, letter, POPT_ARG_STRING, NULL, id, help, what \
-	}
+#define FLAG(name, letter, id, help) { name, letter, POPT_ARG_NONE, NULL, id, help, NULL }
+#define VALUE(name, letter, id, what, help) { name, letter, POPT_ARG_STRING, NULL, id, help, what }
 
 static const struct poptOption common_options[] = {
 	VALUE("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),

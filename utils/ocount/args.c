@@ -4,14 +4,8 @@
 #include "libop/base/text.h"
 #include "libop/event/catalog.h"
 
-#define SWITCH(name, letter, help)                                    \
-	{                                                             \
-		name, letter, POPT_ARG_NONE, NULL, letter, help, NULL \
-	}
-#define VALUE(name, letter, help, what)                                 \
-	{                                                               \
-		name, letter, POPT_ARG_STRING, NULL, letter, help, what \
-	}
+#define SWITCH(name, letter, help) { name, letter, POPT_ARG_NONE, NULL, letter, help, NULL }
+#define VALUE(name, letter, help, what) { name, letter, POPT_ARG_STRING, NULL, letter, help, what }
 
 const struct poptOption op_count_options[] = {
 	SWITCH("system-wide", 's', "count on every CPU; needs root"),

@@ -9,10 +9,8 @@ enum {
 	OPT_HELP
 };
 
-#define ACTION(name, letter, action, help)                                        \
-	{                                                                         \
-		name, letter, POPT_ARG_NONE, NULL, OP_ACTION_##action, help, NULL \
-	}
+#define ACTION(name, letter, action, help) \
+	{ name, letter, POPT_ARG_NONE, NULL, OP_ACTION_##action, help, NULL }
 
 static const struct poptOption actions[] = {
 	ACTION("start", 's', START, "start the daemon if need be, and turn sampling on"),

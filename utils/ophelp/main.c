@@ -14,10 +14,7 @@
 #include "module/uapi.h"
 #include "utils/common/cli.h"
 
-#define SWITCH(name, letter, help)                                    \
-	{                                                             \
-		name, letter, POPT_ARG_NONE, NULL, letter, help, NULL \
-	}
+#define SWITCH(name, letter, help) { name, letter, POPT_ARG_NONE, NULL, letter, help, NULL }
 
 enum {
 	OPT_CALLGRAPH = 1,

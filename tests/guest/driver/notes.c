@@ -121,7 +121,7 @@ static void bpf_programs_come_and_go(void **state)
 		.prog_type = BPF_PROG_TYPE_SOCKET_FILTER,
 		.insns = (uintptr_t)code,
 		.insn_cnt = OP_ARRAY_SIZE(code),
-		.license = (uintptr_t) "GPL",
+		.license = (uintptr_t)"GPL",
 		.prog_name = "noted",
 	};
 

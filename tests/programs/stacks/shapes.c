@@ -212,10 +212,7 @@ FUNCTION void spin_and_copy(char **arguments)
 
 int main(int argc, char **argv)
 {
-#define SHAPE(name)         \
-	{                   \
-#name, name \
-	}
+#define SHAPE(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(char **arguments);
