@@ -35,8 +35,8 @@ struct op_daemon {
 	struct op_source *source;
 	struct op_collector collector;
 	struct op_queue queue;
-	struct op_keeper keeper;
-	struct op_clerk clerk;
+	struct op_segment_writer keeper;
+	struct op_writer_thread clerk;
 	struct op_server server;
 	struct op_budget budget;
 	struct pollfd fds[OP_POLL_FDS];

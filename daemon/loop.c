@@ -42,7 +42,7 @@ static struct op_error *order(struct loop *loop, enum op_order_kind kind, int cl
 			      const char *name)
 {
 	struct op_daemon *d = loop->d;
-	struct op_clerk_order order = { .kind = kind, .paused = d->paused };
+	struct op_writer_command order = { .kind = kind, .paused = d->paused };
 
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
@@ -88,7 +88,7 @@ static struct op_error *serve(struct loop *loop, const char *request, int client
 		return set_paused(loop, true) ?: order(loop, OP_ORDER_DUMP, client, "");
 	if (!strcmp(request, OP_REQUEST_RESET))
 		return order(loop, OP_ORDER_RESET, client, "");
-	if (name && strlen(name) < sizeof(((struct op_clerk_order *)NULL)->name))
+	if (name && strlen(name) < sizeof(((struct op_writer_command *)NULL)->name))
 		return order(loop, OP_ORDER_SAVE, client, name);
 	if (!strcmp(request, OP_REQUEST_START)) {
 		OP_TRY(set_paused(loop, false));
@@ -178,7 +178,7 @@ static struct op_error *turn(struct loop *loop)
 static void finish(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
-	struct op_clerk_order end = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_writer_command end = { .kind = OP_ORDER_END, .client = -1 };
 
 	op_tell_service_manager("STOPPING=1");
 	op_failed(set_paused(loop, true));
@@ -187,7 +187,7 @@ static void finish(struct loop *loop)
 		poll(NULL, 0, BUSY_WAIT_MS);
 	/* Closing it takes the kernel a while, during which the last batches are counted. */
 	d->source->ops->destroy(op_take(d->source));
-	op_clerk_join(&d->clerk);
+	op_writer_thread_join(&d->clerk);
 }
 
 struct op_error *op_daemon_run(struct op_daemon *d)
@@ -196,9 +196,10 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 	struct loop loop = { d, now, now, now, now, .ender = -1 };
 	struct op_error *err = NULL;
 
-	d->clerk = (struct op_clerk){ &d->queue, &d->keeper, &d->session, d->source->name, 0 };
+	d->clerk =
+		(struct op_writer_thread){ &d->queue, &d->keeper, &d->session, d->source->name, 0 };
 	d->collector.horizon = d->collector.last_mapping = now;
-	OP_TRY(op_clerk_start(&d->clerk));
+	OP_TRY(op_writer_thread_start(&d->clerk));
 	op_raise_priority();
 	while (!err && !loop.ending)
 		err = turn(&loop);
@@ -208,6 +209,6 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 	op_say_dated(&d->log, "oprofiled stopped");
 	op_session_unlock(&d->session);
 	if (loop.ender >= 0)
-		op_clerk_report(&d->clerk, loop.ender, true);
+		op_writer_thread_report(&d->clerk, loop.ender, true);
 	return err;
 }

@@ -156,5 +156,5 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	if ((settings->on_exec && !settings->pid) || (settings->transient && *ready_fd < 0))
 		return op_error_new(EINVAL, "see 'oprofiled --help'",
 				    "--on-exec needs --pid, and --transient needs --ready-fd");
-	return op_settings_settle(settings, NULL);
+	return op_settings_validate(settings, NULL);
 }

@@ -138,11 +138,11 @@ static struct op_error *open_session(struct op_daemon *d, bool system_wide)
 
 static struct op_error *prepare_store(struct op_daemon *d)
 {
-	OP_TRY(op_keeper_init(&d->keeper, &d->session, &d->log, &d->origin, &d->config));
+	OP_TRY(op_segment_writer_init(&d->keeper, &d->session, &d->log, &d->origin, &d->config));
 	if (d->settings->rotate)
 		OP_TRY(op_session_rotate(&d->session));
 	/* Better to learn now that nothing can be written, unless the disk is merely full for now. */
-	if (!d->settings->transient && op_keeper_commit(&d->keeper, OP_COMMIT_ALWAYS)) {
+	if (!d->settings->transient && op_segment_writer_commit(&d->keeper, OP_COMMIT_ALWAYS)) {
 		const struct op_error *trouble = d->keeper.trouble;
 		struct op_error *err =
 			op_error_new(trouble->code, trouble->cure, "%s", trouble->message);
@@ -196,7 +196,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	if (d->source)
 		d->source->ops->destroy(d->source);
 	op_queue_deinit(&d->queue);
-	op_keeper_deinit(&d->keeper);
+	op_segment_writer_deinit(&d->keeper);
 	op_collector_deinit(&d->collector);
 	op_probe_set_deinit(&d->probes);
 	op_server_deinit(&d->server);

@@ -9,11 +9,11 @@ static void capture_leaf(const struct op_process *process, const struct op_sampl
 		return;
 	}
 
-	const struct op_mapping *map = op_space_find(&process->space, sample->ip);
+	const struct op_mapping *map = op_address_space_find(&process->space, sample->ip);
 
 	op_hit_user(hit)[hit->n_user++] =
-		map ? (struct op_unwound){ map->image, sample->ip - map->start + map->offset } :
-		      (struct op_unwound){ 0 };
+		map ? (struct op_user_frame){ map->image, sample->ip - map->start + map->offset } :
+		      (struct op_user_frame){ 0 };
 }
 
 /* Kernel threads have none, and a task has none between two programs or after its last. */
@@ -28,7 +28,7 @@ static bool has_user_stack(const struct op_thread *thread, const struct op_sampl
 		return false; /* a worker of io_uring */
 	if (thread->exited_at && !sample->stack.size[0])
 		return false;
-	return !process->fresh || op_space_find(&process->space, ip);
+	return !process->fresh || op_address_space_find(&process->space, ip);
 }
 
 static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struct op_thread *thread,
@@ -85,7 +85,7 @@ void op_capture_nowhere(const struct op_thread *thread, const struct op_record *
 {
 	capture_who(thread, record, hit);
 	hit->who.end = depth ? OP_END_COPY : OP_END_NO_STACK;
-	op_hit_user(hit)[hit->n_user++] = (struct op_unwound){ 0 };
+	op_hit_user(hit)[hit->n_user++] = (struct op_user_frame){ 0 };
 }
 
 void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,

@@ -50,7 +50,7 @@ static void write_off(struct op_blocked *blocked, struct wait *wait, uint64_t ti
 {
 	struct {
 		struct op_hit hit;
-		struct op_unwound unknown;
+		struct op_user_frame unknown;
 	} bare = { .hit = { .who = wait->debtor, .n_user = 1 } };
 
 	for (uint32_t tag = 0; wait->in_debt && tag < OP_ARRAY_SIZE(wait->owed); tag++) {

@@ -38,7 +38,7 @@ static void leave_process(struct op_tasks *tasks, struct op_process *process)
 		return;
 	if (op_map_get(&tasks->processes, process->tgid) == process)
 		op_map_remove(&tasks->processes, process->tgid);
-	op_space_deinit(&process->space);
+	op_address_space_deinit(&process->space);
 	set_image(&process->exe, NULL);
 	set_image(&process->jit, NULL);
 	free(process);
@@ -139,7 +139,7 @@ static struct op_error *add_mapping(struct op_tasks *tasks, struct op_process *p
 		process->wants_exe = false;
 	}
 
-	struct op_error *err = op_space_map(&process->space, &mapping);
+	struct op_error *err = op_address_space_map(&process->space, &mapping);
 
 	op_image_put(mapping.image);
 	return err;
@@ -167,10 +167,11 @@ static struct op_error *read_process(struct op_tasks *tasks, const struct op_thr
 {
 	struct op_process *process = thread->process;
 	/* Holds the images meanwhile, since their files may be hard to find again. */
-	op_cleanup(op_space_deinit) __attribute__((unused)) struct op_space old = process->space;
+	op_cleanup(op_address_space_deinit) __attribute__((unused)) struct op_address_space old =
+		process->space;
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	process->space = (struct op_space){ 0 };
+	process->space = (struct op_address_space){ 0 };
 	process->epoch = tasks->epoch;
 	process->wants_exe = process->fresh = false;
 	OP_TRY(read_mappings(tasks, thread, NULL));
@@ -228,7 +229,7 @@ static struct op_error *inherit_space(struct op_tasks *tasks, const struct op_th
 {
 	struct op_process *process = child->process;
 
-	OP_TRY(op_space_copy(&process->space, &from->space));
+	OP_TRY(op_address_space_copy(&process->space, &from->space));
 	if (!from->jit)
 		return NULL;
 	OP_TRY(op_images_jit(tasks->images, process->tgid, child->tid, &process->jit));
@@ -329,7 +330,7 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 	process->fresh = false;
 	/* The kernel notes no mremap(). */
 	if (record->time - process->searched_at >= SEARCH_EVERY_NS &&
-	    !op_space_find(&process->space, sample->ip)) {
+	    !op_address_space_find(&process->space, sample->ip)) {
 		process->searched_at = record->time;
 		OP_TRY(read_mappings(tasks, *out, &sample->ip));
 	}

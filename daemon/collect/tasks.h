@@ -12,7 +12,7 @@ struct op_process {
 	uint32_t tgid;
 	uint32_t n_threads;
 	enum op_task_kind kind;
-	struct op_space space;
+	struct op_address_space space;
 	struct op_image *exe, *jit; /* either may be NULL */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool fresh; /* it has not been seen in user mode since it exec'ed */

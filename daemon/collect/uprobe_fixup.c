@@ -11,7 +11,7 @@ enum {
 
 static uint64_t place_of(const struct op_process *process, uint64_t address)
 {
-	const struct op_mapping *map = op_space_find(&process->space, address);
+	const struct op_mapping *map = op_address_space_find(&process->space, address);
 
 	return map ? (uint64_t)op_image_serial(map->image) << OFFSET_BITS ^
 			       (address - map->start + map->offset) :

@@ -140,7 +140,7 @@ static bool kernel_part_is_cut(const struct op_counter *c, const struct op_hit *
 	       !op_kernel_is_entry(c->kernel, op_hit_kernel(hit)[hit->n_kernel - 1]);
 }
 
-static uint64_t counted_offset(const struct op_unwound *frame, uint64_t time)
+static uint64_t counted_offset(const struct op_user_frame *frame, uint64_t time)
 {
 	if (frame->image && op_image_kind(frame->image) == OP_IMAGE_JIT)
 		return op_image_jit_offset(frame->image, frame->offset, time);
@@ -159,7 +159,7 @@ static struct op_error *find_user_path(struct op_counter *c, const struct op_hit
 	if (!op_vec_reserve(trail, hit->n_user))
 		return op_error_nomem();
 	for (size_t depth = 0; depth + first < hit->n_user; depth++) {
-		const struct op_unwound *frame = &op_hit_user(hit)[hit->n_user - 1 - depth];
+		const struct op_user_frame *frame = &op_hit_user(hit)[hit->n_user - 1 - depth];
 		struct op_trail_step *step = &trail->v[depth];
 
 		if (frame->image != image) {
@@ -216,7 +216,7 @@ static struct op_error *count_hit(struct op_counter *c, const struct op_hit *hit
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];
 	} else {
-		const struct op_unwound *leaf = op_hit_user(hit);
+		const struct op_user_frame *leaf = op_hit_user(hit);
 
 		OP_TRY(op_sites_find(&c->sites, leaf->image, counted_offset(leaf, hit->time),
 				     &sample.site));

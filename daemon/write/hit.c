@@ -3,7 +3,7 @@
 
 void op_hit_hold(const struct op_hit *hit)
 {
-	const struct op_unwound *user = op_hit_user(hit);
+	const struct op_user_frame *user = op_hit_user(hit);
 
 	if (hit->who.exe)
 		op_image_get(hit->who.exe);
@@ -14,7 +14,7 @@ void op_hit_hold(const struct op_hit *hit)
 
 void op_hit_release(const struct op_hit *hit)
 {
-	const struct op_unwound *user = op_hit_user(hit);
+	const struct op_user_frame *user = op_hit_user(hit);
 
 	if (hit->who.exe)
 		op_image_put(hit->who.exe);

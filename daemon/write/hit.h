@@ -41,15 +41,15 @@ static inline uint64_t *op_hit_kernel(const struct op_hit *hit)
 	return (uint64_t *)(hit + 1);
 }
 
-static inline struct op_unwound *op_hit_user(const struct op_hit *hit)
+static inline struct op_user_frame *op_hit_user(const struct op_hit *hit)
 {
-	return (struct op_unwound *)(op_hit_kernel(hit) + hit->n_kernel);
+	return (struct op_user_frame *)(op_hit_kernel(hit) + hit->n_kernel);
 }
 
 static inline size_t op_hit_size_for(size_t n_kernel, size_t n_user)
 {
 	return sizeof(struct op_hit) + n_kernel * sizeof(uint64_t) +
-	       n_user * sizeof(struct op_unwound);
+	       n_user * sizeof(struct op_user_frame);
 }
 
 static inline size_t op_hit_size(const struct op_hit *hit)
@@ -58,7 +58,7 @@ static inline size_t op_hit_size(const struct op_hit *hit)
 }
 
 /* Whether frame @i has an image, and another than the frame before it. */
-static inline bool op_starts_image(const struct op_unwound *frames, uint32_t i)
+static inline bool op_starts_image(const struct op_user_frame *frames, uint32_t i)
 {
 	return frames[i].image && (!i || frames[i].image != frames[i - 1].image);
 }

@@ -63,12 +63,12 @@ void op_queue_deinit(struct op_queue *queue)
 }
 
 struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
-			       const struct op_clerk_order *order)
+			       const struct op_writer_command *order)
 {
 	struct op_batch *batch = queue->open, *fresh = NULL;
 
 	batch->until = until;
-	batch->order = order ? *order : (struct op_clerk_order){ .client = -1 };
+	batch->order = order ? *order : (struct op_writer_command){ .client = -1 };
 	pthread_mutex_lock(&queue->lock);
 	if (order || queue->n_waiting < WAITING_MAX)
 		fresh = fresh_batch(queue);
@@ -104,7 +104,7 @@ static void hold(struct op_batch *batch, struct op_image *image)
 void op_queue_add(struct op_queue *queue, const struct op_hit *room)
 {
 	struct op_batch *batch = queue->open;
-	const struct op_unwound *user = op_hit_user(room);
+	const struct op_user_frame *user = op_hit_user(room);
 
 	if (!op_vec_reserve(&batch->held, room->n_user + 1)) {
 		op_queue_count(queue, OP_STAT_LOST_BACKLOG, room->count);

@@ -13,7 +13,7 @@
 #include "libop/profile/stats.h"
 
 /* What to do once a batch has been counted. */
-struct op_clerk_order {
+struct op_writer_command {
 	enum op_order_kind {
 		OP_ORDER_NONE,
 		OP_ORDER_COMMIT,
@@ -44,7 +44,7 @@ struct op_batch {
 	struct op_batch *next;
 	uint64_t until; /* monotonic; every earlier record has been handed over */
 	struct op_stats stats;
-	struct op_clerk_order order;
+	struct op_writer_command order;
 	OP_VEC(struct op_batch_note) notes;
 	OP_VEC(struct op_image *) held; /* a reference to every image in its hits */
 	struct op_image *seen[OP_BATCH_SEEN]; /* some of @held, by hash */
@@ -78,7 +78,7 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
 
 /* Hands the open batch over. Without an @order, it stays if too many are waiting. */
 struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
-			       const struct op_clerk_order *order);
+			       const struct op_writer_command *order);
 
 /* For the counting thread. */
 

@@ -32,9 +32,10 @@ static uint64_t choose_tick(const struct op_event *event)
 	return period >= SLOW_PERIOD_NS ? OP_NS_PER_S : 100 * OP_NS_PER_MS;
 }
 
-struct op_error *op_keeper_init(struct op_keeper *k, const struct op_session *session,
-				struct op_daemon_log *log, const struct op_origin *origin,
-				const struct op_source_config *config)
+struct op_error *op_segment_writer_init(struct op_segment_writer *k,
+					const struct op_session *session, struct op_daemon_log *log,
+					const struct op_origin *origin,
+					const struct op_source_config *config)
 {
 	uint64_t tick = choose_tick(&config->events[0]);
 
@@ -63,7 +64,7 @@ struct op_error *op_keeper_init(struct op_keeper *k, const struct op_session *se
 	return NULL;
 }
 
-void op_keeper_deinit(struct op_keeper *k)
+void op_segment_writer_deinit(struct op_segment_writer *k)
 {
 	op_counter_deinit(&k->counter);
 	op_store_destroy(k->store);
@@ -72,7 +73,7 @@ void op_keeper_deinit(struct op_keeper *k)
 	free(k->shown);
 }
 
-static bool segment_is_over(const struct op_keeper *k)
+static bool segment_is_over(const struct op_segment_writer *k)
 {
 	uint64_t span_s = op_min((uint64_t)k->settings->segment_s, (uint64_t)OP_SEGMENT_SPAN_S / 2);
 
@@ -82,7 +83,7 @@ static bool segment_is_over(const struct op_keeper *k)
 }
 
 /* One line when writing starts to fail, and one when it works again. */
-static void note_outcome(struct op_keeper *k, struct op_error *err)
+static void note_outcome(struct op_segment_writer *k, struct op_error *err)
 {
 	if (err && !k->trouble)
 		op_say_error(k->log, "samples are being lost", err);
@@ -92,7 +93,7 @@ static void note_outcome(struct op_keeper *k, struct op_error *err)
 	k->trouble = err;
 }
 
-static void store(struct op_keeper *k, bool close)
+static void store(struct op_segment_writer *k, bool close)
 {
 	struct op_stats *stats = &op_store_tables(k->store)->stats, all;
 	uint64_t cpu_ns = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), offset = k->counter.wall_offset;
@@ -113,7 +114,7 @@ static void store(struct op_keeper *k, bool close)
 	}
 }
 
-static void drop_old(struct op_keeper *k)
+static void drop_old(struct op_segment_writer *k)
 {
 	uint64_t open_bytes;
 	struct op_error *err = op_retain(&k->retention, &k->place, op_store_segment(k->store),
@@ -125,7 +126,7 @@ static void drop_old(struct op_keeper *k)
 	k->overgrown = k->settings->max_bytes && open_bytes > k->settings->max_bytes / PARTS;
 }
 
-const struct op_error *op_keeper_commit(struct op_keeper *k, uint32_t flags)
+const struct op_error *op_segment_writer_commit(struct op_segment_writer *k, uint32_t flags)
 {
 	bool close = flags & OP_COMMIT_CLOSE || segment_is_over(k);
 
@@ -140,36 +141,36 @@ const struct op_error *op_keeper_commit(struct op_keeper *k, uint32_t flags)
 	return k->trouble;
 }
 
-void op_keeper_start_afresh(struct op_keeper *k)
+void op_segment_writer_start_afresh(struct op_segment_writer *k)
 {
 	op_retention_deinit(&k->retention);
 	k->overgrown = false;
 }
 
 /* A step of the wall clock, or a suspend, ends the segment: within one, time runs evenly. */
-static void follow_clock(struct op_keeper *k)
+static void follow_clock(struct op_segment_writer *k)
 {
 	uint64_t offset = wall_offset();
 
 	if (offset - k->counter.wall_offset + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS)
 		return;
-	op_keeper_commit(k, OP_COMMIT_CLOSE);
+	op_segment_writer_commit(k, OP_COMMIT_CLOSE);
 	k->counter.wall_offset = offset;
 	op_say_dated(k->log, "the clock has jumped to");
 }
 
-void op_keeper_count(struct op_keeper *k, const struct op_batch *batch)
+void op_segment_writer_count(struct op_segment_writer *k, const struct op_batch *batch)
 {
 	follow_clock(k);
 	/* Nothing is committed while the daemon is stopped, however long that lasts. */
 	if (batch->until > k->segment_start + (OP_SEGMENT_SPAN_S - 60) * OP_NS_PER_S) {
-		op_keeper_commit(k, OP_COMMIT_CLOSE);
+		op_segment_writer_commit(k, OP_COMMIT_CLOSE);
 		k->counted = k->committed = k->segment_start = batch->until;
 	}
 	op_count_batch(&k->counter, batch);
 	k->counted = op_max(k->counted, batch->until);
 	if (op_store_is_full(k->store) || op_counter_bytes(&k->counter) > COUNTER_FULL_BYTES)
-		op_keeper_commit(k, OP_COMMIT_CLOSE);
+		op_segment_writer_commit(k, OP_COMMIT_CLOSE);
 	else if (op_store_tables(k->store)->samples.n > SAMPLES_FULL)
-		op_keeper_commit(k, 0);
+		op_segment_writer_commit(k, 0);
 }

@@ -9,7 +9,7 @@
 #include "libop/store/retain.h"
 #include "libop/store/write.h"
 
-struct op_keeper {
+struct op_segment_writer {
 	const struct op_settings *settings;
 	struct op_daemon_log *log;
 	char *shown; /* the session's path */
@@ -25,13 +25,14 @@ struct op_keeper {
 	struct op_error *trouble; /* why the last commit failed, or NULL */
 };
 
-/* @keeper must be all zero, and needs op_keeper_deinit() even after a failure. */
-struct op_error *op_keeper_init(struct op_keeper *keeper, const struct op_session *session,
-				struct op_daemon_log *log, const struct op_origin *origin,
-				const struct op_source_config *config);
-void op_keeper_deinit(struct op_keeper *keeper);
+/* @keeper must be all zero, and needs op_segment_writer_deinit() even after a failure. */
+struct op_error *op_segment_writer_init(struct op_segment_writer *keeper,
+					const struct op_session *session, struct op_daemon_log *log,
+					const struct op_origin *origin,
+					const struct op_source_config *config);
+void op_segment_writer_deinit(struct op_segment_writer *keeper);
 
-void op_keeper_count(struct op_keeper *keeper, const struct op_batch *batch);
+void op_segment_writer_count(struct op_segment_writer *keeper, const struct op_batch *batch);
 
 enum op_commit_flag {
 	OP_COMMIT_CLOSE = 1 << 0, /* end the segment */
@@ -39,8 +40,8 @@ enum op_commit_flag {
 };
 
 /* Return: @keeper->trouble. */
-const struct op_error *op_keeper_commit(struct op_keeper *keeper, uint32_t flags);
+const struct op_error *op_segment_writer_commit(struct op_segment_writer *keeper, uint32_t flags);
 /* After the session has been deleted or renamed, with no segment open. */
-void op_keeper_start_afresh(struct op_keeper *keeper);
+void op_segment_writer_start_afresh(struct op_segment_writer *keeper);
 
 #endif

@@ -6,7 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/control/packet.h"
 
-void op_clerk_report(const struct op_clerk *clerk, int client, bool paused)
+void op_writer_thread_report(const struct op_writer_thread *clerk, int client, bool paused)
 {
 	const struct op_error *trouble = clerk->keeper->trouble;
 	struct op_store_totals totals = op_store_totals(clerk->keeper->store);
@@ -31,7 +31,7 @@ static void answer(int client, const struct op_error *err)
 		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
 }
 
-static void log_statistics(const struct op_keeper *keeper)
+static void log_statistics(const struct op_segment_writer *keeper)
 {
 	struct op_store_totals totals = op_store_totals(keeper->store);
 
@@ -57,19 +57,20 @@ static void mark_dumped(const struct op_session *session)
 		op_write_all(fd, "1\n", 2);
 }
 
-static void dump(const struct op_clerk *clerk, int client)
+static void dump(const struct op_writer_thread *clerk, int client)
 {
-	const struct op_error *err = op_keeper_commit(clerk->keeper, 0);
+	const struct op_error *err = op_segment_writer_commit(clerk->keeper, 0);
 
 	if (!err && !clerk->keeper->settings->transient)
 		mark_dumped(clerk->session);
 	answer(client, err);
 }
 
-static void replace_session(const struct op_clerk *clerk, const struct op_clerk_order *order)
+static void replace_session(const struct op_writer_thread *clerk,
+			    const struct op_writer_command *order)
 {
-	struct op_keeper *keeper = clerk->keeper;
-	const struct op_error *trouble = op_keeper_commit(keeper, OP_COMMIT_CLOSE);
+	struct op_segment_writer *keeper = clerk->keeper;
+	const struct op_error *trouble = op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
 	bool saving = order->kind == OP_ORDER_SAVE;
 	struct op_error *err = saving ? op_session_save(clerk->session, order->name) :
 					op_session_reset(clerk->session);
@@ -78,42 +79,42 @@ static void replace_session(const struct op_clerk *clerk, const struct op_clerk_
 		op_reply_send(order->client, OP_REPLY_WARNING, trouble->message, trouble->cure);
 	if (!saving)
 		op_store_tables(keeper->store)->stats = (struct op_stats){ 0 };
-	op_keeper_start_afresh(keeper);
+	op_segment_writer_start_afresh(keeper);
 	answer(order->client, err);
 	op_error_destroy(err);
 }
 
-static void obey(const struct op_clerk *clerk, const struct op_clerk_order *order)
+static void obey(const struct op_writer_thread *clerk, const struct op_writer_command *order)
 {
-	struct op_keeper *keeper = clerk->keeper;
+	struct op_segment_writer *keeper = clerk->keeper;
 
 	switch (order->kind) {
 	case OP_ORDER_NONE:
 		break;
 	case OP_ORDER_COMMIT:
-		op_keeper_commit(keeper, 0);
+		op_segment_writer_commit(keeper, 0);
 		break;
 	case OP_ORDER_DUMP:
 		dump(clerk, order->client);
 		break;
 	case OP_ORDER_STATUS:
-		op_clerk_report(clerk, order->client, order->paused);
+		op_writer_thread_report(clerk, order->client, order->paused);
 		break;
 	case OP_ORDER_RESET:
 	case OP_ORDER_SAVE:
 		replace_session(clerk, order);
 		break;
 	case OP_ORDER_LOG:
-		op_keeper_commit(keeper, 0);
+		op_segment_writer_commit(keeper, 0);
 		log_statistics(keeper);
 		break;
 	case OP_ORDER_REOPEN:
-		op_keeper_commit(keeper, OP_COMMIT_CLOSE);
-		op_keeper_start_afresh(keeper);
+		op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
+		op_segment_writer_start_afresh(keeper);
 		op_daemon_log_reopen(keeper->log);
 		break;
 	case OP_ORDER_END:
-		op_keeper_commit(keeper, OP_COMMIT_CLOSE);
+		op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
 		log_statistics(keeper);
 		break;
 	}
@@ -121,13 +122,13 @@ static void obey(const struct op_clerk *clerk, const struct op_clerk_order *orde
 
 static void *work(void *data)
 {
-	const struct op_clerk *clerk = data;
+	const struct op_writer_thread *clerk = data;
 
 	for (bool end = false; !end;) {
 		struct op_batch *batch = op_queue_wait(clerk->queue);
-		struct op_clerk_order order = batch->order;
+		struct op_writer_command order = batch->order;
 
-		op_keeper_count(clerk->keeper, batch);
+		op_segment_writer_count(clerk->keeper, batch);
 		op_queue_recycle(clerk->queue, batch);
 		obey(clerk, &order);
 		op_closep(&order.client);
@@ -136,14 +137,14 @@ static void *work(void *data)
 	return NULL;
 }
 
-struct op_error *op_clerk_start(struct op_clerk *clerk)
+struct op_error *op_writer_thread_start(struct op_writer_thread *clerk)
 {
 	int code = pthread_create(&clerk->thread, NULL, work, clerk);
 
 	return code ? op_error_os(code, "raise 'ulimit -u'", "cannot start a thread") : NULL;
 }
 
-void op_clerk_join(struct op_clerk *clerk)
+void op_writer_thread_join(struct op_writer_thread *clerk)
 {
 	pthread_join(clerk->thread, NULL);
 }

@@ -5,18 +5,18 @@
 
 #include "daemon/write/segments.h"
 
-struct op_clerk {
+struct op_writer_thread {
 	struct op_queue *queue;
-	struct op_keeper *keeper;
+	struct op_segment_writer *keeper;
 	const struct op_session *session;
 	const char *source;
 	pthread_t thread;
 };
 
-struct op_error *op_clerk_start(struct op_clerk *clerk);
+struct op_error *op_writer_thread_start(struct op_writer_thread *clerk);
 /* Waits for OP_ORDER_END to be carried out, which is not answered. */
-void op_clerk_join(struct op_clerk *clerk);
+void op_writer_thread_join(struct op_writer_thread *clerk);
 /* The answer to "status" and "shutdown", with a warning first if samples are being lost. */
-void op_clerk_report(const struct op_clerk *clerk, int client, bool paused);
+void op_writer_thread_report(const struct op_writer_thread *clerk, int client, bool paused);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const uint8_t *op_code_at(struct op_code *code, uint64_t offset)
+const uint8_t *op_code_window_at(struct op_code_window *code, uint64_t offset)
 {
 	if (offset - code->start >= code->size) {
 		size_t missing = offset < OP_CODE_BEHIND ? OP_CODE_BEHIND - offset : 0;

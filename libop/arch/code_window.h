@@ -5,7 +5,7 @@
 
 #include "libop/elf/extent.h"
 
-struct op_code {
+struct op_code_window {
 	struct op_file_reader file;
 	unsigned int word;
 	uint64_t start;
@@ -13,7 +13,8 @@ struct op_code {
 	uint8_t bytes[512];
 };
 
-static inline void op_code_init(struct op_code *code, struct op_file_reader file, unsigned int word)
+static inline void op_code_window_init(struct op_code_window *code, struct op_file_reader file,
+				       unsigned int word)
 {
 	code->file = file;
 	code->word = word;
@@ -29,6 +30,6 @@ enum {
  * The code at @offset, which lasts until the next call, or NULL if there is none. That many bytes
  * behind and ahead may be read too; outside the image they are zero.
  */
-const uint8_t *op_code_at(struct op_code *code, uint64_t offset);
+const uint8_t *op_code_window_at(struct op_code_window *code, uint64_t offset);
 
 #endif

@@ -53,7 +53,7 @@ enum {
 };
 
 /* A rule as it is worked out, before it goes into the cache. */
-struct op_draft {
+struct op_rule_draft {
 	struct op_rule rule;
 	uint32_t n_steps;
 	struct op_step steps[OP_STEPS_MAX];
@@ -65,7 +65,8 @@ static inline struct op_rule op_rule_end(enum op_stack_end end)
 }
 
 /* The last step stays free for OP_STEP_STOP. */
-static inline bool op_draft_add(struct op_draft *draft, uint16_t atom, uint8_t reg, int64_t number)
+static inline bool op_draft_add(struct op_rule_draft *draft, uint16_t atom, uint8_t reg,
+				int64_t number)
 {
 	if (draft->n_steps >= OP_STEPS_MAX - 1)
 		return false;

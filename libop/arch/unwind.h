@@ -15,16 +15,17 @@ uint16_t op_arch_machine(unsigned int word);
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 
 /* Whether a call instruction ends at @offset. */
-bool op_arch_follows_call(struct op_code *code, uint64_t offset);
+bool op_arch_follows_call(struct op_code_window *code, uint64_t offset);
 /* The rule for code that is known by sight: a signal's return, a thread's or a coroutine's root. */
-bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out);
+bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupted,
+		   struct op_rule_draft *out);
 
 /* The rule that the function's own way to its return implies; else @out is unchanged. */
-bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interrupted,
+bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
 			      struct op_rule *out);
 /* The rule of a function that sets up a frame pointer on its way to @offset. */
-bool op_arch_rule_from_prologue(struct op_code *code, uint64_t offset, struct op_rule *out);
+bool op_arch_rule_from_prologue(struct op_code_window *code, uint64_t offset, struct op_rule *out);
 /* Whether the code at @start runs straight to @offset, as a program's entry does. */
-bool op_arch_runs_to(struct op_code *code, uint64_t start, uint64_t offset);
+bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offset);
 
 #endif

@@ -42,7 +42,7 @@ static bool readable_unless_hung(int fd, pid_t pid)
 	return true;
 }
 
-static struct op_error *shut_down(struct op_steer *steer, int link)
+static struct op_error *shut_down(struct op_client *steer, int link)
 {
 	struct ucred peer = { 0 };
 	socklen_t size = sizeof(peer);
@@ -71,7 +71,7 @@ static struct op_error *shut_down(struct op_steer *steer, int link)
 	return NULL;
 }
 
-static struct op_error *ask(struct op_steer *steer, const char *request)
+static struct op_error *ask(struct op_client *steer, const char *request)
 {
 	op_auto_close int link = -1;
 
@@ -82,7 +82,7 @@ static struct op_error *ask(struct op_steer *steer, const char *request)
 }
 
 /* A request that changes no files needs the session only if there is a lock to look into. */
-static struct op_error *hold_idle(struct op_steer *steer, const char *request)
+static struct op_error *hold_idle(struct op_client *steer, const char *request)
 {
 	bool changes =
 		!strcmp(request, OP_REQUEST_RESET) || op_starts_with(request, OP_REQUEST_SAVE);
@@ -99,7 +99,7 @@ static struct op_error *hold_idle(struct op_steer *steer, const char *request)
 	return op_session_lock(&steer->idle, steer->notices);
 }
 
-struct op_error *op_steer(struct op_steer *steer, const char *request, bool *answered)
+struct op_error *op_client(struct op_client *steer, const char *request, bool *answered)
 {
 	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * OP_NS_PER_S;
 
@@ -127,7 +127,7 @@ struct op_error *op_steer(struct op_steer *steer, const char *request, bool *ans
 	}
 }
 
-void op_steer_deinit(struct op_steer *steer)
+void op_client_deinit(struct op_client *steer)
 {
 	op_session_close(&steer->idle);
 	op_buffer_deinit(&steer->reply);

@@ -6,7 +6,7 @@
 #include "libop/base/buffer.h"
 #include "libop/control/session_dir.h"
 
-struct op_steer {
+struct op_client {
 	const char *session_dir;
 	const struct op_notices *notices;
 	struct op_buffer reply;
@@ -18,15 +18,15 @@ struct op_steer {
 };
 
 #define OP_STEER_INIT(dir, to) \
-	((struct op_steer){ .session_dir = (dir), .notices = (to), .idle = OP_SESSION_INIT })
+	((struct op_client){ .session_dir = (dir), .notices = (to), .idle = OP_SESSION_INIT })
 
 /**
- * op_steer() - make a request of protocol.h, if there is a daemon
+ * op_client() - make a request of protocol.h, if there is a daemon
  * @answered: whether there was one
  *
  * Clears a stale lock. After "shutdown" the process has ended: one that hangs is killed.
  */
-struct op_error *op_steer(struct op_steer *steer, const char *request, bool *answered);
-void op_steer_deinit(struct op_steer *steer);
+struct op_error *op_client(struct op_client *steer, const char *request, bool *answered);
+void op_client_deinit(struct op_client *steer);
 
 #endif

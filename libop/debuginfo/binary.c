@@ -31,7 +31,7 @@ struct op_binary {
 	struct op_binary_info info;
 	unsigned int done;
 	bool blamed; /* the session already says why it has no names */
-	struct op_found file, debug, shared;
+	struct op_elf_file file, debug, shared;
 	struct op_strings strings;
 	struct op_names names;
 	struct op_buffer name;
@@ -118,9 +118,9 @@ void op_binary_close(struct op_binary *binary)
 	op_dwarf_file_deinit(&binary->shared_dwarf);
 	if (binary->done & NAMES)
 		op_names_deinit(&binary->names);
-	op_found_deinit(&binary->file);
-	op_found_deinit(&binary->debug);
-	op_found_deinit(&binary->shared);
+	op_elf_file_deinit(&binary->file);
+	op_elf_file_deinit(&binary->debug);
+	op_elf_file_deinit(&binary->shared);
 	op_vec_deinit(&binary->functions);
 	op_vec_deinit(&binary->sections);
 	op_buffer_deinit(&binary->name);
@@ -133,19 +133,19 @@ const struct op_binary_info *op_binary_info(const struct op_binary *binary)
 	return &binary->info;
 }
 
-static const struct op_elf *elf_of(const struct op_found *found)
+static const struct op_elf *elf_of(const struct op_elf_file *found)
 {
 	return found->path ? &found->elf : NULL;
 }
 
-static bool has_symbols(const struct op_found *found)
+static bool has_symbols(const struct op_elf_file *found)
 {
 	return found->path && op_elf_section_of_type(&found->elf, SHT_SYMTAB);
 }
 
 const char *op_binary_debug_path(struct op_binary *binary)
 {
-	const struct op_found *file = &binary->file;
+	const struct op_elf_file *file = &binary->file;
 
 	if ((!has_symbols(file) || !op_has_dwarf(&file->elf)) && first_time(binary, DEBUG_FILE) &&
 	    op_find_debug(&binary->search, &binary->ident, file, &binary->debug) && !file->path)
@@ -154,7 +154,7 @@ const char *op_binary_debug_path(struct op_binary *binary)
 }
 
 /* The file with the DWARF, or NULL. */
-static const struct op_found *dwarf_home(struct op_binary *binary)
+static const struct op_elf_file *dwarf_home(struct op_binary *binary)
 {
 	if (binary->file.path && op_has_dwarf(&binary->file.elf))
 		return &binary->file;
@@ -164,7 +164,7 @@ static const struct op_found *dwarf_home(struct op_binary *binary)
 
 const char *op_binary_shared_debug_path(struct op_binary *binary)
 {
-	const struct op_found *home = dwarf_home(binary);
+	const struct op_elf_file *home = dwarf_home(binary);
 
 	if (home && first_time(binary, SHARED_FILE))
 		op_find_shared_debug(&binary->search, home, &binary->shared);
@@ -313,7 +313,7 @@ static void report_fault(struct op_binary *binary)
 
 bool op_binary_has_lines(struct op_binary *binary)
 {
-	const struct op_found *home = first_time(binary, LINES) ? dwarf_home(binary) : NULL;
+	const struct op_elf_file *home = first_time(binary, LINES) ? dwarf_home(binary) : NULL;
 
 	if (home)
 		complain(binary, "cannot read the debug information in", home->path,

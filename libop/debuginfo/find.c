@@ -23,7 +23,7 @@ struct quest {
 	const struct op_ident *ident; /* the ID that the file must have, and what to call it */
 	bool (*suits)(const struct quest *quest, const struct op_elf *elf);
 	uint32_t crc;
-	struct op_found *out;
+	struct op_elf_file *out;
 	enum op_binary_state state; /* why the first file that was there would not do */
 	bool warned;
 	/* For a walk of the image paths */
@@ -31,7 +31,7 @@ struct quest {
 	int matches;
 };
 
-void op_found_deinit(struct op_found *found)
+void op_elf_file_deinit(struct op_elf_file *found)
 {
 	if (!found->path)
 		return;
@@ -138,8 +138,8 @@ static bool try(void *data, const char *path)
 		return refuse_damaged(quest, path, err);
 	if (!quest->suits(quest, &elf))
 		return refuse(quest, OP_BINARY_CHANGED);
-	op_found_deinit(quest->out);
-	*quest->out = (struct op_found){ strdup(path), elf, (uint64_t)st.st_mtime };
+	op_elf_file_deinit(quest->out);
+	*quest->out = (struct op_elf_file){ strdup(path), elf, (uint64_t)st.st_mtime };
 	if (!quest->out->path)
 		return false;
 	elf = (struct op_elf){ 0 };
@@ -273,7 +273,7 @@ static bool try_kernel(struct quest *quest, const char *top)
 
 static struct quest new_quest(const struct op_search *search, const struct op_ident *ident,
 			      bool (*suits)(const struct quest *, const struct op_elf *),
-			      struct op_found *out)
+			      struct op_elf_file *out)
 {
 	return (struct quest){ .search = search,
 			       .ident = ident,
@@ -283,7 +283,7 @@ static struct quest new_quest(const struct op_search *search, const struct op_id
 }
 
 enum op_binary_state op_find_binary(const struct op_search *search, const struct op_ident *ident,
-				    struct op_found *out)
+				    struct op_elf_file *out)
 {
 	struct quest quest = new_quest(search, ident, is_binary, out);
 	bool kernel = ident->kind == OP_IMAGE_KERNEL;
@@ -300,7 +300,7 @@ enum op_binary_state op_find_binary(const struct op_search *search, const struct
 			       quest.state;
 	if (quest.matches == 1)
 		return OP_BINARY_FOUND;
-	op_found_deinit(out);
+	op_elf_file_deinit(out);
 	return OP_BINARY_AMBIGUOUS;
 }
 
@@ -312,14 +312,14 @@ static bool try_fetching(struct quest *quest, enum op_fetch_kind kind)
 }
 
 bool op_fetch_binary(const struct op_search *search, const struct op_ident *ident,
-		     struct op_found *out)
+		     struct op_elf_file *out)
 {
 	struct quest quest = new_quest(search, ident, is_binary, out);
 
 	return try_fetching(&quest, OP_FETCH_BINARY);
 }
 
-static bool try_link(struct quest *quest, const struct op_found *binary, const char *name)
+static bool try_link(struct quest *quest, const struct op_elf_file *binary, const char *name)
 {
 	const struct op_search *search = quest->search;
 	const char *path = quest->ident->path;
@@ -332,7 +332,7 @@ static bool try_link(struct quest *quest, const struct op_found *binary, const c
 }
 
 bool op_find_debug(const struct op_search *search, const struct op_ident *given,
-		   const struct op_found *binary, struct op_found *out)
+		   const struct op_elf_file *binary, struct op_elf_file *out)
 {
 	struct op_ident ident = *given;
 	bool has_symbols = binary->path && op_elf_section_of_type(&binary->elf, SHT_SYMTAB);
@@ -395,8 +395,8 @@ static bool is_shared_file(const struct quest *quest, const struct op_elf *elf)
 					    !memcmp(own.id, quest->ident->id, own.id_size));
 }
 
-bool op_find_shared_debug(const struct op_search *search, const struct op_found *user,
-			  struct op_found *out)
+bool op_find_shared_debug(const struct op_search *search, const struct op_elf_file *user,
+			  struct op_elf_file *out)
 {
 	op_auto_buffer struct op_buffer bytes = { 0 };
 	struct op_ident link;

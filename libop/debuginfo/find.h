@@ -7,26 +7,26 @@
 #include "libop/elf/elf.h"
 
 /* An open ELF file with its sections read; none if @path is NULL. */
-struct op_found {
+struct op_elf_file {
 	char *path;
 	struct op_elf elf;
 	uint64_t mtime;
 };
 
-void op_found_deinit(struct op_found *found);
+void op_elf_file_deinit(struct op_elf_file *found);
 
 /* On this machine only. */
 enum op_binary_state op_find_binary(const struct op_search *search, const struct op_ident *ident,
-				    struct op_found *out);
+				    struct op_elf_file *out);
 /* From debuginfod. */
 bool op_fetch_binary(const struct op_search *search, const struct op_ident *ident,
-		     struct op_found *out);
+		     struct op_elf_file *out);
 /* @binary may be none. */
 bool op_find_debug(const struct op_search *search, const struct op_ident *ident,
-		   const struct op_found *binary, struct op_found *out);
+		   const struct op_elf_file *binary, struct op_elf_file *out);
 /* The DWARF that @user shares with other files. Warns if there should be some, but it is missing. */
-bool op_find_shared_debug(const struct op_search *search, const struct op_found *user,
-			  struct op_found *out);
+bool op_find_shared_debug(const struct op_search *search, const struct op_elf_file *user,
+			  struct op_elf_file *out);
 
 static inline bool op_has_dwarf(const struct op_elf *elf)
 {

@@ -103,13 +103,13 @@ void op_jits_trim(struct op_jits *jits)
 static int open_tmp(const struct op_task *task)
 {
 	op_auto_close int root = task->seen ? op_open_root(task->tid) : -1;
-	struct op_guarded_request request = { .root = root < 0 ? AT_FDCWD : root,
-					      .path = "/tmp",
-					      .handle_only = true,
-					      .mount = task->tgid };
-	struct op_guarded_file file;
+	struct op_open_request request = { .root = root < 0 ? AT_FDCWD : root,
+					   .path = "/tmp",
+					   .handle_only = true,
+					   .mount = task->tgid };
+	struct op_opened_file file;
 
-	return op_guarded_open(&request, &file);
+	return op_safe_open(&request, &file);
 }
 
 /* On the collecting thread, which alone changes the map. NULL if there is no memory. */
@@ -153,13 +153,13 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 {
 	struct process *process = process_of(jits, given->tgid, given->tid);
 	struct op_map_desc map = *given;
-	struct op_guarded_file file;
+	struct op_opened_file file;
 
 	if (!process || process->tmp < 0)
 		return;
 	map.time = 0; /* it is meant to be written after it is mapped */
 
-	op_auto_close int fd = op_reach(&map, NULL, 0, &file);
+	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
 
 	pthread_mutex_lock(&jits->lock);
 	if (fd >= 0) {
@@ -257,17 +257,17 @@ static bool look_at_dump(struct jit *jit)
 static void look_at_map(struct jit *jit)
 {
 	char path[40];
-	struct op_guarded_request request = { .root = jit->process->tmp,
-					      .path = path + strlen("/tmp/"),
-					      .no_follow = true,
-					      .local_only = true,
-					      .mount = jit->task.tgid };
-	struct op_guarded_file file;
+	struct op_open_request request = { .root = jit->process->tmp,
+					   .path = path + strlen("/tmp/"),
+					   .no_follow = true,
+					   .local_only = true,
+					   .mount = jit->task.tgid };
+	struct op_opened_file file;
 	struct op_stamp stamp;
 
 	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->task.inner_tgid);
 
-	op_auto_close int fd = op_guarded_open(&request, &file);
+	op_auto_close int fd = op_safe_open(&request, &file);
 
 	if (fd >= 0 && (jit->map.fd < 0 || file.stamp.inode != jit->map_inode) &&
 	    file.stamp.mtime + AGE_SLACK_NS >= jit->born && owned(jit, path, file.uid)) {

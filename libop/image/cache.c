@@ -85,7 +85,7 @@ void op_images_trim(struct op_images *images)
 		uint64_t idle_s = (now - idle.v[i]->idle_since) / OP_NS_PER_S;
 
 		if (idle.n - i <= IDLE_MAX && idle_s < FORGET_AFTER_S &&
-		    (idle_s < REST_AFTER_S || op_mapped_rest(idle.v[i])))
+		    (idle_s < REST_AFTER_S || op_mapped_close_idle(idle.v[i])))
 			continue;
 		op_map_remove(&images->cache, idle.v[i]->key);
 		op_image_put(&idle.v[i]->image);
@@ -98,7 +98,7 @@ static struct op_error *open_vdso(struct op_images *images, struct op_map_desc *
 				  struct op_image **out)
 {
 	bool wide = map->start > UINT32_MAX;
-	struct op_guarded_file file = { 0 };
+	struct op_opened_file file = { 0 };
 
 	if (!images->vdso[wide]) {
 		int fd = op_vdso_of_kernel(wide ? 8 : 4);
@@ -113,7 +113,7 @@ static struct op_error *open_vdso(struct op_images *images, struct op_map_desc *
 			return op_error_nomem();
 		*out = &mapped->image;
 		if (fd < 0) {
-			op_mapped_blame(mapped, "its process could not be read");
+			op_mapped_set_problem(mapped, "its process could not be read");
 			return NULL;
 		}
 		images->vdso[wide] = *out;
@@ -152,7 +152,7 @@ static const char *reason(int code)
 }
 
 static int reach(struct op_images *images, const struct op_map_desc *map,
-		 struct op_guarded_file *file)
+		 struct op_opened_file *file)
 {
 	uint64_t device = makedev(map->major, map->minor);
 	struct op_witnesses *seen =
@@ -161,7 +161,7 @@ static int reach(struct op_images *images, const struct op_map_desc *map,
 	if (seen->device != device)
 		*seen = (struct op_witnesses){ .device = device };
 
-	int fd = op_reach(map, seen->tids, OP_ARRAY_SIZE(seen->tids), file);
+	int fd = op_open_mapping(map, seen->tids, OP_ARRAY_SIZE(seen->tids), file);
 
 	if (fd >= 0) {
 		op_auto_close int root = op_open_root(seen->tids[0]);
@@ -201,7 +201,7 @@ static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map
 	pthread_mutex_unlock(&images->lock);
 	if (!mapped->file.copied)
 		return was_unchanged(mapped, map->time);
-	return op_reach_is_current(map, &mapped->file.stamp);
+	return op_mapping_is_current(map, &mapped->file.stamp);
 }
 
 static struct op_error *open_file(struct op_images *images, const struct op_map_desc *map,
@@ -211,7 +211,7 @@ static struct op_error *open_file(struct op_images *images, const struct op_map_
 		XXH3_64bits_withSeed(map->path, strlen(map->path),
 				     op_hash_mix(makedev(map->major, map->minor), map->inode));
 	struct op_mapped *old = op_map_get(&images->cache, key);
-	struct op_guarded_file file;
+	struct op_opened_file file;
 
 	*out = old;
 	if (old && still_serves(old, map))
@@ -226,7 +226,7 @@ static struct op_error *open_file(struct op_images *images, const struct op_map_
 		return op_error_nomem();
 	(*out)->key = key;
 	if (fd < 0)
-		op_mapped_blame(*out, reason(code));
+		op_mapped_set_problem(*out, reason(code));
 
 	struct op_error *err = op_map_set(&images->cache, key, *out);
 

@@ -49,11 +49,11 @@ static void adopt_fd(struct op_mapped *mapped, int fd)
 
 static int open_again(struct op_mapped *mapped, struct op_map_desc map)
 {
-	struct op_guarded_file file;
+	struct op_opened_file file;
 
 	map.time = 0; /* the stamp is the better test */
 
-	op_auto_close int fd = op_reach(&map, NULL, 0, &file);
+	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
 
 	return fd >= 0 && op_same_contents(&file.stamp, &mapped->file.stamp) ? op_take_fd(fd) : -1;
 }
@@ -94,17 +94,17 @@ void op_mapped_unpin(struct op_mapped *mapped)
 	pthread_mutex_unlock(&mapped->images->lock);
 }
 
-void op_mapped_blame(struct op_mapped *mapped, const char *why)
+void op_mapped_set_problem(struct op_mapped *mapped, const char *why)
 {
 	mapped->image.ident.problem = mapped->problem = strdup(why);
 }
 
-void op_mapped_complain(struct op_mapped *mapped, struct op_error *why, bool remember)
+void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool remember)
 {
 	bool warned = atomic_exchange(&mapped->warned, true);
 
 	if (remember && !mapped->problem)
-		op_mapped_blame(mapped, why->message);
+		op_mapped_set_problem(mapped, why->message);
 	op_warn_of_file(warned ? NULL : &mapped->images->notices, "cannot read the names in",
 			mapped->path, why);
 }
@@ -132,7 +132,7 @@ static void read_identity(struct op_mapped *mapped, int fd)
 
 struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,
 				   const struct op_map_desc *map, int fd,
-				   const struct op_guarded_file *file)
+				   const struct op_opened_file *file)
 {
 	size_t size = strlen(map->path) + 1;
 	struct op_mapped *mapped = calloc(1, sizeof(*mapped) + size);
@@ -168,13 +168,13 @@ struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind 
 
 static void close_files(struct op_mapped *mapped)
 {
-	op_lookup_forget(mapped);
+	op_symbol_cache_forget(mapped);
 	pthread_mutex_lock(&mapped->images->lock);
 	give_up_fd(mapped);
 	pthread_mutex_unlock(&mapped->images->lock);
 }
 
-bool op_mapped_rest(struct op_mapped *mapped)
+bool op_mapped_close_idle(struct op_mapped *mapped)
 {
 	if (!closable(mapped) || !mapped->file.stamp.inode)
 		return false;
@@ -201,8 +201,8 @@ static bool code(struct op_image *image, const struct op_function *function, str
 
 static const struct op_image_ops mapped_ops = {
 	.destroy = destroy,
-	.identify = op_lookup_identify,
-	.function = op_lookup_function,
+	.identify = op_symbol_cache_identify,
+	.function = op_symbol_cache_function,
 	.code = code,
 };
 

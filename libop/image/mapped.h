@@ -17,7 +17,7 @@ enum {
 struct op_mapped {
 	struct op_image image;
 	struct op_images *images;
-	struct op_guarded_file file;
+	struct op_opened_file file;
 	bool is_elf;
 	atomic_bool warned;
 	char *problem;
@@ -32,7 +32,7 @@ struct op_mapped {
 	int fd;
 	unsigned int pins;
 	TAILQ_ENTRY(op_mapped) open_link;
-	struct op_lookup *lookup;
+	struct op_cached_symbols *lookup;
 
 	char path[];
 };
@@ -53,7 +53,7 @@ struct op_images {
 	pthread_mutex_t lock;
 	TAILQ_HEAD(, op_mapped) open; /* those that may be closed, least lately used first */
 	size_t n_open, open_max;
-	TAILQ_HEAD(, op_lookup) lookups; /* likewise */
+	TAILQ_HEAD(, op_cached_symbols) lookups; /* likewise */
 	size_t n_lookups, lookup_bytes;
 
 	struct op_jits *jits;
@@ -63,7 +63,7 @@ struct op_images {
 /* An image of @map, whose path is copied, that takes over @fd; that may be -1. NULL if no memory. */
 struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,
 				   const struct op_map_desc *map, int fd,
-				   const struct op_guarded_file *file);
+				   const struct op_opened_file *file);
 /* The descriptor, valid until op_mapped_unpin(); -1, and no pin, if there is none to be had. */
 int op_mapped_pin(struct op_mapped *mapped);
 void op_mapped_unpin(struct op_mapped *mapped);
@@ -72,16 +72,16 @@ void op_mapped_unpin_locked(struct op_mapped *mapped);
  * Closes the files of an image that only the cache holds. It keeps its serial number, and so all
  * that has been learnt of it. False if it could not be opened again.
  */
-bool op_mapped_rest(struct op_mapped *mapped);
+bool op_mapped_close_idle(struct op_mapped *mapped);
 /* Says why a new image has no file. The warning waits until it is sampled. */
-void op_mapped_blame(struct op_mapped *mapped, const char *why);
+void op_mapped_set_problem(struct op_mapped *mapped, const char *why);
 /* Consumes @why, and gives the image's one warning. With @remember, the session gets it too. */
-void op_mapped_complain(struct op_mapped *mapped, struct op_error *why, bool remember);
+void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool remember);
 
 /* The names of a file, from a cache of bounded size. */
-void op_lookup_identify(struct op_image *image);
-bool op_lookup_function(struct op_image *image, uint64_t offset, struct op_function *out);
+void op_symbol_cache_identify(struct op_image *image);
+bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op_function *out);
 /* Drops the names of an image that is going. */
-void op_lookup_forget(struct op_mapped *mapped);
+void op_symbol_cache_forget(struct op_mapped *mapped);
 
 #endif

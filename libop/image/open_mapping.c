@@ -18,7 +18,7 @@ enum {
 
 struct attempt {
 	const struct op_map_desc *map;
-	struct op_guarded_file *file;
+	struct op_opened_file *file;
 	int code; /* the most telling failure so far */
 };
 
@@ -41,7 +41,7 @@ uint64_t op_wall_time(uint64_t time)
  * Whether the file was written since it was mapped. "cp -p" puts the mtime back, so unless the
  * file is still mapped, any change to the inode is held against it.
  */
-static bool overwritten(const struct op_map_desc *map, const struct op_guarded_file *file,
+static bool overwritten(const struct op_map_desc *map, const struct op_opened_file *file,
 			bool still_mapped)
 {
 	uint64_t mapped = op_wall_time(map->time) + CLOCK_SLACK_NS,
@@ -53,8 +53,7 @@ static bool overwritten(const struct op_map_desc *map, const struct op_guarded_f
 	return !still_mapped || (file->stamp.mtime > mapped && file->stamp.mtime <= now);
 }
 
-static bool is_mapped_file(const struct op_map_desc *map, int fd,
-			   const struct op_guarded_file *file)
+static bool is_mapped_file(const struct op_map_desc *map, int fd, const struct op_opened_file *file)
 {
 	long generation = 0;
 
@@ -79,14 +78,14 @@ static bool is_alive(const struct op_map_desc *map)
 static int try(struct attempt *attempt, int root, const char *path, bool proc_link)
 {
 	const struct op_map_desc *map = attempt->map;
-	struct op_guarded_request request = {
+	struct op_open_request request = {
 		.root = root,
 		.path = path,
 		.proc_link = proc_link,
 		.inode = (uint32_t)map->inode,
 		.mount = makedev(map->major, map->minor),
 	};
-	op_auto_close int fd = op_guarded_open(&request, attempt->file);
+	op_auto_close int fd = op_safe_open(&request, attempt->file);
 	int code = fd < 0 ? errno : ESTALE;
 
 	if (fd >= 0 && is_mapped_file(map, fd, attempt->file) &&
@@ -123,22 +122,22 @@ static int try_descriptors(struct attempt *attempt)
 	return fd;
 }
 
-bool op_reach_is_current(const struct op_map_desc *map, const struct op_stamp *stamp)
+bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp *stamp)
 {
 	op_auto_close int root = op_open_root(map->tid);
-	struct op_guarded_request request = { .root = root < 0 ? AT_FDCWD : root,
-					      .path = map->path,
-					      .handle_only = true,
-					      .inode = (uint32_t)map->inode,
-					      .mount = makedev(map->major, map->minor) };
-	struct op_guarded_file file;
-	op_auto_close int handle = op_guarded_open(&request, &file);
+	struct op_open_request request = { .root = root < 0 ? AT_FDCWD : root,
+					   .path = map->path,
+					   .handle_only = true,
+					   .inode = (uint32_t)map->inode,
+					   .mount = makedev(map->major, map->minor) };
+	struct op_opened_file file;
+	op_auto_close int handle = op_safe_open(&request, &file);
 
 	return handle < 0 || op_same_contents(&file.stamp, stamp);
 }
 
-int op_reach(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
-	     struct op_guarded_file *file)
+int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
+		    struct op_opened_file *file)
 {
 	struct attempt attempt = { map, file, ENOENT };
 	char path[80];

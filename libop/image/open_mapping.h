@@ -9,16 +9,16 @@
 #include "libop/image/safe_open.h"
 
 /**
- * op_reach() - open the file behind @map, whose path has no " (deleted)"
+ * op_open_mapping() - open the file behind @map, whose path has no " (deleted)"
  * @others: threads that may see the same files, for when @map's process is gone; 0 for none
  *
  * Return: a descriptor, or -1 with errno set: ESTALE if the path now leads to something else.
  */
-int op_reach(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
-	     struct op_guarded_file *file);
+int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
+		    struct op_opened_file *file);
 
 /* Whether the file behind @map is still as in @stamp, for all that can be told without waiting. */
-bool op_reach_is_current(const struct op_map_desc *map, const struct op_stamp *stamp);
+bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp *stamp);
 
 /* A directory handle on the root of a thread, or -1. */
 int op_open_root(uint32_t tid);

@@ -100,7 +100,7 @@ static int fail(int code)
 }
 
 /* Fails with EAGAIN if @cached and the file system would have to be asked. */
-static int find(const struct op_guarded_request *request, bool cached)
+static int find(const struct op_open_request *request, bool cached)
 {
 	int flags = O_PATH | O_CLOEXEC | (request->no_follow ? O_NOFOLLOW : 0);
 	struct open_how how = {
@@ -125,8 +125,8 @@ static int find(const struct op_guarded_request *request, bool cached)
 }
 
 /* Sets *@key to what stands for the file's mount. */
-static bool acceptable(const struct op_guarded_request *request, int handle, int sync,
-		       struct op_guarded_file *file, uint64_t *key)
+static bool acceptable(const struct op_open_request *request, int handle, int sync,
+		       struct op_opened_file *file, uint64_t *key)
 {
 	struct statx st;
 
@@ -195,8 +195,8 @@ static enum verdict judge(int handle, uint64_t device)
 
 /* Shared by the worker and the thread that waits for it; the last to leave frees it. */
 struct job {
-	struct op_guarded_request request;
-	struct op_guarded_file file;
+	struct op_open_request request;
+	struct op_opened_file file;
 	int fd, code;
 	atomic_int holders;
 	atomic_uint progress;
@@ -308,7 +308,7 @@ static bool finishes(pthread_t thread, const struct job *job)
 	return false;
 }
 
-static int delegate(const struct op_guarded_request *request, struct op_guarded_file *file)
+static int delegate(const struct op_open_request *request, struct op_opened_file *file)
 {
 	size_t size = strlen(request->path) + 1;
 	pthread_t thread;
@@ -344,12 +344,12 @@ static int delegate(const struct op_guarded_request *request, struct op_guarded_
 	return fd;
 }
 
-int op_guarded_open(const struct op_guarded_request *request, struct op_guarded_file *file)
+int op_safe_open(const struct op_open_request *request, struct op_opened_file *file)
 {
 	op_auto_close int handle = find(request, true);
 	uint64_t key;
 
-	*file = (struct op_guarded_file){ 0 };
+	*file = (struct op_opened_file){ 0 };
 	if (handle < 0)
 		return errno == EAGAIN ? delegate(request, file) : -1;
 	if (!acceptable(request, handle, AT_STATX_DONT_SYNC, file, &key))

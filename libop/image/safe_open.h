@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct op_guarded_request {
+struct op_open_request {
 	int root; /* a directory that @path cannot leave, or AT_FDCWD */
 	const char *path;
 	bool proc_link; /* @path is a link in /proc, which leads straight to the file */
@@ -27,7 +27,7 @@ struct op_stamp {
 	uint64_t mtime, ctime; /* nanoseconds */
 };
 
-struct op_guarded_file {
+struct op_opened_file {
 	struct op_stamp stamp;
 	uint32_t uid;
 	bool copied;
@@ -35,7 +35,7 @@ struct op_guarded_file {
 };
 
 /* Returns a descriptor, or -1 with errno set: ESTALE for another inode, ETIMEDOUT for a hang. */
-int op_guarded_open(const struct op_guarded_request *request, struct op_guarded_file *file);
+int op_safe_open(const struct op_open_request *request, struct op_opened_file *file);
 /* Never blocks. */
 bool op_stamp_of(int fd, struct op_stamp *stamp);
 

@@ -15,15 +15,15 @@ enum {
 };
 
 /* It holds a pin on its image. */
-struct op_lookup {
+struct op_cached_symbols {
 	struct op_mapped *mapped;
 	struct op_elf binary, debug;
 	struct op_names names;
 	size_t bytes;
-	TAILQ_ENTRY(op_lookup) link;
+	TAILQ_ENTRY(op_cached_symbols) link;
 };
 
-static void destroy(struct op_lookup *lookup)
+static void destroy(struct op_cached_symbols *lookup)
 {
 	op_names_deinit(&lookup->names);
 	op_elf_deinit(&lookup->binary);
@@ -33,7 +33,7 @@ static void destroy(struct op_lookup *lookup)
 }
 
 /* Under the lock. The image's pin is left to the caller. */
-static void detach(struct op_images *images, struct op_lookup *lookup)
+static void detach(struct op_images *images, struct op_cached_symbols *lookup)
 {
 	TAILQ_REMOVE(&images->lookups, lookup, link);
 	images->n_lookups--;
@@ -41,11 +41,11 @@ static void detach(struct op_images *images, struct op_lookup *lookup)
 	lookup->mapped->lookup = NULL;
 }
 
-void op_lookup_forget(struct op_mapped *mapped)
+void op_symbol_cache_forget(struct op_mapped *mapped)
 {
 	pthread_mutex_lock(&mapped->images->lock);
 
-	struct op_lookup *lookup = mapped->lookup;
+	struct op_cached_symbols *lookup = mapped->lookup;
 
 	if (lookup)
 		detach(mapped->images, lookup);
@@ -61,7 +61,7 @@ static void make_room(struct op_images *images, size_t bytes)
 	pthread_mutex_lock(&images->lock);
 	while (images->n_lookups &&
 	       (images->n_lookups >= most || images->lookup_bytes + bytes > CACHE_BYTES)) {
-		struct op_lookup *oldest = TAILQ_FIRST(&images->lookups);
+		struct op_cached_symbols *oldest = TAILQ_FIRST(&images->lookups);
 
 		detach(images, oldest);
 		op_mapped_unpin_locked(oldest->mapped);
@@ -72,12 +72,12 @@ static void make_room(struct op_images *images, size_t bytes)
 
 static bool try_debug_file(void *data, const char *path)
 {
-	struct op_lookup *lookup = data;
+	struct op_cached_symbols *lookup = data;
 	const struct op_elf *binary = &lookup->binary;
 	struct op_elf *debug = &lookup->debug;
-	struct op_guarded_request request = { .root = AT_FDCWD, .path = path, .local_only = true };
-	struct op_guarded_file file;
-	int fd = op_guarded_open(&request, &file);
+	struct op_open_request request = { .root = AT_FDCWD, .path = path, .local_only = true };
+	struct op_opened_file file;
+	int fd = op_safe_open(&request, &file);
 
 	if (fd < 0)
 		return false;
@@ -91,7 +91,7 @@ static bool try_debug_file(void *data, const char *path)
 }
 
 /* Only by build ID: a checksum of the whole file is left to the report. */
-static bool find_debug_file(struct op_lookup *lookup)
+static bool find_debug_file(struct op_cached_symbols *lookup)
 {
 	const struct op_elf *binary = &lookup->binary;
 	struct op_debug_link link;
@@ -114,7 +114,7 @@ static size_t expected_bytes(const struct op_elf *elf)
 }
 
 /* On failure, @lookup still has whatever could be read. */
-static struct op_error *read_names(struct op_lookup *lookup)
+static struct op_error *read_names(struct op_cached_symbols *lookup)
 {
 	struct op_elf *binary = &lookup->binary;
 	struct op_error *damage = op_elf_read_sections(binary);
@@ -138,18 +138,18 @@ static struct op_error *changed(void)
 	return op_error_new(ESTALE, NULL, "it was written over while in use");
 }
 
-static struct op_lookup *load(struct op_mapped *mapped)
+static struct op_cached_symbols *load(struct op_mapped *mapped)
 {
 	struct op_images *images = mapped->images;
-	struct op_lookup *lookup = calloc(1, sizeof(*lookup));
+	struct op_cached_symbols *lookup = calloc(1, sizeof(*lookup));
 	bool remember = !mapped->image.identified;
 	int fd = lookup ? op_mapped_pin(mapped) : -1;
 
 	if (fd < 0) {
-		op_mapped_complain(mapped,
-				   lookup ? op_error_new(ENOENT, NULL, "it is gone") :
-					    op_error_nomem(),
-				   remember);
+		op_mapped_warn_once(mapped,
+				    lookup ? op_error_new(ENOENT, NULL, "it is gone") :
+					     op_error_nomem(),
+				    remember);
 		free(lookup);
 		return NULL;
 	}
@@ -164,7 +164,7 @@ static struct op_lookup *load(struct op_mapped *mapped)
 		err = changed();
 	}
 	if (err)
-		op_mapped_complain(mapped, err, remember);
+		op_mapped_warn_once(mapped, err, remember);
 	lookup->bytes = op_names_bytes(&lookup->names) +
 			(lookup->binary.sections.n + lookup->debug.sections.n) *
 				sizeof(struct op_elf_section);
@@ -178,7 +178,7 @@ static struct op_lookup *load(struct op_mapped *mapped)
 	return lookup;
 }
 
-static struct op_lookup *get(struct op_mapped *mapped)
+static struct op_cached_symbols *get(struct op_mapped *mapped)
 {
 	struct op_images *images = mapped->images;
 
@@ -186,7 +186,7 @@ static struct op_lookup *get(struct op_mapped *mapped)
 		return NULL;
 	pthread_mutex_lock(&images->lock);
 
-	struct op_lookup *lookup = mapped->lookup;
+	struct op_cached_symbols *lookup = mapped->lookup;
 
 	if (lookup) {
 		TAILQ_REMOVE(&images->lookups, lookup, link);
@@ -196,15 +196,15 @@ static struct op_lookup *get(struct op_mapped *mapped)
 	return lookup ?: load(mapped);
 }
 
-void op_lookup_identify(struct op_image *image)
+void op_symbol_cache_identify(struct op_image *image)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_lookup *lookup = get(mapped);
+	const struct op_cached_symbols *lookup = get(mapped);
 	struct op_ident *ident = &image->ident;
 	uint8_t id[OP_ID_MAX], size;
 
 	if (!mapped->is_elf)
-		op_mapped_complain(
+		op_mapped_warn_once(
 			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
 			true);
 	if (!lookup || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
@@ -215,10 +215,10 @@ void op_lookup_identify(struct op_image *image)
 	memcpy(ident->id, id, size);
 }
 
-bool op_lookup_function(struct op_image *image, uint64_t offset, struct op_function *out)
+bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op_function *out)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_lookup *lookup = get(mapped);
+	const struct op_cached_symbols *lookup = get(mapped);
 
 	if (!lookup)
 		return false;
@@ -227,6 +227,6 @@ bool op_lookup_function(struct op_image *image, uint64_t offset, struct op_funct
 
 	if (op_image_unchanged(image))
 		return found;
-	op_mapped_complain(mapped, changed(), false);
+	op_mapped_warn_once(mapped, changed(), false);
 	return false;
 }

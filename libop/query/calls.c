@@ -76,7 +76,8 @@ static struct op_error *add_step(struct walker *w, uint32_t context, struct step
 	return NULL;
 }
 
-static struct op_error *find_step(struct walker *w, const struct op_entry *entry, uint32_t *index)
+static struct op_error *find_step(struct walker *w, const struct op_result_entry *entry,
+				  uint32_t *index)
 {
 	const struct op_result *side = w->tally->side;
 	const struct op_context *context = op_context_at(&side->profile, entry->context);
@@ -97,7 +98,7 @@ static struct op_error *find_step(struct walker *w, const struct op_entry *entry
 	return NULL;
 }
 
-static void add_once(struct sum *sum, size_t stack, const struct op_entry *entry)
+static void add_once(struct sum *sum, size_t stack, const struct op_result_entry *entry)
 {
 	if (sum->values && sum->stack != stack + 1)
 		sum->values[entry->column] += entry->value;
@@ -109,7 +110,7 @@ static struct op_error *add_stacks(struct walker *w)
 	const struct op_result *side = w->tally->side;
 
 	for (size_t stack = 0; stack < side->entries.n; stack++) {
-		const struct op_entry *entry = &side->entries.v[stack];
+		const struct op_result_entry *entry = &side->entries.v[stack];
 		uint32_t index;
 
 		OP_TRY(find_step(w, entry, &index));

@@ -62,7 +62,8 @@ struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side sid
 	return NULL;
 }
 
-static struct op_error *add_entry(struct builder *b, const struct op_entry *entry, uint32_t *leaf)
+static struct op_error *add_entry(struct builder *b, const struct op_result_entry *entry,
+				  uint32_t *leaf)
 {
 	struct op_calltree *tree = b->tree;
 	const struct op_result *result = tree->sides[b->side];
@@ -192,7 +193,7 @@ struct op_error *op_calltree_self(const struct op_calltree *tree, enum op_side s
 	self->n = 0;
 	OP_TRY(op_vec_resize(self, tree->branches.n));
 	for (size_t i = 0; i < tree->leaves[side].n; i++) {
-		const struct op_entry *entry = &tree->sides[side]->entries.v[i];
+		const struct op_result_entry *entry = &tree->sides[side]->entries.v[i];
 
 		if (entry->column == column)
 			self->v[tree->leaves[side].v[i]] += entry->value;

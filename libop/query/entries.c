@@ -122,9 +122,8 @@ static struct op_error *select_samples(struct selector *s)
 
 	for (uint32_t i = 0; i < profile->samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(profile, i);
-		struct op_entry entry = {
-			0, 0, i, sample->context, sample->site, OP_NONE, OP_NONE
-		};
+		struct op_result_entry entry = { 0,	  0,	  i, sample->context, sample->site,
+						 OP_NONE, OP_NONE };
 		struct verdict verdict;
 
 		if (!s->contexts.v[sample->context] || !(sample->count || sample->weight))

@@ -66,7 +66,7 @@ static struct op_error *enter_callers(struct namer *n, uint32_t node, bool trunc
 	return NULL;
 }
 
-static struct op_error *find_frame(struct namer *n, struct op_entry *entry)
+static struct op_error *find_frame(struct namer *n, struct op_result_entry *entry)
 {
 	const struct op_profile *profile = &n->result->profile;
 	const struct op_context *context = op_context_at(profile, entry->context);

@@ -56,7 +56,8 @@ static void sums_deinit(struct sums *sums)
 	op_vec_deinit(&sums->unnamed);
 }
 
-static void add_entry(struct op_result *result, const struct op_entry *entry, struct sums *sums)
+static void add_entry(struct op_result *result, const struct op_result_entry *entry,
+		      struct sums *sums)
 {
 	const struct op_context *context = op_context_at(&result->profile, entry->context);
 	struct op_result_image *image = op_result_site_image(result, entry->site);

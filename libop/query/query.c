@@ -104,7 +104,7 @@ static struct op_error *read_sessions(struct op_result *result, const struct op_
 
 static struct op_error *locate(struct op_result *result, const struct op_selection *spec)
 {
-	op_cleanup(op_place_deinit) struct op_whereabouts place = { 0 };
+	op_cleanup(op_place_deinit) struct op_session_paths place = { 0 };
 	const struct op_query *query = result->query;
 
 	OP_TRY(op_place_find(query, spec, false, &place));

@@ -71,7 +71,7 @@ struct op_frame {
 };
 
 /* Selected samples. Several entries may have the same frame, site and column. */
-struct op_entry {
+struct op_result_entry {
 	uint64_t value; /* in the column's unit; never 0 */
 	uint32_t column;
 	uint32_t sample; /* in the profile, for its time, count, weight and peak */
@@ -114,7 +114,7 @@ struct op_result {
 	OP_VEC(struct op_result_image) images;
 	OP_VEC(struct op_symbol) symbols; /* some may be in no entry and no frame */
 	struct op_table frames; /* likewise */
-	OP_VEC(struct op_entry) entries;
+	OP_VEC(struct op_result_entry) entries;
 	OP_VEC(struct op_pair) pairs; /* with OP_WANT_CALLS */
 
 	struct op_health health;

@@ -174,7 +174,7 @@ struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows
 struct hit {
 	struct op_row *row;
 	uint64_t offset;
-	const struct op_entry *entry;
+	const struct op_result_entry *entry;
 };
 
 static int compare_hits(const void *left, const void *right)
@@ -199,7 +199,7 @@ static struct op_error *list_addresses(struct op_tally *tally, const struct hit 
 	if (!values || !row->addresses)
 		return op_error_nomem();
 	for (size_t i = 0; i < n; i++) {
-		const struct op_entry *entry = hits[i].entry;
+		const struct op_result_entry *entry = hits[i].entry;
 
 		if (!i || hits[i].offset != hits[i - 1].offset) {
 			row->addresses[row->n_addresses++] =

@@ -51,7 +51,7 @@ static struct op_error *choose_default(const struct op_query *query, char **dir)
 }
 
 static struct op_error *find_session_dir(const struct op_query *query, const char *archive,
-					 struct op_whereabouts *place)
+					 struct op_session_paths *place)
 {
 	if (!archive) {
 		place->archive = strdup("");
@@ -77,7 +77,7 @@ static struct op_error *find_session_dir(const struct op_query *query, const cha
 	return NULL;
 }
 
-static char *session_path(const struct op_whereabouts *place, const char *name)
+static char *session_path(const struct op_session_paths *place, const char *name)
 {
 	if (*name != '.' && *name != '/')
 		return op_format("%s/" OP_SAMPLES_NAME "/%s", place->session_dir, name);
@@ -101,7 +101,7 @@ static bool is_same_file(const char *path, const struct stat *st)
 	       other.st_ino == st->st_ino;
 }
 
-static struct op_error *add_session(struct op_whereabouts *place, const struct op_selection *spec,
+static struct op_error *add_session(struct op_session_paths *place, const struct op_selection *spec,
 				    const char *name)
 {
 	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
@@ -132,7 +132,7 @@ static struct op_error *add_session(struct op_whereabouts *place, const struct o
 	return op_words_add(&place->sessions, path);
 }
 
-static struct op_error *add_all_sessions(struct op_whereabouts *place,
+static struct op_error *add_all_sessions(struct op_session_paths *place,
 					 const struct op_selection *spec)
 {
 	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, place->session_dir);
@@ -150,7 +150,7 @@ static struct op_error *add_all_sessions(struct op_whereabouts *place,
 }
 
 struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
-			       bool all, struct op_whereabouts *place)
+			       bool all, struct op_session_paths *place)
 {
 	const struct op_words *names = &spec->values[OP_TAG_SESSION];
 
@@ -165,7 +165,7 @@ struct op_error *op_place_find(const struct op_query *query, const struct op_sel
 	return NULL;
 }
 
-void op_place_deinit(struct op_whereabouts *place)
+void op_place_deinit(struct op_session_paths *place)
 {
 	free(place->archive);
 	free(place->session_dir);
@@ -201,7 +201,7 @@ static int compare_sessions(const void *left, const void *right)
 struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
 {
 	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
-	op_cleanup(op_place_deinit) struct op_whereabouts place = { 0 };
+	op_cleanup(op_place_deinit) struct op_session_paths place = { 0 };
 	bool compared;
 
 	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,

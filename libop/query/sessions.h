@@ -9,7 +9,7 @@
 struct op_selection;
 
 /* Where a query looks. Strings are owned. */
-struct op_whereabouts {
+struct op_session_paths {
 	char *archive; /* canonical; "" if none */
 	char *session_dir; /* with the archive in front */
 	struct op_words sessions; /* directories, each once */
@@ -17,8 +17,8 @@ struct op_whereabouts {
 
 /* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
 struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
-			       bool all, struct op_whereabouts *place);
-void op_place_deinit(struct op_whereabouts *place);
+			       bool all, struct op_session_paths *place);
+void op_place_deinit(struct op_session_paths *place);
 
 struct op_session_info {
 	char *name;

@@ -150,7 +150,7 @@ struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
 	}
 }
 
-struct op_error *op_settings_settle(struct op_settings *s, const struct op_notices *notices)
+struct op_error *op_settings_validate(struct op_settings *s, const struct op_notices *notices)
 {
 	if (s->pid && s->cgroup)
 		return op_error_new(EINVAL, "give one of them",

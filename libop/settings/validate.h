@@ -9,6 +9,7 @@
 struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
 			       const struct op_notices *notices);
 /* All keys, and that they agree with each other. */
-struct op_error *op_settings_settle(struct op_settings *settings, const struct op_notices *notices);
+struct op_error *op_settings_validate(struct op_settings *settings,
+				      const struct op_notices *notices);
 
 #endif

@@ -19,11 +19,11 @@ struct stored_context {
 struct waiting_counts {
 	uint32_t number;
 	const char *file;
-	size_t at, size; /* in op_loader.counts, still packed */
+	size_t at, size; /* in op_segment_loader.counts, still packed */
 	bool packed;
 };
 
-struct op_loader {
+struct op_segment_loader {
 	const struct op_store_request *request;
 	struct op_profile *profile;
 	struct op_block_reader blocks;
@@ -43,8 +43,9 @@ struct op_loader {
 	bool warned;
 };
 
-struct op_error *op_loader_create(const struct op_store_request *request,
-				  struct op_profile *profile, struct op_loader **out)
+struct op_error *op_segment_loader_create(const struct op_store_request *request,
+					  struct op_profile *profile,
+					  struct op_segment_loader **out)
 {
 	*out = calloc(1, sizeof(**out));
 	if (!*out)
@@ -54,7 +55,7 @@ struct op_error *op_loader_create(const struct op_store_request *request,
 	return NULL;
 }
 
-void op_loader_destroy(struct op_loader *l)
+void op_segment_loader_destroy(struct op_segment_loader *l)
 {
 	op_block_reader_deinit(&l->blocks);
 	op_log_deinit(&l->log);
@@ -68,7 +69,7 @@ void op_loader_destroy(struct op_loader *l)
 	free(l);
 }
 
-static void warn_damaged(struct op_loader *l, const char *name)
+static void warn_damaged(struct op_segment_loader *l, const char *name)
 {
 	l->profile->partial = l->warned = true;
 	op_warn(l->request->notices,
@@ -78,7 +79,8 @@ static void warn_damaged(struct op_loader *l, const char *name)
 }
 
 /* Of the errors in opening a file, those that mean damage are left to show as missing blocks. */
-static struct op_error *unless_damage(struct op_loader *l, const char *name, struct op_error *err)
+static struct op_error *unless_damage(struct op_segment_loader *l, const char *name,
+				      struct op_error *err)
 {
 	if (!err)
 		return NULL;
@@ -93,24 +95,24 @@ static struct op_error *unless_damage(struct op_loader *l, const char *name, str
 	return op_error_os(EACCES, OP_READ_CURE, "cannot read %s/%s", l->path, name);
 }
 
-static struct op_log_file committed(const struct op_loader *l, uint64_t number)
+static struct op_log_file committed(const struct op_segment_loader *l, uint64_t number)
 {
 	return number < l->log.files.n ? l->log.files.v[number] : (struct op_log_file){ 0 };
 }
 
 /* Steps through the blocks in the first @length bytes. */
-static bool next_committed(struct op_loader *l, uint64_t length)
+static bool next_committed(struct op_segment_loader *l, uint64_t length)
 {
 	return l->blocks.off < length && op_block_next(&l->blocks) && l->blocks.off <= length;
 }
 
-static void check_whole(struct op_loader *l, const char *name, uint64_t length)
+static void check_whole(struct op_segment_loader *l, const char *name, uint64_t length)
 {
 	if (l->blocks.damaged || l->blocks.torn || l->blocks.off != length)
 		warn_damaged(l, name);
 }
 
-static struct op_error *take_contexts(struct op_loader *l, struct op_reader *r)
+static struct op_error *take_contexts(struct op_segment_loader *l, struct op_reader *r)
 {
 	uint64_t number = op_read_varint(r);
 	struct op_reader column = op_read_column(r);
@@ -136,7 +138,7 @@ static struct op_error *take_contexts(struct op_loader *l, struct op_reader *r)
 }
 
 /* Reads "contexts" or "stacks". */
-static struct op_error *read_shared(struct op_loader *l, const char *name, uint32_t number)
+static struct op_error *read_shared(struct op_segment_loader *l, const char *name, uint32_t number)
 {
 	uint64_t length = committed(l, number).length;
 
@@ -159,7 +161,7 @@ static struct op_error *read_shared(struct op_loader *l, const char *name, uint3
 }
 
 /* Leaves l->events empty if the segment is unwanted or has no sound description. */
-static struct op_error *take_description(struct op_loader *l, bool *wanted)
+static struct op_error *take_description(struct op_segment_loader *l, bool *wanted)
 {
 	struct op_reader r = op_reader_of(l->log.description.data, l->log.description.size);
 	struct op_origin origin;
@@ -187,7 +189,7 @@ static struct op_error *take_description(struct op_loader *l, bool *wanted)
 }
 
 /* Finds the image's number in the first sound block, which is left current. */
-static bool find_number(struct op_loader *l, struct op_reader *r, uint64_t *number)
+static bool find_number(struct op_segment_loader *l, struct op_reader *r, uint64_t *number)
 {
 	while (op_block_next(&l->blocks)) {
 		*r = op_block_payload(&l->blocks);
@@ -199,8 +201,8 @@ static bool find_number(struct op_loader *l, struct op_reader *r, uint64_t *numb
 	return false;
 }
 
-static struct op_error *take_ident(struct op_loader *l, const char *name, struct op_reader r,
-				   uint32_t *index)
+static struct op_error *take_ident(struct op_segment_loader *l, const char *name,
+				   struct op_reader r, uint32_t *index)
 {
 	struct op_ident ident;
 
@@ -214,7 +216,8 @@ static struct op_error *take_ident(struct op_loader *l, const char *name, struct
 	return op_profile_image(l->profile, &ident, l->request->root, index);
 }
 
-static struct op_error *take_image_block(struct op_loader *l, const char *name, uint32_t number)
+static struct op_error *take_image_block(struct op_segment_loader *l, const char *name,
+					 uint32_t number)
 {
 	struct op_log_file file = committed(l, OP_FILE_IMAGES + number);
 	struct op_block_reader *b = &l->blocks;
@@ -241,7 +244,8 @@ static struct op_error *take_image_block(struct op_loader *l, const char *name, 
 }
 
 /* Sets *@unknown to @name if the file does not say which image it is of. */
-static struct op_error *read_image(struct op_loader *l, const char *name, const char **unknown)
+static struct op_error *read_image(struct op_segment_loader *l, const char *name,
+				   const char **unknown)
 {
 	struct op_reader first;
 	uint64_t number;
@@ -264,7 +268,7 @@ static struct op_error *read_image(struct op_loader *l, const char *name, const 
 	return NULL;
 }
 
-static struct op_error *read_images(struct op_loader *l)
+static struct op_error *read_images(struct op_segment_loader *l)
 {
 	op_auto_closedir DIR *dir = op_open_dir(l->dir, OP_STORE_IMAGES, 0);
 	const char *unknown = OP_STORE_IMAGES;
@@ -292,7 +296,7 @@ static struct op_error *read_images(struct op_loader *l)
 	return NULL;
 }
 
-static struct op_error *find_context(struct op_loader *l, const struct op_count_row *row,
+static struct op_error *find_context(struct op_segment_loader *l, const struct op_count_row *row,
 				     bool broken, uint32_t *index)
 {
 	struct stored_context missing = {
@@ -323,7 +327,7 @@ static struct op_error *find_context(struct op_loader *l, const struct op_count_
 	return NULL;
 }
 
-static struct op_error *take_row(struct op_loader *l, uint32_t image,
+static struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
 				 const struct op_count_row *row)
 {
 	const struct op_store_request *request = l->request;
@@ -345,7 +349,7 @@ static struct op_error *take_row(struct op_loader *l, uint32_t image,
 	return op_profile_add_sample(l->profile, &sample);
 }
 
-static struct op_error *take_counts(struct op_loader *l, const struct waiting_counts *block)
+static struct op_error *take_counts(struct op_segment_loader *l, const struct waiting_counts *block)
 {
 	struct op_counts_reader counts;
 
@@ -366,7 +370,7 @@ static struct op_error *take_counts(struct op_loader *l, const struct waiting_co
 	return NULL;
 }
 
-static void take_totals(struct op_loader *l)
+static void take_totals(struct op_segment_loader *l)
 {
 	struct op_profile *profile = l->profile;
 	uint64_t start = op_max(l->log.sum.start, l->request->since);
@@ -382,7 +386,7 @@ static void take_totals(struct op_loader *l)
 	profile->end = op_max(profile->end, end);
 }
 
-static void begin_segment(struct op_loader *l, int dir, const char *path)
+static void begin_segment(struct op_segment_loader *l, int dir, const char *path)
 {
 	l->dir = dir;
 	l->path = path;
@@ -394,7 +398,8 @@ static void begin_segment(struct op_loader *l, int dir, const char *path)
 	l->warned = false;
 }
 
-struct op_error *op_load_segment(struct op_loader *l, int dir, const char *path, bool *abandoned)
+struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const char *path,
+				 bool *abandoned)
 {
 	const struct op_store_request *request = l->request;
 	bool wanted;

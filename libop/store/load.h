@@ -5,19 +5,20 @@
 
 #include "libop/store/read.h"
 
-struct op_loader;
+struct op_segment_loader;
 
-struct op_error *op_loader_create(const struct op_store_request *request,
-				  struct op_profile *profile, struct op_loader **out);
-void op_loader_destroy(struct op_loader *loader);
-OP_DEFINE_CLEANUP(struct op_loader *, op_loader_destroy)
+struct op_error *op_segment_loader_create(const struct op_store_request *request,
+					  struct op_profile *profile,
+					  struct op_segment_loader **out);
+void op_segment_loader_destroy(struct op_segment_loader *loader);
+OP_DEFINE_CLEANUP(struct op_segment_loader *, op_segment_loader_destroy)
 
 /**
  * op_load_segment() - add the segment in the directory @dir
  * @path: for messages
  * @abandoned: set if its writer ended without closing it
  */
-struct op_error *op_load_segment(struct op_loader *loader, int dir, const char *path,
+struct op_error *op_load_segment(struct op_segment_loader *loader, int dir, const char *path,
 				 bool *abandoned);
 
 #endif

@@ -54,14 +54,14 @@ static void warn_abandoned(const char *path, const char *name, size_t count,
 struct op_error *op_store_read(const char *path, const struct op_store_request *request,
 			       struct op_profile *profile)
 {
-	op_cleanup(op_loader_destroyp) struct op_loader *loader = NULL;
+	op_cleanup(op_segment_loader_destroyp) struct op_segment_loader *loader = NULL;
 	op_auto_vec op_segment_vec segments = { 0 };
 	op_auto_close int session = -1;
 	const char *last_abandoned = NULL;
 	size_t n_abandoned = 0, n_read = 0;
 
 	OP_TRY(open_session(path, &session, &segments));
-	OP_TRY(op_loader_create(request, profile, &loader));
+	OP_TRY(op_segment_loader_create(request, profile, &loader));
 	op_vec_each(segment, &segments) {
 		if (!may_overlap(segment, request))
 			continue;

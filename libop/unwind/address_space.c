@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/unwind/address_space.h"
 
-struct op_error *op_space_map(struct op_space *space, const struct op_mapping *mapping)
+struct op_error *op_address_space_map(struct op_address_space *space,
+				      const struct op_mapping *mapping)
 {
 	if (mapping->start >= mapping->end)
 		return NULL;
@@ -40,7 +41,8 @@ struct op_error *op_space_map(struct op_space *space, const struct op_mapping *m
 	return NULL;
 }
 
-struct op_error *op_space_copy(struct op_space *to, const struct op_space *from)
+struct op_error *op_address_space_copy(struct op_address_space *to,
+				       const struct op_address_space *from)
 {
 	if (!op_vec_reserve(&to->maps, from->maps.n))
 		return op_error_nomem();
@@ -51,7 +53,7 @@ struct op_error *op_space_copy(struct op_space *to, const struct op_space *from)
 	return NULL;
 }
 
-void op_space_deinit(struct op_space *space)
+void op_address_space_deinit(struct op_address_space *space)
 {
 	op_vec_each(m, &space->maps)
 		op_image_put(m->image);

@@ -12,17 +12,20 @@ struct op_mapping {
 	struct op_image *image;
 };
 
-struct op_space {
+struct op_address_space {
 	OP_VEC(struct op_mapping) maps; /* sorted, disjoint, each with a reference to its image */
 };
 
 /* Replaces whatever @mapping overlaps, and takes a reference of its own to the image. */
-struct op_error *op_space_map(struct op_space *space, const struct op_mapping *mapping);
+struct op_error *op_address_space_map(struct op_address_space *space,
+				      const struct op_mapping *mapping);
 /* @to must be empty. */
-struct op_error *op_space_copy(struct op_space *to, const struct op_space *from);
-void op_space_deinit(struct op_space *space);
+struct op_error *op_address_space_copy(struct op_address_space *to,
+				       const struct op_address_space *from);
+void op_address_space_deinit(struct op_address_space *space);
 
-static inline const struct op_mapping *op_space_find(const struct op_space *space, uint64_t address)
+static inline const struct op_mapping *op_address_space_find(const struct op_address_space *space,
+							     uint64_t address)
 {
 	size_t low = 0, high = space->maps.n;
 

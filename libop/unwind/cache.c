@@ -57,7 +57,7 @@ static bool make_room(struct op_cache *cache, size_t steps)
 }
 
 const struct op_rule *op_cache_add(struct op_cache *cache, uint32_t serial, uint64_t key,
-				   const struct op_draft *draft)
+				   const struct op_rule_draft *draft)
 {
 	size_t steps = draft->rule.kind == OP_RULE_PROGRAM ? draft->n_steps + 1 : 0;
 

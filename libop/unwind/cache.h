@@ -23,7 +23,7 @@ bool op_cache_init(struct op_cache *cache);
 void op_cache_deinit(struct op_cache *cache);
 /* Returns the cache's copy, which lasts until the next addition. */
 const struct op_rule *op_cache_add(struct op_cache *cache, uint32_t serial, uint64_t key,
-				   const struct op_draft *draft);
+				   const struct op_rule_draft *draft);
 
 /* The slot that has the key, or else the free one where it belongs. */
 static inline struct op_cached *op_cache_slot(const struct op_cache *cache, uint32_t serial,

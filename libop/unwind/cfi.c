@@ -118,8 +118,8 @@ static bool jump_distance(const Dwarf_Op *ops, size_t n, size_t from, int64_t *d
 	return to < n || (int16_t)ops[from].number >= 0;
 }
 
-static bool add_operation(struct op_draft *draft, unsigned int word, const Dwarf_Op *ops, size_t n,
-			  size_t i)
+static bool add_operation(struct op_rule_draft *draft, unsigned int word, const Dwarf_Op *ops,
+			  size_t n, size_t i)
 {
 	const Dwarf_Op *op = &ops[i];
 	int64_t number = (int64_t)op->number;
@@ -149,8 +149,8 @@ static bool add_operation(struct op_draft *draft, unsigned int word, const Dwarf
 	return reg != OP_REG_COUNT && op_draft_add(draft, DW_OP_bregx, reg, number);
 }
 
-static bool add_expression(struct op_draft *draft, unsigned int word, const Dwarf_Op *ops, size_t n,
-			   enum op_step_atom last, enum op_reg reg)
+static bool add_expression(struct op_rule_draft *draft, unsigned int word, const Dwarf_Op *ops,
+			   size_t n, enum op_step_atom last, enum op_reg reg)
 {
 	if (n && ops[n - 1].atom == DW_OP_stack_value) {
 		n--;
@@ -187,7 +187,7 @@ static bool simplify(struct op_rule *rule, const struct op_step *steps, size_t n
 }
 
 struct reading {
-	struct op_draft *draft;
+	struct op_rule_draft *draft;
 	unsigned int word;
 	bool is_plain;
 };
@@ -195,7 +195,7 @@ struct reading {
 static bool take(struct reading *r, const Dwarf_Op *ops, size_t n, enum op_step_atom last,
 		 enum op_reg reg)
 {
-	struct op_draft *draft = r->draft;
+	struct op_rule_draft *draft = r->draft;
 	size_t from = draft->n_steps;
 
 	if (!add_expression(draft, r->word, ops, n, last, reg))
@@ -221,7 +221,7 @@ static bool take_return_address(struct reading *r, Dwarf_Frame *frame, bool *is_
 				 take(r, room, 1, OP_STEP_LOAD, OP_REG_IP));
 }
 
-static bool read_frame(struct op_draft *draft, Dwarf_Frame *frame, unsigned int word)
+static bool read_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, unsigned int word)
 {
 	struct reading r = { draft, word, true };
 	bool is_outermost;
@@ -249,7 +249,8 @@ static bool read_frame(struct op_draft *draft, Dwarf_Frame *frame, unsigned int 
 	return has_cfa;
 }
 
-void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr, struct op_draft *out)
+void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
+		 struct op_rule_draft *out)
 {
 	Dwarf_CFI *entries = carry(cfi, fde) ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	Dwarf_Frame *frame = NULL;

@@ -13,6 +13,6 @@ struct op_cfi *op_cfi_create(unsigned int word);
 void op_cfi_destroy(struct op_cfi *cfi);
 /* An entry that makes no sense yields a rule that ends with OP_END_BAD_RULE. */
 void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
-		 struct op_draft *out);
+		 struct op_rule_draft *out);
 
 #endif

@@ -27,7 +27,7 @@ struct file {
 	struct op_pclntab *go;
 };
 
-struct op_lookup {
+struct op_rule_finder {
 	struct op_map files; /* by serial */
 	uint64_t uses;
 	size_t bytes;
@@ -72,7 +72,7 @@ static void close_file(struct file *file)
 }
 
 /* Closes the files used longest ago until the rest fit. */
-static void trim(struct op_lookup *lookup, const struct file *in_use)
+static void trim(struct op_rule_finder *lookup, const struct file *in_use)
 {
 	while (lookup->files.n > FILES_MAX || lookup->bytes - in_use->bytes > FILE_BYTES_MAX) {
 		struct file *oldest = NULL;
@@ -90,7 +90,7 @@ static void trim(struct op_lookup *lookup, const struct file *in_use)
 	}
 }
 
-static struct file *open_file(struct op_lookup *lookup, struct op_image *image)
+static struct file *open_file(struct op_rule_finder *lookup, struct op_image *image)
 {
 	uint32_t serial = op_image_serial(image);
 	struct file *file = op_map_get(&lookup->files, serial);
@@ -113,7 +113,7 @@ static struct file *open_file(struct op_lookup *lookup, struct op_image *image)
 	return file;
 }
 
-static void account(struct op_lookup *lookup, struct file *file)
+static void account(struct op_rule_finder *lookup, struct file *file)
 {
 	lookup->bytes -= file->bytes;
 	file->bytes = op_fdes_bytes(file->fdes);
@@ -142,9 +142,9 @@ static bool says_nothing(const struct op_fde *fde)
 	return true;
 }
 
-static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
-			     const struct op_rule_site *site, struct op_code *code,
-			     struct op_draft *out)
+static bool rule_from_tables(struct op_rule_finder *lookup, struct file *file,
+			     const struct op_rule_site *site, struct op_code_window *code,
+			     struct op_rule_draft *out)
 {
 	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
 	struct op_fde fde;
@@ -173,7 +173,7 @@ static bool rule_from_tables(struct op_lookup *lookup, struct file *file,
 }
 
 static struct op_rule rule_from_code(const struct file *file, const struct op_rule_site *site,
-				     struct op_code *code)
+				     struct op_code_window *code)
 {
 	struct op_rule rule;
 
@@ -187,12 +187,12 @@ static struct op_rule rule_from_code(const struct file *file, const struct op_ru
 	return op_rule_end(OP_END_NO_RULE);
 }
 
-static void find_rule(struct op_lookup *lookup, struct file *file, const struct op_rule_site *site,
-		      struct op_draft *out)
+static void find_rule(struct op_rule_finder *lookup, struct file *file,
+		      const struct op_rule_site *site, struct op_rule_draft *out)
 {
-	struct op_code code;
+	struct op_code_window code;
 
-	op_code_init(&code, reader_of(site->image), site->word);
+	op_code_window_init(&code, reader_of(site->image), site->word);
 	if (op_arch_idiom(&code, site->offset, site->interrupted, out))
 		return;
 
@@ -209,7 +209,8 @@ static void find_rule(struct op_lookup *lookup, struct file *file, const struct 
 	}
 }
 
-void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site, struct op_draft *out)
+void op_rule_finder_rule(struct op_rule_finder *lookup, const struct op_rule_site *site,
+			 struct op_rule_draft *out)
 {
 	out->n_steps = 0;
 	if (op_image_kind(site->image) == OP_IMAGE_JIT) {
@@ -228,12 +229,12 @@ void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site, s
 		account(lookup, file);
 }
 
-struct op_lookup *op_lookup_create(void)
+struct op_rule_finder *op_rule_finder_create(void)
 {
-	return calloc(1, sizeof(struct op_lookup));
+	return calloc(1, sizeof(struct op_rule_finder));
 }
 
-void op_lookup_destroy(struct op_lookup *lookup)
+void op_rule_finder_destroy(struct op_rule_finder *lookup)
 {
 	if (!lookup)
 		return;

@@ -6,7 +6,7 @@
 #include "libop/arch/rule.h"
 #include "libop/unwind/address_space.h"
 
-struct op_lookup;
+struct op_rule_finder;
 
 /* An instruction at which a thread was stopped, or else a return address. */
 struct op_rule_site {
@@ -18,9 +18,9 @@ struct op_rule_site {
 };
 
 /* NULL if there is no memory. */
-struct op_lookup *op_lookup_create(void);
-void op_lookup_destroy(struct op_lookup *lookup);
-void op_lookup_rule(struct op_lookup *lookup, const struct op_rule_site *site,
-		    struct op_draft *out);
+struct op_rule_finder *op_rule_finder_create(void);
+void op_rule_finder_destroy(struct op_rule_finder *lookup);
+void op_rule_finder_rule(struct op_rule_finder *lookup, const struct op_rule_site *site,
+			 struct op_rule_draft *out);
 
 #endif

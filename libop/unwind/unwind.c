@@ -23,7 +23,7 @@ struct footprint {
 
 struct op_unwinder {
 	struct op_cache cache;
-	struct op_lookup *lookup;
+	struct op_rule_finder *lookup;
 	/* Few rules need more than three registers, so the others are fetched only on demand. */
 	struct op_regs regs;
 	struct footprint trail[TRAIL_MAX]; /* of the frames passed since @regs was right */
@@ -37,9 +37,9 @@ struct frame {
 };
 
 struct walk {
-	const struct op_space *space;
-	struct op_unwound *next, *full;
-	struct op_unwound *doubted; /* the frame whose entry is not to be believed, or NULL */
+	const struct op_address_space *space;
+	struct op_user_frame *next, *full;
+	struct op_user_frame *doubted; /* the frame whose entry is not to be believed, or NULL */
 	/* Of the last frame. */
 	struct op_mapping map;
 	uint32_t serial;
@@ -51,7 +51,7 @@ struct op_error *op_unwinder_create(struct op_unwinder **out)
 	struct op_unwinder *u = calloc(1, sizeof(*u));
 
 	if (u && op_cache_init(&u->cache))
-		u->lookup = op_lookup_create();
+		u->lookup = op_rule_finder_create();
 	if (!u || !u->lookup) {
 		op_unwinder_destroy(u);
 		return op_error_nomem();
@@ -65,7 +65,7 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 	if (!unwinder)
 		return;
 	op_cache_deinit(&unwinder->cache);
-	op_lookup_destroy(unwinder->lookup);
+	op_rule_finder_destroy(unwinder->lookup);
 	free(unwinder);
 }
 
@@ -77,9 +77,9 @@ static uint64_t key_of(struct op_rule_site site)
 
 static never_inline const struct op_rule *learn(struct op_unwinder *u, struct op_rule_site site)
 {
-	struct op_draft draft;
+	struct op_rule_draft draft;
 
-	op_lookup_rule(u->lookup, &site, &draft);
+	op_rule_finder_rule(u->lookup, &site, &draft);
 	return op_cache_add(&u->cache, op_image_serial(site.image), key_of(site), &draft);
 }
 
@@ -185,7 +185,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 	uint64_t address = f->ip - !f->interrupted;
 
 	if (address - w->map.start >= w->map.end - w->map.start) {
-		const struct op_mapping *found = op_space_find(w->space, address);
+		const struct op_mapping *found = op_address_space_find(w->space, address);
 
 		if (!found)
 			return OP_END_UNMAPPED;
@@ -205,7 +205,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 
 	bool is_exact = f->interrupted || w->rule->flags & OP_RULE_TRAMPOLINE;
 
-	*w->next++ = (struct op_unwound){ site.image, site.offset - !is_exact };
+	*w->next++ = (struct op_user_frame){ site.image, site.offset - !is_exact };
 	return GOES_ON;
 }
 
@@ -228,14 +228,14 @@ static never_inline enum op_stack_end follow_links(struct op_unwinder *u, struct
 						   const struct op_memory *memory, uint32_t i)
 {
 	for (; i < memory->copy.n_links; i++) {
-		struct op_unwound *before = w->next;
+		struct op_user_frame *before = w->next;
 		bool is_linked = w->rule->saved[0];
 		struct frame f = { .ip = memory->copy.links[i],
 				   .interrupted =
 					   is_linked && w->rule->flags & OP_RULE_INTERRUPTS };
 
 		if (!is_linked && w->next < w->full)
-			*w->next++ = (struct op_unwound){ 0 };
+			*w->next++ = (struct op_user_frame){ 0 };
 
 		enum op_stack_end end = visit(u, w, &f, sizeof(f.ip));
 
@@ -316,16 +316,16 @@ static enum op_stack_end walk_from_leaf(struct op_unwinder *u, struct walk *w,
 	return end;
 }
 
-enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
+enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_address_space *space,
 			    const struct op_regs *regs, const struct op_stack_copy *stack,
-			    struct op_unwound *frames, uint32_t max, uint32_t *n)
+			    struct op_user_frame *frames, uint32_t max, uint32_t *n)
 {
 	struct walk w = { .space = space, .next = frames, .full = frames + max };
 	enum op_stack_end end = walk_from_leaf(unwinder, &w, regs, stack);
 
 	*n = w.next - frames;
 	if (!*n)
-		frames[(*n)++] = (struct op_unwound){ 0 };
+		frames[(*n)++] = (struct op_user_frame){ 0 };
 	if (w.next != frames + 1 || end == OP_END_COMPLETE)
 		return end;
 

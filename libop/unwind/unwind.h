@@ -24,7 +24,7 @@ struct op_stack_copy {
 };
 
 /* For a caller, @offset lies inside the call instruction: the return address less one. */
-struct op_unwound {
+struct op_user_frame {
 	struct op_image *image; /* held by the address space; NULL if the frame is unknown */
 	uint64_t offset;
 };
@@ -39,8 +39,8 @@ void op_unwinder_destroy(struct op_unwinder *unwinder);
  *
  * Allocates only when it meets an address for the first time; its memory is bounded.
  */
-enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_space *space,
+enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_address_space *space,
 			    const struct op_regs *regs, const struct op_stack_copy *stack,
-			    struct op_unwound *frames, uint32_t max, uint32_t *n);
+			    struct op_user_frame *frames, uint32_t max, uint32_t *n);
 
 #endif

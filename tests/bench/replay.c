@@ -184,12 +184,12 @@ static void pop(struct op_source *source, uint32_t lane)
 	}
 }
 
-static struct op_error *run(struct op_collector *collector, struct op_clerk *clerk)
+static struct op_error *run(struct op_collector *collector, struct op_writer_thread *clerk)
 {
 	struct op_queue *queue = clerk->queue;
-	struct op_clerk_order order = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_writer_command order = { .kind = OP_ORDER_END, .client = -1 };
 
-	OP_TRY(op_clerk_start(clerk));
+	OP_TRY(op_writer_thread_start(clerk));
 	while (replay.end < replay.samples) {
 		OP_TRY(op_collect(collector));
 		OP_TRY(op_queue_send(queue, collector->horizon, NULL));
@@ -198,7 +198,7 @@ static struct op_error *run(struct op_collector *collector, struct op_clerk *cle
 			usleep(500);
 	}
 	OP_TRY(op_queue_send(queue, collector->horizon, &order));
-	op_clerk_join(clerk);
+	op_writer_thread_join(clerk);
 
 	struct op_store_totals totals = op_store_totals(clerk->keeper->store);
 	double collecting = (double)op_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1e9;
@@ -221,7 +221,7 @@ static struct op_error *set_up_and_run(void)
 	static struct op_daemon_log log;
 	static struct op_queue queue;
 	static struct op_collector collector;
-	static struct op_keeper keeper;
+	static struct op_segment_writer keeper;
 	struct op_source_config config = { &settings, &timer, 1, 1024, &op_cli_notices, NULL };
 
 	op_settings_init(&settings);
@@ -233,8 +233,8 @@ static struct op_error *set_up_and_run(void)
 	OP_TRY(op_session_open(&session, replay.dir, false));
 	OP_TRY(op_queue_init(&queue));
 	OP_TRY(op_collector_init(&collector, &replay.base, &queue, &config));
-	OP_TRY(op_keeper_init(&keeper, &session, &log, &origin, &config));
-	return run(&collector, &(struct op_clerk){ &queue, &keeper, &session, "perf", 0 });
+	OP_TRY(op_segment_writer_init(&keeper, &session, &log, &origin, &config));
+	return run(&collector, &(struct op_writer_thread){ &queue, &keeper, &session, "perf", 0 });
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static struct op_unwinder *unwinder;
 static struct op_tasks tasks;
 
-static const struct op_space *own_space(void)
+static const struct op_address_space *own_space(void)
 {
 	const struct op_record own = { .tgid = (uint32_t)getpid(), .tid = (uint32_t)getpid() };
 	struct op_images *images;
@@ -37,7 +37,7 @@ static const struct op_space *own_space(void)
 }
 
 /* Random words would be in no code, so most are made to point into code or into the stack. */
-static uint64_t next_word(struct op_reader *r, const struct op_space *space)
+static uint64_t next_word(struct op_reader *r, const struct op_address_space *space)
 {
 	uint8_t kind = op_read_u8(r);
 	const struct op_mapping *map = &space->maps.v[kind / 4 % space->maps.n];
@@ -51,11 +51,11 @@ static uint64_t next_word(struct op_reader *r, const struct op_space *space)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct op_space *space = own_space();
+	const struct op_address_space *space = own_space();
 	struct op_reader r = op_reader_of(data, size);
 	struct op_regs regs = { .word_size = op_read_u8(&r) % 8 ? 8 : 4 };
 	uint32_t split = op_read_u8(&r) * 8U, bytes = 0, n = 0;
-	struct op_unwound frames[FRAMES];
+	struct op_user_frame frames[FRAMES];
 	uint64_t words[WORDS_MAX];
 
 	for (int i = OP_REG_COUNT; i-- > 0;)

@@ -12,12 +12,12 @@ struct op_error *target_init(struct target *target)
 void target_deinit(struct target *target)
 {
 	op_unwinder_destroy(target->unwinder);
-	op_space_deinit(&target->space);
+	op_address_space_deinit(&target->space);
 	op_images_destroy(target->images);
 }
 
-static struct op_error *add_mapping(struct target *target, struct op_space *space, pid_t tid,
-				    char *line)
+static struct op_error *add_mapping(struct target *target, struct op_address_space *space,
+				    pid_t tid, char *line)
 {
 	struct op_map_desc desc = { .tgid = tid, .tid = tid };
 	struct op_mapping mapping = { .start = strtoull(line, &line, 16) };
@@ -39,7 +39,7 @@ static struct op_error *add_mapping(struct target *target, struct op_space *spac
 		OP_TRY(op_images_jit(target->images, tid, tid, &mapping.image));
 	}
 
-	struct op_error *err = op_space_map(space, &mapping);
+	struct op_error *err = op_address_space_map(space, &mapping);
 
 	op_image_put(mapping.image);
 	return err;
@@ -48,7 +48,7 @@ static struct op_error *add_mapping(struct target *target, struct op_space *spac
 struct op_error *target_read_maps(struct target *target, pid_t tid)
 {
 	char path[32], line[4352];
-	struct op_space space = { 0 };
+	struct op_address_space space = { 0 };
 	struct op_error *err = NULL;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
@@ -59,12 +59,12 @@ struct op_error *target_read_maps(struct target *target, pid_t tid)
 		return op_error_os(errno, NULL, "cannot open %s", path);
 	while (!err && fgets(line, sizeof(line), maps))
 		err = add_mapping(target, &space, tid, line);
-	op_space_deinit(&target->space);
+	op_address_space_deinit(&target->space);
 	target->space = space;
 	return err;
 }
 
-static uint64_t address_of(const struct op_space *space, const struct op_unwound *frame)
+static uint64_t address_of(const struct op_address_space *space, const struct op_user_frame *frame)
 {
 	op_vec_each(m, &space->maps)
 		if (m->image == frame->image && frame->offset - m->offset < m->end - m->start)
@@ -88,7 +88,7 @@ void target_unwind(struct target *target, const struct op_regs *regs, const void
 
 void target_print(const struct target *target, uint64_t address, FILE *to)
 {
-	const struct op_mapping *m = op_space_find(&target->space, address);
+	const struct op_mapping *m = op_address_space_find(&target->space, address);
 
 	if (m)
 		fprintf(to, " %s+0x%" PRIx64, op_image_path(m->image),

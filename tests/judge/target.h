@@ -15,10 +15,10 @@ enum {
 struct target {
 	struct op_images *images;
 	struct op_unwinder *unwinder;
-	struct op_space space;
+	struct op_address_space space;
 
 	/* The last stack. A caller's address is its return address, or one less. */
-	struct op_unwound frames[TARGET_FRAMES_MAX];
+	struct op_user_frame frames[TARGET_FRAMES_MAX];
 	uint64_t addresses[TARGET_FRAMES_MAX];
 	uint32_t n;
 	enum op_stack_end end;

@@ -12,14 +12,14 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 
-static struct op_error *do_setup(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_setup(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
 	/* A new --session-dir is itself a setting: the daemon that matters is in the old one. */
 	steer->session_dir = c->current.settings.session_dir;
 	/* And a refused directory must not stand in the way of choosing another. */
-	if (op_failed(op_steer(steer, OP_REQUEST_STATUS, &running)))
+	if (op_failed(op_client(steer, OP_REQUEST_STATUS, &running)))
 		running = false;
 	OP_TRY(op_control_merge(c, false));
 	return op_control_save(c, running);
@@ -53,18 +53,18 @@ static struct op_error *launch(struct op_control *c)
 	return c->configures ? op_control_save(c, false) : NULL;
 }
 
-static struct op_error *do_start(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_start(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
-	OP_TRY(op_steer(steer, OP_REQUEST_STATUS, &running));
+	OP_TRY(op_client(steer, OP_REQUEST_STATUS, &running));
 	op_session_close(&steer->idle);
 	if (running && c->configures) {
 		OP_TRY(op_control_merge(c, false));
 		OP_TRY(op_control_save(c, true));
 	}
 	if (running && c->action == OP_ACTION_START)
-		OP_TRY(op_steer(steer, OP_REQUEST_START, &running));
+		OP_TRY(op_client(steer, OP_REQUEST_START, &running));
 	op_session_close(&steer->idle);
 	if (!running)
 		OP_TRY(launch(c));
@@ -73,12 +73,12 @@ static struct op_error *do_start(struct op_control *c, struct op_steer *steer)
 	return NULL;
 }
 
-static struct op_error *do_dump(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_dump(struct op_control *c, struct op_client *steer)
 {
 	op_auto_close int link = -1;
 	bool answered;
 
-	OP_TRY(op_steer(steer, OP_REQUEST_DUMP, &answered));
+	OP_TRY(op_client(steer, OP_REQUEST_DUMP, &answered));
 	if (answered)
 		return NULL;
 	/* As in OProfile, a user with no daemon of their own means the machine's. */
@@ -89,11 +89,11 @@ static struct op_error *do_dump(struct op_control *c, struct op_steer *steer)
 			    "no daemon is running in %s", c->session_dir);
 }
 
-static struct op_error *do_stop(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_stop(struct op_control *c, struct op_client *steer)
 {
 	bool ends = c->action != OP_ACTION_STOP, answered;
 
-	OP_TRY(op_steer(steer, ends ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
+	OP_TRY(op_client(steer, ends ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
 	if (answered)
 		printf("Stopping profiling.\n%s", ends ? "Killing daemon.\n" : "");
 	else if (c->action != OP_ACTION_DEINIT)
@@ -101,7 +101,7 @@ static struct op_error *do_stop(struct op_control *c, struct op_steer *steer)
 	return c->action == OP_ACTION_DEINIT ? op_driver_unload() : NULL;
 }
 
-static struct op_error *do_reset_or_save(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_reset_or_save(struct op_control *c, struct op_client *steer)
 {
 	op_auto_free char *save =
 		c->save_name ? op_format(OP_REQUEST_SAVE " %s", c->save_name) : NULL;
@@ -110,7 +110,7 @@ static struct op_error *do_reset_or_save(struct op_control *c, struct op_steer *
 
 	if (c->save_name && !save)
 		return op_error_nomem();
-	OP_TRY(op_steer(steer, save ? save : OP_REQUEST_RESET, &answered));
+	OP_TRY(op_client(steer, save ? save : OP_REQUEST_RESET, &answered));
 	if (answered) {
 		puts("Signalling daemon... done");
 		return NULL;
@@ -129,7 +129,7 @@ static struct op_error *do_reset_or_save(struct op_control *c, struct op_steer *
 	return NULL;
 }
 
-static struct op_error *do_init(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_init(struct op_control *c, struct op_client *steer)
 {
 	struct op_error *err = op_driver_load();
 
@@ -142,11 +142,11 @@ static struct op_error *do_init(struct op_control *c, struct op_steer *steer)
 	return NULL;
 }
 
-static struct op_error *do_status(struct op_control *c, struct op_steer *steer)
+static struct op_error *do_status(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
-	OP_TRY(op_steer(steer, OP_REQUEST_STATUS, &running));
+	OP_TRY(op_client(steer, OP_REQUEST_STATUS, &running));
 	return op_control_status(c, running ? &steer->reply : NULL);
 }
 
@@ -162,7 +162,7 @@ static struct op_error *list_events(void)
 
 static struct op_error *act(struct op_control *c)
 {
-	static struct op_error *(*const actions[])(struct op_control *, struct op_steer *) = {
+	static struct op_error *(*const actions[])(struct op_control *, struct op_client *) = {
 		[OP_ACTION_NONE] = do_setup,	     [OP_ACTION_START] = do_start,
 		[OP_ACTION_START_DAEMON] = do_start, [OP_ACTION_DUMP] = do_dump,
 		[OP_ACTION_STOP] = do_stop,	     [OP_ACTION_SHUTDOWN] = do_stop,
@@ -175,10 +175,10 @@ static struct op_error *act(struct op_control *c)
 		return list_events();
 	OP_TRY(op_control_load(c));
 
-	struct op_steer steer = OP_STEER_INIT(c->session_dir, &op_cli_notices);
+	struct op_client steer = OP_STEER_INIT(c->session_dir, &op_cli_notices);
 	struct op_error *err = actions[c->action](c, &steer);
 
-	op_steer_deinit(&steer);
+	op_client_deinit(&steer);
 	return err;
 }
 

@@ -70,7 +70,7 @@ static struct op_error *settle(struct operf *o)
 	OP_TRY(op_buffer_error(&text));
 	if (text.size)
 		OP_TRY(op_key_set(s, OP_KEY_COMMAND, text.data));
-	return op_settings_settle(s, &op_cli_notices);
+	return op_settings_validate(s, &op_cli_notices);
 }
 
 static void put_next_step(struct op_buffer *to, const struct operf *o)

@@ -116,7 +116,7 @@ static struct op_error *start_daemon(struct command *c)
 		return op_error_os(errno, "set TMPDIR", "cannot make a temporary directory");
 	s->transient = true;
 	s->retain_s = top->window_ms / 1000 + 240;
-	OP_TRY(op_settings_settle(s, &op_cli_notices));
+	OP_TRY(op_settings_validate(s, &op_cli_notices));
 	if (c->argv) {
 		s->pid = (uint32_t)top->target.pid;
 		s->on_exec = true;

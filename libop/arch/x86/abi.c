@@ -25,10 +25,10 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 	return number < OP_REG_COUNT ? number : OP_REG_COUNT;
 }
 
-bool op_arch_follows_call(struct op_code *code, uint64_t offset)
+bool op_arch_follows_call(struct op_code_window *code, uint64_t offset)
 {
 	static const uint8_t lengths[] = { 5, 2, 3, 6, 7, 4 }; /* without prefixes */
-	const uint8_t *last = op_code_at(code, offset - 1);
+	const uint8_t *last = op_code_window_at(code, offset - 1);
 
 	for (size_t i = 0; last && i < sizeof(lengths); i++) {
 		const uint8_t *first = last + 1 - lengths[i];
@@ -77,7 +77,7 @@ static const struct idiom {
 	{ 8, CLONE, 2, 4, 0, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
 };
 
-static void add_signal_rule(struct op_draft *out, unsigned int word, int64_t context)
+static void add_signal_rule(struct op_rule_draft *out, unsigned int word, int64_t context)
 {
 	static const uint8_t order[][OP_REG_COUNT + 1] = {
 		{ OP_REG_DI, OP_REG_SI, OP_REG_BP, OP_REG_SP, OP_REG_BX, OP_REG_DX, OP_REG_CX,
@@ -123,9 +123,10 @@ static const struct idiom *find_idiom(const uint8_t *at, unsigned int word, bool
 	return NULL;
 }
 
-bool op_arch_idiom(struct op_code *code, uint64_t offset, bool interrupted, struct op_draft *out)
+bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupted,
+		   struct op_rule_draft *out)
 {
-	const uint8_t *at = op_code_at(code, offset - 1);
+	const uint8_t *at = op_code_window_at(code, offset - 1);
 
 	if (!at)
 		return false;

@@ -40,7 +40,7 @@ struct path {
 };
 
 struct search {
-	struct op_code *code;
+	struct op_code_window *code;
 	struct path path, branches[BRANCHES_MAX];
 	unsigned int n_branches, n_seen;
 	bool is_wary; /* nothing else would tell that a path has left its function */
@@ -175,9 +175,9 @@ static void apply(struct path *p, const struct op_x86_insn *insn, int word)
 }
 
 /* 32-bit code finds its own address by calling "mov (%esp), %reg; ret". */
-static bool is_thunk(struct op_code *code, uint64_t offset)
+static bool is_thunk(struct op_code_window *code, uint64_t offset)
 {
-	const uint8_t *at = code->word == 4 ? op_code_at(code, offset) : NULL;
+	const uint8_t *at = code->word == 4 ? op_code_window_at(code, offset) : NULL;
 
 	return at && at[0] == 0x8b && (at[1] & 0xc7) == 0x04 && at[2] == 0x24 && at[3] == 0xc3;
 }
@@ -236,7 +236,7 @@ static bool is_padding(const struct op_x86_insn *insn)
 static enum outcome step(struct search *s)
 {
 	struct path *p = &s->path;
-	const uint8_t *at = op_code_at(s->code, p->at);
+	const uint8_t *at = op_code_window_at(s->code, p->at);
 	struct op_x86_insn insn;
 
 	/* Padding after a call may mean that it never returns, and that another function follows. */
@@ -274,7 +274,7 @@ static enum outcome step(struct search *s)
 	return GOES_ON;
 }
 
-static void begin(struct search *s, struct op_code *code, uint64_t at, bool is_wary)
+static void begin(struct search *s, struct op_code_window *code, uint64_t at, bool is_wary)
 {
 	s->code = code;
 	s->is_wary = is_wary;
@@ -334,16 +334,16 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 	return true;
 }
 
-static bool follows_thunk_call(struct op_code *code, uint64_t offset)
+static bool follows_thunk_call(struct op_code_window *code, uint64_t offset)
 {
-	const uint8_t *at = op_code_at(code, offset - 5);
+	const uint8_t *at = op_code_window_at(code, offset - 5);
 	struct op_x86_insn insn;
 
 	return at && *at == 0xe8 && op_x86_decode(at, code->word, &insn) &&
 	       is_thunk(code, offset + insn.immediate);
 }
 
-bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interrupted,
+bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
 			      struct op_rule *out)
 {
 	struct search s;
@@ -362,7 +362,7 @@ bool op_arch_rule_from_return(struct op_code *code, uint64_t offset, bool interr
 	return false;
 }
 
-static bool reach(struct search *s, struct op_code *code, uint64_t start, uint64_t goal)
+static bool reach(struct search *s, struct op_code_window *code, uint64_t start, uint64_t goal)
 {
 	begin(s, code, start, true);
 	while (s->path.at != goal)
@@ -372,7 +372,7 @@ static bool reach(struct search *s, struct op_code *code, uint64_t start, uint64
 	return true;
 }
 
-bool op_arch_runs_to(struct op_code *code, uint64_t start, uint64_t offset)
+bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offset)
 {
 	struct search s;
 
@@ -407,18 +407,18 @@ static bool rule_from_start(const struct path *p, int word, struct op_rule *out)
 	return true;
 }
 
-bool op_arch_rule_from_prologue(struct op_code *code, uint64_t offset, struct op_rule *out)
+bool op_arch_rule_from_prologue(struct op_code_window *code, uint64_t offset, struct op_rule *out)
 {
 	uint64_t start = 0;
 	struct search s;
 
 	for (uint64_t at = offset - op_min(offset, (uint64_t)PROLOGUE_DISTANCE); at < offset;
 	     at++) {
-		const uint8_t *bytes = op_code_at(code, at);
+		const uint8_t *bytes = op_code_window_at(code, at);
 
 		if (bytes && looks_like_prologue(bytes))
 			start = at;
 	}
-	return start && !follows_realignment(op_code_at(code, start), (int)code->word) &&
+	return start && !follows_realignment(op_code_window_at(code, start), (int)code->word) &&
 	       reach(&s, code, start, offset) && rule_from_start(&s.path, (int)code->word, out);
 }

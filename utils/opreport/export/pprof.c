@@ -225,7 +225,7 @@ static void put_labels(struct writer *w, const struct op_context *context)
 	}
 }
 
-static struct op_error *put_sample(struct writer *w, const struct op_entry *entry)
+static struct op_error *put_sample(struct writer *w, const struct op_result_entry *entry)
 {
 	const struct op_result *result = w->result;
 	uint32_t number;

@@ -75,7 +75,7 @@ static struct op_error *fill_cells(struct writer *w, enum op_side side, const ui
 	const struct op_result *result = w->tree.sides[side];
 
 	for (size_t i = 0; result && i < result->entries.n; i++) {
-		const struct op_entry *entry = &result->entries.v[i];
+		const struct op_result_entry *entry = &result->entries.v[i];
 		const char *app = op_context_at(&result->profile, entry->context)->app;
 		struct group group = { op_strings_add(&w->tree.strings, op_basename(app)),
 				       entry->column, side };

@@ -53,7 +53,7 @@ static struct op_error *add_part(struct op_table *parts, struct part more)
 	return NULL;
 }
 
-static struct op_error *add_entry(struct table *t, const struct op_entry *entry)
+static struct op_error *add_entry(struct table *t, const struct op_result_entry *entry)
 {
 	const struct op_result *result = t->report->result;
 	const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
