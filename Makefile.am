@@ -3,7 +3,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPR
 	$(CURSES_CFLAGS)
 # Callbacks have fixed signatures, so an unused parameter says nothing.
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
-	-Wmissing-prototypes -Wstrict-prototypes $(WERROR_CFLAGS)
+	-Wmissing-prototypes -Wstrict-prototypes -Werror=unused-result $(WERROR_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
@@ -23,9 +23,9 @@ libop_a_SOURCES = \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
 	libop/base/program.c libop/base/program.h libop/base/reader.c libop/base/reader.h \
-	libop/base/strings.c libop/base/strings.h libop/base/table.c libop/base/table.h \
-	libop/base/text.c libop/base/text.h libop/base/thread.h libop/base/units.c \
-	libop/base/units.h libop/base/vec.c libop/base/vec.h \
+	libop/base/search.h libop/base/strings.c libop/base/strings.h libop/base/table.c \
+	libop/base/table.h libop/base/text.c libop/base/text.h libop/base/thread.h \
+	libop/base/units.c libop/base/units.h libop/base/vec.c libop/base/vec.h \
 	libop/control/client.c libop/control/client.h libop/control/launch.c \
 	libop/control/launch.h libop/control/packet.c libop/control/packet.h \
 	libop/control/protocol.h libop/control/session_dir.c libop/control/session_dir.h \

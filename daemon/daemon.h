@@ -46,9 +46,9 @@ struct op_daemon {
 /* Takes @ready over. */
 void op_daemon_init(struct op_daemon *daemon, const struct op_settings *settings, int ready);
 /* Up to the point where samples flow. On failure, earlier data is as it was. */
-struct op_error *op_daemon_start(struct op_daemon *daemon);
+op_must_check struct op_error *op_daemon_start(struct op_daemon *daemon);
 /* Until it is told to end. The session is then closed and unlocked. */
-struct op_error *op_daemon_run(struct op_daemon *daemon);
+op_must_check struct op_error *op_daemon_run(struct op_daemon *daemon);
 void op_daemon_deinit(struct op_daemon *daemon);
 
 #endif

@@ -16,8 +16,8 @@ struct op_daemon_log {
 
 #define OP_DAEMON_LOG_INIT ((struct op_daemon_log){ .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 })
 
-struct op_error *op_daemon_log_open(struct op_daemon_log *log, const struct op_session *session,
-				    const char *name);
+op_must_check struct op_error *
+op_daemon_log_open(struct op_daemon_log *log, const struct op_session *session, const char *name);
 void op_daemon_log_reopen(struct op_daemon_log *log);
 void op_daemon_log_close(struct op_daemon_log *log);
 

@@ -38,8 +38,8 @@ static void count_recorded(struct loop *loop)
 }
 
 /* Behind every record so far. @client stays the caller's. */
-static struct op_error *order(struct loop *loop, enum op_order_kind kind, int client,
-			      const char *name)
+static op_must_check struct op_error *order(struct loop *loop, enum op_order_kind kind, int client,
+					    const char *name)
 {
 	struct op_daemon *d = loop->d;
 	struct op_writer_command order = { .kind = kind, .paused = d->paused };
@@ -59,7 +59,7 @@ static struct op_error *order(struct loop *loop, enum op_order_kind kind, int cl
 	return op_queue_send(&d->queue, loop->sent, &order);
 }
 
-static struct op_error *set_paused(struct loop *loop, bool paused)
+static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 {
 	struct op_daemon *d = loop->d;
 
@@ -74,7 +74,7 @@ static struct op_error *set_paused(struct loop *loop, bool paused)
 	return NULL;
 }
 
-static struct op_error *serve(struct loop *loop, const char *request, int client)
+static op_must_check struct op_error *serve(struct loop *loop, const char *request, int client)
 {
 	const char *name = op_starts_with(request, OP_REQUEST_SAVE " ") ?
 				   request + sizeof(OP_REQUEST_SAVE) :
@@ -103,7 +103,7 @@ static struct op_error *serve(struct loop *loop, const char *request, int client
 	return NULL;
 }
 
-static struct op_error *take_signals(struct loop *loop)
+static op_must_check struct op_error *take_signals(struct loop *loop)
 {
 	struct signalfd_siginfo info;
 
@@ -118,7 +118,7 @@ static struct op_error *take_signals(struct loop *loop)
 	return NULL;
 }
 
-static struct op_error *keep_budget(struct op_daemon *d, uint64_t now)
+static op_must_check struct op_error *keep_budget(struct op_daemon *d, uint64_t now)
 {
 	uint32_t before = d->budget.divisor;
 
@@ -131,7 +131,7 @@ static struct op_error *keep_budget(struct op_daemon *d, uint64_t now)
 	return d->source->ops->slow_down(d->source, d->budget.divisor);
 }
 
-static struct op_error *keep_time(struct loop *loop)
+static op_must_check struct op_error *keep_time(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
 	uint64_t now = d->collector.horizon;
@@ -155,7 +155,7 @@ static struct op_error *keep_time(struct loop *loop)
 	return op_queue_send(&d->queue, now, NULL);
 }
 
-static struct op_error *turn(struct loop *loop)
+static op_must_check struct op_error *turn(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
 	bool busy = d->settings->transient &&
@@ -181,7 +181,7 @@ static void finish(struct loop *loop)
 	struct op_writer_command end = { .kind = OP_ORDER_END, .client = -1 };
 
 	op_tell_service_manager("STOPPING=1");
-	op_failed(set_paused(loop, true));
+	op_ignore_error(set_paused(loop, true));
 	op_collector_flush(&d->collector);
 	while (op_failed(op_queue_send(&d->queue, d->collector.horizon, &end)))
 		poll(NULL, 0, BUSY_WAIT_MS);

@@ -64,7 +64,7 @@ static void fill_table(struct poptOption *table)
 }
 
 /* The seven-field form has a code and a counter after the name; the name says it all. */
-static struct op_error *add_events(struct op_settings *settings, char *list)
+static op_must_check struct op_error *add_events(struct op_settings *settings, char *list)
 {
 	for (char *item; (item = strsep(&list, ","));) {
 		char *colons[6];
@@ -80,7 +80,7 @@ static struct op_error *add_events(struct op_settings *settings, char *list)
 	return NULL;
 }
 
-static struct op_error *take_fd(const char *text, int *fd)
+static op_must_check struct op_error *take_fd(const char *text, int *fd)
 {
 	uint64_t number;
 
@@ -91,7 +91,8 @@ static struct op_error *take_fd(const char *text, int *fd)
 	return NULL;
 }
 
-static struct op_error *take_key(struct op_settings *settings, enum op_key key, const char *value)
+static op_must_check struct op_error *take_key(struct op_settings *settings, enum op_key key,
+					       const char *value)
 {
 	const char *implied = key == OP_KEY_VERBOSE ? "all" : "1";
 
@@ -103,8 +104,8 @@ static struct op_error *take_key(struct op_settings *settings, enum op_key key, 
 	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
 }
 
-static struct op_error *take(poptContext popt, int option, struct op_settings *settings,
-			     int *ready_fd, bool *done)
+static op_must_check struct op_error *take(poptContext popt, int option,
+					   struct op_settings *settings, int *ready_fd, bool *done)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
 

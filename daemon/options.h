@@ -10,7 +10,8 @@
  * @ready_fd: -1 if --ready-fd was not given
  * @done: set if --help or --version has been answered
  */
-struct op_error *op_daemon_options(int argc, const char **argv, struct op_settings *settings,
-				   int *ready_fd, bool *done);
+op_must_check struct op_error *op_daemon_options(int argc, const char **argv,
+						 struct op_settings *settings, int *ready_fd,
+						 bool *done);
 
 #endif

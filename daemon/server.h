@@ -20,7 +20,8 @@ struct op_server {
 
 void op_server_init(struct op_server *server, struct pollfd *fds);
 /* The session must be locked. */
-struct op_error *op_server_listen(struct op_server *server, const struct op_session *session);
+op_must_check struct op_error *op_server_listen(struct op_server *server,
+						const struct op_session *session);
 /* Takes @fd over. */
 void op_server_add_starter(struct op_server *server, int fd);
 void op_server_deinit(struct op_server *server);

@@ -34,7 +34,7 @@ void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int
 	op_server_init(&d->server, &d->fds[OP_POLL_SERVER]);
 }
 
-static struct op_error *choose_events(struct op_daemon *d)
+static op_must_check struct op_error *choose_events(struct op_daemon *d)
 {
 	static const struct op_event off_cpu = {
 		.kind = OP_EVENT_OFF_CPU,
@@ -50,7 +50,7 @@ static struct op_error *choose_events(struct op_daemon *d)
 	return NULL;
 }
 
-static struct op_error *choose_probes(struct op_daemon *d)
+static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 {
 	static const struct op_event probe = {
 		.kind = OP_EVENT_PROBE,
@@ -74,7 +74,7 @@ static struct op_error *choose_probes(struct op_daemon *d)
 	return op_probe_set_resolve(&d->probes, &wishes) ?: op_probe_set_check(&d->probes);
 }
 
-static struct op_error *open_source(struct op_daemon *d)
+static op_must_check struct op_error *open_source(struct op_daemon *d)
 {
 	enum op_source_choice choice = d->settings->source;
 
@@ -123,7 +123,7 @@ static bool is_foreign(int dir)
 	return fstat(dir, &st) < 0 || st.st_uid != geteuid();
 }
 
-static struct op_error *open_session(struct op_daemon *d, bool system_wide)
+static op_must_check struct op_error *open_session(struct op_daemon *d, bool system_wide)
 {
 	OP_TRY(op_session_open(&d->session, d->settings->session_dir, system_wide));
 	OP_TRY(op_session_lock(&d->session, &d->notices));
@@ -136,7 +136,7 @@ static struct op_error *open_session(struct op_daemon *d, bool system_wide)
 	return op_server_listen(&d->server, &d->session);
 }
 
-static struct op_error *prepare_store(struct op_daemon *d)
+static op_must_check struct op_error *prepare_store(struct op_daemon *d)
 {
 	OP_TRY(op_segment_writer_init(&d->keeper, &d->session, &d->log, &d->origin, &d->config));
 	if (d->settings->rotate)

@@ -59,7 +59,7 @@ void op_collector_deinit(struct op_collector *c)
 }
 
 /* With nothing mapped yet, it has no images to hold. */
-static struct op_error *keep_early(struct op_collector *c, const struct op_hit *hit)
+static op_must_check struct op_error *keep_early(struct op_collector *c, const struct op_hit *hit)
 {
 	struct op_hit *copy = op_vec_reserve(&c->early, 1) ? malloc(op_hit_size(hit)) : NULL;
 
@@ -79,7 +79,8 @@ static void capture(struct op_collector *c, const struct op_thread *thread,
 		   hit);
 }
 
-static struct op_error *take_sample(struct op_collector *c, const struct op_record *record)
+static op_must_check struct op_error *take_sample(struct op_collector *c,
+						  const struct op_record *record)
 {
 	struct op_hit *hit = op_queue_room(c->queue, op_capture_size(c->depth));
 	struct op_thread *thread;
@@ -96,7 +97,8 @@ static struct op_error *take_sample(struct op_collector *c, const struct op_reco
 	return NULL;
 }
 
-static struct op_error *take_switch_out(struct op_collector *c, const struct op_record *record)
+static op_must_check struct op_error *take_switch_out(struct op_collector *c,
+						      const struct op_record *record)
 {
 	struct op_thread *thread;
 
@@ -111,7 +113,8 @@ static struct op_error *take_switch_out(struct op_collector *c, const struct op_
 	return op_blocked_out(&c->blocked, c->scratch, record->sample.runnable);
 }
 
-static struct op_error *take_probe(struct op_collector *c, const struct op_record *record)
+static op_must_check struct op_error *take_probe(struct op_collector *c,
+						 const struct op_record *record)
 {
 	const struct op_probe_point *point = op_calls_point(&c->calls, record);
 	struct op_thread *thread;
@@ -132,7 +135,8 @@ static struct op_error *take_probe(struct op_collector *c, const struct op_recor
 	return NULL;
 }
 
-static struct op_error *take_note(struct op_collector *c, const struct op_record *record)
+static op_must_check struct op_error *take_note(struct op_collector *c,
+						const struct op_record *record)
 {
 	struct op_error *err = op_tasks_note(&c->tasks, record);
 
@@ -161,7 +165,7 @@ static void take_loss(struct op_collector *c, enum op_stat stat, uint64_t count)
 }
 
 /* Only memory can fail here, and that costs one record, which is counted. */
-static struct op_error *take(void *data, const struct op_record *record)
+static op_must_check struct op_error *take(void *data, const struct op_record *record)
 {
 	struct op_collector *c = data;
 

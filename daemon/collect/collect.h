@@ -28,13 +28,14 @@ struct op_collector {
 };
 
 /* @collector must be all zero, and needs op_collector_deinit() even after a failure. */
-struct op_error *op_collector_init(struct op_collector *collector, struct op_source *source,
-				   struct op_queue *queue, const struct op_source_config *config);
+op_must_check struct op_error *op_collector_init(struct op_collector *collector,
+						 struct op_source *source, struct op_queue *queue,
+						 const struct op_source_config *config);
 /* The queue must have let go of its images. */
 void op_collector_deinit(struct op_collector *collector);
 
 /* Takes every record up to now. */
-struct op_error *op_collect(struct op_collector *collector);
+op_must_check struct op_error *op_collect(struct op_collector *collector);
 /* Queues what is being held back, so that a commit is whole. */
 void op_collector_flush(struct op_collector *collector);
 /* After a flush, when recording pauses: the waits and calls under way will not be seen to end. */

@@ -118,8 +118,8 @@ static void come_back(struct wait *wait)
 	wait->away = wait->continued = false;
 }
 
-static struct op_error *go_away(struct op_blocked *blocked, struct wait *wait,
-				const struct op_hit *hit)
+static op_must_check struct op_error *go_away(struct op_blocked *blocked, struct wait *wait,
+					      const struct op_hit *hit)
 {
 	size_t size = op_hit_size(hit);
 

@@ -17,8 +17,8 @@ struct op_blocked {
  * @hit: where it is, standing for @hit->weight switches. A weight of 0 is a bare switch, with no
  *	stack: a source that times all switches sends one after any record with the stack.
  */
-struct op_error *op_blocked_out(struct op_blocked *blocked, const struct op_hit *hit,
-				bool runnable);
+op_must_check struct op_error *op_blocked_out(struct op_blocked *blocked, const struct op_hit *hit,
+					      bool runnable);
 void op_blocked_in(struct op_blocked *blocked, uint32_t tid, uint64_t time);
 void op_blocked_exit(struct op_blocked *blocked, uint32_t tid, uint64_t time);
 /* Counts the waits that are still going on, up to @time. */

@@ -94,8 +94,9 @@ void op_tasks_sweep(struct op_tasks *tasks, uint64_t now)
 }
 
 /* In @process, or if that is NULL, in a new and empty one. Replaces any of the same IDs. */
-static struct op_error *add_thread(struct op_tasks *tasks, struct op_process *process,
-				   const struct op_record *ids, struct op_thread **out)
+static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct op_process *process,
+						 const struct op_record *ids,
+						 struct op_thread **out)
 {
 	struct op_thread *thread = calloc(1, sizeof(*thread));
 	struct op_thread *old = op_map_get(&tasks->threads, ids->tid);
@@ -121,8 +122,9 @@ static struct op_error *add_thread(struct op_tasks *tasks, struct op_process *pr
 	return NULL;
 }
 
-static struct op_error *add_mapping(struct op_tasks *tasks, struct op_process *process,
-				    const struct op_map_desc *map, bool is_exe)
+static op_must_check struct op_error *add_mapping(struct op_tasks *tasks,
+						  struct op_process *process,
+						  const struct op_map_desc *map, bool is_exe)
 {
 	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
 
@@ -146,8 +148,8 @@ static struct op_error *add_mapping(struct op_tasks *tasks, struct op_process *p
 }
 
 /* All mappings, or only the one that holds @address. */
-static struct op_error *read_mappings(struct op_tasks *tasks, const struct op_thread *thread,
-				      const uint64_t *address)
+static op_must_check struct op_error *
+read_mappings(struct op_tasks *tasks, const struct op_thread *thread, const uint64_t *address)
 {
 	op_cleanup(op_maps_close) struct op_maps_reader maps;
 	struct op_process *process = thread->process;
@@ -163,7 +165,8 @@ static struct op_error *read_mappings(struct op_tasks *tasks, const struct op_th
 }
 
 /* A process that has gone is left with no mappings: what we knew of it may be wrong. */
-static struct op_error *read_process(struct op_tasks *tasks, const struct op_thread *thread)
+static op_must_check struct op_error *read_process(struct op_tasks *tasks,
+						   const struct op_thread *thread)
 {
 	struct op_process *process = thread->process;
 	/* Holds the images meanwhile, since their files may be hard to find again. */
@@ -193,8 +196,8 @@ static void read_name(struct op_thread *thread)
 }
 
 /* The thread with the IDs of @ids, from /proc if its birth was not noted. */
-static struct op_error *get_thread(struct op_tasks *tasks, const struct op_record *ids,
-				   struct op_thread **out)
+static op_must_check struct op_error *
+get_thread(struct op_tasks *tasks, const struct op_record *ids, struct op_thread **out)
 {
 	*out = op_map_get(&tasks->threads, ids->tid);
 	if (*out && (*out)->process->tgid == ids->tgid)
@@ -224,8 +227,8 @@ struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
 }
 
 /* From now on the two may put different code at the same anonymous address. */
-static struct op_error *inherit_space(struct op_tasks *tasks, const struct op_thread *child,
-				      const struct op_process *from)
+static op_must_check struct op_error *
+inherit_space(struct op_tasks *tasks, const struct op_thread *child, const struct op_process *from)
 {
 	struct op_process *process = child->process;
 
@@ -239,7 +242,8 @@ static struct op_error *inherit_space(struct op_tasks *tasks, const struct op_th
 	return NULL;
 }
 
-static struct op_error *note_fork(struct op_tasks *tasks, const struct op_record *record)
+static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
+						const struct op_record *record)
 {
 	struct op_record ids = { .tgid = record->parent.tgid,
 				 .tid = record->parent.tid,
@@ -263,7 +267,8 @@ static struct op_error *note_fork(struct op_tasks *tasks, const struct op_record
 	return inherit_space(tasks, child, from);
 }
 
-static struct op_error *note_exec(struct op_tasks *tasks, const struct op_record *record)
+static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
+						const struct op_record *record)
 {
 	struct op_thread *thread;
 

@@ -51,16 +51,17 @@ void op_tasks_init(struct op_tasks *tasks, struct op_images *images);
 void op_tasks_deinit(struct op_tasks *tasks);
 
 /* Reads a running process from /proc, or all of them if @tgid is 0. */
-struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid);
+op_must_check struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid);
 /* Takes a record of a fork, an exec, a mapping, a rename or an exit. */
-struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *record);
+op_must_check struct op_error *op_tasks_note(struct op_tasks *tasks,
+					     const struct op_record *record);
 /* Notes were lost: each process is read from /proc again when it is next needed. */
 void op_tasks_distrust(struct op_tasks *tasks);
 /* Forgets the threads that ended well before @now. */
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 
 /* The thread of a sample. It lasts until the next call of any of these. */
-struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
-			       struct op_thread **out);
+op_must_check struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
+					     struct op_thread **out);
 
 #endif

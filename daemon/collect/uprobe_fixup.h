@@ -15,8 +15,8 @@ struct op_traps {
 };
 
 /* Takes a hit of a probe at an instruction of @length bytes. */
-struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
-			       const struct op_record *record, uint8_t length);
+op_must_check struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
+					     const struct op_record *record, uint8_t length);
 /* False if @record is right as it is. */
 bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
 		   const struct op_record *record, struct op_record *mended);

@@ -28,8 +28,8 @@ static bool is_due(struct op_source *source, struct op_merge_lane *lane, uint64_
 	return record && record->time <= horizon;
 }
 
-static struct op_error *drain(struct op_merger *merge, struct op_source *source, uint64_t horizon,
-			      op_record_fn *take, void *data)
+static op_must_check struct op_error *drain(struct op_merger *merge, struct op_source *source,
+					    uint64_t horizon, op_record_fn *take, void *data)
 {
 	OP_TRY(op_vec_resize(&merge->heap, source->n_lanes));
 

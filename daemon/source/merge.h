@@ -15,7 +15,7 @@ struct op_merger {
 	OP_VEC(struct op_merge_lane) heap;
 };
 
-typedef struct op_error *op_record_fn(void *data, const struct op_record *record);
+typedef op_must_check struct op_error *op_record_fn(void *data, const struct op_record *record);
 
 /**
  * op_merge_pass() - hand on every record up to the time that all lanes have been read to
@@ -23,8 +23,8 @@ typedef struct op_error *op_record_fn(void *data, const struct op_record *record
  *
  * Later records stay in the source: one that they depend on may not have been seen yet.
  */
-struct op_error *op_merge_pass(struct op_merger *merge, struct op_source *source, uint64_t *horizon,
-			       op_record_fn *take, void *data);
+op_must_check struct op_error *op_merge_pass(struct op_merger *merge, struct op_source *source,
+					     uint64_t *horizon, op_record_fn *take, void *data);
 void op_merge_deinit(struct op_merger *merge);
 
 #endif

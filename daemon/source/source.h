@@ -21,16 +21,16 @@ struct op_source_ops {
 	 *
 	 * Also the place to notice CPUs that came up, and to turn lost counts into records.
 	 */
-	struct op_error *(*fill)(struct op_source *source, uint64_t *horizon);
+	op_must_check struct op_error *(*fill)(struct op_source *source, uint64_t *horizon);
 	/* The lane's oldest record, or NULL. The same one until pop(), even across passes. */
 	const struct op_record *(*peek)(struct op_source *source, uint32_t lane);
 	void (*pop)(struct op_source *source, uint32_t lane);
 	/* Optional: the pass is over. */
 	void (*release)(struct op_source *source);
 	/* Turns sampling on or off. Notes keep coming. */
-	struct op_error *(*enable)(struct op_source *source, bool on);
+	op_must_check struct op_error *(*enable)(struct op_source *source, bool on);
 	/* Samples @divisor times less often than configured, with weights to match. Optional. */
-	struct op_error *(*slow_down)(struct op_source *source, uint32_t divisor);
+	op_must_check struct op_error *(*slow_down)(struct op_source *source, uint32_t divisor);
 	void (*destroy)(struct op_source *source);
 };
 
@@ -57,8 +57,10 @@ struct op_source_config {
 };
 
 /* Each starts with sampling off, unless settings->on_exec has it start by itself. */
-struct op_error *op_perf_source_create(struct op_source_config *config, struct op_source **out);
+op_must_check struct op_error *op_perf_source_create(struct op_source_config *config,
+						     struct op_source **out);
 /* Fails with ENODEV if the driver is not loaded. */
-struct op_error *op_module_source_create(struct op_source_config *config, struct op_source **out);
+op_must_check struct op_error *op_module_source_create(struct op_source_config *config,
+						       struct op_source **out);
 
 #endif

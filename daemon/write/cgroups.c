@@ -28,7 +28,7 @@ static void remember(struct op_cgroups *cgroups, uint64_t id, const char *path)
 	const char *kept = op_strings_add(&cgroups->strings, *path ? path : "/");
 
 	if (kept)
-		op_failed(op_map_set(&cgroups->paths, id, (void *)kept));
+		op_ignore_error(op_map_set(&cgroups->paths, id, (void *)kept));
 }
 
 /* A cgroup's ID is the inode number of its directory. */

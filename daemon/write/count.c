@@ -60,8 +60,8 @@ static const char *application(const struct op_who *who)
 					     "[unknown]";
 }
 
-static struct op_error *find_context(struct op_counter *c, const struct op_who *who,
-				     enum op_stack_end end, uint32_t *index)
+static op_must_check struct op_error *find_context(struct op_counter *c, const struct op_who *who,
+						   enum op_stack_end end, uint32_t *index)
 {
 	bool threads = c->settings->separate & OP_SEPARATE_THREAD;
 	struct context_entry key = {
@@ -110,8 +110,8 @@ static struct op_error *find_context(struct op_counter *c, const struct op_who *
 }
 
 /* Leaf first. Frames that cannot be told apart become one. */
-static struct op_error *find_kernel_sites(struct op_counter *c, const struct op_hit *hit,
-					  bool *no_user)
+static op_must_check struct op_error *find_kernel_sites(struct op_counter *c,
+							const struct op_hit *hit, bool *no_user)
 {
 	bool exact = true;
 
@@ -148,8 +148,8 @@ static uint64_t counted_offset(const struct op_user_frame *frame, uint64_t time)
 }
 
 /* The node for the user frames from @first outwards. */
-static struct op_error *find_user_path(struct op_counter *c, const struct op_hit *hit,
-				       uint32_t first, uint32_t *node)
+static op_must_check struct op_error *find_user_path(struct op_counter *c, const struct op_hit *hit,
+						     uint32_t first, uint32_t *node)
 {
 	__auto_type trail = &c->trails[hit->who.tid % OP_TRAILS];
 	const struct op_image *image = NULL;
@@ -194,7 +194,7 @@ static bool is_listed(const struct op_counter *c, const struct op_sample *sample
 	return !c->settings->images.n;
 }
 
-static struct op_error *count_hit(struct op_counter *c, const struct op_hit *hit)
+static op_must_check struct op_error *count_hit(struct op_counter *c, const struct op_hit *hit)
 {
 	uint64_t time = hit->time + c->wall_offset;
 	struct op_sample sample = { .caller = OP_NONE,

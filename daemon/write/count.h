@@ -32,9 +32,10 @@ struct op_counter {
 	OP_VEC(uint32_t) kernel_sites;
 };
 
-struct op_error *op_counter_init(struct op_counter *counter, const struct op_settings *settings,
-				 struct op_profile *tables, uint64_t tick,
-				 const struct op_notices *notices);
+op_must_check struct op_error *op_counter_init(struct op_counter *counter,
+					       const struct op_settings *settings,
+					       struct op_profile *tables, uint64_t tick,
+					       const struct op_notices *notices);
 void op_counter_deinit(struct op_counter *counter);
 /* After the tables have been emptied. */
 void op_counter_restart(struct op_counter *counter);

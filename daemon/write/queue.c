@@ -87,7 +87,7 @@ struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 struct op_hit *op_queue_room(struct op_queue *queue, size_t size)
 {
 	if (OP_BATCH_BYTES - queue->open->size < size)
-		op_failed(op_queue_send(queue, 0, NULL));
+		op_ignore_error(op_queue_send(queue, 0, NULL));
 	if (OP_BATCH_BYTES - queue->open->size < size)
 		return NULL;
 	return (struct op_hit *)((char *)queue->open->hits + queue->open->size);

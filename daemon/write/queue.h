@@ -60,7 +60,7 @@ struct op_queue {
 	struct op_batch *open; /* the collecting thread's own; never NULL */
 };
 
-struct op_error *op_queue_init(struct op_queue *queue);
+op_must_check struct op_error *op_queue_init(struct op_queue *queue);
 void op_queue_deinit(struct op_queue *queue);
 
 /* For the collecting thread. */
@@ -69,7 +69,8 @@ void op_queue_deinit(struct op_queue *queue);
 struct op_hit *op_queue_room(struct op_queue *queue, size_t size);
 void op_queue_add(struct op_queue *queue, const struct op_hit *room);
 void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit);
-struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kernel_code *code);
+op_must_check struct op_error *op_queue_add_note(struct op_queue *queue,
+						 const struct op_kernel_code *code);
 
 static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uint64_t count)
 {
@@ -77,8 +78,8 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
 }
 
 /* Hands the open batch over. Without an @order, it stays if too many are waiting. */
-struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
-			       const struct op_writer_command *order);
+op_must_check struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
+					     const struct op_writer_command *order);
 
 /* For the counting thread. */
 

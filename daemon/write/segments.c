@@ -130,7 +130,7 @@ const struct op_error *op_segment_writer_commit(struct op_segment_writer *k, uin
 {
 	bool close = flags & OP_COMMIT_CLOSE || segment_is_over(k);
 
-	op_failed(op_sites_retry(&k->counter.sites));
+	op_ignore_error(op_sites_retry(&k->counter.sites));
 	if (flags & OP_COMMIT_ALWAYS || op_store_has_news(k->store) ||
 	    (close && op_store_segment(k->store)))
 		store(k, close);

@@ -26,10 +26,11 @@ struct op_segment_writer {
 };
 
 /* @keeper must be all zero, and needs op_segment_writer_deinit() even after a failure. */
-struct op_error *op_segment_writer_init(struct op_segment_writer *keeper,
-					const struct op_session *session, struct op_daemon_log *log,
-					const struct op_origin *origin,
-					const struct op_source_config *config);
+op_must_check struct op_error *op_segment_writer_init(struct op_segment_writer *keeper,
+						      const struct op_session *session,
+						      struct op_daemon_log *log,
+						      const struct op_origin *origin,
+						      const struct op_source_config *config);
 void op_segment_writer_deinit(struct op_segment_writer *keeper);
 
 void op_segment_writer_count(struct op_segment_writer *keeper, const struct op_batch *batch);

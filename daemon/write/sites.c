@@ -40,7 +40,8 @@ size_t op_sites_bytes(const struct op_sites *sites)
 	       sites->unnamed.n * 256;
 }
 
-static struct op_error *find_image(struct op_sites *sites, struct op_image *image, uint32_t *index)
+static op_must_check struct op_error *find_image(struct op_sites *sites, struct op_image *image,
+						 uint32_t *index)
 {
 	static const struct op_ident unknown = { .kind = OP_IMAGE_UNKNOWN, .path = "[unknown]" };
 	uint32_t serial = image ? op_image_serial(image) : 0;
@@ -82,8 +83,9 @@ static enum op_site_role role_of(const char *name)
 	return OP_SITE_PLAIN;
 }
 
-static struct op_error *save_function(struct op_sites *sites, struct op_image *image,
-				      uint32_t index, const struct op_function *function)
+static op_must_check struct op_error *save_function(struct op_sites *sites, struct op_image *image,
+						    uint32_t index,
+						    const struct op_function *function)
 {
 	op_auto_buffer struct op_buffer code = { 0 };
 	bool added;
@@ -99,7 +101,8 @@ static struct op_error *save_function(struct op_sites *sites, struct op_image *i
 	return NULL;
 }
 
-static struct op_error *name_site(struct op_sites *sites, struct op_image *image, uint32_t site)
+static op_must_check struct op_error *name_site(struct op_sites *sites, struct op_image *image,
+						uint32_t site)
 {
 	const struct op_site *place = op_site_at(sites->tables, site);
 	struct op_function function;

@@ -32,10 +32,10 @@ void op_sites_init(struct op_sites *sites, struct op_profile *tables);
 void op_sites_deinit(struct op_sites *sites);
 
 /* A NULL @image is the unknown one. */
-struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image, uint64_t offset,
-			       uint32_t *site);
+op_must_check struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image,
+					     uint64_t offset, uint32_t *site);
 /* Looks again for the names of JIT code that had none. */
-struct op_error *op_sites_retry(struct op_sites *sites);
+op_must_check struct op_error *op_sites_retry(struct op_sites *sites);
 size_t op_sites_bytes(const struct op_sites *sites);
 
 static inline enum op_site_role op_site_role(const struct op_sites *sites, uint32_t site)

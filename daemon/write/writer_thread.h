@@ -13,7 +13,7 @@ struct op_writer_thread {
 	pthread_t thread;
 };
 
-struct op_error *op_writer_thread_start(struct op_writer_thread *clerk);
+op_must_check struct op_error *op_writer_thread_start(struct op_writer_thread *clerk);
 /* Waits for OP_ORDER_END to be carried out, which is not answered. */
 void op_writer_thread_join(struct op_writer_thread *clerk);
 /* The answer to "status" and "shutdown", with a warning first if samples are being lost. */

@@ -41,7 +41,7 @@ static inline const char *op_buffer_text(const struct op_buffer *b)
 	return b->data ? b->data : "";
 }
 
-static inline struct op_error *op_buffer_error(const struct op_buffer *b)
+static inline op_must_check struct op_error *op_buffer_error(const struct op_buffer *b)
 {
 	return b->failed ? op_error_nomem() : NULL;
 }

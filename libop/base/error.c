@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#define OP_DEFINES_ERRORS
 #include "libop/base/error.h"
 
 #include <errno.h>
@@ -12,11 +11,9 @@
 
 static struct op_error out_of_memory = { ENOMEM, "out of memory", NULL };
 
-static struct op_error *build(int code, const char *cure, const char *why, const char *fmt,
-			      va_list args) op_printf(4, 0);
-
-static struct op_error *build(int code, const char *cure, const char *why, const char *fmt,
-			      va_list args)
+op_printf(4, 0) static
+	op_must_check struct op_error *build(int code, const char *cure, const char *why,
+					     const char *fmt, va_list args)
 {
 	op_auto_free char *what = NULL;
 

@@ -6,7 +6,9 @@
 #include <stdbool.h>
 
 #define op_printf(fmt, args) __attribute__((format(printf, fmt, args)))
+/* Every function that returns an error has this, so that dropping the error does not compile. */
 #define op_must_check __attribute__((warn_unused_result))
+#define op_never_null __attribute__((returns_nonnull))
 
 struct op_error {
 	int code; /* an errno; EBADMSG for damaged input, EINVAL for a bad request */
@@ -15,31 +17,23 @@ struct op_error {
 };
 
 /* None of the constructors returns NULL. @cure is copied, and may be NULL. */
-struct op_error *op_error_new(int code, const char *cure, const char *fmt, ...) op_printf(3, 4)
-	__attribute__((returns_nonnull));
+op_must_check struct op_error *op_error_new(int code, const char *cure, const char *fmt, ...)
+	op_printf(3, 4) op_never_null;
 /* As op_error_new(), with ": strerror(code)" after the message. */
-struct op_error *op_error_os(int code, const char *cure, const char *fmt, ...) op_printf(3, 4)
-	__attribute__((returns_nonnull));
-struct op_error *op_error_corrupt(const char *fmt, ...) op_printf(1, 2)
-	__attribute__((returns_nonnull));
-struct op_error *op_error_nomem(void) __attribute__((returns_nonnull));
+op_must_check struct op_error *op_error_os(int code, const char *cure, const char *fmt, ...)
+	op_printf(3, 4) op_never_null;
+op_must_check struct op_error *op_error_corrupt(const char *fmt, ...) op_printf(1, 2) op_never_null;
+op_must_check struct op_error *op_error_nomem(void) op_never_null;
 /* Consumes @err and returns it with "context: " in front. */
-struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...) op_printf(2, 3)
-	__attribute__((returns_nonnull));
+op_must_check struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...)
+	op_printf(2, 3) op_never_null;
 void op_error_destroy(struct op_error *err);
 
-/* Before version 15, clang's analyzer does not believe returns_nonnull. */
-#if defined(__clang_analyzer__) && !defined(OP_DEFINES_ERRORS)
-#define OP_NOT_NULL(err) ((err) ?: (__builtin_unreachable(), NULL))
-#define op_error_new(...) OP_NOT_NULL(op_error_new(__VA_ARGS__))
-#define op_error_os(...) OP_NOT_NULL(op_error_os(__VA_ARGS__))
-#define op_error_corrupt(...) OP_NOT_NULL(op_error_corrupt(__VA_ARGS__))
-#define op_error_nomem() OP_NOT_NULL(op_error_nomem())
-#define op_error_wrap(...) OP_NOT_NULL(op_error_wrap(__VA_ARGS__))
-#endif
+/* Drops the error, if any, of a step whose failure changes nothing for the caller. */
+#define op_ignore_error(...) op_error_destroy(__VA_ARGS__)
 
 /* For a step that is allowed to fail: drops @err and says whether there was one. */
-static inline bool op_failed(struct op_error *err)
+static inline op_must_check bool op_failed(struct op_error *err)
 {
 	if (!err)
 		return false;

@@ -20,22 +20,24 @@
 int op_open_regular(int dir, const char *path, int flags, struct stat *st);
 
 /* Appends the rest of @fd to @into; fails with EFBIG past @limit bytes. Works in /proc. */
-struct op_error *op_read_fd(int fd, const char *name, size_t limit, struct op_buffer *into);
+op_must_check struct op_error *op_read_fd(int fd, const char *name, size_t limit,
+					  struct op_buffer *into);
 /* Replaces the contents of @into by those of a regular file. */
-struct op_error *op_read_file(int dir, const char *path, size_t limit, struct op_buffer *into);
+op_must_check struct op_error *op_read_file(int dir, const char *path, size_t limit,
+					    struct op_buffer *into);
 /* The number that a file in /proc or /sys starts with, or @fallback. */
 int64_t op_read_number(const char *path, int64_t fallback);
 /* False with errno set, unless all was written. */
 bool op_write_all(int fd, const void *data, size_t size);
 /* Leaves either the old file or the whole new one, also across a power cut. */
-struct op_error *op_replace_file(int dir, const char *path, const void *data, size_t size,
-				 mode_t mode);
+op_must_check struct op_error *op_replace_file(int dir, const char *path, const void *data,
+					       size_t size, mode_t mode);
 /* As "mkdir -p". */
-struct op_error *op_make_dirs(const char *path, mode_t mode);
+op_must_check struct op_error *op_make_dirs(const char *path, mode_t mode);
 /* Makes the directory that @path is in. */
-struct op_error *op_make_parent(const char *path);
+op_must_check struct op_error *op_make_parent(const char *path);
 /* As "rm -rf"; follows no symbolic link. */
-struct op_error *op_remove_tree(int dir, const char *path);
+op_must_check struct op_error *op_remove_tree(int dir, const char *path);
 /* NULL with errno set on failure. @flags is 0 or O_NOFOLLOW. */
 DIR *op_open_dir(int dir, const char *path, int flags);
 /* readdir() without "." and "..". */

@@ -61,7 +61,7 @@ struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus)
 	return op_ids_parse(op_buffer_text(&text), cpus);
 }
 
-static struct op_error *add_numbered_entries(const char *path, struct op_ids *ids)
+static op_must_check struct op_error *add_numbered_entries(const char *path, struct op_ids *ids)
 {
 	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, path, 0);
 	uint64_t id;

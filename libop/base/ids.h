@@ -14,11 +14,11 @@ struct op_ids {
 
 void op_ids_sort_unique(struct op_ids *ids);
 /* Adds those of a text such as "0,2-5", and sorts. */
-struct op_error *op_ids_parse(const char *text, struct op_ids *ids);
+op_must_check struct op_error *op_ids_parse(const char *text, struct op_ids *ids);
 /* Adds the CPUs whose @state is "online", or "present". */
-struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus);
+op_must_check struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus);
 /* These two replace the list. A process that has gone has no threads. */
-struct op_error *op_ids_of_processes(struct op_ids *tgids);
-struct op_error *op_ids_of_threads(uint32_t tgid, struct op_ids *tids);
+op_must_check struct op_error *op_ids_of_processes(struct op_ids *tgids);
+op_must_check struct op_error *op_ids_of_threads(uint32_t tgid, struct op_ids *tids);
 
 #endif

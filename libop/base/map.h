@@ -20,7 +20,7 @@ struct op_map {
 
 void *op_map_get(const struct op_map *map, uint64_t key);
 /* Replaces any value that @key had. */
-struct op_error *op_map_set(struct op_map *map, uint64_t key, void *value);
+op_must_check struct op_error *op_map_set(struct op_map *map, uint64_t key, void *value);
 /* Returns the value removed, or NULL. */
 void *op_map_remove(struct op_map *map, uint64_t key);
 /* The first used slot after @slot (NULL starts), or NULL. */

@@ -22,7 +22,7 @@ struct op_program {
 };
 
 /* Runs it to its end, with no shell. @succeeded says whether it exited with 0. */
-struct op_error *op_run_program(const struct op_program *program, struct op_buffer *output,
-				bool *succeeded);
+op_must_check struct op_error *op_run_program(const struct op_program *program,
+					      struct op_buffer *output, bool *succeeded);
 
 #endif

@@ -46,7 +46,8 @@ static inline uint32_t op_table_index(const struct op_table *t, const void *entr
 }
 
 /* op_table_put() for callers that want the index. */
-struct op_error *op_table_intern(struct op_table *t, const void *key, uint32_t *index);
+op_must_check struct op_error *op_table_intern(struct op_table *t, const void *key,
+					       uint32_t *index);
 size_t op_table_bytes(const struct op_table *t);
 /* Forgets the entries and keeps the memory. */
 void op_table_clear(struct op_table *t);

@@ -29,15 +29,18 @@ bool op_vec_grow(void *elements, size_t *cap, size_t need, size_t size);
 	((vec)->cap - (vec)->n >= (size_t)(more) || \
 	 op_vec_grow(&(vec)->v, &(vec)->cap, (vec)->n + (more), op_vec_stride(vec)))
 
+static inline op_must_check struct op_error *op_vec_status(bool had_memory)
+{
+	return had_memory ? NULL : op_error_nomem();
+}
+
 /* Appends a value, which may be a compound literal. Yields an error or NULL. */
-#define op_vec_push(vec, ...)                                                                \
-	(op_vec_reserve(vec, 1) ?                                                            \
-		 ((vec)->v[(vec)->n] = (__VA_ARGS__), (vec)->n++, (struct op_error *)NULL) : \
-		 op_error_nomem())
+#define op_vec_push(vec, ...) \
+	op_vec_status(op_vec_reserve(vec, 1) && ((vec)->v[(vec)->n] = (__VA_ARGS__), ++(vec)->n))
 
 /* Sets the length; new elements are zero, and the array exists. Yields an error or NULL. */
 #define op_vec_resize(vec, length)                                                               \
-	({                                                                                       \
+	op_vec_status(({                                                                         \
 		size_t vec_n = (length);                                                         \
 		bool vec_ok = ((vec)->v && vec_n <= (vec)->cap) ||                               \
 			      op_vec_grow(&(vec)->v, &(vec)->cap, vec_n, op_vec_stride(vec));    \
@@ -45,8 +48,8 @@ bool op_vec_grow(void *elements, size_t *cap, size_t need, size_t size);
 			memset((vec)->v + (vec)->n, 0, (vec_n - (vec)->n) * op_vec_stride(vec)); \
 		if (vec_ok)                                                                      \
 			(vec)->n = vec_n;                                                        \
-		vec_ok ? NULL : op_error_nomem();                                                \
-	})
+		vec_ok;                                                                          \
+	}))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define op_vec_each(it, vec) for (__auto_type it = (vec)->v; it && it < (vec)->v + (vec)->n; it++)

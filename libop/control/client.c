@@ -42,7 +42,7 @@ static bool readable_unless_hung(int fd, pid_t pid)
 	return true;
 }
 
-static struct op_error *shut_down(struct op_client *steer, int link)
+static op_must_check struct op_error *shut_down(struct op_client *steer, int link)
 {
 	struct ucred peer = { 0 };
 	socklen_t size = sizeof(peer);
@@ -71,7 +71,7 @@ static struct op_error *shut_down(struct op_client *steer, int link)
 	return NULL;
 }
 
-static struct op_error *ask(struct op_client *steer, const char *request)
+static op_must_check struct op_error *ask(struct op_client *steer, const char *request)
 {
 	op_auto_close int link = -1;
 
@@ -82,7 +82,7 @@ static struct op_error *ask(struct op_client *steer, const char *request)
 }
 
 /* A request that changes no files needs the session only if there is a lock to look into. */
-static struct op_error *hold_idle(struct op_client *steer, const char *request)
+static op_must_check struct op_error *hold_idle(struct op_client *steer, const char *request)
 {
 	bool changes =
 		!strcmp(request, OP_REQUEST_RESET) || op_starts_with(request, OP_REQUEST_SAVE);

@@ -26,7 +26,8 @@ struct op_client {
  *
  * Clears a stale lock. After "shutdown" the process has ended: one that hangs is killed.
  */
-struct op_error *op_client(struct op_client *steer, const char *request, bool *answered);
+op_must_check struct op_error *op_client(struct op_client *steer, const char *request,
+					 bool *answered);
 void op_client_deinit(struct op_client *steer);
 
 #endif

@@ -67,7 +67,8 @@ static int spawn(const char *program, char **argv, char **env, int link, pid_t *
 	return code;
 }
 
-static struct op_error *start(const struct op_settings *settings, int *link, pid_t *pid)
+static op_must_check struct op_error *start(const struct op_settings *settings, int *link,
+					    pid_t *pid)
 {
 	op_auto_free char *program = op_sibling_command(DAEMON);
 	op_auto_buffer struct op_buffer text = { 0 };

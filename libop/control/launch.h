@@ -16,7 +16,8 @@ char *op_sibling_command(const char *name);
  *
  * It runs in a session of its own, with none of the caller's descriptors or signal settings.
  */
-struct op_error *op_daemon_launch(const struct op_settings *settings,
-				  const struct op_notices *notices, int *link, pid_t *pid);
+op_must_check struct op_error *op_daemon_launch(const struct op_settings *settings,
+						const struct op_notices *notices, int *link,
+						pid_t *pid);
 
 #endif

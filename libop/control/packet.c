@@ -43,7 +43,7 @@ struct op_error *op_connect(const char *session_dir, int *fd)
 			   "cannot reach the daemon in %s", session_dir);
 }
 
-static struct op_error *gone(void)
+static op_must_check struct op_error *gone(void)
 {
 	return op_error_new(ESRCH, "see its log, in samples/ of the session directory",
 			    "the daemon ended without an answer");

@@ -24,7 +24,7 @@ socklen_t op_socket_address(int dir, struct sockaddr_un *address);
 bool op_reply_send(int fd, const char *word, const char *text, const char *cure);
 
 /* Fails with ESRCH if no daemon listens there. */
-struct op_error *op_connect(const char *session_dir, int *fd);
+op_must_check struct op_error *op_connect(const char *session_dir, int *fd);
 
 /**
  * op_reply_await() - read replies up to the last one
@@ -32,11 +32,12 @@ struct op_error *op_connect(const char *session_dir, int *fd);
  *
  * Return: the daemon's error, with code EREMOTE; ESRCH if it went without an answer.
  */
-struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct op_buffer *text);
-struct op_error *op_request_send(int fd, const char *request);
+op_must_check struct op_error *op_reply_await(int fd, const struct op_notices *notices,
+					      struct op_buffer *text);
+op_must_check struct op_error *op_request_send(int fd, const char *request);
 /* The two in turn. */
-struct op_error *op_request(int fd, const char *request, const struct op_notices *notices,
-			    struct op_buffer *text);
+op_must_check struct op_error *op_request(int fd, const char *request,
+					  const struct op_notices *notices, struct op_buffer *text);
 /* What follows @name in a text of "name value" lines, up to the end of the text; else "". */
 const char *op_reply_value(const struct op_buffer *text, const char *name);
 uint64_t op_reply_number(const struct op_buffer *text, const char *name);

@@ -17,7 +17,8 @@
 /* A session is renamed to this before it is deleted, so that no reader finds half of one. */
 #define DISCARDED_NAME ".discarded"
 
-static struct op_error *open_subdir(int dir, const char *dir_path, const char *name, int *fd)
+static op_must_check struct op_error *open_subdir(int dir, const char *dir_path, const char *name,
+						  int *fd)
 {
 	op_auto_free char *path = op_format("%s/%s", dir_path, name);
 
@@ -30,7 +31,7 @@ static struct op_error *open_subdir(int dir, const char *dir_path, const char *n
 	return op_check_trusted(*fd, path);
 }
 
-static struct op_error *check_samples(const struct op_session *s)
+static op_must_check struct op_error *check_samples(const struct op_session *s)
 {
 	op_auto_free char *path = op_format("%s/" OP_SAMPLES_NAME, s->path);
 	op_auto_close int current = -1;
@@ -51,7 +52,7 @@ static struct op_error *check_samples(const struct op_session *s)
 	return err;
 }
 
-static struct op_error *open_dirs(struct op_session *s)
+static op_must_check struct op_error *open_dirs(struct op_session *s)
 {
 	static const char *const written[] = { OP_LOCK_NAME, OP_SOCKET_NAME, "complete_dump" };
 	/* Sessions of both kinds come and go in the first, so samples/ alone guards them. */
@@ -117,7 +118,7 @@ static bool set_readers(const struct op_session *s, int dir)
 	return !(st.st_mode & 077 & ~allowed) || !fchmod(dir, st.st_mode & allowed);
 }
 
-static struct op_error *settle_readers(const struct op_session *s)
+static op_must_check struct op_error *settle_readers(const struct op_session *s)
 {
 	op_auto_close int current = openat(s->samples, OP_CURRENT_NAME,
 					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -136,7 +137,7 @@ static long locker(int lock)
 }
 
 /* Sets s->lock, unless the last holder removed the file just before it let go. */
-static struct op_error *try_lock(struct op_session *s)
+static op_must_check struct op_error *try_lock(struct op_session *s)
 {
 	op_auto_close int fd = openat(s->dir, OP_LOCK_NAME,
 				      O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, s->file_mode);
@@ -154,7 +155,7 @@ static struct op_error *try_lock(struct op_session *s)
 	return op_error_os(errno, op_write_cure(errno), "cannot lock %s/" OP_LOCK_NAME, s->path);
 }
 
-static struct op_error *sign_lock(const struct op_session *s)
+static op_must_check struct op_error *sign_lock(const struct op_session *s)
 {
 	if (ftruncate(s->lock, 0) < 0 || dprintf(s->lock, "%d", getpid()) < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot write %s/" OP_LOCK_NAME,
@@ -216,7 +217,7 @@ void op_session_unlock(struct op_session *s)
 	op_closep(&s->lock);
 }
 
-static struct op_error *discard(const struct op_session *s, const char *name)
+static op_must_check struct op_error *discard(const struct op_session *s, const char *name)
 {
 	struct op_error *err = op_remove_tree(s->samples, DISCARDED_NAME);
 

@@ -26,7 +26,8 @@ struct op_session {
  * Refuses one that others can write to, or with a symbolic link where a file will be written.
  * On failure @session is as OP_SESSION_INIT.
  */
-struct op_error *op_session_open(struct op_session *session, const char *path, bool system_wide);
+op_must_check struct op_error *op_session_open(struct op_session *session, const char *path,
+					       bool system_wide);
 /* Unlocks too. Harmless on OP_SESSION_INIT. */
 void op_session_close(struct op_session *session);
 
@@ -36,20 +37,21 @@ void op_session_close(struct op_session *session);
  *
  * Writes the caller's pid, so a daemon locks after its last fork. Fails with EBUSY.
  */
-struct op_error *op_session_lock(struct op_session *session, const struct op_notices *notices);
+op_must_check struct op_error *op_session_lock(struct op_session *session,
+					       const struct op_notices *notices);
 /* Leaves the settings beside the lock, for "opcontrol --status". A failure is of no matter. */
 void op_session_publish(const struct op_session *session, const struct op_settings *settings);
 /* Removes those, the control socket and the lock, if the lock is held. */
 void op_session_unlock(struct op_session *session);
 
 /* Whether a session may be saved as @name. */
-struct op_error *op_session_check_name(const char *name);
+op_must_check struct op_error *op_session_check_name(const char *name);
 
 /* These need the lock. Each succeeds if there is no samples/current, and leaves none. */
-struct op_error *op_session_reset(const struct op_session *session);
+op_must_check struct op_error *op_session_reset(const struct op_session *session);
 /* Fails with EEXIST if @name is taken. */
-struct op_error *op_session_save(const struct op_session *session, const char *name);
+op_must_check struct op_error *op_session_save(const struct op_session *session, const char *name);
 /* As saving under "previous", which is replaced. */
-struct op_error *op_session_rotate(const struct op_session *session);
+op_must_check struct op_error *op_session_rotate(const struct op_session *session);
 
 #endif

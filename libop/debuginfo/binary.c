@@ -187,7 +187,7 @@ static struct op_symbols *symbols_of(struct op_binary *binary)
 	struct op_error *err = op_names_init(&binary->names, &sources);
 
 	if (binary->blamed && !binary->debug.path)
-		op_failed(err);
+		op_ignore_error(err);
 	else
 		complain(binary, "cannot read the names in",
 			 binary->debug.path ?: binary->file.path, err);
@@ -214,7 +214,7 @@ const struct op_function *op_binary_functions(struct op_binary *binary, size_t *
 			bool found = op_binary_function(binary, at, &function);
 
 			if (found && function.name)
-				op_failed(op_vec_push(&binary->functions, function));
+				op_ignore_error(op_vec_push(&binary->functions, function));
 			at = found ? function.start + function.size : at + 1;
 		}
 	}
@@ -250,7 +250,7 @@ const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n)
 
 			if (op_elf_is_code(s) && section.size &&
 			    op_binary_offset(binary, s->vaddr, &section.start))
-				op_failed(op_vec_push(&binary->sections, section));
+				op_ignore_error(op_vec_push(&binary->sections, section));
 		}
 		op_vec_sort(&binary->sections, by_start);
 	}
@@ -285,7 +285,7 @@ struct op_error *op_binary_read(struct op_binary *binary, uint64_t offset, void 
 	return NULL;
 }
 
-static struct op_error *open_lines(struct op_binary *binary, const struct op_elf *elf)
+static op_must_check struct op_error *open_lines(struct op_binary *binary, const struct op_elf *elf)
 {
 	uint64_t code_start = UINT64_MAX;
 

@@ -68,8 +68,8 @@ enum {
  * Finding nothing is no failure and no warning: see op_binary_info(); every look-up then says no.
  * Fails only for lack of memory.
  */
-struct op_error *op_binary_open(const struct op_search *search, const struct op_ident *ident,
-				struct op_binary **out);
+op_must_check struct op_error *op_binary_open(const struct op_search *search,
+					      const struct op_ident *ident, struct op_binary **out);
 void op_binary_close(struct op_binary *binary);
 const struct op_binary_info *op_binary_info(const struct op_binary *binary);
 /* The separate debug file, or NULL. */
@@ -88,7 +88,8 @@ const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n)
 uint64_t op_binary_vaddr(const struct op_binary *binary, uint64_t offset);
 bool op_binary_offset(const struct op_binary *binary, uint64_t vaddr, uint64_t *offset);
 /* Copies machine code. Needs the binary itself. */
-struct op_error *op_binary_read(struct op_binary *binary, uint64_t offset, void *to, size_t size);
+op_must_check struct op_error *op_binary_read(struct op_binary *binary, uint64_t offset, void *to,
+					      size_t size);
 
 /* Whether there is a line table at all. */
 bool op_binary_has_lines(struct op_binary *binary);

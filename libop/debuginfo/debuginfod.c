@@ -64,7 +64,7 @@ static int progress(debuginfod_client *client, long done, long total)
 }
 
 /* Loaded only now, since it brings in dozens of libraries. */
-static struct op_error *start(void)
+static op_must_check struct op_error *start(void)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 
@@ -78,8 +78,8 @@ static struct op_error *start(void)
 	return NULL;
 }
 
-static struct op_error *download(enum op_fetch_kind kind, const struct op_ident *ident,
-				 const char *source, char **path)
+static op_must_check struct op_error *
+download(enum op_fetch_kind kind, const struct op_ident *ident, const char *source, char **path)
 {
 	int fd;
 

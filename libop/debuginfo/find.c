@@ -106,7 +106,8 @@ static bool refuse_damaged(struct quest *quest, const char *path, struct op_erro
 	return refuse(quest, OP_BINARY_DAMAGED);
 }
 
-static struct op_error *read_candidate(int *fd, const struct stat *st, struct op_elf *elf)
+static op_must_check struct op_error *read_candidate(int *fd, const struct stat *st,
+						     struct op_elf *elf)
 {
 	int unpacked;
 

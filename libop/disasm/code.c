@@ -58,7 +58,8 @@ void op_code_destroy(struct op_code *code)
 }
 
 /* OProfile recorded no ID, so the time is all there is to tell a file by. */
-static struct op_error *check_time(const struct op_ident *ident, const struct op_binary_info *info)
+static op_must_check struct op_error *check_time(const struct op_ident *ident,
+						 const struct op_binary_info *info)
 {
 	if (ident->id_kind != OP_ID_NONE || !ident->mtime || info->mtime == ident->mtime)
 		return NULL;
@@ -70,7 +71,7 @@ static struct op_error *check_time(const struct op_ident *ident, const struct op
 	return op_error_new(ESTALE, cure, "%s has been modified since it was sampled", info->path);
 }
 
-static struct op_error *check_binary(const struct op_result_image *image)
+static op_must_check struct op_error *check_binary(const struct op_result_image *image)
 {
 	const struct op_binary_info *info = op_binary_info(image->binary);
 
@@ -107,7 +108,7 @@ static void place_in_section(struct op_binary *binary, struct op_bytes *out)
 	}
 }
 
-static struct op_error *read_file(struct op_code *code, struct op_bytes *out)
+static op_must_check struct op_error *read_file(struct op_code *code, struct op_bytes *out)
 {
 	struct op_binary *binary;
 
@@ -165,7 +166,7 @@ static bool read_archive(struct op_code *code, struct op_bytes *out)
 	return copy_piece(own->saved.pieces.v, own->saved.pieces.n, out);
 }
 
-static struct op_error *read_kcore(struct op_code *code, struct op_bytes *out)
+static op_must_check struct op_error *read_kcore(struct op_code *code, struct op_bytes *out)
 {
 	const struct op_ident *ident = out->image->ident;
 	struct image_code *own = &code->images.v[out->image->index];
@@ -195,7 +196,7 @@ static bool was_file_named(const struct op_code *code, const struct op_ident *id
 }
 
 /* The file has the sampled build, but not what the kernel changed in it when it was loaded. */
-static struct op_error *read_kernel(struct op_code *code, struct op_bytes *out)
+static op_must_check struct op_error *read_kernel(struct op_code *code, struct op_bytes *out)
 {
 	struct image_code *own = &code->images.v[out->image->index];
 
@@ -217,7 +218,7 @@ static struct op_error *read_kernel(struct op_code *code, struct op_bytes *out)
 	return NULL;
 }
 
-static struct op_error *read_any(struct op_code *code, struct op_bytes *out)
+static op_must_check struct op_error *read_any(struct op_code *code, struct op_bytes *out)
 {
 	const struct op_result_image *image = out->image;
 

@@ -35,7 +35,7 @@ struct op_bytes {
 #define op_auto_bytes op_auto_free
 
 /* Opens nothing yet. @result must outlive it. */
-struct op_error *op_code_create(const struct op_result *result, struct op_code **out);
+op_must_check struct op_error *op_code_create(const struct op_result *result, struct op_code **out);
 void op_code_destroy(struct op_code *code);
 OP_DEFINE_CLEANUP(struct op_code *, op_code_destroy)
 #define op_auto_code op_cleanup(op_code_destroyp)
@@ -46,8 +46,8 @@ OP_DEFINE_CLEANUP(struct op_code *, op_code_destroy)
  * Return: an error that names the image and the cure. Its code is ESTALE if what is there now is
  * not what was sampled.
  */
-struct op_error *op_code_read(struct op_code *code, struct op_result_image *image, uint64_t offset,
-			      uint64_t size, struct op_bytes *out);
+op_must_check struct op_error *op_code_read(struct op_code *code, struct op_result_image *image,
+					    uint64_t offset, uint64_t size, struct op_bytes *out);
 
 struct op_label {
 	uint64_t address, size;
@@ -59,7 +59,7 @@ bool op_code_label(struct op_code *code, const struct op_bytes *from, uint64_t a
 		   struct op_label *out);
 
 /* The binary of @image if it has a line table that fits the samples; else fails as above. */
-struct op_error *op_code_lines(struct op_code *code, struct op_result_image *image,
-			       struct op_binary **out);
+op_must_check struct op_error *op_code_lines(struct op_code *code, struct op_result_image *image,
+					     struct op_binary **out);
 
 #endif

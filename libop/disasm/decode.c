@@ -42,7 +42,7 @@ const char *op_format_name(uint16_t machine, uint8_t word_size)
 }
 
 /* Only the release that we were built with will do: its structures change in each. */
-static struct op_error *load_opcodes(void)
+static op_must_check struct op_error *load_opcodes(void)
 {
 	if (opcodes.choose && opcodes.init)
 		return NULL;

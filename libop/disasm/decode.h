@@ -34,8 +34,8 @@ struct op_decoder {
 };
 
 /* Decodes the instruction at the start of @bytes; what is none takes one byte. @size is not 0. */
-struct op_error *op_decode(struct op_decoder *decoder, const void *bytes, size_t size,
-			   uint64_t address);
+op_must_check struct op_error *op_decode(struct op_decoder *decoder, const void *bytes, size_t size,
+					 uint64_t address);
 
 /* binutils' name for the format of such code, as "elf64-x86-64". */
 const char *op_format_name(uint16_t machine, uint8_t word_size);

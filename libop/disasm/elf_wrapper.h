@@ -10,6 +10,7 @@
  * @name: the function's
  * @fd: receives the file. It has no name, so nobody else can open it and it cannot be left behind.
  */
-struct op_error *op_wrap_listing(const struct op_listing *listing, const char *name, int *fd);
+op_must_check struct op_error *op_wrap_listing(const struct op_listing *listing, const char *name,
+					       int *fd);
 
 #endif

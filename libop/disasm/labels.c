@@ -17,8 +17,8 @@ struct op_error *op_labels_add(struct op_labels *labels, struct op_label label)
 	return label.name ? op_vec_push(&labels->all, label) : op_error_nomem();
 }
 
-static struct op_error *add_variables(struct op_labels *labels, Elf *elf, Elf_Data *symbols,
-				      size_t strings)
+static op_must_check struct op_error *add_variables(struct op_labels *labels, Elf *elf,
+						    Elf_Data *symbols, size_t strings)
 {
 	GElf_Sym symbol;
 
@@ -38,8 +38,8 @@ static struct op_error *add_variables(struct op_labels *labels, Elf *elf, Elf_Da
 }
 
 /* A slot that the loader fills with a symbol's address goes by that symbol's name. */
-static struct op_error *add_slots(struct op_labels *labels, Elf *elf, Elf_Data *relocations,
-				  size_t link)
+static op_must_check struct op_error *add_slots(struct op_labels *labels, Elf *elf,
+						Elf_Data *relocations, size_t link)
 {
 	Elf_Scn *table = elf_getscn(elf, link);
 	GElf_Shdr header;

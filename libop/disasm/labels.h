@@ -14,11 +14,11 @@ struct op_labels {
 };
 
 /* Copies the name. */
-struct op_error *op_labels_add(struct op_labels *labels, struct op_label label);
+op_must_check struct op_error *op_labels_add(struct op_labels *labels, struct op_label label);
 /* The variables and the import slots of an ELF file. One that cannot be read has none. */
-struct op_error *op_labels_add_data(struct op_labels *labels, const char *path);
+op_must_check struct op_error *op_labels_add_data(struct op_labels *labels, const char *path);
 /* All that /proc/kallsyms shows. */
-struct op_error *op_labels_add_kernel(struct op_labels *labels);
+op_must_check struct op_error *op_labels_add_kernel(struct op_labels *labels);
 /* Orders them, and keeps the widest at each address. */
 void op_labels_sort(struct op_labels *labels);
 bool op_labels_find(struct op_labels *labels, uint64_t address, struct op_label *out);

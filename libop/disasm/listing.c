@@ -44,7 +44,7 @@ static void name_address(void *data, uint64_t address, struct op_buffer *text)
 	text->failed |= op_failed(op_vec_push(&l->out->labels, label));
 }
 
-static struct op_error *add_instruction(struct lister *l, uint64_t offset)
+static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t offset)
 {
 	const struct op_bytes *bytes = &l->out->bytes;
 	const struct op_row *row = l->row;
@@ -72,7 +72,7 @@ static struct op_error *add_instruction(struct lister *l, uint64_t offset)
  * A sampled address is the start of an instruction, whatever came before it: data in the code, or
  * a prefix that is jumped over. So decoding starts afresh there.
  */
-static struct op_error *list_function(struct lister *l)
+static op_must_check struct op_error *list_function(struct lister *l)
 {
 	const struct op_row *row = l->row;
 	const struct op_symbol *symbol = row->symbol;
@@ -88,7 +88,7 @@ static struct op_error *list_function(struct lister *l)
 }
 
 /* Lists the sampled instructions that are left, each by itself. */
-static struct op_error *list_sampled(struct lister *l)
+static op_must_check struct op_error *list_sampled(struct lister *l)
 {
 	struct op_result_image *image = l->row->symbol->image;
 

@@ -36,8 +36,8 @@ static inline bool op_symbol_has_bounds(const struct op_symbol *symbol)
 }
 
 /* Fills an all-zero @out from a row made with OP_ROWS_ADDRESSES. Fails as op_code_read(). */
-struct op_error *op_code_list(struct op_code *code, const struct op_row *row, uint32_t flags,
-			      struct op_listing *out);
+op_must_check struct op_error *op_code_list(struct op_code *code, const struct op_row *row,
+					    uint32_t flags, struct op_listing *out);
 void op_listing_deinit(struct op_listing *listing);
 #define op_auto_listing op_cleanup(op_listing_deinit)
 

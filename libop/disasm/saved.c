@@ -37,8 +37,8 @@ const uint8_t *op_pieces_find(const struct op_saved_code *pieces, size_t n, uint
 	return NULL;
 }
 
-static struct op_error *add_piece(struct op_saved *saved, uint64_t start, const void *bytes,
-				  size_t size)
+static op_must_check struct op_error *add_piece(struct op_saved *saved, uint64_t start,
+						const void *bytes, size_t size)
 {
 	uint8_t *copy = op_vec_reserve(&saved->pieces, 1) ? malloc(size) : NULL;
 
@@ -89,7 +89,7 @@ struct op_error *op_saved_parse(struct op_saved *saved, struct op_reader *payloa
 	return NULL;
 }
 
-static struct op_error *read_blocks(struct op_saved *saved, const char *path)
+static op_must_check struct op_error *read_blocks(struct op_saved *saved, const char *path)
 {
 	op_cleanup(op_block_reader_deinit) struct op_block_reader reader = { 0 };
 
@@ -121,8 +121,8 @@ struct op_error *op_saved_load(struct op_saved *saved, const char *path)
 	return told;
 }
 
-static struct op_error *end_block(const struct op_saved *saved, struct op_block_writer *w,
-				  size_t at_least)
+static op_must_check struct op_error *end_block(const struct op_saved *saved,
+						struct op_block_writer *w, size_t at_least)
 {
 	if (w->column[COLUMN_PIECES].size + w->column[COLUMN_LABELS].size < at_least)
 		return NULL;

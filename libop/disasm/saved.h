@@ -23,13 +23,13 @@ struct op_saved {
 /* The file for @ident in a session directory, to free(); NULL if there is no memory. */
 char *op_saved_path(const char *session_dir, const struct op_ident *ident);
 /* Adds the file's contents. A missing file has none. */
-struct op_error *op_saved_load(struct op_saved *saved, const char *path);
+op_must_check struct op_error *op_saved_load(struct op_saved *saved, const char *path);
 /* Adds one block's. */
-struct op_error *op_saved_parse(struct op_saved *saved, struct op_reader *payload);
+op_must_check struct op_error *op_saved_parse(struct op_saved *saved, struct op_reader *payload);
 /* Adds code, unless it is there already. */
-struct op_error *op_saved_add(struct op_saved *saved, const struct op_bytes *bytes);
+op_must_check struct op_error *op_saved_add(struct op_saved *saved, const struct op_bytes *bytes);
 /* Appends the bytes of the file to @out. */
-struct op_error *op_saved_encode(struct op_saved *saved, struct op_buffer *out);
+op_must_check struct op_error *op_saved_encode(struct op_saved *saved, struct op_buffer *out);
 void op_saved_deinit(struct op_saved *saved);
 
 /* The bytes at @offset, if one of @pieces holds all @size of them; else NULL. */

@@ -62,7 +62,7 @@ static bool find_local(const struct op_sources *sources, struct finder *f, const
 	       try_dirs(f, sources->search_dirs, op_basename(file));
 }
 
-static struct op_error *split_lines(struct op_source_text *source)
+static op_must_check struct op_error *split_lines(struct op_source_text *source)
 {
 	char *end = source->text.data + source->text.size;
 
@@ -86,8 +86,9 @@ static uint64_t build_time(const struct op_result_image *image)
 	return recorded && found ? op_min(recorded, found) : recorded | found;
 }
 
-static struct op_error *load(struct op_sources *sources, struct op_result_image *image,
-			     const char *file, struct op_source_text *source)
+static op_must_check struct op_error *load(struct op_sources *sources,
+					   struct op_result_image *image, const char *file,
+					   struct op_source_text *source)
 {
 	const struct op_notices *notices = sources->result->query->notices;
 	struct finder f = { .source = source, .code = ENOENT };

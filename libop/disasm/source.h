@@ -31,8 +31,9 @@ struct op_source_text {
  * A file is read once, and lasts as long as @sources. One that is missing, or newer than its
  * binary, gets one warning. Fails only for lack of memory.
  */
-struct op_error *op_sources_get(struct op_sources *sources, struct op_result_image *image,
-				const char *file, const struct op_source_text **out);
+op_must_check struct op_error *op_sources_get(struct op_sources *sources,
+					      struct op_result_image *image, const char *file,
+					      const struct op_source_text **out);
 void op_sources_deinit(struct op_sources *sources);
 #define op_auto_sources op_cleanup(op_sources_deinit)
 

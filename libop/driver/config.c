@@ -38,7 +38,7 @@ static struct path counter_file(int counter, int field)
 	return path;
 }
 
-static struct op_error *get(struct path path, uint32_t *value)
+static op_must_check struct op_error *get(struct path path, uint32_t *value)
 {
 	int64_t number = op_read_number(path.text, -1);
 
@@ -49,7 +49,7 @@ static struct op_error *get(struct path path, uint32_t *value)
 	return NULL;
 }
 
-static struct op_error *put(struct path path, uint32_t value)
+static op_must_check struct op_error *put(struct path path, uint32_t value)
 {
 	op_auto_close int fd = open(path.text, O_WRONLY | O_CLOEXEC);
 	char text[16];
@@ -104,13 +104,14 @@ static uint32_t rate_of(const struct op_settings *settings, const struct op_even
 	return settings->frequency ?: OP_DEFAULT_HZ;
 }
 
-static struct op_error *beyond_driver(const struct op_event *event, const char *why)
+static op_must_check struct op_error *beyond_driver(const struct op_event *event, const char *why)
 {
 	return op_error_new(EOPNOTSUPP, "use --source=perf", "the driver cannot sample %s: %s",
 			    event->name, why);
 }
 
-static struct op_error *set_counter(uint32_t *counter, const struct op_event *event, uint32_t rate)
+static op_must_check struct op_error *set_counter(uint32_t *counter, const struct op_event *event,
+						  uint32_t rate)
 {
 	bool by_rate = event->frequency ||
 		       (event->kind == OP_EVENT_TIMER && event->period == period_at(rate));
@@ -137,8 +138,9 @@ static struct op_error *set_counter(uint32_t *counter, const struct op_event *ev
 	return NULL;
 }
 
-static struct op_error *set_counters(struct op_driver_config *config, const struct op_event *events,
-				     uint32_t n_events, uint32_t rate)
+static op_must_check struct op_error *set_counters(struct op_driver_config *config,
+						   const struct op_event *events, uint32_t n_events,
+						   uint32_t rate)
 {
 	int used = 0;
 
@@ -153,8 +155,8 @@ static struct op_error *set_counters(struct op_driver_config *config, const stru
 	return NULL;
 }
 
-static struct op_error *set_value(uint32_t *to, const struct range *range, uint64_t value,
-				  const struct op_notices *clamped)
+static op_must_check struct op_error *set_value(uint32_t *to, const struct range *range,
+						uint64_t value, const struct op_notices *clamped)
 {
 	*to = (uint32_t)op_min(op_max(value, (uint64_t)range->least), (uint64_t)range->most);
 	if (*to == value)
@@ -197,7 +199,7 @@ struct op_error *op_driver_config_set(struct op_driver_config *config, uint32_t 
 	return NULL;
 }
 
-static struct op_error *name_event(struct op_event *event)
+static op_must_check struct op_error *name_event(struct op_event *event)
 {
 	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
 
@@ -222,8 +224,8 @@ static enum op_event_kind kind_of(uint32_t code)
 }
 
 /* @known is the event that was configured in this place, if any; it has the best names. */
-static struct op_error *describe(const uint32_t *counter, uint32_t rate,
-				 const struct op_event *known, struct op_event *event)
+static op_must_check struct op_error *describe(const uint32_t *counter, uint32_t rate,
+					       const struct op_event *known, struct op_event *event)
 {
 	uint32_t code = counter[OP_COUNTER_EVENT], mask = counter[OP_COUNTER_UNIT_MASK];
 	uint32_t count = counter[OP_COUNTER_COUNT];

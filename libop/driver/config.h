@@ -17,28 +17,29 @@ struct op_driver_config {
 	uint32_t by_hand; /* OP_SETTING_BIT()s */
 };
 
-struct op_error *op_driver_config_read(struct op_driver_config *config);
+op_must_check struct op_error *op_driver_config_read(struct op_driver_config *config);
 /* Makes the sysctls, which now hold @old, hold @wanted. */
-struct op_error *op_driver_config_write(const struct op_driver_config *old,
-					const struct op_driver_config *wanted);
+op_must_check struct op_error *op_driver_config_write(const struct op_driver_config *old,
+						      const struct op_driver_config *wanted);
 
 /**
  * op_driver_config_set() - put settings and events into @config
  * @which: the OP_SETTING_BIT()s to replace; they no longer count as set by hand
  * @clamped: told of a value that was brought into the driver's range; if NULL, that is an error
  */
-struct op_error *op_driver_config_set(struct op_driver_config *config, uint32_t which,
-				      const struct op_settings *settings,
-				      const struct op_event *events, uint32_t n_events,
-				      const struct op_notices *clamped);
+op_must_check struct op_error *op_driver_config_set(struct op_driver_config *config, uint32_t which,
+						    const struct op_settings *settings,
+						    const struct op_event *events,
+						    uint32_t n_events,
+						    const struct op_notices *clamped);
 
 /**
  * op_driver_config_events() - what the driver will sample with @config
  * @events: the sampled ones are replaced; the others, like OFF_CPU, follow them
  * @event_of: receives the index in @events of each counter in use
  */
-struct op_error *op_driver_config_events(const struct op_driver_config *config,
-					 struct op_event *events, uint32_t *n_events,
-					 uint32_t event_of[OP_N_COUNTERS]);
+op_must_check struct op_error *op_driver_config_events(const struct op_driver_config *config,
+						       struct op_event *events, uint32_t *n_events,
+						       uint32_t event_of[OP_N_COUNTERS]);
 
 #endif

@@ -40,7 +40,7 @@ struct op_error *op_driver_check(void)
 	return NULL;
 }
 
-static struct op_error *run_modprobe(struct op_buffer *complaint)
+static op_must_check struct op_error *run_modprobe(struct op_buffer *complaint)
 {
 	op_auto_free char *found = op_find_program("modprobe");
 	const struct op_program modprobe = {

@@ -8,11 +8,11 @@
 
 bool op_driver_loaded(void);
 /* Loaded, and of this program's version. Fails with ENODEV or EPROTO. */
-struct op_error *op_driver_check(void);
+op_must_check struct op_error *op_driver_check(void);
 /* Runs modprobe, unless the driver is loaded. Fails with ENOENT if this kernel has none. */
-struct op_error *op_driver_load(void);
+op_must_check struct op_error *op_driver_load(void);
 /* Succeeds if the driver is not loaded. Fails with EBUSY while a daemon uses it. */
-struct op_error *op_driver_unload(void);
+op_must_check struct op_error *op_driver_unload(void);
 
 enum op_driver_option {
 	OP_DRIVER_BUFFER_SIZE = 1 << 0,
@@ -32,7 +32,8 @@ enum op_driver_option {
  * They replace what was set by hand in the sysctls; all else set by hand stays in force.
  * Does nothing if the driver is not loaded. A value that it would refuse changes nothing.
  */
-struct op_error *op_driver_configure(const struct op_settings *settings, uint32_t given,
-				     const struct op_event *events, uint32_t n_events);
+op_must_check struct op_error *op_driver_configure(const struct op_settings *settings,
+						   uint32_t given, const struct op_event *events,
+						   uint32_t n_events);
 
 #endif

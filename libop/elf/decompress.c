@@ -122,8 +122,8 @@ bool op_is_packed(int fd)
 	return codec_at(fd, 0);
 }
 
-static struct op_error *pump(const struct codec *codec, struct stream *s, int from,
-			     struct op_span span, uint64_t limit, int to)
+static op_must_check struct op_error *pump(const struct codec *codec, struct stream *s, int from,
+					   struct op_span span, uint64_t limit, int to)
 {
 	uint8_t in[OP_WINDOW_SIZE], out[OP_WINDOW_SIZE];
 

@@ -8,7 +8,7 @@
 /* Whether the file starts as xz, gzip or zstd data does. */
 bool op_is_packed(int fd);
 /* Unpacks such data into an anonymous file of at most @limit bytes. */
-struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out);
+op_must_check struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out);
 
 /**
  * op_elf_inflate() - make a section readable through libelf, however it is compressed

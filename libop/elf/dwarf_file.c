@@ -47,7 +47,8 @@ static bool unpack_old_style(const struct op_elf *elf, const struct op_elf_secti
 	       be64toh(size) <= limit && elf_compress_gnu(section, 0, 0) >= 0;
 }
 
-static struct op_error *prepare(struct op_dwarf_file *file, const struct op_elf *elf, size_t index)
+static op_must_check struct op_error *prepare(struct op_dwarf_file *file, const struct op_elf *elf,
+					      size_t index)
 {
 	const struct op_elf_section *s = &elf->sections.v[index];
 	uint64_t limit = op_min(s->span.size * RATIO_MAX + RATIO_FREE, SECTION_MAX);
@@ -98,7 +99,8 @@ static void relocate(const struct op_elf *elf, const struct op_elf_section *relo
 	}
 }
 
-static struct op_error *relocate_all(const struct op_dwarf_file *file, const struct op_elf *elf)
+static op_must_check struct op_error *relocate_all(const struct op_dwarf_file *file,
+						   const struct op_elf *elf)
 {
 	op_vec_each(s, &elf->sections) {
 		if (!op_starts_with(s->name, ".rela.debug_") &&

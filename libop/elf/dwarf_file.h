@@ -15,7 +15,8 @@ struct op_dwarf_file {
 };
 
 /* Deinit either way. */
-struct op_error *op_dwarf_file_init(struct op_dwarf_file *file, const struct op_elf *elf);
+op_must_check struct op_error *op_dwarf_file_init(struct op_dwarf_file *file,
+						  const struct op_elf *elf);
 void op_dwarf_file_deinit(struct op_dwarf_file *file);
 
 #endif

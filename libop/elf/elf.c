@@ -238,7 +238,8 @@ static void lay_out_module(struct op_elf *elf)
 	elf->n_loads = 1;
 }
 
-static struct op_error *read_section_names(struct op_elf *elf, Elf *handle, size_t *size)
+static op_must_check struct op_error *read_section_names(struct op_elf *elf, Elf *handle,
+							 size_t *size)
 {
 	GElf_Shdr s;
 	size_t index;

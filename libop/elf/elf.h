@@ -63,7 +63,7 @@ bool op_elf_init(struct op_elf *elf, int fd);
  * Reads the section table too. The code of a relocatable file is laid out as the kernel loads a
  * module, from address 0.
  */
-struct op_error *op_elf_read_sections(struct op_elf *elf);
+op_must_check struct op_error *op_elf_read_sections(struct op_elf *elf);
 void op_elf_deinit(struct op_elf *elf);
 
 /* The first such section that has contents in this file, or NULL. */

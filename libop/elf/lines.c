@@ -67,7 +67,7 @@ static bool add_ranges(struct op_lines *lines, struct unit *unit, Dwarf_Die *die
 		if (!range.start && lines->code_start)
 			unit->dropped_end = op_max(unit->dropped_end, range.end);
 		else if (range.start >= lines->code_start && range.start < range.end)
-			op_failed(op_vec_push(to, range));
+			op_ignore_error(op_vec_push(to, range));
 	}
 	return to->n > had;
 }
@@ -262,7 +262,7 @@ static const char *full_path(struct op_lines *lines, struct unit *unit, const ch
 		memmove(dot, dot + 2, strlen(dot + 2) + 1);
 	known = path.failed ? NULL : op_strings_add(lines->strings, op_buffer_text(&path));
 	if (known)
-		op_failed(op_map_set(&lines->paths, (uintptr_t)file, (void *)known));
+		op_ignore_error(op_map_set(&lines->paths, (uintptr_t)file, (void *)known));
 	return known;
 }
 

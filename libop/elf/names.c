@@ -9,7 +9,8 @@ enum {
 	EMBEDDED_PER_FUNCTION = 16
 };
 
-static struct op_error *read_embedded(struct op_names *names, const struct op_elf *binary)
+static op_must_check struct op_error *read_embedded(struct op_names *names,
+						    const struct op_elf *binary)
 {
 	const struct op_elf_section *section = op_elf_section(binary, ".gnu_debugdata");
 	struct op_elf *embedded = &names->embedded;

@@ -21,7 +21,8 @@ struct op_name_sources {
  * A table that is damaged or too large is left out, and the first such fault is returned.
  * @names is usable either way. The files must outlive it.
  */
-struct op_error *op_names_init(struct op_names *names, const struct op_name_sources *sources);
+op_must_check struct op_error *op_names_init(struct op_names *names,
+					     const struct op_name_sources *sources);
 void op_names_deinit(struct op_names *names);
 size_t op_names_bytes(const struct op_names *names);
 

@@ -57,7 +57,8 @@ static uint64_t decode(const struct stubs *stubs, struct op_reader *r, uint64_t 
 	return 0;
 }
 
-static struct op_error *collect(struct stubs *stubs, const struct op_elf_section *section)
+static op_must_check struct op_error *collect(struct stubs *stubs,
+					      const struct op_elf_section *section)
 {
 	struct op_window window;
 
@@ -115,8 +116,10 @@ static struct relocation read_relocation(const struct op_elf *elf, struct op_rea
 	return out;
 }
 
-static struct op_error *name_stubs(struct op_symbols *symbols, const struct stubs *stubs,
-				   const struct op_elf_section *section, uint64_t *budget)
+static op_must_check struct op_error *name_stubs(struct op_symbols *symbols,
+						 const struct stubs *stubs,
+						 const struct op_elf_section *section,
+						 uint64_t *budget)
 {
 	const struct op_elf *elf = stubs->elf;
 	struct op_symtab table = op_symtab_of_type(elf, SHT_DYNSYM);
@@ -154,7 +157,7 @@ static struct op_error *name_stubs(struct op_symbols *symbols, const struct stub
 	return NULL;
 }
 
-static struct op_error *read_stubs(struct op_symbols *symbols, struct stubs *stubs)
+static op_must_check struct op_error *read_stubs(struct op_symbols *symbols, struct stubs *stubs)
 {
 	static const char *const homes[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	uint64_t budget = RELOCATIONS_MAX;

@@ -59,13 +59,15 @@ void op_symbols_deinit(struct op_symbols *symbols);
 size_t op_symbols_bytes(const struct op_symbols *symbols);
 
 /* Registers NUL-terminated names, and sets @symbol to refer to them. */
-struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
-				      struct op_table_symbol *symbol);
+op_must_check struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd,
+						    struct op_span span,
+						    struct op_table_symbol *symbol);
 /* Turns a link-time address into a symbol's start; false if no code is there. */
 bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start);
 /* Adds @symbol with these bounds, unless they are outside the code. */
-struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_table_symbol symbol,
-				uint64_t vaddr, uint64_t size);
+op_must_check struct op_error *op_symbols_add(struct op_symbols *symbols,
+					      struct op_table_symbol symbol, uint64_t vaddr,
+					      uint64_t size);
 /* Call after the last addition. */
 void op_symbols_sort(struct op_symbols *symbols);
 

@@ -96,8 +96,8 @@ bool op_symtab_get(const struct op_elf *elf, const struct op_symtab *table,
 	return !r.failed;
 }
 
-static struct op_error *add(struct op_symbols *symbols, const struct op_elf *elf,
-			    const GElf_Sym *sym, struct op_table_symbol symbol)
+static op_must_check struct op_error *add(struct op_symbols *symbols, const struct op_elf *elf,
+					  const GElf_Sym *sym, struct op_table_symbol symbol)
 {
 	int type = GELF_ST_TYPE(sym->st_info), binding = GELF_ST_BIND(sym->st_info);
 	const struct op_elf_section *section =

@@ -15,9 +15,11 @@ struct op_symtab op_symtab_of_type(const struct op_elf *elf, uint32_t type);
 bool op_symtab_get(const struct op_elf *elf, const struct op_symtab *table,
 		   struct op_window *window, uint64_t index, GElf_Sym *out);
 
-struct op_error *op_symbols_read_table(struct op_symbols *symbols, const struct op_elf *elf,
-				       const struct op_symtab *table);
+op_must_check struct op_error *op_symbols_read_table(struct op_symbols *symbols,
+						     const struct op_elf *elf,
+						     const struct op_symtab *table);
 /* The stubs through which @elf calls other images. */
-struct op_error *op_symbols_read_stubs(struct op_symbols *symbols, const struct op_elf *elf);
+op_must_check struct op_error *op_symbols_read_stubs(struct op_symbols *symbols,
+						     const struct op_elf *elf);
 
 #endif

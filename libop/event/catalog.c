@@ -84,7 +84,7 @@ static bool takes_mask(const struct generic *g, const char *mask)
 	return !*mask || (op_parse_u64(mask, 0, &value) && (!value || value == g->mask));
 }
 
-static struct op_error *needs_pmu(const char *name, bool known)
+static op_must_check struct op_error *needs_pmu(const char *name, bool known)
 {
 	op_auto_buffer struct op_buffer cure = { 0 };
 

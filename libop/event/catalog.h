@@ -29,14 +29,14 @@ struct op_event_limits {
 	uint64_t usual_count; /* 0 for one that measures time, which is sampled by frequency */
 };
 
-struct op_error *op_catalog_load(struct op_catalog *catalog);
+op_must_check struct op_error *op_catalog_load(struct op_catalog *catalog);
 void op_catalog_deinit(struct op_catalog *catalog);
 
 /**
  * op_event_lookup() - fill in all of @event but its count, period and frequency
  * @fell_back: set if @spec asks for cycles and gets the timer, for want of a PMU
  */
-struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *event,
-				 struct op_event_limits *limits, bool *fell_back);
+op_must_check struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *event,
+					       struct op_event_limits *limits, bool *fell_back);
 
 #endif

@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-static struct op_error *refusal(int code, const struct op_event *event,
-				const struct op_place *place)
+static op_must_check struct op_error *refusal(int code, const struct op_event *event,
+					      const struct op_place *place)
 {
 	const char *cure = NULL;
 

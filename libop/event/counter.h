@@ -18,9 +18,9 @@ struct op_reading {
 };
 
 /* Fails with ESRCH if the thread has gone, and with EACCES for want of permission. */
-struct op_error *op_counter_open(const struct op_event *event, const struct op_place *place,
-				 int *fd);
-struct op_error *op_counter_read(int fd, struct op_reading *reading);
+op_must_check struct op_error *op_counter_open(const struct op_event *event,
+					       const struct op_place *place, int *fd);
+op_must_check struct op_error *op_counter_read(int fd, struct op_reading *reading);
 /* The count, scaled up for the time that the event had to wait for a hardware counter. */
 uint64_t op_reading_estimate(const struct op_reading *reading);
 

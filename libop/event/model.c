@@ -75,7 +75,8 @@ bool op_model_has(const char *name)
 	return find_event(name, &model, &info);
 }
 
-static struct op_error *describe(const pfm_event_info_t *from, struct op_event_info *info)
+static op_must_check struct op_error *describe(const pfm_event_info_t *from,
+					       struct op_event_info *info)
 {
 	*info = (struct op_event_info){
 		.name = from->name,
@@ -139,7 +140,7 @@ static bool put_mask(struct op_buffer *to, const struct op_event_info *info, con
 	return numeric && covered == value;
 }
 
-static struct op_error *bad_mask(const struct op_event_info *info, const char *mask)
+static op_must_check struct op_error *bad_mask(const struct op_event_info *info, const char *mask)
 {
 	op_auto_buffer struct op_buffer cure = { 0 };
 
@@ -150,8 +151,9 @@ static struct op_error *bad_mask(const struct op_event_info *info, const char *m
 			    *mask ? "cannot take the unit mask " : "needs a unit mask", mask);
 }
 
-static struct op_error *encode(const char *model, const struct op_event_info *info,
-			       const char *base, const struct op_spec *spec, struct op_event *event)
+static op_must_check struct op_error *encode(const char *model, const struct op_event_info *info,
+					     const char *base, const struct op_spec *spec,
+					     struct op_event *event)
 {
 	op_auto_buffer struct op_buffer request = { 0 };
 	struct perf_event_attr attr = { .size = sizeof(attr) };

@@ -14,9 +14,9 @@ const char *op_model_name(void);
 /* How many events it can count at once; 0 if unknown. */
 unsigned int op_model_counters(void);
 bool op_model_has(const char *name);
-struct op_error *op_model_list(struct op_catalog *catalog);
-struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event);
+op_must_check struct op_error *op_model_list(struct op_catalog *catalog);
+op_must_check struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event);
 /* Acts from now on as if on the model that libpfm4 calls @name, or on OP_CPU_TYPE_TIMER. */
-struct op_error *op_model_force(const char *name);
+op_must_check struct op_error *op_model_force(const char *name);
 
 #endif

@@ -94,7 +94,7 @@ void op_jits_trim(struct op_jits *jits)
 	pthread_mutex_lock(&jits->lock);
 	op_map_each(slot, &jits->processes)
 		if (((const struct process *)slot->value)->images == 1)
-			op_failed(op_vec_push(&unused, slot->key));
+			op_ignore_error(op_vec_push(&unused, slot->key));
 	op_vec_each(tgid, &unused)
 		release(jits, op_map_remove(&jits->processes, *tgid));
 	pthread_mutex_unlock(&jits->lock);

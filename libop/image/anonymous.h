@@ -10,8 +10,8 @@
 struct op_jits;
 
 /* At most @most processes at a time get names; each takes up to three descriptors. */
-struct op_error *op_jits_create(const struct op_notices *notices, size_t most,
-				struct op_jits **out);
+op_must_check struct op_error *op_jits_create(const struct op_notices *notices, size_t most,
+					      struct op_jits **out);
 void op_jits_destroy(struct op_jits *jits);
 void op_jits_trim(struct op_jits *jits);
 
@@ -19,7 +19,7 @@ void op_jits_trim(struct op_jits *jits);
 bool op_is_jitdump(const char *path);
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *map);
 
-struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
-			       struct op_image **out);
+op_must_check struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
+					     struct op_image **out);
 
 #endif

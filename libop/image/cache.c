@@ -78,7 +78,7 @@ void op_images_trim(struct op_images *images)
 			continue;
 		if (!mapped->idle_since)
 			mapped->idle_since = now;
-		op_failed(op_vec_push(&idle, mapped));
+		op_ignore_error(op_vec_push(&idle, mapped));
 	}
 	op_vec_sort(&idle, by_idle_since);
 	for (size_t i = 0; i < idle.n; i++) {
@@ -94,8 +94,8 @@ void op_images_trim(struct op_images *images)
 	op_jits_trim(images->jits);
 }
 
-static struct op_error *open_vdso(struct op_images *images, struct op_map_desc *map,
-				  struct op_image **out)
+static op_must_check struct op_error *open_vdso(struct op_images *images, struct op_map_desc *map,
+						struct op_image **out)
 {
 	bool wide = map->start > UINT32_MAX;
 	struct op_opened_file file = { 0 };
@@ -204,8 +204,8 @@ static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map
 	return op_mapping_is_current(map, &mapped->file.stamp);
 }
 
-static struct op_error *open_file(struct op_images *images, const struct op_map_desc *map,
-				  struct op_mapped **out)
+static op_must_check struct op_error *
+open_file(struct op_images *images, const struct op_map_desc *map, struct op_mapped **out)
 {
 	uint64_t key =
 		XXH3_64bits_withSeed(map->path, strlen(map->path),

@@ -29,7 +29,8 @@ struct op_map_desc {
 };
 
 /* @notices gets one warning for each image that cannot be read, from either thread. */
-struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out);
+op_must_check struct op_error *op_images_create(const struct op_notices *notices,
+						struct op_images **out);
 /* Every reference must have been dropped. */
 void op_images_destroy(struct op_images *images);
 /* Closes files that have been idle for a while, which would keep mounts busy. Call it often. */
@@ -42,12 +43,12 @@ void op_images_trim(struct op_images *images);
  * Cheap for a file seen lately. A file that cannot be opened, or is no longer the one mapped,
  * still yields an image, without names or rules. Fails only for lack of memory.
  */
-struct op_error *op_images_open(struct op_images *images, const struct op_map_desc *map,
-				struct op_image **out);
+op_must_check struct op_error *op_images_open(struct op_images *images,
+					      const struct op_map_desc *map, struct op_image **out);
 
 /* A new image for all the anonymous code of one process, which should still be alive. */
-struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
-			       struct op_image **out);
+op_must_check struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
+					     struct op_image **out);
 
 struct op_image *op_image_get(struct op_image *image);
 void op_image_put(struct op_image *image);

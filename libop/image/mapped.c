@@ -119,7 +119,7 @@ static void read_identity(struct op_mapped *mapped, int fd)
 	if (!mapped->is_elf)
 		return;
 	if (!elf.id_size) /* old Go linkers leave the note out of the segments */
-		op_failed(op_elf_read_sections(&elf));
+		op_ignore_error(op_elf_read_sections(&elf));
 	ident->word_size = elf.word_size;
 	ident->n_loads = elf.n_loads;
 	memcpy(ident->loads, elf.loads, sizeof(elf.loads));

@@ -231,7 +231,7 @@ static int copy(struct job *job, int from)
 
 	if (!op_elf_init(&elf, from))
 		return fail(ENOEXEC);
-	op_failed(op_elf_read_sections(&elf));
+	op_ignore_error(op_elf_read_sections(&elf));
 	if (to < 0 || ftruncate(to, (off_t)size) < 0)
 		return -1;
 	for (uint64_t at = 0; (at = skip_dwarf(&elf, at)) < size && job->holders > 1;) {

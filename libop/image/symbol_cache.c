@@ -114,7 +114,7 @@ static size_t expected_bytes(const struct op_elf *elf)
 }
 
 /* On failure, @lookup still has whatever could be read. */
-static struct op_error *read_names(struct op_cached_symbols *lookup)
+static op_must_check struct op_error *read_names(struct op_cached_symbols *lookup)
 {
 	struct op_elf *binary = &lookup->binary;
 	struct op_error *damage = op_elf_read_sections(binary);
@@ -129,11 +129,11 @@ static struct op_error *read_names(struct op_cached_symbols *lookup)
 	struct op_error *err = op_names_init(&lookup->names, &sources);
 
 	if (damage)
-		op_failed(err);
+		op_ignore_error(err);
 	return damage ?: err;
 }
 
-static struct op_error *changed(void)
+static op_must_check struct op_error *changed(void)
 {
 	return op_error_new(ESTALE, NULL, "it was written over while in use");
 }
@@ -160,7 +160,7 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 	struct op_error *err = read_names(lookup);
 
 	if (!op_image_unchanged(&mapped->image)) {
-		op_failed(err);
+		op_ignore_error(err);
 		err = changed();
 	}
 	if (err)

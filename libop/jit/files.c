@@ -52,8 +52,9 @@ static void date_by_file(struct op_jit_function *function, const struct op_jit_f
 			(function->since - file->read_at) / OP_NS_PER_MS, (uint64_t)UINT32_MAX);
 }
 
-static struct op_error *add(struct op_jit_code *code, const struct op_jit_reading *reading,
-			    const struct op_jit_function *function)
+static op_must_check struct op_error *add(struct op_jit_code *code,
+					  const struct op_jit_reading *reading,
+					  const struct op_jit_function *function)
 {
 	if (op_jit_code_bytes(code) > reading->bytes_max)
 		return op_error_new(EFBIG, NULL, "it lists too many functions");
@@ -141,7 +142,8 @@ struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_
 	return NULL;
 }
 
-static struct op_error *read_dump_header(struct op_jit_file *file, struct op_window *window)
+static op_must_check struct op_error *read_dump_header(struct op_jit_file *file,
+						       struct op_window *window)
 {
 	struct op_reader r = op_window_at(window, 0, DUMP_HEADER_SIZE);
 	uint32_t magic = op_read_u32(&r);

@@ -24,10 +24,12 @@ struct op_jit_reading {
 };
 
 /* Each adds what is new in @file. After a failure, nothing in @code can be trusted. */
-struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_reading *reading,
-				  struct op_jit_code *code);
-struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_reading *reading,
-				 struct op_jit_code *code);
+op_must_check struct op_error *op_read_perf_map(struct op_jit_file *file,
+						const struct op_jit_reading *reading,
+						struct op_jit_code *code);
+op_must_check struct op_error *op_read_jitdump(struct op_jit_file *file,
+					       const struct op_jit_reading *reading,
+					       struct op_jit_code *code);
 /* Replaces the contents of @name; false if the file no longer has it. */
 bool op_jit_file_name(const struct op_jit_file *file, const struct op_jit_function *function,
 		      struct op_buffer *name);

@@ -45,7 +45,8 @@ static struct op_jit_function *look_under(struct op_jit_code *code, struct op_ji
 	return latest;
 }
 
-static struct op_error *add_to_page(struct op_jit_code *code, uint64_t number, uint32_t index)
+static op_must_check struct op_error *add_to_page(struct op_jit_code *code, uint64_t number,
+						  uint32_t index)
 {
 	struct op_jit_page *page = op_map_get(&code->pages, number);
 

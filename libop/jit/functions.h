@@ -35,7 +35,8 @@ struct op_jit_code {
 };
 
 /* Sets the generation. A repeat of the latest function at its place only updates that. */
-struct op_error *op_jit_code_add(struct op_jit_code *code, struct op_jit_function function);
+op_must_check struct op_error *op_jit_code_add(struct op_jit_code *code,
+					       struct op_jit_function function);
 /* The generation of the code that was at @address at @time. */
 uint16_t op_jit_code_generation(const struct op_jit_code *code, uint64_t address, uint64_t time);
 const struct op_jit_function *op_jit_code_find(const struct op_jit_code *code, uint64_t address,

@@ -59,8 +59,8 @@ static void set_size(struct op_generated_function *f, uint64_t size)
 	f->image->symbols.end = (uint32_t)size;
 }
 
-static struct op_error *append(op_generated_functions *all, const char *name, uint64_t start,
-			       uint64_t size)
+static op_must_check struct op_error *append(op_generated_functions *all, const char *name,
+					     uint64_t start, uint64_t size)
 {
 	struct op_generated_function f = { .start = start };
 
@@ -132,7 +132,7 @@ static void ask_about(op_generated_functions *programs, uint32_t id, uint64_t as
 	if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) < 0)
 		return;
 	for (size_t i = 0; i < SUBPROGRAMS_MAX && starts[i] && programs->n < FUNCTIONS_MAX; i++)
-		op_failed(op_vec_push(
+		op_ignore_error(op_vec_push(
 			programs,
 			(struct op_generated_function){
 				starts[i], sizes[i],

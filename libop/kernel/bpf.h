@@ -23,8 +23,8 @@ struct op_generated {
 	bool may_ask;
 };
 
-struct op_error *op_generated_note(struct op_generated *generated,
-				   const struct op_kernel_code *code);
+op_must_check struct op_error *op_generated_note(struct op_generated *generated,
+						 const struct op_kernel_code *code);
 /* Among the functions that notes have told of. Valid until the next call, like the following. */
 struct op_kimage *op_generated_noted(const struct op_generated *generated, uint64_t address);
 /* Among those that came before recording began, or without a note. */

@@ -153,7 +153,7 @@ static bool look_for_generated(void *data, const struct op_kallsym *symbol)
 	return !wanted->address;
 }
 
-static struct op_error *locate_module(const struct op_ident *ident, uint64_t *address)
+static op_must_check struct op_error *locate_module(const struct op_ident *ident, uint64_t *address)
 {
 	op_auto_vec op_loaded_modules list = { 0 };
 	char instance[64];

@@ -16,11 +16,13 @@ struct op_kernel_code {
 	uint64_t time; /* monotonic */
 };
 
-struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out);
+op_must_check struct op_error *op_kernel_create(const struct op_notices *notices,
+						struct op_kernel **out);
 void op_kernel_destroy(struct op_kernel *kernel);
 
 /* Notes and look-ups come in time order. Some sources have no notes for modules. */
-struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel_code *code);
+op_must_check struct op_error *op_kernel_note(struct op_kernel *kernel,
+					      const struct op_kernel_code *code);
 
 /**
  * op_kernel_find() - the image that held @address at @time (monotonic)
@@ -43,6 +45,6 @@ bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address);
  * For report commands. Fails with ESTALE after a reboot, or if the module or program has gone or
  * been loaded again, and with EPERM if addresses are hidden.
  */
-struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address);
+op_must_check struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address);
 
 #endif

@@ -11,7 +11,7 @@
 
 struct op_modules;
 
-struct op_error *op_modules_create(struct op_modules **out);
+op_must_check struct op_error *op_modules_create(struct op_modules **out);
 void op_modules_destroy(struct op_modules *modules);
 void op_modules_note(struct op_modules *modules, const struct op_kernel_code *code);
 /* NULL if no module held @address at @time, or if two may have. Valid until the next call. */
@@ -27,7 +27,7 @@ struct op_loaded_module {
 typedef OP_VEC(struct op_loaded_module) op_loaded_modules;
 
 /* Appends the modules that are there now. */
-struct op_error *op_list_modules(op_loaded_modules *list);
+op_must_check struct op_error *op_list_modules(op_loaded_modules *list);
 /* A line of /proc/modules; it is cut up. */
 bool op_parse_module(char *line, struct op_loaded_module *module);
 

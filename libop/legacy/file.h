@@ -28,8 +28,8 @@ struct op_legacy_name {
 };
 
 /* @path is from the session's directory. The strings of @name are put in @pool. */
-struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
-				      struct op_legacy_name *name);
+op_must_check struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
+						    struct op_legacy_name *name);
 
 struct op_legacy_file {
 	uint32_t version, cpu_type, event_code, unit_mask, count;
@@ -42,13 +42,14 @@ struct op_legacy_file {
 };
 
 /* Works out the version, the byte order and the word size from the bytes alone. */
-struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_legacy_file *file);
+op_must_check struct op_error *op_legacy_parse_file(const void *bytes, size_t size,
+						    struct op_legacy_file *file);
 /* The next count; a key may come more than once. */
 bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count);
 
 /* Whether the file is laid out as OProfile would write it on this machine. */
 bool op_legacy_is_native(const struct op_legacy_file *file);
 /* Appends the file in that layout. Uses up its counts. */
-struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer *out);
+op_must_check struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer *out);
 
 #endif

@@ -20,8 +20,9 @@ static char *split(char *text, const char *mark)
 }
 
 /* Takes "{anon:NAME}/TGID.0xSTART.0xEND", which is at @offset in @path. */
-static struct op_error *parse_anon(char *text, const char *path, int offset,
-				   struct op_strings *pool, struct op_legacy_part *part)
+static op_must_check struct op_error *parse_anon(char *text, const char *path, int offset,
+						 struct op_strings *pool,
+						 struct op_legacy_part *part)
 {
 	const char *name = text[strlen("{anon")] == ':' ? text + strlen("{anon:") : "anon";
 	char *tgid = split(text, "}/");
@@ -38,8 +39,9 @@ static struct op_error *parse_anon(char *text, const char *path, int offset,
 	return part->name && part->jit_file ? NULL : op_error_nomem();
 }
 
-static struct op_error *parse_part(char *text, const char *path, int offset,
-				   struct op_strings *pool, struct op_legacy_part *part)
+static op_must_check struct op_error *parse_part(char *text, const char *path, int offset,
+						 struct op_strings *pool,
+						 struct op_legacy_part *part)
 {
 	if (op_starts_with(text, "{anon"))
 		return parse_anon(text, path, offset, pool, part);

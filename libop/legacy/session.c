@@ -67,8 +67,8 @@ static enum op_image_kind kind_of(const struct op_legacy_part *part, bool is_ker
 									      OP_IMAGE_MODULE;
 }
 
-static struct op_error *add_image(struct loader *l, const struct op_legacy_part *part,
-				  struct op_ident ident, uint32_t *index)
+static op_must_check struct op_error *add_image(struct loader *l, const struct op_legacy_part *part,
+						struct op_ident ident, uint32_t *index)
 {
 	op_auto_close int jit =
 		part->jit_file ? op_open_regular(l->tree.dir, part->jit_file, 0, NULL) : -1;
@@ -92,8 +92,10 @@ static struct op_error *add_image(struct loader *l, const struct op_legacy_part 
 }
 
 /* With @exact, the header is known to describe this image. */
-static struct op_error *find_place(struct loader *l, const struct op_legacy_part *part,
-				   struct op_ident ident, bool exact, struct place *place)
+static op_must_check struct op_error *find_place(struct loader *l,
+						 const struct op_legacy_part *part,
+						 struct op_ident ident, bool exact,
+						 struct place *place)
 {
 	bool added;
 	struct known_image *known = op_table_put(&l->images, &part->name, &added);
@@ -107,8 +109,10 @@ static struct op_error *find_place(struct loader *l, const struct op_legacy_part
 	return NULL;
 }
 
-static struct op_error *find_context(struct loader *l, const struct op_legacy_name *name,
-				     const struct op_legacy_file *file, uint32_t *index)
+static op_must_check struct op_error *find_context(struct loader *l,
+						   const struct op_legacy_name *name,
+						   const struct op_legacy_file *file,
+						   uint32_t *index)
 {
 	struct op_origin origin = { .source = MARK };
 	struct op_context context = { .app = name->app.name,
@@ -130,8 +134,9 @@ static struct op_error *find_context(struct loader *l, const struct op_legacy_na
 	return op_profile_context(l->profile, &context, index);
 }
 
-static struct op_error *add_samples(struct op_profile *profile, struct op_legacy_file *file,
-				    uint32_t context, struct place place)
+static op_must_check struct op_error *add_samples(struct op_profile *profile,
+						  struct op_legacy_file *file, uint32_t context,
+						  struct place place)
 {
 	uint64_t key, period = profile->events.v[op_context_at(profile, context)->event].period;
 
@@ -145,8 +150,9 @@ static struct op_error *add_samples(struct op_profile *profile, struct op_legacy
 	return NULL;
 }
 
-static struct op_error *add_arcs(struct op_profile *profile, struct op_legacy_file *file,
-				 uint32_t context, struct place caller, struct place callee)
+static op_must_check struct op_error *add_arcs(struct op_profile *profile,
+					       struct op_legacy_file *file, uint32_t context,
+					       struct place caller, struct place callee)
 {
 	uint64_t key;
 
@@ -162,7 +168,7 @@ static struct op_error *add_arcs(struct op_profile *profile, struct op_legacy_fi
 	return NULL;
 }
 
-static struct op_error *read_file(struct loader *l, const char *path)
+static op_must_check struct op_error *read_file(struct loader *l, const char *path)
 {
 	struct op_legacy_name name;
 	struct op_legacy_file file;

@@ -16,8 +16,9 @@ bool op_legacy_is_session(const char *path);
 bool op_legacy_is_image(const struct op_ident *ident);
 
 /* Adds the session to @profile. A bad file is named in a warning, and sets @profile->partial. */
-struct op_error *op_legacy_read(const char *path, const struct op_legacy_request *request,
-				struct op_profile *profile);
+op_must_check struct op_error *op_legacy_read(const char *path,
+					      const struct op_legacy_request *request,
+					      struct op_profile *profile);
 
 struct op_legacy_summary {
 	uint64_t samples, bytes;
@@ -25,6 +26,6 @@ struct op_legacy_summary {
 };
 
 /* All zero for a directory that holds none of OProfile's files. */
-struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary *out);
+op_must_check struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary *out);
 
 #endif

@@ -82,8 +82,9 @@ static void close_gaps(struct op_profile *profile, uint32_t image)
 		v[i - 1].size = op_min(v[i - 1].size, v[i].start - v[i - 1].start);
 }
 
-static struct op_error *add_jit_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings,
-				       struct op_profile *profile, uint32_t image)
+static op_must_check struct op_error *add_jit_symbol(Elf *elf, const GElf_Sym *symbol,
+						     size_t strings, struct op_profile *profile,
+						     uint32_t image)
 {
 	const char *name = elf_strptr(elf, strings, symbol->st_name);
 	GElf_Ehdr file;

@@ -9,7 +9,7 @@
 #define DENIED_CURE "run as a user who may read the session"
 
 /* Adds the files at or under @path, which it leaves as it was. */
-static struct op_error *collect(struct op_legacy_tree *tree, struct op_buffer *path)
+static op_must_check struct op_error *collect(struct op_legacy_tree *tree, struct op_buffer *path)
 {
 	size_t length = path->size;
 

@@ -15,7 +15,7 @@ struct op_legacy_tree {
 };
 
 /* Initialises @tree, which needs op_legacy_tree_close() whatever happens. */
-struct op_error *op_legacy_tree_open(struct op_legacy_tree *tree, const char *path);
+op_must_check struct op_error *op_legacy_tree_open(struct op_legacy_tree *tree, const char *path);
 void op_legacy_tree_close(struct op_legacy_tree *tree);
 /* Adds the losses that the collector noted. */
 void op_legacy_tree_stats(const struct op_legacy_tree *tree, struct op_stats *stats);

@@ -35,7 +35,7 @@ static bool decode(const struct reading *r, uint64_t at, struct op_body_insn *ou
 			      &out->insn);
 }
 
-static struct op_error *keep(struct reading *r, const struct op_body_insn *found)
+static op_must_check struct op_error *keep(struct reading *r, const struct op_body_insn *found)
 {
 	uint8_t *marks = r->marks + (found->address - r->body->start);
 
@@ -45,7 +45,7 @@ static struct op_error *keep(struct reading *r, const struct op_body_insn *found
 }
 
 /* From @at, as far as the code goes without a jump. */
-static struct op_error *follow(struct reading *r, uint64_t at)
+static op_must_check struct op_error *follow(struct reading *r, uint64_t at)
 {
 	struct op_body_insn found;
 
@@ -81,7 +81,7 @@ static bool is_one_run(const struct reading *r)
 }
 
 /* The cases of a switch and the handlers of exceptions, to which only tables lead. */
-static struct op_error *add_unreached(struct reading *r)
+static op_must_check struct op_error *add_unreached(struct reading *r)
 {
 	struct op_body_insn found;
 

@@ -26,8 +26,8 @@ struct op_body {
 };
 
 /* Deinit @body after a failure too. */
-struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t size,
-			      uint64_t start, unsigned int word_size);
+op_must_check struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t size,
+					    uint64_t start, unsigned int word_size);
 void op_body_deinit(struct op_body *body);
 
 /* NULL if no instruction is known to start there. */

@@ -55,9 +55,10 @@ static int by_offset(const void *a, const void *b)
 		      ((const struct op_bundle_offset *)b)->offset);
 }
 
-static struct op_error *add_library(struct parts *parts, const struct op_probe_set *set,
-				    const struct op_probe_file *file,
-				    const struct op_bundle_options *options)
+static op_must_check struct op_error *add_library(struct parts *parts,
+						  const struct op_probe_set *set,
+						  const struct op_probe_file *file,
+						  const struct op_bundle_options *options)
 {
 	op_auto_vec OP_VEC(struct op_bundle_offset) offsets = { 0 };
 

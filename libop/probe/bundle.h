@@ -14,8 +14,9 @@ struct op_bundle_options {
 };
 
 /* Replaces the contents of @out. Each point's id is its number in @set. */
-struct op_error *op_bundle_build(const struct op_probe_set *set,
-				 const struct op_bundle_options *options, struct op_buffer *out);
+op_must_check struct op_error *op_bundle_build(const struct op_probe_set *set,
+					       const struct op_bundle_options *options,
+					       struct op_buffer *out);
 /* The point that @fault blames in a bundle built here; OP_NONE if it blames none. */
 uint32_t op_bundle_blamed(const struct op_buffer *bundle, const struct op_bundle_fault *fault);
 

@@ -78,13 +78,15 @@ struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
 	return NULL;
 }
 
-static struct op_error *lead_to(struct node *node, struct op_probe_file *file, uint64_t address)
+static op_must_check struct op_error *lead_to(struct node *node, struct op_probe_file *file,
+					      uint64_t address)
 {
 	return op_vec_push(&node->onward,
 			   (struct op_code_place){ .file = file, .address = address });
 }
 
-static struct op_error *lead_through(struct op_loader *loader, struct node *node, uint64_t slot)
+static op_must_check struct op_error *lead_through(struct op_loader *loader, struct node *node,
+						   uint64_t slot)
 {
 	op_auto_vec op_probe_symbols found = { 0 };
 	op_auto_vec op_addresses targets = { 0 };
@@ -118,7 +120,7 @@ static uint64_t stub_slot(const struct op_probe_file *file, uint64_t address)
 	return 0;
 }
 
-static struct op_error *read_node(struct op_loader *loader, struct node *node)
+static op_must_check struct op_error *read_node(struct op_loader *loader, struct node *node)
 {
 	op_cleanup(op_body_deinit) struct op_body body = { 0 };
 	uint64_t slot = stub_slot(node->file, node->address);

@@ -28,14 +28,16 @@ struct op_exit_finder {
 void op_exit_finder_init(struct op_exit_finder *finder, struct op_loader *loader);
 void op_exit_finder_deinit(struct op_exit_finder *finder);
 /* Adds the exits of the function at @address. Those behind a computed jump are not found. */
-struct op_error *op_find_exits(struct op_exit_finder *finder, struct op_probe_file *file,
-			       uint64_t address, op_code_places *into);
+op_must_check struct op_error *op_find_exits(struct op_exit_finder *finder,
+					     struct op_probe_file *file, uint64_t address,
+					     op_code_places *into);
 
 /* Reads @function, whose size may be unknown. Deinit @body after a failure too. */
-struct op_error *op_read_body(struct op_probe_file *file, const struct op_probe_symbol *function,
-			      struct op_body *body);
+op_must_check struct op_error *op_read_body(struct op_probe_file *file,
+					    const struct op_probe_symbol *function,
+					    struct op_body *body);
 /* Adds the functions among which @resolver chooses; none if that cannot be told. */
-struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
-				  op_addresses *into);
+op_must_check struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
+						op_addresses *into);
 
 #endif

@@ -71,7 +71,8 @@ static uint64_t dynamic_value(Elf_Data *entries, int64_t tag)
 }
 
 /* As the loader does, this goes by the segments, since sections may have been stripped. */
-static struct op_error *read_dynamic(struct op_probe_file *file, const GElf_Phdr *segment)
+static op_must_check struct op_error *read_dynamic(struct op_probe_file *file,
+						   const GElf_Phdr *segment)
 {
 	Elf_Data *entries = chunk(file, segment->p_offset,
 				  op_min(segment->p_filesz, (uint64_t)DYNAMIC_MAX), ELF_T_DYN);
@@ -101,7 +102,7 @@ static struct op_error *read_dynamic(struct op_probe_file *file, const GElf_Phdr
 	return NULL;
 }
 
-static struct op_error *read_segments(struct op_probe_file *file)
+static op_must_check struct op_error *read_segments(struct op_probe_file *file)
 {
 	GElf_Phdr segment, dynamic = { 0 };
 

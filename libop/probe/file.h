@@ -41,8 +41,8 @@ struct op_probe_file {
 };
 
 /* @seen_as is the file's path to its users, or NULL if that is @path. */
-struct op_error *op_probe_file_open(const char *path, const char *seen_as,
-				    struct op_probe_file **out);
+op_must_check struct op_error *op_probe_file_open(const char *path, const char *seen_as,
+						  struct op_probe_file **out);
 void op_probe_file_close(struct op_probe_file *file);
 
 /* False unless @address is in code. */

@@ -18,8 +18,8 @@ static int by_name(const void *a, const void *b)
 }
 
 /* Lines are "ADDRESS TYPE NAME [MODULE]" if @typed, else "NAME [MODULE]". */
-static struct op_error *read_names(int dir, const char *path, bool typed, struct op_buffer *text,
-				   op_probe_symbols *into)
+static op_must_check struct op_error *read_names(int dir, const char *path, bool typed,
+						 struct op_buffer *text, op_probe_symbols *into)
 {
 	OP_TRY(op_read_file(dir, path, LIST_MAX, text));
 	for (char *rest = text->data; rest;) {
@@ -75,8 +75,8 @@ static bool is_at(const op_probe_symbols *list, size_t at, const char *name)
 }
 
 /* The names are sorted, so only those that start as @pattern does need a look. */
-static struct op_error *match(const op_probe_symbols *all, const char *pattern,
-			      op_probe_symbols *into, bool *is_glob)
+static op_must_check struct op_error *match(const op_probe_symbols *all, const char *pattern,
+					    op_probe_symbols *into, bool *is_glob)
 {
 	op_auto_free char *start = strndup(pattern, strcspn(pattern, "*?[\\"));
 

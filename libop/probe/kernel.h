@@ -15,8 +15,9 @@ struct op_kernel_names {
 void op_kernel_names_deinit(struct op_kernel_names *names);
 
 /* As op_match_functions(). A system call may go by its own name. */
-struct op_error *op_kernel_names_match(struct op_kernel_names *names, const char *pattern,
-				       op_probe_symbols *into, bool *is_glob);
+op_must_check struct op_error *op_kernel_names_match(struct op_kernel_names *names,
+						     const char *pattern, op_probe_symbols *into,
+						     bool *is_glob);
 /* Why a function that has matched cannot be probed; NULL if nothing is known against it. */
 const char *op_kernel_names_objection(const struct op_kernel_names *names, const char *name,
 				      bool by_glob);

@@ -11,8 +11,8 @@ enum {
 };
 
 /* Takes @file over, and leaves in its place the one that stands for it. */
-static struct op_error *adopt(struct op_loader *loader, struct op_probe_file **file,
-			      const struct op_loaded *parent, const char *asked_as)
+static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_probe_file **file,
+					    const struct op_loaded *parent, const char *asked_as)
 {
 	op_vec_each(known, &loader->all) {
 		const struct stat *status = &(*known)->file->status;
@@ -67,8 +67,8 @@ static struct op_probe_file *find_loaded(const struct op_loader *loader, const c
 }
 
 /* Leaves *@out NULL if there is no such library. @name must last, unless it is @loose. */
-static struct op_error *load(struct op_loader *loader, const struct op_loaded *by, const char *name,
-			     bool loose, struct op_probe_file **out)
+static op_must_check struct op_error *load(struct op_loader *loader, const struct op_loaded *by,
+					   const char *name, bool loose, struct op_probe_file **out)
 {
 	const struct op_library_search search = { name, loose, by ? &by->asker : NULL,
 						  loader->library_path };
@@ -82,7 +82,7 @@ static struct op_error *load(struct op_loader *loader, const struct op_loaded *b
 }
 
 /* Breadth first. A library that is missing is the program's trouble, not ours. */
-static struct op_error *load_needed(struct op_loader *loader)
+static op_must_check struct op_error *load_needed(struct op_loader *loader)
 {
 	struct op_probe_file *file;
 
@@ -98,7 +98,8 @@ static struct op_error *load_needed(struct op_loader *loader)
 	return NULL;
 }
 
-static struct op_error *read_proc(uint32_t pid, const char *name, struct op_buffer *into)
+static op_must_check struct op_error *read_proc(uint32_t pid, const char *name,
+						struct op_buffer *into)
 {
 	char path[64];
 
@@ -115,7 +116,7 @@ static char *variable(const struct op_buffer *environment, const char *prefix)
 }
 
 /* These cover dlopen(), a root of its own, and files that have been replaced since. */
-static struct op_error *load_mapped(struct op_loader *loader, uint32_t pid)
+static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint32_t pid)
 {
 	op_auto_buffer struct op_buffer maps = { 0 };
 	struct op_probe_file *file;
@@ -159,7 +160,7 @@ static const char *interpreter_of(const char *path, char *line, size_t size)
 	return line;
 }
 
-static struct op_error *load_program(struct op_loader *loader, const char *path)
+static op_must_check struct op_error *load_program(struct op_loader *loader, const char *path)
 {
 	struct op_probe_file *program, *file;
 	char line[256];

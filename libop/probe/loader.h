@@ -26,18 +26,19 @@ struct op_loader {
 	char *library_path, *preload;
 };
 
-struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_scope *scope);
+op_must_check struct op_error *op_loader_init(struct op_loader *loader,
+					      const struct op_probe_scope *scope);
 void op_loader_deinit(struct op_loader *loader);
 
 /* The loader keeps the files that these give, and gives one file only once. */
-struct op_error *op_loader_open(struct op_loader *loader, const char *path,
-				struct op_probe_file **out);
+op_must_check struct op_error *op_loader_open(struct op_loader *loader, const char *path,
+					      struct op_probe_file **out);
 /* The program itself, a library that it needs, or else one that dlopen() would find. */
-struct op_error *op_loader_find(struct op_loader *loader, const char *name,
-				struct op_probe_file **out);
+op_must_check struct op_error *op_loader_find(struct op_loader *loader, const char *name,
+					      struct op_probe_file **out);
 /* Adds the versions of the function that a call of @name from @from reaches; none if unknown. */
-struct op_error *op_loader_bind(struct op_loader *loader, const struct op_probe_file *from,
-				const char *name, struct op_probe_file **in,
-				op_probe_symbols *into);
+op_must_check struct op_error *op_loader_bind(struct op_loader *loader,
+					      const struct op_probe_file *from, const char *name,
+					      struct op_probe_file **in, op_probe_symbols *into);
 
 #endif

@@ -15,7 +15,7 @@ bool op_is_fragment(const char *name);
  * A name may be mangled, or as in the source with or without its parameters; it also stands for
  * the compiler's specialised copies.
  */
-struct op_error *op_match_functions(const op_probe_symbols *all, const char *pattern,
-				    op_probe_symbols *into, bool *is_glob);
+op_must_check struct op_error *op_match_functions(const op_probe_symbols *all, const char *pattern,
+						  op_probe_symbols *into, bool *is_glob);
 
 #endif

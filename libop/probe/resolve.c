@@ -34,8 +34,9 @@ static void resolver_deinit(struct resolver *r)
 	op_table_deinit(&r->known);
 }
 
-static struct op_error *add_point(struct op_probe_set *set, struct op_probe_function *function,
-				  const struct op_code_place *place, bool is_exit)
+static op_must_check struct op_error *add_point(struct op_probe_set *set,
+						struct op_probe_function *function,
+						const struct op_code_place *place, bool is_exit)
 {
 	uint32_t number = (uint32_t)(function - set->functions.v);
 	struct op_probe_point key = { .file = place->file, .offset = place->address }, *point;
@@ -63,7 +64,8 @@ static struct op_error *add_point(struct op_probe_set *set, struct op_probe_func
 	return NULL;
 }
 
-static struct op_error *place_in_kernel(struct resolver *r, struct op_probe_function *function)
+static op_must_check struct op_error *place_in_kernel(struct resolver *r,
+						      struct op_probe_function *function)
 {
 	struct op_code_place place = { .address = 2 * (uint64_t)(function - r->set->functions.v) };
 
@@ -82,7 +84,8 @@ static int by_number(const void *a, const void *b)
 	return op_cmp(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static struct op_error *place_exits(struct resolver *r, struct op_probe_function *function)
+static op_must_check struct op_error *place_exits(struct resolver *r,
+						  struct op_probe_function *function)
 {
 	op_auto_vec op_code_places exits = { 0 };
 
@@ -103,8 +106,9 @@ static struct op_error *place_exits(struct resolver *r, struct op_probe_function
 	return NULL;
 }
 
-static struct op_error *place_in_file(struct resolver *r, struct op_probe_function *function,
-				      const struct op_probe_symbol *around)
+static op_must_check struct op_error *place_in_file(struct resolver *r,
+						    struct op_probe_function *function,
+						    const struct op_probe_symbol *around)
 {
 	op_cleanup(op_body_deinit) struct op_body body = { 0 };
 	bool whole = function->address == around->address && !op_is_fragment(function->name);
@@ -133,8 +137,10 @@ static struct op_error *place_in_file(struct resolver *r, struct op_probe_functi
 }
 
 /* Adds the place @offset bytes into @symbol, unless it is there already. */
-static struct op_error *add_function(struct resolver *r, struct op_probe_function function,
-				     const struct op_probe_symbol *symbol, uint64_t offset)
+static op_must_check struct op_error *add_function(struct resolver *r,
+						   struct op_probe_function function,
+						   const struct op_probe_symbol *symbol,
+						   uint64_t offset)
 {
 	struct op_probe_set *set = r->set;
 	op_auto_free char *name = op_format(offset ? "%.*s+%#" PRIx64 : "%.*s",
@@ -167,8 +173,10 @@ static struct op_error *add_function(struct resolver *r, struct op_probe_functio
 }
 
 /* The symbol of an indirect function is only its resolver, which the program never calls. */
-static struct op_error *add_variants(struct resolver *r, struct op_probe_function function,
-				     const struct op_probe_symbol *resolver, uint64_t offset)
+static op_must_check struct op_error *add_variants(struct resolver *r,
+						   struct op_probe_function function,
+						   const struct op_probe_symbol *resolver,
+						   uint64_t offset)
 {
 	op_auto_vec op_addresses variants = { 0 };
 	struct op_probe_symbol variant;
@@ -184,8 +192,8 @@ static struct op_error *add_variants(struct resolver *r, struct op_probe_functio
 	return variants.n ? NULL : add_function(r, function, resolver, offset);
 }
 
-static struct op_error *add_address(struct resolver *r, struct op_probe_file *file,
-				    uint64_t address)
+static op_must_check struct op_error *add_address(struct resolver *r, struct op_probe_file *file,
+						  uint64_t address)
 {
 	struct op_probe_symbol around;
 	uint64_t offset;
@@ -208,7 +216,7 @@ static struct op_error *add_address(struct resolver *r, struct op_probe_file *fi
 			    address - around.address);
 }
 
-static struct op_error *add_spec(struct resolver *r, const char *text)
+static op_must_check struct op_error *add_spec(struct resolver *r, const char *text)
 {
 	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
 	op_auto_vec op_probe_symbols matches = { 0 };

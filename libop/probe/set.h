@@ -47,8 +47,8 @@ struct op_probe_wishes {
 };
 
 /* @set must be all zero, and needs op_probe_set_deinit() after a failure too. */
-struct op_error *op_probe_set_resolve(struct op_probe_set *set,
-				      const struct op_probe_wishes *wishes);
+op_must_check struct op_error *op_probe_set_resolve(struct op_probe_set *set,
+						    const struct op_probe_wishes *wishes);
 void op_probe_set_deinit(struct op_probe_set *set);
 
 static inline struct op_probe_point *op_probe_point_at(const struct op_probe_set *set,
@@ -66,15 +66,17 @@ static inline bool op_probe_point_is_live(const struct op_probe_set *set,
 
 uint32_t op_probe_set_kernel_points(const struct op_probe_set *set);
 /* Fails if there are more points than either source takes. */
-struct op_error *op_probe_set_check(const struct op_probe_set *set);
+op_must_check struct op_error *op_probe_set_check(const struct op_probe_set *set);
 /* That @function cannot be probed. */
-struct op_error *op_probe_refusal(const struct op_probe_function *function, const char *why);
+op_must_check struct op_error *op_probe_refusal(const struct op_probe_function *function,
+						const char *why);
 /**
  * op_probe_set_refuse() - take note that the kernel has refused a point with an errno
  *
  * Return: NULL if its function is now left out, and the rest can go on.
  */
-struct op_error *op_probe_set_refuse(struct op_probe_set *set, uint32_t point, int code);
+op_must_check struct op_error *op_probe_set_refuse(struct op_probe_set *set, uint32_t point,
+						   int code);
 /* Says what is left out, and what is counted but not timed. */
 void op_probe_set_warn(const struct op_probe_set *set, const struct op_notices *notices);
 

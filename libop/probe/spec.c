@@ -6,7 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
 
-static struct op_error *malformed(const char *text, const char *why)
+static op_must_check struct op_error *malformed(const char *text, const char *why)
 {
 	return op_error_new(EINVAL, "write kernel:FUNCTION, PATH:FUNCTION or LIBRARY:FUNCTION",
 			    "the probe '%s' %s", text, why);

@@ -21,11 +21,11 @@ struct op_probe_spec {
 };
 
 /* Deinit @spec after a failure too. */
-struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spec);
+op_must_check struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spec);
 void op_probe_spec_deinit(struct op_probe_spec *spec);
 
 /* Checks @text, and gives a copy to free() that means the same in any working directory. */
-struct op_error *op_probe_spec_anchor(const char *text, char **out);
+op_must_check struct op_error *op_probe_spec_anchor(const char *text, char **out);
 /* A probed function's name demangled, with any offset: a string to free(), or NULL. */
 char *op_probe_readable(const char *name);
 

@@ -28,8 +28,8 @@ static bool next_table(Elf *elf, uint32_t type, struct table *table)
 }
 
 /* All the functions of a table, or those that are exported as @name. */
-static struct op_error *read_table(const struct op_probe_file *file, uint32_t type,
-				   const char *name, op_probe_symbols *into)
+static op_must_check struct op_error *read_table(const struct op_probe_file *file, uint32_t type,
+						 const char *name, op_probe_symbols *into)
 {
 	struct table table = { 0 };
 	uint64_t offset;
@@ -62,7 +62,7 @@ static size_t read_bytes(void *data, uint64_t offset, void *to, size_t size)
 	return got < 0 ? 0 : (size_t)got;
 }
 
-static struct op_error *open_binary(struct op_probe_file *file)
+static op_must_check struct op_error *open_binary(struct op_probe_file *file)
 {
 	static const struct op_search search = { .offline = true };
 	struct op_ident ident = { .kind = OP_IMAGE_FILE, .path = file->handle };
@@ -86,7 +86,7 @@ static int by_address(const void *a, const void *b)
 }
 
 /* The image library has one name for each function, but from more places than the file itself. */
-static struct op_error *add_other_names(struct op_probe_file *file)
+static op_must_check struct op_error *add_other_names(struct op_probe_file *file)
 {
 	size_t n, own = 0, n_own = file->symbols.n;
 	const struct op_function *all = op_binary_functions(file->binary, &n);

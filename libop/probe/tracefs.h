@@ -5,6 +5,6 @@
 #include "libop/base/error.h"
 
 /* The kernel's tracing directory: where it is mounted, or else a mount that nobody else sees. */
-struct op_error *op_tracefs_open(int *dir);
+op_must_check struct op_error *op_tracefs_open(int *dir);
 
 #endif

@@ -40,8 +40,8 @@ void op_profile_deinit(struct op_profile *profile)
 }
 
 /* Swaps each string for the pool's copy; NULL becomes @absent. */
-static struct op_error *pool(struct op_profile *profile, const char **const *strings, size_t n,
-			     const char *absent)
+static op_must_check struct op_error *pool(struct op_profile *profile, const char **const *strings,
+					   size_t n, const char *absent)
 {
 	for (size_t i = 0; i < n; i++) {
 		const char *text = *strings[i] ? *strings[i] : absent;

@@ -89,25 +89,27 @@ void op_profile_init(struct op_profile *profile);
 void op_profile_deinit(struct op_profile *profile);
 
 /* Each of these finds or adds, and copies any strings into the pool. */
-struct op_error *op_profile_origin(struct op_profile *profile, const struct op_origin *origin,
-				   uint32_t *index);
-struct op_error *op_profile_event(struct op_profile *profile, const struct op_event *event,
-				  uint32_t *index);
+op_must_check struct op_error *op_profile_origin(struct op_profile *profile,
+						 const struct op_origin *origin, uint32_t *index);
+op_must_check struct op_error *op_profile_event(struct op_profile *profile,
+						const struct op_event *event, uint32_t *index);
 /* Images are equal if their kind, ID, path, instance and root are; with no ID, their mtime too. */
-struct op_error *op_profile_image(struct op_profile *profile, const struct op_ident *ident,
-				  const char *root, uint32_t *index);
-struct op_error *op_profile_context(struct op_profile *profile, const struct op_context *context,
-				    uint32_t *index);
-struct op_error *op_profile_site(struct op_profile *profile, uint32_t image, uint64_t offset,
-				 uint32_t *index);
-struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent, uint32_t site,
-				 uint32_t *index);
-struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t image,
-					 const struct op_function *function);
-struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image, uint64_t start,
-				     const void *bytes, size_t size);
+op_must_check struct op_error *op_profile_image(struct op_profile *profile,
+						const struct op_ident *ident, const char *root,
+						uint32_t *index);
+op_must_check struct op_error *
+op_profile_context(struct op_profile *profile, const struct op_context *context, uint32_t *index);
+op_must_check struct op_error *op_profile_site(struct op_profile *profile, uint32_t image,
+					       uint64_t offset, uint32_t *index);
+op_must_check struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent,
+					       uint32_t site, uint32_t *index);
+op_must_check struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t image,
+						       const struct op_function *function);
+op_must_check struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image,
+						   uint64_t start, const void *bytes, size_t size);
 /* Adds to the sample with the same context, caller, site and time. */
-struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample);
+op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
+						     const struct op_sample *sample);
 
 /* Call after the last reader. */
 void op_profile_settle(struct op_profile *profile);

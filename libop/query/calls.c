@@ -45,8 +45,8 @@ static bool wants_calls(const struct walker *w)
 	return w->tally->flags & OP_ROWS_CALLS && !w->tally->old;
 }
 
-static struct op_error *find_sum(struct walker *w, struct op_row *row, struct op_row *callee,
-				 uint32_t *index)
+static op_must_check struct op_error *find_sum(struct walker *w, struct op_row *row,
+					       struct op_row *callee, uint32_t *index)
 {
 	OP_TRY(op_table_intern(&w->sums, &(struct sum){ row, callee, NULL, 0 }, index));
 
@@ -59,8 +59,8 @@ static struct op_error *find_sum(struct walker *w, struct op_row *row, struct op
 	return sum->values || !callee ? NULL : op_error_nomem();
 }
 
-static struct op_error *add_step(struct walker *w, uint32_t context, struct step step,
-				 uint32_t *index)
+static op_must_check struct op_error *add_step(struct walker *w, uint32_t context, struct step step,
+					       uint32_t *index)
 {
 	struct op_row *row;
 
@@ -76,8 +76,8 @@ static struct op_error *add_step(struct walker *w, uint32_t context, struct step
 	return NULL;
 }
 
-static struct op_error *find_step(struct walker *w, const struct op_result_entry *entry,
-				  uint32_t *index)
+static op_must_check struct op_error *
+find_step(struct walker *w, const struct op_result_entry *entry, uint32_t *index)
 {
 	const struct op_result *side = w->tally->side;
 	const struct op_context *context = op_context_at(&side->profile, entry->context);
@@ -105,7 +105,7 @@ static void add_once(struct sum *sum, size_t stack, const struct op_result_entry
 	sum->stack = stack + 1;
 }
 
-static struct op_error *add_stacks(struct walker *w)
+static op_must_check struct op_error *add_stacks(struct walker *w)
 {
 	const struct op_result *side = w->tally->side;
 
@@ -125,7 +125,7 @@ static struct op_error *add_stacks(struct walker *w)
 	return NULL;
 }
 
-static struct op_error *add_pairs(struct walker *w)
+static op_must_check struct op_error *add_pairs(struct walker *w)
 {
 	op_vec_each(pair, &w->tally->side->pairs) {
 		struct op_row *caller, *callee;
@@ -154,8 +154,8 @@ static int compare_callees(const void *left, const void *right)
 }
 
 /* On the first call for a list, *@n is the room that it needs. */
-static struct op_error *append(struct op_rows *rows, struct op_call **list, size_t *n,
-			       struct op_call call)
+static op_must_check struct op_error *append(struct op_rows *rows, struct op_call **list, size_t *n,
+					     struct op_call call)
 {
 	if (!*list) {
 		*list = op_rows_alloc(rows, *n, sizeof(call));
@@ -167,7 +167,7 @@ static struct op_error *append(struct op_rows *rows, struct op_call **list, size
 	return NULL;
 }
 
-static struct op_error *list_calls(struct walker *w)
+static op_must_check struct op_error *list_calls(struct walker *w)
 {
 	struct op_rows *rows = w->tally->rows;
 

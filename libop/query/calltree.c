@@ -25,8 +25,9 @@ static void builder_deinit(struct builder *b)
 	op_vec_deinit(&b->pending);
 }
 
-static struct op_error *add_function(struct op_calltree *tree, const char *name, const char *image,
-				     const struct op_symbol *symbol, uint32_t *index)
+static op_must_check struct op_error *add_function(struct op_calltree *tree, const char *name,
+						   const char *image,
+						   const struct op_symbol *symbol, uint32_t *index)
 {
 	struct op_callee key = { op_strings_add(&tree->strings, name),
 				 image ? op_strings_add(&tree->strings, image) : NULL, NULL };
@@ -62,8 +63,8 @@ struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side sid
 	return NULL;
 }
 
-static struct op_error *add_entry(struct builder *b, const struct op_result_entry *entry,
-				  uint32_t *leaf)
+static op_must_check struct op_error *add_entry(struct builder *b,
+						const struct op_result_entry *entry, uint32_t *leaf)
 {
 	struct op_calltree *tree = b->tree;
 	const struct op_result *result = tree->sides[b->side];

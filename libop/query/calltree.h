@@ -44,21 +44,22 @@ struct op_calltree {
 typedef OP_VEC(uint64_t) op_values;
 
 /* Fills an all-zero @tree from a result with frames. */
-struct op_error *op_calltree_init(struct op_calltree *tree, const struct op_result *result,
-				  uint32_t flags);
+op_must_check struct op_error *op_calltree_init(struct op_calltree *tree,
+						const struct op_result *result, uint32_t flags);
 void op_calltree_deinit(struct op_calltree *tree);
-struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side, uint32_t symbol,
-				      uint32_t *function);
+op_must_check struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side,
+						    uint32_t symbol, uint32_t *function);
 /* Siblings go by name, or with @totals, which are by branch, the largest first. */
-struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
+op_must_check struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
 /* Each branch's own value in a column; all 0 for a side that is not there. */
-struct op_error *op_calltree_self(const struct op_calltree *tree, enum op_side side,
-				  uint32_t column, op_values *self);
+op_must_check struct op_error *op_calltree_self(const struct op_calltree *tree, enum op_side side,
+						uint32_t column, op_values *self);
 /* Adds to each branch's value those of its children. */
 void op_calltree_accumulate(const struct op_calltree *tree, uint64_t *values);
 /* By function, from @values by branch. Needs the order. A stack counts once, however it recurses. */
-struct op_error *op_calltree_by_function(const struct op_calltree *tree, const op_values *values,
-					 op_values *self, op_values *total);
+op_must_check struct op_error *op_calltree_by_function(const struct op_calltree *tree,
+						       const op_values *values, op_values *self,
+						       op_values *total);
 
 static inline const struct op_branch *op_branch_at(const struct op_calltree *tree, uint32_t index)
 {

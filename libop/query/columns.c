@@ -154,7 +154,7 @@ static void drop_repeats(struct op_result *result)
 	result->columns.n = kept;
 }
 
-static struct op_error *find_axes(struct op_result *result)
+static op_must_check struct op_error *find_axes(struct op_result *result)
 {
 	static const char *const names[] = { "event", "process", "thread", "CPU" };
 	static const char *const cures[] = { "select one event with event:", "add --merge=tgid",

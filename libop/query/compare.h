@@ -13,6 +13,7 @@ bool op_is_noise(const struct op_result *result, size_t column, uint64_t before,
  *
  * The growth must be no noise, and in its count too: a share also grows when others get faster.
  */
-struct op_error *op_find_regressions(const struct op_result *result, double limit, bool *found);
+op_must_check struct op_error *op_find_regressions(const struct op_result *result, double limit,
+						   bool *found);
 
 #endif

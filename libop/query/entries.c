@@ -33,7 +33,7 @@ static void selector_deinit(struct selector *s)
 	op_table_deinit(&s->remainders);
 }
 
-static struct op_error *judge_contexts(struct selector *s)
+static op_must_check struct op_error *judge_contexts(struct selector *s)
 {
 	const struct op_profile *profile = &s->result->profile;
 
@@ -52,8 +52,8 @@ static struct op_error *judge_contexts(struct selector *s)
 	return NULL;
 }
 
-static struct op_error *judge_image(struct selector *s, uint32_t context, uint32_t site,
-				    struct verdict *out)
+static op_must_check struct op_error *judge_image(struct selector *s, uint32_t context,
+						  uint32_t site, struct verdict *out)
 {
 	const struct op_profile *profile = &s->result->profile;
 	const struct op_context *who = op_context_at(profile, context);
@@ -88,8 +88,8 @@ static struct op_error *judge_image(struct selector *s, uint32_t context, uint32
  * is the same with or without stacks and times. A place starts with a remainder that is as good
  * as random, so that rounding favours none.
  */
-static struct op_error *find_value(struct selector *s, const struct op_sample *sample,
-				   uint64_t *value)
+static op_must_check struct op_error *find_value(struct selector *s, const struct op_sample *sample,
+						 uint64_t *value)
 {
 	const struct op_profile *profile = &s->result->profile;
 	uint64_t unit = s->units.v[op_context_at(profile, sample->context)->event];
@@ -115,7 +115,7 @@ static struct op_error *find_value(struct selector *s, const struct op_sample *s
 	return NULL;
 }
 
-static struct op_error *select_samples(struct selector *s)
+static op_must_check struct op_error *select_samples(struct selector *s)
 {
 	struct op_result *result = s->result;
 	const struct op_profile *profile = &result->profile;
@@ -137,7 +137,7 @@ static struct op_error *select_samples(struct selector *s)
 	return NULL;
 }
 
-static struct op_error *select_arcs(struct selector *s)
+static op_must_check struct op_error *select_arcs(struct selector *s)
 {
 	op_vec_each(arc, &s->result->profile.arcs) {
 		struct verdict caller, callee;

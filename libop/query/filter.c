@@ -25,8 +25,9 @@ static void apply_lists(struct op_result *result)
 	result->entries.n = kept;
 }
 
-static struct op_error *match_symbols(const struct op_result *result, const char *option,
-				      const char *pattern, bool *matches)
+static op_must_check struct op_error *match_symbols(const struct op_result *result,
+						    const char *option, const char *pattern,
+						    bool *matches)
 {
 	char why[128];
 	regex_t regex;
@@ -44,7 +45,8 @@ static struct op_error *match_symbols(const struct op_result *result, const char
 }
 
 /* Keeps the stacks in which @pattern matches some frame, or with @keep false, none. */
-static struct op_error *apply_pattern(struct op_result *result, const char *pattern, bool keep)
+static op_must_check struct op_error *apply_pattern(struct op_result *result, const char *pattern,
+						    bool keep)
 {
 	const char *option = keep ? "--focus" : "--ignore";
 	op_auto_free bool *symbols = calloc(result->symbols.n + 1, sizeof(bool));

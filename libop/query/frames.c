@@ -22,8 +22,8 @@ static void namer_deinit(struct namer *n)
 }
 
 /* These two move @frame inwards. */
-static struct op_error *enter_mark(struct namer *n, const char *name, uint32_t flags,
-				   uint32_t *frame)
+static op_must_check struct op_error *enter_mark(struct namer *n, const char *name, uint32_t flags,
+						 uint32_t *frame)
 {
 	struct op_frame key = { *frame, 0, OP_NONE };
 
@@ -31,7 +31,7 @@ static struct op_error *enter_mark(struct namer *n, const char *name, uint32_t f
 	return op_table_intern(&n->result->frames, &key, frame);
 }
 
-static struct op_error *enter_site(struct namer *n, uint32_t site, uint32_t *frame)
+static op_must_check struct op_error *enter_site(struct namer *n, uint32_t site, uint32_t *frame)
 {
 	uint32_t shown = n->result->want & OP_WANT_CALL_SITES ? site : OP_NONE;
 	const uint32_t *chain;
@@ -44,8 +44,8 @@ static struct op_error *enter_site(struct namer *n, uint32_t site, uint32_t *fra
 	return NULL;
 }
 
-static struct op_error *enter_callers(struct namer *n, uint32_t node, bool truncated,
-				      uint32_t *frame)
+static op_must_check struct op_error *enter_callers(struct namer *n, uint32_t node, bool truncated,
+						    uint32_t *frame)
 {
 	const struct op_profile *profile = &n->result->profile;
 
@@ -66,7 +66,7 @@ static struct op_error *enter_callers(struct namer *n, uint32_t node, bool trunc
 	return NULL;
 }
 
-static struct op_error *find_frame(struct namer *n, struct op_result_entry *entry)
+static op_must_check struct op_error *find_frame(struct namer *n, struct op_result_entry *entry)
 {
 	const struct op_profile *profile = &n->result->profile;
 	const struct op_context *context = op_context_at(profile, entry->context);
@@ -80,7 +80,7 @@ static struct op_error *find_frame(struct namer *n, struct op_result_entry *entr
 			  &entry->frame);
 }
 
-static struct op_error *find_leaf(struct namer *n, uint32_t site, uint32_t *symbol)
+static op_must_check struct op_error *find_leaf(struct namer *n, uint32_t site, uint32_t *symbol)
 {
 	const uint32_t *chain;
 	size_t length;
@@ -90,7 +90,7 @@ static struct op_error *find_leaf(struct namer *n, uint32_t site, uint32_t *symb
 	return NULL;
 }
 
-static struct op_error *name_entries(struct namer *n)
+static op_must_check struct op_error *name_entries(struct namer *n)
 {
 	struct op_result *result = n->result;
 	const char *image = NULL;
@@ -122,7 +122,7 @@ static struct op_error *name_entries(struct namer *n)
 	return NULL;
 }
 
-static struct op_error *name_pairs(struct namer *n)
+static op_must_check struct op_error *name_pairs(struct namer *n)
 {
 	struct op_result *result = n->result;
 	size_t kept = 0;

@@ -205,7 +205,7 @@ static const char *naming_cure(const struct op_ident *ident)
 	       "or give unstripped copies with --image-path";
 }
 
-static struct op_error *warn_unnamed(struct op_result *result, struct sums *sums)
+static op_must_check struct op_error *warn_unnamed(struct op_result *result, struct sums *sums)
 {
 	op_auto_buffer struct op_buffer list = { 0 };
 	uint64_t all = result->health.samples, unnamed = 0;

@@ -58,7 +58,7 @@ static bool wants_origin(void *spec, const struct op_origin *origin)
 	return op_selection_wants_origin(spec, origin);
 }
 
-static struct op_error *check_legacy(const struct op_result *result, const char *path)
+static op_must_check struct op_error *check_legacy(const struct op_result *result, const char *path)
 {
 	if (result->want & OP_WANT_STACKS)
 		return op_error_new(ENOTSUP, "'opreport -c' shows those; for stacks, " RECORD_AGAIN,
@@ -74,7 +74,8 @@ static struct op_error *check_legacy(const struct op_result *result, const char 
 	return NULL;
 }
 
-static struct op_error *read_sessions(struct op_result *result, const struct op_selection *spec)
+static op_must_check struct op_error *read_sessions(struct op_result *result,
+						    const struct op_selection *spec)
 {
 	const struct op_notices notices = { keep_warning, pass_progress, result };
 	const struct op_store_request request = {
@@ -102,7 +103,8 @@ static struct op_error *read_sessions(struct op_result *result, const struct op_
 	return NULL;
 }
 
-static struct op_error *locate(struct op_result *result, const struct op_selection *spec)
+static op_must_check struct op_error *locate(struct op_result *result,
+					     const struct op_selection *spec)
 {
 	op_cleanup(op_place_deinit) struct op_session_paths place = { 0 };
 	const struct op_query *query = result->query;
@@ -130,7 +132,8 @@ static bool is_same_build(const struct op_ident *a, const struct op_ident *b)
 	       (a->id_size || a->mtime == b->mtime);
 }
 
-static struct op_error *tell_apart(struct op_result *result, struct op_result_image *image)
+static op_must_check struct op_error *tell_apart(struct op_result *result,
+						 struct op_result_image *image)
 {
 	const struct op_ident *ident = image->ident;
 	char id[2 * ID_BYTES_SHOWN + 1];
@@ -144,7 +147,7 @@ static struct op_error *tell_apart(struct op_result *result, struct op_result_im
 	return image->name ? NULL : op_error_nomem();
 }
 
-static struct op_error *list_images(struct op_result *result)
+static op_must_check struct op_error *list_images(struct op_result *result)
 {
 	op_cleanup(op_map_deinit) struct op_map first = { 0 }, shared = { 0 };
 	struct op_profile *profile = &result->profile;
@@ -198,7 +201,8 @@ static const char *selection_cure(const struct op_result *result, const struct o
 	return "a plain 'opreport -f' shows the events and images that have some";
 }
 
-static struct op_error *no_samples(const struct op_result *result, const struct op_selection *spec)
+static op_must_check struct op_error *no_samples(const struct op_result *result,
+						 const struct op_selection *spec)
 {
 	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
 	uint64_t lost = op_stats_lost(&result->profile.stats);
@@ -216,8 +220,8 @@ static struct op_error *no_samples(const struct op_result *result, const struct 
 	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
 }
 
-static struct op_error *run_side(const struct op_query *query, const struct op_selection *spec,
-				 struct op_result **out)
+static op_must_check struct op_error *
+run_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
 {
 	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
 
@@ -243,7 +247,8 @@ static struct op_error *run_side(const struct op_query *query, const struct op_s
 	return NULL;
 }
 
-static struct op_error *check_comparable(const struct op_result *old, const struct op_result *new)
+static op_must_check struct op_error *check_comparable(const struct op_result *old,
+						       const struct op_result *new)
 {
 	if (old->columns.n != new->columns.n)
 		return op_error_new(EINVAL, "select one event with event:, and use --merge=all",

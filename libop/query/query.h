@@ -14,9 +14,9 @@ struct op_words {
 	size_t n, cap;
 };
 
-struct op_error *op_words_add(struct op_words *words, const char *word);
+op_must_check struct op_error *op_words_add(struct op_words *words, const char *word);
 /* Adds each item of a comma list, in which "\," is a comma. */
-struct op_error *op_words_split(struct op_words *words, const char *list);
+op_must_check struct op_error *op_words_split(struct op_words *words, const char *list);
 bool op_words_have(const struct op_words *words, const char *word);
 void op_words_deinit(struct op_words *words);
 
@@ -75,6 +75,6 @@ struct op_query {
 void op_query_deinit(struct op_query *query);
 
 /* @query must outlive the result. It can be run again, to follow a live session. */
-struct op_error *op_query_run(const struct op_query *query, struct op_result **out);
+op_must_check struct op_error *op_query_run(const struct op_query *query, struct op_result **out);
 
 #endif

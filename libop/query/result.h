@@ -143,16 +143,18 @@ static inline struct op_result_image *op_result_site_image(const struct op_resul
 }
 
 /* The files of an image, looked for once. The result closes them. */
-struct op_error *op_result_binary(const struct op_result *result, struct op_result_image *image,
-				  struct op_binary **out);
+op_must_check struct op_error *op_result_binary(const struct op_result *result,
+						struct op_result_image *image,
+						struct op_binary **out);
 /* The address to show for an offset. */
 uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset);
 /* The innermost file and line of a site; @out->file is NULL if there is none. */
-struct op_error *op_result_line(const struct op_result *result, uint32_t site,
-				struct op_source_frame *out);
+op_must_check struct op_error *op_result_line(const struct op_result *result, uint32_t site,
+					      struct op_source_frame *out);
 /* As op_result_line(), but the line of @symbol itself: that of the call, within inlined code. */
-struct op_error *op_result_own_line(const struct op_result *result, uint32_t site,
-				    const struct op_symbol *symbol, struct op_source_frame *out);
+op_must_check struct op_error *op_result_own_line(const struct op_result *result, uint32_t site,
+						  const struct op_symbol *symbol,
+						  struct op_source_frame *out);
 /* The application that @image is filed under: the context's if separated, else its own name. */
 const char *op_result_owner(const struct op_result *result, uint32_t context,
 			    const struct op_result_image *image);

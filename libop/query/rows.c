@@ -43,7 +43,8 @@ static struct op_tally tally_of(const struct op_result *result, uint32_t flags,
 	};
 }
 
-static struct op_error *new_row(struct op_tally *tally, struct op_row model, struct op_row **out)
+static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_row model,
+					      struct op_row **out)
 {
 	size_t n = tally->n_columns;
 	bool inclusive = tally->flags & OP_ROWS_INCLUSIVE,
@@ -66,8 +67,8 @@ static struct op_error *new_row(struct op_tally *tally, struct op_row model, str
 }
 
 /* Symbols that share a row: the sides of a comparison, and the copies of an inlined function. */
-static struct op_error *shared_row(struct op_tally *tally, const struct op_row *model,
-				   struct op_row **row)
+static op_must_check struct op_error *shared_row(struct op_tally *tally, const struct op_row *model,
+						 struct op_row **row)
 {
 	const struct op_symbol *symbol = model->symbol;
 	const struct op_result_image *image = model->image;
@@ -127,7 +128,7 @@ struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t
 	return NULL;
 }
 
-static struct op_error *sum_up(struct op_tally *tally)
+static op_must_check struct op_error *sum_up(struct op_tally *tally)
 {
 	struct op_rows *rows = tally->rows;
 
@@ -140,8 +141,8 @@ static struct op_error *sum_up(struct op_tally *tally)
 	return NULL;
 }
 
-static struct op_error *sum_by_owner(const struct op_result *result, bool by_image,
-				     struct op_rows *rows)
+static op_must_check struct op_error *sum_by_owner(const struct op_result *result, bool by_image,
+						   struct op_rows *rows)
 {
 	op_cleanup(tally_deinit) struct op_tally tally = tally_of(result, 0, rows);
 
@@ -185,7 +186,8 @@ static int compare_hits(const void *left, const void *right)
 }
 
 /* @hits are those of one row, in order. */
-static struct op_error *list_addresses(struct op_tally *tally, const struct hit *hits, size_t n)
+static op_must_check struct op_error *list_addresses(struct op_tally *tally, const struct hit *hits,
+						     size_t n)
 {
 	struct op_row *row = hits->row;
 	size_t distinct = 1;
@@ -211,7 +213,7 @@ static struct op_error *list_addresses(struct op_tally *tally, const struct hit 
 	return NULL;
 }
 
-static struct op_error *add_entries(struct op_tally *tally)
+static op_must_check struct op_error *add_entries(struct op_tally *tally)
 {
 	const struct op_result *side = tally->side;
 	op_auto_vec OP_VEC(struct hit) hits = { 0 };

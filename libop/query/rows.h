@@ -48,10 +48,11 @@ struct op_rows {
 #define op_auto_rows op_cleanup(op_rows_deinit)
 
 /* Each of these fills an all-zero @rows, in no order. */
-struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows);
-struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows *rows);
-struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
-				   struct op_rows *rows);
+op_must_check struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows);
+op_must_check struct op_error *op_rows_by_image(const struct op_result *result,
+						struct op_rows *rows);
+op_must_check struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
+						 struct op_rows *rows);
 void op_rows_deinit(struct op_rows *rows);
 /* Zeroed memory that the rows own, or NULL. */
 void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size);

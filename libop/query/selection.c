@@ -46,7 +46,7 @@ static bool parse_number(const char *text, uint64_t *value)
 }
 
 /* Sessions hold canonical paths. The name as given stays too: it may be from another machine. */
-static struct op_error *add_canonical(struct op_words *values, size_t from)
+static op_must_check struct op_error *add_canonical(struct op_words *values, size_t from)
 {
 	for (size_t i = from, n = values->n; i < n; i++) {
 		op_auto_free char *real = realpath(values->v[i], NULL);
@@ -57,7 +57,7 @@ static struct op_error *add_canonical(struct op_words *values, size_t from)
 	return NULL;
 }
 
-static struct op_error *add_word(struct op_selection *spec, const char *word)
+static op_must_check struct op_error *add_word(struct op_selection *spec, const char *word)
 {
 	enum op_tag tag = 0;
 	uint64_t number;
@@ -84,7 +84,8 @@ static struct op_error *add_word(struct op_selection *spec, const char *word)
 	return op_buffer_error(&spec->text);
 }
 
-static struct op_error *add_words(struct op_selection *spec, char *const *word, char *const *end)
+static op_must_check struct op_error *add_words(struct op_selection *spec, char *const *word,
+						char *const *end)
 {
 	for (; word < end; word++) {
 		bool timed = op_starts_with(*word, "since:") || op_starts_with(*word, "until:");
@@ -109,7 +110,7 @@ const char *op_selection_value(const struct op_selection *spec, enum op_tag tag)
 	return values->n ? values->v[values->n - 1] : NULL;
 }
 
-static struct op_error *settle_times(struct op_selection *spec, uint64_t now)
+static op_must_check struct op_error *settle_times(struct op_selection *spec, uint64_t now)
 {
 	const char *since = op_selection_value(spec, OP_TAG_SINCE);
 	const char *until = op_selection_value(spec, OP_TAG_UNTIL);
@@ -130,7 +131,8 @@ static bool is_brace(const char *word)
 }
 
 /* Takes words up to the next brace. */
-static struct op_error *add_run(const struct op_words *words, size_t *at, struct op_selection *spec)
+static op_must_check struct op_error *add_run(const struct op_words *words, size_t *at,
+					      struct op_selection *spec)
 {
 	size_t first = *at;
 
@@ -140,8 +142,9 @@ static struct op_error *add_run(const struct op_words *words, size_t *at, struct
 }
 
 /* Adds the words outside the braces to @spec, skipping the groups, which it counts. */
-static struct op_error *add_common(const struct op_words *words, struct op_selection *spec,
-				   size_t groups[2], size_t *n_groups)
+static op_must_check struct op_error *add_common(const struct op_words *words,
+						 struct op_selection *spec, size_t groups[2],
+						 size_t *n_groups)
 {
 	*n_groups = 0;
 	for (size_t at = 0;; at++) {
@@ -163,8 +166,9 @@ static struct op_error *add_common(const struct op_words *words, struct op_selec
 	return NULL;
 }
 
-static struct op_error *parse_side(const struct op_words *words, size_t side, uint64_t now,
-				   struct op_selection *spec, bool *compared)
+static op_must_check struct op_error *parse_side(const struct op_words *words, size_t side,
+						 uint64_t now, struct op_selection *spec,
+						 bool *compared)
 {
 	size_t groups[2], n_groups;
 

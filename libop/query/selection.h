@@ -41,9 +41,9 @@ struct op_selection {
  * @old: filled in only for "COMMON { OLD } { NEW }", which sets @compared
  * @now: what relative times count from
  */
-struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
-				    struct op_selection *spec, struct op_selection *old,
-				    bool *compared);
+op_must_check struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
+						  struct op_selection *spec,
+						  struct op_selection *old, bool *compared);
 void op_selection_deinit(struct op_selection *spec);
 #define op_auto_selection op_cleanup(op_selection_deinit)
 

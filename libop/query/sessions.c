@@ -19,7 +19,7 @@ static bool may_hold(const char *dir, const char *entry)
 	return path && (!access(path, F_OK) || errno == EACCES);
 }
 
-static struct op_error *choose_default(const struct op_query *query, char **dir)
+static op_must_check struct op_error *choose_default(const struct op_query *query, char **dir)
 {
 	op_auto_free char *own = NULL;
 
@@ -50,8 +50,8 @@ static struct op_error *choose_default(const struct op_query *query, char **dir)
 	return NULL;
 }
 
-static struct op_error *find_session_dir(const struct op_query *query, const char *archive,
-					 struct op_session_paths *place)
+static op_must_check struct op_error *
+find_session_dir(const struct op_query *query, const char *archive, struct op_session_paths *place)
 {
 	if (!archive) {
 		place->archive = strdup("");
@@ -101,8 +101,8 @@ static bool is_same_file(const char *path, const struct stat *st)
 	       other.st_ino == st->st_ino;
 }
 
-static struct op_error *add_session(struct op_session_paths *place, const struct op_selection *spec,
-				    const char *name)
+static op_must_check struct op_error *add_session(struct op_session_paths *place,
+						  const struct op_selection *spec, const char *name)
 {
 	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
 	op_auto_free char *path = session_path(place, name);
@@ -132,8 +132,8 @@ static struct op_error *add_session(struct op_session_paths *place, const struct
 	return op_words_add(&place->sessions, path);
 }
 
-static struct op_error *add_all_sessions(struct op_session_paths *place,
-					 const struct op_selection *spec)
+static op_must_check struct op_error *add_all_sessions(struct op_session_paths *place,
+						       const struct op_selection *spec)
 {
 	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, place->session_dir);
 	op_auto_closedir DIR *dir = samples ? op_open_dir(AT_FDCWD, samples, 0) : NULL;
@@ -172,7 +172,7 @@ void op_place_deinit(struct op_session_paths *place)
 	op_words_deinit(&place->sessions);
 }
 
-static struct op_error *describe(const char *path, struct op_session_info *info)
+static op_must_check struct op_error *describe(const char *path, struct op_session_info *info)
 {
 	struct op_legacy_summary old;
 

@@ -16,8 +16,9 @@ struct op_session_paths {
 };
 
 /* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
-struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
-			       bool all, struct op_session_paths *place);
+op_must_check struct op_error *op_place_find(const struct op_query *query,
+					     const struct op_selection *spec, bool all,
+					     struct op_session_paths *place);
 void op_place_deinit(struct op_session_paths *place);
 
 struct op_session_info {
@@ -32,7 +33,8 @@ struct op_session_list {
 };
 
 /* Fills an all-zero @list. Of the specification, the archive, sessions, host and times count. */
-struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list);
+op_must_check struct op_error *op_list_sessions(const struct op_query *query,
+						struct op_session_list *list);
 void op_session_list_deinit(struct op_session_list *list);
 
 #endif

@@ -7,13 +7,14 @@
 #include "libop/query/selection.h"
 
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
-struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec);
+op_must_check struct op_error *op_query_select(struct op_result *result,
+					       const struct op_selection *spec);
 /* Gives entries and pairs their symbols and frames. */
-struct op_error *op_query_name(struct op_result *result);
+op_must_check struct op_error *op_query_name(struct op_result *result);
 /* Applies the query's lists of symbols and its patterns for stacks. */
-struct op_error *op_query_filter(struct op_result *result);
+op_must_check struct op_error *op_query_filter(struct op_result *result);
 /* Sums up the entries, and warns about all that makes the profile weaker than it looks. */
-struct op_error *op_query_assess(struct op_result *result);
+op_must_check struct op_error *op_query_assess(struct op_result *result);
 
 /* Consumes @warning: the result keeps it, and the query's notices hear of it. */
 void op_result_warn(struct op_result *result, struct op_error *warning);

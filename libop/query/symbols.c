@@ -53,8 +53,8 @@ static bool may_add_names(const struct op_ident *ident, struct op_binary *binary
 						   strcmp(info->path ?: "", ident->path) != 0));
 }
 
-static struct op_error *try_files(struct op_symbolizer *s, struct op_result_image *image,
-				  bool *useful)
+static op_must_check struct op_error *try_files(struct op_symbolizer *s,
+						struct op_result_image *image, bool *useful)
 {
 	uint8_t *files = &s->files.v[image->index];
 	struct op_binary *binary;
@@ -77,8 +77,9 @@ static struct op_error *try_files(struct op_symbolizer *s, struct op_result_imag
 }
 
 /* Leaves @out at a size of 0 if only the image is known, and sets @outside if not even that. */
-static struct op_error *find_function(struct op_symbolizer *s, struct op_result_image *image,
-				      uint64_t offset, struct op_function *out, bool *outside)
+static op_must_check struct op_error *find_function(struct op_symbolizer *s,
+						    struct op_result_image *image, uint64_t offset,
+						    struct op_function *out, bool *outside)
 {
 	const struct op_profile_image *stored = &s->result->profile.images.v[image->index];
 	const struct op_function *saved = op_profile_function(stored, offset);
@@ -104,7 +105,7 @@ static struct op_error *find_function(struct op_symbolizer *s, struct op_result_
 	return NULL;
 }
 
-static struct op_error *set_name(struct op_result *result, struct op_symbol *symbol)
+static op_must_check struct op_error *set_name(struct op_result *result, struct op_symbol *symbol)
 {
 	enum op_demangling how = result->query->demangling;
 	op_auto_free char *name = NULL;
@@ -128,16 +129,17 @@ static struct op_error *set_name(struct op_result *result, struct op_symbol *sym
 	return symbol->name ? NULL : op_error_nomem();
 }
 
-static struct op_error *set_line(struct op_result *result, struct op_symbol *symbol,
-				 const struct op_source_frame *source)
+static op_must_check struct op_error *set_line(struct op_result *result, struct op_symbol *symbol,
+					       const struct op_source_frame *source)
 {
 	symbol->file = op_strings_add(&result->profile.strings, source->file);
 	symbol->line = source->line;
 	return symbol->file ? NULL : op_error_nomem();
 }
 
-static struct op_error *intern(struct op_symbolizer *s, struct op_result_image *image,
-			       const struct op_function *function, uint32_t flags, uint32_t *index)
+static op_must_check struct op_error *intern(struct op_symbolizer *s, struct op_result_image *image,
+					     const struct op_function *function, uint32_t flags,
+					     uint32_t *index)
 {
 	struct op_result *result = s->result;
 	enum op_image_kind kind = image->ident->kind;
@@ -169,8 +171,9 @@ static struct op_error *intern(struct op_symbolizer *s, struct op_result_image *
 	return op_vec_push(&result->symbols, symbol);
 }
 
-static struct op_error *link_inlines(struct op_symbolizer *s, struct op_result_image *image,
-				     uint64_t offset, struct op_function function)
+static op_must_check struct op_error *link_inlines(struct op_symbolizer *s,
+						   struct op_result_image *image, uint64_t offset,
+						   struct op_function function)
 {
 	struct op_source_frame frames[OP_INLINE_MAX];
 	size_t n = op_binary_inlines(image->binary, offset, frames);
@@ -196,7 +199,7 @@ static struct op_error *link_inlines(struct op_symbolizer *s, struct op_result_i
 	return NULL;
 }
 
-static struct op_error *link_site(struct op_symbolizer *s, uint32_t site)
+static op_must_check struct op_error *link_site(struct op_symbolizer *s, uint32_t site)
 {
 	struct op_result *result = s->result;
 	struct op_result_image *image = op_result_site_image(result, site);

@@ -17,7 +17,8 @@ struct op_symbolizer {
 	OP_VEC(uint8_t) files; /* by image: what its files are good for */
 };
 
-struct op_error *op_symbolizer_init(struct op_symbolizer *s, struct op_result *result);
+op_must_check struct op_error *op_symbolizer_init(struct op_symbolizer *s,
+						  struct op_result *result);
 void op_symbolizer_deinit(struct op_symbolizer *s);
 
 /**
@@ -25,10 +26,10 @@ void op_symbolizer_deinit(struct op_symbolizer *s);
  * @chain: valid until the next call
  * @n: 0 for a site of an old session that is outside every symbol
  */
-struct op_error *op_symbolize(struct op_symbolizer *s, uint32_t site, const uint32_t **chain,
-			      size_t *n);
+op_must_check struct op_error *op_symbolize(struct op_symbolizer *s, uint32_t site,
+					    const uint32_t **chain, size_t *n);
 /* A symbol that stands for no code. */
-struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name, uint32_t flags,
-				   uint32_t *symbol);
+op_must_check struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name,
+						 uint32_t flags, uint32_t *symbol);
 
 #endif

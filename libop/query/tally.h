@@ -16,10 +16,10 @@ struct op_tally {
 };
 
 /* Finds or adds the row for one of the current side's symbols. */
-struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t symbol,
-			      struct op_row **row);
+op_must_check struct op_error *op_tally_row(struct op_tally *tally, uint32_t context,
+					    uint32_t symbol, struct op_row **row);
 /* Adds the current side's stacks and pairs to the totals and calls that the flags ask for. */
-struct op_error *op_tally_calls(struct op_tally *tally);
+op_must_check struct op_error *op_tally_calls(struct op_tally *tally);
 /* The default order of two rows with equal counts. */
 int op_compare_row_names(const struct op_row *a, const struct op_row *b);
 

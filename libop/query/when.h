@@ -13,7 +13,8 @@
  * @after: a bare time of day is the latest one up to @now, or if that is not after @after, the
  *	next one; may be 0
  */
-struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after, uint64_t *out);
+op_must_check struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after,
+					     uint64_t *out);
 /* Whether all of @text is HH:MM, with or without seconds and a zone. */
 bool op_is_time_of_day(const char *text);
 

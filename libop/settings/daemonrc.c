@@ -36,7 +36,7 @@ static bool is_numbered(const struct op_key_info *k)
 }
 
 /* Windows editors save UTF-16, with a byte order mark. */
-static struct op_error *decode(const char *data, size_t size, struct op_buffer *text)
+static op_must_check struct op_error *decode(const char *data, size_t size, struct op_buffer *text)
 {
 	if (size < 2 || (memcmp(data, "\xff\xfe", 2) != 0 && memcmp(data, "\xfe\xff", 2) != 0)) {
 		op_put_bytes(text, data, size);
@@ -76,7 +76,7 @@ static char *skip_blanks(char *text)
 }
 
 /* Undoes a shell's quoting in place, and drops a comment. Nothing is expanded. */
-static struct op_error *unquote(char *value)
+static op_must_check struct op_error *unquote(char *value)
 {
 	char *from = skip_blanks(value), *to = value, *end = value, quote = 0;
 	bool after_blank = true;
@@ -105,7 +105,7 @@ static struct op_error *unquote(char *value)
 	return quote ? op_error_new(EINVAL, "close it", "a quote is left open") : NULL;
 }
 
-static struct op_error *take_count(struct parser *p, const char *value)
+static op_must_check struct op_error *take_count(struct parser *p, const char *value)
 {
 	p->n_chosen_line = *value ? p->line : 0;
 	if (*value && (!op_parse_u64(value, 10, &p->n_chosen) || p->n_chosen > OP_EVENTS_MAX))
@@ -114,7 +114,8 @@ static struct op_error *take_count(struct parser *p, const char *value)
 	return NULL;
 }
 
-static struct op_error *take_value(struct parser *p, enum op_key key, const char *value)
+static op_must_check struct op_error *take_value(struct parser *p, enum op_key key,
+						 const char *value)
 {
 	struct op_error *err = *value ? op_key_set(p->settings, key, value) : NULL;
 
@@ -122,7 +123,8 @@ static struct op_error *take_value(struct parser *p, enum op_key key, const char
 	return err ? op_error_wrap(err, "%s", op_keys[key].rc) : NULL;
 }
 
-static struct op_error *take_pair(struct parser *p, const char *name, const char *value)
+static op_must_check struct op_error *take_pair(struct parser *p, const char *name,
+						const char *value)
 {
 	for (int key = 0; key < OP_KEY_COUNT && op_keys[key].rc; key++) {
 		const struct op_key_info *k = &op_keys[key];
@@ -147,7 +149,7 @@ static struct op_error *take_pair(struct parser *p, const char *name, const char
 			    "unknown key %.200s", name);
 }
 
-static struct op_error *take_line(struct parser *p, char *line)
+static op_must_check struct op_error *take_line(struct parser *p, char *line)
 {
 	char *name = skip_blanks(line);
 
@@ -180,7 +182,7 @@ static int by_place(const void *left, const void *right)
 	return a->index != b->index ? op_cmp(a->index, b->index) : op_cmp(a->line, b->line);
 }
 
-static struct op_error *take_item(struct parser *p, const struct item *item)
+static op_must_check struct op_error *take_item(struct parser *p, const struct item *item)
 {
 	size_t first = p->settings->events.n;
 
@@ -199,7 +201,7 @@ static struct op_error *take_item(struct parser *p, const struct item *item)
 }
 
 /* Lines may come in any order, and of two for one place the later counts. */
-static struct op_error *take_items(struct parser *p)
+static op_must_check struct op_error *take_items(struct parser *p)
 {
 	op_vec_sort(&p->items, by_place);
 	for (size_t i = 0; i < p->items.n; i++) {
@@ -216,7 +218,7 @@ static struct op_error *take_items(struct parser *p)
 	return NULL;
 }
 
-static struct op_error *take_text(struct parser *p, char *text, const char *end)
+static op_must_check struct op_error *take_text(struct parser *p, char *text, const char *end)
 {
 	while (text < end) {
 		char *stop = text + strcspn(text, "\r\n");
@@ -252,8 +254,8 @@ struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t si
 	return err ? op_error_wrap(err, "%s, line %u", name, p.line) : NULL;
 }
 
-static struct op_error *put_line(struct op_buffer *to, const struct op_settings *settings,
-				 enum op_key key, size_t index)
+static op_must_check struct op_error *
+put_line(struct op_buffer *to, const struct op_settings *settings, enum op_key key, size_t index)
 {
 	const struct op_key_info *k = &op_keys[key];
 	op_auto_buffer struct op_buffer value = { 0 };

@@ -19,10 +19,12 @@ struct op_rc_lines {
  * op_daemonrc_parse() - apply the text of a file to @settings
  * @name: the file's, for messages, which name the line too
  */
-struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t size,
-				   struct op_settings *settings, struct op_rc_lines *lines,
-				   const struct op_notices *notices);
+op_must_check struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t size,
+						 struct op_settings *settings,
+						 struct op_rc_lines *lines,
+						 const struct op_notices *notices);
 /* A shell can read the result too. Fails for a value with a line break in it. */
-struct op_error *op_daemonrc_format(const struct op_settings *settings, struct op_buffer *to);
+op_must_check struct op_error *op_daemonrc_format(const struct op_settings *settings,
+						  struct op_buffer *to);
 
 #endif

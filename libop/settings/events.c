@@ -42,7 +42,7 @@ static void set_rate(struct choice *c, double hz)
 		event->frequency = (uint32_t)hz;
 }
 
-static struct op_error *choose(const char *text, uint32_t frequency, struct choice *c)
+static op_must_check struct op_error *choose(const char *text, uint32_t frequency, struct choice *c)
 {
 	struct op_event *event = c->event;
 	struct op_event_limits limits;
@@ -94,7 +94,7 @@ static bool same(const struct op_event *a, const struct op_event *b)
 	       a->perf_config1 == b->perf_config1;
 }
 
-static struct op_error *check_together(const struct op_event *events, uint32_t n)
+static op_must_check struct op_error *check_together(const struct op_event *events, uint32_t n)
 {
 	unsigned int hardware = 0;
 

@@ -13,8 +13,9 @@
  * The timer always comes with a period and no frequency. No rate is above
  * kernel.perf_event_max_sample_rate. Permissions are not checked.
  */
-struct op_error *op_events_resolve(const struct op_settings *settings, struct op_event *events,
-				   uint32_t *n, const struct op_notices *notices);
+op_must_check struct op_error *op_events_resolve(const struct op_settings *settings,
+						 struct op_event *events, uint32_t *n,
+						 const struct op_notices *notices);
 
 /* All five fields of a specification that means about the same as "default". */
 const char *op_default_event(void);

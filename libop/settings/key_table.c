@@ -5,14 +5,14 @@
 #include "libop/event/spec.h"
 #include "libop/settings/keys.h"
 
-static struct op_error *check_event(const char *text)
+static op_must_check struct op_error *check_event(const char *text)
 {
 	struct op_spec spec;
 
 	return op_spec_parse(text, true, &spec);
 }
 
-static struct op_error *check_range(const char *text)
+static op_must_check struct op_error *check_range(const char *text)
 {
 	op_auto_free char *first = strdup(text);
 	uint64_t start, end;

@@ -174,7 +174,7 @@ static bool parse_scalar(const struct op_key_info *k, const char *text, uint64_t
 	}
 }
 
-static struct op_error *refuse(const struct op_key_info *k, const char *text)
+static op_must_check struct op_error *refuse(const struct op_key_info *k, const char *text)
 {
 	static const char *const nouns[] = {
 		[OP_TYPE_SWITCH] = "a number",	    [OP_TYPE_NUMBER] = "a whole number",
@@ -195,8 +195,8 @@ static struct op_error *refuse(const struct op_key_info *k, const char *text)
 	return op_error_new(EINVAL, op_buffer_text(&cure), "bad value '%.200s'", text);
 }
 
-static struct op_error *add_word(struct op_settings *s, const struct op_key_info *k,
-				 const char *word)
+static op_must_check struct op_error *add_word(struct op_settings *s, const struct op_key_info *k,
+					       const char *word)
 {
 	bool all = op_is_spelling("all", word);
 
@@ -208,7 +208,8 @@ static struct op_error *add_word(struct op_settings *s, const struct op_key_info
 	return NULL;
 }
 
-static struct op_error *set_one(struct op_settings *s, enum op_key key, const char *text)
+static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key key,
+					      const char *text)
 {
 	const struct op_key_info *k = &op_keys[key];
 	uint64_t value;

@@ -72,7 +72,7 @@ struct op_key_info {
 	enum op_key_type type;
 	bool commas; /* a list that one value may add several items to */
 	bool always; /* in daemonrc even at its default, as OProfile has it */
-	struct op_error *(*check)(const char *text);
+	op_must_check struct op_error *(*check)(const char *text);
 };
 
 enum {
@@ -82,7 +82,8 @@ enum {
 extern const struct op_key_info op_keys[OP_KEY_COUNT];
 
 /* Sets a value, or adds to a list. The form is checked, but nothing on the machine. */
-struct op_error *op_key_set(struct op_settings *settings, enum op_key key, const char *text);
+op_must_check struct op_error *op_key_set(struct op_settings *settings, enum op_key key,
+					  const char *text);
 void op_key_reset(struct op_settings *settings, enum op_key key);
 /* How many values differ from the default: a list's length, else 0 or 1. */
 size_t op_key_length(const struct op_settings *settings, enum op_key key);

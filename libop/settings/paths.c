@@ -6,7 +6,7 @@
 
 #include "libop/base/text.h"
 
-static struct op_error *under_home(const char *name, char **path)
+static op_must_check struct op_error *under_home(const char *name, char **path)
 {
 	const char *home = getenv("HOME");
 

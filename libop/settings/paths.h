@@ -11,10 +11,10 @@
 /* Each gives a string to free(). The first two fail for a user who has no home directory. */
 
 /* opcontrol's: OP_SYSTEM_SESSION_DIR for root, $XDG_STATE_HOME/oprofile for others. */
-struct op_error *op_default_session_dir(char **path);
+op_must_check struct op_error *op_default_session_dir(char **path);
 /* $HOME/.oprofile, which holds daemonrc. */
-struct op_error *op_settings_dir(char **path);
+op_must_check struct op_error *op_settings_dir(char **path);
 /* @path from the root, without "." and repeated slashes. It need not exist. */
-struct op_error *op_absolute_path(const char *path, char **absolute);
+op_must_check struct op_error *op_absolute_path(const char *path, char **absolute);
 
 #endif

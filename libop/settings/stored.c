@@ -9,14 +9,14 @@
 
 static const char *const names[] = { "daemonrc", "daemonrc_new" };
 
-static struct op_error *open_dir(bool create, char **path, int *dir)
+static op_must_check struct op_error *open_dir(bool create, char **path, int *dir)
 {
 	OP_TRY(op_settings_dir(path));
 	return op_open_trusted_dir(*path, create ? 0755 : 0, dir);
 }
 
-static struct op_error *read_trusted(struct op_stored *stored, const char *name,
-				     struct op_buffer *text)
+static op_must_check struct op_error *read_trusted(struct op_stored *stored, const char *name,
+						   struct op_buffer *text)
 {
 	op_auto_free char *dir_path = NULL;
 	op_auto_close int dir = -1;
@@ -75,8 +75,8 @@ struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
 	return err && line ? op_error_wrap(err, "%s, line %u", stored->path, line) : err;
 }
 
-static struct op_error *prepare(const struct op_settings *settings, struct op_buffer *text,
-				char **path, int *dir)
+static op_must_check struct op_error *prepare(const struct op_settings *settings,
+					      struct op_buffer *text, char **path, int *dir)
 {
 	OP_TRY(op_daemonrc_format(settings, text));
 	OP_TRY(open_dir(true, path, dir));

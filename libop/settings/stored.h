@@ -18,18 +18,19 @@ struct op_stored {
 };
 
 /* Refuses a file that others could have written. Call op_stored_deinit() whatever happens. */
-struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file file,
-				const struct op_notices *notices);
+op_must_check struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file file,
+					      const struct op_notices *notices);
 void op_stored_deinit(struct op_stored *stored);
 /* Puts the file and @line in front of @err, unless either is missing. */
-struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
-				 struct op_error *err);
+op_must_check struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
+					       struct op_error *err);
 
 /* Checks that op_stored_save() will have somewhere to write, and something that it can. */
-struct op_error *op_stored_prepare(const struct op_settings *settings);
+op_must_check struct op_error *op_stored_prepare(const struct op_settings *settings);
 /* Saving the current settings removes the pending ones. */
-struct op_error *op_stored_save(const struct op_settings *settings, enum op_stored_file file);
+op_must_check struct op_error *op_stored_save(const struct op_settings *settings,
+					      enum op_stored_file file);
 /* Makes the pending settings the current ones. */
-struct op_error *op_stored_promote(void);
+op_must_check struct op_error *op_stored_promote(void);
 
 #endif

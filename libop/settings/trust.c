@@ -69,9 +69,11 @@ struct walk {
 	int links;
 };
 
-static struct op_error *descend(struct walk *w, int *at, const char *path, bool to_the_end);
+static op_must_check struct op_error *descend(struct walk *w, int *at, const char *path,
+					      bool to_the_end);
 
-static struct op_error *follow(struct walk *w, int *at, int link, const char *name, bool last)
+static op_must_check struct op_error *follow(struct walk *w, int *at, int link, const char *name,
+					     bool last)
 {
 	op_auto_free char *target = calloc(1, PATH_MAX + 1);
 
@@ -84,7 +86,7 @@ static struct op_error *follow(struct walk *w, int *at, int link, const char *na
 	return descend(w, at, target, last);
 }
 
-static struct op_error *step(struct walk *w, int *at, const char *name, bool last)
+static op_must_check struct op_error *step(struct walk *w, int *at, const char *name, bool last)
 {
 	op_auto_close int next = openat(*at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
@@ -112,7 +114,8 @@ static struct op_error *step(struct walk *w, int *at, const char *name, bool las
 }
 
 /* Moves *@at along @path. @to_the_end says that nothing follows it. */
-static struct op_error *descend(struct walk *w, int *at, const char *path, bool to_the_end)
+static op_must_check struct op_error *descend(struct walk *w, int *at, const char *path,
+					      bool to_the_end)
 {
 	op_auto_free char *copy = strdup(path);
 	char *rest;

@@ -14,10 +14,10 @@
  *
  * A symbolic link on the way is followed only if it is root's or the caller's.
  */
-struct op_error *op_open_trusted_dir(const char *path, mode_t create, int *fd);
+op_must_check struct op_error *op_open_trusted_dir(const char *path, mode_t create, int *fd);
 /* Fails with EPERM unless @fd is root's or the caller's, and nobody else may write to it. */
-struct op_error *op_check_trusted(int fd, const char *path);
+op_must_check struct op_error *op_check_trusted(int fd, const char *path);
 /* Fails with EPERM if @name in @dir is a symbolic link, or a file that has a second name. */
-struct op_error *op_check_unplanted(int dir, const char *dir_path, const char *name);
+op_must_check struct op_error *op_check_unplanted(int dir, const char *dir_path, const char *name);
 
 #endif

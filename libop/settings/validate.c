@@ -13,7 +13,7 @@
 #include "libop/probe/spec.h"
 #include "libop/settings/paths.h"
 
-static struct op_error *make_absolute(char **path)
+static op_must_check struct op_error *make_absolute(char **path)
 {
 	op_auto_free char *given = op_take(*path);
 
@@ -31,7 +31,8 @@ static bool make_canonical(char **path)
 	return true;
 }
 
-static struct op_error *settle_images(struct op_settings *s, const struct op_notices *notices)
+static op_must_check struct op_error *settle_images(struct op_settings *s,
+						    const struct op_notices *notices)
 {
 	op_vec_each(image, &s->images) {
 		if (make_canonical(image))
@@ -44,7 +45,7 @@ static struct op_error *settle_images(struct op_settings *s, const struct op_not
 	return NULL;
 }
 
-static struct op_error *settle_vmlinux(char **path)
+static op_must_check struct op_error *settle_vmlinux(char **path)
 {
 	const char *cure = "give the uncompressed kernel, or --no-vmlinux: names need no file";
 	op_auto_close int fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
@@ -57,7 +58,7 @@ static struct op_error *settle_vmlinux(char **path)
 	return make_absolute(path);
 }
 
-static struct op_error *settle_pid(uint32_t pid)
+static op_must_check struct op_error *settle_pid(uint32_t pid)
 {
 	if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
 		return op_error_new(ESRCH, "give a running one with --pid, or use --system-wide",
@@ -93,7 +94,7 @@ static void find_under_mount(char **path)
 	}
 }
 
-static struct op_error *settle_cgroup(char **path)
+static op_must_check struct op_error *settle_cgroup(char **path)
 {
 	if (!is_cgroup(*path))
 		find_under_mount(path);
@@ -103,7 +104,7 @@ static struct op_error *settle_cgroup(char **path)
 			    "there is no control group %s", *path);
 }
 
-static struct op_error *settle_probes(struct op_settings *s)
+static op_must_check struct op_error *settle_probes(struct op_settings *s)
 {
 	op_vec_each(probe, &s->probes) {
 		char *anchored = NULL;
@@ -115,7 +116,7 @@ static struct op_error *settle_probes(struct op_settings *s)
 	return NULL;
 }
 
-static struct op_error *settle_probe_app(char **app)
+static op_must_check struct op_error *settle_probe_app(char **app)
 {
 	op_auto_free char *given = op_take(*app);
 

@@ -6,10 +6,10 @@
 #include "libop/settings/keys.h"
 
 /* Checks that what @key names is there, and makes its paths canonical. */
-struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
-			       const struct op_notices *notices);
+op_must_check struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
+					     const struct op_notices *notices);
 /* All keys, and that they agree with each other. */
-struct op_error *op_settings_validate(struct op_settings *settings,
-				      const struct op_notices *notices);
+op_must_check struct op_error *op_settings_validate(struct op_settings *settings,
+						    const struct op_notices *notices);
 
 #endif

@@ -75,8 +75,8 @@ static uint32_t head_check(const void *head, uint64_t position)
 	return (uint32_t)XXH3_64bits_withSeed(head, BLOCK_CHECKED, position);
 }
 
-static struct op_error *frame(struct op_block_writer *w, enum op_block_kind kind,
-			      const size_t *cuts, unsigned int n_cuts)
+static op_must_check struct op_error *frame(struct op_block_writer *w, enum op_block_kind kind,
+					    const size_t *cuts, unsigned int n_cuts)
 {
 	const struct op_buffer *raw = &w->head;
 

@@ -25,8 +25,8 @@ struct op_block_writer {
 /* Empties @out, for a file that is @length bytes long so far. */
 void op_block_begin_file(struct op_block_writer *w, uint64_t length);
 /* Moves the head and the first @n_columns columns into @out, as one block. */
-struct op_error *op_block_finish(struct op_block_writer *w, enum op_block_kind kind,
-				 unsigned int n_columns);
+op_must_check struct op_error *op_block_finish(struct op_block_writer *w, enum op_block_kind kind,
+					       unsigned int n_columns);
 void op_block_writer_deinit(struct op_block_writer *w);
 
 /* Walks the sound blocks of a file. All zero is ready, and it can be used for file after file. */
@@ -43,7 +43,7 @@ struct op_block_reader {
 };
 
 /* Reads the file. Fails with ENOTSUP, naming the version, if it is of a newer major one. */
-struct op_error *op_block_open(struct op_block_reader *r, int dir, const char *name);
+op_must_check struct op_error *op_block_open(struct op_block_reader *r, int dir, const char *name);
 bool op_block_next(struct op_block_reader *r);
 /* The current block's payload, until the next call; a failed cursor if it will not unpack. */
 struct op_reader op_block_payload(struct op_block_reader *r);

@@ -21,9 +21,10 @@ struct op_commit {
 	OP_VEC(struct op_commit_file) files; /* those that grew */
 };
 
-struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit *commit);
+op_must_check struct op_error *op_commit_put(struct op_block_writer *w,
+					     const struct op_commit *commit);
 /* Reuses @commit's array. A bad record fails the cursor. */
-struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit);
+op_must_check struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit);
 
 /* Marks the commit file as being written, for as long as @fd stays open. */
 void op_commit_hold(int fd);

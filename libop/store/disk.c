@@ -11,7 +11,7 @@ enum {
 	RESERVE = 4096
 };
 
-static struct op_error *failure(const struct op_disk *disk, const char *name)
+static op_must_check struct op_error *failure(const struct op_disk *disk, const char *name)
 {
 	return op_error_os(errno, op_write_cure(errno), "cannot write %s/%s/%s", disk->place->shown,
 			   disk->segment.name, name);
@@ -59,7 +59,7 @@ void op_disk_init(struct op_disk *disk, const struct op_store_place *place)
 	*disk = (struct op_disk){ .place = place, .session = -1, .dir = -1, .commit = -1 };
 }
 
-static struct op_error *create_segment(struct op_disk *disk, uint64_t start_s)
+static op_must_check struct op_error *create_segment(struct op_disk *disk, uint64_t start_s)
 {
 	const struct op_store_place *place = disk->place;
 	op_auto_vec op_segment_vec others = { 0 };
@@ -140,7 +140,7 @@ static bool sync_dir(int parent, const char *name)
 	return fd >= 0 && !fsync(fd);
 }
 
-static struct op_error *sync_written(struct op_disk *disk)
+static op_must_check struct op_error *sync_written(struct op_disk *disk)
 {
 	struct op_reader names = op_reader_of(disk->unsynced.data, disk->unsynced.size);
 
@@ -192,7 +192,7 @@ void op_disk_close(struct op_disk *disk)
 	if (disk->published)
 		op_disk_undo(disk, OP_STORE_COMMIT, disk->commit_length); /* frees the reserve */
 	else if (disk->session >= 0)
-		op_failed(op_remove_tree(disk->session, UNPUBLISHED));
+		op_ignore_error(op_remove_tree(disk->session, UNPUBLISHED));
 	op_closep(&disk->commit);
 	op_closep(&disk->dir);
 	op_closep(&disk->session);

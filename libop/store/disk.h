@@ -28,16 +28,17 @@ struct op_disk {
 };
 
 void op_disk_init(struct op_disk *disk, const struct op_store_place *place);
-struct op_error *op_disk_open(struct op_disk *disk, uint64_t start_s);
+op_must_check struct op_error *op_disk_open(struct op_disk *disk, uint64_t start_s);
 /* Whether someone has deleted the open segment. */
 bool op_disk_is_gone(const struct op_disk *disk);
 /* Writes @w's blocks to the file @name. They count once a commit says so. */
-struct op_error *op_disk_write(struct op_disk *disk, const char *name,
-			       const struct op_block_writer *w);
+op_must_check struct op_error *op_disk_write(struct op_disk *disk, const char *name,
+					     const struct op_block_writer *w);
 /* Cuts @name back to @length after a failure, to give the space back. */
 void op_disk_undo(struct op_disk *disk, const char *name, uint64_t length);
 /* Appends @w's blocks to the commit file, after all that was written before them. */
-struct op_error *op_disk_commit(struct op_disk *disk, const struct op_block_writer *w);
+op_must_check struct op_error *op_disk_commit(struct op_disk *disk,
+					      const struct op_block_writer *w);
 /* A segment that never had a commit is removed. */
 void op_disk_close(struct op_disk *disk);
 

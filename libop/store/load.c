@@ -79,8 +79,8 @@ static void warn_damaged(struct op_segment_loader *l, const char *name)
 }
 
 /* Of the errors in opening a file, those that mean damage are left to show as missing blocks. */
-static struct op_error *unless_damage(struct op_segment_loader *l, const char *name,
-				      struct op_error *err)
+static op_must_check struct op_error *unless_damage(struct op_segment_loader *l, const char *name,
+						    struct op_error *err)
 {
 	if (!err)
 		return NULL;
@@ -112,7 +112,8 @@ static void check_whole(struct op_segment_loader *l, const char *name, uint64_t 
 		warn_damaged(l, name);
 }
 
-static struct op_error *take_contexts(struct op_segment_loader *l, struct op_reader *r)
+static op_must_check struct op_error *take_contexts(struct op_segment_loader *l,
+						    struct op_reader *r)
 {
 	uint64_t number = op_read_varint(r);
 	struct op_reader column = op_read_column(r);
@@ -138,7 +139,8 @@ static struct op_error *take_contexts(struct op_segment_loader *l, struct op_rea
 }
 
 /* Reads "contexts" or "stacks". */
-static struct op_error *read_shared(struct op_segment_loader *l, const char *name, uint32_t number)
+static op_must_check struct op_error *read_shared(struct op_segment_loader *l, const char *name,
+						  uint32_t number)
 {
 	uint64_t length = committed(l, number).length;
 
@@ -161,7 +163,7 @@ static struct op_error *read_shared(struct op_segment_loader *l, const char *nam
 }
 
 /* Leaves l->events empty if the segment is unwanted or has no sound description. */
-static struct op_error *take_description(struct op_segment_loader *l, bool *wanted)
+static op_must_check struct op_error *take_description(struct op_segment_loader *l, bool *wanted)
 {
 	struct op_reader r = op_reader_of(l->log.description.data, l->log.description.size);
 	struct op_origin origin;
@@ -201,8 +203,8 @@ static bool find_number(struct op_segment_loader *l, struct op_reader *r, uint64
 	return false;
 }
 
-static struct op_error *take_ident(struct op_segment_loader *l, const char *name,
-				   struct op_reader r, uint32_t *index)
+static op_must_check struct op_error *take_ident(struct op_segment_loader *l, const char *name,
+						 struct op_reader r, uint32_t *index)
 {
 	struct op_ident ident;
 
@@ -216,8 +218,8 @@ static struct op_error *take_ident(struct op_segment_loader *l, const char *name
 	return op_profile_image(l->profile, &ident, l->request->root, index);
 }
 
-static struct op_error *take_image_block(struct op_segment_loader *l, const char *name,
-					 uint32_t number)
+static op_must_check struct op_error *take_image_block(struct op_segment_loader *l,
+						       const char *name, uint32_t number)
 {
 	struct op_log_file file = committed(l, OP_FILE_IMAGES + number);
 	struct op_block_reader *b = &l->blocks;
@@ -244,8 +246,8 @@ static struct op_error *take_image_block(struct op_segment_loader *l, const char
 }
 
 /* Sets *@unknown to @name if the file does not say which image it is of. */
-static struct op_error *read_image(struct op_segment_loader *l, const char *name,
-				   const char **unknown)
+static op_must_check struct op_error *read_image(struct op_segment_loader *l, const char *name,
+						 const char **unknown)
 {
 	struct op_reader first;
 	uint64_t number;
@@ -268,7 +270,7 @@ static struct op_error *read_image(struct op_segment_loader *l, const char *name
 	return NULL;
 }
 
-static struct op_error *read_images(struct op_segment_loader *l)
+static op_must_check struct op_error *read_images(struct op_segment_loader *l)
 {
 	op_auto_closedir DIR *dir = op_open_dir(l->dir, OP_STORE_IMAGES, 0);
 	const char *unknown = OP_STORE_IMAGES;
@@ -296,8 +298,9 @@ static struct op_error *read_images(struct op_segment_loader *l)
 	return NULL;
 }
 
-static struct op_error *find_context(struct op_segment_loader *l, const struct op_count_row *row,
-				     bool broken, uint32_t *index)
+static op_must_check struct op_error *find_context(struct op_segment_loader *l,
+						   const struct op_count_row *row, bool broken,
+						   uint32_t *index)
 {
 	struct stored_context missing = {
 		{ .app = "[unknown]",
@@ -327,8 +330,8 @@ static struct op_error *find_context(struct op_segment_loader *l, const struct o
 	return NULL;
 }
 
-static struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
-				 const struct op_count_row *row)
+static op_must_check struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
+					       const struct op_count_row *row)
 {
 	const struct op_store_request *request = l->request;
 	struct op_sample sample = { .caller = OP_NONE,
@@ -349,7 +352,8 @@ static struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
 	return op_profile_add_sample(l->profile, &sample);
 }
 
-static struct op_error *take_counts(struct op_segment_loader *l, const struct waiting_counts *block)
+static op_must_check struct op_error *take_counts(struct op_segment_loader *l,
+						  const struct waiting_counts *block)
 {
 	struct op_counts_reader counts;
 

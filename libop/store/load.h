@@ -7,9 +7,9 @@
 
 struct op_segment_loader;
 
-struct op_error *op_segment_loader_create(const struct op_store_request *request,
-					  struct op_profile *profile,
-					  struct op_segment_loader **out);
+op_must_check struct op_error *op_segment_loader_create(const struct op_store_request *request,
+							struct op_profile *profile,
+							struct op_segment_loader **out);
 void op_segment_loader_destroy(struct op_segment_loader *loader);
 OP_DEFINE_CLEANUP(struct op_segment_loader *, op_segment_loader_destroy)
 
@@ -18,7 +18,7 @@ OP_DEFINE_CLEANUP(struct op_segment_loader *, op_segment_loader_destroy)
  * @path: for messages
  * @abandoned: set if its writer ended without closing it
  */
-struct op_error *op_load_segment(struct op_segment_loader *loader, int dir, const char *path,
-				 bool *abandoned);
+op_must_check struct op_error *op_load_segment(struct op_segment_loader *loader, int dir,
+					       const char *path, bool *abandoned);
 
 #endif

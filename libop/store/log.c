@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/log.h"
 
-static struct op_error *add_commit(struct op_log *log, uint64_t since, uint64_t until)
+static op_must_check struct op_error *add_commit(struct op_log *log, uint64_t since, uint64_t until)
 {
 	const struct op_commit *commit = &log->record;
 	bool wanted = commit->end >= since && (!until || commit->start < until);

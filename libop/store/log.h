@@ -22,8 +22,8 @@ struct op_log {
 };
 
 /* @until is 0 for no bound. */
-struct op_error *op_log_read(struct op_log *log, struct op_block_reader *blocks, int segment,
-			     uint64_t since, uint64_t until);
+op_must_check struct op_error *op_log_read(struct op_log *log, struct op_block_reader *blocks,
+					   int segment, uint64_t since, uint64_t until);
 void op_log_deinit(struct op_log *log);
 
 #endif

@@ -13,7 +13,8 @@ enum {
 	SETTLE_EVERY = 16
 };
 
-static struct op_error *open_session(const char *path, int *fd, op_segment_vec *segments)
+static op_must_check struct op_error *open_session(const char *path, int *fd,
+						   op_segment_vec *segments)
 {
 	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*fd < 0)
@@ -23,7 +24,8 @@ static struct op_error *open_session(const char *path, int *fd, op_segment_vec *
 }
 
 /* Leaves *@fd at -1 for a segment that retention has just dropped. */
-static struct op_error *open_segment(int session, const char *path, const char *name, int *fd)
+static op_must_check struct op_error *open_segment(int session, const char *path, const char *name,
+						   int *fd)
 {
 	*fd = openat(session, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*fd < 0 && errno != ENOENT && errno != ENOTDIR)

@@ -26,8 +26,8 @@ struct op_store_request {
  * Damage is a warning that names the file, and sets @profile->partial. A directory with no
  * segments adds nothing. A newer format is an error.
  */
-struct op_error *op_store_read(const char *path, const struct op_store_request *request,
-			       struct op_profile *profile);
+op_must_check struct op_error *
+op_store_read(const char *path, const struct op_store_request *request, struct op_profile *profile);
 
 struct op_store_summary {
 	uint64_t segments, bytes;
@@ -39,6 +39,6 @@ struct op_store_summary {
 };
 
 /* What a session holds, from its commit records alone. */
-struct op_error *op_store_summarise(const char *path, struct op_store_summary *out);
+op_must_check struct op_error *op_store_summarise(const char *path, struct op_store_summary *out);
 
 #endif

@@ -19,7 +19,8 @@ static struct op_retained measure(int session, const struct op_segment *segment)
 }
 
 /* Closed segments never change, so each is measured once. */
-static struct op_error *refresh(struct op_retention *retention, int session, const char *open)
+static op_must_check struct op_error *refresh(struct op_retention *retention, int session,
+					      const char *open)
 {
 	op_auto_vec op_segment_vec segments = { 0 };
 	op_auto_vec typeof(retention->known) fresh = { 0 };
@@ -46,7 +47,7 @@ static struct op_error *refresh(struct op_retention *retention, int session, con
 }
 
 /* By way of another name, so that a reader finds the whole segment or none of it. */
-static struct op_error *drop(int session, const char *name)
+static op_must_check struct op_error *drop(int session, const char *name)
 {
 	OP_TRY(op_remove_tree(session, DROPPED));
 	if (renameat(session, name, session, DROPPED) < 0)

@@ -21,8 +21,9 @@ struct op_retention {
  * @now: wall-clock nanoseconds
  * @open_bytes: receives the size of @open
  */
-struct op_error *op_retain(struct op_retention *retention, const struct op_store_place *place,
-			   const char *open, uint64_t now, uint64_t *open_bytes);
+op_must_check struct op_error *op_retain(struct op_retention *retention,
+					 const struct op_store_place *place, const char *open,
+					 uint64_t now, uint64_t *open_bytes);
 /* Forgets what it has measured, as it must when the session is replaced. */
 void op_retention_deinit(struct op_retention *retention);
 

@@ -18,8 +18,8 @@ struct op_count_row {
 int op_count_row_compare(const void *left, const void *right);
 
 /* @rows are sorted, of one image and one event, and their times are multiples of @tick. */
-struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_row *rows, size_t n,
-			       uint64_t tick);
+op_must_check struct op_error *
+op_counts_put(struct op_block_writer *w, const struct op_count_row *rows, size_t n, uint64_t tick);
 
 struct op_counts_reader {
 	struct op_count_row row;
@@ -34,13 +34,14 @@ void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r);
 bool op_counts_next(struct op_counts_reader *counts);
 
 /* Sorts @functions. */
-struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
-				  struct op_function *functions, size_t n);
-struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profile, uint32_t image);
+op_must_check struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
+						struct op_function *functions, size_t n);
+op_must_check struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profile,
+						 uint32_t image);
 
-struct op_error *op_code_put(struct op_block_writer *w, uint32_t image,
-			     const struct op_saved_code *code, size_t n);
-struct op_error *op_code_block_read(struct op_reader *r, struct op_profile *profile,
-				    uint32_t image);
+op_must_check struct op_error *op_code_put(struct op_block_writer *w, uint32_t image,
+					   const struct op_saved_code *code, size_t n);
+op_must_check struct op_error *op_code_block_read(struct op_reader *r, struct op_profile *profile,
+						  uint32_t image);
 
 #endif

@@ -22,7 +22,7 @@ typedef OP_VEC(struct op_segment) op_segment_vec;
 /* Fills in the name from the other two members. */
 void op_segment_name(struct op_segment *segment);
 /* Replaces @list by the segments in the directory @session, in order of writing. */
-struct op_error *op_segment_list(int session, op_segment_vec *list);
+op_must_check struct op_error *op_segment_list(int session, op_segment_vec *list);
 /* What a segment takes on the disk, and no less than the lengths of its files. */
 uint64_t op_segment_bytes(int session, const char *name);
 

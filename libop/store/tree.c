@@ -65,7 +65,8 @@ struct decoder {
 	bool bad;
 };
 
-static struct op_error *read_node(struct op_tree_reader *tree, struct decoder *d, uint32_t parent)
+static op_must_check struct op_error *read_node(struct op_tree_reader *tree, struct decoder *d,
+						uint32_t parent)
 {
 	uint64_t site = op_read_varint(&d->column[COLUMN_SITE]);
 	uint16_t depth = parent ? tree->nodes.v[parent - 1].depth + 1 : 1;

@@ -14,8 +14,9 @@ struct op_tree_writer {
 };
 
 /* Adds a block with the nodes that are not committed yet, if there are any. */
-struct op_error *op_tree_put(struct op_tree_writer *tree, const struct op_profile *profile,
-			     struct op_block_writer *w);
+op_must_check struct op_error *op_tree_put(struct op_tree_writer *tree,
+					   const struct op_profile *profile,
+					   struct op_block_writer *w);
 /* What the last op_tree_put() made has been committed. */
 void op_tree_committed(struct op_tree_writer *tree);
 
@@ -40,7 +41,7 @@ struct op_tree_reader {
 };
 
 /* Takes one block. A bad one fails the cursor and adds nothing. */
-struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r);
+op_must_check struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r);
 
 /**
  * op_tree_resolve() - put a stored call path into a profile
@@ -48,9 +49,10 @@ struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r);
  * @caller: a node's number + 1, or 0
  * @broken: set if outer callers are missing, in which case @node has the rest
  */
-struct op_error *op_tree_resolve(struct op_tree_reader *tree, struct op_profile *profile,
-				 const uint32_t *images, size_t n_images, uint64_t caller,
-				 uint32_t *node, bool *broken);
+op_must_check struct op_error *op_tree_resolve(struct op_tree_reader *tree,
+					       struct op_profile *profile, const uint32_t *images,
+					       size_t n_images, uint64_t caller, uint32_t *node,
+					       bool *broken);
 void op_tree_reader_deinit(struct op_tree_reader *tree);
 
 #endif

@@ -84,7 +84,7 @@ struct op_profile *op_store_tables(struct op_store *store)
 	return &store->tables;
 }
 
-static struct op_error *put_segment(struct op_store *store)
+static op_must_check struct op_error *put_segment(struct op_store *store)
 {
 	op_put_origin(&store->blocks.head, store->origin);
 	op_put_varint(&store->blocks.head, store->n_events);
@@ -94,7 +94,7 @@ static struct op_error *put_segment(struct op_store *store)
 }
 
 /* The name is for people who list the folder: readers go by what is inside. */
-static struct op_error *name_image_file(struct op_store *store, uint32_t image)
+static op_must_check struct op_error *name_image_file(struct op_store *store, uint32_t image)
 {
 	const struct op_ident *ident = &store->tables.images.v[image].ident;
 	char base[NAME_PART_MAX], id[2 * OP_ID_MAX + 1], name[sizeof(base) + sizeof(id) + 32];
@@ -118,7 +118,8 @@ static struct op_error *name_image_file(struct op_store *store, uint32_t image)
 }
 
 /* Writes the blocks made since op_block_begin_file(), if any, and notes them in the commit. */
-static struct op_error *write_file(struct op_store *store, uint32_t number, uint64_t samples)
+static op_must_check struct op_error *write_file(struct op_store *store, uint32_t number,
+						 uint64_t samples)
 {
 	const struct op_block_writer *w = &store->blocks;
 
@@ -129,7 +130,7 @@ static struct op_error *write_file(struct op_store *store, uint32_t number, uint
 	return op_disk_write(&store->disk, store->files.v[number].name, w);
 }
 
-static struct op_error *write_contexts(struct op_store *store)
+static op_must_check struct op_error *write_contexts(struct op_store *store)
 {
 	struct op_block_writer *w = &store->blocks;
 
@@ -145,15 +146,15 @@ static struct op_error *write_contexts(struct op_store *store)
 	return write_file(store, OP_FILE_CONTEXTS, 0);
 }
 
-static struct op_error *write_stacks(struct op_store *store)
+static op_must_check struct op_error *write_stacks(struct op_store *store)
 {
 	op_block_begin_file(&store->blocks, store->files.v[OP_FILE_STACKS].length);
 	OP_TRY(op_tree_put(&store->tree, &store->tables, &store->blocks));
 	return write_file(store, OP_FILE_STACKS, 0);
 }
 
-static struct op_error *write_image(struct op_store *store, uint32_t number,
-				    const struct op_count_row *rows, size_t n_rows)
+static op_must_check struct op_error *write_image(struct op_store *store, uint32_t number,
+						  const struct op_count_row *rows, size_t n_rows)
 {
 	struct op_profile_image *image = &store->tables.images.v[number];
 	const struct file *file = &store->files.v[OP_FILE_IMAGES + number];
@@ -181,7 +182,7 @@ static struct op_error *write_image(struct op_store *store, uint32_t number,
 	return write_file(store, OP_FILE_IMAGES + number, samples);
 }
 
-static struct op_error *write_images(struct op_store *store)
+static op_must_check struct op_error *write_images(struct op_store *store)
 {
 	const struct op_profile *tables = &store->tables;
 	op_auto_free struct op_count_row *rows =
@@ -213,7 +214,7 @@ static struct op_error *write_images(struct op_store *store)
 	return NULL;
 }
 
-static struct op_error *write_commit(struct op_store *store)
+static op_must_check struct op_error *write_commit(struct op_store *store)
 {
 	store->commit.stats = store->tables.stats;
 	op_block_begin_file(&store->blocks, store->disk.commit_length);
@@ -226,7 +227,7 @@ static struct op_error *write_commit(struct op_store *store)
 	return NULL;
 }
 
-static struct op_error *write_all(struct op_store *store)
+static op_must_check struct op_error *write_all(struct op_store *store)
 {
 	if (op_disk_is_gone(&store->disk))
 		leave_segment(store);

@@ -16,9 +16,10 @@ struct op_store;
  * @place, @origin, @events: must outlast the store. Contexts have origin 0, and index @events.
  * @tick: the samples' times must be multiples of this
  */
-struct op_error *op_store_create(const struct op_store_place *place, const struct op_origin *origin,
-				 const struct op_event *events, uint32_t n_events, uint64_t tick,
-				 struct op_store **out);
+op_must_check struct op_error *op_store_create(const struct op_store_place *place,
+					       const struct op_origin *origin,
+					       const struct op_event *events, uint32_t n_events,
+					       uint64_t tick, struct op_store **out);
 /* Drops what has not been committed. */
 void op_store_destroy(struct op_store *store);
 
@@ -32,7 +33,8 @@ struct op_profile *op_store_tables(struct op_store *store);
  * On failure the samples are counted as lost to the disk, earlier data is as it was, and the next
  * commit tries again.
  */
-struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end, bool close);
+op_must_check struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end,
+					       bool close);
 
 /* Whether the tables have reached the size at which the segment should be closed. */
 bool op_store_is_full(const struct op_store *store);

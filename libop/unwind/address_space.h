@@ -17,11 +17,11 @@ struct op_address_space {
 };
 
 /* Replaces whatever @mapping overlaps, and takes a reference of its own to the image. */
-struct op_error *op_address_space_map(struct op_address_space *space,
-				      const struct op_mapping *mapping);
+op_must_check struct op_error *op_address_space_map(struct op_address_space *space,
+						    const struct op_mapping *mapping);
 /* @to must be empty. */
-struct op_error *op_address_space_copy(struct op_address_space *to,
-				       const struct op_address_space *from);
+op_must_check struct op_error *op_address_space_copy(struct op_address_space *to,
+						     const struct op_address_space *from);
 void op_address_space_deinit(struct op_address_space *space);
 
 static inline const struct op_mapping *op_address_space_find(const struct op_address_space *space,

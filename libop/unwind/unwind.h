@@ -29,7 +29,7 @@ struct op_user_frame {
 	uint64_t offset;
 };
 
-struct op_error *op_unwinder_create(struct op_unwinder **out);
+op_must_check struct op_error *op_unwinder_create(struct op_unwinder **out);
 void op_unwinder_destroy(struct op_unwinder *unwinder);
 
 /**

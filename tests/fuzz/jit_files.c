@@ -43,6 +43,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			look_up(&file, &code);
 		}
 	}
-	op_failed(op_saved_parse(&saved, &r));
+	op_ignore_error(op_saved_parse(&saved, &r));
 	return 0;
 }

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool compared;
 
 	for (char *rest = text, *word; (word = strsep(&rest, "\n"));) {
-		op_failed(op_words_add(&words, word));
+		op_ignore_error(op_words_add(&words, word));
 		op_shorten_name(word);
 	}
 	if (!op_failed(

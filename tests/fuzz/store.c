@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void remove_session(void)
 {
-	op_failed(op_remove_tree(AT_FDCWD, session));
+	op_ignore_error(op_remove_tree(AT_FDCWD, session));
 }
 
 static void make_session(void)
@@ -44,7 +44,7 @@ static void write_file(size_t file, struct op_reader input)
 			continue;
 		op_put_bytes(kind ? &w.head : &w.out, payload.data, payload.size);
 		if (kind)
-			op_failed(op_block_finish(&w, kind, 0));
+			op_ignore_error(op_block_finish(&w, kind, 0));
 	}
 	if (!op_write_all(fd, w.out.data, w.out.size) || ftruncate(fd, (off_t)w.out.size))
 		abort();
@@ -78,9 +78,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t file = 0; file < OP_ARRAY_SIZE(names); file++)
 		write_file(file, op_reader_of(data, size));
 	op_profile_init(&profile);
-	op_failed(op_store_read(session, &request, &profile));
+	op_ignore_error(op_store_read(session, &request, &profile));
 	op_profile_settle(&profile);
 	check(&profile);
-	op_failed(op_store_summarise(session, &summary));
+	op_ignore_error(op_store_summarise(session, &summary));
 	return 0;
 }

@@ -29,7 +29,7 @@ static const struct op_address_space *own_space(void)
 		if (op_images_create(NULL, &images) || op_unwinder_create(&unwinder))
 			abort();
 		op_tasks_init(&tasks, images);
-		op_failed(op_tasks_scan(&tasks, own.tgid));
+		op_ignore_error(op_tasks_scan(&tasks, own.tgid));
 	}
 	if (op_tasks_find(&tasks, &own, &thread) || !thread->process->space.maps.n)
 		abort();

@@ -19,7 +19,7 @@ static int code_of(struct op_error *err)
 {
 	int code = err ? err->code : 0;
 
-	op_failed(err);
+	op_ignore_error(err);
 	return code;
 }
 

@@ -36,7 +36,8 @@ struct op_page_style {
 };
 
 /* Makes a line of all that was added to the text since the last. */
-struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values, bool bare);
+op_must_check struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values,
+						bool bare);
 void op_page_deinit(struct op_page *page);
 /* A count and its share, for each column. */
 void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values);

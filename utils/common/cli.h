@@ -23,7 +23,7 @@ extern const struct op_notices op_cli_notices;
 /* The exit status for @err, which may be NULL. Prints it as one line, and consumes it. */
 int op_cli_status(struct op_error *err);
 /* The error for a negative result of poptGetNextOpt() other than -1. */
-struct op_error *op_cli_bad_option(poptContext popt, int result);
+op_must_check struct op_error *op_cli_bad_option(poptContext popt, int result);
 /* Prints the line for --version. */
 void op_cli_version(void);
 /* Whether @out is a terminal whose user wants colour. */

@@ -6,7 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-static struct op_error *cannot_write(int code, const char *path)
+static op_must_check struct op_error *cannot_write(int code, const char *path)
 {
 	return op_error_os(code, op_write_cure(code) ?: "name another file with -o",
 			   "cannot write %s", path ?: "the report");

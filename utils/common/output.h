@@ -11,11 +11,11 @@ struct op_output {
 };
 
 /* A NULL @path, or "-", is standard output. */
-struct op_error *op_output_open(struct op_output *output, const char *path);
+op_must_check struct op_error *op_output_open(struct op_output *output, const char *path);
 /* Consumes @err, the writer's own outcome, and keeps the file only if that is NULL. */
-struct op_error *op_output_finish(struct op_output *output, struct op_error *err);
+op_must_check struct op_error *op_output_finish(struct op_output *output, struct op_error *err);
 
 /* Writes @buffer and empties it. */
-struct op_error *op_write_buffer(FILE *out, struct op_buffer *buffer);
+op_must_check struct op_error *op_write_buffer(FILE *out, struct op_buffer *buffer);
 
 #endif

@@ -76,8 +76,8 @@ struct op_error *op_choose(const char *option, const char *word, const struct op
 	return op_error_new(EINVAL, op_buffer_text(&cure), "%s: unknown value '%s'", option, word);
 }
 
-static struct op_error *choose_flags(const char *option, const char *list,
-				     const struct op_choice *choices, uint32_t *flags)
+static op_must_check struct op_error *choose_flags(const char *option, const char *list,
+						   const struct op_choice *choices, uint32_t *flags)
 {
 	op_cleanup(op_words_deinit) struct op_words words = { 0 };
 	uint32_t value = 0;
@@ -98,7 +98,7 @@ bool op_parse_percent(const char *text, double *percent)
 	return end != text && (!*end || !strcmp(end, "%")) && *percent >= 0;
 }
 
-static struct op_error *take_threshold(struct op_query_args *args, const char *text)
+static op_must_check struct op_error *take_threshold(struct op_query_args *args, const char *text)
 {
 	args->has_threshold = true;
 	if (!op_parse_percent(text, &args->threshold) || args->threshold > 100)
@@ -107,14 +107,15 @@ static struct op_error *take_threshold(struct op_query_args *args, const char *t
 	return NULL;
 }
 
-static struct op_error *replace(char **string, const char *value)
+static op_must_check struct op_error *replace(char **string, const char *value)
 {
 	free(*string);
 	*string = strdup(value);
 	return *string ? NULL : op_error_nomem();
 }
 
-static struct op_error *take_directory(char **dir, const char *option, const char *value)
+static op_must_check struct op_error *take_directory(char **dir, const char *option,
+						     const char *value)
 {
 	if (!*value)
 		return op_error_new(EINVAL, "name a directory", "%s is empty", option);
@@ -124,8 +125,8 @@ static struct op_error *take_directory(char **dir, const char *option, const cha
 	return NULL;
 }
 
-static struct op_error *take_option(struct op_query_args *args, enum option option,
-				    const char *value)
+static op_must_check struct op_error *take_option(struct op_query_args *args, enum option option,
+						  const char *value)
 {
 	static const struct op_choice merges[] = {
 		{ "cpu", OP_MERGE_CPU },
@@ -193,7 +194,7 @@ static bool answer(poptContext popt, enum option option)
 	return option == HELP || option == USAGE || option == VERSION_OPTION;
 }
 
-static struct op_error *read_options(struct op_query_args *args, poptContext popt)
+static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
 {
 	int option;
 

@@ -28,8 +28,9 @@ struct op_query_args {
  * op_query_args_parse() - read a command line into an all-zero @args
  * @own: options that store through their own pointers, with a val of 0; popt allocates strings
  */
-struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
-				     const struct poptOption *own, uint32_t groups);
+op_must_check struct op_error *op_query_args_parse(struct op_query_args *args, int argc,
+						   const char **argv, const struct poptOption *own,
+						   uint32_t groups);
 void op_query_args_deinit(struct op_query_args *args);
 /* With --verbose, names on stderr the sessions and the files that were read. */
 void op_query_args_explain(const struct op_query_args *args, const struct op_result *result);
@@ -43,7 +44,7 @@ struct op_choice {
 };
 
 /* Looks @word up in @choices, which end with a NULL word; the error lists them. */
-struct op_error *op_choose(const char *option, const char *word, const struct op_choice *choices,
-			   uint32_t *value);
+op_must_check struct op_error *op_choose(const char *option, const char *word,
+					 const struct op_choice *choices, uint32_t *value);
 
 #endif

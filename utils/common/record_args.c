@@ -84,7 +84,7 @@ struct op_error *op_record_give(struct op_record_args *args, enum op_key key, co
 	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
 }
 
-static struct op_error *give_separate(struct op_record_args *args, char *list)
+static op_must_check struct op_error *give_separate(struct op_record_args *args, char *list)
 {
 	static const struct op_unit words[] = {
 		{ "lib|library", OP_SEPARATE_LIB },
@@ -114,7 +114,7 @@ static struct op_error *give_separate(struct op_record_args *args, char *list)
 	return NULL;
 }
 
-static struct op_error *give_probe_file(struct op_record_args *args, const char *path)
+static op_must_check struct op_error *give_probe_file(struct op_record_args *args, const char *path)
 {
 	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	op_auto_buffer struct op_buffer text = { 0 };
@@ -138,7 +138,7 @@ static struct op_error *give_probe_file(struct op_record_args *args, const char 
 	return NULL;
 }
 
-static struct op_error *take(struct op_record_args *args, int option, char *value)
+static op_must_check struct op_error *take(struct op_record_args *args, int option, char *value)
 {
 	if (option == SEPARATE)
 		return give_separate(args, value);
@@ -161,7 +161,8 @@ static struct op_error *take(struct op_record_args *args, int option, char *valu
  * A switch takes a value only after '=', as in operf's --callgraph=16. popt has no such kind:
  * its optional value would swallow the command that follows.
  */
-static struct op_error *take_switch_value(poptContext popt, struct op_record_args *args)
+static op_must_check struct op_error *take_switch_value(poptContext popt,
+							struct op_record_args *args)
 {
 	const char *text = poptBadOption(popt, POPT_BADOPTION_NOALIAS);
 	size_t length = strcspn(text, "=");

@@ -27,11 +27,13 @@ struct poptOption op_record_system_wide(char letter);
 struct poptOption op_record_separate(char letter);
 
 /* As the option for @key would. */
-struct op_error *op_record_give(struct op_record_args *args, enum op_key key, const char *value);
+op_must_check struct op_error *op_record_give(struct op_record_args *args, enum op_key key,
+					      const char *value);
 /**
  * op_record_next() - take options into @args, up to one of the command's own
  * @option: receives its value, or -1 at the end
  */
-struct op_error *op_record_next(poptContext popt, struct op_record_args *args, int *option);
+op_must_check struct op_error *op_record_next(poptContext popt, struct op_record_args *args,
+					      int *option);
 
 #endif

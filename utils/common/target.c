@@ -21,7 +21,7 @@ enum {
 	SIGNALLED = 128
 };
 
-static struct op_error *cannot_run(struct op_target *t, int code)
+static op_must_check struct op_error *cannot_run(struct op_target *t, int code)
 {
 	t->status = code == ENOENT ? NOT_FOUND : NOT_RUNNABLE;
 	return op_error_os(code,
@@ -65,7 +65,7 @@ static void warn_if_privileged(const char *program)
 				     "the kernel hides %s from you, since %s", program, why));
 }
 
-static struct op_error *fork_command(struct op_target *t)
+static op_must_check struct op_error *fork_command(struct op_target *t)
 {
 	int pair[2];
 

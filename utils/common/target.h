@@ -31,8 +31,8 @@ struct op_target {
  *
  * The command waits for op_target_release(). Call op_target_finish() whatever happens.
  */
-struct op_error *op_target_init(struct op_target *target, const char **argv);
-struct op_error *op_target_release(struct op_target *target);
+op_must_check struct op_error *op_target_init(struct op_target *target, const char **argv);
+op_must_check struct op_error *op_target_release(struct op_target *target);
 
 /**
  * op_target_wait() - wait until the run has ended, or for something else
@@ -42,8 +42,8 @@ struct op_error *op_target_release(struct op_target *target);
  * A run with a command ends when that does, and signals are passed on. One without ends at
  * SIGINT, SIGTERM, SIGHUP or SIGQUIT.
  */
-struct op_error *op_target_wait(struct op_target *target, const struct pollfd *others, size_t n,
-				uint64_t deadline);
+op_must_check struct op_error *op_target_wait(struct op_target *target, const struct pollfd *others,
+					      size_t n, uint64_t deadline);
 /* Prints and consumes @err, and gives the exit status; or dies of Ctrl-C as the command did. */
 int op_target_finish(struct op_target *target, struct op_error *err);
 

@@ -31,12 +31,12 @@ struct parse {
 	bool by_cpu, by_thread;
 };
 
-static struct op_error *usage_error(const char *message)
+static op_must_check struct op_error *usage_error(const char *message)
 {
 	return op_error_new(EINVAL, "see 'ocount --help'", "%s", message);
 }
 
-static struct op_error *add_event(struct op_count_args *args, const char *text)
+static op_must_check struct op_error *add_event(struct op_count_args *args, const char *text)
 {
 	struct op_event *event = &args->events[args->n_events];
 	struct op_event_limits limits;
@@ -71,7 +71,7 @@ static struct op_error *add_event(struct op_count_args *args, const char *text)
 	return NULL;
 }
 
-static struct op_error *take_interval(struct op_count_args *args, char *value)
+static op_must_check struct op_error *take_interval(struct op_count_args *args, char *value)
 {
 	const char *length = strsep(&value, ":");
 	uint64_t ms;
@@ -85,8 +85,8 @@ static struct op_error *take_interval(struct op_count_args *args, char *value)
 	return NULL;
 }
 
-static struct op_error *take_scope(struct parse *p, enum op_count_scope scope, const char *noun,
-				   const char *list)
+static op_must_check struct op_error *take_scope(struct parse *p, enum op_count_scope scope,
+						 const char *noun, const char *list)
 {
 	p->scopes++;
 	p->args->scope = scope;
@@ -95,7 +95,7 @@ static struct op_error *take_scope(struct parse *p, enum op_count_scope scope, c
 	return list ? op_ids_parse(list, &p->args->ids) : op_ids_of_cpus("online", &p->args->ids);
 }
 
-static struct op_error *take(struct parse *p, poptContext popt, int option)
+static op_must_check struct op_error *take(struct parse *p, poptContext popt, int option)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
 	struct op_count_args *args = p->args;
@@ -137,7 +137,7 @@ static struct op_error *take(struct parse *p, poptContext popt, int option)
 	return NULL;
 }
 
-static struct op_error *check_online(const struct op_ids *cpus)
+static op_must_check struct op_error *check_online(const struct op_ids *cpus)
 {
 	op_auto_vec struct op_ids online = { 0 };
 	size_t i = 0;

@@ -31,7 +31,7 @@ struct op_count_args {
 extern const struct poptOption op_count_options[];
 
 /* @args starts as all zero, and points into @popt afterwards. */
-struct op_error *op_count_args_parse(struct op_count_args *args, poptContext popt);
+op_must_check struct op_error *op_count_args_parse(struct op_count_args *args, poptContext popt);
 void op_count_args_deinit(struct op_count_args *args);
 
 #endif

@@ -30,7 +30,7 @@ struct ocount {
 	FILE *out;
 };
 
-static struct op_error *list_threads(const struct op_ids *pids, struct op_ids *all)
+static op_must_check struct op_error *list_threads(const struct op_ids *pids, struct op_ids *all)
 {
 	op_auto_vec struct op_ids some = { 0 };
 
@@ -46,7 +46,7 @@ static struct op_error *list_threads(const struct op_ids *pids, struct op_ids *a
 	return NULL;
 }
 
-static struct op_error *find_places(struct ocount *o)
+static op_must_check struct op_error *find_places(struct ocount *o)
 {
 	enum op_count_scope scope = o->args.scope;
 	op_auto_vec struct op_ids threads = { 0 };
@@ -66,7 +66,8 @@ static struct op_error *find_places(struct ocount *o)
 	return NULL;
 }
 
-static struct op_error *open_allowed(struct op_event *event, const struct op_place *place, int *fd)
+static op_must_check struct op_error *open_allowed(struct op_event *event,
+						   const struct op_place *place, int *fd)
 {
 	struct op_error *err = op_counter_open(event, place, fd);
 
@@ -81,7 +82,7 @@ static struct op_error *open_allowed(struct op_event *event, const struct op_pla
 	return NULL;
 }
 
-static struct op_error *open_event(struct ocount *o, struct op_event *event)
+static op_must_check struct op_error *open_event(struct ocount *o, struct op_event *event)
 {
 	size_t first_row = o->table.rows.n;
 
@@ -108,7 +109,7 @@ static struct op_error *open_event(struct ocount *o, struct op_event *event)
 }
 
 /* Fills the table with what has been counted since the last call. */
-static struct op_error *take_readings(struct ocount *o)
+static op_must_check struct op_error *take_readings(struct ocount *o)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
@@ -133,7 +134,7 @@ static struct op_error *take_readings(struct ocount *o)
 	return NULL;
 }
 
-static struct op_error *print(struct ocount *o)
+static op_must_check struct op_error *print(struct ocount *o)
 {
 	OP_TRY(take_readings(o));
 	(o->args.brief ? op_count_print_brief : op_count_print)(o->out, &o->table);
@@ -163,7 +164,7 @@ static bool all_gone(const struct op_count_args *args)
 	return true;
 }
 
-static struct op_error *count(struct ocount *o)
+static op_must_check struct op_error *count(struct ocount *o)
 {
 	uint64_t step = o->args.interval_ms * OP_NS_PER_MS, printed = 0;
 	uint64_t due = step ? o->since + step : UINT64_MAX;
@@ -185,7 +186,7 @@ static struct op_error *count(struct ocount *o)
 	}
 }
 
-static struct op_error *prepare(struct ocount *o)
+static op_must_check struct op_error *prepare(struct ocount *o)
 {
 	struct rlimit files;
 
@@ -206,7 +207,7 @@ static struct op_error *prepare(struct ocount *o)
 	return take_readings(o);
 }
 
-static struct op_error *run(struct ocount *o)
+static op_must_check struct op_error *run(struct ocount *o)
 {
 	OP_TRY(op_target_init(&o->target, o->args.command));
 	OP_TRY(prepare(o));

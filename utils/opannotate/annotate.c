@@ -17,7 +17,8 @@ bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values)
 	return false;
 }
 
-static struct op_error *write_page(struct op_annotation *a, const struct op_page *page)
+static op_must_check struct op_error *write_page(struct op_annotation *a,
+						 const struct op_page *page)
 {
 	op_auto_buffer struct op_buffer b = { 0 };
 
@@ -47,13 +48,13 @@ void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 	struct op_error **reason = &a->left_out.v[row->image->index];
 
 	if (*reason)
-		op_failed(why);
+		op_ignore_error(why);
 	else
 		*reason = why;
 }
 
 /* The hottest image comes first, and is the error if there is one. */
-static struct op_error *explain(struct op_annotation *a)
+static op_must_check struct op_error *explain(struct op_annotation *a)
 {
 	const struct op_notices *notices = a->args.query.notices;
 	size_t n = 0;
@@ -66,7 +67,7 @@ static struct op_error *explain(struct op_annotation *a)
 		if (reason && n++ < REASONS_SHOWN)
 			op_warn(notices, reason);
 		else
-			op_failed(reason);
+			op_ignore_error(reason);
 	}
 	if (n > REASONS_SHOWN)
 		op_warn(notices, op_error_new(ENODATA, "name one to see why",
@@ -94,7 +95,7 @@ void op_annotation_deinit(struct op_annotation *a)
 		op_page_deinit(page);
 	op_vec_deinit(&a->held);
 	op_vec_each(reason, &a->left_out)
-		op_failed(*reason);
+		op_ignore_error(*reason);
 	op_vec_deinit(&a->left_out);
 	op_buffer_deinit(&a->opening);
 	op_sources_deinit(&a->sources);

@@ -32,18 +32,20 @@ struct op_annotation {
 /* Whether @values reach the threshold in some column. */
 bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values);
 /* Writes @page, or holds it, and leaves it empty. */
-struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page);
+op_must_check struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page);
 /* Notes that @row cannot be shown, and consumes the reason. */
 void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 			     struct op_error *why);
 /* Writes what is held, and says what was left out. That is an error if nothing was shown. */
-struct op_error *op_annotation_finish(struct op_annotation *a);
+op_must_check struct op_error *op_annotation_finish(struct op_annotation *a);
 void op_annotation_deinit(struct op_annotation *a);
 
-struct op_error *op_annotate_source(struct op_annotation *a);
-struct op_error *op_annotate_assembly(struct op_annotation *a);
+op_must_check struct op_error *op_annotate_source(struct op_annotation *a);
+op_must_check struct op_error *op_annotate_assembly(struct op_annotation *a);
 /* Fills @page with objdump's listing of the same code. */
-struct op_error *op_annotate_by_objdump(struct op_annotation *a, const struct op_row *row,
-					const struct op_listing *listing, struct op_page *page);
+op_must_check struct op_error *op_annotate_by_objdump(struct op_annotation *a,
+						      const struct op_row *row,
+						      const struct op_listing *listing,
+						      struct op_page *page);
 
 #endif

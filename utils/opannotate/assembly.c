@@ -21,7 +21,7 @@ struct writer {
 	uint32_t farthest; /* in the function's own file */
 };
 
-static struct op_error *put_head(struct writer *w)
+static op_must_check struct op_error *put_head(struct writer *w)
 {
 	const struct op_bytes *bytes = &w->listing->bytes;
 	struct op_page *page = w->page;
@@ -46,7 +46,7 @@ static struct op_error *put_head(struct writer *w)
 	return op_page_end_line(page, NULL, true);
 }
 
-static struct op_error *put_source(struct writer *w, const struct op_instruction *at)
+static op_must_check struct op_error *put_source(struct writer *w, const struct op_instruction *at)
 {
 	const char *own = w->listing->instructions.v[0].file;
 	const struct op_source_text *source;
@@ -92,7 +92,7 @@ static int address_width(const struct op_bytes *bytes)
 	return zeros > 0 ? all - ((zeros - 1) & ~3) : all;
 }
 
-static struct op_error *put_instructions(struct writer *w)
+static op_must_check struct op_error *put_instructions(struct writer *w)
 {
 	op_auto_vec OP_VEC(uint32_t) line_of = { 0 };
 	const struct op_listing *listing = w->listing;
@@ -116,8 +116,9 @@ static struct op_error *put_instructions(struct writer *w)
 	return NULL;
 }
 
-static struct op_error *show_function(struct op_annotation *a, const struct op_row *row,
-				      const struct op_result_image **last)
+static op_must_check struct op_error *show_function(struct op_annotation *a,
+						    const struct op_row *row,
+						    const struct op_result_image **last)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	op_auto_page struct op_page page = { 0 };

@@ -36,7 +36,8 @@ static void given_deinit(struct given *given)
 }
 
 /* Commas and blanks both part them, and quotes hold blanks. No shell sees them. */
-static struct op_error *split_params(const struct op_words *items, struct op_words *params)
+static op_must_check struct op_error *split_params(const struct op_words *items,
+						   struct op_words *params)
 {
 	op_vec_each(item, items) {
 		op_auto_free const char **words = NULL;
@@ -51,7 +52,7 @@ static struct op_error *split_params(const struct op_words *items, struct op_wor
 	return NULL;
 }
 
-static struct op_error *take_given(struct op_annotation *a, const struct given *given)
+static op_must_check struct op_error *take_given(struct op_annotation *a, const struct given *given)
 {
 	op_cleanup(op_words_deinit) struct op_words params = { 0 };
 	struct op_words *to[LISTS] = { &a->search_dirs, &a->base_dirs, &a->include_files,
@@ -68,7 +69,7 @@ static struct op_error *take_given(struct op_annotation *a, const struct given *
 	return split_params(&params, &a->objdump_params);
 }
 
-static struct op_error *parse(struct op_annotation *a, int argc, const char **argv)
+static op_must_check struct op_error *parse(struct op_annotation *a, int argc, const char **argv)
 {
 	op_cleanup(given_deinit) struct given g = { 0 };
 	const struct poptOption options[] = {
@@ -95,7 +96,7 @@ static struct op_error *parse(struct op_annotation *a, int argc, const char **ar
 	return take_given(a, &g);
 }
 
-static struct op_error *check(struct op_annotation *a)
+static op_must_check struct op_error *check(struct op_annotation *a)
 {
 	if (a->hot && !a->source && !a->assembly)
 		a->source = a->assembly = a->sources.optional = true;
@@ -125,7 +126,7 @@ static struct op_error *check(struct op_annotation *a)
 	return NULL;
 }
 
-static struct op_error *make_opening(struct op_annotation *a)
+static op_must_check struct op_error *make_opening(struct op_annotation *a)
 {
 	struct op_buffer *b = &a->opening;
 
@@ -145,7 +146,7 @@ static struct op_error *make_opening(struct op_annotation *a)
 	return op_buffer_error(b);
 }
 
-static struct op_error *load(struct op_annotation *a)
+static op_must_check struct op_error *load(struct op_annotation *a)
 {
 	struct op_query *query = &a->args.query;
 
@@ -166,7 +167,7 @@ static struct op_error *load(struct op_annotation *a)
 	return make_opening(a);
 }
 
-static struct op_error *run(int argc, const char **argv)
+static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(op_annotation_deinit) struct op_annotation a = { 0 };
 	struct op_output output;

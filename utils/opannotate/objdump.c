@@ -13,9 +13,9 @@
 #define WRAPPED_PATH "/proc/self/fd/3"
 #define OUTPUT_MAX (1U << 30)
 
-static struct op_error *make_command(const struct op_annotation *a,
-				     const struct op_listing *listing, bool wrapped,
-				     struct op_words *argv)
+static op_must_check struct op_error *make_command(const struct op_annotation *a,
+						   const struct op_listing *listing, bool wrapped,
+						   struct op_words *argv)
 {
 	const struct op_instruction *first = listing->instructions.v;
 	const struct op_instruction *last = first + listing->instructions.n - 1;
@@ -36,7 +36,7 @@ static struct op_error *make_command(const struct op_annotation *a,
 	return op_vec_push(argv, (char *)NULL);
 }
 
-static struct op_error *run(char **argv, int wrapped, struct op_buffer *output)
+static op_must_check struct op_error *run(char **argv, int wrapped, struct op_buffer *output)
 {
 	const struct op_program objdump = {
 		.argv = argv,
@@ -64,9 +64,9 @@ static const char *after_address(const char *line, uint64_t *address)
 	return end;
 }
 
-static struct op_error *take_output(struct op_annotation *a, const struct op_row *row,
-				    const struct op_listing *listing, char *output,
-				    struct op_page *page)
+static op_must_check struct op_error *take_output(struct op_annotation *a, const struct op_row *row,
+						  const struct op_listing *listing, char *output,
+						  struct op_page *page)
 {
 	const struct op_instruction *next = listing->instructions.v;
 	const struct op_instruction *end = next + listing->instructions.n;

@@ -37,7 +37,8 @@ static void files_deinit(struct files *f)
 	op_strings_deinit(&f->names);
 }
 
-static struct op_error *add_values(struct op_annotation *a, uint64_t **sum, const uint64_t *values)
+static op_must_check struct op_error *add_values(struct op_annotation *a, uint64_t **sum,
+						 const uint64_t *values)
 {
 	*sum = *sum ?: op_rows_alloc(&a->rows, a->style.n_columns, sizeof(uint64_t));
 	if (!*sum)
@@ -47,8 +48,9 @@ static struct op_error *add_values(struct op_annotation *a, uint64_t **sum, cons
 	return NULL;
 }
 
-static struct op_error *add_mark(struct files *f, const struct op_row *row,
-				 const struct op_source_frame *at, const uint64_t *values)
+static op_must_check struct op_error *add_mark(struct files *f, const struct op_row *row,
+					       const struct op_source_frame *at,
+					       const uint64_t *values)
 {
 	const char *name = op_strings_add(&f->names, at->file);
 	struct file *file = name ? op_table_put(&f->table, &name, NULL) : NULL;
@@ -62,7 +64,7 @@ static struct op_error *add_mark(struct files *f, const struct op_row *row,
 							values ? NULL : row });
 }
 
-static struct op_error *add_row(struct files *f, const struct op_row *row)
+static op_must_check struct op_error *add_row(struct files *f, const struct op_row *row)
 {
 	struct op_binary *binary;
 	struct op_source_frame at;
@@ -131,8 +133,8 @@ static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
 }
 
 /* Ends a line with the marks from *@next on that are for @line. */
-static struct op_error *end_line(struct op_annotation *a, const struct file *file, size_t *next,
-				 size_t line, struct op_page *page)
+static op_must_check struct op_error *end_line(struct op_annotation *a, const struct file *file,
+					       size_t *next, size_t line, struct op_page *page)
 {
 	uint64_t *sum = NULL;
 
@@ -148,8 +150,9 @@ static struct op_error *end_line(struct op_annotation *a, const struct file *fil
 	return op_page_end_line(page, sum, false);
 }
 
-static struct op_error *add_lines(struct op_annotation *a, const struct file *file,
-				  const struct op_source_text *source, struct op_page *page)
+static op_must_check struct op_error *add_lines(struct op_annotation *a, const struct file *file,
+						const struct op_source_text *source,
+						struct op_page *page)
 {
 	size_t next = 0;
 
@@ -166,8 +169,8 @@ static struct op_error *add_lines(struct op_annotation *a, const struct file *fi
 }
 
 /* All that can be said of a file that is missing. */
-static struct op_error *add_totals(struct op_annotation *a, const struct file *file,
-				   struct op_page *page)
+static op_must_check struct op_error *add_totals(struct op_annotation *a, const struct file *file,
+						 struct op_page *page)
 {
 	op_vec_each(mark, &file->marks) {
 		if (mark->function) {
@@ -180,8 +183,9 @@ static struct op_error *add_totals(struct op_annotation *a, const struct file *f
 }
 
 /* Under the output directory, whatever the debug information calls the file. */
-static struct op_error *output_path(const struct op_annotation *a, const struct file *file,
-				    const struct op_source_text *source, char **out)
+static op_must_check struct op_error *output_path(const struct op_annotation *a,
+						  const struct file *file,
+						  const struct op_source_text *source, char **out)
 {
 	op_auto_free char *real = realpath(source->path, NULL);
 	bool by_name = source->fetched && *file->name == '/' && !strstr(file->name, "/../");
@@ -199,8 +203,8 @@ static struct op_error *output_path(const struct op_annotation *a, const struct 
 }
 
 /* The comments go last, so that lines keep their numbers. */
-static struct op_error *save_file(struct op_annotation *a, const struct file *file,
-				  const struct op_source_text *source)
+static op_must_check struct op_error *save_file(struct op_annotation *a, const struct file *file,
+						const struct op_source_text *source)
 {
 	op_auto_page struct op_page page = { 0 };
 	op_auto_buffer struct op_buffer b = { 0 };
@@ -217,7 +221,7 @@ static struct op_error *save_file(struct op_annotation *a, const struct file *fi
 	return op_replace_file(AT_FDCWD, path, b.data, b.size, 0666);
 }
 
-static struct op_error *show_file(struct op_annotation *a, struct file *file)
+static op_must_check struct op_error *show_file(struct op_annotation *a, struct file *file)
 {
 	op_auto_page struct op_page page = { .n_head = 1, .numbered = true };
 	const struct op_source_text *source;

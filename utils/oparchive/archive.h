@@ -19,10 +19,12 @@ struct op_copy {
 };
 
 /* Lists the binaries, debug files and sample files that @result needs to be read elsewhere. */
-struct op_error *op_archive_plan(struct op_archive *archive, const struct op_result *result);
+op_must_check struct op_error *op_archive_plan(struct op_archive *archive,
+					       const struct op_result *result);
 void op_archive_deinit(struct op_archive *archive);
-struct op_error *op_archive_copy(const struct op_archive *archive, const char *dir);
+op_must_check struct op_error *op_archive_copy(const struct op_archive *archive, const char *dir);
 /* Saves the sampled kernel functions as they are in memory. What cannot be read is a warning. */
-struct op_error *op_archive_kernel_code(const struct op_archive *archive, const char *dir);
+op_must_check struct op_error *op_archive_kernel_code(const struct op_archive *archive,
+						      const char *dir);
 
 #endif

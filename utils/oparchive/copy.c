@@ -13,7 +13,7 @@
 
 #define CHUNK (64 << 20)
 
-static struct op_error *cannot_write(const char *path)
+static op_must_check struct op_error *cannot_write(const char *path)
 {
 	return op_error_os(errno, op_write_cure(errno), "cannot write %s", path);
 }
@@ -27,7 +27,7 @@ static bool take_permissions(int fd, const struct stat *st)
 	return !fchmod(fd, mode);
 }
 
-static struct op_error *copy_file(const char *from, const char *to)
+static op_must_check struct op_error *copy_file(const char *from, const char *to)
 {
 	struct stat st;
 	op_auto_close int in = op_open_regular(AT_FDCWD, from, 0, &st);
@@ -57,7 +57,7 @@ static struct op_error *copy_file(const char *from, const char *to)
 }
 
 /* A session is put together under another name, so that none is ever there in part. */
-static struct op_error *begin_session(const char *from, const char *staged)
+static op_must_check struct op_error *begin_session(const char *from, const char *staged)
 {
 	struct stat st;
 
@@ -71,7 +71,8 @@ static struct op_error *begin_session(const char *from, const char *staged)
 	return fd >= 0 && take_permissions(fd, &st) ? NULL : cannot_write(staged);
 }
 
-static struct op_error *copy_one(struct op_map *done, const struct op_copy *copy, const char *to)
+static op_must_check struct op_error *copy_one(struct op_map *done, const struct op_copy *copy,
+					       const char *to)
 {
 	const char *twin = op_map_get(done, (uintptr_t)copy->from);
 
@@ -81,8 +82,8 @@ static struct op_error *copy_one(struct op_map *done, const struct op_copy *copy
 	return copy_file(copy->from, to);
 }
 
-static struct op_error *copy_session(const struct op_archive *archive, uint32_t *next,
-				     const char *to)
+static op_must_check struct op_error *copy_session(const struct op_archive *archive, uint32_t *next,
+						   const char *to)
 {
 	const struct op_copy *session = op_table_at(&archive->copies, *next);
 	op_auto_free char *staged =
@@ -102,7 +103,7 @@ static struct op_error *copy_session(const struct op_archive *archive, uint32_t 
 					      op_error_nomem();
 
 		if (err) {
-			op_failed(op_remove_tree(AT_FDCWD, staged));
+			op_ignore_error(op_remove_tree(AT_FDCWD, staged));
 			return err;
 		}
 	}
@@ -132,8 +133,8 @@ struct op_error *op_archive_copy(const struct op_archive *archive, const char *d
 	return NULL;
 }
 
-static struct op_error *add_function(struct op_code *code, const struct op_row *row,
-				     struct op_saved *saved)
+static op_must_check struct op_error *add_function(struct op_code *code, const struct op_row *row,
+						   struct op_saved *saved)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 
@@ -145,9 +146,10 @@ static struct op_error *add_function(struct op_code *code, const struct op_row *
 	return op_saved_add(saved, &listing.bytes);
 }
 
-static struct op_error *save_image(const struct op_archive *archive, struct op_code *code,
-				   const struct op_rows *rows, const struct op_result_image *image,
-				   const char *session_dir)
+static op_must_check struct op_error *save_image(const struct op_archive *archive,
+						 struct op_code *code, const struct op_rows *rows,
+						 const struct op_result_image *image,
+						 const char *session_dir)
 {
 	op_cleanup(op_saved_deinit) struct op_saved saved = { 0 };
 	op_auto_buffer struct op_buffer bytes = { 0 };
@@ -160,7 +162,7 @@ static struct op_error *save_image(const struct op_archive *archive, struct op_c
 			(*row)->image == image ? add_function(code, *row, &saved) : NULL;
 
 		if (why)
-			op_failed(err);
+			op_ignore_error(err);
 		why = why ?: err;
 		if (why && !saved.pieces.n)
 			break;

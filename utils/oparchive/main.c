@@ -9,7 +9,7 @@
 #include "utils/common/query_args.h"
 #include "utils/oparchive/archive.h"
 
-static struct op_error *list_files(const struct op_archive *archive)
+static op_must_check struct op_error *list_files(const struct op_archive *archive)
 {
 	op_cleanup(op_map_deinit) struct op_map listed = { 0 };
 	op_auto_buffer struct op_buffer b = { 0 };
@@ -28,7 +28,8 @@ static struct op_error *list_files(const struct op_archive *archive)
 	return op_output_finish(&output, op_write_buffer(output.file, &b));
 }
 
-static struct op_error *write_archive(const struct op_archive *archive, const char *dir)
+static op_must_check struct op_error *write_archive(const struct op_archive *archive,
+						    const char *dir)
 {
 	OP_TRY(op_make_dirs(dir, 0777));
 
@@ -43,7 +44,7 @@ static struct op_error *write_archive(const struct op_archive *archive, const ch
 	return op_archive_kernel_code(archive, real);
 }
 
-static struct op_error *run(int argc, const char **argv)
+static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(op_query_args_deinit) struct op_query_args args = { 0 };
 	op_auto_result struct op_result *result = NULL;

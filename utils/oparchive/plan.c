@@ -21,7 +21,8 @@ enum {
 };
 
 /* Consumes @to. Of two files for one place, the first stays. */
-static struct op_error *add(struct op_archive *a, const char *from, char *to, bool directory)
+static op_must_check struct op_error *add(struct op_archive *a, const char *from, char *to,
+					  bool directory)
 {
 	struct op_copy copy = { to ? op_strings_add(&a->strings, to) : NULL,
 				op_strings_add(&a->strings, from), directory };
@@ -42,8 +43,8 @@ static bool stays_inside(const char *path)
 	       !op_starts_with(path, OP_SYSTEM_SESSION_DIR "/");
 }
 
-static struct op_error *add_by_id(struct op_archive *a, const char *from, const uint8_t *id,
-				  size_t size, const char *suffix)
+static op_must_check struct op_error *add_by_id(struct op_archive *a, const char *from,
+						const uint8_t *id, size_t size, const char *suffix)
 {
 	char hex[2 * OP_ID_MAX + 1];
 
@@ -52,7 +53,7 @@ static struct op_error *add_by_id(struct op_archive *a, const char *from, const 
 		   false);
 }
 
-static struct op_error *add_debug_file(struct op_archive *a, const char *from)
+static op_must_check struct op_error *add_debug_file(struct op_archive *a, const char *from)
 {
 	op_auto_close int fd = op_open_regular(AT_FDCWD, from, 0, NULL);
 	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
@@ -63,7 +64,7 @@ static struct op_error *add_debug_file(struct op_archive *a, const char *from)
 	return add_by_id(a, from, elf.id, elf.id_size, ".debug");
 }
 
-static struct op_error *add_image(struct op_archive *a, struct op_result_image *image)
+static op_must_check struct op_error *add_image(struct op_archive *a, struct op_result_image *image)
 {
 	const struct op_ident *ident = image->ident;
 	bool at_path = image->name == ident->path && stays_inside(ident->path);
@@ -97,7 +98,7 @@ static struct op_error *add_image(struct op_archive *a, struct op_result_image *
 }
 
 /* The sampled images, and those that their stacks pass through. */
-static struct op_error *add_images(struct op_archive *a)
+static op_must_check struct op_error *add_images(struct op_archive *a)
 {
 	op_auto_vec OP_VEC(bool) frames = { 0 }, images = { 0 };
 	const struct op_result *result = a->result;
@@ -140,8 +141,8 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static struct op_error *add_tree(struct op_archive *a, const char *from, const char *to,
-				 const char *within, int depth)
+static op_must_check struct op_error *add_tree(struct op_archive *a, const char *from,
+					       const char *to, const char *within, int depth)
 {
 	op_auto_free char *path = op_format("%s/%s", from, within);
 	op_auto_free struct dirent **entries = NULL;
@@ -170,7 +171,7 @@ static struct op_error *add_tree(struct op_archive *a, const char *from, const c
 	return err;
 }
 
-static struct op_error *add_session(struct op_archive *a, const char *path)
+static op_must_check struct op_error *add_session(struct op_archive *a, const char *path)
 {
 	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	op_auto_free char *real = realpath(path, NULL);

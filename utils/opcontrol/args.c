@@ -30,7 +30,7 @@ static const struct poptOption actions[] = {
 	POPT_TABLEEND,
 };
 
-static struct op_error *usage_error(const char *message)
+static op_must_check struct op_error *usage_error(const char *message)
 {
 	return op_error_new(EINVAL, "see 'opcontrol --help'", "%s", message);
 }
@@ -44,7 +44,8 @@ static const char *action_name(enum op_action action)
 	return row->longName;
 }
 
-static struct op_error *take_action(poptContext popt, struct op_control *c, enum op_action action)
+static op_must_check struct op_error *take_action(poptContext popt, struct op_control *c,
+						  enum op_action action)
 {
 	/* --status wins over any other, as in OProfile. */
 	if (c->action == OP_ACTION_STATUS)
@@ -60,7 +61,7 @@ static struct op_error *take_action(poptContext popt, struct op_control *c, enum
 	return op_session_check_name(c->save_name);
 }
 
-static struct op_error *check_combination(struct op_control *c, bool setup)
+static op_must_check struct op_error *check_combination(struct op_control *c, bool setup)
 {
 	struct op_record_args *args = &c->args;
 	bool starts = c->action == OP_ACTION_START || c->action == OP_ACTION_START_DAEMON;
@@ -83,7 +84,8 @@ static struct op_error *check_combination(struct op_control *c, bool setup)
 	return NULL;
 }
 
-static struct op_error *read_options(poptContext popt, struct op_control *c, bool help)
+static op_must_check struct op_error *read_options(poptContext popt, struct op_control *c,
+						   bool help)
 {
 	bool setup = false;
 

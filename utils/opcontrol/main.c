@@ -12,7 +12,7 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 
-static struct op_error *do_setup(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_setup(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
@@ -25,7 +25,7 @@ static struct op_error *do_setup(struct op_control *c, struct op_client *steer)
 	return op_control_save(c, running);
 }
 
-static struct op_error *announce(const struct op_settings *settings)
+static op_must_check struct op_error *announce(const struct op_settings *settings)
 {
 	op_auto_buffer struct op_buffer dir = { 0 };
 
@@ -38,7 +38,7 @@ static struct op_error *announce(const struct op_settings *settings)
 	return op_buffer_error(&dir);
 }
 
-static struct op_error *launch(struct op_control *c)
+static op_must_check struct op_error *launch(struct op_control *c)
 {
 	struct op_settings *settings = &op_control_next(c)->settings;
 	op_auto_close int link = -1;
@@ -53,7 +53,7 @@ static struct op_error *launch(struct op_control *c)
 	return c->configures ? op_control_save(c, false) : NULL;
 }
 
-static struct op_error *do_start(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_start(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
@@ -73,7 +73,7 @@ static struct op_error *do_start(struct op_control *c, struct op_client *steer)
 	return NULL;
 }
 
-static struct op_error *do_dump(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_dump(struct op_control *c, struct op_client *steer)
 {
 	op_auto_close int link = -1;
 	bool answered;
@@ -89,7 +89,7 @@ static struct op_error *do_dump(struct op_control *c, struct op_client *steer)
 			    "no daemon is running in %s", c->session_dir);
 }
 
-static struct op_error *do_stop(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_stop(struct op_control *c, struct op_client *steer)
 {
 	bool ends = c->action != OP_ACTION_STOP, answered;
 
@@ -101,7 +101,8 @@ static struct op_error *do_stop(struct op_control *c, struct op_client *steer)
 	return c->action == OP_ACTION_DEINIT ? op_driver_unload() : NULL;
 }
 
-static struct op_error *do_reset_or_save(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_reset_or_save(struct op_control *c,
+						       struct op_client *steer)
 {
 	op_auto_free char *save =
 		c->save_name ? op_format(OP_REQUEST_SAVE " %s", c->save_name) : NULL;
@@ -129,7 +130,7 @@ static struct op_error *do_reset_or_save(struct op_control *c, struct op_client 
 	return NULL;
 }
 
-static struct op_error *do_init(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_init(struct op_control *c, struct op_client *steer)
 {
 	struct op_error *err = op_driver_load();
 
@@ -142,7 +143,7 @@ static struct op_error *do_init(struct op_control *c, struct op_client *steer)
 	return NULL;
 }
 
-static struct op_error *do_status(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_status(struct op_control *c, struct op_client *steer)
 {
 	bool running;
 
@@ -150,7 +151,7 @@ static struct op_error *do_status(struct op_control *c, struct op_client *steer)
 	return op_control_status(c, running ? &steer->reply : NULL);
 }
 
-static struct op_error *list_events(void)
+static op_must_check struct op_error *list_events(void)
 {
 	op_auto_free char *ophelp = op_sibling_command("ophelp");
 
@@ -160,7 +161,7 @@ static struct op_error *list_events(void)
 	return op_error_os(errno, "check the installation", "cannot run %s", ophelp);
 }
 
-static struct op_error *act(struct op_control *c)
+static op_must_check struct op_error *act(struct op_control *c)
 {
 	static struct op_error *(*const actions[])(struct op_control *, struct op_client *) = {
 		[OP_ACTION_NONE] = do_setup,	     [OP_ACTION_START] = do_start,

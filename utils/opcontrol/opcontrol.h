@@ -32,21 +32,23 @@ struct op_control {
 	const char *session_dir; /* the one to act on */
 };
 
-struct op_error *op_control_parse(struct op_control *control, int argc, const char **argv);
+op_must_check struct op_error *op_control_parse(struct op_control *control, int argc,
+						const char **argv);
 
 /* Reads the stored settings. The pending ones take over if their daemon has gone. */
-struct op_error *op_control_load(struct op_control *control);
+op_must_check struct op_error *op_control_load(struct op_control *control);
 /* The settings for the next daemon. */
 struct op_stored *op_control_next(struct op_control *control);
 /**
  * op_control_merge() - put the given settings into the next ones, check them, tell the driver
  * @starting: they are about to be used, so the stored ones are checked too
  */
-struct op_error *op_control_merge(struct op_control *control, bool starting);
+op_must_check struct op_error *op_control_merge(struct op_control *control, bool starting);
 /* Stores the next settings: for later, if a daemon is running with others. */
-struct op_error *op_control_save(struct op_control *control, bool running);
+op_must_check struct op_error *op_control_save(struct op_control *control, bool running);
 
 /* @reply is the daemon's, or NULL if none runs. */
-struct op_error *op_control_status(const struct op_control *control, const struct op_buffer *reply);
+op_must_check struct op_error *op_control_status(const struct op_control *control,
+						 const struct op_buffer *reply);
 
 #endif

@@ -34,8 +34,8 @@ struct op_stored *op_control_next(struct op_control *c)
 	return c->pending.found ? &c->pending : &c->current;
 }
 
-static struct op_error *copy_key(struct op_settings *to, const struct op_settings *from,
-				 enum op_key key)
+static op_must_check struct op_error *copy_key(struct op_settings *to,
+					       const struct op_settings *from, enum op_key key)
 {
 	op_key_reset(to, key);
 	for (size_t i = 0; i < op_key_length(from, key); i++) {
@@ -49,7 +49,7 @@ static struct op_error *copy_key(struct op_settings *to, const struct op_setting
 }
 
 /* daemonrc has all five fields of an event, and scripts read it. */
-static struct op_error *spell_out(char **text)
+static op_must_check struct op_error *spell_out(char **text)
 {
 	op_auto_buffer struct op_buffer full = { 0 };
 	struct op_event_limits limits;
@@ -75,7 +75,7 @@ static struct op_error *spell_out(char **text)
 }
 
 /* Each alone, so that a stored one can be blamed on its line. */
-static struct op_error *check_events(struct op_stored *next, bool given)
+static op_must_check struct op_error *check_events(struct op_stored *next, bool given)
 {
 	for (size_t i = 0; i < op_min(next->settings.events.n, (size_t)OP_EVENTS_MAX); i++) {
 		struct op_settings one = { .events = { &next->settings.events.v[i], 1, 1 } };
@@ -89,8 +89,9 @@ static struct op_error *check_events(struct op_stored *next, bool given)
 	return NULL;
 }
 
-static struct op_error *tell_driver(const struct op_control *c, const struct op_settings *settings,
-				    const struct op_event *events, uint32_t n)
+static op_must_check struct op_error *tell_driver(const struct op_control *c,
+						  const struct op_settings *settings,
+						  const struct op_event *events, uint32_t n)
 {
 	static const uint32_t options[OP_KEY_COUNT] = {
 		[OP_KEY_EVENTS] = OP_DRIVER_EVENTS,
@@ -144,7 +145,8 @@ struct op_error *op_control_merge(struct op_control *c, bool starting)
 	return tell_driver(c, settings, events, n);
 }
 
-static struct op_error *differs_from_running(const struct op_settings *next, bool *differs)
+static op_must_check struct op_error *differs_from_running(const struct op_settings *next,
+							   bool *differs)
 {
 	op_auto_buffer struct op_buffer before = { 0 }, after = { 0 };
 	struct op_stored running;

@@ -64,7 +64,8 @@ static const char *source_of(const struct op_settings *settings, const struct op
 }
 
 /* The daemon may have been started otherwise, as by systemd, or daemonrc edited since. */
-static struct op_error *read_running(const char *session_dir, struct op_settings *settings)
+static op_must_check struct op_error *read_running(const char *session_dir,
+						   struct op_settings *settings)
 {
 	op_auto_free char *path = op_format("%s/" OP_RUNNING_NAME, session_dir);
 	op_auto_buffer struct op_buffer text = { 0 };

@@ -34,7 +34,7 @@ struct operf {
 	bool done;
 };
 
-static struct op_error *read_options(poptContext popt, struct operf *o)
+static op_must_check struct op_error *read_options(poptContext popt, struct operf *o)
 {
 	for (int option; !o->done;) {
 		OP_TRY(op_record_next(popt, &o->args, &option));
@@ -54,7 +54,7 @@ static struct op_error *read_options(poptContext popt, struct operf *o)
 	return NULL;
 }
 
-static struct op_error *settle(struct operf *o)
+static op_must_check struct op_error *settle(struct operf *o)
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer text = { 0 };
@@ -111,7 +111,8 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
 }
 
-static struct op_error *watch(const struct operf *o, struct op_target *target, int link)
+static op_must_check struct op_error *watch(const struct operf *o, struct op_target *target,
+					    int link)
 {
 	pid_t pid = (pid_t)o->args.settings.pid;
 	op_auto_close int process = o->command || !pid ? -1 : pidfd_open(pid, 0);
@@ -129,7 +130,7 @@ static struct op_error *watch(const struct operf *o, struct op_target *target, i
 	return op_target_wait(target, ends, OP_ARRAY_SIZE(ends), 0);
 }
 
-static struct op_error *record(struct operf *o, struct op_target *target)
+static op_must_check struct op_error *record(struct operf *o, struct op_target *target)
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer reply = { 0 };

@@ -45,7 +45,7 @@ static void gmon_deinit(struct gmon *g)
 }
 
 /* The only image that was selected; else the program, if all the rest ran as part of it. */
-static struct op_error *choose_image(struct gmon *g)
+static op_must_check struct op_error *choose_image(struct gmon *g)
 {
 	const struct op_result *result = g->result;
 	const char *app = op_context_at(&result->profile, result->entries.v[0].context)->app;
@@ -86,7 +86,7 @@ static int compare_bins(const void *left, const void *right)
 	return op_cmp(((const struct bin *)left)->address, ((const struct bin *)right)->address);
 }
 
-static struct op_error *gather_samples(struct gmon *g)
+static op_must_check struct op_error *gather_samples(struct gmon *g)
 {
 	op_auto_rows struct op_rows rows = { 0 };
 	uint64_t total = 0;
@@ -108,7 +108,8 @@ static struct op_error *gather_samples(struct gmon *g)
 	return NULL;
 }
 
-static struct op_error *add_arc(struct gmon *g, uint32_t caller, uint32_t callee, uint64_t value)
+static op_must_check struct op_error *add_arc(struct gmon *g, uint32_t caller, uint32_t callee,
+					      uint64_t value)
 {
 	if (!value || caller == OP_NONE || callee == OP_NONE ||
 	    op_result_site_image(g->result, caller) != g->image ||
@@ -124,7 +125,7 @@ static struct op_error *add_arc(struct gmon *g, uint32_t caller, uint32_t callee
 	return NULL;
 }
 
-static struct op_error *gather_arcs(struct gmon *g)
+static op_must_check struct op_error *gather_arcs(struct gmon *g)
 {
 	op_auto_vec OP_VEC(uint64_t) below = { 0 };
 	op_auto_vec OP_VEC(bool) wanted = { 0 };
@@ -183,7 +184,7 @@ static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t ste
 }
 
 /* A bin holds 16 bits, but gprof adds up records of the same range. */
-static struct op_error *write_histogram(struct gmon *g, FILE *out)
+static op_must_check struct op_error *write_histogram(struct gmon *g, FILE *out)
 {
 	uint64_t step = 8;
 
@@ -205,7 +206,7 @@ static struct op_error *write_histogram(struct gmon *g, FILE *out)
 	return NULL;
 }
 
-static struct op_error *write_gmon(struct gmon *g, FILE *out)
+static op_must_check struct op_error *write_gmon(struct gmon *g, FILE *out)
 {
 	static const char head[20] = "gmon\1";
 
@@ -223,7 +224,7 @@ static struct op_error *write_gmon(struct gmon *g, FILE *out)
 }
 
 /* gprof names addresses by whatever file it is given. */
-static struct op_error *check_binary(struct gmon *g)
+static op_must_check struct op_error *check_binary(struct gmon *g)
 {
 	struct op_binary *binary;
 
@@ -239,7 +240,7 @@ static struct op_error *check_binary(struct gmon *g)
 	return NULL;
 }
 
-static struct op_error *run(int argc, const char **argv)
+static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(gmon_deinit) struct gmon g = {
 		.arcs = OP_TABLE_INIT(struct arc, offsetof(struct arc, value)),

@@ -60,7 +60,7 @@ static const char *cpu_name(void)
 	return op_model_name() ? op_model_name() : cpu.name;
 }
 
-static struct op_error *force_cpu(const char *name)
+static op_must_check struct op_error *force_cpu(const char *name)
 {
 	/* OProfile's names for processors, and libpfm4's. */
 	static const char *const models[][2] = {
@@ -86,7 +86,7 @@ static struct op_error *force_cpu(const char *name)
 	return op_model_force(name);
 }
 
-static struct op_error *list(bool xml)
+static op_must_check struct op_error *list(bool xml)
 {
 	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
 
@@ -95,7 +95,7 @@ static struct op_error *list(bool xml)
 	return NULL;
 }
 
-static struct op_error *check(struct ophelp *o)
+static op_must_check struct op_error *check(struct ophelp *o)
 {
 	struct op_event events[OP_EVENTS_MAX];
 	uint32_t n;
@@ -117,7 +117,7 @@ static struct op_error *check(struct ophelp *o)
 }
 
 /* An event that needs a mask has a code all the same. */
-static struct op_error *print_listed_code(const char *name, bool *found)
+static op_must_check struct op_error *print_listed_code(const char *name, bool *found)
 {
 	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
 
@@ -132,7 +132,7 @@ static struct op_error *print_listed_code(const char *name, bool *found)
 	return NULL;
 }
 
-static struct op_error *describe(const struct ophelp *o, const char *text)
+static op_must_check struct op_error *describe(const struct ophelp *o, const char *text)
 {
 	struct op_event_limits limits;
 	struct op_event event;
@@ -155,7 +155,7 @@ static struct op_error *describe(const struct ophelp *o, const char *text)
 	return NULL;
 }
 
-static struct op_error *answer(struct ophelp *o)
+static op_must_check struct op_error *answer(struct ophelp *o)
 {
 	bool needs_event = o->question && strchr("euE", o->question);
 
@@ -175,7 +175,7 @@ static struct op_error *answer(struct ophelp *o)
 	return NULL;
 }
 
-static struct op_error *run(poptContext popt, struct ophelp *o)
+static op_must_check struct op_error *run(poptContext popt, struct ophelp *o)
 {
 	int option;
 

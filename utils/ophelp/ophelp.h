@@ -11,6 +11,6 @@ void op_help_print_xml(const struct op_catalog *catalog, const char *cpu);
 struct op_settings;
 
 /* The functions that the settings' probes match, and what would be measured of each. */
-struct op_error *op_help_print_probes(struct op_settings *settings);
+op_must_check struct op_error *op_help_print_probes(struct op_settings *settings);
 
 #endif

@@ -38,7 +38,8 @@ static bool abi_value(const char *abi, const char *name, uint64_t *value)
 }
 
 /* The file tells its own layout, so a description can only confirm it. */
-static struct op_error *check_abi(const struct command *c, const struct op_legacy_file *file)
+static op_must_check struct op_error *check_abi(const struct command *c,
+						const struct op_legacy_file *file)
 {
 	static const char cure[] = "give the abi file of the machine that recorded it, or none";
 	op_auto_buffer struct op_buffer abi = { 0 };
@@ -53,7 +54,7 @@ static struct op_error *check_abi(const struct command *c, const struct op_legac
 	return NULL;
 }
 
-static struct op_error *convert(const struct command *c)
+static op_must_check struct op_error *convert(const struct command *c)
 {
 	op_auto_buffer struct op_buffer in = { 0 }, out = { 0 };
 	struct op_legacy_file file;
@@ -86,7 +87,7 @@ static struct op_error *convert(const struct command *c)
 	return op_output_finish(&output, op_write_buffer(output.file, &out));
 }
 
-static struct op_error *run(int argc, const char **argv)
+static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(command_deinit) struct command c = { 0 };
 	const struct poptOption options[] = {

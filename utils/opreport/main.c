@@ -45,7 +45,7 @@ static const struct view {
 	uint32_t chosen_by; /* any of these; 0 for the format's default */
 	uint32_t takes; /* besides */
 	uint32_t want;
-	struct op_error *(*write)(const struct op_report *report);
+	op_must_check struct op_error *(*write)(const struct op_report *report);
 } views[] = {
 	{ "text", SESSIONS, 0, 0, op_report_sessions },
 	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
@@ -86,7 +86,7 @@ static void command_deinit(struct command *c)
 	free(c->fail_above);
 }
 
-static struct op_error *parse(struct command *c, int argc, const char **argv)
+static op_must_check struct op_error *parse(struct command *c, int argc, const char **argv)
 {
 	struct op_report *r = &c->report;
 	const struct poptOption options[] = {
@@ -127,7 +127,7 @@ static struct op_error *parse(struct command *c, int argc, const char **argv)
 	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
 }
 
-static struct op_error *take_order(struct command *c)
+static op_must_check struct op_error *take_order(struct command *c)
 {
 	static const struct op_choice keys[] = {
 		{ "sample", OP_SORT_SAMPLE },
@@ -155,7 +155,7 @@ static struct op_error *take_order(struct command *c)
 	return NULL;
 }
 
-static struct op_error *unknown_format(const char *format)
+static op_must_check struct op_error *unknown_format(const char *format)
 {
 	op_auto_buffer struct op_buffer cure = { 0 };
 
@@ -177,7 +177,7 @@ static bool implies_symbols(const struct op_query *query)
 	return query->include_symbols.n || query->exclude_symbols.n || is_comparison(query);
 }
 
-static struct op_error *choose_view(const struct command *c, const struct view **out)
+static op_must_check struct op_error *choose_view(const struct command *c, const struct view **out)
 {
 	const struct op_report *r = &c->report;
 	const struct op_choice given[] = {
@@ -224,14 +224,14 @@ static struct op_error *choose_view(const struct command *c, const struct view *
 	return NULL;
 }
 
-static struct op_error *need_comparison(const struct command *c, const char *option)
+static op_must_check struct op_error *need_comparison(const struct command *c, const char *option)
 {
 	if (is_comparison(&c->report.args.query) && !c->sessions)
 		return NULL;
 	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
 }
 
-static struct op_error *take_limit(const struct command *c, double *limit)
+static op_must_check struct op_error *take_limit(const struct command *c, double *limit)
 {
 	if (!op_parse_percent(c->fail_above, limit))
 		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
@@ -239,7 +239,7 @@ static struct op_error *take_limit(const struct command *c, double *limit)
 	return need_comparison(c, "--fail-above");
 }
 
-static struct op_error *run(int argc, const char **argv, bool *regressed)
+static op_must_check struct op_error *run(int argc, const char **argv, bool *regressed)
 {
 	double limit = 0;
 	op_cleanup(command_deinit) struct command c = { 0 };

@@ -25,20 +25,20 @@ bool op_report_shows(const struct op_report *report, const struct op_row *row,
 /* For a format that holds one event: the first that was recorded, with a warning if there are more. */
 uint32_t op_report_one_column(const struct op_report *report);
 
-struct op_error *op_report_summary(const struct op_report *report);
-struct op_error *op_report_symbols(const struct op_report *report);
-struct op_error *op_report_callgraph(const struct op_report *report);
-struct op_error *op_report_xml(const struct op_report *report);
-struct op_error *op_report_folded(const struct op_report *report);
-struct op_error *op_report_tree(const struct op_report *report);
-struct op_error *op_report_json(const struct op_report *report);
-struct op_error *op_report_html(const struct op_report *report);
-struct op_error *op_report_pprof(const struct op_report *report);
-struct op_error *op_report_callgrind(const struct op_report *report);
-struct op_error *op_report_stats(const struct op_report *report);
-struct op_error *op_report_timeline(const struct op_report *report);
-struct op_error *op_report_probes(const struct op_report *report);
+op_must_check struct op_error *op_report_summary(const struct op_report *report);
+op_must_check struct op_error *op_report_symbols(const struct op_report *report);
+op_must_check struct op_error *op_report_callgraph(const struct op_report *report);
+op_must_check struct op_error *op_report_xml(const struct op_report *report);
+op_must_check struct op_error *op_report_folded(const struct op_report *report);
+op_must_check struct op_error *op_report_tree(const struct op_report *report);
+op_must_check struct op_error *op_report_json(const struct op_report *report);
+op_must_check struct op_error *op_report_html(const struct op_report *report);
+op_must_check struct op_error *op_report_pprof(const struct op_report *report);
+op_must_check struct op_error *op_report_callgrind(const struct op_report *report);
+op_must_check struct op_error *op_report_stats(const struct op_report *report);
+op_must_check struct op_error *op_report_timeline(const struct op_report *report);
+op_must_check struct op_error *op_report_probes(const struct op_report *report);
 /* Runs no query. */
-struct op_error *op_report_sessions(const struct op_report *report);
+op_must_check struct op_error *op_report_sessions(const struct op_report *report);
 
 #endif

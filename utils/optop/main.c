@@ -44,13 +44,14 @@ static void command_deinit(struct command *c)
 	if (c->daemon)
 		waitpid(c->daemon, NULL, 0);
 	if (c->settings.transient)
-		op_failed(op_remove_tree(AT_FDCWD, c->settings.session_dir));
+		op_ignore_error(op_remove_tree(AT_FDCWD, c->settings.session_dir));
 	op_settings_deinit(&c->settings);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(strings); i++)
 		free(strings[i]);
 }
 
-static struct op_error *take_duration(const char *option, const char *text, uint64_t *ms)
+static op_must_check struct op_error *take_duration(const char *option, const char *text,
+						    uint64_t *ms)
 {
 	if (text &&
 	    (!op_parse_quantity(text, op_units_ms, 1000, ms) || !*ms || *ms > DURATION_MAX_MS))
@@ -59,7 +60,7 @@ static struct op_error *take_duration(const char *option, const char *text, uint
 	return NULL;
 }
 
-static struct op_error *take_options(struct command *c)
+static op_must_check struct op_error *take_options(struct command *c)
 {
 	struct op_top *top = &c->top;
 	int targets = !!c->argv + !!c->pid + c->system_wide;
@@ -82,7 +83,7 @@ static struct op_error *take_options(struct command *c)
 }
 
 /* On the screen, the command must neither write over it nor take its keys. */
-static struct op_error *fork_target(struct command *c, bool on_screen)
+static op_must_check struct op_error *fork_target(struct command *c, bool on_screen)
 {
 	op_auto_close int null = on_screen ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 	int saved[STDERR_FILENO + 1];
@@ -103,7 +104,7 @@ static struct op_error *fork_target(struct command *c, bool on_screen)
 	return err;
 }
 
-static struct op_error *start_daemon(struct command *c)
+static op_must_check struct op_error *start_daemon(struct command *c)
 {
 	struct op_settings *s = &c->settings;
 	struct op_top *top = &c->top;
@@ -130,7 +131,7 @@ static struct op_error *start_daemon(struct command *c)
 	return op_target_release(&top->target);
 }
 
-static struct op_error *follow_daemon(struct command *c)
+static op_must_check struct op_error *follow_daemon(struct command *c)
 {
 	char **dir = &c->top.args.query.session_dir;
 
@@ -152,7 +153,7 @@ static struct op_error *follow_daemon(struct command *c)
 			    "no daemon is running in %s", *dir);
 }
 
-static struct op_error *watch(struct command *c)
+static op_must_check struct op_error *watch(struct command *c)
 {
 	struct op_top *top = &c->top;
 	bool on_screen = !c->batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
@@ -168,7 +169,7 @@ static struct op_error *watch(struct command *c)
 	/* The command was started to be watched, and ends with the watching. */
 	if (c->argv && !top->target.ended) {
 		kill(top->target.pid, SIGTERM);
-		op_failed(op_target_wait(&top->target, NULL, 0, 0));
+		op_ignore_error(op_target_wait(&top->target, NULL, 0, 0));
 		top->target.status = 0;
 	}
 	return err;

@@ -109,7 +109,7 @@ static void type(struct screen *s, int key)
 	filter[length] = '\0';
 }
 
-static struct op_error *show_callers(struct screen *s)
+static op_must_check struct op_error *show_callers(struct screen *s)
 {
 	struct op_top *top = s->top;
 
@@ -125,7 +125,7 @@ static struct op_error *show_callers(struct screen *s)
 	return top->callee && top->callee_image ? NULL : op_error_nomem();
 }
 
-static struct op_error *press(struct screen *s, int key)
+static op_must_check struct op_error *press(struct screen *s, int key)
 {
 	static const char views[] = "aif";
 	size_t page = (size_t)op_max(LINES - HEAD_LINES - 1, 1);
@@ -179,7 +179,7 @@ static bool follow_size(void)
 	       resizeterm(size.ws_row, size.ws_col) == OK;
 }
 
-static struct op_error *run(struct screen *s)
+static op_must_check struct op_error *run(struct screen *s)
 {
 	struct op_top *top = s->top;
 	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };

@@ -51,7 +51,7 @@ struct op_error *op_top_refresh(struct op_top *top)
 
 	/* Trouble with the disk shows as lost samples. */
 	top->ended = err && err->code != EREMOTE;
-	op_failed(err);
+	op_ignore_error(err);
 	OP_TRY(since ? op_words_add(&query->spec, since) : op_error_nomem());
 
 	err = op_query_run(query, &result);
@@ -64,8 +64,8 @@ struct op_error *op_top_refresh(struct op_top *top)
 	return op_buffer_error(&top->status);
 }
 
-static struct op_error *add_line(struct op_top *top, const struct op_row *row, uint64_t value,
-				 const uint64_t *total)
+static op_must_check struct op_error *add_line(struct op_top *top, const struct op_row *row,
+					       uint64_t value, const uint64_t *total)
 {
 	op_auto_buffer struct op_buffer b = { 0 };
 	uint64_t whole = top->result->columns.v[0].total;
@@ -95,7 +95,7 @@ static struct op_error *add_line(struct op_top *top, const struct op_row *row, u
 	return line.text ? op_vec_push(&top->lines, line) : op_error_nomem();
 }
 
-static struct op_error *list_callers(struct op_top *top, const struct op_rows *rows)
+static op_must_check struct op_error *list_callers(struct op_top *top, const struct op_rows *rows)
 {
 	op_vec_each(at, rows) {
 		const struct op_row *row = *at;
@@ -110,7 +110,7 @@ static struct op_error *list_callers(struct op_top *top, const struct op_rows *r
 }
 
 /* Images are filed under themselves, so the rows by application would not be applications. */
-static struct op_error *sum_apps(const struct op_result *result, struct op_rows *rows)
+static op_must_check struct op_error *sum_apps(const struct op_result *result, struct op_rows *rows)
 {
 	op_cleanup(op_map_deinit) struct op_map known = { 0 };
 

@@ -40,14 +40,14 @@ struct op_top {
 };
 
 /* Has the daemon store what it holds, and reads the last stretch. */
-struct op_error *op_top_refresh(struct op_top *top);
+op_must_check struct op_error *op_top_refresh(struct op_top *top);
 /* Makes the titles and up to @max lines from the last reading. */
-struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t max);
+op_must_check struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t max);
 /* Whether there is nothing left to watch, or the user has interrupted. */
 bool op_top_is_over(const struct op_top *top);
 void op_top_deinit(struct op_top *top);
 
-struct op_error *op_top_print(struct op_top *top);
-struct op_error *op_top_screen(struct op_top *top);
+op_must_check struct op_error *op_top_print(struct op_top *top);
+op_must_check struct op_error *op_top_screen(struct op_top *top);
 
 #endif

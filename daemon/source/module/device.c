@@ -14,7 +14,7 @@
 #define PROBE_SLOTS 131072
 #define NODE(name) "/dev/" OP_DEVICE_DIR "/" name
 
-static struct op_error *open_node(const char *path, int *fd)
+static op_must_check struct op_error *open_node(const char *path, int *fd)
 {
 	*fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (*fd >= 0)
@@ -41,8 +41,8 @@ static bool has_kind(const struct op_source_config *config, enum op_event_kind k
 	return false;
 }
 
-static struct op_error *prepare(struct op_module_device *device,
-				const struct op_source_config *config)
+static op_must_check struct op_error *prepare(struct op_module_device *device,
+					      const struct op_source_config *config)
 {
 	const struct op_settings *settings = config->settings;
 	struct op_run_request request = {
@@ -72,8 +72,8 @@ static struct op_error *prepare(struct op_module_device *device,
 	return NULL;
 }
 
-static struct op_error *start(struct op_module_device *device,
-			      const struct op_source_config *config)
+static op_must_check struct op_error *start(struct op_module_device *device,
+					    const struct op_source_config *config)
 {
 	device->samples = open(NODE(OP_SAMPLE_NODE), O_RDONLY | O_CLOEXEC);
 	if (device->samples >= 0)
@@ -102,8 +102,8 @@ static struct op_error *start(struct op_module_device *device,
 }
 
 /* What was set by hand is for opcontrol's daemon. operf's ignores it, and puts everything back. */
-static struct op_error *settle_and_start(struct op_module_device *device,
-					 struct op_source_config *config)
+static op_must_check struct op_error *settle_and_start(struct op_module_device *device,
+						       struct op_source_config *config)
 {
 	bool transient = config->settings->transient;
 	struct op_driver_config found, wanted;

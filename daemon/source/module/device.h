@@ -16,11 +16,11 @@ struct op_module_device {
 	((struct op_module_device){ .hash_map = -1, .notes = -1, .samples = -1 })
 
 /* Changes @config to what was set by hand. Close @device after a failure too. */
-struct op_error *op_module_device_open(struct op_module_device *device,
-				       struct op_source_config *config);
+op_must_check struct op_error *op_module_device_open(struct op_module_device *device,
+						     struct op_source_config *config);
 /* Hands the driver all of the probes at once. */
-struct op_error *op_module_device_probe(struct op_module_device *device,
-					const struct op_source_config *config);
+op_must_check struct op_error *op_module_device_probe(struct op_module_device *device,
+						      const struct op_source_config *config);
 void op_module_device_close(struct op_module_device *device);
 
 #endif

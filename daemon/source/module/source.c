@@ -49,7 +49,7 @@ static struct lane *buffer_lane(struct module_source *module, uint32_t number)
 	return &module->lanes[FIRST_BUFFER_LANE + number];
 }
 
-static struct op_error *map_buffer(struct module_source *module, uint32_t number)
+static op_must_check struct op_error *map_buffer(struct module_source *module, uint32_t number)
 {
 	uint64_t size = module->buffers[number].size;
 	size_t mapped = size + op_min(size, (uint64_t)module->status.largest);
@@ -66,7 +66,7 @@ static struct op_error *map_buffer(struct module_source *module, uint32_t number
 	return NULL;
 }
 
-static struct op_error *look_at_buffers(struct module_source *module)
+static op_must_check struct op_error *look_at_buffers(struct module_source *module)
 {
 	static const enum op_stat losses[OP_BUFFER_KINDS] = {
 		[OP_BUFFER_SAMPLES] = OP_STAT_LOST_OVERFLOW,
@@ -87,14 +87,14 @@ static struct op_error *look_at_buffers(struct module_source *module)
 	return NULL;
 }
 
-static struct op_error *ask_status(struct module_source *module)
+static op_must_check struct op_error *ask_status(struct module_source *module)
 {
 	if (module->failure || ioctl(module->device.samples, OP_IOC_STATUS, &module->status) < 0)
 		return op_error_os(module->failure ?: errno, NULL, "cannot read from the driver");
 	return NULL;
 }
 
-static struct op_error *module_fill(struct op_source *source, uint64_t *horizon)
+static op_must_check struct op_error *module_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct module_source *module = module_of(source);
 	const struct op_driver_status before = module->status, *now = &module->status;
@@ -211,20 +211,20 @@ static void module_pop(struct op_source *source, uint32_t index)
 }
 
 /* EINVAL means that someone has written to dump_stop, which the next pass finds out. */
-static struct op_error *command(struct op_source *source, unsigned long request,
-				unsigned long value)
+static op_must_check struct op_error *command(struct op_source *source, unsigned long request,
+					      unsigned long value)
 {
 	if (ioctl(module_of(source)->device.samples, request, value) < 0 && errno != EINVAL)
 		return op_error_os(errno, NULL, "cannot control the driver");
 	return NULL;
 }
 
-static struct op_error *module_enable(struct op_source *source, bool on)
+static op_must_check struct op_error *module_enable(struct op_source *source, bool on)
 {
 	return command(source, OP_IOC_PAUSE, !on);
 }
 
-static struct op_error *module_slow_down(struct op_source *source, uint32_t divisor)
+static op_must_check struct op_error *module_slow_down(struct op_source *source, uint32_t divisor)
 {
 	return command(source, OP_IOC_SLOW_DOWN, op_min(divisor, (uint32_t)OP_SLOW_DOWN_MAX));
 }
@@ -252,7 +252,8 @@ static const struct op_source_ops module_ops = {
 	.destroy = module_destroy,
 };
 
-static struct op_error *start(struct module_source *module, struct op_source_config *config)
+static op_must_check struct op_error *start(struct module_source *module,
+					    struct op_source_config *config)
 {
 	OP_TRY(op_module_device_open(&module->device, config));
 	if (config->probes)

@@ -32,7 +32,8 @@ struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
 	return NULL;
 }
 
-static struct op_error *refusal(const struct op_perf_events *events, const char *what, int code)
+static op_must_check struct op_error *refusal(const struct op_perf_events *events, const char *what,
+					      int code)
 {
 	const struct op_settings *settings = events->settings;
 	int64_t paranoid = op_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
@@ -90,7 +91,8 @@ static void close_rings(struct op_perf_events *events)
 			op_perf_ring_close(&cpu->rings[kind]);
 }
 
-static struct op_error *open_rings(struct op_perf_events *events, const struct op_notices *notices)
+static op_must_check struct op_error *open_rings(struct op_perf_events *events,
+						 const struct op_notices *notices)
 {
 	struct perf_event_attr *first = &events->plan.streams.v[0].attr;
 	uint32_t stack = first->sample_stack_user;
@@ -161,7 +163,8 @@ static void close_handles(struct op_perf_cpu *cpu)
 	op_vec_deinit(&cpu->handles);
 }
 
-static struct op_error *open_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu)
+static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
+					       struct op_perf_cpu *cpu)
 {
 	op_vec_each(stream, &events->plan.streams) {
 		int code = open_handle(events, cpu, stream, -1);
@@ -175,7 +178,7 @@ static struct op_error *open_cpu(struct op_perf_events *events, struct op_perf_c
 }
 
 /* Notes come last, so a thread whose birth is noted has inherited everything else. */
-static struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
+static op_must_check struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
 {
 	op_vec_each(stream, &events->plan.streams) {
 		op_vec_each(cpu, &events->cpus) {
@@ -188,7 +191,8 @@ static struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
 	return NULL;
 }
 
-static struct op_error *mark_heirs(struct op_perf_events *events, struct op_map *covered)
+static op_must_check struct op_error *mark_heirs(struct op_perf_events *events,
+						 struct op_map *covered)
 {
 	struct op_perf_parsed parsed;
 
@@ -208,7 +212,7 @@ static struct op_error *mark_heirs(struct op_perf_events *events, struct op_map 
 }
 
 /* Threads are born meanwhile: some inherit our events, and the others need their own. */
-static struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
+static op_must_check struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
 {
 	op_cleanup(op_map_deinit) struct op_map covered = { 0 };
 	op_auto_vec struct op_ids tids = { 0 };

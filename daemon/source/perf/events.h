@@ -33,15 +33,16 @@ struct op_perf_events {
 #define OP_PERF_EVENTS_INIT(s) \
 	((struct op_perf_events){ .settings = (s), .cgroup = -1, .divisor = 1 })
 
-struct op_error *op_perf_events_find_cpus(struct op_perf_events *events);
+op_must_check struct op_error *op_perf_events_find_cpus(struct op_perf_events *events);
 /* Carries out the plan, making it smaller where the kernel insists. Notes flow from here on. */
-struct op_error *op_perf_events_open(struct op_perf_events *events,
-				     const struct op_notices *notices);
+op_must_check struct op_error *op_perf_events_open(struct op_perf_events *events,
+						   const struct op_notices *notices);
 void op_perf_events_close(struct op_perf_events *events);
 
-struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);
+op_must_check struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);
 /* Only for events of whole CPUs: the copies that tasks have inherited cannot be changed. */
-struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_t divisor);
+op_must_check struct op_error *op_perf_events_slow_down(struct op_perf_events *events,
+							uint32_t divisor);
 /* A CPU's events die when it goes down. True if @cpu has come up, and has new ones. */
 bool op_perf_events_revive(struct op_perf_events *events, struct op_perf_cpu *cpu);
 

@@ -98,9 +98,9 @@ static uint64_t samples_ring(double bytes_per_s, uint32_t n_cpus)
  * Every switch is timed, which is cheap, and so the totals are exact. Stacks are dear, and have a
  * ring of their own: those that do not fit in it are not taken.
  */
-static struct op_error *add_switches(struct op_perf_plan *plan,
-				     const struct op_source_config *config, uint32_t event,
-				     uint32_t n_cpus)
+static op_must_check struct op_error *add_switches(struct op_perf_plan *plan,
+						   const struct op_source_config *config,
+						   uint32_t event, uint32_t n_cpus)
 {
 	struct op_perf_stream stream = {
 		.attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),

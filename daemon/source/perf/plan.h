@@ -45,12 +45,15 @@ struct op_perf_plan {
 };
 
 /* The stream of notes is made by op_perf_plan_finish(), after any others have been added. */
-struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_source_config *config,
-				   uint32_t n_cpus);
-struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_settings *settings);
-struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
-				     const struct op_source_config *config,
-				     const struct op_perf_probes *probes, uint32_t n_cpus);
+op_must_check struct op_error *op_perf_plan_init(struct op_perf_plan *plan,
+						 const struct op_source_config *config,
+						 uint32_t n_cpus);
+op_must_check struct op_error *op_perf_plan_finish(struct op_perf_plan *plan,
+						   const struct op_settings *settings);
+op_must_check struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
+						   const struct op_source_config *config,
+						   const struct op_perf_probes *probes,
+						   uint32_t n_cpus);
 /* Has @attr's samples carry the kernel chain, the user registers and the user stack. */
 void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
 			 struct perf_event_attr *attr);

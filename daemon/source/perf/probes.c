@@ -69,7 +69,7 @@ static _Noreturn void be_sweeper(struct op_perf_probes *probes, int lifeline)
 	_exit(0);
 }
 
-static struct op_error *start_sweeper(struct op_perf_probes *probes)
+static op_must_check struct op_error *start_sweeper(struct op_perf_probes *probes)
 {
 	int ends[2];
 
@@ -108,8 +108,8 @@ static bool define(const struct op_perf_probes *probes, const struct op_probe_se
 	return line && op_write_all(list, line, strlen(line));
 }
 
-static struct op_error *define_kind(struct op_perf_probes *probes, struct op_probe_set *set,
-				    enum op_trace_kind kind)
+static op_must_check struct op_error *define_kind(struct op_perf_probes *probes,
+						  struct op_probe_set *set, enum op_trace_kind kind)
 {
 	op_auto_close int list = -1;
 	op_auto_buffer struct op_buffer id = { 0 };

@@ -32,7 +32,8 @@ struct op_perf_probes {
 #define OP_PERF_PROBES_INIT ((struct op_perf_probes){ .tracefs = -1, .lifeline = -1 })
 
 /* Call it before any thread starts. It needs op_perf_probes_remove() after a failure too. */
-struct op_error *op_perf_probes_define(struct op_perf_probes *probes, struct op_probe_set *set);
+op_must_check struct op_error *op_perf_probes_define(struct op_perf_probes *probes,
+						     struct op_probe_set *set);
 /* After the perf events on them have been closed. */
 void op_perf_probes_remove(struct op_perf_probes *probes);
 /* The hits that the kernel has not delivered since the last call. */

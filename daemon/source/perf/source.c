@@ -108,7 +108,7 @@ static void read_losses(struct perf_source *perf, struct lane *lane)
 	}
 }
 
-static struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
+static op_must_check struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct perf_source *perf = perf_of(source);
 	struct epoll_event woken[64];
@@ -245,7 +245,7 @@ static void perf_pop(struct op_source *source, uint32_t index)
 		consume(lane, lane->size);
 }
 
-static struct op_error *perf_enable(struct op_source *source, bool on)
+static op_must_check struct op_error *perf_enable(struct op_source *source, bool on)
 {
 	struct perf_source *perf = perf_of(source);
 
@@ -258,7 +258,7 @@ static struct op_error *perf_enable(struct op_source *source, bool on)
 	return NULL;
 }
 
-static struct op_error *perf_slow_down(struct op_source *source, uint32_t divisor)
+static op_must_check struct op_error *perf_slow_down(struct op_source *source, uint32_t divisor)
 {
 	struct perf_source *perf = perf_of(source);
 
@@ -288,8 +288,8 @@ static const struct op_source_ops perf_ops = {
 	.destroy = perf_destroy,
 };
 
-static struct op_error *add_lane(struct perf_source *perf, struct op_perf_cpu *cpu,
-				 enum op_perf_kind kind)
+static op_must_check struct op_error *add_lane(struct perf_source *perf, struct op_perf_cpu *cpu,
+					       enum op_perf_kind kind)
 {
 	struct lane *lane = &perf->lanes[perf->base.n_lanes++];
 	struct epoll_event wanted = { .events = EPOLLIN };
@@ -304,7 +304,8 @@ static struct op_error *add_lane(struct perf_source *perf, struct op_perf_cpu *c
 	return NULL;
 }
 
-static struct op_error *start(struct perf_source *perf, struct op_source_config *config)
+static op_must_check struct op_error *start(struct perf_source *perf,
+					    struct op_source_config *config)
 {
 	struct op_perf_events *events = &perf->events;
 

@@ -53,7 +53,7 @@ static void put_costs(struct writer *w, uint32_t line, const uint64_t *values)
 	op_put_text(&w->b, "\n");
 }
 
-static struct op_error *put_function(struct writer *w, const struct op_row *row)
+static op_must_check struct op_error *put_function(struct writer *w, const struct op_row *row)
 {
 	const struct op_symbol *symbol = row->symbol;
 	struct op_source_frame at;

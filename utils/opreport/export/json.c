@@ -45,7 +45,7 @@ static void writer_deinit(struct writer *w)
 	op_buffer_deinit(&w->b);
 }
 
-static struct op_error *add_up(struct writer *w)
+static op_must_check struct op_error *add_up(struct writer *w)
 {
 	uint32_t function;
 
@@ -94,7 +94,7 @@ static void put_values(struct writer *w, const char *key, enum measure measure, 
 }
 
 /* Each on a line of its own. */
-static struct op_error *begin_object(struct writer *w)
+static op_must_check struct op_error *begin_object(struct writer *w)
 {
 	op_json_next(&w->b);
 	OP_TRY(op_write_buffer(w->report->out, &w->b));
@@ -102,7 +102,7 @@ static struct op_error *begin_object(struct writer *w)
 	return NULL;
 }
 
-static struct op_error *put_functions(struct writer *w)
+static op_must_check struct op_error *put_functions(struct writer *w)
 {
 	uint32_t n = 0;
 
@@ -146,7 +146,7 @@ static bool was_sampled(const struct writer *w, uint32_t branch)
 	return false;
 }
 
-static struct op_error *put_stacks(struct writer *w)
+static op_must_check struct op_error *put_stacks(struct writer *w)
 {
 	op_auto_vec OP_VEC(uint32_t) path = { 0 };
 
@@ -169,7 +169,7 @@ static struct op_error *put_stacks(struct writer *w)
 	return NULL;
 }
 
-static struct op_error *put_pairs(struct writer *w)
+static op_must_check struct op_error *put_pairs(struct writer *w)
 {
 	const uint32_t *functions = w->tree.by_symbol[OP_SIDE_NEW].v;
 

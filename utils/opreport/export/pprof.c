@@ -138,7 +138,7 @@ static void put_string(struct writer *w, struct op_buffer *b, uint32_t field, co
 	put_number(b, field, string_number(w, text));
 }
 
-static struct op_error *compress_some(struct writer *w, int flush)
+static op_must_check struct op_error *compress_some(struct writer *w, int flush)
 {
 	uint8_t chunk[CHUNK];
 
@@ -225,7 +225,8 @@ static void put_labels(struct writer *w, const struct op_context *context)
 	}
 }
 
-static struct op_error *put_sample(struct writer *w, const struct op_result_entry *entry)
+static op_must_check struct op_error *put_sample(struct writer *w,
+						 const struct op_result_entry *entry)
 {
 	const struct op_result *result = w->result;
 	uint32_t number;
@@ -250,8 +251,8 @@ static struct op_error *put_sample(struct writer *w, const struct op_result_entr
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static struct op_error *put_function(struct writer *w, uint32_t index, const char *file,
-				     uint32_t *id)
+static op_must_check struct op_error *put_function(struct writer *w, uint32_t index,
+						   const char *file, uint32_t *id)
 {
 	const struct op_symbol *symbol = &w->result->symbols.v[index];
 	uint32_t known = w->functions.n;
@@ -268,7 +269,7 @@ static struct op_error *put_function(struct writer *w, uint32_t index, const cha
 }
 
 /* An address is an offset in its image, and so every mapping starts at 0. */
-static struct op_error *put_location(struct writer *w, uint32_t number)
+static op_must_check struct op_error *put_location(struct writer *w, uint32_t number)
 {
 	const struct location *at = op_table_at(&w->locations, number);
 	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];

@@ -235,7 +235,7 @@ static void put_process(struct xml *x, struct part process)
 	op_put_text(b, "</process>\n");
 }
 
-static struct op_error *put_tree(struct xml *x)
+static op_must_check struct op_error *put_tree(struct xml *x)
 {
 	bool by_thread = x->result->columns.v[0].tgid != OP_NONE;
 	struct part all = { x->rows.v, x->rows.v + x->rows.n, 0, 0 };
@@ -288,8 +288,9 @@ static void put_symbol_table(struct xml *x)
 	op_put_text(&x->text, "</symboltable>\n");
 }
 
-static struct op_error *put_detail(struct xml *x, const struct op_row *row,
-				   const struct op_address *address, size_t column, size_t id)
+static op_must_check struct op_error *put_detail(struct xml *x, const struct op_row *row,
+						 const struct op_address *address, size_t column,
+						 size_t id)
 {
 	struct op_source_frame source = { 0 };
 	const char *own = row->symbol->file;
@@ -307,7 +308,8 @@ static struct op_error *put_detail(struct xml *x, const struct op_row *row,
 	return NULL;
 }
 
-static struct op_error *put_details(struct xml *x, const struct op_row *row, uint32_t id)
+static op_must_check struct op_error *put_details(struct xml *x, const struct op_row *row,
+						  uint32_t id)
 {
 	size_t n = 0;
 
@@ -321,7 +323,8 @@ static struct op_error *put_details(struct xml *x, const struct op_row *row, uin
 }
 
 /* A function whose code cannot be read has no entry. */
-static struct op_error *put_bytes(struct xml *x, const struct op_row *row, uint32_t id)
+static op_must_check struct op_error *put_bytes(struct xml *x, const struct op_row *row,
+						uint32_t id)
 {
 	const struct op_symbol *symbol = row->symbol;
 	struct op_binary *binary;
@@ -344,9 +347,9 @@ static struct op_error *put_bytes(struct xml *x, const struct op_row *row, uint3
 	return NULL;
 }
 
-static struct op_error *put_table(struct xml *x, const char *element,
-				  struct op_error *(*put)(struct xml *, const struct op_row *,
-							  uint32_t))
+static op_must_check struct op_error *
+put_table(struct xml *x, const char *element,
+	  struct op_error *(*put)(struct xml *, const struct op_row *, uint32_t))
 {
 	op_put_format(&x->text, "<%s>\n", element);
 	for (uint32_t id = 0; id < x->ids.n; id++) {
@@ -357,7 +360,7 @@ static struct op_error *put_table(struct xml *x, const char *element,
 	return NULL;
 }
 
-static struct op_error *make_rows(struct xml *x)
+static op_must_check struct op_error *make_rows(struct xml *x)
 {
 	const struct op_report *report = x->report;
 	size_t kept = 0;

@@ -61,7 +61,8 @@ static void put_line(struct lister *l, const char *label, const char *text, size
 	op_put_text(l->b, "]");
 }
 
-static struct op_error *put_assembly(struct lister *l, const struct op_listing *listing)
+static op_must_check struct op_error *put_assembly(struct lister *l,
+						   const struct op_listing *listing)
 {
 	op_auto_page struct op_page page = { 0 };
 	char address[24];
@@ -94,8 +95,10 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* The lines of one file that were sampled, with a few around each. */
-static struct op_error *put_file(struct lister *l, const struct op_source_text *source,
-				 const struct sampled_line *next, const struct sampled_line *end)
+static op_must_check struct op_error *put_file(struct lister *l,
+					       const struct op_source_text *source,
+					       const struct sampled_line *next,
+					       const struct sampled_line *end)
 {
 	op_auto_vec op_values sum = { 0 };
 	uint32_t until = 0;
@@ -122,8 +125,8 @@ static struct op_error *put_file(struct lister *l, const struct op_source_text *
 	return NULL;
 }
 
-static struct op_error *put_source(struct lister *l, const struct op_row *row,
-				   const struct op_listing *listing)
+static op_must_check struct op_error *put_source(struct lister *l, const struct op_row *row,
+						 const struct op_listing *listing)
 {
 	op_auto_vec OP_VEC(struct sampled_line) lines = { 0 };
 	const struct op_source_text *source;
@@ -146,7 +149,8 @@ static struct op_error *put_source(struct lister *l, const struct op_row *row,
 	return NULL;
 }
 
-static struct op_error *put_function(struct lister *l, const struct op_row *row, uint32_t function)
+static op_must_check struct op_error *put_function(struct lister *l, const struct op_row *row,
+						   uint32_t function)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	struct op_error *err =

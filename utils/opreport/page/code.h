@@ -7,6 +7,6 @@
 #include "libop/query/calltree.h"
 
 /* Appends the member "code". A function whose code is not to be had gets the reason instead. */
-struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree);
+op_must_check struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree);
 
 #endif

@@ -70,7 +70,8 @@ static void choose_bins(struct writer *w)
 	w->step = ((last - w->start) / tick / BINS_MAX + 1) * tick;
 }
 
-static struct op_error *fill_cells(struct writer *w, enum op_side side, const uint32_t *places)
+static op_must_check struct op_error *fill_cells(struct writer *w, enum op_side side,
+						 const uint32_t *places)
 {
 	const struct op_result *result = w->tree.sides[side];
 
@@ -100,7 +101,7 @@ static int compare_cells(const void *left, const void *right)
 	return op_cmp(((const struct cell *)left)->place, ((const struct cell *)right)->place);
 }
 
-static struct op_error *put_samples(struct writer *w)
+static op_must_check struct op_error *put_samples(struct writer *w)
 {
 	op_auto_vec OP_VEC(uint32_t) places = { 0 };
 	struct op_buffer *b = &w->b;
@@ -153,7 +154,7 @@ static void put_branches(struct writer *w)
 	op_put_text(&w->b, "\"");
 }
 
-static struct op_error *put_pairs(struct writer *w)
+static op_must_check struct op_error *put_pairs(struct writer *w)
 {
 	uint32_t caller, callee;
 
@@ -170,7 +171,7 @@ static struct op_error *put_pairs(struct writer *w)
 	return NULL;
 }
 
-static struct op_error *put_functions(struct writer *w)
+static op_must_check struct op_error *put_functions(struct writer *w)
 {
 	struct op_buffer *b = &w->b;
 	uint32_t image;
@@ -201,7 +202,7 @@ static struct op_error *put_functions(struct writer *w)
 	return NULL;
 }
 
-static struct op_error *put_data(struct writer *w)
+static op_must_check struct op_error *put_data(struct writer *w)
 {
 	op_put_text(&w->b, "{");
 	op_json_profile(&w->b, w->result);

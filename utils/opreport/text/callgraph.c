@@ -15,7 +15,8 @@ static void graph_deinit(struct graph *g)
 	op_symbol_table_deinit(&g->table);
 }
 
-static struct op_error *put_calls(struct graph *g, const struct op_row *row, bool callees)
+static op_must_check struct op_error *put_calls(struct graph *g, const struct op_row *row,
+						bool callees)
 {
 	size_t n_columns = g->table.report->result->columns.n;
 	size_t n = callees ? row->n_callees + 1 : row->n_callers;

@@ -42,7 +42,7 @@ static void table_deinit(struct table *t)
 	op_buffer_deinit(&t->text);
 }
 
-static struct op_error *add_part(struct op_table *parts, struct part more)
+static op_must_check struct op_error *add_part(struct op_table *parts, struct part more)
 {
 	struct part *part = op_table_put(parts, &more, NULL);
 
@@ -53,7 +53,8 @@ static struct op_error *add_part(struct op_table *parts, struct part more)
 	return NULL;
 }
 
-static struct op_error *add_entry(struct table *t, const struct op_result_entry *entry)
+static op_must_check struct op_error *add_entry(struct table *t,
+						const struct op_result_entry *entry)
 {
 	const struct op_result *result = t->report->result;
 	const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);

@@ -175,7 +175,7 @@ static const struct field {
 };
 
 /* Adds the titles if the cell has no line. */
-static struct op_error *put_fields(struct op_symbol_table *table, struct cell *cell)
+static op_must_check struct op_error *put_fields(struct op_symbol_table *table, struct cell *cell)
 {
 	const struct field *const end = fields + OP_ARRAY_SIZE(fields), *repeat = NULL,
 				  *last = NULL;

@@ -29,12 +29,15 @@ struct op_line {
 };
 
 /* Sums, sorts and filters the rows into an all-zero @table, and writes the header. */
-struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
-				       const struct op_report *report, uint32_t rows_flags);
+op_must_check struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
+						     const struct op_report *report,
+						     uint32_t rows_flags);
 /* Starts an all-zero group, or starts one again. */
-struct op_error *op_line_group_begin(struct op_symbol_table *table, struct op_line_group *group,
-				     const uint64_t *whole);
-struct op_error *op_symbol_table_line(struct op_symbol_table *table, const struct op_line *line);
+op_must_check struct op_error *op_line_group_begin(struct op_symbol_table *table,
+						   struct op_line_group *group,
+						   const uint64_t *whole);
+op_must_check struct op_error *op_symbol_table_line(struct op_symbol_table *table,
+						    const struct op_line *line);
 void op_symbol_table_deinit(struct op_symbol_table *table);
 
 #endif

@@ -34,7 +34,8 @@ static void timeline_deinit(struct timeline *t)
 }
 
 /* Only the ticks that have samples count, so that a step of the clock coarsens nothing. */
-static struct op_error *choose_interval(const struct op_result *result, uint64_t *interval)
+static op_must_check struct op_error *choose_interval(const struct op_result *result,
+						      uint64_t *interval)
 {
 	static const uint32_t seconds[] = { 1,	 2,    5,    10,   30,	  60,	 120,  300,
 					    600, 1800, 3600, 7200, 21600, 43200, 86400 };
@@ -72,7 +73,7 @@ static uint64_t local_offset(const struct op_profile *profile, uint64_t interval
 				   interval - (uint64_t)-tm.tm_gmtoff * OP_NS_PER_S % interval;
 }
 
-static struct op_error *fill_cells(struct timeline *t)
+static op_must_check struct op_error *fill_cells(struct timeline *t)
 {
 	const struct op_result *result = t->report->result;
 	uint32_t column = op_report_one_column(t->report);

@@ -38,7 +38,7 @@ static bool shows(const struct view *v, uint32_t branch)
 }
 
 /* A level at a time, and only under what is shown: whole, it could be the square of the tree. */
-static struct op_error *invert(struct view *v)
+static op_must_check struct op_error *invert(struct view *v)
 {
 	op_cleanup(op_table_deinit) struct op_table upright = v->tree.branches;
 	op_auto_vec OP_VEC(struct climber) climbers = { 0 };
