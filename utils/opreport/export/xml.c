@@ -349,7 +349,7 @@ static op_must_check struct op_error *put_bytes(struct xml *x, const struct op_r
 
 static op_must_check struct op_error *
 put_table(struct xml *x, const char *element,
-	  struct op_error *(*put)(struct xml *, const struct op_row *, uint32_t))
+	  op_must_check struct op_error *(*put)(struct xml *, const struct op_row *, uint32_t))
 {
 	op_put_format(&x->text, "<%s>\n", element);
 	for (uint32_t id = 0; id < x->ids.n; id++) {
