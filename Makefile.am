@@ -15,10 +15,10 @@ UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
 noinst_LIBRARIES = libop.a libdaemon.a libutils.a
 libop_a_SOURCES = \
-	libop/arch/code_window.c libop/arch/code_window.h libop/arch/insn.h libop/arch/regs.h \
+	libop/arch/code_window.c libop/arch/code_window.h libop/arch/insn.h libop/arch/native.h \
 	libop/arch/rule.h libop/arch/unwind.h \
 	libop/arch/x86/abi.c libop/arch/x86/decode.c libop/arch/x86/decode.h \
-	libop/arch/x86/follow.c libop/arch/x86/insn.c \
+	libop/arch/x86/follow.c libop/arch/x86/insn.c libop/arch/x86/machine.h \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cleanup.h libop/base/clock.h \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \

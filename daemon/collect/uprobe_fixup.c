@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/uprobe_fixup.h"
 
-#include "libop/arch/insn.h"
+#include "libop/arch/native.h"
 
 enum {
-	SLOTS_SIZE = 4096,
 	OFFSET_BITS = 32,
 	PLACES_MAX = 1 << 18
 };
@@ -56,7 +55,8 @@ bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
 
 	if (!traps->places.n || (sample->in_kernel && !sample->regs.word_size))
 		return false;
-	if (thread->process->slots && ip - thread->process->slots < SLOTS_SIZE && thread->probed.ip)
+	if (thread->process->slots && ip - thread->process->slots < op_page_size() &&
+	    thread->probed.ip)
 		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
 	else if (sample->in_kernel && is_trapped(traps, thread, &sample->regs))
 		ip -= OP_BREAKPOINT_SIZE;

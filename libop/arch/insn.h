@@ -7,11 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-	OP_INSN_MAX = 15,
-	OP_BREAKPOINT_SIZE = 1,
-	OP_STEP_SLOT_SIZE = 128, /* the kernel steps a copy of the instruction in such a slot */
-};
+#include "libop/arch/native.h"
 
 enum op_insn_kind {
 	OP_INSN_PLAIN,

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libop/arch/regs.h"
+#include "libop/arch/native.h"
 #include "libop/profile/stack_end.h"
 
 enum op_rule_kind {

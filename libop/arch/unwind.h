@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the unwinder needs to know of an instruction set, besides regs.h. A folder for each
+ * What the unwinder needs to know of an instruction set, besides native.h. A folder for each
  * implements it. An @offset is an interrupted instruction if @interrupted, else a return address.
  */
 #ifndef OP_ARCH_UNWIND_H
@@ -9,8 +9,6 @@
 #include "libop/arch/code_window.h"
 #include "libop/arch/rule.h"
 
-/* EM_* for processes of that word size. */
-uint16_t op_arch_machine(unsigned int word);
 /* OP_REG_COUNT if the unwinder does not follow that register. */
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 

@@ -1,12 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/event/cpu.h"
 
+#include <glob.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/file.h"
+
+#define PMUS "/sys/bus/event_source/devices/"
+
+static bool sysfs_has_core_pmu(void)
+{
+	glob_t found;
+	bool has = glob(PMUS OP_CORE_PMU_GLOB, GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
+
+	globfree(&found);
+	return has;
+}
 
 bool op_cpu_has_pmu(void)
 {
@@ -22,13 +35,9 @@ bool op_cpu_has_pmu(void)
 
 	if (forced && *forced)
 		return strcmp(forced, OP_CPU_TYPE_TIMER) != 0;
-#ifdef __x86_64__
-	/* Spares the kernel's setting up of its first event, which takes milliseconds. */
-	if (!access("/sys/bus/event_source/devices/software", F_OK) &&
-	    access("/sys/bus/event_source/devices/cpu", F_OK) &&
-	    access("/sys/bus/event_source/devices/cpu_core", F_OK))
+	/* The kernel takes milliseconds to set up its first event, so ask sysfs first. */
+	if (!access(PMUS "software", F_OK) && !sysfs_has_core_pmu())
 		return false;
-#endif
 
 	op_auto_close int fd =
 		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -74,7 +83,7 @@ void op_cpu_describe(struct op_cpu *cpu)
 		snprintf(cpu->type, sizeof(cpu->type), OP_CPU_TYPE_TIMER);
 		return;
 	}
-	read_start("/sys/bus/event_source/devices/cpu/caps/pmu_name", model, sizeof(model));
+	read_start(PMUS "cpu/caps/pmu_name", model, sizeof(model));
 	model[strcspn(model, "\n")] = '\0';
 	snprintf(cpu->type, sizeof(cpu->type), "%s/%s", system.machine, *model ? model : "generic");
 }

@@ -4,6 +4,7 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <strings.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/text.h"
 #include "libop/event/cpu.h"
 
@@ -181,12 +182,8 @@ static op_must_check struct op_error *encode(const char *model, const struct op_
 	event->perf_config = attr.config;
 	event->perf_config1 = attr.config1;
 	event->perf_config2 = attr.config2;
-#ifdef __x86_64__
-	event->code = (uint32_t)((attr.config & 0xff) | (attr.config >> 24 & 0xf00));
-	event->unit_mask = attr.config >> 8 & 0xff;
-#else
-	event->code = info->code;
-#endif
+	event->code = op_raw_event_code(attr.config);
+	event->unit_mask = op_raw_event_unit_mask(attr.config);
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #ifndef OP_UNWIND_UNWIND_H
 #define OP_UNWIND_UNWIND_H
 
-#include "libop/arch/regs.h"
+#include "libop/arch/native.h"
 #include "libop/profile/stack_end.h"
 #include "libop/unwind/address_space.h"
 

@@ -10,11 +10,6 @@
 #define BYTES(text) text, sizeof(text) - 1
 #define ENDBR "\xf3\x0f\x1e"
 
-uint16_t op_arch_machine(unsigned int word)
-{
-	return word == 4 ? EM_386 : EM_X86_64;
-}
-
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 {
 	static const uint8_t narrow[] = { OP_REG_AX, OP_REG_CX, OP_REG_DX, OP_REG_BX, OP_REG_SP,

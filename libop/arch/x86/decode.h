@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libop/arch/regs.h"
+#include "libop/arch/native.h"
 
 enum {
 	OP_X86_NO_REG = OP_REG_COUNT,

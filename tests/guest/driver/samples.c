@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "libop/arch/regs.h"
+#include "libop/arch/native.h"
 #include "tests/guest/driver/rig.h"
 
 #define PAGE OP_STACK_PAGE
