@@ -5,7 +5,9 @@
 #include <sys/syscall.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/kernel/kallsyms.h"
 
 enum {
 	PAGE = 4096,
@@ -20,17 +22,7 @@ enum {
 /* The index of the first function that ends after @address. */
 static size_t first_after(const op_generated_functions *all, uint64_t address)
 {
-	size_t low = 0, high = all->n;
-
-	while (low < high) {
-		const struct op_generated_function *f = &all->v[(low + high) / 2];
-
-		if (f->start + f->size <= address)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	return low;
+	return op_partition_point(i, all->n, all->v[i].start + all->v[i].size <= address);
 }
 
 static struct op_generated_function *find(const op_generated_functions *all, uint64_t address)
@@ -168,24 +160,20 @@ bool op_is_generated(const char *module)
 	return !strcmp(module, "bpf") || op_starts_with(module, "__builtin__");
 }
 
-static bool add_listed(void *data, const struct op_kallsym *symbol)
-{
-	op_generated_functions *listed = data;
-
-	if (!symbol->address || !op_is_generated(symbol->module))
-		return true;
-	return !op_failed(append(listed, symbol->name, symbol->address,
-				 PAGE - symbol->address % PAGE)) &&
-	       listed->n < FUNCTIONS_MAX;
-}
-
 static void list(struct op_generated *generated)
 {
 	op_generated_functions *listed = &generated->listed;
+	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
+	struct op_kallsym symbol;
 
 	remove_range(listed, 0, UINT64_MAX);
 	generated->listed_at = op_clock_ns(CLOCK_MONOTONIC);
-	op_kallsyms_each(add_listed, listed);
+	/* kallsyms gives no sizes. Until more is known, a function reaches to the end of its page. */
+	while (listed->n < FUNCTIONS_MAX && op_kallsyms_next(&kallsyms, &symbol))
+		if (symbol.address && op_is_generated(symbol.module) &&
+		    op_failed(append(listed, symbol.name, symbol.address,
+				     PAGE - symbol.address % PAGE)))
+			break;
 	ask(generated);
 	op_vec_sort(listed, by_start);
 	op_vec_each(f, listed) {

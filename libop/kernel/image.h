@@ -4,7 +4,7 @@
 #define OP_KERNEL_IMAGE_H
 
 #include "libop/image/ops.h"
-#include "libop/kernel/kallsyms.h"
+#include "libop/kernel/symbols.h"
 
 struct op_kimage {
 	struct op_image image;

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/kernel/kallsyms.h"
 
-#include <sys/mman.h>
-#include <xxhash.h>
-
-#include "libop/base/file.h"
-#include "libop/base/text.h"
-
-/* Changes with the layout, which is the host's. */
-#define CACHE_VERSION 2
+#include <string.h>
 
 bool op_kallsym_parse(char *line, struct op_kallsym *symbol)
 {
@@ -29,201 +22,61 @@ bool op_kallsym_parse(char *line, struct op_kallsym *symbol)
 	return *symbol->name;
 }
 
-void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data)
+bool op_kallsyms_next(struct op_kallsyms *list, struct op_kallsym *symbol)
 {
-	op_auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
-	struct op_kallsym symbol;
-	char buffer[4096], line[1024];
+	char *past_limit = &list->line[OP_KALLSYMS_LINE_MAX];
+	bool in_long_line = false;
 
-	if (!file)
-		return;
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	while (fgets_unlocked(line, sizeof(line), file))
-		if (op_kallsym_parse(line, &symbol) && !visit(data, &symbol))
-			break;
-	fclose(op_take(file));
+	if (!list->file) {
+		list->file = fopen(OP_KALLSYMS_PATH, "re");
+		if (!list->file)
+			return false;
+		setvbuf(list->file, list->buffer, _IOFBF, sizeof(list->buffer));
+	}
+	for (;;) {
+		bool is_tail = in_long_line;
+
+		*past_limit = '\0';
+		if (!fgets_unlocked(list->line, sizeof(list->line), list->file))
+			return false;
+		in_long_line = *past_limit && *past_limit != '\n';
+		if (!in_long_line && !is_tail && op_kallsym_parse(list->line, symbol))
+			return true;
+	}
 }
 
-static bool look_for_text(void *data, const struct op_kallsym *symbol)
+void op_kallsyms_deinit(struct op_kallsyms *list)
 {
-	uint64_t *text = data;
+	if (list->file)
+		fclose(op_take(list->file));
+}
 
-	if (!strcmp(symbol->name, "_text")) {
-		*text = symbol->address;
-		return false;
-	}
-	if (*text && symbol->address > *text)
-		return false;
-	if (!strcmp(symbol->name, "_stext")) {
-		*text = symbol->address;
-		return *text;
-	}
-	return true;
+void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data)
+{
+	op_auto_kallsyms struct op_kallsyms list = { 0 };
+	struct op_kallsym symbol;
+
+	while (op_kallsyms_next(&list, &symbol) && visit(data, &symbol))
+		;
 }
 
 uint64_t op_kallsyms_text(void)
 {
-	uint64_t text = 0;
+	op_auto_kallsyms struct op_kallsyms list = { 0 };
+	struct op_kallsym symbol;
+	uint64_t stext = 0;
 
-	op_kallsyms_each(look_for_text, &text);
-	return text;
-}
-
-void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name)
-{
-	if (op_failed(op_vec_push(&table->all,
-				  (struct op_ksym){ offset, (uint32_t)table->names.size })))
-		table->names.failed = true;
-	op_put_string(&table->names, name);
-}
-
-static int by_offset(const void *a, const void *b)
-{
-	const struct op_ksym *x = a, *y = b;
-
-	return op_cmp(x->offset, y->offset) ?: op_cmp(x->name, y->name);
-}
-
-void op_ksyms_finish(struct op_ksyms *table)
-{
-	size_t kept = 0;
-
-	if (table->names.failed || !table->all.n) {
-		op_ksyms_deinit(table);
-		return;
+	/* The list is sorted by address, and _text is never above _stext. */
+	while (op_kallsyms_next(&list, &symbol)) {
+		if (!strcmp(symbol.name, "_text"))
+			return symbol.address;
+		if (stext && symbol.address > stext)
+			break;
+		if (!strcmp(symbol.name, "_stext")) {
+			stext = symbol.address;
+			if (!stext)
+				break;
+		}
 	}
-	op_vec_sort(&table->all, by_offset);
-	op_vec_each(symbol, &table->all)
-		if (!kept || symbol->offset != table->all.v[kept - 1].offset)
-			table->all.v[kept++] = *symbol;
-	table->all.n = kept;
-}
-
-bool op_ksyms_find(const struct op_ksyms *table, uint64_t offset, struct op_function *out)
-{
-	const struct op_ksym *v = table->all.v;
-	size_t low = 0, high = table->all.n;
-
-	while (low < high) {
-		if (v[(low + high) / 2].offset <= offset)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	if (!low || offset >= table->end || v[low - 1].name >= table->names.size)
-		return false;
-	out->start = v[low - 1].offset;
-	out->size =
-		(low < table->all.n ? op_min(v[low].offset, table->end) : table->end) - out->start;
-	out->name = table->names.data + v[low - 1].name;
-	return true;
-}
-
-void op_ksyms_deinit(struct op_ksyms *table)
-{
-	if (table->mapping) {
-		munmap(table->mapping, table->mapping_size);
-	} else {
-		op_vec_deinit(&table->all);
-		op_buffer_deinit(&table->names);
-	}
-	*table = (struct op_ksyms){ 0 };
-}
-
-/* The symbols follow, and then the names. */
-struct cache_header {
-	uint64_t hash; /* of the instance and of all that follows */
-	uint32_t n, end, entry_start, entry_end;
-};
-
-/* A directory that only we can write to, or -1. */
-static int open_cache(bool create)
-{
-	const char *given = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	op_auto_free char *path = NULL;
-	struct stat st;
-
-	if (!geteuid())
-		path = strdup("/var/cache/oprofile");
-	else if (given && *given == '/')
-		path = op_format("%s/oprofile", given);
-	else if (home && *home == '/')
-		path = op_format("%s/.cache/oprofile", home);
-	if (!path || (create && op_failed(op_make_dirs(path, 0700))))
-		return -1;
-
-	op_auto_close int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (dir < 0 || fstat(dir, &st) < 0 || st.st_uid != geteuid() || (st.st_mode & 022))
-		return -1;
-	return op_take_fd(dir);
-}
-
-static uint64_t hash_of(const char *file, size_t size, const char *instance)
-{
-	return XXH3_64bits_withSeed(file + sizeof(uint64_t), size - sizeof(uint64_t),
-				    XXH3_64bits(instance, strlen(instance)) + CACHE_VERSION);
-}
-
-void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *instance)
-{
-	struct cache_header header = { .n = (uint32_t)table->all.n,
-				       .end = table->end,
-				       .entry_start = table->entry_start,
-				       .entry_end = table->entry_end };
-	op_auto_close int dir = table->all.n && *instance ? open_cache(true) : -1;
-	op_auto_free char *path = op_format("%s.names", name);
-	op_auto_free char *temp = op_format("%s.%d.tmp", name, getpid());
-	op_auto_buffer struct op_buffer file = { 0 };
-
-	if (dir < 0 || !path || !temp || strchr(name, '/'))
-		return;
-	op_put_bytes(&file, &header, sizeof(header));
-	op_put_bytes(&file, table->all.v, table->all.n * sizeof(struct op_ksym));
-	op_put_bytes(&file, table->names.data, table->names.size);
-	if (file.failed)
-		return;
-	header.hash = hash_of(file.data, file.size, instance);
-	memcpy(file.data, &header, sizeof(header));
-
-	/* No need to wait for the disk: it is of no use after a reboot. */
-	op_auto_close int fd = openat(dir, temp, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
-
-	if (fd < 0 || !op_write_all(fd, file.data, file.size) ||
-	    (unlinkat(dir, path, 0) < 0 && errno != ENOENT) || renameat(dir, temp, dir, path) < 0)
-		unlinkat(dir, temp, 0);
-}
-
-bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instance)
-{
-	op_auto_close int dir = *instance ? open_cache(false) : -1;
-	op_auto_free char *path = op_format("%s.names", name);
-	struct stat st;
-	op_auto_close int fd = dir >= 0 && path ? op_open_regular(dir, path, O_NOFOLLOW, &st) : -1;
-
-	if (fd < 0 || (size_t)st.st_size <= sizeof(struct cache_header))
-		return false;
-
-	/* Unlike the files of users, this one is ours, and is never written again. */
-	size_t size = (size_t)st.st_size;
-	char *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-
-	if (file == MAP_FAILED)
-		return false;
-
-	const struct cache_header *header = (const void *)file;
-	size_t names_at = sizeof(*header) + header->n * sizeof(struct op_ksym);
-
-	if (names_at >= size || file[size - 1] || header->hash != hash_of(file, size, instance)) {
-		munmap(file, size);
-		return false;
-	}
-	*table = (struct op_ksyms){ .all = { .v = (void *)(header + 1), .n = header->n },
-				    .names = { .data = file + names_at, .size = size - names_at },
-				    .end = header->end,
-				    .entry_start = header->entry_start,
-				    .entry_end = header->entry_end,
-				    .mapping = file,
-				    .mapping_size = size };
-	return true;
+	return stext;
 }

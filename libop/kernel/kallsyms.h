@@ -1,52 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The reader of /proc/kallsyms, and tables of what it lists. */
+/*
+ * The parser of /proc/kallsyms, whose lines are "ADDRESS TYPE NAME", followed by "\t[MODULE]" for
+ * a symbol outside the kernel's own image.
+ *
+ * Limits: it allocates nothing per line, and takes any number of lines. It skips a line that has
+ * another form or that is longer than OP_KALLSYMS_LINE_MAX.
+ */
 #ifndef OP_KERNEL_KALLSYMS_H
 #define OP_KERNEL_KALLSYMS_H
 
-#include "libop/base/buffer.h"
-#include "libop/base/vec.h"
-#include "libop/profile/ident.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libop/base/cleanup.h"
+
+#define OP_KALLSYMS_PATH "/proc/kallsyms"
+
+enum {
+	/* In bytes, without the newline. The kernel's names have at most 512. */
+	OP_KALLSYMS_LINE_MAX = 1022
+};
 
 struct op_kallsym {
-	uint64_t address;
+	uint64_t address; /* 0 if the kernel hides addresses from this user */
 	bool is_code;
-	const char *name;
-	const char *module; /* "" for the kernel itself; "bpf" and the like for what is no module */
+	const char *name; /* never empty */
+	const char *module; /* "" for the kernel itself; generated code has names such as "bpf" */
 };
 
-/* Splits a line in place. */
+/* Splits one line in place, so @symbol points into it. The newline is optional. */
 bool op_kallsym_parse(char *line, struct op_kallsym *symbol);
-/* Calls @visit until it returns false. All of the file takes the kernel some 50 ms to print. */
-void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data);
-/* The address of _text, which comes early in the file; 0 if addresses are hidden. */
-uint64_t op_kallsyms_text(void);
 
-struct op_ksym {
-	uint32_t offset, name;
+/* A position in the list. All zero is the start of the running kernel's list. */
+struct op_kallsyms {
+	FILE *file; /* set this to read another file; op_kallsyms_deinit() closes it */
+	char line[OP_KALLSYMS_LINE_MAX + 2];
+	char buffer[4096]; /* stdio would ask /proc for only 1024 bytes at a time */
 };
 
-/* The functions of the kernel or of a module, each reaching to the next. All zero is empty. */
-struct op_ksyms {
-	OP_VEC(struct op_ksym) all;
-	struct op_buffer names;
-	uint32_t end; /* of the last */
-	uint32_t entry_start, entry_end; /* of the code by which the kernel is entered */
-	void *mapping; /* if it came from the cache, which the rest then points into */
-	size_t mapping_size;
-};
-
-/* A lack of memory shows in op_ksyms_finish(). */
-void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name);
-/* Sorts, and keeps the first name given for each place. Empties the table on failure. */
-void op_ksyms_finish(struct op_ksyms *table);
-bool op_ksyms_find(const struct op_ksyms *table, uint64_t offset, struct op_function *out);
-void op_ksyms_deinit(struct op_ksyms *table);
-
-/*
- * A table is good for as long as its code stays loaded, so it is kept in the user's cache under
- * @name, and used again for an equal @instance. It holds offsets, and no address.
+/**
+ * op_kallsyms_next() - read the next symbol
+ * @symbol: its strings are valid until the next call
+ *
+ * The kernel takes about 50 ms to print the whole list, so stop early where possible.
+ *
+ * Return: false at the end of the list, or if it cannot be read.
  */
-void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *instance);
-bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instance);
+bool op_kallsyms_next(struct op_kallsyms *list, struct op_kallsym *symbol);
+void op_kallsyms_deinit(struct op_kallsyms *list);
+
+#define op_auto_kallsyms op_cleanup(op_kallsyms_deinit)
+
+/* Calls @visit until it returns false. New code should use op_kallsyms_next(). */
+void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data);
+/* The address of _text, or of _stext if there is no _text. It is 0 if addresses are hidden. */
+uint64_t op_kallsyms_text(void);
 
 #endif

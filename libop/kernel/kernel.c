@@ -3,6 +3,7 @@
 
 #include "libop/base/text.h"
 #include "libop/kernel/bpf.h"
+#include "libop/kernel/kallsyms.h"
 #include "libop/kernel/modules.h"
 
 #define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
@@ -60,29 +61,30 @@ struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel
 }
 
 /* The kernel's own symbols come first and in order, so reading stops at the end of its code. */
-static bool add_core_symbol(void *data, const struct op_kallsym *symbol)
+static void read_core_symbols(struct op_kimage *core)
 {
-	struct op_kimage *core = data;
-	uint64_t offset = symbol->address - core->start;
+	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
+	struct op_kallsym symbol;
 
-	if (*symbol->module)
-		return false;
-	if (offset > UINT32_MAX)
-		return true;
-	if (!strcmp(symbol->name, "_etext")) {
-		core->symbols.end = (uint32_t)offset;
-		return false;
+	while (op_kallsyms_next(&kallsyms, &symbol) && !*symbol.module) {
+		uint64_t offset = symbol.address - core->start;
+
+		if (offset > UINT32_MAX)
+			continue;
+		if (!strcmp(symbol.name, "_etext")) {
+			core->symbols.end = (uint32_t)offset;
+			break;
+		}
+		if (!strcmp(symbol.name, "__entry_text_start"))
+			core->symbols.entry_start = (uint32_t)offset;
+		if (!strcmp(symbol.name, "__entry_text_end"))
+			core->symbols.entry_end = (uint32_t)offset;
+		if (op_starts_with(symbol.name, BOOT_ALIAS))
+			symbol.name += strlen(BOOT_ALIAS);
+		if (symbol.is_code)
+			op_ksyms_add(&core->symbols, (uint32_t)offset, symbol.name);
 	}
-	if (!strcmp(symbol->name, "__entry_text_start"))
-		core->symbols.entry_start = (uint32_t)offset;
-	if (!strcmp(symbol->name, "__entry_text_end"))
-		core->symbols.entry_end = (uint32_t)offset;
-	if (symbol->is_code)
-		op_ksyms_add(&core->symbols, (uint32_t)offset,
-			     symbol->name + (op_starts_with(symbol->name, BOOT_ALIAS) ?
-						     strlen(BOOT_ALIAS) :
-						     0));
-	return true;
+	op_ksyms_finish(&core->symbols);
 }
 
 static void start(struct op_kernel *kernel)
@@ -92,8 +94,7 @@ static void start(struct op_kernel *kernel)
 	kernel->started = true;
 	core->start = op_kallsyms_text();
 	if (core->start && !op_ksyms_load(&core->symbols, core->name, core->instance)) {
-		op_kallsyms_each(add_core_symbol, core);
-		op_ksyms_finish(&core->symbols);
+		read_core_symbols(core);
 		if (core->symbols.end)
 			op_ksyms_save(&core->symbols, core->name, core->instance);
 	}
@@ -139,18 +140,21 @@ bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address)
 		op_starts_with(function.name, "asm_fred_entry"));
 }
 
-struct wanted {
-	const char *name;
-	uint64_t address;
-};
-
-static bool look_for_generated(void *data, const struct op_kallsym *symbol)
+/* The name of a BPF program includes a hash of its instructions, so it identifies the code. */
+static op_must_check struct op_error *locate_generated(const char *name, uint64_t *address)
 {
-	struct wanted *wanted = data;
+	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
+	struct op_kallsym symbol;
 
-	if (op_is_generated(symbol->module) && !strcmp(symbol->name, wanted->name))
-		wanted->address = symbol->address;
-	return !wanted->address;
+	while (op_kallsyms_next(&kallsyms, &symbol)) {
+		if (symbol.address && op_is_generated(symbol.module) &&
+		    !strcmp(symbol.name, name)) {
+			*address = symbol.address;
+			return NULL;
+		}
+	}
+	return op_error_new(ESTALE, "record again",
+			    "the program has been unloaded since it was sampled");
 }
 
 static op_must_check struct op_error *locate_module(const struct op_ident *ident, uint64_t *address)
@@ -176,8 +180,6 @@ static op_must_check struct op_error *locate_module(const struct op_ident *ident
 
 struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *address)
 {
-	struct wanted wanted = { .name = ident->path };
-
 	if (!ident->instance || !*op_boot_id() || !op_starts_with(ident->instance, op_boot_id()))
 		return op_error_new(
 			ESTALE, "use an archive that oparchive made then, or record again",
@@ -188,12 +190,5 @@ struct op_error *op_kernel_locate(const struct op_ident *ident, uint64_t *addres
 				    "/proc/kallsyms hides the kernel's addresses");
 	if (ident->kind == OP_IMAGE_MODULE)
 		return locate_module(ident, address);
-	if (ident->kind != OP_IMAGE_KERNEL_JIT)
-		return NULL;
-	/* The name of a BPF program includes a hash of its instructions. */
-	op_kallsyms_each(look_for_generated, &wanted);
-	*address = wanted.address;
-	return wanted.address ? NULL :
-				op_error_new(ESTALE, "record again",
-					     "the program has been unloaded since it was sampled");
+	return ident->kind == OP_IMAGE_KERNEL_JIT ? locate_generated(ident->path, address) : NULL;
 }

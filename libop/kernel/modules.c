@@ -10,6 +10,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/base/thread.h"
+#include "libop/kernel/kallsyms.h"
 
 enum {
 	PAGE = 4096,
@@ -133,33 +134,32 @@ static bool wanted(const struct module *m)
 	return !m->read && present(m);
 }
 
-struct reading {
-	struct op_modules *modules;
-	struct module *current;
-	char name[64]; /* that @current was looked up by */
-};
-
-static bool add_symbol(void *data, const struct op_kallsym *symbol)
+/* Hands each function in kallsyms to its module, if that module still needs its symbols. */
+static void scan_kallsyms(struct op_modules *modules)
 {
-	struct reading *reading = data;
+	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
+	struct op_kallsym symbol;
+	struct module *m = NULL;
+	char name[64] = ""; /* the module of the previous line, for which @m was looked up */
 
-	if (strcmp(symbol->module, reading->name) != 0) {
-		snprintf(reading->name, sizeof(reading->name), "%s", symbol->module);
-		reading->current = NULL;
-		op_vec_each(m, &reading->modules->all)
-			if (wanted(m) && !strcmp(m->as_listed.name, symbol->module))
-				reading->current = m;
-	}
+	while (op_kallsyms_next(&kallsyms, &symbol)) {
+		if (strcmp(symbol.module, name) != 0) {
+			snprintf(name, sizeof(name), "%s", symbol.module);
+			m = NULL;
+			op_vec_each(candidate, &modules->all)
+				if (wanted(candidate) && !strcmp(candidate->as_listed.name, name))
+					m = candidate;
+		}
+		if (!m || !symbol.is_code ||
+		    symbol.address - m->as_listed.start >= m->as_listed.size)
+			continue;
 
-	struct module *m = reading->current;
-	uint64_t offset = m ? symbol->address - m->as_listed.start : 0;
+		uint32_t offset = (uint32_t)(symbol.address - m->as_listed.start);
 
-	if (m && symbol->is_code && offset < m->as_listed.size) {
-		op_ksyms_add(&m->fresh, (uint32_t)offset, symbol->name);
+		op_ksyms_add(&m->fresh, offset, symbol.name);
 		/* Nothing gives the last function's size, but its page is surely the module's. */
-		m->fresh.end = op_max(m->fresh.end, (uint32_t)(offset / PAGE + 1) * PAGE);
+		m->fresh.end = op_max(m->fresh.end, (offset / PAGE + 1) * PAGE);
 	}
-	return true;
 }
 
 static void read_id(struct module *m)
@@ -174,15 +174,13 @@ static void read_id(struct module *m)
 /* Of all that lack them, since it takes as long as for one. */
 static void read_symbols(struct op_modules *modules)
 {
-	struct reading reading = { .modules = modules };
-
 	op_vec_each(m, &modules->all) {
 		if (wanted(m)) {
 			op_ksyms_deinit(&m->fresh);
 			read_id(m);
 		}
 	}
-	op_kallsyms_each(add_symbol, &reading);
+	scan_kallsyms(modules);
 	/* One that has gone meanwhile may have been read in part, or be mixed with its next load. */
 	look(modules);
 	op_vec_each(m, &modules->all) {

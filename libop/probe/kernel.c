@@ -3,7 +3,9 @@
 
 #include "libop/arch/insn.h"
 #include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/kernel/kallsyms.h"
 #include "libop/probe/match.h"
 #include "libop/probe/tracefs.h"
 
@@ -17,34 +19,42 @@ static int by_name(const void *a, const void *b)
 		      ((const struct op_probe_symbol *)b)->name);
 }
 
-/* Lines are "ADDRESS TYPE NAME [MODULE]" if @typed, else "NAME [MODULE]". */
-static op_must_check struct op_error *read_names(int dir, const char *path, bool typed,
-						 struct op_buffer *text, op_probe_symbols *into)
+static op_must_check struct op_error *read_functions(struct op_kernel_names *names)
 {
-	OP_TRY(op_read_file(dir, path, LIST_MAX, text));
-	for (char *rest = text->data; rest;) {
-		char *line = strsep(&rest, "\n");
-		const char *type = typed && strsep(&line, " ") ? strsep(&line, " ") : "t";
-		const char *name = strsep(&line, " \t");
+	struct op_kallsym symbol;
 
-		/* The padding before a function has a symbol too, and the driver cannot probe itself. */
-		if (name && *name && strpbrk(type, "tTwW") && !op_starts_with(name, "__pfx_") &&
-		    strcmp(line ?: "", "[oprofile]") != 0)
-			OP_TRY(op_vec_push(into, (struct op_probe_symbol){ .name = name }));
+	/* The names point into the text, so all of it is kept. */
+	OP_TRY(op_read_file(AT_FDCWD, OP_KALLSYMS_PATH, LIST_MAX, &names->text));
+	for (char *rest = names->text.data; rest;) {
+		if (!op_kallsym_parse(strsep(&rest, "\n"), &symbol) || !symbol.is_code)
+			continue;
+		/* __pfx_ names the padding before a function, and the driver cannot probe itself. */
+		if (!op_starts_with(symbol.name, "__pfx_") &&
+		    strcmp(symbol.module, "oprofile") != 0)
+			OP_TRY(op_vec_push(&names->all,
+					   (struct op_probe_symbol){ .name = symbol.name }));
 	}
-	op_vec_sort(into, by_name);
+	op_vec_sort(&names->all, by_name);
 	return NULL;
 }
 
-/* Only root may read this list. Without it, the kernel says no when it is asked. */
-static void read_traceable(struct op_kernel_names *names)
+/* Reads ftrace's list of the functions that can be traced. Its lines are "NAME [MODULE]". */
+static op_must_check struct op_error *read_traceable(struct op_kernel_names *names)
 {
 	op_auto_close int dir = -1;
 
-	if (!names->traceable.n && !op_failed(op_tracefs_open(&dir)) &&
-	    op_failed(read_names(dir, "available_filter_functions", false, &names->traceable_text,
-				 &names->traceable)))
-		names->traceable.n = 0;
+	OP_TRY(op_tracefs_open(&dir));
+	OP_TRY(op_read_file(dir, "available_filter_functions", LIST_MAX, &names->traceable_text));
+	for (char *rest = names->traceable_text.data; rest;) {
+		char *module = strsep(&rest, "\n");
+		const char *name = strsep(&module, " \t");
+
+		if (*name && strcmp(module ?: "", "[oprofile]") != 0)
+			OP_TRY(op_vec_push(&names->traceable,
+					   (struct op_probe_symbol){ .name = name }));
+	}
+	op_vec_sort(&names->traceable, by_name);
+	return NULL;
 }
 
 void op_kernel_names_deinit(struct op_kernel_names *names)
@@ -58,15 +68,7 @@ void op_kernel_names_deinit(struct op_kernel_names *names)
 /* The first name that is not before @name. */
 static size_t position(const op_probe_symbols *list, const char *name)
 {
-	size_t low = 0, high = list->n;
-
-	while (low < high) {
-		if (strcmp(list->v[(low + high) / 2].name, name) < 0)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	return low;
+	return op_partition_point(i, list->n, strcmp(list->v[i].name, name) < 0);
 }
 
 static bool is_at(const op_probe_symbols *list, size_t at, const char *name)
@@ -100,12 +102,13 @@ struct op_error *op_kernel_names_match(struct op_kernel_names *names, const char
 	if (!call)
 		return op_error_nomem();
 	if (!names->all.n)
-		OP_TRY(read_names(AT_FDCWD, "/proc/kallsyms", true, &names->text, &names->all));
+		OP_TRY(read_functions(names));
 	OP_TRY(match(&names->all, pattern, into, is_glob));
 	if (!into->n)
 		OP_TRY(match(&names->all, call, into, is_glob));
-	if (*is_glob)
-		read_traceable(names);
+	/* Only root may read ftrace's list. Without it, the kernel refuses the probe later. */
+	if (*is_glob && !names->traceable.n && op_failed(read_traceable(names)))
+		names->traceable.n = 0;
 	return NULL;
 }
 
