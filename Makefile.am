@@ -120,11 +120,11 @@ libdaemon_a_SOURCES = \
 	daemon/write/writer_thread.c daemon/write/writer_thread.h
 
 libutils_a_SOURCES = \
-	utils/common/annotated.c utils/common/annotated.h utils/common/annotated_hot.c \
-	utils/common/cli.c utils/common/cli.h utils/common/layout.c utils/common/layout.h \
-	utils/common/output.c utils/common/output.h utils/common/query_args.c \
-	utils/common/query_args.h utils/common/record_args.c utils/common/record_args.h \
-	utils/common/target.c utils/common/target.h utils/common/xml.c utils/common/xml.h
+	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \
+	utils/common/layout.c utils/common/layout.h utils/common/options.h utils/common/output.c \
+	utils/common/output.h utils/common/query_args.c utils/common/query_args.h \
+	utils/common/record_args.c utils/common/record_args.h utils/common/target.c \
+	utils/common/target.h utils/common/xml.c utils/common/xml.h
 
 # The HTML report's own files become strings.
 page = utils/opreport/page
@@ -145,7 +145,8 @@ optop_SOURCES = utils/optop/main.c utils/optop/screen.c utils/optop/top.c utils/
 optop_LDADD = $(LDADD) $(CURSES_LIBS)
 opannotate_SOURCES = \
 	utils/opannotate/annotate.c utils/opannotate/annotate.h utils/opannotate/assembly.c \
-	utils/opannotate/main.c utils/opannotate/objdump.c utils/opannotate/source.c
+	utils/opannotate/main.c utils/opannotate/objdump.c utils/opannotate/print.c \
+	utils/opannotate/source.c
 oparchive_SOURCES = \
 	utils/oparchive/archive.h utils/oparchive/copy.c utils/oparchive/main.c \
 	utils/oparchive/plan.c
@@ -164,7 +165,8 @@ opreport_SOURCES = \
 	utils/opreport/export/callgrind.c utils/opreport/export/folded.c \
 	utils/opreport/export/json.c utils/opreport/export/json_writer.c \
 	utils/opreport/export/json_writer.h utils/opreport/export/pprof.c \
-	utils/opreport/export/xml.c \
+	utils/opreport/export/xml.c utils/opreport/export/xml_head.c \
+	utils/opreport/export/xml_head.h \
 	utils/opreport/page/code.c utils/opreport/page/code.h utils/opreport/page/html.c \
 	utils/opreport/text/callgraph.c utils/opreport/text/probes.c \
 	utils/opreport/text/sessions.c utils/opreport/text/stats.c utils/opreport/text/summary.c \

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/common/annotated.h"
 
-#include <inttypes.h>
-
-#include "libop/base/text.h"
-#include "libop/query/rows.h"
-#include "utils/common/layout.h"
-
 enum {
-	PAIR_WIDTH = 14
+	AROUND = 3, /* lines shown on each side of a stretch */
+	COOLER = 10, /* a line belongs to a stretch down to this fraction of its hottest */
+	LOOP_MAX = 60 /* lines */
+};
+
+struct stretch {
+	struct op_page *page;
+	size_t first, last;
 };
 
 struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values, bool bare)
@@ -24,78 +25,67 @@ void op_page_deinit(struct op_page *page)
 	op_vec_deinit(&page->lines);
 }
 
-void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values)
+static struct stretch hottest_hidden(struct op_page *pages, size_t n_pages)
 {
-	for (size_t i = 0; i < style->n_columns; i++) {
-		op_put_format(b, i ? " %5" PRIu64 " " : "%6" PRIu64 " ", values[i]);
-		op_put_percent(b, op_percent(values[i], style->totals[i]));
-	}
-}
+	struct stretch found = { 0 };
+	uint64_t most = 0;
 
-void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
-		  const uint64_t *values)
-{
-	op_put_text(b, " /* ");
-	op_put_printable(b, name, NULL);
-	op_put_text(b, " total: ");
-	op_put_counts(b, style, values);
-	op_put_text(b, " */");
-}
-
-static void put_margin(struct op_buffer *b, const struct op_page_style *style,
-		       const uint64_t *values)
-{
-	if (values)
-		op_put_counts(b, style, values);
-	else
-		op_put_format(b, "%*s", (int)style->n_columns * PAIR_WIDTH, "");
-	op_put_format(b, "%*s :", 2 * ((int)style->n_columns - 1), "");
-}
-
-/* Beside the page's hottest line, so that a cool function shows its shape too. */
-static const char *colour_of(uint64_t heat, uint64_t peak)
-{
-	if (!heat)
-		return NULL;
-	return heat >= peak - peak / 2 ? "\033[1;31m" : heat > peak / 8 ? "\033[33m" : "\033[32m";
-}
-
-static void put_gap(struct op_buffer *b, const struct op_page *page,
-		    const struct op_page_style *style, size_t next)
-{
-	put_margin(b, style, NULL);
-	if (page->numbered && next < page->lines.n)
-		op_put_format(b, "... line %zu\n", next - page->n_head + 1);
-	else
-		op_put_text(b, "...\n");
-}
-
-void op_put_page(struct op_buffer *b, const struct op_page *page, const struct op_page_style *style)
-{
-	const struct op_page_line *lines = page->lines.v;
-	size_t n = page->lines.n, n_hidden = 0;
-	uint64_t peak = 0;
-
-	for (size_t i = 0; i < n; i++) {
-		peak = op_max(peak, op_line_heat(&lines[i]));
-		n_hidden += lines[i].hidden;
-	}
-	if (n_hidden && n_hidden == n - page->n_head)
-		return;
-	for (size_t i = 0; i < n; i++) {
-		const char *colour =
-			style->colour ? colour_of(op_line_heat(&lines[i]), peak) : NULL;
-		size_t start = i ? lines[i - 1].end : 0;
-
-		if (lines[i].hidden) {
-			if (i + 1 == n || !lines[i + 1].hidden)
-				put_gap(b, page, style, i + 1);
-			continue;
+	for (struct op_page *page = pages; page < pages + n_pages; page++) {
+		for (size_t i = 0; i < page->lines.n; i++) {
+			if (page->lines.v[i].hidden && op_line_heat(&page->lines.v[i]) > most) {
+				most = op_line_heat(&page->lines.v[i]);
+				found = (struct stretch){ page, i, i };
+			}
 		}
-		op_put_text(b, colour ?: "");
-		if (!lines[i].bare)
-			put_margin(b, style, lines[i].values);
-		op_put_bytes(b, op_buffer_text(&page->text) + start, lines[i].end - start);
-		op_put_text(b, colour ? "\033[m\n" : "\n");
+	}
+	return found;
+}
+
+/* The innermost loop around a hot line explains it, so a short one is shown whole. */
+static void widen_to_loop(struct stretch *s)
+{
+	const struct op_page_line *lines = s->page->lines.v;
+
+	for (size_t i = s->last; i < s->page->lines.n && i - s->last < LOOP_MAX; i++) {
+		if (lines[i].loop <= s->first && i - lines[i].loop < LOOP_MAX) {
+			s->first = lines[i].loop;
+			s->last = i;
+			return;
+		}
+	}
+}
+
+static void show(struct stretch s)
+{
+	struct op_page_line *lines = s.page->lines.v;
+	uint64_t floor = op_line_heat(&lines[s.first]) / COOLER;
+	size_t n = s.page->lines.n;
+
+	widen_to_loop(&s);
+	for (size_t i = s.last; i < n && i - s.last <= AROUND; i++)
+		if (op_line_heat(&lines[i]) > floor)
+			s.last = i;
+	for (size_t i = s.first; i-- > 0 && s.first - i <= AROUND;)
+		if (op_line_heat(&lines[i]) > floor)
+			s.first = i;
+	for (size_t i = s.first > AROUND ? s.first - AROUND : 0; i < n && i <= s.last + AROUND; i++)
+		lines[i].hidden = false;
+	/* The source line that it begins in, however far up that is. */
+	while (s.first && !lines[s.first].source)
+		s.first--;
+	lines[s.first].hidden &= !lines[s.first].source;
+}
+
+void op_pages_keep_hot(struct op_page *pages, size_t n_pages, size_t n_stretches)
+{
+	for (struct op_page *page = pages; page < pages + n_pages; page++)
+		for (size_t i = page->n_head; i < page->lines.n; i++)
+			page->lines.v[i].hidden = true;
+	while (n_stretches--) {
+		struct stretch s = hottest_hidden(pages, n_pages);
+
+		if (!s.page)
+			return;
+		show(s);
 	}
 }

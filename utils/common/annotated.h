@@ -3,8 +3,6 @@
 #ifndef OP_UTILS_COMMON_ANNOTATED_H
 #define OP_UTILS_COMMON_ANNOTATED_H
 
-#include <stdio.h>
-
 #include "libop/base/buffer.h"
 #include "libop/base/table.h"
 #include "libop/base/vec.h"
@@ -28,25 +26,10 @@ struct op_page {
 
 #define op_auto_page op_cleanup(op_page_deinit)
 
-/* How counts are shown. */
-struct op_page_style {
-	size_t n_columns;
-	const uint64_t *totals;
-	bool colour;
-};
-
 /* Makes a line of all that was added to the text since the last. */
 op_must_check struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values,
 						bool bare);
 void op_page_deinit(struct op_page *page);
-/* A count and its share, for each column. */
-void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values);
-/* The comment that follows the start of a function. */
-void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
-		  const uint64_t *values);
-/* Appends the lines that are not hidden, and nothing if all but the head are. */
-void op_put_page(struct op_buffer *b, const struct op_page *page,
-		 const struct op_page_style *style);
 /* Hides all but the @n_stretches hottest stretches of these pages. */
 void op_pages_keep_hot(struct op_page *pages, size_t n_pages, size_t n_stretches);
 

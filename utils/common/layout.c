@@ -112,20 +112,6 @@ void op_put_change(struct op_buffer *b, double percent)
 	put_share(b, percent, true);
 }
 
-void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
-		       bool full)
-{
-	const char *root = *result->archive ? result->archive : result->query->root;
-
-	if (full && root && *name == '/') {
-		op_auto_free char *copy = op_format("%s%s", root, name);
-
-		if (copy && !access(copy, F_OK))
-			op_put_printable(b, root, NULL);
-	}
-	op_put_printable(b, full ? name : op_basename(name), NULL);
-}
-
 void op_put_padding(struct op_buffer *b, size_t start, size_t width)
 {
 	size_t length = 0;

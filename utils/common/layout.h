@@ -18,9 +18,6 @@ void op_put_id(struct op_buffer *b, uint32_t id);
 void op_put_time(struct op_buffer *b, uint64_t time);
 /* The first column that has the same event as @column. */
 size_t op_first_column_of_event(const struct op_result *result, size_t column);
-/* The base name, or with @full the whole path: within the archive, if the image is in one. */
-void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
-		       bool full);
 /* Pads what was added since @start to @width characters, with at least one blank. */
 void op_put_padding(struct op_buffer *b, size_t start, size_t width);
 

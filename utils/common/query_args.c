@@ -4,15 +4,12 @@
 #include "libop/base/text.h"
 #include "libop/query/result.h"
 
-enum option {
+enum query_option {
 	SESSION_DIR = 1,
 	IMAGE_PATH,
 	ROOT,
 	VMLINUX,
 	VERBOSE,
-	VERSION_OPTION,
-	HELP,
-	USAGE,
 	DEPENDENT,
 	THRESHOLD,
 	INCLUDE,
@@ -24,39 +21,39 @@ enum option {
 	WALL
 };
 
-#define FLAG(name, letter, id, help) { name, letter, POPT_ARG_NONE, NULL, id, help, NULL }
-#define VALUE(name, letter, id, what, help) { name, letter, POPT_ARG_STRING, NULL, id, help, what }
-
 static const struct poptOption common_options[] = {
-	VALUE("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),
-	VALUE("image-path", 'p', IMAGE_PATH, "DIRS", "look for binaries and debug files there too"),
-	VALUE("root", 'R', ROOT, "DIR", "the file system that holds the binaries"),
-	VALUE("vmlinux", 0, VMLINUX, "FILE", "the kernel with its debug information"),
-	VALUE("verbose", 'V', VERBOSE, "all", "name the sessions and binaries that were read"),
-	FLAG("version", 'v', VERSION_OPTION, "show the version"),
-	FLAG("help", '?', HELP, "show this help"),
-	FLAG("usage", 0, USAGE, "show the options briefly"),
+	OP_ARGUMENT("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),
+	OP_ARGUMENT("image-path", 'p', IMAGE_PATH, "DIRS",
+		    "look for binaries and debug files there too"),
+	OP_ARGUMENT("root", 'R', ROOT, "DIR", "the file system that holds the binaries"),
+	OP_ARGUMENT("vmlinux", 0, VMLINUX, "FILE", "the kernel with its debug information"),
+	OP_ARGUMENT("verbose", 'V', VERBOSE, "all",
+		    "name the sessions and binaries that were read"),
+	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
+	OP_SWITCH("usage", 0, OP_OPTION_USAGE, "show the options briefly"),
 	POPT_TABLEEND
 };
 
 static const struct poptOption dependent_options[] = {
-	FLAG("exclude-dependent", 'x', DEPENDENT,
-	     "leave out applications' libraries and kernel time"),
+	OP_SWITCH("exclude-dependent", 'x', DEPENDENT,
+		  "leave out applications' libraries and kernel time"),
 	POPT_TABLEEND
 };
 
-static const struct poptOption threshold_options[] = { VALUE("threshold", 't', THRESHOLD, "PERCENT",
-							     "hide what has a smaller share"),
-						       POPT_TABLEEND };
+static const struct poptOption threshold_options[] = {
+	OP_ARGUMENT("threshold", 't', THRESHOLD, "PERCENT", "hide what has a smaller share"),
+	POPT_TABLEEND,
+};
 
 static const struct poptOption symbol_options[] = {
-	VALUE("include-symbols", 'i', INCLUDE, "NAMES", "only these functions"),
-	VALUE("exclude-symbols", 'e', EXCLUDE, "NAMES", "all but these functions"),
-	VALUE("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
-	VALUE("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
-	FLAG("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
-	VALUE("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
-	VALUE("demangle", 'D', DEMANGLE, "HOW", "none, normal (the default) or smart"),
+	OP_ARGUMENT("include-symbols", 'i', INCLUDE, "NAMES", "only these functions"),
+	OP_ARGUMENT("exclude-symbols", 'e', EXCLUDE, "NAMES", "all but these functions"),
+	OP_ARGUMENT("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
+	OP_ARGUMENT("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
+	OP_SWITCH("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
+	OP_ARGUMENT("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
+	OP_ARGUMENT("demangle", 'D', DEMANGLE, "HOW", "none, normal (the default) or smart"),
 	POPT_TABLEEND
 };
 
@@ -125,8 +122,8 @@ static op_must_check struct op_error *take_directory(char **dir, const char *opt
 	return NULL;
 }
 
-static op_must_check struct op_error *take_option(struct op_query_args *args, enum option option,
-						  const char *value)
+static op_must_check struct op_error *take_option(struct op_query_args *args,
+						  enum query_option option, const char *value)
 {
 	static const struct op_choice merges[] = {
 		{ "cpu", OP_MERGE_CPU },
@@ -183,17 +180,6 @@ static op_must_check struct op_error *take_option(struct op_query_args *args, en
 	}
 }
 
-static bool answer(poptContext popt, enum option option)
-{
-	if (option == HELP)
-		poptPrintHelp(popt, stdout, 0);
-	else if (option == USAGE)
-		poptPrintUsage(popt, stdout, 0);
-	else if (option == VERSION_OPTION)
-		op_cli_version();
-	return option == HELP || option == USAGE || option == VERSION_OPTION;
-}
-
 static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
 {
 	int option;
@@ -201,10 +187,10 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		op_auto_free char *value = poptGetOptArg(popt);
 
-		args->done = answer(popt, (enum option)option);
+		args->done = op_print_info(popt, option, stdout);
 		if (args->done)
 			return NULL;
-		OP_TRY(take_option(args, (enum option)option, value ?: ""));
+		OP_TRY(take_option(args, (enum query_option)option, value ?: ""));
 	}
 	if (option != -1)
 		return op_cli_bad_option(popt, option);
@@ -216,23 +202,16 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 	return NULL;
 }
 
-static struct poptOption included(const struct poptOption *table, const char *title)
-{
-	return (struct poptOption){
-		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)table, 0, title, NULL
-	};
-}
-
 struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
 				     const struct poptOption *own, uint32_t groups)
 {
 	static const struct poptOption none[] = { POPT_TABLEEND };
 	const struct poptOption options[] = {
-		included(own ?: none, NULL),
-		included(groups & OP_ARGS_THRESHOLD ? threshold_options : none, NULL),
-		included(groups & OP_ARGS_DEPENDENT ? dependent_options : none, NULL),
-		included(groups & OP_ARGS_SYMBOLS ? symbol_options : none, NULL),
-		included(common_options, NULL),
+		OP_INCLUDE(own ?: none, NULL),
+		OP_INCLUDE(groups & OP_ARGS_THRESHOLD ? threshold_options : none, NULL),
+		OP_INCLUDE(groups & OP_ARGS_DEPENDENT ? dependent_options : none, NULL),
+		OP_INCLUDE(groups & OP_ARGS_SYMBOLS ? symbol_options : none, NULL),
+		OP_INCLUDE(common_options, NULL),
 		POPT_TABLEEND
 	};
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);

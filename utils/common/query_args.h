@@ -4,7 +4,7 @@
 #define OP_UTILS_COMMON_QUERY_ARGS_H
 
 #include "libop/query/query.h"
-#include "utils/common/cli.h"
+#include "utils/common/options.h"
 
 /* Beside --session-dir, -p, -R, --vmlinux, -V, -v, --help and --usage, which all commands have. */
 enum op_args_group {

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/settings/daemonrc.h"
+#include "libop/settings/golang.h"
 
 enum {
 	SET = OP_RECORD_OPTION, /* plus a key */
@@ -26,19 +27,15 @@ struct poptOption op_record_option(enum op_key key, char letter)
 
 struct poptOption op_record_system_wide(char letter)
 {
-	return (struct poptOption){ .longName = "system-wide",
-				    .shortName = letter,
-				    .val = SYSTEM_WIDE,
-				    .descrip = "profile everything; needs root" };
+	return (struct poptOption)OP_SWITCH("system-wide", letter, SYSTEM_WIDE,
+					    "profile everything; needs root");
 }
 
 struct poptOption op_record_separate(char letter)
 {
-	return (struct poptOption){
-		"separate", letter,   POPT_ARG_STRING,
-		NULL,	    SEPARATE, "what to keep apart: none, library, kernel, thread, cpu, all",
-		"LIST"
-	};
+	return (struct poptOption)OP_ARGUMENT(
+		"separate", letter, SEPARATE, "LIST",
+		"what to keep apart: none, library, kernel, thread, cpu, all");
 }
 
 struct poptOption op_record_options(void)
@@ -53,17 +50,15 @@ struct poptOption op_record_options(void)
 		OP_KEY_NOTE_SIZE,    OP_KEY_KERNEL_RANGE,
 	};
 	static const struct poptOption others[] = {
-		{ "probe-file", 0, POPT_ARG_STRING, NULL, PROBE_FILE,
-		  "as --probe for each line of this file", "FILE" },
-		{ "no-callgraph", 0, 0, NULL, CLEAR + OP_KEY_DEPTH, "record no stacks", NULL },
-		{ "no-vmlinux", 0, 0, NULL, CLEAR + OP_KEY_VMLINUX,
-		  "use no kernel file; kernel functions are named all the same", NULL },
-		{ "no-go-stacks", 0, 0, NULL, CLEAR + OP_KEY_GO_STACKS, "undo --go-stacks", NULL },
-		{ "no-off-cpu", 0, 0, NULL, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu", NULL },
-		{ "no-probe-count", 0, 0, NULL, CLEAR + OP_KEY_PROBE_COUNT, "undo --probe-count",
-		  NULL },
-		{ "no-probe-stacks", 0, 0, NULL, CLEAR + OP_KEY_PROBE_STACKS, "undo --probe-stacks",
-		  NULL },
+		OP_ARGUMENT("probe-file", 0, PROBE_FILE, "FILE",
+			    "as --probe for each line of this file"),
+		OP_SWITCH("no-callgraph", 0, CLEAR + OP_KEY_DEPTH, "record no stacks"),
+		OP_SWITCH("no-vmlinux", 0, CLEAR + OP_KEY_VMLINUX,
+			  "use no kernel file; kernel functions are named all the same"),
+		OP_SWITCH("no-go-stacks", 0, CLEAR + OP_KEY_GO_STACKS, "undo --go-stacks"),
+		OP_SWITCH("no-off-cpu", 0, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu"),
+		OP_SWITCH("no-probe-count", 0, CLEAR + OP_KEY_PROBE_COUNT, "undo --probe-count"),
+		OP_SWITCH("no-probe-stacks", 0, CLEAR + OP_KEY_PROBE_STACKS, "undo --probe-stacks"),
 		POPT_TABLEEND,
 	};
 	static struct poptOption table[OP_ARRAY_SIZE(keys) + OP_ARRAY_SIZE(others)];
@@ -71,12 +66,11 @@ struct poptOption op_record_options(void)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(keys); i++)
 		table[i] = op_record_option(keys[i], 0);
 	memcpy(table + OP_ARRAY_SIZE(keys), others, sizeof(others));
-	return (struct poptOption){ .argInfo = POPT_ARG_INCLUDE_TABLE,
-				    .arg = table,
-				    .descrip = "Recording:" };
+	return (struct poptOption)OP_INCLUDE(table, "Recording:");
 }
 
-struct op_error *op_record_give(struct op_record_args *args, enum op_key key, const char *value)
+static op_must_check struct op_error *set_key(struct op_record_args *args, enum op_key key,
+					      const char *value)
 {
 	struct op_error *err = op_key_set(&args->settings, key, value);
 
@@ -131,7 +125,7 @@ static op_must_check struct op_error *give_probe_file(struct op_record_args *arg
 
 		line = op_trim(line + (op_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
 		if (*line && *line != '#')
-			OP_TRY(op_record_give(args, OP_KEY_PROBES, line));
+			OP_TRY(set_key(args, OP_KEY_PROBES, line));
 	}
 	if (args->settings.probes.n == before)
 		return op_error_new(EINVAL, "write one on each line", "%s names no probe", path);
@@ -149,12 +143,12 @@ static op_must_check struct op_error *take(struct op_record_args *args, int opti
 		return NULL;
 	}
 	if (option >= CLEAR)
-		return op_record_give(args, option - CLEAR,
-				      option - CLEAR == OP_KEY_VMLINUX ? "none" : "0");
-	return op_record_give(args, option - SET,
-			      value			     ? value :
-			      option - SET == OP_KEY_VERBOSE ? "all" :
-							       "1");
+		return set_key(args, option - CLEAR,
+			       option - CLEAR == OP_KEY_VMLINUX ? "none" : "0");
+	return set_key(args, option - SET,
+		       value			      ? value :
+		       option - SET == OP_KEY_VERBOSE ? "all" :
+							"1");
 }
 
 /*
@@ -170,7 +164,7 @@ static op_must_check struct op_error *take_switch_value(poptContext popt,
 	for (int key = 0; key < OP_KEY_COUNT && op_keys[key].rc; key++)
 		if (length == strlen(op_keys[key].option) + 2 &&
 		    op_starts_with(text + 2, op_keys[key].option))
-			return op_record_give(args, key, text + length + 1);
+			return set_key(args, key, text + length + 1);
 	return op_cli_bad_option(popt, POPT_ERROR_UNWANTEDARG);
 }
 
@@ -189,4 +183,12 @@ struct op_error *op_record_next(poptContext popt, struct op_record_args *args, i
 
 		OP_TRY(take(args, *option, value));
 	}
+}
+
+void op_record_command(struct op_settings *settings, struct op_target *target)
+{
+	settings->pid = (uint32_t)target->pid;
+	settings->on_exec = true;
+	settings->program = op_take(target->program);
+	settings->go_stacks |= op_is_go_file(settings->program);
 }

@@ -4,7 +4,8 @@
 #define OP_UTILS_COMMON_RECORD_ARGS_H
 
 #include "libop/settings/keys.h"
-#include "utils/common/cli.h"
+#include "utils/common/options.h"
+#include "utils/common/target.h"
 
 /* A command's own options have values below this. */
 enum {
@@ -26,14 +27,13 @@ struct poptOption op_record_system_wide(char letter);
 /* The row for --separate. */
 struct poptOption op_record_separate(char letter);
 
-/* As the option for @key would. */
-op_must_check struct op_error *op_record_give(struct op_record_args *args, enum op_key key,
-					      const char *value);
 /**
  * op_record_next() - take options into @args, up to one of the command's own
  * @option: receives its value, or -1 at the end
  */
 op_must_check struct op_error *op_record_next(poptContext popt, struct op_record_args *args,
 					      int *option);
+/* Sets up @settings to profile the command that @target has forked, from its exec on. */
+void op_record_command(struct op_settings *settings, struct op_target *target);
 
 #endif

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The start of opreport's XML, up to the classes, and the pieces that all of it is made of. */
+/* Escaping for the XML that opreport and ophelp write. */
 #ifndef OP_UTILS_COMMON_XML_H
 #define OP_UTILS_COMMON_XML_H
 
-#include "utils/opreport/report.h"
+#include "libop/base/buffer.h"
 
-/* Appends ` NAME="VALUE"`. */
+/* Appends the printable form of @text, with XML's special characters written as entities. */
+void op_put_xml_text(struct op_buffer *b, const char *text);
+/* Appends ` NAME="VALUE"`, with the value escaped. */
 void op_put_attribute(struct op_buffer *b, const char *name, const char *value);
-/* Sets each column's class in @classes, or OP_NONE if there are no classes. */
-void op_put_xml_head(struct op_buffer *b, const struct op_report *report, uint32_t *classes);
 
 #endif

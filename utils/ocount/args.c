@@ -2,30 +2,30 @@
 #include "utils/ocount/args.h"
 
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/event/catalog.h"
 
-#define SWITCH(name, letter, help) { name, letter, POPT_ARG_NONE, NULL, letter, help, NULL }
-#define VALUE(name, letter, help, what) { name, letter, POPT_ARG_STRING, NULL, letter, help, what }
-
 const struct poptOption op_count_options[] = {
-	SWITCH("system-wide", 's', "count on every CPU; needs root"),
-	VALUE("cpu-list", 'C', "count on these CPUs, such as 0,2-5; needs root", "CPUS"),
-	VALUE("process-list", 'p', "count in these processes and what they start", "PIDS"),
-	VALUE("thread-list", 'r', "count in these threads alone", "TIDS"),
-	VALUE("events", 'e', "count NAME[:MASK[:KERNEL[:USER]]],...", "SPECS"),
-	SWITCH("separate-cpu", 'c', "a line for each CPU"),
-	SWITCH("separate-thread", 't', "a line for each thread"),
-	VALUE("time-interval", 'i', "print every MS milliseconds, N times at most", "MS[:N]"),
-	SWITCH("brief-format", 'b', "print comma-separated values"),
-	VALUE("output-file", 'f', "print to this file", "FILE"),
-	SWITCH("verbose", 'V', "show how each event is encoded"),
-	SWITCH("version", 'v', "show the version"),
-	SWITCH("help", 'h', "show this help"),
-	SWITCH("usage", 'u', "show a brief usage message"),
+	OP_SWITCH("system-wide", 's', 's', "count on every CPU; needs root"),
+	OP_ARGUMENT("cpu-list", 'C', 'C', "CPUS", "count on these CPUs, such as 0,2-5; needs root"),
+	OP_ARGUMENT("process-list", 'p', 'p', "PIDS",
+		    "count in these processes and what they start"),
+	OP_ARGUMENT("thread-list", 'r', 'r', "TIDS", "count in these threads alone"),
+	OP_ARGUMENT("events", 'e', 'e', "SPECS", "count NAME[:MASK[:KERNEL[:USER]]],..."),
+	OP_SWITCH("separate-cpu", 'c', 'c', "a line for each CPU"),
+	OP_SWITCH("separate-thread", 't', 't', "a line for each thread"),
+	OP_ARGUMENT("time-interval", 'i', 'i', "MS[:N]",
+		    "print every MS milliseconds, N times at most"),
+	OP_SWITCH("brief-format", 'b', 'b', "print comma-separated values"),
+	OP_ARGUMENT("output-file", 'f', 'f', "FILE", "print to this file"),
+	OP_SWITCH("verbose", 'V', 'V', "show how each event is encoded"),
+	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+	OP_SWITCH("help", 'h', OP_OPTION_HELP, "show this help"),
+	OP_SWITCH("usage", 'u', OP_OPTION_USAGE, "show a brief usage message"),
 	POPT_TABLEEND,
 };
 
-struct parse {
+struct count_parser {
 	struct op_count_args *args;
 	unsigned int scopes;
 	bool by_cpu, by_thread;
@@ -76,7 +76,7 @@ static op_must_check struct op_error *take_interval(struct op_count_args *args, 
 	const char *length = strsep(&value, ":");
 	uint64_t ms;
 
-	if (!op_parse_u64(length, 10, &ms) || ms < 100 || ms > INT32_MAX ||
+	if (!op_parse_quantity(length, op_units_ms, 1, &ms) || ms < 100 || ms > INT32_MAX ||
 	    (value && (!op_parse_u64(value, 10, &args->n_intervals) || !args->n_intervals)))
 		return op_error_new(EINVAL,
 				    "give MS or MS:N, with MS at least 100 and N at least 1",
@@ -85,7 +85,7 @@ static op_must_check struct op_error *take_interval(struct op_count_args *args, 
 	return NULL;
 }
 
-static op_must_check struct op_error *take_scope(struct parse *p, enum op_count_scope scope,
+static op_must_check struct op_error *take_scope(struct count_parser *p, enum op_count_scope scope,
 						 const char *noun, const char *list)
 {
 	p->scopes++;
@@ -95,7 +95,7 @@ static op_must_check struct op_error *take_scope(struct parse *p, enum op_count_
 	return list ? op_ids_parse(list, &p->args->ids) : op_ids_of_cpus("online", &p->args->ids);
 }
 
-static op_must_check struct op_error *take(struct parse *p, poptContext popt, int option)
+static op_must_check struct op_error *take(struct count_parser *p, poptContext popt, int option)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
 	struct op_count_args *args = p->args;
@@ -104,7 +104,7 @@ static op_must_check struct op_error *take(struct parse *p, poptContext popt, in
 	p->by_thread |= option == 't';
 	args->brief |= option == 'b';
 	args->verbose |= option == 'V';
-	args->done = strchr("vhu", option);
+	args->done = op_print_info(popt, option, stdout);
 	switch (option) {
 	case 's':
 		return take_scope(p, OP_COUNT_SYSTEM, "the whole system", NULL);
@@ -123,15 +123,6 @@ static op_must_check struct op_error *take(struct parse *p, poptContext popt, in
 	case 'f':
 		free(args->output);
 		args->output = op_take(value);
-		break;
-	case 'v':
-		op_cli_version();
-		break;
-	case 'h':
-		poptPrintHelp(popt, stdout, 0);
-		break;
-	case 'u':
-		poptPrintUsage(popt, stdout, 0);
 		break;
 	}
 	return NULL;
@@ -155,7 +146,7 @@ static op_must_check struct op_error *check_online(const struct op_ids *cpus)
 
 struct op_error *op_count_args_parse(struct op_count_args *args, poptContext popt)
 {
-	struct parse p = { .args = args };
+	struct count_parser p = { .args = args };
 	int option;
 
 	while ((option = poptGetNextOpt(popt)) > 0) {

@@ -4,7 +4,7 @@
 
 #include "libop/base/buffer.h"
 #include "libop/event/counter.h"
-#include "utils/common/cli.h"
+#include "utils/common/options.h"
 
 enum op_count_scope {
 	OP_COUNT_COMMAND,

@@ -8,6 +8,13 @@
 #include "utils/common/annotated.h"
 #include "utils/common/query_args.h"
 
+/* How the counts in the margin are shown. */
+struct op_page_style {
+	size_t n_columns;
+	const uint64_t *totals;
+	bool colour;
+};
+
 struct op_annotation {
 	struct op_query_args args;
 	int source, assembly;
@@ -39,6 +46,15 @@ void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 /* Writes what is held, and says what was left out. That is an error if nothing was shown. */
 op_must_check struct op_error *op_annotation_finish(struct op_annotation *a);
 void op_annotation_deinit(struct op_annotation *a);
+
+/* Appends a count and its percentage for each column. */
+void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values);
+/* Appends the comment with a function's totals, which ends the function's first line. */
+void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
+		  const uint64_t *values);
+/* Appends the lines that are not hidden, or nothing if only the heading is left. */
+void op_put_page(struct op_buffer *b, const struct op_page *page,
+		 const struct op_page_style *style);
 
 op_must_check struct op_error *op_annotate_source(struct op_annotation *a);
 op_must_check struct op_error *op_annotate_assembly(struct op_annotation *a);

@@ -11,7 +11,7 @@ enum {
 	LEAD_MAX = 5 /* source lines that are shown before the one that an instruction is from */
 };
 
-struct writer {
+struct assembly_writer {
 	struct op_annotation *a;
 	const struct op_row *row;
 	const struct op_listing *listing;
@@ -21,7 +21,7 @@ struct writer {
 	uint32_t farthest; /* in the function's own file */
 };
 
-static op_must_check struct op_error *put_head(struct writer *w)
+static op_must_check struct op_error *put_head(struct assembly_writer *w)
 {
 	const struct op_bytes *bytes = &w->listing->bytes;
 	struct op_page *page = w->page;
@@ -46,7 +46,8 @@ static op_must_check struct op_error *put_head(struct writer *w)
 	return op_page_end_line(page, NULL, true);
 }
 
-static op_must_check struct op_error *put_source(struct writer *w, const struct op_instruction *at)
+static op_must_check struct op_error *put_source(struct assembly_writer *w,
+						 const struct op_instruction *at)
 {
 	const char *own = w->listing->instructions.v[0].file;
 	const struct op_source_text *source;
@@ -92,7 +93,7 @@ static int address_width(const struct op_bytes *bytes)
 	return zeros > 0 ? all - ((zeros - 1) & ~3) : all;
 }
 
-static op_must_check struct op_error *put_instructions(struct writer *w)
+static op_must_check struct op_error *put_instructions(struct assembly_writer *w)
 {
 	op_auto_vec OP_VEC(uint32_t) line_of = { 0 };
 	const struct op_listing *listing = w->listing;
@@ -122,7 +123,7 @@ static op_must_check struct op_error *show_function(struct op_annotation *a,
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	op_auto_page struct op_page page = { 0 };
-	struct writer w = { .a = a, .row = row, .listing = &listing, .page = &page };
+	struct assembly_writer w = { .a = a, .row = row, .listing = &listing, .page = &page };
 	/* Stray instructions are no range that objdump could be given. */
 	bool by_objdump = a->objdump_params.n && op_symbol_has_bounds(row->symbol);
 	uint32_t flags =
@@ -158,14 +159,14 @@ static uint64_t peak_of(const struct op_row *row)
 	return peak;
 }
 
-struct ranked {
+struct ranked_function {
 	uint64_t rank, order;
 	const struct op_row *row;
 };
 
 static int compare_ranks(const void *left, const void *right)
 {
-	const struct ranked *a = left, *b = right;
+	const struct ranked_function *a = left, *b = right;
 
 	return op_cmp(b->rank, a->rank) ?: op_cmp(a->order, b->order);
 }
@@ -176,7 +177,7 @@ static int compare_ranks(const void *left, const void *right)
  */
 struct op_error *op_annotate_assembly(struct op_annotation *a)
 {
-	op_auto_vec OP_VEC(struct ranked) ranked = { 0 };
+	op_auto_vec OP_VEC(struct ranked_function) ranked = { 0 };
 	op_auto_vec OP_VEC(uint64_t) image_rank = { 0 };
 	const struct op_result_image *last = NULL;
 
@@ -188,7 +189,8 @@ struct op_error *op_annotate_assembly(struct op_annotation *a)
 		*rank = *rank ?: a->rows.n - i;
 		if (op_annotation_shows(a, row->self))
 			OP_TRY(op_vec_push(
-				&ranked, (struct ranked){ a->hot ? peak_of(row) : *rank, i, row }));
+				&ranked,
+				(struct ranked_function){ a->hot ? peak_of(row) : *rank, i, row }));
 	}
 	op_vec_sort(&ranked, compare_ranks);
 	op_vec_each(next, &ranked)

@@ -9,30 +9,30 @@
 #include "utils/opannotate/annotate.h"
 
 /* The samples of an address, or the start of a function. */
-struct mark {
+struct line_note {
 	uint32_t line;
 	uint32_t order;
 	const uint64_t *values;
 	const struct op_row *function;
 };
 
-struct file {
+struct annotated_file {
 	const char *name;
 	struct op_result_image *image;
 	uint64_t *total; /* NULL if no line of it was sampled */
-	OP_VEC(struct mark) marks;
+	OP_VEC(struct line_note) notes;
 };
 
-struct files {
+struct annotated_files {
 	struct op_annotation *a;
 	struct op_strings names;
 	struct op_table table;
 };
 
-static void files_deinit(struct files *f)
+static void files_deinit(struct annotated_files *f)
 {
 	for (uint32_t i = 0; i < f->table.n; i++)
-		free(((struct file *)op_table_at(&f->table, i))->marks.v);
+		free(((struct annotated_file *)op_table_at(&f->table, i))->notes.v);
 	op_table_deinit(&f->table);
 	op_strings_deinit(&f->names);
 }
@@ -48,23 +48,23 @@ static op_must_check struct op_error *add_values(struct op_annotation *a, uint64
 	return NULL;
 }
 
-static op_must_check struct op_error *add_mark(struct files *f, const struct op_row *row,
+static op_must_check struct op_error *add_note(struct annotated_files *f, const struct op_row *row,
 					       const struct op_source_frame *at,
 					       const uint64_t *values)
 {
 	const char *name = op_strings_add(&f->names, at->file);
-	struct file *file = name ? op_table_put(&f->table, &name, NULL) : NULL;
+	struct annotated_file *file = name ? op_table_put(&f->table, &name, NULL) : NULL;
 
 	if (!file)
 		return op_error_nomem();
 	file->image = file->image ?: row->symbol->image;
 	if (values)
 		OP_TRY(add_values(f->a, &file->total, values));
-	return op_vec_push(&file->marks, (struct mark){ at->line, (uint32_t)file->marks.n, values,
-							values ? NULL : row });
+	return op_vec_push(&file->notes, (struct line_note){ at->line, (uint32_t)file->notes.n,
+							     values, values ? NULL : row });
 }
 
-static op_must_check struct op_error *add_row(struct files *f, const struct op_row *row)
+static op_must_check struct op_error *add_row(struct annotated_files *f, const struct op_row *row)
 {
 	struct op_binary *binary;
 	struct op_source_frame at;
@@ -76,10 +76,10 @@ static op_must_check struct op_error *add_row(struct files *f, const struct op_r
 		return NULL;
 	}
 	if (op_binary_line(binary, row->symbol->start, &at) && at.file)
-		OP_TRY(add_mark(f, row, &at, NULL));
+		OP_TRY(add_note(f, row, &at, NULL));
 	for (size_t i = 0; i < row->n_addresses; i++) {
 		if (op_binary_line(binary, row->addresses[i].offset, &at) && at.file) {
-			OP_TRY(add_mark(f, row, &at, row->addresses[i].self));
+			OP_TRY(add_note(f, row, &at, row->addresses[i].self));
 			n_placed++;
 		}
 	}
@@ -100,7 +100,7 @@ static bool matches_any(const struct op_words *globs, const char *name)
 	return false;
 }
 
-static bool is_shown(const struct op_annotation *a, const struct file *file)
+static bool is_shown(const struct op_annotation *a, const struct annotated_file *file)
 {
 	return file->total && op_annotation_shows(a, file->total) &&
 	       (!a->include_files.n || matches_any(&a->include_files, file->name)) &&
@@ -109,21 +109,21 @@ static bool is_shown(const struct op_annotation *a, const struct file *file)
 
 static int compare_files(const void *left, const void *right)
 {
-	const struct file *a = left, *b = right;
+	const struct annotated_file *a = left, *b = right;
 
 	return op_cmp(b->total ? b->total[0] : 0, a->total ? a->total[0] : 0) ?:
 		       strcmp(a->name, b->name);
 }
 
-static int compare_marks(const void *left, const void *right)
+static int compare_notes(const void *left, const void *right)
 {
-	const struct mark *a = left, *b = right;
+	const struct line_note *a = left, *b = right;
 
 	return op_cmp(a->line, b->line) ?: op_cmp(a->order, b->order);
 }
 
 static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
-			     const struct file *file)
+			     const struct annotated_file *file)
 {
 	op_put_text(b, "/* \n * Total samples for file : \"");
 	op_put_printable(b, file->name, NULL);
@@ -133,24 +133,26 @@ static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
 }
 
 /* Ends a line with the marks from *@next on that are for @line. */
-static op_must_check struct op_error *end_line(struct op_annotation *a, const struct file *file,
-					       size_t *next, size_t line, struct op_page *page)
+static op_must_check struct op_error *end_line(struct op_annotation *a,
+					       const struct annotated_file *file, size_t *next,
+					       size_t line, struct op_page *page)
 {
 	uint64_t *sum = NULL;
 
-	for (; *next < file->marks.n && file->marks.v[*next].line <= line; ++*next) {
-		const struct mark *mark = &file->marks.v[*next];
+	for (; *next < file->notes.n && file->notes.v[*next].line <= line; ++*next) {
+		const struct line_note *note = &file->notes.v[*next];
 
-		if (mark->function)
-			op_put_total(&page->text, &a->style, mark->function->symbol->name,
-				     mark->function->self);
-		else if (mark->line)
-			OP_TRY(add_values(a, &sum, mark->values));
+		if (note->function)
+			op_put_total(&page->text, &a->style, note->function->symbol->name,
+				     note->function->self);
+		else if (note->line)
+			OP_TRY(add_values(a, &sum, note->values));
 	}
 	return op_page_end_line(page, sum, false);
 }
 
-static op_must_check struct op_error *add_lines(struct op_annotation *a, const struct file *file,
+static op_must_check struct op_error *add_lines(struct op_annotation *a,
+						const struct annotated_file *file,
 						const struct op_source_text *source,
 						struct op_page *page)
 {
@@ -160,22 +162,22 @@ static op_must_check struct op_error *add_lines(struct op_annotation *a, const s
 		op_put_source_line(&page->text, source->lines.v[i]);
 		OP_TRY(end_line(a, file, &next, i + 1, page));
 	}
-	while (next < file->marks.n) {
+	while (next < file->notes.n) {
 		op_put_format(&page->text, "/* line %u, which this copy of the file lacks */",
-			      file->marks.v[next].line);
-		OP_TRY(end_line(a, file, &next, file->marks.v[next].line, page));
+			      file->notes.v[next].line);
+		OP_TRY(end_line(a, file, &next, file->notes.v[next].line, page));
 	}
 	return NULL;
 }
 
 /* All that can be said of a file that is missing. */
-static op_must_check struct op_error *add_totals(struct op_annotation *a, const struct file *file,
-						 struct op_page *page)
+static op_must_check struct op_error *
+add_totals(struct op_annotation *a, const struct annotated_file *file, struct op_page *page)
 {
-	op_vec_each(mark, &file->marks) {
-		if (mark->function) {
-			op_put_total(&page->text, &a->style, mark->function->symbol->name,
-				     mark->function->self);
+	op_vec_each(note, &file->notes) {
+		if (note->function) {
+			op_put_total(&page->text, &a->style, note->function->symbol->name,
+				     note->function->self);
 			OP_TRY(op_page_end_line(page, NULL, true));
 		}
 	}
@@ -184,7 +186,7 @@ static op_must_check struct op_error *add_totals(struct op_annotation *a, const 
 
 /* Under the output directory, whatever the debug information calls the file. */
 static op_must_check struct op_error *output_path(const struct op_annotation *a,
-						  const struct file *file,
+						  const struct annotated_file *file,
 						  const struct op_source_text *source, char **out)
 {
 	op_auto_free char *real = realpath(source->path, NULL);
@@ -203,7 +205,8 @@ static op_must_check struct op_error *output_path(const struct op_annotation *a,
 }
 
 /* The comments go last, so that lines keep their numbers. */
-static op_must_check struct op_error *save_file(struct op_annotation *a, const struct file *file,
+static op_must_check struct op_error *save_file(struct op_annotation *a,
+						const struct annotated_file *file,
 						const struct op_source_text *source)
 {
 	op_auto_page struct op_page page = { 0 };
@@ -221,12 +224,13 @@ static op_must_check struct op_error *save_file(struct op_annotation *a, const s
 	return op_replace_file(AT_FDCWD, path, b.data, b.size, 0666);
 }
 
-static op_must_check struct op_error *show_file(struct op_annotation *a, struct file *file)
+static op_must_check struct op_error *show_file(struct op_annotation *a,
+						struct annotated_file *file)
 {
 	op_auto_page struct op_page page = { .n_head = 1, .numbered = true };
 	const struct op_source_text *source;
 
-	op_vec_sort(&file->marks, compare_marks);
+	op_vec_sort(&file->notes, compare_notes);
 	OP_TRY(op_sources_get(&a->sources, file->image, file->name, &source));
 	if (a->output_dir)
 		return source->path ? save_file(a, file, source) : NULL;
@@ -240,9 +244,9 @@ static op_must_check struct op_error *show_file(struct op_annotation *a, struct 
 
 struct op_error *op_annotate_source(struct op_annotation *a)
 {
-	op_cleanup(files_deinit) struct files f = {
+	op_cleanup(files_deinit) struct annotated_files f = {
 		.a = a,
-		.table = OP_TABLE_INIT(struct file, sizeof(const char *)),
+		.table = OP_TABLE_INIT(struct annotated_file, sizeof(const char *)),
 	};
 
 	op_vec_each(row, &a->rows) {
@@ -252,7 +256,7 @@ struct op_error *op_annotate_source(struct op_annotation *a)
 	}
 	op_progress(a->args.query.notices, NULL, 0, 0);
 
-	struct file *files = f.table.entries;
+	struct annotated_file *files = f.table.entries;
 
 	if (!files)
 		return NULL;

@@ -4,13 +4,10 @@
 
 enum {
 	OPT_SETUP = OP_ACTION_DONE + 1,
-	OPT_XEN,
-	OPT_VERSION,
-	OPT_HELP
+	OPT_XEN
 };
 
-#define ACTION(name, letter, action, help) \
-	{ name, letter, POPT_ARG_NONE, NULL, OP_ACTION_##action, help, NULL }
+#define ACTION(name, letter, action, help) OP_SWITCH(name, letter, OP_ACTION_##action, help)
 
 static const struct poptOption actions[] = {
 	ACTION("start", 's', START, "start the daemon if need be, and turn sampling on"),
@@ -19,14 +16,14 @@ static const struct poptOption actions[] = {
 	ACTION("stop", 't', STOP, "turn sampling off and dump; the daemon stays"),
 	ACTION("shutdown", 'h', SHUTDOWN, "stop, and end the daemon"),
 	ACTION("reset", 0, RESET, "delete the current session's samples"),
-	{ "save", 0, POPT_ARG_STRING, NULL, OP_ACTION_SAVE,
-	  "rename the current session, and go on in a new one", "NAME" },
+	OP_ARGUMENT("save", 0, OP_ACTION_SAVE, "NAME",
+		    "rename the current session, and go on in a new one"),
 	ACTION("init", 0, INIT, "load the driver, if this kernel has it"),
 	ACTION("deinit", 0, DEINIT, "shut down, and unload the driver"),
 	ACTION("list-events", 'l', LIST_EVENTS, "list the events, as ophelp does"),
 	ACTION("status", 0, STATUS, "show the daemon's state and the settings"),
-	{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
-	{ "help", '?', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
+	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
 	POPT_TABLEEND,
 };
 
@@ -44,7 +41,7 @@ static const char *action_name(enum op_action action)
 	return row->longName;
 }
 
-static op_must_check struct op_error *take_action(poptContext popt, struct op_control *c,
+static op_must_check struct op_error *take_action(poptContext popt, struct opcontrol *c,
 						  enum op_action action)
 {
 	/* --status wins over any other, as in OProfile. */
@@ -61,7 +58,7 @@ static op_must_check struct op_error *take_action(poptContext popt, struct op_co
 	return op_session_check_name(c->save_name);
 }
 
-static op_must_check struct op_error *check_combination(struct op_control *c, bool setup)
+static op_must_check struct op_error *check_combination(struct opcontrol *c, bool setup)
 {
 	struct op_record_args *args = &c->args;
 	bool starts = c->action == OP_ACTION_START || c->action == OP_ACTION_START_DAEMON;
@@ -84,18 +81,13 @@ static op_must_check struct op_error *check_combination(struct op_control *c, bo
 	return NULL;
 }
 
-static op_must_check struct op_error *read_options(poptContext popt, struct op_control *c,
-						   bool help)
+static op_must_check struct op_error *read_options(poptContext popt, struct opcontrol *c, bool help)
 {
 	bool setup = false;
 
-	for (int option = help ? OPT_HELP : 0; option >= 0;) {
-		if (option == OPT_HELP || option == OPT_VERSION) {
-			/* On stderr, where Eclipse looks for it. */
-			if (option == OPT_HELP)
-				poptPrintHelp(popt, stderr, 0);
-			else
-				op_cli_version();
+	for (int option = help ? OP_OPTION_HELP : 0; option >= 0;) {
+		/* The help goes to stderr, where Eclipse's OProfile plug-in looks for it. */
+		if (op_print_info(popt, option, stderr)) {
 			c->action = OP_ACTION_DONE;
 			return NULL;
 		}
@@ -119,11 +111,11 @@ static struct poptOption optional(struct poptOption option)
 	return option;
 }
 
-struct op_error *op_control_parse(struct op_control *c, int argc, const char **argv)
+struct op_error *op_control_parse(struct opcontrol *c, int argc, const char **argv)
 {
 	const unsigned int hidden = POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN;
 	struct poptOption settings[] = {
-		{ "setup", 0, POPT_ARG_NONE, NULL, OPT_SETUP, "may stand before settings", NULL },
+		OP_SWITCH("setup", 0, OPT_SETUP, "may stand before settings"),
 		op_record_option(OP_KEY_PID, 0),
 		op_record_system_wide(0),
 		op_record_option(OP_KEY_EVENTS, 'e'),
@@ -138,10 +130,8 @@ struct op_error *op_control_parse(struct op_control *c, int argc, const char **a
 		POPT_TABLEEND,
 	};
 	const struct poptOption table[] = {
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)actions, 0,
-		  "Actions, one at a time:", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, settings, 0,
-		  "Settings, kept in ~/.oprofile/daemonrc:", NULL },
+		OP_INCLUDE(actions, "Actions, one at a time:"),
+		OP_INCLUDE(settings, "Settings, kept in ~/.oprofile/daemonrc:"),
 		op_record_options(),
 		POPT_TABLEEND,
 	};

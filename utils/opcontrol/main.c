@@ -12,7 +12,7 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 
-static op_must_check struct op_error *do_setup(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_setup(struct opcontrol *c, struct op_client *steer)
 {
 	bool running;
 
@@ -38,7 +38,7 @@ static op_must_check struct op_error *announce(const struct op_settings *setting
 	return op_buffer_error(&dir);
 }
 
-static op_must_check struct op_error *launch(struct op_control *c)
+static op_must_check struct op_error *launch(struct opcontrol *c)
 {
 	struct op_settings *settings = &op_control_next(c)->settings;
 	op_auto_close int link = -1;
@@ -53,7 +53,7 @@ static op_must_check struct op_error *launch(struct op_control *c)
 	return c->configures ? op_control_save(c, false) : NULL;
 }
 
-static op_must_check struct op_error *do_start(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_start(struct opcontrol *c, struct op_client *steer)
 {
 	bool running;
 
@@ -73,7 +73,7 @@ static op_must_check struct op_error *do_start(struct op_control *c, struct op_c
 	return NULL;
 }
 
-static op_must_check struct op_error *do_dump(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_dump(struct opcontrol *c, struct op_client *steer)
 {
 	op_auto_close int link = -1;
 	bool answered;
@@ -89,7 +89,7 @@ static op_must_check struct op_error *do_dump(struct op_control *c, struct op_cl
 			    "no daemon is running in %s", c->session_dir);
 }
 
-static op_must_check struct op_error *do_stop(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_stop(struct opcontrol *c, struct op_client *steer)
 {
 	bool ends = c->action != OP_ACTION_STOP, answered;
 
@@ -101,8 +101,7 @@ static op_must_check struct op_error *do_stop(struct op_control *c, struct op_cl
 	return c->action == OP_ACTION_DEINIT ? op_driver_unload() : NULL;
 }
 
-static op_must_check struct op_error *do_reset_or_save(struct op_control *c,
-						       struct op_client *steer)
+static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c, struct op_client *steer)
 {
 	op_auto_free char *save =
 		c->save_name ? op_format(OP_REQUEST_SAVE " %s", c->save_name) : NULL;
@@ -130,7 +129,7 @@ static op_must_check struct op_error *do_reset_or_save(struct op_control *c,
 	return NULL;
 }
 
-static op_must_check struct op_error *do_init(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_client *steer)
 {
 	struct op_error *err = op_driver_load();
 
@@ -143,7 +142,7 @@ static op_must_check struct op_error *do_init(struct op_control *c, struct op_cl
 	return NULL;
 }
 
-static op_must_check struct op_error *do_status(struct op_control *c, struct op_client *steer)
+static op_must_check struct op_error *do_status(struct opcontrol *c, struct op_client *steer)
 {
 	bool running;
 
@@ -161,9 +160,9 @@ static op_must_check struct op_error *list_events(void)
 	return op_error_os(errno, "check the installation", "cannot run %s", ophelp);
 }
 
-static op_must_check struct op_error *act(struct op_control *c)
+static op_must_check struct op_error *act(struct opcontrol *c)
 {
-	static struct op_error *(*const actions[])(struct op_control *, struct op_client *) = {
+	static struct op_error *(*const actions[])(struct opcontrol *, struct op_client *) = {
 		[OP_ACTION_NONE] = do_setup,	     [OP_ACTION_START] = do_start,
 		[OP_ACTION_START_DAEMON] = do_start, [OP_ACTION_DUMP] = do_dump,
 		[OP_ACTION_STOP] = do_stop,	     [OP_ACTION_SHUTDOWN] = do_stop,
@@ -185,7 +184,7 @@ static op_must_check struct op_error *act(struct op_control *c)
 
 int main(int argc, const char **argv)
 {
-	struct op_control control = { 0 };
+	struct opcontrol control = { 0 };
 
 	op_settings_init(&control.args.settings);
 

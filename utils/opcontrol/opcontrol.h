@@ -22,7 +22,7 @@ enum op_action {
 	OP_ACTION_DONE /* --help or --version, already answered */
 };
 
-struct op_control {
+struct opcontrol {
 	struct op_record_args args;
 	enum op_action action;
 	char *save_name;
@@ -32,23 +32,23 @@ struct op_control {
 	const char *session_dir; /* the one to act on */
 };
 
-op_must_check struct op_error *op_control_parse(struct op_control *control, int argc,
+op_must_check struct op_error *op_control_parse(struct opcontrol *control, int argc,
 						const char **argv);
 
 /* Reads the stored settings. The pending ones take over if their daemon has gone. */
-op_must_check struct op_error *op_control_load(struct op_control *control);
+op_must_check struct op_error *op_control_load(struct opcontrol *control);
 /* The settings for the next daemon. */
-struct op_stored *op_control_next(struct op_control *control);
+struct op_stored *op_control_next(struct opcontrol *control);
 /**
  * op_control_merge() - put the given settings into the next ones, check them, tell the driver
  * @starting: they are about to be used, so the stored ones are checked too
  */
-op_must_check struct op_error *op_control_merge(struct op_control *control, bool starting);
+op_must_check struct op_error *op_control_merge(struct opcontrol *control, bool starting);
 /* Stores the next settings: for later, if a daemon is running with others. */
-op_must_check struct op_error *op_control_save(struct op_control *control, bool running);
+op_must_check struct op_error *op_control_save(struct opcontrol *control, bool running);
 
 /* @reply is the daemon's, or NULL if none runs. */
-op_must_check struct op_error *op_control_status(const struct op_control *control,
+op_must_check struct op_error *op_control_status(const struct opcontrol *control,
 						 const struct op_buffer *reply);
 
 #endif

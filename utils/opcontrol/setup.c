@@ -9,7 +9,7 @@
 #include "libop/settings/validate.h"
 #include "utils/opcontrol/opcontrol.h"
 
-struct op_error *op_control_load(struct op_control *c)
+struct op_error *op_control_load(struct opcontrol *c)
 {
 	op_auto_close int link = -1;
 
@@ -29,7 +29,7 @@ struct op_error *op_control_load(struct op_control *c)
 	return NULL;
 }
 
-struct op_stored *op_control_next(struct op_control *c)
+struct op_stored *op_control_next(struct opcontrol *c)
 {
 	return c->pending.found ? &c->pending : &c->current;
 }
@@ -89,7 +89,7 @@ static op_must_check struct op_error *check_events(struct op_stored *next, bool 
 	return NULL;
 }
 
-static op_must_check struct op_error *tell_driver(const struct op_control *c,
+static op_must_check struct op_error *tell_driver(const struct opcontrol *c,
 						  const struct op_settings *settings,
 						  const struct op_event *events, uint32_t n)
 {
@@ -112,7 +112,7 @@ static op_must_check struct op_error *tell_driver(const struct op_control *c,
 	return op_driver_configure(settings, given, events, n);
 }
 
-struct op_error *op_control_merge(struct op_control *c, bool starting)
+struct op_error *op_control_merge(struct opcontrol *c, bool starting)
 {
 	struct op_stored *next = op_control_next(c);
 	struct op_settings *settings = &next->settings;
@@ -161,7 +161,7 @@ static op_must_check struct op_error *differs_from_running(const struct op_setti
 	return NULL;
 }
 
-struct op_error *op_control_save(struct op_control *c, bool running)
+struct op_error *op_control_save(struct opcontrol *c, bool running)
 {
 	const struct op_settings *next = &op_control_next(c)->settings;
 	bool later = false;

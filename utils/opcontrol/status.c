@@ -77,7 +77,7 @@ static op_must_check struct op_error *read_running(const char *session_dir,
 	return op_daemonrc_parse(path, text.data, text.size, settings, &lines, NULL);
 }
 
-struct op_error *op_control_status(const struct op_control *c, const struct op_buffer *reply)
+struct op_error *op_control_status(const struct opcontrol *c, const struct op_buffer *reply)
 {
 	op_cleanup(op_settings_deinit) struct op_settings running;
 

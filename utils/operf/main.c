@@ -10,18 +10,13 @@
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
-#include "libop/settings/golang.h"
 #include "libop/settings/paths.h"
 #include "libop/settings/validate.h"
 #include "utils/common/record_args.h"
-#include "utils/common/target.h"
 
 enum {
 	OPT_ACCEPTED = 1,
-	OPT_APPEND,
-	OPT_VERSION,
-	OPT_HELP,
-	OPT_USAGE
+	OPT_APPEND
 };
 
 enum {
@@ -40,15 +35,9 @@ static op_must_check struct op_error *read_options(poptContext popt, struct oper
 		OP_TRY(op_record_next(popt, &o->args, &option));
 		if (option < 0)
 			break;
-		o->done = option >= OPT_VERSION;
 		if (option == OPT_APPEND)
 			o->args.settings.rotate = false;
-		else if (option == OPT_VERSION)
-			op_cli_version();
-		else if (option == OPT_HELP)
-			poptPrintHelp(popt, stdout, 0);
-		else if (option == OPT_USAGE)
-			poptPrintUsage(popt, stdout, 0);
+		o->done = op_print_info(popt, option, stdout);
 	}
 	o->command = poptGetArgs(popt);
 	return NULL;
@@ -138,12 +127,8 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 	pid_t daemon;
 
 	OP_TRY(op_target_init(target, o->command));
-	if (o->command) {
-		s->pid = (uint32_t)target->pid;
-		s->on_exec = true;
-		s->program = op_take(target->program);
-		s->go_stacks |= op_is_go_file(s->program);
-	}
+	if (o->command)
+		op_record_command(s, target);
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &link, &daemon));
 
 	struct op_error *err = watch(o, target, link);
@@ -177,24 +162,23 @@ int main(int argc, const char **argv)
 		renamed(op_record_option(OP_KEY_EVENTS, 'e'), "events", POPT_ARG_STRING),
 		renamed(op_record_option(OP_KEY_EVENTS, 0), "event",
 			POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN),
-		{ "callgraph", 'g', POPT_ARG_NONE, NULL, OPT_ACCEPTED,
-		  "record stacks, which is the default; --callgraph=N caps their depth (1024)",
-		  NULL },
+		OP_SWITCH(
+			"callgraph", 'g', OPT_ACCEPTED,
+			"record stacks, which is the default; --callgraph=N caps their depth (1024)"),
 		op_record_option(OP_KEY_SEPARATE_THREAD, 't'),
 		op_record_option(OP_KEY_SEPARATE_CPU, 'c'),
 		op_record_separate(0),
 		op_record_option(OP_KEY_IMAGES, 0),
 		op_record_option(OP_KEY_VMLINUX, 'k'),
 		op_record_option(OP_KEY_SESSION_DIR, 'd'),
-		{ "append", 'a', POPT_ARG_NONE, NULL, OPT_APPEND,
-		  "add to the last profile, instead of renaming it 'previous'", NULL },
-		{ "lazy-conversion", 'l', POPT_ARG_NONE, NULL, OPT_ACCEPTED,
-		  "no effect: stacks are unwound at once", NULL },
+		OP_SWITCH("append", 'a', OPT_APPEND,
+			  "add to the last profile, instead of renaming it 'previous'"),
+		OP_SWITCH("lazy-conversion", 'l', OPT_ACCEPTED,
+			  "no effect: stacks are unwound at once"),
 		op_record_option(OP_KEY_VERBOSE, 'V'),
-		{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
-		{ "help", 'h', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
-		{ "usage", 'u', POPT_ARG_NONE, NULL, OPT_USAGE, "show a brief usage message",
-		  NULL },
+		OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+		OP_SWITCH("help", 'h', OP_OPTION_HELP, "show this help"),
+		OP_SWITCH("usage", 'u', OP_OPTION_USAGE, "show a brief usage message"),
 		op_record_options(),
 		POPT_TABLEEND,
 	};

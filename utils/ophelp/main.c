@@ -12,9 +12,7 @@
 #include "libop/settings/events.h"
 #include "libop/settings/keys.h"
 #include "module/uapi.h"
-#include "utils/common/cli.h"
-
-#define SWITCH(name, letter, help) { name, letter, POPT_ARG_NONE, NULL, letter, help, NULL }
+#include "utils/common/options.h"
 
 enum {
 	OPT_CALLGRAPH = 1,
@@ -23,23 +21,23 @@ enum {
 };
 
 static const struct poptOption options[] = {
-	{ "cpu-type", 'c', POPT_ARG_STRING, NULL, 'c',
-	  "answer for this processor: 'timer', or a model of libpfm4 such as skl", "NAME" },
-	SWITCH("get-cpu-type", 'r', "show the processor's name"),
-	SWITCH("get-default-event", 'd', "show the default event; nothing if that is the timer"),
-	SWITCH("check-events", 'e', "check the events given, and show their counters"),
-	{ "callgraph", 0, POPT_ARG_STRING, NULL, OPT_CALLGRAPH,
-	  "the depth of stacks, for --check-events", "DEPTH" },
-	SWITCH("ignore-count", 'i', "the events given have no COUNT field"),
-	SWITCH("unit-mask", 'u', "show the unit mask of the event given"),
-	SWITCH("extra-mask", 'E', "show the other bits of its encoding"),
-	{ "probes", 0, POPT_ARG_STRING, NULL, OPT_PROBES,
-	  "list the functions that a probe would match", "SPEC" },
-	{ "probe-app", 0, POPT_ARG_STRING, NULL, OPT_PROBE_APP,
-	  "the program whose libraries SPEC means", "PROGRAM" },
-	SWITCH("xml", 'X', "list the events as XML"),
-	SWITCH("version", 'v', "show the version"),
-	SWITCH("help", '?', "show this help"),
+	OP_ARGUMENT("cpu-type", 'c', 'c', "NAME",
+		    "answer for this processor: 'timer', or a model of libpfm4 such as skl"),
+	OP_SWITCH("get-cpu-type", 'r', 'r', "show the processor's name"),
+	OP_SWITCH("get-default-event", 'd', 'd',
+		  "show the default event; nothing if that is the timer"),
+	OP_SWITCH("check-events", 'e', 'e', "check the events given, and show their counters"),
+	OP_ARGUMENT("callgraph", 0, OPT_CALLGRAPH, "DEPTH",
+		    "the depth of stacks, for --check-events"),
+	OP_SWITCH("ignore-count", 'i', 'i', "the events given have no COUNT field"),
+	OP_SWITCH("unit-mask", 'u', 'u', "show the unit mask of the event given"),
+	OP_SWITCH("extra-mask", 'E', 'E', "show the other bits of its encoding"),
+	OP_ARGUMENT("probes", 0, OPT_PROBES, "SPEC", "list the functions that a probe would match"),
+	OP_ARGUMENT("probe-app", 0, OPT_PROBE_APP, "PROGRAM",
+		    "the program whose libraries SPEC means"),
+	OP_SWITCH("xml", 'X', 'X', "list the events as XML"),
+	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
 	POPT_TABLEEND,
 };
 
@@ -182,10 +180,8 @@ static op_must_check struct op_error *run(poptContext popt, struct ophelp *o)
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		op_auto_free char *value = poptGetOptArg(popt);
 
-		if (option == 'v' || option == '?') {
-			option == 'v' ? op_cli_version() : poptPrintHelp(popt, stdout, 0);
+		if (op_print_info(popt, option, stdout))
 			return NULL;
-		}
 		if (option == 'c')
 			OP_TRY(force_cpu(value));
 		else if (option == OPT_CALLGRAPH)

@@ -70,13 +70,13 @@ static const struct view {
 	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES, op_report_callgrind },
 };
 
-struct command {
+struct opreport {
 	struct op_report report;
 	char *format, *output, *sort, *interval, *fail_above;
 	int xml, reverse, stats, sessions, timeline, probes, tree;
 };
 
-static void command_deinit(struct command *c)
+static void opreport_deinit(struct opreport *c)
 {
 	op_query_args_deinit(&c->report.args);
 	free(c->format);
@@ -86,7 +86,7 @@ static void command_deinit(struct command *c)
 	free(c->fail_above);
 }
 
-static op_must_check struct op_error *parse(struct command *c, int argc, const char **argv)
+static op_must_check struct op_error *parse(struct opreport *c, int argc, const char **argv)
 {
 	struct op_report *r = &c->report;
 	const struct poptOption options[] = {
@@ -127,7 +127,7 @@ static op_must_check struct op_error *parse(struct command *c, int argc, const c
 	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
 }
 
-static op_must_check struct op_error *take_order(struct command *c)
+static op_must_check struct op_error *take_order(struct opreport *c)
 {
 	static const struct op_choice keys[] = {
 		{ "sample", OP_SORT_SAMPLE },
@@ -177,7 +177,7 @@ static bool implies_symbols(const struct op_query *query)
 	return query->include_symbols.n || query->exclude_symbols.n || is_comparison(query);
 }
 
-static op_must_check struct op_error *choose_view(const struct command *c, const struct view **out)
+static op_must_check struct op_error *choose_view(const struct opreport *c, const struct view **out)
 {
 	const struct op_report *r = &c->report;
 	const struct op_choice given[] = {
@@ -224,14 +224,14 @@ static op_must_check struct op_error *choose_view(const struct command *c, const
 	return NULL;
 }
 
-static op_must_check struct op_error *need_comparison(const struct command *c, const char *option)
+static op_must_check struct op_error *need_comparison(const struct opreport *c, const char *option)
 {
 	if (is_comparison(&c->report.args.query) && !c->sessions)
 		return NULL;
 	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
 }
 
-static op_must_check struct op_error *take_limit(const struct command *c, double *limit)
+static op_must_check struct op_error *take_limit(const struct opreport *c, double *limit)
 {
 	if (!op_parse_percent(c->fail_above, limit))
 		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
@@ -242,7 +242,7 @@ static op_must_check struct op_error *take_limit(const struct command *c, double
 static op_must_check struct op_error *run(int argc, const char **argv, bool *regressed)
 {
 	double limit = 0;
-	op_cleanup(command_deinit) struct command c = { 0 };
+	op_cleanup(opreport_deinit) struct opreport c = { 0 };
 	op_auto_result struct op_result *result = NULL;
 	struct op_report *report = &c.report;
 	const struct view *view = NULL;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/opreport/report.h"
 
+#include "libop/base/text.h"
+
 bool op_report_shows(const struct op_report *report, const struct op_row *row,
 		     const uint64_t *totals)
 {
@@ -26,4 +28,18 @@ uint32_t op_report_one_column(const struct op_report *report)
 				     "this format holds one event, and shows %s",
 				     chosen->event->name));
 	return (uint32_t)(chosen - result->columns.v);
+}
+
+void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
+		       bool full)
+{
+	const char *root = *result->archive ? result->archive : result->query->root;
+
+	if (full && root && *name == '/') {
+		op_auto_free char *copy = op_format("%s%s", root, name);
+
+		if (copy && !access(copy, F_OK))
+			op_put_printable(b, root, NULL);
+	}
+	op_put_printable(b, full ? name : op_basename(name), NULL);
 }

@@ -24,6 +24,9 @@ bool op_report_shows(const struct op_report *report, const struct op_row *row,
 		     const uint64_t *totals);
 /* For a format that holds one event: the first that was recorded, with a warning if there are more. */
 uint32_t op_report_one_column(const struct op_report *report);
+/* Appends an image's base name or, with @full, its path: the one in the archive, if it is there. */
+void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
+		       bool full);
 
 op_must_check struct op_error *op_report_summary(const struct op_report *report);
 op_must_check struct op_error *op_report_symbols(const struct op_report *report);

@@ -12,12 +12,10 @@
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
-#include "libop/settings/golang.h"
-#include "libop/settings/keys.h"
 #include "libop/settings/paths.h"
 #include "libop/settings/stored.h"
 #include "libop/settings/validate.h"
-#include "utils/common/cli.h"
+#include "utils/common/record_args.h"
 #include "utils/optop/top.h"
 
 enum {
@@ -26,7 +24,7 @@ enum {
 	DURATION_MAX_MS = 86400000
 };
 
-struct command {
+struct optop {
 	struct op_top top;
 	struct op_settings settings; /* of a daemon of its own */
 	pid_t daemon;
@@ -35,7 +33,7 @@ struct command {
 	const char **argv;
 };
 
-static void command_deinit(struct command *c)
+static void optop_deinit(struct optop *c)
 {
 	char *strings[] = { c->session_dir, c->pid,    c->frequency, c->event,
 			    c->delay,	    c->window, c->updates,   c->filter };
@@ -60,7 +58,7 @@ static op_must_check struct op_error *take_duration(const char *option, const ch
 	return NULL;
 }
 
-static op_must_check struct op_error *take_options(struct command *c)
+static op_must_check struct op_error *take_options(struct optop *c)
 {
 	struct op_top *top = &c->top;
 	int targets = !!c->argv + !!c->pid + c->system_wide;
@@ -83,7 +81,7 @@ static op_must_check struct op_error *take_options(struct command *c)
 }
 
 /* On the screen, the command must neither write over it nor take its keys. */
-static op_must_check struct op_error *fork_target(struct command *c, bool on_screen)
+static op_must_check struct op_error *fork_target(struct optop *c, bool on_screen)
 {
 	op_auto_close int null = on_screen ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 	int saved[STDERR_FILENO + 1];
@@ -104,7 +102,7 @@ static op_must_check struct op_error *fork_target(struct command *c, bool on_scr
 	return err;
 }
 
-static op_must_check struct op_error *start_daemon(struct command *c)
+static op_must_check struct op_error *start_daemon(struct optop *c)
 {
 	struct op_settings *s = &c->settings;
 	struct op_top *top = &c->top;
@@ -118,20 +116,16 @@ static op_must_check struct op_error *start_daemon(struct command *c)
 	s->transient = true;
 	s->retain_s = top->window_ms / 1000 + 240;
 	OP_TRY(op_settings_validate(s, &op_cli_notices));
-	if (c->argv) {
-		s->pid = (uint32_t)top->target.pid;
-		s->on_exec = true;
-		s->program = op_take(top->target.program);
-		s->go_stacks = op_is_go_file(s->program);
-	} else if (s->pid) {
+	if (c->argv)
+		op_record_command(s, &top->target);
+	else if (s->pid)
 		top->process = pidfd_open((pid_t)s->pid, 0);
-	}
 	top->args.query.session_dir = strdup(s->session_dir);
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->link, &c->daemon));
 	return op_target_release(&top->target);
 }
 
-static op_must_check struct op_error *follow_daemon(struct command *c)
+static op_must_check struct op_error *follow_daemon(struct optop *c)
 {
 	char **dir = &c->top.args.query.session_dir;
 
@@ -153,7 +147,7 @@ static op_must_check struct op_error *follow_daemon(struct command *c)
 			    "no daemon is running in %s", *dir);
 }
 
-static op_must_check struct op_error *watch(struct command *c)
+static op_must_check struct op_error *watch(struct optop *c)
 {
 	struct op_top *top = &c->top;
 	bool on_screen = !c->batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
@@ -177,11 +171,11 @@ static op_must_check struct op_error *watch(struct command *c)
 
 int main(int argc, const char **argv)
 {
-	struct command c = { .top = { .target = OP_TARGET_INIT,
-				      .link = -1,
-				      .process = -1,
-				      .delay_ms = DELAY_MS,
-				      .window_ms = WINDOW_MS } };
+	struct optop c = { .top = { .target = OP_TARGET_INIT,
+				    .link = -1,
+				    .process = -1,
+				    .delay_ms = DELAY_MS,
+				    .window_ms = WINDOW_MS } };
 	const struct poptOption options[] = {
 		OP_VALUE("pid", 'p', c.pid, "PID", "profile this process and its descendants"),
 		OP_FLAG("system-wide", 's', c.system_wide, "profile everything"),
@@ -213,6 +207,6 @@ int main(int argc, const char **argv)
 		op_cli_version();
 	else
 		err = watch(&c);
-	command_deinit(&c);
+	optop_deinit(&c);
 	return op_target_finish(&c.top.target, err);
 }

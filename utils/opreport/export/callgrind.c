@@ -7,21 +7,21 @@
 #include "utils/common/output.h"
 #include "utils/opreport/report.h"
 
-enum space {
+enum name_space {
 	OBJECTS,
 	FILES,
 	FUNCTIONS,
 	SPACES
 };
 
-struct writer {
+struct callgrind_writer {
 	const struct op_result *result;
 	struct op_strings pool;
 	struct op_table names[SPACES];
 	struct op_buffer b;
 };
 
-static void writer_deinit(struct writer *w)
+static void writer_deinit(struct callgrind_writer *w)
 {
 	for (int space = 0; space < SPACES; space++)
 		op_table_deinit(&w->names[space]);
@@ -30,7 +30,8 @@ static void writer_deinit(struct writer *w)
 }
 
 /* A name is spelled out once, and then goes by its number. */
-static void put_name(struct writer *w, const char *key, enum space space, const char *name)
+static void put_name(struct callgrind_writer *w, const char *key, enum name_space space,
+		     const char *name)
 {
 	const char *pooled = op_strings_add(&w->pool, name && *name ? name : "???");
 	bool added = false;
@@ -45,7 +46,7 @@ static void put_name(struct writer *w, const char *key, enum space space, const 
 	op_put_text(&w->b, "\n");
 }
 
-static void put_costs(struct writer *w, uint32_t line, const uint64_t *values)
+static void put_costs(struct callgrind_writer *w, uint32_t line, const uint64_t *values)
 {
 	op_put_format(&w->b, "%" PRIu32, line);
 	for (size_t i = 0; i < w->result->columns.n; i++)
@@ -53,7 +54,8 @@ static void put_costs(struct writer *w, uint32_t line, const uint64_t *values)
 	op_put_text(&w->b, "\n");
 }
 
-static op_must_check struct op_error *put_function(struct writer *w, const struct op_row *row)
+static op_must_check struct op_error *put_function(struct callgrind_writer *w,
+						   const struct op_row *row)
 {
 	const struct op_symbol *symbol = row->symbol;
 	struct op_source_frame at;
@@ -82,7 +84,7 @@ static op_must_check struct op_error *put_function(struct writer *w, const struc
 
 struct op_error *op_report_callgrind(const struct op_report *report)
 {
-	op_cleanup(writer_deinit) struct writer w = { .result = report->result };
+	op_cleanup(writer_deinit) struct callgrind_writer w = { .result = report->result };
 	op_auto_rows struct op_rows rows = { 0 };
 
 	for (int space = 0; space < SPACES; space++)

@@ -68,16 +68,16 @@ enum {
 	GZIP_WINDOW = 15 + 16
 };
 
-struct location {
+struct pprof_location {
 	uint32_t symbol, site;
 };
 
-struct function {
+struct pprof_function {
 	const char *file;
 	uint64_t symbol;
 };
 
-struct writer {
+struct pprof_writer {
 	const struct op_result *result;
 	FILE *out;
 	z_stream zip;
@@ -88,7 +88,7 @@ struct writer {
 	const struct op_column *timer; /* its time is given too, as the last value */
 };
 
-static void writer_deinit(struct writer *w)
+static void writer_deinit(struct pprof_writer *w)
 {
 	deflateEnd(&w->zip);
 	op_buffer_deinit(&w->profile);
@@ -118,7 +118,7 @@ static void put_part(struct op_buffer *b, uint32_t field, struct op_buffer *part
 }
 
 /* The table of strings grows between the other fields. */
-static uint32_t string_number(struct writer *w, const char *text)
+static uint32_t string_number(struct pprof_writer *w, const char *text)
 {
 	op_auto_buffer struct op_buffer printable = { 0 };
 	const char *pooled = op_strings_add(&w->pool, text);
@@ -133,12 +133,13 @@ static uint32_t string_number(struct writer *w, const char *text)
 	return entry ? op_table_index(&w->strings, entry) : 0;
 }
 
-static void put_string(struct writer *w, struct op_buffer *b, uint32_t field, const char *text)
+static void put_string(struct pprof_writer *w, struct op_buffer *b, uint32_t field,
+		       const char *text)
 {
 	put_number(b, field, string_number(w, text));
 }
 
-static op_must_check struct op_error *compress_some(struct writer *w, int flush)
+static op_must_check struct op_error *compress_some(struct pprof_writer *w, int flush)
 {
 	uint8_t chunk[CHUNK];
 
@@ -157,19 +158,19 @@ static op_must_check struct op_error *compress_some(struct writer *w, int flush)
 	return NULL;
 }
 
-static void put_type(struct writer *w, uint32_t field, const char *name, const char *unit)
+static void put_type(struct pprof_writer *w, uint32_t field, const char *name, const char *unit)
 {
 	put_string(w, &w->message, TYPE_NAME, name);
 	put_string(w, &w->message, TYPE_UNIT, unit);
 	put_part(&w->profile, field, &w->message);
 }
 
-static const char *type_name(const struct writer *w, const struct op_column *column)
+static const char *type_name(const struct pprof_writer *w, const struct op_column *column)
 {
 	return column == w->timer ? "samples" : column->event->name;
 }
 
-static void put_head(struct writer *w)
+static void put_head(struct pprof_writer *w)
 {
 	const struct op_result *result = w->result;
 
@@ -197,7 +198,7 @@ static void put_head(struct writer *w)
 		put_string(w, &w->profile, PROFILE_COMMENT, (*warning)->message);
 }
 
-static void put_labels(struct writer *w, const struct op_context *context)
+static void put_labels(struct pprof_writer *w, const struct op_context *context)
 {
 	const struct {
 		const char *key, *text;
@@ -225,7 +226,7 @@ static void put_labels(struct writer *w, const struct op_context *context)
 	}
 }
 
-static op_must_check struct op_error *put_sample(struct writer *w,
+static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 						 const struct op_result_entry *entry)
 {
 	const struct op_result *result = w->result;
@@ -235,7 +236,8 @@ static op_must_check struct op_error *put_sample(struct writer *w,
 		const struct op_frame *frame = op_frame_at(result, i);
 
 		OP_TRY(op_table_intern(&w->locations,
-				       &(struct location){ frame->symbol, frame->site }, &number));
+				       &(struct pprof_location){ frame->symbol, frame->site },
+				       &number));
 		op_put_varint(&w->inner, number + 1);
 	}
 	put_part(&w->message, SAMPLE_LOCATIONS, &w->inner);
@@ -251,13 +253,13 @@ static op_must_check struct op_error *put_sample(struct writer *w,
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static op_must_check struct op_error *put_function(struct writer *w, uint32_t index,
+static op_must_check struct op_error *put_function(struct pprof_writer *w, uint32_t index,
 						   const char *file, uint32_t *id)
 {
 	const struct op_symbol *symbol = &w->result->symbols.v[index];
 	uint32_t known = w->functions.n;
 
-	OP_TRY(op_table_intern(&w->functions, &(struct function){ file, index }, id));
+	OP_TRY(op_table_intern(&w->functions, &(struct pprof_function){ file, index }, id));
 	if (++*id <= known)
 		return NULL;
 	put_number(&w->message, FUNCTION_ID, *id);
@@ -269,9 +271,9 @@ static op_must_check struct op_error *put_function(struct writer *w, uint32_t in
 }
 
 /* An address is an offset in its image, and so every mapping starts at 0. */
-static op_must_check struct op_error *put_location(struct writer *w, uint32_t number)
+static op_must_check struct op_error *put_location(struct pprof_writer *w, uint32_t number)
 {
-	const struct location *at = op_table_at(&w->locations, number);
+	const struct pprof_location *at = op_table_at(&w->locations, number);
 	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];
 	struct op_source_frame source;
 	uint32_t function;
@@ -293,7 +295,7 @@ static op_must_check struct op_error *put_location(struct writer *w, uint32_t nu
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static void put_mapping(struct writer *w, const struct op_result_image *image)
+static void put_mapping(struct pprof_writer *w, const struct op_result_image *image)
 {
 	const struct op_ident *ident = image->ident;
 	char id[2 * OP_ID_MAX + 1];
@@ -312,12 +314,12 @@ static void put_mapping(struct writer *w, const struct op_result_image *image)
 struct op_error *op_report_pprof(const struct op_report *report)
 {
 	const struct op_result *result = report->result;
-	op_cleanup(writer_deinit) struct writer w = {
+	op_cleanup(writer_deinit) struct pprof_writer w = {
 		.result = result,
 		.out = report->out,
 		.strings = OP_TABLE_INIT(const char *, sizeof(const char *)),
-		.locations = OP_TABLE_INIT(struct location, sizeof(struct location)),
-		.functions = OP_TABLE_INIT(struct function, sizeof(struct function)),
+		.locations = OP_TABLE_INIT(struct pprof_location, sizeof(struct pprof_location)),
+		.functions = OP_TABLE_INIT(struct pprof_function, sizeof(struct pprof_function)),
 	};
 
 	if (isatty(fileno(report->out)))

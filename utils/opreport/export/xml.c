@@ -4,17 +4,18 @@
 
 #include "utils/common/layout.h"
 #include "utils/common/xml.h"
+#include "utils/opreport/export/xml_head.h"
 
 enum {
 	BYTES_MAX = 16 << 20
 };
 
-struct numbered {
+struct symbol_id {
 	const struct op_row *row;
 	bool listed; /* in the symbol table */
 };
 
-struct xml {
+struct xml_writer {
 	const struct op_report *report;
 	const struct op_result *result;
 	struct op_buffer text;
@@ -25,19 +26,19 @@ struct xml {
 };
 
 /* Some rows, in some columns. */
-struct part {
+struct slice {
 	struct op_row *const *first, *const *end;
 	size_t from, to;
 };
 
-static void xml_deinit(struct xml *x)
+static void xml_deinit(struct xml_writer *x)
 {
 	op_buffer_deinit(&x->text);
 	op_rows_deinit(&x->rows);
 	op_table_deinit(&x->ids);
 }
 
-static bool has_any(const uint64_t *values, struct part part)
+static bool has_any(const uint64_t *values, struct slice part)
 {
 	for (size_t i = part.from; i < part.to; i++)
 		if (values[i])
@@ -45,7 +46,7 @@ static bool has_any(const uint64_t *values, struct part part)
 	return false;
 }
 
-static void put_count(struct xml *x, size_t column, uint64_t value, const char *classless)
+static void put_count(struct xml_writer *x, size_t column, uint64_t value, const char *classless)
 {
 	if (x->classes[column] == OP_NONE)
 		op_put_text(&x->text, classless);
@@ -54,14 +55,14 @@ static void put_count(struct xml *x, size_t column, uint64_t value, const char *
 	op_put_format(&x->text, "\n%" PRIu64 "</count>\n", value);
 }
 
-static void put_counts(struct xml *x, const uint64_t *values, struct part part)
+static void put_counts(struct xml_writer *x, const uint64_t *values, struct slice part)
 {
 	for (size_t i = part.from; i < part.to; i++)
 		if (values[i])
 			put_count(x, i, values[i], "<count>");
 }
 
-static const uint64_t *sum_up(struct xml *x, struct part part)
+static const uint64_t *sum_up(struct xml_writer *x, struct slice part)
 {
 	for (size_t i = part.from; i < part.to; i++) {
 		x->sums[i] = 0;
@@ -71,7 +72,7 @@ static const uint64_t *sum_up(struct xml *x, struct part part)
 	return x->sums;
 }
 
-static void open_named(struct xml *x, const char *element, const char *name)
+static void open_named(struct xml_writer *x, const char *element, const char *name)
 {
 	op_put_format(&x->text, "<%s ", element);
 	op_put_attribute(&x->text, "name", name);
@@ -79,17 +80,17 @@ static void open_named(struct xml *x, const char *element, const char *name)
 }
 
 /* Leaves the tag open for more attributes. */
-static void open_symbol(struct xml *x, const struct op_row *row)
+static void open_symbol(struct xml_writer *x, const struct op_row *row)
 {
 	uint32_t id = 0;
 
 	x->text.failed |=
-		op_failed(op_table_intern(&x->ids, &(struct numbered){ .row = row }, &id));
+		op_failed(op_table_intern(&x->ids, &(struct symbol_id){ .row = row }, &id));
 	op_put_format(&x->text, "<symbol  idref=\"%" PRIu32 "\"", id);
 }
 
-static void put_calls(struct xml *x, const struct op_row *row, struct part part, bool callees,
-		      bool in_module)
+static void put_calls(struct xml_writer *x, const struct op_row *row, struct slice part,
+		      bool callees, bool in_module)
 {
 	size_t n = callees ? row->n_callees + 1 : row->n_callers;
 	size_t self = callees ? op_self_position(row) : n;
@@ -121,7 +122,7 @@ static size_t count_details(const struct op_row *row, size_t to)
 	return count;
 }
 
-static bool is_in(const struct op_row *row, struct part part)
+static bool is_in(const struct op_row *row, struct slice part)
 {
 	for (size_t i = 0; i < row->n_callees; i++)
 		if (has_any(row->callees[i].value, part))
@@ -132,14 +133,14 @@ static bool is_in(const struct op_row *row, struct part part)
 	return has_any(row->self, part);
 }
 
-static bool is_empty(struct part part)
+static bool is_empty(struct slice part)
 {
 	while (part.first < part.end && !is_in(*part.first, part))
 		part.first++;
 	return part.first == part.end;
 }
 
-static void put_symbols(struct xml *x, struct part part, bool in_module)
+static void put_symbols(struct xml_writer *x, struct slice part, bool in_module)
 {
 	put_counts(x, sum_up(x, part), part);
 	for (struct op_row *const *it = part.first; it < part.end; it++) {
@@ -163,7 +164,7 @@ static void put_symbols(struct xml *x, struct part part, bool in_module)
 }
 
 /* Moves @part on to the next rows in @whole of one application, and perhaps of one image. */
-static bool next_rows(struct part *part, struct part whole, bool by_image)
+static bool next_rows(struct slice *part, struct slice whole, bool by_image)
 {
 	whole.first = part->end ?: whole.first;
 	*part = whole;
@@ -174,9 +175,9 @@ static bool next_rows(struct part *part, struct part whole, bool by_image)
 	return part->first < part->end;
 }
 
-static void put_modules(struct xml *x, struct part app, const char *but)
+static void put_modules(struct xml_writer *x, struct slice app, const char *but)
 {
-	for (struct part image = { 0 }; next_rows(&image, app, true);) {
+	for (struct slice image = { 0 }; next_rows(&image, app, true);) {
 		const char *name = (*image.first)->image->name;
 
 		if (name == but || is_empty(image))
@@ -187,12 +188,12 @@ static void put_modules(struct xml *x, struct part app, const char *but)
 	}
 }
 
-static void put_binary(struct xml *x, struct part app)
+static void put_binary(struct xml_writer *x, struct slice app)
 {
 	const char *name = (*app.first)->app;
 
 	open_named(x, "binary", name);
-	for (struct part image = { 0 }; next_rows(&image, app, true);)
+	for (struct slice image = { 0 }; next_rows(&image, app, true);)
 		if ((*image.first)->image->name == name)
 			put_symbols(x, image, false);
 	put_modules(x, app, name);
@@ -211,7 +212,7 @@ static size_t run_end(const struct op_result *result, size_t from, bool by_threa
 	return to;
 }
 
-static void put_process(struct xml *x, struct part process)
+static void put_process(struct xml_writer *x, struct slice process)
 {
 	struct op_buffer *b = &x->text;
 
@@ -221,7 +222,7 @@ static void put_process(struct xml *x, struct part process)
 	op_put_attribute(b, "name", (*process.first)->app);
 	op_put_text(b, ">\n");
 	put_counts(x, sum_up(x, process), process);
-	for (struct part thread = process; thread.from < process.to; thread.from = thread.to) {
+	for (struct slice thread = process; thread.from < process.to; thread.from = thread.to) {
 		thread.to = run_end(x->result, thread.from, true);
 		if (is_empty(thread))
 			continue;
@@ -235,14 +236,14 @@ static void put_process(struct xml *x, struct part process)
 	op_put_text(b, "</process>\n");
 }
 
-static op_must_check struct op_error *put_tree(struct xml *x)
+static op_must_check struct op_error *put_tree(struct xml_writer *x)
 {
 	bool by_thread = x->result->columns.v[0].tgid != OP_NONE;
-	struct part all = { x->rows.v, x->rows.v + x->rows.n, 0, 0 };
+	struct slice all = { x->rows.v, x->rows.v + x->rows.n, 0, 0 };
 
 	for (; all.from < x->result->columns.n; all.from = all.to) {
 		all.to = run_end(x->result, all.from, false);
-		for (struct part app = { 0 }; next_rows(&app, all, false);) {
+		for (struct slice app = { 0 }; next_rows(&app, all, false);) {
 			if (!is_empty(app))
 				(by_thread ? put_process : put_binary)(x, app);
 			OP_TRY(op_write_buffer(x->report->out, &x->text));
@@ -258,10 +259,10 @@ static void put_location(struct op_buffer *b, const char *file, uint32_t line)
 	op_put_format(b, " line=\"%" PRIu32 "\"", line);
 }
 
-static void list_symbol(struct xml *x, const struct op_row *row)
+static void list_symbol(struct xml_writer *x, const struct op_row *row)
 {
 	uint32_t id = op_table_find(&x->ids, &row);
-	struct numbered *numbered = id == OP_NONE ? NULL : op_table_at(&x->ids, id);
+	struct symbol_id *numbered = id == OP_NONE ? NULL : op_table_at(&x->ids, id);
 
 	if (!numbered || numbered->listed)
 		return;
@@ -273,7 +274,7 @@ static void list_symbol(struct xml *x, const struct op_row *row)
 	op_put_format(&x->text, "  startingaddr=\"%08" PRIx64 "\"/>\n", row->symbol->vaddr);
 }
 
-static void put_symbol_table(struct xml *x)
+static void put_symbol_table(struct xml_writer *x)
 {
 	op_put_text(&x->text, "<symboltable>\n");
 	op_vec_each(it, &x->rows) {
@@ -288,7 +289,7 @@ static void put_symbol_table(struct xml *x)
 	op_put_text(&x->text, "</symboltable>\n");
 }
 
-static op_must_check struct op_error *put_detail(struct xml *x, const struct op_row *row,
+static op_must_check struct op_error *put_detail(struct xml_writer *x, const struct op_row *row,
 						 const struct op_address *address, size_t column,
 						 size_t id)
 {
@@ -308,7 +309,7 @@ static op_must_check struct op_error *put_detail(struct xml *x, const struct op_
 	return NULL;
 }
 
-static op_must_check struct op_error *put_details(struct xml *x, const struct op_row *row,
+static op_must_check struct op_error *put_details(struct xml_writer *x, const struct op_row *row,
 						  uint32_t id)
 {
 	size_t n = 0;
@@ -323,7 +324,7 @@ static op_must_check struct op_error *put_details(struct xml *x, const struct op
 }
 
 /* A function whose code cannot be read has no entry. */
-static op_must_check struct op_error *put_bytes(struct xml *x, const struct op_row *row,
+static op_must_check struct op_error *put_bytes(struct xml_writer *x, const struct op_row *row,
 						uint32_t id)
 {
 	const struct op_symbol *symbol = row->symbol;
@@ -347,20 +348,20 @@ static op_must_check struct op_error *put_bytes(struct xml *x, const struct op_r
 	return NULL;
 }
 
-static op_must_check struct op_error *
-put_table(struct xml *x, const char *element,
-	  op_must_check struct op_error *(*put)(struct xml *, const struct op_row *, uint32_t))
+static op_must_check struct op_error *put_table(
+	struct xml_writer *x, const char *element,
+	op_must_check struct op_error *(*put)(struct xml_writer *, const struct op_row *, uint32_t))
 {
 	op_put_format(&x->text, "<%s>\n", element);
 	for (uint32_t id = 0; id < x->ids.n; id++) {
-		OP_TRY(put(x, ((struct numbered *)op_table_at(&x->ids, id))->row, id));
+		OP_TRY(put(x, ((struct symbol_id *)op_table_at(&x->ids, id))->row, id));
 		OP_TRY(op_write_buffer(x->report->out, &x->text));
 	}
 	op_put_format(&x->text, "</%s>\n", element);
 	return NULL;
 }
 
-static op_must_check struct op_error *make_rows(struct xml *x)
+static op_must_check struct op_error *make_rows(struct xml_writer *x)
 {
 	const struct op_report *report = x->report;
 	size_t kept = 0;
@@ -382,10 +383,10 @@ static op_must_check struct op_error *make_rows(struct xml *x)
 
 struct op_error *op_report_xml(const struct op_report *report)
 {
-	op_cleanup(xml_deinit) struct xml x = {
+	op_cleanup(xml_deinit) struct xml_writer x = {
 		.report = report,
 		.result = report->result,
-		.ids = OP_TABLE_INIT(struct numbered, offsetof(struct numbered, listed)),
+		.ids = OP_TABLE_INIT(struct symbol_id, offsetof(struct symbol_id, listed)),
 	};
 
 	OP_TRY(make_rows(&x));

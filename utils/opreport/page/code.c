@@ -25,7 +25,7 @@ struct sampled_line {
 	const uint64_t *values;
 };
 
-struct lister {
+struct code_writer {
 	struct op_buffer *b;
 	const struct op_result *result;
 	struct op_code *code;
@@ -33,15 +33,15 @@ struct lister {
 	struct op_sources sources;
 };
 
-static void lister_deinit(struct lister *l)
+static void writer_deinit(struct code_writer *w)
 {
-	op_sources_deinit(&l->sources);
-	op_rows_deinit(&l->rows);
-	op_code_destroyp(&l->code);
+	op_sources_deinit(&w->sources);
+	op_rows_deinit(&w->rows);
+	op_code_destroyp(&w->code);
 }
 
 /* [label, text, count by event...]; a gap is an empty one. */
-static void put_line(struct lister *l, const char *label, const char *text, size_t length,
+static void put_line(struct code_writer *w, const char *label, const char *text, size_t length,
 		     const uint64_t *values)
 {
 	op_auto_buffer struct op_buffer spaced = { 0 };
@@ -53,15 +53,15 @@ static void put_line(struct lister *l, const char *label, const char *text, size
 		else
 			op_put_bytes(&spaced, &text[i], 1);
 	}
-	op_json_open(l->b, NULL, "[");
-	op_json_text(l->b, NULL, label);
-	op_json_text(l->b, NULL, op_buffer_text(&spaced));
-	for (size_t i = 0; values && i < l->result->columns.n; i++)
-		op_json_number(l->b, NULL, values[i]);
-	op_put_text(l->b, "]");
+	op_json_open(w->b, NULL, "[");
+	op_json_text(w->b, NULL, label);
+	op_json_text(w->b, NULL, op_buffer_text(&spaced));
+	for (size_t i = 0; values && i < w->result->columns.n; i++)
+		op_json_number(w->b, NULL, values[i]);
+	op_put_text(w->b, "]");
 }
 
-static op_must_check struct op_error *put_assembly(struct lister *l,
+static op_must_check struct op_error *put_assembly(struct code_writer *w,
 						   const struct op_listing *listing)
 {
 	op_auto_page struct op_page page = { 0 };
@@ -73,17 +73,17 @@ static op_must_check struct op_error *put_assembly(struct lister *l,
 	}
 	if (page.lines.n > WHOLE_MAX)
 		op_pages_keep_hot(&page, 1, STRETCHES);
-	op_json_open(l->b, "assembly", "[");
+	op_json_open(w->b, "assembly", "[");
 	for (size_t i = 0; i < page.lines.n; i++) {
 		const struct op_instruction *at = &listing->instructions.v[i];
 
 		snprintf(address, sizeof(address), "%" PRIx64, at->address);
 		if (!page.lines.v[i].hidden)
-			put_line(l, address, at->text, strlen(at->text), at->self);
+			put_line(w, address, at->text, strlen(at->text), at->self);
 		else if (!i || !page.lines.v[i - 1].hidden)
-			put_line(l, "", "...", 3, NULL);
+			put_line(w, "", "...", 3, NULL);
 	}
-	op_put_text(l->b, "]");
+	op_put_text(w->b, "]");
 	return NULL;
 }
 
@@ -95,7 +95,7 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* The lines of one file that were sampled, with a few around each. */
-static op_must_check struct op_error *put_file(struct lister *l,
+static op_must_check struct op_error *put_file(struct code_writer *w,
 					       const struct op_source_text *source,
 					       const struct sampled_line *next,
 					       const struct sampled_line *end)
@@ -104,28 +104,28 @@ static op_must_check struct op_error *put_file(struct lister *l,
 	uint32_t until = 0;
 	char number[16];
 
-	put_line(l, "", next->file, strlen(next->file), NULL);
+	put_line(w, "", next->file, strlen(next->file), NULL);
 	for (uint32_t line = 1; line <= source->lines.n && (next < end || line <= until); line++) {
 		if (line > until && line + AROUND < next->line) {
 			line = op_min(next->line - AROUND, (uint32_t)source->lines.n);
 			if (until)
-				put_line(l, "", "...", 3, NULL);
+				put_line(w, "", "...", 3, NULL);
 		}
 		sum.n = 0;
 		for (; next < end && next->line == line; next++) {
-			OP_TRY(op_vec_resize(&sum, l->result->columns.n));
+			OP_TRY(op_vec_resize(&sum, w->result->columns.n));
 			for (size_t i = 0; i < sum.n; i++)
 				sum.v[i] += next->values[i];
 			until = line + AROUND;
 		}
 		snprintf(number, sizeof(number), "%" PRIu32, line);
-		put_line(l, number, source->lines.v[line - 1], strlen(source->lines.v[line - 1]),
+		put_line(w, number, source->lines.v[line - 1], strlen(source->lines.v[line - 1]),
 			 sum.n ? sum.v : NULL);
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *put_source(struct lister *l, const struct op_row *row,
+static op_must_check struct op_error *put_source(struct code_writer *w, const struct op_row *row,
 						 const struct op_listing *listing)
 {
 	op_auto_vec OP_VEC(struct sampled_line) lines = { 0 };
@@ -136,58 +136,58 @@ static op_must_check struct op_error *put_source(struct lister *l, const struct 
 			OP_TRY(op_vec_push(&lines,
 					   (struct sampled_line){ at->file, at->line, at->self }));
 	op_vec_sort(&lines, compare_lines);
-	op_json_open(l->b, "source", "[");
+	op_json_open(w->b, "source", "[");
 	for (size_t first = 0, end = 0; first < lines.n; first = end) {
 		while (end < lines.n && !strcmp(lines.v[end].file, lines.v[first].file))
 			end++;
-		OP_TRY(op_sources_get(&l->sources, row->symbol->image, lines.v[first].file,
+		OP_TRY(op_sources_get(&w->sources, row->symbol->image, lines.v[first].file,
 				      &source));
 		if (source->path)
-			OP_TRY(put_file(l, source, lines.v + first, lines.v + end));
+			OP_TRY(put_file(w, source, lines.v + first, lines.v + end));
 	}
-	op_put_text(l->b, "]");
+	op_put_text(w->b, "]");
 	return NULL;
 }
 
-static op_must_check struct op_error *put_function(struct lister *l, const struct op_row *row,
+static op_must_check struct op_error *put_function(struct code_writer *w, const struct op_row *row,
 						   uint32_t function)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	struct op_error *err =
-		op_code_list(l->code, row, OP_LIST_LINES | OP_LIST_DEMANGLED, &listing);
+		op_code_list(w->code, row, OP_LIST_LINES | OP_LIST_DEMANGLED, &listing);
 
-	op_json_open(l->b, NULL, "{");
-	op_json_number(l->b, "function", function);
+	op_json_open(w->b, NULL, "{");
+	op_json_number(w->b, "function", function);
 	if (err) {
-		op_json_text(l->b, "message", err->message);
-		op_json_text(l->b, "cure", err->cure);
+		op_json_text(w->b, "message", err->message);
+		op_json_text(w->b, "cure", err->cure);
 		op_error_destroy(err);
 	} else {
-		OP_TRY(put_source(l, row, &listing));
-		OP_TRY(put_assembly(l, &listing));
+		OP_TRY(put_source(w, row, &listing));
+		OP_TRY(put_assembly(w, &listing));
 	}
-	op_put_text(l->b, "}");
+	op_put_text(w->b, "}");
 	return NULL;
 }
 
 struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree)
 {
 	const struct op_result *result = tree->sides[OP_SIDE_NEW];
-	op_cleanup(lister_deinit) struct lister l = {
+	op_cleanup(writer_deinit) struct code_writer w = {
 		.b = b, .result = result, .sources = { .result = result, .optional = true }
 	};
 	uint32_t function;
 
-	OP_TRY(op_code_create(result, &l.code));
-	OP_TRY(op_rows_by_symbol(result, OP_ROWS_ADDRESSES, &l.rows));
-	op_rows_sort(&l.rows, &(struct op_order){ 0 });
+	OP_TRY(op_code_create(result, &w.code));
+	OP_TRY(op_rows_by_symbol(result, OP_ROWS_ADDRESSES, &w.rows));
+	op_rows_sort(&w.rows, &(struct op_order){ 0 });
 	op_json_open(b, "code", "[");
-	for (size_t i = 0; i < l.rows.n && i < FUNCTIONS_MAX; i++) {
-		const struct op_row *row = l.rows.v[i];
+	for (size_t i = 0; i < w.rows.n && i < FUNCTIONS_MAX; i++) {
+		const struct op_row *row = w.rows.v[i];
 
 		OP_TRY(op_calltree_function(
 			tree, OP_SIDE_NEW, (uint32_t)(row->symbol - result->symbols.v), &function));
-		OP_TRY(put_function(&l, row, function));
+		OP_TRY(put_function(&w, row, function));
 	}
 	op_put_text(b, "]");
 	return NULL;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libop/base/text.h"
+#include "libop/base/search.h"
 #include "libop/probe/spec.h"
 #include "libop/profile/probe_tag.h"
 #include "utils/common/layout.h"
@@ -17,24 +18,24 @@ enum {
 };
 
 /* Calls that have something in common: a function, and a bucket or a stack. */
-struct part {
+struct call_group {
 	uint32_t function, key;
 	uint64_t calls, ns;
 };
 
-struct function {
+struct probed_function {
 	const char *name, *image;
 	uint32_t number;
 	uint64_t calls, timed, ns, longest;
 };
 
-struct table {
+struct probe_report {
 	const struct op_report *report;
 	struct op_table functions, buckets, stacks;
 	struct op_buffer text;
 };
 
-static void table_deinit(struct table *t)
+static void probe_report_deinit(struct probe_report *t)
 {
 	op_table_deinit(&t->functions);
 	op_table_deinit(&t->buckets);
@@ -42,27 +43,27 @@ static void table_deinit(struct table *t)
 	op_buffer_deinit(&t->text);
 }
 
-static op_must_check struct op_error *add_part(struct op_table *parts, struct part more)
+static op_must_check struct op_error *add_to_group(struct op_table *groups, struct call_group more)
 {
-	struct part *part = op_table_put(parts, &more, NULL);
+	struct call_group *group = op_table_put(groups, &more, NULL);
 
-	if (!part)
+	if (!group)
 		return op_error_nomem();
-	part->calls += more.calls;
-	part->ns += more.ns;
+	group->calls += more.calls;
+	group->ns += more.ns;
 	return NULL;
 }
 
-static op_must_check struct op_error *add_entry(struct table *t,
+static op_must_check struct op_error *add_entry(struct probe_report *t,
 						const struct op_result_entry *entry)
 {
 	const struct op_result *result = t->report->result;
 	const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
 	const struct op_context *context = op_context_at(&result->profile, entry->context);
 	const struct op_symbol *symbol = &result->symbols.v[entry->symbol];
-	struct function key = { .name = *context->probe ? context->probe : symbol->mangled,
-				.image = symbol->image->name };
-	struct function *f = op_table_put(&t->functions, &key, NULL);
+	struct probed_function key = { .name = *context->probe ? context->probe : symbol->mangled,
+				       .image = symbol->image->name };
+	struct probed_function *f = op_table_put(&t->functions, &key, NULL);
 	uint64_t calls = context->tag & OP_PROBE_LATE ? 0 : sample->count;
 	uint32_t bucket = context->tag & ~(uint32_t)OP_PROBE_LATE;
 
@@ -71,34 +72,34 @@ static op_must_check struct op_error *add_entry(struct table *t,
 	f->number = op_table_index(&t->functions, f);
 	f->calls += calls;
 	if (entry->frame != OP_NONE)
-		OP_TRY(add_part(&t->stacks,
-				(struct part){ f->number, entry->frame, calls, sample->weight }));
+		OP_TRY(add_to_group(&t->stacks, (struct call_group){ f->number, entry->frame, calls,
+								     sample->weight }));
 	if (bucket < OP_PROBE_FIRST_BUCKET)
 		return NULL;
 	f->timed += sample->count;
 	f->ns += sample->weight;
 	f->longest = op_max(f->longest, sample->peak);
-	return add_part(&t->buckets,
-			(struct part){ f->number, bucket, sample->count, sample->weight });
+	return add_to_group(&t->buckets, (struct call_group){ f->number, bucket, sample->count,
+							      sample->weight });
 }
 
 static int compare_functions(const void *left, const void *right)
 {
-	const struct function *a = left, *b = right;
+	const struct probed_function *a = left, *b = right;
 
 	return op_cmp(b->calls, a->calls) ?: strcmp(a->name, b->name) ?: strcmp(a->image, b->image);
 }
 
 static int compare_buckets(const void *left, const void *right)
 {
-	const struct part *a = left, *b = right;
+	const struct call_group *a = left, *b = right;
 
 	return op_cmp(a->function, b->function) ?: op_cmp(a->key, b->key);
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
-	const struct part *a = left, *b = right;
+	const struct call_group *a = left, *b = right;
 
 	return op_cmp(a->function, b->function)	  ?:
 		       op_cmp(b->calls, a->calls) ?:
@@ -111,29 +112,22 @@ static void sort(struct op_table *table, int (*compare)(const void *, const void
 		qsort(table->entries, table->n, table->entry_size, compare);
 }
 
-struct parts {
-	const struct part *v;
+struct call_groups {
+	const struct call_group *v;
 	size_t n;
 };
 
-static struct parts parts_of(const struct op_table *sorted, uint32_t function)
+static struct call_groups groups_of(const struct op_table *sorted, uint32_t function)
 {
-	const struct part *all = sorted->entries;
-	size_t low = 0, high = sorted->n, n = 0;
+	const struct call_group *all = sorted->entries;
+	size_t first = op_partition_point(i, sorted->n, all[i].function < function);
+	size_t end = op_partition_point(i, sorted->n, all[i].function <= function);
 
-	while (low < high) {
-		if (all[(low + high) / 2].function < function)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	while (low + n < sorted->n && all[low + n].function == function)
-		n++;
-	return (struct parts){ n ? all + low : NULL, n };
+	return (struct call_groups){ .v = first < end ? all + first : NULL, .n = end - first };
 }
 
 /* The mean of the bucket that holds the call of that rank, and so within an eighth. */
-static uint64_t percentile(struct parts buckets, uint64_t timed, uint64_t percent)
+static uint64_t percentile(struct call_groups buckets, uint64_t timed, uint64_t percent)
 {
 	uint64_t rank = (timed * percent + 99) / 100, seen = 0;
 
@@ -157,7 +151,7 @@ static void put_duration(struct op_buffer *b, uint64_t ns)
 	op_put_padding(b, start, TIME_WIDTH);
 }
 
-static void put_name(struct table *t, const char *mangled)
+static void put_name(struct probe_report *t, const char *mangled)
 {
 	bool raw = t->report->args.query.demangling == OP_DEMANGLE_NONE;
 	op_auto_free char *name = raw ? NULL : op_probe_readable(mangled);
@@ -165,7 +159,8 @@ static void put_name(struct table *t, const char *mangled)
 	op_put_printable(&t->text, name ?: mangled, NULL);
 }
 
-static void put_row(struct table *t, const struct function *f, struct parts buckets)
+static void put_row(struct probe_report *t, const struct probed_function *f,
+		    struct call_groups buckets)
 {
 	const uint64_t times[] = { f->ns, f->ns / (f->timed ?: 1),
 				   percentile(buckets, f->timed, 50),
@@ -190,7 +185,7 @@ static void put_row(struct table *t, const struct function *f, struct parts buck
 }
 
 /* A line for each doubling of the time. */
-static void put_histogram(struct op_buffer *b, struct parts buckets)
+static void put_histogram(struct op_buffer *b, struct call_groups buckets)
 {
 	uint64_t calls[64] = { 0 }, most = 1;
 	int first = 63, last = -1;
@@ -213,7 +208,8 @@ static void put_histogram(struct op_buffer *b, struct parts buckets)
 	}
 }
 
-static void put_stacks(struct table *t, const struct function *f, struct parts stacks)
+static void put_stacks(struct probe_report *t, const struct probed_function *f,
+		       struct call_groups stacks)
 {
 	const struct op_query_args *args = &t->report->args;
 	const struct op_result *result = t->report->result;
@@ -250,11 +246,12 @@ static bool has_callers(const struct op_result *result)
 struct op_error *op_report_probes(const struct op_report *report)
 {
 	const struct op_result *result = report->result;
-	op_cleanup(table_deinit) struct table t = {
+	op_cleanup(probe_report_deinit) struct probe_report t = {
 		.report = report,
-		.functions = OP_TABLE_INIT(struct function, offsetof(struct function, number)),
-		.buckets = OP_TABLE_INIT(struct part, offsetof(struct part, calls)),
-		.stacks = OP_TABLE_INIT(struct part, offsetof(struct part, calls)),
+		.functions = OP_TABLE_INIT(struct probed_function,
+					   offsetof(struct probed_function, number)),
+		.buckets = OP_TABLE_INIT(struct call_group, offsetof(struct call_group, calls)),
+		.stacks = OP_TABLE_INIT(struct call_group, offsetof(struct call_group, calls)),
 	};
 
 	if (report->callgraph && !has_callers(result))
@@ -272,14 +269,14 @@ struct op_error *op_report_probes(const struct op_report *report)
 			      "untimed   image name               function\n",
 			      result->profile.stats.n[OP_STAT_PROBES_MISSED]);
 	for (uint32_t i = 0; i < t.functions.n; i++) {
-		const struct function *f = op_table_at(&t.functions, i);
-		struct parts buckets = parts_of(&t.buckets, f->number);
+		const struct probed_function *f = op_table_at(&t.functions, i);
+		struct call_groups buckets = groups_of(&t.buckets, f->number);
 
 		put_row(&t, f, buckets);
 		if (report->details)
 			put_histogram(&t.text, buckets);
 		if (report->callgraph)
-			put_stacks(&t, f, parts_of(&t.stacks, f->number));
+			put_stacks(&t, f, groups_of(&t.stacks, f->number));
 	}
 	return op_write_buffer(report->out, &t.text);
 }

@@ -13,7 +13,7 @@ enum {
 	BAR_WIDTH = 20
 };
 
-struct cell {
+struct app_load {
 	uint64_t start;
 	const char *app;
 	uint64_t value;
@@ -88,9 +88,10 @@ static op_must_check struct op_error *fill_cells(struct timeline *t)
 			continue;
 
 		uint64_t into = op_min((sample->time + offset) % t->interval, sample->time);
-		struct cell *cell = op_table_put(
+		struct app_load *cell = op_table_put(
 			&t->cells,
-			&(struct cell){ .start = sample->time - into, .app = context->app }, NULL);
+			&(struct app_load){ .start = sample->time - into, .app = context->app },
+			NULL);
 
 		if (!cell)
 			return op_error_nomem();
@@ -105,12 +106,12 @@ static op_must_check struct op_error *fill_cells(struct timeline *t)
 
 static int compare_cells(const void *left, const void *right)
 {
-	const struct cell *a = left, *b = right;
+	const struct app_load *a = left, *b = right;
 
 	return op_cmp(a->start, b->start) ?: op_cmp(b->value, a->value) ?: strcmp(a->app, b->app);
 }
 
-static void put_cell(struct timeline *t, const struct cell *cell, uint64_t stretch_total)
+static void put_cell(struct timeline *t, const struct app_load *cell, uint64_t stretch_total)
 {
 	const struct op_profile *profile = &t->report->result->profile;
 	uint64_t from = op_max(cell->start, profile->start);
@@ -132,10 +133,10 @@ static void put_cell(struct timeline *t, const struct cell *cell, uint64_t stret
 	op_put_text(b, "\n");
 }
 
-static void put_stretch(struct timeline *t, const struct cell *cells, size_t n)
+static void put_stretch(struct timeline *t, const struct app_load *cells, size_t n)
 {
 	const struct op_query_args *args = &t->report->args;
-	struct cell other = { .start = cells->start, .app = "[other]" };
+	struct app_load other = { .start = cells->start, .app = "[other]" };
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < n; i++)
@@ -157,7 +158,7 @@ struct op_error *op_report_timeline(const struct op_report *report)
 {
 	op_cleanup(timeline_deinit) struct timeline t = {
 		.report = report,
-		.cells = OP_TABLE_INIT(struct cell, offsetof(struct cell, value)),
+		.cells = OP_TABLE_INIT(struct app_load, offsetof(struct app_load, value)),
 	};
 	uint64_t tick = report->result->profile.tick ?: 1;
 
@@ -168,7 +169,7 @@ struct op_error *op_report_timeline(const struct op_report *report)
 	t.interval = op_max(t.interval / tick, (uint64_t)1) * tick;
 	OP_TRY(fill_cells(&t));
 
-	struct cell *cells = t.cells.entries;
+	struct app_load *cells = t.cells.entries;
 
 	if (cells)
 		qsort(cells, t.cells.n, sizeof(*cells), compare_cells);

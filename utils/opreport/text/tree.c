@@ -18,27 +18,27 @@ struct climber {
 	uint64_t value;
 };
 
-struct view {
+struct tree_view {
 	struct op_calltree tree;
 	op_values self, total;
 	uint64_t whole;
 	double threshold;
 };
 
-static void view_deinit(struct view *v)
+static void view_deinit(struct tree_view *v)
 {
 	op_calltree_deinit(&v->tree);
 	op_vec_deinit(&v->self);
 	op_vec_deinit(&v->total);
 }
 
-static bool shows(const struct view *v, uint32_t branch)
+static bool shows(const struct tree_view *v, uint32_t branch)
 {
 	return v->total.v[branch] && op_percent(v->total.v[branch], v->whole) >= v->threshold;
 }
 
 /* A level at a time, and only under what is shown: whole, it could be the square of the tree. */
-static op_must_check struct op_error *invert(struct view *v)
+static op_must_check struct op_error *invert(struct tree_view *v)
 {
 	op_cleanup(op_table_deinit) struct op_table upright = v->tree.branches;
 	op_auto_vec OP_VEC(struct climber) climbers = { 0 };
@@ -73,7 +73,7 @@ static op_must_check struct op_error *invert(struct view *v)
 	return NULL;
 }
 
-static void put_branch(struct op_buffer *b, const struct view *v, uint32_t branch)
+static void put_branch(struct op_buffer *b, const struct tree_view *v, uint32_t branch)
 {
 	const struct op_callee *function = op_branch_function(&v->tree, branch);
 
@@ -97,7 +97,7 @@ struct op_error *op_report_tree(const struct op_report *report)
 {
 	uint32_t column = op_report_one_column(report);
 	op_auto_buffer struct op_buffer b = { 0 };
-	op_cleanup(view_deinit) struct view v = {
+	op_cleanup(view_deinit) struct tree_view v = {
 		.whole = report->result->columns.v[column].total,
 		.threshold =
 			report->args.has_threshold ? report->args.threshold : DEFAULT_THRESHOLD,
