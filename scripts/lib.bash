@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What the scripts share: where things are, and the ways to build.
+# The scripts share this file, which says where things are and how each kind of build is made.
 
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
@@ -19,19 +19,43 @@ quietly() {
 	return 1
 }
 
-# configure_in DIR [ARGUMENT...]
-configure_in() {
-	[ -x "$top/configure" ] || quietly env -C "$top" ./autogen.sh || return
-	mkdir -p "$1"
-	[ -e "$1/Makefile" ] || quietly env -C "$1" "$top/configure" "${@:2}"
+# Prints a checksum of all that decides what configure finds: the place of the sources, its own
+# inputs, the installed packages, and the arguments given here.
+configure_checksum() {
+	{
+		printf '%s\n' "$top" "$@"
+		cat "$top/configure.ac" "$top"/m4/*.m4
+		! command -v dpkg-query || dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n'
+	} | sha256sum
 }
+
+# configure_in DIR [ARGUMENT...]: configures DIR, unless nothing has changed since the last time.
+configure_in() (
+	checksum=$(configure_checksum "${@:2}")
+	mkdir -p "$1" && cd "$1" && exec 9<. && flock 9 || exit
+	shift
+	if [ -e Makefile ] && [ "$top/configure" -nt "$top/configure.ac" ] &&
+		grep -qsxF "$checksum" configured; then
+		exit 0
+	fi
+	# A directory that was configured by hand keeps its options.
+	[ $# -gt 0 ] || [ ! -x config.status ] || eval "set -- $(./config.status --config)"
+	# Make cannot tell that a compiler or a library is another one, and its lists of
+	# dependencies may name sources that have moved.
+	rm -f configured
+	find . \( -name '*.o' -o -name '*.Po' \) -delete
+	quietly flock "$top/autogen.sh" sh "$top/autogen.sh" || exit
+	# Autoconf leaves an unchanged script with its old time.
+	[ "$top/configure" -nt "$top/configure.ac" ] || touch "$top/configure"
+	quietly "$top/configure" "$@" && echo "$checksum" >configured
+)
 
 # make_in DIR [ARGUMENT...]
 make_in() {
 	quietly flock "$1" make -s -j"$(nproc)" -C "$@"
 }
 
-# Each takes make's arguments.
+# Each of these configures and builds a directory of its own, and takes make's arguments.
 build_plain() {
 	configure_in "$build" && make_in "$build" "$@"
 }
@@ -50,7 +74,7 @@ build_for_fuzzing() {
 		make_in "$build-fuzz" "$@"
 }
 
-# make_value DIR TEXT: TEXT with the variables of that build's Makefile expanded.
+# make_value DIR TEXT: prints TEXT with the variables of that build's Makefile expanded.
 make_value() {
 	make -s --no-print-directory -C "$1" -o Makefile --eval="op-value: ; @echo $2" op-value
 }
@@ -59,7 +83,7 @@ make_value() {
 link_fuzzer() {
 	local flags libraries
 
-	# shellcheck disable=SC2016 # for make to expand
+	# shellcheck disable=SC2016 # Make expands the variables.
 	{
 		read -ra flags < <(make_value "$1" '$(COMPILE) -Wno-missing-prototypes -Werror')
 		read -ra libraries < <(make_value "$1" '$(AM_LDFLAGS) $(UNIT_LIBS)')
@@ -69,7 +93,15 @@ link_fuzzer() {
 		"${libraries[@]}"
 }
 
-# The project's files, relative to the top. A tarball has no git to ask.
+# debian_mirror [LABEL]: prints the address from which this machine's apt takes Debian's archive,
+# or the archive with that label, such as Debian-Security. It fails if apt has no list from there.
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands the field.
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: ${1:-Debian}" |
+		sed -n 1p | grep .
+}
+
+# Lists the project's files, relative to the top. It does not ask git, which a tarball lacks.
 project_files() {
 	(cd "$top" && find . \( -name .git -o -path './build*' -o -name 'autom4te.cache' \
 		-o -name node_modules -o -name __pycache__ -o -name corpus -o -name released -o -name oprofile_data \
