@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Many distinct binaries from one, which was linked with $MODEL_ID.
+# This makes many distinct binaries out of one that was linked with the build ID $MODEL_ID.
 
 # shellcheck disable=SC2034
 MODEL_ID=-Wl,--build-id=0x0123456789abcdef

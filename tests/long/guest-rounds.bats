@@ -13,7 +13,7 @@ load ../guest/work
 		hard_round --frequency=200
 	done
 	assert_nothing_left
-	# Less than the smallest of the driver's buffers in each round. The debug kernel holds on to
-	# freed memory by design, and has kmemleak instead.
+	# A round must cost less memory than the smallest of the driver's buffers. The debug kernel
+	# holds on to freed memory by design, so there kmemleak judges instead.
 	[ "$OPROF_KERNEL" = debug ] || assert_between $(($(kernel_memory) - before)) -100000 4000
 }

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# An operator's first day, in a guest: the packages, DKMS, the unit under systemd, and removal.
+# In a guest, this installs the packages, has DKMS build the driver, runs the service under
+# systemd, and removes it all again.
 
 load ../cli/helpers
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Runs in the guest, among the packages and ./split. $1 is the kernel's build tree.
+# This runs in the guest, in a directory with the packages and ./split.
+# $1 is the kernel's build tree.
 set -euxo pipefail
 export PATH=/usr/sbin:/usr/bin
 

@@ -3,7 +3,7 @@
 load ../cli/helpers
 load copies
 
-# The daemon's memory in KB, without its rings, and its descriptors.
+# Prints the daemon's memory in KB, not counting its rings, and the number of its descriptors.
 usage() {
 	echo "$(awk '/^[0-9a-f]+-/ { ring = /perf_event/ } /^Rss:/ && !ring { kb += $2 } END { print kb }' \
 		"/proc/$1/smaps") $(find "/proc/$1/fd" -mindepth 1 | wc -l)"
