@@ -99,9 +99,9 @@ libop_a_SOURCES = \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
-	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/log.c daemon/log.h daemon/loop.c \
-	daemon/options.c daemon/options.h daemon/process.c daemon/process.h daemon/server.c \
-	daemon/server.h daemon/start.c \
+	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/loop.c daemon/options.c \
+	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
+	daemon/start.c \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
 	daemon/collect/collect.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
 	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
@@ -115,9 +115,10 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/probes.c daemon/source/perf/probes.h daemon/source/perf/ring.c \
 	daemon/source/perf/ring.h daemon/source/perf/source.c \
 	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
-	daemon/write/hit.c daemon/write/hit.h daemon/write/queue.c daemon/write/queue.h \
-	daemon/write/segments.c daemon/write/segments.h daemon/write/sites.c daemon/write/sites.h \
-	daemon/write/writer_thread.c daemon/write/writer_thread.h
+	daemon/write/hit.c daemon/write/hit.h daemon/write/log.c daemon/write/log.h \
+	daemon/write/queue.c daemon/write/queue.h daemon/write/segments.c daemon/write/segments.h \
+	daemon/write/sites.c daemon/write/sites.h daemon/write/writer_thread.c \
+	daemon/write/writer_thread.h
 
 libutils_a_SOURCES = \
 	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \

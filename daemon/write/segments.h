@@ -3,7 +3,7 @@
 #ifndef OP_DAEMON_WRITE_SEGMENTS_H
 #define OP_DAEMON_WRITE_SEGMENTS_H
 
-#include "daemon/log.h"
+#include "daemon/write/log.h"
 #include "daemon/source/source.h"
 #include "daemon/write/count.h"
 #include "libop/store/retain.h"

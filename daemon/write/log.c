@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/log.h"
+#include "daemon/write/log.h"
 
 #include <stdarg.h>
 #include <time.h>

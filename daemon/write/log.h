@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The daemon's log, in the session's samples directory. Any thread may write to it. */
-#ifndef OP_DAEMON_LOG_H
-#define OP_DAEMON_LOG_H
+#ifndef OP_DAEMON_WRITE_LOG_H
+#define OP_DAEMON_WRITE_LOG_H
 
 #include <pthread.h>
 
