@@ -3,9 +3,36 @@
 #include "daemon/daemon.h"
 #include "daemon/options.h"
 #include "daemon/process.h"
+#include "libop/base/command_line.h"
 #include "libop/control/packet.h"
 #include "libop/settings/golang.h"
-#include "utils/common/cli.h"
+
+static void print_error(const char *level, const struct op_error *err)
+{
+	op_auto_buffer struct op_buffer line = { 0 };
+
+	fputs(op_error_line(&line, level, err), stderr);
+}
+
+static void print_warning(void *data, const struct op_error *warning)
+{
+	print_error("warning: ", warning);
+}
+
+static const struct op_notices console = { .warn = print_warning };
+
+/* Reports @err, if any, on the socket @launcher or else on stderr, and consumes it. */
+static int exit_status(struct op_error *err, int launcher)
+{
+	if (!err)
+		return EXIT_SUCCESS;
+	if (launcher >= 0)
+		op_reply_send(launcher, OP_REPLY_ERROR, err->message, err->cure);
+	else
+		print_error("", err);
+	op_error_destroy(err);
+	return EXIT_FAILURE;
+}
 
 static int serve(const struct op_settings *settings, int ready)
 {
@@ -13,18 +40,14 @@ static int serve(const struct op_settings *settings, int ready)
 
 	op_daemon_init(&daemon, settings, ready);
 	if (ready < 0)
-		daemon.console = &op_cli_notices;
+		daemon.console = &console;
 
 	struct op_error *err = op_daemon_start(&daemon) ?: op_daemon_run(&daemon);
 	/* The starter hears of a failure when the session is free again. */
 	op_auto_close int starter = op_take_fd(daemon.ready);
 
 	op_daemon_deinit(&daemon);
-	if (!err || starter < 0)
-		return op_cli_status(err);
-	op_reply_send(starter, OP_REPLY_ERROR, err->message, err->cure);
-	op_error_destroy(err);
-	return EXIT_FAILURE;
+	return exit_status(err, starter);
 }
 
 int main(int argc, const char **argv)
@@ -38,7 +61,7 @@ int main(int argc, const char **argv)
 	struct op_error *err = op_daemon_options(argc, argv, &settings, &ready, &done);
 
 	if (!err && !done && ready < 0 && !op_is_service())
-		err = op_detach(&op_cli_notices, &ready, &done);
+		err = op_detach(&console, &ready, &done);
 	settings.go_stacks |= settings.pid && op_is_go_process(settings.pid);
-	return err || done ? op_cli_status(err) : serve(&settings, ready);
+	return err || done ? exit_status(err, -1) : serve(&settings, ready);
 }

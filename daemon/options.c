@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "libop/base/command_line.h"
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
-#include "utils/common/cli.h"
 
 /* An option of the table of keys has the value of its key, plus one. */
 enum {
@@ -122,7 +122,7 @@ static op_must_check struct op_error *take(poptContext popt, int option,
 		return op_error_new(ENOTSUP, "leave the option out",
 				    "Xen and extended features are not supported");
 	case OPT_VERSION:
-		op_cli_version();
+		printf(OP_VERSION_LINE);
 		return NULL;
 	case OPT_HELP:
 		poptPrintHelp(popt, stdout, 0);

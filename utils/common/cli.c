@@ -20,13 +20,7 @@ static void say(const char *level, const struct op_error *err)
 	op_auto_buffer struct op_buffer line = { 0 };
 
 	clear_progress();
-	op_put_printable(&line, err->message, NULL);
-	if (err->cure) {
-		op_put_text(&line, "; ");
-		op_put_printable(&line, err->cure, NULL);
-	}
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level,
-		line.failed ? "out of memory" : op_buffer_text(&line));
+	fputs(op_error_line(&line, level, err), stderr);
 }
 
 static void warn(void *data, const struct op_error *warning)
@@ -67,18 +61,9 @@ int op_cli_status(struct op_error *err)
 	return EXIT_FAILURE;
 }
 
-struct op_error *op_cli_bad_option(poptContext popt, int result)
-{
-	op_auto_free char *cure = op_format("see '%s --help'", program_invocation_short_name);
-
-	return op_error_new(EINVAL, cure, "%s: %s", poptBadOption(popt, POPT_BADOPTION_NOALIAS),
-			    poptStrerror(result));
-}
-
 void op_cli_version(void)
 {
-	printf("%s: oprofile " PACKAGE_VERSION " compiled on " OP_BUILD_DATE "\n",
-	       program_invocation_short_name);
+	printf(OP_VERSION_LINE);
 }
 
 bool op_cli_has_colour(FILE *out)

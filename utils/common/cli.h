@@ -3,13 +3,7 @@
 #ifndef OP_UTILS_COMMON_CLI_H
 #define OP_UTILS_COMMON_CLI_H
 
-#include <popt.h>
-
-#include "libop/base/cleanup.h"
-#include "libop/base/error.h"
-
-OP_DEFINE_CLEANUP(poptContext, poptFreeContext)
-#define op_auto_popt op_cleanup(poptFreeContextp)
+#include "libop/base/command_line.h"
 
 /* Options that popt stores by itself: in an int, a string, and a NULL-ended array of strings. */
 #define OP_FLAG(name, letter, to, help) { name, letter, POPT_ARG_NONE, &(to), 0, help, NULL }
@@ -22,8 +16,6 @@ extern const struct op_notices op_cli_notices;
 
 /* The exit status for @err, which may be NULL. Prints it as one line, and consumes it. */
 int op_cli_status(struct op_error *err);
-/* The error for a negative result of poptGetNextOpt() other than -1. */
-op_must_check struct op_error *op_cli_bad_option(poptContext popt, int result);
 /* Prints the line for --version. */
 void op_cli_version(void);
 /* Whether @out is a terminal whose user wants colour. */
