@@ -19,14 +19,15 @@ libop_a_SOURCES = \
 	libop/arch/rule.h libop/arch/unwind.h \
 	libop/arch/x86/abi.c libop/arch/x86/decode.c libop/arch/x86/decode.h \
 	libop/arch/x86/follow.c libop/arch/x86/insn.c libop/arch/x86/machine.h \
-	libop/base/buffer.c libop/base/buffer.h libop/base/cleanup.h libop/base/clock.h \
-	libop/base/command_line.c libop/base/command_line.h libop/base/error.c libop/base/error.h \
-	libop/base/file.c libop/base/file.h libop/base/hash.h libop/base/ids.c libop/base/ids.h \
-	libop/base/map.c libop/base/map.h libop/base/program.c libop/base/program.h \
-	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/strings.c \
-	libop/base/strings.h libop/base/table.c libop/base/table.h libop/base/text.c \
-	libop/base/text.h libop/base/thread.h libop/base/units.c libop/base/units.h \
-	libop/base/vec.c libop/base/vec.h \
+	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
+	libop/base/cleanup.h libop/base/clock.h libop/base/command_line.c \
+	libop/base/command_line.h libop/base/error.c libop/base/error.h libop/base/file.c \
+	libop/base/file.h libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c \
+	libop/base/map.h libop/base/program.c libop/base/program.h libop/base/reader.c \
+	libop/base/reader.h libop/base/search.h libop/base/strings.c libop/base/strings.h \
+	libop/base/table.c libop/base/table.h libop/base/text.c libop/base/text.h \
+	libop/base/thread.h libop/base/units.c libop/base/units.h libop/base/vec.c \
+	libop/base/vec.h \
 	libop/control/client.c libop/control/client.h libop/control/launch.c \
 	libop/control/launch.h libop/control/packet.c libop/control/packet.h \
 	libop/control/protocol.h libop/control/session_dir.c libop/control/session_dir.h \

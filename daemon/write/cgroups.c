@@ -2,26 +2,14 @@
 #include "daemon/write/cgroups.h"
 
 #include <fts.h>
-#include <mntent.h>
 #include <string.h>
 
+#include "libop/base/cgroup.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
 #define WALK_EVERY_NS OP_NS_PER_S
-
-static const char *find_mount(struct op_strings *strings)
-{
-	op_auto_fclose FILE *mounts = fopen("/proc/self/mounts", "re");
-	struct mntent mount;
-	char text[4096];
-
-	while (mounts && getmntent_r(mounts, &mount, text, sizeof(text)))
-		if (!strcmp(mount.mnt_type, "cgroup2"))
-			return op_strings_add(strings, mount.mnt_dir) ?: "";
-	return "";
-}
 
 static void remember(struct op_cgroups *cgroups, uint64_t id, const char *path)
 {
@@ -52,7 +40,7 @@ static void learn_from_task(struct op_cgroups *cgroups, uint32_t tid)
 
 static void learn_all(struct op_cgroups *cgroups)
 {
-	char *roots[] = { (char *)cgroups->mount, NULL };
+	char *roots[] = { cgroups->mount, NULL };
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 	struct stat st;
 
@@ -67,8 +55,8 @@ static void learn_all(struct op_cgroups *cgroups)
 const char *op_cgroup_path(struct op_cgroups *cgroups, uint64_t id, uint32_t tid)
 {
 	if (!cgroups->mount)
-		cgroups->mount = find_mount(&cgroups->strings);
-	if (!id || !*cgroups->mount)
+		cgroups->mount = op_find_cgroup("/") ?: strdup("");
+	if (!id || !cgroups->mount || !*cgroups->mount)
 		return "";
 	if (!op_map_get(&cgroups->paths, id))
 		learn_from_task(cgroups, tid);
@@ -84,5 +72,6 @@ void op_cgroups_deinit(struct op_cgroups *cgroups)
 {
 	op_map_deinit(&cgroups->paths);
 	op_strings_deinit(&cgroups->strings);
+	free(cgroups->mount);
 	*cgroups = (struct op_cgroups){ 0 };
 }

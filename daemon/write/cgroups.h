@@ -8,7 +8,7 @@
 struct op_cgroups {
 	struct op_map paths;
 	struct op_strings strings;
-	const char *mount; /* NULL until it is looked for; "" if there is none */
+	char *mount; /* NULL until it is looked for; "" if there is none */
 	uint64_t walked_at;
 };
 

@@ -2,11 +2,9 @@
 #include "libop/settings/validate.h"
 
 #include <elf.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <signal.h>
-#include <sys/vfs.h>
 
+#include "libop/base/cgroup.h"
 #include "libop/base/file.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
@@ -66,42 +64,16 @@ static op_must_check struct op_error *settle_pid(uint32_t pid)
 	return NULL;
 }
 
-static bool is_cgroup(const char *path)
-{
-	struct statfs fs;
-	struct stat st;
-
-	return path && !statfs(path, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC && !stat(path, &st) &&
-	       S_ISDIR(st.st_mode);
-}
-
-/* A group may be named as /proc/PID/cgroup names it, from the root of the hierarchy. */
-static void find_under_mount(char **path)
-{
-	op_auto_fclose FILE *mounts = fopen("/proc/self/mounts", "re");
-
-	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
-		if (strcmp(mount->mnt_type, "cgroup2") != 0)
-			continue;
-
-		op_auto_free char *full = op_format("%s/%s", mount->mnt_dir, *path);
-
-		if (is_cgroup(full)) {
-			free(*path);
-			*path = op_take(full);
-			return;
-		}
-	}
-}
-
+/* A group is given as a directory, or by its path from the root of the hierarchy. */
 static op_must_check struct op_error *settle_cgroup(char **path)
 {
-	if (!is_cgroup(*path))
-		find_under_mount(path);
-	if (is_cgroup(*path) && make_canonical(path))
+	op_auto_free char *given = op_take(*path);
+
+	*path = op_is_cgroup(given) ? realpath(given, NULL) : op_find_cgroup(given);
+	if (*path)
 		return NULL;
 	return op_error_new(ENOENT, "give a directory of the cgroup2 hierarchy, or --system-wide",
-			    "there is no control group %s", *path);
+			    "there is no control group %s", given);
 }
 
 static op_must_check struct op_error *settle_probes(struct op_settings *s)
