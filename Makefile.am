@@ -190,12 +190,15 @@ completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 
 # Unit tests; "make check" runs them.
-check_PROGRAMS = tests/unit/collect tests/unit/driver_config tests/unit/query tests/unit/store
+check_PROGRAMS = \
+	tests/unit/collect tests/unit/driver_config tests/unit/query tests/unit/store \
+	tests/unit/units
 TESTS = $(check_PROGRAMS)
 tests_unit_collect_LDADD = $(UNIT_LIBS)
 tests_unit_driver_config_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
+tests_unit_units_LDADD = $(UNIT_LIBS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
 EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \

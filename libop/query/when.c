@@ -6,7 +6,8 @@
 #include <strings.h>
 #include <time.h>
 
-#include "libop/base/cleanup.h"
+#include "libop/base/text.h"
+#include "libop/base/units.h"
 
 #define SPELLINGS                                                                      \
 	"write -15m, -2h30m, 03:00, today, yesterday, 'yesterday 03:00', 2026-03-04, " \
@@ -112,31 +113,16 @@ static bool take_date(const char *text, struct moment *m)
 	return normal.tm_mon == tm->tm_mon && tm->tm_mon >= 0 && take_after_day(text, m);
 }
 
-/* "-1h30m", or the same as "1h30m" or "1h30m ago". */
-static bool take_span(const char *text, uint64_t *seconds)
+/* Reads a time before now: "-1h30m", "1h30m ago" or just "1h30m". */
+static bool take_time_ago(const char *text, uint64_t *ms)
 {
-	static const struct {
-		const char *name;
-		uint64_t seconds;
-	} units[] = { { "s", 1 },    { "min", 60 },  { "m", 60 },
-		      { "h", 3600 }, { "d", 86400 }, { "w", 7 * 86400 } };
-
 	take(&text, "-");
-	*seconds = 0;
-	do {
-		size_t unit = 0;
-		int count;
 
-		/* A capital M could as well mean months. */
-		if (!take_digits(&text, 1, 9, INT32_MAX, &count) || *text == 'M')
-			return false;
-		while (unit < OP_ARRAY_SIZE(units) && !take(&text, units[unit].name))
-			unit++;
-		if (unit == OP_ARRAY_SIZE(units) || *seconds > LAST_SECOND)
-			return false;
-		*seconds += (uint64_t)count * units[unit].seconds;
-	} while (isdigit((unsigned char)*text));
-	return !*text || !strcmp(text, " ago");
+	size_t length = strlen(text) - (op_ends_with(text, " ago") ? strlen(" ago") : 0);
+	op_auto_free char *duration = strndup(text, length);
+
+	/* Among dates, a capital M could as well mean months. */
+	return duration && !op_ends_with(duration, "M") && op_parse_duration(duration, 0, ms);
 }
 
 static void set_day(struct moment *m, uint64_t now, int days_on)
@@ -220,14 +206,14 @@ struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after, u
 	struct moment clock = { 0 }, day = { 0 };
 	const char *rest = text;
 	bool yesterday = take(&rest, "yesterday");
-	uint64_t seconds = 0;
+	uint64_t ms = 0;
 	int readings;
 
 	tzset();
 	if (take_epoch(text, out))
 		return NULL;
-	if (!strcasecmp(text, "now") || take_span(text, &seconds)) {
-		*out = seconds < now / OP_NS_PER_S ? now - seconds * OP_NS_PER_S : 1;
+	if (!strcasecmp(text, "now") || take_time_ago(text, &ms)) {
+		*out = ms / 1000 < now / OP_NS_PER_S ? now - ms * OP_NS_PER_MS : 1;
 		return NULL;
 	}
 	if (take_clock(text, &clock)) {

@@ -145,7 +145,7 @@ static int find_word(const char *const *words, const char *text)
 static bool parse_time(const struct op_key_info *k, const char *text, uint64_t *value)
 {
 	/* A limit that can be turned off deletes data, so its unit is not guessed. */
-	if (!op_parse_quantity(text, op_units_ms, k->unset ? 0 : 1000, value) || *value % k->unit)
+	if (!op_parse_duration(text, k->unset ? 0 : 1000, value) || *value % k->unit)
 		return false;
 	*value /= k->unit;
 	return true;
