@@ -54,8 +54,12 @@ struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct
 	for (;;) {
 		/* With room for the ends of three fields, whatever comes. */
 		char word[OP_PACKET_MAX + 3] = "";
+		ssize_t size = TEMP_FAILURE_RETRY(recv(fd, word, OP_PACKET_MAX, 0));
 
-		if (TEMP_FAILURE_RETRY(recv(fd, word, OP_PACKET_MAX, 0)) <= 0)
+		/* If the daemon closed with our request unread, this comes once, ahead of its reply. */
+		if (size < 0 && errno == ECONNRESET)
+			continue;
+		if (size <= 0)
 			return gone();
 
 		const char *message = word + strlen(word) + 1;
