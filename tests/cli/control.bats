@@ -87,6 +87,41 @@ load helpers
 	opcontrol --shutdown
 }
 
+@test "another user cannot connect to the control socket, and is turned away if its mode lets them" {
+	need_root
+	use_session --start
+	# The directories are open, so only the socket's own guards can refuse.
+	chmod 755 session
+	as_user test -S session/control
+	refuses 'Permission denied' as_user opcontrol --session-dir="$SESSION" --stop
+	assert_contains "$stderr" 'cannot reach the daemon'
+	chmod 666 session/control
+	for request in --stop --dump --reset --shutdown; do
+		refuses 'this daemon belongs to another user' as_user opcontrol --session-dir="$SESSION" $request
+	done
+	assert_matches "$(opcontrol --status)" '^Daemon running'
+	opcontrol --shutdown
+}
+
+@test "options, settings and specifications read durations alike" {
+	compile split
+	operf ./split 100
+	for duration in 1h30m 1.5hours 1.5h '1 hour 30 min'; do
+		assert_equal "$(opreport --timeline --interval="$duration")" "$(opreport --timeline --interval=5400)"
+		assert_equal "$(stat_of samples "since:-$duration")" "$(stat_of samples)"
+		# It is neither before nor after the moment 5400 seconds ago.
+		refuses 'is not after' opreport "since:-$duration" until:-5400s
+		refuses 'is not after' opreport since:-5400s "until:-$duration"
+		use_session --retain="$duration"
+		assert_matches "$(<~/.oprofile/daemonrc)" '^RETAIN=90m$'
+	done
+	for duration in 1h30 1M15d 99999999999999999999h; do
+		refuses "bad value '$duration'" opreport --timeline --interval=$duration
+		refuses "'-$duration' is not a time" opreport since:-$duration
+		refuses "bad value '$duration'" opcontrol --retain=$duration
+	done
+}
+
 @test "an edited daemonrc means the same as a clean one, and a bad value names its line" {
 	use_session --separate=thread,lib --callgraph=20 --frequency=500 --probe=libc:read
 	clean=$(opcontrol --status)
