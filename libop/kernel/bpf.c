@@ -4,13 +4,13 @@
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/clock.h"
 #include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/kernel/kallsyms.h"
 
 enum {
-	PAGE = 4096,
 	SUBPROGRAMS_MAX = 256,
 	FUNCTIONS_MAX = 1 << 16,
 	ASK_EVERY_MS = 500,
@@ -172,7 +172,7 @@ static void list(struct op_generated *generated)
 	while (listed->n < FUNCTIONS_MAX && op_kallsyms_next(&kallsyms, &symbol))
 		if (symbol.address && op_is_generated(symbol.module) &&
 		    op_failed(append(listed, symbol.name, symbol.address,
-				     PAGE - symbol.address % PAGE)))
+				     op_page_size() - symbol.address % op_page_size())))
 			break;
 	ask(generated);
 	op_vec_sort(listed, by_start);

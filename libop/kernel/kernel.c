@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/kernel/kernel.h"
 
+#include "libop/arch/kernel.h"
 #include "libop/base/text.h"
 #include "libop/kernel/bpf.h"
 #include "libop/kernel/kallsyms.h"
@@ -135,9 +136,7 @@ bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address)
 
 	if (!symbols->entry_end || (offset >= symbols->entry_start && offset < symbols->entry_end))
 		return true;
-	return op_ksyms_find(symbols, offset, &function) &&
-	       (op_starts_with(function.name, "ret_from_fork") ||
-		op_starts_with(function.name, "asm_fred_entry"));
+	return op_ksyms_find(symbols, offset, &function) && op_arch_is_entry_symbol(function.name);
 }
 
 /* The name of a BPF program includes a hash of its instructions, so it identifies the code. */

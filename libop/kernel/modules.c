@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -13,7 +14,6 @@
 #include "libop/kernel/kallsyms.h"
 
 enum {
-	PAGE = 4096,
 	/* Records are in time order, but a stack can be older than its sample's time by a little. */
 	LINGER_NS = 100 * OP_NS_PER_MS,
 };
@@ -139,6 +139,7 @@ static void scan_kallsyms(struct op_modules *modules)
 {
 	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
 	struct op_kallsym symbol;
+	const uint32_t page = (uint32_t)op_page_size();
 	struct module *m = NULL;
 	char name[64] = ""; /* the module of the previous line, for which @m was looked up */
 
@@ -158,7 +159,7 @@ static void scan_kallsyms(struct op_modules *modules)
 
 		op_ksyms_add(&m->fresh, offset, symbol.name);
 		/* Nothing gives the last function's size, but its page is surely the module's. */
-		m->fresh.end = op_max(m->fresh.end, (offset / PAGE + 1) * PAGE);
+		m->fresh.end = op_max(m->fresh.end, (offset / page + 1) * page);
 	}
 }
 

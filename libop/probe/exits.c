@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "libop/arch/kernel.h"
 #include "libop/base/text.h"
 #include "libop/probe/symbols.h"
 
@@ -54,10 +55,10 @@ struct op_error *op_read_body(struct op_probe_file *file, const struct op_probe_
 
 static bool names_vdso(const struct op_probe_file *file, uint64_t address)
 {
-	char text[8] = "";
+	char text[16] = "";
 
 	op_probe_file_read(file, address, text, sizeof(text) - 1);
-	return op_starts_with(text, "__vdso_");
+	return op_starts_with(text, op_arch_vdso_prefix());
 }
 
 struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver, op_addresses *into)

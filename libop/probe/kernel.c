@@ -2,6 +2,7 @@
 #include "libop/probe/kernel.h"
 
 #include "libop/arch/insn.h"
+#include "libop/arch/kernel.h"
 #include "libop/base/file.h"
 #include "libop/base/search.h"
 #include "libop/base/text.h"
@@ -28,8 +29,8 @@ static op_must_check struct op_error *read_functions(struct op_kernel_names *nam
 	for (char *rest = names->text.data; rest;) {
 		if (!op_kallsym_parse(strsep(&rest, "\n"), &symbol) || !symbol.is_code)
 			continue;
-		/* __pfx_ names the padding before a function, and the driver cannot probe itself. */
-		if (!op_starts_with(symbol.name, "__pfx_") &&
+		/* The driver cannot probe itself. */
+		if (!op_arch_is_padding_symbol(symbol.name) &&
 		    strcmp(symbol.module, "oprofile") != 0)
 			OP_TRY(op_vec_push(&names->all,
 					   (struct op_probe_symbol){ .name = symbol.name }));

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The kernel's symbol names that differ between architectures. Each folder implements these. */
+#ifndef OP_ARCH_KERNEL_H
+#define OP_ARCH_KERNEL_H
+
+#include <stdbool.h>
+
+/* Whether a task's kernel stack can begin in this function, which is outside .entry.text. */
+bool op_arch_is_entry_symbol(const char *name);
+/* Whether this symbol marks the padding in front of a function, and not the function itself. */
+bool op_arch_is_padding_symbol(const char *name);
+/* The prefix of the functions that the vDSO exports. It has fewer than 16 characters. */
+const char *op_arch_vdso_prefix(void);
+
+#endif
