@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/ldcache.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
 	OLD_ENTRY_SIZE = 12,
 	ENTRY_SIZE = 24,
-	HEAD_REST = 24 /* after the count of entries */
+	HEADER_REST = 24 /* the size of the header after the count of entries */
 };
 
 static bool take_magic(struct op_reader *r, const char *magic, size_t size)
@@ -29,13 +30,14 @@ struct op_ldcache op_ldcache_of(const void *data, size_t size)
 	/* Before glibc 2.32, a table in the older format comes first. */
 	if (take_magic(&r, old, sizeof(old))) {
 		op_read_bytes(&r, (uint64_t)op_read_u32(&r) * OLD_ENTRY_SIZE);
-		op_read_bytes(&r, -r.off % 8);
+		op_read_bytes(&r, -r.off % 8); /* padding */
 	}
+	/* The offsets of strings count from the new header. */
 	r = cache.strings = op_read_part(&r, op_reader_left(&r));
 	if (take_magic(&r, current, sizeof(current) - 1)) {
 		uint64_t n = op_read_u32(&r);
 
-		op_read_bytes(&r, HEAD_REST);
+		op_read_bytes(&r, HEADER_REST);
 		cache.entries = op_read_part(&r, n * ENTRY_SIZE);
 	}
 	return cache;
@@ -44,16 +46,22 @@ struct op_ldcache op_ldcache_of(const void *data, size_t size)
 static const char *string_at(struct op_ldcache *cache, uint32_t at)
 {
 	op_reader_seek(&cache->strings, at);
-	return op_read_string(&cache->strings);
+
+	size_t left = op_reader_left(&cache->strings);
+	struct op_reader part = op_read_part(&cache->strings, left < PATH_MAX ? left : PATH_MAX);
+	const char *text = op_read_string(&part);
+
+	cache->strings.failed |= part.failed;
+	return text;
 }
 
 bool op_ldcache_next(struct op_ldcache *cache, struct op_ldcache_entry *out)
 {
-	op_read_bytes(&cache->entries,
-		      4); /* the kind of machine, which the file itself says better */
+	/* Skip the flags, which name the architecture. The library's ELF header is checked instead. */
+	op_read_bytes(&cache->entries, 4);
 	out->name = string_at(cache, op_read_u32(&cache->entries));
 	out->path = string_at(cache, op_read_u32(&cache->entries));
-	op_read_bytes(&cache->entries, 4);
+	op_read_bytes(&cache->entries, 4); /* the oldest kernel that it runs on */
 	out->for_some_cpus = op_read_u64(&cache->entries);
 	return !cache->entries.failed && !cache->strings.failed;
 }

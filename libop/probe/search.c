@@ -6,10 +6,6 @@
 #include "libop/base/text.h"
 #include "libop/probe/ldcache.h"
 
-enum {
-	CACHE_MAX = 64 << 20
-};
-
 static bool has_stem(const char *full, const char *name)
 {
 	if (!op_starts_with(full, name))
@@ -120,7 +116,7 @@ static struct op_probe_file *try_cache(const struct op_library_search *search)
 	op_auto_buffer struct op_buffer bytes = { 0 };
 	struct op_ldcache_entry entry;
 
-	if (op_failed(op_read_file(AT_FDCWD, "/etc/ld.so.cache", CACHE_MAX, &bytes)))
+	if (op_failed(op_read_file(AT_FDCWD, "/etc/ld.so.cache", OP_LDCACHE_MAX, &bytes)))
 		return NULL;
 	for (struct op_ldcache cache = op_ldcache_of(bytes.data, bytes.size);
 	     op_ldcache_next(&cache, &entry);) {

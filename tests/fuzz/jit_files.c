@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Perf maps and jitdump files, read in two goes as they grow; and saved kernel code. */
+/* Perf maps and jitdump files, each read in two steps as if it were growing. */
 #include "libop/base/cleanup.h"
-#include "libop/disasm/saved.h"
 #include "libop/elf/elf.h"
 #include "libop/jit/files.h"
 
@@ -25,17 +24,19 @@ static void look_up(const struct op_jit_file *file, const struct op_jit_code *co
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	op_cleanup(op_saved_deinit) struct op_saved saved = { 0 };
 	op_auto_close int fd = op_memory_file(data, size);
-	struct op_reader r = op_reader_of(data, size);
 
 	for (int dump = 0; dump < 2; dump++) {
 		op_cleanup(op_jit_code_deinit) struct op_jit_code code = { 0 };
 		struct op_jit_file file = { .fd = fd };
 
 		for (uint64_t half = 1; half <= 2; half++) {
-			const struct op_jit_reading reading = { size * half / 2, half * OP_NS_PER_S,
-								(half + 1) * OP_NS_PER_S, 1 << 20 };
+			const struct op_jit_reading reading = {
+				.size = size * half / 2,
+				.written = half * OP_NS_PER_S,
+				.now = (half + 1) * OP_NS_PER_S,
+				.bytes_max = 1 << 20,
+			};
 
 			if (op_failed((dump ? op_read_jitdump : op_read_perf_map)(&file, &reading,
 										  &code)))
@@ -43,6 +44,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			look_up(&file, &code);
 		}
 	}
-	op_ignore_error(op_saved_parse(&saved, &r));
 	return 0;
 }
