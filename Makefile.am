@@ -70,16 +70,17 @@ libop_a_SOURCES = \
 	libop/probe/set.h libop/probe/spec.c libop/probe/spec.h libop/probe/symbols.c \
 	libop/probe/symbols.h libop/probe/tracefs.c libop/probe/tracefs.h \
 	libop/profile/ident.h libop/profile/origin.h libop/profile/probe_tag.h \
-	libop/profile/profile.c libop/profile/profile.h libop/profile/stack_end.h \
-	libop/profile/stats.h \
+	libop/profile/profile.c libop/profile/profile.h libop/profile/reader.h \
+	libop/profile/stack_end.h libop/profile/stats.h \
 	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
 	libop/query/columns.h libop/query/compare.c libop/query/compare.h libop/query/entries.c \
 	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/order.c \
-	libop/query/query.c libop/query/query.h libop/query/result.c libop/query/result.h \
-	libop/query/rows.c libop/query/rows.h libop/query/selection.c libop/query/selection.h \
-	libop/query/sessions.c libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h \
-	libop/query/steps.h libop/query/symbols.c libop/query/symbols.h libop/query/tally.h \
-	libop/query/when.c libop/query/when.h libop/query/words.c \
+	libop/query/query.c libop/query/query.h libop/query/readers.c libop/query/readers.h \
+	libop/query/result.c libop/query/result.h libop/query/rows.c libop/query/rows.h \
+	libop/query/selection.c libop/query/selection.h libop/query/sessions.c \
+	libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h libop/query/steps.h \
+	libop/query/symbols.c libop/query/symbols.h libop/query/tally.h libop/query/when.c \
+	libop/query/when.h libop/query/words.c \
 	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
 	libop/settings/events.h libop/settings/golang.c libop/settings/golang.h \
 	libop/settings/key_table.c libop/settings/keys.c libop/settings/keys.h \

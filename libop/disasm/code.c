@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/text.h"
 #include "libop/disasm/saved.h"
 #include "libop/kernel/kcore.h"
@@ -144,7 +145,7 @@ static bool read_session(struct op_code *code, struct op_bytes *out)
 	out->address = op_ident_vaddr(&stored->ident, out->offset);
 	out->path = out->image->name;
 	out->word_size = stored->ident.word_size ?: sizeof(long);
-	out->machine = out->word_size == 4 ? EM_386 : EM_X86_64;
+	out->machine = op_arch_machine(out->word_size);
 	return copy_piece(stored->code.v, stored->code.n, out);
 }
 
@@ -231,7 +232,7 @@ static op_must_check struct op_error *read_any(struct op_code *code, struct op_b
 	case OP_IMAGE_KERNEL:
 	case OP_IMAGE_MODULE:
 	case OP_IMAGE_KERNEL_JIT:
-		return image->legacy ? read_file(code, out) : read_kernel(code, out);
+		return image->path_only ? read_file(code, out) : read_kernel(code, out);
 	case OP_IMAGE_JIT:
 		return op_error_new(ENOENT,
 				    "have the runtime write a jitdump file, and record again",
@@ -333,7 +334,7 @@ struct op_error *op_code_lines(struct op_code *code, struct op_result_image *ima
 	/* A debug file that was found by the ID is right, whatever has become of the binary. */
 	bool has_lines = op_binary_has_lines(*out);
 
-	if (image->legacy || (!has_lines && kind == OP_IMAGE_FILE))
+	if (image->path_only || (!has_lines && kind == OP_IMAGE_FILE))
 		OP_TRY(check_binary(image));
 	if (has_lines)
 		return NULL;

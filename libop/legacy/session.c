@@ -7,9 +7,15 @@
 #include "libop/legacy/symbols.h"
 #include "libop/legacy/tree.h"
 
-/* The source of its origins, and the instance of its images. */
-#define MARK "oprofile"
+#define FORMAT_NAME "oprofile"
 #define KALLSYMS "/proc/kallsyms"
+
+static const struct op_naming naming = {
+	.tool = "OProfile",
+	.check_binary = op_legacy_check_binary,
+	.has_symbols = op_legacy_has_symbols,
+	.find_function = op_legacy_function,
+};
 
 struct known_image {
 	const char *name;
@@ -18,7 +24,7 @@ struct known_image {
 
 struct loader {
 	const char *path;
-	const struct op_legacy_request *request;
+	const struct op_load_request *request;
 	struct op_profile *profile;
 	struct op_legacy_tree tree;
 	bool separated;
@@ -39,17 +45,12 @@ static void loader_deinit(struct loader *l)
 	op_buffer_deinit(&l->bytes);
 }
 
-bool op_legacy_is_session(const char *path)
+static bool is_session(const char *path)
 {
 	op_auto_close int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return dir >= 0 &&
 	       (!faccessat(dir, "{root}", F_OK, 0) || !faccessat(dir, "{kern}", F_OK, 0));
-}
-
-bool op_legacy_is_image(const struct op_ident *ident)
-{
-	return ident->instance && !strcmp(ident->instance, MARK);
 }
 
 static enum op_image_kind kind_of(const struct op_legacy_part *part, bool is_kernel)
@@ -72,11 +73,15 @@ static op_must_check struct op_error *add_image(struct loader *l, const struct o
 {
 	op_auto_close int jit =
 		part->jit_file ? op_open_regular(l->tree.dir, part->jit_file, 0, NULL) : -1;
+	struct op_profile_image image = {
+		.ident = ident, .root = l->request->root, .path_only = true, .naming = &naming
+	};
 	size_t before = l->profile->images.n;
 
-	ident.path = jit >= 0 ? op_basename(part->jit_file) : part->name;
-	ident.instance = MARK;
-	OP_TRY(op_profile_image(l->profile, &ident, l->request->root, index));
+	image.ident.path = jit >= 0 ? op_basename(part->jit_file) : part->name;
+	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN)
+		image.ident.problem = "it was recorded with --no-vmlinux";
+	OP_TRY(op_profile_image_like(l->profile, &image, index));
 	if (*index < before)
 		return NULL;
 	if (jit >= 0)
@@ -114,7 +119,7 @@ static op_must_check struct op_error *find_context(struct loader *l,
 						   const struct op_legacy_file *file,
 						   uint32_t *index)
 {
-	struct op_origin origin = { .source = MARK };
+	struct op_origin origin = { .source = FORMAT_NAME };
 	struct op_context context = { .app = name->app.name,
 				      .comm = op_basename(name->app.name),
 				      .tgid = name->tgid,
@@ -175,7 +180,7 @@ static op_must_check struct op_error *read_file(struct loader *l, const char *pa
 	uint32_t context;
 
 	OP_TRY(op_legacy_parse_name(path, &l->tree.strings, &name));
-	if (name.callee.name && !l->request->arcs)
+	if (name.callee.name && !l->request->stacks)
 		return NULL;
 	OP_TRY(op_read_file(l->tree.dir, path, OP_LEGACY_FILE_MAX, &l->bytes));
 	OP_TRY(op_legacy_parse_file(l->bytes.data, l->bytes.size, &file));
@@ -204,8 +209,8 @@ static bool is_separated(struct op_legacy_tree *tree)
 	return false;
 }
 
-struct op_error *op_legacy_read(const char *path, const struct op_legacy_request *request,
-				struct op_profile *profile)
+static op_must_check struct op_error *
+load_session(const char *path, const struct op_load_request *request, struct op_profile *profile)
 {
 	op_cleanup(loader_deinit) struct loader l = {
 		.path = path,
@@ -234,12 +239,12 @@ struct op_error *op_legacy_read(const char *path, const struct op_legacy_request
 	return NULL;
 }
 
-struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary *out)
+static op_must_check struct op_error *summarise_session(const char *path,
+							struct op_session_summary *out)
 {
 	op_cleanup(op_legacy_tree_close) struct op_legacy_tree tree = { .dir = -1 };
 	op_auto_buffer struct op_buffer bytes = { 0 };
 
-	*out = (struct op_legacy_summary){ 0 };
 	OP_TRY(op_legacy_tree_open(&tree, path));
 	op_vec_each(name, &tree.paths) {
 		struct op_legacy_file file;
@@ -248,6 +253,8 @@ struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary 
 
 		if (fstatat(tree.dir, *name, &st, 0) < 0)
 			continue;
+		if (st.st_size)
+			out->foreign_format = FORMAT_NAME;
 		out->bytes += (uint64_t)st.st_size;
 		out->end = op_max(out->end, (uint64_t)st.st_mtime * OP_NS_PER_S);
 		if (strstr(*name, "/{cg}/") ||
@@ -259,3 +266,23 @@ struct op_error *op_legacy_summarise(const char *path, struct op_legacy_summary 
 	}
 	return NULL;
 }
+
+/* Each sample file is for one image, so those of the images that were not selected can stay out. */
+static bool archives_file(const char *path, const struct op_archive_scope *scope)
+{
+	op_cleanup(op_strings_deinit) struct op_strings pool = { 0 };
+	struct op_legacy_name name;
+
+	return op_failed(op_legacy_parse_name(path, &pool, &name)) || *name.image.name != '/' ||
+	       name.image.kernel || scope->has_image(scope->data, name.image.name);
+}
+
+const struct op_session_reader op_legacy_reader = {
+	.description = "a session of OProfile's",
+	.traits = OP_NO_STACKS | OP_NO_TIMES | OP_NO_HOST | OP_NO_THREAD_NAMES | OP_NO_RATE |
+		  OP_CLASSIC_REPORTS,
+	.recognise = is_session,
+	.summarise = summarise_session,
+	.load = load_session,
+	.archives_file = archives_file,
+};

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/profile/profile.h"
 
+#include "libop/base/search.h"
+
 struct image_key {
 	const char *path, *root, *instance;
+	const struct op_naming *naming;
 	uint64_t mtime;
 	uint32_t kind, id_size;
 	uint8_t id[OP_ID_MAX];
@@ -97,17 +100,22 @@ struct op_error *op_profile_event(struct op_profile *profile, const struct op_ev
 	return op_vec_push(&profile->events, *event);
 }
 
-struct op_error *op_profile_image(struct op_profile *profile, const struct op_ident *ident,
-				  const char *root, uint32_t *index)
+struct op_error *op_profile_image_like(struct op_profile *profile,
+				       const struct op_profile_image *model, uint32_t *index)
 {
-	struct op_profile_image image = { .ident = *ident, .root = root };
+	struct op_profile_image image = *model;
 	struct op_ident *id = &image.ident;
 
 	OP_TRY(POOL(profile, "", &id->path, &image.root));
 	OP_TRY(POOL(profile, NULL, &id->instance, &id->problem));
 
-	struct image_key key = { id->path, image.root,	id->instance, id->id_size ? 0 : id->mtime,
-				 id->kind, id->id_size, { 0 } };
+	struct image_key key = { .path = id->path,
+				 .root = image.root,
+				 .instance = id->instance,
+				 .naming = image.naming,
+				 .mtime = id->id_size ? 0 : id->mtime,
+				 .kind = id->kind,
+				 .id_size = id->id_size };
 
 	memcpy(key.id, id->id, id->id_size);
 	if (!op_vec_reserve(&profile->images, 1))
@@ -202,15 +210,9 @@ const struct op_function *op_profile_function(const struct op_profile_image *ima
 		NESTING = 8
 	};
 	const struct op_function *v = image->functions.v;
-	size_t low = 0, high = image->functions.n;
+	size_t low = op_partition_point(i, image->functions.n, v[i].start <= offset);
 
-	while (low < high) {
-		if (v[(low + high) / 2].start <= offset)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	/* Assembly can put one symbol inside another. */
+	/* In assembly code one symbol can lie inside another, so look a few symbols back. */
 	for (size_t back = 1; back <= low && back <= NESTING; back++)
 		if (offset - v[low - back].start < v[low - back].size)
 			return &v[low - back];

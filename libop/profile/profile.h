@@ -16,6 +16,19 @@
 #include "libop/profile/stack_end.h"
 #include "libop/profile/stats.h"
 
+/* What the sessions in a profile did not record, and how else they limit its reports. */
+enum op_profile_trait {
+	OP_NO_STACKS = 1 << 0, /* there are at most caller-callee arcs */
+	OP_NO_TIMES = 1 << 1,
+	OP_NO_HOST = 1 << 2,
+	OP_NO_THREAD_NAMES = 1 << 3, /* a context's @comm is only its application's base name */
+	OP_NO_RATE = 1 << 4, /* the timer's period is a guess */
+	/* Reports match the recording tool's: they mark no noise, and accept a hidden kernel. */
+	OP_CLASSIC_REPORTS = 1 << 5,
+};
+
+struct op_naming;
+
 struct op_profile_image {
 	struct op_ident ident;
 	/* Saved while recording. Sorted by start after op_profile_settle(). */
@@ -27,6 +40,12 @@ struct op_profile_image {
 		uint8_t *bytes;
 	}) code;
 	const char *root; /* the archive that it came from, or "" */
+	/*
+	 * The format has no image IDs and saves no code, so the file at the image's path is the only
+	 * source of names, lines and code, even for the kernel. Only its mtime can be checked.
+	 */
+	bool path_only;
+	const struct op_naming *naming; /* NULL for the query's own rules */
 };
 
 /* Who ran. */
@@ -82,6 +101,7 @@ struct op_profile {
 	uint64_t start, end; /* wall-clock nanoseconds; 0 if unknown */
 	uint64_t tick; /* the coarsest step of the samples' times, in nanoseconds */
 	bool partial; /* something was damaged, or never closed; a warning has said what */
+	uint32_t traits; /* enum op_profile_trait, of all the sessions together */
 	struct op_table image_keys;
 };
 
@@ -93,10 +113,22 @@ op_must_check struct op_error *op_profile_origin(struct op_profile *profile,
 						 const struct op_origin *origin, uint32_t *index);
 op_must_check struct op_error *op_profile_event(struct op_profile *profile,
 						const struct op_event *event, uint32_t *index);
-/* Images are equal if their kind, ID, path, instance and root are; with no ID, their mtime too. */
-op_must_check struct op_error *op_profile_image(struct op_profile *profile,
-						const struct op_ident *ident, const char *root,
-						uint32_t *index);
+/*
+ * Images are equal if their kind, ID, path, instance, root and naming are. Without an ID, their
+ * mtime must be equal too. The functions and the code of @model must be empty.
+ */
+op_must_check struct op_error *op_profile_image_like(struct op_profile *profile,
+						     const struct op_profile_image *model,
+						     uint32_t *index);
+
+static inline op_must_check struct op_error *op_profile_image(struct op_profile *profile,
+							      const struct op_ident *ident,
+							      const char *root, uint32_t *index)
+{
+	return op_profile_image_like(
+		profile, &(struct op_profile_image){ .ident = *ident, .root = root }, index);
+}
+
 op_must_check struct op_error *
 op_profile_context(struct op_profile *profile, const struct op_context *context, uint32_t *index);
 op_must_check struct op_error *op_profile_site(struct op_profile *profile, uint32_t image,

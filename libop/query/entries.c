@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/hash.h"
-#include "libop/legacy/session.h"
 #include "libop/profile/probe_tag.h"
 #include "libop/query/columns.h"
 #include "libop/query/steps.h"
@@ -155,7 +154,7 @@ static op_must_check struct op_error *select_arcs(struct selector *s)
 	return NULL;
 }
 
-static void note_origins(struct op_result *result)
+static void set_origin(struct op_result *result)
 {
 	static const struct op_origin unknown = { "", "", "", "", "", "", "", 0, 0, 0, 0 };
 	const struct op_profile *profile = &result->profile;
@@ -163,8 +162,6 @@ static void note_origins(struct op_result *result)
 	result->origin = profile->origins.n ? profile->origins.v : &unknown;
 	if (result->entries.n)
 		result->origin += op_context_at(profile, result->entries.v[0].context)->origin;
-	op_vec_each(image, &result->images)
-		image->legacy = op_legacy_is_image(image->ident);
 }
 
 struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec)
@@ -187,6 +184,6 @@ struct op_error *op_query_select(struct op_result *result, const struct op_selec
 	OP_TRY(judge_contexts(&s));
 	OP_TRY(select_samples(&s));
 	OP_TRY(select_arcs(&s));
-	note_origins(result);
+	set_origin(result);
 	return op_make_columns(result);
 }

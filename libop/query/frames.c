@@ -2,6 +2,7 @@
 /* From the profile's tree of call sites to the result's tree of symbols. */
 #include <inttypes.h>
 
+#include "libop/profile/reader.h"
 #include "libop/query/steps.h"
 #include "libop/query/symbols.h"
 
@@ -93,7 +94,7 @@ static op_must_check struct op_error *find_leaf(struct namer *n, uint32_t site, 
 static op_must_check struct op_error *name_entries(struct namer *n)
 {
 	struct op_result *result = n->result;
-	const char *image = NULL;
+	const struct op_result_image *image = NULL;
 	uint64_t outside = 0;
 	size_t kept = 0;
 
@@ -101,7 +102,7 @@ static op_must_check struct op_error *name_entries(struct namer *n)
 		OP_TRY(find_leaf(n, entry->site, &entry->symbol));
 		if (entry->symbol == OP_NONE) {
 			outside += entry->value;
-			image = op_result_site_image(result, entry->site)->name;
+			image = op_result_site_image(result, entry->site);
 			continue;
 		}
 		if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS))
@@ -117,8 +118,9 @@ static op_must_check struct op_error *name_entries(struct namer *n)
 		op_result_warn(result,
 			       op_error_new(ERANGE, "the summary by image has them",
 					    "%" PRIu64 " samples (some in %s) are outside every "
-					    "symbol, and are left out as OProfile left them out",
-					    outside, image));
+					    "symbol, and are left out as %s left them out",
+					    outside, image->name,
+					    result->profile.images.v[image->index].naming->tool));
 	return NULL;
 }
 

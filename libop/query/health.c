@@ -74,14 +74,14 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 	health->complete += context->end == OP_END_COMPLETE ? count : 0;
 	health->truncated += op_stack_is_truncated(context->end) ? count : 0;
 	/* With no problem, it is code that the kernel lists to nobody. */
-	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN &&
-	    (image->ident->problem || image->legacy)) {
+	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN && image->ident->problem) {
 		health->kernel_hidden += count;
 	} else if (entry->symbol != OP_NONE &&
 		   result->symbols.v[entry->symbol].flags & OP_SYMBOL_UNNAMED) {
 		health->unnamed += count;
 		sums->unnamed.v[image->index].image = image;
-		sums->unnamed.v[image->index].samples += image->legacy ? 0 : count;
+		/* The reader's check of such a binary has already warned about its names. */
+		sums->unnamed.v[image->index].samples += image->path_only ? 0 : count;
 	}
 }
 
@@ -176,7 +176,7 @@ static void warn_kernel(struct op_result *result, uint32_t flags)
 	if (flags & OP_KERNEL_DENIED)
 		WARN("record as root, or with the sysctl kernel.perf_event_paranoid at 1",
 		     "time in the kernel is not in this profile");
-	if (result->health.kernel_hidden && !result->legacy)
+	if (result->health.kernel_hidden && !(result->profile.traits & OP_CLASSIC_REPORTS))
 		WARN("record as root, with the sysctl kernel.kptr_restrict at 0 or 1",
 		     "the kernel's addresses were hidden, so %.1f%% of the samples have no names",
 		     op_percent(result->health.kernel_hidden, result->health.samples));
@@ -240,7 +240,7 @@ static op_must_check struct op_error *warn_unnamed(struct op_result *result, str
 static void warn_lines(struct op_result *result)
 {
 	op_vec_each(image, &result->images) {
-		if (!image->selected || !image->binary || image->legacy ||
+		if (!image->selected || !image->binary || image->path_only ||
 		    image->ident->kind != OP_IMAGE_FILE || op_binary_debug_path(image->binary))
 			continue;
 

@@ -5,7 +5,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
-#include "libop/legacy/session.h"
+#include "libop/query/readers.h"
 #include "libop/query/sessions.h"
 #include "libop/query/steps.h"
 
@@ -53,50 +53,59 @@ static void pass_progress(void *data, const char *what, unsigned long long done,
 	op_progress(result->query->notices, what, done, total);
 }
 
-static bool wants_origin(void *spec, const struct op_origin *origin)
+static bool wants_origin(const void *spec, const struct op_origin *origin)
 {
 	return op_selection_wants_origin(spec, origin);
 }
 
-static op_must_check struct op_error *check_legacy(const struct op_result *result, const char *path)
+/* Refuses a query that needs something which the session's format does not record. */
+static op_must_check struct op_error *check_traits(const struct op_result *result,
+						   const struct op_session_reader *reader,
+						   const char *path)
 {
-	if (result->want & OP_WANT_STACKS)
+	/* A view that can do with arcs in place of stacks can also do without times. */
+	bool needs_times = result->times_selected ||
+			   (result->want & OP_WANT_TIMES && !(result->want & OP_WANT_CALLS));
+
+	if (reader->traits & OP_NO_STACKS && result->want & OP_WANT_STACKS)
 		return op_error_new(ENOTSUP, "'opreport -c' shows those; for stacks, " RECORD_AGAIN,
-				    "this view needs call stacks, but %s is a session of "
-				    "OProfile's, which holds only caller-callee pairs",
-				    path);
-	/* A view that makes do with pairs makes do without times. */
-	if ((result->want & OP_WANT_TIMES && !(result->want & OP_WANT_CALLS)) ||
-	    result->times_selected)
-		return op_error_new(ENOTSUP, RECORD_AGAIN,
-				    "%s is a session of OProfile's, whose samples have no times",
-				    path);
+				    "this view needs call stacks, but %s is %s, which holds only "
+				    "caller-callee pairs",
+				    path, reader->description);
+	if (reader->traits & OP_NO_TIMES && needs_times)
+		return op_error_new(ENOTSUP, RECORD_AGAIN, "%s is %s, whose samples have no times",
+				    path, reader->description);
 	return NULL;
 }
 
 static op_must_check struct op_error *read_sessions(struct op_result *result,
 						    const struct op_selection *spec)
 {
-	const struct op_notices notices = { keep_warning, pass_progress, result };
-	const struct op_store_request request = {
+	const struct op_notices notices = { .warn = keep_warning,
+					    .progress = pass_progress,
+					    .data = result };
+	const struct op_load_request request = {
 		.since = spec->since,
 		.until = spec->until,
 		.stacks = result->want & (OP_WANT_STACKS | OP_WANT_CALLS),
 		.times = result->want & OP_WANT_TIMES,
 		.root = result->archive,
 		.want_origin = wants_origin,
-		.data = (void *)spec,
+		.data = spec,
 		.notices = &notices,
 	};
-	const struct op_legacy_request old = { request.stacks, request.root, &notices };
 
 	op_vec_each(path, &result->sessions) {
-		OP_TRY(op_store_read(*path, &request, &result->profile));
-		if (!op_legacy_is_session(*path) || spec->values[OP_TAG_HOST].n)
-			continue;
-		OP_TRY(check_legacy(result, *path));
-		OP_TRY(op_legacy_read(*path, &old, &result->profile));
-		result->legacy = true;
+		op_auto_vec op_reader_vec readers = { 0 };
+
+		OP_TRY(op_find_readers(*path, &readers));
+		op_vec_each(reader, &readers) {
+			if ((*reader)->traits & OP_NO_HOST && spec->values[OP_TAG_HOST].n)
+				continue;
+			OP_TRY(check_traits(result, *reader, *path));
+			OP_TRY((*reader)->load(*path, &request, &result->profile));
+			result->profile.traits |= (*reader)->traits;
+		}
 	}
 	op_progress(&notices, NULL, 0, 0);
 	op_profile_settle(&result->profile);
@@ -160,7 +169,11 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 		struct op_ident *ident = &profile->images.v[i].ident;
 		const struct op_ident *known = op_map_get(&first, (uintptr_t)ident->path);
 
-		result->images.v[i] = (struct op_result_image){ ident, i, .name = ident->path };
+		result->images.v[i] =
+			(struct op_result_image){ .ident = ident,
+						  .index = i,
+						  .name = ident->path,
+						  .path_only = profile->images.v[i].path_only };
 		if (!known)
 			OP_TRY(op_map_set(&first, (uintptr_t)ident->path, ident));
 		else if (ident->id_kind != OP_ID_INSTANCE && !is_same_build(known, ident))

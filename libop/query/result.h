@@ -38,7 +38,7 @@ struct op_result_image {
 	uint32_t index;
 	/* The recorded path, with "@" and the start of the ID where two builds share a path. */
 	const char *name;
-	bool legacy; /* from one of OProfile's sessions */
+	bool path_only; /* see struct op_profile_image */
 	bool selected; /* some entry's leaf is in it */
 	struct op_binary *binary; /* NULL until op_result_binary() */
 };
@@ -106,7 +106,6 @@ struct op_result {
 	const char *session_dir; /* with the archive in front */
 	const char *archive; /* "" if none */
 	const struct op_origin *origin; /* of the first entry; never NULL */
-	bool legacy; /* some of it is from OProfile's sessions */
 	bool times_selected; /* by since: or until:; the profile's stats may then cover a bit more */
 
 	uint32_t axes; /* enum op_axis: how the columns differ */

@@ -105,7 +105,7 @@ static bool is_shared(const struct op_tally *tally, const struct op_symbol *symb
 	if (tally->flags & OP_ROWS_ADDRESSES)
 		return false;
 	return symbol->flags & OP_SYMBOL_INLINED || ident->id_kind == OP_ID_INSTANCE ||
-	       (ident->instance && !symbol->image->legacy);
+	       ident->instance;
 }
 
 struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t symbol,

@@ -5,7 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/protocol.h"
-#include "libop/legacy/session.h"
+#include "libop/query/readers.h"
 #include "libop/query/selection.h"
 #include "libop/settings/paths.h"
 
@@ -172,20 +172,17 @@ void op_place_deinit(struct op_session_paths *place)
 	op_words_deinit(&place->sessions);
 }
 
-static op_must_check struct op_error *describe(const char *path, struct op_session_info *info)
+static op_must_check struct op_error *summarise(const char *path, struct op_session_summary *out)
 {
-	struct op_legacy_summary old;
+	op_auto_vec op_reader_vec readers = { 0 };
 
-	OP_TRY(op_store_summarise(path, &info->summary));
-	OP_TRY(op_legacy_summarise(path, &old));
-	info->legacy = old.bytes;
-	info->summary.bytes += old.bytes;
-	info->summary.samples += old.samples;
-	info->summary.end = op_max(info->summary.end, old.end);
+	OP_TRY(op_find_readers(path, &readers));
+	op_vec_each(reader, &readers)
+		OP_TRY((*reader)->summarise(path, out));
 	return NULL;
 }
 
-static bool is_wanted(const struct op_selection *spec, const struct op_store_summary *summary)
+static bool is_wanted(const struct op_selection *spec, const struct op_session_summary *summary)
 {
 	return op_selection_wants_origin(spec, &(struct op_origin){ .host = summary->host }) &&
 	       summary->end >= spec->since && (!spec->until || summary->start < spec->until);
@@ -211,7 +208,7 @@ struct op_error *op_list_sessions(const struct op_query *query, struct op_sessio
 	OP_TRY(op_place_find(query, &spec, true, &place));
 	op_vec_each(path, &place.sessions) {
 		struct op_session_info info = { 0 };
-		struct op_error *err = describe(*path, &info);
+		struct op_error *err = summarise(*path, &info.summary);
 
 		op_warn(query->notices, err);
 		if (err || !is_wanted(&spec, &info.summary))

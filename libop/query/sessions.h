@@ -4,7 +4,7 @@
 #define OP_QUERY_SESSIONS_H
 
 #include "libop/query/query.h"
-#include "libop/store/read.h"
+#include "libop/profile/reader.h"
 
 struct op_selection;
 
@@ -23,8 +23,7 @@ void op_place_deinit(struct op_session_paths *place);
 
 struct op_session_info {
 	char *name;
-	bool legacy; /* then only the samples, the bytes and the end are known */
-	struct op_store_summary summary;
+	struct op_session_summary summary;
 };
 
 struct op_session_list {

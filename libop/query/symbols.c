@@ -5,7 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
-#include "libop/legacy/symbols.h"
+#include "libop/profile/reader.h"
 #include "libop/query/shorten.h"
 #include "libop/query/steps.h"
 
@@ -56,6 +56,7 @@ static bool may_add_names(const struct op_ident *ident, struct op_binary *binary
 static op_must_check struct op_error *try_files(struct op_symbolizer *s,
 						struct op_result_image *image, bool *useful)
 {
+	const struct op_naming *naming = s->result->profile.images.v[image->index].naming;
 	uint8_t *files = &s->files.v[image->index];
 	struct op_binary *binary;
 
@@ -63,14 +64,13 @@ static op_must_check struct op_error *try_files(struct op_symbolizer *s,
 		OP_TRY(op_result_binary(s->result, image, &binary));
 
 		struct op_error *warning =
-			image->legacy ? op_legacy_check_binary(image->ident, binary) : NULL;
+			naming ? naming->check_binary(image->ident, binary) : NULL;
+		bool names =
+			naming ? naming->has_symbols(binary) : may_add_names(image->ident, binary);
 
 		if (warning)
 			op_result_warn(s->result, warning);
-		*files = (image->legacy ? op_legacy_has_symbols(binary) :
-					  may_add_names(image->ident, binary)) ?
-				 FILES_NAMES :
-				 FILES_NO_NAMES;
+		*files = names ? FILES_NAMES : FILES_NO_NAMES;
 	}
 	*useful = *files == FILES_NAMES;
 	return NULL;
@@ -88,17 +88,17 @@ static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 	bool useful = false;
 
 	*out = saved ? *saved : (struct op_function){ 0 };
-	if (out->name || (image->legacy && stored->functions.n)) {
+	if (out->name || (stored->naming && stored->functions.n)) {
 		*outside = !saved;
 		return NULL;
 	}
 	OP_TRY(try_files(s, image, &useful));
-	if (useful && image->legacy)
-		*outside = !op_legacy_function(image->binary, offset, out);
+	if (useful && stored->naming)
+		*outside = !stored->naming->find_function(image->binary, offset, out);
 	else if (useful && op_binary_function(image->binary, offset, &better) &&
 		 (better.name || !saved))
 		*out = better;
-	else if (!saved && !image->legacy && has_files(ident) && !ident->problem)
+	else if (!saved && !stored->naming && has_files(ident) && !ident->problem)
 		*out = (struct op_function){ offset, 1, NULL };
 	if (out->name && !(out->name = op_strings_add(&s->result->profile.strings, out->name)))
 		return op_error_nomem();

@@ -24,7 +24,7 @@ struct waiting_counts {
 };
 
 struct op_segment_loader {
-	const struct op_store_request *request;
+	const struct op_load_request *request;
 	struct op_profile *profile;
 	struct op_block_reader blocks;
 
@@ -43,7 +43,7 @@ struct op_segment_loader {
 	bool warned;
 };
 
-struct op_error *op_segment_loader_create(const struct op_store_request *request,
+struct op_error *op_segment_loader_create(const struct op_load_request *request,
 					  struct op_profile *profile,
 					  struct op_segment_loader **out)
 {
@@ -333,7 +333,7 @@ static op_must_check struct op_error *find_context(struct op_segment_loader *l,
 static op_must_check struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
 					       const struct op_count_row *row)
 {
-	const struct op_store_request *request = l->request;
+	const struct op_load_request *request = l->request;
 	struct op_sample sample = { .caller = OP_NONE,
 				    .time = request->times ? row->time : 0,
 				    .count = row->count,
@@ -405,7 +405,7 @@ static void begin_segment(struct op_segment_loader *l, int dir, const char *path
 struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const char *path,
 				 bool *abandoned)
 {
-	const struct op_store_request *request = l->request;
+	const struct op_load_request *request = l->request;
 	bool wanted;
 
 	begin_segment(l, dir, path);

@@ -3,11 +3,11 @@
 #ifndef OP_STORE_LOAD_H
 #define OP_STORE_LOAD_H
 
-#include "libop/store/read.h"
+#include "libop/profile/reader.h"
 
 struct op_segment_loader;
 
-op_must_check struct op_error *op_segment_loader_create(const struct op_store_request *request,
+op_must_check struct op_error *op_segment_loader_create(const struct op_load_request *request,
 							struct op_profile *profile,
 							struct op_segment_loader **out);
 void op_segment_loader_destroy(struct op_segment_loader *loader);

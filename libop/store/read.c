@@ -34,7 +34,7 @@ static op_must_check struct op_error *open_segment(int session, const char *path
 	return NULL;
 }
 
-static bool may_overlap(const struct op_segment *segment, const struct op_store_request *request)
+static bool may_overlap(const struct op_segment *segment, const struct op_load_request *request)
 {
 	/* A sample's time is that of the start of its tick, which can be just before the name's. */
 	return segment->start_s + OP_SEGMENT_SPAN_S >= request->since / OP_NS_PER_S &&
@@ -53,8 +53,8 @@ static void warn_abandoned(const char *path, const char *name, size_t count,
 			     path, name, more ?: ""));
 }
 
-struct op_error *op_store_read(const char *path, const struct op_store_request *request,
-			       struct op_profile *profile)
+static op_must_check struct op_error *
+load_session(const char *path, const struct op_load_request *request, struct op_profile *profile)
 {
 	op_cleanup(op_segment_loader_destroyp) struct op_segment_loader *loader = NULL;
 	op_auto_vec op_segment_vec segments = { 0 };
@@ -91,7 +91,7 @@ struct op_error *op_store_read(const char *path, const struct op_store_request *
 	return NULL;
 }
 
-static void summarise_log(const struct op_log *log, struct op_store_summary *out)
+static void summarise_log(const struct op_log *log, struct op_session_summary *out)
 {
 	struct op_reader r = op_reader_of(log->description.data, log->description.size);
 	struct op_origin origin;
@@ -110,14 +110,14 @@ static void summarise_log(const struct op_log *log, struct op_store_summary *out
 	out->live |= log->live;
 }
 
-struct op_error *op_store_summarise(const char *path, struct op_store_summary *out)
+static op_must_check struct op_error *summarise_session(const char *path,
+							struct op_session_summary *out)
 {
 	op_cleanup(op_block_reader_deinit) struct op_block_reader blocks = { 0 };
 	op_cleanup(op_log_deinit) struct op_log log = { 0 };
 	op_auto_vec op_segment_vec segments = { 0 };
 	op_auto_close int session = -1;
 
-	*out = (struct op_store_summary){ 0 };
 	OP_TRY(open_session(path, &session, &segments));
 	op_vec_each(segment, &segments) {
 		op_auto_close int dir = -1;
@@ -132,3 +132,30 @@ struct op_error *op_store_summarise(const char *path, struct op_store_summary *o
 	}
 	return NULL;
 }
+
+/* A session that has no samples yet is an empty directory. */
+static bool is_directory(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISDIR(st.st_mode);
+}
+
+/* A segment is archived whole or not at all, so only the entries of the session itself matter. */
+static bool archives_file(const char *name, const struct op_archive_scope *scope)
+{
+	struct op_segment segment;
+
+	return !scope->by_time || strchr(name, '/') ||
+	       (op_segment_parse_name(name, &segment) &&
+		segment.start_s <= scope->end / OP_NS_PER_S &&
+		segment.start_s + OP_SEGMENT_SPAN_S >= scope->start / OP_NS_PER_S);
+}
+
+const struct op_session_reader op_store_reader = {
+	.description = "a session of oprof's",
+	.recognise = is_directory,
+	.summarise = summarise_session,
+	.load = load_session,
+	.archives_file = archives_file,
+};

@@ -28,7 +28,7 @@ static int64_t seconds_of(const struct tm *tm)
 	return ((days * 24 + tm->tm_hour) * 60 + tm->tm_min) * 60 + tm->tm_sec;
 }
 
-static bool parse_name(const char *name, struct op_segment *segment)
+bool op_segment_parse_name(const char *name, struct op_segment *segment)
 {
 	size_t digits = strspn(name, "0123456789");
 	struct tm tm = { 0 };
@@ -62,7 +62,7 @@ struct op_error *op_segment_list(int session, op_segment_vec *list)
 	if (!dir)
 		return op_error_os(errno, NULL, "cannot list the session");
 	for (const struct dirent *entry; (entry = op_next_entry(dir));)
-		if (parse_name(entry->d_name, &segment))
+		if (op_segment_parse_name(entry->d_name, &segment))
 			OP_TRY(op_vec_push(list, segment));
 	op_vec_sort(list, compare_segments);
 	return NULL;

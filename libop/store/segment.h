@@ -21,6 +21,8 @@ typedef OP_VEC(struct op_segment) op_segment_vec;
 
 /* Fills in the name from the other two members. */
 void op_segment_name(struct op_segment *segment);
+/* Fills in @segment from a directory entry's name. Returns false if that is not a segment's. */
+bool op_segment_parse_name(const char *name, struct op_segment *segment);
 /* Replaces @list by the segments in the directory @session, in order of writing. */
 op_must_check struct op_error *op_segment_list(int session, op_segment_vec *list);
 /* What a segment takes on the disk, and no less than the lengths of its files. */

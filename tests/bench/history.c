@@ -58,7 +58,7 @@ static struct op_error *write_history(const char *from, const char *to, uint64_t
 	struct op_store *store;
 
 	op_profile_init(&profile);
-	OP_TRY(op_store_read(from, &(struct op_store_request){ .stacks = true }, &profile));
+	OP_TRY(op_store_reader.load(from, &(struct op_load_request){ .stacks = true }, &profile));
 	if (profile.origins.n != 1)
 		return op_error_new(EINVAL, "record one", "%s is not a session of one run", from);
 	op_profile_settle(&profile);

@@ -69,18 +69,18 @@ static void check(const struct op_profile *p)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct op_store_request request = { .stacks = true, .times = true };
+	struct op_load_request request = { .stacks = true, .times = true };
 	op_cleanup(op_profile_deinit) struct op_profile profile;
-	struct op_store_summary summary;
+	struct op_session_summary summary = { 0 };
 
 	if (dir < 0)
 		make_session();
 	for (size_t file = 0; file < OP_ARRAY_SIZE(names); file++)
 		write_file(file, op_reader_of(data, size));
 	op_profile_init(&profile);
-	op_ignore_error(op_store_read(session, &request, &profile));
+	op_ignore_error(op_store_reader.load(session, &request, &profile));
 	op_profile_settle(&profile);
 	check(&profile);
-	op_ignore_error(op_store_summarise(session, &summary));
+	op_ignore_error(op_store_reader.summarise(session, &summary));
 	return 0;
 }

@@ -180,11 +180,11 @@ static struct seen read_range(const struct fixture *f, uint64_t since, uint64_t 
 {
 	struct seen seen = { 0 };
 	struct op_notices notices = { note_warning, NULL, &seen };
-	struct op_store_request request = { since, until, true, true, .notices = &notices };
+	struct op_load_request request = { since, until, true, true, .notices = &notices };
 	struct op_profile p;
 
 	op_profile_init(&p);
-	ok(op_store_read(f->session, &request, &p));
+	ok(op_store_reader.load(f->session, &request, &p));
 	op_profile_settle(&p);
 	for (uint32_t i = 0; i < p.samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(&p, i);
@@ -345,7 +345,7 @@ static void a_newer_format_is_refused_by_name(void **state)
 	write_file(files.v[0], 0, "OPRF\2\3\375\374", 8);
 	op_profile_init(&p);
 
-	struct op_error *err = op_store_read(f->session, &(struct op_store_request){ 0 }, &p);
+	struct op_error *err = op_store_reader.load(f->session, &(struct op_load_request){ 0 }, &p);
 
 	assert_non_null(err);
 	assert_non_null(strstr(err->message, "format 2.3"));
@@ -383,13 +383,13 @@ static void retention_drops_the_oldest_whole_segments(void **state)
 {
 	op_cleanup(op_retention_deinit) struct op_retention retention = { .retain_s = 4 };
 	struct fixture *f = *state;
-	struct op_store_summary summary;
+	struct op_session_summary summary = { 0 };
 	uint64_t now = START + 10 * OP_NS_PER_S, open_bytes;
 
 	for (int i = 0; i < 5; i++)
 		add_seconds(f, 2, true);
 	ok(op_retain(&retention, &f->place, NULL, now, &open_bytes));
-	ok(op_store_summarise(f->session, &summary));
+	ok(op_store_reader.summarise(f->session, &summary));
 	assert_int_equal(summary.segments, 2);
 	assert_int_equal(summary.start, START + 6 * OP_NS_PER_S);
 

@@ -189,7 +189,7 @@ struct op_error *op_archive_kernel_code(const struct op_archive *archive, const 
 	op_vec_each(image, &archive->result->images) {
 		enum op_image_kind kind = image->ident->kind;
 
-		if (image->selected && !image->legacy && op_image_kind_is_kernel(kind) &&
+		if (image->selected && !image->path_only && op_image_kind_is_kernel(kind) &&
 		    kind != OP_IMAGE_KERNEL_HIDDEN)
 			OP_TRY(save_image(archive, code, &rows, image, session_dir));
 	}

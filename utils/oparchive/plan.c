@@ -8,10 +8,9 @@
 #include "libop/disasm/saved.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/elf.h"
-#include "libop/legacy/file.h"
+#include "libop/query/readers.h"
 #include "libop/settings/paths.h"
 #include "libop/store/format.h"
-#include "libop/store/segment.h"
 #include "utils/oparchive/archive.h"
 
 #define SAMPLES_DIR OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_NAME
@@ -120,17 +119,31 @@ static op_must_check struct op_error *add_images(struct op_archive *a)
 	return NULL;
 }
 
-/* OProfile's sample files are for one image each, so the specification can choose among them. */
-static bool is_wanted(struct op_archive *a, const char *within)
+static bool is_selected(const void *data, const char *path)
 {
-	struct op_legacy_name name;
+	const struct op_result *result = data;
 
-	if (op_failed(op_legacy_parse_name(within, &a->strings, &name)) || *name.image.name != '/')
-		return true;
-	op_vec_each(image, &a->result->images)
-		if (!strcmp(image->ident->path, name.image.name) && image->selected)
+	op_vec_each(image, &result->images)
+		if (image->selected && !strcmp(image->ident->path, path))
 			return true;
-	return name.image.kernel;
+	return false;
+}
+
+static bool is_wanted(const struct op_result *result, const op_reader_vec *readers,
+		      const char *within)
+{
+	const struct op_archive_scope scope = {
+		.by_time = result->times_selected,
+		.start = result->profile.start,
+		.end = result->profile.end,
+		.has_image = is_selected,
+		.data = result,
+	};
+
+	op_vec_each(reader, readers)
+		if (*within && !(*reader)->archives_file(within, &scope))
+			return false;
+	return true;
 }
 
 /* A commit record is copied before the files that it measures, which only grow. */
@@ -141,17 +154,19 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static op_must_check struct op_error *add_tree(struct op_archive *a, const char *from,
-					       const char *to, const char *within, int depth)
+static op_must_check struct op_error *add_tree(struct op_archive *a, const op_reader_vec *readers,
+					       const char *from, const char *to, const char *within,
+					       int depth)
 {
 	op_auto_free char *path = op_format("%s/%s", from, within);
 	op_auto_free struct dirent **entries = NULL;
 	struct op_error *err = NULL;
 	struct stat st;
 
-	if (!path || lstat(path, &st) < 0 || depth > DEPTH_MAX)
+	if (!path || lstat(path, &st) < 0 || depth > DEPTH_MAX ||
+	    !is_wanted(a->result, readers, within))
 		return NULL;
-	if (S_ISREG(st.st_mode) && is_wanted(a, within))
+	if (S_ISREG(st.st_mode))
 		return add(a, path, op_format("%s/%s", to, within), false);
 	if (!S_ISDIR(st.st_mode))
 		return NULL;
@@ -166,34 +181,27 @@ static op_must_check struct op_error *add_tree(struct op_archive *a, const char 
 			op_format("%s%s%s", within, *within ? "/" : "", entry->d_name);
 
 		if (!err && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			err = next ? add_tree(a, from, to, next, depth + 1) : op_error_nomem();
+			err = next ? add_tree(a, readers, from, to, next, depth + 1) :
+				     op_error_nomem();
 	}
 	return err;
 }
 
 static op_must_check struct op_error *add_session(struct op_archive *a, const char *path)
 {
-	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	op_auto_free char *real = realpath(path, NULL);
 	op_auto_free char *to = real ? op_format(SAMPLES_DIR "/%s", op_basename(real)) : NULL;
-	op_auto_vec op_segment_vec segments = { 0 };
-	const struct op_profile *profile = &a->result->profile;
+	op_auto_vec op_reader_vec readers = { 0 };
 	uint32_t before = a->copies.n;
 
-	if (dir < 0 || !to)
+	if (!to)
 		return op_error_os(errno, NULL, "cannot read %s", path);
 	OP_TRY(add(a, path, strdup(to), true));
 	if (a->copies.n == before)
 		return op_error_new(EEXIST, "archive them apart, or rename one",
 				    "two sessions are called %s", op_basename(real));
-	if (!a->result->times_selected)
-		return add_tree(a, path, to, "", 0);
-	OP_TRY(op_segment_list(dir, &segments));
-	op_vec_each(segment, &segments)
-		if (segment->start_s <= profile->end / OP_NS_PER_S &&
-		    segment->start_s + OP_SEGMENT_SPAN_S >= profile->start / OP_NS_PER_S)
-			OP_TRY(add_tree(a, path, to, segment->name, 0));
-	return NULL;
+	OP_TRY(op_find_readers(path, &readers));
+	return add_tree(a, &readers, path, to, "", 0);
 }
 
 struct op_error *op_archive_plan(struct op_archive *archive, const struct op_result *result)
@@ -209,7 +217,8 @@ struct op_error *op_archive_plan(struct op_archive *archive, const struct op_res
 	op_vec_each(session, &result->sessions)
 		OP_TRY(add_session(archive, *session));
 	for (size_t i = 0; i < OP_ARRAY_SIZE(beside); i++)
-		OP_TRY(add_tree(archive, result->session_dir, OP_SYSTEM_SESSION_DIR, beside[i], 0));
+		OP_TRY(add_tree(archive, &(op_reader_vec){ 0 }, result->session_dir,
+				OP_SYSTEM_SESSION_DIR, beside[i], 0));
 	return NULL;
 }
 

@@ -129,7 +129,7 @@ static op_must_check struct op_error *put_functions(struct writer *w)
 			op_json_number(&w->b, "line", symbol->line);
 		}
 		put_values(w, "self", SELF, i);
-		if (!w->result->legacy)
+		if (!(w->result->profile.traits & OP_NO_STACKS))
 			put_values(w, "total", TOTAL, i);
 		op_put_text(&w->b, "}");
 	}
@@ -202,7 +202,7 @@ struct op_error *op_report_json(const struct op_report *report)
 	}
 	OP_TRY(put_functions(&w));
 	OP_TRY(put_stacks(&w));
-	if (w.result->legacy)
+	if (w.result->profile.traits & OP_NO_STACKS)
 		OP_TRY(put_pairs(&w));
 	op_put_text(&w.b, "}\n");
 	return op_write_buffer(report->out, &w.b);

@@ -239,7 +239,9 @@ struct op_error *op_report_html(const struct op_report *report)
 		.cells = OP_TABLE_INIT(struct cell, offsetof(struct cell, value)),
 	};
 
-	OP_TRY(op_calltree_init(&w.tree, w.result, w.result->legacy ? 0 : OP_CALLTREE_THREADS));
+	OP_TRY(op_calltree_init(
+		&w.tree, w.result,
+		w.result->profile.traits & OP_NO_THREAD_NAMES ? 0 : OP_CALLTREE_THREADS));
 	OP_TRY(op_calltree_order(&w.tree, NULL));
 	put_until(&w.b, &page, "/* style */");
 	op_put_text(&w.b, (const char *)op_html_style);

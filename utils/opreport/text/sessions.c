@@ -49,10 +49,9 @@ static void put_host(struct op_buffer *b, const struct op_session_info *info)
 
 static void put_state(struct op_buffer *b, const struct op_session_info *info)
 {
-	op_put_text(b, info->summary.live     ? "recording" :
-		       info->legacy	      ? "oprofile" :
-		       info->summary.segments ? "closed" :
-						"empty");
+	const char *idle = info->summary.segments ? "closed" : "empty";
+
+	op_put_text(b, info->summary.live ? "recording" : info->summary.foreign_format ?: idle);
 }
 
 static const struct {

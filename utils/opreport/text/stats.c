@@ -44,7 +44,7 @@ static void put_rates(struct op_buffer *b, const struct op_result *result)
 			period = event->period;
 		}
 	}
-	if (!period || result->legacy)
+	if (!period || profile->traits & OP_NO_RATE)
 		return;
 	put_number(b, "", "frequency", (OP_NS_PER_S + period / 2) / period);
 	if (cpu_ns && !result->times_selected)

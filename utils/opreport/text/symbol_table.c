@@ -109,8 +109,7 @@ static void put_change(struct op_buffer *b, const struct cell *c)
 		op_put_text(b, "+++");
 	else
 		op_put_change(b, change);
-	/* OProfile's sessions are reported as OProfile did. */
-	if (!result->legacy &&
+	if (!(result->profile.traits & OP_CLASSIC_REPORTS) &&
 	    op_is_noise(result, c->column, row->old_self[c->column], row->self[c->column]))
 		op_put_text(b, "~");
 }
