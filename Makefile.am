@@ -17,9 +17,8 @@ noinst_LIBRARIES = libop.a libdaemon.a libutils.a
 libop_a_SOURCES = \
 	libop/arch/code_window.c libop/arch/code_window.h libop/arch/insn.h libop/arch/kernel.h \
 	libop/arch/native.h libop/arch/rule.h libop/arch/unwind.h \
-	libop/arch/x86/abi.c libop/arch/x86/decode.c libop/arch/x86/decode.h \
-	libop/arch/x86/follow.c libop/arch/x86/insn.c libop/arch/x86/kernel.c \
-	libop/arch/x86/machine.h \
+	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/follow.c libop/arch/x86/insn.c \
+	libop/arch/x86/kernel.c libop/arch/x86/machine.h \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/error.c libop/base/error.h libop/base/file.c \

@@ -12,6 +12,9 @@
 /* OP_REG_COUNT if the unwinder does not follow that register. */
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 
+/* The rule of a Go function that has moved the stack pointer down by @frame_size bytes. */
+struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word);
+
 /* Whether a call instruction ends at @offset. */
 bool op_arch_follows_call(struct op_code_window *code, uint64_t offset);
 /* The rule for code that is known by sight: a signal's return, a thread's or a coroutine's root. */

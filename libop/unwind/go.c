@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "libop/arch/unwind.h"
 #include "libop/base/cleanup.h"
 
 enum role {
@@ -54,14 +55,13 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 	}
 	if (!op_pclntab_depth(table, &function, vaddr, &depth))
 		return false;
-	*out = (struct op_rule){ .kind = OP_RULE_PLAIN,
-				 .flags = role == INJECTED ? OP_RULE_INTERRUPTS : 0,
-				 .base = OP_REG_SP,
-				 .offset = (int32_t)(depth + word) };
+	*out = op_arch_go_rule(depth, word);
+	if (role == INJECTED)
+		out->flags = OP_RULE_INTERRUPTS;
+	/* The caller is on a stack that was not copied. Only the saved frame pointer leads there. */
 	if (role == SWITCH)
-		*out = op_rule_end(OP_END_COPY);
-	/* 32-bit Go has no frame pointers. */
-	if (depth && word == 8)
-		op_rule_save(out, OP_REG_FP, 2 * word, word);
+		*out = (struct op_rule){ .kind = OP_RULE_END,
+					 .end = OP_END_COPY,
+					 .saved = { out->saved[0] } };
 	return true;
 }

@@ -20,17 +20,35 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 	return number < OP_REG_COUNT ? number : OP_REG_COUNT;
 }
 
+struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word)
+{
+	struct op_rule rule = { .kind = OP_RULE_PLAIN,
+				.base = OP_REG_SP,
+				.offset = (int32_t)(frame_size + word) };
+
+	/* A 64-bit function with a frame saves the frame pointer first. 32-bit Go has none. */
+	if (frame_size && word == 8)
+		op_rule_save(&rule, OP_REG_BP, 2 * word, word);
+	return rule;
+}
+
 bool op_arch_follows_call(struct op_code_window *code, uint64_t offset)
 {
-	static const uint8_t lengths[] = { 5, 2, 3, 6, 7, 4 }; /* without prefixes */
+	static const uint8_t indirect_lengths[] = { 2, 3, 6, 7, 4 }; /* without prefixes */
 	const uint8_t *last = op_code_window_at(code, offset - 1);
 
-	for (size_t i = 0; last && i < sizeof(lengths); i++) {
-		const uint8_t *first = last + 1 - lengths[i];
+	if (!last)
+		return false;
+	if (last[1 - OP_X86_CALL_SIZE] == OP_X86_CALL)
+		return true;
+	for (size_t i = 0; i < sizeof(indirect_lengths); i++) {
+		uint8_t length = indirect_lengths[i];
+		const uint8_t *first = last + 1 - length;
 		struct op_x86_insn insn;
 
-		if ((*first == 0xe8 || *first == 0xff) && op_x86_decode(first, code->word, &insn) &&
-		    insn.length == lengths[i] && op_x86_is_call(&insn))
+		if (*first == 0xff && op_x86_decode(first, length, code->word, &insn) &&
+		    insn.info.length == length && insn.info.mnemonic == ZYDIS_MNEMONIC_CALL &&
+		    !op_x86_is_system(&insn))
 			return true;
 	}
 	return false;

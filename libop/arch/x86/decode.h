@@ -1,37 +1,65 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Enough of an x86 instruction to step over it, and to see what it does to the stack. */
+/* The one x86 decoder: a thin wrapper around Zydis. */
 #ifndef OP_ARCH_X86_DECODE_H
 #define OP_ARCH_X86_DECODE_H
 
+#include <Zydis/Zydis.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "libop/arch/native.h"
 
 enum {
 	OP_X86_NO_REG = OP_REG_COUNT,
-	OP_X86_0F =
-		0x100, /* added to the opcodes of the second map; twice and thrice for the next */
-	OP_X86_VEX = 0x800,
+	OP_X86_CALL = 0xe8, /* the opcode of a direct call */
+	OP_X86_CALL_SIZE = 5,
 };
 
 struct op_x86_insn {
-	uint8_t length;
-	uint16_t opcode;
-	bool is_wide; /* its operands are whole words */
-	bool has_rex;
-	uint8_t group; /* the middle field of ModRM, as a number */
-	uint8_t reg; /* enum op_reg: that field, or the register in the opcode */
-	uint8_t rm; /* the other operand, if that is a register */
-	uint8_t base; /* else its base if it has no index: OP_REG_IP for a fixed address */
-	int32_t displacement;
-	int64_t immediate;
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecoder decoder;
+	ZydisDecoderContext context;
 };
 
-/* Reads up to 32 bytes. False for what is no instruction of user code. */
-bool op_x86_decode(const uint8_t *bytes, unsigned int word, struct op_x86_insn *out);
-/* Whether it may write @reg as an operand that it names. */
-bool op_x86_writes(const struct op_x86_insn *insn, enum op_reg reg);
-bool op_x86_is_call(const struct op_x86_insn *insn);
+/* Fills in @out->info. Returns false if the bytes are not a valid instruction. */
+static inline bool op_x86_decode(const uint8_t *bytes, size_t size, unsigned int word_size,
+				 struct op_x86_insn *out)
+{
+	if (word_size == 8)
+		ZydisDecoderInit(&out->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	else
+		ZydisDecoderInit(&out->decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+				 ZYDIS_STACK_WIDTH_32);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&out->decoder, &out->context, bytes, size,
+							  &out->info));
+}
+
+/* Fills in the first @n operands. This is a separate step because it doubles the cost. */
+static inline bool op_x86_decode_operands(struct op_x86_insn *insn, uint8_t n)
+{
+	return !n || ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&insn->decoder, &insn->context,
+							     &insn->info, insn->operands, n));
+}
+
+/* Whether compilers use this instruction to mark code that is never reached. */
+static inline bool op_x86_is_trap(const struct op_x86_insn *insn)
+{
+	ZydisMnemonic mnemonic = insn->info.mnemonic;
+
+	return mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_INT3 ||
+	       mnemonic == ZYDIS_MNEMONIC_UD0 || mnemonic == ZYDIS_MNEMONIC_UD1 ||
+	       mnemonic == ZYDIS_MNEMONIC_UD2;
+}
+
+/* Whether it is port I/O or a change of segment or privilege, which programs do not contain. */
+static inline bool op_x86_is_system(const struct op_x86_insn *insn)
+{
+	ZydisInstructionCategory category = insn->info.meta.category;
+
+	return category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||
+	       category == ZYDIS_CATEGORY_SYSRET ||
+	       insn->info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+	       insn->info.mnemonic == ZYDIS_MNEMONIC_IRETD;
+}
 
 #endif

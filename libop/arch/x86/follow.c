@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Rules for code that has no unwind entry, from what its instructions do to the stack pointer.
- * Only the code is read, never the stack, so the result holds for every sample at that address.
+ * Derives a rule for code that has no FDE, by tracking what its instructions do to the stack
+ * pointer. Only the code is read, never the stack, so the rule holds for every sample at the address.
  */
 #include <string.h>
 
@@ -11,17 +11,18 @@
 #include "libop/base/hash.h"
 
 enum {
-	INSNS_MAX = 2048,
+	INSNS_MAX = 2048, /* in one search, over all its paths */
 	SEEN_BITS = 12,
 	BRANCHES_MAX = 64,
-	PROLOGUE_DISTANCE = 8 << 10,
+	OPERANDS = 2, /* a register that an instruction names and writes is among its first two */
+	PROLOGUE_DISTANCE = 8 << 10, /* how far back a prologue is looked for */
 	PROLOGUE_LENGTH = 24,
-	ENTRY_LENGTH = 128,
+	ENTRY_LENGTH = 128, /* of the code at a program's entry point */
 	FRAME_MAX = 1 << 28,
 	NO_CALL = -2 * FRAME_MAX,
 };
 
-/* What a register held where the path began, plus @offset; or the word at that address. */
+/* What @base held at the start of the path, plus @offset; if @is_loaded, the word stored there. */
 struct value {
 	int32_t offset;
 	uint8_t base; /* OP_X86_NO_REG if the value is unknown */
@@ -30,25 +31,27 @@ struct value {
 
 static const struct value unknown = { .base = OP_X86_NO_REG };
 
+/* The state along one way through the code. */
 struct path {
 	uint64_t at;
 	struct value regs[OP_REG_IP];
-	struct value homes[OP_REG_IP]; /* where the path first stored each register */
-	int32_t highest_call; /* the stack pointer's offset at a call */
+	struct value saved_at[OP_REG_IP]; /* where the path first stored each register */
+	int32_t highest_call; /* the highest offset of the stack pointer at any call, or NO_CALL */
 	uint8_t sum; /* the register to which the last instruction added another */
 	bool after_call, has_branched;
 };
 
+/* A depth-first search. @branches are the paths that are still to be tried. */
 struct search {
 	struct op_code_window *code;
 	struct path path, branches[BRANCHES_MAX];
 	unsigned int n_branches, n_seen;
-	bool is_wary; /* nothing else would tell that a path has left its function */
-	uint32_t seen[1 << SEEN_BITS];
+	bool stops_at_padding; /* for searches that cannot otherwise tell where a function ends */
+	uint32_t seen[1 << SEEN_BITS]; /* a hash set of the addresses visited */
 };
 
 enum outcome {
-	GOES_ON,
+	CONTINUES,
 	RETURNS,
 	ENDS
 };
@@ -73,19 +76,19 @@ static bool is_untouched(const struct path *p, enum op_reg reg)
 	return p->regs[reg].base == reg && !p->regs[reg].offset && !p->regs[reg].is_loaded;
 }
 
-static void store(struct path *p, enum op_reg reg, struct value address)
+static void store(struct path *p, uint8_t reg, struct value address)
 {
-	if (!is_known(p->homes[reg]) && is_untouched(p, reg))
-		p->homes[reg] = address;
+	if (reg != OP_X86_NO_REG && !is_known(p->saved_at[reg]) && is_untouched(p, reg))
+		p->saved_at[reg] = address;
 }
 
 static void load(struct path *p, enum op_reg reg, struct value address)
 {
-	bool is_home = is_known(address) && address.base == p->homes[reg].base &&
-		       address.offset == p->homes[reg].offset;
+	bool is_restored = is_known(address) && address.base == p->saved_at[reg].base &&
+			   address.offset == p->saved_at[reg].offset;
 
 	address.is_loaded = true;
-	p->regs[reg] = is_home ? (struct value){ .base = reg } : address;
+	p->regs[reg] = is_restored ? (struct value){ .base = reg } : address;
 }
 
 static struct value move_sp(struct path *p, int64_t by)
@@ -93,89 +96,127 @@ static struct value move_sp(struct path *p, int64_t by)
 	return p->regs[OP_REG_SP] = plus(p->regs[OP_REG_SP], by);
 }
 
-static void pop(struct path *p, enum op_reg reg, int word)
+static void pop(struct path *p, uint8_t reg, int word)
 {
 	struct value top = plus(p->regs[OP_REG_SP], 0);
 
 	move_sp(p, word);
-	load(p, reg, top);
+	if (reg != OP_X86_NO_REG)
+		load(p, reg, top);
+}
+
+/* The general-purpose register that @reg is a part of, or OP_X86_NO_REG. */
+static uint8_t full_register(ZydisRegister reg)
+{
+	static const uint8_t regs[] = { OP_REG_AX,  OP_REG_CX,	OP_REG_DX,  OP_REG_BX,
+					OP_REG_SP,  OP_REG_BP,	OP_REG_SI,  OP_REG_DI,
+					OP_REG_R8,  OP_REG_R9,	OP_REG_R10, OP_REG_R11,
+					OP_REG_R12, OP_REG_R13, OP_REG_R14, OP_REG_R15 };
+	size_t i = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) -
+		   ZYDIS_REGISTER_RAX;
+
+	return i < sizeof(regs) ? regs[i] : OP_X86_NO_REG;
+}
+
+static uint8_t register_of(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? full_register(operand->reg.value) :
+							      OP_X86_NO_REG;
+}
+
+/* A memory operand's base register if it has no index; OP_REG_IP stands for a fixed address. */
+static uint8_t base_of(const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
+		return OP_X86_NO_REG;
+
+	uint8_t base = full_register(operand->mem.base);
+
+	return base == OP_X86_NO_REG ? OP_REG_IP : base;
+}
+
+/* Values are followed only through the stack pointer and the frame pointer. */
+static struct value value_of(const struct path *p, uint8_t reg, int64_t offset)
+{
+	return reg == OP_REG_SP || reg == OP_REG_BP ? plus(p->regs[reg], offset) : unknown;
+}
+
+static struct value address_of(const struct path *p, const ZydisDecodedOperand *memory)
+{
+	return value_of(p, base_of(memory), memory->mem.disp.value);
 }
 
 static bool apply_push_or_pop(struct path *p, const struct op_x86_insn *insn, int word)
 {
-	switch (insn->opcode) {
-	case 0x50 ... 0x57:
-		store(p, insn->reg, move_sp(p, -word));
+	uint8_t reg = register_of(&insn->operands[0]);
+
+	switch (insn->info.mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+	case ZYDIS_MNEMONIC_PUSHF ... ZYDIS_MNEMONIC_PUSHFQ:
+		store(p, reg, move_sp(p, -word));
 		return true;
-	case 0x58 ... 0x5f:
-		pop(p, insn->reg, word);
+	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_POPF ... ZYDIS_MNEMONIC_POPFQ:
+		pop(p, reg, word);
 		return true;
-	case 0xc9: /* leave */
+	case ZYDIS_MNEMONIC_LEAVE:
 		p->regs[OP_REG_SP] = p->regs[OP_REG_BP];
 		pop(p, OP_REG_BP, word);
 		return true;
-	case 0xc8: /* enter */
+	case ZYDIS_MNEMONIC_ENTER:
 		p->regs[OP_REG_SP] = p->regs[OP_REG_BP] = unknown;
-		return true;
-	case 0x8f:
-	case 0x9d:
-		move_sp(p, word);
-		return false;
-	case 0xff:
-		if (insn->group != 6)
-			return false;
-		/* fall through */
-	case 0x68:
-	case 0x6a:
-	case 0x9c:
-		move_sp(p, -word);
 		return true;
 	default:
 		return false;
 	}
 }
 
-/* Values are followed only through the stack pointer and the frame pointer. */
-static struct value operand(const struct path *p, uint8_t reg, int64_t offset)
-{
-	return reg == OP_REG_SP || reg == OP_REG_BP ? plus(p->regs[reg], offset) : unknown;
-}
-
+/* Handles the instructions that copy a whole register or add a constant to one. */
 static bool apply_move(struct path *p, const struct op_x86_insn *insn)
 {
-	struct value address = operand(p, insn->base, insn->displacement);
-	bool direct = insn->rm != OP_X86_NO_REG, adds = insn->group == 0;
+	const ZydisDecodedOperand *to = &insn->operands[0], *from = &insn->operands[1];
+	ZydisMnemonic mnemonic = insn->info.mnemonic;
+	bool is_mov = mnemonic == ZYDIS_MNEMONIC_MOV, is_add = mnemonic == ZYDIS_MNEMONIC_ADD;
+	uint8_t reg = register_of(to);
 
-	if (insn->opcode == 0x89 && direct)
-		p->regs[insn->rm] = operand(p, insn->reg, 0);
-	else if (insn->opcode == 0x89)
-		store(p, insn->reg, address);
-	else if (insn->opcode == 0x8b && direct)
-		p->regs[insn->reg] = operand(p, insn->rm, 0);
-	else if (insn->opcode == 0x8b)
-		load(p, insn->reg, address);
-	else if (insn->opcode == 0x8d)
-		p->regs[insn->reg] = address;
-	else if ((insn->opcode | 2) == 0x83 && direct && (adds || insn->group == 5))
-		p->regs[insn->rm] = operand(p, insn->rm, adds ? insn->immediate : -insn->immediate);
+	if (is_mov && to->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		store(p, register_of(from), address_of(p, to));
+	else if (reg == OP_X86_NO_REG)
+		return false;
+	else if (is_mov && from->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		load(p, reg, address_of(p, from));
+	else if (is_mov && register_of(from) != OP_X86_NO_REG)
+		p->regs[reg] = value_of(p, register_of(from), 0);
+	else if (mnemonic == ZYDIS_MNEMONIC_LEA)
+		p->regs[reg] = address_of(p, from);
+	else if ((is_add || mnemonic == ZYDIS_MNEMONIC_SUB) &&
+		 from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		p->regs[reg] = value_of(p, reg, is_add ? from->imm.value.s : -from->imm.value.s);
 	else
 		return false;
 	return true;
 }
 
+/* Updates the registers for an instruction that does not jump. */
 static void apply(struct path *p, const struct op_x86_insn *insn, int word)
 {
-	p->sum = insn->opcode == 0x01 ? insn->rm : OP_X86_NO_REG;
-	if (apply_push_or_pop(p, insn, word) || (insn->is_wide && apply_move(p, insn)))
+	bool adds_register = insn->info.mnemonic == ZYDIS_MNEMONIC_ADD && insn->info.opcode == 0x01;
+
+	p->sum = adds_register ? register_of(&insn->operands[0]) : OP_X86_NO_REG;
+	if (apply_push_or_pop(p, insn, word) ||
+	    (insn->info.operand_width == 8 * word && apply_move(p, insn)))
 		return;
-	if (op_x86_writes(insn, OP_REG_SP))
-		p->regs[OP_REG_SP] = unknown;
-	if (op_x86_writes(insn, OP_REG_BP))
-		p->regs[OP_REG_BP] = unknown;
+	for (int i = 0; i < OPERANDS; i++) {
+		uint8_t reg = register_of(&insn->operands[i]);
+
+		if ((reg == OP_REG_SP || reg == OP_REG_BP) &&
+		    insn->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			p->regs[reg] = unknown;
+	}
 }
 
 /* 32-bit code finds its own address by calling "mov (%esp), %reg; ret". */
-static bool is_thunk(struct op_code_window *code, uint64_t offset)
+static bool is_pc_thunk(struct op_code_window *code, uint64_t offset)
 {
 	const uint8_t *at = code->word == 4 ? op_code_window_at(code, offset) : NULL;
 
@@ -191,99 +232,130 @@ static void note_call(struct path *p)
 	p->after_call = true;
 }
 
-static void call(struct search *s, const struct op_x86_insn *insn)
+static void call(struct search *s, bool is_direct, int64_t distance)
 {
 	struct path *p = &s->path;
 
-	if (insn->opcode == 0xe8 && !insn->immediate)
+	/* A call of the next instruction only pushes its address. */
+	if (is_direct && !distance)
 		move_sp(p, -(int)s->code->word);
-	else if (insn->opcode != 0xe8 || !is_thunk(s->code, p->at + insn->immediate))
+	else if (!is_direct || !is_pc_thunk(s->code, p->at + distance))
 		note_call(p);
 }
 
 /*
- * Whether an indirect jump stays in its function, whose cases then come next. A tail call's target
- * is not the sum of a table's address and an entry, nor in a register that the caller owns.
+ * Whether an indirect jump through @reg is that of a switch statement, whose cases come next.
+ * A tail call's target is neither a table's address plus an entry, nor in a callee-saved register.
  */
-static bool is_switch(const struct path *p, const struct op_x86_insn *insn)
+static bool is_switch(const struct path *p, uint8_t reg)
 {
-	return insn->rm != OP_X86_NO_REG &&
-	       (insn->rm == p->sum || insn->rm == OP_REG_BX || insn->rm >= OP_REG_R12);
+	return reg != OP_X86_NO_REG && (reg == p->sum || reg == OP_REG_BX || reg >= OP_REG_R12);
 }
 
-/* A jump through a fixed slot is a tail call. The PLT's first entry pushes two words before its. */
-static enum outcome jump_through(struct search *s, const struct op_x86_insn *insn,
-				 const uint8_t *at)
+static enum outcome jump_indirectly(struct search *s, const ZydisDecodedOperand *target,
+				    const uint8_t *at)
 {
 	unsigned int word = s->code->word;
+	uint8_t base = base_of(target);
 
-	if (is_switch(&s->path, insn))
-		return GOES_ON;
-	if (insn->base != OP_REG_IP && (word == 8 || insn->base == OP_X86_NO_REG))
+	if (is_switch(&s->path, register_of(target)))
+		return CONTINUES;
+	/* A jump through the GOT is a tail call. 32-bit code has the GOT's address in a register. */
+	if (base != OP_REG_IP && (word == 8 || base == OP_X86_NO_REG))
 		return ENDS;
+	/* After a push from the GOT this is the PLT's header, and the loader will pop two words. */
 	if ((at[-6] == 0xff && (at[-5] == 0x35 || (word == 4 && at[-5] == 0xb3))) ||
 	    (word == 4 && at[-2] == 0xff && at[-1] == 0x31))
 		move_sp(&s->path, 2 * word);
 	return RETURNS;
 }
 
-static bool is_padding(const struct op_x86_insn *insn)
+/* Whether it is a NOP of several bytes, or ENDBR. Both stand in front of functions. */
+static bool is_padding(const ZydisDecodedInstruction *info)
 {
-	return insn->opcode == OP_X86_0F + 0x1f || insn->opcode == OP_X86_0F + 0x1e ||
-	       (insn->opcode == 0x90 && insn->length > 1);
+	if (info->opcode_map == ZYDIS_OPCODE_MAP_0F)
+		return info->opcode == 0x1f || info->opcode == 0x1e;
+	return info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && info->opcode == 0x90 &&
+	       info->length > 1;
 }
 
+/* Whether the path has run into a trap, or into bytes that are probably data. */
+static bool is_dead_end(const struct op_x86_insn *insn, const uint8_t *at)
+{
+	switch (insn->info.mnemonic) {
+	case ZYDIS_MNEMONIC_BOUND:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INTO:
+	case ZYDIS_MNEMONIC_LDS:
+	case ZYDIS_MNEMONIC_LES:
+	case ZYDIS_MNEMONIC_POPA ... ZYDIS_MNEMONIC_POPAD:
+	case ZYDIS_MNEMONIC_PUSHA ... ZYDIS_MNEMONIC_PUSHAD:
+	case ZYDIS_MNEMONIC_SALC:
+		return true;
+	default:
+		return op_x86_is_trap(insn) || op_x86_is_system(insn) || (!at[0] && !at[1]) ||
+		       insn->info.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED;
+	}
+}
+
+/* Decodes the operands that the instruction names, and marks the others as unused. */
+static bool decode_operands(struct op_x86_insn *insn)
+{
+	insn->operands[0].type = insn->operands[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
+	return op_x86_decode_operands(insn, op_min(insn->info.operand_count_visible, OPERANDS));
+}
+
+/* Moves the current path past one instruction. */
 static enum outcome step(struct search *s)
 {
 	struct path *p = &s->path;
 	const uint8_t *at = op_code_window_at(s->code, p->at);
 	struct op_x86_insn insn;
 
+	if (!at || !op_x86_decode(at, OP_INSN_MAX, s->code->word, &insn) || is_dead_end(&insn, at))
+		return ENDS;
 	/* Padding after a call may mean that it never returns, and that another function follows. */
-	if (!at || !op_x86_decode(at, s->code->word, &insn) || (!at[0] && !at[1]) ||
-	    (s->is_wary && p->after_call && is_padding(&insn)))
+	if (s->stops_at_padding && p->after_call && is_padding(&insn.info))
 		return ENDS;
 	p->after_call = false;
-	p->at += insn.length;
-	switch (insn.opcode) {
-	case 0xc2:
-	case 0xc3:
+	p->at += insn.info.length;
+
+	ZydisMnemonic mnemonic = insn.info.mnemonic;
+	bool is_direct = insn.info.raw.imm[0].is_relative && mnemonic != ZYDIS_MNEMONIC_XBEGIN;
+	int64_t distance = insn.info.raw.imm[0].value.s;
+
+	if (mnemonic == ZYDIS_MNEMONIC_RET)
 		return RETURNS;
-	case 0x70 ... 0x7f:
-	case 0xe0 ... 0xe3:
-	case OP_X86_0F + 0x80 ... OP_X86_0F + 0x8f:
+	if (mnemonic == ZYDIS_MNEMONIC_CALL) {
+		call(s, is_direct, distance);
+	} else if (is_direct && mnemonic == ZYDIS_MNEMONIC_JMP) {
+		p->at += distance;
+	} else if (is_direct) {
 		p->has_branched = true;
 		if (s->n_branches < BRANCHES_MAX) {
 			s->branches[s->n_branches] = *p;
-			s->branches[s->n_branches++].at += insn.immediate;
+			s->branches[s->n_branches++].at += distance;
 		}
-		return GOES_ON;
-	case 0xe9:
-	case 0xeb:
-		p->at += insn.immediate;
-		return GOES_ON;
-	default:
-		break;
-	}
-	if (op_x86_is_call(&insn))
-		call(s, &insn);
-	else if (insn.opcode == 0xff && insn.group >= 3 && insn.group <= 5)
-		return insn.group == 4 ? jump_through(s, &insn, at) : ENDS;
-	else
+	} else if (!decode_operands(&insn)) {
+		return ENDS;
+	} else if (mnemonic == ZYDIS_MNEMONIC_JMP) {
+		return jump_indirectly(s, &insn.operands[0], at);
+	} else {
 		apply(p, &insn, (int)s->code->word);
-	return GOES_ON;
+	}
+	return CONTINUES;
 }
 
-static void begin(struct search *s, struct op_code_window *code, uint64_t at, bool is_wary)
+static void begin(struct search *s, struct op_code_window *code, uint64_t at, bool stops_at_padding)
 {
 	s->code = code;
-	s->is_wary = is_wary;
+	s->stops_at_padding = stops_at_padding;
 	s->n_branches = s->n_seen = 0;
 	memset(s->seen, 0, sizeof(s->seen));
 	s->path = (struct path){ .at = at, .highest_call = NO_CALL, .sum = OP_X86_NO_REG };
 	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++) {
 		s->path.regs[reg] = (struct value){ .base = reg };
-		s->path.homes[reg] = unknown;
+		s->path.saved_at[reg] = unknown;
 	}
 }
 
@@ -314,8 +386,8 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 	struct value cfa = plus(p->regs[OP_REG_SP], word);
 
 	/*
-	 * A path that runs past a call to exit() into the next function seems to return with no frame
-	 * left at the call. A function that calls has one, if only to align the stack.
+	 * A path that runs past a call of exit() into the next function also reaches a return, but
+	 * it implies an empty frame at that call. A real caller has a frame, if only for alignment.
 	 */
 	if (!is_known(cfa) || (cfa.base == OP_REG_SP && cfa.offset - p->highest_call <= word))
 		return false;
@@ -336,11 +408,11 @@ static bool rule_at_return(const struct path *p, int word, struct op_rule *out)
 
 static bool follows_thunk_call(struct op_code_window *code, uint64_t offset)
 {
-	const uint8_t *at = op_code_window_at(code, offset - 5);
+	const uint8_t *at = op_code_window_at(code, offset - OP_X86_CALL_SIZE);
 	struct op_x86_insn insn;
 
-	return at && *at == 0xe8 && op_x86_decode(at, code->word, &insn) &&
-	       is_thunk(code, offset + insn.immediate);
+	return at && *at == OP_X86_CALL && op_x86_decode(at, OP_X86_CALL_SIZE, code->word, &insn) &&
+	       is_pc_thunk(code, offset + insn.info.raw.imm[0].value.s);
 }
 
 bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
@@ -356,18 +428,19 @@ bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool
 
 		if (outcome == RETURNS && rule_at_return(&s.path, (int)code->word, out))
 			return true;
-		if (outcome != GOES_ON && !next_branch(&s))
+		if (outcome != CONTINUES && !next_branch(&s))
 			break;
 	}
 	return false;
 }
 
+/* Searches for a path from @start to @goal, and leaves it in @s->path. */
 static bool reach(struct search *s, struct op_code_window *code, uint64_t start, uint64_t goal)
 {
 	begin(s, code, start, true);
 	while (s->path.at != goal)
 		if (s->n_seen == INSNS_MAX ||
-		    (!(first_visit(s) && step(s) == GOES_ON) && !next_branch(s)))
+		    (!(first_visit(s) && step(s) == CONTINUES) && !next_branch(s)))
 			return false;
 	return true;
 }
@@ -380,20 +453,23 @@ bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offse
 	       !s.path.has_branched;
 }
 
-/* "push %rbp", and soon after it "mov %rsp, %rbp" in either encoding. */
+/* Looks for "push %rbp", soon followed by "mov %rsp, %rbp" in either encoding. */
 static bool looks_like_prologue(const uint8_t *at)
 {
 	return *at == 0x55 && (memmem(at, PROLOGUE_LENGTH, "\x89\xe5", 2) ||
 			       memmem(at, PROLOGUE_LENGTH, "\x8b\xec", 2));
 }
 
-/* A function that realigns its stack pushes a copy of the return address, far from the real one. */
+/*
+ * A function that realigns its stack pushes a copy of the return address before the frame pointer,
+ * so its CFA is not at the usual distance from the frame pointer.
+ */
 static bool follows_realignment(const uint8_t *at, int word)
 {
 	return at && memmem(at - 8, 8, word == 4 ? "\xff\x71\xfc" : "\xff\x72\xf8", 3);
 }
 
-/* The rule for where the path stands, given that it began at the function's first push. */
+/* The rule for the path's end, given that it began at the function's push of %rbp. */
 static bool rule_from_start(const struct path *p, int word, struct op_rule *out)
 {
 	struct value bp = plus(p->regs[OP_REG_BP], 0);
@@ -402,8 +478,8 @@ static bool rule_from_start(const struct path *p, int word, struct op_rule *out)
 		return false;
 	*out = (struct op_rule){ .kind = OP_RULE_PLAIN, .base = OP_REG_BP, .offset = 2 * word };
 	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++)
-		if (p->homes[reg].base == OP_REG_SP)
-			op_rule_save(out, reg, word - p->homes[reg].offset, word);
+		if (p->saved_at[reg].base == OP_REG_SP)
+			op_rule_save(out, reg, word - p->saved_at[reg].offset, word);
 	return true;
 }
 

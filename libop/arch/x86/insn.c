@@ -1,50 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* What probing needs to know of x86: its instructions, and where its libraries are. */
 #include "libop/arch/insn.h"
 
-#include <Zydis/Zydis.h>
+#include "libop/arch/x86/decode.h"
 
 enum {
 	OPCODE_NOP = 0x90,
-	GO_STACK_GUARD = 16 /* in a goroutine's structure */
+	GO_STACK_GUARD = 16 /* the offset of stackguard0 in a 64-bit goroutine's structure */
 };
 
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool is_system(const ZydisDecodedInstruction *insn)
+static bool is_system(const struct op_x86_insn *insn)
 {
-	switch (insn->meta.category) {
-	case ZYDIS_CATEGORY_IO:
-	case ZYDIS_CATEGORY_IOSTRINGOP:
-	case ZYDIS_CATEGORY_SYSRET:
-		return true;
-	default:
-		return insn->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-		       insn->mnemonic == ZYDIS_MNEMONIC_CLI ||
-		       insn->mnemonic == ZYDIS_MNEMONIC_STI ||
-		       insn->mnemonic == ZYDIS_MNEMONIC_IRETD;
-	}
+	return op_x86_is_system(insn) || insn->info.mnemonic == ZYDIS_MNEMONIC_CLI ||
+	       insn->info.mnemonic == ZYDIS_MNEMONIC_STI;
 }
 
-/* Some of these the kernel refuses without a word, and some it takes for other instructions. */
-static bool is_probeable(const struct decoded *d, enum op_insn_kind kind)
+/* The kernel silently refuses a uprobe on some instructions, and emulates others wrongly. */
+static bool is_probeable(const struct op_x86_insn *d, enum op_insn_kind kind)
 {
-	const ZydisDecodedInstruction *insn = &d->insn;
+	const ZydisDecodedInstruction *insn = &d->info;
 
 	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || kind == OP_INSN_TRAP ||
-	    is_system(insn) || insn->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
+	    is_system(d) || insn->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
 	    insn->meta.category == ZYDIS_CATEGORY_SYSCALL)
 		return false;
-	/* A step ends after one round of a repeated instruction. */
+	/* A single step runs only one iteration of a string instruction. */
 	if (insn->attributes &
 	    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
 		return false;
 	for (int i = 0; i < insn->raw.prefix_count; i++) {
 		uint8_t prefix = insn->raw.prefixes[i].value;
 
-		/* LOCK, the four old segments, and a narrow branch. */
+		/* LOCK, an ES, CS, SS or DS override, or a branch with a 16-bit operand. */
 		if (prefix == 0xf0 || (prefix & 0xe7) == 0x26 ||
 		    (prefix == 0x66 && kind >= OP_INSN_CALL))
 			return false;
@@ -63,9 +50,9 @@ static bool is_probeable(const struct decoded *d, enum op_insn_kind kind)
 	}
 }
 
-static enum op_insn_kind kind_of(const struct decoded *d, const struct op_insn *out)
+static enum op_insn_kind kind_of(const struct op_x86_insn *d, const struct op_insn *out)
 {
-	switch (d->insn.mnemonic) {
+	switch (d->info.mnemonic) {
 	case ZYDIS_MNEMONIC_ENDBR32:
 	case ZYDIS_MNEMONIC_ENDBR64:
 		return OP_INSN_LANDING;
@@ -77,22 +64,18 @@ static enum op_insn_kind kind_of(const struct decoded *d, const struct op_insn *
 		if (out->target)
 			return OP_INSN_JUMP;
 		return out->refers_to ? OP_INSN_JUMP_SLOT : OP_INSN_JUMP_COMPUTED;
-	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_INT3:
-	case ZYDIS_MNEMONIC_UD0:
-	case ZYDIS_MNEMONIC_UD1:
-	case ZYDIS_MNEMONIC_UD2:
-		return OP_INSN_TRAP;
 	default:
+		if (op_x86_is_trap(d))
+			return OP_INSN_TRAP;
 		return out->target ? OP_INSN_BRANCH : OP_INSN_PLAIN;
 	}
 }
 
-static void read_operand(const struct decoded *d, const ZydisDecodedOperand *operand,
+static void read_operand(const struct op_x86_insn *d, const ZydisDecodedOperand *operand,
 			 uint64_t address, struct op_insn *out)
 {
 	ZyanU64 value;
-	bool fixed = ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&d->insn, operand, address, &value));
+	bool fixed = ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&d->info, operand, address, &value));
 
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 		out->moves_stack |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
@@ -103,8 +86,8 @@ static void read_operand(const struct decoded *d, const ZydisDecodedOperand *ope
 		    operand->mem.segment != ZYDIS_REGISTER_GS)
 			out->refers_to = value;
 		out->checks_go_stack =
-			d->insn.mnemonic == ZYDIS_MNEMONIC_CMP &&
-			operand->mem.disp.value == GO_STACK_GUARD * d->insn.stack_width / 64;
+			d->info.mnemonic == ZYDIS_MNEMONIC_CMP &&
+			operand->mem.disp.value == GO_STACK_GUARD * d->info.stack_width / 64;
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative &&
 		   fixed) {
 		out->target = value;
@@ -114,27 +97,26 @@ static void read_operand(const struct decoded *d, const ZydisDecodedOperand *ope
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out)
 {
-	ZydisDecoder decoder;
-	struct decoded d;
+	struct op_x86_insn d;
 
-	if (word_size == 8)
-		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	else
-		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &d.insn, d.operands)))
+	if (!op_x86_decode(bytes, size, word_size, &d) ||
+	    !op_x86_decode_operands(&d, d.info.operand_count))
 		return false;
-	*out = (struct op_insn){ .length = d.insn.length };
-	for (int i = 0; i < d.insn.operand_count; i++)
+	*out = (struct op_insn){ .length = d.info.length };
+	for (int i = 0; i < d.info.operand_count; i++)
 		read_operand(&d, &d.operands[i], address, out);
 	out->kind = kind_of(&d, out);
 	if (out->kind == OP_INSN_JUMP_SLOT)
 		out->target = out->refers_to;
 	out->probeable = is_probeable(&d, out->kind);
-	out->unlikely = is_system(&d.insn) || (!bytes[0] && !bytes[1]);
+	out->unlikely = is_system(&d) || (!bytes[0] && !bytes[1]);
 	return true;
 }
 
-/* A few features of each level, which no processor has without the others. */
+/*
+ * How many of the levels v4, v3 and v2 this processor lacks. A few features stand for each level,
+ * because no processor has them without the rest.
+ */
 static unsigned int levels_lacking(void)
 {
 	if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))
@@ -154,10 +136,10 @@ const char *const *op_cpu_levels(unsigned int word_size)
 
 const char *const *op_library_directories(unsigned int word_size)
 {
-	static const char *const wide[] = { "lib/x86_64-linux-gnu", "lib64", "lib", NULL };
-	static const char *const narrow[] = { "lib/i386-linux-gnu", "lib32", "lib", NULL };
+	static const char *const for_64_bit[] = { "lib/x86_64-linux-gnu", "lib64", "lib", NULL };
+	static const char *const for_32_bit[] = { "lib/i386-linux-gnu", "lib32", "lib", NULL };
 
-	return word_size == 8 ? wide : narrow;
+	return word_size == 8 ? for_64_bit : for_32_bit;
 }
 
 const char *op_system_call_prefix(void)
