@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A page of opannotate: a source file or a function, as lines with their counts. */
+/*
+ * An annotated listing of one source file or one function, as lines with their counts. Both
+ * opannotate and the HTML report build these pages, and cut them down to their hot regions.
+ */
 #ifndef OP_UTILS_COMMON_ANNOTATED_H
 #define OP_UTILS_COMMON_ANNOTATED_H
 
@@ -8,32 +11,32 @@
 #include "libop/base/vec.h"
 
 struct op_page_line {
-	const uint64_t *values; /* by column; NULL if it was never sampled */
-	size_t end; /* of its text, which follows that of the line before */
-	uint32_t loop; /* the line that it jumps back to; else OP_NONE */
-	bool bare; /* has no room for counts in front */
-	bool source; /* stands among instructions, for those after it */
+	const uint64_t *values; /* a count for each column, or NULL if the line has no samples */
+	size_t end; /* offset in the page's text where it ends and the next line starts */
+	uint32_t loop; /* for a backward jump, the index of the target line; else OP_NONE */
+	bool no_margin; /* printed without the margin for counts */
+	bool source; /* a source line that heads the instructions after it */
 	bool hidden;
 };
 
-/* All zero is empty. */
+/* A zeroed page is empty. */
 struct op_page {
 	struct op_buffer text;
 	OP_VEC(struct op_page_line) lines;
-	size_t n_head; /* the first lines, which say what the page is */
-	bool numbered; /* the lines after them are those of a file */
+	size_t n_head; /* the number of heading lines, which are never hidden */
+	bool numbered; /* the lines after the heading are a source file's, from line 1 */
 };
 
 #define op_auto_page op_cleanup(op_page_deinit)
 
-/* Makes a line of all that was added to the text since the last. */
+/* Ends a line, which consists of the text that was appended since the previous one ended. */
 op_must_check struct op_error *op_page_end_line(struct op_page *page, const uint64_t *values,
-						bool bare);
+						bool no_margin);
 void op_page_deinit(struct op_page *page);
-/* Hides all but the @n_stretches hottest stretches of these pages. */
-void op_pages_keep_hot(struct op_page *pages, size_t n_pages, size_t n_stretches);
+/* Hides every line of @pages that is outside the @n_regions hottest regions. */
+void op_pages_keep_hot(struct op_page *pages, size_t n_pages, size_t n_regions);
 
-/* The first column decides what is hot. */
+/* A line is as hot as its count in the first column. */
 static inline uint64_t op_line_heat(const struct op_page_line *line)
 {
 	return line->values ? line->values[0] : 0;

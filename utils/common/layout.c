@@ -47,8 +47,8 @@ void op_put_id(struct op_buffer *b, uint32_t id)
 		op_put_format(b, "%" PRIu32, id);
 }
 
-static void put_axis(struct op_buffer *b, const struct op_result *result,
-		     const struct op_column *column, const char *prefix)
+static void put_column_ids(struct op_buffer *b, const struct op_result *result,
+			   const struct op_column *column, const char *prefix)
 {
 	const struct {
 		enum op_axis axis;
@@ -86,10 +86,10 @@ void op_put_header(struct op_buffer *b, const struct op_result *result, const ch
 		}
 	}
 	op_vec_each(column, &result->columns)
-		put_axis(b, result, column, prefix);
+		put_column_ids(b, result, column, prefix);
 }
 
-static void put_share(struct op_buffer *b, double percent, bool with_sign)
+static void put_percent(struct op_buffer *b, double percent, bool with_sign)
 {
 	char text[64];
 
@@ -104,26 +104,27 @@ static void put_share(struct op_buffer *b, double percent, bool with_sign)
 
 void op_put_percent(struct op_buffer *b, double percent)
 {
-	put_share(b, percent, false);
+	put_percent(b, percent, false);
 }
 
 void op_put_change(struct op_buffer *b, double percent)
 {
-	put_share(b, percent, true);
+	put_percent(b, percent, true);
 }
 
 void op_put_padding(struct op_buffer *b, size_t start, size_t width)
 {
 	size_t length = 0;
 
+	/* Count characters, by skipping UTF-8's continuation bytes. */
 	for (size_t i = start; i < b->size; i++)
 		length += (b->data[i] & 0xc0) != 0x80;
 
-	size_t blanks = length < width ? width - length : 1;
-	char *to = op_buffer_extend(b, blanks);
+	size_t spaces = length < width ? width - length : 1;
+	char *to = op_buffer_extend(b, spaces);
 
 	if (to)
-		memset(to, ' ', blanks);
+		memset(to, ' ', spaces);
 }
 
 void op_put_time(struct op_buffer *b, uint64_t time)

@@ -52,7 +52,10 @@ struct op_error *op_output_open(struct op_output *output, const char *path)
 
 	bool exists = !stat(path, &st);
 
-	/* A link is followed, and a device or a pipe cannot be replaced. */
+	/*
+	 * Replace the target of a symbolic link, not the link. A device or a pipe cannot be
+	 * replaced, so it is written directly.
+	 */
 	output->path = realpath(path, NULL) ?: strdup(path);
 	if (!output->path || (exists && access(path, W_OK) < 0))
 		output->file = NULL;

@@ -73,6 +73,7 @@ struct op_error *op_choose(const char *option, const char *word, const struct op
 	return op_error_new(EINVAL, op_buffer_text(&cure), "%s: unknown value '%s'", option, word);
 }
 
+/* ORs into @flags the value of each word of the comma-separated @list. */
 static op_must_check struct op_error *choose_flags(const char *option, const char *list,
 						   const struct op_choice *choices, uint32_t *flags)
 {
@@ -95,7 +96,7 @@ bool op_parse_percent(const char *text, double *percent)
 	return end != text && (!*end || !strcmp(end, "%")) && *percent >= 0;
 }
 
-static op_must_check struct op_error *take_threshold(struct op_query_args *args, const char *text)
+static op_must_check struct op_error *parse_threshold(struct op_query_args *args, const char *text)
 {
 	args->has_threshold = true;
 	if (!op_parse_percent(text, &args->threshold) || args->threshold > 100)
@@ -104,26 +105,26 @@ static op_must_check struct op_error *take_threshold(struct op_query_args *args,
 	return NULL;
 }
 
-static op_must_check struct op_error *replace(char **string, const char *value)
+static op_must_check struct op_error *set_string(char **string, const char *value)
 {
 	free(*string);
 	*string = strdup(value);
 	return *string ? NULL : op_error_nomem();
 }
 
-static op_must_check struct op_error *take_directory(char **dir, const char *option,
-						     const char *value)
+static op_must_check struct op_error *set_directory(char **dir, const char *option,
+						    const char *value)
 {
 	if (!*value)
 		return op_error_new(EINVAL, "name a directory", "%s is empty", option);
-	OP_TRY(replace(dir, value));
+	OP_TRY(set_string(dir, value));
 	for (size_t end = strlen(*dir) - 1; end && (*dir)[end] == '/'; end--)
 		(*dir)[end] = '\0';
 	return NULL;
 }
 
-static op_must_check struct op_error *take_option(struct op_query_args *args,
-						  enum query_option option, const char *value)
+static op_must_check struct op_error *apply_option(struct op_query_args *args,
+						   enum query_option option, const char *value)
 {
 	static const struct op_choice merges[] = {
 		{ "cpu", OP_MERGE_CPU },
@@ -141,6 +142,7 @@ static op_must_check struct op_error *take_option(struct op_query_args *args,
 		{ "smart", OP_DEMANGLE_SMART },
 		{ 0 },
 	};
+	/* OProfile's topics are accepted, and all mean the same. */
 	static const struct op_choice topics[] = {
 		{ "all", 1 },	{ "debug", 1 }, { "bfd", 1 }, { "level1", 1 },
 		{ "sfile", 1 }, { "stats", 1 }, { "xml", 1 }, { 0 },
@@ -149,30 +151,30 @@ static op_must_check struct op_error *take_option(struct op_query_args *args,
 
 	switch (option) {
 	case SESSION_DIR:
-		return take_directory(&query->session_dir, "--session-dir", value);
+		return set_directory(&query->session_dir, "--session-dir", value);
 	case ROOT:
-		return take_directory(&query->root, "--root", value);
+		return set_directory(&query->root, "--root", value);
 	case VMLINUX:
-		return replace(&query->vmlinux, value);
+		return set_string(&query->vmlinux, value);
 	case IMAGE_PATH:
 		return op_words_split(&query->image_paths, value);
 	case VERBOSE:
 		return choose_flags("--verbose", value, topics, &args->verbose);
 	case THRESHOLD:
-		return take_threshold(args, value);
+		return parse_threshold(args, value);
 	case INCLUDE:
 		return op_words_split(&query->include_symbols, value);
 	case EXCLUDE:
 		return op_words_split(&query->exclude_symbols, value);
 	case MERGE:
-		OP_TRY(replace(&args->merge, value));
+		OP_TRY(set_string(&args->merge, value));
 		return choose_flags("--merge", value, merges, &query->merge);
 	case DEMANGLE:
 		return op_choose("--demangle", value, demanglings, &query->demangling);
 	case FOCUS:
-		return replace(&query->focus, value);
+		return set_string(&query->focus, value);
 	case IGNORE:
-		return replace(&query->ignore, value);
+		return set_string(&query->ignore, value);
 	default:
 		query->exclude_dependent |= option == DEPENDENT;
 		query->wall |= option == WALL;
@@ -190,7 +192,7 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 		args->done = op_print_info(popt, option, stdout);
 		if (args->done)
 			return NULL;
-		OP_TRY(take_option(args, (enum query_option)option, value ?: ""));
+		OP_TRY(apply_option(args, (enum query_option)option, value ?: ""));
 	}
 	if (option != -1)
 		return op_cli_bad_option(popt, option);

@@ -8,8 +8,8 @@
 #include "libop/settings/golang.h"
 
 enum {
-	SET = OP_RECORD_OPTION, /* plus a key */
-	CLEAR = SET + OP_KEY_COUNT, /* likewise */
+	SET = OP_RECORD_OPTION, /* SET + key is the option that sets the key */
+	CLEAR = SET + OP_KEY_COUNT, /* CLEAR + key is its --no- form */
 	SEPARATE = CLEAR + OP_KEY_COUNT,
 	SYSTEM_WIDE,
 	PROBE_FILE
@@ -20,9 +20,12 @@ struct poptOption op_record_option(enum op_key key, char letter)
 	const struct op_key_info *k = &op_keys[key];
 	unsigned int kind = k->argument ? POPT_ARG_STRING : POPT_ARG_NONE;
 
-	return (struct poptOption){
-		k->option, letter, kind, NULL, SET + key, k->help, k->argument
-	};
+	return (struct poptOption){ .longName = k->option,
+				    .shortName = letter,
+				    .argInfo = kind,
+				    .val = SET + key,
+				    .descrip = k->help,
+				    .argDescrip = k->argument };
 }
 
 struct poptOption op_record_system_wide(char letter)
@@ -78,7 +81,7 @@ static op_must_check struct op_error *set_key(struct op_record_args *args, enum 
 	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
 }
 
-static op_must_check struct op_error *give_separate(struct op_record_args *args, char *list)
+static op_must_check struct op_error *parse_separate(struct op_record_args *args, char *list)
 {
 	static const struct op_unit words[] = {
 		{ "lib|library", OP_SEPARATE_LIB },
@@ -108,7 +111,7 @@ static op_must_check struct op_error *give_separate(struct op_record_args *args,
 	return NULL;
 }
 
-static op_must_check struct op_error *give_probe_file(struct op_record_args *args, const char *path)
+static op_must_check struct op_error *read_probe_file(struct op_record_args *args, const char *path)
 {
 	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	op_auto_buffer struct op_buffer text = { 0 };
@@ -123,6 +126,7 @@ static op_must_check struct op_error *give_probe_file(struct op_record_args *arg
 	for (char *rest = text.data; rest;) {
 		char *line = strsep(&rest, "\r\n");
 
+		/* Skip a UTF-8 byte order mark. */
 		line = op_trim(line + (op_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
 		if (*line && *line != '#')
 			OP_TRY(set_key(args, OP_KEY_PROBES, line));
@@ -132,12 +136,13 @@ static op_must_check struct op_error *give_probe_file(struct op_record_args *arg
 	return NULL;
 }
 
-static op_must_check struct op_error *take(struct op_record_args *args, int option, char *value)
+static op_must_check struct op_error *apply_option(struct op_record_args *args, int option,
+						   char *value)
 {
 	if (option == SEPARATE)
-		return give_separate(args, value);
+		return parse_separate(args, value);
 	if (option == PROBE_FILE)
-		return give_probe_file(args, value);
+		return read_probe_file(args, value);
 	if (option == SYSTEM_WIDE) {
 		args->system_wide = true;
 		return NULL;
@@ -145,18 +150,17 @@ static op_must_check struct op_error *take(struct op_record_args *args, int opti
 	if (option >= CLEAR)
 		return set_key(args, option - CLEAR,
 			       option - CLEAR == OP_KEY_VMLINUX ? "none" : "0");
-	return set_key(args, option - SET,
-		       value			      ? value :
-		       option - SET == OP_KEY_VERBOSE ? "all" :
-							"1");
+	if (value)
+		return set_key(args, option - SET, value);
+	return set_key(args, option - SET, option - SET == OP_KEY_VERBOSE ? "all" : "1");
 }
 
 /*
- * A switch takes a value only after '=', as in operf's --callgraph=16. popt has no such kind:
- * its optional value would swallow the command that follows.
+ * Handles a value given to a switch, as in operf's --callgraph=16, which popt reports as an error.
+ * popt's optional values do not help: they would consume the next word, which is the command.
  */
-static op_must_check struct op_error *take_switch_value(poptContext popt,
-							struct op_record_args *args)
+static op_must_check struct op_error *parse_switch_value(poptContext popt,
+							 struct op_record_args *args)
 {
 	const char *text = poptBadOption(popt, POPT_BADOPTION_NOALIAS);
 	size_t length = strcspn(text, "=");
@@ -173,7 +177,7 @@ struct op_error *op_record_next(poptContext popt, struct op_record_args *args, i
 	for (;;) {
 		*option = poptGetNextOpt(popt);
 		if (*option == POPT_ERROR_UNWANTEDARG) {
-			OP_TRY(take_switch_value(popt, args));
+			OP_TRY(parse_switch_value(popt, args));
 			continue;
 		}
 		if (*option < OP_RECORD_OPTION)
@@ -181,7 +185,7 @@ struct op_error *op_record_next(poptContext popt, struct op_record_args *args, i
 
 		op_auto_free char *value = poptGetOptArg(popt);
 
-		OP_TRY(take(args, *option, value));
+		OP_TRY(apply_option(args, *option, value));
 	}
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The options with which opcontrol and operf choose what to record. */
+/* What the commands that record have in common: their options, and the settings that these give. */
 #ifndef OP_UTILS_COMMON_RECORD_ARGS_H
 #define OP_UTILS_COMMON_RECORD_ARGS_H
 
@@ -7,29 +7,29 @@
 #include "utils/common/options.h"
 #include "utils/common/target.h"
 
-/* A command's own options have values below this. */
+/* The IDs of a command's own options must be below this. */
 enum {
 	OP_RECORD_OPTION = 0x100
 };
 
 struct op_record_args {
 	struct op_settings settings;
-	bool given[OP_KEY_COUNT];
+	bool given[OP_KEY_COUNT]; /* which settings the command line has set */
 	bool system_wide;
 };
 
-/* The row for a setting whose short option differs between the commands. */
+/* Returns the popt row for a setting. Each command chooses the short option, or 0 for none. */
 struct poptOption op_record_option(enum op_key key, char letter);
-/* A row that includes the options which they have alike. */
+/* Returns a row that includes the options that are the same in opcontrol and operf. */
 struct poptOption op_record_options(void);
-/* The row for --system-wide. */
+/* Returns the row for --system-wide. */
 struct poptOption op_record_system_wide(char letter);
-/* The row for --separate. */
+/* Returns the row for --separate. */
 struct poptOption op_record_separate(char letter);
 
 /**
- * op_record_next() - take options into @args, up to one of the command's own
- * @option: receives its value, or -1 at the end
+ * op_record_next() - parse options into @args until one of the command's own is found
+ * @option: receives the ID of that option, or -1 when there are no more
  */
 op_must_check struct op_error *op_record_next(poptContext popt, struct op_record_args *args,
 					      int *option);

@@ -16,6 +16,7 @@
 #include "utils/common/cli.h"
 
 enum {
+	/* The exit statuses that a shell uses. */
 	NOT_RUNNABLE = 126,
 	NOT_FOUND = 127,
 	SIGNALLED = 128
@@ -29,23 +30,24 @@ static op_must_check struct op_error *cannot_run(struct op_target *t, int code)
 			   "cannot run %s", t->argv[0]);
 }
 
-static _Noreturn void be_command(const struct op_target *t, int gate)
+/* Runs in the child. A failed exec sends its errno back; a successful one closes the socket. */
+static _Noreturn void exec_when_released(const struct op_target *t, int start_socket)
 {
 	char go;
 
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-		sigaction(SIGCHLD, &t->on_child, NULL);
-		sigprocmask(SIG_SETMASK, &t->mask, NULL);
+	if (TEMP_FAILURE_RETRY(read(start_socket, &go, 1)) == 1) {
+		sigaction(SIGCHLD, &t->saved_sigchld, NULL);
+		sigprocmask(SIG_SETMASK, &t->saved_mask, NULL);
 		execvp(t->argv[0], (char **)t->argv);
 
 		int code = errno;
 
-		send(gate, &code, sizeof(code), MSG_NOSIGNAL);
+		send(start_socket, &code, sizeof(code), MSG_NOSIGNAL);
 	}
 	_exit(NOT_FOUND);
 }
 
-/* The kernel takes a user's perf events away from a process that the user may no longer inspect. */
+/* At exec, the kernel detaches a user's perf events from a process they may no longer ptrace. */
 static void warn_if_privileged(const char *program)
 {
 	struct stat st;
@@ -69,7 +71,7 @@ static op_must_check struct op_error *fork_command(struct op_target *t)
 {
 	int pair[2];
 
-	/* Learnt now, before a mistyped name costs the previous session. */
+	/* Find the program first, so that a mistyped name does not displace the last session. */
 	t->program = op_find_program(t->argv[0]);
 	if (!t->program)
 		return cannot_run(t, errno);
@@ -77,31 +79,31 @@ static op_must_check struct op_error *fork_command(struct op_target *t)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket");
 
-	op_auto_close int theirs = pair[1];
+	op_auto_close int child_end = pair[1];
 
-	t->gate = pair[0];
+	t->start_socket = pair[0];
 	t->pid = fork();
 	if (t->pid < 0)
 		return op_error_os(errno, NULL, "cannot fork");
 	if (!t->pid) {
-		close(t->gate);
-		be_command(t, theirs);
+		close(t->start_socket);
+		exec_when_released(t, child_end);
 	}
 	return NULL;
 }
 
 static void choose_signals(const struct op_target *t, sigset_t *set)
 {
-	static const int ending[] = { SIGINT, SIGTERM, SIGQUIT };
-	static const int passed[] = { SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH };
+	static const int terminating[] = { SIGINT, SIGTERM, SIGQUIT };
+	static const int forwarded[] = { SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH };
 	struct sigaction hangup;
 
 	sigemptyset(set);
-	for (size_t i = 0; i < OP_ARRAY_SIZE(ending); i++)
-		sigaddset(set, ending[i]);
-	for (size_t i = 0; t->argv && i < OP_ARRAY_SIZE(passed); i++)
-		sigaddset(set, passed[i]);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* nohup */
+	for (size_t i = 0; i < OP_ARRAY_SIZE(terminating); i++)
+		sigaddset(set, terminating[i]);
+	for (size_t i = 0; t->argv && i < OP_ARRAY_SIZE(forwarded); i++)
+		sigaddset(set, forwarded[i]);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* respect nohup */
 		sigaddset(set, SIGHUP);
 }
 
@@ -111,34 +113,41 @@ struct op_error *op_target_init(struct op_target *t, const char **argv)
 
 	*t = OP_TARGET_INIT;
 	t->argv = argv;
-	/* So that no socket of ours becomes stderr. The command finds them closed again. */
+	/*
+	 * Fill any closed standard descriptor, so that none of our sockets becomes stderr. These
+	 * are close-on-exec, so the command still finds them closed.
+	 */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
 			return op_error_os(errno, NULL, "cannot open /dev/null");
 	choose_signals(t, &set);
-	t->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (t->signals < 0)
+	t->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (t->signal_fd < 0)
 		return op_error_os(errno, NULL, "cannot watch for signals");
-	/* A reader of stderr that has gone must not cost the profile. */
+	/* The profile must not be lost just because the reader of stderr has exited. */
 	sigaddset(&set, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &set, &t->mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &t->on_child);
+	sigprocmask(SIG_BLOCK, &set, &t->saved_mask);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &t->saved_sigchld);
 	return argv ? fork_command(t) : NULL;
 }
 
 struct op_error *op_target_release(struct op_target *t)
 {
-	op_auto_close int gate = op_take_fd(t->gate);
+	op_auto_close int start_socket = op_take_fd(t->start_socket);
 	int code;
 
-	if (gate >= 0 && send(gate, "", 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(read(gate, &code, sizeof(code))) == sizeof(code))
+	if (start_socket >= 0 && send(start_socket, "", 1, MSG_NOSIGNAL) == 1 &&
+	    TEMP_FAILURE_RETRY(read(start_socket, &code, sizeof(code))) == sizeof(code))
 		return cannot_run(t, code);
 	return NULL;
 }
 
-/* What the terminal or the command sends goes to the whole process group already. */
-static bool came_to_both(const struct op_target *t, const struct signalfd_siginfo *info)
+/*
+ * Whether forwarding the signal would deliver it twice. Signals from the terminal go to the whole
+ * process group, and we assume the same of signals from the command itself. The kernel sends
+ * SIGALRM to us alone, and also SIGHUP if we are the session leader.
+ */
+static bool command_also_received(const struct op_target *t, const struct signalfd_siginfo *info)
 {
 	if (info->ssi_code != SI_KERNEL)
 		return (pid_t)info->ssi_pid == t->pid;
@@ -147,16 +156,16 @@ static bool came_to_both(const struct op_target *t, const struct signalfd_siginf
 	return getpgid(t->pid) == getpgrp();
 }
 
-static void take_signals(struct op_target *t)
+static void handle_signals(struct op_target *t)
 {
 	struct signalfd_siginfo info;
 	int status;
 
-	while (read(t->signals, &info, sizeof(info)) == sizeof(info)) {
+	while (read(t->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		t->keyboard_interrupt |= info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
 		if (!t->argv)
 			t->ended = true;
-		else if (info.ssi_signo != SIGCHLD && !came_to_both(t, &info))
+		else if (info.ssi_signo != SIGCHLD && !command_also_received(t, &info))
 			kill(t->pid, (int)info.ssi_signo);
 	}
 	if (t->argv && waitpid(t->pid, &status, WNOHANG) == t->pid) {
@@ -171,7 +180,7 @@ struct op_error *op_target_wait(struct op_target *t, const struct pollfd *others
 {
 	op_auto_vec OP_VEC(struct pollfd) fds = { 0 };
 
-	OP_TRY(op_vec_push(&fds, (struct pollfd){ .fd = t->signals, .events = POLLIN }));
+	OP_TRY(op_vec_push(&fds, (struct pollfd){ .fd = t->signal_fd, .events = POLLIN }));
 	for (size_t i = 0; i < n; i++)
 		OP_TRY(op_vec_push(&fds, others[i]));
 	while (!t->ended) {
@@ -184,7 +193,7 @@ struct op_error *op_target_wait(struct op_target *t, const struct pollfd *others
 		if (ready < 0)
 			return op_error_os(errno, NULL, "cannot wait");
 		if (fds.v[0].revents)
-			take_signals(t);
+			handle_signals(t);
 		if (ready != 1 || !fds.v[0].revents)
 			break;
 	}
@@ -195,14 +204,14 @@ int op_target_finish(struct op_target *t, struct op_error *err)
 {
 	int failure = op_cli_status(err);
 
-	if (t->gate >= 0) {
-		op_closep(&t->gate);
+	if (t->start_socket >= 0) {
+		op_closep(&t->start_socket);
 		if (t->pid > 0)
 			waitpid(t->pid, NULL, 0);
 	}
-	op_closep(&t->signals);
+	op_closep(&t->signal_fd);
 	free(op_take(t->program));
-	/* A shell ends its loop only for a child that Ctrl-C killed. */
+	/* A shell breaks out of a loop only if its child died of SIGINT, so die of it too. */
 	if (t->keyboard_interrupt && t->status == SIGNALLED + SIGINT) {
 		sigset_t set;
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What operf and ocount watch: a command that they run, or processes that were there. */
+/*
+ * The target of operf, ocount or optop: a command that they run, or processes that already exist.
+ * This forks the command, forwards signals to it, and waits for the end of the run.
+ */
 #ifndef OP_UTILS_COMMON_TARGET_H
 #define OP_UTILS_COMMON_TARGET_H
 
@@ -12,39 +15,44 @@
 
 struct op_target {
 	const char **argv; /* NULL unless a command is run */
-	char *program; /* the command's file; the caller may take it */
-	pid_t pid; /* the command's */
-	int gate; /* to the command, until it has been let go */
-	int signals;
-	sigset_t mask; /* the caller's, which the command gets */
-	struct sigaction on_child;
-	bool keyboard_interrupt;
+	char *program; /* the path of the command's executable; the caller may take ownership */
+	pid_t pid; /* of the command */
+	int start_socket; /* a socket on which the child waits before exec; -1 once it is released */
+	int signal_fd; /* a signalfd */
+	sigset_t saved_mask; /* our original signal mask, which the command inherits */
+	struct sigaction saved_sigchld; /* our original action for SIGCHLD, likewise */
+	bool keyboard_interrupt; /* SIGINT came from the terminal */
 	bool ended;
-	int status; /* to exit with: the command's, 128 plus its signal, or 126 or 127 */
+	int status; /* our exit status: the command's, 128 plus its signal, or 126 or 127 */
 };
 
-#define OP_TARGET_INIT ((struct op_target){ .gate = -1, .signals = -1 })
+#define OP_TARGET_INIT ((struct op_target){ .start_socket = -1, .signal_fd = -1 })
 
 /**
  * op_target_init() - take over the signals that end a run, and fork the command
- * @argv: NULL if there is none
+ * @argv: the command, or NULL if none is to be run
  *
- * The command waits for op_target_release(). Call op_target_finish() whatever happens.
+ * The child does not exec until op_target_release(), so that profiling can be set up first.
+ * Call op_target_finish() even if this fails.
  */
 op_must_check struct op_error *op_target_init(struct op_target *target, const char **argv);
+/* Lets the child exec, and fails if the exec does. Does nothing if there is no command. */
 op_must_check struct op_error *op_target_release(struct op_target *target);
 
 /**
- * op_target_wait() - wait until the run has ended, or for something else
- * @others: descriptors, of which any one ends the wait by what its events ask for
- * @deadline: of CLOCK_MONOTONIC, in nanoseconds; 0 for none
+ * op_target_wait() - wait for the end of the run, a descriptor or a deadline
+ * @others: @n more descriptors to poll; an event on any of them ends the wait
+ * @deadline: on CLOCK_MONOTONIC, in nanoseconds; 0 for none
  *
- * A run with a command ends when that does, and signals are passed on. One without ends at
- * SIGINT, SIGTERM, SIGHUP or SIGQUIT.
+ * With a command, signals are forwarded to it, and the run ends when it exits. Without one, the
+ * run ends on SIGINT, SIGTERM, SIGHUP or SIGQUIT.
  */
 op_must_check struct op_error *op_target_wait(struct op_target *target, const struct pollfd *others,
 					      size_t n, uint64_t deadline);
-/* Prints and consumes @err, and gives the exit status; or dies of Ctrl-C as the command did. */
+/*
+ * Prints and frees @err, releases @target, and returns the exit status. If Ctrl-C killed the
+ * command, this process kills itself with SIGINT instead.
+ */
 int op_target_finish(struct op_target *target, struct op_error *err);
 
 #endif

@@ -27,7 +27,7 @@ const struct poptOption op_count_options[] = {
 
 struct count_parser {
 	struct op_count_args *args;
-	unsigned int scopes;
+	unsigned int n_scopes;
 	bool by_cpu, by_thread;
 };
 
@@ -58,20 +58,20 @@ static op_must_check struct op_error *add_event(struct op_count_args *args, cons
 			op_warn(&op_cli_notices,
 				op_error_new(ENOTSUP, NULL,
 					     "the timer counts kernel and user time together"));
-		/* It ignores the mode, and this way anyone may open it. */
+		/* The timer counts both modes anyway, and needs no privilege for user mode. */
 		event->kernel = false;
 		event->user = true;
 		return NULL;
 	}
 
-	/* Two of one name differ in what follows it. */
+	/* Keep the mask and the modes in the name, to tell two uses of one event apart. */
 	size_t used = strlen(event->name);
 
 	snprintf(event->name + used, sizeof(event->name) - used, "%s", strchrnul(text, ':'));
 	return NULL;
 }
 
-static op_must_check struct op_error *take_interval(struct op_count_args *args, char *value)
+static op_must_check struct op_error *parse_interval(struct op_count_args *args, char *value)
 {
 	const char *length = strsep(&value, ":");
 	uint64_t ms;
@@ -85,17 +85,18 @@ static op_must_check struct op_error *take_interval(struct op_count_args *args, 
 	return NULL;
 }
 
-static op_must_check struct op_error *take_scope(struct count_parser *p, enum op_count_scope scope,
-						 const char *noun, const char *list)
+static op_must_check struct op_error *set_scope(struct count_parser *p, enum op_count_scope scope,
+						const char *noun, const char *list)
 {
-	p->scopes++;
+	p->n_scopes++;
 	p->args->scope = scope;
 	op_put_text(&p->args->subject, noun);
 	op_put_printable(&p->args->subject, list ? list : "", NULL);
 	return list ? op_ids_parse(list, &p->args->ids) : op_ids_of_cpus("online", &p->args->ids);
 }
 
-static op_must_check struct op_error *take(struct count_parser *p, poptContext popt, int option)
+static op_must_check struct op_error *apply_option(struct count_parser *p, poptContext popt,
+						   int option)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
 	struct op_count_args *args = p->args;
@@ -107,19 +108,19 @@ static op_must_check struct op_error *take(struct count_parser *p, poptContext p
 	args->done = op_print_info(popt, option, stdout);
 	switch (option) {
 	case 's':
-		return take_scope(p, OP_COUNT_SYSTEM, "the whole system", NULL);
+		return set_scope(p, OP_COUNT_SYSTEM, "the whole system", NULL);
 	case 'C':
-		return take_scope(p, OP_COUNT_CPUS, "CPUs ", value);
+		return set_scope(p, OP_COUNT_CPUS, "CPUs ", value);
 	case 'p':
-		return take_scope(p, OP_COUNT_PROCESSES, "processes ", value);
+		return set_scope(p, OP_COUNT_PROCESSES, "processes ", value);
 	case 'r':
-		return take_scope(p, OP_COUNT_THREADS, "threads ", value);
+		return set_scope(p, OP_COUNT_THREADS, "threads ", value);
 	case 'e':
 		for (char *rest = value; rest;)
 			OP_TRY(add_event(args, op_trim(strsep(&rest, ","))));
 		break;
 	case 'i':
-		return take_interval(args, value);
+		return parse_interval(args, value);
 	case 'f':
 		free(args->output);
 		args->output = op_take(value);
@@ -150,14 +151,14 @@ struct op_error *op_count_args_parse(struct op_count_args *args, poptContext pop
 	int option;
 
 	while ((option = poptGetNextOpt(popt)) > 0) {
-		OP_TRY(take(&p, popt, option));
+		OP_TRY(apply_option(&p, popt, option));
 		if (args->done)
 			return NULL;
 	}
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	args->command = poptGetArgs(popt);
-	if (p.scopes + !!args->command != 1)
+	if (p.n_scopes + !!args->command != 1)
 		return usage_error("give exactly one of a command, --system-wide, --cpu-list, "
 				   "--process-list and --thread-list");
 	if (p.by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)

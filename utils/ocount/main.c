@@ -11,8 +11,8 @@
 #include "utils/common/target.h"
 #include "utils/ocount/args.h"
 
-/* Threads cannot be waited for before Linux 6.9, so they are looked in on this often. */
-#define LOOK_NS (100 * OP_NS_PER_MS)
+/* A thread has no pidfd before Linux 6.9, so we check this often whether the tasks still exist. */
+#define POLL_INTERVAL_NS (100 * OP_NS_PER_MS)
 
 struct counter {
 	int fd;
@@ -26,7 +26,7 @@ struct ocount {
 	OP_VEC(struct op_place) places;
 	OP_VEC(struct counter) counters;
 	struct op_count_table table;
-	uint64_t since;
+	uint64_t last_read_ns;
 	FILE *out;
 };
 
@@ -50,23 +50,30 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 {
 	enum op_count_scope scope = o->args.scope;
 	op_auto_vec struct op_ids threads = { 0 };
-	bool whole = scope == OP_COUNT_PROCESSES;
+	bool by_process = scope == OP_COUNT_PROCESSES;
 
 	if (scope == OP_COUNT_COMMAND)
-		return op_vec_push(&o->places, (struct op_place){ -1, o->target.pid, true, true });
-	if (scope == OP_COUNT_THREADS && !o->args.ids.v[0]) /* which the kernel takes for "self" */
+		return op_vec_push(&o->places, (struct op_place){ .cpu = -1,
+								  .tid = o->target.pid,
+								  .inherit = true,
+								  .on_exec = true });
+	/* The kernel would take thread 0 to mean the calling thread. */
+	if (scope == OP_COUNT_THREADS && !o->args.ids.v[0])
 		return op_error_new(ESRCH, "give a running one", "there is no thread 0");
-	if (whole)
+	if (by_process)
 		OP_TRY(list_threads(&o->args.ids, &threads));
-	op_vec_each(id, whole ? &threads : &o->args.ids)
+	op_vec_each(id, by_process ? &threads : &o->args.ids)
 		OP_TRY(op_vec_push(&o->places,
 				   scope < OP_COUNT_PROCESSES ?
 					   (struct op_place){ .cpu = (int)*id, .tid = -1 } :
-					   (struct op_place){ -1, (int)*id, .inherit = whole }));
+					   (struct op_place){ .cpu = -1,
+							      .tid = (int)*id,
+							      .inherit = by_process }));
 	return NULL;
 }
 
-static op_must_check struct op_error *open_allowed(struct op_event *event,
+/* If the user may not count in the kernel, this falls back to user mode, with a warning. */
+static op_must_check struct op_error *open_counter(struct op_event *event,
 						   const struct op_place *place, int *fd)
 {
 	struct op_error *err = op_counter_open(event, place, fd);
@@ -91,14 +98,14 @@ static op_must_check struct op_error *open_event(struct ocount *o, struct op_eve
 			"ocount: %s is type %u, config %#" PRIx64 ", config1 %#" PRIx64 "\n",
 			event->name, event->perf_type, event->perf_config, event->perf_config1);
 	op_vec_each(place, &o->places) {
-		struct op_counted_row row = { event->name, op_max(place->cpu, place->tid), 0, 0,
-					      0 };
+		struct op_counted_row row = { .event = event->name,
+					      .place = op_max(place->cpu, place->tid) };
 		op_auto_close int fd = -1;
-		struct op_error *err = open_allowed(event, place, &fd);
+		struct op_error *err = open_counter(event, place, &fd);
 
 		if (err && (err->code != ESRCH || o->args.scope != OP_COUNT_PROCESSES))
 			return err;
-		if (op_failed(err)) /* one thread has ended since they were listed */
+		if (op_failed(err)) /* the thread has exited since it was listed */
 			continue;
 		if (o->args.separate || o->table.rows.n == first_row)
 			OP_TRY(op_vec_push(&o->table.rows, row));
@@ -109,34 +116,36 @@ static op_must_check struct op_error *open_event(struct ocount *o, struct op_eve
 }
 
 /* Fills the table with what has been counted since the last call. */
-static op_must_check struct op_error *take_readings(struct ocount *o)
+static op_must_check struct op_error *read_counters(struct ocount *o)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	o->table.elapsed_ns = now - o->since;
-	o->since = now;
+	o->table.elapsed_ns = now - o->last_read_ns;
+	o->last_read_ns = now;
 	op_vec_each(row, &o->table.rows)
 		row->count = row->enabled_ns = row->running_ns = 0;
 	op_vec_each(counter, &o->counters) {
 		struct op_counted_row *row = &o->table.rows.v[counter->row];
-		struct op_reading was = counter->last;
+		struct op_reading before = counter->last;
 
 		OP_TRY(op_counter_read(counter->fd, &counter->last));
 
-		struct op_reading step = { counter->last.count - was.count,
-					   counter->last.enabled_ns - was.enabled_ns,
-					   counter->last.running_ns - was.running_ns };
+		struct op_reading delta = { .count = counter->last.count - before.count,
+					    .enabled_ns =
+						    counter->last.enabled_ns - before.enabled_ns,
+					    .running_ns =
+						    counter->last.running_ns - before.running_ns };
 
-		row->count += op_reading_estimate(&step);
-		row->enabled_ns += step.enabled_ns;
-		row->running_ns += step.running_ns;
+		row->count += op_reading_estimate(&delta);
+		row->enabled_ns += delta.enabled_ns;
+		row->running_ns += delta.running_ns;
 	}
 	return NULL;
 }
 
 static op_must_check struct op_error *print(struct ocount *o)
 {
-	OP_TRY(take_readings(o));
+	OP_TRY(read_counters(o));
 	(o->args.brief ? op_count_print_brief : op_count_print)(o->out, &o->table);
 	if (fflush(o->out) || ferror(o->out))
 		return op_error_os(errno, op_write_cure(errno), "cannot write %s",
@@ -144,6 +153,7 @@ static op_must_check struct op_error *print(struct ocount *o)
 	return NULL;
 }
 
+/* A zombie counts as dead, unless @with_threads is set and its process still has other threads. */
 static bool is_alive(uint32_t id, bool with_threads)
 {
 	op_auto_buffer struct op_buffer status = { 0 };
@@ -167,11 +177,12 @@ static bool all_gone(const struct op_count_args *args)
 static op_must_check struct op_error *count(struct ocount *o)
 {
 	uint64_t step = o->args.interval_ms * OP_NS_PER_MS, printed = 0;
-	uint64_t due = step ? o->since + step : UINT64_MAX;
+	uint64_t due = step ? o->last_read_ns + step : UINT64_MAX;
 	bool tasks = o->args.scope >= OP_COUNT_PROCESSES;
 
 	for (;;) {
-		uint64_t wake = tasks ? op_min(due, op_clock_ns(CLOCK_MONOTONIC) + LOOK_NS) : due;
+		uint64_t wake =
+			tasks ? op_min(due, op_clock_ns(CLOCK_MONOTONIC) + POLL_INTERVAL_NS) : due;
 
 		OP_TRY(op_target_wait(&o->target, NULL, 0, wake == UINT64_MAX ? 0 : wake));
 		if (o->target.ended || (tasks && all_gone(&o->args)))
@@ -181,7 +192,7 @@ static op_must_check struct op_error *count(struct ocount *o)
 		OP_TRY(print(o));
 		if (++printed == o->args.n_intervals)
 			return NULL;
-		while (due <= o->since)
+		while (due <= o->last_read_ns)
 			due += step;
 	}
 }
@@ -190,9 +201,10 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 {
 	struct rlimit files;
 
-	/* After the fork, so that the command keeps its limit. */
+	/* Each counter needs a descriptor. The command was forked earlier, and keeps its limit. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ .rlim_cur = files.rlim_max,
+							   .rlim_max = files.rlim_max });
 	OP_TRY(find_places(o));
 	for (uint32_t i = 0; i < o->args.n_events; i++)
 		OP_TRY(open_event(o, &o->args.events[i]));
@@ -204,7 +216,7 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 	o->table.interval_ms = o->args.interval_ms;
 	if (o->args.separate)
 		o->table.place_title = o->args.scope < OP_COUNT_PROCESSES ? "CPU" : "Task ID";
-	return take_readings(o);
+	return read_counters(o);
 }
 
 static op_must_check struct op_error *run(struct ocount *o)
@@ -218,7 +230,7 @@ static op_must_check struct op_error *run(struct ocount *o)
 
 	struct op_error *err = count(o);
 
-	/* A command is left to finish, also when the counting has. */
+	/* Wait for the command even if counting has stopped early. */
 	if (o->args.command)
 		op_warn(&op_cli_notices, op_target_wait(&o->target, NULL, 0, 0));
 	return err;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Prints ocount's table, in OProfile's layout or as comma-separated values. */
 #include <inttypes.h>
 
 #include "libop/base/clock.h"
 #include "utils/ocount/ocount.h"
 
 enum {
-	COLUMN = 25,
-	PLACE_COLUMN = 12
+	COLUMN_WIDTH = 25,
+	PLACE_WIDTH = 12
 };
 
 static double percent_counted(const struct op_counted_row *row)
@@ -49,7 +50,7 @@ static void print_elapsed(FILE *out, uint64_t ns)
 			minutes == 1 ? "" : "s", seconds % 60);
 }
 
-/* Returns the width. */
+/* Prints @number with a comma between thousands, and returns the width printed. */
 static int print_grouped(FILE *out, uint64_t number)
 {
 	if (number < 1000)
@@ -62,7 +63,7 @@ static int print_grouped(FILE *out, uint64_t number)
 
 void op_count_print(FILE *out, const struct op_count_table *table)
 {
-	int width = COLUMN;
+	int width = COLUMN_WIDTH;
 	bool scaled = false;
 
 	op_vec_each(row, &table->rows) {
@@ -76,15 +77,15 @@ void op_count_print(FILE *out, const struct op_count_table *table)
 	fprintf(out, "Event counts (%s) for %s:\n\t%-*s", scaled ? "scaled" : "actual",
 		table->subject, width, "Event");
 	if (table->place_title)
-		fprintf(out, "%-*s", PLACE_COLUMN, table->place_title);
-	fprintf(out, "%-*s%% time counted\n", COLUMN, "Count");
+		fprintf(out, "%-*s", PLACE_WIDTH, table->place_title);
+	fprintf(out, "%-*s%% time counted\n", COLUMN_WIDTH, "Count");
 	op_vec_each(row, &table->rows) {
 		fprintf(out, "\t%-*s", width, row->event);
 		if (table->place_title)
-			fprintf(out, "%-*d", PLACE_COLUMN, row->place);
+			fprintf(out, "%-*d", PLACE_WIDTH, row->place);
 
 		int used = print_grouped(out, row->count);
 
-		fprintf(out, "%*s%.2f\n", op_max(COLUMN - used, 1), "", percent_counted(row));
+		fprintf(out, "%*s%.2f\n", op_max(COLUMN_WIDTH - used, 1), "", percent_counted(row));
 	}
 }

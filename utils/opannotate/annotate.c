@@ -22,9 +22,9 @@ static op_must_check struct op_error *write_page(struct op_annotation *a,
 {
 	op_auto_buffer struct op_buffer b = { 0 };
 
-	if (!a->opened)
-		op_put_text(&b, op_buffer_text(&a->opening));
-	a->opened = true;
+	if (!a->preamble_printed)
+		op_put_text(&b, op_buffer_text(&a->preamble));
+	a->preamble_printed = true;
 	op_put_page(&b, page, &a->style);
 	return op_write_buffer(a->out, &b);
 }
@@ -33,7 +33,7 @@ struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page
 {
 	a->n_pages++;
 	if (a->hot) {
-		OP_TRY(op_vec_push(&a->held, *page));
+		OP_TRY(op_vec_push(&a->kept_pages, *page));
 	} else {
 		OP_TRY(write_page(a, page));
 		op_page_deinit(page);
@@ -53,8 +53,11 @@ void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 		*reason = why;
 }
 
-/* The hottest image comes first, and is the error if there is one. */
-static op_must_check struct op_error *explain(struct op_annotation *a)
+/*
+ * Warns about the images that were left out, hottest first. If nothing was shown at all, the first
+ * reason is returned as the error.
+ */
+static op_must_check struct op_error *report_left_out(struct op_annotation *a)
 {
 	const struct op_notices *notices = a->args.query.notices;
 	size_t n = 0;
@@ -81,23 +84,23 @@ static op_must_check struct op_error *explain(struct op_annotation *a)
 
 struct op_error *op_annotation_finish(struct op_annotation *a)
 {
-	if (a->held.n)
-		op_pages_keep_hot(a->held.v, a->held.n, a->hot);
-	op_vec_each(page, &a->held)
+	if (a->kept_pages.n)
+		op_pages_keep_hot(a->kept_pages.v, a->kept_pages.n, a->hot);
+	op_vec_each(page, &a->kept_pages)
 		OP_TRY(write_page(a, page));
 	fflush(a->out);
-	return explain(a);
+	return report_left_out(a);
 }
 
 void op_annotation_deinit(struct op_annotation *a)
 {
-	op_vec_each(page, &a->held)
+	op_vec_each(page, &a->kept_pages)
 		op_page_deinit(page);
-	op_vec_deinit(&a->held);
+	op_vec_deinit(&a->kept_pages);
 	op_vec_each(reason, &a->left_out)
 		op_ignore_error(*reason);
 	op_vec_deinit(&a->left_out);
-	op_buffer_deinit(&a->opening);
+	op_buffer_deinit(&a->preamble);
 	op_sources_deinit(&a->sources);
 	op_rows_deinit(&a->rows);
 	op_code_destroyp(&a->code);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What opannotate hands to its two modes. */
+/* The state of an opannotate run, which the source mode and the assembly mode share. */
 #ifndef OP_UTILS_OPANNOTATE_ANNOTATE_H
 #define OP_UTILS_OPANNOTATE_ANNOTATE_H
 
@@ -18,32 +18,33 @@ struct op_page_style {
 struct op_annotation {
 	struct op_query_args args;
 	int source, assembly;
-	size_t hot; /* how many stretches; 0 shows everything */
+	size_t hot; /* the number of hot regions to show; 0 shows everything */
 	char *output_dir;
 	struct op_words search_dirs, base_dirs, include_files, exclude_files;
-	struct op_words objdump_params; /* if there are any, objdump disassembles */
+	struct op_words objdump_params; /* if any are given, objdump does the disassembly */
 
 	struct op_result *result;
 	struct op_code *code;
-	struct op_rows rows; /* with their addresses, the hottest first */
+	struct op_rows rows; /* the sampled functions with their addresses, hottest first */
 	struct op_sources sources;
 	struct op_page_style style;
-	struct op_buffer opening; /* the comment that describes the run */
-	bool opened; /* the next page needs none */
-	OP_VEC(struct op_page) held; /* for --hot, which compares them all */
+	struct op_buffer preamble; /* the comment that describes the run */
+	bool preamble_printed; /* the preamble need not be printed before the next page */
+	OP_VEC(struct op_page)
+		kept_pages; /* pages kept until the end, since --hot compares them all */
 	size_t n_pages;
-	OP_VEC(struct op_error *) left_out; /* by image: why it cannot be shown */
+	OP_VEC(struct op_error *) left_out; /* for each image, why it cannot be shown, or NULL */
 	FILE *out;
 };
 
 /* Whether @values reach the threshold in some column. */
 bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values);
-/* Writes @page, or holds it, and leaves it empty. */
+/* Prints @page, or with --hot keeps it for later. Either way @page is left empty. */
 op_must_check struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page);
-/* Notes that @row cannot be shown, and consumes the reason. */
+/* Records why @row cannot be shown, and consumes @why. Each image keeps its first reason. */
 void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 			     struct op_error *why);
-/* Writes what is held, and says what was left out. That is an error if nothing was shown. */
+/* Prints the pages that were kept and warns about what was left out. Fails if nothing was shown. */
 op_must_check struct op_error *op_annotation_finish(struct op_annotation *a);
 void op_annotation_deinit(struct op_annotation *a);
 
@@ -58,7 +59,7 @@ void op_put_page(struct op_buffer *b, const struct op_page *page,
 
 op_must_check struct op_error *op_annotate_source(struct op_annotation *a);
 op_must_check struct op_error *op_annotate_assembly(struct op_annotation *a);
-/* Fills @page with objdump's listing of the same code. */
+/* Fills @page with objdump's disassembly of the addresses that @listing covers. */
 op_must_check struct op_error *op_annotate_by_objdump(struct op_annotation *a,
 						      const struct op_row *row,
 						      const struct op_listing *listing,

@@ -8,7 +8,7 @@
 #include "utils/opannotate/annotate.h"
 
 enum {
-	LEAD_MAX = 5 /* source lines that are shown before the one that an instruction is from */
+	PRECEDING_MAX = 5 /* the longest run of source lines shown above an instruction */
 };
 
 struct assembly_writer {
@@ -16,12 +16,12 @@ struct assembly_writer {
 	const struct op_row *row;
 	const struct op_listing *listing;
 	struct op_page *page;
-	const char *file; /* of the last source line */
+	const char *file; /* the file and line that were printed last */
 	uint32_t line;
-	uint32_t farthest; /* in the function's own file */
+	uint32_t last_own_line; /* the highest line printed from the function's own file */
 };
 
-static op_must_check struct op_error *put_head(struct assembly_writer *w)
+static op_must_check struct op_error *put_heading(struct assembly_writer *w)
 {
 	const struct op_bytes *bytes = &w->listing->bytes;
 	struct op_page *page = w->page;
@@ -46,10 +46,14 @@ static op_must_check struct op_error *put_head(struct assembly_writer *w)
 	return op_page_end_line(page, NULL, true);
 }
 
+/*
+ * Prints the source line of the instruction @at, unless it has just been printed. A few lines that
+ * produced no code are printed before it, and a line from another file is labelled as such.
+ */
 static op_must_check struct op_error *put_source(struct assembly_writer *w,
 						 const struct op_instruction *at)
 {
-	const char *own = w->listing->instructions.v[0].file;
+	const char *own_file = w->listing->instructions.v[0].file;
 	const struct op_source_text *source;
 	uint32_t first = at->line;
 
@@ -62,14 +66,14 @@ static op_must_check struct op_error *put_source(struct assembly_writer *w,
 	if (at->line > source->lines.n)
 		return NULL;
 
-	bool inlined = !own || strcmp(at->file, own) != 0;
+	bool inlined = !own_file || strcmp(at->file, own_file) != 0;
 
-	if (!inlined && at->line > w->farthest) {
-		if (!w->farthest)
-			first -= first > 1;
-		else if (at->line - w->farthest <= LEAD_MAX)
-			first = w->farthest + 1;
-		w->farthest = at->line;
+	if (!inlined && at->line > w->last_own_line) {
+		if (!w->last_own_line)
+			first = op_max(first - 1, 1U);
+		else if (at->line - w->last_own_line <= PRECEDING_MAX)
+			first = w->last_own_line + 1;
+		w->last_own_line = at->line;
 	}
 	for (uint32_t line = first; line <= at->line; line++) {
 		op_put_source_line(&w->page->text, source->lines.v[line - 1]);
@@ -84,11 +88,12 @@ static op_must_check struct op_error *put_source(struct assembly_writer *w,
 	return NULL;
 }
 
-/* Leading zeros go in fours, as far as the section's last address allows. */
+/* objdump drops leading zeros in groups of four, as far as the section's last address allows. */
 static int address_width(const struct op_bytes *bytes)
 {
 	int all = 2 * bytes->word_size;
-	int zeros = all - (67 - __builtin_clzll(bytes->section_end | 1)) / 4;
+	int bits = 64 - __builtin_clzll(bytes->section_end | 1);
+	int zeros = all - (bits + 3) / 4;
 
 	return zeros > 0 ? all - ((zeros - 1) & ~3) : all;
 }
@@ -124,7 +129,7 @@ static op_must_check struct op_error *show_function(struct op_annotation *a,
 	op_auto_listing struct op_listing listing = { 0 };
 	op_auto_page struct op_page page = { 0 };
 	struct assembly_writer w = { .a = a, .row = row, .listing = &listing, .page = &page };
-	/* Stray instructions are no range that objdump could be given. */
+	/* objdump needs an address range, and a symbol without bounds has none. */
 	bool by_objdump = a->objdump_params.n && op_symbol_has_bounds(row->symbol);
 	uint32_t flags =
 		(a->source && !by_objdump ? OP_LIST_LINES : 0) | (a->hot ? OP_LIST_DEMANGLED : 0);
@@ -138,13 +143,14 @@ static op_must_check struct op_error *show_function(struct op_annotation *a,
 	if (a->source && !a->sources.optional)
 		op_annotation_leave_out(a, row,
 					op_code_lines(a->code, row->symbol->image, &binary));
-	/* As in OProfile's layout, each image is introduced anew. */
-	a->opened &= a->hot || row->image == *last;
+	/* OProfile's layout repeats the preamble for each image. */
+	if (!a->hot && row->image != *last)
+		a->preamble_printed = false;
 	*last = row->image;
 	if (by_objdump) {
 		OP_TRY(op_annotate_by_objdump(a, row, &listing, &page));
 	} else {
-		OP_TRY(put_head(&w));
+		OP_TRY(put_heading(&w));
 		OP_TRY(put_instructions(&w));
 	}
 	return op_annotation_add(a, &page);
@@ -172,8 +178,9 @@ static int compare_ranks(const void *left, const void *right)
 }
 
 /*
- * An image's functions stay together, and the one with the hottest function leads. The N hottest
- * stretches are in the N functions with the hottest instructions, so --hot reads no others.
+ * Functions are grouped by image, and the images are ordered by their hottest function. With --hot,
+ * functions are ordered by their hottest instruction instead: the N hottest regions lie in the
+ * first N of them, so no others need to be disassembled.
  */
 struct op_error *op_annotate_assembly(struct op_annotation *a)
 {
@@ -188,9 +195,10 @@ struct op_error *op_annotate_assembly(struct op_annotation *a)
 
 		*rank = *rank ?: a->rows.n - i;
 		if (op_annotation_shows(a, row->self))
-			OP_TRY(op_vec_push(
-				&ranked,
-				(struct ranked_function){ a->hot ? peak_of(row) : *rank, i, row }));
+			OP_TRY(op_vec_push(&ranked, (struct ranked_function){
+							    .rank = a->hot ? peak_of(row) : *rank,
+							    .order = i,
+							    .row = row }));
 	}
 	op_vec_sort(&ranked, compare_ranks);
 	op_vec_each(next, &ranked)

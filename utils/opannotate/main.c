@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opannotate: counts beside source lines and instructions. */
+/* opannotate: shows sample counts beside source lines and instructions. */
 #include <string.h>
 
 #include "libop/base/text.h"
@@ -8,7 +8,7 @@
 #include "utils/common/output.h"
 #include "utils/opannotate/annotate.h"
 
-enum list {
+enum list_option {
 	SEARCH_DIRS,
 	BASE_DIRS,
 	INCLUDE_FILES,
@@ -17,25 +17,28 @@ enum list {
 	LISTS
 };
 
-#define DEFAULT_STRETCHES "5"
+#define DEFAULT_HOT_REGIONS "5"
 
-/* What popt fills in, before it is checked. */
-struct given {
+/* The options as popt stores them, before they are split and validated. */
+struct raw_options {
 	char **lists[LISTS];
 	char *hot;
 };
 
-static void given_deinit(struct given *given)
+static void raw_options_deinit(struct raw_options *raw)
 {
 	for (size_t i = 0; i < LISTS; i++) {
-		for (char **item = given->lists[i]; item && *item; item++)
+		for (char **item = raw->lists[i]; item && *item; item++)
 			free(*item);
-		free(given->lists[i]);
+		free(raw->lists[i]);
 	}
-	free(given->hot);
+	free(raw->hot);
 }
 
-/* Commas and blanks both part them, and quotes hold blanks. No shell sees them. */
+/*
+ * Splits at white space the @items that were already split at commas. Quotes protect white space.
+ * No shell is involved.
+ */
 static op_must_check struct op_error *split_params(const struct op_words *items,
 						   struct op_words *params)
 {
@@ -52,7 +55,8 @@ static op_must_check struct op_error *split_params(const struct op_words *items,
 	return NULL;
 }
 
-static op_must_check struct op_error *take_given(struct op_annotation *a, const struct given *given)
+static op_must_check struct op_error *apply_options(struct op_annotation *a,
+						    const struct raw_options *raw)
 {
 	op_cleanup(op_words_deinit) struct op_words params = { 0 };
 	struct op_words *to[LISTS] = { &a->search_dirs, &a->base_dirs, &a->include_files,
@@ -60,49 +64,51 @@ static op_must_check struct op_error *take_given(struct op_annotation *a, const 
 	uint64_t hot = 0;
 
 	for (size_t i = 0; i < LISTS; i++)
-		for (char **item = given->lists[i]; item && *item; item++)
+		for (char **item = raw->lists[i]; item && *item; item++)
 			OP_TRY(op_words_split(to[i], *item));
-	if (given->hot && (!op_parse_u64(given->hot, 10, &hot) || !hot))
+	if (raw->hot && (!op_parse_u64(raw->hot, 10, &hot) || !hot))
 		return op_error_new(EINVAL, "give the number of stretches, from 1",
-				    "--hot: bad value '%s'", given->hot);
+				    "--hot: bad value '%s'", raw->hot);
 	a->hot = hot;
 	return split_params(&params, &a->objdump_params);
 }
 
 static op_must_check struct op_error *parse(struct op_annotation *a, int argc, const char **argv)
 {
-	op_cleanup(given_deinit) struct given g = { 0 };
+	op_cleanup(raw_options_deinit) struct raw_options raw = { 0 };
 	const struct poptOption options[] = {
 		OP_FLAG("source", 's', a->source, "annotate source files"),
 		OP_FLAG("assembly", 'a', a->assembly, "annotate instructions; with -s, both"),
-		OP_VALUE("hot", 0, g.hot, "N",
-			 "only the N hottest stretches; plain --hot is " DEFAULT_STRETCHES),
+		OP_VALUE("hot", 0, raw.hot, "N",
+			 "only the N hottest stretches; plain --hot is " DEFAULT_HOT_REGIONS),
 		OP_VALUE("output-dir", 'o', a->output_dir, "DIR", "a file there for each source"),
-		OP_LIST("search-dirs", 'd', g.lists[SEARCH_DIRS], "DIRS", "where the sources are"),
-		OP_LIST("base-dirs", 'b', g.lists[BASE_DIRS], "DIRS", "where they were when built"),
-		OP_LIST("include-file", 0, g.lists[INCLUDE_FILES], "GLOBS", "only these sources"),
-		OP_LIST("exclude-file", 0, g.lists[EXCLUDE_FILES], "GLOBS",
+		OP_LIST("search-dirs", 'd', raw.lists[SEARCH_DIRS], "DIRS",
+			"where the sources are"),
+		OP_LIST("base-dirs", 'b', raw.lists[BASE_DIRS], "DIRS",
+			"where they were when built"),
+		OP_LIST("include-file", 0, raw.lists[INCLUDE_FILES], "GLOBS", "only these sources"),
+		OP_LIST("exclude-file", 0, raw.lists[EXCLUDE_FILES], "GLOBS",
 			"all but these sources"),
-		OP_LIST("objdump-params", 0, g.lists[OBJDUMP_PARAMS], "WORDS",
+		OP_LIST("objdump-params", 0, raw.lists[OBJDUMP_PARAMS], "WORDS",
 			"let objdump disassemble, with these options"),
 		POPT_TABLEEND
 	};
 
-	/* popt would take the next word for the value. */
+	/* Give a plain --hot its default here, or popt would take the next word as its value. */
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
 		if (!strcmp(argv[i], "--hot"))
-			argv[i] = "--hot=" DEFAULT_STRETCHES;
+			argv[i] = "--hot=" DEFAULT_HOT_REGIONS;
 	OP_TRY(op_query_args_parse(&a->args, argc, argv, options, OP_ARGS_ALL));
-	return take_given(a, &g);
+	return apply_options(a, &raw);
 }
 
-static op_must_check struct op_error *check(struct op_annotation *a)
+static op_must_check struct op_error *validate_options(struct op_annotation *a)
 {
 	if (a->hot && !a->source && !a->assembly)
 		a->source = a->assembly = a->sources.optional = true;
 
 	const struct {
-		bool broken;
+		bool violated;
 		const char *message, *cure;
 	} rules[] = {
 		{ !a->source && !a->assembly, "nothing to annotate",
@@ -121,14 +127,14 @@ static op_must_check struct op_error *check(struct op_annotation *a)
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(rules); i++)
-		if (rules[i].broken)
+		if (rules[i].violated)
 			return op_error_new(EINVAL, rules[i].cure, "%s", rules[i].message);
 	return NULL;
 }
 
-static op_must_check struct op_error *make_opening(struct op_annotation *a)
+static op_must_check struct op_error *make_preamble(struct op_annotation *a)
 {
-	struct op_buffer *b = &a->opening;
+	struct op_buffer *b = &a->preamble;
 
 	op_put_text(b, "/* \n * Command line: ");
 	op_put_printable(b, a->args.command_line, NULL);
@@ -161,10 +167,11 @@ static op_must_check struct op_error *load(struct op_annotation *a)
 	a->sources.result = a->result;
 	a->sources.search_dirs = &a->search_dirs;
 	a->sources.base_dirs = &a->base_dirs;
-	a->style = (struct op_page_style){ a->result->columns.n, a->rows.totals,
-					   !a->output_dir && op_cli_has_colour(stdout) };
+	a->style = (struct op_page_style){ .n_columns = a->result->columns.n,
+					   .totals = a->rows.totals,
+					   .colour = !a->output_dir && op_cli_has_colour(stdout) };
 	OP_TRY(op_vec_resize(&a->left_out, a->result->images.n));
-	return make_opening(a);
+	return make_preamble(a);
 }
 
 static op_must_check struct op_error *run(int argc, const char **argv)
@@ -175,7 +182,7 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	OP_TRY(parse(&a, argc, argv));
 	if (a.args.done)
 		return NULL;
-	OP_TRY(check(&a));
+	OP_TRY(validate_options(&a));
 	OP_TRY(load(&a));
 	OP_TRY(op_output_open(&output, NULL));
 	a.out = output.file;

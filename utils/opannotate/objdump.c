@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opannotate --objdump-params: objdump writes the listing, and the counts are put in front. */
+/* opannotate --objdump-params: runs objdump, and puts the counts in front of its lines. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "libop/disasm/elf_wrapper.h"
 #include "utils/opannotate/annotate.h"
 
-/* Code that is in no file reaches objdump as OP_PASSED_FD. */
+/* Code that has no file is wrapped in an ELF file, which objdump gets as OP_PASSED_FD. */
 #define WRAPPED_PATH "/proc/self/fd/3"
 #define OUTPUT_MAX (1U << 30)
 
@@ -36,7 +36,8 @@ static op_must_check struct op_error *make_command(const struct op_annotation *a
 	return op_vec_push(argv, (char *)NULL);
 }
 
-static op_must_check struct op_error *run(char **argv, int wrapped, struct op_buffer *output)
+static op_must_check struct op_error *run_objdump(char **argv, int wrapped,
+						  struct op_buffer *output)
 {
 	const struct op_program objdump = {
 		.argv = argv,
@@ -52,7 +53,7 @@ static op_must_check struct op_error *run(char **argv, int wrapped, struct op_bu
 	return succeeded ? NULL : op_error_new(EINVAL, "check --objdump-params", "objdump failed");
 }
 
-/* What follows the address that @line starts with, or NULL. */
+/* Parses the address at the start of @line. Returns the text after it, or NULL if there is none. */
 static const char *after_address(const char *line, uint64_t *address)
 {
 	char *end;
@@ -64,13 +65,14 @@ static const char *after_address(const char *line, uint64_t *address)
 	return end;
 }
 
-static op_must_check struct op_error *take_output(struct op_annotation *a, const struct op_row *row,
-						  const struct op_listing *listing, char *output,
-						  struct op_page *page)
+static op_must_check struct op_error *annotate_output(struct op_annotation *a,
+						      const struct op_row *row,
+						      const struct op_listing *listing,
+						      char *output, struct op_page *page)
 {
 	const struct op_instruction *next = listing->instructions.v;
 	const struct op_instruction *end = next + listing->instructions.n;
-	size_t n_placed = 0;
+	size_t n_matched = 0;
 
 	for (char *line; (line = strsep(&output, "\n")) && (output || *line);) {
 		uint64_t address = 0;
@@ -94,17 +96,17 @@ static op_must_check struct op_error *take_output(struct op_annotation *a, const
 				at++;
 			if (at < end && at->address == address && !op_ends_with(rest, ">:")) {
 				values = at->self;
-				n_placed += values != NULL;
+				n_matched += values != NULL;
 				next = at + 1;
 			}
 		}
 		OP_TRY(op_page_end_line(page, values, label));
 	}
-	if (n_placed < row->n_addresses)
+	if (n_matched < row->n_addresses)
 		op_warn(a->args.query.notices,
 			op_error_new(ENODATA, "change or leave out --objdump-params",
 				     "objdump does not list %zu sampled addresses of %s",
-				     row->n_addresses - n_placed, row->symbol->name));
+				     row->n_addresses - n_matched, row->symbol->name));
 	return NULL;
 }
 
@@ -116,10 +118,10 @@ struct op_error *op_annotate_by_objdump(struct op_annotation *a, const struct op
 	op_auto_close int wrapped = -1;
 	const struct op_bytes *bytes = &listing->bytes;
 
-	/* A module's sections all start at 0, so an address would not say which is meant. */
+	/* Wrap kernel modules too: their sections all start at 0, so an address is ambiguous. */
 	if (bytes->origin != OP_CODE_FILE || bytes->image->ident->kind == OP_IMAGE_MODULE)
 		OP_TRY(op_wrap_listing(listing, row->symbol->mangled, &wrapped));
 	OP_TRY(make_command(a, listing, wrapped >= 0, &argv));
-	OP_TRY(run(argv.v, wrapped, &output));
-	return take_output(a, row, listing, output.data, page);
+	OP_TRY(run_objdump(argv.v, wrapped, &output));
+	return annotate_output(a, row, listing, output.data, page);
 }

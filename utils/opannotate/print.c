@@ -7,7 +7,7 @@
 #include "utils/opannotate/annotate.h"
 
 enum {
-	PAIR_WIDTH = 14
+	COLUMN_WIDTH = 14 /* of a count and its percentage */
 };
 
 void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values)
@@ -34,11 +34,14 @@ static void put_margin(struct op_buffer *b, const struct op_page_style *style,
 	if (values)
 		op_put_counts(b, style, values);
 	else
-		op_put_format(b, "%*s", (int)style->n_columns * PAIR_WIDTH, "");
+		op_put_format(b, "%*s", (int)style->n_columns * COLUMN_WIDTH, "");
 	op_put_format(b, "%*s :", 2 * ((int)style->n_columns - 1), "");
 }
 
-/* Beside the page's hottest line, so that a cool function shows its shape too. */
+/*
+ * Chooses red, yellow or green by comparison with the page's hottest line rather than the
+ * profile's, so that the hot spots of a minor function stand out too.
+ */
 static const char *colour_of(uint64_t heat, uint64_t peak)
 {
 	if (!heat)
@@ -46,6 +49,7 @@ static const char *colour_of(uint64_t heat, uint64_t peak)
 	return heat >= peak - peak / 2 ? "\033[1;31m" : heat > peak / 8 ? "\033[33m" : "\033[32m";
 }
 
+/* Stands in for a run of hidden lines. @next is the index of the line after them. */
 static void put_gap(struct op_buffer *b, const struct op_page *page,
 		    const struct op_page_style *style, size_t next)
 {
@@ -79,7 +83,7 @@ void op_put_page(struct op_buffer *b, const struct op_page *page, const struct o
 			continue;
 		}
 		op_put_text(b, colour ?: "");
-		if (!lines[i].bare)
+		if (!lines[i].no_margin)
 			put_margin(b, style, lines[i].values);
 		op_put_bytes(b, op_buffer_text(&page->text) + start, lines[i].end - start);
 		op_put_text(b, colour ? "\033[m\n" : "\n");

@@ -8,10 +8,13 @@
 #include "libop/base/text.h"
 #include "utils/opannotate/annotate.h"
 
-/* The samples of an address, or the start of a function. */
+/*
+ * What to show on a source line: the samples of one address (@values), or the totals of a function
+ * that starts there (@function).
+ */
 struct line_note {
 	uint32_t line;
-	uint32_t order;
+	uint32_t order; /* keeps the sort stable */
 	const uint64_t *values;
 	const struct op_row *function;
 };
@@ -60,8 +63,10 @@ static op_must_check struct op_error *add_note(struct annotated_files *f, const 
 	file->image = file->image ?: row->symbol->image;
 	if (values)
 		OP_TRY(add_values(f->a, &file->total, values));
-	return op_vec_push(&file->notes, (struct line_note){ at->line, (uint32_t)file->notes.n,
-							     values, values ? NULL : row });
+	return op_vec_push(&file->notes, (struct line_note){ .line = at->line,
+							     .order = (uint32_t)file->notes.n,
+							     .values = values,
+							     .function = values ? NULL : row });
 }
 
 static op_must_check struct op_error *add_row(struct annotated_files *f, const struct op_row *row)
@@ -69,7 +74,7 @@ static op_must_check struct op_error *add_row(struct annotated_files *f, const s
 	struct op_binary *binary;
 	struct op_source_frame at;
 	struct op_error *err = op_code_lines(f->a->code, row->symbol->image, &binary);
-	size_t n_placed = 0;
+	size_t n_with_line = 0;
 
 	if (err) {
 		op_annotation_leave_out(f->a, row, err);
@@ -80,10 +85,10 @@ static op_must_check struct op_error *add_row(struct annotated_files *f, const s
 	for (size_t i = 0; i < row->n_addresses; i++) {
 		if (op_binary_line(binary, row->addresses[i].offset, &at) && at.file) {
 			OP_TRY(add_note(f, row, &at, row->addresses[i].self));
-			n_placed++;
+			n_with_line++;
 		}
 	}
-	if (!n_placed && op_percent(row->self[0], f->a->style.totals[0]) >= 1)
+	if (!n_with_line && op_percent(row->self[0], f->a->style.totals[0]) >= 1)
 		op_annotation_leave_out(f->a, row,
 					op_error_new(ENODATA,
 						     "build all of it with -g, or use --assembly",
@@ -132,7 +137,7 @@ static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
 	op_put_text(b, "\n */\n\n");
 }
 
-/* Ends a line with the marks from *@next on that are for @line. */
+/* Ends a line of the page with the notes for @line, and advances *@next past them. */
 static op_must_check struct op_error *end_line(struct op_annotation *a,
 					       const struct annotated_file *file, size_t *next,
 					       size_t line, struct op_page *page)
@@ -170,7 +175,7 @@ static op_must_check struct op_error *add_lines(struct op_annotation *a,
 	return NULL;
 }
 
-/* All that can be said of a file that is missing. */
+/* For a source file that cannot be found, only the totals of its functions can be shown. */
 static op_must_check struct op_error *
 add_totals(struct op_annotation *a, const struct annotated_file *file, struct op_page *page)
 {
@@ -184,7 +189,10 @@ add_totals(struct op_annotation *a, const struct annotated_file *file, struct op
 	return NULL;
 }
 
-/* Under the output directory, whatever the debug information calls the file. */
+/*
+ * Chooses a path that stays under the output directory, whatever name the debug information has for
+ * the file, and refuses to overwrite the source itself.
+ */
 static op_must_check struct op_error *output_path(const struct op_annotation *a,
 						  const struct annotated_file *file,
 						  const struct op_source_text *source, char **out)
@@ -204,7 +212,7 @@ static op_must_check struct op_error *output_path(const struct op_annotation *a,
 	return NULL;
 }
 
-/* The comments go last, so that lines keep their numbers. */
+/* Writes a file for --output-dir. The comments go last, so that lines keep their numbers. */
 static op_must_check struct op_error *save_file(struct op_annotation *a,
 						const struct annotated_file *file,
 						const struct op_source_text *source)
@@ -217,7 +225,7 @@ static op_must_check struct op_error *save_file(struct op_annotation *a,
 	OP_TRY(add_lines(a, file, source, &page));
 	op_put_page(&b, &page, &a->style);
 	put_file_comment(&b, a, file);
-	op_put_format(&b, "\n%s", op_buffer_text(&a->opening));
+	op_put_format(&b, "\n%s", op_buffer_text(&a->preamble));
 	OP_TRY(op_buffer_error(&b));
 	OP_TRY(op_make_parent(path));
 	a->n_pages++;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses opcontrol's command line. */
 #include "libop/control/session_dir.h"
 #include "utils/opcontrol/opcontrol.h"
 
@@ -41,8 +42,8 @@ static const char *action_name(enum op_action action)
 	return row->longName;
 }
 
-static op_must_check struct op_error *take_action(poptContext popt, struct opcontrol *c,
-						  enum op_action action)
+static op_must_check struct op_error *set_action(poptContext popt, struct opcontrol *c,
+						 enum op_action action)
 {
 	/* --status wins over any other, as in OProfile. */
 	if (c->action == OP_ACTION_STATUS)
@@ -95,7 +96,7 @@ static op_must_check struct op_error *read_options(poptContext popt, struct opco
 			return op_error_new(ENOTSUP, "run oprof inside the guest",
 					    "Xen domains are not supported");
 		if (option && option < OPT_SETUP)
-			OP_TRY(take_action(popt, c, option));
+			OP_TRY(set_action(popt, c, option));
 		setup |= option == OPT_SETUP;
 		OP_TRY(op_record_next(popt, &c->args, &option));
 	}

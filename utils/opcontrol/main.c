@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opcontrol: keeps the settings, and starts and steers the daemon. The messages are OProfile's. */
+/* opcontrol: stores the settings, and controls the daemon. Its messages are OProfile's. */
 #include "utils/opcontrol/opcontrol.h"
 
 #include "libop/base/file.h"
@@ -12,20 +12,20 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 
-static op_must_check struct op_error *do_setup(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_setup(struct opcontrol *c, struct op_client *client)
 {
 	bool running;
 
-	/* A new --session-dir is itself a setting: the daemon that matters is in the old one. */
-	steer->session_dir = c->current.settings.session_dir;
-	/* And a refused directory must not stand in the way of choosing another. */
-	if (op_failed(op_client(steer, OP_REQUEST_STATUS, &running)))
+	/* Here --session-dir is a new setting. A running daemon would be in the old directory. */
+	client->session_dir = c->current.settings.session_dir;
+	/* Ignore errors: an unusable old directory must not stop the user from choosing another. */
+	if (op_failed(op_client(client, OP_REQUEST_STATUS, &running)))
 		running = false;
 	OP_TRY(op_control_merge(c, false));
 	return op_control_save(c, running);
 }
 
-static op_must_check struct op_error *announce(const struct op_settings *settings)
+static op_must_check struct op_error *print_started(const struct op_settings *settings)
 {
 	op_auto_buffer struct op_buffer dir = { 0 };
 
@@ -41,31 +41,31 @@ static op_must_check struct op_error *announce(const struct op_settings *setting
 static op_must_check struct op_error *launch(struct opcontrol *c)
 {
 	struct op_settings *settings = &op_control_next(c)->settings;
-	op_auto_close int link = -1;
+	op_auto_close int control_fd = -1;
 	pid_t pid;
 
 	OP_TRY(op_control_merge(c, true));
 	if (settings->source == OP_SOURCE_MODULE)
 		OP_TRY(op_driver_load());
 	settings->paused = c->action == OP_ACTION_START_DAEMON;
-	OP_TRY(op_daemon_launch(settings, &op_cli_notices, &link, &pid));
-	OP_TRY(announce(settings));
+	OP_TRY(op_daemon_launch(settings, &op_cli_notices, &control_fd, &pid));
+	OP_TRY(print_started(settings));
 	return c->configures ? op_control_save(c, false) : NULL;
 }
 
-static op_must_check struct op_error *do_start(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_start(struct opcontrol *c, struct op_client *client)
 {
 	bool running;
 
-	OP_TRY(op_client(steer, OP_REQUEST_STATUS, &running));
-	op_session_close(&steer->idle);
+	OP_TRY(op_client(client, OP_REQUEST_STATUS, &running));
+	op_session_close(&client->idle);
 	if (running && c->configures) {
 		OP_TRY(op_control_merge(c, false));
 		OP_TRY(op_control_save(c, true));
 	}
 	if (running && c->action == OP_ACTION_START)
-		OP_TRY(op_client(steer, OP_REQUEST_START, &running));
-	op_session_close(&steer->idle);
+		OP_TRY(op_client(client, OP_REQUEST_START, &running));
+	op_session_close(&client->idle);
 	if (!running)
 		OP_TRY(launch(c));
 	if (c->action == OP_ACTION_START)
@@ -73,44 +73,45 @@ static op_must_check struct op_error *do_start(struct opcontrol *c, struct op_cl
 	return NULL;
 }
 
-static op_must_check struct op_error *do_dump(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_dump(struct opcontrol *c, struct op_client *client)
 {
-	op_auto_close int link = -1;
+	op_auto_close int control_fd = -1;
 	bool answered;
 
-	OP_TRY(op_client(steer, OP_REQUEST_DUMP, &answered));
+	OP_TRY(op_client(client, OP_REQUEST_DUMP, &answered));
 	if (answered)
 		return NULL;
-	/* As in OProfile, a user with no daemon of their own means the machine's. */
+	/* As in OProfile, a user who has no daemon of their own dumps the system's. */
 	if (geteuid() && !c->args.given[OP_KEY_SESSION_DIR] &&
-	    !op_failed(op_connect(OP_SYSTEM_SESSION_DIR, &link)))
-		return op_request(link, OP_REQUEST_DUMP, &op_cli_notices, NULL);
+	    !op_failed(op_connect(OP_SYSTEM_SESSION_DIR, &control_fd)))
+		return op_request(control_fd, OP_REQUEST_DUMP, &op_cli_notices, NULL);
 	return op_error_new(ESRCH, "start one with 'opcontrol --start'",
 			    "no daemon is running in %s", c->session_dir);
 }
 
-static op_must_check struct op_error *do_stop(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_stop(struct opcontrol *c, struct op_client *client)
 {
-	bool ends = c->action != OP_ACTION_STOP, answered;
+	bool shuts_down = c->action != OP_ACTION_STOP, answered;
 
-	OP_TRY(op_client(steer, ends ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
+	OP_TRY(op_client(client, shuts_down ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
 	if (answered)
-		printf("Stopping profiling.\n%s", ends ? "Killing daemon.\n" : "");
+		printf("Stopping profiling.\n%s", shuts_down ? "Killing daemon.\n" : "");
 	else if (c->action != OP_ACTION_DEINIT)
 		fputs("Daemon not running\n", stderr);
 	return c->action == OP_ACTION_DEINIT ? op_driver_unload() : NULL;
 }
 
-static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c,
+						       struct op_client *client)
 {
 	op_auto_free char *save =
 		c->save_name ? op_format(OP_REQUEST_SAVE " %s", c->save_name) : NULL;
-	const struct op_session *idle = &steer->idle;
+	const struct op_session *idle = &client->idle;
 	bool answered;
 
 	if (c->save_name && !save)
 		return op_error_nomem();
-	OP_TRY(op_client(steer, save ? save : OP_REQUEST_RESET, &answered));
+	OP_TRY(op_client(client, save ? save : OP_REQUEST_RESET, &answered));
 	if (answered) {
 		puts("Signalling daemon... done");
 		return NULL;
@@ -129,7 +130,8 @@ static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c, stru
 	return NULL;
 }
 
-static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_client *steer)
+/* If the driver is missing or the user is not root, only warn, unless the settings require it. */
+static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_client *client)
 {
 	struct op_error *err = op_driver_load();
 
@@ -142,12 +144,12 @@ static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_cli
 	return NULL;
 }
 
-static op_must_check struct op_error *do_status(struct opcontrol *c, struct op_client *steer)
+static op_must_check struct op_error *do_status(struct opcontrol *c, struct op_client *client)
 {
 	bool running;
 
-	OP_TRY(op_client(steer, OP_REQUEST_STATUS, &running));
-	return op_control_status(c, running ? &steer->reply : NULL);
+	OP_TRY(op_client(client, OP_REQUEST_STATUS, &running));
+	return op_control_status(c, running ? &client->reply : NULL);
 }
 
 static op_must_check struct op_error *list_events(void)
@@ -160,7 +162,7 @@ static op_must_check struct op_error *list_events(void)
 	return op_error_os(errno, "check the installation", "cannot run %s", ophelp);
 }
 
-static op_must_check struct op_error *act(struct opcontrol *c)
+static op_must_check struct op_error *run_action(struct opcontrol *c)
 {
 	static struct op_error *(*const actions[])(struct opcontrol *, struct op_client *) = {
 		[OP_ACTION_NONE] = do_setup,	     [OP_ACTION_START] = do_start,
@@ -175,10 +177,10 @@ static op_must_check struct op_error *act(struct opcontrol *c)
 		return list_events();
 	OP_TRY(op_control_load(c));
 
-	struct op_client steer = OP_STEER_INIT(c->session_dir, &op_cli_notices);
-	struct op_error *err = actions[c->action](c, &steer);
+	struct op_client client = OP_STEER_INIT(c->session_dir, &op_cli_notices);
+	struct op_error *err = actions[c->action](c, &client);
 
-	op_client_deinit(&steer);
+	op_client_deinit(&client);
 	return err;
 }
 
@@ -191,7 +193,7 @@ int main(int argc, const char **argv)
 	struct op_error *err = op_control_parse(&control, argc, argv);
 
 	if (!err && control.action != OP_ACTION_DONE)
-		err = act(&control);
+		err = run_action(&control);
 	op_stored_deinit(&control.current);
 	op_stored_deinit(&control.pending);
 	op_settings_deinit(&control.args.settings);

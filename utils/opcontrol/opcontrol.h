@@ -19,35 +19,38 @@ enum op_action {
 	OP_ACTION_DEINIT,
 	OP_ACTION_LIST_EVENTS,
 	OP_ACTION_STATUS,
-	OP_ACTION_DONE /* --help or --version, already answered */
+	OP_ACTION_DONE /* the help or the version was printed, so opcontrol should exit */
 };
 
 struct opcontrol {
 	struct op_record_args args;
 	enum op_action action;
 	char *save_name;
-	bool configures; /* a setting is given that is to be stored */
+	bool configures; /* the command line has a setting that must be stored */
 
+	/* Pending settings were given while a daemon ran, and apply once it has exited. */
 	struct op_stored current, pending;
-	const char *session_dir; /* the one to act on */
+	const char *session_dir; /* the session directory that the action applies to */
 };
 
 op_must_check struct op_error *op_control_parse(struct opcontrol *control, int argc,
 						const char **argv);
 
-/* Reads the stored settings. The pending ones take over if their daemon has gone. */
+/* Loads the stored settings. If the daemon has exited, the pending ones become current. */
 op_must_check struct op_error *op_control_load(struct opcontrol *control);
-/* The settings for the next daemon. */
+/* Returns the settings that the next daemon will use. */
 struct op_stored *op_control_next(struct opcontrol *control);
 /**
- * op_control_merge() - put the given settings into the next ones, check them, tell the driver
- * @starting: they are about to be used, so the stored ones are checked too
+ * op_control_merge() - merge the command line into the settings for the next daemon
+ * @starting: a daemon is about to use them, so the stored settings are validated too
+ *
+ * The new settings are validated, and those that concern the driver are written to it.
  */
 op_must_check struct op_error *op_control_merge(struct opcontrol *control, bool starting);
-/* Stores the next settings: for later, if a daemon is running with others. */
+/* Stores the next daemon's settings, as pending if a daemon is @running with different ones. */
 op_must_check struct op_error *op_control_save(struct opcontrol *control, bool running);
 
-/* @reply is the daemon's, or NULL if none runs. */
+/* Prints --status. @reply is the daemon's answer to a status request, or NULL if none runs. */
 op_must_check struct op_error *op_control_status(const struct opcontrol *control,
 						 const struct op_buffer *reply);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Loads, merges, validates and stores opcontrol's settings. */
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -11,11 +12,12 @@
 
 struct op_error *op_control_load(struct opcontrol *c)
 {
-	op_auto_close int link = -1;
+	op_auto_close int control_fd = -1;
 
 	OP_TRY(op_stored_load(&c->current, OP_STORED_CURRENT, &op_cli_notices));
 	OP_TRY(op_stored_load(&c->pending, OP_STORED_PENDING, &op_cli_notices));
-	if (c->pending.found && op_failed(op_connect(c->current.settings.session_dir, &link))) {
+	if (c->pending.found &&
+	    op_failed(op_connect(c->current.settings.session_dir, &control_fd))) {
 		OP_TRY(op_stored_promote());
 		op_stored_deinit(&c->current);
 		OP_TRY(op_stored_load(&c->current, OP_STORED_CURRENT, NULL));
@@ -48,8 +50,8 @@ static op_must_check struct op_error *copy_key(struct op_settings *to,
 	return NULL;
 }
 
-/* daemonrc has all five fields of an event, and scripts read it. */
-static op_must_check struct op_error *spell_out(char **text)
+/* Fills in the fields that were left out, because scripts expect all five in daemonrc. */
+static op_must_check struct op_error *expand_event(char **text)
 {
 	op_auto_buffer struct op_buffer full = { 0 };
 	struct op_event_limits limits;
@@ -74,24 +76,26 @@ static op_must_check struct op_error *spell_out(char **text)
 	return NULL;
 }
 
-/* Each alone, so that a stored one can be blamed on its line. */
+/* Checks the events one at a time, so that an error can name the event's line in daemonrc. */
 static op_must_check struct op_error *check_events(struct op_stored *next, bool given)
 {
 	for (size_t i = 0; i < op_min(next->settings.events.n, (size_t)OP_EVENTS_MAX); i++) {
-		struct op_settings one = { .events = { &next->settings.events.v[i], 1, 1 } };
+		struct op_settings one = {
+			.events = { .v = &next->settings.events.v[i], .n = 1, .cap = 1 }
+		};
 		struct op_event events[OP_EVENTS_MAX];
 		uint32_t n;
 
 		OP_TRY(op_stored_blame(next, given ? 0 : next->lines.event[i],
 				       op_events_resolve(&one, events, &n, NULL)));
-		OP_TRY(spell_out(one.events.v));
+		OP_TRY(expand_event(one.events.v));
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *tell_driver(const struct opcontrol *c,
-						  const struct op_settings *settings,
-						  const struct op_event *events, uint32_t n)
+static op_must_check struct op_error *configure_driver(const struct opcontrol *c,
+						       const struct op_settings *settings,
+						       const struct op_event *events, uint32_t n)
 {
 	static const uint32_t options[OP_KEY_COUNT] = {
 		[OP_KEY_EVENTS] = OP_DRIVER_EVENTS,
@@ -121,28 +125,28 @@ struct op_error *op_control_merge(struct opcontrol *c, bool starting)
 	struct op_event events[OP_EVENTS_MAX];
 	uint32_t n = 0;
 
-	/* What to profile is one choice. */
+	/* --pid, --cgroup and --system-wide replace one another. */
 	if (args->system_wide || args->settings.pid || args->settings.cgroup)
 		given[OP_KEY_PID] = given[OP_KEY_CGROUP] = true;
 	for (int key = 0; key < OP_KEY_COUNT; key++) {
 		if (given[key])
 			OP_TRY(copy_key(settings, &args->settings, key));
-		/* op_control_load() has settled the session directory. */
+		/* op_control_load() has already validated the session directory. */
 		if (key != OP_KEY_SESSION_DIR && (given[key] || starting))
 			OP_TRY(op_stored_blame(next, given[key] ? 0 : next->lines.key[key],
 					       op_key_settle(settings, key, &op_cli_notices)));
 	}
 
-	bool rates = given[OP_KEY_EVENTS] || given[OP_KEY_FREQUENCY];
+	bool events_changed = given[OP_KEY_EVENTS] || given[OP_KEY_FREQUENCY];
 
-	if (rates || starting) {
+	if (events_changed || starting) {
 		OP_TRY(check_events(next, given[OP_KEY_EVENTS]));
-		/* A daemon that starts gives these notices itself. */
+		/* A daemon that is about to start prints these warnings itself. */
 		OP_TRY(op_events_resolve(settings, events, &n, starting ? NULL : &op_cli_notices));
 	}
 	if (c->configures)
 		OP_TRY(op_stored_prepare(settings));
-	return tell_driver(c, settings, events, n);
+	return configure_driver(c, settings, events, n);
 }
 
 static op_must_check struct op_error *differs_from_running(const struct op_settings *next,
@@ -164,12 +168,12 @@ static op_must_check struct op_error *differs_from_running(const struct op_setti
 struct op_error *op_control_save(struct opcontrol *c, bool running)
 {
 	const struct op_settings *next = &op_control_next(c)->settings;
-	bool later = false;
+	bool pending = false;
 
 	if (running)
-		OP_TRY(differs_from_running(next, &later));
-	OP_TRY(op_stored_save(next, later ? OP_STORED_PENDING : OP_STORED_CURRENT));
-	if (later)
+		OP_TRY(differs_from_running(next, &pending));
+	OP_TRY(op_stored_save(next, pending ? OP_STORED_PENDING : OP_STORED_CURRENT));
+	if (pending)
 		op_warn(&op_cli_notices,
 			op_error_new(EBUSY, "the new ones apply after 'opcontrol --shutdown'",
 				     "the daemon is running with the old settings"));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* opcontrol --status: OProfile's lines, followed by those for the settings that it did not have. */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -53,7 +54,7 @@ static void put_oprofile_lines(struct op_buffer *to, const struct op_settings *s
 	put_if_set(to, "CPU buffer size", settings, OP_KEY_CPU_BUFFER_SIZE);
 }
 
-/* The one in use, or the one that a daemon would take now. */
+/* Returns the source of samples that is in use, or the one that a new daemon would choose. */
 static const char *source_of(const struct op_settings *settings, const struct op_buffer *reply)
 {
 	if (reply)
@@ -63,7 +64,10 @@ static const char *source_of(const struct op_settings *settings, const struct op
 	return op_keys[OP_KEY_SOURCE].words[settings->source];
 }
 
-/* The daemon may have been started otherwise, as by systemd, or daemonrc edited since. */
+/*
+ * Reads the settings that the daemon is running with. They can differ from daemonrc, if systemd
+ * started the daemon or the file has been edited since.
+ */
 static op_must_check struct op_error *read_running(const char *session_dir,
 						   struct op_settings *settings)
 {

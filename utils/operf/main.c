@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* operf: one profile of a command, a process or the system, by a daemon that lasts as long. */
+/* operf: profiles a command, a process or the system, with a daemon just for that run. */
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/pidfd.h>
@@ -15,7 +15,7 @@
 #include "utils/common/record_args.h"
 
 enum {
-	OPT_ACCEPTED = 1,
+	OPT_IGNORED = 1,
 	OPT_APPEND
 };
 
@@ -43,7 +43,7 @@ static op_must_check struct op_error *read_options(poptContext popt, struct oper
 	return NULL;
 }
 
-static op_must_check struct op_error *settle(struct operf *o)
+static op_must_check struct op_error *complete_settings(struct operf *o)
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer text = { 0 };
@@ -85,7 +85,7 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 
 	op_put_format(&line, "%" PRIu64 " sample%s", samples, samples == 1 ? "" : "s");
 	if (stacks && o->args.settings.depth) {
-		/* Rounded down: 100% means all. */
+		/* Round down, so that 100% is printed only if every stack is complete. */
 		uint64_t tenths = 1000 * complete / stacks;
 
 		op_put_format(&line, ", %.1f%% with complete stacks", (double)tenths / 10);
@@ -100,19 +100,20 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
 }
 
-static op_must_check struct op_error *watch(const struct operf *o, struct op_target *target,
-					    int link)
+static op_must_check struct op_error *wait_for_end(const struct operf *o, struct op_target *target,
+						   int control_fd)
 {
 	pid_t pid = (pid_t)o->args.settings.pid;
-	op_auto_close int process = o->command || !pid ? -1 : pidfd_open(pid, 0);
-	const struct pollfd ends[] = { { link, POLLRDHUP, 0 }, { process, POLLIN, 0 } };
+	op_auto_close int pidfd = o->command || !pid ? -1 : pidfd_open(pid, 0);
+	const struct pollfd ends[] = { { .fd = control_fd, .events = POLLRDHUP },
+				       { .fd = pidfd, .events = POLLIN } };
 
 	if (o->command) {
 		fputs("operf: Profiler started\n", stderr);
 		OP_TRY(op_target_release(target));
 		return op_target_wait(target, NULL, 0, 0);
 	}
-	if (pid && process < 0 && errno == ESRCH)
+	if (pid && pidfd < 0 && errno == ESRCH)
 		return NULL;
 	fprintf(stderr, "operf: Press Ctrl-C or 'kill -SIGINT %d' to stop profiling\n", getpid());
 	fputs("operf: Profiler started\n", stderr);
@@ -123,25 +124,26 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer reply = { 0 };
-	op_auto_close int link = -1;
+	op_auto_close int control_fd = -1;
 	pid_t daemon;
 
 	OP_TRY(op_target_init(target, o->command));
 	if (o->command)
 		op_record_command(s, target);
-	OP_TRY(op_daemon_launch(s, &op_cli_notices, &link, &daemon));
+	OP_TRY(op_daemon_launch(s, &op_cli_notices, &control_fd, &daemon));
 
-	struct op_error *err = watch(o, target, link);
-	struct op_error *closing = op_request(link, OP_REQUEST_SHUTDOWN, &op_cli_notices, &reply);
+	struct op_error *err = wait_for_end(o, target, control_fd);
+	struct op_error *shutdown_err =
+		op_request(control_fd, OP_REQUEST_SHUTDOWN, &op_cli_notices, &reply);
 
-	op_closep(&link);
+	op_closep(&control_fd);
 	waitpid(daemon, NULL, 0);
 	if (err) {
-		op_error_destroy(closing);
+		op_error_destroy(shutdown_err);
 		return err;
 	}
-	if (closing)
-		return op_error_wrap(closing, "the profile in %s may be incomplete",
+	if (shutdown_err)
+		return op_error_wrap(shutdown_err, "the profile in %s may be incomplete",
 				     s->session_dir);
 	summarise(o, &reply);
 	return NULL;
@@ -163,7 +165,7 @@ int main(int argc, const char **argv)
 		renamed(op_record_option(OP_KEY_EVENTS, 0), "event",
 			POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN),
 		OP_SWITCH(
-			"callgraph", 'g', OPT_ACCEPTED,
+			"callgraph", 'g', OPT_IGNORED,
 			"record stacks, which is the default; --callgraph=N caps their depth (1024)"),
 		op_record_option(OP_KEY_SEPARATE_THREAD, 't'),
 		op_record_option(OP_KEY_SEPARATE_CPU, 'c'),
@@ -173,7 +175,7 @@ int main(int argc, const char **argv)
 		op_record_option(OP_KEY_SESSION_DIR, 'd'),
 		OP_SWITCH("append", 'a', OPT_APPEND,
 			  "add to the last profile, instead of renaming it 'previous'"),
-		OP_SWITCH("lazy-conversion", 'l', OPT_ACCEPTED,
+		OP_SWITCH("lazy-conversion", 'l', OPT_IGNORED,
 			  "no effect: stacks are unwound at once"),
 		op_record_option(OP_KEY_VERBOSE, 'V'),
 		OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
@@ -195,7 +197,7 @@ int main(int argc, const char **argv)
 	struct op_error *err = read_options(popt, &o);
 
 	if (!err && !o.done)
-		err = settle(&o);
+		err = complete_settings(&o);
 	if (!err && !o.done)
 		err = record(&o, &target);
 	op_settings_deinit(&o.args.settings);

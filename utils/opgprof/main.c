@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opgprof: one binary's samples and calls as a gmon.out for GNU gprof. */
+/* opgprof: writes one binary's samples and calls as a gmon.out file for GNU gprof. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -44,7 +44,7 @@ static void gmon_deinit(struct gmon *g)
 	free(g->path);
 }
 
-/* The only image that was selected; else the program, if all the rest ran as part of it. */
+/* Chooses the only image with samples or, if all samples are from one program, its executable. */
 static op_must_check struct op_error *choose_image(struct gmon *g)
 {
 	const struct op_result *result = g->result;
@@ -100,9 +100,10 @@ static op_must_check struct op_error *gather_samples(struct gmon *g)
 		if (row->image != g->image || op_percent(row->self[0], total) < g->args.threshold)
 			continue;
 		for (size_t i = 0; i < row->n_addresses; i++)
-			OP_TRY(op_vec_push(&g->samples,
-					   (struct bin){ address_of(g, row->addresses[i].site),
-							 row->addresses[i].self[0] }));
+			OP_TRY(op_vec_push(
+				&g->samples,
+				(struct bin){ .address = address_of(g, row->addresses[i].site),
+					      .value = row->addresses[i].self[0] }));
 	}
 	op_vec_sort(&g->samples, compare_bins);
 	return NULL;
@@ -117,7 +118,9 @@ static op_must_check struct op_error *add_arc(struct gmon *g, uint32_t caller, u
 		return NULL;
 
 	struct arc *arc = op_table_put(
-		&g->arcs, &(struct arc){ address_of(g, caller), address_of(g, callee), 0 }, NULL);
+		&g->arcs,
+		&(struct arc){ .caller = address_of(g, caller), .callee = address_of(g, callee) },
+		NULL);
 
 	if (!arc)
 		return op_error_nomem();
@@ -127,36 +130,44 @@ static op_must_check struct op_error *add_arc(struct gmon *g, uint32_t caller, u
 
 static op_must_check struct op_error *gather_arcs(struct gmon *g)
 {
-	op_auto_vec OP_VEC(uint64_t) below = { 0 };
+	op_auto_vec OP_VEC(uint64_t) inclusive = { 0 };
 	op_auto_vec OP_VEC(bool) wanted = { 0 };
 	const struct op_result *result = g->result;
 
-	/* The result's pairs leave out calls to code that has no symbol. */
+	/*
+	 * OProfile's sessions store arcs. Read them from the profile, because the result's pairs
+	 * leave out calls to code that has no symbol.
+	 */
 	OP_TRY(op_vec_resize(&wanted, result->profile.contexts.n));
 	op_vec_each(entry, &result->entries)
 		wanted.v[entry->context] = true;
 	op_vec_each(arc, &result->profile.arcs)
 		if (wanted.v[arc->context])
 			OP_TRY(add_arc(g, arc->caller_site, arc->callee_site, arc->count));
-	OP_TRY(op_vec_resize(&below, result->frames.n));
+	/* Our sessions store stacks. An arc's value is the total of the samples under the call. */
+	OP_TRY(op_vec_resize(&inclusive, result->frames.n));
 	op_vec_each(entry, &result->entries)
-		if (entry->frame < below.n)
-			below.v[entry->frame] += entry->value;
-	for (size_t i = below.n; i-- > 0;) {
+		if (entry->frame < inclusive.n)
+			inclusive.v[entry->frame] += entry->value;
+	for (size_t i = inclusive.n; i-- > 0;) {
 		const struct op_frame *frame = op_frame_at(result, (uint32_t)i);
 
 		if (frame->parent == OP_NONE)
 			continue;
-		below.v[frame->parent] += below.v[i];
+		inclusive.v[frame->parent] += inclusive.v[i];
 		OP_TRY(add_arc(g, op_frame_at(result, frame->parent)->site, frame->site,
-			       below.v[i]));
+			       inclusive.v[i]));
 	}
 	return NULL;
 }
 
-/* Takes from the samples what fits in a record, and says whether any are left. */
-static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t step)
+/*
+ * Appends one histogram record, and subtracts what it holds from the samples. Returns true if a bin
+ * overflowed, so that another record is needed.
+ */
+static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t bin_size)
 {
+	/* The name of the dimension in 15 bytes, then its abbreviation. */
 	static const char unit[16] = "samples\0\0\0\0\0\0\0\0"
 				     "1";
 	struct bin *next = g->samples.v, *end = next + g->samples.n;
@@ -164,14 +175,14 @@ static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t ste
 
 	op_put_uint(&g->bytes, TAG_HISTOGRAM, 1);
 	op_put_uint(&g->bytes, low, g->word_size);
-	op_put_uint(&g->bytes, low + n_bins * step, g->word_size);
+	op_put_uint(&g->bytes, low + n_bins * bin_size, g->word_size);
 	op_put_uint(&g->bytes, n_bins, 4);
-	op_put_uint(&g->bytes, 1, 4);
+	op_put_uint(&g->bytes, 1, 4); /* the sampling rate */
 	op_put_bytes(&g->bytes, unit, sizeof(unit));
 	for (uint64_t i = 0; i < n_bins; i++) {
 		uint64_t sum = 0;
 
-		for (; next < end && (next->address - low) / step == i; next++) {
+		for (; next < end && (next->address - low) / bin_size == i; next++) {
 			uint64_t part = op_min(next->value, UINT16_MAX - sum);
 
 			sum += part;
@@ -183,24 +194,24 @@ static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t ste
 	return more;
 }
 
-/* A bin holds 16 bits, but gprof adds up records of the same range. */
+/* A bin holds only 16 bits, so larger counts take several records, which gprof adds up. */
 static op_must_check struct op_error *write_histogram(struct gmon *g, FILE *out)
 {
-	uint64_t step = 8;
+	uint64_t bin_size = 8;
 
 	op_vec_each(sample, &g->samples)
 		if (sample->address % 4)
-			step = 2;
+			bin_size = 2;
 
-	uint64_t low = g->samples.v[0].address / step * step;
-	uint64_t n_bins = (g->samples.v[g->samples.n - 1].address - low) / step + 1;
+	uint64_t low = g->samples.v[0].address / bin_size * bin_size;
+	uint64_t n_bins = (g->samples.v[g->samples.n - 1].address - low) / bin_size + 1;
 
 	if (n_bins > BINS_MAX)
 		return op_error_new(EFBIG, "use 'opreport -c'",
 				    "the samples of %s are too far apart for gprof",
 				    g->image->name);
 	for (bool more = true; more;) {
-		more = put_bins(g, low, n_bins, step);
+		more = put_bins(g, low, n_bins, bin_size);
 		OP_TRY(op_write_buffer(out, &g->bytes));
 	}
 	return NULL;
@@ -208,7 +219,7 @@ static op_must_check struct op_error *write_histogram(struct gmon *g, FILE *out)
 
 static op_must_check struct op_error *write_gmon(struct gmon *g, FILE *out)
 {
-	static const char head[20] = "gmon\1";
+	static const char head[20] = "gmon\1"; /* the magic, version 1, and spare bytes */
 
 	op_put_bytes(&g->bytes, head, sizeof(head));
 	OP_TRY(write_histogram(g, out));
@@ -223,7 +234,7 @@ static op_must_check struct op_error *write_gmon(struct gmon *g, FILE *out)
 	return op_write_buffer(out, &g->bytes);
 }
 
-/* gprof names addresses by whatever file it is given. */
+/* Finds the word size, and warns if the binary was rebuilt, which gprof would not notice. */
 static op_must_check struct op_error *check_binary(struct gmon *g)
 {
 	struct op_binary *binary;
@@ -245,9 +256,10 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	op_cleanup(gmon_deinit) struct gmon g = {
 		.arcs = OP_TABLE_INIT(struct arc, offsetof(struct arc, value)),
 	};
-	const struct poptOption options[] = { OP_VALUE("output-filename", 'o', g.path, "FILE",
-						       "write this, and not gmon.out"),
-					      POPT_TABLEEND };
+	const struct poptOption options[] = {
+		OP_VALUE("output-filename", 'o', g.path, "FILE", "write this, and not gmon.out"),
+		POPT_TABLEEND,
+	};
 	struct op_output output;
 
 	OP_TRY(op_query_args_parse(&g.args, argc, argv, options, OP_ARGS_THRESHOLD));

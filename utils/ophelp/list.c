@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Lists the events in OProfile's text and XML layouts. */
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -9,10 +10,10 @@
 
 enum {
 	TAB = 8,
-	MARGIN = 99
+	RIGHT_MARGIN = 99
 };
 
-static const char *reference(void)
+static const char *documentation_note(void)
 {
 	return op_cpu_has_pmu() ?
 		       "The processor's manual describes its events; the names are libpfm4's." :
@@ -29,6 +30,7 @@ static uint64_t default_mask(const struct op_event_info *event)
 	return mask;
 }
 
+/* Prints @text after a tab, wrapped at the margin with @indent on further lines, and empties it. */
 static void print_wrapped(struct op_buffer *text, const char *indent)
 {
 	size_t column = TAB;
@@ -37,7 +39,7 @@ static void print_wrapped(struct op_buffer *text, const char *indent)
 	for (char *rest = text->data, *word; (word = strsep(&rest, " \n\t"));) {
 		if (!*word)
 			continue;
-		if (column > TAB && column + 1 + strlen(word) > MARGIN)
+		if (column > TAB && column + 1 + strlen(word) > RIGHT_MARGIN)
 			column = TAB + (size_t)printf("\n\t%s", indent) - 2;
 		else if (column > TAB)
 			column += (size_t)printf(" ");
@@ -51,7 +53,8 @@ void op_help_print_text(const struct op_catalog *catalog, const char *cpu)
 {
 	op_auto_buffer struct op_buffer text = { 0 };
 
-	printf("oprofile: available events for CPU type \"%s\"\n\n%s\n\n", cpu, reference());
+	printf("oprofile: available events for CPU type \"%s\"\n\n%s\n\n", cpu,
+	       documentation_note());
 	op_vec_each(event, &catalog->events) {
 		printf("%s: (counter: all)\n", event->name);
 		op_put_format(&text, "%s (min count: %" PRIu64 ")", event->description,
@@ -105,7 +108,7 @@ void op_help_print_xml(const struct op_catalog *catalog, const char *cpu)
 	printf("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 	       "<help_events schemaversion=\"1.1\">\n<header");
 	print_attribute("title", cpu);
-	print_attribute("doc", reference());
+	print_attribute("doc", documentation_note());
 	puts("/>");
 	op_vec_each(event, &catalog->events) {
 		printf("<event");

@@ -43,7 +43,7 @@ static const struct poptOption options[] = {
 
 struct ophelp {
 	struct op_settings settings;
-	int question; /* the letter of its option, or 0 */
+	int mode; /* the letter of the option that says what to print, or 0 */
 	bool with_count;
 	const char **events;
 };
@@ -60,7 +60,7 @@ static const char *cpu_name(void)
 
 static op_must_check struct op_error *force_cpu(const char *name)
 {
-	/* OProfile's names for processors, and libpfm4's. */
+	/* OProfile's names for processors, each with libpfm4's name for the same model. */
 	static const char *const models[][2] = {
 		{ "core_2", "core" },
 		{ "nehalem|core_i7", "nhm" },
@@ -84,7 +84,7 @@ static op_must_check struct op_error *force_cpu(const char *name)
 	return op_model_force(name);
 }
 
-static op_must_check struct op_error *list(bool xml)
+static op_must_check struct op_error *list_events(bool xml)
 {
 	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
 
@@ -93,7 +93,7 @@ static op_must_check struct op_error *list(bool xml)
 	return NULL;
 }
 
-static op_must_check struct op_error *check(struct ophelp *o)
+static op_must_check struct op_error *check_events(struct ophelp *o)
 {
 	struct op_event events[OP_EVENTS_MAX];
 	uint32_t n;
@@ -114,7 +114,7 @@ static op_must_check struct op_error *check(struct ophelp *o)
 	return NULL;
 }
 
-/* An event that needs a mask has a code all the same. */
+/* Uses the catalog, because op_event_lookup() refuses an event that lacks a required unit mask. */
 static op_must_check struct op_error *print_listed_code(const char *name, bool *found)
 {
 	op_cleanup(op_catalog_deinit) struct op_catalog catalog = { 0 };
@@ -130,22 +130,22 @@ static op_must_check struct op_error *print_listed_code(const char *name, bool *
 	return NULL;
 }
 
-static op_must_check struct op_error *describe(const struct ophelp *o, const char *text)
+static op_must_check struct op_error *describe_event(const struct ophelp *o, const char *text)
 {
 	struct op_event_limits limits;
 	struct op_event event;
 	struct op_spec spec;
 	bool fell_back, found = false;
 
-	if (!o->question)
+	if (!o->mode)
 		OP_TRY(print_listed_code(text, &found));
 	if (found)
 		return NULL;
 	OP_TRY(op_spec_parse(text, o->with_count, &spec));
 	OP_TRY(op_event_lookup(&spec, &event, &limits, &fell_back));
-	if (o->question == 'u')
+	if (o->mode == 'u')
 		printf("%" PRIu64 "\n", event.unit_mask);
-	else if (o->question == 'E')
+	else if (o->mode == 'E')
 		printf("%" PRIu64 "\n",
 		       event.perf_type == PERF_TYPE_RAW ? event.perf_config & OP_EXTRA_BITS : 0);
 	else
@@ -153,23 +153,23 @@ static op_must_check struct op_error *describe(const struct ophelp *o, const cha
 	return NULL;
 }
 
-static op_must_check struct op_error *answer(struct ophelp *o)
+static op_must_check struct op_error *run_mode(struct ophelp *o)
 {
-	bool needs_event = o->question && strchr("euE", o->question);
+	bool needs_event = o->mode && strchr("euE", o->mode);
 
-	if (o->events ? o->question && !needs_event : needs_event)
-		return op_error_new(EINVAL, "see 'ophelp --help'", "-%c %s", o->question,
+	if (o->events ? o->mode && !needs_event : needs_event)
+		return op_error_new(EINVAL, "see 'ophelp --help'", "-%c %s", o->mode,
 				    needs_event ? "needs an event" : "takes no event");
-	if (o->question == 'e')
-		return check(o);
+	if (o->mode == 'e')
+		return check_events(o);
 	for (const char **text = o->events; text && *text; text++)
-		OP_TRY(describe(o, *text));
-	if (o->question == 'r')
+		OP_TRY(describe_event(o, *text));
+	if (o->mode == 'r')
 		puts(cpu_name());
-	else if (o->question == 'd' && op_cpu_has_pmu())
+	else if (o->mode == 'd' && op_cpu_has_pmu())
 		puts(op_default_event());
-	else if (o->question != 'd' && !o->events)
-		return list(o->question == 'X');
+	else if (o->mode != 'd' && !o->events)
+		return list_events(o->mode == 'X');
 	return NULL;
 }
 
@@ -192,19 +192,19 @@ static op_must_check struct op_error *run(poptContext popt, struct ophelp *o)
 					  value));
 		else if (option == 'i')
 			o->with_count = false;
-		else if (o->question)
+		else if (o->mode)
 			return op_error_new(EINVAL, "ask one thing at a time",
-					    "-%c and -%c do not go together", o->question, option);
+					    "-%c and -%c do not go together", o->mode, option);
 		else
-			o->question = option;
+			o->mode = option;
 	}
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	o->events = poptGetArgs(popt);
-	if (o->settings.probes.n && (o->question || o->events))
+	if (o->settings.probes.n && (o->mode || o->events))
 		return op_error_new(EINVAL, "ask one thing at a time",
 				    "--probes is not about events");
-	return o->settings.probes.n ? op_help_print_probes(&o->settings) : answer(o);
+	return o->settings.probes.n ? op_help_print_probes(&o->settings) : run_mode(o);
 }
 
 int main(int argc, const char **argv)

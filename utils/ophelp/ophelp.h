@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* ophelp's two listings of the events. */
+/* ophelp's listings: the events as text or as XML, and the functions that a probe matches. */
 #ifndef OP_UTILS_OPHELP_OPHELP_H
 #define OP_UTILS_OPHELP_OPHELP_H
 
@@ -10,7 +10,7 @@ void op_help_print_xml(const struct op_catalog *catalog, const char *cpu);
 
 struct op_settings;
 
-/* The functions that the settings' probes match, and what would be measured of each. */
+/* Lists the functions that the probes match, and notes any that cannot be probed or timed. */
 op_must_check struct op_error *op_help_print_probes(struct op_settings *settings);
 
 #endif

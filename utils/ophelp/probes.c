@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* ophelp --probes: what a probe would match. */
+/* ophelp --probes: lists the functions that a probe would match. */
 #include "libop/base/text.h"
 #include "libop/probe/set.h"
 #include "libop/probe/spec.h"

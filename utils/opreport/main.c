@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport: picks a view from the options, runs the query that it needs, and lets it write. */
+/* opreport: chooses a view from the options, runs the query that it needs, and writes it. */
 #include "libop/base/units.h"
 #include "libop/query/compare.h"
 #include "utils/opreport/report.h"
 
-/* What was asked for on the command line. */
-enum asked {
+/* The options that choose or modify a view, as bits. */
+enum view_option {
 	SYMBOLS = 1 << 0,
 	DETAILS = 1 << 1,
 	CALLGRAPH = 1 << 2,
@@ -24,7 +24,7 @@ enum asked {
 	INVERT = 1 << 15,
 	CHILDREN = 1 << 16,
 	MARK_NOISE = 1 << 17,
-	/* An export has all that these ask for anyway. */
+	/* Exports accept these options, because they contain that information anyway. */
 	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
 	XML = SYMBOLS | LINES | INLINES | ADDRESSES | THRESHOLD,
@@ -39,12 +39,12 @@ enum {
 	EXIT_REGRESSION = 2
 };
 
-/* The first view of the format that the options choose is the one that is shown. */
+/* The view that is shown is the first of its format that the options choose. */
 static const struct view {
 	const char *format;
-	uint32_t chosen_by; /* any of these; 0 for the format's default */
-	uint32_t takes; /* besides */
-	uint32_t want;
+	uint32_t chosen_by; /* any of these options chooses the view; 0 for the format's default */
+	uint32_t allows; /* the other options that it allows */
+	uint32_t want; /* what it needs from the query */
 	op_must_check struct op_error *(*write)(const struct op_report *report);
 } views[] = {
 	{ "text", SESSIONS, 0, 0, op_report_sessions },
@@ -127,7 +127,7 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
 }
 
-static op_must_check struct op_error *take_order(struct opreport *c)
+static op_must_check struct op_error *parse_sort_order(struct opreport *c)
 {
 	static const struct op_choice keys[] = {
 		{ "sample", OP_SORT_SAMPLE },
@@ -171,7 +171,7 @@ static bool is_comparison(const struct op_query *query)
 	return op_words_have(&query->spec, "{") || op_words_have(&query->spec, "{}");
 }
 
-/* Lists of symbols, and comparisons, mean nothing in the summary by image. */
+/* Symbol filters and comparisons have no meaning in the summary by image, so they imply -l. */
 static bool implies_symbols(const struct op_query *query)
 {
 	return query->include_symbols.n || query->exclude_symbols.n || is_comparison(query);
@@ -216,7 +216,7 @@ static op_must_check struct op_error *choose_view(const struct opreport *c, cons
 		if (given[i].value & view->chosen_by)
 			chooser = chooser ?: given[i].word;
 	for (size_t i = 0; i < OP_ARRAY_SIZE(given); i++)
-		if (given[i].value & ~(view->chosen_by | view->takes))
+		if (given[i].value & ~(view->chosen_by | view->allows))
 			return op_error_new(EINVAL, "leave it out, or see 'man opreport'",
 					    "%s cannot go with %s%s", given[i].word,
 					    chooser ?: "--format=", chooser ? "" : format);
@@ -231,7 +231,7 @@ static op_must_check struct op_error *need_comparison(const struct opreport *c, 
 	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
 }
 
-static op_must_check struct op_error *take_limit(const struct opreport *c, double *limit)
+static op_must_check struct op_error *parse_fail_above(const struct opreport *c, double *limit)
 {
 	if (!op_parse_percent(c->fail_above, limit))
 		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
@@ -251,7 +251,7 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 	OP_TRY(parse(&c, argc, argv));
 	if (report->args.done)
 		return NULL;
-	OP_TRY(take_order(&c));
+	OP_TRY(parse_sort_order(&c));
 	OP_TRY(choose_view(&c, &view));
 	if (c.interval && !op_parse_quantity(c.interval, op_units_ms, 1000, &report->interval_ms))
 		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
@@ -260,7 +260,7 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 				  (report->inlines ? OP_WANT_INLINES : 0);
 	report->args.query.probes = c.probes;
 	if (c.fail_above)
-		OP_TRY(take_limit(&c, &limit));
+		OP_TRY(parse_fail_above(&c, &limit));
 	if (report->mark_noise)
 		OP_TRY(need_comparison(&c, "--mark-noise"));
 	if (!c.sessions) {

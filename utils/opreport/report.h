@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What opreport hands to a format. Each format is a file, and a row of the table in opreport.c. */
+/*
+ * The interface between opreport and its views. Each view is a function below, and a row of the
+ * table in main.c.
+ */
 #ifndef OP_UTILS_OPREPORT_REPORT_H
 #define OP_UTILS_OPREPORT_REPORT_H
 
@@ -10,10 +13,10 @@
 struct op_report {
 	struct op_query_args args;
 	struct op_order order;
-	/* Switches, which popt wants as ints. */
+	/* These switches are ints because popt stores them. */
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
 	int global_percent, long_filenames, no_header, children, invert, mark_noise;
-	uint64_t interval_ms; /* of the timeline; 0 to choose one */
+	uint64_t interval_ms; /* the timeline's interval; 0 chooses one automatically */
 
 	const struct op_result *result;
 	FILE *out;
@@ -22,7 +25,10 @@ struct op_report {
 /* Whether @row reaches the threshold in some column. */
 bool op_report_shows(const struct op_report *report, const struct op_row *row,
 		     const uint64_t *totals);
-/* For a format that holds one event: the first that was recorded, with a warning if there are more. */
+/*
+ * For a format that holds only one event: returns the column of the event that was recorded first,
+ * and warns if there are others.
+ */
 uint32_t op_report_one_column(const struct op_report *report);
 /* Appends an image's base name or, with @full, its path: the one in the archive, if it is there. */
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
@@ -41,7 +47,7 @@ op_must_check struct op_error *op_report_callgrind(const struct op_report *repor
 op_must_check struct op_error *op_report_stats(const struct op_report *report);
 op_must_check struct op_error *op_report_timeline(const struct op_report *report);
 op_must_check struct op_error *op_report_probes(const struct op_report *report);
-/* Runs no query. */
+/* This view runs no query, so report->result is NULL. */
 op_must_check struct op_error *op_report_sessions(const struct op_report *report);
 
 #endif

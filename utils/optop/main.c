@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* optop: what is hot right now. It follows the running daemon, or starts one of its own. */
+/* optop: shows what is hot right now. It follows the running daemon, or starts one of its own. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -26,7 +26,7 @@ enum {
 
 struct optop {
 	struct op_top top;
-	struct op_settings settings; /* of a daemon of its own */
+	struct op_settings settings; /* for the daemon that optop starts, if it does */
 	pid_t daemon;
 	char *session_dir, *pid, *frequency, *event, *delay, *window, *updates, *filter;
 	int system_wide, batch, version;
@@ -48,8 +48,8 @@ static void optop_deinit(struct optop *c)
 		free(strings[i]);
 }
 
-static op_must_check struct op_error *take_duration(const char *option, const char *text,
-						    uint64_t *ms)
+static op_must_check struct op_error *parse_duration(const char *option, const char *text,
+						     uint64_t *ms)
 {
 	if (text &&
 	    (!op_parse_quantity(text, op_units_ms, 1000, ms) || !*ms || *ms > DURATION_MAX_MS))
@@ -58,7 +58,7 @@ static op_must_check struct op_error *take_duration(const char *option, const ch
 	return NULL;
 }
 
-static op_must_check struct op_error *take_options(struct optop *c)
+static op_must_check struct op_error *apply_options(struct optop *c)
 {
 	struct op_top *top = &c->top;
 	int targets = !!c->argv + !!c->pid + c->system_wide;
@@ -74,13 +74,16 @@ static op_must_check struct op_error *take_options(struct optop *c)
 		return op_error_new(EINVAL, "give a number from 1", "--iterations: bad value '%s'",
 				    c->updates);
 	snprintf(top->filter, sizeof(top->filter), "%s", c->filter ?: "");
-	OP_TRY(take_duration("--delay", c->delay, &top->delay_ms));
-	OP_TRY(take_duration("--window", c->window, &top->window_ms));
+	OP_TRY(parse_duration("--delay", c->delay, &top->delay_ms));
+	OP_TRY(parse_duration("--window", c->window, &top->window_ms));
 	top->window_ms = (top->window_ms + 999) / 1000 * 1000;
 	return NULL;
 }
 
-/* On the screen, the command must neither write over it nor take its keys. */
+/*
+ * While the screen is in use, the command must not write to the terminal or read from it, so it is
+ * forked with /dev/null in place of each standard descriptor that is a terminal.
+ */
 static op_must_check struct op_error *fork_target(struct optop *c, bool on_screen)
 {
 	op_auto_close int null = on_screen ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
@@ -119,9 +122,9 @@ static op_must_check struct op_error *start_daemon(struct optop *c)
 	if (c->argv)
 		op_record_command(s, &top->target);
 	else if (s->pid)
-		top->process = pidfd_open((pid_t)s->pid, 0);
+		top->pidfd = pidfd_open((pid_t)s->pid, 0);
 	top->args.query.session_dir = strdup(s->session_dir);
-	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->link, &c->daemon));
+	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->control_fd, &c->daemon));
 	return op_target_release(&top->target);
 }
 
@@ -137,7 +140,7 @@ static op_must_check struct op_error *follow_daemon(struct optop *c)
 		*dir = op_take(stored.settings.session_dir);
 	}
 
-	struct op_error *err = op_connect(*dir, &c->top.link);
+	struct op_error *err = op_connect(*dir, &c->top.control_fd);
 
 	if (!err || err->code != ESRCH)
 		return err;
@@ -152,7 +155,7 @@ static op_must_check struct op_error *watch(struct optop *c)
 	struct op_top *top = &c->top;
 	bool on_screen = !c->batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 
-	OP_TRY(take_options(c));
+	OP_TRY(apply_options(c));
 	top->args.query.want = OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY;
 	top->args.query.merge = OP_MERGE_ALL;
 	OP_TRY(fork_target(c, on_screen));
@@ -160,7 +163,7 @@ static op_must_check struct op_error *watch(struct optop *c)
 
 	struct op_error *err = on_screen ? op_top_screen(top) : op_top_print(top);
 
-	/* The command was started to be watched, and ends with the watching. */
+	/* The command was started only to be watched, so it ends when optop does. */
 	if (c->argv && !top->target.ended) {
 		kill(top->target.pid, SIGTERM);
 		op_ignore_error(op_target_wait(&top->target, NULL, 0, 0));
@@ -172,8 +175,8 @@ static op_must_check struct op_error *watch(struct optop *c)
 int main(int argc, const char **argv)
 {
 	struct optop c = { .top = { .target = OP_TARGET_INIT,
-				    .link = -1,
-				    .process = -1,
+				    .control_fd = -1,
+				    .pidfd = -1,
 				    .delay_ms = DELAY_MS,
 				    .window_ms = WINDOW_MS } };
 	const struct poptOption options[] = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* optop on a terminal. */
+/* optop's interactive screen, drawn with ncurses. */
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <limits.h>
@@ -23,18 +23,18 @@ enum {
 struct screen {
 	struct op_top *top;
 	enum op_top_view view;
-	size_t cursor, first;
-	bool paused, typing, leaving;
+	size_t cursor, first; /* the selected line, and the first line on the screen */
+	bool paused, editing_filter, quit;
 };
 
-/* Cut at the right edge, by the columns that characters take. */
-static void put_row(int y, attr_t look, const char *text)
+/* Draws @text on row @y and cuts it at the right edge, allowing for wide characters. */
+static void put_row(int y, attr_t attributes, const char *text)
 {
 	mbstate_t state = { 0 };
 	int x = 0;
 
 	move(y, 0);
-	attrset((int)look);
+	attrset((int)attributes);
 	while (*text) {
 		wchar_t c;
 		size_t size = mbrtowc(&c, text, strlen(text), &state);
@@ -50,7 +50,7 @@ static void put_row(int y, attr_t look, const char *text)
 		addnwstr(&c, 1);
 		text += size;
 	}
-	while (x++ < COLS && look & A_REVERSE)
+	while (x++ < COLS && attributes & A_REVERSE)
 		addch(' ');
 }
 
@@ -67,10 +67,10 @@ static void put_head(const struct screen *s)
 	op_put_text(&b, names[s->view]);
 	if (s->view == OP_TOP_CALLERS)
 		op_put_printable(&b, top->callee, NULL);
-	if (s->typing || *top->filter) {
+	if (s->editing_filter || *top->filter) {
 		op_put_text(&b, "  filter: ");
 		op_put_printable(&b, top->filter, NULL);
-		op_put_text(&b, s->typing ? "_" : "");
+		op_put_text(&b, s->editing_filter ? "_" : "");
 	}
 	put_row(1, A_NORMAL, op_buffer_text(&b));
 	put_row(2, A_REVERSE, top->titles);
@@ -94,12 +94,12 @@ static void draw(struct screen *s)
 	refresh();
 }
 
-static void type(struct screen *s, int key)
+static void edit_filter(struct screen *s, int key)
 {
 	char *filter = s->top->filter;
 	size_t length = strlen(filter);
 
-	s->typing = key != '\n' && key != KEY_ESCAPE;
+	s->editing_filter = key != '\n' && key != KEY_ESCAPE;
 	if (key == KEY_ESCAPE)
 		length = 0;
 	else if (key == KEY_BACKSPACE || key == '\b' || key == '\177')
@@ -125,13 +125,13 @@ static op_must_check struct op_error *show_callers(struct screen *s)
 	return top->callee && top->callee_image ? NULL : op_error_nomem();
 }
 
-static op_must_check struct op_error *press(struct screen *s, int key)
+static op_must_check struct op_error *handle_key(struct screen *s, int key)
 {
 	static const char views[] = "aif";
 	size_t page = (size_t)op_max(LINES - HEAD_LINES - 1, 1);
 
-	if (s->typing) {
-		type(s, key);
+	if (s->editing_filter) {
+		edit_filter(s, key);
 		return NULL;
 	}
 	switch (key) {
@@ -163,14 +163,14 @@ static op_must_check struct op_error *press(struct screen *s, int key)
 		s->paused = !s->paused;
 		break;
 	default:
-		s->typing = key == '/';
-		s->leaving = key == 'q';
+		s->editing_filter = key == '/';
+		s->quit = key == 'q';
 	}
 	return NULL;
 }
 
-/* The signal goes to the command, so curses may never hear of it. */
-static bool follow_size(void)
+/* Polls the terminal's size, because SIGWINCH goes to the command and curses may miss it. */
+static bool check_resize(void)
 {
 	struct winsize size;
 
@@ -182,27 +182,27 @@ static bool follow_size(void)
 static op_must_check struct op_error *run(struct screen *s)
 {
 	struct op_top *top = s->top;
-	struct pollfd keys = { STDIN_FILENO, POLLIN, 0 };
+	struct pollfd keys = { .fd = STDIN_FILENO, .events = POLLIN };
 
-	for (uint64_t due = 0; !s->leaving && !op_top_is_over(top);) {
+	for (uint64_t due = 0; !s->quit && !op_top_is_over(top);) {
 		uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-		bool changed = follow_size();
+		bool changed = check_resize();
 
 		if (now >= due && !s->paused) {
 			OP_TRY(op_top_refresh(top));
-			s->leaving = due && top->updates && !--top->updates;
+			s->quit = due && top->updates && !--top->updates;
 			due = op_clock_ns(CLOCK_MONOTONIC) + top->delay_ms * OP_NS_PER_MS;
 			changed = true;
 		}
 		OP_TRY(changed ? op_top_list(top, s->view, LINES_MAX) : NULL);
-		for (int key; !s->leaving && (key = getch()) != ERR; changed = true)
-			OP_TRY(press(s, key) ?: op_top_list(top, s->view, LINES_MAX));
+		for (int key; !s->quit && (key = getch()) != ERR; changed = true)
+			OP_TRY(handle_key(s, key) ?: op_top_list(top, s->view, LINES_MAX));
 		if (changed)
 			draw(s);
 		if (poll(&keys, 1, 0) > 0 && keys.revents != POLLIN)
 			break;
 		now = op_clock_ns(CLOCK_MONOTONIC) + RESIZE_CHECK_MS * OP_NS_PER_MS;
-		if (!s->leaving)
+		if (!s->quit)
 			OP_TRY(op_target_wait(&top->target, &keys, 1,
 					      s->paused ? now : op_min(now, due)));
 	}

@@ -47,9 +47,9 @@ struct op_error *op_top_refresh(struct op_top *top)
 	op_auto_free char *since = op_format("since:-%" PRIu64 "s", top->window_ms / 1000);
 	struct op_result *result;
 
-	struct op_error *err = op_request(top->link, OP_REQUEST_DUMP, NULL, NULL);
+	struct op_error *err = op_request(top->control_fd, OP_REQUEST_DUMP, NULL, NULL);
 
-	/* Trouble with the disk shows as lost samples. */
+	/* EREMOTE means that the daemon is alive but cannot write, which shows as lost samples. */
 	top->ended = err && err->code != EREMOTE;
 	op_ignore_error(err);
 	OP_TRY(since ? op_words_add(&query->spec, since) : op_error_nomem());
@@ -88,9 +88,9 @@ static op_must_check struct op_error *add_line(struct op_top *top, const struct 
 	if (!strcasestr(b.data + start, top->filter))
 		return NULL;
 
-	struct op_top_line line = { op_strings_add(&top->strings, b.data),
-				    row->symbol ? name : NULL,
-				    row->symbol ? row->image->name : NULL };
+	struct op_top_line line = { .text = op_strings_add(&top->strings, b.data),
+				    .name = row->symbol ? name : NULL,
+				    .image = row->symbol ? row->image->name : NULL };
 
 	return line.text ? op_vec_push(&top->lines, line) : op_error_nomem();
 }
@@ -109,7 +109,10 @@ static op_must_check struct op_error *list_callers(struct op_top *top, const str
 	return NULL;
 }
 
-/* Images are filed under themselves, so the rows by application would not be applications. */
+/*
+ * Sums by the program that was running. op_rows_by_app() would give a row for each image, because
+ * this query merges libraries across applications.
+ */
 static op_must_check struct op_error *sum_apps(const struct op_result *result, struct op_rows *rows)
 {
 	op_cleanup(op_map_deinit) struct op_map known = { 0 };
@@ -166,9 +169,9 @@ struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t m
 struct op_error *op_top_print(struct op_top *top)
 {
 	op_auto_buffer struct op_buffer b = { 0 };
-	const struct pollfd ends[] = { { top->link, POLLRDHUP, 0 },
-				       { top->process, POLLIN, 0 },
-				       { STDOUT_FILENO, 0, 0 } };
+	const struct pollfd ends[] = { { .fd = top->control_fd, .events = POLLRDHUP },
+				       { .fd = top->pidfd, .events = POLLIN },
+				       { .fd = STDOUT_FILENO } };
 
 	for (bool last = false; !last;) {
 		OP_TRY(op_target_wait(&top->target, ends, OP_ARRAY_SIZE(ends),
@@ -198,9 +201,9 @@ struct op_error *op_top_print(struct op_top *top)
 
 bool op_top_is_over(const struct op_top *top)
 {
-	struct pollfd process = { top->process, POLLIN, 0 };
+	struct pollfd exited = { .fd = top->pidfd, .events = POLLIN };
 
-	return top->ended || top->target.ended || poll(&process, 1, 0) > 0;
+	return top->ended || top->target.ended || poll(&exited, 1, 0) > 0;
 }
 
 void op_top_deinit(struct op_top *top)
@@ -210,8 +213,8 @@ void op_top_deinit(struct op_top *top)
 	op_buffer_deinit(&top->status);
 	op_strings_deinit(&top->strings);
 	op_vec_deinit(&top->lines);
-	op_closep(&top->link);
-	op_closep(&top->process);
+	op_closep(&top->control_fd);
+	op_closep(&top->pidfd);
 	free(top->callee);
 	free(top->callee_image);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* optop's state, and the text of its views. The screen and the pipe show the same lines. */
+/* optop's state, and the text of its views. The screen and the batch output show the same lines. */
 #ifndef OP_UTILS_OPTOP_TOP_H
 #define OP_UTILS_OPTOP_TOP_H
 
@@ -16,22 +16,22 @@ enum op_top_view {
 };
 
 struct op_top_line {
-	const char *text; /* printable */
-	const char *name, *image; /* of a function; else NULL */
+	const char *text; /* already escaped for printing */
+	const char *name, *image; /* NULL unless the line is for a function */
 };
 
 struct op_top {
 	struct op_query_args args;
 	struct op_target target;
-	int link; /* to the daemon */
-	int process; /* a pidfd, with --pid; else -1 */
+	int control_fd; /* the connection to the daemon */
+	int pidfd; /* of the process given by --pid; else -1 */
 	uint64_t delay_ms, window_ms;
-	uint64_t updates; /* that are left; 0 for no limit */
+	uint64_t updates; /* the number of updates left; 0 for no limit */
 
 	struct op_result *result;
-	bool ended; /* the daemon has gone */
+	bool ended; /* the daemon has exited */
 	char filter[128];
-	char *callee, *callee_image; /* whose callers are shown */
+	char *callee, *callee_image; /* the function whose callers are shown */
 
 	struct op_buffer status;
 	const char *titles;
@@ -39,14 +39,15 @@ struct op_top {
 	struct op_strings strings;
 };
 
-/* Has the daemon store what it holds, and reads the last stretch. */
+/* Asks the daemon to write out its samples, and queries those of the last @top->window_ms. */
 op_must_check struct op_error *op_top_refresh(struct op_top *top);
-/* Makes the titles and up to @max lines from the last reading. */
+/* Formats the column titles and up to @max lines from the latest query. */
 op_must_check struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t max);
 /* Whether there is nothing left to watch, or the user has interrupted. */
 bool op_top_is_over(const struct op_top *top);
 void op_top_deinit(struct op_top *top);
 
+/* The two main loops: plain text at each update, and the interactive screen. */
 op_must_check struct op_error *op_top_print(struct op_top *top);
 op_must_check struct op_error *op_top_screen(struct op_top *top);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport --format=callgrind. A call's count is that of the samples under it. */
+/* opreport --format=callgrind. Calls are not counted, so "calls=" is the samples under the call. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -29,7 +29,7 @@ static void writer_deinit(struct callgrind_writer *w)
 	op_buffer_deinit(&w->b);
 }
 
-/* A name is spelled out once, and then goes by its number. */
+/* Uses callgrind's name compression: a name is written once, and by its number after that. */
 static void put_name(struct callgrind_writer *w, const char *key, enum name_space space,
 		     const char *name)
 {

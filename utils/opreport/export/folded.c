@@ -11,7 +11,7 @@ struct op_error *op_report_folded(const struct op_report *report)
 {
 	op_auto_calltree struct op_calltree tree = { 0 };
 	op_auto_vec op_values new = { 0 }, old = { 0 };
-	op_auto_vec OP_VEC(size_t) lengths = { 0 }; /* of the line, at each depth */
+	op_auto_vec OP_VEC(size_t) lengths = { 0 }; /* the length of the line up to each depth */
 	op_auto_buffer struct op_buffer line = { 0 };
 	uint32_t column = op_report_one_column(report);
 

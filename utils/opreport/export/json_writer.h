@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the JSON export and the HTML report's data share. */
+/* Writing JSON, for the JSON export and for the data in the HTML report. */
 #ifndef OP_UTILS_OPREPORT_EXPORT_JSON_WRITER_H
 #define OP_UTILS_OPREPORT_EXPORT_JSON_WRITER_H
 
 #include "libop/base/buffer.h"
 #include "libop/query/result.h"
 
-/* The comma before a member or an element, unless it is the first. */
+/* Appends the comma before a member or an element, unless it is the first. */
 void op_json_next(struct op_buffer *b);
-/* A NULL @text is null. With a NULL @key, an element. */
+/* These append an object member, or an array element if @key is NULL. A NULL @text becomes null. */
 void op_json_text(struct op_buffer *b, const char *key, const char *text);
 void op_json_number(struct op_buffer *b, const char *key, uint64_t number);
-/* @bracket is "{" or "[". */
+/* Starts an object or an array: @bracket is "{" or "[". The caller closes it. */
 void op_json_open(struct op_buffer *b, const char *key, const char *bracket);
-/* The members that say where @result is from, what its events are, and how sound it is. */
+/* Appends the members that describe the origin, the events and the health of @result. */
 void op_json_profile(struct op_buffer *b, const struct op_result *result);
-/* "program", "library", "kernel", "jit", "truncated", "mark" or "unknown". */
+/* Returns "program", "library", "kernel", "jit", "truncated", "mark" or "unknown". */
 const char *op_symbol_kind(const struct op_symbol *symbol);
 
 #endif

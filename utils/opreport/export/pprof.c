@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport --format=pprof: the message perftools.profiles.Profile, in gzip. */
+/* opreport --format=pprof: the protobuf message perftools.profiles.Profile, gzipped. */
 #include <stddef.h>
 #include <string.h>
 #include <zlib.h>
@@ -7,7 +7,7 @@
 #include "libop/base/text.h"
 #include "utils/opreport/report.h"
 
-/* The numbers of the fields, as profile.proto has them. */
+/* The field numbers of each message in profile.proto. */
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
 	PROFILE_SAMPLE,
@@ -65,7 +65,7 @@ enum {
 enum {
 	WIRE_BYTES = 2,
 	CHUNK = 64 << 10,
-	GZIP_WINDOW = 15 + 16
+	GZIP_WINDOW = 15 + 16 /* zlib's largest window, plus 16 to ask for a gzip header */
 };
 
 struct pprof_location {
@@ -81,11 +81,12 @@ struct pprof_writer {
 	const struct op_result *result;
 	FILE *out;
 	z_stream zip;
-	struct op_buffer profile, message, inner;
+	struct op_buffer profile, message, inner; /* one buffer for each level of nesting */
 	struct op_strings pool;
 	struct op_table strings, locations, functions;
-	OP_VEC(uint64_t) limits; /* by image: past its last offset that is used, or 0 */
-	const struct op_column *timer; /* its time is given too, as the last value */
+	OP_VEC(uint64_t) limits; /* for each image, the highest offset used plus 1, or 0 */
+	/* The timer's column, if any; its CPU time is an extra value. */
+	const struct op_column *timer;
 };
 
 static void writer_deinit(struct pprof_writer *w)
@@ -107,8 +108,8 @@ static void put_number(struct op_buffer *b, uint32_t field, uint64_t number)
 	op_put_varint(b, number);
 }
 
-/* Empties @part. */
-static void put_part(struct op_buffer *b, uint32_t field, struct op_buffer *part)
+/* Appends @part as a length-delimited field, and empties it. */
+static void put_nested(struct op_buffer *b, uint32_t field, struct op_buffer *part)
 {
 	op_put_varint(b, field << 3 | WIRE_BYTES);
 	op_put_varint(b, part->size);
@@ -117,8 +118,11 @@ static void put_part(struct op_buffer *b, uint32_t field, struct op_buffer *part
 	op_buffer_cut(part, 0);
 }
 
-/* The table of strings grows between the other fields. */
-static uint32_t string_number(struct pprof_writer *w, const char *text)
+/*
+ * Returns the index of @text in the string table. A new string is written at once, since protobuf
+ * allows the elements of a repeated field to be interleaved with other fields.
+ */
+static uint32_t string_index(struct pprof_writer *w, const char *text)
 {
 	op_auto_buffer struct op_buffer printable = { 0 };
 	const char *pooled = op_strings_add(&w->pool, text);
@@ -128,7 +132,7 @@ static uint32_t string_number(struct pprof_writer *w, const char *text)
 	w->profile.failed |= !entry;
 	if (added) {
 		op_put_printable(&printable, text, NULL);
-		put_part(&w->profile, PROFILE_STRING, &printable);
+		put_nested(&w->profile, PROFILE_STRING, &printable);
 	}
 	return entry ? op_table_index(&w->strings, entry) : 0;
 }
@@ -136,7 +140,7 @@ static uint32_t string_number(struct pprof_writer *w, const char *text)
 static void put_string(struct pprof_writer *w, struct op_buffer *b, uint32_t field,
 		       const char *text)
 {
-	put_number(b, field, string_number(w, text));
+	put_number(b, field, string_index(w, text));
 }
 
 static op_must_check struct op_error *compress_some(struct pprof_writer *w, int flush)
@@ -162,7 +166,7 @@ static void put_type(struct pprof_writer *w, uint32_t field, const char *name, c
 {
 	put_string(w, &w->message, TYPE_NAME, name);
 	put_string(w, &w->message, TYPE_UNIT, unit);
-	put_part(&w->profile, field, &w->message);
+	put_nested(&w->profile, field, &w->message);
 }
 
 static const char *type_name(const struct pprof_writer *w, const struct op_column *column)
@@ -174,7 +178,7 @@ static void put_head(struct pprof_writer *w)
 {
 	const struct op_result *result = w->result;
 
-	string_number(w, "");
+	string_index(w, "");
 	if (!result->columns.v)
 		return;
 	op_vec_each(column, &result->columns) {
@@ -184,14 +188,14 @@ static void put_head(struct pprof_writer *w)
 			 column->unit == OP_UNIT_MICROSECONDS ? "microseconds" : "count");
 	}
 
-	const struct op_column *main = w->timer ?: result->columns.v;
+	const struct op_column *primary = w->timer ?: result->columns.v;
 
 	if (w->timer)
 		put_type(w, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-	put_type(w, PROFILE_PERIOD_TYPE, w->timer ? "cpu" : main->event->name,
+	put_type(w, PROFILE_PERIOD_TYPE, w->timer ? "cpu" : primary->event->name,
 		 w->timer ? "nanoseconds" : "count");
-	put_number(&w->profile, PROFILE_PERIOD, main->event->period ?: 1);
-	put_string(w, &w->profile, PROFILE_DEFAULT_TYPE, type_name(w, main));
+	put_number(&w->profile, PROFILE_PERIOD, primary->event->period ?: 1);
+	put_string(w, &w->profile, PROFILE_DEFAULT_TYPE, type_name(w, primary));
 	put_number(&w->profile, PROFILE_TIME, result->profile.start);
 	put_number(&w->profile, PROFILE_DURATION, result->profile.end - result->profile.start);
 	op_vec_each(warning, &result->warnings)
@@ -218,11 +222,11 @@ static void put_labels(struct pprof_writer *w, const struct op_context *context)
 
 		if (!*labels[i].text && labels[i].number == OP_NONE)
 			continue;
-		/* As text, since readers drop a number that is 0. */
+		/* Write IDs as strings, because readers drop a numeric label that is 0. */
 		snprintf(number, sizeof(number), "%u", labels[i].number);
 		put_string(w, &w->inner, LABEL_KEY, labels[i].key);
 		put_string(w, &w->inner, LABEL_TEXT, *labels[i].text ? labels[i].text : number);
-		put_part(&w->message, SAMPLE_LABEL, &w->inner);
+		put_nested(&w->message, SAMPLE_LABEL, &w->inner);
 	}
 }
 
@@ -235,21 +239,22 @@ static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 	for (uint32_t i = entry->frame; i != OP_NONE; i = op_frame_at(result, i)->parent) {
 		const struct op_frame *frame = op_frame_at(result, i);
 
-		OP_TRY(op_table_intern(&w->locations,
-				       &(struct pprof_location){ frame->symbol, frame->site },
-				       &number));
+		OP_TRY(op_table_intern(
+			&w->locations,
+			&(struct pprof_location){ .symbol = frame->symbol, .site = frame->site },
+			&number));
 		op_put_varint(&w->inner, number + 1);
 	}
-	put_part(&w->message, SAMPLE_LOCATIONS, &w->inner);
+	put_nested(&w->message, SAMPLE_LOCATIONS, &w->inner);
 	for (size_t i = 0; i < result->columns.n; i++)
 		op_put_varint(&w->inner, i == entry->column ? entry->value : 0);
 	if (w->timer)
 		op_put_varint(&w->inner, &result->columns.v[entry->column] == w->timer ?
 						 entry->value * w->timer->event->period :
 						 0);
-	put_part(&w->message, SAMPLE_VALUES, &w->inner);
+	put_nested(&w->message, SAMPLE_VALUES, &w->inner);
 	put_labels(w, op_context_at(&result->profile, entry->context));
-	put_part(&w->profile, PROFILE_SAMPLE, &w->message);
+	put_nested(&w->profile, PROFILE_SAMPLE, &w->message);
 	return compress_some(w, Z_NO_FLUSH);
 }
 
@@ -259,18 +264,20 @@ static op_must_check struct op_error *put_function(struct pprof_writer *w, uint3
 	const struct op_symbol *symbol = &w->result->symbols.v[index];
 	uint32_t known = w->functions.n;
 
-	OP_TRY(op_table_intern(&w->functions, &(struct pprof_function){ file, index }, id));
-	if (++*id <= known)
+	OP_TRY(op_table_intern(&w->functions,
+			       &(struct pprof_function){ .file = file, .symbol = index }, id));
+	*id += 1; /* IDs start at 1 */
+	if (*id <= known)
 		return NULL;
 	put_number(&w->message, FUNCTION_ID, *id);
 	put_string(w, &w->message, FUNCTION_NAME, symbol->name);
 	put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
 	put_string(w, &w->message, FUNCTION_FILE, file ?: "");
-	put_part(&w->profile, PROFILE_FUNCTION, &w->message);
+	put_nested(&w->profile, PROFILE_FUNCTION, &w->message);
 	return NULL;
 }
 
-/* An address is an offset in its image, and so every mapping starts at 0. */
+/* Our addresses are offsets within their image, so every mapping starts at 0. */
 static op_must_check struct op_error *put_location(struct pprof_writer *w, uint32_t number)
 {
 	const struct pprof_location *at = op_table_at(&w->locations, number);
@@ -290,8 +297,8 @@ static op_must_check struct op_error *put_location(struct pprof_writer *w, uint3
 	}
 	put_number(&w->inner, LINE_FUNCTION, function);
 	put_number(&w->inner, LINE_NUMBER, source.line);
-	put_part(&w->message, LOCATION_LINE, &w->inner);
-	put_part(&w->profile, PROFILE_LOCATION, &w->message);
+	put_nested(&w->message, LOCATION_LINE, &w->inner);
+	put_nested(&w->profile, PROFILE_LOCATION, &w->message);
 	return compress_some(w, Z_NO_FLUSH);
 }
 
@@ -308,7 +315,7 @@ static void put_mapping(struct pprof_writer *w, const struct op_result_image *im
 	if (ident->id_kind == OP_ID_BUILD)
 		put_string(w, &w->message, MAPPING_BUILD_ID, op_hex(id, ident->id, ident->id_size));
 	put_number(&w->message, MAPPING_HAS_FUNCTIONS, true);
-	put_part(&w->profile, PROFILE_MAPPING, &w->message);
+	put_nested(&w->profile, PROFILE_MAPPING, &w->message);
 }
 
 struct op_error *op_report_pprof(const struct op_report *report)
@@ -337,15 +344,17 @@ struct op_error *op_report_pprof(const struct op_report *report)
 		OP_TRY(put_location(&w, i));
 	}
 
-	/* Readers take the first mapping for the program's. */
+	/* pprof's readers take the first mapping to be the main program's. */
 	const char *app =
 		result->entries.n ?
 			op_context_at(&result->profile, result->entries.v[0].context)->app :
 			NULL;
 
-	for (int rest = 0; rest < 2; rest++)
-		op_vec_each(image, &result->images)
-			if ((image->ident->path != app) == rest)
-				put_mapping(&w, image);
+	op_vec_each(image, &result->images)
+		if (image->ident->path == app)
+			put_mapping(&w, image);
+	op_vec_each(image, &result->images)
+		if (image->ident->path != app)
+			put_mapping(&w, image);
 	return compress_some(&w, Z_FINISH);
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* OProfile's XML, schema 3.1. Its readers know the blanks and line breaks, so they are kept. */
+/*
+ * opreport --xml, in OProfile's schema 3.1. Programs that read it depend on OProfile's spaces and
+ * line breaks, so those are reproduced exactly.
+ */
 #include <inttypes.h>
 
 #include "utils/common/layout.h"
@@ -12,7 +15,7 @@ enum {
 
 struct symbol_id {
 	const struct op_row *row;
-	bool listed; /* in the symbol table */
+	bool listed; /* it has been written to the symbol table */
 };
 
 struct xml_writer {
@@ -20,12 +23,12 @@ struct xml_writer {
 	const struct op_result *result;
 	struct op_buffer text;
 	struct op_rows rows;
-	struct op_table ids; /* the rows that were referred to; an index is an id */
+	struct op_table ids; /* the rows referred to so far; a row's index here is its ID */
 	uint32_t *classes;
 	uint64_t *sums;
 };
 
-/* Some rows, in some columns. */
+/* A range of rows and a range of columns. @end and @to are exclusive. */
 struct slice {
 	struct op_row *const *first, *const *end;
 	size_t from, to;
@@ -38,35 +41,36 @@ static void xml_deinit(struct xml_writer *x)
 	op_table_deinit(&x->ids);
 }
 
-static bool has_any(const uint64_t *values, struct slice part)
+static bool has_any(const uint64_t *values, struct slice slice)
 {
-	for (size_t i = part.from; i < part.to; i++)
+	for (size_t i = slice.from; i < slice.to; i++)
 		if (values[i])
 			return true;
 	return false;
 }
 
-static void put_count(struct xml_writer *x, size_t column, uint64_t value, const char *classless)
+static void put_count(struct xml_writer *x, size_t column, uint64_t value,
+		      const char *tag_without_class)
 {
 	if (x->classes[column] == OP_NONE)
-		op_put_text(&x->text, classless);
+		op_put_text(&x->text, tag_without_class);
 	else
 		op_put_format(&x->text, "<count  class=\"c%" PRIu32 "\">", x->classes[column]);
 	op_put_format(&x->text, "\n%" PRIu64 "</count>\n", value);
 }
 
-static void put_counts(struct xml_writer *x, const uint64_t *values, struct slice part)
+static void put_counts(struct xml_writer *x, const uint64_t *values, struct slice slice)
 {
-	for (size_t i = part.from; i < part.to; i++)
+	for (size_t i = slice.from; i < slice.to; i++)
 		if (values[i])
 			put_count(x, i, values[i], "<count>");
 }
 
-static const uint64_t *sum_up(struct xml_writer *x, struct slice part)
+static const uint64_t *sum_up(struct xml_writer *x, struct slice slice)
 {
-	for (size_t i = part.from; i < part.to; i++) {
+	for (size_t i = slice.from; i < slice.to; i++) {
 		x->sums[i] = 0;
-		for (struct op_row *const *row = part.first; row < part.end; row++)
+		for (struct op_row *const *row = slice.first; row < slice.end; row++)
 			x->sums[i] += (*row)->self[i];
 	}
 	return x->sums;
@@ -89,7 +93,7 @@ static void open_symbol(struct xml_writer *x, const struct op_row *row)
 	op_put_format(&x->text, "<symbol  idref=\"%" PRIu32 "\"", id);
 }
 
-static void put_calls(struct xml_writer *x, const struct op_row *row, struct slice part,
+static void put_calls(struct xml_writer *x, const struct op_row *row, struct slice slice,
 		      bool callees, bool in_module)
 {
 	size_t n = callees ? row->n_callees + 1 : row->n_callers;
@@ -99,19 +103,19 @@ static void put_calls(struct xml_writer *x, const struct op_row *row, struct sli
 	for (size_t i = 0; i < n; i++) {
 		struct op_call call = callees ? op_callee_at(row, self, i) : row->callers[i];
 
-		if (i != self && !has_any(call.value, part))
+		if (i != self && !has_any(call.value, slice))
 			continue;
 		if (in_module)
 			open_named(x, "module", call.row->image->name);
 		open_symbol(x, call.row);
 		op_put_text(&x->text, i == self ? " self=\"true\">\n" : ">\n");
-		put_counts(x, call.value, part);
+		put_counts(x, call.value, slice);
 		op_put_text(&x->text, in_module ? "</symbol>\n</module>\n" : "</symbol>\n");
 	}
 	op_put_text(&x->text, callees ? "</callees>\n" : "</callers>\n");
 }
 
-/* A symbol's details go column by column. This is how many are in the columns up to @to. */
+/* A symbol's details are numbered column by column. Counts those in the columns before @to. */
 static size_t count_details(const struct op_row *row, size_t to)
 {
 	size_t count = 0;
@@ -122,65 +126,68 @@ static size_t count_details(const struct op_row *row, size_t to)
 	return count;
 }
 
-static bool is_in(const struct op_row *row, struct slice part)
+static bool has_samples(const struct op_row *row, struct slice slice)
 {
 	for (size_t i = 0; i < row->n_callees; i++)
-		if (has_any(row->callees[i].value, part))
+		if (has_any(row->callees[i].value, slice))
 			return true;
 	for (size_t i = 0; i < row->n_callers; i++)
-		if (has_any(row->callers[i].value, part))
+		if (has_any(row->callers[i].value, slice))
 			return true;
-	return has_any(row->self, part);
+	return has_any(row->self, slice);
 }
 
-static bool is_empty(struct slice part)
+static bool is_empty(struct slice slice)
 {
-	while (part.first < part.end && !is_in(*part.first, part))
-		part.first++;
-	return part.first == part.end;
+	while (slice.first < slice.end && !has_samples(*slice.first, slice))
+		slice.first++;
+	return slice.first == slice.end;
 }
 
-static void put_symbols(struct xml_writer *x, struct slice part, bool in_module)
+static void put_symbols(struct xml_writer *x, struct slice slice, bool in_module)
 {
-	put_counts(x, sum_up(x, part), part);
-	for (struct op_row *const *it = part.first; it < part.end; it++) {
+	put_counts(x, sum_up(x, slice), slice);
+	for (struct op_row *const *it = slice.first; it < slice.end; it++) {
 		const struct op_row *row = *it;
 
-		if (!is_in(row, part))
+		if (!has_samples(row, slice))
 			continue;
 		open_symbol(x, row);
 		if (row->n_addresses)
 			op_put_format(&x->text, " detaillo=\"%zu\" detailhi=\"%zu\"",
-				      count_details(row, part.from),
-				      count_details(row, part.to) - 1);
+				      count_details(row, slice.from),
+				      count_details(row, slice.to) - 1);
 		op_put_text(&x->text, ">\n");
 		if (x->report->callgraph) {
-			put_calls(x, row, part, false, in_module);
-			put_calls(x, row, part, true, in_module);
+			put_calls(x, row, slice, false, in_module);
+			put_calls(x, row, slice, true, in_module);
 		}
-		put_counts(x, row->self, part);
+		put_counts(x, row->self, slice);
 		op_put_text(&x->text, "</symbol>\n");
 	}
 }
 
-/* Moves @part on to the next rows in @whole of one application, and perhaps of one image. */
-static bool next_rows(struct slice *part, struct slice whole, bool by_image)
+/*
+ * Advances @slice, which starts zeroed, to the next run of rows in @whole that have the same
+ * application and, with @by_image, the same image. Returns false at the end.
+ */
+static bool next_rows(struct slice *slice, struct slice whole, bool by_image)
 {
-	whole.first = part->end ?: whole.first;
-	*part = whole;
-	for (part->end = part->first; part->end < whole.end; part->end++)
-		if ((*part->end)->app != (*part->first)->app ||
-		    (by_image && (*part->end)->image->name != (*part->first)->image->name))
+	whole.first = slice->end ?: whole.first;
+	*slice = whole;
+	for (slice->end = slice->first; slice->end < whole.end; slice->end++)
+		if ((*slice->end)->app != (*slice->first)->app ||
+		    (by_image && (*slice->end)->image->name != (*slice->first)->image->name))
 			break;
-	return part->first < part->end;
+	return slice->first < slice->end;
 }
 
-static void put_modules(struct xml_writer *x, struct slice app, const char *but)
+static void put_modules(struct xml_writer *x, struct slice app, const char *except)
 {
 	for (struct slice image = { 0 }; next_rows(&image, app, true);) {
 		const char *name = (*image.first)->image->name;
 
-		if (name == but || is_empty(image))
+		if (name == except || is_empty(image))
 			continue;
 		open_named(x, "module", name);
 		put_symbols(x, image, true);
@@ -200,7 +207,7 @@ static void put_binary(struct xml_writer *x, struct slice app)
 	op_put_text(&x->text, "</binary>\n");
 }
 
-/* The end of the columns from @from on that are of one process, and perhaps of one thread. */
+/* Returns the end of the columns at @from that share a process or, with @by_thread, a thread. */
 static size_t run_end(const struct op_result *result, size_t from, bool by_thread)
 {
 	const struct op_column *v = result->columns.v;
@@ -239,7 +246,7 @@ static void put_process(struct xml_writer *x, struct slice process)
 static op_must_check struct op_error *put_tree(struct xml_writer *x)
 {
 	bool by_thread = x->result->columns.v[0].tgid != OP_NONE;
-	struct slice all = { x->rows.v, x->rows.v + x->rows.n, 0, 0 };
+	struct slice all = { .first = x->rows.v, .end = x->rows.v + x->rows.n };
 
 	for (; all.from < x->result->columns.n; all.from = all.to) {
 		all.to = run_end(x->result, all.from, false);
@@ -262,11 +269,11 @@ static void put_location(struct op_buffer *b, const char *file, uint32_t line)
 static void list_symbol(struct xml_writer *x, const struct op_row *row)
 {
 	uint32_t id = op_table_find(&x->ids, &row);
-	struct symbol_id *numbered = id == OP_NONE ? NULL : op_table_at(&x->ids, id);
+	struct symbol_id *entry = id == OP_NONE ? NULL : op_table_at(&x->ids, id);
 
-	if (!numbered || numbered->listed)
+	if (!entry || entry->listed)
 		return;
-	numbered->listed = true;
+	entry->listed = true;
 	op_put_format(&x->text, "<symboldata  id=\"%" PRIu32 "\" ", id);
 	op_put_attribute(&x->text, "name", row->symbol->name);
 	if (row->symbol->file)
@@ -323,10 +330,11 @@ static op_must_check struct op_error *put_details(struct xml_writer *x, const st
 	return NULL;
 }
 
-/* A function whose code cannot be read has no entry. */
+/* Writes a function's machine code in hexadecimal, or nothing if it cannot be read. */
 static op_must_check struct op_error *put_bytes(struct xml_writer *x, const struct op_row *row,
 						uint32_t id)
 {
+	static const char digits[] = "0123456789ABCDEF";
 	const struct op_symbol *symbol = row->symbol;
 	struct op_binary *binary;
 
@@ -339,11 +347,10 @@ static op_must_check struct op_error *put_bytes(struct xml_writer *x, const stru
 	if (op_failed(op_binary_read(binary, symbol->start, code, symbol->size)))
 		return NULL;
 	op_put_format(&x->text, "<bytes  id=\"%" PRIu32 "\">\n", id);
-	for (size_t i = 0; i < symbol->size; i++)
-		op_put_bytes(&x->text,
-			     (char[]){ "0123456789ABCDEF"[code[i] >> 4],
-				       "0123456789ABCDEF"[code[i] & 15] },
-			     2);
+	for (size_t i = 0; i < symbol->size; i++) {
+		op_put_bytes(&x->text, &digits[code[i] >> 4], 1);
+		op_put_bytes(&x->text, &digits[code[i] & 15], 1);
+	}
 	op_put_text(&x->text, "</bytes>\n");
 	return NULL;
 }

@@ -12,9 +12,9 @@
 
 enum {
 	FUNCTIONS_MAX = 20,
-	STRETCHES = 8,
-	WHOLE_MAX = 80, /* lines; a longer function shows only its hottest stretches */
-	AROUND = 2,
+	HOT_REGIONS = 8,
+	WHOLE_MAX = 80, /* a function with more instructions shows only its hot regions */
+	CONTEXT_LINES = 2,
 	TAB_WIDTH = 8,
 	LINE_MAX_BYTES = 300
 };
@@ -40,22 +40,22 @@ static void writer_deinit(struct code_writer *w)
 	op_code_destroyp(&w->code);
 }
 
-/* [label, text, count by event...]; a gap is an empty one. */
+/* Appends [label, text, count for each event...]. A file name or a gap has an empty label. */
 static void put_line(struct code_writer *w, const char *label, const char *text, size_t length,
 		     const uint64_t *values)
 {
-	op_auto_buffer struct op_buffer spaced = { 0 };
+	op_auto_buffer struct op_buffer expanded = { 0 };
 
 	for (size_t i = 0; i < length && i < LINE_MAX_BYTES; i++) {
 		if (text[i] == '\t')
-			op_put_format(&spaced, "%*s", TAB_WIDTH - (int)(spaced.size % TAB_WIDTH),
-				      "");
+			op_put_format(&expanded, "%*s",
+				      TAB_WIDTH - (int)(expanded.size % TAB_WIDTH), "");
 		else
-			op_put_bytes(&spaced, &text[i], 1);
+			op_put_bytes(&expanded, &text[i], 1);
 	}
 	op_json_open(w->b, NULL, "[");
 	op_json_text(w->b, NULL, label);
-	op_json_text(w->b, NULL, op_buffer_text(&spaced));
+	op_json_text(w->b, NULL, op_buffer_text(&expanded));
 	for (size_t i = 0; values && i < w->result->columns.n; i++)
 		op_json_number(w->b, NULL, values[i]);
 	op_put_text(w->b, "]");
@@ -72,7 +72,7 @@ static op_must_check struct op_error *put_assembly(struct code_writer *w,
 		page.lines.v[page.lines.n - 1].loop = instruction->loop;
 	}
 	if (page.lines.n > WHOLE_MAX)
-		op_pages_keep_hot(&page, 1, STRETCHES);
+		op_pages_keep_hot(&page, 1, HOT_REGIONS);
 	op_json_open(w->b, "assembly", "[");
 	for (size_t i = 0; i < page.lines.n; i++) {
 		const struct op_instruction *at = &listing->instructions.v[i];
@@ -94,7 +94,7 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(a->file, b->file) ?: op_cmp(a->line, b->line);
 }
 
-/* The lines of one file that were sampled, with a few around each. */
+/* Appends the sampled lines of one file, from @next to @end, with a few lines around each. */
 static op_must_check struct op_error *put_file(struct code_writer *w,
 					       const struct op_source_text *source,
 					       const struct sampled_line *next,
@@ -106,8 +106,8 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 
 	put_line(w, "", next->file, strlen(next->file), NULL);
 	for (uint32_t line = 1; line <= source->lines.n && (next < end || line <= until); line++) {
-		if (line > until && line + AROUND < next->line) {
-			line = op_min(next->line - AROUND, (uint32_t)source->lines.n);
+		if (line > until && line + CONTEXT_LINES < next->line) {
+			line = op_min(next->line - CONTEXT_LINES, (uint32_t)source->lines.n);
 			if (until)
 				put_line(w, "", "...", 3, NULL);
 		}
@@ -116,7 +116,7 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 			OP_TRY(op_vec_resize(&sum, w->result->columns.n));
 			for (size_t i = 0; i < sum.n; i++)
 				sum.v[i] += next->values[i];
-			until = line + AROUND;
+			until = line + CONTEXT_LINES;
 		}
 		snprintf(number, sizeof(number), "%" PRIu32, line);
 		put_line(w, number, source->lines.v[line - 1], strlen(source->lines.v[line - 1]),
@@ -133,8 +133,9 @@ static op_must_check struct op_error *put_source(struct code_writer *w, const st
 
 	op_vec_each(at, &listing->instructions)
 		if (at->self && at->file && at->line)
-			OP_TRY(op_vec_push(&lines,
-					   (struct sampled_line){ at->file, at->line, at->self }));
+			OP_TRY(op_vec_push(&lines, (struct sampled_line){ .file = at->file,
+									  .line = at->line,
+									  .values = at->self }));
 	op_vec_sort(&lines, compare_lines);
 	op_json_open(w->b, "source", "[");
 	for (size_t first = 0, end = 0; first < lines.n; first = end) {

@@ -6,7 +6,7 @@
 #include "libop/base/buffer.h"
 #include "libop/query/calltree.h"
 
-/* Appends the member "code". A function whose code is not to be had gets the reason instead. */
+/* Appends the JSON member "code". A function whose code cannot be read gets the reason instead. */
 op_must_check struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree);
 
 #endif

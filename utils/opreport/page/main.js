@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Ties the parts together. The view lives in the URL's fragment, and nowhere else.
+// Connects the parts of the page. All the state of the view is kept in the URL's fragment.
 /* global Model, Frame, Flame, Timeline, KINDS, kindColour, changeColour */
 /* global element, percent, changeText, showFunctions, showDetails */
 
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId('profile').textContent), model = new Model(data);
 const darkSystem = matchMedia('(prefers-color-scheme: dark)');
-const drawnFor = new Map();
+const lastInputs = new Map();
 let root, marked, hottest;
 
-function view() {
+function viewState() {
 	return new URLSearchParams(location.hash.slice(1));
 }
 
-function change(values, remember = true) {
-	const next = view();
+// Sets these keys of the view's state, removes those that are null or empty, and redraws.
+function navigate(values, addToHistory = true) {
+	const next = viewState();
 
 	for (const [key, value] of Object.entries(values)) {
 		if (value === null || value === '')
@@ -22,7 +23,7 @@ function change(values, remember = true) {
 		else
 			next.set(key, value);
 	}
-	history[remember ? 'pushState' : 'replaceState'](null, '', `#${next}`);
+	history[addToHistory ? 'pushState' : 'replaceState'](null, '', `#${next}`);
 	render();
 }
 
@@ -41,7 +42,7 @@ function amount(value, side = 0) {
 	return `${value.toLocaleString('en')} ${data.events[model.event].unit} (${percent(model.share(value, side))})`;
 }
 
-function point(frame, x, y) {
+function showTooltip(frame, x, y) {
 	const tooltip = byId('tooltip');
 
 	tooltip.hidden = !frame;
@@ -64,33 +65,34 @@ function point(frame, x, y) {
 	tooltip.style.top = `${y + 20}px`;
 }
 
-const select = fn => change({ fn: fn < 0 ? null : fn }, false);
+const select = fn => navigate({ fn: fn < 0 ? null : fn }, false);
 const flame = new Flame(byId('flame'), {
-	point,
+	hover: showTooltip,
 	select: frame => select(frame.fn),
-	zoom: frame => change({ zoom: frame.path.join('.'), fn: frame.fn < 0 ? null : frame.fn }),
+	zoom: frame => navigate({ zoom: frame.path.join('.'), fn: frame.fn < 0 ? null : frame.fn }),
 });
-const timeline = new Timeline(byId('timeline'), range => change({ range: range && range.join('.') }));
+const timeline = new Timeline(byId('timeline'), range => navigate({ range: range && range.join('.') }));
 
-// A name matches by holding the text as it is, or as a regular expression.
+// Flags each function whose name contains the text, or matches it as a regular expression. Case is
+// ignored in a regular expression that has no capitals.
 function search(text) {
-	let pattern = null;
+	let pattern;
 
 	try {
 		pattern = new RegExp(text, text === text.toLowerCase() ? 'i' : '');
 	} catch (error) {
-		pattern = /(?!)/;
+		pattern = /(?!)/; // matches nothing
 	}
 	return Uint8Array.from(model.names, name => name.includes(text) || pattern.test(name));
 }
 
-// Runs "draw" only if what it depends on has changed.
-function redo(part, inputs, draw) {
+// Runs "draw" only if its inputs have changed since the last call for this part of the page.
+function ifChanged(part, inputs, draw) {
 	const key = JSON.stringify(inputs);
 
-	if (drawnFor.get(part) !== key)
+	if (lastInputs.get(part) !== key)
 		draw();
-	drawnFor.set(part, key);
+	lastInputs.set(part, key);
 }
 
 function showLegend() {
@@ -107,7 +109,7 @@ function showLegend() {
 }
 
 function render() {
-	const state = view(), text = state.get('search') || '', inverted = state.has('invert');
+	const state = viewState(), text = state.get('search') || '', inverted = state.has('invert');
 	const event = Math.max(0, data.events.findIndex(({ name }) => name === state.get('event')));
 	const range = numbers(state.get('range')).length === 2 ? numbers(state.get('range')) : null;
 	const selection = [event, state.get('app') || '', range], sort = Number(state.get('sort')) || (data.old ? 2 : 1);
@@ -121,19 +123,19 @@ function render() {
 	byId('range').textContent = range ? range.map((bin, end) => timeText(data.first_ms + (bin + end) * data.step_ms)).join(' to ') :
 		'drag to select a time';
 	showLegend();
-	redo('model', selection, () => model.select(...selection));
-	redo('root', [selection, inverted], () => { root = Frame.root(model, inverted); });
-	redo('search', [selection, text], () => {
+	ifChanged('model', selection, () => model.select(...selection));
+	ifChanged('root', [selection, inverted], () => { root = Frame.root(model, inverted); });
+	ifChanged('search', [selection, text], () => {
 		marked = text ? search(text) : null;
 		byId('status').textContent = marked ? `matched ${amount(model.covered(marked))}` :
 			`${model.whole[0].toLocaleString('en')} ${data.events[event].unit}` +
 			(data.old ? `; before, ${model.whole[1].toLocaleString('en')}` : '');
 	});
-	redo('table', [selection, text, sort], () => {
+	ifChanged('table', [selection, text, sort], () => {
 		hottest = showFunctions(byId('functions'), model, { sort, marked }, {
 			select,
 			sort(next, column) {
-				change({ sort: next }, false);
+				navigate({ sort: next }, false);
 				byId('functions').querySelectorAll('th button')[column].focus();
 			},
 		});
@@ -143,7 +145,7 @@ function render() {
 
 	for (const row of byId('functions').tBodies[0].rows)
 		row.ariaSelected = row.fn === selected;
-	redo('details', [selection, selected], () => showDetails(byId('details'), model, selected, select));
+	ifChanged('details', [selection, selected], () => showDetails(byId('details'), model, selected, select));
 	timeline.show(model.load, range);
 	flame.show(root.follow(numbers(state.get('zoom'))), marked);
 }
@@ -164,9 +166,9 @@ function showHealth(profile, prefix) {
 function start() {
 	const apps = [...new Set(data.groups.map(group => group.app))].sort();
 	const actions = {
-		invert: () => change({ invert: view().has('invert') ? null : 1, zoom: null }),
-		reset: () => change({ zoom: null, range: null, search: null, fn: null }),
-		theme: () => change({ theme: document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark' }, false),
+		invert: () => navigate({ invert: viewState().has('invert') ? null : 1, zoom: null }),
+		reset: () => navigate({ zoom: null, range: null, search: null, fn: null }),
+		theme: () => navigate({ theme: document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark' }, false),
 	};
 
 	document.title = byId('title').textContent = data.command || data.host || 'oprof';
@@ -183,7 +185,7 @@ function start() {
 	byId('event').append(...data.events.map(({ name }) => new Option(name, name)));
 	byId('app').append(new Option('All applications', ''), ...apps.map(app => new Option(app, app)));
 	for (const id of ['event', 'app', 'search'])
-		byId(id).addEventListener('input', () => change({ [id]: byId(id).value }, id !== 'search'));
+		byId(id).addEventListener('input', () => navigate({ [id]: byId(id).value }, id !== 'search'));
 	for (const [id, action] of Object.entries(actions))
 		byId(id).addEventListener('click', action);
 	addEventListener('keydown', event => {

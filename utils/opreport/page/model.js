@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The profile, and sums over it. report_html.c writes the data.
+// The profile, and sums over it. html.c writes the data that this decodes.
 /* exported Model, Frame */
 
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_';
 
+// Decodes a string of numbers. Each character holds five bits, lowest first, and a sixth bit that
+// is set if the number continues.
 function unpack(text) {
 	const valueOf = new Uint8Array(128), numbers = new Float64Array(text.length);
 	let n = 0, scale = 1;
@@ -19,7 +21,9 @@ function unpack(text) {
 	return numbers.subarray(0, n);
 }
 
-// Branch 0 is the root, and each branch comes before its children. Side 0 is new, side 1 old.
+// The call tree, as arrays indexed by branch (a node of the tree). Branches are in preorder: 0 is
+// the root, and the subtree of i runs up to end[i]. In a comparison, side 0 is the new profile and
+// side 1 the old.
 class Model {
 	constructor(data) {
 		const packed = unpack(data.branches), n = packed.length / 2 + 1;
@@ -56,7 +60,8 @@ class Model {
 		return fn < 0 ? 'all' : this.names[fn];
 	}
 
-	// The range of bins applies to the new side alone.
+	// Sums the samples of one event, for one application or all. The time range, given as its
+	// first and last bin, applies only to the new side.
 	select(event, app, range) {
 		const { samples, parent } = this, groups = this.data.groups;
 		const wanted = groups.map(group => group.event === event && (!app || group.app === app));
@@ -85,24 +90,25 @@ class Model {
 		this.functions = this.sides.map(side => this.byFunction(side));
 	}
 
-	// A stack counts once, however it recurses.
+	// Each function's self and inclusive values. A recursive function counts once for each
+	// stack.
 	byFunction(side) {
 		const self = new Float64Array(this.names.length), total = self.slice();
-		const openUntil = new Int32Array(self.length);
+		const countedUntil = new Int32Array(self.length);
 
 		for (let i = 1; i < this.fn.length; i++) {
 			const fn = this.fn[i];
 
 			self[fn] += this.self[side][i];
-			if (i >= openUntil[fn]) {
+			if (i >= countedUntil[fn]) {
 				total[fn] += this.total[side][i];
-				openUntil[fn] = this.end[i];
+				countedUntil[fn] = this.end[i];
 			}
 		}
 		return { self, total };
 	}
 
-	// The value of the stacks that hold any of the functions marked.
+	// The total value of the stacks that contain a marked function.
 	covered(marked) {
 		let sum = 0;
 
@@ -111,17 +117,17 @@ class Model {
 		return sum;
 	}
 
-	// The callers of a function, or its callees, as [function, value], the largest first.
+	// The callers or the callees of a function, as [function, value] pairs, largest first.
 	neighbours(fn, callers) {
-		const sums = new Map(), openUntil = new Map(), pairs = this.pairs;
+		const sums = new Map(), countedUntil = new Map(), pairs = this.pairs;
 		const add = (other, value) => sums.set(other, (sums.get(other) || 0) + value);
 
 		for (let i = 1; i < this.fn.length; i++) {
 			const above = this.fn[this.parent[i]], other = callers ? above : this.fn[i];
 
-			if ((callers ? this.fn[i] : above) === fn && other >= 0 && !(i < openUntil.get(other))) {
+			if ((callers ? this.fn[i] : above) === fn && other >= 0 && !(i < countedUntil.get(other))) {
 				add(other, this.total[0][i]);
-				openUntil.set(other, this.end[i]);
+				countedUntil.set(other, this.end[i]);
 			}
 		}
 		for (let i = 0; i < pairs.length; i += 4)
@@ -134,7 +140,8 @@ class Model {
 		return this.whole[side] ? value / this.whole[side] : 0;
 	}
 
-	// In points of share. The test for noise is that of libop/query/compare.c.
+	// The change of a share in percentage points, and whether it is within sampling noise. The
+	// test is the same as in libop/query/compare.c.
 	change(value, old) {
 		const [n, nOld] = [this.data, this.data.old].map((profile, side) => {
 			const event = profile.events[this.event];
@@ -149,37 +156,37 @@ class Model {
 	}
 }
 
-// A box of the flame graph. Its children are worked out when it is first wide enough to show them.
+// A box of the flame graph. Its children are computed lazily, when the box is first drawn.
 class Frame {
 	static root(model, inverted) {
 		const root = new Frame(model, null, -1);
 
 		[root.value, root.old] = model.whole;
 		if (inverted) {
-			// Pairs of a sampled branch and its ancestor that comes next.
-			root.climbers = [];
+			// Each stack is a pair: its sampled branch, and the ancestor to visit next.
+			root.stacks = [];
 			for (let i = 1; i < model.fn.length; i++)
 				if (model.self[0][i] || model.self[1][i])
-					root.climbers.push(i, i);
+					root.stacks.push(i, i);
 		}
 		return root;
 	}
 
 	constructor(model, parent, fn) {
-		Object.assign(this, { model, parent, fn, value: 0, old: 0, branch: 0, climbers: null, known: null });
+		Object.assign(this, { model, parent, fn, value: 0, old: 0, branch: 0, stacks: null, cachedChildren: null });
 		this.depth = parent ? parent.depth + 1 : 0;
 	}
 
-	// A comparison gives room to both sides, so that what has gone is seen too.
+	// In a comparison the width is the sum of both shares, so that vanished frames are visible.
 	get width() {
 		return this.model.share(this.value) + this.model.share(this.old, 1);
 	}
 
 	get children() {
-		if (!this.known)
-			this.known = (this.climbers ? this.callers() : this.callees())
+		if (!this.cachedChildren)
+			this.cachedChildren = (this.stacks ? this.callers() : this.callees())
 				.sort((a, b) => b.width - a.width);
-		return this.known;
+		return this.cachedChildren;
 	}
 
 	callees() {
@@ -195,18 +202,18 @@ class Frame {
 	callers() {
 		const { fn, parent, self } = this.model, children = new Map();
 
-		for (let i = 0; i < this.climbers.length; i += 2) {
-			const leaf = this.climbers[i], at = this.climbers[i + 1];
+		for (let i = 0; i < this.stacks.length; i += 2) {
+			const leaf = this.stacks[i], at = this.stacks[i + 1];
 
 			if (!children.has(fn[at]))
-				children.set(fn[at], Object.assign(new Frame(this.model, this, fn[at]), { climbers: [] }));
+				children.set(fn[at], Object.assign(new Frame(this.model, this, fn[at]), { stacks: [] }));
 
 			const child = children.get(fn[at]);
 
 			child.value += self[0][leaf];
 			child.old += self[1][leaf];
 			if (parent[at])
-				child.climbers.push(leaf, parent[at]);
+				child.stacks.push(leaf, parent[at]);
 		}
 		return [...children.values()];
 	}
@@ -219,7 +226,8 @@ class Frame {
 		return path.reverse();
 	}
 
-	// As far along the path as there are samples.
+	// Returns the descendant at this path of functions, or the deepest one on it that has
+	// samples.
 	follow(path) {
 		let frame = this;
 

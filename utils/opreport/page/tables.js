@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The table of functions, and the details of one. Names reach the page only as text nodes.
+// The table of functions, and the details of the selected one. Names come from the profiled
+// programs, so they are only ever inserted as text, never as HTML.
 /* exported element, percent, changeText, showFunctions, showDetails */
 
 const ROWS_SHOWN = 200, NEIGHBOURS_SHOWN = 12;
@@ -67,8 +68,9 @@ function columnsOf(model) {
 	];
 }
 
-// A sort is a column's number from 1, negative for the opposite order.
-function showFunctions(table, model, { sort, marked, selected }, on) {
+// "sort" is the number of the column to sort by, counting from 1, and is negative for reverse
+// order. Returns the function in the first row, or -1.
+function showFunctions(table, model, { sort, marked }, on) {
 	const columns = columnsOf(model), by = columns[Math.abs(sort) - 1] || columns[0];
 	const rows = [...model.names.keys()]
 		.filter(fn => model.functions.some(side => side.total[fn]) &&
@@ -82,7 +84,7 @@ function showFunctions(table, model, { sort, marked, selected }, on) {
 		column.title + (column !== by ? '' : sort > 0 ? ' ▾' : ' ▴'))));
 	const body = rows.slice(0, ROWS_SHOWN).map(({ fn }) => Object.assign(
 		functionRow(model, fn, on.select, ...columns.filter(column => column.cell).map(column => column.cell(fn))),
-		{ fn, ariaSelected: fn === selected }));
+		{ fn }));
 
 	if (rows.length > ROWS_SHOWN)
 		body.push(element('tr', {}, element('td', { colSpan: columns.length, className: 'faint' },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Samples over time. A range is its first and its last bin, or null for all.
+// The chart of samples over time. A selected range is [first bin, last bin], or null for all.
 /* global fitCanvas */
 /* exported Timeline */
 
@@ -20,10 +20,10 @@ class Timeline {
 				choose(Math.abs(event.offsetX - this.anchor.offsetX) < 3 ? null : dragged(event));
 			this.anchor = null;
 		});
-		canvas.addEventListener('keydown', event => this.press(event));
+		canvas.addEventListener('keydown', event => this.handleKey(event));
 	}
 
-	press(event) {
+	handleKey(event) {
 		const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
 
 		if (!step)

@@ -7,7 +7,7 @@
 struct graph {
 	struct op_symbol_table table;
 	struct op_line_group functions, calls;
-	uint64_t *whole;
+	uint64_t *whole; /* for each column, the total of the callers or callees being printed */
 };
 
 static void graph_deinit(struct graph *g)
@@ -15,28 +15,31 @@ static void graph_deinit(struct graph *g)
 	op_symbol_table_deinit(&g->table);
 }
 
+/* Prints the callers of @row or its callees. The latter include a line for its own samples. */
 static op_must_check struct op_error *put_calls(struct graph *g, const struct op_row *row,
 						bool callees)
 {
 	size_t n_columns = g->table.report->result->columns.n;
 	size_t n = callees ? row->n_callees + 1 : row->n_callers;
-
-	memset(g->whole, 0, n_columns * sizeof(*g->whole));
-	for (size_t i = 0; i < n; i++)
-		for (size_t column = 0; column < n_columns; column++)
-			g->whole[column] += (!callees ? row->callers[i].value :
-					     i	      ? row->callees[i - 1].value :
-							row->self)[column];
-	OP_TRY(op_line_group_begin(&g->table, &g->calls, g->whole));
-
 	size_t self = callees ? op_self_position(row) : n;
 
+	memset(g->whole, 0, n_columns * sizeof(*g->whole));
 	for (size_t i = 0; i < n; i++) {
 		struct op_call call = callees ? op_callee_at(row, self, i) : row->callers[i];
 
-		OP_TRY(op_symbol_table_line(&g->table,
-					    &(struct op_line){ call.row, call.value, &g->calls,
-							       NULL, true, i == self }));
+		for (size_t column = 0; column < n_columns; column++)
+			g->whole[column] += call.value[column];
+	}
+	OP_TRY(op_line_group_begin(&g->table, &g->calls, g->whole));
+	for (size_t i = 0; i < n; i++) {
+		struct op_call call = callees ? op_callee_at(row, self, i) : row->callers[i];
+		struct op_line line = { .row = call.row,
+					.values = call.value,
+					.group = &g->calls,
+					.indented = true,
+					.self = i == self };
+
+		OP_TRY(op_symbol_table_line(&g->table, &line));
 	}
 	return NULL;
 }

@@ -17,7 +17,7 @@ enum {
 	TIME_WIDTH = 10
 };
 
-/* Calls that have something in common: a function, and a bucket or a stack. */
+/* The calls of one function that share a @key: a latency bucket, or a stack's innermost frame. */
 struct call_group {
 	uint32_t function, key;
 	uint64_t calls, ns;
@@ -25,7 +25,7 @@ struct call_group {
 
 struct probed_function {
 	const char *name, *image;
-	uint32_t number;
+	uint32_t number; /* its index before the table was sorted */
 	uint64_t calls, timed, ns, longest;
 };
 
@@ -72,15 +72,19 @@ static op_must_check struct op_error *add_entry(struct probe_report *t,
 	f->number = op_table_index(&t->functions, f);
 	f->calls += calls;
 	if (entry->frame != OP_NONE)
-		OP_TRY(add_to_group(&t->stacks, (struct call_group){ f->number, entry->frame, calls,
-								     sample->weight }));
+		OP_TRY(add_to_group(&t->stacks, (struct call_group){ .function = f->number,
+								     .key = entry->frame,
+								     .calls = calls,
+								     .ns = sample->weight }));
 	if (bucket < OP_PROBE_FIRST_BUCKET)
 		return NULL;
 	f->timed += sample->count;
 	f->ns += sample->weight;
 	f->longest = op_max(f->longest, sample->peak);
-	return add_to_group(&t->buckets, (struct call_group){ f->number, bucket, sample->count,
-							      sample->weight });
+	return add_to_group(&t->buckets, (struct call_group){ .function = f->number,
+							      .key = bucket,
+							      .calls = sample->count,
+							      .ns = sample->weight });
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -126,7 +130,10 @@ static struct call_groups groups_of(const struct op_table *sorted, uint32_t func
 	return (struct call_groups){ .v = first < end ? all + first : NULL, .n = end - first };
 }
 
-/* The mean of the bucket that holds the call of that rank, and so within an eighth. */
+/*
+ * Estimates a percentile by the mean of the bucket that it falls in. There are eight buckets for
+ * each doubling of the time, so the error is at most an eighth.
+ */
 static uint64_t percentile(struct call_groups buckets, uint64_t timed, uint64_t percent)
 {
 	uint64_t rank = (timed * percent + 99) / 100, seen = 0;
@@ -184,7 +191,7 @@ static void put_row(struct probe_report *t, const struct probed_function *f,
 	op_put_text(b, "\n");
 }
 
-/* A line for each doubling of the time. */
+/* Prints a histogram with a line for each power of two of nanoseconds. */
 static void put_histogram(struct op_buffer *b, struct call_groups buckets)
 {
 	uint64_t calls[64] = { 0 }, most = 1;

@@ -66,7 +66,7 @@ static void put_row(struct op_buffer *b, const struct op_report *report, const s
 	op_put_text(b, "\n");
 }
 
-/* @first and @end bound the application's images. */
+/* Prints an application's images, from @first to @end, unless its executable is the only one. */
 static void put_images(struct op_buffer *b, const struct op_report *report,
 		       struct op_row *const *first, struct op_row *const *end,
 		       const uint64_t *whole)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport -l, -d and --children. */
+/* opreport -l, -d and --children: a line for each function, and with -d for each address. */
 #include "utils/opreport/text/symbol_table.h"
 
 struct op_error *op_report_symbols(const struct op_report *report)
@@ -19,9 +19,10 @@ struct op_error *op_report_symbols(const struct op_report *report)
 		OP_TRY(op_symbol_table_line(&table, &line));
 		OP_TRY(op_line_group_begin(&table, &addresses, row->self));
 		for (size_t i = 0; i < row->n_addresses; i++) {
-			line = (struct op_line){ row,	     row->addresses[i].self,
-						 &addresses, &row->addresses[i],
-						 true,	     false };
+			line.address = &row->addresses[i];
+			line.values = line.address->self;
+			line.group = &addresses;
+			line.indented = true;
 			OP_TRY(op_symbol_table_line(&table, &line));
 		}
 	}

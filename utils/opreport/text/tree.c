@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport --tree and --invert. */
+/* opreport --tree and --invert: the call tree, top-down or bottom-up. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,10 +11,10 @@
 
 #define DEFAULT_THRESHOLD 0.5
 
-/* A stack on its way into the inverted tree. */
-struct climber {
-	uint32_t from; /* the next branch of the upright tree */
-	uint32_t to; /* the inverted branch that it has reached */
+/* A stack that is being copied into the inverted tree, from its leaf up to its root. */
+struct stack_cursor {
+	uint32_t from; /* the branch of the top-down tree to copy next */
+	uint32_t to; /* the branch of the inverted tree that it has reached */
 	uint64_t value;
 };
 
@@ -37,38 +37,44 @@ static bool shows(const struct tree_view *v, uint32_t branch)
 	return v->total.v[branch] && op_percent(v->total.v[branch], v->whole) >= v->threshold;
 }
 
-/* A level at a time, and only under what is shown: whole, it could be the square of the tree. */
+/*
+ * Inverts the tree one level at a time, and stops below branches that miss the threshold. The full
+ * inverted tree could have a size quadratic in that of the original.
+ */
 static op_must_check struct op_error *invert(struct tree_view *v)
 {
-	op_cleanup(op_table_deinit) struct op_table upright = v->tree.branches;
-	op_auto_vec OP_VEC(struct climber) climbers = { 0 };
+	op_cleanup(op_table_deinit) struct op_table top_down = v->tree.branches;
+	op_auto_vec OP_VEC(struct stack_cursor) cursors = { 0 };
 
 	v->tree.branches = OP_TABLE_INIT(struct op_branch, sizeof(struct op_branch));
-	for (uint32_t i = 0; i < upright.n; i++)
+	for (uint32_t i = 0; i < top_down.n; i++)
 		if (v->self.v[i])
-			OP_TRY(op_vec_push(&climbers,
-					   (struct climber){ i, OP_NONE, v->self.v[i] }));
+			OP_TRY(op_vec_push(&cursors,
+					   (struct stack_cursor){ .from = i,
+								  .to = OP_NONE,
+								  .value = v->self.v[i] }));
 	v->self.n = v->total.n = 0;
-	while (climbers.n) {
+	while (cursors.n) {
 		size_t kept = 0;
 
-		op_vec_each(c, &climbers) {
-			const struct op_branch *step = op_table_at(&upright, c->from);
+		op_vec_each(c, &cursors) {
+			const struct op_branch *step = op_table_at(&top_down, c->from);
 			bool sampled = c->to == OP_NONE;
 
-			OP_TRY(op_table_intern(&v->tree.branches,
-					       &(struct op_branch){ c->to, step->function },
-					       &c->to));
+			OP_TRY(op_table_intern(
+				&v->tree.branches,
+				&(struct op_branch){ .parent = c->to, .function = step->function },
+				&c->to));
 			OP_TRY(op_vec_resize(&v->total, v->tree.branches.n));
 			OP_TRY(op_vec_resize(&v->self, v->tree.branches.n));
 			v->total.v[c->to] += c->value;
 			v->self.v[c->to] += sampled ? c->value : 0;
 			c->from = step->parent;
 		}
-		op_vec_each(c, &climbers)
+		op_vec_each(c, &cursors)
 			if (c->from != OP_NONE && shows(v, c->to))
-				climbers.v[kept++] = *c;
-		climbers.n = kept;
+				cursors.v[kept++] = *c;
+		cursors.n = kept;
 	}
 	return NULL;
 }
