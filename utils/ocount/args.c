@@ -76,7 +76,7 @@ static op_must_check struct op_error *parse_interval(struct op_count_args *args,
 	const char *length = strsep(&value, ":");
 	uint64_t ms;
 
-	if (!op_parse_quantity(length, op_units_ms, 1, &ms) || ms < 100 || ms > INT32_MAX ||
+	if (!op_parse_duration(length, 1, &ms) || ms < 100 || ms > INT32_MAX ||
 	    (value && (!op_parse_u64(value, 10, &args->n_intervals) || !args->n_intervals)))
 		return op_error_new(EINVAL,
 				    "give MS or MS:N, with MS at least 100 and N at least 1",

@@ -253,7 +253,7 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 		return NULL;
 	OP_TRY(parse_sort_order(&c));
 	OP_TRY(choose_view(&c, &view));
-	if (c.interval && !op_parse_quantity(c.interval, op_units_ms, 1000, &report->interval_ms))
+	if (c.interval && !op_parse_duration(c.interval, 1000, &report->interval_ms))
 		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
 				    "--interval: bad value '%s'", c.interval);
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |

@@ -51,8 +51,7 @@ static void optop_deinit(struct optop *c)
 static op_must_check struct op_error *parse_duration(const char *option, const char *text,
 						     uint64_t *ms)
 {
-	if (text &&
-	    (!op_parse_quantity(text, op_units_ms, 1000, ms) || !*ms || *ms > DURATION_MAX_MS))
+	if (text && (!op_parse_duration(text, 1000, ms) || !*ms || *ms > DURATION_MAX_MS))
 		return op_error_new(EINVAL, "give a duration such as 500ms or 10s",
 				    "%s: bad value '%s'", option, text);
 	return NULL;
