@@ -30,8 +30,7 @@ struct op_annotation {
 	struct op_page_style style;
 	struct op_buffer preamble; /* the comment that describes the run */
 	bool preamble_printed; /* the preamble need not be printed before the next page */
-	OP_VEC(struct op_page)
-		kept_pages; /* pages kept until the end, since --hot compares them all */
+	OP_VEC(struct op_page) kept_pages; /* for --hot, which compares all pages at the end */
 	size_t n_pages;
 	OP_VEC(struct op_error *) left_out; /* for each image, why it cannot be shown, or NULL */
 	FILE *out;
