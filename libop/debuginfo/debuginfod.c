@@ -14,6 +14,7 @@ enum {
 	TOTAL_SECONDS = 600
 };
 
+/* The functions of libdebuginfod that are looked up with dlsym(), without their prefix. */
 #define ENTRY_POINTS(each)                                                          \
 	each(begin) each(set_progressfn) each(find_debuginfo) each(find_executable) \
 		each(find_source)
@@ -30,7 +31,7 @@ static struct {
 	/* The download under way */
 	const struct op_notices *notices;
 	const char *what;
-	uint64_t started, moved;
+	uint64_t started, progressed; /* when it began, and when bytes last arrived */
 	long done;
 	bool timed_out;
 } session;
@@ -49,22 +50,22 @@ static int progress(debuginfod_client *client, long done, long total)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	/* Until something arrives, the library counts its own rounds here. */
+	/* Until data arrives, @done counts the polls of the library. That is not progress. */
 	if (total <= 0 && done < session.done + 1024)
 		done = session.done;
 	if (done != session.done)
-		session.moved = now;
+		session.progressed = now;
 	session.done = done;
 	op_progress(session.notices, session.what, (unsigned long long)op_max(done, 0L),
 		    (unsigned long long)op_max(total, 0L));
 	session.timed_out =
-		now - session.moved > limit_from("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS) ||
+		now - session.progressed > limit_from("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS) ||
 		now - session.started > limit_from("DEBUGINFOD_MAXTIME", TOTAL_SECONDS);
 	return session.timed_out;
 }
 
-/* Loaded only now, since it brings in dozens of libraries. */
-static op_must_check struct op_error *start(void)
+/* libdebuginfod is loaded on first use, since it depends on dozens of libraries. */
+static op_must_check struct op_error *load_library(void)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 
@@ -84,14 +85,15 @@ download(enum op_fetch_kind kind, const struct op_ident *ident, const char *sour
 	int fd;
 
 	if (!session.client)
-		OP_TRY(start());
-	session.started = session.moved = op_clock_ns(CLOCK_MONOTONIC);
+		OP_TRY(load_library());
+	session.started = session.progressed = op_clock_ns(CLOCK_MONOTONIC);
 	session.done = 0;
 	if (kind == OP_FETCH_SOURCE)
 		fd = session.find_source(session.client, ident->id, ident->id_size, source, path);
+	else if (kind == OP_FETCH_DEBUG)
+		fd = session.find_debuginfo(session.client, ident->id, ident->id_size, path);
 	else
-		fd = (kind == OP_FETCH_DEBUG ? session.find_debuginfo : session.find_executable)(
-			session.client, ident->id, ident->id_size, path);
+		fd = session.find_executable(session.client, ident->id, ident->id_size, path);
 	op_progress(session.notices, NULL, 0, 0);
 	if (fd >= 0) {
 		close(fd);
@@ -109,7 +111,11 @@ download(enum op_fetch_kind kind, const struct op_ident *ident, const char *sour
 char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
 	       const struct op_ident *ident, const char *source)
 {
-	static const char *const nouns[] = { "debug file of ", "", "source file " };
+	static const char *const nouns[] = {
+		[OP_FETCH_DEBUG] = "debug file of ",
+		[OP_FETCH_BINARY] = "",
+		[OP_FETCH_SOURCE] = "source file ",
+	};
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	op_auto_buffer struct op_buffer what = { 0 };
 	char *path = NULL;
@@ -124,7 +130,7 @@ char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
 
 	struct op_error *err = download(kind, ident, source, &path);
 
-	session.given_up = err;
+	session.given_up = err != NULL;
 	op_warn(search->notices, err);
 	return path;
 }

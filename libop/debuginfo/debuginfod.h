@@ -12,8 +12,8 @@ enum op_fetch_kind {
 };
 
 /*
- * The path of the copy in the user's cache, to free(); NULL if there is none to be had. After the
- * first time-out or other fault there is one warning, and no server is asked again.
+ * Returns the path of the copy in the user's cache, to free(), or NULL if no server has the file.
+ * The first time-out or other failure gives one warning, and after it no server is asked again.
  */
 char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
 	       const struct op_ident *ident, const char *source);

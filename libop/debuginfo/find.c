@@ -17,16 +17,16 @@ enum {
 	LINK_MAX_SIZE = PATH_MAX + 2 * OP_ID_MAX,
 };
 
-/* One search for one file. */
-struct quest {
+/* The state of the search for one file. */
+struct file_finder {
 	const struct op_search *search;
-	const struct op_ident *ident; /* the ID that the file must have, and what to call it */
-	bool (*suits)(const struct quest *quest, const struct op_elf *elf);
-	uint32_t crc;
+	const struct op_ident *ident; /* the ID that the file must have, and its recorded path */
+	bool (*accepts)(const struct file_finder *finder, const struct op_elf *elf);
+	uint32_t crc; /* from .gnu_debuglink */
 	struct op_elf_file *out;
-	enum op_binary_state state; /* why the first file that was there would not do */
+	enum op_binary_state state; /* why the first existing candidate was rejected */
 	bool warned;
-	/* For a walk of the image paths */
+	/* While the image paths are walked: the file name to look for, and how many files fit. */
 	const char *name;
 	int matches;
 };
@@ -40,7 +40,7 @@ void op_elf_file_deinit(struct op_elf_file *found)
 	free(op_take(found->path));
 }
 
-static bool has_content(const struct op_ident *ident, const struct op_elf *elf)
+static bool has_content_hash(const struct op_ident *ident, const struct op_elf *elf)
 {
 	uint8_t id[OP_ID_MAX], size;
 
@@ -48,20 +48,20 @@ static bool has_content(const struct op_ident *ident, const struct op_elf *elf)
 	       size == ident->id_size && !memcmp(id, ident->id, size);
 }
 
-static bool has_build_id(const struct quest *quest, const struct op_elf *elf)
+static bool has_build_id(const struct file_finder *finder, const struct op_elf *elf)
 {
-	return quest->ident->id_kind == OP_ID_BUILD &&
-	       op_elf_has_id(elf, quest->ident->id, quest->ident->id_size);
+	return finder->ident->id_kind == OP_ID_BUILD &&
+	       op_elf_has_id(elf, finder->ident->id, finder->ident->id_size);
 }
 
-static bool is_binary(const struct quest *quest, const struct op_elf *elf)
+static bool is_binary(const struct file_finder *finder, const struct op_elf *elf)
 {
 	op_vec_each(s, &elf->sections)
 		if (op_elf_is_code(s) && s->type == SHT_NOBITS)
 			return false;
-	if (quest->ident->id_kind == OP_ID_CONTENT)
-		return has_content(quest->ident, elf);
-	return quest->ident->id_kind == OP_ID_NONE || has_build_id(quest, elf);
+	if (finder->ident->id_kind == OP_ID_CONTENT)
+		return has_content_hash(finder->ident, elf);
+	return finder->ident->id_kind == OP_ID_NONE || has_build_id(finder, elf);
 }
 
 static bool has_crc(int fd, uint32_t wanted)
@@ -75,35 +75,35 @@ static bool has_crc(int fd, uint32_t wanted)
 	return !got && crc == wanted;
 }
 
-static bool is_debug_file(const struct quest *quest, const struct op_elf *elf)
+static bool is_debug_file(const struct file_finder *finder, const struct op_elf *elf)
 {
 	if (!op_has_dwarf(elf) && !op_elf_section_of_type(elf, SHT_SYMTAB))
 		return false;
-	return quest->ident->id_kind == OP_ID_BUILD ? has_build_id(quest, elf) :
-						      has_crc(elf->fd, quest->crc);
+	return finder->ident->id_kind == OP_ID_BUILD ? has_build_id(finder, elf) :
+						       has_crc(elf->fd, finder->crc);
 }
 
-static bool has_more_than_symbols(const struct quest *quest, const struct op_elf *elf)
+static bool is_debug_file_with_dwarf(const struct file_finder *finder, const struct op_elf *elf)
 {
-	return op_has_dwarf(elf) && is_debug_file(quest, elf);
+	return op_has_dwarf(elf) && is_debug_file(finder, elf);
 }
 
-static bool refuse(struct quest *quest, enum op_binary_state state)
+static bool reject(struct file_finder *finder, enum op_binary_state state)
 {
-	if (quest->state == OP_BINARY_MISSING)
-		quest->state = state;
+	if (finder->state == OP_BINARY_MISSING)
+		finder->state = state;
 	return false;
 }
 
-/* The state of a binary is for the caller to report; a debug file has no other voice. */
-static bool refuse_damaged(struct quest *quest, const char *path, struct op_error *why)
+/* The caller reports the state of a binary. Nothing else reports a damaged debug file, so warn. */
+static bool reject_damaged(struct file_finder *finder, const char *path, struct op_error *why)
 {
-	bool silent = quest->suits == is_binary || quest->warned;
+	bool silent = finder->accepts == is_binary || finder->warned;
 
-	op_warn_of_file(silent ? NULL : quest->search->notices, "cannot use the debug file", path,
+	op_warn_of_file(silent ? NULL : finder->search->notices, "cannot use the debug file", path,
 			why);
-	quest->warned = true;
-	return refuse(quest, OP_BINARY_DAMAGED);
+	finder->warned = true;
+	return reject(finder, OP_BINARY_DAMAGED);
 }
 
 static op_must_check struct op_error *read_candidate(int *fd, const struct stat *st,
@@ -112,8 +112,8 @@ static op_must_check struct op_error *read_candidate(int *fd, const struct stat 
 	int unpacked;
 
 	if (op_is_packed(*fd)) {
-		OP_TRY(op_unpack(*fd, (struct op_span){ 0, (uint64_t)st->st_size }, UNPACKED_MAX,
-				 &unpacked));
+		OP_TRY(op_unpack(*fd, (struct op_span){ .size = (uint64_t)st->st_size },
+				 UNPACKED_MAX, &unpacked));
 		op_closep(fd);
 		*fd = unpacked;
 	}
@@ -122,33 +122,36 @@ static op_must_check struct op_error *read_candidate(int *fd, const struct stat 
 	return op_elf_read_sections(elf);
 }
 
-static bool try(void *data, const char *path)
+/* If the file at @path is the right one, opens it into @out and returns true. */
+static bool try_file(void *data, const char *path)
 {
-	struct quest *quest = data;
+	struct file_finder *finder = data;
 	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
 	struct stat st;
 	op_auto_close int fd = op_open_regular(AT_FDCWD, path, 0, &st);
 
 	if (fd < 0)
-		return refuse(quest, errno == ENOENT || errno == ENOTDIR ? OP_BINARY_MISSING :
-									   OP_BINARY_UNREADABLE);
+		return reject(finder, errno == ENOENT || errno == ENOTDIR ? OP_BINARY_MISSING :
+									    OP_BINARY_UNREADABLE);
 
 	struct op_error *err = read_candidate(&fd, &st, &elf);
 
 	if (err)
-		return refuse_damaged(quest, path, err);
-	if (!quest->suits(quest, &elf))
-		return refuse(quest, OP_BINARY_CHANGED);
-	op_elf_file_deinit(quest->out);
-	*quest->out = (struct op_elf_file){ strdup(path), elf, (uint64_t)st.st_mtime };
-	if (!quest->out->path)
+		return reject_damaged(finder, path, err);
+	if (!finder->accepts(finder, &elf))
+		return reject(finder, OP_BINARY_CHANGED);
+	op_elf_file_deinit(finder->out);
+	*finder->out = (struct op_elf_file){ .path = strdup(path),
+					     .elf = elf,
+					     .mtime = (uint64_t)st.st_mtime };
+	if (!finder->out->path)
 		return false;
 	elf = (struct op_elf){ 0 };
 	fd = -1;
 	return true;
 }
 
-/* A module's name has _ for each - in that of its file. */
+/* A module's name has '_' wherever the name of its file has '-'. */
 static bool names_module(const char *file, const char *module)
 {
 	for (; *module && (*file == *module || (*file == '-' && *module == '_')); module++)
@@ -156,15 +159,15 @@ static bool names_module(const char *file, const char *module)
 	return !*module && op_starts_with(file, ".ko") && (!file[3] || strchr(".:", file[3]));
 }
 
-static bool is_called(const struct quest *quest, const char *file)
+static bool name_matches(const struct file_finder *finder, const char *file)
 {
-	if (quest->ident->kind == OP_IMAGE_KERNEL && quest->ident->id_kind == OP_ID_BUILD)
+	if (finder->ident->kind == OP_IMAGE_KERNEL && finder->ident->id_kind == OP_ID_BUILD)
 		return op_starts_with(file, "vmlinux");
-	return !strcmp(file, quest->name) || names_module(file, quest->name);
+	return !strcmp(file, finder->name) || names_module(file, finder->name);
 }
 
-/* With no ID to go by, it goes on, so as to count the files of that name. */
-static bool walk(struct quest *quest, struct op_buffer *path, int depth)
+/* Returns true to end the search. A binary without an ID needs a full walk, to detect ambiguity. */
+static bool walk(struct file_finder *finder, struct op_buffer *path, int depth)
 {
 	op_auto_closedir DIR *dir =
 		op_open_dir(AT_FDCWD, op_buffer_text(path), depth ? O_NOFOLLOW : 0);
@@ -173,69 +176,70 @@ static bool walk(struct quest *quest, struct op_buffer *path, int depth)
 	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));) {
 		op_buffer_cut(path, length);
 		op_put_format(path, "/%s", entry->d_name);
-		if (entry->d_type != DT_DIR && is_called(quest, entry->d_name) &&
-		    try(quest, op_buffer_text(path))) {
-			quest->matches++;
-			if (quest->suits != is_binary || quest->ident->id_kind != OP_ID_NONE)
+		if (entry->d_type != DT_DIR && name_matches(finder, entry->d_name) &&
+		    try_file(finder, op_buffer_text(path))) {
+			finder->matches++;
+			if (finder->accepts != is_binary || finder->ident->id_kind != OP_ID_NONE)
 				return true;
 		}
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && depth < DEPTH_MAX &&
-		    walk(quest, path, depth + 1))
+		    walk(finder, path, depth + 1))
 			return true;
 	}
 	return false;
 }
 
-static bool try_image_paths(struct quest *quest, const char *name)
+static bool try_image_paths(struct file_finder *finder, const char *name)
 {
 	op_auto_buffer struct op_buffer path = { 0 };
 
-	quest->name = name;
-	for (size_t i = 0; i < quest->search->n_image_paths; i++) {
+	finder->name = name;
+	for (size_t i = 0; i < finder->search->n_image_paths; i++) {
 		op_buffer_cut(&path, 0);
-		op_put_text(&path, quest->search->image_paths[i]);
-		if (walk(quest, &path, 0))
+		op_put_text(&path, finder->search->image_paths[i]);
+		if (walk(finder, &path, 0))
 			break;
 	}
-	return quest->matches;
+	return finder->matches;
 }
 
-static bool try_id_tree(struct quest *quest, const char *root, const char *top, const char *suffix)
+static bool try_id_tree(struct file_finder *finder, const char *root, const char *top,
+			const char *suffix)
 {
 	op_auto_free char *path = root ? op_format("%s%s", root, top) : NULL;
 
-	return path &&
-	       op_try_id_path(path, quest->ident->id, quest->ident->id_size, suffix, try, quest);
+	return path && op_try_id_path(path, finder->ident->id, finder->ident->id_size, suffix,
+				      try_file, finder);
 }
 
-static bool try_id_trees(struct quest *quest, const char *suffix)
+static bool try_id_trees(struct file_finder *finder, const char *suffix)
 {
-	const struct op_search *search = quest->search;
+	const struct op_search *search = finder->search;
 
-	if (quest->ident->id_kind != OP_ID_BUILD && quest->ident->id_kind != OP_ID_CONTENT)
+	if (finder->ident->id_kind != OP_ID_BUILD && finder->ident->id_kind != OP_ID_CONTENT)
 		return false;
-	if (try_id_tree(quest, search->archive, OP_DEBUG_DIR, suffix))
+	if (try_id_tree(finder, search->archive, OP_DEBUG_DIR, suffix))
 		return true;
 	for (size_t i = 0; i < search->n_image_paths; i++)
-		if (try_id_tree(quest, search->image_paths[i], "", suffix) ||
-		    try_id_tree(quest, search->image_paths[i], OP_DEBUG_DIR, suffix))
+		if (try_id_tree(finder, search->image_paths[i], "", suffix) ||
+		    try_id_tree(finder, search->image_paths[i], OP_DEBUG_DIR, suffix))
 			return true;
-	return (search->root && try_id_tree(quest, search->root, OP_DEBUG_DIR, suffix)) ||
-	       try_id_tree(quest, "", OP_DEBUG_DIR, suffix);
+	return (search->root && try_id_tree(finder, search->root, OP_DEBUG_DIR, suffix)) ||
+	       try_id_tree(finder, "", OP_DEBUG_DIR, suffix);
 }
 
-static bool try_rooted(struct quest *quest, const char *path)
+static bool try_rooted(struct file_finder *finder, const char *path)
 {
-	const struct op_search *search = quest->search;
+	const struct op_search *search = finder->search;
 
 	return *path == '/' &&
-	       ((search->archive && op_try_path(try, quest, "%s%s", search->archive, path)) ||
-		op_try_path(try, quest, "%s%s", search->root ?: "", path));
+	       ((search->archive && op_try_path(try_file, finder, "%s%s", search->archive, path)) ||
+		op_try_path(try_file, finder, "%s%s", search->root ?: "", path));
 }
 
-static bool try_module(struct quest *quest, const char *top, const char *release)
+static bool try_module(struct file_finder *finder, const char *top, const char *release)
 {
-	const char *root = quest->search->root ?: "";
+	const char *root = finder->search->root ?: "";
 	op_auto_free char *path = op_format("%s/lib/modules/%s/modules.dep", root, release);
 	op_auto_buffer struct op_buffer list = { 0 };
 	char *rest;
@@ -245,91 +249,95 @@ static bool try_module(struct quest *quest, const char *top, const char *release
 	for (char *line = strtok_r(list.data, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
 		line[strcspn(line, ":")] = '\0';
-		if (!names_module(op_basename(line), quest->ident->path))
+		if (!names_module(op_basename(line), finder->ident->path))
 			continue;
 		/* Debug files are not compressed. */
 		if (*top)
 			strstr(op_basename(line), ".ko")[3] = '\0';
-		return op_try_path(try, quest, "%s%s/lib/modules/%s/%s", root, top, release, line);
+		return op_try_path(try_file, finder, "%s%s/lib/modules/%s/%s", root, top, release,
+				   line);
 	}
 	return false;
 }
 
-/* Where distributions put the running kernel's files. @top is "" or the debug directory. */
-static bool try_kernel(struct quest *quest, const char *top)
+/* Tries where distributions put the running kernel's files. @top is "" or OP_DEBUG_DIR. */
+static bool try_kernel(struct file_finder *finder, const char *top)
 {
-	const char *root = quest->search->root ?: "";
+	const char *root = finder->search->root ?: "";
 	struct utsname host;
 
-	if (quest->ident->id_kind != OP_ID_BUILD || uname(&host) < 0)
+	if (finder->ident->id_kind != OP_ID_BUILD || uname(&host) < 0)
 		return false;
-	if (quest->ident->kind == OP_IMAGE_MODULE)
-		return try_module(quest, top, host.release);
-	return quest->ident->kind == OP_IMAGE_KERNEL &&
-	       (op_try_path(try, quest, "%s%s/boot/vmlinux-%s", root, top, host.release) ||
-		op_try_path(try, quest, "%s%s/lib/modules/%s/vmlinux", root, top, host.release) ||
-		op_try_path(try, quest, "%s%s/lib/modules/%s/build/vmlinux", root, top,
+	if (finder->ident->kind == OP_IMAGE_MODULE)
+		return try_module(finder, top, host.release);
+	return finder->ident->kind == OP_IMAGE_KERNEL &&
+	       (op_try_path(try_file, finder, "%s%s/boot/vmlinux-%s", root, top, host.release) ||
+		op_try_path(try_file, finder, "%s%s/lib/modules/%s/vmlinux", root, top,
+			    host.release) ||
+		op_try_path(try_file, finder, "%s%s/lib/modules/%s/build/vmlinux", root, top,
 			    host.release));
 }
 
-static struct quest new_quest(const struct op_search *search, const struct op_ident *ident,
-			      bool (*suits)(const struct quest *, const struct op_elf *),
-			      struct op_elf_file *out)
+static struct file_finder new_finder(const struct op_search *search, const struct op_ident *ident,
+				     bool (*accepts)(const struct file_finder *,
+						     const struct op_elf *),
+				     struct op_elf_file *out)
 {
-	return (struct quest){ .search = search,
-			       .ident = ident,
-			       .suits = suits,
-			       .out = out,
-			       .state = OP_BINARY_MISSING };
+	return (struct file_finder){ .search = search,
+				     .ident = ident,
+				     .accepts = accepts,
+				     .out = out,
+				     .state = OP_BINARY_MISSING };
 }
 
 enum op_binary_state op_find_binary(const struct op_search *search, const struct op_ident *ident,
 				    struct op_elf_file *out)
 {
-	struct quest quest = new_quest(search, ident, is_binary, out);
+	struct file_finder finder = new_finder(search, ident, is_binary, out);
 	bool kernel = ident->kind == OP_IMAGE_KERNEL;
 
 	if (ident->id_kind == OP_ID_INSTANCE ||
 	    (ident->kind != OP_IMAGE_FILE && ident->kind != OP_IMAGE_MODULE && !kernel))
 		return OP_BINARY_MISSING;
-	if ((kernel && search->vmlinux && *search->vmlinux && try(&quest, search->vmlinux)) ||
-	    try_rooted(&quest, ident->path) || try_id_trees(&quest, ""))
+	if ((kernel && search->vmlinux && *search->vmlinux && try_file(&finder, search->vmlinux)) ||
+	    try_rooted(&finder, ident->path) || try_id_trees(&finder, ""))
 		return OP_BINARY_FOUND;
-	if (!try_image_paths(&quest, op_basename(ident->path)))
-		return try_kernel(&quest, OP_DEBUG_DIR) || try_kernel(&quest, "") ?
+	if (!try_image_paths(&finder, op_basename(ident->path)))
+		return try_kernel(&finder, OP_DEBUG_DIR) || try_kernel(&finder, "") ?
 			       OP_BINARY_FOUND :
-			       quest.state;
-	if (quest.matches == 1)
+			       finder.state;
+	if (finder.matches == 1)
 		return OP_BINARY_FOUND;
 	op_elf_file_deinit(out);
 	return OP_BINARY_AMBIGUOUS;
 }
 
-static bool try_fetching(struct quest *quest, enum op_fetch_kind kind)
+static bool try_fetching(struct file_finder *finder, enum op_fetch_kind kind)
 {
-	op_auto_free char *path = op_fetch(quest->search, kind, quest->ident, NULL);
+	op_auto_free char *path = op_fetch(finder->search, kind, finder->ident, NULL);
 
-	return path && try(quest, path);
+	return path && try_file(finder, path);
 }
 
 bool op_fetch_binary(const struct op_search *search, const struct op_ident *ident,
 		     struct op_elf_file *out)
 {
-	struct quest quest = new_quest(search, ident, is_binary, out);
+	struct file_finder finder = new_finder(search, ident, is_binary, out);
 
-	return try_fetching(&quest, OP_FETCH_BINARY);
+	return try_fetching(&finder, OP_FETCH_BINARY);
 }
 
-static bool try_link(struct quest *quest, const struct op_elf_file *binary, const char *name)
+static bool try_link(struct file_finder *finder, const struct op_elf_file *binary, const char *name)
 {
-	const struct op_search *search = quest->search;
-	const char *path = quest->ident->path;
+	const struct op_search *search = finder->search;
+	const char *path = finder->ident->path;
 
-	return (binary->path && op_try_link_paths("", binary->path, name, try, quest)) ||
+	return (binary->path && op_try_link_paths("", binary->path, name, try_file, finder)) ||
 	       (*path == '/' && search->archive &&
-		op_try_link_paths(search->archive, path, name, try, quest)) ||
-	       (*path == '/' && op_try_link_paths(search->root ?: "", path, name, try, quest)) ||
-	       try_image_paths(quest, name);
+		op_try_link_paths(search->archive, path, name, try_file, finder)) ||
+	       (*path == '/' &&
+		op_try_link_paths(search->root ?: "", path, name, try_file, finder)) ||
+	       try_image_paths(finder, name);
 }
 
 bool op_find_debug(const struct op_search *search, const struct op_ident *given,
@@ -337,12 +345,12 @@ bool op_find_debug(const struct op_search *search, const struct op_ident *given,
 {
 	struct op_ident ident = *given;
 	bool has_symbols = binary->path && op_elf_section_of_type(&binary->elf, SHT_SYMTAB);
-	struct quest quest =
-		new_quest(search, &ident, has_symbols ? has_more_than_symbols : is_debug_file, out);
+	struct file_finder finder = new_finder(
+		search, &ident, has_symbols ? is_debug_file_with_dwarf : is_debug_file, out);
 	struct op_debug_link link;
 	bool linked = binary->path && op_read_debug_link(&binary->elf, &link);
 
-	if (binary->path && binary->elf.id_size) { /* an old session does not know it */
+	if (binary->path && binary->elf.id_size) { /* A legacy session has no build IDs. */
 		ident.id_kind = OP_ID_BUILD;
 		ident.id_size = binary->elf.id_size;
 		memcpy(ident.id, binary->elf.id, ident.id_size);
@@ -350,15 +358,15 @@ bool op_find_debug(const struct op_search *search, const struct op_ident *given,
 	if (!linked && ident.id_kind != OP_ID_BUILD)
 		return false;
 	if (linked)
-		quest.crc = link.crc;
+		finder.crc = link.crc;
 	else
 		snprintf(link.name, sizeof(link.name), "%.249s.debug", op_basename(ident.path));
-	return try_id_trees(&quest, ".debug") || try_link(&quest, binary, link.name) ||
-	       try_image_paths(&quest, op_basename(ident.path)) ||
-	       try_kernel(&quest, OP_DEBUG_DIR) || try_fetching(&quest, OP_FETCH_DEBUG);
+	return try_id_trees(&finder, ".debug") || try_link(&finder, binary, link.name) ||
+	       try_image_paths(&finder, op_basename(ident.path)) ||
+	       try_kernel(&finder, OP_DEBUG_DIR) || try_fetching(&finder, OP_FETCH_DEBUG);
 }
 
-/* Reads the name and the ID of a shared file, in either GNU's form or that of DWARF 5. */
+/* Reads the name and ID of a supplementary file, from .gnu_debugaltlink or DWARF 5's .debug_sup. */
 static bool read_shared_link(const struct op_elf *elf, struct op_buffer *bytes,
 			     struct op_ident *link)
 {
@@ -371,7 +379,7 @@ static bool read_shared_link(const struct op_elf *elf, struct op_buffer *bytes,
 
 	struct op_reader r = op_reader_of(bytes->data, bytes->size);
 
-	op_read_bytes(&r, gnu ? 0 : 3);
+	op_read_bytes(&r, gnu ? 0 : 3); /* version and is_supplementary */
 	*link = (struct op_ident){ .kind = OP_IMAGE_FILE,
 				   .id_kind = OP_ID_BUILD,
 				   .path = op_read_string(&r) };
@@ -386,14 +394,15 @@ static bool read_shared_link(const struct op_elf *elf, struct op_buffer *bytes,
 	return true;
 }
 
-static bool is_shared_file(const struct quest *quest, const struct op_elf *elf)
+/* In DWARF 5, the supplementary file has its ID in a .debug_sup of its own, with an empty name. */
+static bool is_shared_file(const struct file_finder *finder, const struct op_elf *elf)
 {
 	op_auto_buffer struct op_buffer bytes = { 0 };
 	struct op_ident own;
 
-	return has_build_id(quest, elf) || (read_shared_link(elf, &bytes, &own) && !*own.path &&
-					    own.id_size == quest->ident->id_size &&
-					    !memcmp(own.id, quest->ident->id, own.id_size));
+	return has_build_id(finder, elf) || (read_shared_link(elf, &bytes, &own) && !*own.path &&
+					     own.id_size == finder->ident->id_size &&
+					     !memcmp(own.id, finder->ident->id, own.id_size));
 }
 
 bool op_find_shared_debug(const struct op_search *search, const struct op_elf_file *user,
@@ -401,7 +410,7 @@ bool op_find_shared_debug(const struct op_search *search, const struct op_elf_fi
 {
 	op_auto_buffer struct op_buffer bytes = { 0 };
 	struct op_ident link;
-	struct quest quest = new_quest(search, &link, is_shared_file, out);
+	struct file_finder finder = new_finder(search, &link, is_shared_file, out);
 
 	if (!read_shared_link(&user->elf, &bytes, &link))
 		return false;
@@ -409,16 +418,18 @@ bool op_find_shared_debug(const struct op_search *search, const struct op_elf_fi
 	op_auto_free char *real = realpath(user->path, NULL);
 	const char *from = real ?: user->path;
 
-	if (try_rooted(&quest, link.path) ||
-	    op_try_path(try, &quest, "%.*s%s", (int)(op_basename(from) - from), from, link.path) ||
-	    try_id_trees(&quest, ".debug") || try_id_trees(&quest, "") ||
-	    try_image_paths(&quest, op_basename(link.path)) || try_fetching(&quest, OP_FETCH_DEBUG))
+	if (try_rooted(&finder, link.path) ||
+	    op_try_path(try_file, &finder, "%.*s%s", (int)(op_basename(from) - from), from,
+			link.path) ||
+	    try_id_trees(&finder, ".debug") || try_id_trees(&finder, "") ||
+	    try_image_paths(&finder, op_basename(link.path)) ||
+	    try_fetching(&finder, OP_FETCH_DEBUG))
 		return true;
-	op_warn_of_file(quest.warned ? NULL : search->notices, "cannot use the shared debug file",
+	op_warn_of_file(finder.warned ? NULL : search->notices, "cannot use the shared debug file",
 			link.path,
 			op_error_new(ENOENT,
 				     "inlined functions may lack names until it is installed",
-				     quest.state == OP_BINARY_CHANGED ? "it is of another build" :
-									"it was not found"));
+				     finder.state == OP_BINARY_CHANGED ? "it is of another build" :
+									 "it was not found"));
 	return false;
 }

@@ -76,9 +76,10 @@ static bool add_sections(struct wrapper *w, const struct op_listing *listing, co
 	Elf_Data *strings =
 		add_section(w, text, &bytes->buffer) ? add_section(w, strtab, &w->strings) : NULL;
 	Elf_Data *table = strings ? add_section(w, symtab, &w->symbols) : NULL;
-	bool ok = table && set_symbol(w, table, n++,
-				      (struct op_label){ bytes->address, bytes->buffer.size, name },
-				      SECTION_TEXT);
+	const struct op_label function = { .address = bytes->address,
+					   .size = bytes->buffer.size,
+					   .name = name };
+	bool ok = table && set_symbol(w, table, n++, function, SECTION_TEXT);
 
 	op_vec_each(label, &listing->labels)
 		if (ok && label->address != bytes->address)

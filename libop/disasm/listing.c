@@ -7,11 +7,11 @@
 #include "libop/disasm/decode.h"
 #include "libop/elf/demangle.h"
 
-struct step {
+/* The control flow of one instruction. */
+struct insn_flow {
 	enum op_flow flow;
 	uint64_t target;
-	uint32_t
-		reached_from; /* the backward jump whose loop was last found to lead here, plus 1 */
+	uint32_t reached_from; /* 1 + the index of the last jump for which leads_to() came here */
 };
 
 struct lister {
@@ -21,14 +21,16 @@ struct lister {
 	struct op_listing *out;
 	size_t sampled; /* how many of the row's addresses are done */
 	struct op_decoder decoder;
-	OP_VEC(struct step) steps; /* one for each instruction */
+	OP_VEC(struct insn_flow) steps; /* one for each instruction */
 };
 
 static void name_address(void *data, uint64_t address, struct op_buffer *text)
 {
 	struct lister *l = data;
 	const struct op_symbol *symbol = l->row->symbol;
-	struct op_label label = { l->out->bytes.address, symbol->size, symbol->mangled };
+	struct op_label label = { .address = l->out->bytes.address,
+				  .size = symbol->size,
+				  .name = symbol->mangled };
 
 	if ((!op_symbol_has_bounds(symbol) || address - label.address >= label.size) &&
 	    !op_code_label(l->code, &l->out->bytes, address, &label))
@@ -64,7 +66,8 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 		return op_error_nomem();
 	if (l->sampled < row->n_addresses && row->addresses[l->sampled].offset == offset)
 		instruction.self = row->addresses[l->sampled++].self;
-	OP_TRY(op_vec_push(&l->steps, (struct step){ decoder->flow, decoder->target, 0 }));
+	OP_TRY(op_vec_push(&l->steps,
+			   (struct insn_flow){ .flow = decoder->flow, .target = decoder->target }));
 	return op_vec_push(&l->out->instructions, instruction);
 }
 
@@ -114,7 +117,7 @@ static int compare_address(const void *key, const void *instruction)
 /* The index of the instruction that @from may jump to, or OP_NONE. */
 static uint32_t target_of(const struct lister *l, uint32_t from)
 {
-	const struct step *step = &l->steps.v[from];
+	const struct insn_flow *step = &l->steps.v[from];
 	const struct op_instruction *all = l->out->instructions.v;
 
 	if (step->flow != OP_FLOW_BRANCH && step->flow != OP_FLOW_JUMP)
@@ -126,7 +129,10 @@ static uint32_t target_of(const struct lister *l, uint32_t from)
 	return target ? (uint32_t)(target - all) : OP_NONE;
 }
 
-/* A jump back from code that was moved out of line is no loop: @head does not lead to it. */
+/*
+ * Whether control can flow from @head to @jump. A backward jump from a block that the compiler
+ * moved out of line fails this test, and so is not shown as a loop.
+ */
 static bool leads_to(struct lister *l, uint32_t head, uint32_t jump)
 {
 	uint32_t farthest = head;

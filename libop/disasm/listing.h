@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A function's instructions with their counts. The disassembler is loaded at the first call. */
+/* Disassembles a function, and gives each instruction its counts. */
 #ifndef OP_DISASM_LISTING_H
 #define OP_DISASM_LISTING_H
 
@@ -9,27 +9,28 @@
 struct op_instruction {
 	uint64_t offset, address;
 	uint32_t size;
-	const char *text; /* as objdump words it; printable already */
-	const uint64_t *self; /* by column; NULL if it was never sampled */
-	uint32_t loop; /* a jump backwards within the function: its target's index; else OP_NONE */
-	const char *file; /* innermost, with OP_LIST_LINES; NULL if unknown */
+	const char *text; /* in objdump's syntax, and safe to print */
+	const uint64_t *self; /* its counts, by column; NULL if it was never sampled */
+	uint32_t loop; /* if this jump closes a loop, its target's index; else OP_NONE */
+	const char *file; /* of the innermost inlined frame, with OP_LIST_LINES; or NULL */
 	uint32_t line;
 };
 
 /* The instructions' counts add up to the row's. */
 struct op_listing {
 	struct op_bytes bytes;
-	OP_VEC(struct op_instruction) instructions; /* only the sampled ones if it has no bounds */
-	OP_VEC(struct op_label) labels; /* what they refer to, with repeats */
+	/* If the function's bounds are unknown, only the sampled instructions are listed. */
+	OP_VEC(struct op_instruction) instructions;
+	OP_VEC(struct op_label) labels; /* the symbols that they refer to, with duplicates */
 	struct op_strings strings;
 };
 
 enum op_list_flag {
-	OP_LIST_LINES = 1 << 0, /* where there are any */
-	OP_LIST_DEMANGLED = 1 << 1, /* the names in the instructions */
+	OP_LIST_LINES = 1 << 0, /* add source lines, if the binary has a line table */
+	OP_LIST_DEMANGLED = 1 << 1, /* demangle the names in operands */
 };
 
-/* A sample that no symbol and no unwind entry covers has a symbol of one byte, or of none. */
+/* An address that no symbol and no FDE covers gets an unnamed symbol of at most one byte. */
 static inline bool op_symbol_has_bounds(const struct op_symbol *symbol)
 {
 	return symbol->size > (symbol->flags & OP_SYMBOL_UNNAMED ? 1 : 0);

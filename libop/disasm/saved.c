@@ -12,7 +12,7 @@ enum {
 	COLUMN_PIECES,
 	COLUMN_LABELS,
 	COLUMNS,
-	BLOCK_BYTES = 1 << 20, /* at which a block is ended */
+	BLOCK_BYTES = 1 << 20, /* the size at which a block is finished */
 };
 
 char *op_saved_path(const char *session_dir, const struct op_ident *ident)
@@ -45,7 +45,8 @@ static op_must_check struct op_error *add_piece(struct op_saved *saved, uint64_t
 	if (!copy)
 		return op_error_nomem();
 	memcpy(copy, bytes, size);
-	saved->pieces.v[saved->pieces.n++] = (struct op_saved_code){ start, size, copy };
+	saved->pieces.v[saved->pieces.n++] =
+		(struct op_saved_code){ .start = start, .size = size, .bytes = copy };
 	return NULL;
 }
 
@@ -113,12 +114,12 @@ struct op_error *op_saved_load(struct op_saved *saved, const char *path)
 	if (!err)
 		return NULL;
 
-	struct op_error *told =
+	struct op_error *wrapped =
 		op_error_new(err->code, err->cure ?: "make the archive again",
 			     "cannot read the saved code in %s: %s", path, err->message);
 
 	op_error_destroy(err);
-	return told;
+	return wrapped;
 }
 
 static op_must_check struct op_error *end_block(const struct op_saved *saved,

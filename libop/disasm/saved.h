@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Kernel code that outlives its boot: a file for each image, beside an archive's sessions.
- * doc/annotate.md specifies it.
+ * Kernel code that oparchive saves, so that it can be disassembled after a reboot. Each image has
+ * one file, next to the archive's sessions. doc/annotate.md specifies the format.
+ *
+ * Limits: the file is read as blocks of the store, with their limit on size. A piece or a label
+ * that runs past its block is an error.
  */
 #ifndef OP_DISASM_SAVED_H
 #define OP_DISASM_SAVED_H
@@ -22,9 +25,9 @@ struct op_saved {
 
 /* The file for @ident in a session directory, to free(); NULL if there is no memory. */
 char *op_saved_path(const char *session_dir, const struct op_ident *ident);
-/* Adds the file's contents. A missing file has none. */
+/* Adds the file's contents to @saved. A missing file is not an error. */
 op_must_check struct op_error *op_saved_load(struct op_saved *saved, const char *path);
-/* Adds one block's. */
+/* Adds the contents of one block to @saved. */
 op_must_check struct op_error *op_saved_parse(struct op_saved *saved, struct op_reader *payload);
 /* Adds code, unless it is there already. */
 op_must_check struct op_error *op_saved_add(struct op_saved *saved, const struct op_bytes *bytes);

@@ -5,12 +5,12 @@
 #include "libop/base/text.h"
 
 #define SOURCE_MAX (256 << 20)
-#define MISSING_NAMED 10
+#define MISSING_WARNINGS_MAX 10 /* the most warnings about missing files */
 
 struct finder {
 	struct op_source_text *source;
 	struct stat st;
-	int code; /* why a file that is there could not be read */
+	int code; /* the errno for the warning, if no file can be read */
 };
 
 static bool try_path(struct finder *f, const char *dir, const char *file)
@@ -18,7 +18,7 @@ static bool try_path(struct finder *f, const char *dir, const char *file)
 	op_auto_free char *path = op_format("%s%s%s", dir, *dir && *file != '/' ? "/" : "", file);
 	op_auto_close int fd = path ? op_open_regular(AT_FDCWD, path, 0, &f->st) : -1;
 
-	/* What /proc and /sys hold is no source, has no size, and may never end. */
+	/* Skip files of size 0: those in /proc are not source, and may never end. */
 	if (fd >= 0 && f->st.st_size &&
 	    !op_failed(op_read_fd(fd, path, SOURCE_MAX, &f->source->text))) {
 		f->source->path = op_take(path);
@@ -78,7 +78,7 @@ static op_must_check struct op_error *split_lines(struct op_source_text *source)
 	return NULL;
 }
 
-/* A copy of a binary has a later time than its build, so the earlier of the two is the better. */
+/* Copying a binary gives it a later mtime, so the earlier of the two is nearer to the build. */
 static uint64_t build_time(const struct op_result_image *image)
 {
 	uint64_t recorded = image->ident->mtime, found = op_binary_info(image->binary)->mtime;
@@ -110,14 +110,15 @@ static op_must_check struct op_error *load(struct op_sources *sources,
 	source->fetched = fetched && try_path(&f, "", fetched);
 	if (source->path)
 		return split_lines(source);
-	if (sources->optional || sources->n_missing++ >= MISSING_NAMED)
+	if (sources->optional || sources->n_missing++ >= MISSING_WARNINGS_MAX)
 		return NULL;
 	op_warn(notices,
 		op_error_os(
 			f.code,
 			"say where it is with --search-dirs and --base-dirs, or set DEBUGINFOD_URLS",
 			"cannot read the source file %s%s", file,
-			sources->n_missing == MISSING_NAMED ? " (no more will be named)" : ""));
+			sources->n_missing == MISSING_WARNINGS_MAX ? " (no more will be named)" :
+								     ""));
 	return NULL;
 }
 
@@ -157,7 +158,7 @@ void op_sources_deinit(struct op_sources *sources)
 
 void op_put_source_line(struct op_buffer *b, const char *line)
 {
-	/* Unlike a name's, a backslash here is left as it is: "\x41" is common in source. */
+	/* Backslashes are not escaped as they are in names, since "\x41" is common in source. */
 	static const char kept[] = "\t\f\\";
 
 	while (*line) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finding and reading the source files that line tables name. */
+/* Finds and reads the source files that line tables name. */
 #ifndef OP_DISASM_SOURCE_H
 #define OP_DISASM_SOURCE_H
 
@@ -8,11 +8,11 @@
 #include "libop/base/strings.h"
 #include "libop/query/result.h"
 
-/* The caller sets the first three or four, and zeroes the rest. */
+/* A cache of source files. The caller sets the fields up to @optional, and zeroes the rest. */
 struct op_sources {
 	const struct op_result *result; /* its query's notices get the warnings */
 	const struct op_words *search_dirs, *base_dirs; /* either may be NULL */
-	bool optional; /* a missing file is not worth a warning */
+	bool optional; /* do not warn about missing files */
 	size_t n_missing;
 	struct op_strings names;
 	struct op_map files;
@@ -37,7 +37,7 @@ op_must_check struct op_error *op_sources_get(struct op_sources *sources,
 void op_sources_deinit(struct op_sources *sources);
 #define op_auto_sources op_cleanup(op_sources_deinit)
 
-/* Appends a line of source. Tabs stay; whatever else could steer a terminal is escaped. */
+/* Appends a line of source. Tabs stay; other control characters are escaped. */
 void op_put_source_line(struct op_buffer *b, const char *line);
 
 #endif

@@ -14,20 +14,20 @@
 #include "libop/jit/process.h"
 
 enum {
-	/* For the functions of all processes together. */
+	/* The memory for the functions of all processes together. */
 	BYTES_MAX = 16 << 20,
-	/* Files are dated by the last tick of the clock, and processes in hundredths of a second. */
+	/* An mtime is only as exact as the timer tick, and a process's start time to 10 ms. */
 	AGE_SLACK_NS = 50 * OP_NS_PER_MS,
-	/* How old the map of a process that was never seen alive may be. */
-	UNSEEN_AGE_SECONDS = 5,
+	/* The greatest age of a perf map whose process exited before it could be examined. */
+	EXITED_MAP_AGE_SECONDS = 5,
 };
 
-/* What the images of one process share, and the collecting thread hands over. Under the lock. */
+/* What the images of one process share. The collecting thread fills it in, under the lock. */
 struct process {
 	struct op_task task;
-	unsigned int images;
-	int tmp; /* its /tmp, which outlives it */
-	int dump;
+	unsigned int references; /* one for each image, and one for op_jits.processes */
+	int tmp; /* a handle on its /tmp, which stays usable after it exits; or -1 */
+	int dump; /* its jitdump file, or -1 */
 	char *dump_path;
 };
 
@@ -35,9 +35,9 @@ struct op_jits {
 	const struct op_notices *notices;
 	pthread_mutex_t lock;
 	struct op_map processes; /* by tgid */
-	size_t n_watched, most;
+	size_t n_watched, max_watched;
 	atomic_size_t bytes;
-	struct op_buffer name; /* the counting thread's */
+	struct op_buffer name; /* the latest name looked up; only the counting thread uses it */
 };
 
 struct jit {
@@ -48,27 +48,28 @@ struct jit {
 	struct op_jit_code code;
 	struct op_jit_file map, dump;
 	uint64_t map_inode;
-	uint64_t born; /* by the wall clock; an older map is another process's */
-	uint64_t looked; /* when the files were last looked at */
-	char *problem; /* the first, which the session gets too */
-	bool failed, gone;
+	uint64_t start_time; /* in CLOCK_REALTIME; an older perf map is another process's */
+	uint64_t checked_at; /* when the files were last checked for news (monotonic) */
+	char *problem; /* the first problem, which is also stored in the session */
+	bool failed, exited;
 };
 
-struct op_error *op_jits_create(const struct op_notices *notices, size_t most, struct op_jits **out)
+struct op_error *op_jits_create(const struct op_notices *notices, size_t max_watched,
+				struct op_jits **out)
 {
 	*out = calloc(1, sizeof(**out));
 	if (!*out)
 		return op_error_nomem();
 	(*out)->notices = notices;
-	(*out)->most = most;
+	(*out)->max_watched = max_watched;
 	pthread_mutex_init(&(*out)->lock, NULL);
 	return NULL;
 }
 
-/* Under the lock. The map has a share in the process, as each image has. */
-static void release(struct op_jits *jits, struct process *process)
+/* Drops a reference. The caller holds the lock. */
+static void process_put(struct op_jits *jits, struct process *process)
 {
-	if (--process->images)
+	if (--process->references)
 		return;
 	jits->n_watched -= process->tmp >= 0;
 	op_closep(&process->tmp);
@@ -80,7 +81,7 @@ static void release(struct op_jits *jits, struct process *process)
 void op_jits_destroy(struct op_jits *jits)
 {
 	op_map_each(slot, &jits->processes)
-		release(jits, slot->value);
+		process_put(jits, slot->value);
 	op_map_deinit(&jits->processes);
 	op_buffer_deinit(&jits->name);
 	pthread_mutex_destroy(&jits->lock);
@@ -93,16 +94,16 @@ void op_jits_trim(struct op_jits *jits)
 
 	pthread_mutex_lock(&jits->lock);
 	op_map_each(slot, &jits->processes)
-		if (((const struct process *)slot->value)->images == 1)
+		if (((const struct process *)slot->value)->references == 1)
 			op_ignore_error(op_vec_push(&unused, slot->key));
 	op_vec_each(tgid, &unused)
-		release(jits, op_map_remove(&jits->processes, *tgid));
+		process_put(jits, op_map_remove(&jits->processes, *tgid));
 	pthread_mutex_unlock(&jits->lock);
 }
 
 static int open_tmp(const struct op_task *task)
 {
-	op_auto_close int root = task->seen ? op_open_root(task->tid) : -1;
+	op_auto_close int root = task->alive ? op_open_root(task->tid) : -1;
 	struct op_open_request request = { .root = root < 0 ? AT_FDCWD : root,
 					   .path = "/tmp",
 					   .handle_only = true,
@@ -112,16 +113,19 @@ static int open_tmp(const struct op_task *task)
 	return op_safe_open(&request, &file);
 }
 
-/* On the collecting thread, which alone changes the map. NULL if there is no memory. */
+/*
+ * Finds or adds a process; returns NULL if there is no memory. It runs on the collecting thread,
+ * which may read @jits->processes without the lock because no other thread changes it.
+ */
 static struct process *process_of(struct op_jits *jits, uint32_t tgid, uint32_t tid)
 {
 	struct process *old = op_map_get(&jits->processes, tgid);
 	struct op_task task;
 
 	op_task_read(&task, tgid, tid);
-	if (old && (!task.seen || task.started == old->task.started))
+	if (old && (!task.alive || task.started == old->task.started))
 		return old;
-	if (jits->processes.n >= jits->most && jits->processes.n % jits->most == 0) {
+	if (jits->processes.n >= jits->max_watched && jits->processes.n % jits->max_watched == 0) {
 		op_jits_trim(jits);
 		old = op_map_get(&jits->processes, tgid);
 	}
@@ -130,16 +134,17 @@ static struct process *process_of(struct op_jits *jits, uint32_t tgid, uint32_t 
 
 	if (!process)
 		return NULL;
-	*process =
-		(struct process){ .task = task, .images = 1, .tmp = open_tmp(&task), .dump = -1 };
+	*process = (struct process){
+		.task = task, .references = 1, .tmp = open_tmp(&task), .dump = -1
+	};
 	pthread_mutex_lock(&jits->lock);
-	if (jits->n_watched >= jits->most)
+	if (jits->n_watched >= jits->max_watched)
 		op_closep(&process->tmp);
 	jits->n_watched += process->tmp >= 0;
 	if (op_failed(op_map_set(&jits->processes, tgid, process)))
-		release(jits, op_take(process));
+		process_put(jits, op_take(process));
 	else if (old)
-		release(jits, old);
+		process_put(jits, old);
 	pthread_mutex_unlock(&jits->lock);
 	return process;
 }
@@ -157,7 +162,7 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 
 	if (!process || process->tmp < 0)
 		return;
-	map.time = 0; /* it is meant to be written after it is mapped */
+	map.time = 0; /* A jitdump is written after it is mapped, so skip that check. */
 
 	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
 
@@ -171,7 +176,7 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 	pthread_mutex_unlock(&jits->lock);
 }
 
-static void complain(struct jit *jit, const char *path, struct op_error *why)
+static void warn_once(struct jit *jit, const char *path, struct op_error *why)
 {
 	bool first = !jit->problem;
 
@@ -182,20 +187,20 @@ static void complain(struct jit *jit, const char *path, struct op_error *why)
 }
 
 /* Anyone can write in /tmp, and must not be able to put names into another's profile. */
-static bool owned(struct jit *jit, const char *path, uint32_t uid)
+static bool check_owner(struct jit *jit, const char *path, uint32_t uid)
 {
 	struct op_task now;
 
 	if (uid == jit->task.uid)
 		return true;
 	op_task_read(&now, jit->task.tgid, jit->task.tid);
-	if (now.seen && now.started == jit->task.started && now.uid == uid) {
+	if (now.alive && now.started == jit->task.started && now.uid == uid) {
 		jit->task.uid = uid;
 		return true;
 	}
-	complain(jit, path,
-		 op_error_new(EPERM, NULL, "it belongs to user %u, and process %u to user %u", uid,
-			      jit->task.tgid, jit->task.uid));
+	warn_once(jit, path,
+		  op_error_new(EPERM, NULL, "it belongs to user %u, and process %u to user %u", uid,
+			       jit->task.tgid, jit->task.uid));
 	return false;
 }
 
@@ -211,28 +216,29 @@ static void read_file(struct jit *jit, struct op_jit_file *file, const char *pat
 		      const struct op_stamp *stamp)
 {
 	size_t had = op_jit_code_bytes(&jit->code), others = jit->jits->bytes - had;
-	uint64_t age = op_wall_time(jit->looked) - op_min(stamp->mtime, op_wall_time(jit->looked));
+	uint64_t age =
+		op_wall_time(jit->checked_at) - op_min(stamp->mtime, op_wall_time(jit->checked_at));
 	struct op_jit_reading reading = { .size = stamp->size,
-					  .written = jit->looked - op_min(age, jit->looked),
-					  .now = jit->looked,
+					  .written = jit->checked_at - op_min(age, jit->checked_at),
+					  .now = jit->checked_at,
 					  .bytes_max =
 						  BYTES_MAX - op_min(others, (size_t)BYTES_MAX) };
 	struct op_error *err = NULL;
 
 	if (stamp->size != file->done || stamp->mtime != file->written)
-		err = (file == &jit->dump ? op_read_jitdump : op_read_perf_map)(file, &reading,
-										&jit->code);
+		err = file == &jit->dump ? op_read_jitdump(file, &reading, &jit->code) :
+					   op_read_perf_map(file, &reading, &jit->code);
 	file->written = stamp->mtime;
 	jit->jits->bytes += op_jit_code_bytes(&jit->code) - had;
 	if (!err)
 		return;
-	complain(jit, path, err);
+	warn_once(jit, path, err);
 	drop_code(jit);
 	jit->failed = true;
 }
 
-/* False if the process has no jitdump file. */
-static bool look_at_dump(struct jit *jit)
+/* Returns false if the process has no jitdump file. */
+static bool refresh_dump(struct jit *jit)
 {
 	op_auto_free char *path = NULL;
 	struct op_stamp stamp;
@@ -246,7 +252,7 @@ static bool look_at_dump(struct jit *jit)
 		path && jit->dump.fd < 0 ? fcntl(jit->process->dump, F_DUPFD_CLOEXEC, 0) : -1;
 
 	pthread_mutex_unlock(&jit->jits->lock);
-	if (fd >= 0 && !fstat(fd, &st) && owned(jit, path, st.st_uid))
+	if (fd >= 0 && !fstat(fd, &st) && check_owner(jit, path, st.st_uid))
 		jit->dump.fd = op_take_fd(fd);
 	if (!path || !op_stamp_of(jit->dump.fd, &stamp))
 		return false;
@@ -254,7 +260,7 @@ static bool look_at_dump(struct jit *jit)
 	return true;
 }
 
-static void look_at_map(struct jit *jit)
+static void refresh_map(struct jit *jit)
 {
 	char path[40];
 	struct op_open_request request = { .root = jit->process->tmp,
@@ -270,7 +276,8 @@ static void look_at_map(struct jit *jit)
 	op_auto_close int fd = op_safe_open(&request, &file);
 
 	if (fd >= 0 && (jit->map.fd < 0 || file.stamp.inode != jit->map_inode) &&
-	    file.stamp.mtime + AGE_SLACK_NS >= jit->born && owned(jit, path, file.uid)) {
+	    file.stamp.mtime + AGE_SLACK_NS >= jit->start_time &&
+	    check_owner(jit, path, file.uid)) {
 		op_closep(&jit->map.fd);
 		jit->map =
 			(struct op_jit_file){ .fd = op_take_fd(fd), .read_at = jit->map.read_at };
@@ -281,22 +288,22 @@ static void look_at_map(struct jit *jit)
 }
 
 /* Reads what was written up to now, unless that has been done since @time. */
-static void look(struct jit *jit, uint64_t time)
+static void refresh(struct jit *jit, uint64_t time)
 {
 	struct op_task now;
 
-	if (time <= jit->looked || jit->failed || jit->gone || jit->process->tmp < 0)
+	if (time <= jit->checked_at || jit->failed || jit->exited || jit->process->tmp < 0)
 		return;
-	jit->looked = op_clock_ns(CLOCK_MONOTONIC);
+	jit->checked_at = op_clock_ns(CLOCK_MONOTONIC);
 	op_task_read(&now, jit->task.tgid, jit->task.tgid);
 
-	bool replaced = now.seen && now.started != jit->task.started;
+	bool pid_reused = now.alive && now.started != jit->task.started;
 
-	if (!replaced && !look_at_dump(jit))
-		look_at_map(jit);
-	jit->map.read_at = jit->dump.read_at = jit->looked;
-	/* Its files are final, and whatever is written under their names is another's. */
-	jit->gone = !now.seen || replaced;
+	if (!pid_reused && !refresh_dump(jit))
+		refresh_map(jit);
+	jit->map.read_at = jit->dump.read_at = jit->checked_at;
+	/* After it has exited, new files with those names belong to another process. */
+	jit->exited = !now.alive || pid_reused;
 }
 
 static const struct op_image_ops jit_ops;
@@ -307,10 +314,10 @@ uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t 
 
 	if (image->ops != &jit_ops)
 		return address;
-	/* The vsyscall page, or five-level paging */
+	/* An address this high leaves no room for a generation, so it gets no name. */
 	if (address >> OP_JIT_SHIFT)
-		return address | (uint64_t)OP_JIT_DOUBT << OP_JIT_SHIFT;
-	look(jit, time);
+		return address | (uint64_t)OP_JIT_AMBIGUOUS << OP_JIT_SHIFT;
+	refresh(jit, time);
 	return address | (uint64_t)op_jit_code_generation(&jit->code, address, time)
 				 << OP_JIT_SHIFT;
 }
@@ -326,16 +333,20 @@ static bool function(struct op_image *image, uint64_t offset, struct op_function
 	struct jit *jit = (struct jit *)image;
 	const struct op_jit_function *f = function_at(jit, offset);
 
+	/* The function may have been listed since. Check at most once in a millisecond. */
 	if (!f) {
 		uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-		look(jit, now - op_min(now, OP_NS_PER_MS));
+		refresh(jit, now - op_min(now, OP_NS_PER_MS));
 		f = function_at(jit, offset);
 	}
 	if (!f || !op_jit_file_name(f->in_dump ? &jit->dump : &jit->map, f, &jit->jits->name))
 		return false;
-	*out = (struct op_function){ f->start | (uint64_t)f->generation << OP_JIT_SHIFT, f->size,
-				     jit->jits->name.data };
+	*out = (struct op_function){
+		.start = f->start | (uint64_t)f->generation << OP_JIT_SHIFT,
+		.size = f->size,
+		.name = jit->jits->name.data,
+	};
 	return true;
 }
 
@@ -354,7 +365,7 @@ static void destroy(struct op_image *image)
 
 	drop_code(jit);
 	pthread_mutex_lock(&jit->jits->lock);
-	release(jit->jits, jit->process);
+	process_put(jit->jits, jit->process);
 	pthread_mutex_unlock(&jit->jits->lock);
 	free(jit->problem);
 	free(jit);
@@ -379,11 +390,12 @@ struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid
 	jit->process = process;
 	jit->task = process->task;
 
-	jit->born = jit->task.seen ? now - (op_clock_ns(CLOCK_BOOTTIME) - jit->task.started) :
-				     now - UNSEEN_AGE_SECONDS * OP_NS_PER_S;
+	jit->start_time = jit->task.alive ?
+				  now - (op_clock_ns(CLOCK_BOOTTIME) - jit->task.started) :
+				  now - EXITED_MAP_AGE_SECONDS * OP_NS_PER_S;
 	jit->map.fd = jit->dump.fd = -1;
 	pthread_mutex_lock(&jits->lock);
-	process->images++;
+	process->references++;
 	pthread_mutex_unlock(&jits->lock);
 	*out = &jit->image;
 	return NULL;

@@ -9,16 +9,18 @@
 
 struct op_jits;
 
-/* At most @most processes at a time get names; each takes up to three descriptors. */
-op_must_check struct op_error *op_jits_create(const struct op_notices *notices, size_t most,
+/* At most @max_watched processes at a time get names. Each takes up to three descriptors. */
+op_must_check struct op_error *op_jits_create(const struct op_notices *notices, size_t max_watched,
 					      struct op_jits **out);
 void op_jits_destroy(struct op_jits *jits);
+/* Forgets the processes that no image refers to. */
 void op_jits_trim(struct op_jits *jits);
 
 /* A compiler announces its jitdump file by mapping it. */
 bool op_is_jitdump(const char *path);
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *map);
 
+/* Implements op_images_jit(). */
 op_must_check struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
 					     struct op_image **out);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Finds the image of a mapping: a file seen lately, a new one, or a vDSO. */
+/* Finds the image of a mapping: a cached file, a newly opened one, or a vDSO. */
 #include <limits.h>
 #include <sys/resource.h>
 #include <sys/sysmacros.h>
@@ -18,9 +18,10 @@
 
 enum {
 	DESCRIPTORS_MAX = 4096,
-	REST_AFTER_S = 5,
+	/* An image that no process maps is closed after a short time, and freed later. */
+	CLOSE_AFTER_S = 5,
 	FORGET_AFTER_S = 600,
-	IDLE_MAX = 512,
+	IDLE_MAX = 512, /* the most such images that are kept */
 };
 
 struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
@@ -73,7 +74,7 @@ void op_images_trim(struct op_images *images)
 	op_map_each(slot, &images->cache) {
 		struct op_mapped *mapped = slot->value;
 
-		/* Only this thread can give out a reference to what nobody else holds. */
+		/* There is no race: only this thread takes a new reference from the cache. */
 		if (mapped->image.references > 1)
 			continue;
 		if (!mapped->idle_since)
@@ -85,7 +86,7 @@ void op_images_trim(struct op_images *images)
 		uint64_t idle_s = (now - idle.v[i]->idle_since) / OP_NS_PER_S;
 
 		if (idle.n - i <= IDLE_MAX && idle_s < FORGET_AFTER_S &&
-		    (idle_s < REST_AFTER_S || op_mapped_close_idle(idle.v[i])))
+		    (idle_s < CLOSE_AFTER_S || op_mapped_close_idle(idle.v[i])))
 			continue;
 		op_map_remove(&images->cache, idle.v[i]->key);
 		op_image_put(&idle.v[i]->image);
@@ -97,15 +98,15 @@ void op_images_trim(struct op_images *images)
 static op_must_check struct op_error *open_vdso(struct op_images *images, struct op_map_desc *map,
 						struct op_image **out)
 {
-	bool wide = map->start > UINT32_MAX;
+	bool is_64bit = map->start > UINT32_MAX;
 	struct op_opened_file file = { 0 };
 
-	if (!images->vdso[wide]) {
-		int fd = op_vdso_of_kernel(wide ? 8 : 4);
+	if (!images->vdso[is_64bit]) {
+		int fd = op_vdso_of_kernel(is_64bit ? 8 : 4);
 
 		if (fd < 0)
 			fd = op_vdso_of_thread(map->tid, map->start, map->size);
-		map->path = wide || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
+		map->path = is_64bit || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
 
 		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
 
@@ -116,9 +117,9 @@ static op_must_check struct op_error *open_vdso(struct op_images *images, struct
 			op_mapped_set_problem(mapped, "its process could not be read");
 			return NULL;
 		}
-		images->vdso[wide] = *out;
+		images->vdso[is_64bit] = *out;
 	}
-	*out = op_image_get(images->vdso[wide]);
+	*out = op_image_get(images->vdso[is_64bit]);
 	return NULL;
 }
 
@@ -135,7 +136,7 @@ static bool is_shared_memory(const char *path)
 	return op_starts_with(path, "/memfd:") || op_starts_with(path, "/dev/shm/");
 }
 
-static const char *reason(int code)
+static const char *open_failure_text(int code)
 {
 	switch (code) {
 	case ENOENT:
@@ -151,27 +152,31 @@ static const char *reason(int code)
 	}
 }
 
-static int reach(struct op_images *images, const struct op_map_desc *map,
-		 struct op_opened_file *file)
+/*
+ * The process of @map may have exited. So for each device this remembers two threads through whose
+ * root a file was opened, the oldest that is alive and the latest, and tries their roots too.
+ */
+static int open_mapped_file(struct op_images *images, const struct op_map_desc *map,
+			    struct op_opened_file *file)
 {
 	uint64_t device = makedev(map->major, map->minor);
-	struct op_witnesses *seen =
+	struct op_witnesses *recent =
 		&images->witnesses[(op_hash_mix(0, device) >> 32) % OP_DEVICES_KEPT];
 
-	if (seen->device != device)
-		*seen = (struct op_witnesses){ .device = device };
+	if (recent->device != device)
+		*recent = (struct op_witnesses){ .device = device };
 
-	int fd = op_open_mapping(map, seen->tids, OP_ARRAY_SIZE(seen->tids), file);
+	int fd = op_open_mapping(map, recent->tids, OP_ARRAY_SIZE(recent->tids), file);
 
 	if (fd >= 0) {
-		op_auto_close int root = op_open_root(seen->tids[0]);
+		op_auto_close int root = op_open_root(recent->tids[0]);
 
-		seen->tids[root >= 0] = map->tid;
+		recent->tids[root >= 0] = map->tid;
 	}
 	return fd;
 }
 
-/* Records come in batches, so one look at a file answers for many processes that have mapped it. */
+/* A check of the file also covers all earlier mappings, so one serves a whole batch of records. */
 static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
 {
 	if (time && time <= mapped->unchanged_at)
@@ -185,8 +190,8 @@ static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
 	return true;
 }
 
-/* Whether @map is of the file that @mapped has, as it was then. */
-static bool still_serves(struct op_mapped *mapped, const struct op_map_desc *map)
+/* Whether @map maps the same file as @mapped, unmodified. Remembers @map for reopening it. */
+static bool matches_cached(struct op_mapped *mapped, const struct op_map_desc *map)
 {
 	struct op_images *images = mapped->images;
 	uint64_t generation = mapped->map.generation;
@@ -214,11 +219,12 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 	struct op_opened_file file;
 
 	*out = old;
-	if (old && still_serves(old, map))
+	if (old && matches_cached(old, map))
 		return NULL;
 
-	int fd = reach(images, map, &file), code = errno;
+	int fd = open_mapped_file(images, map, &file), code = errno;
 
+	/* It could not be opened the last time either, so keep the image that says so. */
 	if (fd < 0 && old && !old->file.stamp.inode)
 		return NULL;
 	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file);
@@ -226,7 +232,7 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 		return op_error_nomem();
 	(*out)->key = key;
 	if (fd < 0)
-		op_mapped_set_problem(*out, reason(code));
+		op_mapped_set_problem(*out, open_failure_text(code));
 
 	struct op_error *err = op_map_set(&images->cache, key, *out);
 

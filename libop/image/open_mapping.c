@@ -19,7 +19,7 @@ enum {
 struct attempt {
 	const struct op_map_desc *map;
 	struct op_opened_file *file;
-	int code; /* the most telling failure so far */
+	int code; /* the most informative errno so far */
 };
 
 int op_open_root(uint32_t tid)
@@ -38,8 +38,8 @@ uint64_t op_wall_time(uint64_t time)
 }
 
 /*
- * Whether the file was written since it was mapped. "cp -p" puts the mtime back, so unless the
- * file is still mapped, any change to the inode is held against it.
+ * Whether the file was written since it was mapped. "cp -p" restores the mtime, so unless the
+ * file is still mapped, a newer ctime alone counts as a write.
  */
 static bool overwritten(const struct op_map_desc *map, const struct op_opened_file *file,
 			bool still_mapped)
@@ -57,12 +57,16 @@ static bool is_mapped_file(const struct op_map_desc *map, int fd, const struct o
 {
 	long generation = 0;
 
-	if (file->own_numbers) /* overlayfs may also put the layer in the upper half */
+	/* The device cannot be compared, and overlayfs may put the layer in the upper 32 bits. */
+	if (file->virtual_device)
 		return (uint32_t)file->stamp.inode == (uint32_t)map->inode;
 	if (file->stamp.device != makedev(map->major, map->minor) ||
 	    file->stamp.inode != map->inode)
 		return false;
-	/* Inode numbers are used again at once. Those without a disk have no such ioctl. */
+	/*
+	 * Inode numbers are reused at once, so compare the generation too. File systems without a
+	 * block device have no FS_IOC_GETVERSION.
+	 */
 	return !map->generation || !map->major || file->copied ||
 	       ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
 	       (uint32_t)generation == (uint32_t)map->generation;
@@ -75,7 +79,7 @@ static bool is_alive(const struct op_map_desc *map)
 	return root >= 0;
 }
 
-static int try(struct attempt *attempt, int root, const char *path, bool proc_link)
+static int try_path(struct attempt *attempt, int root, const char *path, bool proc_link)
 {
 	const struct op_map_desc *map = attempt->map;
 	struct op_open_request request = {
@@ -101,10 +105,10 @@ static int try_root(struct attempt *attempt, uint32_t tid)
 {
 	op_auto_close int root = tid ? op_open_root(tid) : -1;
 
-	return root < 0 ? -1 : try(attempt, root, attempt->map->path, false);
+	return root < 0 ? -1 : try_path(attempt, root, attempt->map->path, false);
 }
 
-/* A program can run code from a file that it has open and that has no name. */
+/* A program can run code from a file that has no name, so try the process's open descriptors. */
 static int try_descriptors(struct attempt *attempt)
 {
 	char path[64];
@@ -117,7 +121,7 @@ static int try_descriptors(struct attempt *attempt)
 	for (const struct dirent *entry;
 	     dir && fd < 0 && n++ < DESCRIPTORS_MAX && (entry = op_next_entry(dir));) {
 		snprintf(path, sizeof(path), "/proc/%u/fd/%.12s", attempt->map->tid, entry->d_name);
-		fd = try(attempt, AT_FDCWD, path, true);
+		fd = try_path(attempt, AT_FDCWD, path, true);
 	}
 	return fd;
 }
@@ -139,23 +143,24 @@ bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp 
 int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
 		    struct op_opened_file *file)
 {
-	struct attempt attempt = { map, file, ENOENT };
+	struct attempt attempt = { .map = map, .file = file, .code = ENOENT };
 	char path[80];
 	int fd;
 
-	/* The leader may have exited, so go by the thread. This one needs CAP_SYS_ADMIN. */
+	/* map_files needs CAP_SYS_ADMIN. Use the thread's ID, since the leader may have exited. */
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
 		 map->start, map->start + map->size);
-	fd = try(&attempt, AT_FDCWD, path, true);
+	fd = try_path(&attempt, AT_FDCWD, path, true);
 	if (fd < 0)
 		fd = try_root(&attempt, map->tid);
 	if (fd < 0 && map->tgid != map->tid)
 		fd = try_root(&attempt, map->tgid);
-	if (fd < 0) /* /proc gives the paths of a chroot as we see them */
-		fd = try(&attempt, AT_FDCWD, map->path, false);
+	/* For a process in a chroot, /proc gives paths from our root. */
+	if (fd < 0)
+		fd = try_path(&attempt, AT_FDCWD, map->path, false);
 	snprintf(path, sizeof(path), "/proc/%u/exe", map->tid);
 	if (fd < 0)
-		fd = try(&attempt, AT_FDCWD, path, true);
+		fd = try_path(&attempt, AT_FDCWD, path, true);
 	for (size_t i = 0; fd < 0 && i < n_others; i++)
 		fd = try_root(&attempt, others[i]);
 	if (fd < 0)

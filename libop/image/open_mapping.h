@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From a mapping to the very file that was mapped. */
+/* Opens the file behind a mapping, and verifies that it is the one that was mapped. */
 #ifndef OP_IMAGE_OPEN_MAPPING_H
 #define OP_IMAGE_OPEN_MAPPING_H
 
@@ -10,17 +10,17 @@
 
 /**
  * op_open_mapping() - open the file behind @map, whose path has no " (deleted)"
- * @others: threads that may see the same files, for when @map's process is gone; 0 for none
+ * @others: threads whose roots are tried if @map's process has exited; an ID of 0 is skipped
  *
  * Return: a descriptor, or -1 with errno set: ESTALE if the path now leads to something else.
  */
 int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
 		    struct op_opened_file *file);
 
-/* Whether the file behind @map is still as in @stamp, for all that can be told without waiting. */
+/* Whether the file behind @map still matches @stamp. True if it cannot be examined. */
 bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp *stamp);
 
-/* A directory handle on the root of a thread, or -1. */
+/* Returns an O_PATH descriptor of a thread's root directory, or -1. */
 int op_open_root(uint32_t tid);
 /* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
 uint64_t op_wall_time(uint64_t time);

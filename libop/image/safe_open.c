@@ -20,55 +20,59 @@
 #define BCACHEFS_MAGIC 0xca451a4e
 
 enum {
-	/* Seconds. Device numbers are used again, so what is known of one expires. */
-	PATIENCE = 2,
-	COPY_TIME_MAX = 10,
-	LOCAL_FOR = 30,
-	SHUNNED_FOR = 60,
+	STALL_SECONDS = 2, /* how long a worker may go without progress */
+	COPY_SECONDS_MAX = 10,
+	/* Device numbers are reused, so what is known about a mount expires. */
+	LOCAL_TTL_SECONDS = 30,
+	HUNG_TTL_SECONDS = 60,
 
-	STUCK_MAX = 16,
-	VERDICTS = 64,
+	WORKERS_MAX = 16, /* including those that hang */
+	MOUNTS_CACHED = 64,
 	COPY_MAX = 256 << 20,
 };
 
-enum verdict {
-	UNKNOWN,
-	LOCAL,
-	LOCAL_OWN_NUMBERS,
-	SHUNNED
+enum mount_state {
+	MOUNT_UNKNOWN, /* not examined yet, or remote */
+	MOUNT_LOCAL,
+	MOUNT_VIRTUAL_DEVICE, /* see op_opened_file.virtual_device */
+	MOUNT_HUNG /* a request has timed out */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct memo {
-	uint64_t key, until;
-	enum verdict verdict;
-} memos[VERDICTS];
+static struct cached_mount {
+	uint64_t key, expires;
+	enum mount_state state;
+} mount_cache[MOUNTS_CACHED];
 static atomic_int workers;
 
-static void remember(uint64_t key, enum verdict verdict, uint64_t seconds)
+static void cache_mount(uint64_t key, enum mount_state state, uint64_t seconds)
 {
-	struct memo *oldest = memos;
+	struct cached_mount *oldest = mount_cache;
 
 	pthread_mutex_lock(&lock);
-	for (struct memo *m = memos; m < memos + VERDICTS; m++)
-		if (m->until < oldest->until)
+	for (struct cached_mount *m = mount_cache; m < mount_cache + MOUNTS_CACHED; m++)
+		if (m->expires < oldest->expires)
 			oldest = m;
-	*oldest =
-		(struct memo){ key, op_clock_ns(CLOCK_MONOTONIC) + seconds * OP_NS_PER_S, verdict };
+	*oldest = (struct cached_mount){
+		.key = key,
+		.expires = op_clock_ns(CLOCK_MONOTONIC) + seconds * OP_NS_PER_S,
+		.state = state,
+	};
 	pthread_mutex_unlock(&lock);
 }
 
-static enum verdict recall(uint64_t key, bool shunned)
+/* Hung mounts have the caller's keys and the others have ours, so the two are looked up apart. */
+static enum mount_state cached_state(uint64_t key, bool hung)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-	enum verdict verdict = UNKNOWN;
+	enum mount_state state = MOUNT_UNKNOWN;
 
 	pthread_mutex_lock(&lock);
-	for (const struct memo *m = memos; m < memos + VERDICTS; m++)
-		if (m->key == key && m->until > now && (m->verdict == SHUNNED) == shunned)
-			verdict = m->verdict;
+	for (const struct cached_mount *m = mount_cache; m < mount_cache + MOUNTS_CACHED; m++)
+		if (m->key == key && m->expires > now && (m->state == MOUNT_HUNG) == hung)
+			state = m->state;
 	pthread_mutex_unlock(&lock);
-	return verdict;
+	return state;
 }
 
 static uint64_t nanoseconds(struct statx_timestamp time)
@@ -76,13 +80,17 @@ static uint64_t nanoseconds(struct statx_timestamp time)
 	return (uint64_t)time.tv_sec * OP_NS_PER_S + time.tv_nsec;
 }
 
-static bool examine(int fd, int sync, struct statx *st, struct op_stamp *stamp)
+static bool stat_fd(int fd, int sync, struct statx *st, struct op_stamp *stamp)
 {
 	if (statx(fd, "", AT_EMPTY_PATH | sync, STATX_BASIC_STATS | STATX_MNT_ID, st) < 0)
 		return false;
-	*stamp = (struct op_stamp){ makedev(st->stx_dev_major, st->stx_dev_minor), st->stx_ino,
-				    st->stx_size, nanoseconds(st->stx_mtime),
-				    nanoseconds(st->stx_ctime) };
+	*stamp = (struct op_stamp){
+		.device = makedev(st->stx_dev_major, st->stx_dev_minor),
+		.inode = st->stx_ino,
+		.size = st->stx_size,
+		.mtime = nanoseconds(st->stx_mtime),
+		.ctime = nanoseconds(st->stx_ctime),
+	};
 	return true;
 }
 
@@ -90,7 +98,7 @@ bool op_stamp_of(int fd, struct op_stamp *stamp)
 {
 	struct statx st;
 
-	return examine(fd, AT_STATX_DONT_SYNC, &st, stamp);
+	return stat_fd(fd, AT_STATX_DONT_SYNC, &st, stamp);
 }
 
 static int fail(int code)
@@ -99,8 +107,8 @@ static int fail(int code)
 	return -1;
 }
 
-/* Fails with EAGAIN if @cached and the file system would have to be asked. */
-static int find(const struct op_open_request *request, bool cached)
+/* Opens the path with O_PATH. With @cached, fails with EAGAIN where the lookup could block. */
+static int open_handle(const struct op_open_request *request, bool cached)
 {
 	int flags = O_PATH | O_CLOEXEC | (request->no_follow ? O_NOFOLLOW : 0);
 	struct open_how how = {
@@ -114,7 +122,7 @@ static int find(const struct op_open_request *request, bool cached)
 
 	int fd = (int)syscall(SYS_openat2, request->root, request->path, &how, sizeof(how));
 
-	/* Before Linux 5.12, or under a filter of system calls */
+	/* RESOLVE_CACHED needs Linux 5.12, and seccomp may refuse openat2(). Then fall back. */
 	if (fd >= 0 || (errno != ENOSYS && errno != EINVAL && errno != EPERM && errno != EAGAIN))
 		return fd;
 	if (cached)
@@ -124,20 +132,21 @@ static int find(const struct op_open_request *request, bool cached)
 		      flags);
 }
 
-/* Sets *@key to what stands for the file's mount. */
-static bool acceptable(const struct op_open_request *request, int handle, int sync,
-		       struct op_opened_file *file, uint64_t *key)
+/* Checks the file's type and inode number, or sets errno. *@key receives a key for its mount. */
+static bool validate(const struct op_open_request *request, int handle, int sync,
+		     struct op_opened_file *file, uint64_t *key)
 {
 	struct statx st;
 
-	if (!examine(handle, sync, &st, &file->stamp))
+	if (!stat_fd(handle, sync, &st, &file->stamp))
 		return false;
 	file->uid = st.stx_uid;
 	*key = file->stamp.device ^ st.stx_mnt_id << 44;
-	if (!request->handle_only && !S_ISREG(st.stx_mode))
-		return fail(request->inode ? ESTALE : EINVAL) >= 0;
-	if (request->inode && request->inode != (uint32_t)st.stx_ino)
-		return fail(ESTALE) >= 0;
+	if ((!request->handle_only && !S_ISREG(st.stx_mode)) ||
+	    (request->inode && request->inode != (uint32_t)st.stx_ino)) {
+		errno = request->inode ? ESTALE : EINVAL;
+		return false;
+	}
 	return true;
 }
 
@@ -149,7 +158,7 @@ static int reopen(int handle)
 	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* It speaks FUSE, but to the hypervisor, and so is as dependable as a disk. */
+/* virtiofs has FUSE's magic number, but the hypervisor serves it, so it counts as local. */
 static bool is_virtiofs(uint64_t device)
 {
 	op_auto_fclose FILE *mounts = fopen("/proc/self/mountinfo", "re");
@@ -164,15 +173,15 @@ static bool is_virtiofs(uint64_t device)
 	return false;
 }
 
-static enum verdict judge(int handle, uint64_t device)
+static enum mount_state classify_mount(int handle, uint64_t device)
 {
 	struct statfs fs;
 
 	if (fstatfs(handle, &fs) < 0)
-		return UNKNOWN;
+		return MOUNT_UNKNOWN;
 	switch ((uint32_t)fs.f_type) {
 	case FUSE_SUPER_MAGIC:
-		return is_virtiofs(device) ? LOCAL : UNKNOWN;
+		return is_virtiofs(device) ? MOUNT_LOCAL : MOUNT_UNKNOWN;
 	case NFS_SUPER_MAGIC:
 	case CIFS_SUPER_MAGIC:
 	case SMB2_SUPER_MAGIC:
@@ -183,36 +192,36 @@ static enum verdict judge(int handle, uint64_t device)
 	case CODA_SUPER_MAGIC:
 	case LUSTRE_MAGIC:
 	case GPFS_MAGIC:
-		return UNKNOWN;
+		return MOUNT_UNKNOWN;
 	case OVERLAYFS_SUPER_MAGIC:
 	case BTRFS_SUPER_MAGIC:
 	case BCACHEFS_MAGIC:
-		return LOCAL_OWN_NUMBERS;
+		return MOUNT_VIRTUAL_DEVICE;
 	default:
-		return LOCAL;
+		return MOUNT_LOCAL;
 	}
 }
 
-/* Shared by the worker and the thread that waits for it; the last to leave frees it. */
+/* Shared by the worker and the thread that waits for it; the last reference frees it. */
 struct job {
 	struct op_open_request request;
 	struct op_opened_file file;
 	int fd, code;
-	atomic_int holders;
+	atomic_int references;
 	atomic_uint progress;
 	char path[];
 };
 
-static void leave(struct job *job)
+static void job_put(struct job *job)
 {
-	if (atomic_fetch_sub(&job->holders, 1) > 1)
+	if (atomic_fetch_sub(&job->references, 1) > 1)
 		return;
 	op_closep(&job->fd);
 	op_closep(&job->request.root);
 	free(job);
 }
 
-/* The first byte from @at on that recording needs, which is none of the DWARF but the frames. */
+/* Advances @at past DWARF sections. Recording needs only .debug_frame, if there is a build ID. */
 static uint64_t skip_dwarf(const struct op_elf *elf, uint64_t at)
 {
 	op_vec_each(s, &elf->sections)
@@ -222,7 +231,8 @@ static uint64_t skip_dwarf(const struct op_elf *elf, uint64_t at)
 	return at;
 }
 
-static int copy(struct job *job, int from)
+/* Copies an ELF file into a memory file, with holes in place of what skip_dwarf() skips. */
+static int copy_to_memory(struct job *job, int from)
 {
 	op_auto_close int to = op_memory_file(NULL, 0);
 	op_cleanup(op_elf_deinit) struct op_elf elf;
@@ -234,7 +244,7 @@ static int copy(struct job *job, int from)
 	op_ignore_error(op_elf_read_sections(&elf));
 	if (to < 0 || ftruncate(to, (off_t)size) < 0)
 		return -1;
-	for (uint64_t at = 0; (at = skip_dwarf(&elf, at)) < size && job->holders > 1;) {
+	for (uint64_t at = 0; (at = skip_dwarf(&elf, at)) < size && job->references > 1;) {
 		size_t piece = op_min(sizeof(bytes), size - at);
 
 		copied += piece;
@@ -250,55 +260,54 @@ static int copy(struct job *job, int from)
 	return op_take_fd(to);
 }
 
-static int open_slowly(struct job *job)
+static int open_blocking(struct job *job)
 {
-	op_auto_close int handle = find(&job->request, false);
+	op_auto_close int handle = open_handle(&job->request, false);
 	uint64_t key;
 
-	if (handle < 0 ||
-	    !acceptable(&job->request, handle, AT_STATX_SYNC_AS_STAT, &job->file, &key))
+	if (handle < 0 || !validate(&job->request, handle, AT_STATX_SYNC_AS_STAT, &job->file, &key))
 		return -1;
 	if (job->request.handle_only)
 		return op_take_fd(handle);
 
-	enum verdict verdict = recall(key, false);
+	enum mount_state state = cached_state(key, false);
 
-	if (verdict == UNKNOWN) {
-		verdict = judge(handle, job->file.stamp.device);
-		if (verdict != UNKNOWN)
-			remember(key, verdict, LOCAL_FOR);
+	if (state == MOUNT_UNKNOWN) {
+		state = classify_mount(handle, job->file.stamp.device);
+		if (state != MOUNT_UNKNOWN)
+			cache_mount(key, state, LOCAL_TTL_SECONDS);
 	}
-	job->file.own_numbers = verdict == LOCAL_OWN_NUMBERS;
-	if (verdict != UNKNOWN)
+	job->file.virtual_device = state == MOUNT_VIRTUAL_DEVICE;
+	if (state != MOUNT_UNKNOWN)
 		return reopen(handle);
 	if (job->request.local_only)
 		return fail(EREMOTE);
 
 	op_auto_close int remote = reopen(handle);
 
-	return remote < 0 ? -1 : copy(job, remote);
+	return remote < 0 ? -1 : copy_to_memory(job, remote);
 }
 
 static void *work(void *data)
 {
 	struct job *job = data;
 
-	job->fd = open_slowly(job);
+	job->fd = open_blocking(job);
 	job->code = errno;
-	leave(job);
+	job_put(job);
 	workers--;
 	return NULL;
 }
 
-/* Waits as long as a copy makes progress. */
-static bool finishes(pthread_t thread, const struct job *job)
+/* Joins the worker, waiting while its copy makes progress. On a time-out, detaches it. */
+static bool join_worker(pthread_t thread, const struct job *job)
 {
-	for (int waited = 0; waited < COPY_TIME_MAX; waited += PATIENCE) {
+	for (int waited = 0; waited < COPY_SECONDS_MAX; waited += STALL_SECONDS) {
 		unsigned int progress = job->progress;
 		struct timespec limit;
 
 		clock_gettime(CLOCK_REALTIME, &limit);
-		limit.tv_sec += PATIENCE;
+		limit.tv_sec += STALL_SECONDS;
 		if (!pthread_timedjoin_np(thread, NULL, &limit))
 			return true;
 		if (job->progress == progress)
@@ -308,12 +317,12 @@ static bool finishes(pthread_t thread, const struct job *job)
 	return false;
 }
 
-static int delegate(const struct op_open_request *request, struct op_opened_file *file)
+static int open_in_worker(const struct op_open_request *request, struct op_opened_file *file)
 {
 	size_t size = strlen(request->path) + 1;
 	pthread_t thread;
 
-	if (workers >= STUCK_MAX || recall(request->mount, true))
+	if (workers >= WORKERS_MAX || cached_state(request->mount, true))
 		return fail(ETIMEDOUT);
 
 	struct job *job = calloc(1, sizeof(*job) + size);
@@ -326,39 +335,39 @@ static int delegate(const struct op_open_request *request, struct op_opened_file
 	if (request->root != AT_FDCWD)
 		job->request.root = fcntl(request->root, F_DUPFD_CLOEXEC, 0);
 	job->fd = -1;
-	job->holders = 2;
+	job->references = 2;
 	workers++;
 	if (!op_thread_start(&thread, work, job)) {
 		code = errno;
-		job->holders--;
+		job->references--;
 		workers--;
-	} else if (finishes(thread, job)) {
+	} else if (join_worker(thread, job)) {
 		fd = op_take_fd(job->fd);
 		code = job->code;
 		*file = job->file;
 	} else {
-		remember(request->mount, SHUNNED, SHUNNED_FOR);
+		cache_mount(request->mount, MOUNT_HUNG, HUNG_TTL_SECONDS);
 	}
-	leave(job);
+	job_put(job);
 	errno = code;
 	return fd;
 }
 
 int op_safe_open(const struct op_open_request *request, struct op_opened_file *file)
 {
-	op_auto_close int handle = find(request, true);
+	op_auto_close int handle = open_handle(request, true);
 	uint64_t key;
 
 	*file = (struct op_opened_file){ 0 };
 	if (handle < 0)
-		return errno == EAGAIN ? delegate(request, file) : -1;
-	if (!acceptable(request, handle, AT_STATX_DONT_SYNC, file, &key))
+		return errno == EAGAIN ? open_in_worker(request, file) : -1;
+	if (!validate(request, handle, AT_STATX_DONT_SYNC, file, &key))
 		return -1;
 	if (request->handle_only)
 		return op_take_fd(handle);
 
-	enum verdict verdict = recall(key, false);
+	enum mount_state state = cached_state(key, false);
 
-	file->own_numbers = verdict == LOCAL_OWN_NUMBERS;
-	return verdict == UNKNOWN ? delegate(request, file) : reopen(handle);
+	file->virtual_device = state == MOUNT_VIRTUAL_DEVICE;
+	return state == MOUNT_UNKNOWN ? open_in_worker(request, file) : reopen(handle);
 }

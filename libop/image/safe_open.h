@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Opens files that a user chose without ever hanging on a dead mount. What is in the kernel's
- * caches and on a local disk is opened at once. The rest is left to another thread, with a time
- * limit; a file on a network or FUSE mount is copied there, so that reading it cannot hang later.
+ * Opens files that any user may have chosen, without hanging on a dead mount. A path that is in
+ * the kernel's caches and on a local file system is opened at once. Any other is opened by a worker
+ * thread, with a time limit. The worker copies a file on a network or FUSE mount into memory, so
+ * that reading it cannot hang later.
  */
 #ifndef OP_IMAGE_SAFE_OPEN_H
 #define OP_IMAGE_SAFE_OPEN_H
@@ -15,13 +16,13 @@ struct op_open_request {
 	const char *path;
 	bool proc_link; /* @path is a link in /proc, which leads straight to the file */
 	bool no_follow;
-	bool handle_only; /* open with O_PATH, be it a regular file or not */
-	bool local_only; /* refuse what would have to be copied */
-	uint32_t inode; /* the low half of the only inode number that will do, or 0 */
-	uint64_t mount; /* any number for the place; after a time-out it is shunned for a while */
+	bool handle_only; /* open with O_PATH, and accept any type of file */
+	bool local_only; /* fail with EREMOTE where the file would have to be copied */
+	uint32_t inode; /* the low 32 bits of the required inode number, or 0 for any */
+	uint64_t mount; /* any key for the mount; after a time-out, that key fails for a while */
 };
 
-/* What tells one state of one file from another. */
+/* Identifies a file and one version of its contents. */
 struct op_stamp {
 	uint64_t device, inode, size;
 	uint64_t mtime, ctime; /* nanoseconds */
@@ -30,13 +31,13 @@ struct op_stamp {
 struct op_opened_file {
 	struct op_stamp stamp;
 	uint32_t uid;
-	bool copied;
-	bool own_numbers; /* its file system tells stat() another device than the kernel's */
+	bool copied; /* the descriptor is that of a copy in memory */
+	bool virtual_device; /* stat() gives another device than a mapping does, as on btrfs */
 };
 
 /* Returns a descriptor, or -1 with errno set: ESTALE for another inode, ETIMEDOUT for a hang. */
 int op_safe_open(const struct op_open_request *request, struct op_opened_file *file);
-/* Never blocks. */
+/* Uses only the kernel's cached attributes, so it never blocks. */
 bool op_stamp_of(int fd, struct op_stamp *stamp);
 
 static inline bool op_same_contents(const struct op_stamp *a, const struct op_stamp *b)

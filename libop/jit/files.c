@@ -17,8 +17,8 @@ enum {
 	DUMP_RECORD_SIZE = 16,
 	DUMP_CODE_LOAD = 0,
 	DUMP_CODE_MOVE = 1,
-	DUMP_FLAG_CYCLES = 1, /* its times are the processor's counter */
-	DUMP_RECORDS_MAX = 8 << 20, /* at one look */
+	DUMP_FLAG_CYCLES = 1, /* timestamps come from the processor's cycle counter */
+	DUMP_RECORDS_MAX = 8 << 20, /* in one call */
 };
 
 static uint32_t hash_name(const void *name, size_t size)
@@ -30,7 +30,6 @@ bool op_jit_file_name(const struct op_jit_file *file, const struct op_jit_functi
 		      struct op_buffer *name)
 {
 	op_buffer_cut(name, 0);
-
 	return op_append_from(name, file->fd, function->name_at, function->name_size) &&
 	       hash_name(name->data, name->size) == function->name_hash && *name->data;
 }
@@ -42,13 +41,16 @@ static void set_name(struct op_jit_function *function, const char *name, size_t 
 	function->name_hash = hash_name(name, function->name_size);
 }
 
-/* With no time of its own, a record was written between the last look and the last write. */
+/*
+ * Dates a record that has no usable timestamp. It was written between the previous reading and the
+ * file's mtime. For the @last record in the file, the mtime is exact.
+ */
 static void date_by_file(struct op_jit_function *function, const struct op_jit_file *file,
 			 const struct op_jit_reading *reading, bool last)
 {
 	function->since = op_max(reading->written, file->read_at);
 	if (!last)
-		function->unsure_ms = (uint32_t)op_min(
+		function->uncertain_ms = (uint32_t)op_min(
 			(function->since - file->read_at) / OP_NS_PER_MS, (uint64_t)UINT32_MAX);
 }
 
@@ -61,7 +63,7 @@ static op_must_check struct op_error *add(struct op_jit_code *code,
 	return op_jit_code_add(code, *function);
 }
 
-/* A number of a perf map, and the blanks after it. */
+/* Reads a hexadecimal field of a perf map, and the blanks that must follow it. */
 static uint64_t read_hex(struct op_reader *r)
 {
 	uint64_t value = 0;
@@ -81,7 +83,7 @@ static uint64_t read_hex(struct op_reader *r)
 	return value;
 }
 
-/* "START SIZE name" */
+/* Parses "START SIZE name". @at is the offset of the line in the file. */
 static bool parse_line(struct op_reader line, uint64_t at, struct op_jit_function *function)
 {
 	if (line.size && line.data[line.size - 1] == '\r')
@@ -127,13 +129,13 @@ struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_
 			break;
 		r.size = (size_t)(end - r.data);
 
-		bool sound = parse_line(r, file->done, &function);
+		bool valid = parse_line(r, file->done, &function);
 
 		file->done += r.size + 1;
-		good += sound;
-		bad += !sound && r.size;
+		good += valid;
+		bad += !valid && r.size;
 		date_by_file(&function, file, reading, file->done == reading->size);
-		if (sound)
+		if (valid)
 			OP_TRY(add(code, reading, &function));
 	}
 	file->tail_hash = hash_tail(file);
@@ -164,7 +166,7 @@ static op_must_check struct op_error *read_dump_header(struct op_jit_file *file,
 	return NULL;
 }
 
-/* @r is after the pid, tid and vma of a record of @size bytes at @at. */
+/* Parses JIT_CODE_LOAD, from after its vma field. The record has @size bytes, at offset @at. */
 static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 		       struct op_jit_function *function)
 {
@@ -172,7 +174,7 @@ static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 
 	uint64_t code_size = op_read_u64(r);
 
-	op_read_bytes(r, 8);
+	op_read_bytes(r, 8); /* code_index */
 
 	const char *name = (const char *)r->data + r->off;
 	size_t length = strnlen(name, op_reader_left(r));
@@ -183,6 +185,7 @@ static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 	return !r->failed;
 }
 
+/* Parses JIT_CODE_MOVE, from after its vma field. An unknown function leaves @function empty. */
 static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
 		       struct op_jit_function *function)
 {
@@ -193,7 +196,7 @@ static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
 	if (old && old->start == from) {
 		*function = *old;
 		function->start = to;
-		function->unsure_ms = 0;
+		function->uncertain_ms = 0;
 	}
 	return !r->failed;
 }
@@ -213,14 +216,14 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 		uint64_t time = op_read_u64(&r);
 		struct op_jit_function function = { 0 };
 
-		/* Some compilers set aside room first, and fill it in later. */
+		/* Some compilers extend the file with zeros, and write the records later. */
 		if (r.failed || (!type && !size) || size > reading->size - file->done)
 			break;
 		if (size < DUMP_RECORD_SIZE || n == DUMP_RECORDS_MAX)
 			return op_error_corrupt("its record at byte %llu is damaged",
 						(unsigned long long)file->done);
 		r.size = op_min(r.size, (size_t)size);
-		op_read_bytes(&r, 16);
+		op_read_bytes(&r, 16); /* pid, tid and vma */
 		if ((type == DUMP_CODE_LOAD && !parse_load(&r, file->done, size, &function)) ||
 		    (type == DUMP_CODE_MOVE && !parse_move(&r, code, &function)))
 			return op_error_corrupt("its record at byte %llu is cut short",

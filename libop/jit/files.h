@@ -1,25 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Readers of perf map and jitdump files, which grow while they are read. */
+/*
+ * The parsers of perf map and jitdump files, which grow while they are read.
+ *
+ * Limits: a perf map has at most 512 MB, in lines of at most half of OP_WINDOW_SIZE. One call reads
+ * at most 8 Mi records of a jitdump. Names are cut at OP_JIT_NAME_MAX, and the caller bounds the
+ * memory.
+ */
 #ifndef OP_JIT_FILES_H
 #define OP_JIT_FILES_H
 
 #include "libop/base/buffer.h"
 #include "libop/jit/functions.h"
 
-/* All zero but for @fd is unread. */
+/* How far a file has been read. Set @fd and zero the rest to start. */
 struct op_jit_file {
 	int fd;
-	uint64_t done; /* bytes understood */
+	uint64_t done; /* the number of bytes that have been parsed */
 	uint64_t read_at; /* when it was last read (monotonic) */
-	uint64_t written; /* when it had last been written, by then */
-	uint64_t tail_hash; /* of the last bytes understood, to notice a rewrite */
-	bool big_endian, foreign_clock;
+	uint64_t written; /* its mtime at that reading */
+	uint64_t tail_hash; /* a hash of the last bytes parsed, which detects a rewrite */
+	bool big_endian;
+	bool foreign_clock; /* its timestamps are not in CLOCK_MONOTONIC */
 };
 
-/* One look at a file. Times are monotonic. */
+/* The state of a file at the moment when it is read. Times are monotonic. */
 struct op_jit_reading {
 	uint64_t size;
-	uint64_t written, now;
+	uint64_t written; /* when it was last modified */
+	uint64_t now;
 	size_t bytes_max; /* the most memory that the functions may take */
 };
 
@@ -30,7 +38,7 @@ op_must_check struct op_error *op_read_perf_map(struct op_jit_file *file,
 op_must_check struct op_error *op_read_jitdump(struct op_jit_file *file,
 					       const struct op_jit_reading *reading,
 					       struct op_jit_code *code);
-/* Replaces the contents of @name; false if the file no longer has it. */
+/* Reads the function's name into @name. Returns false if the file no longer has that name. */
 bool op_jit_file_name(const struct op_jit_file *file, const struct op_jit_function *function,
 		      struct op_buffer *name);
 

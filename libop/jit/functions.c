@@ -4,14 +4,15 @@
 #include "libop/profile/ident.h"
 
 enum {
-	PAGE_SHIFT = 12,
-	/* A page remembers this many functions, which bounds every search. */
-	PAGE_FUNCTIONS_MAX = 1024,
+	/* Functions are indexed by aligned ranges of addresses of this size. */
+	BUCKET_SHIFT = 12,
+	/* A bucket remembers this many functions, which bounds every search. */
+	BUCKET_FUNCTIONS_MAX = 1024,
 };
 
-struct op_jit_page {
+struct op_jit_bucket {
 	OP_VEC(uint32_t) functions; /* oldest first */
-	uint16_t floor; /* above the generation of any that was forgotten */
+	uint16_t min_generation; /* above the generation of every function that it has dropped */
 };
 
 static bool overlap(const struct op_jit_function *a, uint64_t start, uint64_t size)
@@ -19,18 +20,20 @@ static bool overlap(const struct op_jit_function *a, uint64_t start, uint64_t si
 	return a->start < start + size && start < a->start + a->size;
 }
 
-/* The latest function that overlaps @new, or NULL; also raises its generation above them all. */
-static struct op_jit_function *look_under(struct op_jit_code *code, struct op_jit_function *new)
+/* Gives @new a generation above all that it overlaps. Returns the latest of those, or NULL. */
+static struct op_jit_function *assign_generation(struct op_jit_code *code,
+						 struct op_jit_function *new)
 {
 	struct op_jit_function *latest = NULL;
 
-	for (uint64_t n = new->start >> PAGE_SHIFT; n << PAGE_SHIFT < new->start + new->size; n++) {
-		const struct op_jit_page *page = op_map_get(&code->pages, n);
+	for (uint64_t n = new->start >> BUCKET_SHIFT; n << BUCKET_SHIFT < new->start + new->size;
+	     n++) {
+		const struct op_jit_bucket *bucket = op_map_get(&code->buckets, n);
 
-		if (!page)
+		if (!bucket)
 			continue;
-		new->generation = op_max(new->generation, page->floor);
-		op_vec_each(index, &page->functions) {
+		new->generation = op_max(new->generation, bucket->min_generation);
+		op_vec_each(index, &bucket->functions) {
 			struct op_jit_function *old = &code->functions.v[*index];
 
 			if (!overlap(old, new->start, new->size))
@@ -38,36 +41,36 @@ static struct op_jit_function *look_under(struct op_jit_code *code, struct op_ji
 			if (!latest || old > latest)
 				latest = old;
 			if (old->generation >= new->generation)
-				new->generation =
-					(uint16_t)op_min(old->generation + 1, (int)OP_JIT_DOUBT);
+				new->generation = (uint16_t)op_min(old->generation + 1,
+								   (int)OP_JIT_AMBIGUOUS);
 		}
 	}
 	return latest;
 }
 
-static op_must_check struct op_error *add_to_page(struct op_jit_code *code, uint64_t number,
-						  uint32_t index)
+static op_must_check struct op_error *add_to_bucket(struct op_jit_code *code, uint64_t number,
+						    uint32_t index)
 {
-	struct op_jit_page *page = op_map_get(&code->pages, number);
+	struct op_jit_bucket *bucket = op_map_get(&code->buckets, number);
 
-	if (!page) {
-		op_auto_free struct op_jit_page *fresh = calloc(1, sizeof(*fresh));
+	if (!bucket) {
+		op_auto_free struct op_jit_bucket *fresh = calloc(1, sizeof(*fresh));
 
 		if (!fresh)
 			return op_error_nomem();
-		OP_TRY(op_map_set(&code->pages, number, fresh));
-		page = op_take(fresh);
-		code->page_bytes += 3 * sizeof(*page);
+		OP_TRY(op_map_set(&code->buckets, number, fresh));
+		bucket = op_take(fresh);
+		code->bucket_bytes += 3 * sizeof(*bucket);
 	}
-	if (page->functions.n == PAGE_FUNCTIONS_MAX) {
-		uint32_t *v = page->functions.v;
-		int above = op_min(code->functions.v[v[0]].generation + 1, (int)OP_JIT_DOUBT);
+	if (bucket->functions.n == BUCKET_FUNCTIONS_MAX) {
+		uint32_t *v = bucket->functions.v;
+		int above = op_min(code->functions.v[v[0]].generation + 1, (int)OP_JIT_AMBIGUOUS);
 
-		page->floor = op_max(page->floor, (uint16_t)above);
-		memmove(v, v + 1, --page->functions.n * sizeof(*v));
+		bucket->min_generation = op_max(bucket->min_generation, (uint16_t)above);
+		memmove(v, v + 1, --bucket->functions.n * sizeof(*v));
 	}
-	code->page_bytes += sizeof(index);
-	return op_vec_push(&page->functions, index);
+	code->bucket_bytes += sizeof(index);
+	return op_vec_push(&bucket->functions, index);
 }
 
 struct op_error *op_jit_code_add(struct op_jit_code *code, struct op_jit_function function)
@@ -77,7 +80,7 @@ struct op_error *op_jit_code_add(struct op_jit_code *code, struct op_jit_functio
 		return NULL;
 	function.generation = 0;
 
-	struct op_jit_function *old = look_under(code, &function);
+	struct op_jit_function *old = assign_generation(code, &function);
 
 	if (old && old->start == function.start && old->size == function.size &&
 	    old->name_hash == function.name_hash && !function.in_dump && !old->in_dump) {
@@ -85,38 +88,38 @@ struct op_error *op_jit_code_add(struct op_jit_code *code, struct op_jit_functio
 		return NULL;
 	}
 	OP_TRY(op_vec_push(&code->functions, function));
-	for (uint64_t n = function.start >> PAGE_SHIFT;
-	     n << PAGE_SHIFT < function.start + function.size; n++)
-		OP_TRY(add_to_page(code, n, (uint32_t)code->functions.n - 1));
+	for (uint64_t n = function.start >> BUCKET_SHIFT;
+	     n << BUCKET_SHIFT < function.start + function.size; n++)
+		OP_TRY(add_to_bucket(code, n, (uint32_t)code->functions.n - 1));
 	return NULL;
 }
 
 uint16_t op_jit_code_generation(const struct op_jit_code *code, uint64_t address, uint64_t time)
 {
-	const struct op_jit_page *page = op_map_get(&code->pages, address >> PAGE_SHIFT);
+	const struct op_jit_bucket *bucket = op_map_get(&code->buckets, address >> BUCKET_SHIFT);
 	const struct op_jit_function *later = NULL;
 	int candidates = 0;
 	uint16_t generation = 0;
 
-	for (size_t i = page ? page->functions.n : 0; i--;) {
-		const struct op_jit_function *f = &code->functions.v[page->functions.v[i]];
+	for (size_t i = bucket ? bucket->functions.n : 0; i--;) {
+		const struct op_jit_function *f = &code->functions.v[bucket->functions.v[i]];
 
 		if (!overlap(f, address, 1))
 			continue;
-		if (time < f->since && f->since - time > f->unsure_ms * OP_NS_PER_MS) {
+		if (time < f->since && f->since - time > f->uncertain_ms * OP_NS_PER_MS) {
 			later = f;
 			continue;
 		}
 		generation = f->generation;
 		if (candidates++)
-			return OP_JIT_DOUBT;
+			return OP_JIT_AMBIGUOUS;
 		if (time >= f->since)
 			break;
 	}
 	if (candidates)
 		return generation;
-	if (page && page->floor)
-		return OP_JIT_DOUBT;
+	if (bucket && bucket->min_generation)
+		return OP_JIT_AMBIGUOUS;
 	/* Code may run before it is listed, so it belongs to the first function ever put there. */
 	return later ? later->generation : 0;
 }
@@ -124,10 +127,10 @@ uint16_t op_jit_code_generation(const struct op_jit_code *code, uint64_t address
 const struct op_jit_function *op_jit_code_find(const struct op_jit_code *code, uint64_t address,
 					       uint16_t generation)
 {
-	const struct op_jit_page *page = op_map_get(&code->pages, address >> PAGE_SHIFT);
+	const struct op_jit_bucket *bucket = op_map_get(&code->buckets, address >> BUCKET_SHIFT);
 
-	for (size_t i = page && generation != OP_JIT_DOUBT ? page->functions.n : 0; i--;) {
-		const struct op_jit_function *f = &code->functions.v[page->functions.v[i]];
+	for (size_t i = bucket && generation != OP_JIT_AMBIGUOUS ? bucket->functions.n : 0; i--;) {
+		const struct op_jit_function *f = &code->functions.v[bucket->functions.v[i]];
 
 		if (f->generation == generation && overlap(f, address, 1))
 			return f;
@@ -137,19 +140,19 @@ const struct op_jit_function *op_jit_code_find(const struct op_jit_code *code, u
 
 size_t op_jit_code_bytes(const struct op_jit_code *code)
 {
-	return code->functions.n * sizeof(struct op_jit_function) + code->page_bytes +
-	       code->pages.cap * sizeof(struct op_map_slot);
+	return code->functions.n * sizeof(struct op_jit_function) + code->bucket_bytes +
+	       code->buckets.cap * sizeof(struct op_map_slot);
 }
 
 void op_jit_code_deinit(struct op_jit_code *code)
 {
-	op_map_each(slot, &code->pages) {
-		struct op_jit_page *page = slot->value;
+	op_map_each(slot, &code->buckets) {
+		struct op_jit_bucket *bucket = slot->value;
 
-		op_vec_deinit(&page->functions);
-		free(page);
+		op_vec_deinit(&bucket->functions);
+		free(bucket);
 	}
-	op_map_deinit(&code->pages);
+	op_map_deinit(&code->buckets);
 	op_vec_deinit(&code->functions);
 	*code = (struct op_jit_code){ 0 };
 }

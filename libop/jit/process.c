@@ -22,7 +22,7 @@ static bool read_proc(uint32_t pid, const char *name, struct op_buffer *text)
 	return fd >= 0 && !op_failed(op_read_fd(fd, path, FILE_MAX, text)) && text->size;
 }
 
-/* The last of the numbers on the line that starts with @key. */
+/* Takes the last number on the line of @key: the file system UID, or the innermost PID. */
 static void last_number(const char *status, const char *key, uint32_t *value)
 {
 	const char *line = strstr(status, key);
@@ -40,7 +40,7 @@ void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid)
 	if (!read_proc(tgid, "stat", &text))
 		return;
 
-	/* The second field is a name, which may hold anything. */
+	/* The second field is the command's name, which may contain blanks and parentheses. */
 	const char *field = strrchr(text.data, ')');
 
 	for (int n = 2; field && n < START_TIME_FIELD; n++)
@@ -48,7 +48,7 @@ void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid)
 	if (!field)
 		return;
 	task->started = strtoull(field, NULL, 10) * (OP_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-	task->seen = read_proc(tgid, "status", &text);
+	task->alive = read_proc(tgid, "status", &text);
 	last_number(op_buffer_text(&text), "\nUid:", &task->uid);
 	last_number(op_buffer_text(&text), "\nNStgid:", &task->inner_tgid);
 }

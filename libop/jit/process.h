@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Who a process is, as far as its JIT files are concerned. */
+/* The facts from /proc that are needed to find a process's JIT files and to trust them. */
 #ifndef OP_JIT_PROCESS_H
 #define OP_JIT_PROCESS_H
 
@@ -8,8 +8,8 @@
 
 struct op_task {
 	uint32_t tgid, tid;
-	bool seen; /* else it is gone, and the rest is a guess: that it was like ourselves */
-	uint32_t inner_tgid; /* what it takes its own number for */
+	bool alive; /* if not, it is assumed to have had our user and our PID namespace */
+	uint32_t inner_tgid; /* its process ID in its own PID namespace */
 	uint32_t uid; /* the owner of the files that it creates */
 	uint64_t started; /* CLOCK_BOOTTIME nanoseconds */
 };

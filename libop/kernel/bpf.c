@@ -13,10 +13,13 @@
 enum {
 	SUBPROGRAMS_MAX = 256,
 	FUNCTIONS_MAX = 1 << 16,
-	ASK_EVERY_MS = 500,
-	/* Reading kallsyms is costly: for a program that is known to be new, and on the off chance. */
-	LIST_EVERY_MS = 1000,
-	LIST_ANYWAY_SECONDS = 60,
+	QUERY_INTERVAL_MS = 500,
+	/*
+	 * Reading kallsyms is slow. It is read again at most this often for a program that is known
+	 * to be new, and otherwise only after LIST_MAX_AGE_SECONDS.
+	 */
+	LIST_INTERVAL_MS = 1000,
+	LIST_MAX_AGE_SECONDS = 60,
 };
 
 /* The index of the first function that ends after @address. */
@@ -32,7 +35,7 @@ static struct op_generated_function *find(const op_generated_functions *all, uin
 	return i < all->n && all->v[i].start <= address ? &all->v[i] : NULL;
 }
 
-/* Returns where something in that range would go. */
+/* Removes the functions that overlap [@start, @last]. Returns the index of the gap. */
 static size_t remove_range(op_generated_functions *all, uint64_t start, uint64_t last)
 {
 	size_t from = first_after(all, start), to = from;
@@ -70,30 +73,30 @@ static op_must_check struct op_error *append(op_generated_functions *all, const 
 struct op_error *op_generated_note(struct op_generated *generated,
 				   const struct op_kernel_code *code)
 {
-	op_generated_functions *noted = &generated->noted;
+	op_generated_functions *announced = &generated->announced;
 	uint64_t last = code->start + code->size - 1;
 
 	if (!code->size || last < code->start)
 		return NULL;
 
-	size_t at = remove_range(noted, code->start, last);
+	size_t at = remove_range(announced, code->start, last);
 
 	if (code->time > generated->listed_at)
 		remove_range(&generated->listed, code->start, last);
-	if (code->gone || noted->n >= FUNCTIONS_MAX)
+	if (code->gone || announced->n >= FUNCTIONS_MAX)
 		return NULL;
-	OP_TRY(append(noted, code->name, code->start, code->size));
+	OP_TRY(append(announced, code->name, code->start, code->size));
 
-	struct op_generated_function new = noted->v[noted->n - 1];
+	struct op_generated_function new = announced->v[announced->n - 1];
 
-	memmove(noted->v + at + 1, noted->v + at, (noted->n - 1 - at) * sizeof(new));
-	noted->v[at] = new;
+	memmove(announced->v + at + 1, announced->v + at, (announced->n - 1 - at) * sizeof(new));
+	announced->v[at] = new;
 	return NULL;
 }
 
-struct op_kimage *op_generated_noted(const struct op_generated *generated, uint64_t address)
+struct op_kimage *op_generated_announced(const struct op_generated *generated, uint64_t address)
 {
-	const struct op_generated_function *f = find(&generated->noted, address);
+	const struct op_generated_function *f = find(&generated->announced, address);
 
 	return f ? f->image : NULL;
 }
@@ -103,7 +106,7 @@ static int bpf(enum bpf_cmd command, union bpf_attr *attr)
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
 }
 
-static void ask_about(op_generated_functions *programs, uint32_t id, uint64_t asleep)
+static void query_program(op_generated_functions *programs, uint32_t id, uint64_t suspended_ns)
 {
 	uint64_t starts[SUBPROGRAMS_MAX] = { 0 };
 	uint32_t sizes[SUBPROGRAMS_MAX] = { 0 };
@@ -123,12 +126,15 @@ static void ask_about(op_generated_functions *programs, uint32_t id, uint64_t as
 	attr.info.info = (uintptr_t)&info;
 	if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) < 0)
 		return;
+
+	/* load_time is in CLOCK_BOOTTIME, which runs on while the machine is suspended. */
+	uint64_t loaded_at = info.load_time - op_min(suspended_ns, (uint64_t)info.load_time);
+
 	for (size_t i = 0; i < SUBPROGRAMS_MAX && starts[i] && programs->n < FUNCTIONS_MAX; i++)
 		op_ignore_error(op_vec_push(
-			programs,
-			(struct op_generated_function){
-				starts[i], sizes[i],
-				info.load_time - op_min(asleep, (uint64_t)info.load_time), NULL }));
+			programs, (struct op_generated_function){ .start = starts[i],
+								  .size = sizes[i],
+								  .loaded_at = loaded_at }));
 }
 
 static int by_start(const void *a, const void *b)
@@ -138,20 +144,20 @@ static int by_start(const void *a, const void *b)
 	return op_cmp(x->start, y->start);
 }
 
-/* kallsyms has neither the sizes of programs nor their ages. This takes CAP_SYS_ADMIN. */
-static void ask(struct op_generated *generated)
+/* Asks for the sizes and load times of programs, which kallsyms lacks. Needs CAP_SYS_ADMIN. */
+static void query_programs(struct op_generated *generated)
 {
 	union bpf_attr attr;
 
-	generated->asked_at = op_clock_ns(CLOCK_MONOTONIC);
+	generated->queried_at = op_clock_ns(CLOCK_MONOTONIC);
 
-	uint64_t asleep = op_clock_ns(CLOCK_BOOTTIME) - generated->asked_at;
+	uint64_t suspended_ns = op_clock_ns(CLOCK_BOOTTIME) - generated->queried_at;
 
 	generated->programs.n = 0;
 	memset(&attr, 0, sizeof(attr));
 	for (; !bpf(BPF_PROG_GET_NEXT_ID, &attr); attr.start_id = attr.next_id)
-		ask_about(&generated->programs, attr.next_id, asleep);
-	generated->may_ask = errno == ENOENT;
+		query_program(&generated->programs, attr.next_id, suspended_ns);
+	generated->may_query = errno == ENOENT;
 	op_vec_sort(&generated->programs, by_start);
 }
 
@@ -160,7 +166,7 @@ bool op_is_generated(const char *module)
 	return !strcmp(module, "bpf") || op_starts_with(module, "__builtin__");
 }
 
-static void list(struct op_generated *generated)
+static void read_kallsyms(struct op_generated *generated)
 {
 	op_generated_functions *listed = &generated->listed;
 	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
@@ -168,20 +174,20 @@ static void list(struct op_generated *generated)
 
 	remove_range(listed, 0, UINT64_MAX);
 	generated->listed_at = op_clock_ns(CLOCK_MONOTONIC);
-	/* kallsyms gives no sizes. Until more is known, a function reaches to the end of its page. */
+	/* kallsyms gives no sizes, so at first each function reaches to the end of its page. */
 	while (listed->n < FUNCTIONS_MAX && op_kallsyms_next(&kallsyms, &symbol))
 		if (symbol.address && op_is_generated(symbol.module) &&
 		    op_failed(append(listed, symbol.name, symbol.address,
 				     op_page_size() - symbol.address % op_page_size())))
 			break;
-	ask(generated);
+	query_programs(generated);
 	op_vec_sort(listed, by_start);
 	op_vec_each(f, listed) {
 		const struct op_generated_function *program = find(&generated->programs, f->start);
 
 		if (program && program->start == f->start) {
 			set_size(f, program->size);
-			f->since = program->since;
+			f->loaded_at = program->loaded_at;
 		}
 		if (f + 1 < listed->v + listed->n)
 			set_size(f, op_min(f->size, f[1].start - f->start));
@@ -191,25 +197,25 @@ static void list(struct op_generated *generated)
 struct op_kimage *op_generated_find(struct op_generated *generated, uint64_t address, uint64_t time)
 {
 	if (!generated->listed_at ||
-	    time > generated->listed_at + LIST_ANYWAY_SECONDS * OP_NS_PER_S)
-		list(generated);
-	if (generated->may_ask && time > generated->asked_at + ASK_EVERY_MS * OP_NS_PER_MS)
-		ask(generated);
+	    time > generated->listed_at + LIST_MAX_AGE_SECONDS * OP_NS_PER_S)
+		read_kallsyms(generated);
+	if (generated->may_query && time > generated->queried_at + QUERY_INTERVAL_MS * OP_NS_PER_MS)
+		query_programs(generated);
 
 	const struct op_generated_function *program = find(&generated->programs, address);
 	const struct op_generated_function *f = find(&generated->listed, address);
 
-	if (program && program->since <= time && program->since > generated->listed_at) {
-		if (time < generated->listed_at + LIST_EVERY_MS * OP_NS_PER_MS)
+	if (program && program->loaded_at <= time && program->loaded_at > generated->listed_at) {
+		if (time < generated->listed_at + LIST_INTERVAL_MS * OP_NS_PER_MS)
 			return NULL;
-		list(generated);
+		read_kallsyms(generated);
 		program = find(&generated->programs, address);
 		f = find(&generated->listed, address);
 	}
-	if (!f || f->since > time)
+	if (!f || f->loaded_at > time)
 		return NULL;
-	/* A program that had gone by the time of the sample */
-	if (generated->may_ask && !program && time > generated->asked_at &&
+	/* kallsyms listed the program, but it had been unloaded by the time of the sample. */
+	if (generated->may_query && !program && time > generated->queried_at &&
 	    op_starts_with(f->image->name, "bpf_prog_"))
 		return NULL;
 	return f->image;
@@ -217,9 +223,9 @@ struct op_kimage *op_generated_find(struct op_generated *generated, uint64_t add
 
 void op_generated_deinit(struct op_generated *generated)
 {
-	remove_range(&generated->noted, 0, UINT64_MAX);
+	remove_range(&generated->announced, 0, UINT64_MAX);
 	remove_range(&generated->listed, 0, UINT64_MAX);
-	op_vec_deinit(&generated->noted);
+	op_vec_deinit(&generated->announced);
 	op_vec_deinit(&generated->listed);
 	op_vec_deinit(&generated->programs);
 }

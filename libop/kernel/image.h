@@ -8,17 +8,21 @@
 
 struct op_kimage {
 	struct op_image image;
-	uint64_t start;
+	uint64_t start; /* the address of offset 0 */
 	struct op_ksyms symbols;
-	char instance[64];
+	char instance[64]; /* from op_kernel_instance() */
 	char name[];
 };
 
-/* @load tells one load of a module from another; 0 for the rest. NULL if there is no memory. */
+/*
+ * @load distinguishes the loads of one module, and is 0 for other images. Returns NULL if there is
+ * no memory.
+ */
 struct op_kimage *op_kimage_create(enum op_image_kind kind, const char *name, uint64_t start,
 				   uint64_t load);
-/* Takes the build ID from a file of notes in /sys. */
+/* Sets the build ID from a file of ELF notes in /sys. */
 void op_kimage_read_id(struct op_kimage *kimage, const char *path);
+/* Writes a string that identifies this boot and, unless @load is 0, one load of a module. */
 void op_kernel_instance(char *to, size_t size, uint64_t load);
 
 #endif

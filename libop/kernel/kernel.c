@@ -9,13 +9,13 @@
 
 #define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
 
-/* In front of the second name that a function has for the code that boots the kernel. */
+/* Position-independent boot code calls a function by an alias that has this prefix. */
 #define BOOT_ALIAS "__pi_"
 
 struct op_kernel {
 	struct op_notices notices;
 	struct op_kimage *core, *hidden;
-	bool started;
+	bool core_loaded;
 	struct op_modules *modules;
 	struct op_generated generated;
 };
@@ -88,11 +88,11 @@ static void read_core_symbols(struct op_kimage *core)
 	op_ksyms_finish(&core->symbols);
 }
 
-static void start(struct op_kernel *kernel)
+static void load_core(struct op_kernel *kernel)
 {
 	struct op_kimage *core = kernel->core;
 
-	kernel->started = true;
+	kernel->core_loaded = true;
 	core->start = op_kallsyms_text();
 	if (core->start && !op_ksyms_load(&core->symbols, core->name, core->instance)) {
 		read_core_symbols(core);
@@ -116,14 +116,15 @@ struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint
 {
 	struct op_kimage *found = NULL;
 
-	if (!kernel->started)
-		start(kernel);
-	if (address - kernel->core->start < kernel->core->symbols.end)
+	if (!kernel->core_loaded)
+		load_core(kernel);
+	if (address - kernel->core->start < kernel->core->symbols.end) {
 		found = kernel->core;
-	else if (kernel->core->symbols.end)
-		found = op_generated_noted(&kernel->generated, address)		?:
-				op_modules_find(kernel->modules, address, time) ?:
-				op_generated_find(&kernel->generated, address, time);
+	} else if (kernel->core->symbols.end) {
+		found = op_generated_announced(&kernel->generated, address);
+		found = found ?: op_modules_find(kernel->modules, address, time);
+		found = found ?: op_generated_find(&kernel->generated, address, time);
+	}
 	*offset = found ? address - found->start : 0;
 	return &(found ?: kernel->hidden)->image;
 }

@@ -14,25 +14,25 @@
 #include "libop/kernel/kallsyms.h"
 
 enum {
-	/* Records are in time order, but a stack can be older than its sample's time by a little. */
-	LINGER_NS = 100 * OP_NS_PER_MS,
+	/* Keep an unloaded module this long, as a stack can be slightly older than its sample. */
+	KEEP_UNLOADED_NS = 100 * OP_NS_PER_MS,
 };
 
 struct module {
 	struct op_loaded_module as_listed;
 	struct op_kimage *image;
-	/* It came at some time between the first two, and went between the last two. */
-	uint64_t came_after, came_by, went_after, went_by;
-	bool read; /* its symbols have been looked for */
-	struct op_ksyms fresh; /* and these were found, for the counting thread to take */
+	/* The times of loading and unloading are known only to lie between these bounds. */
+	uint64_t loaded_after, loaded_by, unloaded_after, unloaded_by;
+	bool symbols_read; /* its symbols have been looked for, with or without success */
+	struct op_ksyms pending; /* symbols that the counting thread has yet to move to @image */
 };
 
 struct op_modules {
 	pthread_mutex_t lock;
-	OP_VEC(struct module) all; /* by start */
-	uint64_t looked;
+	OP_VEC(struct module) all; /* sorted by address */
+	uint64_t listed_at; /* when /proc/modules was last read */
 	pthread_t watcher;
-	int events, stop;
+	int events, stop; /* a socket for uevents, and an eventfd that ends @watcher */
 };
 
 bool op_parse_module(char *line, struct op_loaded_module *module)
@@ -64,7 +64,7 @@ struct op_error *op_list_modules(op_loaded_modules *list)
 			OP_TRY(op_vec_push(list, module));
 	if (!dir)
 		return NULL;
-	/* Its directory is made anew at each load, and sysfs does not use a number twice. */
+	/* Each load creates the module's directory anew, and sysfs never reuses an inode number. */
 	for (const struct dirent *entry; (entry = op_next_entry(dir));)
 		op_vec_each(m, list)
 			if (!strcmp(m->name, entry->d_name))
@@ -76,9 +76,9 @@ struct op_error *op_list_modules(op_loaded_modules *list)
 	return NULL;
 }
 
-static bool present(const struct module *m)
+static bool is_loaded(const struct module *m)
 {
-	return m->went_by == UINT64_MAX;
+	return m->unloaded_by == UINT64_MAX;
 }
 
 static int by_start(const void *a, const void *b)
@@ -88,21 +88,23 @@ static int by_start(const void *a, const void *b)
 	return op_cmp(x->as_listed.start, y->as_listed.start);
 }
 
-static void admit(struct op_modules *modules, const struct op_loaded_module *listed, uint64_t now)
+/* Adds a module from the list that was read at @now, or notes that it is still loaded. */
+static void add_or_update(struct op_modules *modules, const struct op_loaded_module *listed,
+			  uint64_t now)
 {
 	struct module m = { .as_listed = *listed,
-			    .came_after = modules->looked,
-			    .came_by = modules->looked ? now : 0,
-			    .went_after = now,
-			    .went_by = UINT64_MAX };
+			    .loaded_after = modules->listed_at,
+			    .loaded_by = modules->listed_at ? now : 0,
+			    .unloaded_after = now,
+			    .unloaded_by = UINT64_MAX };
 
 	op_vec_each(old, &modules->all) {
-		if (present(old) && old->as_listed.start == listed->start &&
+		if (is_loaded(old) && old->as_listed.start == listed->start &&
 		    old->as_listed.load == listed->load &&
 		    !strcmp(old->as_listed.name, listed->name)) {
-			old->went_after = now;
-			/* Until now, its symbols included code that has since been freed. */
-			old->read &= old->as_listed.live || !listed->live;
+			old->unloaded_after = now;
+			/* Symbols that were read during loading include init code, now freed. */
+			old->symbols_read &= old->as_listed.live || !listed->live;
 			old->as_listed.live |= listed->live;
 			return;
 		}
@@ -112,7 +114,7 @@ static void admit(struct op_modules *modules, const struct op_loaded_module *lis
 		op_image_put(&m.image->image);
 }
 
-static void look(struct op_modules *modules)
+static void read_list(struct op_modules *modules)
 {
 	op_auto_vec op_loaded_modules list = { 0 };
 	uint64_t before = op_clock_ns(CLOCK_MONOTONIC);
@@ -121,17 +123,17 @@ static void look(struct op_modules *modules)
 		return;
 	op_vec_each(listed, &list)
 		if (listed->start)
-			admit(modules, listed, before);
+			add_or_update(modules, listed, before);
 	op_vec_each(m, &modules->all)
-		if (present(m) && m->went_after != before)
-			m->went_by = op_clock_ns(CLOCK_MONOTONIC);
+		if (is_loaded(m) && m->unloaded_after != before)
+			m->unloaded_by = op_clock_ns(CLOCK_MONOTONIC);
 	op_vec_sort(&modules->all, by_start);
-	modules->looked = before;
+	modules->listed_at = before;
 }
 
-static bool wanted(const struct module *m)
+static bool needs_symbols(const struct module *m)
 {
-	return !m->read && present(m);
+	return !m->symbols_read && is_loaded(m);
 }
 
 /* Hands each function in kallsyms to its module, if that module still needs its symbols. */
@@ -148,7 +150,8 @@ static void scan_kallsyms(struct op_modules *modules)
 			snprintf(name, sizeof(name), "%s", symbol.module);
 			m = NULL;
 			op_vec_each(candidate, &modules->all)
-				if (wanted(candidate) && !strcmp(candidate->as_listed.name, name))
+				if (needs_symbols(candidate) &&
+				    !strcmp(candidate->as_listed.name, name))
 					m = candidate;
 		}
 		if (!m || !symbol.is_code ||
@@ -157,9 +160,9 @@ static void scan_kallsyms(struct op_modules *modules)
 
 		uint32_t offset = (uint32_t)(symbol.address - m->as_listed.start);
 
-		op_ksyms_add(&m->fresh, offset, symbol.name);
-		/* Nothing gives the last function's size, but its page is surely the module's. */
-		m->fresh.end = op_max(m->fresh.end, (offset / page + 1) * page);
+		op_ksyms_add(&m->pending, offset, symbol.name);
+		/* The last function's size is unknown, but the rest of its page is the module's. */
+		m->pending.end = op_max(m->pending.end, (offset / page + 1) * page);
 	}
 }
 
@@ -172,35 +175,36 @@ static void read_id(struct module *m)
 		op_kimage_read_id(m->image, path);
 }
 
-/* Of all that lack them, since it takes as long as for one. */
+/* Reads the symbols of every module that lacks them, which takes no longer than for one. */
 static void read_symbols(struct op_modules *modules)
 {
 	op_vec_each(m, &modules->all) {
-		if (wanted(m)) {
-			op_ksyms_deinit(&m->fresh);
+		if (needs_symbols(m)) {
+			op_ksyms_deinit(&m->pending);
 			read_id(m);
 		}
 	}
 	scan_kallsyms(modules);
-	/* One that has gone meanwhile may have been read in part, or be mixed with its next load. */
-	look(modules);
+	/* A module that was unloaded meanwhile may have partial symbols, or those of two loads. */
+	read_list(modules);
 	op_vec_each(m, &modules->all) {
-		if (m->read || m->came_by == modules->looked)
+		if (m->symbols_read || m->loaded_by == modules->listed_at)
 			continue;
-		m->read = true;
-		if (!present(m))
-			op_ksyms_deinit(&m->fresh);
-		op_ksyms_finish(&m->fresh);
+		m->symbols_read = true;
+		if (!is_loaded(m))
+			op_ksyms_deinit(&m->pending);
+		op_ksyms_finish(&m->pending);
 		if (m->as_listed.live && m->as_listed.load)
-			op_ksyms_save(&m->fresh, m->as_listed.name, m->image->instance);
+			op_ksyms_save(&m->pending, m->as_listed.name, m->image->instance);
 	}
 }
 
-/* A module's symbols go with it, so they are read while it is there, whether it is hit or not. */
+/* A module's symbols vanish when it is unloaded, so this thread reads them as soon as it loads. */
 static void *watch(void *data)
 {
 	struct op_modules *modules = data;
-	struct pollfd fds[] = { { modules->stop, POLLIN, 0 }, { modules->events, POLLIN, 0 } };
+	struct pollfd fds[] = { { .fd = modules->stop, .events = POLLIN },
+				{ .fd = modules->events, .events = POLLIN } };
 	char event[256];
 
 	while (poll(fds, OP_ARRAY_SIZE(fds), -1) > 0 && !fds[0].revents) {
@@ -211,9 +215,9 @@ static void *watch(void *data)
 		if (!changed && errno != ENOBUFS)
 			continue;
 		pthread_mutex_lock(&modules->lock);
-		look(modules);
+		read_list(modules);
 		op_vec_each(m, &modules->all)
-			unread |= wanted(m) && m->came_by;
+			unread |= needs_symbols(m) && m->loaded_by;
 		if (unread)
 			read_symbols(modules);
 		pthread_mutex_unlock(&modules->lock);
@@ -245,26 +249,27 @@ struct op_error *op_modules_create(struct op_modules **out)
 	pthread_mutex_init(&modules->lock, NULL);
 	modules->events = modules->stop = -1;
 	if (access("/proc/modules", R_OK) < 0) {
-		modules->looked = UINT64_MAX;
+		modules->listed_at =
+			UINT64_MAX; /* The kernel has no modules, so never read again. */
 	} else {
-		look(modules);
+		read_list(modules);
 		start_watching(modules);
 	}
 	*out = modules;
 	return NULL;
 }
 
-/* Forgets the modules that went before @time. */
+/* Forgets the modules that were unloaded before @time, or all of them for UINT64_MAX. */
 static void forget(struct op_modules *modules, uint64_t time)
 {
 	size_t kept = 0;
 
 	op_vec_each(m, &modules->all) {
-		if (m->went_by >= time && time != UINT64_MAX) {
+		if (m->unloaded_by >= time && time != UINT64_MAX) {
 			modules->all.v[kept++] = *m;
 			continue;
 		}
-		op_ksyms_deinit(&m->fresh);
+		op_ksyms_deinit(&m->pending);
 		op_image_put(&m->image->image);
 	}
 	modules->all.n = kept;
@@ -284,26 +289,26 @@ void op_modules_destroy(struct op_modules *modules)
 	free(modules);
 }
 
-static void catch_up(struct op_modules *modules, uint64_t time)
+static void refresh(struct op_modules *modules, uint64_t time)
 {
-	if (time <= modules->looked)
+	if (time <= modules->listed_at)
 		return;
-	forget(modules, time - op_min(time, (uint64_t)LINGER_NS));
-	look(modules);
+	forget(modules, time - op_min(time, (uint64_t)KEEP_UNLOADED_NS));
+	read_list(modules);
 }
 
 void op_modules_note(struct op_modules *modules, const struct op_kernel_code *code)
 {
 	pthread_mutex_lock(&modules->lock);
-	catch_up(modules, code->time);
+	refresh(modules, code->time);
 	op_vec_each(m, &modules->all) {
-		if (strcmp(m->as_listed.name, code->name) != 0 || code->time < m->came_after ||
-		    code->time > m->went_by)
+		if (strcmp(m->as_listed.name, code->name) != 0 || code->time < m->loaded_after ||
+		    code->time > m->unloaded_by)
 			continue;
-		if (!code->gone && code->time <= m->came_by)
-			m->came_after = code->time;
-		if (code->gone && !present(m) && code->time >= m->went_after)
-			m->went_by = code->time;
+		if (!code->gone && code->time <= m->loaded_by)
+			m->loaded_after = code->time;
+		if (code->gone && !is_loaded(m) && code->time >= m->unloaded_after)
+			m->unloaded_by = code->time;
 	}
 	pthread_mutex_unlock(&modules->lock);
 }
@@ -312,14 +317,16 @@ static bool may_hold(const struct module *m, uint64_t address, uint64_t time)
 {
 	uint64_t size = m->image->symbols.end ?: m->as_listed.size;
 
-	return address - m->as_listed.start < size && time >= m->came_after && time <= m->went_by;
+	return address - m->as_listed.start < size && time >= m->loaded_after &&
+	       time <= m->unloaded_by;
 }
 
 /*
- * The listed size counts data too, which newer kernels put elsewhere, so of the modules that may
- * hold an address the highest is meant, if it was there together with the others.
+ * The size in /proc/modules includes data, which newer kernels put elsewhere, so the ranges of
+ * modules can seem to overlap. Of those that may hold @address, the highest is the right one if it
+ * was loaded at the same time as the others. Otherwise the address is ambiguous.
  */
-static struct module *choose(struct op_modules *modules, uint64_t address, uint64_t time)
+static struct module *module_at(struct op_modules *modules, uint64_t address, uint64_t time)
 {
 	struct module *best = NULL;
 
@@ -330,7 +337,7 @@ static struct module *choose(struct op_modules *modules, uint64_t address, uint6
 			continue;
 		if (!best)
 			best = m;
-		else if (best->came_by > m->went_after || m->came_by > best->went_after)
+		else if (best->loaded_by > m->unloaded_after || m->loaded_by > best->unloaded_after)
 			return NULL;
 	}
 	return best;
@@ -338,11 +345,11 @@ static struct module *choose(struct op_modules *modules, uint64_t address, uint6
 
 static void take_symbols(struct module *m)
 {
-	if (!m->fresh.all.n)
+	if (!m->pending.all.n)
 		return;
 	op_ksyms_deinit(&m->image->symbols);
-	m->image->symbols = m->fresh;
-	m->fresh = (struct op_ksyms){ 0 };
+	m->image->symbols = m->pending;
+	m->pending = (struct op_ksyms){ 0 };
 }
 
 struct op_kimage *op_modules_find(struct op_modules *modules, uint64_t address, uint64_t time)
@@ -350,17 +357,18 @@ struct op_kimage *op_modules_find(struct op_modules *modules, uint64_t address, 
 	struct op_kimage *found = NULL;
 
 	pthread_mutex_lock(&modules->lock);
-	catch_up(modules, time);
+	refresh(modules, time);
 
-	struct module *m = choose(modules, address, time);
+	struct module *m = module_at(modules, address, time);
 
-	if (m && wanted(m) && op_ksyms_load(&m->fresh, m->as_listed.name, m->image->instance)) {
+	if (m && needs_symbols(m) &&
+	    op_ksyms_load(&m->pending, m->as_listed.name, m->image->instance)) {
 		read_id(m);
-		m->read = true;
+		m->symbols_read = true;
 	}
-	if (m && wanted(m)) {
+	if (m && needs_symbols(m)) {
 		read_symbols(modules);
-		m = choose(modules, address, time);
+		m = module_at(modules, address, time);
 	}
 	if (m) {
 		take_symbols(m);

@@ -13,8 +13,9 @@
 
 void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name)
 {
-	if (op_failed(op_vec_push(&table->all,
-				  (struct op_ksym){ offset, (uint32_t)table->names.size })))
+	if (op_failed(op_vec_push(
+		    &table->all,
+		    (struct op_ksym){ .offset = offset, .name = (uint32_t)table->names.size })))
 		table->names.failed = true;
 	op_put_string(&table->names, name);
 }
@@ -66,13 +67,13 @@ void op_ksyms_deinit(struct op_ksyms *table)
 	*table = (struct op_ksyms){ 0 };
 }
 
-/* The symbols follow, and then the names. */
+/* In the cache file, @n symbols follow this header, and then the names. */
 struct cache_header {
 	uint64_t hash; /* of the instance and of all that follows */
 	uint32_t n, end, entry_start, entry_end;
 };
 
-/* A directory that only we can write to, or -1. */
+/* Opens the cache directory. Returns -1 unless it is ours and nobody else can write to it. */
 static int open_cache(bool create)
 {
 	const char *given = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -122,7 +123,7 @@ void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *i
 	header.hash = hash_of(file.data, file.size, instance);
 	memcpy(file.data, &header, sizeof(header));
 
-	/* No need to wait for the disk: it is of no use after a reboot. */
+	/* There is no fsync(), since the file is of no use after a reboot. */
 	op_auto_close int fd = openat(dir, temp, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
 
 	if (fd < 0 || !op_write_all(fd, file.data, file.size) ||
@@ -140,7 +141,7 @@ bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instanc
 	if (fd < 0 || (size_t)st.st_size <= sizeof(struct cache_header))
 		return false;
 
-	/* Unlike the files of users, this one is ours, and is never written again. */
+	/* Mapping the file is safe, since it is our own and is never modified in place. */
 	size_t size = (size_t)st.st_size;
 	char *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
 

@@ -8,29 +8,31 @@
 #include "libop/profile/ident.h"
 
 struct op_ksym {
-	uint32_t offset, name;
+	uint32_t offset; /* from the start of the image */
+	uint32_t name; /* an offset in the table's @names */
 };
 
 /* The functions of the kernel or of a module, each reaching to the next. All zero is empty. */
 struct op_ksyms {
 	OP_VEC(struct op_ksym) all;
 	struct op_buffer names;
-	uint32_t end; /* of the last */
-	uint32_t entry_start, entry_end; /* of the code by which the kernel is entered */
-	void *mapping; /* if it came from the cache, which the rest then points into */
+	uint32_t end; /* the offset at which the last function ends */
+	uint32_t entry_start, entry_end; /* the bounds of .entry.text; 0 if unknown */
+	void *mapping; /* the cache file that @all and @names point into, or NULL */
 	size_t mapping_size;
 };
 
-/* A lack of memory shows in op_ksyms_finish(). */
+/* If memory runs out, op_ksyms_finish() empties the table. */
 void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name);
-/* Sorts, and keeps the first name given for each place. Empties the table on failure. */
+/* Sorts the table for op_ksyms_find(). Of several names at one offset, the first one stays. */
 void op_ksyms_finish(struct op_ksyms *table);
 bool op_ksyms_find(const struct op_ksyms *table, uint64_t offset, struct op_function *out);
 void op_ksyms_deinit(struct op_ksyms *table);
 
 /*
- * A table is good for as long as its code stays loaded, so it is kept in the user's cache under
- * @name, and used again for an equal @instance. It holds offsets, and no address.
+ * A table is valid for as long as its code stays loaded. It is saved in the user's cache directory
+ * under @name, and is loaded only for the same @instance. It holds offsets and no addresses, so
+ * it does not reveal where the kernel is.
  */
 void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *instance);
 bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instance);

@@ -1,41 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/body.h"
 
+/* What a byte is known to be. Both are set where instructions overlap. */
 enum mark {
-	STARTS = 1 << 0,
-	INSIDE = 1 << 1
+	STARTS = 1 << 0, /* the first byte of an instruction */
+	INSIDE = 1 << 1 /* a later byte of one */
 };
 
 enum {
-	GO_CHECK_MAX = 8 /* instructions */
+	GO_CHECK_MAX = 8 /* the most instructions in Go's stack check */
 };
 
-struct reading {
+struct scan {
 	struct op_body *body;
 	const uint8_t *code;
 	uint8_t *marks; /* for each byte */
 	unsigned int word_size;
-	bool calls, computes_jumps;
+	bool has_call, has_indirect_jump;
 };
 
-static bool holds(const struct op_body *body, uint64_t address)
+static bool contains(const struct op_body *body, uint64_t address)
 {
 	return address - body->start < body->size;
 }
 
-static bool jumps(const struct op_insn *insn)
+static bool is_direct_jump(const struct op_insn *insn)
 {
 	return insn->kind == OP_INSN_BRANCH || insn->kind == OP_INSN_JUMP;
 }
 
-static bool decode(const struct reading *r, uint64_t at, struct op_body_insn *out)
+static bool decode(const struct scan *r, uint64_t at, struct op_body_insn *out)
 {
 	out->address = r->body->start + at;
 	return op_insn_decode(r->code + at, r->body->size - at, out->address, r->word_size,
 			      &out->insn);
 }
 
-static op_must_check struct op_error *keep(struct reading *r, const struct op_body_insn *found)
+static op_must_check struct op_error *add_insn(struct scan *r, const struct op_body_insn *found)
 {
 	uint8_t *marks = r->marks + (found->address - r->body->start);
 
@@ -44,26 +45,26 @@ static op_must_check struct op_error *keep(struct reading *r, const struct op_bo
 	return op_vec_push(&r->body->insns, *found);
 }
 
-/* From @at, as far as the code goes without a jump. */
-static op_must_check struct op_error *follow(struct reading *r, uint64_t at)
+/* Decodes from @at up to an unconditional jump, a return, a trap or known code. */
+static op_must_check struct op_error *follow(struct scan *r, uint64_t at)
 {
 	struct op_body_insn found;
 
 	for (; at < r->body->size; at += found.insn.length) {
 		if (r->marks[at] & STARTS || !decode(r, at, &found))
 			return NULL;
-		OP_TRY(keep(r, &found));
-		r->calls |= found.insn.kind == OP_INSN_CALL;
-		r->computes_jumps |= found.insn.kind == OP_INSN_JUMP_COMPUTED;
+		OP_TRY(add_insn(r, &found));
+		r->has_call |= found.insn.kind == OP_INSN_CALL;
+		r->has_indirect_jump |= found.insn.kind == OP_INSN_JUMP_COMPUTED;
 		if (found.insn.kind >= OP_INSN_JUMP)
 			return NULL;
 	}
-	r->body->runs_on = true;
+	r->body->falls_through = true;
 	return NULL;
 }
 
-/* Whether the bytes, read in one run, agree with all that following the code has found. */
-static bool is_one_run(const struct reading *r)
+/* Whether a linear sweep agrees with what follow() has found, and meets nothing like data. */
+static bool sweep_agrees(const struct scan *r)
 {
 	struct op_body_insn found;
 
@@ -73,21 +74,21 @@ static bool is_one_run(const struct reading *r)
 		for (int i = 1; i < found.insn.length; i++)
 			if (r->marks[at + i] & STARTS)
 				return false;
-		if (holds(r->body, found.insn.refers_to) &&
+		if (contains(r->body, found.insn.refers_to) &&
 		    !r->marks[found.insn.refers_to - r->body->start])
 			return false;
 	}
 	return true;
 }
 
-/* The cases of a switch and the handlers of exceptions, to which only tables lead. */
-static op_must_check struct op_error *add_unreached(struct reading *r)
+/* Adds the code that only tables lead to: the cases of a switch, and exception handlers. */
+static op_must_check struct op_error *add_unreached(struct scan *r)
 {
 	struct op_body_insn found;
 
 	for (uint64_t at = 0; at < r->body->size; at++)
 		if (!r->marks[at] && decode(r, at, &found))
-			OP_TRY(keep(r, &found));
+			OP_TRY(add_insn(r, &found));
 	return NULL;
 }
 
@@ -101,18 +102,19 @@ struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t 
 			      uint64_t start, unsigned int word_size)
 {
 	op_auto_free uint8_t *marks = calloc(size + 1, 1);
-	struct reading r = { .body = body, .code = code, .marks = marks, .word_size = word_size };
+	struct scan r = { .body = body, .code = code, .marks = marks, .word_size = word_size };
 
 	*body = (struct op_body){ .start = start, .size = size };
 	if (!marks)
 		return op_error_nomem();
 	OP_TRY(follow(&r, 0));
 	for (size_t i = 0; i < body->insns.n; i++)
-		if (jumps(&body->insns.v[i].insn) && holds(body, body->insns.v[i].insn.target))
+		if (is_direct_jump(&body->insns.v[i].insn) &&
+		    contains(body, body->insns.v[i].insn.target))
 			OP_TRY(follow(&r, body->insns.v[i].insn.target - start));
-	/* More likely, the last call never returns. */
-	body->runs_on &= !r.calls;
-	if ((r.calls || r.computes_jumps) && is_one_run(&r))
+	/* If a function with calls seems to fall through, its last call probably never returns. */
+	body->falls_through &= !r.has_call;
+	if ((r.has_call || r.has_indirect_jump) && sweep_agrees(&r))
 		OP_TRY(add_unreached(&r));
 	op_vec_each(found, &body->insns)
 		found->insn.probeable &= !(marks[found->address - start] & INSIDE);
@@ -161,7 +163,7 @@ static const struct op_body_insn *skip_go_check(const struct op_body *body,
 static bool jumps_into(const struct op_body *body, uint64_t low, uint64_t high)
 {
 	op_vec_each(at, &body->insns)
-		if (jumps(&at->insn) && at->insn.target >= low && at->insn.target <= high)
+		if (is_direct_jump(&at->insn) && at->insn.target >= low && at->insn.target <= high)
 			return true;
 	return false;
 }

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The instructions of one function. A breakpoint in anything else would change the program, so
- * bytes count as an instruction only if the code leads there, or if all of the function reads as
- * one run of instructions.
+ * Finds the instructions of one function. A breakpoint anywhere but at the start of an instruction
+ * would corrupt the program. So bytes count as an instruction only if control flow reaches them, or
+ * if a linear sweep of the whole function agrees with the control flow.
+ *
+ * Limits: callers pass at most OP_BODY_MAX bytes, and at most one instruction starts at each byte.
  */
 #ifndef OP_PROBE_BODY_H
 #define OP_PROBE_BODY_H
@@ -21,8 +23,8 @@ struct op_body_insn {
 
 struct op_body {
 	uint64_t start, size;
-	OP_VEC(struct op_body_insn) insns; /* by address; some may overlap, and are not probeable */
-	bool runs_on; /* past its last byte, into whatever follows */
+	OP_VEC(struct op_body_insn) insns; /* by address; one inside another is not probeable */
+	bool falls_through; /* control runs past its last byte, into the next function */
 };
 
 /* Deinit @body after a failure too. */
@@ -34,9 +36,9 @@ void op_body_deinit(struct op_body *body);
 const struct op_body_insn *op_body_at(const struct op_body *body, uint64_t address);
 
 /**
- * op_body_entry() - where to count the calls
- * @is_go: a goroutine that lacks stack starts the function again, so count after that check
- * @loops: set if the function also jumps there, which is then no call
+ * op_body_entry() - find the instruction at which to count calls
+ * @is_go: Go restarts a function after growing the stack, so count after the stack check
+ * @loops: set if the function also jumps there, so that a hit is not always a call
  *
  * Return: the first instruction that can be probed, if each call gets there with the stack
  * pointer unchanged; else NULL.

@@ -41,9 +41,12 @@ static void add_kernel(struct parts *parts, const struct op_probe_set *set,
 			continue;
 
 		const struct op_probe_function *function = &set->functions.v[point->function];
-		const struct op_bundle_kernel_probe probe = { add_string(parts, function->symbol),
-							      (uint32_t)function->address,
-							      flags_of(point, options), id };
+		const struct op_bundle_kernel_probe probe = {
+			.function = add_string(parts, function->symbol),
+			.offset = (uint32_t)function->address,
+			.flags = flags_of(point, options),
+			.id = id,
+		};
 
 		op_put_bytes(&parts->kernel, &probe, sizeof(probe));
 	}
@@ -66,19 +69,20 @@ static op_must_check struct op_error *add_library(struct parts *parts,
 		const struct op_probe_point *point = op_probe_point_at(set, id);
 
 		if (point->file == file)
-			OP_TRY(op_vec_push(&offsets,
-					   (struct op_bundle_offset){
-						   point->offset, flags_of(point, options), id }));
+			OP_TRY(op_vec_push(&offsets, (struct op_bundle_offset){
+							     .offset = point->offset,
+							     .flags = flags_of(point, options),
+							     .id = id }));
 	}
 	if (!offsets.n)
 		return NULL;
 	op_vec_sort(&offsets, by_offset);
 	op_put_bytes(&parts->offsets, offsets.v, offsets.n * sizeof(*offsets.v));
 
-	/* By its handle, since another file may be at its path by now. */
 	struct op_bundle_library library = { .n_offsets = (uint32_t)offsets.n };
 
 	library.name = add_string(parts, op_basename(file->path));
+	/* Name the open descriptor, since another file may be at the path by now. */
 	library.path = add_string(parts, file->handle);
 	op_put_bytes(&parts->libraries, &library, sizeof(library));
 	return NULL;

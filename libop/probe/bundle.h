@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A set of probes in the form that the driver takes in one call. */
+/* Encodes a set of probes as a bundle, which the driver takes in one ioctl (module/uapi.h). */
 #ifndef OP_PROBE_BUNDLE_H
 #define OP_PROBE_BUNDLE_H
 
@@ -17,7 +17,7 @@ struct op_bundle_options {
 op_must_check struct op_error *op_bundle_build(const struct op_probe_set *set,
 					       const struct op_bundle_options *options,
 					       struct op_buffer *out);
-/* The point that @fault blames in a bundle built here; OP_NONE if it blames none. */
+/* The point that the driver rejected in a bundle from op_bundle_build(), or OP_NONE. */
 uint32_t op_bundle_blamed(const struct op_buffer *bundle, const struct op_bundle_fault *fault);
 
 #endif

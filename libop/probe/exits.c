@@ -8,17 +8,17 @@
 #include "libop/probe/symbols.h"
 
 enum {
-	/* Each exit slows all the callers of its function, so a search goes no further than this. */
+	/* A probed exit slows all callers of its function, so a search takes at most this many. */
 	NODES_MAX = 64,
-	UNSIZED_BYTES = 64
+	UNSIZED_BYTES = 64 /* how much to decode of a function whose size is unknown */
 };
 
-/* A function, or a stub that leads to one. */
+/* A function or a PLT entry in the graph of tail calls. The key is @file and @address. */
 struct node {
 	struct op_probe_file *file;
 	uint64_t address;
-	op_code_places returns, onward;
-	uint32_t search; /* the last one to come here */
+	op_code_places returns, tail_calls;
+	uint32_t search; /* the number of the last search that visited it */
 };
 
 void op_exit_finder_init(struct op_exit_finder *finder, struct op_loader *loader)
@@ -35,7 +35,7 @@ void op_exit_finder_deinit(struct op_exit_finder *finder)
 		struct node *node = op_table_at(&finder->nodes, i);
 
 		op_vec_deinit(&node->returns);
-		op_vec_deinit(&node->onward);
+		op_vec_deinit(&node->tail_calls);
 	}
 	op_table_deinit(&finder->nodes);
 }
@@ -53,7 +53,7 @@ struct op_error *op_read_body(struct op_probe_file *file, const struct op_probe_
 	return op_body_init(body, code, size, function->address, file->word_size);
 }
 
-static bool names_vdso(const struct op_probe_file *file, uint64_t address)
+static bool is_vdso_name(const struct op_probe_file *file, uint64_t address)
 {
 	char text[16] = "";
 
@@ -68,8 +68,9 @@ struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
 
 	OP_TRY(op_probe_file_function(file, resolver, &function));
 	OP_TRY(op_read_body(file, &function, &body));
+	/* A resolver that looks a function up in the vDSO may return code outside this file. */
 	op_vec_each(at, &body.insns)
-		if (names_vdso(file, at->insn.refers_to))
+		if (is_vdso_name(file, at->insn.refers_to))
 			return NULL;
 	op_vec_each(at, &body.insns) {
 		OP_TRY(op_probe_file_function(file, at->insn.refers_to, &function));
@@ -79,15 +80,15 @@ struct op_error *op_find_variants(struct op_probe_file *file, uint64_t resolver,
 	return NULL;
 }
 
-static op_must_check struct op_error *lead_to(struct node *node, struct op_probe_file *file,
-					      uint64_t address)
+static op_must_check struct op_error *add_tail_call(struct node *node, struct op_probe_file *file,
+						    uint64_t address)
 {
-	return op_vec_push(&node->onward,
+	return op_vec_push(&node->tail_calls,
 			   (struct op_code_place){ .file = file, .address = address });
 }
 
-static op_must_check struct op_error *lead_through(struct op_loader *loader, struct node *node,
-						   uint64_t slot)
+static op_must_check struct op_error *add_got_targets(struct op_loader *loader, struct node *node,
+						      uint64_t slot)
 {
 	op_auto_vec op_probe_symbols found = { 0 };
 	op_auto_vec op_addresses targets = { 0 };
@@ -102,12 +103,12 @@ static op_must_check struct op_error *lead_through(struct op_loader *loader, str
 		OP_TRY(symbol->indirect ? op_find_variants(file, symbol->address, &targets) :
 					  op_vec_push(&targets, symbol->address));
 	op_vec_each(target, &targets)
-		OP_TRY(lead_to(node, file, *target));
+		OP_TRY(add_tail_call(node, file, *target));
 	return NULL;
 }
 
-/* The slot through which the code at @address jumps at once, or 0. */
-static uint64_t stub_slot(const struct op_probe_file *file, uint64_t address)
+/* If the code at @address is a PLT entry, returns the GOT slot that it jumps through; else 0. */
+static uint64_t plt_slot(const struct op_probe_file *file, uint64_t address)
 {
 	uint8_t code[2 * OP_INSN_MAX];
 	size_t size = op_probe_file_read(file, address, code, sizeof(code));
@@ -124,14 +125,14 @@ static uint64_t stub_slot(const struct op_probe_file *file, uint64_t address)
 static op_must_check struct op_error *read_node(struct op_loader *loader, struct node *node)
 {
 	op_cleanup(op_body_deinit) struct op_body body = { 0 };
-	uint64_t slot = stub_slot(node->file, node->address);
+	uint64_t slot = plt_slot(node->file, node->address);
 	struct op_probe_symbol function;
 
 	if (slot)
-		return lead_through(loader, node, slot);
+		return add_got_targets(loader, node, slot);
 	OP_TRY(op_probe_file_function(node->file, node->address, &function));
 	if (function.address != node->address)
-		return lead_to(node, node->file, function.address);
+		return add_tail_call(node, node->file, function.address);
 	if (!function.size)
 		return NULL;
 	OP_TRY(op_read_body(node->file, &function, &body));
@@ -139,28 +140,29 @@ static op_must_check struct op_error *read_node(struct op_loader *loader, struct
 		const struct op_insn *insn = &at->insn;
 
 		if (insn->kind == OP_INSN_RETURN && insn->probeable)
-			OP_TRY(op_vec_push(
-				&node->returns,
-				(struct op_code_place){ node->file, at->address, insn->length }));
+			OP_TRY(op_vec_push(&node->returns,
+					   (struct op_code_place){ .file = node->file,
+								   .address = at->address,
+								   .length = insn->length }));
 		else if (insn->kind == OP_INSN_JUMP_SLOT)
-			OP_TRY(lead_through(loader, node, insn->target));
+			OP_TRY(add_got_targets(loader, node, insn->target));
 		else if (insn->kind != OP_INSN_CALL && insn->target &&
 			 insn->target - body.start >= body.size)
-			OP_TRY(lead_to(node, node->file, insn->target));
+			OP_TRY(add_tail_call(node, node->file, insn->target));
 	}
-	return body.runs_on ? lead_to(node, node->file, body.start + body.size) : NULL;
+	return body.falls_through ? add_tail_call(node, node->file, body.start + body.size) : NULL;
 }
 
 struct op_error *op_find_exits(struct op_exit_finder *finder, struct op_probe_file *file,
 			       uint64_t address, op_code_places *into)
 {
-	op_auto_vec op_code_places ahead = { 0 };
+	op_auto_vec op_code_places queue = { 0 };
 	size_t with_exits = 0;
 
 	finder->searches++;
-	OP_TRY(op_vec_push(&ahead, (struct op_code_place){ .file = file, .address = address }));
-	for (size_t i = 0; i < ahead.n && with_exits < NODES_MAX; i++) {
-		const struct node key = { .file = ahead.v[i].file, .address = ahead.v[i].address };
+	OP_TRY(op_vec_push(&queue, (struct op_code_place){ .file = file, .address = address }));
+	for (size_t i = 0; i < queue.n && with_exits < NODES_MAX; i++) {
+		const struct node key = { .file = queue.v[i].file, .address = queue.v[i].address };
 		bool added;
 		struct node *node = op_table_put(&finder->nodes, &key, &added);
 
@@ -174,8 +176,8 @@ struct op_error *op_find_exits(struct op_exit_finder *finder, struct op_probe_fi
 		with_exits += node->returns.n != 0;
 		op_vec_each(place, &node->returns)
 			OP_TRY(op_vec_push(into, *place));
-		op_vec_each(place, &node->onward)
-			OP_TRY(op_vec_push(&ahead, *place));
+		op_vec_each(place, &node->tail_calls)
+			OP_TRY(op_vec_push(&queue, *place));
 	}
 	return NULL;
 }

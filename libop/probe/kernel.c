@@ -66,8 +66,8 @@ void op_kernel_names_deinit(struct op_kernel_names *names)
 	op_vec_deinit(&names->traceable);
 }
 
-/* The first name that is not before @name. */
-static size_t position(const op_probe_symbols *list, const char *name)
+/* The index of the first name that is not less than @name. */
+static size_t lower_bound(const op_probe_symbols *list, const char *name)
 {
 	return op_partition_point(i, list->n, strcmp(list->v[i].name, name) < 0);
 }
@@ -77,7 +77,7 @@ static bool is_at(const op_probe_symbols *list, size_t at, const char *name)
 	return at < list->n && !strcmp(list->v[at].name, name);
 }
 
-/* The names are sorted, so only those that start as @pattern does need a look. */
+/* The names are sorted, so only those with @pattern's literal prefix are tested. */
 static op_must_check struct op_error *match(const op_probe_symbols *all, const char *pattern,
 					    op_probe_symbols *into, bool *is_glob)
 {
@@ -86,7 +86,7 @@ static op_must_check struct op_error *match(const op_probe_symbols *all, const c
 	if (!start)
 		return op_error_nomem();
 
-	size_t first = position(all, start), end = first;
+	size_t first = lower_bound(all, start), end = first;
 
 	while (end < all->n && op_starts_with(all->v[end].name, start))
 		end++;
@@ -113,14 +113,14 @@ struct op_error *op_kernel_names_match(struct op_kernel_names *names, const char
 	return NULL;
 }
 
-const char *op_kernel_names_objection(const struct op_kernel_names *names, const char *name,
-				      bool by_glob)
+const char *op_kernel_names_why_refused(const struct op_kernel_names *names, const char *name,
+					bool by_glob)
 {
-	if (is_at(&names->all, position(&names->all, name) + 1, name))
+	if (is_at(&names->all, lower_bound(&names->all, name) + 1, name))
 		return "several functions have that name";
-	/* That list has one name for each function, and a system call has several. */
+	/* ftrace's list has one name for each function, and a system call has several. */
 	if (by_glob && names->traceable.n && !op_starts_with(name, op_system_call_prefix()) &&
-	    !is_at(&names->traceable, position(&names->traceable, name), name))
+	    !is_at(&names->traceable, lower_bound(&names->traceable, name), name))
 		return "the kernel does not allow it";
 	return NULL;
 }

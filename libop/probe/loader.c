@@ -10,9 +10,9 @@ enum {
 	PROC_FILE_MAX = 64 << 20
 };
 
-/* Takes @file over, and leaves in its place the one that stands for it. */
+/* Takes ownership of *@file. If its inode is loaded already, replaces it by that object. */
 static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_probe_file **file,
-					    const struct op_loaded *parent, const char *asked_as)
+					    const struct op_loaded *parent, const char *needed_as)
 {
 	op_vec_each(known, &loader->all) {
 		const struct stat *status = &(*known)->file->status;
@@ -21,7 +21,7 @@ static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_
 		    status->st_dev == (*file)->status.st_dev) {
 			op_probe_file_close(*file);
 			*file = (*known)->file;
-			(*known)->asked_as = (*known)->asked_as ?: asked_as;
+			(*known)->needed_as = (*known)->needed_as ?: needed_as;
 			return NULL;
 		}
 	}
@@ -37,51 +37,58 @@ static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_
 					   FILES_MAX);
 	}
 	*loaded = (struct op_loaded){
-		{ *file, parent ? &parent->asker : NULL }, *file, asked_as, false
+		.needed_by = { .file = *file, .parent = parent ? &parent->needed_by : NULL },
+		.file = *file,
+		.needed_as = needed_as,
 	};
 	(*file)->index = (uint32_t)loader->all.n;
 	loader->all.v[loader->all.n++] = loaded;
 	return NULL;
 }
 
-static bool is_called(const struct op_loaded *loaded, const char *name, bool loose)
+static bool name_matches(const struct op_loaded *loaded, const char *name, bool abbreviated)
 {
-	const char *names[] = { loaded->asked_as, loaded->file->soname,
+	const char *names[] = { loaded->needed_as, loaded->file->soname,
 				op_basename(loaded->file->path) };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
-		if (names[i] &&
-		    (loose ? op_library_is_called(names[i], name) : !strcmp(names[i], name)))
+		if (names[i] && (abbreviated ? op_library_name_matches(names[i], name) :
+					       !strcmp(names[i], name)))
 			return true;
 	return false;
 }
 
 static struct op_probe_file *find_loaded(const struct op_loader *loader, const char *name,
-					 bool loose, unsigned int word_size)
+					 bool abbreviated, unsigned int word_size)
 {
 	op_vec_each(loaded, &loader->all)
-		if (is_called(*loaded, name, loose) &&
+		if (name_matches(*loaded, name, abbreviated) &&
 		    (!word_size || word_size == (*loaded)->file->word_size))
 			return (*loaded)->file;
 	return NULL;
 }
 
-/* Leaves *@out NULL if there is no such library. @name must last, unless it is @loose. */
+/* Sets *@out to NULL if no library is found. @loader keeps @name, unless it is @abbreviated. */
 static op_must_check struct op_error *load(struct op_loader *loader, const struct op_loaded *by,
-					   const char *name, bool loose, struct op_probe_file **out)
+					   const char *name, bool abbreviated,
+					   struct op_probe_file **out)
 {
-	const struct op_library_search search = { name, loose, by ? &by->asker : NULL,
-						  loader->library_path };
+	const struct op_library_search search = {
+		.name = name,
+		.abbreviated = abbreviated,
+		.needed_by = by ? &by->needed_by : NULL,
+		.library_path = loader->library_path,
+	};
 
-	*out = find_loaded(loader, name, loose,
+	*out = find_loaded(loader, name, abbreviated,
 			   by && by->file ? by->file->word_size : sizeof(void *));
 	if (*out)
 		return NULL;
 	*out = op_library_search(&search);
-	return *out ? adopt(loader, out, by, loose ? NULL : name) : NULL;
+	return *out ? adopt(loader, out, by, abbreviated ? NULL : name) : NULL;
 }
 
-/* Breadth first. A library that is missing is the program's trouble, not ours. */
+/* Loads the DT_NEEDED libraries breadth first, as the dynamic loader does. Skips missing ones. */
 static op_must_check struct op_error *load_needed(struct op_loader *loader)
 {
 	struct op_probe_file *file;
@@ -107,7 +114,7 @@ static op_must_check struct op_error *read_proc(uint32_t pid, const char *name,
 	return op_read_file(AT_FDCWD, path, PROC_FILE_MAX, into);
 }
 
-static char *variable(const struct op_buffer *environment, const char *prefix)
+static char *copy_variable(const struct op_buffer *environment, const char *prefix)
 {
 	for (size_t at = 0; at < environment->size; at += strlen(environment->data + at) + 1)
 		if (op_starts_with(environment->data + at, prefix))
@@ -115,7 +122,7 @@ static char *variable(const struct op_buffer *environment, const char *prefix)
 	return NULL;
 }
 
-/* These cover dlopen(), a root of its own, and files that have been replaced since. */
+/* The mappings also show libraries from dlopen(), from another root, or replaced on disk since. */
 static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint32_t pid)
 {
 	op_auto_buffer struct op_buffer maps = { 0 };
@@ -147,7 +154,7 @@ static bool is_same_file(const char *a, const char *b)
 	return !stat(a, &x) && !stat(b, &y) && x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
 
-/* What a script runs as; NULL for any other file. */
+/* The interpreter on the "#!" line of a script, or NULL for any other file. */
 static const char *interpreter_of(const char *path, char *line, size_t size)
 {
 	op_auto_close int fd = op_open_regular(AT_FDCWD, path, 0, NULL);
@@ -190,13 +197,13 @@ struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_
 	char exe[32];
 
 	if (scope->pid && !op_failed(read_proc(scope->pid, "environ", &environment))) {
-		loader->library_path = variable(&environment, "LD_LIBRARY_PATH=");
-		loader->preload = variable(&environment, "LD_PRELOAD=");
+		loader->library_path = copy_variable(&environment, "LD_LIBRARY_PATH=");
+		loader->preload = copy_variable(&environment, "LD_PRELOAD=");
 	}
 	if (!scope->running)
 		return scope->program ? load_program(loader, scope->program) : NULL;
 	snprintf(exe, sizeof(exe), "/proc/%u/exe", scope->pid);
-	/* Another program than the one that runs is one that it will start. */
+	/* A named program other than the running one is one that the process will start. */
 	if (scope->program && !is_same_file(scope->program, exe))
 		return load_program(loader, scope->program);
 	OP_TRY(load_mapped(loader, scope->pid));

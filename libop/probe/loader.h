@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The files that a program runs with, worked out as the dynamic loader would. */
+/* Works out which libraries a program loads, as the dynamic loader would. */
 #ifndef OP_PROBE_LOADER_H
 #define OP_PROBE_LOADER_H
 
@@ -7,16 +7,16 @@
 
 /* What is being profiled. All zero is the whole system. */
 struct op_probe_scope {
-	const char *program; /* whose libraries are meant; NULL for that of @pid, if any */
-	uint32_t pid; /* whose environment counts */
-	bool running; /* @pid has started its program, so its mappings say the most */
+	const char *program; /* its libraries are searched; NULL for the program of @pid */
+	uint32_t pid; /* the process whose LD_LIBRARY_PATH and LD_PRELOAD apply, or 0 */
+	bool running; /* @pid is past its exec, so its mappings show its libraries */
 };
 
 struct op_loaded {
-	struct op_asker asker;
+	struct op_needed_by needed_by;
 	struct op_probe_file *file;
-	const char *asked_as; /* or NULL */
-	bool expanded; /* what it needs has been loaded */
+	const char *needed_as; /* the name in DT_NEEDED or LD_PRELOAD that loaded it, or NULL */
+	bool expanded; /* its DT_NEEDED libraries have been loaded */
 };
 
 /* All zero is empty. */
@@ -30,13 +30,13 @@ op_must_check struct op_error *op_loader_init(struct op_loader *loader,
 					      const struct op_probe_scope *scope);
 void op_loader_deinit(struct op_loader *loader);
 
-/* The loader keeps the files that these give, and gives one file only once. */
+/* The loader owns the files that the functions below return, and has one object for each inode. */
 op_must_check struct op_error *op_loader_open(struct op_loader *loader, const char *path,
 					      struct op_probe_file **out);
-/* The program itself, a library that it needs, or else one that dlopen() would find. */
+/* Finds the program itself, a library that it needs, or one that dlopen() would find. */
 op_must_check struct op_error *op_loader_find(struct op_loader *loader, const char *name,
 					      struct op_probe_file **out);
-/* Adds the versions of the function that a call of @name from @from reaches; none if unknown. */
+/* Resolves @name as an import of @from. Adds each version of the symbol, which is in *@in. */
 op_must_check struct op_error *op_loader_bind(struct op_loader *loader,
 					      const struct op_probe_file *from, const char *name,
 					      struct op_probe_file **in, op_probe_symbols *into);

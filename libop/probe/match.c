@@ -25,7 +25,7 @@ bool op_is_fragment(const char *name)
 	return op_ends_with(name, ".cold") || strstr(name, ".cold.");
 }
 
-/* The length without a symbol version, or the mark of a copy that is called in its place. */
+/* The length of @name without a symbol version or the suffix of a compiler's clone. */
 static size_t stem_length(const char *name)
 {
 	static const char *const suffixes[] = { "@",	      ".constprop.", ".isra.",
@@ -40,8 +40,8 @@ static size_t stem_length(const char *name)
 	return length;
 }
 
-/* Blanks and ABI tags are what people leave out, or put elsewhere. */
-static char *squeeze(char *text)
+/* Removes blanks and ABI tags in place, since users omit them or space names differently. */
+static char *normalise(char *text)
 {
 	char *to = text;
 
@@ -60,12 +60,13 @@ static void spell(const char *name, struct spellings *out)
 {
 	char *stem = strndup(name, stem_length(name));
 
-	*out = (struct spellings){ { strdup(name), stem } };
-	/* The demangler would drop ".part.0", and so count a piece as the whole. */
-	out->text[WITH_PARAMETERS] = stem ? squeeze(op_demangle(stem)) : NULL;
+	*out = (struct spellings){ .text = {
+					   [AS_STORED] = strdup(name), [WITHOUT_SUFFIX] = stem } };
+	out->text[WITH_PARAMETERS] = stem ? normalise(op_demangle(stem)) : NULL;
+	/* Here the demangler would drop ".part.0", and a part would match as the whole function. */
 	if (out->text[WITH_PARAMETERS] && !strstr(stem, ".part."))
 		out->text[WITHOUT_PARAMETERS] =
-			squeeze(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
+			normalise(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
 }
 
 static void spellings_deinit(struct spellings *spellings)
@@ -74,7 +75,7 @@ static void spellings_deinit(struct spellings *spellings)
 		free(spellings->text[i]);
 }
 
-/* "f" stands for every "f<T>". */
+/* Whether @text equals @name. With @bare, "f" also matches every instance "f<T>". */
 static bool is_named(const char *text, const char *name, bool bare)
 {
 	size_t length = strlen(name);
@@ -102,7 +103,7 @@ static bool may_be_named(const char *symbol, const char *name)
 	       memmem(symbol, strlen(symbol), name + start, end - start);
 }
 
-/* Of a function's aliases, the one that people know comes first. */
+/* Names with fewer leading underscores sort first, since they are the better-known aliases. */
 static int by_name(const void *a, const void *b)
 {
 	const char *x = ((const struct op_probe_symbol *)a)->name;
@@ -114,15 +115,15 @@ static int by_name(const void *a, const void *b)
 struct op_error *op_match_functions(const op_probe_symbols *all, const char *pattern,
 				    op_probe_symbols *into, bool *is_glob)
 {
-	op_auto_vec op_probe_symbols loose = { 0 };
-	op_auto_free char *wanted = squeeze(strdup(pattern));
+	op_auto_vec op_probe_symbols globbed = { 0 };
+	op_auto_free char *wanted = normalise(strdup(pattern));
 
 	if (!wanted)
 		return op_error_nomem();
 	*is_glob = strpbrk(wanted, "*?[");
 	op_vec_each(symbol, all) {
 		op_cleanup(spellings_deinit) struct spellings spellings = { 0 };
-		bool named = false, fits = false;
+		bool named = false, matches_glob = false;
 
 		if (!*is_glob && !may_be_named(symbol->name, wanted))
 			continue;
@@ -131,16 +132,16 @@ struct op_error *op_match_functions(const op_probe_symbols *all, const char *pat
 			const char *text = spellings.text[i];
 
 			named |= text && is_named(text, wanted, i == WITHOUT_PARAMETERS);
-			fits |= text && *is_glob && !fnmatch(wanted, text, 0);
+			matches_glob |= text && *is_glob && !fnmatch(wanted, text, 0);
 		}
 		if (op_is_fragment(symbol->name) && strcmp(symbol->name, pattern) != 0)
 			continue;
-		if (named || fits)
-			OP_TRY(op_vec_push(named ? into : &loose, *symbol));
+		if (named || matches_glob)
+			OP_TRY(op_vec_push(named ? into : &globbed, *symbol));
 	}
 	*is_glob &= !into->n;
 	if (*is_glob)
-		op_vec_each(symbol, &loose)
+		op_vec_each(symbol, &globbed)
 			OP_TRY(op_vec_push(into, *symbol));
 	op_vec_sort(into, by_name);
 	return NULL;

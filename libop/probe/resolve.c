@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* From SPECs to a set of functions and points. */
+/* Resolves probe specifications to a set of functions and probe points. */
 #include <inttypes.h>
 #include <stddef.h>
 
@@ -11,8 +11,8 @@
 #include "libop/probe/spec.h"
 #include "libop/probe/symbols.h"
 
-/* What tells one function from another. In the kernel, the address is that of its pooled name. */
-struct identity {
+/* Maps a file and an address to a function. For the kernel, @address is the interned name. */
+struct known_function {
 	const struct op_probe_file *file;
 	uint64_t address;
 	uint32_t function;
@@ -24,7 +24,7 @@ struct resolver {
 	struct op_exit_finder exits;
 	struct op_kernel_names kernel;
 	struct op_table known;
-	size_t usable; /* functions of the SPEC in hand */
+	size_t usable; /* how many functions of the current specification can be probed */
 };
 
 static void resolver_deinit(struct resolver *r)
@@ -67,10 +67,11 @@ static op_must_check struct op_error *add_point(struct op_probe_set *set,
 static op_must_check struct op_error *place_in_kernel(struct resolver *r,
 						      struct op_probe_function *function)
 {
+	/* The kernel is probed by name, so the entry and the exit only need distinct keys. */
 	struct op_code_place place = { .address = 2 * (uint64_t)(function - r->set->functions.v) };
 
 	function->refused =
-		op_kernel_names_objection(&r->kernel, function->symbol, function->by_glob);
+		op_kernel_names_why_refused(&r->kernel, function->symbol, function->by_glob);
 	if (function->refused)
 		return NULL;
 	OP_TRY(add_point(r->set, function, &place, false));
@@ -93,7 +94,7 @@ static op_must_check struct op_error *place_exits(struct resolver *r,
 		function->untimed = r->count_only ? NULL : "32-bit goroutines cannot be told apart";
 		return NULL;
 	}
-	/* Only its exits tell a function's next round from its next call. */
+	/* A function that jumps to its own entry needs exits even to count its calls. */
 	if (r->count_only && !function->loops)
 		return NULL;
 	OP_TRY(op_find_exits(&r->exits, function->file, function->address, &exits));
@@ -108,13 +109,13 @@ static op_must_check struct op_error *place_exits(struct resolver *r,
 
 static op_must_check struct op_error *place_in_file(struct resolver *r,
 						    struct op_probe_function *function,
-						    const struct op_probe_symbol *around)
+						    const struct op_probe_symbol *enclosing)
 {
 	op_cleanup(op_body_deinit) struct op_body body = { 0 };
-	bool whole = function->address == around->address && !op_is_fragment(function->name);
+	bool whole = function->address == enclosing->address && !op_is_fragment(function->name);
 
-	OP_TRY(op_read_body(function->file, around, &body));
-	function->is_go = op_probe_file_is_go(function->file, around->address);
+	OP_TRY(op_read_body(function->file, enclosing, &body));
+	function->is_go = op_probe_file_is_go(function->file, enclosing->address);
 
 	const struct op_body_insn *at =
 		whole ? op_body_entry(&body, function->is_go, &function->loops) :
@@ -122,21 +123,22 @@ static op_must_check struct op_error *place_in_file(struct resolver *r,
 
 	if (whole && !at)
 		function->refused = "the kernel cannot step over its first instructions";
-	else if (function->address - around->address >= body.size)
+	else if (function->address - enclosing->address >= body.size)
 		function->refused = "that is past the end of the function";
 	else if (!at)
 		function->refused = "that is not the start of an instruction";
 	else if (!at->insn.probeable)
 		function->refused = "the kernel cannot step over that instruction";
 	else
-		OP_TRY(add_point(
-			r->set, function,
-			&(struct op_code_place){ function->file, at->address, at->insn.length },
-			false));
+		OP_TRY(add_point(r->set, function,
+				 &(struct op_code_place){ .file = function->file,
+							  .address = at->address,
+							  .length = at->insn.length },
+				 false));
 	return whole && !function->refused ? place_exits(r, function) : NULL;
 }
 
-/* Adds the place @offset bytes into @symbol, unless it is there already. */
+/* Adds a probe at @offset bytes into @symbol, unless the set has it already. */
 static op_must_check struct op_error *add_function(struct resolver *r,
 						   struct op_probe_function function,
 						   const struct op_probe_symbol *symbol,
@@ -151,10 +153,10 @@ static op_must_check struct op_error *add_function(struct resolver *r,
 	function.symbol = op_strings_add(&set->strings, symbol->name);
 	function.address = symbol->address + offset;
 
-	const struct identity key = { .file = function.file,
-				      .address = function.file ? function.address :
-								 (uintptr_t)function.name };
-	struct identity *known = op_table_put(&r->known, &key, &added);
+	const struct known_function key = { .file = function.file,
+					    .address = function.file ? function.address :
+								       (uintptr_t)function.name };
+	struct known_function *known = op_table_put(&r->known, &key, &added);
 
 	if (!function.name || !function.symbol || !known)
 		return op_error_nomem();
@@ -172,7 +174,7 @@ static op_must_check struct op_error *add_function(struct resolver *r,
 	return kept->refused && !kept->by_glob ? op_probe_refusal(kept, kept->refused) : NULL;
 }
 
-/* The symbol of an indirect function is only its resolver, which the program never calls. */
+/* An IFUNC's symbol is its resolver, which only the loader calls. Probe what it may return. */
 static op_must_check struct op_error *add_variants(struct resolver *r,
 						   struct op_probe_function function,
 						   const struct op_probe_symbol *resolver,
@@ -195,59 +197,61 @@ static op_must_check struct op_error *add_variants(struct resolver *r,
 static op_must_check struct op_error *add_address(struct resolver *r, struct op_probe_file *file,
 						  uint64_t address)
 {
-	struct op_probe_symbol around;
+	struct op_probe_symbol enclosing;
 	uint64_t offset;
 
+	/* A number that is not an address of code may be an offset in the file. */
 	if (!op_probe_file_offset(file, address, &offset))
 		op_probe_file_address(file, address, &address);
-	OP_TRY(op_probe_file_function(file, address, &around));
-	if (!around.size)
+	OP_TRY(op_probe_file_function(file, address, &enclosing));
+	if (!enclosing.size)
 		return op_error_new(EINVAL, "'objdump -d' shows the addresses",
 				    "cannot probe %s:%#" PRIx64 ": no function is known there",
 				    file->path, address);
 
 	op_auto_free char *unnamed =
-		op_format("%s+%#" PRIx64, op_basename(file->path), around.address);
+		op_format("%s+%#" PRIx64, op_basename(file->path), enclosing.address);
 
-	around.name = around.name ?: unnamed;
-	if (!around.name)
+	enclosing.name = enclosing.name ?: unnamed;
+	if (!enclosing.name)
 		return op_error_nomem();
-	return add_function(r, (struct op_probe_function){ .file = file }, &around,
-			    address - around.address);
+	return add_function(r, (struct op_probe_function){ .file = file }, &enclosing,
+			    address - enclosing.address);
 }
 
 static op_must_check struct op_error *add_spec(struct resolver *r, const char *text)
 {
 	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
 	op_auto_vec op_probe_symbols matches = { 0 };
-	struct op_probe_function like = { 0 };
+	struct op_probe_function prototype = { 0 };
 
 	OP_TRY(op_probe_spec_parse(text, &spec));
 	if (spec.place == OP_PROBE_IN_PATH)
-		OP_TRY(op_loader_open(&r->set->loader, spec.where, &like.file));
+		OP_TRY(op_loader_open(&r->set->loader, spec.where, &prototype.file));
 	else if (spec.place == OP_PROBE_IN_LIBRARY)
-		OP_TRY(op_loader_find(&r->set->loader, spec.where, &like.file));
-	if (!spec.function && !like.file)
+		OP_TRY(op_loader_find(&r->set->loader, spec.where, &prototype.file));
+	if (!spec.function && !prototype.file)
 		return op_error_new(EINVAL, "name a function",
 				    "cannot probe the kernel by address");
 	if (!spec.function)
-		return add_address(r, like.file, spec.offset);
-	if (like.file) {
-		OP_TRY(op_probe_file_list(like.file));
-		OP_TRY(op_match_functions(&like.file->symbols, spec.function, &matches,
-					  &like.by_glob));
+		return add_address(r, prototype.file, spec.offset);
+	if (prototype.file) {
+		OP_TRY(op_probe_file_list(prototype.file));
+		OP_TRY(op_match_functions(&prototype.file->symbols, spec.function, &matches,
+					  &prototype.by_glob));
 	} else {
-		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches, &like.by_glob));
+		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches,
+					     &prototype.by_glob));
 	}
 	r->usable = 0;
 	op_vec_each(symbol, &matches)
-		OP_TRY((symbol->indirect ? add_variants : add_function)(r, like, symbol,
-									spec.offset));
+		OP_TRY(symbol->indirect ? add_variants(r, prototype, symbol, spec.offset) :
+					  add_function(r, prototype, symbol, spec.offset));
 	if (r->usable)
 		return NULL;
 	return op_error_new(
 		ENOENT, "it may have been inlined; 'ophelp --probes=WHERE:*' lists what is there",
-		"%s has no function %s%s", like.file ? like.file->path : "the kernel",
+		"%s has no function %s%s", prototype.file ? prototype.file->path : "the kernel",
 		spec.function, matches.n ? " that can be probed" : "");
 }
 
@@ -257,7 +261,8 @@ struct op_error *op_probe_set_resolve(struct op_probe_set *set,
 	op_cleanup(resolver_deinit) struct resolver r = {
 		.set = set,
 		.count_only = wishes->count_only,
-		.known = OP_TABLE_INIT(struct identity, offsetof(struct identity, function)),
+		.known = OP_TABLE_INIT(struct known_function,
+				       offsetof(struct known_function, function)),
 	};
 
 	op_exit_finder_init(&r.exits, &set->loader);

@@ -18,17 +18,17 @@ static bool has_stem(const char *full, const char *name)
 	return !*full || (*full == '.' && !full[strspn(full, ".0123456789")]);
 }
 
-bool op_library_is_called(const char *full, const char *name)
+bool op_library_name_matches(const char *full, const char *name)
 {
 	return has_stem(full, name) || (op_starts_with(full, "lib") && has_stem(full + 3, name));
 }
 
 static unsigned int word_size(const struct op_library_search *search)
 {
-	return search->asker ? search->asker->file->word_size : sizeof(void *);
+	return search->needed_by ? search->needed_by->file->word_size : sizeof(void *);
 }
 
-/* Like the loader, this passes over what cannot be opened or is for another word size. */
+/* Like the loader, this skips a file that cannot be opened or has another word size. */
 static struct op_probe_file *try_file(const struct op_library_search *search, const char *directory,
 				      const char *name)
 {
@@ -48,10 +48,10 @@ static struct op_probe_file *try_names(const struct op_library_search *search,
 {
 	struct op_probe_file *file = try_file(search, directory, search->name);
 	op_auto_closedir DIR *list =
-		!file && search->loose ? op_open_dir(AT_FDCWD, directory, 0) : NULL;
+		!file && search->abbreviated ? op_open_dir(AT_FDCWD, directory, 0) : NULL;
 
 	for (struct dirent *entry; list && !file && (entry = op_next_entry(list));)
-		if (op_library_is_called(entry->d_name, search->name))
+		if (op_library_name_matches(entry->d_name, search->name))
 			file = try_file(search, directory, entry->d_name);
 	return file;
 }
@@ -60,8 +60,8 @@ static struct op_probe_file *try_directory(const struct op_library_search *searc
 					   const char *directory)
 {
 	for (const char *const *level = op_cpu_levels(word_size(search)); *level; level++) {
-		op_auto_free char *better = op_format("%s/glibc-hwcaps/%s", directory, *level);
-		struct op_probe_file *file = better ? try_names(search, better) : NULL;
+		op_auto_free char *hwcaps = op_format("%s/glibc-hwcaps/%s", directory, *level);
+		struct op_probe_file *file = hwcaps ? try_names(search, hwcaps) : NULL;
 
 		if (file)
 			return file;
@@ -80,7 +80,7 @@ static bool take_variable(const char **text, const char *name)
 	return true;
 }
 
-/* Takes one item of a list of directories, and returns where it ends. */
+/* Expands $ORIGIN and $LIB in the first item of a colon-separated list. Returns where it ends. */
 static const char *expand(const char *list, const struct op_probe_file *origin, const char *lib,
 			  struct op_buffer *to)
 {
@@ -121,14 +121,14 @@ static struct op_probe_file *try_cache(const struct op_library_search *search)
 	for (struct op_ldcache cache = op_ldcache_of(bytes.data, bytes.size);
 	     op_ldcache_next(&cache, &entry);) {
 		if (entry.for_some_cpus || entry.path[0] != '/' ||
-		    (search->loose ? !op_library_is_called(entry.name, search->name) :
-				     strcmp(entry.name, search->name) != 0))
+		    (search->abbreviated ? !op_library_name_matches(entry.name, search->name) :
+					   strcmp(entry.name, search->name) != 0))
 			continue;
 
-		/* Its directory is searched, since a build for this processor may be there too. */
+		/* Search its directory, since glibc-hwcaps there may have a better build. */
 		const char *name = op_basename(entry.path);
 		op_auto_free char *directory = strndup(entry.path, (size_t)(name - entry.path));
-		struct op_library_search exact = { .name = name, .asker = search->asker };
+		struct op_library_search exact = { .name = name, .needed_by = search->needed_by };
 		struct op_probe_file *file = directory ? try_directory(&exact, directory) : NULL;
 
 		if (file)
@@ -152,7 +152,7 @@ static struct op_probe_file *try_defaults(const struct op_library_search *search
 
 struct op_probe_file *op_library_search(const struct op_library_search *search)
 {
-	const struct op_probe_file *by = search->asker ? search->asker->file : NULL,
+	const struct op_probe_file *by = search->needed_by ? search->needed_by->file : NULL,
 				   *program = NULL;
 	struct op_probe_file *file = NULL;
 
@@ -163,8 +163,9 @@ struct op_probe_file *op_library_search(const struct op_library_search *search)
 		return try_file(search, path.size && *path.data == '/' ? "" : ".",
 				op_buffer_text(&path));
 	}
-	for (const struct op_asker *asker = search->asker; asker && !file; asker = asker->parent) {
-		program = asker->file;
+	for (const struct op_needed_by *needed_by = search->needed_by; needed_by && !file;
+	     needed_by = needed_by->parent) {
+		program = needed_by->file;
 		if (!by->runpath && !program->runpath)
 			file = try_list(search, program->rpath, program);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The functions that some SPECs stand for, and the points at which they are entered and left. */
+/* The functions that probe specifications match, and the points at their entries and exits. */
 #ifndef OP_PROBE_SET_H
 #define OP_PROBE_SET_H
 
@@ -8,25 +8,26 @@
 #include "libop/probe/loader.h"
 
 struct op_probe_function {
-	const char *name; /* mangled, as the user chose among its aliases, with any offset */
-	const char *symbol; /* in the kernel: without the offset */
+	const char *name; /* the mangled alias that the user chose, with any offset */
+	const char *symbol; /* the name without the offset, by which the kernel is probed */
 	struct op_probe_file *file; /* NULL for the kernel */
 	uint64_t address; /* link-time; in the kernel, the offset within @symbol */
-	/* Ascending numbers of points. With none, calls are only counted. */
+	/* The indexes of its exit points, ascending. Without any, calls are only counted. */
 	OP_VEC(uint32_t) exits;
 	bool timed;
-	bool loops; /* its entry is also reached from within, which is no call */
+	bool loops; /* it jumps to its own entry, so a hit there is not always a call */
 	bool is_go;
-	bool by_glob; /* it is left out if it cannot be probed, where a name would be refused */
+	bool by_glob; /* only globs match it, so it is no error if it cannot be probed */
 	const char *untimed; /* why it cannot be timed, or NULL */
 	const char *refused; /* why it cannot be probed, or NULL */
 };
 
 struct op_probe_point {
 	struct op_probe_file *file; /* NULL for the kernel */
-	uint64_t offset; /* in the file; for the kernel, any number of its own */
-	uint32_t function; /* which it enters, or OP_NONE; in the kernel, also which it leaves */
-	uint32_t blame; /* a function that needs it */
+	uint64_t offset; /* in the file; for the kernel, just a unique number */
+	uint32_t
+		function; /* the one that it enters, or OP_NONE; in the kernel, set for exits too */
+	uint32_t blame; /* the first function that needed it, for error messages */
 	uint8_t length; /* of the instruction */
 	bool is_entry, is_exit;
 };
@@ -67,13 +68,13 @@ static inline bool op_probe_point_is_live(const struct op_probe_set *set,
 uint32_t op_probe_set_kernel_points(const struct op_probe_set *set);
 /* Fails if there are more points than either source takes. */
 op_must_check struct op_error *op_probe_set_check(const struct op_probe_set *set);
-/* That @function cannot be probed. */
+/* Makes the error that says that @function cannot be probed. */
 op_must_check struct op_error *op_probe_refusal(const struct op_probe_function *function,
 						const char *why);
 /**
- * op_probe_set_refuse() - take note that the kernel has refused a point with an errno
+ * op_probe_set_refuse() - record that the kernel has refused @point with the errno @code
  *
- * Return: NULL if its function is now left out, and the rest can go on.
+ * Return: NULL if its function is now left out and the other probes can go on, or else an error.
  */
 op_must_check struct op_error *op_probe_set_refuse(struct op_probe_set *set, uint32_t point,
 						   int code);

@@ -21,7 +21,7 @@ static char *split(char *text)
 		text += text[0] == '\\' && text[1] == ':';
 		*to++ = *text;
 	}
-	/* "a::b" is a C++ name that has no place. */
+	/* "a::b" is a C++ name without a WHERE. */
 	if (!*text || text[1] == ':')
 		return NULL;
 	*to = '\0';

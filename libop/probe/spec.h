@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A probe as the user writes it: WHERE:FUNCTION, WHERE:FUNCTION+OFFSET or WHERE:0xADDRESS. */
+/*
+ * Parses a probe as the user writes it: WHERE:FUNCTION, WHERE:FUNCTION+OFFSET or WHERE:0xADDRESS.
+ *
+ * Limits: OFFSET has at most 32 bits and ADDRESS 64. The text may have any length, and is copied
+ * once.
+ */
 #ifndef OP_PROBE_SPEC_H
 #define OP_PROBE_SPEC_H
 
@@ -26,7 +31,7 @@ void op_probe_spec_deinit(struct op_probe_spec *spec);
 
 /* Checks @text, and gives a copy to free() that means the same in any working directory. */
 op_must_check struct op_error *op_probe_spec_anchor(const char *text, char **out);
-/* A probed function's name demangled, with any offset: a string to free(), or NULL. */
+/* Demangles a probed function's name, keeping any offset. Returns a string to free(), or NULL. */
 char *op_probe_readable(const char *name);
 
 #endif
