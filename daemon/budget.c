@@ -3,11 +3,12 @@
 
 #include "libop/base/cleanup.h"
 
-#define STRETCH_NS OP_NS_PER_S
+#define WINDOW_NS OP_NS_PER_S
 
 enum {
 	DIVISOR_MAX = 256,
-	STEP_MAX = 8 /* one costly stretch, as when a large symbol table is read, proves little */
+	/* One costly window, as when a large symbol table is read, proves little. */
+	STEP_MAX = 8
 };
 
 void op_budget_init(struct op_budget *budget, uint32_t ppm, uint32_t n_cpus)
@@ -17,14 +18,14 @@ void op_budget_init(struct op_budget *budget, uint32_t ppm, uint32_t n_cpus)
 
 uint32_t op_budget_check(struct op_budget *budget, uint64_t now, uint64_t cpu_ns)
 {
-	if (budget->allowed <= 0 || now - budget->since < STRETCH_NS)
+	if (budget->allowed <= 0 || now - budget->since < WINDOW_NS)
 		return budget->divisor;
 
 	double used =
 		(double)(cpu_ns - budget->cpu_ns) / (double)(now - budget->since) / budget->allowed;
 	uint32_t divisor = budget->divisor;
 
-	/* Aims at three quarters of the budget, and stays put between a half and the whole. */
+	/* Aim at three quarters of the budget, and change nothing between a half and the whole. */
 	if (budget->since && (used > 1 || used < 0.5)) {
 		double factor = op_max(op_min(used / 0.75, (double)STEP_MAX), 1.0 / STEP_MAX);
 

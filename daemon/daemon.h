@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The parts of oprofiled, put together. */
+/* The state of oprofiled, and its life cycle: init, start, run and deinit. */
 #ifndef OP_DAEMON_DAEMON_H
 #define OP_DAEMON_DAEMON_H
 
@@ -21,8 +21,8 @@ enum {
 
 struct op_daemon {
 	const struct op_settings *settings;
-	int ready; /* where the starter waits, until it has been answered; or -1 */
-	const struct op_notices *console; /* if not NULL, is told of warnings too */
+	int ready; /* the socket on which the launcher awaits the result of starting; or -1 */
+	const struct op_notices *console; /* if not NULL, receives warnings as well as the log */
 	struct op_notices notices;
 	struct op_session session;
 	struct op_daemon_log log;
@@ -35,19 +35,19 @@ struct op_daemon {
 	struct op_source *source;
 	struct op_collector collector;
 	struct op_queue queue;
-	struct op_segment_writer keeper;
-	struct op_writer_thread clerk;
+	struct op_segment_writer segments;
+	struct op_writer_thread writer;
 	struct op_server server;
 	struct op_budget budget;
 	struct pollfd fds[OP_POLL_FDS];
 	bool paused;
 };
 
-/* Takes @ready over. */
+/* The daemon takes ownership of the descriptor @ready. */
 void op_daemon_init(struct op_daemon *daemon, const struct op_settings *settings, int ready);
-/* Up to the point where samples flow. On failure, earlier data is as it was. */
+/* Does everything up to the start of sampling. A failure leaves earlier data unchanged. */
 op_must_check struct op_error *op_daemon_start(struct op_daemon *daemon);
-/* Until it is told to end. The session is then closed and unlocked. */
+/* Records until a request or a signal ends it, then closes and unlocks the session. */
 op_must_check struct op_error *op_daemon_run(struct op_daemon *daemon);
 void op_daemon_deinit(struct op_daemon *daemon);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The collecting thread's loop: waits, collects, and turns time, signals and requests into orders. */
+/*
+ * The main loop of the collecting thread. It waits for records and collects them, and turns timers,
+ * signals and requests into commands for the writer thread.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -11,7 +14,10 @@
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 
-/* A file must be opened before its process ends, so programs coming and going quicken the pace. */
+/*
+ * A mapped file must be opened before its process ends, so the loop polls more often while
+ * processes are being started.
+ */
 enum {
 	QUIET_WAIT_MS = 100,
 	BUSY_WAIT_MS = 20
@@ -23,11 +29,13 @@ enum {
 
 struct loop {
 	struct op_daemon *d;
-	uint64_t sent, committed, logged, recorded; /* monotonic times */
+	/* The monotonic time at which each was last done. */
+	uint64_t sent, committed, logged, recorded;
 	bool ending;
-	int ender; /* the client who asked for the end, or -1 */
+	int shutdown_client; /* the client that asked for the shutdown, or -1 */
 };
 
+/* Adds the time since the last call to the recorded time, unless sampling was paused. */
 static void count_recorded(struct loop *loop)
 {
 	uint64_t now = loop->d->collector.horizon;
@@ -37,26 +45,29 @@ static void count_recorded(struct loop *loop)
 	loop->recorded = now;
 }
 
-/* Behind every record so far. @client stays the caller's. */
-static op_must_check struct op_error *order(struct loop *loop, enum op_order_kind kind, int client,
-					    const char *name)
+/*
+ * Queues a command that runs after all samples collected so far. The writer thread replies on a
+ * duplicate of @client, so the caller keeps its descriptor.
+ */
+static op_must_check struct op_error *
+queue_command(struct loop *loop, enum op_writer_command_kind kind, int client, const char *name)
 {
 	struct op_daemon *d = loop->d;
-	struct op_writer_command order = { .kind = kind, .paused = d->paused };
+	struct op_writer_command command = { .kind = kind, .paused = d->paused };
 
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
-	if (kind != OP_ORDER_STATUS) {
+	if (kind != OP_WRITER_STATUS) {
 		op_collector_flush(&d->collector);
 		loop->committed = d->collector.horizon;
 	}
 	loop->sent = d->collector.horizon;
-	snprintf(order.name, sizeof(order.name), "%s", name);
-	order.client = client < 0 ? -1 : fcntl(client, F_DUPFD_CLOEXEC, 0);
-	if (client >= 0 && order.client < 0)
+	snprintf(command.name, sizeof(command.name), "%s", name);
+	command.client = client < 0 ? -1 : fcntl(client, F_DUPFD_CLOEXEC, 0);
+	if (client >= 0 && command.client < 0)
 		op_reply_send(client, OP_REPLY_ERROR, "the daemon has too many files open",
 			      "try again");
-	return op_queue_send(&d->queue, loop->sent, &order);
+	return op_queue_send(&d->queue, loop->sent, &command);
 }
 
 static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
@@ -69,33 +80,34 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 	d->paused = paused;
 	if (paused) {
 		op_collector_flush(&d->collector);
-		op_collector_forget(&d->collector);
+		op_collector_discard(&d->collector);
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *serve(struct loop *loop, const char *request, int client)
+static op_must_check struct op_error *handle_request(struct loop *loop, const char *request,
+						     int client)
 {
 	const char *name = op_starts_with(request, OP_REQUEST_SAVE " ") ?
 				   request + sizeof(OP_REQUEST_SAVE) :
 				   NULL;
 
 	if (!strcmp(request, OP_REQUEST_STATUS))
-		return order(loop, OP_ORDER_STATUS, client, "");
+		return queue_command(loop, OP_WRITER_STATUS, client, "");
 	if (!strcmp(request, OP_REQUEST_DUMP))
-		return order(loop, OP_ORDER_DUMP, client, "");
+		return queue_command(loop, OP_WRITER_DUMP, client, "");
 	if (!strcmp(request, OP_REQUEST_STOP))
-		return set_paused(loop, true) ?: order(loop, OP_ORDER_DUMP, client, "");
+		return set_paused(loop, true) ?: queue_command(loop, OP_WRITER_DUMP, client, "");
 	if (!strcmp(request, OP_REQUEST_RESET))
-		return order(loop, OP_ORDER_RESET, client, "");
+		return queue_command(loop, OP_WRITER_RESET, client, "");
 	if (name && strlen(name) < sizeof(((struct op_writer_command *)NULL)->name))
-		return order(loop, OP_ORDER_SAVE, client, name);
+		return queue_command(loop, OP_WRITER_SAVE, client, name);
 	if (!strcmp(request, OP_REQUEST_START)) {
 		OP_TRY(set_paused(loop, false));
 		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
 	} else if (!strcmp(request, OP_REQUEST_SHUTDOWN)) {
 		loop->ending = true;
-		loop->ender = client;
+		loop->shutdown_client = client;
 	} else {
 		op_reply_send(client, OP_REPLY_ERROR, "the daemon does not know that request",
 			      "restart it, so that it is of the same version");
@@ -103,22 +115,22 @@ static op_must_check struct op_error *serve(struct loop *loop, const char *reque
 	return NULL;
 }
 
-static op_must_check struct op_error *take_signals(struct loop *loop)
+static op_must_check struct op_error *handle_signals(struct loop *loop)
 {
 	struct signalfd_siginfo info;
 
 	while (read(loop->d->fds[OP_POLL_SIGNALS].fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGHUP)
-			OP_TRY(order(loop, OP_ORDER_REOPEN, -1, ""));
+			OP_TRY(queue_command(loop, OP_WRITER_REOPEN, -1, ""));
 		else if (info.ssi_signo == SIGALRM)
-			OP_TRY(order(loop, OP_ORDER_LOG, -1, ""));
+			OP_TRY(queue_command(loop, OP_WRITER_LOG, -1, ""));
 		else
 			loop->ending = true;
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *keep_budget(struct op_daemon *d, uint64_t now)
+static op_must_check struct op_error *enforce_budget(struct op_daemon *d, uint64_t now)
 {
 	uint32_t before = d->budget.divisor;
 
@@ -127,35 +139,35 @@ static op_must_check struct op_error *keep_budget(struct op_daemon *d, uint64_t 
 		return NULL;
 	op_queue_count(&d->queue, OP_STAT_RATE_CHANGES, 1);
 	if (d->settings->verbose)
-		op_say(&d->log, "sampling at 1/%u of the rate", d->budget.divisor);
+		op_log(&d->log, "sampling at 1/%u of the rate", d->budget.divisor);
 	return d->source->ops->slow_down(d->source, d->budget.divisor);
 }
 
-static op_must_check struct op_error *keep_time(struct loop *loop)
+static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
 	uint64_t now = d->collector.horizon;
-	/* The next pass may be a whole wait away, and the commit takes time too. */
+	/* Commit a little early: the next pass may be a whole wait away, and writing takes time. */
 	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * QUIET_WAIT_MS);
 
-	OP_TRY(keep_budget(d, now));
+	OP_TRY(enforce_budget(d, now));
 	if (d->source->dump_wanted) {
 		d->source->dump_wanted = false;
-		return order(loop, OP_ORDER_DUMP, -1, "");
+		return queue_command(loop, OP_WRITER_DUMP, -1, "");
 	}
 	if (now >= loop->logged + LOG_EVERY_NS) {
 		loop->logged = now;
-		return order(loop, OP_ORDER_LOG, -1, "");
+		return queue_command(loop, OP_WRITER_LOG, -1, "");
 	}
 	if (now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS)
-		return order(loop, OP_ORDER_COMMIT, -1, "");
+		return queue_command(loop, OP_WRITER_COMMIT, -1, "");
 	if (now < loop->sent + SEND_EVERY_NS || !d->queue.open->size)
 		return NULL;
 	loop->sent = now;
 	return op_queue_send(&d->queue, now, NULL);
 }
 
-static op_must_check struct op_error *turn(struct loop *loop)
+static op_must_check struct op_error *iterate(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
 	bool busy = d->settings->transient &&
@@ -167,48 +179,59 @@ static op_must_check struct op_error *turn(struct loop *loop)
 		return op_error_os(errno, NULL, "cannot wait for samples");
 	OP_TRY(op_collect(&d->collector));
 	if (d->fds[OP_POLL_SIGNALS].revents)
-		OP_TRY(take_signals(loop));
+		OP_TRY(handle_signals(loop));
 	while (!loop->ending && op_server_next(&d->server, request, &client))
-		OP_TRY(serve(loop, request, client));
+		OP_TRY(handle_request(loop, request, client));
 	loop->ending |= d->source->stop_wanted;
-	return loop->ending ? NULL : keep_time(loop);
+	return loop->ending ? NULL : run_periodic_work(loop);
 }
 
-/* Whatever went wrong, what has been collected is stored. */
-static void finish(struct loop *loop)
+/* Stores all that has been collected, even after an error. */
+static void shut_down(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
-	struct op_writer_command end = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_writer_command end = { .kind = OP_WRITER_END, .client = -1 };
 
-	op_tell_service_manager("STOPPING=1");
+	op_notify_service_manager("STOPPING=1");
 	op_ignore_error(set_paused(loop, true));
 	op_collector_flush(&d->collector);
 	while (op_failed(op_queue_send(&d->queue, d->collector.horizon, &end)))
 		poll(NULL, 0, BUSY_WAIT_MS);
-	/* Closing it takes the kernel a while, during which the last batches are counted. */
+	/* The kernel is slow to close the source, so do that while the last batches are counted. */
 	d->source->ops->destroy(op_take(d->source));
-	op_writer_thread_join(&d->clerk);
+	op_writer_thread_join(&d->writer);
 }
 
 struct op_error *op_daemon_run(struct op_daemon *d)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-	struct loop loop = { d, now, now, now, now, .ender = -1 };
+	struct loop loop = {
+		.d = d,
+		.sent = now,
+		.committed = now,
+		.logged = now,
+		.recorded = now,
+		.shutdown_client = -1,
+	};
 	struct op_error *err = NULL;
 
-	d->clerk =
-		(struct op_writer_thread){ &d->queue, &d->keeper, &d->session, d->source->name, 0 };
+	d->writer = (struct op_writer_thread){
+		.queue = &d->queue,
+		.segments = &d->segments,
+		.session = &d->session,
+		.source = d->source->name,
+	};
 	d->collector.horizon = d->collector.last_mapping = now;
-	OP_TRY(op_writer_thread_start(&d->clerk));
+	OP_TRY(op_writer_thread_start(&d->writer));
 	op_raise_priority();
 	while (!err && !loop.ending)
-		err = turn(&loop);
-	finish(&loop);
+		err = iterate(&loop);
+	shut_down(&loop);
 	if (err)
-		op_say_error(&d->log, "error", err);
-	op_say_dated(&d->log, "oprofiled stopped");
+		op_log_error(&d->log, "error", err);
+	op_log_dated(&d->log, "oprofiled stopped");
 	op_session_unlock(&d->session);
-	if (loop.ender >= 0)
-		op_writer_thread_report(&d->clerk, loop.ender, true);
+	if (loop.shutdown_client >= 0)
+		op_writer_thread_report(&d->writer, loop.shutdown_client, true);
 	return err;
 }

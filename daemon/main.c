@@ -34,7 +34,7 @@ static int exit_status(struct op_error *err, int launcher)
 	return EXIT_FAILURE;
 }
 
-static int serve(const struct op_settings *settings, int ready)
+static int run_daemon(const struct op_settings *settings, int ready)
 {
 	static struct op_daemon daemon;
 
@@ -43,11 +43,11 @@ static int serve(const struct op_settings *settings, int ready)
 		daemon.console = &console;
 
 	struct op_error *err = op_daemon_start(&daemon) ?: op_daemon_run(&daemon);
-	/* The starter hears of a failure when the session is free again. */
-	op_auto_close int starter = op_take_fd(daemon.ready);
+	/* Tell the launcher of a failure only after the session has been unlocked. */
+	op_auto_close int launcher = op_take_fd(daemon.ready);
 
 	op_daemon_deinit(&daemon);
-	return exit_status(err, starter);
+	return exit_status(err, launcher);
 }
 
 int main(int argc, const char **argv)
@@ -63,5 +63,5 @@ int main(int argc, const char **argv)
 	if (!err && !done && ready < 0 && !op_is_service())
 		err = op_detach(&console, &ready, &done);
 	settings.go_stacks |= settings.pid && op_is_go_process(settings.pid);
-	return err || done ? exit_status(err, -1) : serve(&settings, ready);
+	return err || done ? exit_status(err, -1) : run_daemon(&settings, ready);
 }

@@ -8,7 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
 
-/* An option of the table of keys has the value of its key, plus one. */
+/* popt returns key + 1 for an option from op_keys[], and these values for the others. */
 enum {
 	OPT_EVENTS = OP_KEY_COUNT + 1,
 	OPT_NO_VMLINUX,
@@ -63,7 +63,10 @@ static void fill_table(struct poptOption *table)
 	memcpy(table + OP_KEY_COUNT, own_options, sizeof(own_options));
 }
 
-/* The seven-field form has a code and a counter after the name; the name says it all. */
+/*
+ * OProfile's seven-field form has an event code and a counter number after the name. The name
+ * determines both, so those two fields are cut out.
+ */
 static op_must_check struct op_error *add_events(struct op_settings *settings, char *list)
 {
 	for (char *item; (item = strsep(&list, ","));) {
@@ -80,7 +83,7 @@ static op_must_check struct op_error *add_events(struct op_settings *settings, c
 	return NULL;
 }
 
-static op_must_check struct op_error *take_fd(const char *text, int *fd)
+static op_must_check struct op_error *parse_fd(const char *text, int *fd)
 {
 	uint64_t number;
 
@@ -91,8 +94,8 @@ static op_must_check struct op_error *take_fd(const char *text, int *fd)
 	return NULL;
 }
 
-static op_must_check struct op_error *take_key(struct op_settings *settings, enum op_key key,
-					       const char *value)
+static op_must_check struct op_error *set_key(struct op_settings *settings, enum op_key key,
+					      const char *value)
 {
 	const char *implied = key == OP_KEY_VERBOSE ? "all" : "1";
 
@@ -104,8 +107,8 @@ static op_must_check struct op_error *take_key(struct op_settings *settings, enu
 	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
 }
 
-static op_must_check struct op_error *take(poptContext popt, int option,
-					   struct op_settings *settings, int *ready_fd, bool *done)
+static op_must_check struct op_error *
+handle_option(poptContext popt, int option, struct op_settings *settings, int *ready_fd, bool *done)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
 
@@ -117,7 +120,7 @@ static op_must_check struct op_error *take(poptContext popt, int option,
 		op_key_reset(settings, OP_KEY_VMLINUX);
 		return NULL;
 	case OPT_READY_FD:
-		return take_fd(value, ready_fd);
+		return parse_fd(value, ready_fd);
 	case OPT_UNSUPPORTED:
 		return op_error_new(ENOTSUP, "leave the option out",
 				    "Xen and extended features are not supported");
@@ -128,7 +131,7 @@ static op_must_check struct op_error *take(poptContext popt, int option,
 		poptPrintHelp(popt, stdout, 0);
 		return NULL;
 	default:
-		return take_key(settings, option - 1, value);
+		return set_key(settings, option - 1, value);
 	}
 }
 
@@ -145,7 +148,7 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, table, 0);
 
 	while ((option = poptGetNextOpt(popt)) > 0) {
-		OP_TRY(take(popt, option, settings, ready_fd, done));
+		OP_TRY(handle_option(popt, option, settings, ready_fd, done));
 		if (*done)
 			return NULL;
 	}

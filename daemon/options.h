@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command line of oprofiled. */
 #ifndef OP_DAEMON_OPTIONS_H
 #define OP_DAEMON_OPTIONS_H
 

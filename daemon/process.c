@@ -31,14 +31,18 @@ void op_raise_limits(void)
 static bool is_needed(cap_value_t cap)
 {
 	switch (cap) {
-	case CAP_PERFMON: /* events for a CPU that comes up */
+	case CAP_PERFMON: /* to open events on a CPU that comes online */
 	case CAP_SYS_PTRACE: /* /proc/PID/maps and root */
 	case CAP_CHECKPOINT_RESTORE: /* /proc/PID/map_files */
-	case CAP_DAC_READ_SEARCH: /* anyone's programs */
+	case CAP_DAC_READ_SEARCH: /* to read any user's binaries */
 	case CAP_SYSLOG: /* the addresses in /proc/kallsyms */
 	case CAP_SYS_NICE:
 		return true;
-	case CAP_SYS_ADMIN: /* stands in for two of those on old kernels, and on Debian's strictest */
+	/*
+	 * Old kernels lack CAP_PERFMON and CAP_CHECKPOINT_RESTORE, and Debian's
+	 * perf_event_paranoid=3 asks for this one instead.
+	 */
+	case CAP_SYS_ADMIN:
 		return cap_max_bits() <= CAP_CHECKPOINT_RESTORE ||
 		       op_read_number("/proc/sys/kernel/perf_event_paranoid", 2) > 2;
 	default:
@@ -60,7 +64,7 @@ struct op_error *op_drop_privileges(bool foreign_session)
 		cap_set_flag(caps, CAP_EFFECTIVE, 1, &cap, CAP_CLEAR);
 	}
 	cap_clear_flag(caps, CAP_INHERITABLE);
-	/* A core file would hold the rings, and so other people's stacks. */
+	/* A core file would hold the ring buffers, and so other users' stacks. */
 	if (cap_set_proc(caps) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
 	    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }) < 0)
 		return op_error_os(errno, NULL, "cannot give up the daemon's privileges");
@@ -74,18 +78,20 @@ void op_raise_priority(void)
 
 struct op_error *op_catch_signals(bool transient, int *fd)
 {
-	static const int ignored[] = {
-		SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN, SIGINT
-	};
-	static const int caught[] = { SIGTERM, SIGHUP, SIGALRM, SIGINT };
+	static const int ignored[] = { SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN };
 	sigset_t set;
 
-	/* An interrupt from the terminal is for the starter of a transient daemon to act on. */
-	for (size_t i = 0; i < OP_ARRAY_SIZE(ignored) - !transient; i++)
+	for (size_t i = 0; i < OP_ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
 	sigemptyset(&set);
-	for (size_t i = 0; i < OP_ARRAY_SIZE(caught) - transient; i++)
-		sigaddset(&set, caught[i]);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGALRM);
+	/* A transient daemon leaves an interrupt from the terminal to its launcher. */
+	if (transient)
+		signal(SIGINT, SIG_IGN);
+	else
+		sigaddset(&set, SIGINT);
 	*fd = sigprocmask(SIG_SETMASK, &set, NULL) ? -1 :
 						     signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return *fd < 0 ? op_error_os(errno, NULL, "cannot catch signals") : NULL;
@@ -121,8 +127,8 @@ bool op_is_service(void)
 	return getenv("NOTIFY_SOCKET");
 }
 
-/* One datagram, as sd_notify(3) describes; libsystemd would bring in five more libraries. */
-void op_tell_service_manager(const char *state)
+/* Sends one datagram, as sd_notify(3) describes. libsystemd would bring in five more libraries. */
+void op_notify_service_manager(const char *state)
 {
 	const char *path = getenv("NOTIFY_SOCKET");
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

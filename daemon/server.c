@@ -11,7 +11,7 @@
 
 void op_server_init(struct op_server *server, struct pollfd *fds)
 {
-	*server = (struct op_server){ fds, -1 };
+	*server = (struct op_server){ .fds = fds, .launcher = -1 };
 	for (int i = 0; i < OP_SERVER_FDS; i++)
 		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
 }
@@ -23,7 +23,7 @@ struct op_error *op_server_listen(struct op_server *server, const struct op_sess
 	socklen_t size = op_socket_address(session->dir, &address);
 
 	unlinkat(session->dir, OP_SOCKET_NAME, 0);
-	/* The socket's own mode becomes that of its file. */
+	/* bind() gives the file the mode of the socket, so it is never open to others. */
 	if (fd < 0 || fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
 	    listen(fd, 4 * OP_CLIENTS_MAX) < 0)
 		return op_error_os(errno, op_write_cure(errno),
@@ -32,9 +32,9 @@ struct op_error *op_server_listen(struct op_server *server, const struct op_sess
 	return NULL;
 }
 
-void op_server_add_starter(struct op_server *server, int fd)
+void op_server_add_launcher(struct op_server *server, int fd)
 {
-	server->starter = server->fds[1].fd = fd;
+	server->launcher = server->fds[1].fd = fd;
 }
 
 void op_server_deinit(struct op_server *server)
@@ -52,22 +52,22 @@ static bool is_owner(int fd)
 	       (peer.uid == 0 || peer.uid == geteuid());
 }
 
-/* With no place free, the listener is not polled, and callers wait in its backlog. */
-static void admit(struct op_server *server)
+/* While every slot is taken the listener is not polled, and clients wait in its backlog. */
+static void accept_client(struct op_server *server)
 {
-	struct pollfd *listener = server->fds, *place = listener + 1;
+	struct pollfd *listener = server->fds, *slot = listener + 1;
 
-	while (place < listener + OP_SERVER_FDS && place->fd >= 0)
-		place++;
-	listener->events = place < listener + OP_SERVER_FDS ? POLLIN : 0;
+	while (slot < listener + OP_SERVER_FDS && slot->fd >= 0)
+		slot++;
+	listener->events = slot < listener + OP_SERVER_FDS ? POLLIN : 0;
 	if (!listener->events || !listener->revents)
 		return;
 	listener->revents = 0;
-	place->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	if (place->fd >= 0 && !is_owner(place->fd)) {
-		op_reply_send(place->fd, OP_REPLY_ERROR, "this daemon belongs to another user",
+	slot->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (slot->fd >= 0 && !is_owner(slot->fd)) {
+		op_reply_send(slot->fd, OP_REPLY_ERROR, "this daemon belongs to another user",
 			      "run as that user, or as root");
-		op_closep(&place->fd);
+		op_closep(&slot->fd);
 	}
 }
 
@@ -87,12 +87,12 @@ bool op_server_next(struct op_server *server, char *request, int *client)
 		}
 		if (size < 0 && errno == EAGAIN)
 			continue;
-		if (p->fd == server->starter) {
+		if (p->fd == server->launcher) {
 			memcpy(request, OP_REQUEST_SHUTDOWN, sizeof(OP_REQUEST_SHUTDOWN));
 			return true;
 		}
 		op_closep(&p->fd);
 	}
-	admit(server);
+	accept_client(server);
 	return false;
 }

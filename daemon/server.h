@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The control socket, and those who have connected to it. */
+/* The daemon's end of the control socket. It serves only root and the daemon's own user. */
 #ifndef OP_DAEMON_SERVER_H
 #define OP_DAEMON_SERVER_H
 
@@ -13,23 +13,23 @@ enum {
 };
 
 struct op_server {
-	struct pollfd
-		*fds; /* the caller polls these OP_SERVER_FDS: the listener, then the clients */
-	int starter; /* the client whose going ends the daemon, or -1 */
+	/* The caller polls these OP_SERVER_FDS descriptors: the listener, then the clients. */
+	struct pollfd *fds;
+	int launcher; /* the client whose disconnection ends the daemon, or -1 */
 };
 
 void op_server_init(struct op_server *server, struct pollfd *fds);
 /* The session must be locked. */
 op_must_check struct op_error *op_server_listen(struct op_server *server,
 						const struct op_session *session);
-/* Takes @fd over. */
-void op_server_add_starter(struct op_server *server, int fd);
+/* Adds the process that launched a transient daemon as a client, and takes ownership of @fd. */
+void op_server_add_launcher(struct op_server *server, int fd);
 void op_server_deinit(struct op_server *server);
 
 /**
- * op_server_next() - after a poll, the next request
- * @request: room for OP_PACKET_MAX bytes; "shutdown" if the starter has gone
- * @client: where to answer; stays the server's
+ * op_server_next() - fetch the next request, after a poll
+ * @request: room for OP_PACKET_MAX bytes; "shutdown" if the launcher has disconnected
+ * @client: the socket to reply on, which the server still owns
  *
  * Return: false if there are no more.
  */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Starting the daemon, and taking it apart. */
+/* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
 #include "libop/base/file.h"
@@ -12,7 +12,7 @@ static void warn(void *data, const struct op_error *warning)
 {
 	struct op_daemon *d = data;
 
-	op_say_error(&d->log, "warning", warning);
+	op_log_error(&d->log, "warning", warning);
 	if (d->ready >= 0)
 		op_reply_send(d->ready, OP_REPLY_WARNING, warning->message, warning->cure);
 	if (d->console)
@@ -27,7 +27,10 @@ void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int
 		.notices = { .warn = warn, .data = d },
 		.session = OP_SESSION_INIT,
 		.log = OP_DAEMON_LOG_INIT,
-		.config = { settings, d->events, 0, settings->depth, &d->notices, NULL },
+		.config = { .settings = settings,
+			    .events = d->events,
+			    .depth = settings->depth,
+			    .notices = &d->notices },
 		.fds[OP_POLL_SIGNALS] = { .fd = -1, .events = POLLIN },
 		.paused = settings->paused,
 	};
@@ -83,7 +86,7 @@ static op_must_check struct op_error *open_source(struct op_daemon *d)
 
 	struct op_error *err = op_module_source_create(&d->config, &d->source);
 
-	/* Settings that the driver refuses are the user's to correct. */
+	/* If the driver refuses a setting, the user must correct it: do not fall back. */
 	if (!err || choice == OP_SOURCE_MODULE || err->code == EINVAL)
 		return err;
 	if (err->code == EPERM || err->code == EACCES)
@@ -93,7 +96,7 @@ static op_must_check struct op_error *open_source(struct op_daemon *d)
 	return op_perf_source_create(&d->config, &d->source);
 }
 
-static void describe(struct op_daemon *d, bool system_wide)
+static void describe_origin(struct op_daemon *d, bool system_wide)
 {
 	const struct op_settings *settings = d->settings;
 
@@ -115,7 +118,7 @@ static void describe(struct op_daemon *d, bool system_wide)
 	};
 }
 
-/* With its capabilities gone, root could not write in a directory that belongs to a user. */
+/* Without CAP_DAC_OVERRIDE, root cannot write in a directory that belongs to another user. */
 static bool is_foreign(int dir)
 {
 	struct stat st;
@@ -138,14 +141,17 @@ static op_must_check struct op_error *open_session(struct op_daemon *d, bool sys
 
 static op_must_check struct op_error *prepare_store(struct op_daemon *d)
 {
-	OP_TRY(op_segment_writer_init(&d->keeper, &d->session, &d->log, &d->origin, &d->config));
+	OP_TRY(op_segment_writer_init(&d->segments, &d->session, &d->log, &d->origin, &d->config));
 	if (d->settings->rotate)
 		OP_TRY(op_session_rotate(&d->session));
-	/* Better to learn now that nothing can be written, unless the disk is merely full for now. */
-	if (!d->settings->transient && op_segment_writer_commit(&d->keeper, OP_COMMIT_ALWAYS)) {
-		const struct op_error *trouble = d->keeper.trouble;
+	/*
+	 * Commit once, so that an unwritable store fails the start. A full disk may be temporary,
+	 * and gets only a warning.
+	 */
+	if (!d->settings->transient && op_segment_writer_commit(&d->segments, OP_COMMIT_ALWAYS)) {
+		const struct op_error *failure = d->segments.commit_error;
 		struct op_error *err =
-			op_error_new(trouble->code, trouble->cure, "%s", trouble->message);
+			op_error_new(failure->code, failure->cure, "%s", failure->message);
 
 		if (err->code != ENOSPC && err->code != EDQUOT)
 			return err;
@@ -168,26 +174,26 @@ struct op_error *op_daemon_start(struct op_daemon *d)
 	OP_TRY(open_source(d));
 	op_probe_set_warn(&d->probes, &d->notices);
 	d->fds[OP_POLL_SOURCE] = (struct pollfd){ .fd = d->source->fd, .events = POLLIN };
-	describe(d, system_wide);
+	describe_origin(d, system_wide);
 	op_budget_init(&d->budget, settings->max_overhead_ppm, d->origin.n_cpus);
 	OP_TRY(op_drop_privileges(is_foreign(d->session.dir) || is_foreign(d->session.samples)));
 	OP_TRY(op_queue_init(&d->queue));
 	OP_TRY(op_collector_init(&d->collector, d->source, &d->queue, &d->config));
-	/* Notes are flowing already, so nothing falls between them and /proc. */
+	/* The source already reports forks and mappings, so none is missed during the scan. */
 	if (!settings->on_exec)
 		OP_TRY(op_tasks_scan(&d->collector.tasks, settings->pid));
 	OP_TRY(prepare_store(d));
 	if (!settings->paused && !settings->on_exec)
 		OP_TRY(d->source->ops->enable(d->source, true));
-	op_say_dated(&d->log, "oprofiled started");
-	op_say(&d->log, "source %s, with %zu KB of buffers", d->source->name,
+	op_log_dated(&d->log, "oprofiled started");
+	op_log(&d->log, "source %s, with %zu KB of buffers", d->source->name,
 	       d->source->buffer_bytes >> 10);
 	if (d->ready >= 0)
 		op_reply_send(d->ready, OP_REPLY_OK, NULL, NULL);
 	if (d->ready >= 0 && settings->transient)
-		op_server_add_starter(&d->server, op_take_fd(d->ready));
+		op_server_add_launcher(&d->server, op_take_fd(d->ready));
 	op_closep(&d->ready);
-	op_tell_service_manager("READY=1");
+	op_notify_service_manager("READY=1");
 	return NULL;
 }
 
@@ -196,7 +202,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	if (d->source)
 		d->source->ops->destroy(d->source);
 	op_queue_deinit(&d->queue);
-	op_segment_writer_deinit(&d->keeper);
+	op_segment_writer_deinit(&d->segments);
 	op_collector_deinit(&d->collector);
 	op_probe_set_deinit(&d->probes);
 	op_server_deinit(&d->server);

@@ -12,11 +12,12 @@ static void capture_leaf(const struct op_process *process, const struct op_sampl
 	const struct op_mapping *map = op_address_space_find(&process->space, sample->ip);
 
 	op_hit_user(hit)[hit->n_user++] =
-		map ? (struct op_user_frame){ map->image, sample->ip - map->start + map->offset } :
+		map ? (struct op_user_frame){ .image = map->image,
+					      .offset = sample->ip - map->start + map->offset } :
 		      (struct op_user_frame){ 0 };
 }
 
-/* Kernel threads have none, and a task has none between two programs or after its last. */
+/* Kernel threads have no user stack, and neither has a task in the middle of exec or exit. */
 static bool has_user_stack(const struct op_thread *thread, const struct op_sample_record *sample)
 {
 	const struct op_process *process = thread->process;
@@ -54,14 +55,14 @@ static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struc
 			return OP_END_COMPLETE;
 		if (sample->n_kernel == depth)
 			return OP_END_DEPTH;
-		hit->doubtful = thread->process->fresh || !sample->stack.size[0];
+		hit->may_lack_user_stack = thread->process->fresh || !sample->stack.size[0];
 	}
 	return op_unwind(unwinder, &thread->process->space, &sample->regs, &sample->stack,
 			 op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);
 }
 
-static void capture_who(const struct op_thread *thread, const struct op_record *record,
-			struct op_hit *hit)
+static void init_hit(const struct op_thread *thread, const struct op_record *record,
+		     struct op_hit *hit)
 {
 	const struct op_sample_record *sample = &record->sample;
 
@@ -69,22 +70,22 @@ static void capture_who(const struct op_thread *thread, const struct op_record *
 		.time = record->time,
 		.count = 1,
 		.weight = sample->weight,
-		.who = { .exe = thread->process->exe,
-			 .cgroup = sample->cgroup,
-			 .tgid = thread->process->tgid,
-			 .tid = thread->tid,
-			 .cpu = record->cpu,
-			 .event = (uint16_t)sample->event,
-			 .kind = thread->process->kind },
+		.labels = { .exe = thread->process->exe,
+			    .cgroup = sample->cgroup,
+			    .tgid = thread->process->tgid,
+			    .tid = thread->tid,
+			    .cpu = record->cpu,
+			    .event = (uint16_t)sample->event,
+			    .kind = thread->process->kind },
 	};
-	memcpy(hit->who.comm, thread->comm, sizeof(thread->comm));
+	memcpy(hit->labels.comm, thread->comm, sizeof(thread->comm));
 }
 
-void op_capture_nowhere(const struct op_thread *thread, const struct op_record *record,
-			uint32_t depth, struct op_hit *hit)
+void op_capture_no_stack(const struct op_thread *thread, const struct op_record *record,
+			 uint32_t depth, struct op_hit *hit)
 {
-	capture_who(thread, record, hit);
-	hit->who.end = depth ? OP_END_COPY : OP_END_NO_STACK;
+	init_hit(thread, record, hit);
+	hit->labels.end = depth ? OP_END_COPY : OP_END_NO_STACK;
 	op_hit_user(hit)[hit->n_user++] = (struct op_user_frame){ 0 };
 }
 
@@ -93,9 +94,9 @@ void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 {
 	const struct op_sample_record *sample = &record->sample;
 
-	capture_who(thread, record, hit);
+	init_hit(thread, record, hit);
 	if (depth)
-		hit->who.end = capture_stack(unwinder, thread, sample, depth, hit);
+		hit->labels.end = capture_stack(unwinder, thread, sample, depth, hit);
 	else
 		capture_leaf(thread->process, sample, hit);
 }

@@ -8,12 +8,12 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 				   struct op_queue *queue, const struct op_source_config *config)
 {
 	c->source = source;
-	c->queue = c->blocked.queue = queue;
+	c->queue = c->off_cpu.queue = queue;
 	c->depth = config->depth;
-	op_calls_init(&c->calls, queue, config);
+	op_probe_calls_init(&c->calls, queue, config);
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
-			c->blocked.event = i;
+			c->off_cpu.event = i;
 	c->scratch = malloc(op_capture_size(c->depth));
 	if (!c->scratch)
 		return op_error_nomem();
@@ -22,32 +22,35 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	return op_unwinder_create(&c->unwinder);
 }
 
-/* Those of the process @tgid, which runs @exe; or with a @tgid of 0, all. */
-static void release_early(struct op_collector *c, uint32_t tgid, struct op_image *exe)
+/*
+ * Queues the samples of process @tgid that were held back during exec, now that its executable is
+ * known. A @tgid of 0 queues those of every process.
+ */
+static void release_exec_hits(struct op_collector *c, uint32_t tgid, struct op_image *exe)
 {
 	size_t kept = 0;
 
-	op_vec_each(early, &c->early) {
-		struct op_hit *hit = *early;
+	op_vec_each(held, &c->exec_hits) {
+		struct op_hit *hit = *held;
 
-		if (tgid && hit->who.tgid != tgid) {
-			c->early.v[kept++] = hit;
+		if (tgid && hit->labels.tgid != tgid) {
+			c->exec_hits.v[kept++] = hit;
 			continue;
 		}
-		hit->who.exe = exe;
+		hit->labels.exe = exe;
 		op_queue_add_copy(c->queue, hit);
 		free(hit);
 	}
-	c->early.n = kept;
+	c->exec_hits.n = kept;
 }
 
 void op_collector_deinit(struct op_collector *c)
 {
-	op_vec_each(early, &c->early)
-		free(*early);
-	op_vec_deinit(&c->early);
-	op_blocked_forget(&c->blocked);
-	op_calls_deinit(&c->calls);
+	op_vec_each(held, &c->exec_hits)
+		free(*held);
+	op_vec_deinit(&c->exec_hits);
+	op_off_cpu_discard(&c->off_cpu);
+	op_probe_calls_deinit(&c->calls);
 	op_traps_deinit(&c->traps);
 	op_tasks_deinit(&c->tasks);
 	op_merge_deinit(&c->merger);
@@ -58,31 +61,32 @@ void op_collector_deinit(struct op_collector *c)
 	free(c->scratch);
 }
 
-/* With nothing mapped yet, it has no images to hold. */
-static op_must_check struct op_error *keep_early(struct op_collector *c, const struct op_hit *hit)
+/* Holds a sample back during exec. Nothing is mapped yet, so it needs no image references. */
+static op_must_check struct op_error *hold_exec_hit(struct op_collector *c,
+						    const struct op_hit *hit)
 {
-	struct op_hit *copy = op_vec_reserve(&c->early, 1) ? malloc(op_hit_size(hit)) : NULL;
+	struct op_hit *copy = op_vec_reserve(&c->exec_hits, 1) ? malloc(op_hit_size(hit)) : NULL;
 
 	if (!copy)
 		return op_error_nomem();
-	c->early.v[c->early.n++] = memcpy(copy, hit, op_hit_size(hit));
+	c->exec_hits.v[c->exec_hits.n++] = memcpy(copy, hit, op_hit_size(hit));
 	return NULL;
 }
 
 static void capture(struct op_collector *c, const struct op_thread *thread,
 		    const struct op_record *record, uint32_t depth, struct op_hit *hit)
 {
-	struct op_record mended;
+	struct op_record corrected;
 
 	op_capture(c->unwinder, thread,
-		   op_traps_mend(&c->traps, thread, record, &mended) ? &mended : record, depth,
-		   hit);
+		   op_traps_mend(&c->traps, thread, record, &corrected) ? &corrected : record,
+		   depth, hit);
 }
 
-static op_must_check struct op_error *take_sample(struct op_collector *c,
-						  const struct op_record *record)
+static op_must_check struct op_error *handle_sample(struct op_collector *c,
+						    const struct op_record *record)
 {
-	struct op_hit *hit = op_queue_room(c->queue, op_capture_size(c->depth));
+	struct op_hit *hit = op_queue_reserve(c->queue, op_capture_size(c->depth));
 	struct op_thread *thread;
 
 	if (!hit) {
@@ -92,13 +96,13 @@ static op_must_check struct op_error *take_sample(struct op_collector *c,
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
 	capture(c, thread, record, c->depth, hit);
 	if (thread->process->wants_exe && !thread->process->space.maps.n)
-		return keep_early(c, hit);
+		return hold_exec_hit(c, hit);
 	op_queue_add(c->queue, hit);
 	return NULL;
 }
 
-static op_must_check struct op_error *take_switch_out(struct op_collector *c,
-						      const struct op_record *record)
+static op_must_check struct op_error *handle_switch_out(struct op_collector *c,
+							const struct op_record *record)
 {
 	struct op_thread *thread;
 
@@ -109,14 +113,14 @@ static op_must_check struct op_error *take_switch_out(struct op_collector *c,
 	if (record->sample.weight)
 		capture(c, thread, record, c->depth, c->scratch);
 	else
-		op_capture_nowhere(thread, record, c->depth, c->scratch);
-	return op_blocked_out(&c->blocked, c->scratch, record->sample.runnable);
+		op_capture_no_stack(thread, record, c->depth, c->scratch);
+	return op_off_cpu_switch_out(&c->off_cpu, c->scratch, record->sample.runnable);
 }
 
-static op_must_check struct op_error *take_probe(struct op_collector *c,
-						 const struct op_record *record)
+static op_must_check struct op_error *handle_probe(struct op_collector *c,
+						   const struct op_record *record)
 {
-	const struct op_probe_point *point = op_calls_point(&c->calls, record);
+	const struct op_probe_point *point = op_probe_calls_point(&c->calls, record);
 	struct op_thread *thread;
 
 	if (!point)
@@ -124,77 +128,77 @@ static op_must_check struct op_error *take_probe(struct op_collector *c,
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
 	if (point->file)
 		OP_TRY(op_traps_note(&c->traps, thread, record, point->length));
-	if (!op_calls_wanted(&c->calls, thread->process))
+	if (!op_probe_calls_wanted(&c->calls, thread->process))
 		return NULL;
 	if (point->is_entry) {
 		capture(c, thread, record, c->calls.depth, c->scratch);
-		op_calls_enter(&c->calls, point, record, c->scratch);
+		op_probe_calls_enter(&c->calls, point, record, c->scratch);
 	}
 	if (point->is_exit)
-		op_calls_leave(&c->calls, point, record);
+		op_probe_calls_leave(&c->calls, point, record);
 	return NULL;
 }
 
-static op_must_check struct op_error *take_note(struct op_collector *c,
-						const struct op_record *record)
+static op_must_check struct op_error *handle_task_record(struct op_collector *c,
+							 const struct op_record *record)
 {
 	struct op_error *err = op_tasks_note(&c->tasks, record);
 
 	if (record->type == OP_RECORD_EXIT)
-		op_blocked_exit(&c->blocked, record->tid, record->time);
+		op_off_cpu_exit(&c->off_cpu, record->tid, record->time);
 	if (record->type == OP_RECORD_MAP || record->type == OP_RECORD_FORK)
 		c->last_mapping = record->time;
-	if (record->type == OP_RECORD_MAP && c->early.n) {
+	if (record->type == OP_RECORD_MAP && c->exec_hits.n) {
 		const struct op_process *process = op_map_get(&c->tasks.processes, record->tgid);
 
 		if (process && process->exe)
-			release_early(c, process->tgid, process->exe);
+			release_exec_hits(c, process->tgid, process->exe);
 	}
 	return err;
 }
 
-static void take_loss(struct op_collector *c, enum op_stat stat, uint64_t count)
+static void handle_loss(struct op_collector *c, enum op_stat stat, uint64_t count)
 {
 	op_queue_count(c->queue, stat, count);
 	if (stat == OP_STAT_NOTES_LOST)
 		op_tasks_distrust(&c->tasks);
 	if (stat == OP_STAT_PROBES_MISSED)
-		op_calls_gap(&c->calls);
+		op_probe_calls_gap(&c->calls);
 	if (stat == OP_STAT_SWITCHES_LOST)
-		op_blocked_forget(&c->blocked);
+		op_off_cpu_discard(&c->off_cpu);
 }
 
-/* Only memory can fail here, and that costs one record, which is counted. */
-static op_must_check struct op_error *take(void *data, const struct op_record *record)
+/* Only a lack of memory can fail here. It costs one record, which is counted as lost. */
+static op_must_check struct op_error *handle_record(void *data, const struct op_record *record)
 {
 	struct op_collector *c = data;
 
 	switch (record->type) {
 	case OP_RECORD_SAMPLE:
-		if (op_failed(take_sample(c, record)))
-			take_loss(c, OP_STAT_LOST_BACKLOG, 1);
+		if (op_failed(handle_sample(c, record)))
+			handle_loss(c, OP_STAT_LOST_BACKLOG, 1);
 		break;
 	case OP_RECORD_SWITCH_OUT:
-		if (op_failed(take_switch_out(c, record)))
-			take_loss(c, OP_STAT_SWITCHES_LOST, 1);
+		if (op_failed(handle_switch_out(c, record)))
+			handle_loss(c, OP_STAT_SWITCHES_LOST, 1);
 		break;
 	case OP_RECORD_SWITCH_IN:
-		op_blocked_in(&c->blocked, record->tid, record->time);
+		op_off_cpu_switch_in(&c->off_cpu, record->tid, record->time);
 		break;
 	case OP_RECORD_KERNEL_CODE:
 		if (op_failed(op_queue_add_note(c->queue, &record->code)))
-			take_loss(c, OP_STAT_NOTES_LOST, 1);
+			handle_loss(c, OP_STAT_NOTES_LOST, 1);
 		break;
 	case OP_RECORD_LOST:
-		take_loss(c, record->lost.stat, record->lost.count);
+		handle_loss(c, record->lost.stat, record->lost.count);
 		break;
 	case OP_RECORD_PROBE:
-		if (op_failed(take_probe(c, record)))
-			take_loss(c, OP_STAT_PROBES_MISSED, 1);
+		if (op_failed(handle_probe(c, record)))
+			handle_loss(c, OP_STAT_PROBES_MISSED, 1);
 		break;
 	default:
-		if (op_failed(take_note(c, record)))
-			take_loss(c, OP_STAT_NOTES_LOST, 1);
+		if (op_failed(handle_task_record(c, record)))
+			handle_loss(c, OP_STAT_NOTES_LOST, 1);
 	}
 	return NULL;
 }
@@ -205,25 +209,25 @@ struct op_error *op_collect(struct op_collector *c)
 
 	do {
 		asked = c->horizon = op_clock_ns(CLOCK_MONOTONIC);
-		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, take, c));
+		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, handle_record, c));
 	} while (c->horizon < asked && c->horizon < now);
-	if (now - c->tidied_at >= OP_NS_PER_S) {
+	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);
 		op_images_trim(c->images);
-		c->tidied_at = now;
+		c->swept_at = now;
 	}
 	return NULL;
 }
 
 void op_collector_flush(struct op_collector *c)
 {
-	release_early(c, 0, NULL);
-	op_blocked_flush(&c->blocked, c->horizon);
-	op_calls_flush(&c->calls, &c->tasks);
+	release_exec_hits(c, 0, NULL);
+	op_off_cpu_flush(&c->off_cpu, c->horizon);
+	op_probe_calls_flush(&c->calls, &c->tasks);
 }
 
-void op_collector_forget(struct op_collector *c)
+void op_collector_discard(struct op_collector *c)
 {
-	op_blocked_forget(&c->blocked);
-	op_calls_gap(&c->calls);
+	op_off_cpu_discard(&c->off_cpu);
+	op_probe_calls_gap(&c->calls);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The collecting thread's work: takes records in time order, and queues hits. */
+/* The collecting thread's work: it reads records in time order, and queues hits for the writer. */
 #ifndef OP_DAEMON_COLLECT_COLLECT_H
 #define OP_DAEMON_COLLECT_COLLECT_H
 
@@ -16,29 +16,32 @@ struct op_collector {
 	struct op_unwinder *unwinder;
 	struct op_merger merger;
 	struct op_tasks tasks;
-	struct op_blocked blocked;
-	struct op_calls calls;
+	struct op_off_cpu_tracker off_cpu;
+	struct op_probe_calls calls;
 	struct op_traps traps;
-	/* Hits of processes amid an exec, which wait to learn their application. */
-	OP_VEC(struct op_hit *) early;
+	/* Samples taken during exec, held back until the new executable is known. */
+	OP_VEC(struct op_hit *) exec_hits;
 	struct op_hit *scratch;
-	uint64_t horizon; /* every earlier record has been taken */
+	uint64_t horizon; /* every record before this monotonic time has been handled */
 	uint64_t last_mapping; /* the time of the latest fork or mapping */
-	uint64_t tidied_at;
+	uint64_t swept_at;
 };
 
-/* @collector must be all zero, and needs op_collector_deinit() even after a failure. */
+/* @collector must be zeroed, and needs op_collector_deinit() even after a failure. */
 op_must_check struct op_error *op_collector_init(struct op_collector *collector,
 						 struct op_source *source, struct op_queue *queue,
 						 const struct op_source_config *config);
-/* The queue must have let go of its images. */
+/* Call op_queue_deinit() first: the queue holds references to the collector's images. */
 void op_collector_deinit(struct op_collector *collector);
 
-/* Takes every record up to now. */
+/* Handles every record up to the present. */
 op_must_check struct op_error *op_collect(struct op_collector *collector);
-/* Queues what is being held back, so that a commit is whole. */
+/* Queues all that is being held back, so that the next commit is complete. */
 void op_collector_flush(struct op_collector *collector);
-/* After a flush, when recording pauses: the waits and calls under way will not be seen to end. */
-void op_collector_forget(struct op_collector *collector);
+/*
+ * Call this after a flush when recording pauses, since the ends of the waits and calls in progress
+ * will not be recorded.
+ */
+void op_collector_discard(struct op_collector *collector);
 
 #endif

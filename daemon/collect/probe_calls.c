@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A call in a program returns with the stack pointer and the return address that it came with, so
- * those find it, whatever recursion, longjmp, exceptions and coroutines did in between. Go moves
- * its stacks, and the kernel's are not recorded: there, calls nest within a goroutine or a thread.
+ * A native function returns with the stack pointer and the return address that it was entered with,
+ * so those two identify the call despite recursion, longjmp, exceptions and coroutines. Go moves
+ * its stacks, and kernel probes record no stack pointer, so there the calls are matched by their
+ * nesting within a goroutine or a thread.
  */
 #include "daemon/collect/probe_calls.h"
 
@@ -14,22 +15,22 @@
 
 enum {
 	OPEN_MAX = 1 << 16,
-	SEARCH_MAX = 256 /* calls that an exit may pass over, to find its own */
+	SEARCH_MAX = 256 /* the most open calls that a return searches for its entry */
 };
 
 struct op_open_call {
 	struct op_open_call *next;
 	const struct op_probe_function *function;
 	uint64_t return_to, gaps;
-	bool counted; /* as unfinished */
+	bool counted; /* it has been counted already, as unfinished or untimed */
 	size_t cap;
 	struct op_hit *hit; /* holds its images */
 };
 
-void op_calls_init(struct op_calls *calls, struct op_queue *queue,
-		   const struct op_source_config *config)
+void op_probe_calls_init(struct op_probe_calls *calls, struct op_queue *queue,
+			 const struct op_source_config *config)
 {
-	*calls = (struct op_calls){ .queue = queue, .set = config->probes };
+	*calls = (struct op_probe_calls){ .queue = queue, .set = config->probes };
 	if (!calls->set)
 		return;
 	calls->app = config->settings->probe_app;
@@ -37,8 +38,8 @@ void op_calls_init(struct op_calls *calls, struct op_queue *queue,
 	calls->daemon = (uint32_t)getpid();
 }
 
-const struct op_probe_point *op_calls_point(const struct op_calls *calls,
-					    const struct op_record *record)
+const struct op_probe_point *op_probe_calls_point(const struct op_probe_calls *calls,
+						  const struct op_record *record)
 {
 	if (!calls->set || record->sample.probe >= calls->set->points.n ||
 	    record->tgid == calls->daemon)
@@ -46,14 +47,14 @@ const struct op_probe_point *op_calls_point(const struct op_calls *calls,
 	return op_probe_point_at(calls->set, record->sample.probe);
 }
 
-bool op_calls_wanted(const struct op_calls *calls, const struct op_process *process)
+bool op_probe_calls_wanted(const struct op_probe_calls *calls, const struct op_process *process)
 {
 	return !calls->app || (process->exe && !strcmp(op_image_path(process->exe), calls->app));
 }
 
-static void emit(struct op_calls *calls, const struct op_hit *hit, uint32_t tag, uint64_t ns)
+static void emit(struct op_probe_calls *calls, const struct op_hit *hit, uint32_t tag, uint64_t ns)
 {
-	struct op_hit *room = op_queue_room(calls->queue, op_hit_size(hit));
+	struct op_hit *room = op_queue_reserve(calls->queue, op_hit_size(hit));
 
 	if (!room) {
 		op_queue_count(calls->queue, OP_STAT_PROBES_MISSED, 1);
@@ -61,20 +62,20 @@ static void emit(struct op_calls *calls, const struct op_hit *hit, uint32_t tag,
 	}
 	memcpy(room, hit, op_hit_size(hit));
 	room->time += ns;
-	room->who.tag = tag;
+	room->labels.tag = tag;
 	room->weight = room->peak = ns;
 	op_queue_add(calls->queue, room);
 }
 
-static void count_unfinished(struct op_calls *calls, struct op_open_call *call)
+static void count_unfinished(struct op_probe_calls *calls, struct op_open_call *call)
 {
 	if (!call->counted)
 		emit(calls, call->hit, OP_PROBE_UNFINISHED, 0);
 	call->counted = true;
 }
 
-/* Takes the call at *@link off its list. */
-static void close_call(struct op_calls *calls, struct op_open_call **link)
+/* Removes the call at *@link from its list, counting it as unfinished if it is uncounted. */
+static void close_call(struct op_probe_calls *calls, struct op_open_call **link)
 {
 	struct op_open_call *call = *link;
 
@@ -95,7 +96,7 @@ static uint64_t key_of(const struct op_record *record, bool in_kernel, bool is_g
 	return op_hash_mix(op_hash_mix(1 + is_go, record->tgid), place);
 }
 
-/* 0 in the kernel. */
+/* Returns 0 for a kernel probe. */
 static uint64_t return_address(const struct op_probe_point *point, const struct op_record *record)
 {
 	const struct op_regs *regs = &record->sample.regs;
@@ -107,7 +108,7 @@ static uint64_t return_address(const struct op_probe_point *point, const struct 
 	return address;
 }
 
-static void put_list(struct op_calls *calls, uint64_t key, struct op_open_call *list)
+static void put_list(struct op_probe_calls *calls, uint64_t key, struct op_open_call *list)
 {
 	if (list && op_failed(op_map_set(&calls->open, key, list))) {
 		while (list)
@@ -117,7 +118,7 @@ static void put_list(struct op_calls *calls, uint64_t key, struct op_open_call *
 		op_map_remove(&calls->open, key);
 }
 
-static struct op_open_call *new_call(struct op_calls *calls, size_t size)
+static struct op_open_call *new_call(struct op_probe_calls *calls, size_t size)
 {
 	struct op_open_call *call = calls->spare = calls->spare ?: calloc(1, sizeof(*call));
 
@@ -135,10 +136,11 @@ static struct op_open_call *new_call(struct op_calls *calls, size_t size)
 }
 
 /*
- * Of the calls at this stack pointer, only those that have jumped here as their last act go on.
- * Return: whether @function itself is one, which has merely come round to its start.
+ * Closes the open calls at this stack pointer, except those that got here by a tail call. Returns
+ * true if @function is one of those, which means that it has only looped back to its first
+ * instruction.
  */
-static bool drop_abandoned(struct op_calls *calls, struct op_open_call **link,
+static bool drop_abandoned(struct op_probe_calls *calls, struct op_open_call **link,
 			   const struct op_probe_function *function, uint64_t return_to,
 			   uint64_t gaps)
 {
@@ -158,15 +160,15 @@ static bool drop_abandoned(struct op_calls *calls, struct op_open_call **link,
 	return looping;
 }
 
-void op_calls_enter(struct op_calls *calls, const struct op_probe_point *point,
-		    const struct op_record *record, struct op_hit *hit)
+void op_probe_calls_enter(struct op_probe_calls *calls, const struct op_probe_point *point,
+			  const struct op_record *record, struct op_hit *hit)
 {
 	const struct op_probe_function *function = &calls->set->functions.v[point->function];
 	uint64_t key = key_of(record, !point->file, function->is_go);
 	uint64_t return_to = return_address(point, record);
 	uint64_t gaps = calls->gaps + record->sample.weight;
 
-	hit->who.probe = function->name;
+	hit->labels.probe = function->name;
 	if (!function->exits.n) {
 		emit(calls, hit, OP_PROBE_COUNTED, 0);
 		return;
@@ -186,8 +188,15 @@ void op_calls_enter(struct op_calls *calls, const struct op_probe_point *point,
 		put_list(calls, key, list);
 		return;
 	}
-	*call = (struct op_open_call){ list,	  function, return_to, gaps, !function->timed,
-				       call->cap, call->hit };
+	*call = (struct op_open_call){
+		.next = list,
+		.function = function,
+		.return_to = return_to,
+		.gaps = gaps,
+		.counted = !function->timed,
+		.cap = call->cap,
+		.hit = call->hit,
+	};
 	op_hit_hold(memcpy(call->hit, hit, op_hit_size(hit)));
 	calls->n_open++;
 	if (!function->timed)
@@ -210,8 +219,8 @@ static bool ends_at(const struct op_open_call *call, const struct op_record *rec
 		       sizeof(uint32_t), compare_points);
 }
 
-static void finish(struct op_calls *calls, struct op_open_call **link,
-		   const struct op_record *record)
+static void complete_call(struct op_probe_calls *calls, struct op_open_call **link,
+			  const struct op_record *record)
 {
 	struct op_open_call *call = *link;
 	uint64_t ns = record->time - op_min(call->hit->time, record->time);
@@ -224,8 +233,8 @@ static void finish(struct op_calls *calls, struct op_open_call **link,
 	close_call(calls, link);
 }
 
-/* The calls above the one that returns were cut short, as by a panic. */
-static void leave_nested(struct op_calls *calls, uint64_t key, const struct op_record *record,
+/* Calls newer than the one that returns were abandoned, for example by a panic. */
+static void leave_nested(struct op_probe_calls *calls, uint64_t key, const struct op_record *record,
 			 uint64_t return_to)
 {
 	struct op_open_call *list = op_map_get(&calls->open, key), *own = list;
@@ -236,12 +245,12 @@ static void leave_nested(struct op_calls *calls, uint64_t key, const struct op_r
 		return;
 	while (list != own)
 		close_call(calls, &list);
-	finish(calls, &list, record);
+	complete_call(calls, &list, record);
 	put_list(calls, key, list);
 }
 
-void op_calls_leave(struct op_calls *calls, const struct op_probe_point *point,
-		    const struct op_record *record)
+void op_probe_calls_leave(struct op_probe_calls *calls, const struct op_probe_point *point,
+			  const struct op_record *record)
 {
 	bool is_go = calls->set->functions.v[point->blame].is_go;
 	uint64_t key = key_of(record, !point->file, is_go);
@@ -253,25 +262,25 @@ void op_calls_leave(struct op_calls *calls, const struct op_probe_point *point,
 	}
 	for (struct op_open_call *list = op_map_remove(&calls->open, key); list;) {
 		if (ends_at(list, record, return_to))
-			finish(calls, &list, record);
+			complete_call(calls, &list, record);
 		else
 			close_call(calls, &list);
 	}
 }
 
-static bool may_return(const struct op_calls *calls, const struct op_tasks *tasks,
+static bool may_return(const struct op_probe_calls *calls, const struct op_tasks *tasks,
 		       const struct op_open_call *call)
 {
-	const struct op_who *who = &call->hit->who;
+	const struct op_hit_labels *labels = &call->hit->labels;
 
 	if (calls->n_open > OPEN_MAX / 2 && call->counted)
 		return false;
 	if (!call->function->file)
-		return !who->tid || op_map_get(&tasks->threads, who->tid);
-	return op_map_get(&tasks->processes, who->tgid);
+		return !labels->tid || op_map_get(&tasks->threads, labels->tid);
+	return op_map_get(&tasks->processes, labels->tgid);
 }
 
-void op_calls_flush(struct op_calls *calls, const struct op_tasks *tasks)
+void op_probe_calls_flush(struct op_probe_calls *calls, const struct op_tasks *tasks)
 {
 	op_cleanup(op_map_deinit) struct op_map old = calls->open;
 
@@ -292,9 +301,9 @@ void op_calls_flush(struct op_calls *calls, const struct op_tasks *tasks)
 	}
 }
 
-void op_calls_deinit(struct op_calls *calls)
+void op_probe_calls_deinit(struct op_probe_calls *calls)
 {
-	op_calls_flush(calls, NULL);
+	op_probe_calls_flush(calls, NULL);
 	while (calls->spare) {
 		op_auto_free struct op_open_call *call = calls->spare;
 

@@ -11,16 +11,16 @@
 
 #define WALK_EVERY_NS OP_NS_PER_S
 
-static void remember(struct op_cgroups *cgroups, uint64_t id, const char *path)
+static void add_path(struct op_cgroups *cgroups, uint64_t id, const char *path)
 {
-	const char *kept = op_strings_add(&cgroups->strings, *path ? path : "/");
+	const char *copy = op_strings_add(&cgroups->strings, *path ? path : "/");
 
-	if (kept)
-		op_ignore_error(op_map_set(&cgroups->paths, id, (void *)kept));
+	if (copy)
+		op_ignore_error(op_map_set(&cgroups->paths, id, (void *)copy));
 }
 
 /* A cgroup's ID is the inode number of its directory. */
-static void learn_from_task(struct op_cgroups *cgroups, uint32_t tid)
+static void add_from_task(struct op_cgroups *cgroups, uint32_t tid)
 {
 	op_auto_buffer struct op_buffer text = { 0 };
 	op_auto_free char *file = op_format("/proc/%u/cgroup", tid);
@@ -34,11 +34,11 @@ static void learn_from_task(struct op_cgroups *cgroups, uint32_t tid)
 						 NULL;
 
 		if (dir && stat(dir, &st) == 0)
-			remember(cgroups, st.st_ino, line + 3);
+			add_path(cgroups, st.st_ino, line + 3);
 	}
 }
 
-static void learn_all(struct op_cgroups *cgroups)
+static void add_whole_hierarchy(struct op_cgroups *cgroups)
 {
 	char *roots[] = { cgroups->mount, NULL };
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -48,7 +48,7 @@ static void learn_all(struct op_cgroups *cgroups)
 		return;
 	for (FTSENT *entry; (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_D && stat(entry->fts_path, &st) == 0)
-			remember(cgroups, st.st_ino, entry->fts_path + strlen(cgroups->mount));
+			add_path(cgroups, st.st_ino, entry->fts_path + strlen(cgroups->mount));
 	fts_close(walk);
 }
 
@@ -59,10 +59,10 @@ const char *op_cgroup_path(struct op_cgroups *cgroups, uint64_t id, uint32_t tid
 	if (!id || !cgroups->mount || !*cgroups->mount)
 		return "";
 	if (!op_map_get(&cgroups->paths, id))
-		learn_from_task(cgroups, tid);
+		add_from_task(cgroups, tid);
 	if (!op_map_get(&cgroups->paths, id) &&
 	    op_clock_ns(CLOCK_MONOTONIC) - cgroups->walked_at >= WALK_EVERY_NS) {
-		learn_all(cgroups);
+		add_whole_hierarchy(cgroups);
 		cgroups->walked_at = op_clock_ns(CLOCK_MONOTONIC);
 	}
 	return op_map_get(&cgroups->paths, id) ?: "";

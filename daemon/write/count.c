@@ -3,7 +3,10 @@
 
 #include <stddef.h>
 
-/* struct op_who, with its image by serial number, and without what is not separated. */
+/*
+ * Maps a hit's labels to its context. The image is keyed by its serial number, and the thread and
+ * CPU are left out unless --separate asks for them.
+ */
 struct context_entry {
 	const char *probe;
 	uint64_t cgroup;
@@ -14,11 +17,11 @@ struct context_entry {
 	uint32_t context;
 };
 
-struct op_error *op_counter_init(struct op_counter *c, const struct op_settings *settings,
-				 struct op_profile *tables, uint64_t tick,
-				 const struct op_notices *notices)
+struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_settings *settings,
+				    struct op_profile *tables, uint64_t tick,
+				    const struct op_notices *notices)
 {
-	*c = (struct op_counter){
+	*c = (struct op_aggregator){
 		.settings = settings,
 		.tables = tables,
 		.tick = tick,
@@ -29,55 +32,56 @@ struct op_error *op_counter_init(struct op_counter *c, const struct op_settings 
 	return op_kernel_create(notices, &c->kernel);
 }
 
-void op_counter_restart(struct op_counter *c)
+void op_aggregator_restart(struct op_aggregator *c)
 {
 	op_sites_deinit(&c->sites);
 	op_cgroups_deinit(&c->cgroups);
 	op_table_deinit(&c->contexts);
-	for (size_t i = 0; i < OP_TRAILS; i++)
-		op_vec_deinit(&c->trails[i]);
+	for (size_t i = 0; i < OP_CACHED_STACKS; i++)
+		op_vec_deinit(&c->last_stacks[i]);
 }
 
-void op_counter_deinit(struct op_counter *c)
+void op_aggregator_deinit(struct op_aggregator *c)
 {
-	op_counter_restart(c);
+	op_aggregator_restart(c);
 	op_vec_deinit(&c->kernel_sites);
 	if (c->kernel)
 		op_kernel_destroy(c->kernel);
 }
 
-size_t op_counter_bytes(const struct op_counter *c)
+size_t op_aggregator_bytes(const struct op_aggregator *c)
 {
 	return op_sites_bytes(&c->sites) + op_table_bytes(&c->contexts) + c->cgroups.strings.bytes;
 }
 
-static const char *application(const struct op_who *who)
+static const char *application(const struct op_hit_labels *labels)
 {
-	if (who->exe)
-		return op_image_path(who->exe);
-	return who->kind == OP_TASK_IDLE   ? "[idle]" :
-	       who->kind == OP_TASK_KERNEL ? "[kernel]" :
-					     "[unknown]";
+	if (labels->exe)
+		return op_image_path(labels->exe);
+	return labels->kind == OP_TASK_IDLE   ? "[idle]" :
+	       labels->kind == OP_TASK_KERNEL ? "[kernel]" :
+						"[unknown]";
 }
 
-static op_must_check struct op_error *find_context(struct op_counter *c, const struct op_who *who,
+static op_must_check struct op_error *find_context(struct op_aggregator *c,
+						   const struct op_hit_labels *labels,
 						   enum op_stack_end end, uint32_t *index)
 {
 	bool threads = c->settings->separate & OP_SEPARATE_THREAD;
 	struct context_entry key = {
-		.probe = who->probe,
-		.cgroup = who->cgroup,
-		.exe = who->exe ? op_image_serial(who->exe) : 0,
-		.tgid = threads ? who->tgid : OP_NONE,
-		.tid = threads ? who->tid : OP_NONE,
-		.cpu = c->settings->separate & OP_SEPARATE_CPU ? who->cpu : OP_NONE,
-		.tag = who->tag,
-		.event = who->event,
+		.probe = labels->probe,
+		.cgroup = labels->cgroup,
+		.exe = labels->exe ? op_image_serial(labels->exe) : 0,
+		.tgid = threads ? labels->tgid : OP_NONE,
+		.tid = threads ? labels->tid : OP_NONE,
+		.cpu = c->settings->separate & OP_SEPARATE_CPU ? labels->cpu : OP_NONE,
+		.tag = labels->tag,
+		.event = labels->event,
 		.end = (uint8_t)end,
-		.kind = (uint8_t)who->kind,
+		.kind = (uint8_t)labels->kind,
 	};
 
-	memcpy(key.comm, who->comm, sizeof(key.comm));
+	memcpy(key.comm, labels->comm, sizeof(key.comm));
 
 	uint32_t known = op_table_find(&c->contexts, &key);
 
@@ -87,16 +91,16 @@ static op_must_check struct op_error *find_context(struct op_counter *c, const s
 	}
 
 	struct op_context context = {
-		.app = application(who),
-		.comm = who->comm,
-		.probe = who->probe,
-		.cgroup = op_cgroup_path(&c->cgroups, who->cgroup, who->tid),
-		.event = who->event,
+		.app = application(labels),
+		.comm = labels->comm,
+		.probe = labels->probe,
+		.cgroup = op_cgroup_path(&c->cgroups, labels->cgroup, labels->tid),
+		.event = labels->event,
 		.tgid = key.tgid,
 		.tid = key.tid,
 		.cpu = key.cpu,
 		.end = end,
-		.tag = who->tag,
+		.tag = labels->tag,
 	};
 
 	OP_TRY(op_profile_context(c->tables, &context, index));
@@ -109,8 +113,11 @@ static op_must_check struct op_error *find_context(struct op_counter *c, const s
 	return NULL;
 }
 
-/* Leaf first. Frames that cannot be told apart become one. */
-static op_must_check struct op_error *find_kernel_sites(struct op_counter *c,
+/*
+ * Fills c->kernel_sites, leaf first. Adjacent frames in a kernel whose addresses are hidden cannot
+ * be told apart, and are merged. Sets @no_user if the user frames must be dropped.
+ */
+static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 							const struct op_hit *hit, bool *no_user)
 {
 	bool exact = true;
@@ -124,7 +131,8 @@ static op_must_check struct op_error *find_kernel_sites(struct op_counter *c,
 
 		OP_TRY(op_sites_find(&c->sites, image, offset, &site));
 		exact = op_site_role(&c->sites, site) == OP_SITE_INTERRUPT;
-		*no_user |= hit->doubtful && op_site_role(&c->sites, site) == OP_SITE_NO_USER;
+		*no_user |= hit->may_lack_user_stack &&
+			    op_site_role(&c->sites, site) == OP_SITE_NO_USER;
 		if (!i || site != c->kernel_sites.v[c->kernel_sites.n - 1] ||
 		    op_image_kind(image) != OP_IMAGE_KERNEL_HIDDEN)
 			OP_TRY(op_vec_push(&c->kernel_sites, site));
@@ -132,11 +140,14 @@ static op_must_check struct op_error *find_kernel_sites(struct op_counter *c,
 	return NULL;
 }
 
-/* perf_event does not say so when the kernel gives up walking its stack, as it does in a thunk. */
-static bool kernel_part_is_cut(const struct op_counter *c, const struct op_hit *hit)
+/*
+ * perf_event does not report that the kernel's unwinder gave up, as it does in a thunk. A complete
+ * kernel stack under user frames ends in the entry code.
+ */
+static bool kernel_stack_is_truncated(const struct op_aggregator *c, const struct op_hit *hit)
 {
-	return hit->n_kernel && (hit->n_user || hit->who.end == OP_END_COMPLETE) &&
-	       hit->who.kind != OP_TASK_IDLE &&
+	return hit->n_kernel && (hit->n_user || hit->labels.end == OP_END_COMPLETE) &&
+	       hit->labels.kind != OP_TASK_IDLE &&
 	       !op_kernel_is_entry(c->kernel, op_hit_kernel(hit)[hit->n_kernel - 1]);
 }
 
@@ -147,20 +158,20 @@ static uint64_t counted_offset(const struct op_user_frame *frame, uint64_t time)
 	return frame->offset;
 }
 
-/* The node for the user frames from @first outwards. */
-static op_must_check struct op_error *find_user_path(struct op_counter *c, const struct op_hit *hit,
-						     uint32_t first, uint32_t *node)
+/* Finds the call tree's node for the user frames from index @first to the outermost. */
+static op_must_check struct op_error *
+find_user_path(struct op_aggregator *c, const struct op_hit *hit, uint32_t first, uint32_t *node)
 {
-	__auto_type trail = &c->trails[hit->who.tid % OP_TRAILS];
+	__auto_type last = &c->last_stacks[hit->labels.tid % OP_CACHED_STACKS];
 	const struct op_image *image = NULL;
 	uint32_t serial = 0, site;
 	bool jit = false;
 
-	if (!op_vec_reserve(trail, hit->n_user))
+	if (!op_vec_reserve(last, hit->n_user))
 		return op_error_nomem();
 	for (size_t depth = 0; depth + first < hit->n_user; depth++) {
 		const struct op_user_frame *frame = &op_hit_user(hit)[hit->n_user - 1 - depth];
-		struct op_trail_step *step = &trail->v[depth];
+		struct op_cached_frame *cached = &last->v[depth];
 
 		if (frame->image != image) {
 			image = frame->image;
@@ -170,18 +181,20 @@ static op_must_check struct op_error *find_user_path(struct op_counter *c, const
 
 		uint64_t offset = jit ? counted_offset(frame, hit->time) : frame->offset;
 
-		if (depth >= trail->n || step->offset != offset || step->serial != serial) {
-			trail->n = depth;
+		if (depth >= last->n || cached->offset != offset || cached->serial != serial) {
+			last->n = depth;
 			OP_TRY(op_sites_find(&c->sites, frame->image, offset, &site));
 			OP_TRY(op_profile_node(c->tables, *node, site, node));
-			trail->v[trail->n++] = (struct op_trail_step){ offset, serial, *node };
+			last->v[last->n++] = (struct op_cached_frame){ .offset = offset,
+								       .serial = serial,
+								       .node = *node };
 		}
-		*node = step->node;
+		*node = cached->node;
 	}
 	return NULL;
 }
 
-static bool is_listed(const struct op_counter *c, const struct op_sample *sample)
+static bool passes_image_filter(const struct op_aggregator *c, const struct op_sample *sample)
 {
 	uint32_t image = op_site_at(c->tables, sample->site)->image;
 	const struct op_ident *ident = &c->tables->images.v[image].ident;
@@ -194,7 +207,7 @@ static bool is_listed(const struct op_counter *c, const struct op_sample *sample
 	return !c->settings->images.n;
 }
 
-static op_must_check struct op_error *count_hit(struct op_counter *c, const struct op_hit *hit)
+static op_must_check struct op_error *count_hit(struct op_aggregator *c, const struct op_hit *hit)
 {
 	uint64_t time = hit->time + c->wall_offset;
 	struct op_sample sample = { .caller = OP_NONE,
@@ -206,13 +219,13 @@ static op_must_check struct op_error *count_hit(struct op_counter *c, const stru
 
 	OP_TRY(find_kernel_sites(c, hit, &no_user));
 
-	enum op_stack_end end = no_user ? OP_END_COMPLETE : hit->who.end;
+	enum op_stack_end end = no_user ? OP_END_COMPLETE : hit->labels.end;
 
-	if (kernel_part_is_cut(c, hit)) {
+	if (kernel_stack_is_truncated(c, hit)) {
 		end = OP_END_KERNEL;
 		no_user = true;
 	}
-	OP_TRY(find_context(c, &hit->who, end, &sample.context));
+	OP_TRY(find_context(c, &hit->labels, end, &sample.context));
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];
 	} else {
@@ -221,7 +234,7 @@ static op_must_check struct op_error *count_hit(struct op_counter *c, const stru
 		OP_TRY(op_sites_find(&c->sites, leaf->image, counted_offset(leaf, hit->time),
 				     &sample.site));
 	}
-	if (!is_listed(c, &sample)) {
+	if (!passes_image_filter(c, &sample)) {
 		c->tables->stats.n[OP_STAT_FILTERED] += hit->count;
 		return NULL;
 	}
@@ -233,7 +246,7 @@ static op_must_check struct op_error *count_hit(struct op_counter *c, const stru
 	return op_profile_add_sample(c->tables, &sample);
 }
 
-void op_count_batch(struct op_counter *c, const struct op_batch *batch)
+void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 {
 	struct op_stats *stats = &c->tables->stats;
 	size_t note = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Counts hits in the tables of the open segment. */
+/* Counts hits: turns each into a context, a call path and a sample row of the open segment. */
 #ifndef OP_DAEMON_WRITE_COUNT_H
 #define OP_DAEMON_WRITE_COUNT_H
 
@@ -9,40 +9,44 @@
 #include "libop/settings/settings.h"
 
 enum {
-	OP_TRAILS = 64
+	OP_CACHED_STACKS = 64
 };
 
-/* A frame of a thread's last stack. The next stack mostly starts the same way. */
-struct op_trail_step {
+/*
+ * A frame of a thread's last stack. The next stack usually has the same outer frames, whose nodes
+ * are then known without a lookup.
+ */
+struct op_cached_frame {
 	uint64_t offset;
-	uint32_t serial; /* of its image */
+	uint32_t serial; /* the serial number of its image */
 	uint32_t node;
 };
 
-struct op_counter {
+struct op_aggregator {
 	const struct op_settings *settings;
 	struct op_profile *tables;
-	uint64_t tick; /* of the stored times */
-	uint64_t wall_offset; /* from monotonic time */
+	uint64_t tick; /* the resolution of stored times, in nanoseconds */
+	uint64_t wall_offset; /* added to a monotonic time, gives wall-clock time */
 	struct op_kernel *kernel;
 	struct op_sites sites;
 	struct op_cgroups cgroups;
-	struct op_table contexts; /* by who ran */
-	OP_VEC(struct op_trail_step) trails[OP_TRAILS]; /* by thread; outermost first */
+	struct op_table contexts; /* keyed by the labels of a hit */
+	/* Indexed by thread ID modulo the size; each has the outermost frame first. */
+	OP_VEC(struct op_cached_frame) last_stacks[OP_CACHED_STACKS];
 	OP_VEC(uint32_t) kernel_sites;
 };
 
-op_must_check struct op_error *op_counter_init(struct op_counter *counter,
-					       const struct op_settings *settings,
-					       struct op_profile *tables, uint64_t tick,
-					       const struct op_notices *notices);
-void op_counter_deinit(struct op_counter *counter);
-/* After the tables have been emptied. */
-void op_counter_restart(struct op_counter *counter);
-/* What it keeps beside the tables, until it is restarted. */
-size_t op_counter_bytes(const struct op_counter *counter);
+op_must_check struct op_error *op_aggregator_init(struct op_aggregator *aggregator,
+						  const struct op_settings *settings,
+						  struct op_profile *tables, uint64_t tick,
+						  const struct op_notices *notices);
+void op_aggregator_deinit(struct op_aggregator *aggregator);
+/* Drops all cached indices. Call it after the segment's tables have been emptied. */
+void op_aggregator_restart(struct op_aggregator *aggregator);
+/* Returns the memory of the caches, which grow until the next restart. */
+size_t op_aggregator_bytes(const struct op_aggregator *aggregator);
 
-/* A hit for which there is no memory is counted as lost. */
-void op_count_batch(struct op_counter *counter, const struct op_batch *batch);
+/* A hit that cannot be counted for lack of memory is recorded as lost. */
+void op_count_batch(struct op_aggregator *aggregator, const struct op_batch *batch);
 
 #endif

@@ -1,19 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the collecting thread hands to the counting one: addresses, and never a stack's bytes. */
+/*
+ * A hit is a sample, an off-CPU wait or a probed call after unwinding. It is what the collecting
+ * thread hands to the writer thread, and holds addresses but never the bytes of a stack.
+ */
 #ifndef OP_DAEMON_WRITE_HIT_H
 #define OP_DAEMON_WRITE_HIT_H
 
 #include "daemon/source/procfs.h"
 #include "libop/unwind/unwind.h"
 
-/* For a task with no executable to be filed under. */
+/* Decides the application under which a task with no executable is reported. */
 enum op_task_kind {
 	OP_TASK_USER,
 	OP_TASK_KERNEL,
 	OP_TASK_IDLE
 };
 
-struct op_who {
+/* All that a hit is attributed to besides its stack. It becomes a struct op_context. */
+struct op_hit_labels {
 	struct op_image *exe; /* NULL if there is none, or it is unknown */
 	const char *probe; /* the probed function's name, which lasts for the run; or NULL */
 	uint64_t cgroup;
@@ -25,15 +29,18 @@ struct op_who {
 	uint32_t kind; /* enum op_task_kind */
 };
 
-/* Followed by its kernel addresses, then its user frames, each leaf first. It has at least one. */
+/*
+ * The kernel addresses and then the user frames follow this header in memory, each leaf first. A
+ * hit has at least one frame.
+ */
 struct op_hit {
 	uint64_t time; /* monotonic */
 	uint64_t count, weight, peak; /* as in struct op_sample */
-	struct op_who who;
+	struct op_hit_labels labels;
 	uint32_t n_user;
 	uint16_t n_kernel;
-	/* The user frames are void if the kernel's show it amid an exec or an exit. */
-	bool doubtful;
+	/* The user frames are invalid if the kernel frames show an exec or an exit in progress. */
+	bool may_lack_user_stack;
 };
 
 static inline uint64_t *op_hit_kernel(const struct op_hit *hit)
@@ -57,13 +64,13 @@ static inline size_t op_hit_size(const struct op_hit *hit)
 	return op_hit_size_for(hit->n_kernel, hit->n_user);
 }
 
-/* Whether frame @i has an image, and another than the frame before it. */
+/* Whether frame @i has an image that differs from that of the frame before it. */
 static inline bool op_starts_image(const struct op_user_frame *frames, uint32_t i)
 {
 	return frames[i].image && (!i || frames[i].image != frames[i - 1].image);
 }
 
-/* For a hit that is kept for later: takes references to its images, and drops them. */
+/* These take and drop references to the images of a hit that is kept for later. */
 void op_hit_hold(const struct op_hit *hit);
 void op_hit_release(const struct op_hit *hit);
 

@@ -44,7 +44,7 @@ void op_daemon_log_close(struct op_daemon_log *log)
 	op_closep(&log->fd);
 }
 
-/* A daemon that is left on keeps one older log, and no more. */
+/* Keeps one older log, so that a daemon that is left on uses bounded space. */
 static void rotate(struct op_daemon_log *log)
 {
 	op_auto_free char *old = op_format("%s.old", log->name);
@@ -53,7 +53,7 @@ static void rotate(struct op_daemon_log *log)
 		open_file(log);
 }
 
-void op_say(struct op_daemon_log *log, const char *fmt, ...)
+void op_log(struct op_daemon_log *log, const char *fmt, ...)
 {
 	op_auto_buffer struct op_buffer line = { 0 };
 	char text[2048];
@@ -81,17 +81,17 @@ static const char *date(char *text)
 	return text;
 }
 
-void op_say_dated(struct op_daemon_log *log, const char *what)
+void op_log_dated(struct op_daemon_log *log, const char *what)
 {
 	char text[DATE_SIZE];
 
-	op_say(log, "%s %s", what, date(text));
+	op_log(log, "%s %s", what, date(text));
 }
 
-void op_say_error(struct op_daemon_log *log, const char *level, const struct op_error *err)
+void op_log_error(struct op_daemon_log *log, const char *level, const struct op_error *err)
 {
 	char text[DATE_SIZE];
 
-	op_say(log, "%s: %s: %s%s%s", date(text), level, err->message, err->cure ? "; " : "",
+	op_log(log, "%s: %s: %s%s%s", date(text), level, err->message, err->cure ? "; " : "",
 	       err->cure ?: "");
 }

@@ -21,10 +21,10 @@ op_daemon_log_open(struct op_daemon_log *log, const struct op_session *session, 
 void op_daemon_log_reopen(struct op_daemon_log *log);
 void op_daemon_log_close(struct op_daemon_log *log);
 
-/* One line. A log that cannot be written to is no reason to stop profiling. */
-void op_say(struct op_daemon_log *log, const char *fmt, ...) op_printf(2, 3);
-/* @what, and then the date. */
-void op_say_dated(struct op_daemon_log *log, const char *what);
-void op_say_error(struct op_daemon_log *log, const char *level, const struct op_error *err);
+/* Writes one line. Errors are ignored: an unwritable log is no reason to stop profiling. */
+void op_log(struct op_daemon_log *log, const char *fmt, ...) op_printf(2, 3);
+/* Writes @what followed by the date. */
+void op_log_dated(struct op_daemon_log *log, const char *what);
+void op_log_error(struct op_daemon_log *log, const char *level, const struct op_error *err);
 
 #endif

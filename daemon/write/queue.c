@@ -10,7 +10,7 @@ enum {
 	SPARE_MAX = 4
 };
 
-static void empty(struct op_batch *batch)
+static void clear_batch(struct op_batch *batch)
 {
 	op_vec_each(note, &batch->notes)
 		free((char *)note->code.name);
@@ -25,15 +25,15 @@ static void destroy_all(struct op_batch *batch)
 {
 	for (struct op_batch *next; batch; batch = next) {
 		next = batch->next;
-		empty(batch);
+		clear_batch(batch);
 		op_vec_deinit(&batch->notes);
 		op_vec_deinit(&batch->held);
 		free(batch);
 	}
 }
 
-/* Under the lock. */
-static struct op_batch *fresh_batch(struct op_queue *queue)
+/* The caller holds the lock, unless no other thread uses the queue yet. */
+static struct op_batch *get_empty_batch(struct op_queue *queue)
 {
 	struct op_batch *batch = queue->spare;
 
@@ -51,7 +51,7 @@ struct op_error *op_queue_init(struct op_queue *queue)
 {
 	*queue = (struct op_queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				    .arrived = PTHREAD_COND_INITIALIZER };
-	queue->open = fresh_batch(queue);
+	queue->open = get_empty_batch(queue);
 	return queue->open ? NULL : op_error_nomem();
 }
 
@@ -63,15 +63,15 @@ void op_queue_deinit(struct op_queue *queue)
 }
 
 struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
-			       const struct op_writer_command *order)
+			       const struct op_writer_command *command)
 {
 	struct op_batch *batch = queue->open, *fresh = NULL;
 
 	batch->until = until;
-	batch->order = order ? *order : (struct op_writer_command){ .client = -1 };
+	batch->command = command ? *command : (struct op_writer_command){ .client = -1 };
 	pthread_mutex_lock(&queue->lock);
-	if (order || queue->n_waiting < WAITING_MAX)
-		fresh = fresh_batch(queue);
+	if (command || queue->n_waiting < WAITING_MAX)
+		fresh = get_empty_batch(queue);
 	if (fresh) {
 		*(queue->first ? &queue->last->next : &queue->first) = batch;
 		queue->last = batch;
@@ -81,10 +81,10 @@ struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 	pthread_mutex_unlock(&queue->lock);
 	if (fresh)
 		pthread_cond_signal(&queue->arrived);
-	return order && !fresh ? op_error_nomem() : NULL;
+	return command && !fresh ? op_error_nomem() : NULL;
 }
 
-struct op_hit *op_queue_room(struct op_queue *queue, size_t size)
+struct op_hit *op_queue_reserve(struct op_queue *queue, size_t size)
 {
 	if (OP_BATCH_BYTES - queue->open->size < size)
 		op_ignore_error(op_queue_send(queue, 0, NULL));
@@ -93,7 +93,8 @@ struct op_hit *op_queue_room(struct op_queue *queue, size_t size)
 	return (struct op_hit *)((char *)queue->open->hits + queue->open->size);
 }
 
-static void hold(struct op_batch *batch, struct op_image *image)
+/* Takes a reference to @image for the batch, unless the batch is known to have one. */
+static void hold_image(struct op_batch *batch, struct op_image *image)
 {
 	struct op_image **seen = &batch->seen[op_hash_mix(0, (uintptr_t)image) >> 56];
 
@@ -110,16 +111,16 @@ void op_queue_add(struct op_queue *queue, const struct op_hit *room)
 		op_queue_count(queue, OP_STAT_LOST_BACKLOG, room->count);
 		return;
 	}
-	hold(batch, room->who.exe);
+	hold_image(batch, room->labels.exe);
 	for (uint32_t i = 0; i < room->n_user; i++)
 		if (op_starts_image(user, i))
-			hold(batch, user[i].image);
+			hold_image(batch, user[i].image);
 	batch->size += op_hit_size(room);
 }
 
 void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit)
 {
-	struct op_hit *room = op_queue_room(queue, op_hit_size(hit));
+	struct op_hit *room = op_queue_reserve(queue, op_hit_size(hit));
 
 	if (room)
 		op_queue_add(queue, memcpy(room, hit, op_hit_size(hit)));
@@ -130,7 +131,7 @@ void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit)
 struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kernel_code *code)
 {
 	struct op_batch *batch = queue->open;
-	struct op_batch_note note = { batch->size, *code };
+	struct op_batch_note note = { .at = batch->size, .code = *code };
 
 	if (!op_vec_reserve(&batch->notes, 1) || !(note.code.name = strdup(code->name ?: "")))
 		return op_error_nomem();
@@ -155,7 +156,7 @@ struct op_batch *op_queue_wait(struct op_queue *queue)
 
 void op_queue_recycle(struct op_queue *queue, struct op_batch *batch)
 {
-	empty(batch);
+	clear_batch(batch);
 	pthread_mutex_lock(&queue->lock);
 	if (queue->n_spare < SPARE_MAX) {
 		batch->next = queue->spare;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The one way from the collecting thread to the counting thread. Collecting never waits for
- * counting, which reads symbol tables and syncs the disk: past a limit, hits are counted as lost.
+ * The only channel from the collecting thread to the writer thread. The writer reads symbol tables
+ * and syncs the disk, so the collecting thread never waits for it: when the queue is full, hits are
+ * counted as lost.
  */
 #ifndef OP_DAEMON_WRITE_QUEUE_H
 #define OP_DAEMON_WRITE_QUEUE_H
@@ -12,26 +13,27 @@
 #include "libop/kernel/kernel.h"
 #include "libop/profile/stats.h"
 
-/* What to do once a batch has been counted. */
+/* What the writer thread does after it has counted a batch. */
 struct op_writer_command {
-	enum op_order_kind {
-		OP_ORDER_NONE,
-		OP_ORDER_COMMIT,
-		OP_ORDER_DUMP,
-		OP_ORDER_STATUS,
-		OP_ORDER_RESET,
-		OP_ORDER_SAVE,
-		OP_ORDER_LOG, /* commit, and log the statistics */
-		OP_ORDER_REOPEN, /* close the segment, and reopen the log */
-		OP_ORDER_END,
+	enum op_writer_command_kind {
+		OP_WRITER_NONE,
+		OP_WRITER_COMMIT,
+		OP_WRITER_DUMP,
+		OP_WRITER_STATUS,
+		OP_WRITER_RESET,
+		OP_WRITER_SAVE,
+		OP_WRITER_LOG, /* commit, and log the statistics */
+		OP_WRITER_REOPEN, /* close the segment, and reopen the log */
+		OP_WRITER_END,
 	} kind;
-	int client; /* to answer and close; or -1 */
+	int client; /* a socket to reply on and then close; or -1 */
 	bool paused;
-	char name[256]; /* to save as */
+	char name[256]; /* the session's new name, for OP_WRITER_SAVE */
 };
 
+/* A change to the kernel's code, such as a module or a BPF program being loaded. */
 struct op_batch_note {
-	size_t at; /* it came before the hit at this byte */
+	size_t at; /* it applies from the hit at this byte offset on */
 	struct op_kernel_code code; /* owns its name */
 };
 
@@ -44,10 +46,10 @@ struct op_batch {
 	struct op_batch *next;
 	uint64_t until; /* monotonic; every earlier record has been handed over */
 	struct op_stats stats;
-	struct op_writer_command order;
+	struct op_writer_command command;
 	OP_VEC(struct op_batch_note) notes;
 	OP_VEC(struct op_image *) held; /* a reference to every image in its hits */
-	struct op_image *seen[OP_BATCH_SEEN]; /* some of @held, by hash */
+	struct op_image *seen[OP_BATCH_SEEN]; /* a hash cache of @held, to avoid most duplicates */
 	size_t size;
 	uint64_t hits[OP_BATCH_BYTES / sizeof(uint64_t)];
 };
@@ -57,16 +59,20 @@ struct op_queue {
 	pthread_cond_t arrived;
 	struct op_batch *first, *last, *spare;
 	size_t n_waiting, n_spare;
-	struct op_batch *open; /* the collecting thread's own; never NULL */
+	/* The batch being filled. Only the collecting thread uses it, and it is never NULL. */
+	struct op_batch *open;
 };
 
 op_must_check struct op_error *op_queue_init(struct op_queue *queue);
 void op_queue_deinit(struct op_queue *queue);
 
-/* For the collecting thread. */
+/* The collecting thread calls the following. */
 
-/* Room for a hit of up to @size bytes, which op_queue_add() then keeps. NULL if there is none. */
-struct op_hit *op_queue_room(struct op_queue *queue, size_t size);
+/*
+ * Returns space for a hit of up to @size bytes, or NULL if the queue is full. The caller builds the
+ * hit there and calls op_queue_add(), or else the space is reused.
+ */
+struct op_hit *op_queue_reserve(struct op_queue *queue, size_t size);
 void op_queue_add(struct op_queue *queue, const struct op_hit *room);
 void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit);
 op_must_check struct op_error *op_queue_add_note(struct op_queue *queue,
@@ -77,11 +83,14 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
 	queue->open->stats.n[stat] += count;
 }
 
-/* Hands the open batch over. Without an @order, it stays if too many are waiting. */
+/*
+ * Hands the open batch to the writer thread. If the queue is full, a batch without a @command stays
+ * open instead. Fails only if there is no memory to send a command.
+ */
 op_must_check struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
-					     const struct op_writer_command *order);
+					     const struct op_writer_command *command);
 
-/* For the counting thread. */
+/* The writer thread calls the following. */
 
 struct op_batch *op_queue_wait(struct op_queue *queue);
 void op_queue_recycle(struct op_queue *queue, struct op_batch *batch);

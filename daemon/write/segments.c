@@ -9,9 +9,10 @@
 #include "libop/store/format.h"
 
 enum {
-	COUNTER_FULL_BYTES = 6 << 20,
+	AGGREGATOR_FULL_BYTES = 6 << 20,
 	SAMPLES_FULL = 100000, /* rows; a commit needs memory for each */
-	PARTS = 8, /* a segment is at most this part of what may be kept, since it is dropped whole */
+	/* Segments are dropped whole, so each gets at most 1/8 of the retained time and size. */
+	SEGMENTS_MIN = 8,
 };
 
 #define CLOCK_STEP_NS OP_NS_PER_S
@@ -32,145 +33,154 @@ static uint64_t choose_tick(const struct op_event *event)
 	return period >= SLOW_PERIOD_NS ? OP_NS_PER_S : 100 * OP_NS_PER_MS;
 }
 
-struct op_error *op_segment_writer_init(struct op_segment_writer *k,
+struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 					const struct op_session *session, struct op_daemon_log *log,
 					const struct op_origin *origin,
 					const struct op_source_config *config)
 {
 	uint64_t tick = choose_tick(&config->events[0]);
 
-	k->settings = config->settings;
-	k->log = log;
-	k->retention.retain_s = k->settings->retain_s;
-	k->retention.max_bytes = k->settings->max_bytes;
-	k->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
-	if (!k->shown)
+	w->settings = config->settings;
+	w->log = log;
+	w->retention.retain_s = w->settings->retain_s;
+	w->retention.max_bytes = w->settings->max_bytes;
+	w->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
+	if (!w->shown)
 		return op_error_nomem();
-	k->place = (struct op_store_place){
+	w->place = (struct op_store_place){
 		.samples = session->samples,
 		.session = OP_CURRENT_NAME,
-		.shown = k->shown,
+		.shown = w->shown,
 		.dir_mode = session->dir_mode,
 		.file_mode = session->file_mode,
 		.group = session->group,
-		.durable = !k->settings->transient,
+		.durable = !w->settings->transient,
 	};
-	k->counted = k->committed = k->segment_start = op_clock_ns(CLOCK_MONOTONIC);
-	OP_TRY(op_store_create(&k->place, origin, config->events, config->n_events, tick,
-			       &k->store));
-	OP_TRY(op_counter_init(&k->counter, k->settings, op_store_tables(k->store), tick,
-			       config->notices));
-	k->counter.wall_offset = wall_offset();
+	w->counted = w->committed = w->segment_start = op_clock_ns(CLOCK_MONOTONIC);
+	OP_TRY(op_store_create(&w->place, origin, config->events, config->n_events, tick,
+			       &w->store));
+	OP_TRY(op_aggregator_init(&w->aggregator, w->settings, op_store_tables(w->store), tick,
+				  config->notices));
+	w->aggregator.wall_offset = wall_offset();
 	return NULL;
 }
 
-void op_segment_writer_deinit(struct op_segment_writer *k)
+void op_segment_writer_deinit(struct op_segment_writer *w)
 {
-	op_counter_deinit(&k->counter);
-	op_store_destroy(k->store);
-	op_retention_deinit(&k->retention);
-	op_error_destroy(k->trouble);
-	free(k->shown);
+	op_aggregator_deinit(&w->aggregator);
+	op_store_destroy(w->store);
+	op_retention_deinit(&w->retention);
+	op_error_destroy(w->commit_error);
+	free(w->shown);
 }
 
-static bool segment_is_over(const struct op_segment_writer *k)
+static bool segment_should_close(const struct op_segment_writer *w)
 {
-	uint64_t span_s = op_min((uint64_t)k->settings->segment_s, (uint64_t)OP_SEGMENT_SPAN_S / 2);
+	uint64_t span_s = op_min((uint64_t)w->settings->segment_s, (uint64_t)OP_SEGMENT_SPAN_S / 2);
 
-	if (k->settings->retain_s)
-		span_s = op_min(span_s, k->settings->retain_s / PARTS ?: 1);
-	return k->overgrown || k->counted - k->segment_start >= span_s * OP_NS_PER_S;
+	if (w->settings->retain_s)
+		span_s = op_min(span_s, w->settings->retain_s / SEGMENTS_MIN ?: 1);
+	return w->oversized || w->counted - w->segment_start >= span_s * OP_NS_PER_S;
 }
 
-/* One line when writing starts to fail, and one when it works again. */
-static void note_outcome(struct op_segment_writer *k, struct op_error *err)
+/* Logs one line when writing starts to fail, and one when it works again. */
+static void record_commit_result(struct op_segment_writer *w, struct op_error *err)
 {
-	if (err && !k->trouble)
-		op_say_error(k->log, "samples are being lost", err);
-	if (!err && k->trouble)
-		op_say_dated(k->log, "writing again since");
-	op_error_destroy(k->trouble);
-	k->trouble = err;
+	if (err && !w->commit_error)
+		op_log_error(w->log, "samples are being lost", err);
+	if (!err && w->commit_error)
+		op_log_dated(w->log, "writing again since");
+	op_error_destroy(w->commit_error);
+	w->commit_error = err;
 }
 
-static void store(struct op_segment_writer *k, bool close)
+static void write_commit(struct op_segment_writer *w, bool close)
 {
-	struct op_stats *stats = &op_store_tables(k->store)->stats, all;
-	uint64_t cpu_ns = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), offset = k->counter.wall_offset;
+	struct op_stats *stats = &op_store_tables(w->store)->stats, all;
+	uint64_t cpu_ns = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), offset = w->aggregator.wall_offset;
 
-	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - k->cpu_ns;
-	k->cpu_ns = cpu_ns;
+	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - w->cpu_ns;
+	w->cpu_ns = cpu_ns;
 	all = *stats;
-	note_outcome(k,
-		     op_store_commit(k->store, k->committed + offset, k->counted + offset, close));
-	/* What could not be stored is still in the tables. */
+	record_commit_result(
+		w, op_store_commit(w->store, w->committed + offset, w->counted + offset, close));
+	/*
+	 * A commit clears the statistics only if it stored them; otherwise they go with the next.
+	 */
 	if (!stats->n[OP_STAT_DAEMON_CPU_NS])
-		op_stats_add(&k->stats, &all);
-	if (k->settings->verbose & (OP_VERBOSE_SFILE | OP_VERBOSE_MISC))
-		op_say_dated(k->log, close ? "segment closed" : "committed");
+		op_stats_add(&w->stats, &all);
+	if (w->settings->verbose & (OP_VERBOSE_SFILE | OP_VERBOSE_MISC))
+		op_log_dated(w->log, close ? "segment closed" : "committed");
 	if (close) {
-		op_counter_restart(&k->counter);
+		op_aggregator_restart(&w->aggregator);
 		malloc_trim(0);
 	}
 }
 
-static void drop_old(struct op_segment_writer *k)
+static void apply_retention(struct op_segment_writer *w)
 {
 	uint64_t open_bytes;
-	struct op_error *err = op_retain(&k->retention, &k->place, op_store_segment(k->store),
+	struct op_error *err = op_retain(&w->retention, &w->place, op_store_segment(w->store),
 					 op_clock_ns(CLOCK_REALTIME), &open_bytes);
 
 	if (err)
-		op_say_error(k->log, "warning", err);
+		op_log_error(w->log, "warning", err);
 	op_error_destroy(err);
-	k->overgrown = k->settings->max_bytes && open_bytes > k->settings->max_bytes / PARTS;
+	w->oversized = w->settings->max_bytes && open_bytes > w->settings->max_bytes / SEGMENTS_MIN;
 }
 
-const struct op_error *op_segment_writer_commit(struct op_segment_writer *k, uint32_t flags)
+const struct op_error *op_segment_writer_commit(struct op_segment_writer *w, uint32_t flags)
 {
-	bool close = flags & OP_COMMIT_CLOSE || segment_is_over(k);
+	bool close = flags & OP_COMMIT_CLOSE || segment_should_close(w);
 
-	op_ignore_error(op_sites_retry(&k->counter.sites));
-	if (flags & OP_COMMIT_ALWAYS || op_store_has_news(k->store) ||
-	    (close && op_store_segment(k->store)))
-		store(k, close);
+	op_ignore_error(op_sites_retry(&w->aggregator.sites));
+	if (flags & OP_COMMIT_ALWAYS || op_store_has_news(w->store) ||
+	    (close && op_store_segment(w->store)))
+		write_commit(w, close);
 	if (close)
-		k->segment_start = k->counted;
-	k->committed = k->counted;
-	drop_old(k);
-	return k->trouble;
+		w->segment_start = w->counted;
+	w->committed = w->counted;
+	apply_retention(w);
+	return w->commit_error;
 }
 
-void op_segment_writer_start_afresh(struct op_segment_writer *k)
+void op_segment_writer_reset(struct op_segment_writer *w)
 {
-	op_retention_deinit(&k->retention);
-	k->overgrown = false;
+	op_retention_deinit(&w->retention);
+	w->oversized = false;
 }
 
-/* A step of the wall clock, or a suspend, ends the segment: within one, time runs evenly. */
-static void follow_clock(struct op_segment_writer *k)
+/*
+ * A step of the wall clock, or a suspend, closes the segment, so that each segment has a single
+ * offset between monotonic and wall-clock time.
+ */
+static void handle_clock_step(struct op_segment_writer *w)
 {
 	uint64_t offset = wall_offset();
 
-	if (offset - k->counter.wall_offset + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS)
+	if (offset - w->aggregator.wall_offset + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS)
 		return;
-	op_segment_writer_commit(k, OP_COMMIT_CLOSE);
-	k->counter.wall_offset = offset;
-	op_say_dated(k->log, "the clock has jumped to");
+	op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+	w->aggregator.wall_offset = offset;
+	op_log_dated(w->log, "the clock has jumped to");
 }
 
-void op_segment_writer_count(struct op_segment_writer *k, const struct op_batch *batch)
+void op_segment_writer_count(struct op_segment_writer *w, const struct op_batch *batch)
 {
-	follow_clock(k);
-	/* Nothing is committed while the daemon is stopped, however long that lasts. */
-	if (batch->until > k->segment_start + (OP_SEGMENT_SPAN_S - 60) * OP_NS_PER_S) {
-		op_segment_writer_commit(k, OP_COMMIT_CLOSE);
-		k->counted = k->committed = k->segment_start = batch->until;
+	handle_clock_step(w);
+	/*
+	 * A daemon that was stopped by a signal may wake up past the longest time that a segment
+	 * can span.
+	 */
+	if (batch->until > w->segment_start + (OP_SEGMENT_SPAN_S - 60) * OP_NS_PER_S) {
+		op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+		w->counted = w->committed = w->segment_start = batch->until;
 	}
-	op_count_batch(&k->counter, batch);
-	k->counted = op_max(k->counted, batch->until);
-	if (op_store_is_full(k->store) || op_counter_bytes(&k->counter) > COUNTER_FULL_BYTES)
-		op_segment_writer_commit(k, OP_COMMIT_CLOSE);
-	else if (op_store_tables(k->store)->samples.n > SAMPLES_FULL)
-		op_segment_writer_commit(k, 0);
+	op_count_batch(&w->aggregator, batch);
+	w->counted = op_max(w->counted, batch->until);
+	if (op_store_is_full(w->store) ||
+	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
+		op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL)
+		op_segment_writer_commit(w, 0);
 }

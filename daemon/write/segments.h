@@ -1,48 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Keeps the session: when to commit, when a segment ends, and what is dropped. */
+/* Writes the session: decides when to commit, when to close a segment and what history to drop. */
 #ifndef OP_DAEMON_WRITE_SEGMENTS_H
 #define OP_DAEMON_WRITE_SEGMENTS_H
 
-#include "daemon/write/log.h"
 #include "daemon/source/source.h"
 #include "daemon/write/count.h"
+#include "daemon/write/log.h"
 #include "libop/store/retain.h"
 #include "libop/store/write.h"
 
 struct op_segment_writer {
 	const struct op_settings *settings;
 	struct op_daemon_log *log;
-	char *shown; /* the session's path */
+	char *shown; /* the session's path, for messages */
 	struct op_store_place place;
 	struct op_store *store;
-	struct op_counter counter;
+	struct op_aggregator aggregator;
 	struct op_retention retention;
-	/* Monotonic times. */
+	/* Monotonic times: how far hits are counted and committed, and when the segment began. */
 	uint64_t counted, committed, segment_start;
-	uint64_t cpu_ns; /* the daemon's, as of the last commit */
-	struct op_stats stats; /* all that has been committed */
-	bool overgrown; /* the segment is too large a part of what may be kept */
-	struct op_error *trouble; /* why the last commit failed, or NULL */
+	uint64_t cpu_ns; /* the daemon's CPU time at the last commit */
+	struct op_stats stats; /* the sum of all commits */
+	bool oversized; /* the segment has more than its share of --max-size */
+	struct op_error *commit_error; /* why the last commit failed, or NULL */
 };
 
-/* @keeper must be all zero, and needs op_segment_writer_deinit() even after a failure. */
-op_must_check struct op_error *op_segment_writer_init(struct op_segment_writer *keeper,
+/* @writer must be zeroed, and needs op_segment_writer_deinit() even after a failure. */
+op_must_check struct op_error *op_segment_writer_init(struct op_segment_writer *writer,
 						      const struct op_session *session,
 						      struct op_daemon_log *log,
 						      const struct op_origin *origin,
 						      const struct op_source_config *config);
-void op_segment_writer_deinit(struct op_segment_writer *keeper);
+void op_segment_writer_deinit(struct op_segment_writer *writer);
 
-void op_segment_writer_count(struct op_segment_writer *keeper, const struct op_batch *batch);
+/* Counts a batch, and commits early if the tables have grown too large. */
+void op_segment_writer_count(struct op_segment_writer *writer, const struct op_batch *batch);
 
 enum op_commit_flag {
 	OP_COMMIT_CLOSE = 1 << 0, /* end the segment */
 	OP_COMMIT_ALWAYS = 1 << 1, /* even with nothing to store */
 };
 
-/* Return: @keeper->trouble. */
-const struct op_error *op_segment_writer_commit(struct op_segment_writer *keeper, uint32_t flags);
-/* After the session has been deleted or renamed, with no segment open. */
-void op_segment_writer_start_afresh(struct op_segment_writer *keeper);
+/* Returns NULL, or why the last commit failed. That error still belongs to @writer. */
+const struct op_error *op_segment_writer_commit(struct op_segment_writer *writer, uint32_t flags);
+/* Forgets the old segments, after the session was deleted or renamed. None may be open. */
+void op_segment_writer_reset(struct op_segment_writer *writer);
 
 #endif

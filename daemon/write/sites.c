@@ -35,7 +35,9 @@ void op_sites_deinit(struct op_sites *sites)
 
 size_t op_sites_bytes(const struct op_sites *sites)
 {
-	/* A JIT image that is held for its names has files open, and tables. */
+	/*
+	 * A JIT image that is held until its code is named costs memory too; this is an estimate.
+	 */
 	return op_table_bytes(&sites->images) + op_table_bytes(&sites->saved) +
 	       sites->unnamed.n * 256;
 }
@@ -90,7 +92,8 @@ static op_must_check struct op_error *save_function(struct op_sites *sites, stru
 	op_auto_buffer struct op_buffer code = { 0 };
 	bool added;
 
-	if (!op_table_put(&sites->saved, &(struct saved_key){ function->start, index }, &added))
+	if (!op_table_put(&sites->saved,
+			  &(struct saved_key){ .start = function->start, .image = index }, &added))
 		return op_error_nomem();
 	if (!added)
 		return NULL;
@@ -113,7 +116,8 @@ static op_must_check struct op_error *name_site(struct op_sites *sites, struct o
 		return save_function(sites, image, place->image, &function);
 	}
 	if (op_image_kind(image) == OP_IMAGE_JIT) {
-		OP_TRY(op_vec_push(&sites->unnamed, (struct op_unnamed_site){ image, site }));
+		OP_TRY(op_vec_push(&sites->unnamed,
+				   (struct op_unnamed_site){ .image = image, .site = site }));
 		op_image_get(image);
 	}
 	return NULL;

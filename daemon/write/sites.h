@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Gives each place in the code its number in the open segment, and saves its function's name. */
+/*
+ * A site is an offset in an image. This gives each site its index in the open segment, and stores
+ * the function that contains it.
+ */
 #ifndef OP_DAEMON_WRITE_SITES_H
 #define OP_DAEMON_WRITE_SITES_H
 
@@ -9,29 +12,31 @@
 /* What a kernel function's name says about the frames around it. */
 enum op_site_role {
 	OP_SITE_PLAIN,
-	OP_SITE_INTERRUPT, /* its caller was interrupted, so that address is no return address */
-	OP_SITE_NO_USER, /* within it, a task's user stack is taken away */
+	/* Its caller was interrupted, so the next frame is not a return address. */
+	OP_SITE_INTERRUPT,
+	/* It is part of exec or exit, which takes the task's user stack away. */
+	OP_SITE_NO_USER,
 };
 
 struct op_unnamed_site {
-	struct op_image *image; /* held */
+	struct op_image *image; /* a counted reference */
 	uint32_t site;
 };
 
 struct op_sites {
 	struct op_profile *tables;
 	struct op_table images; /* by serial number */
-	struct op_table saved; /* functions */
+	struct op_table saved; /* the functions that have been stored */
 	OP_VEC(uint8_t) roles; /* by site */
-	OP_VEC(struct op_unnamed_site) unnamed; /* of JIT code, which may be named later */
+	OP_VEC(struct op_unnamed_site) unnamed; /* JIT code, which may be named later */
 	uint32_t last_serial, last_image;
 };
 
 void op_sites_init(struct op_sites *sites, struct op_profile *tables);
-/* Also what to call when the tables have been emptied, after which @sites is usable. */
+/* Leaves @sites empty and usable, so it also serves after the tables have been emptied. */
 void op_sites_deinit(struct op_sites *sites);
 
-/* A NULL @image is the unknown one. */
+/* A NULL @image stands for the unknown image. */
 op_must_check struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image,
 					     uint64_t offset, uint32_t *site);
 /* Looks again for the names of JIT code that had none. */

@@ -6,16 +6,16 @@
 #include "libop/base/file.h"
 #include "libop/control/packet.h"
 
-void op_writer_thread_report(const struct op_writer_thread *clerk, int client, bool paused)
+void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused)
 {
-	const struct op_error *trouble = clerk->keeper->trouble;
-	struct op_store_totals totals = op_store_totals(clerk->keeper->store);
+	const struct op_error *failure = writer->segments->commit_error;
+	struct op_store_totals totals = op_store_totals(writer->segments->store);
 	op_auto_buffer struct op_buffer text = { 0 };
 
-	if (trouble)
-		op_reply_send(client, OP_REPLY_WARNING, trouble->message, trouble->cure);
+	if (failure)
+		op_reply_send(client, OP_REPLY_WARNING, failure->message, failure->cure);
 	op_put_format(&text, "pid %d\nstate %s\nsource %s\n", getpid(),
-		      paused ? "paused" : "running", clerk->source);
+		      paused ? "paused" : "running", writer->source);
 	op_put_format(&text,
 		      "samples %" PRIu64 "\nstacks_complete %" PRIu64 "\nstacks_truncated %" PRIu64
 		      "\nlost %" PRIu64 "\n",
@@ -23,7 +23,7 @@ void op_writer_thread_report(const struct op_writer_thread *clerk, int client, b
 	op_reply_send(client, OP_REPLY_OK, op_buffer_text(&text), NULL);
 }
 
-static void answer(int client, const struct op_error *err)
+static void reply(int client, const struct op_error *err)
 {
 	if (client >= 0 && err)
 		op_reply_send(client, OP_REPLY_ERROR, err->message, err->cure);
@@ -31,22 +31,22 @@ static void answer(int client, const struct op_error *err)
 		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
 }
 
-static void log_statistics(const struct op_segment_writer *keeper)
+static void log_statistics(const struct op_segment_writer *segments)
 {
-	struct op_store_totals totals = op_store_totals(keeper->store);
+	struct op_store_totals totals = op_store_totals(segments->store);
 
-	op_say(keeper->log, "-- OProfile Statistics --");
-	op_say(keeper->log, "Nr. samples: %" PRIu64, totals.samples);
-	op_say(keeper->log, "Nr. complete stacks: %" PRIu64, totals.complete);
-	op_say(keeper->log, "Nr. truncated stacks: %" PRIu64, totals.truncated);
-	op_say(keeper->log, "Nr. samples lost: %" PRIu64, totals.lost);
+	op_log(segments->log, "-- OProfile Statistics --");
+	op_log(segments->log, "Nr. samples: %" PRIu64, totals.samples);
+	op_log(segments->log, "Nr. complete stacks: %" PRIu64, totals.complete);
+	op_log(segments->log, "Nr. truncated stacks: %" PRIu64, totals.truncated);
+	op_log(segments->log, "Nr. samples lost: %" PRIu64, totals.lost);
 	for (int stat = 0; stat < OP_STAT_COUNT; stat++)
-		if (keeper->stats.n[stat])
-			op_say(keeper->log, "Nr. %s: %" PRIu64, op_stat_name(stat),
-			       keeper->stats.n[stat]);
+		if (segments->stats.n[stat])
+			op_log(segments->log, "Nr. %s: %" PRIu64, op_stat_name(stat),
+			       segments->stats.n[stat]);
 }
 
-/* OProfile's scripts delete this file, ask the driver for a dump, and wait for it to be back. */
+/* OProfile's scripts delete this file, ask the driver for a dump, and wait for it to reappear. */
 static void mark_dumped(const struct op_session *session)
 {
 	op_auto_close int fd = openat(session->dir, "complete_dump",
@@ -57,94 +57,95 @@ static void mark_dumped(const struct op_session *session)
 		op_write_all(fd, "1\n", 2);
 }
 
-static void dump(const struct op_writer_thread *clerk, int client)
+static void dump(const struct op_writer_thread *writer, int client)
 {
-	const struct op_error *err = op_segment_writer_commit(clerk->keeper, 0);
+	const struct op_error *err = op_segment_writer_commit(writer->segments, 0);
 
-	if (!err && !clerk->keeper->settings->transient)
-		mark_dumped(clerk->session);
-	answer(client, err);
+	if (!err && !writer->segments->settings->transient)
+		mark_dumped(writer->session);
+	reply(client, err);
 }
 
-static void replace_session(const struct op_writer_thread *clerk,
-			    const struct op_writer_command *order)
+static void replace_session(const struct op_writer_thread *writer,
+			    const struct op_writer_command *command)
 {
-	struct op_segment_writer *keeper = clerk->keeper;
-	const struct op_error *trouble = op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
-	bool saving = order->kind == OP_ORDER_SAVE;
-	struct op_error *err = saving ? op_session_save(clerk->session, order->name) :
-					op_session_reset(clerk->session);
+	struct op_segment_writer *segments = writer->segments;
+	const struct op_error *failure = op_segment_writer_commit(segments, OP_COMMIT_CLOSE);
+	bool saving = command->kind == OP_WRITER_SAVE;
+	struct op_error *err = saving ? op_session_save(writer->session, command->name) :
+					op_session_reset(writer->session);
 
-	if (trouble && saving)
-		op_reply_send(order->client, OP_REPLY_WARNING, trouble->message, trouble->cure);
+	if (failure && saving)
+		op_reply_send(command->client, OP_REPLY_WARNING, failure->message, failure->cure);
 	if (!saving)
-		op_store_tables(keeper->store)->stats = (struct op_stats){ 0 };
-	op_segment_writer_start_afresh(keeper);
-	answer(order->client, err);
+		op_store_tables(segments->store)->stats = (struct op_stats){ 0 };
+	op_segment_writer_reset(segments);
+	reply(command->client, err);
 	op_error_destroy(err);
 }
 
-static void obey(const struct op_writer_thread *clerk, const struct op_writer_command *order)
+static void run_command(const struct op_writer_thread *writer,
+			const struct op_writer_command *command)
 {
-	struct op_segment_writer *keeper = clerk->keeper;
+	struct op_segment_writer *segments = writer->segments;
 
-	switch (order->kind) {
-	case OP_ORDER_NONE:
+	switch (command->kind) {
+	case OP_WRITER_NONE:
 		break;
-	case OP_ORDER_COMMIT:
-		op_segment_writer_commit(keeper, 0);
+	case OP_WRITER_COMMIT:
+		op_segment_writer_commit(segments, 0);
 		break;
-	case OP_ORDER_DUMP:
-		dump(clerk, order->client);
+	case OP_WRITER_DUMP:
+		dump(writer, command->client);
 		break;
-	case OP_ORDER_STATUS:
-		op_writer_thread_report(clerk, order->client, order->paused);
+	case OP_WRITER_STATUS:
+		op_writer_thread_report(writer, command->client, command->paused);
 		break;
-	case OP_ORDER_RESET:
-	case OP_ORDER_SAVE:
-		replace_session(clerk, order);
+	case OP_WRITER_RESET:
+	case OP_WRITER_SAVE:
+		replace_session(writer, command);
 		break;
-	case OP_ORDER_LOG:
-		op_segment_writer_commit(keeper, 0);
-		log_statistics(keeper);
+	case OP_WRITER_LOG:
+		op_segment_writer_commit(segments, 0);
+		log_statistics(segments);
 		break;
-	case OP_ORDER_REOPEN:
-		op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
-		op_segment_writer_start_afresh(keeper);
-		op_daemon_log_reopen(keeper->log);
+	case OP_WRITER_REOPEN:
+		op_segment_writer_commit(segments, OP_COMMIT_CLOSE);
+		op_segment_writer_reset(segments);
+		op_daemon_log_reopen(segments->log);
 		break;
-	case OP_ORDER_END:
-		op_segment_writer_commit(keeper, OP_COMMIT_CLOSE);
-		log_statistics(keeper);
+	case OP_WRITER_END:
+		op_segment_writer_commit(segments, OP_COMMIT_CLOSE);
+		log_statistics(segments);
 		break;
 	}
 }
 
-static void *work(void *data)
+static void *writer_main(void *data)
 {
-	const struct op_writer_thread *clerk = data;
+	const struct op_writer_thread *writer = data;
 
 	for (bool end = false; !end;) {
-		struct op_batch *batch = op_queue_wait(clerk->queue);
-		struct op_writer_command order = batch->order;
+		struct op_batch *batch = op_queue_wait(writer->queue);
+		struct op_writer_command command = batch->command;
 
-		op_segment_writer_count(clerk->keeper, batch);
-		op_queue_recycle(clerk->queue, batch);
-		obey(clerk, &order);
-		op_closep(&order.client);
-		end = order.kind == OP_ORDER_END;
+		op_segment_writer_count(writer->segments, batch);
+		op_queue_recycle(writer->queue, batch);
+		run_command(writer, &command);
+		op_closep(&command.client);
+		end = command.kind == OP_WRITER_END;
 	}
 	return NULL;
 }
 
-struct op_error *op_writer_thread_start(struct op_writer_thread *clerk)
+struct op_error *op_writer_thread_start(struct op_writer_thread *writer)
 {
-	int code = pthread_create(&clerk->thread, NULL, work, clerk);
+	int code = pthread_create(&writer->thread, NULL, writer_main, writer);
 
 	return code ? op_error_os(code, "raise 'ulimit -u'", "cannot start a thread") : NULL;
 }
 
-void op_writer_thread_join(struct op_writer_thread *clerk)
+void op_writer_thread_join(struct op_writer_thread *writer)
 {
-	pthread_join(clerk->thread, NULL);
+	pthread_join(writer->thread, NULL);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Steering a session whose daemon may be running, starting, dying or dead. */
+/* Sends requests to a session whose daemon may be running, starting, exiting or dead. */
 #ifndef OP_CONTROL_CLIENT_H
 #define OP_CONTROL_CLIENT_H
 
@@ -21,13 +21,13 @@ struct op_client {
 	((struct op_client){ .session_dir = (dir), .notices = (to), .idle = OP_SESSION_INIT })
 
 /**
- * op_client() - make a request of protocol.h, if there is a daemon
- * @answered: whether there was one
+ * op_client() - send one of the requests in protocol.h, if there is a daemon
+ * @answered: set to whether a daemon answered
  *
- * Clears a stale lock. After "shutdown" the process has ended: one that hangs is killed.
+ * Clears a stale lock. After "shutdown" the process has ended; a hung daemon is killed.
  */
-op_must_check struct op_error *op_client(struct op_client *steer, const char *request,
+op_must_check struct op_error *op_client(struct op_client *client, const char *request,
 					 bool *answered);
-void op_client_deinit(struct op_client *steer);
+void op_client_deinit(struct op_client *client);
 
 #endif

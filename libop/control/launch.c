@@ -25,7 +25,7 @@ char *op_sibling_command(const char *name)
 	return path && !access(path, X_OK) ? op_take(path) : strdup(name);
 }
 
-/* Each argument ends with a NUL. */
+/* Appends the daemon's arguments, each followed by a NUL. */
 static void put_arguments(struct op_buffer *to, const struct op_settings *settings)
 {
 	op_put_format(to, DAEMON "%c--ready-fd=%d%c", 0, READY_FD, 0);
@@ -38,8 +38,8 @@ static void put_arguments(struct op_buffer *to, const struct op_settings *settin
 	}
 }
 
-/* An errno, or 0. */
-static int spawn(const char *program, char **argv, char **env, int link, pid_t *pid)
+/* Returns 0, or an errno. */
+static int spawn(const char *program, char **argv, char **env, int connection, pid_t *pid)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -54,7 +54,7 @@ static int spawn(const char *program, char **argv, char **env, int link, pid_t *
 						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&files);
 
-	int code = posix_spawn_file_actions_adddup2(&files, link, READY_FD);
+	int code = posix_spawn_file_actions_adddup2(&files, connection, READY_FD);
 
 	for (int fd = 0; fd < READY_FD && !code; fd++)
 		code = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
@@ -67,7 +67,7 @@ static int spawn(const char *program, char **argv, char **env, int link, pid_t *
 	return code;
 }
 
-static op_must_check struct op_error *start(const struct op_settings *settings, int *link,
+static op_must_check struct op_error *start(const struct op_settings *settings, int *connection,
 					    pid_t *pid)
 {
 	op_auto_free char *program = op_sibling_command(DAEMON);
@@ -81,7 +81,7 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
 		OP_TRY(op_vec_push(&argv, text.data + at));
 	OP_TRY(op_vec_push(&argv, NULL));
-	/* The service manager, if there is one, is waiting to hear from the caller. */
+	/* A service manager expects its notifications from the caller, not from this daemon. */
 	for (char **variable = environ; *variable; variable++)
 		if (!op_starts_with(*variable, "NOTIFY_SOCKET="))
 			OP_TRY(op_vec_push(&env, *variable));
@@ -92,7 +92,7 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 	op_auto_close int theirs = pair[1];
 	int code = spawn(program, argv.v, env.v, theirs, pid);
 
-	*link = pair[0];
+	*connection = pair[0];
 	if (code)
 		return op_error_os(code,
 				   code == E2BIG ?
@@ -103,7 +103,7 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 }
 
 struct op_error *op_daemon_launch(const struct op_settings *settings,
-				  const struct op_notices *notices, int *link, pid_t *pid)
+				  const struct op_notices *notices, int *connection, pid_t *pid)
 {
 	op_auto_close int ours = -1;
 	int status = 0;
@@ -113,7 +113,7 @@ struct op_error *op_daemon_launch(const struct op_settings *settings,
 	struct op_error *err = op_reply_await(ours, notices, NULL);
 
 	if (!err) {
-		*link = op_take_fd(ours);
+		*connection = op_take_fd(ours);
 		return NULL;
 	}
 	TEMP_FAILURE_RETRY(waitpid(*pid, &status, 0));

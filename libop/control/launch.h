@@ -7,17 +7,17 @@
 
 #include "libop/settings/settings.h"
 
-/* The path of a command that is installed beside this one, to free(); else just @name. */
+/* Returns the path of a command installed beside this one, or else @name. The caller frees it. */
 char *op_sibling_command(const char *name);
 
 /**
  * op_daemon_launch() - start a daemon, and wait until it records
- * @link: receives the socket on which a transient daemon takes requests
+ * @connection: receives the socket on which a transient daemon takes requests
  *
  * It runs in a session of its own, with none of the caller's descriptors or signal settings.
  */
 op_must_check struct op_error *op_daemon_launch(const struct op_settings *settings,
-						const struct op_notices *notices, int *link,
+						const struct op_notices *notices, int *connection,
 						pid_t *pid);
 
 #endif

@@ -27,13 +27,14 @@ bool op_reply_send(int fd, const char *word, const char *text, const char *cure)
 
 struct op_error *op_connect(const char *session_dir, int *fd)
 {
-	op_auto_close int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	op_auto_close int dir = link < 0 ? -1 : open(session_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	op_auto_close int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	op_auto_close int dir =
+		connection < 0 ? -1 : open(session_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct sockaddr_un address;
 
 	if (dir >= 0 &&
-	    !connect(link, (struct sockaddr *)&address, op_socket_address(dir, &address))) {
-		*fd = op_take_fd(link);
+	    !connect(connection, (struct sockaddr *)&address, op_socket_address(dir, &address))) {
+		*fd = op_take_fd(connection);
 		return NULL;
 	}
 	if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED)
@@ -43,7 +44,7 @@ struct op_error *op_connect(const char *session_dir, int *fd)
 			   "cannot reach the daemon in %s", session_dir);
 }
 
-static op_must_check struct op_error *gone(void)
+static op_must_check struct op_error *daemon_gone(void)
 {
 	return op_error_new(ESRCH, "see its log, in samples/ of the session directory",
 			    "the daemon ended without an answer");
@@ -52,7 +53,7 @@ static op_must_check struct op_error *gone(void)
 struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct op_buffer *text)
 {
 	for (;;) {
-		/* With room for the ends of three fields, whatever comes. */
+		/* The three extra NULs terminate all three fields, whatever the packet holds. */
 		char word[OP_PACKET_MAX + 3] = "";
 		ssize_t size = TEMP_FAILURE_RETRY(recv(fd, word, OP_PACKET_MAX, 0));
 
@@ -60,7 +61,7 @@ struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct
 		if (size < 0 && errno == ECONNRESET)
 			continue;
 		if (size <= 0)
-			return gone();
+			return daemon_gone();
 
 		const char *message = word + strlen(word) + 1;
 		const char *cure = message + strlen(message) + 1;
@@ -83,7 +84,7 @@ struct op_error *op_reply_await(int fd, const struct op_notices *notices, struct
 
 struct op_error *op_request_send(int fd, const char *request)
 {
-	/* A daemon that has hung up may have said why, so its replies are still to be read. */
+	/* A daemon that has hung up may have said why, so let the caller read its replies. */
 	if (TEMP_FAILURE_RETRY(send(fd, request, strlen(request), MSG_NOSIGNAL)) < 0 &&
 	    errno != EPIPE && errno != ECONNRESET)
 		return op_error_os(errno, NULL, "cannot send '%s' to the daemon", request);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The packets of protocol.h, for both ends. */
+/* Sends and receives the packets that protocol.h describes, for the daemon and its clients. */
 #ifndef OP_CONTROL_PACKET_H
 #define OP_CONTROL_PACKET_H
 
@@ -12,7 +12,10 @@
 #define OP_REPLY_WARNING "warning"
 #define OP_REPLY_ERROR "error"
 
-/* The control socket of the session open as @dir, however long its path; valid while @dir is. */
+/*
+ * Makes the address of the control socket in the directory open as @dir. It goes through
+ * /proc/self/fd, so it fits however long the path is, and is valid while @dir stays open.
+ */
 socklen_t op_socket_address(int dir, struct sockaddr_un *address);
 
 /**
@@ -35,10 +38,13 @@ op_must_check struct op_error *op_connect(const char *session_dir, int *fd);
 op_must_check struct op_error *op_reply_await(int fd, const struct op_notices *notices,
 					      struct op_buffer *text);
 op_must_check struct op_error *op_request_send(int fd, const char *request);
-/* The two in turn. */
+/* Calls op_request_send() and then op_reply_await(). */
 op_must_check struct op_error *op_request(int fd, const char *request,
 					  const struct op_notices *notices, struct op_buffer *text);
-/* What follows @name in a text of "name value" lines, up to the end of the text; else "". */
+/*
+ * Finds @name in a text of "name value" lines. Returns the rest of the text from its value on, or
+ * "" if it is absent.
+ */
 const char *op_reply_value(const struct op_buffer *text, const char *name);
 uint64_t op_reply_number(const struct op_buffer *text, const char *name);
 

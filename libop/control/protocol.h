@@ -7,10 +7,11 @@
  * is recording, or "error" before it exits. A transient daemon goes on to take requests there,
  * and shuts down when the other end closes.
  *
- * Steering: SESSION_DIR/control is a SOCK_SEQPACKET socket for the daemon's user and root;
- * anyone who can connect may ask for "dump" or "status". A request is one packet: a word, and
- * for "save" a blank and the name. A reply is one packet of NUL-terminated fields: "ok" and a
- * text, or "warning" or "error" with a message and a cure. Warnings come before the last reply.
+ * Requests: SESSION_DIR/control is a SOCK_SEQPACKET socket for the daemon's user and root. Its
+ * mode keeps other users out, and the daemon checks each peer's credentials as well. A request is
+ * one packet: a word, and for "save" a blank and the name. A reply is one packet of NUL-terminated
+ * fields: "ok" and a text, or "warning" or "error" with a message and a cure. Warnings come before
+ * the last reply.
  */
 #ifndef OP_CONTROL_PROTOCOL_H
 #define OP_CONTROL_PROTOCOL_H
@@ -33,7 +34,7 @@ enum {
  */
 #define OP_REQUEST_STATUS "status"
 #define OP_REQUEST_START "start"
-#define OP_REQUEST_STOP "stop" /* sampling off, then as "dump" */
+#define OP_REQUEST_STOP "stop" /* turns sampling off, then acts as "dump" */
 #define OP_REQUEST_DUMP "dump" /* answered when all earlier samples are in the files */
 #define OP_REQUEST_RESET "reset"
 #define OP_REQUEST_SAVE "save"

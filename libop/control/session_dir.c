@@ -24,7 +24,7 @@ static op_must_check struct op_error *open_subdir(int dir, const char *dir_path,
 
 	if (!path)
 		return op_error_nomem();
-	OP_TRY(op_check_unplanted(dir, dir_path, name));
+	OP_TRY(op_check_not_link(dir, dir_path, name));
 	*fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (*fd < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot open %s", path);
@@ -40,8 +40,8 @@ static op_must_check struct op_error *check_samples(const struct op_session *s)
 		return op_error_nomem();
 	if (faccessat(s->samples, ".", W_OK, AT_EACCESS) < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot write to %s", path);
-	OP_TRY(op_check_unplanted(s->samples, path, OP_LOG_NAME));
-	OP_TRY(op_check_unplanted(s->samples, path, OP_OPERF_LOG_NAME));
+	OP_TRY(op_check_not_link(s->samples, path, OP_LOG_NAME));
+	OP_TRY(op_check_not_link(s->samples, path, OP_OPERF_LOG_NAME));
 
 	struct op_error *err = open_subdir(s->samples, path, OP_CURRENT_NAME, &current);
 
@@ -55,7 +55,10 @@ static op_must_check struct op_error *check_samples(const struct op_session *s)
 static op_must_check struct op_error *open_dirs(struct op_session *s)
 {
 	static const char *const written[] = { OP_LOCK_NAME, OP_SOCKET_NAME, "complete_dump" };
-	/* Sessions of both kinds come and go in the first, so samples/ alone guards them. */
+	/*
+	 * The system directory holds both private and shared sessions over time, so it stays open
+	 * and the mode of samples/ protects them.
+	 */
 	bool public = !strcmp(s->path, OP_SYSTEM_SESSION_DIR) || s->group != (gid_t)-1;
 
 	OP_TRY(op_open_trusted_dir(s->path, public ? 0755 : 0700, &s->dir));
@@ -63,7 +66,7 @@ static op_must_check struct op_error *open_dirs(struct op_session *s)
 		return op_error_os(errno, "choose another place with --session-dir",
 				   "cannot write to %s", s->path);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(written); i++)
-		OP_TRY(op_check_unplanted(s->dir, s->path, written[i]));
+		OP_TRY(op_check_not_link(s->dir, s->path, written[i]));
 	if (mkdirat(s->dir, OP_SAMPLES_NAME, 0700) < 0 && errno != EEXIST)
 		return op_error_os(errno, op_write_cure(errno), "cannot create %s/" OP_SAMPLES_NAME,
 				   s->path);
@@ -112,13 +115,13 @@ static bool set_readers(const struct op_session *s, int dir)
 		return (st.st_gid == s->group || !fchown(dir, (uid_t)-1, s->group)) &&
 		       !fchmod(dir, s->dir_mode);
 
-	/* The group keeps its way to the system-wide sessions that are there already. */
+	/* Let the group keep its access to the system-wide sessions that are already there. */
 	mode_t allowed = st.st_mode & S_ISGID && !geteuid() ? S_ISGID | 0750 : s->dir_mode;
 
 	return !(st.st_mode & 077 & ~allowed) || !fchmod(dir, st.st_mode & allowed);
 }
 
-static op_must_check struct op_error *settle_readers(const struct op_session *s)
+static op_must_check struct op_error *set_permissions(const struct op_session *s)
 {
 	op_auto_close int current = openat(s->samples, OP_CURRENT_NAME,
 					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -129,14 +132,14 @@ static op_must_check struct op_error *settle_readers(const struct op_session *s)
 			   "cannot set who may read %s/" OP_SAMPLES_NAME, s->path);
 }
 
-static long locker(int lock)
+static long lock_owner(int lock)
 {
 	char text[24] = "";
 
 	return pread(lock, text, sizeof(text) - 1, 0) > 0 ? strtol(text, NULL, 10) : 0;
 }
 
-/* Sets s->lock, unless the last holder removed the file just before it let go. */
+/* Sets s->lock, unless the last holder unlinked the file before unlocking it. Then try again. */
 static op_must_check struct op_error *try_lock(struct op_session *s)
 {
 	op_auto_close int fd = openat(s->dir, OP_LOCK_NAME,
@@ -151,11 +154,11 @@ static op_must_check struct op_error *try_lock(struct op_session *s)
 	if (errno == EWOULDBLOCK)
 		return op_error_new(
 			EBUSY, "stop it with 'opcontrol --shutdown', or use another --session-dir",
-			"a daemon is already running in %s (pid %ld)", s->path, locker(fd));
+			"a daemon is already running in %s (pid %ld)", s->path, lock_owner(fd));
 	return op_error_os(errno, op_write_cure(errno), "cannot lock %s/" OP_LOCK_NAME, s->path);
 }
 
-static op_must_check struct op_error *sign_lock(const struct op_session *s)
+static op_must_check struct op_error *write_pid(const struct op_session *s)
 {
 	if (ftruncate(s->lock, 0) < 0 || dprintf(s->lock, "%d", getpid()) < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot write %s/" OP_LOCK_NAME,
@@ -174,7 +177,7 @@ struct op_error *op_session_lock(struct op_session *s, const struct op_notices *
 	while (s->lock < 0)
 		OP_TRY(try_lock(s));
 
-	long stale = locker(s->lock);
+	long stale = lock_owner(s->lock);
 
 	if (stale)
 		op_warn(notices,
@@ -183,14 +186,14 @@ struct op_error *op_session_lock(struct op_session *s, const struct op_notices *
 				     stale, s->path));
 	remove_leftovers(s);
 
-	struct op_error *err = settle_readers(s);
+	struct op_error *err = set_permissions(s);
 
 	if (err) {
 		op_session_unlock(s);
 		return err;
 	}
-	/* The pid is only for people: a full disk must not stand in the way of --reset. */
-	op_warn(notices, sign_lock(s));
+	/* The pid is only informative, and a full disk must not prevent --reset. */
+	op_warn(notices, write_pid(s));
 	return NULL;
 }
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A session directory, as the one who writes to it sees it. */
+/*
+ * The session directory from the writer's side: its permissions, its lock and its named sessions.
+ */
 #ifndef OP_CONTROL_SESSION_DIR_H
 #define OP_CONTROL_SESSION_DIR_H
 
@@ -7,14 +9,14 @@
 
 #include "libop/settings/settings.h"
 
-#define OP_RUNNING_NAME "settings" /* those of the running daemon, as in daemonrc */
+#define OP_RUNNING_NAME "settings" /* the running daemon's settings, as in daemonrc */
 
 struct op_session {
 	char *path; /* absolute */
 	int dir, samples;
 	int lock; /* -1 unless held */
 	mode_t dir_mode, file_mode; /* for what is created inside; the umask must allow them */
-	gid_t group; /* who else may read, or -1; new files in @samples inherit it */
+	gid_t group; /* the group that may read, or -1; new files in @samples inherit it */
 };
 
 #define OP_SESSION_INIT ((struct op_session){ .dir = -1, .samples = -1, .lock = -1 })
@@ -28,30 +30,30 @@ struct op_session {
  */
 op_must_check struct op_error *op_session_open(struct op_session *session, const char *path,
 					       bool system_wide);
-/* Unlocks too. Harmless on OP_SESSION_INIT. */
+/* Unlocks and closes the session. It is harmless on OP_SESSION_INIT. */
 void op_session_close(struct op_session *session);
 
 /**
- * op_session_lock() - become the only writer, and settle who may read
+ * op_session_lock() - become the only writer, and set who may read
  * @notices: told of a stale lock
  *
  * Writes the caller's pid, so a daemon locks after its last fork. Fails with EBUSY.
  */
 op_must_check struct op_error *op_session_lock(struct op_session *session,
 					       const struct op_notices *notices);
-/* Leaves the settings beside the lock, for "opcontrol --status". A failure is of no matter. */
+/* Writes the settings beside the lock, for "opcontrol --status". A failure is ignored. */
 void op_session_publish(const struct op_session *session, const struct op_settings *settings);
-/* Removes those, the control socket and the lock, if the lock is held. */
+/* If the lock is held, removes the published settings, the control socket and the lock. */
 void op_session_unlock(struct op_session *session);
 
-/* Whether a session may be saved as @name. */
+/* Checks that a session may be saved as @name. */
 op_must_check struct op_error *op_session_check_name(const char *name);
 
 /* These need the lock. Each succeeds if there is no samples/current, and leaves none. */
 op_must_check struct op_error *op_session_reset(const struct op_session *session);
 /* Fails with EEXIST if @name is taken. */
 op_must_check struct op_error *op_session_save(const struct op_session *session, const char *name);
-/* As saving under "previous", which is replaced. */
+/* Saves the session as "previous", replacing any session of that name. */
 op_must_check struct op_error *op_session_rotate(const struct op_session *session);
 
 #endif

@@ -10,35 +10,35 @@
 #define AS_RANGE(constant, name, initial, least, most) [constant] = { #name, initial, least, most },
 #define AS_NAME(constant, name, most) [constant] = #name,
 
-static const struct range {
+static const struct sysctl_range {
 	const char *name;
 	uint32_t initial, least, most;
 } ranges[] = { OP_SETTINGS(AS_RANGE) };
 
 static const char *const field_names[] = { OP_COUNTER_FIELDS(AS_NAME) };
 
-struct path {
+struct sysctl_path {
 	char text[sizeof(OP_SYSCTL_PATH) + 48];
 };
 
-static struct path top_file(const char *name)
+static struct sysctl_path top_file(const char *name)
 {
-	struct path path;
+	struct sysctl_path path;
 
 	snprintf(path.text, sizeof(path.text), OP_SYSCTL_PATH "/%s", name);
 	return path;
 }
 
-static struct path counter_file(int counter, int field)
+static struct sysctl_path counter_file(int counter, int field)
 {
-	struct path path;
+	struct sysctl_path path;
 
 	snprintf(path.text, sizeof(path.text), OP_SYSCTL_PATH "/%d/%s", counter,
 		 field_names[field]);
 	return path;
 }
 
-static op_must_check struct op_error *get(struct path path, uint32_t *value)
+static op_must_check struct op_error *read_sysctl(struct sysctl_path path, uint32_t *value)
 {
 	int64_t number = op_read_number(path.text, -1);
 
@@ -49,7 +49,7 @@ static op_must_check struct op_error *get(struct path path, uint32_t *value)
 	return NULL;
 }
 
-static op_must_check struct op_error *put(struct path path, uint32_t value)
+static op_must_check struct op_error *write_sysctl(struct sysctl_path path, uint32_t value)
 {
 	op_auto_close int fd = open(path.text, O_WRONLY | O_CLOEXEC);
 	char text[16];
@@ -64,11 +64,11 @@ static op_must_check struct op_error *put(struct path path, uint32_t value)
 struct op_error *op_driver_config_read(struct op_driver_config *config)
 {
 	for (int i = 0; i < OP_N_SETTINGS; i++)
-		OP_TRY(get(top_file(ranges[i].name), &config->settings[i]));
+		OP_TRY(read_sysctl(top_file(ranges[i].name), &config->settings[i]));
 	for (int c = 0; c < OP_N_COUNTERS; c++)
 		for (int i = 0; i < OP_N_COUNTER_FIELDS; i++)
-			OP_TRY(get(counter_file(c, i), &config->counters[c][i]));
-	return get(top_file("by_hand"), &config->by_hand);
+			OP_TRY(read_sysctl(counter_file(c, i), &config->counters[c][i]));
+	return read_sysctl(top_file("by_hand"), &config->by_hand);
 }
 
 struct op_error *op_driver_config_write(const struct op_driver_config *old,
@@ -76,12 +76,14 @@ struct op_error *op_driver_config_write(const struct op_driver_config *old,
 {
 	for (int i = 0; i < OP_N_SETTINGS; i++)
 		if (wanted->settings[i] != old->settings[i])
-			OP_TRY(put(top_file(ranges[i].name), wanted->settings[i]));
+			OP_TRY(write_sysctl(top_file(ranges[i].name), wanted->settings[i]));
 	for (int c = 0; c < OP_N_COUNTERS; c++)
 		for (int i = 0; i < OP_N_COUNTER_FIELDS; i++)
 			if (wanted->counters[c][i] != old->counters[c][i])
-				OP_TRY(put(counter_file(c, i), wanted->counters[c][i]));
-	return memcmp(old, wanted, sizeof(*old)) ? put(top_file("by_hand"), wanted->by_hand) : NULL;
+				OP_TRY(write_sysctl(counter_file(c, i), wanted->counters[c][i]));
+	return memcmp(old, wanted, sizeof(*old)) ?
+		       write_sysctl(top_file("by_hand"), wanted->by_hand) :
+		       NULL;
 }
 
 static bool is_sampled(const struct op_event *event)
@@ -104,7 +106,8 @@ static uint32_t rate_of(const struct op_settings *settings, const struct op_even
 	return settings->frequency ?: OP_DEFAULT_HZ;
 }
 
-static op_must_check struct op_error *beyond_driver(const struct op_event *event, const char *why)
+static op_must_check struct op_error *unsupported_event(const struct op_event *event,
+							const char *why)
 {
 	return op_error_new(EOPNOTSUPP, "use --source=perf", "the driver cannot sample %s: %s",
 			    event->name, why);
@@ -117,16 +120,16 @@ static op_must_check struct op_error *set_counter(uint32_t *counter, const struc
 		       (event->kind == OP_EVENT_TIMER && event->period == period_at(rate));
 
 	if (event->perf_config1 || event->perf_config2)
-		return beyond_driver(event, "it needs a second register");
+		return unsupported_event(event, "it needs a second register");
 	if (event->period > INT32_MAX)
-		return beyond_driver(event, "the count is above 2147483647");
+		return unsupported_event(event, "the count is above 2147483647");
 	counter[OP_COUNTER_EVENT] = event->code;
 	if (event->perf_type == PERF_TYPE_HW_CACHE) {
 		counter[OP_COUNTER_EVENT] = OP_CODE_CACHE;
 		counter[OP_COUNTER_EXTRA] = (uint32_t)event->perf_config;
 	} else if (event->perf_type >= PERF_TYPE_RAW) {
 		if (!event->code)
-			return beyond_driver(event, "it has no event number");
+			return unsupported_event(event, "it has no event number");
 		counter[OP_COUNTER_EXTRA] = (uint32_t)(event->perf_config & OP_EXTRA_BITS);
 	}
 	counter[OP_COUNTER_UNIT_MASK] = (uint8_t)event->unit_mask;
@@ -149,13 +152,13 @@ static op_must_check struct op_error *set_counters(struct op_driver_config *conf
 		if (!is_sampled(event))
 			continue;
 		if (used == OP_N_COUNTERS)
-			return beyond_driver(event, "all its counters are taken");
+			return unsupported_event(event, "all its counters are taken");
 		OP_TRY(set_counter(config->counters[used++], event, rate));
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *set_value(uint32_t *to, const struct range *range,
+static op_must_check struct op_error *set_value(uint32_t *to, const struct sysctl_range *range,
 						uint64_t value, const struct op_notices *clamped)
 {
 	*to = (uint32_t)op_min(op_max(value, (uint64_t)range->least), (uint64_t)range->most);
@@ -223,9 +226,10 @@ static enum op_event_kind kind_of(uint32_t code)
 								     OP_EVENT_HARDWARE;
 }
 
-/* @known is the event that was configured in this place, if any; it has the best names. */
-static op_must_check struct op_error *describe(const uint32_t *counter, uint32_t rate,
-					       const struct op_event *known, struct op_event *event)
+/* @known is the event that was configured for this counter, if any. Its names are preferred. */
+static op_must_check struct op_error *describe_counter(const uint32_t *counter, uint32_t rate,
+						       const struct op_event *known,
+						       struct op_event *event)
 {
 	uint32_t code = counter[OP_COUNTER_EVENT], mask = counter[OP_COUNTER_UNIT_MASK];
 	uint32_t count = counter[OP_COUNTER_COUNT];
@@ -258,12 +262,12 @@ struct op_error *op_driver_config_events(const struct op_driver_config *config,
 		event_of[c] = n;
 		if (!config->counters[c][OP_COUNTER_ENABLED])
 			continue;
-		OP_TRY(describe(config->counters[c], rate, n < *n_events ? &events[n] : NULL,
-				&found[n]));
+		OP_TRY(describe_counter(config->counters[c], rate,
+					n < *n_events ? &events[n] : NULL, &found[n]));
 		n++;
 	}
 	if (!n)
-		OP_TRY(describe(timer, rate, NULL, &found[n++]));
+		OP_TRY(describe_counter(timer, rate, NULL, &found[n++]));
 	for (uint32_t i = 0; i < *n_events && n < OP_EVENTS_MAX; i++)
 		if (!is_sampled(&events[i]))
 			found[n++] = events[i];

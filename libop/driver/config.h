@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The driver's sysctls as one value, and its translation from and to settings and events. */
+/* The driver's sysctls as one structure, and its conversion from and to settings and events. */
 #ifndef OP_DRIVER_CONFIG_H
 #define OP_DRIVER_CONFIG_H
 
@@ -14,11 +14,11 @@
 struct op_driver_config {
 	uint32_t settings[OP_N_SETTINGS];
 	uint32_t counters[OP_N_COUNTERS][OP_N_COUNTER_FIELDS];
-	uint32_t by_hand; /* OP_SETTING_BIT()s */
+	uint32_t by_hand; /* the OP_SETTING_BIT()s of sysctls that the user wrote directly */
 };
 
 op_must_check struct op_error *op_driver_config_read(struct op_driver_config *config);
-/* Makes the sysctls, which now hold @old, hold @wanted. */
+/* Writes the sysctls in which @wanted differs from @old, their present values. */
 op_must_check struct op_error *op_driver_config_write(const struct op_driver_config *old,
 						      const struct op_driver_config *wanted);
 

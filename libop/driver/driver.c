@@ -12,7 +12,7 @@
 #define MODULE_NAME "oprofile"
 
 enum {
-	COMPLAINT_MAX = 4096,
+	STDERR_MAX = 4096,
 	/* A daemon that has just ended may still be closing the devices. */
 	UNLOAD_TRIES = 50,
 	UNLOAD_PAUSE_US = 20000
@@ -40,36 +40,36 @@ struct op_error *op_driver_check(void)
 	return NULL;
 }
 
-static op_must_check struct op_error *run_modprobe(struct op_buffer *complaint)
+static op_must_check struct op_error *run_modprobe(struct op_buffer *errors)
 {
 	op_auto_free char *found = op_find_program("modprobe");
 	const struct op_program modprobe = {
 		.argv = (char *[]){ found ? "modprobe" : "/sbin/modprobe", MODULE_NAME, NULL },
 		.environment = (char *[]){ "LC_ALL=C", NULL },
 		.captured = STDERR_FILENO,
-		.most = COMPLAINT_MAX,
+		.most = STDERR_MAX,
 		.passed = -1,
 		.cure = "install kmod, or use --source=perf",
 	};
 	bool succeeded;
 
-	return op_run_program(&modprobe, complaint, &succeeded);
+	return op_run_program(&modprobe, errors, &succeeded);
 }
 
 struct op_error *op_driver_load(void)
 {
-	op_auto_buffer struct op_buffer complaint = { 0 };
+	op_auto_buffer struct op_buffer errors = { 0 };
 	struct utsname system = { 0 };
 
 	if (op_driver_loaded())
 		return op_driver_check();
 	if (access("/proc/modules", F_OK))
 		return op_error_new(ENOENT, "use --source=perf", "this kernel cannot load modules");
-	OP_TRY(run_modprobe(&complaint));
+	OP_TRY(run_modprobe(&errors));
 	if (op_driver_loaded())
 		return op_driver_check();
 
-	const char *text = op_buffer_text(&complaint);
+	const char *text = op_buffer_text(&errors);
 
 	uname(&system);
 	if (strstr(text, "not found"))
@@ -108,15 +108,18 @@ static uint32_t settings_for(uint32_t given, uint32_t by_hand)
 		{ OP_DRIVER_FREQUENCY, OP_SETTING_TIMER_RATE },
 		{ OP_DRIVER_EVENTS, OP_SETTING_COUNTERS },
 	};
-	const uint32_t pace =
+	const uint32_t coupled =
 		OP_SETTING_BIT(OP_SETTING_TIMER_RATE) | OP_SETTING_BIT(OP_SETTING_COUNTERS);
 	uint32_t which = 0;
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(pairs); i++)
 		if (given & pairs[i].option)
 			which |= OP_SETTING_BIT(pairs[i].setting);
-	/* Each of these two depends on the other. */
-	return which & pace ? which | (pace & ~by_hand) : which;
+	/*
+	 * The timer rate and the counters depend on each other, so rewrite both, except one that
+	 * was set by hand.
+	 */
+	return which & coupled ? which | (coupled & ~by_hand) : which;
 }
 
 struct op_error *op_driver_configure(const struct op_settings *settings, uint32_t given,

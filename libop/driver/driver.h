@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* oprofile.ko as the commands see it. oprofiled settles the sysctls itself when it starts. */
+/*
+ * Loads, unloads and configures oprofile.ko for the commands. oprofiled sets the sysctls itself
+ * when it starts.
+ */
 #ifndef OP_DRIVER_DRIVER_H
 #define OP_DRIVER_DRIVER_H
 
@@ -7,7 +10,7 @@
 #include "libop/settings/settings.h"
 
 bool op_driver_loaded(void);
-/* Loaded, and of this program's version. Fails with ENODEV or EPROTO. */
+/* Fails with ENODEV if the driver is not loaded, and with EPROTO if it has another version. */
 op_must_check struct op_error *op_driver_check(void);
 /* Runs modprobe, unless the driver is loaded. Fails with ENOENT if this kernel has none. */
 op_must_check struct op_error *op_driver_load(void);

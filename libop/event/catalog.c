@@ -9,14 +9,14 @@
 #include "libop/event/model.h"
 #include "module/uapi.h"
 
-struct generic {
+struct generic_event {
 	const char *name;
 	const char *aliases; /* perf's names, and OProfile's on other processors */
 	const char *description;
 	enum op_event_kind kind;
 	uint32_t config;
 	struct op_event_limits limits;
-	uint64_t mask; /* OProfile's for this name; it and 0 are accepted */
+	uint64_t mask; /* OProfile's unit mask for this event; it and 0 are accepted */
 };
 
 #define SOFTWARE(what) OP_EVENT_SOFTWARE, PERF_COUNT_SW_##what
@@ -28,7 +28,7 @@ enum {
 };
 
 /* clang-format off */
-static const struct generic generics[] = {
+static const struct generic_event generics[] = {
 	[TIMER] = { "TIMER", "cpu-clock|task-clock",
 	  "CPU time, by the kernel's high-resolution timer; the count is in nanoseconds",
 	  OP_EVENT_TIMER, PERF_COUNT_SW_CPU_CLOCK, { 10000, 0 }, 0 },
@@ -60,24 +60,24 @@ static const struct generic generics[] = {
 };
 /* clang-format on */
 
-#define each_generic(g) \
-	for (const struct generic *(g) = generics; (g) < generics + OP_ARRAY_SIZE(generics); (g)++)
+static const struct generic_event *const generics_end = generics + OP_ARRAY_SIZE(generics);
 
-static uint32_t code_of(const struct generic *g)
+static uint32_t code_of(const struct generic_event *g)
 {
 	if (g->kind == OP_EVENT_TIMER)
 		return OP_CODE_TIMER;
 	return (g->kind == OP_EVENT_SOFTWARE ? OP_CODE_SOFTWARE : OP_CODE_HARDWARE) + g->config;
 }
 
-static const struct generic *find_generic(const char *name)
+static const struct generic_event *find_generic(const char *name)
 {
-	each_generic(g) if (op_is_spelling(g->name, name) ||
-			    op_is_spelling(g->aliases, name)) return g;
+	for (const struct generic_event *g = generics; g < generics_end; g++)
+		if (op_is_spelling(g->name, name) || op_is_spelling(g->aliases, name))
+			return g;
 	return NULL;
 }
 
-static bool takes_mask(const struct generic *g, const char *mask)
+static bool takes_mask(const struct generic_event *g, const char *mask)
 {
 	uint64_t value;
 
@@ -89,14 +89,16 @@ static op_must_check struct op_error *needs_pmu(const char *name, bool known)
 	op_auto_buffer struct op_buffer cure = { 0 };
 
 	op_put_text(&cure, "these work here: default");
-	each_generic(g) if (g->kind != OP_EVENT_HARDWARE) op_put_format(&cure, ", %s", g->name);
+	for (const struct generic_event *g = generics; g < generics_end; g++)
+		if (g->kind != OP_EVENT_HARDWARE)
+			op_put_format(&cure, ", %s", g->name);
 	return op_error_new(ENOENT, op_buffer_text(&cure),
 			    known ? "event %s needs hardware counters, and this machine has none" :
 				    "unknown event %s (this machine has no hardware counters)",
 			    name);
 }
 
-static void describe(const struct generic *g, struct op_event *event)
+static void describe(const struct generic_event *g, struct op_event *event)
 {
 	event->kind = g->kind;
 	snprintf(event->name, sizeof(event->name), "%s", g->name);
@@ -110,9 +112,9 @@ static void describe(const struct generic *g, struct op_event *event)
 struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *event,
 				 struct op_event_limits *limits, bool *fell_back)
 {
-	const struct generic *g = op_is_spelling(OP_SPEC_DEFAULT, spec->name) ?
-					  &generics[op_cpu_has_pmu() ? CYCLES : TIMER] :
-					  find_generic(spec->name);
+	const struct generic_event *g = op_is_spelling(OP_SPEC_DEFAULT, spec->name) ?
+						&generics[op_cpu_has_pmu() ? CYCLES : TIMER] :
+						find_generic(spec->name);
 	bool hardware = !g || g->kind == OP_EVENT_HARDWARE;
 	bool pmu = hardware && op_cpu_has_pmu();
 
@@ -137,8 +139,7 @@ struct op_error *op_catalog_load(struct op_catalog *catalog)
 {
 	bool pmu = op_cpu_has_pmu();
 
-	each_generic(g)
-	{
+	for (const struct generic_event *g = generics; g < generics_end; g++) {
 		struct op_event_info info = {
 			.name = g->name,
 			.description = g->description,
@@ -146,7 +147,10 @@ struct op_error *op_catalog_load(struct op_catalog *catalog)
 			.min_count = g->limits.min_count,
 		};
 
-		/* The model's own entry of that name has the masks. */
+		/*
+		 * Skip an event that the CPU model lists too, because that entry has the unit
+		 * masks.
+		 */
 		if (g->kind != OP_EVENT_HARDWARE || (pmu && !op_model_has(g->name)))
 			OP_TRY(op_vec_push(&catalog->events, info));
 	}

@@ -23,10 +23,10 @@ struct op_catalog {
 	OP_VEC(struct op_event_info) events;
 };
 
-/* What is known of an event's rate before a count is chosen. */
+/* The smallest and the default count of an event. */
 struct op_event_limits {
 	uint64_t min_count;
-	uint64_t usual_count; /* 0 for one that measures time, which is sampled by frequency */
+	uint64_t usual_count; /* 0 for an event that measures time, and is sampled by frequency */
 };
 
 op_must_check struct op_error *op_catalog_load(struct op_catalog *catalog);

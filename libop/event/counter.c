@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-static op_must_check struct op_error *refusal(int code, const struct op_event *event,
-					      const struct op_place *place)
+static op_must_check struct op_error *open_error(int code, const struct op_event *event,
+						 const struct op_place *place)
 {
 	const char *cure = NULL;
 
@@ -43,7 +43,7 @@ struct op_error *op_counter_open(const struct op_event *event, const struct op_p
 
 	*fd = (int)syscall(SYS_perf_event_open, &attr, place->tid, place->cpu, -1,
 			   PERF_FLAG_FD_CLOEXEC);
-	return *fd < 0 ? refusal(errno, event, place) : NULL;
+	return *fd < 0 ? open_error(errno, event, place) : NULL;
 }
 
 struct op_error *op_counter_read(int fd, struct op_reading *reading)

@@ -9,8 +9,8 @@
 /* Where an event is counted: on one CPU, or in one thread. */
 struct op_place {
 	int cpu, tid; /* the other is -1 */
-	bool inherit; /* also in what the thread starts from now on */
-	bool on_exec; /* from its next exec; else at once */
+	bool inherit; /* count in the threads and processes that it creates, too */
+	bool on_exec; /* start at its next exec instead of at once */
 };
 
 struct op_reading {
@@ -21,7 +21,7 @@ struct op_reading {
 op_must_check struct op_error *op_counter_open(const struct op_event *event,
 					       const struct op_place *place, int *fd);
 op_must_check struct op_error *op_counter_read(int fd, struct op_reading *reading);
-/* The count, scaled up for the time that the event had to wait for a hardware counter. */
+/* Returns the count, scaled up for the time that multiplexing kept the event off the PMU. */
 uint64_t op_reading_estimate(const struct op_reading *reading);
 
 #endif

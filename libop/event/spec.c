@@ -13,22 +13,22 @@ static const char *next_field(char **rest)
 	return *rest ? strsep(rest, ":") : "";
 }
 
-static bool take_word(const char *field, char *word)
+static bool parse_word(const char *field, char *word)
 {
 	return !field[strspn(field, WORD_CHARACTERS)] &&
 	       snprintf(word, OP_EVENT_NAME_MAX, "%s", field) < OP_EVENT_NAME_MAX;
 }
 
-static bool take_flag(const char *field, bool *flag)
+static bool parse_flag(const char *field, bool *flag)
 {
 	*flag = *field != '0';
 	return !*field || !strcmp(field, "0") || !strcmp(field, "1");
 }
 
-/* What is wrong, or NULL. */
-static const char *take_fields(char *rest, bool with_count, struct op_spec *spec)
+/* Returns NULL, or a phrase that says what is wrong. */
+static const char *parse_fields(char *rest, bool with_count, struct op_spec *spec)
 {
-	if (!take_word(next_field(&rest), spec->name) || !*spec->name)
+	if (!parse_word(next_field(&rest), spec->name) || !*spec->name)
 		return "that is no event's name";
 
 	const char *count = with_count ? next_field(&rest) : "";
@@ -36,10 +36,10 @@ static const char *take_fields(char *rest, bool with_count, struct op_spec *spec
 	spec->has_count = *count;
 	if (*count && (!op_parse_u64(count, 0, &spec->count) || spec->count > INT64_MAX))
 		return "the count is not a whole number";
-	if (!take_word(next_field(&rest), spec->mask))
+	if (!parse_word(next_field(&rest), spec->mask))
 		return "the unit mask is neither a number nor a name";
-	if (!take_flag(next_field(&rest), &spec->kernel) ||
-	    !take_flag(next_field(&rest), &spec->user))
+	if (!parse_flag(next_field(&rest), &spec->kernel) ||
+	    !parse_flag(next_field(&rest), &spec->user))
 		return "KERNEL and USER are 0 or 1";
 	if (rest)
 		return "it has too many fields";
@@ -54,7 +54,7 @@ struct op_error *op_spec_parse(const char *text, bool with_count, struct op_spec
 	if (!copy)
 		return op_error_nomem();
 
-	const char *fault = take_fields(copy, with_count, spec);
+	const char *fault = parse_fields(copy, with_count, spec);
 
 	if (!fault)
 		return NULL;

@@ -19,7 +19,7 @@ struct op_spec {
 /* Without @with_count the grammar is ocount's, which has no COUNT field. */
 op_must_check struct op_error *op_spec_parse(const char *text, bool with_count,
 					     struct op_spec *spec);
-/* All five fields. */
+/* Appends the specification with all five of its fields. */
 void op_spec_put(struct op_buffer *to, const struct op_spec *spec);
 
 #endif

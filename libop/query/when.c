@@ -16,13 +16,14 @@
 /* Nanoseconds in 64 bits last until 2554. */
 #define LAST_SECOND (UINT64_MAX / OP_NS_PER_S - 1)
 
-struct moment {
+struct calendar_time {
 	struct tm tm;
 	uint64_t fraction; /* nanoseconds */
-	bool zoned;
-	int east; /* seconds */
+	bool has_zone;
+	int utc_offset; /* in seconds east of UTC */
 };
 
+/* Each take function matches at the start of the text; those given a char ** advance it. */
 static bool take(const char **text, const char *word)
 {
 	size_t length = strlen(word);
@@ -52,15 +53,15 @@ static uint64_t take_fraction(const char **text)
 	return fraction;
 }
 
-/* Takes the rest of the text, which may be empty. */
-static bool take_zone(const char *text, struct moment *m)
+/* Matches an optional time zone, which must be the rest of the text. */
+static bool take_zone(const char *text, struct calendar_time *m)
 {
 	int hours, minutes = 0;
 
 	if (!*text)
 		return true;
 	take(&text, " ");
-	m->zoned = true;
+	m->has_zone = true;
 	if (take(&text, "Z") || take(&text, "UTC") || take(&text, "GMT"))
 		return !*text;
 
@@ -70,11 +71,11 @@ static bool take_zone(const char *text, struct moment *m)
 		return false;
 	if ((take(&text, ":") || *text) && !take_digits(&text, 2, 2, 59, &minutes))
 		return false;
-	m->east = sign * (hours * 60 + minutes) * 60;
+	m->utc_offset = sign * (hours * 60 + minutes) * 60;
 	return !*text;
 }
 
-static bool take_clock(const char *text, struct moment *m)
+static bool take_clock(const char *text, struct calendar_time *m)
 {
 	if (!take_digits(&text, 1, 2, 23, &m->tm.tm_hour) || !take(&text, ":") ||
 	    !take_digits(&text, 2, 2, 59, &m->tm.tm_min))
@@ -87,8 +88,8 @@ static bool take_clock(const char *text, struct moment *m)
 	return take_zone(text, m);
 }
 
-/* What may follow a day: nothing, a zone, or a time. */
-static bool take_after_day(const char *text, struct moment *m)
+/* Matches what may follow a day: nothing, a zone, or a time of day. */
+static bool take_after_day(const char *text, struct calendar_time *m)
 {
 	if ((*text == ' ' || toupper((unsigned char)*text) == 'T') &&
 	    isdigit((unsigned char)text[1]))
@@ -96,7 +97,7 @@ static bool take_after_day(const char *text, struct moment *m)
 	return take_zone(text, m);
 }
 
-static bool take_date(const char *text, struct moment *m)
+static bool take_date(const char *text, struct calendar_time *m)
 {
 	struct tm *tm = &m->tm;
 
@@ -125,13 +126,13 @@ static bool take_time_ago(const char *text, uint64_t *ms)
 	return duration && !op_ends_with(duration, "M") && op_parse_duration(duration, 0, ms);
 }
 
-static void set_day(struct moment *m, uint64_t now, int days_on)
+static void set_day(struct calendar_time *m, uint64_t now, int days_later)
 {
-	time_t second = (time_t)(now / OP_NS_PER_S) + m->east;
+	time_t second = (time_t)(now / OP_NS_PER_S) + m->utc_offset;
 	struct tm day = { 0 };
 
-	(m->zoned ? gmtime_r : localtime_r)(&second, &day);
-	day.tm_mday += days_on;
+	(m->has_zone ? gmtime_r : localtime_r)(&second, &day);
+	day.tm_mday += days_later;
 	timegm(&day);
 	m->tm.tm_year = day.tm_year;
 	m->tm.tm_mon = day.tm_mon;
@@ -143,20 +144,23 @@ static uint64_t nanoseconds(time_t second, uint64_t fraction)
 	return second > 0 ? (uint64_t)second * OP_NS_PER_S + fraction : 1;
 }
 
-/* Returns how many moments read so: 0 or 2 around a change of the local clocks. */
-static int resolve(const struct moment *m, uint64_t *out)
+/*
+ * Converts @m to nanoseconds. Returns how many instants have that local time: normally 1, but 0 or
+ * 2 at a change of daylight saving time.
+ */
+static int resolve(const struct calendar_time *m, uint64_t *out)
 {
 	struct tm tm = m->tm;
 	time_t as_utc = timegm(&tm), found = 0;
 	int count = 0;
 
-	if (m->zoned) {
-		*out = nanoseconds(as_utc - m->east, m->fraction);
+	if (m->has_zone) {
+		*out = nanoseconds(as_utc - m->utc_offset, m->fraction);
 		return 1;
 	}
-	/* The offset in force is that of the day before, or that of the day after. */
-	for (time_t near = as_utc + 86400; near >= as_utc - 86400; near -= 2 * 86400) {
-		localtime_r(&near, &tm);
+	/* The UTC offset in force is either that of the day before or that of the day after. */
+	for (time_t nearby = as_utc + 86400; nearby >= as_utc - 86400; nearby -= 2 * 86400) {
+		localtime_r(&nearby, &tm);
 
 		time_t second = as_utc - tm.tm_gmtoff;
 
@@ -169,16 +173,16 @@ static int resolve(const struct moment *m, uint64_t *out)
 	return count;
 }
 
-static int resolve_time_of_day(struct moment *m, uint64_t now, uint64_t after, uint64_t *out)
+static int resolve_time_of_day(struct calendar_time *m, uint64_t now, uint64_t after, uint64_t *out)
 {
 	set_day(m, now, 0);
 	resolve(m, out);
 
-	int days_on = *out > now ? -1 : 0;
+	int days_later = *out > now ? -1 : 0;
 
-	set_day(m, now, days_on);
+	set_day(m, now, days_later);
 	resolve(m, out);
-	set_day(m, now, days_on + (*out <= after));
+	set_day(m, now, days_later + (*out <= after));
 	return resolve(m, out);
 }
 
@@ -198,16 +202,16 @@ static bool take_epoch(const char *text, uint64_t *out)
 
 bool op_is_time_of_day(const char *text)
 {
-	return take_clock(text, &(struct moment){ 0 });
+	return take_clock(text, &(struct calendar_time){ 0 });
 }
 
 struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after, uint64_t *out)
 {
-	struct moment clock = { 0 }, day = { 0 };
+	struct calendar_time clock = { 0 }, day = { 0 };
 	const char *rest = text;
 	bool yesterday = take(&rest, "yesterday");
 	uint64_t ms = 0;
-	int readings;
+	int n_instants;
 
 	tzset();
 	if (take_epoch(text, out))
@@ -217,19 +221,19 @@ struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after, u
 		return NULL;
 	}
 	if (take_clock(text, &clock)) {
-		readings = resolve_time_of_day(&clock, now, after, out);
+		n_instants = resolve_time_of_day(&clock, now, after, out);
 	} else if ((yesterday || take(&rest, "today")) && take_after_day(rest, &day)) {
 		set_day(&day, now, -yesterday);
-		readings = resolve(&day, out);
+		n_instants = resolve(&day, out);
 	} else if (take_date(text, &day)) {
-		readings = resolve(&day, out);
+		n_instants = resolve(&day, out);
 	} else {
 		return op_error_new(EINVAL, SPELLINGS, "'%s' is not a time, or is ambiguous", text);
 	}
 	/* A day whose midnight is skipped or repeated still has one beginning. */
-	if (readings == 1 || !strchr(text, ':'))
+	if (n_instants == 1 || !strchr(text, ':'))
 		return NULL;
 	return op_error_new(EINVAL, "add the zone, as in 2026-10-25T02:30+02:00",
 			    "'%s' is ambiguous: the clocks changed, and it %s", text,
-			    readings ? "came twice" : "was skipped");
+			    n_instants ? "came twice" : "was skipped");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Times as people write them in since: and until:. */
+/* Parses the points in time that since: and until: take. */
 #ifndef OP_QUERY_WHEN_H
 #define OP_QUERY_WHEN_H
 
@@ -10,8 +10,8 @@
 /**
  * op_parse_time() - turn @text into wall-clock nanoseconds, never 0
  * @now: what relative times count from
- * @after: a bare time of day is the latest one up to @now, or if that is not after @after, the
- *	next one; may be 0
+ * @after: a time of day with no date means its latest occurrence up to @now. If that is not later
+ *	than @after, it means the next one instead. May be 0.
  */
 op_must_check struct op_error *op_parse_time(const char *text, uint64_t now, uint64_t after,
 					     uint64_t *out);

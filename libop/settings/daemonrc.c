@@ -11,7 +11,7 @@
 #define COUNT_KEY "NR_CHOSEN"
 #define BLANKS " \t\f\v"
 
-/* An item of a list that has a line each, as CHOSEN_EVENTS_0. */
+/* An item of a list that is written as one numbered line per item, such as CHOSEN_EVENTS_0. */
 struct item {
 	enum op_key key;
 	uint64_t index;
@@ -57,14 +57,17 @@ static op_must_check struct op_error *decode(const char *data, size_t size, stru
 	return NULL;
 }
 
-/* Beside ASCII blanks, the invisible characters that pasting leaves behind. */
+/*
+ * Returns the length of the blank at @text, or 0. Blanks include the invisible characters that
+ * pasting leaves behind: the byte order mark, the no-break space and the zero-width space.
+ */
 static size_t blank_length(const char *text)
 {
-	static const char *const odd[] = { "\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b" };
+	static const char *const invisible[] = { "\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b" };
 
-	for (size_t i = 0; i < OP_ARRAY_SIZE(odd); i++)
-		if (op_starts_with(text, odd[i]))
-			return strlen(odd[i]);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(invisible); i++)
+		if (op_starts_with(text, invisible[i]))
+			return strlen(invisible[i]);
 	return *text && strchr(BLANKS, *text);
 }
 
@@ -105,7 +108,7 @@ static op_must_check struct op_error *unquote(char *value)
 	return quote ? op_error_new(EINVAL, "close it", "a quote is left open") : NULL;
 }
 
-static op_must_check struct op_error *take_count(struct parser *p, const char *value)
+static op_must_check struct op_error *parse_event_count(struct parser *p, const char *value)
 {
 	p->n_chosen_line = *value ? p->line : 0;
 	if (*value && (!op_parse_u64(value, 10, &p->n_chosen) || p->n_chosen > OP_EVENTS_MAX))
@@ -114,8 +117,8 @@ static op_must_check struct op_error *take_count(struct parser *p, const char *v
 	return NULL;
 }
 
-static op_must_check struct op_error *take_value(struct parser *p, enum op_key key,
-						 const char *value)
+static op_must_check struct op_error *set_value(struct parser *p, enum op_key key,
+						const char *value)
 {
 	struct op_error *err = *value ? op_key_set(p->settings, key, value) : NULL;
 
@@ -123,24 +126,24 @@ static op_must_check struct op_error *take_value(struct parser *p, enum op_key k
 	return err ? op_error_wrap(err, "%s", op_keys[key].rc) : NULL;
 }
 
-static op_must_check struct op_error *take_pair(struct parser *p, const char *name,
-						const char *value)
+static op_must_check struct op_error *parse_assignment(struct parser *p, const char *name,
+						       const char *value)
 {
 	for (int key = 0; key < OP_KEY_COUNT && op_keys[key].rc; key++) {
 		const struct op_key_info *k = &op_keys[key];
 		size_t length = strlen(k->rc);
-		struct item item = { key, 0, p->line, value };
+		struct item item = { .key = key, .line = p->line, .value = value };
 
 		if (!is_numbered(k) && op_is_spelling(k->rc, name)) {
 			op_key_reset(p->settings, key);
-			return take_value(p, key, value);
+			return set_value(p, key, value);
 		}
 		if (is_numbered(k) && !strncasecmp(name, k->rc, length) && name[length] == '_' &&
 		    op_parse_u64(name + length + 1, 10, &item.index))
 			return op_vec_push(&p->items, item);
 	}
 	if (op_is_spelling(COUNT_KEY, name))
-		return take_count(p, value);
+		return parse_event_count(p, value);
 	/* OProfile wrote these for hardware and hypervisors that are gone. */
 	if (op_is_spelling("XENIMAGE|XEN_RANGE|ACTIVE_DOMAINS", name) ||
 	    op_starts_with(name, "IBS_") || op_starts_with(name, "S390_"))
@@ -149,7 +152,7 @@ static op_must_check struct op_error *take_pair(struct parser *p, const char *na
 			    "unknown key %.200s", name);
 }
 
-static op_must_check struct op_error *take_line(struct parser *p, char *line)
+static op_must_check struct op_error *parse_line(struct parser *p, char *line)
 {
 	char *name = skip_blanks(line);
 
@@ -170,10 +173,10 @@ static op_must_check struct op_error *take_line(struct parser *p, char *line)
 				    "cannot understand '%.200s'", name);
 	*end = '\0';
 	OP_TRY(unquote(equals + 1));
-	return take_pair(p, name, equals + 1);
+	return parse_assignment(p, name, equals + 1);
 }
 
-static int by_place(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
 	const struct item *a = left, *b = right;
 
@@ -182,7 +185,7 @@ static int by_place(const void *left, const void *right)
 	return a->index != b->index ? op_cmp(a->index, b->index) : op_cmp(a->line, b->line);
 }
 
-static op_must_check struct op_error *take_item(struct parser *p, const struct item *item)
+static op_must_check struct op_error *apply_item(struct parser *p, const struct item *item)
 {
 	size_t first = p->settings->events.n;
 
@@ -194,21 +197,21 @@ static op_must_check struct op_error *take_item(struct parser *p, const struct i
 				     p->name, p->line));
 		return NULL;
 	}
-	OP_TRY(take_value(p, item->key, item->value));
+	OP_TRY(set_value(p, item->key, item->value));
 	for (size_t i = first; i < op_min(p->settings->events.n, (size_t)OP_EVENTS_MAX); i++)
 		p->lines->event[i] = p->line;
 	return NULL;
 }
 
-/* Lines may come in any order, and of two for one place the later counts. */
-static op_must_check struct op_error *take_items(struct parser *p)
+/* Numbered lines may come in any order. If two have the same number, the later one wins. */
+static op_must_check struct op_error *apply_items(struct parser *p)
 {
-	op_vec_sort(&p->items, by_place);
+	op_vec_sort(&p->items, compare_items);
 	for (size_t i = 0; i < p->items.n; i++) {
 		const struct item *item = &p->items.v[i];
 
 		if (i + 1 == p->items.n || item[1].key != item->key || item[1].index != item->index)
-			OP_TRY(take_item(p, item));
+			OP_TRY(apply_item(p, item));
 	}
 	if (p->n_chosen_line && p->settings->events.n < p->n_chosen)
 		op_warn(p->notices, op_error_new(EINVAL, "correct it, or remove the line",
@@ -218,7 +221,7 @@ static op_must_check struct op_error *take_items(struct parser *p)
 	return NULL;
 }
 
-static op_must_check struct op_error *take_text(struct parser *p, char *text, const char *end)
+static op_must_check struct op_error *parse_lines(struct parser *p, char *text, const char *end)
 {
 	while (text < end) {
 		char *stop = text + strcspn(text, "\r\n");
@@ -229,10 +232,10 @@ static op_must_check struct op_error *take_text(struct parser *p, char *text, co
 			return op_error_new(EILSEQ, "save the file as UTF-8",
 					    "there is a NUL byte");
 		*stop = '\0';
-		OP_TRY(take_line(p, text));
+		OP_TRY(parse_line(p, text));
 		text = next;
 	}
-	return take_items(p);
+	return apply_items(p);
 }
 
 struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t size,
@@ -249,7 +252,7 @@ struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t si
 	if (err)
 		return op_error_wrap(err, "%s", name);
 	if (text.size)
-		err = take_text(&p, text.data, text.data + text.size);
+		err = parse_lines(&p, text.data, text.data + text.size);
 	op_vec_deinit(&p.items);
 	return err ? op_error_wrap(err, "%s, line %u", name, p.line) : NULL;
 }

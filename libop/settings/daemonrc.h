@@ -9,7 +9,7 @@ enum {
 	OP_DAEMONRC_MAX = 8 << 20
 };
 
-/* Where values stood, for messages about them; 0 for one that was absent. */
+/* The line number of each value, for messages; 0 if the value was absent. */
 struct op_rc_lines {
 	uint32_t key[OP_KEY_COUNT];
 	uint32_t event[OP_EVENTS_MAX];
@@ -17,13 +17,13 @@ struct op_rc_lines {
 
 /**
  * op_daemonrc_parse() - apply the text of a file to @settings
- * @name: the file's, for messages, which name the line too
+ * @name: the file's name, which messages give with the line number
  */
 op_must_check struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t size,
 						 struct op_settings *settings,
 						 struct op_rc_lines *lines,
 						 const struct op_notices *notices);
-/* A shell can read the result too. Fails for a value with a line break in it. */
+/* Writes the file's text, which a shell can source too. Fails if a value contains a line break. */
 op_must_check struct op_error *op_daemonrc_format(const struct op_settings *settings,
 						  struct op_buffer *to);
 

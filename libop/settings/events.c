@@ -14,7 +14,7 @@ enum {
 	ASSUMED_KHZ = 2000000
 };
 
-/* One event, and how often it will fire if that can be told. */
+/* A chosen event, and its expected sampling rate; @hz is 0 if that cannot be known. */
 struct choice {
 	struct op_event *event;
 	double hz;
@@ -42,7 +42,8 @@ static void set_rate(struct choice *c, double hz)
 		event->frequency = (uint32_t)hz;
 }
 
-static op_must_check struct op_error *choose(const char *text, uint32_t frequency, struct choice *c)
+static op_must_check struct op_error *resolve_event(const char *text, uint32_t frequency,
+						    struct choice *c)
 {
 	struct op_event *event = c->event;
 	struct op_event_limits limits;
@@ -70,24 +71,25 @@ static op_must_check struct op_error *choose(const char *text, uint32_t frequenc
 	return NULL;
 }
 
-static void clamp(struct choice *c, const struct op_notices *notices)
+static void clamp_rate(struct choice *c, const struct op_notices *notices)
 {
-	/* The kernel's timer does not go below 10 microseconds either. */
-	int64_t most = op_min(op_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000),
-			      (int64_t)100000);
+	/* The kernel's timer also has a minimum period of 10 microseconds. */
+	int64_t max_hz =
+		op_min(op_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000),
+		       (int64_t)100000);
 
-	if (most <= 0 || c->hz <= (double)most)
+	if (max_hz <= 0 || c->hz <= (double)max_hz)
 		return;
 	op_warn(notices,
 		op_error_new(ERANGE, "ask for less, or raise kernel.perf_event_max_sample_rate",
 			     "sampling %s at %" PRId64
 			     " Hz, not %.0f Hz: the kernel allows no more",
-			     c->event->name, most, c->hz));
-	set_rate(c, (double)most);
+			     c->event->name, max_hz, c->hz));
+	set_rate(c, (double)max_hz);
 }
 
 /* Reports could not tell two such events apart. */
-static bool same(const struct op_event *a, const struct op_event *b)
+static bool same_event(const struct op_event *a, const struct op_event *b)
 {
 	return !strcmp(a->name, b->name) && a->count == b->count && a->unit_mask == b->unit_mask &&
 	       a->kernel == b->kernel && a->user == b->user && a->perf_config == b->perf_config &&
@@ -101,12 +103,12 @@ static op_must_check struct op_error *check_together(const struct op_event *even
 	for (uint32_t i = 0; i < n; i++) {
 		hardware += events[i].kind == OP_EVENT_HARDWARE;
 		for (uint32_t j = 0; j < i; j++)
-			if (same(&events[i], &events[j]))
+			if (same_event(&events[i], &events[j]))
 				return op_error_new(EINVAL, "give it once",
 						    "event %s is chosen twice", events[i].name);
 	}
 
-	/* Every PMU has two counters, and asking libpfm4 takes time. */
+	/* Every PMU has at least two counters, so the slow query to libpfm4 is usually skipped. */
 	unsigned int counters = hardware > 2 ? op_model_counters() : 0;
 
 	if (counters && hardware > counters)
@@ -116,22 +118,22 @@ static op_must_check struct op_error *check_together(const struct op_event *even
 	return NULL;
 }
 
-static void advise(struct choice *choices, uint32_t n, const struct op_settings *settings,
-		   const struct op_notices *notices)
+static void clamp_and_warn(struct choice *choices, uint32_t n, const struct op_settings *settings,
+			   const struct op_notices *notices)
 {
-	bool told = false, frequency_used = false;
+	bool warned = false, frequency_used = false;
 	double hz = 0;
 
 	for (struct choice *c = choices; c < choices + n; c++) {
-		clamp(c, notices);
+		clamp_rate(c, notices);
 		hz += c->hz;
-		if (c->fell_back && !told)
+		if (c->fell_back && !warned)
 			op_warn(notices,
 				op_error_new(
 					ENODEV, NULL,
 					"no hardware counters here: the timer stands in for cycles, at %.0f Hz",
 					c->hz));
-		told |= c->fell_back;
+		warned |= c->fell_back;
 		frequency_used |= c->by_frequency;
 	}
 	if (settings->frequency && !frequency_used)
@@ -161,11 +163,11 @@ struct op_error *op_events_resolve(const struct op_settings *settings, struct op
 	*n = (uint32_t)op_max(settings->events.n, (size_t)1);
 	for (uint32_t i = 0; i < *n; i++) {
 		choices[i].event = &events[i];
-		OP_TRY(choose(settings->events.n ? settings->events.v[i] : OP_SPEC_DEFAULT,
-			      settings->frequency, &choices[i]));
+		OP_TRY(resolve_event(settings->events.n ? settings->events.v[i] : OP_SPEC_DEFAULT,
+				     settings->frequency, &choices[i]));
 	}
 	OP_TRY(check_together(events, *n));
-	advise(choices, *n, settings, notices);
+	clamp_and_warn(choices, *n, settings, notices);
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From the specifications that the user gave to events that this machine can sample. */
+/* Resolves the user's event specifications to events that this machine can sample. */
 #ifndef OP_SETTINGS_EVENTS_H
 #define OP_SETTINGS_EVENTS_H
 
@@ -17,7 +17,7 @@ op_must_check struct op_error *op_events_resolve(const struct op_settings *setti
 						 struct op_event *events, uint32_t *n,
 						 const struct op_notices *notices);
 
-/* All five fields of a specification that means about the same as "default". */
+/* Returns a specification with all five fields that means about the same as "default". */
 const char *op_default_event(void);
 
 #endif

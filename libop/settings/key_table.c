@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The table of all settings: their options, daemonrc keys, help texts, types and limits. */
 #include <limits.h>
 
 #include "libop/base/text.h"
@@ -32,7 +33,7 @@ static op_must_check struct op_error *check_range(const char *text)
 }
 
 static const char *const sources[] = { "auto", "module", "perf", NULL };
-/* By bit. The second spellings are operf's. */
+/* In the order of the bits of enum op_verbose. The later spellings are operf's. */
 static const char *const topics[] = {
 	"sfile", "arcs", "samples|record", "module", "misc|debug|convert", "ext", NULL,
 };

@@ -10,7 +10,7 @@ enum {
 	PPM_PER_PERCENT = 10000
 };
 
-/* The shape of every list in struct op_settings. */
+/* The layout that every OP_VEC(char *) in struct op_settings has. */
 struct __attribute__((may_alias)) list {
 	char **v;
 	size_t n, cap;
@@ -144,7 +144,7 @@ static int find_word(const char *const *words, const char *text)
 
 static bool parse_time(const struct op_key_info *k, const char *text, uint64_t *value)
 {
-	/* A limit that can be turned off deletes data, so its unit is not guessed. */
+	/* A bare number means seconds, except for --retain: it deletes data, so it needs a unit. */
 	if (!op_parse_duration(text, k->unset ? 0 : 1000, value) || *value % k->unit)
 		return false;
 	*value /= k->unit;
@@ -174,7 +174,7 @@ static bool parse_scalar(const struct op_key_info *k, const char *text, uint64_t
 	}
 }
 
-static op_must_check struct op_error *refuse(const struct op_key_info *k, const char *text)
+static op_must_check struct op_error *bad_value(const struct op_key_info *k, const char *text)
 {
 	static const char *const nouns[] = {
 		[OP_TYPE_SWITCH] = "a number",	    [OP_TYPE_NUMBER] = "a whole number",
@@ -201,7 +201,7 @@ static op_must_check struct op_error *add_word(struct op_settings *s, const stru
 	bool all = op_is_spelling("all", word);
 
 	if (!all && find_word(k->words, word) < 0)
-		return refuse(k, word);
+		return bad_value(k, word);
 	for (int i = 0; k->words[i]; i++)
 		if (all || op_is_spelling(k->words[i], word))
 			store(s, k, load(s, k) | 1U << i);
@@ -223,7 +223,7 @@ static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key
 	if (k->type != OP_TYPE_TEXT && k->type != OP_TYPE_LIST) {
 		if (!parse_scalar(k, text, &value) ||
 		    (!k->words && (value < k->min || value > k->max)))
-			return refuse(k, text);
+			return bad_value(k, text);
 		store(s, k, value);
 		return NULL;
 	}

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Each setting as text. One table serves daemonrc, the daemon's argv and the commands' options. */
+/*
+ * Converts each setting to and from text. One table serves daemonrc, the daemon's arguments and the
+ * commands' options.
+ */
 #ifndef OP_SETTINGS_KEYS_H
 #define OP_SETTINGS_KEYS_H
 
@@ -62,16 +65,17 @@ enum op_key_type {
 
 struct op_key_info {
 	const char *option;
-	const char *rc; /* NULL for a setting of one run */
+	const char *rc; /* its name in daemonrc; NULL for a setting that is never stored */
 	const char *argument, *help;
-	size_t offset, size; /* in struct op_settings */
-	const char *unset; /* the words that empty it */
+	size_t offset, size; /* of its field in struct op_settings */
+	const char *unset; /* the words that reset it to its default, separated by '|' */
 	uint64_t min, max;
-	uint64_t unit; /* a time's, in ms; a switch's bit, if it shares its field */
+	/* For a time, the field's unit in ms. For a switch that shares its field, its bit. */
+	uint64_t unit;
 	const char *const *words;
 	enum op_key_type type;
-	bool commas; /* a list that one value may add several items to */
-	bool always; /* in daemonrc even at its default, as OProfile has it */
+	bool commas; /* one value may add several items, separated by commas */
+	bool always; /* written to daemonrc even at its default, as OProfile does */
 	op_must_check struct op_error *(*check)(const char *text);
 };
 
@@ -81,7 +85,7 @@ enum {
 
 extern const struct op_key_info op_keys[OP_KEY_COUNT];
 
-/* Sets a value, or adds to a list. The form is checked, but nothing on the machine. */
+/* Sets a value, or adds to a list. Only its syntax and range are checked; see validate.h. */
 op_must_check struct op_error *op_key_set(struct op_settings *settings, enum op_key key,
 					  const char *text);
 void op_key_reset(struct op_settings *settings, enum op_key key);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where sessions and settings are, unless the user says otherwise. */
+/* The default locations of sessions and settings. */
 #ifndef OP_SETTINGS_PATHS_H
 #define OP_SETTINGS_PATHS_H
 
@@ -8,13 +8,13 @@
 #define OP_SYSTEM_SESSION_DIR "/var/lib/oprofile"
 #define OP_OPERF_SESSION_DIR "oprofile_data" /* in the working directory */
 
-/* Each gives a string to free(). The first two fail for a user who has no home directory. */
+/* Each returns a string to free() in its last argument. The first two need a home directory. */
 
-/* opcontrol's: OP_SYSTEM_SESSION_DIR for root, $XDG_STATE_HOME/oprofile for others. */
+/* opcontrol's default: OP_SYSTEM_SESSION_DIR for root, $XDG_STATE_HOME/oprofile for others. */
 op_must_check struct op_error *op_default_session_dir(char **path);
 /* $HOME/.oprofile, which holds daemonrc. */
 op_must_check struct op_error *op_settings_dir(char **path);
-/* @path from the root, without "." and repeated slashes. It need not exist. */
+/* Makes @path absolute, and removes "." and repeated slashes. It need not exist. */
 op_must_check struct op_error *op_absolute_path(const char *path, char **absolute);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Everything that steers a recording. opcontrol and operf fill it in, and oprofiled obeys it. */
+/* All the settings of a recording. opcontrol and operf fill them in, and pass them to oprofiled. */
 #ifndef OP_SETTINGS_SETTINGS_H
 #define OP_SETTINGS_SETTINGS_H
 
@@ -57,10 +57,10 @@ struct op_settings {
 	uint32_t verbose; /* enum op_verbose */
 	bool paused; /* start with sampling off */
 	bool on_exec; /* @pid is waiting to exec: sampling starts when it does */
-	bool transient; /* operf's daemon: ends when its starter does, and never syncs the disk */
+	bool transient; /* operf's daemon: it ends with its launcher, and never syncs the disk */
 	bool rotate; /* once sampling is sure to work, rename "current" to "previous" */
-	char *command; /* what operf runs, for the record */
-	char *program; /* the file that it starts with */
+	char *command; /* the command line that operf runs, to be stored in the session */
+	char *program; /* the executable that this command starts with */
 };
 
 void op_settings_init(struct op_settings *settings);

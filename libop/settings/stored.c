@@ -22,7 +22,7 @@ static op_must_check struct op_error *read_trusted(struct op_stored *stored, con
 	op_auto_close int dir = -1;
 
 	OP_TRY(open_dir(false, &dir_path, &dir));
-	OP_TRY(op_check_unplanted(dir, dir_path, name));
+	OP_TRY(op_check_not_link(dir, dir_path, name));
 	stored->path = op_format("%s/%s", dir_path, name);
 	if (!stored->path)
 		return op_error_nomem();
@@ -55,7 +55,7 @@ struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file fi
 
 	const char *dir = stored->settings.session_dir;
 
-	/* It would be another place in each working directory. */
+	/* A relative path would name a different directory from each working directory. */
 	if (dir && *dir != '/')
 		return op_stored_blame(stored, stored->lines.key[OP_KEY_SESSION_DIR],
 				       op_error_new(EINVAL, "write it from the root",

@@ -14,18 +14,18 @@ struct op_stored {
 	struct op_settings settings; /* session_dir is always set */
 	struct op_rc_lines lines;
 	char *path;
-	bool found; /* else the settings are the defaults */
+	bool found; /* false if there is no file, and the settings are the defaults */
 };
 
 /* Refuses a file that others could have written. Call op_stored_deinit() whatever happens. */
 op_must_check struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file file,
 					      const struct op_notices *notices);
 void op_stored_deinit(struct op_stored *stored);
-/* Puts the file and @line in front of @err, unless either is missing. */
+/* Prefixes @err with the file's name and @line. Returns @err itself if it is NULL or @line is 0. */
 op_must_check struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
 					       struct op_error *err);
 
-/* Checks that op_stored_save() will have somewhere to write, and something that it can. */
+/* Checks in advance that @settings can be formatted, and that their directory is writable. */
 op_must_check struct op_error *op_stored_prepare(const struct op_settings *settings);
 /* Saving the current settings removes the pending ones. */
 op_must_check struct op_error *op_stored_save(const struct op_settings *settings,

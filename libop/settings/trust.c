@@ -19,7 +19,7 @@ static bool owner_trusted(const struct stat *st)
 	return !st->st_uid || st->st_uid == geteuid();
 }
 
-/* Where each user has a group to themselves, the usual umask lets that group write. */
+/* Where each user has a private group, the usual umask lets that group write, which is safe. */
 static bool group_is_private(int fd, const struct stat *st)
 {
 	if (!geteuid() || st->st_gid != getegid() ||
@@ -48,7 +48,7 @@ struct op_error *op_check_trusted(int fd, const char *path)
 	return NULL;
 }
 
-struct op_error *op_check_unplanted(int dir, const char *dir_path, const char *name)
+struct op_error *op_check_not_link(int dir, const char *dir_path, const char *name)
 {
 	struct stat st;
 
@@ -63,17 +63,17 @@ struct op_error *op_check_unplanted(int dir, const char *dir_path, const char *n
 	return NULL;
 }
 
-struct walk {
+struct path_walk {
 	const char *shown;
 	mode_t create;
 	int links;
 };
 
-static op_must_check struct op_error *descend(struct walk *w, int *at, const char *path,
-					      bool to_the_end);
+static op_must_check struct op_error *walk_path(struct path_walk *w, int *at, const char *path,
+						bool is_last);
 
-static op_must_check struct op_error *follow(struct walk *w, int *at, int link, const char *name,
-					     bool last)
+static op_must_check struct op_error *follow_link(struct path_walk *w, int *at, int link,
+						  const char *name, bool last)
 {
 	op_auto_free char *target = calloc(1, PATH_MAX + 1);
 
@@ -83,10 +83,11 @@ static op_must_check struct op_error *follow(struct walk *w, int *at, int link, 
 		return op_error_os(ELOOP, NULL, "cannot open %s", w->shown);
 	if (readlinkat(link, "", target, PATH_MAX) < 0)
 		return op_error_os(errno, NULL, "cannot read the link %s in %s", name, w->shown);
-	return descend(w, at, target, last);
+	return walk_path(w, at, target, last);
 }
 
-static op_must_check struct op_error *step(struct walk *w, int *at, const char *name, bool last)
+static op_must_check struct op_error *open_component(struct path_walk *w, int *at, const char *name,
+						     bool last)
 {
 	op_auto_close int next = openat(*at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
@@ -104,7 +105,7 @@ static op_must_check struct op_error *step(struct walk *w, int *at, const char *
 				    "refusing %s: '%s' is a symbolic link of another user (uid %u)",
 				    w->shown, name, st.st_uid);
 	if (S_ISLNK(st.st_mode))
-		return follow(w, at, next, name, last);
+		return follow_link(w, at, next, name, last);
 	if (!S_ISDIR(st.st_mode))
 		return op_error_new(ENOTDIR, "choose another place",
 				    "cannot open %s: '%s' is not a directory", w->shown, name);
@@ -113,9 +114,9 @@ static op_must_check struct op_error *step(struct walk *w, int *at, const char *
 	return NULL;
 }
 
-/* Moves *@at along @path. @to_the_end says that nothing follows it. */
-static op_must_check struct op_error *descend(struct walk *w, int *at, const char *path,
-					      bool to_the_end)
+/* Advances the descriptor *@at along @path. @is_last says that no component follows @path. */
+static op_must_check struct op_error *walk_path(struct path_walk *w, int *at, const char *path,
+						bool is_last)
 {
 	op_auto_free char *copy = strdup(path);
 	char *rest;
@@ -123,20 +124,20 @@ static op_must_check struct op_error *descend(struct walk *w, int *at, const cha
 	if (!copy)
 		return op_error_nomem();
 	if (*path == '/')
-		OP_TRY(step(w, at, "/", false));
+		OP_TRY(open_component(w, at, "/", false));
 	for (const char *name = strtok_r(copy, "/", &rest), *next; name; name = next) {
 		next = strtok_r(NULL, "/", &rest);
-		OP_TRY(step(w, at, name, to_the_end && !next));
+		OP_TRY(open_component(w, at, name, is_last && !next));
 	}
 	return NULL;
 }
 
 struct op_error *op_open_trusted_dir(const char *path, mode_t create, int *fd)
 {
-	struct walk w = { .shown = path, .create = create };
+	struct path_walk w = { .shown = path, .create = create };
 	op_auto_close int at = AT_FDCWD;
 
-	OP_TRY(descend(&w, &at, path, true));
+	OP_TRY(walk_path(&w, &at, path, true));
 
 	op_auto_close int dir = openat(at, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 

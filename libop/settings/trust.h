@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Root records among other users' files, so it writes and obeys only what they cannot change. */
+/* Root records among other users' files, so it uses only those that they cannot change. */
 #ifndef OP_SETTINGS_TRUST_H
 #define OP_SETTINGS_TRUST_H
 
@@ -17,7 +17,7 @@
 op_must_check struct op_error *op_open_trusted_dir(const char *path, mode_t create, int *fd);
 /* Fails with EPERM unless @fd is root's or the caller's, and nobody else may write to it. */
 op_must_check struct op_error *op_check_trusted(int fd, const char *path);
-/* Fails with EPERM if @name in @dir is a symbolic link, or a file that has a second name. */
-op_must_check struct op_error *op_check_unplanted(int dir, const char *dir_path, const char *name);
+/* Fails with EPERM if @name in @dir is a symbolic link, or a file with several hard links. */
+op_must_check struct op_error *op_check_not_link(int dir, const char *dir_path, const char *name);
 
 #endif

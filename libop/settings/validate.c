@@ -29,13 +29,13 @@ static bool make_canonical(char **path)
 	return true;
 }
 
-static op_must_check struct op_error *settle_images(struct op_settings *s,
-						    const struct op_notices *notices)
+static op_must_check struct op_error *validate_images(struct op_settings *s,
+						      const struct op_notices *notices)
 {
 	op_vec_each(image, &s->images) {
 		if (make_canonical(image))
 			continue;
-		/* It stays in the list: without it the filter might be empty, and pass everything. */
+		/* Keep it in the list, because an empty filter would pass every image. */
 		op_warn(notices, op_error_os(errno, "it matches nothing until it is there",
 					     "cannot find the image %s", *image));
 		OP_TRY(make_absolute(image));
@@ -43,7 +43,7 @@ static op_must_check struct op_error *settle_images(struct op_settings *s,
 	return NULL;
 }
 
-static op_must_check struct op_error *settle_vmlinux(char **path)
+static op_must_check struct op_error *validate_vmlinux(char **path)
 {
 	const char *cure = "give the uncompressed kernel, or --no-vmlinux: names need no file";
 	op_auto_close int fd = op_open_regular(AT_FDCWD, *path, 0, NULL);
@@ -56,7 +56,7 @@ static op_must_check struct op_error *settle_vmlinux(char **path)
 	return make_absolute(path);
 }
 
-static op_must_check struct op_error *settle_pid(uint32_t pid)
+static op_must_check struct op_error *validate_pid(uint32_t pid)
 {
 	if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
 		return op_error_new(ESRCH, "give a running one with --pid, or use --system-wide",
@@ -65,7 +65,7 @@ static op_must_check struct op_error *settle_pid(uint32_t pid)
 }
 
 /* A group is given as a directory, or by its path from the root of the hierarchy. */
-static op_must_check struct op_error *settle_cgroup(char **path)
+static op_must_check struct op_error *validate_cgroup(char **path)
 {
 	op_auto_free char *given = op_take(*path);
 
@@ -76,7 +76,7 @@ static op_must_check struct op_error *settle_cgroup(char **path)
 			    "there is no control group %s", given);
 }
 
-static op_must_check struct op_error *settle_probes(struct op_settings *s)
+static op_must_check struct op_error *validate_probes(struct op_settings *s)
 {
 	op_vec_each(probe, &s->probes) {
 		char *anchored = NULL;
@@ -88,7 +88,7 @@ static op_must_check struct op_error *settle_probes(struct op_settings *s)
 	return NULL;
 }
 
-static op_must_check struct op_error *settle_probe_app(char **app)
+static op_must_check struct op_error *validate_probe_app(char **app)
 {
 	op_auto_free char *given = op_take(*app);
 
@@ -107,17 +107,17 @@ struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
 	case OP_KEY_SESSION_DIR:
 		return make_absolute(&s->session_dir);
 	case OP_KEY_IMAGES:
-		return settle_images(s, notices);
+		return validate_images(s, notices);
 	case OP_KEY_PROBES:
-		return settle_probes(s);
+		return validate_probes(s);
 	case OP_KEY_PROBE_APP:
-		return settle_probe_app(&s->probe_app);
+		return validate_probe_app(&s->probe_app);
 	case OP_KEY_VMLINUX:
-		return s->vmlinux ? settle_vmlinux(&s->vmlinux) : NULL;
+		return s->vmlinux ? validate_vmlinux(&s->vmlinux) : NULL;
 	case OP_KEY_PID:
-		return s->pid ? settle_pid(s->pid) : NULL;
+		return s->pid ? validate_pid(s->pid) : NULL;
 	case OP_KEY_CGROUP:
-		return s->cgroup ? settle_cgroup(&s->cgroup) : NULL;
+		return s->cgroup ? validate_cgroup(&s->cgroup) : NULL;
 	default:
 		return NULL;
 	}

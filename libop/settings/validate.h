@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Settings that name something on this machine. */
+/* Validates the settings that name something on this machine: files, processes and cgroups. */
 #ifndef OP_SETTINGS_VALIDATE_H
 #define OP_SETTINGS_VALIDATE_H
 
 #include "libop/settings/keys.h"
 
-/* Checks that what @key names is there, and makes its paths canonical. */
+/* Checks that what @key names exists, and makes its paths canonical. */
 op_must_check struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
 					     const struct op_notices *notices);
-/* All keys, and that they agree with each other. */
+/* Validates every key, and checks that they agree with each other. */
 op_must_check struct op_error *op_settings_validate(struct op_settings *settings,
 						    const struct op_notices *notices);
 

@@ -19,7 +19,7 @@
 #include "libop/base/text.h"
 #include "utils/common/cli.h"
 
-#define APART __attribute__((noinline))
+#define NOINLINE __attribute__((noinline))
 
 enum {
 	LEVELS = 36,
@@ -43,7 +43,7 @@ static struct replay {
 	const char *dir;
 	uint64_t first, end, time; /* the samples of this pass */
 	uint64_t *next; /* by lane */
-	uint64_t born, notes; /* of lane 0, which has those of the last process to be born */
+	uint64_t born, notes; /* lane 0 carries the records that start the newest process */
 	struct op_record record;
 	char path[PATH_MAX];
 } replay;
@@ -51,17 +51,17 @@ static struct replay {
 static void *top_of_stack;
 static uint64_t *return_slots[LEVELS];
 
-static APART void take_model(void)
+static NOINLINE void take_model(void)
 {
-	static const int order[OP_REG_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
-						 REG_RDI, REG_RBP, REG_RSP, REG_R8,  REG_R9,
-						 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
-						 REG_R15, REG_RIP };
+	static const int gregs_of[OP_REG_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
+						    REG_RDI, REG_RBP, REG_RSP, REG_R8,	REG_R9,
+						    REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
+						    REG_R15, REG_RIP };
 	static ucontext_t context;
 
 	getcontext(&context);
 	for (int i = 0; i < OP_REG_COUNT; i++)
-		model.regs.r[i] = (uint64_t)context.uc_mcontext.gregs[order[i]];
+		model.regs.r[i] = (uint64_t)context.uc_mcontext.gregs[gregs_of[i]];
 	model.regs.word_size = 8;
 
 	uint64_t *sp = (uint64_t *)model.regs.r[OP_REG_SP]; /* NOLINT(performance-no-int-to-ptr) */
@@ -74,7 +74,7 @@ static APART void take_model(void)
 	model.sites[1] = *return_slots[1];
 }
 
-static APART void descend(int level)
+static NOINLINE void descend(int level)
 {
 	return_slots[level] = (uint64_t *)__builtin_frame_address(0) + 1;
 	if (!level) {
@@ -130,7 +130,11 @@ static const struct op_record *peek_note(void)
 
 	if (sample >= replay.end)
 		return NULL;
-	*r = (struct op_record){ OP_RECORD_MAP, time_of(sample) - 1, pid, pid, .comm = "replay" };
+	*r = (struct op_record){ .type = OP_RECORD_MAP,
+				 .time = time_of(sample) - 1,
+				 .tgid = pid,
+				 .tid = pid,
+				 .comm = "replay" };
 	if (replay.notes < 2) {
 		r->type = replay.notes ? OP_RECORD_EXEC : OP_RECORD_EXIT;
 		return r;
@@ -160,11 +164,11 @@ static const struct op_record *peek(struct op_source *source, uint32_t lane)
 	for (int i = 0; i < CHOICES; i++)
 		*model.slots[i] = model.sites[choices >> i & 1];
 	replay.record = (struct op_record){
-		OP_RECORD_SAMPLE,
-		time_of(sample),
-		pid,
-		pid,
-		lane - 1,
+		.type = OP_RECORD_SAMPLE,
+		.time = time_of(sample),
+		.tgid = pid,
+		.tid = pid,
+		.cpu = lane - 1,
 		.sample = { .weight = OP_NS_PER_MS,
 			    .ip = model.regs.r[OP_REG_IP],
 			    .regs = model.regs,
@@ -184,12 +188,12 @@ static void pop(struct op_source *source, uint32_t lane)
 	}
 }
 
-static struct op_error *run(struct op_collector *collector, struct op_writer_thread *clerk)
+static struct op_error *run(struct op_collector *collector, struct op_writer_thread *writer)
 {
-	struct op_queue *queue = clerk->queue;
-	struct op_writer_command order = { .kind = OP_ORDER_END, .client = -1 };
+	struct op_queue *queue = writer->queue;
+	struct op_writer_command command = { .kind = OP_WRITER_END, .client = -1 };
 
-	OP_TRY(op_writer_thread_start(clerk));
+	OP_TRY(op_writer_thread_start(writer));
 	while (replay.end < replay.samples) {
 		OP_TRY(op_collect(collector));
 		OP_TRY(op_queue_send(queue, collector->horizon, NULL));
@@ -197,10 +201,10 @@ static struct op_error *run(struct op_collector *collector, struct op_writer_thr
 		while (__atomic_load_n(&queue->n_waiting, __ATOMIC_RELAXED) > 8)
 			usleep(500);
 	}
-	OP_TRY(op_queue_send(queue, collector->horizon, &order));
-	op_writer_thread_join(clerk);
+	OP_TRY(op_queue_send(queue, collector->horizon, &command));
+	op_writer_thread_join(writer);
 
-	struct op_store_totals totals = op_store_totals(clerk->keeper->store);
+	struct op_store_totals totals = op_store_totals(writer->segments->store);
 	double collecting = (double)op_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1e9;
 
 	printf("%.3f %.3f %" PRIu64 " %" PRIu64 "\n", collecting,
@@ -213,7 +217,14 @@ static struct op_error *set_up_and_run(void)
 {
 	static const struct op_source_ops ops = { .fill = fill, .peek = peek, .pop = pop };
 	static const struct op_origin origin = {
-		"", "perf", "", "timer", "", "", "", .depth = 1024
+		.host = "",
+		.source = "perf",
+		.cpu_name = "",
+		.cpu_type = "timer",
+		.kernel_release = "",
+		.vmlinux = "",
+		.command = "",
+		.depth = 1024,
 	};
 	static struct op_event timer = { .name = "TIMER", .period = OP_NS_PER_MS };
 	static struct op_settings settings;
@@ -221,8 +232,14 @@ static struct op_error *set_up_and_run(void)
 	static struct op_daemon_log log;
 	static struct op_queue queue;
 	static struct op_collector collector;
-	static struct op_segment_writer keeper;
-	struct op_source_config config = { &settings, &timer, 1, 1024, &op_cli_notices, NULL };
+	static struct op_segment_writer segments;
+	struct op_source_config config = {
+		.settings = &settings,
+		.events = &timer,
+		.n_events = 1,
+		.depth = 1024,
+		.notices = &op_cli_notices,
+	};
 
 	op_settings_init(&settings);
 	settings.transient = true;
@@ -233,8 +250,11 @@ static struct op_error *set_up_and_run(void)
 	OP_TRY(op_session_open(&session, replay.dir, false));
 	OP_TRY(op_queue_init(&queue));
 	OP_TRY(op_collector_init(&collector, &replay.base, &queue, &config));
-	OP_TRY(op_segment_writer_init(&keeper, &session, &log, &origin, &config));
-	return run(&collector, &(struct op_writer_thread){ &queue, &keeper, &session, "perf", 0 });
+	OP_TRY(op_segment_writer_init(&segments, &session, &log, &origin, &config));
+	return run(&collector, &(struct op_writer_thread){ .queue = &queue,
+							   .segments = &segments,
+							   .session = &session,
+							   .source = "perf" });
 }
 
 int main(int argc, char **argv)

@@ -138,12 +138,12 @@ static const char *hits(bool waits)
 		const char *leaf = hit->n_user ? path_of(op_hit_user(hit)->image) : "kernel";
 
 		if (waits)
-			op_put_format(&s.seen, "%s:%u:%u:%u ", leaf, hit->who.tag,
+			op_put_format(&s.seen, "%s:%u:%u:%u ", leaf, hit->labels.tag,
 				      (unsigned int)hit->count,
 				      (unsigned int)(hit->weight / 10000));
 		else
-			op_put_format(&s.seen, "%s:%s:%s ", hit->who.comm, path_of(hit->who.exe),
-				      leaf);
+			op_put_format(&s.seen, "%s:%s:%s ", hit->labels.comm,
+				      path_of(hit->labels.exe), leaf);
 	}
 	return op_buffer_text(&s.seen);
 }

@@ -41,7 +41,7 @@ static bool is_intact(const struct op_hit *hit)
 		if (frame->offset != (hit->time << 32 | op_image_serial(frame->image)))
 			return false;
 	}
-	return hit->who.tag == op_image_serial(hit->who.exe);
+	return hit->labels.tag == op_image_serial(hit->labels.exe);
 }
 
 static void receive(const struct op_batch *batch, uint64_t *latest)
@@ -71,18 +71,18 @@ static void *consume(void *data)
 	uint64_t latest = 0;
 
 	sem_wait(&f.start);
-	for (enum op_order_kind kind = OP_ORDER_NONE; kind != OP_ORDER_END;) {
+	for (enum op_writer_command_kind kind = OP_WRITER_NONE; kind != OP_WRITER_END;) {
 		struct op_batch *batch = op_queue_wait(&f.queue);
 
 		receive(batch, &latest);
-		kind = batch->order.kind;
-		if (kind != OP_ORDER_NONE) {
+		kind = batch->command.kind;
+		if (kind != OP_WRITER_NONE) {
 			/* By now, every hit before the command has arrived or been counted as lost. */
 			f.received.faults += batch->until != f.received.hits + f.received.lost;
 			f.received.commands++;
 		}
 		op_queue_recycle(&f.queue, batch);
-		if (kind == OP_ORDER_DUMP)
+		if (kind == OP_WRITER_DUMP)
 			sem_post(&f.command_done);
 	}
 	return NULL;
@@ -110,8 +110,8 @@ static void add_hit(void)
 		.hit = { .time = ++f.sent.hits, .count = 1, .n_user = 1 + random_below(FRAMES_MAX) }
 	};
 
-	whole.hit.who.exe = f.mapped[random_below(IMAGES)];
-	whole.hit.who.tag = op_image_serial(whole.hit.who.exe);
+	whole.hit.labels.exe = f.mapped[random_below(IMAGES)];
+	whole.hit.labels.tag = op_image_serial(whole.hit.labels.exe);
 	for (uint32_t i = 0; i < whole.hit.n_user; i++) {
 		whole.frames[i].image = f.mapped[random_below(IMAGES)];
 		whole.frames[i].offset =
@@ -129,7 +129,7 @@ static void add_note(void)
 	f.sent.notes++;
 }
 
-static void send_command(enum op_order_kind kind)
+static void send_command(enum op_writer_command_kind kind)
 {
 	assert_null(op_queue_send(&f.queue, f.sent.hits,
 				  &(struct op_writer_command){ .kind = kind, .client = -1 }));
@@ -138,7 +138,7 @@ static void send_command(enum op_order_kind kind)
 
 static void finish_and_compare(void)
 {
-	send_command(OP_ORDER_END);
+	send_command(OP_WRITER_END);
 	assert_int_equal(pthread_join(f.consumer, NULL), 0);
 	assert_int_equal(f.received.faults, 0);
 	assert_int_equal(f.received.hits + f.received.lost, f.sent.hits);
@@ -177,10 +177,10 @@ static void hits_notes_and_commands_arrive_whole_and_in_order(void **state)
 		add_note();
 		replace_image(random_below(IMAGES));
 		if (step % 50 == 0) {
-			send_command(OP_ORDER_DUMP);
+			send_command(OP_WRITER_DUMP);
 			sem_wait(&f.command_done);
 		} else if (random_below(4) == 0) {
-			send_command(OP_ORDER_COMMIT);
+			send_command(OP_WRITER_COMMIT);
 		} else if (random_below(2) == 0) {
 			assert_null(op_queue_send(&f.queue, f.sent.hits, NULL));
 		}
@@ -193,7 +193,7 @@ static void a_stalled_writer_costs_hits_but_no_command_and_the_queue_recovers(vo
 {
 	while (!f.queue.open->stats.n[OP_STAT_LOST_BACKLOG] && f.sent.hits < 1000000)
 		add_hit();
-	send_command(OP_ORDER_DUMP);
+	send_command(OP_WRITER_DUMP);
 	sem_post(&f.start);
 	sem_wait(&f.command_done);
 	for (int i = 0; i < 5000; i++)

@@ -15,7 +15,7 @@ static void clear_progress(void)
 	progress_shown = false;
 }
 
-static void say(const char *level, const struct op_error *err)
+static void print_error(const char *level, const struct op_error *err)
 {
 	op_auto_buffer struct op_buffer line = { 0 };
 
@@ -25,7 +25,7 @@ static void say(const char *level, const struct op_error *err)
 
 static void warn(void *data, const struct op_error *warning)
 {
-	say("warning: ", warning);
+	print_error("warning: ", warning);
 }
 
 static void progress(void *data, const char *what, unsigned long long done,
@@ -56,7 +56,7 @@ int op_cli_status(struct op_error *err)
 	clear_progress();
 	if (!err)
 		return EXIT_SUCCESS;
-	say("", err);
+	print_error("", err);
 	op_error_destroy(err);
 	return EXIT_FAILURE;
 }
