@@ -5,10 +5,10 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "reader.h"
-#include "run.h"
+#include "state.h"
+#include "wakeup.h"
 
-static DEFINE_PER_CPU_ALIGNED(struct op_buffer, op_buffers[OP_BUFFER_KINDS]);
+static DEFINE_PER_CPU_ALIGNED(struct op_cpu_buffer, op_buffers[OP_BUFFER_KINDS]);
 static DEFINE_MUTEX(op_allocation_lock);
 static u32 op_slots[OP_BUFFER_KINDS];
 
@@ -32,7 +32,7 @@ static u64 wake_level(u64 size)
 static int allocate(unsigned int cpu, enum op_buffer_kind kind)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
-	struct op_buffer *buffer = per_cpu_ptr(&op_buffers[kind], cpu);
+	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_buffers[kind], cpu);
 	size_t n = DIV_ROUND_UP((size_t)op_slots[kind] * OP_SLOT_SIZE, PAGE_SIZE);
 	struct page **pages;
 
@@ -83,7 +83,7 @@ int op_buffers_add_cpu(unsigned int cpu)
 	return err;
 }
 
-struct op_buffer *op_buffer_at(u64 number)
+struct op_cpu_buffer *op_buffer_at(u64 number)
 {
 	if (number >= op_buffer_count() || !cpu_possible(number % nr_cpu_ids))
 		return NULL;
@@ -95,7 +95,7 @@ int op_buffers_start(void)
 	int err;
 
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
-		struct op_buffer *buffer = op_buffer_at(i);
+		struct op_cpu_buffer *buffer = op_buffer_at(i);
 
 		if (buffer)
 			WRITE_ONCE(buffer->lost_before, local64_read(&buffer->lost));
@@ -110,7 +110,7 @@ void op_buffers_stop(void)
 {
 	memset(op_slots, 0, sizeof(op_slots));
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
-		struct op_buffer *buffer = op_buffer_at(i);
+		struct op_cpu_buffer *buffer = op_buffer_at(i);
 
 		if (!buffer || !buffer->size)
 			continue;
@@ -130,7 +130,7 @@ struct op_buffer_totals op_buffers_total(enum op_buffer_kind kind)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct op_buffer *buffer = per_cpu_ptr(&op_buffers[kind], cpu);
+		struct op_cpu_buffer *buffer = per_cpu_ptr(&op_buffers[kind], cpu);
 		u64 before = smp_load_acquire(&buffer->lost_before);
 		u64 lost = local64_read(&buffer->lost);
 
@@ -142,35 +142,35 @@ struct op_buffer_totals op_buffers_total(enum op_buffer_kind kind)
 	return total;
 }
 
-bool op_buffer_begin(enum op_buffer_kind kind, struct op_space *space)
+bool op_buffer_begin(enum op_buffer_kind kind, struct op_reservation *reserved)
 {
-	struct op_buffer *buffer;
+	struct op_cpu_buffer *buffer;
 	u64 size;
 
-	local_irq_save(space->irq_flags);
+	local_irq_save(reserved->irq_flags);
 	buffer = this_cpu_ptr(&op_buffers[kind]);
 	local64_inc(&buffer->taken);
 	size = smp_load_acquire(&buffer->size);
 	/* An NMI between this test and the increment has finished its record before we go on. */
 	if (!size || atomic_read(&buffer->writing) & 1) {
 		local64_inc(&buffer->lost);
-		local_irq_restore(space->irq_flags);
+		local_irq_restore(reserved->irq_flags);
 		return false;
 	}
 	/* A full barrier: the reader sees this before the caller reads the clock. */
 	atomic_inc_return(&buffer->writing);
-	space->buffer = buffer;
-	space->data = buffer->data + buffer->head_offset;
-	space->size = size - (buffer->head - smp_load_acquire(&buffer->tail));
-	if (!space->size)
-		op_buffer_end(space, 0);
-	return space->size;
+	reserved->buffer = buffer;
+	reserved->data = buffer->data + buffer->head_offset;
+	reserved->size = size - (buffer->head - smp_load_acquire(&buffer->tail));
+	if (!reserved->size)
+		op_buffer_end(reserved, 0);
+	return reserved->size;
 }
 
-void op_buffer_end(struct op_space *space, size_t size)
+void op_buffer_end(struct op_reservation *reserved, size_t size)
 {
-	struct op_buffer *buffer = space->buffer;
-	u64 used = buffer->size - space->size + size;
+	struct op_cpu_buffer *buffer = reserved->buffer;
+	u64 used = buffer->size - reserved->size + size;
 
 	if (size) {
 		buffer->head_offset += size;
@@ -183,13 +183,13 @@ void op_buffer_end(struct op_space *space, size_t size)
 	}
 	if ((used >= buffer->wake_at || !size) && !READ_ONCE(buffer->woken)) {
 		WRITE_ONCE(buffer->woken, true);
-		op_reader_wake();
+		op_wakeup_for_buffer();
 	}
 	atomic_set_release(&buffer->writing, atomic_read(&buffer->writing) + 1);
-	local_irq_restore(space->irq_flags);
+	local_irq_restore(reserved->irq_flags);
 }
 
-u64 op_buffer_settled_head(struct op_buffer *buffer)
+u64 op_buffer_settled_head(struct op_cpu_buffer *buffer)
 {
 	int writing = atomic_read_acquire(&buffer->writing);
 
@@ -198,7 +198,7 @@ u64 op_buffer_settled_head(struct op_buffer *buffer)
 	return smp_load_acquire(&buffer->head);
 }
 
-int op_buffer_map(struct op_buffer *buffer, struct vm_area_struct *vma)
+int op_buffer_map(struct op_cpu_buffer *buffer, struct vm_area_struct *vma)
 {
 	u64 size = smp_load_acquire(&buffer->size);
 	unsigned long n = vma_pages(vma);

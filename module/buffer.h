@@ -11,7 +11,7 @@
 
 #include "uapi.h"
 
-struct op_buffer {
+struct op_cpu_buffer {
 	u64 size; /* 0 until there is memory; publishes the next three */
 	u8 *data;
 	struct page **pages;
@@ -29,8 +29,8 @@ struct op_buffer {
 };
 
 /* The space for one record. */
-struct op_space {
-	struct op_buffer *buffer;
+struct op_reservation {
+	struct op_cpu_buffer *buffer;
 	u8 *data;
 	size_t size;
 	unsigned long irq_flags;
@@ -53,9 +53,9 @@ struct op_buffer_totals op_buffers_total(enum op_buffer_kind kind);
  * Return: false if there is none, or if this call interrupted another: the record is then counted
  * as lost. Otherwise interrupts are off until op_buffer_end().
  */
-bool op_buffer_begin(enum op_buffer_kind kind, struct op_space *space);
+bool op_buffer_begin(enum op_buffer_kind kind, struct op_reservation *reserved);
 /* Publishes @size bytes, a whole number of slots; or with 0, counts the record as lost. */
-void op_buffer_end(struct op_space *space, size_t size);
+void op_buffer_end(struct op_reservation *reserved, size_t size);
 
 /* For the reader, who numbers the buffers as the uapi header does. */
 static inline unsigned int op_buffer_count(void)
@@ -64,9 +64,9 @@ static inline unsigned int op_buffer_count(void)
 }
 
 /* NULL if the number is out of range, or its CPU cannot exist. */
-struct op_buffer *op_buffer_at(u64 number);
+struct op_cpu_buffer *op_buffer_at(u64 number);
 /* A head that covers every record stamped before the call. */
-u64 op_buffer_settled_head(struct op_buffer *buffer);
-int op_buffer_map(struct op_buffer *buffer, struct vm_area_struct *vma);
+u64 op_buffer_settled_head(struct op_cpu_buffer *buffer);
+int op_buffer_map(struct op_cpu_buffer *buffer, struct vm_area_struct *vma);
 
 #endif

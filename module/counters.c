@@ -20,14 +20,14 @@ enum {
 	OP_CPU_AMD = 81
 };
 
-struct op_cpu {
+struct cpu_counters {
 	struct perf_event *events[OP_N_COUNTERS];
 	atomic64_t up_since; /* not 0 while it waits for its counters */
 };
 
 static void equip_new_cpus(struct work_struct *work);
 
-static DEFINE_PER_CPU(struct op_cpu, op_cpus);
+static DEFINE_PER_CPU(struct cpu_counters, op_cpus);
 static DEFINE_MUTEX(op_events_lock);
 static DECLARE_WORK(op_hotplug_work, equip_new_cpus);
 static struct perf_event_attr op_attrs[OP_N_COUNTERS]; /* with a size of 0 where unused */
@@ -108,7 +108,7 @@ static bool describe(const u32 *counter, u32 rate, struct perf_event_attr *attr)
 	return attr->sample_period >= (is_timer(attr) ? OP_TIMER_MIN_NS : 1);
 }
 
-bool op_counters_valid(const struct op_config *config)
+bool op_counters_valid(const struct op_run_config *config)
 {
 	struct perf_event_attr attr;
 
@@ -142,7 +142,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		atomic64_inc(&op_run.throttled);
 	if (!op_filter_wants())
 		return;
-	op_entry_record(&(struct op_hit){
+	op_entry_record(&(struct op_entry_args){
 		.type = OP_ENTRY_SAMPLE,
 		.counter = counter,
 		/* The timer reports its first period for good. */

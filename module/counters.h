@@ -3,13 +3,13 @@
 #ifndef OP_MODULE_COUNTERS_H
 #define OP_MODULE_COUNTERS_H
 
-#include "run.h"
+#include "state.h"
 
 /* Looks for a PMU, once. */
 void op_counters_detect(void);
 /* The number that OProfile 0.9 gives this processor, or its timer. */
 u32 op_counters_cpu_type(void);
-bool op_counters_valid(const struct op_config *config);
+bool op_counters_valid(const struct op_run_config *config);
 
 int op_counters_start(void);
 void op_counters_stop(void);

@@ -21,7 +21,7 @@ static struct op_run_request op_request;
 
 static int open_samples(void)
 {
-	struct op_config config;
+	struct op_run_config config;
 
 	if (!op_is_open[OP_MINOR_HASH_MAP])
 		return -EINVAL;
@@ -54,7 +54,7 @@ static int op_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const u64 stride = OP_BUFFER_OFFSET(0) >> PAGE_SHIFT;
 	unsigned int minor = iminor(file_inode(file));
-	struct op_buffer *buffer;
+	struct op_cpu_buffer *buffer;
 
 	if (vma->vm_flags & (VM_WRITE | VM_EXEC) || minor == OP_MINOR_NOTES)
 		return -EINVAL;
@@ -116,7 +116,7 @@ static long samples_ioctl(struct file *file, unsigned int command, unsigned long
 	return result;
 }
 
-static const struct op_node {
+static const struct device_minor {
 	const char *name;
 	int (*open)(void);
 	struct file_operations operations;

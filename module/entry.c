@@ -9,8 +9,8 @@
 
 #include "buffer.h"
 #include "filter.h"
-#include "run.h"
 #include "stack.h"
+#include "state.h"
 
 #define OP_REGS_SIZE (OP_ENTRY_N_REGS * sizeof(u64))
 
@@ -18,17 +18,17 @@ static_assert(sizeof(struct op_entry) == OP_SLOT_SIZE);
 static_assert(OP_STACK_PAGE == PAGE_SIZE);
 
 /* A record in the making. Once something has not fitted, @at is NULL. */
-struct op_draft {
+struct entry_builder {
 	struct op_entry *entry;
 	u8 *at, *end;
 };
 
-static void *extend(struct op_draft *draft, size_t size)
+static void *extend(struct entry_builder *builder, size_t size)
 {
-	u8 *start = draft->at;
+	u8 *start = builder->at;
 
-	draft->at = start && size <= draft->end - start ? start + size : NULL;
-	return draft->at ? start : NULL;
+	builder->at = start && size <= builder->end - start ? start + size : NULL;
+	return builder->at ? start : NULL;
 }
 
 static bool within(unsigned long address, const void *start, size_t size)
@@ -58,88 +58,88 @@ static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *ent
 	return task_pt_regs(current);
 }
 
-static void put_regs(struct op_draft *draft, struct pt_regs *regs)
+static void put_regs(struct entry_builder *builder, struct pt_regs *regs)
 {
 	const u64 values[OP_ENTRY_N_REGS] = {
 		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
 		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
 		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
 	};
-	u64 *to = extend(draft, sizeof(values));
+	u64 *to = extend(builder, sizeof(values));
 	bool wide = user_64bit_mode(regs);
 
 	if (!to)
 		return;
-	draft->entry->flags |= OP_ENTRY_REGS | (wide ? 0 : OP_ENTRY_32BIT);
+	builder->entry->flags |= OP_ENTRY_REGS | (wide ? 0 : OP_ENTRY_32BIT);
 	for (int i = 0; i < OP_ENTRY_N_REGS; i++)
 		to[i] = wide ? values[i] : (u32)values[i];
 }
 
-static bool put_frame(struct op_draft *draft, u64 address)
+static bool put_frame(struct entry_builder *builder, u64 address)
 {
 	u64 *to;
 
-	if (draft->entry->n_kernel == op_run.config.settings[OP_SETTING_DEPTH])
+	if (builder->entry->n_kernel == op_run.config.settings[OP_SETTING_DEPTH])
 		return false;
-	to = extend(draft, sizeof(*to));
+	to = extend(builder, sizeof(*to));
 	if (to) {
 		*to = address;
-		draft->entry->n_kernel++;
+		builder->entry->n_kernel++;
 	}
 	return to;
 }
 
 /* Leaves @state at the caller of the frame that was hit, as unwind_start() does with registers. */
-static __always_inline void start_walk(struct unwind_state *state, const struct op_hit *hit)
+static __always_inline void start_walk(struct unwind_state *state, const struct op_entry_args *args)
 {
 	/* Software events come with a few made-up registers, which lack this bit. */
-	if (hit->regs && hit->regs->flags & X86_EFLAGS_FIXED) {
-		unwind_start(state, current, hit->regs, NULL);
+	if (args->regs && args->regs->flags & X86_EFLAGS_FIXED) {
+		unwind_start(state, current, args->regs, NULL);
 		return;
 	}
 	unwind_start(state, current, NULL, NULL);
 	while (!unwind_done(state) &&
-	       unwind_get_return_address(state) != (hit->regs ? hit->regs->ip : hit->caller))
+	       unwind_get_return_address(state) != (args->regs ? args->regs->ip : args->caller))
 		if (!unwind_next_frame(state))
 			state->error = true;
 	unwind_next_frame(state);
 }
 
 /* Returns whether the chain reached its end. */
-static bool put_kernel_chain(struct op_draft *draft, const struct op_hit *hit)
+static bool put_kernel_chain(struct entry_builder *builder, const struct op_entry_args *args)
 {
 	struct unwind_state state;
 
-	if (!put_frame(draft, draft->entry->ip))
+	if (!put_frame(builder, builder->entry->ip))
 		return false;
-	for (start_walk(&state, hit); !unwind_done(&state); unwind_next_frame(&state)) {
+	for (start_walk(&state, args); !unwind_done(&state); unwind_next_frame(&state)) {
 		struct pt_regs *regs = unwind_get_entry_regs(&state, NULL);
 		unsigned long address = unwind_get_return_address(&state);
 
 		if (!address)
 			return regs && user_mode(regs);
 		/* Readers step back from a return address; an interrupted one is already exact. */
-		if (!put_frame(draft, address + (regs && regs->ip == address)))
+		if (!put_frame(builder, address + (regs && regs->ip == address)))
 			return false;
 	}
 	return !unwind_error(&state);
 }
 
 /* Nothing here is checked: the daemon believes a link only where the code is known to keep them. */
-static void put_links(struct op_draft *draft, struct pt_regs *regs)
+static void put_links(struct entry_builder *builder, struct pt_regs *regs)
 {
 	struct {
 		u64 next, return_address;
 	} frame = { regs->bp };
 
-	while (draft->entry->n_links < OP_ENTRY_MAX_LINKS && frame.next &&
+	while (builder->entry->n_links < OP_ENTRY_MAX_LINKS && frame.next &&
 	       !copy_from_user_nmi(&frame, (void __user *)frame.next, sizeof(frame))) {
-		u64 *to = extend(draft, sizeof(*to));
+		u64 *to = extend(builder, sizeof(*to));
 
 		if (!to)
 			return;
 		*to = frame.return_address;
-		draft->entry->n_links++;
+		builder->entry->n_links++;
 	}
 }
 
@@ -148,45 +148,45 @@ static size_t page_map_words(unsigned long sp, size_t size)
 	return size ? BITS_TO_LONGS(PFN_UP(offset_in_page(sp) + size)) : 0;
 }
 
-static void put_user_stack(struct op_draft *draft, struct pt_regs *regs, size_t limit)
+static void put_user_stack(struct entry_builder *builder, struct pt_regs *regs, size_t limit)
 {
-	struct op_stack stack = op_stack_find(regs, limit);
+	struct op_stack_extent stack = op_stack_find(regs, limit);
 	size_t words = page_map_words(stack.start, stack.size);
-	unsigned long *page_map = extend(draft, words * sizeof(u64));
-	u8 *bytes = extend(draft, stack.size);
-	struct op_entry *entry = draft->entry;
+	unsigned long *page_map = extend(builder, words * sizeof(u64));
+	u8 *bytes = extend(builder, stack.size);
+	struct op_entry *entry = builder->entry;
 
 	if (!bytes)
 		return;
 	bitmap_zero(page_map, words * BITS_PER_LONG);
 	entry->n_page_map = words;
 	entry->stack_size = op_stack_copy(&stack, bytes, page_map);
-	draft->at = bytes + entry->stack_size;
+	builder->at = bytes + entry->stack_size;
 	if (stack.cut)
 		entry->flags |= OP_ENTRY_STACK_CUT;
 	if (!bitmap_empty(page_map, words * BITS_PER_LONG))
 		entry->flags |= OP_ENTRY_ABSENT;
 }
 
-static void put_state(struct op_draft *draft, const struct op_hit *hit)
+static void put_state(struct entry_builder *builder, const struct op_entry_args *args)
 {
-	bool stacks = hit->stacks && op_run.config.settings[OP_SETTING_DEPTH];
-	struct op_entry *entry = draft->entry;
+	bool stacks = args->stacks && op_run.config.settings[OP_SETTING_DEPTH];
+	struct op_entry *entry = builder->entry;
 	struct pt_regs *user = NULL;
 
-	entry->ip = hit->regs ? instruction_pointer(hit->regs) : hit->caller;
-	if (!hit->regs || !user_mode(hit->regs))
+	entry->ip = args->regs ? instruction_pointer(args->regs) : args->caller;
+	if (!args->regs || !user_mode(args->regs))
 		entry->flags |= OP_ENTRY_KERNEL;
-	if (stacks || hit->user_regs)
-		user = find_user_regs(hit->regs, entry);
+	if (stacks || args->user_regs)
+		user = find_user_regs(args->regs, entry);
 	if (user)
-		put_regs(draft, user);
-	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(draft, hit))
+		put_regs(builder, user);
+	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
 	if (stacks && user && user_64bit_mode(user) && op_run.request.flags & OP_RUN_LINKS)
-		put_links(draft, user);
+		put_links(builder, user);
 	if (user)
-		put_user_stack(draft, user,
+		put_user_stack(builder, user,
 			       stacks ? op_run.config.settings[OP_SETTING_STACK_SIZE] :
 					sizeof(u64));
 }
@@ -198,50 +198,50 @@ static enum op_buffer_kind kind_of(enum op_entry_type type)
 	return type == OP_ENTRY_PROBE ? OP_BUFFER_PROBES : OP_BUFFER_SWITCHES;
 }
 
-static bool record(const struct op_hit *hit, struct task_struct *task)
+static bool record(const struct op_entry_args *args, struct task_struct *task)
 {
-	struct op_space space;
-	struct op_draft draft;
+	struct op_reservation reserved;
+	struct entry_builder builder;
 	size_t size = 0;
 
-	if (!op_buffer_begin(kind_of(hit->type), &space))
+	if (!op_buffer_begin(kind_of(args->type), &reserved))
 		return false;
-	draft.entry = (struct op_entry *)space.data;
-	draft.at = space.data + sizeof(*draft.entry);
-	draft.end = space.data + space.size;
-	*draft.entry = (struct op_entry){
-		.type = hit->type,
-		.counter = hit->counter,
-		.flags = hit->flags,
+	builder.entry = (struct op_entry *)reserved.data;
+	builder.at = reserved.data + sizeof(*builder.entry);
+	builder.end = reserved.data + reserved.size;
+	*builder.entry = (struct op_entry){
+		.type = args->type,
+		.counter = args->counter,
+		.flags = args->flags,
 		.time = ktime_get_mono_fast_ns(),
-		.weight = hit->weight,
+		.weight = args->weight,
 		.cgroup = op_task_cgroup(task),
 		.pid = op_task_pid(task),
 		.tgid = op_task_tgid(task),
-		.probe = hit->probe,
+		.probe = args->probe,
 	};
 	if (task == current)
-		put_state(&draft, hit);
+		put_state(&builder, args);
 	/* Copying the stack is no part of the wait or the call that begins here. */
-	if (hit->stacks && hit->type != OP_ENTRY_SAMPLE)
-		draft.entry->time = ktime_get_mono_fast_ns();
-	if (draft.at) {
-		size = round_up(draft.at - space.data, OP_SLOT_SIZE);
-		memset(draft.at, 0, space.data + size - draft.at);
-		draft.entry->size = size;
+	if (args->stacks && args->type != OP_ENTRY_SAMPLE)
+		builder.entry->time = ktime_get_mono_fast_ns();
+	if (builder.at) {
+		size = round_up(builder.at - reserved.data, OP_SLOT_SIZE);
+		memset(builder.at, 0, reserved.data + size - builder.at);
+		builder.entry->size = size;
 	}
-	op_buffer_end(&space, size);
+	op_buffer_end(&reserved, size);
 	return size;
 }
 
-bool op_entry_record(const struct op_hit *hit)
+bool op_entry_record(const struct op_entry_args *args)
 {
-	return record(hit, current);
+	return record(args, current);
 }
 
 void op_entry_switch_in(struct task_struct *task)
 {
-	record(&(struct op_hit){ .type = OP_ENTRY_SWITCH_IN }, task);
+	record(&(struct op_entry_args){ .type = OP_ENTRY_SWITCH_IN }, task);
 }
 
 size_t op_entry_largest(void)

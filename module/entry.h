@@ -8,7 +8,7 @@
 #include "uapi.h"
 
 /* Something that has just happened to the current task. */
-struct op_hit {
+struct op_entry_args {
 	enum op_entry_type type;
 	u8 counter;
 	u16 flags; /* of those that the registers do not decide */
@@ -27,7 +27,7 @@ struct op_hit {
  * Safe in any context, NMI included. The caller has asked op_filter_wants().
  * Return: false if it was counted as lost instead.
  */
-bool op_entry_record(const struct op_hit *hit);
+bool op_entry_record(const struct op_entry_args *args);
 /* A record of one slot, which says only that @task is about to run. */
 void op_entry_switch_in(struct task_struct *task);
 /* The size that no record of this run exceeds. */

@@ -5,7 +5,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/vmalloc.h>
 
-#include "run.h"
+#include "state.h"
 
 static struct pid_namespace *op_namespace;
 /* A bit for each process ID, or NULL for all. Every fork writes its child's, so exits need not. */

@@ -11,14 +11,14 @@
 #include <linux/uaccess.h>
 
 #include "hash.h"
-#include "reader.h"
-#include "run.h"
+#include "state.h"
+#include "wakeup.h"
 
 #define OP_NAME_BYTES_PER_NOTE 64
 #define OP_FILES_SEEN_BITS 10
 
 /* Positions count up for ever. The reader alone moves the tail. */
-struct op_queue {
+struct fifo_positions {
 	u64 head, tail, size;
 };
 
@@ -29,7 +29,7 @@ static DEFINE_MUTEX(op_notes_read_lock); /* also keeps the memory from going */
 static struct op_note *op_notes;
 /* A name that would wrap runs on into PATH_MAX spare bytes instead. */
 static char *op_names;
-static struct op_queue op_note_queue, op_name_queue;
+static struct fifo_positions op_note_queue, op_name_queue;
 static struct op_note_totals op_totals;
 static u64 op_files_seen[1 << OP_FILES_SEEN_BITS];
 
@@ -39,8 +39,8 @@ int op_notes_start(void)
 	bool failed;
 
 	mutex_lock(&op_notes_read_lock);
-	op_note_queue = (struct op_queue){ .size = n };
-	op_name_queue = (struct op_queue){ .size = n * OP_NAME_BYTES_PER_NOTE };
+	op_note_queue = (struct fifo_positions){ .size = n };
+	op_name_queue = (struct fifo_positions){ .size = n * OP_NAME_BYTES_PER_NOTE };
 	op_totals.lost_in_run = 0;
 	memset(op_files_seen, 0, sizeof(op_files_seen));
 	op_notes = kvmalloc_array(n, sizeof(*op_notes), GFP_KERNEL | __GFP_NOWARN);
@@ -63,12 +63,12 @@ void op_notes_stop(void)
 	mutex_unlock(&op_notes_read_lock);
 }
 
-static u64 room_in(const struct op_queue *queue)
+static u64 room_in(const struct fifo_positions *queue)
 {
 	return queue->size - (queue->head - queue->tail);
 }
 
-static bool is_filling(const struct op_queue *queue)
+static bool is_filling(const struct fifo_positions *queue)
 {
 	return queue->head - queue->tail >= queue->size / 4;
 }
@@ -113,7 +113,7 @@ void op_notes_add(struct op_note *note, const char *name)
 	}
 	raw_spin_unlock_irqrestore(&op_notes_lock, flags);
 	if (call)
-		op_reader_call();
+		op_wakeup_request();
 }
 
 struct op_note_totals op_notes_total(void)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Points in the kernel: a kprobe for an entry, a kretprobe for an exit. */
+#include "probe_kernel.h"
+
 #include <linux/kprobes.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "probe_points.h"
+#include "probe_hit.h"
 
 struct op_kernel_point {
 	struct kretprobe probe; /* an entry uses only its kprobe */

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Points in programs and libraries. An exit is a plain uprobe too: no return address is touched. */
+#include "probe_user.h"
+
 #include <linux/namei.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "compat/uprobes.h"
-#include "probe_points.h"
+#include "probe_hit.h"
 
-struct op_library {
+struct probed_file {
 	struct path path; /* a uprobe holds neither its inode nor the mount */
 	struct inode *inode;
 	struct timespec64 modified;
@@ -16,12 +17,12 @@ struct op_library {
 struct op_user_point {
 	struct uprobe_consumer consumer;
 	struct uprobe *uprobe;
-	const struct op_library *library;
+	const struct probed_file *library;
 	const struct op_bundle_offset *point;
 };
 
 static struct {
-	struct op_library *libraries;
+	struct probed_file *libraries;
 	struct op_user_point *points;
 	u32 n_libraries, n_points;
 } op_user;
@@ -29,7 +30,7 @@ static struct {
 /* In a file that has been overwritten, the offset may lie within an instruction. */
 static bool belongs_in(struct uprobe_consumer *consumer, OP_UPROBE_FILTER_ARGS(mm))
 {
-	const struct op_library *library =
+	const struct probed_file *library =
 		container_of(consumer, struct op_user_point, consumer)->library;
 	struct timespec64 modified = op_inode_mtime(library->inode);
 
@@ -48,7 +49,7 @@ static int on_hit(struct uprobe_consumer *consumer, OP_UPROBE_HANDLER_ARGS(regs)
 
 static int add_library(const char *path)
 {
-	struct op_library *library = &op_user.libraries[op_user.n_libraries];
+	struct probed_file *library = &op_user.libraries[op_user.n_libraries];
 	int err = kern_path(path, LOOKUP_FOLLOW, &library->path);
 
 	if (err)
@@ -61,7 +62,7 @@ static int add_library(const char *path)
 	return 0;
 }
 
-static int add_point(const struct op_library *library, const struct op_bundle_offset *point)
+static int add_point(const struct probed_file *library, const struct op_bundle_offset *point)
 {
 	struct op_user_point *at = &op_user.points[op_user.n_points];
 

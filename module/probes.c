@@ -8,65 +8,13 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
-#include "entry.h"
-#include "filter.h"
-#include "probe_points.h"
-#include "run.h"
+#include "probe_hit.h"
+#include "probe_kernel.h"
+#include "probe_user.h"
+#include "state.h"
 
-static struct {
-	void *bytes; /* the bundle, which the points refer to; NULL if there is none */
-	struct path application; /* empty for all */
-	pid_t reader; /* is never probed, or reading hits would make more of them */
-	bool armed; /* all points are in place */
-	atomic64_t gaps; /* changes whenever a hit goes unrecorded */
-} op_probes;
-
-static bool runs_application(struct mm_struct *mm)
-{
-	struct file *exe;
-	bool runs;
-
-	if (!op_probes.application.dentry)
-		return true;
-	rcu_read_lock();
-	exe = mm ? rcu_dereference(mm->exe_file) : NULL;
-	runs = exe && file_user_inode(exe) == d_inode(op_probes.application.dentry);
-	rcu_read_unlock();
-	return runs;
-}
-
-/* A task may join the cgroup at any time, so that is left to op_filter_wants(). */
-bool op_probe_wants_mm(struct mm_struct *mm)
-{
-	struct task_struct *task;
-	bool wanted;
-
-	rcu_read_lock();
-	task = mm == current->mm ? current : op_mm_owner(mm);
-	/* With no owner known, the first hit decides. */
-	wanted = !task || (op_filter_follows(task) && task->tgid != op_probes.reader);
-	rcu_read_unlock();
-	return wanted && runs_application(mm);
-}
-
-void op_probe_hit(struct pt_regs *regs, u32 id, u32 flags)
-{
-	struct op_hit hit = {
-		.type = OP_ENTRY_PROBE,
-		.flags = flags & OP_POINT_EXIT ? OP_ENTRY_EXIT : 0,
-		.probe = id,
-		.weight = atomic64_read(&op_probes.gaps),
-		.regs = regs,
-		.stacks = flags & OP_POINT_STACK,
-		.user_regs = user_mode(regs),
-	};
-
-	if (!smp_load_acquire(&op_probes.armed) || !runs_application(current->mm) ||
-	    (current->tgid == op_probes.reader && in_task()))
-		return;
-	if (op_filter_wants() ? !op_entry_record(&hit) : READ_ONCE(op_run.paused))
-		atomic64_inc(&op_probes.gaps);
-}
+/* The installed bundle, which the points refer to, or NULL. */
+static void *op_bundle_bytes;
 
 static void count_missed(void)
 {
@@ -74,7 +22,7 @@ static void count_missed(void)
 
 	lockdep_assert_held(&op_run_lock);
 	atomic64_add(missed, &op_run.probes_missed);
-	atomic64_add(missed, &op_probes.gaps);
+	atomic64_add(missed, &op_probe_state.gaps);
 }
 
 u64 op_probes_missed(void)
@@ -88,12 +36,13 @@ u64 op_probes_missed(void)
 void op_probes_remove(void)
 {
 	count_missed();
-	WRITE_ONCE(op_probes.armed, false);
+	WRITE_ONCE(op_probe_state.armed, false);
 	op_user_probes_remove();
 	op_kernel_probes_remove();
-	path_put(&op_probes.application);
-	kvfree(op_probes.bytes);
-	memset(&op_probes, 0, sizeof(op_probes));
+	path_put(&op_probe_state.application);
+	kvfree(op_bundle_bytes);
+	op_bundle_bytes = NULL;
+	memset(&op_probe_state, 0, sizeof(op_probe_state));
 }
 
 static int find_application(const char *name, struct op_bundle_fault *fault)
@@ -103,18 +52,18 @@ static int find_application(const char *name, struct op_bundle_fault *fault)
 	*fault = (struct op_bundle_fault){ .part = OP_PART_APPLICATION };
 	if (name[0] != '/')
 		return 0;
-	err = kern_path(name, LOOKUP_FOLLOW, &op_probes.application);
-	return err ?: (d_is_reg(op_probes.application.dentry) ? 0 : -EINVAL);
+	err = kern_path(name, LOOKUP_FOLLOW, &op_probe_state.application);
+	return err ?: (d_is_reg(op_probe_state.application.dentry) ? 0 : -EINVAL);
 }
 
 static int install(u32 size, struct op_bundle_fault *fault)
 {
 	struct op_bundle bundle;
-	int err = op_bundle_parse(op_probes.bytes, size, &bundle, fault);
+	int err = op_bundle_parse(op_bundle_bytes, size, &bundle, fault);
 
 	if (err)
 		return err;
-	op_probes.reader = current->tgid;
+	op_probe_state.reader = current->tgid;
 	err = find_application(bundle.strings + bundle.head->application, fault) ?:
 		      op_kernel_probes_install(&bundle, fault)			 ?:
 		      op_user_probes_install(&bundle, fault);
@@ -134,19 +83,19 @@ static int take(const struct op_probe_request *request, struct op_bundle_fault *
 
 	if (op_run.state != OP_RUNNING || request->reserved)
 		return -EINVAL;
-	if (op_probes.bytes)
+	if (op_bundle_bytes)
 		return -EBUSY;
 	if (request->size > OP_BUNDLE_MAX_SIZE)
 		return -E2BIG;
 	bytes = vmemdup_user(u64_to_user_ptr(request->bundle), request->size);
 	if (IS_ERR(bytes))
 		return PTR_ERR(bytes);
-	op_probes.bytes = bytes;
+	op_bundle_bytes = bytes;
 	err = install(request->size, fault);
 	if (err)
 		op_probes_remove();
 	else
-		smp_store_release(&op_probes.armed, true);
+		smp_store_release(&op_probe_state.armed, true);
 	return err;
 }
 

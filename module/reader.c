@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "reader.h"
 
-#include <linux/irq_work.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
@@ -10,17 +9,15 @@
 #include "entry.h"
 #include "notes.h"
 #include "probes.h"
-#include "run.h"
+#include "state.h"
+#include "wakeup.h"
 
 #define OP_DUMP_INTERVAL (HZ / 4)
 
-static void wake_now(struct irq_work *work);
 static void dump_now(struct work_struct *work);
 
-static DECLARE_WAIT_QUEUE_HEAD(op_readers);
-static DEFINE_IRQ_WORK(op_wake_work, wake_now);
 static DECLARE_DELAYED_WORK(op_dump_work, dump_now);
-static atomic_t op_called, op_dumps;
+static atomic_t op_dumps;
 static unsigned long op_last_dump;
 
 /* Guards the reader's side of every buffer, and these two. */
@@ -28,27 +25,11 @@ static DEFINE_MUTEX(op_read_lock);
 static u32 op_dumps_seen;
 static unsigned int op_next_buffer;
 
-static void wake_now(struct irq_work *work)
-{
-	wake_up_interruptible_all(&op_readers);
-}
-
-void op_reader_wake(void)
-{
-	irq_work_queue(&op_wake_work);
-}
-
-void op_reader_call(void)
-{
-	if (!atomic_xchg(&op_called, 1))
-		op_reader_wake();
-}
-
 static void dump_now(struct work_struct *work)
 {
 	WRITE_ONCE(op_last_dump, jiffies);
 	atomic_inc(&op_dumps);
-	op_reader_call();
+	op_wakeup_request();
 }
 
 void op_reader_dump(void)
@@ -70,7 +51,7 @@ bool op_reader_dump_pending(void)
 
 int op_reader_start(void)
 {
-	atomic_set(&op_called, 0);
+	atomic_set(&op_wakeup_requested, 0);
 	atomic_set(&op_dumps, 0);
 	op_dumps_seen = 0;
 	op_last_dump = jiffies - OP_DUMP_INTERVAL;
@@ -80,20 +61,20 @@ int op_reader_start(void)
 void op_reader_stop(void)
 {
 	cancel_delayed_work_sync(&op_dump_work);
-	irq_work_sync(&op_wake_work);
+	op_wakeup_sync();
 }
 
-static bool is_due(const struct op_buffer *buffer)
+static bool is_due(const struct op_cpu_buffer *buffer)
 {
 	return READ_ONCE(buffer->woken) || READ_ONCE(buffer->tail) < READ_ONCE(buffer->drain_to);
 }
 
 static bool anything_due(void)
 {
-	if (atomic_read(&op_called) || op_run_state() != OP_RUNNING)
+	if (atomic_read(&op_wakeup_requested) || op_run_state() != OP_RUNNING)
 		return true;
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
-		struct op_buffer *buffer = op_buffer_at(i);
+		struct op_cpu_buffer *buffer = op_buffer_at(i);
 
 		if (buffer && is_due(buffer))
 			return true;
@@ -113,7 +94,7 @@ static void mark_due(void)
 	u32 dumps = atomic_read(&op_dumps);
 
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
-		struct op_buffer *buffer = op_buffer_at(i);
+		struct op_cpu_buffer *buffer = op_buffer_at(i);
 
 		if (buffer && (xchg(&buffer->woken, false) || dumps != op_dumps_seen))
 			WRITE_ONCE(buffer->drain_to, op_buffer_settled_head(buffer));
@@ -126,7 +107,7 @@ static int choose_buffer(bool any)
 {
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
 		unsigned int number = (op_next_buffer + i) % op_buffer_count();
-		struct op_buffer *buffer = op_buffer_at(number);
+		struct op_cpu_buffer *buffer = op_buffer_at(number);
 
 		if (buffer && buffer->tail < (any ? READ_ONCE(buffer->head) : buffer->drain_to))
 			return number;
@@ -138,7 +119,7 @@ static int choose_buffer(bool any)
 static ssize_t copy_buffer(unsigned int number, struct op_read_head *head, char __user *to,
 			   size_t room)
 {
-	struct op_buffer *buffer = op_buffer_at(number);
+	struct op_cpu_buffer *buffer = op_buffer_at(number);
 	u64 used = smp_load_acquire(&buffer->head) - buffer->tail;
 	const u8 *from = buffer->data + buffer->tail % buffer->size;
 	size_t size = 0;
@@ -168,7 +149,7 @@ static ssize_t read_once(char __user *to, size_t room, bool blocking)
 {
 	struct op_read_head head = { .state = op_run_state(), .version = OP_DRIVER_VERSION };
 	bool stopping = head.state == OP_STOPPING;
-	bool called = atomic_xchg(&op_called, 0);
+	bool called = atomic_xchg(&op_wakeup_requested, 0);
 	ssize_t result = -EAGAIN;
 	int number;
 
@@ -179,7 +160,7 @@ static ssize_t read_once(char __user *to, size_t room, bool blocking)
 	else if (stopping ? blocking : called)
 		result = copy_to_user(to, &head, sizeof(head)) ? -EFAULT : sizeof(head);
 	if (result < 0 && result != -EAGAIN && called)
-		op_reader_call();
+		op_wakeup_request();
 	return result;
 }
 
@@ -213,7 +194,7 @@ static int get_request(struct op_driver_status *status, const void __user *argum
 	return 0;
 }
 
-static struct op_buffer_status look_at(struct op_buffer *buffer)
+static struct op_buffer_status look_at(struct op_cpu_buffer *buffer)
 {
 	struct op_buffer_status status = {};
 
@@ -238,7 +219,7 @@ long op_reader_status(struct op_driver_status __user *argument)
 		return err;
 	to = u64_to_user_ptr(status.buffers);
 	mutex_lock(&op_read_lock);
-	atomic_xchg(&op_called, 0);
+	atomic_xchg(&op_wakeup_requested, 0);
 	/* Before the heads, so that those are final if the run is stopping. */
 	status.state = op_run_state();
 	status.dumps = atomic_read(&op_dumps);
@@ -257,14 +238,14 @@ long op_reader_status(struct op_driver_status __user *argument)
 	if (!err && copy_to_user(argument, &status, sizeof(status)))
 		err = -EFAULT;
 	if (err)
-		op_reader_call();
+		op_wakeup_request();
 	else
 		WRITE_ONCE(op_dumps_seen, status.dumps);
 	mutex_unlock(&op_read_lock);
 	return err;
 }
 
-static bool tail_is_valid(const struct op_buffer *buffer, u64 tail)
+static bool tail_is_valid(const struct op_cpu_buffer *buffer, u64 tail)
 {
 	if (!buffer)
 		return !tail;

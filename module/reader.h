@@ -11,11 +11,6 @@
 int op_reader_start(void);
 void op_reader_stop(void);
 
-/* These two are safe in any context. A buffer has reached its watermark: */
-void op_reader_wake(void);
-/* Something else needs a look, such as the notes: */
-void op_reader_call(void);
-
 /* Asks for all that is buffered. Requests that come too fast are put off and merged. */
 void op_reader_dump(void);
 bool op_reader_dump_pending(void);

@@ -11,36 +11,34 @@
 #include "reader.h"
 #include "stack.h"
 #include "switches.h"
+#include "wakeup.h"
 
-struct op_run op_run;
-DEFINE_MUTEX(op_run_lock);
-
-struct op_part {
+struct run_part {
 	int (*start)(void); /* leaves nothing behind if it fails */
 	void (*stop)(void);
 };
 
 /* What holds records, and lasts until the reader has gone. */
-static const struct op_part op_stores[] = {
+static const struct run_part op_stores[] = {
 	{ op_reader_start, op_reader_stop }, { op_hash_get, op_hash_put },
 	{ op_notes_start, op_notes_stop },   { op_buffers_start, op_buffers_stop },
 	{ op_filter_start, op_filter_stop }, { op_stack_start, op_stack_stop },
 };
 
 /* What makes records. The notes come first, so that no sample is without them. */
-static const struct op_part op_producers[] = {
+static const struct run_part op_producers[] = {
 	{ op_hooks_start, op_hooks_stop },
 	{ op_switches_start, op_switches_stop },
 	{ op_counters_start, op_counters_stop },
 };
 
-static void stop_parts(const struct op_part *parts, size_t n)
+static void stop_parts(const struct run_part *parts, size_t n)
 {
 	while (n--)
 		parts[n].stop();
 }
 
-static int start_parts(const struct op_part *parts, size_t n)
+static int start_parts(const struct run_part *parts, size_t n)
 {
 	for (size_t i = 0; i < n; i++) {
 		int err = parts[i].start();
@@ -53,7 +51,7 @@ static int start_parts(const struct op_part *parts, size_t n)
 	return 0;
 }
 
-int op_run_start(const struct op_config *config, const struct op_run_request *request)
+int op_run_start(const struct op_run_config *config, const struct op_run_request *request)
 {
 	int err;
 
@@ -86,7 +84,7 @@ int op_run_halt(void)
 	op_probes_remove();
 	stop_parts(op_producers, ARRAY_SIZE(op_producers));
 	smp_store_release(&op_run.state, OP_STOPPING);
-	op_reader_call();
+	op_wakeup_request();
 	return 0;
 }
 

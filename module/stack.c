@@ -89,7 +89,7 @@ static unsigned long distance(unsigned long sp, unsigned long top)
 	return top ? top + OP_TOP_MARGIN - sp : ULONG_MAX;
 }
 
-struct op_stack op_stack_find(struct pt_regs *regs, size_t limit)
+struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit)
 {
 	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
 	unsigned long size = min3(distance(sp, current->mm->start_stack), distance(sp, clone_top()),
@@ -101,14 +101,14 @@ struct op_stack op_stack_find(struct pt_regs *regs, size_t limit)
 	if (size > limit)
 		size = distance(sp, goroutine_top(regs));
 	/* A range that crosses the end of user space would be refused as a whole. */
-	return (struct op_stack){
+	return (struct op_stack_extent){
 		.start = sp,
 		.size = min3(size, (unsigned long)limit, TASK_SIZE_MAX - min(sp, TASK_SIZE_MAX)),
 		.cut = size > limit,
 	};
 }
 
-size_t op_stack_copy(const struct op_stack *stack, u8 *to, unsigned long *page_map)
+size_t op_stack_copy(const struct op_stack_extent *stack, u8 *to, unsigned long *page_map)
 {
 	size_t done = 0, present = 0;
 

@@ -5,7 +5,7 @@
 
 #include <linux/ptrace.h>
 
-struct op_stack {
+struct op_stack_extent {
 	unsigned long start;
 	size_t size;
 	bool cut; /* its top is out of reach, or unknown */
@@ -17,8 +17,8 @@ void op_stack_stop(void);
 void op_stack_forked(struct task_struct *child);
 void op_stack_forget(void);
 
-struct op_stack op_stack_find(struct pt_regs *regs, size_t limit);
+struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit);
 /* Sets a bit of @page_map for each absent page. Returns the size less the absent pages at its end. */
-size_t op_stack_copy(const struct op_stack *stack, u8 *to, unsigned long *page_map);
+size_t op_stack_copy(const struct op_stack_extent *stack, u8 *to, unsigned long *page_map);
 
 #endif

@@ -15,7 +15,7 @@
 #include "buffer.h"
 #include "entry.h"
 #include "filter.h"
-#include "run.h"
+#include "state.h"
 #include "tracepoints.h"
 
 #define OP_WINDOW (HZ / 20)
@@ -80,7 +80,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 {
 	if (!is_idle_task(prev) && prev_state != TASK_DEAD && op_filter_wants()) {
 		bool runnable = preempt || prev_state == TASK_RUNNING;
-		struct op_hit hit = {
+		struct op_entry_args args = {
 			.type = OP_ENTRY_SWITCH_OUT,
 			.flags = runnable ? OP_ENTRY_RUNNABLE : 0,
 			.weight = weigh(runnable),
@@ -88,7 +88,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 			.stacks = true,
 		};
 
-		if (hit.weight && op_entry_record(&hit))
+		if (args.weight && op_entry_record(&args))
 			set_bit(prev->pid, op_away);
 	}
 	if (test_bit(next->pid, op_away)) {

@@ -5,14 +5,15 @@
 #include "counters.h"
 #include "notes.h"
 #include "reader.h"
+#include "run.h"
 
-struct op_range {
+struct setting_range {
 	const char *name;
 	u32 least, most;
 };
 
 /* A file that is no setting. */
-struct op_control {
+struct control_file {
 	const char *name;
 	umode_t mode;
 	u64 (*get)(void);
@@ -24,14 +25,14 @@ struct op_control {
 #define OP_SETTING_DEFAULT(constant, name, initial, least, most) [constant] = initial,
 #define OP_FIELD_RANGE(constant, name, most) [constant] = { #name, 0, most },
 
-static const struct op_range op_setting_ranges[] = { OP_SETTINGS(OP_SETTING_RANGE) };
-static const struct op_range op_field_ranges[] = { OP_COUNTER_FIELDS(OP_FIELD_RANGE) };
+static const struct setting_range op_setting_ranges[] = { OP_SETTINGS(OP_SETTING_RANGE) };
+static const struct setting_range op_field_ranges[] = { OP_COUNTER_FIELDS(OP_FIELD_RANGE) };
 
 static DEFINE_MUTEX(op_config_lock);
-static struct op_config op_config = { .settings = { OP_SETTINGS(OP_SETTING_DEFAULT) } };
+static struct op_run_config op_config = { .settings = { OP_SETTINGS(OP_SETTING_DEFAULT) } };
 static u32 op_by_hand;
 
-void op_sysctl_snapshot(struct op_config *config)
+void op_sysctl_snapshot(struct op_run_config *config)
 {
 	mutex_lock(&op_config_lock);
 	*config = op_config;
@@ -65,7 +66,7 @@ static int parse(const char *text, size_t size, loff_t *position, u32 *value)
 static int handle_setting(op_ctl_table *table, int write, void *buffer, size_t *size,
 			  loff_t *position)
 {
-	const struct op_range *range = table->extra1;
+	const struct setting_range *range = table->extra1;
 	u32 *setting = table->data, value;
 
 	if (!write)
@@ -82,7 +83,7 @@ static int handle_setting(op_ctl_table *table, int write, void *buffer, size_t *
 static int handle_control(op_ctl_table *table, int write, void *buffer, size_t *size,
 			  loff_t *position)
 {
-	const struct op_control *control = table->extra1;
+	const struct control_file *control = table->extra1;
 	u32 value;
 	int err;
 
@@ -158,7 +159,7 @@ OP_GETTER(bytes, op_buffers_total(OP_BUFFER_SAMPLES).bytes)
 OP_GETTER(notes, op_notes_total().taken)
 OP_GETTER(notes_lost, op_notes_total().lost)
 
-static const struct op_control op_controls[] = {
+static const struct control_file op_controls[] = {
 	{ "dump", 0666, get_dump, set_dump, true },
 	{ "dump_stop", 0644, get_dump, set_dump_stop, true },
 	{ "pause", 0644, get_pause, set_pause },
@@ -182,7 +183,8 @@ static struct ctl_table op_top_table[OP_N_TOP_FILES + 1];
 static struct ctl_table op_counter_tables[OP_N_COUNTERS][OP_N_COUNTER_FIELDS + 1];
 static struct ctl_table_header *op_directories[1 + OP_N_COUNTERS];
 
-static struct ctl_table setting_file(const struct op_range *range, u32 *value, unsigned long bit)
+static struct ctl_table setting_file(const struct setting_range *range, u32 *value,
+				     unsigned long bit)
 {
 	return (struct ctl_table){
 		.procname = range->name,

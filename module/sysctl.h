@@ -3,10 +3,10 @@
 #ifndef OP_MODULE_SYSCTL_H
 #define OP_MODULE_SYSCTL_H
 
-#include "run.h"
+#include "state.h"
 
 int op_sysctl_init(void);
 void op_sysctl_exit(void);
-void op_sysctl_snapshot(struct op_config *config);
+void op_sysctl_snapshot(struct op_run_config *config);
 
 #endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Wakes the process that reads the sample device. */
+#ifndef OP_MODULE_WAKEUP_H
+#define OP_MODULE_WAKEUP_H
+
+#include <linux/wait.h>
+
+extern wait_queue_head_t op_readers;
+/* 1 if op_wakeup_request() has been called since the reader last cleared it. */
+extern atomic_t op_wakeup_requested;
+
+/* Wakes the reader because a buffer has reached its watermark. Safe in any context. */
+void op_wakeup_for_buffer(void);
+/* Wakes the reader for any other reason, such as new notes or a dump. Safe in any context. */
+void op_wakeup_request(void);
+/* Waits until no wakeup is in flight. */
+void op_wakeup_sync(void);
+
+#endif
