@@ -19,7 +19,10 @@ static void free_ring_pages(struct page **pages, size_t n)
 	kvfree(pages);
 }
 
-/* The setting counts free slots. Stacks fill a buffer quickly, so the default is early. */
+/*
+ * Returns the bytes in use at which the reader is woken. The watermark setting counts the slots
+ * that are still free. Stacks fill a buffer quickly, so by default the reader is woken early.
+ */
 static u64 wake_level(u64 size)
 {
 	u64 left = (u64)op_run.config.settings[OP_SETTING_WATERMARK] * OP_SLOT_SIZE;
@@ -29,7 +32,7 @@ static u64 wake_level(u64 size)
 	return left < size ? size - left : OP_SLOT_SIZE;
 }
 
-static int allocate(unsigned int cpu, enum op_buffer_kind kind)
+static int allocate_buffer(unsigned int cpu, enum op_buffer_kind kind)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
 	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_buffers[kind], cpu);
@@ -67,7 +70,7 @@ int op_buffers_add_kind(enum op_buffer_kind kind, u32 slots)
 	mutex_lock(&op_allocation_lock);
 	op_slots[kind] = slots;
 	for_each_online_cpu(cpu)
-		err = err ?: allocate(cpu, kind);
+		err = err ?: allocate_buffer(cpu, kind);
 	mutex_unlock(&op_allocation_lock);
 	return err;
 }
@@ -78,7 +81,7 @@ int op_buffers_add_cpu(unsigned int cpu)
 
 	mutex_lock(&op_allocation_lock);
 	for (int kind = 0; kind < OP_BUFFER_KINDS; kind++)
-		err = err ?: allocate(cpu, kind);
+		err = err ?: allocate_buffer(cpu, kind);
 	mutex_unlock(&op_allocation_lock);
 	return err;
 }
@@ -151,20 +154,23 @@ bool op_buffer_begin(enum op_buffer_kind kind, struct op_reservation *reserved)
 	buffer = this_cpu_ptr(&op_buffers[kind]);
 	local64_inc(&buffer->taken);
 	size = smp_load_acquire(&buffer->size);
-	/* An NMI between this test and the increment has finished its record before we go on. */
+	/*
+	 * An NMI that comes between this test and the increment is harmless, because it finishes
+	 * its record before this code resumes.
+	 */
 	if (!size || atomic_read(&buffer->writing) & 1) {
 		local64_inc(&buffer->lost);
 		local_irq_restore(reserved->irq_flags);
 		return false;
 	}
-	/* A full barrier: the reader sees this before the caller reads the clock. */
+	/* This is a full barrier, so the reader sees it before the caller reads the clock. */
 	atomic_inc_return(&buffer->writing);
 	reserved->buffer = buffer;
 	reserved->data = buffer->data + buffer->head_offset;
 	reserved->size = size - (buffer->head - smp_load_acquire(&buffer->tail));
 	if (!reserved->size)
 		op_buffer_end(reserved, 0);
-	return reserved->size;
+	return reserved->size != 0;
 }
 
 void op_buffer_end(struct op_reservation *reserved, size_t size)
@@ -189,7 +195,7 @@ void op_buffer_end(struct op_reservation *reserved, size_t size)
 	local_irq_restore(reserved->irq_flags);
 }
 
-u64 op_buffer_settled_head(struct op_cpu_buffer *buffer)
+u64 op_buffer_wait_head(struct op_cpu_buffer *buffer)
 {
 	int writing = atomic_read_acquire(&buffer->writing);
 

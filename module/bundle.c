@@ -75,7 +75,7 @@ static int check_kernel(const struct op_bundle *bundle, struct op_bundle_fault *
 		int err = check_string(bundle, probe->function, OP_BUNDLE_MAX_NAME) ?:
 				  check_flags(bundle, probe->flags);
 
-		*fault = (struct op_bundle_fault){ OP_PART_KERNEL, i };
+		*fault = (struct op_bundle_fault){ .part = OP_PART_KERNEL, .index = i };
 		if (err)
 			return err;
 		if (probe->flags & OP_POINT_EXIT && probe->offset)
@@ -90,7 +90,7 @@ static int check_offsets(const struct op_bundle *bundle, __u32 first, __u32 n,
 	for (__u32 i = first; i < first + n; i++) {
 		const struct op_bundle_offset *point = &bundle->offsets[i];
 
-		*fault = (struct op_bundle_fault){ OP_PART_OFFSET, i };
+		*fault = (struct op_bundle_fault){ .part = OP_PART_OFFSET, .index = i };
 		if (check_flags(bundle, point->flags) || point->offset >> 63 ||
 		    (i > first && point->offset < point[-1].offset))
 			return -EINVAL;
@@ -107,7 +107,7 @@ static int check_libraries(const struct op_bundle *bundle, struct op_bundle_faul
 		int err = check_string(bundle, library->name, OP_BUNDLE_MAX_NAME) ?:
 				  check_path(bundle, library->path);
 
-		*fault = (struct op_bundle_fault){ OP_PART_LIBRARY, i };
+		*fault = (struct op_bundle_fault){ .part = OP_PART_LIBRARY, .index = i };
 		if (err)
 			return err;
 		if (library->reserved || library->n_offsets > bundle->head->n_offsets - first)
@@ -117,8 +117,8 @@ static int check_libraries(const struct op_bundle *bundle, struct op_bundle_faul
 			return err;
 		first += library->n_offsets;
 	}
-	/* An offset that no library claims. */
-	*fault = (struct op_bundle_fault){ OP_PART_OFFSET, first };
+	/* Every offset must belong to a library. */
+	*fault = (struct op_bundle_fault){ .part = OP_PART_OFFSET, .index = first };
 	return first == bundle->head->n_offsets ? 0 : -EINVAL;
 }
 
@@ -136,7 +136,6 @@ int op_bundle_parse(const void *data, __u64 size, struct op_bundle *bundle,
 	bundle->libraries = (const void *)(bundle->kernel + head->n_kernel);
 	bundle->offsets = (const void *)(bundle->libraries + head->n_libraries);
 	bundle->strings = (const void *)(bundle->offsets + head->n_offsets);
-	return check_application(bundle, fault)	   ?:
-		       check_kernel(bundle, fault) ?:
-						     check_libraries(bundle, fault);
+	err = check_application(bundle, fault) ?: check_kernel(bundle, fault);
+	return err ?: check_libraries(bundle, fault);
 }

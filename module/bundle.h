@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Checks a probe bundle. Uses nothing of the kernel's, so that user space can fuzz it. */
+/* Validates a probe bundle. It uses no kernel API, so that it can be fuzzed in user space. */
 #ifndef OP_MODULE_BUNDLE_H
 #define OP_MODULE_BUNDLE_H
 
 #include "uapi.h"
 
-/* The parts of a bundle that has passed every check, in place. */
+/* Pointers to the parts of a bundle that has been validated. */
 struct op_bundle {
 	const struct op_bundle_head *head;
 	const struct op_bundle_kernel_probe *kernel;
@@ -16,8 +16,8 @@ struct op_bundle {
 
 /**
  * op_bundle_parse() - check every length, count, flag and string
- * @data: aligned to 8 bytes, and changed by nobody from now on
- * @fault: on failure, the entry to blame
+ * @data: aligned to 8 bytes, and must not change while @bundle is in use
+ * @fault: on failure, receives the entry that is wrong
  *
  * Return: 0; -EPROTO for another version; -E2BIG or -ENAMETOOLONG past a limit; else -EINVAL.
  */

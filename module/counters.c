@@ -9,11 +9,12 @@
 #include "entry.h"
 #include "filter.h"
 
-/* The kernel's timer events go no faster, whatever they are asked. */
+/* The kernel's timer events never fire more often than this. */
 #define OP_TIMER_MIN_NS 10000
-/* What perf leaves in hw.interrupts when it holds an event back. */
+/* The value that perf stores in hw.interrupts when it throttles an event. */
 #define OP_THROTTLED (~0ULL)
 
+/* The values of the sysctl cpu_type, as OProfile 0.9 numbers them. */
 enum {
 	OP_CPU_TIMER = 4,
 	OP_CPU_INTEL = 52,
@@ -22,14 +23,14 @@ enum {
 
 struct cpu_counters {
 	struct perf_event *events[OP_N_COUNTERS];
-	atomic64_t up_since; /* not 0 while it waits for its counters */
+	atomic64_t up_since; /* when it came online; 0 once its events exist */
 };
 
-static void equip_new_cpus(struct work_struct *work);
+static void start_new_cpus(struct work_struct *work);
 
 static DEFINE_PER_CPU(struct cpu_counters, op_cpus);
 static DEFINE_MUTEX(op_events_lock);
-static DECLARE_WORK(op_hotplug_work, equip_new_cpus);
+static DECLARE_WORK(op_hotplug_work, start_new_cpus);
 static struct perf_event_attr op_attrs[OP_N_COUNTERS]; /* with a size of 0 where unused */
 static int op_hotplug_state;
 static u32 op_cpu_type = OP_CPU_TIMER;
@@ -67,7 +68,7 @@ static bool select_event(const u32 *counter, struct perf_event_attr *attr)
 	} else if (code - OP_CODE_SOFTWARE < PERF_COUNT_SW_DUMMY) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = code - OP_CODE_SOFTWARE;
-		/* On a CPU, the task clock is the CPU's. */
+		/* For an event that is bound to a CPU, the two clocks are the same. */
 		if (attr->config == PERF_COUNT_SW_TASK_CLOCK)
 			attr->config = PERF_COUNT_SW_CPU_CLOCK;
 	} else if (code - OP_CODE_HARDWARE < PERF_COUNT_HW_MAX) {
@@ -87,7 +88,7 @@ static bool is_timer(const struct perf_event_attr *attr)
 	return attr->config == PERF_COUNT_SW_CPU_CLOCK && attr->type == PERF_TYPE_SOFTWARE;
 }
 
-static bool describe(const u32 *counter, u32 rate, struct perf_event_attr *attr)
+static bool fill_attr(const u32 *counter, u32 rate, struct perf_event_attr *attr)
 {
 	*attr = (struct perf_event_attr){
 		.size = sizeof(*attr),
@@ -96,7 +97,7 @@ static bool describe(const u32 *counter, u32 rate, struct perf_event_attr *attr)
 		.exclude_user = !counter[OP_COUNTER_USER],
 		.exclude_hv = 1,
 		.exclude_guest = 1,
-		/* Without a taker, the kernel does not announce BPF programs to our hook. */
+		/* The kernel calls perf_event_ksymbol() only if some event asks for it. */
 		.ksymbol = 1,
 	};
 	if (!select_event(counter, attr) || (attr->exclude_kernel && attr->exclude_user))
@@ -114,12 +115,12 @@ bool op_counters_valid(const struct op_run_config *config)
 
 	for (int i = 0; i < OP_N_COUNTERS; i++)
 		if (config->counters[i][OP_COUNTER_ENABLED] &&
-		    !describe(config->counters[i], config->settings[OP_SETTING_TIMER_RATE], &attr))
+		    !fill_attr(config->counters[i], config->settings[OP_SETTING_TIMER_RATE], &attr))
 			return false;
 	return true;
 }
 
-static void describe_all(void)
+static void fill_all_attrs(void)
 {
 	static const u32 timer[OP_N_COUNTER_FIELDS] = OP_TIMER_COUNTER;
 	u32 rate = op_run.config.settings[OP_SETTING_TIMER_RATE];
@@ -128,9 +129,9 @@ static void describe_all(void)
 	memset(op_attrs, 0, sizeof(op_attrs));
 	for (int i = 0; i < OP_N_COUNTERS; i++)
 		if (op_run.config.counters[i][OP_COUNTER_ENABLED])
-			any = describe(op_run.config.counters[i], rate, &op_attrs[i]);
+			any = fill_attr(op_run.config.counters[i], rate, &op_attrs[i]);
 	if (!any)
-		describe(timer, rate, &op_attrs[0]);
+		fill_attr(timer, rate, &op_attrs[0]);
 }
 
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
@@ -145,15 +146,15 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	op_entry_record(&(struct op_entry_args){
 		.type = OP_ENTRY_SAMPLE,
 		.counter = counter,
-		/* The timer reports its first period for good. */
+		/* A timer's data->period is not updated when its period is changed. */
 		.weight = is_timer(&op_attrs[counter]) ? event->hw.sample_period : data->period,
 		.regs = regs,
 		.stacks = true,
 	});
 }
 
-/* A period or a frequency, as the attributes have it. */
-static u64 slowed(const struct perf_event_attr *attr)
+/* Returns the period, or the frequency if @attr has one, with the slow-down applied. */
+static u64 slowed_period(const struct perf_event_attr *attr)
 {
 	u32 divisor = READ_ONCE(op_run.slow_down);
 
@@ -161,7 +162,7 @@ static u64 slowed(const struct perf_event_attr *attr)
 			    attr->sample_period * divisor;
 }
 
-static void strip_cpu(unsigned int cpu)
+static void release_cpu_events(unsigned int cpu)
 {
 	struct perf_event **events = per_cpu(op_cpus, cpu).events;
 
@@ -172,37 +173,37 @@ static void strip_cpu(unsigned int cpu)
 	}
 }
 
-/* A CPU that goes down takes its events out of service, so one that comes back needs new ones. */
-static int equip_cpu(unsigned int cpu)
+/* A CPU that goes offline loses its events, so one that comes back needs new ones. */
+static int create_cpu_events(unsigned int cpu)
 {
 	int err = op_buffers_add_cpu(cpu);
 
-	strip_cpu(cpu);
+	release_cpu_events(cpu);
 	for (unsigned long i = 0; i < OP_N_COUNTERS; i++) {
 		struct perf_event_attr attr = op_attrs[i];
 		struct perf_event *event;
 
 		if (!attr.size)
 			continue;
-		attr.sample_period = slowed(&attr);
+		attr.sample_period = slowed_period(&attr);
 		attr.disabled = READ_ONCE(op_run.paused);
 		event = perf_event_create_kernel_counter(&attr, cpu, NULL, on_overflow, (void *)i);
 		if (!IS_ERR(event))
 			per_cpu(op_cpus, cpu).events[i] = event;
-		else if (PTR_ERR(event) != -ENODEV) /* else it has just gone down */
+		else if (PTR_ERR(event) != -ENODEV) /* ENODEV: it has just gone offline */
 			err = PTR_ERR(event) == -ENOMEM ? -ENOMEM : -EOPNOTSUPP;
 	}
 	return err;
 }
 
-static void equip_new_cpus(struct work_struct *work)
+static void start_new_cpus(struct work_struct *work)
 {
 	unsigned int cpu;
 
 	mutex_lock(&op_events_lock);
 	for_each_possible_cpu(cpu) {
 		u64 since = atomic64_xchg(&per_cpu(op_cpus, cpu).up_since, 0);
-		int err = since ? equip_cpu(cpu) : 0;
+		int err = since ? create_cpu_events(cpu) : 0;
 
 		if (err)
 			pr_err("cannot sample CPU %u: error %d\n", cpu, err);
@@ -212,7 +213,7 @@ static void equip_new_cpus(struct work_struct *work)
 	mutex_unlock(&op_events_lock);
 }
 
-/* Making a software event takes the hotplug lock, which is held here. */
+/* Creating a software event takes the hotplug lock, which is held here, so it is deferred. */
 static int on_cpu_up(unsigned int cpu)
 {
 	atomic64_set(&per_cpu(op_cpus, cpu).up_since, ktime_get_ns());
@@ -225,14 +226,14 @@ int op_counters_start(void)
 	unsigned int cpu;
 	int err = 0;
 
-	describe_all();
+	fill_all_attrs();
 	op_hotplug_state =
 		cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:online", on_cpu_up, NULL);
 	if (op_hotplug_state < 0)
 		return op_hotplug_state;
 	mutex_lock(&op_events_lock);
 	for_each_online_cpu(cpu)
-		err = err ?: equip_cpu(cpu);
+		err = err ?: create_cpu_events(cpu);
 	mutex_unlock(&op_events_lock);
 	if (err)
 		op_counters_stop();
@@ -247,7 +248,7 @@ void op_counters_stop(void)
 	cancel_work_sync(&op_hotplug_work);
 	for_each_possible_cpu(cpu) {
 		atomic64_set(&per_cpu(op_cpus, cpu).up_since, 0);
-		strip_cpu(cpu);
+		release_cpu_events(cpu);
 	}
 }
 
@@ -263,7 +264,7 @@ static void for_each_event(void (*change)(struct perf_event *event, int counter)
 	mutex_unlock(&op_events_lock);
 }
 
-static void switch_event(struct perf_event *event, int counter)
+static void apply_pause(struct perf_event *event, int counter)
 {
 	if (op_run.paused)
 		perf_event_disable(event);
@@ -271,18 +272,18 @@ static void switch_event(struct perf_event *event, int counter)
 		perf_event_enable(event);
 }
 
-void op_counters_switch(void)
+void op_counters_apply_pause(void)
 {
-	for_each_event(switch_event);
+	for_each_event(apply_pause);
 }
 
-/* Should the kernel refuse, the event keeps its pace, and its samples their true weight. */
-static void retime_event(struct perf_event *event, int counter)
+/* If the kernel refuses, the event keeps its period, and its samples still carry that weight. */
+static void apply_rate(struct perf_event *event, int counter)
 {
-	perf_event_period(event, slowed(&op_attrs[counter]));
+	perf_event_period(event, slowed_period(&op_attrs[counter]));
 }
 
-void op_counters_retime(void)
+void op_counters_apply_rate(void)
 {
-	for_each_event(retime_event);
+	for_each_event(apply_rate);
 }

@@ -15,7 +15,7 @@
 #define OP_DEVICE_NAME "oprof"
 
 static int op_major;
-/* Both under op_run_lock. */
+/* Both are protected by op_run_lock. */
 static bool op_is_open[OP_MINOR_COUNT];
 static struct op_run_request op_request;
 
@@ -49,7 +49,10 @@ static int op_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-/* A mapping holds its file, and so the memory. It stays out of children and of core dumps. */
+/*
+ * A mapping holds a reference to its file, which keeps the memory allocated. It is not inherited by
+ * children, and is left out of core dumps.
+ */
 static int op_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const u64 stride = OP_BUFFER_OFFSET(0) >> PAGE_SHIFT;
@@ -175,7 +178,7 @@ static int op_open(struct inode *inode, struct file *file)
 		err = op_nodes[minor].open ? op_nodes[minor].open() : 0;
 	if (!err) {
 		op_is_open[minor] = true;
-		/* The same owner, so the file's hold on the module carries over. */
+		/* Both tables have the same owner, so the module's reference count is right. */
 		file->f_op = &op_nodes[minor].operations;
 		stream_open(inode, file);
 	}

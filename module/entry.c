@@ -17,7 +17,7 @@
 static_assert(sizeof(struct op_entry) == OP_SLOT_SIZE);
 static_assert(OP_STACK_PAGE == PAGE_SIZE);
 
-/* A record in the making. Once something has not fitted, @at is NULL. */
+/* A record that is being written. @at becomes NULL once something does not fit. */
 struct entry_builder {
 	struct op_entry *entry;
 	u8 *at, *end;
@@ -37,7 +37,7 @@ static bool within(unsigned long address, const void *start, size_t size)
 }
 
 /* An NMI can come while the kernel's entry code has saved or restored half of the registers. */
-static bool amid_entry(const struct pt_regs *regs)
+static bool in_entry_code(const struct pt_regs *regs)
 {
 	return regs->sp < TASK_SIZE_MAX || within(regs->sp, task_pt_regs(current), sizeof(*regs)) ||
 	       within(regs->sp, cpu_entry_stack(smp_processor_id()), sizeof(struct entry_stack));
@@ -49,9 +49,9 @@ static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *ent
 		return regs;
 	if (current->flags & (PF_KTHREAD | PF_IDLE | OP_PF_WORKER))
 		return NULL;
-	/* Amid exec the registers are the old program's, and the memory may be the new one's. */
+	/* During exec the registers are the old program's, but the memory may be the new one's. */
 	if (!current->mm || current->in_execve || !user_mode(task_pt_regs(current)) ||
-	    (regs && in_nmi() && amid_entry(regs))) {
+	    (regs && in_nmi() && in_entry_code(regs))) {
 		entry->flags |= OP_ENTRY_USER_UNKNOWN;
 		return NULL;
 	}
@@ -66,13 +66,13 @@ static void put_regs(struct entry_builder *builder, struct pt_regs *regs)
 		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
 	};
 	u64 *to = extend(builder, sizeof(values));
-	bool wide = user_64bit_mode(regs);
+	bool is_64bit = user_64bit_mode(regs);
 
 	if (!to)
 		return;
-	builder->entry->flags |= OP_ENTRY_REGS | (wide ? 0 : OP_ENTRY_32BIT);
+	builder->entry->flags |= OP_ENTRY_REGS | (is_64bit ? 0 : OP_ENTRY_32BIT);
 	for (int i = 0; i < OP_ENTRY_N_REGS; i++)
-		to[i] = wide ? values[i] : (u32)values[i];
+		to[i] = is_64bit ? values[i] : (u32)values[i];
 }
 
 static bool put_frame(struct entry_builder *builder, u64 address)
@@ -86,13 +86,13 @@ static bool put_frame(struct entry_builder *builder, u64 address)
 		*to = address;
 		builder->entry->n_kernel++;
 	}
-	return to;
+	return to != NULL;
 }
 
-/* Leaves @state at the caller of the frame that was hit, as unwind_start() does with registers. */
+/* Starts unwinding at the caller of the sampled frame, as unwind_start() does with registers. */
 static __always_inline void start_walk(struct unwind_state *state, const struct op_entry_args *args)
 {
-	/* Software events come with a few made-up registers, which lack this bit. */
+	/* Software events come with only a few synthesised registers, which lack this flag. */
 	if (args->regs && args->regs->flags & X86_EFLAGS_FIXED) {
 		unwind_start(state, current, args->regs, NULL);
 		return;
@@ -118,19 +118,25 @@ static bool put_kernel_chain(struct entry_builder *builder, const struct op_entr
 
 		if (!address)
 			return regs && user_mode(regs);
-		/* Readers step back from a return address; an interrupted one is already exact. */
+		/*
+		 * Readers subtract 1 from each return address. The address of an interrupted
+		 * instruction is exact, so 1 is added to it here.
+		 */
 		if (!put_frame(builder, address + (regs && regs->ip == address)))
 			return false;
 	}
 	return !unwind_error(&state);
 }
 
-/* Nothing here is checked: the daemon believes a link only where the code is known to keep them. */
-static void put_links(struct entry_builder *builder, struct pt_regs *regs)
+/*
+ * Records the return addresses found by following user frame pointers. They are not validated: the
+ * daemon uses one only where the code is known to keep a frame pointer.
+ */
+static void put_frame_pointer_chain(struct entry_builder *builder, struct pt_regs *regs)
 {
 	struct {
 		u64 next, return_address;
-	} frame = { regs->bp };
+	} frame = { .next = regs->bp };
 
 	while (builder->entry->n_links < OP_ENTRY_MAX_LINKS && frame.next &&
 	       !copy_from_user_nmi(&frame, (void __user *)frame.next, sizeof(frame))) {
@@ -168,7 +174,7 @@ static void put_user_stack(struct entry_builder *builder, struct pt_regs *regs, 
 		entry->flags |= OP_ENTRY_ABSENT;
 }
 
-static void put_state(struct entry_builder *builder, const struct op_entry_args *args)
+static void put_regs_and_stacks(struct entry_builder *builder, const struct op_entry_args *args)
 {
 	bool stacks = args->stacks && op_run.config.settings[OP_SETTING_DEPTH];
 	struct op_entry *entry = builder->entry;
@@ -184,7 +190,7 @@ static void put_state(struct entry_builder *builder, const struct op_entry_args 
 	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
 	if (stacks && user && user_64bit_mode(user) && op_run.request.flags & OP_RUN_LINKS)
-		put_links(builder, user);
+		put_frame_pointer_chain(builder, user);
 	if (user)
 		put_user_stack(builder, user,
 			       stacks ? op_run.config.settings[OP_SETTING_STACK_SIZE] :
@@ -221,8 +227,11 @@ static bool record(const struct op_entry_args *args, struct task_struct *task)
 		.probe = args->probe,
 	};
 	if (task == current)
-		put_state(&builder, args);
-	/* Copying the stack is no part of the wait or the call that begins here. */
+		put_regs_and_stacks(&builder, args);
+	/*
+	 * The time spent copying the stack must not count towards the wait or call that begins
+	 * here.
+	 */
 	if (args->stacks && args->type != OP_ENTRY_SAMPLE)
 		builder.entry->time = ktime_get_mono_fast_ns();
 	if (builder.at) {
@@ -231,7 +240,7 @@ static bool record(const struct op_entry_args *args, struct task_struct *task)
 		builder.entry->size = size;
 	}
 	op_buffer_end(&reserved, size);
-	return size;
+	return size != 0;
 }
 
 bool op_entry_record(const struct op_entry_args *args)

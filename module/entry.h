@@ -7,30 +7,30 @@
 
 #include "uapi.h"
 
-/* Something that has just happened to the current task. */
+/* Describes a sample, probe hit or context switch of the current task. */
 struct op_entry_args {
 	enum op_entry_type type;
 	u8 counter;
-	u16 flags; /* of those that the registers do not decide */
+	u16 flags; /* enum op_entry_flag: those that do not follow from the registers */
 	u32 probe;
 	u64 weight;
-	/* Where it happened: in either mode at @regs, or else in the caller at address @caller. */
+	/* Where it happened: at @regs, or if that is NULL, at the kernel address @caller. */
 	struct pt_regs *regs;
 	unsigned long caller;
-	bool stacks; /* record them, if the run does */
-	bool user_regs; /* record those, and the top word of the stack, in any case */
+	bool stacks; /* record the stacks, unless the run has them turned off */
+	bool user_regs; /* always record the user registers and the top word of the stack */
 };
 
 /**
  * op_entry_record() - put a record in this CPU's buffer of the right kind
  *
- * Safe in any context, NMI included. The caller has asked op_filter_wants().
+ * Safe in any context, NMI included. The caller must have checked op_filter_wants().
  * Return: false if it was counted as lost instead.
  */
 bool op_entry_record(const struct op_entry_args *args);
-/* A record of one slot, which says only that @task is about to run. */
+/* Writes a record of one slot, which says only that @task is about to run. */
 void op_entry_switch_in(struct task_struct *task);
-/* The size that no record of this run exceeds. */
+/* Returns the largest size that a record of this run can have. */
 size_t op_entry_largest(void);
 
 #endif

@@ -8,7 +8,10 @@
 #include "state.h"
 
 static struct pid_namespace *op_namespace;
-/* A bit for each process ID, or NULL for all. Every fork writes its child's, so exits need not. */
+/*
+ * A bit for each process ID that is followed, or NULL to follow all. Every fork sets or clears the
+ * bit of its child, so an exit need not clear it.
+ */
 static unsigned long *op_followed;
 static bool op_awaiting_exec;
 
@@ -71,7 +74,7 @@ static bool in_cgroup(u64 id)
 	while (cgroup && cgroup_id(cgroup) != id)
 		cgroup = cgroup_parent(cgroup);
 	rcu_read_unlock();
-	return cgroup;
+	return cgroup != NULL;
 }
 
 bool op_filter_wants(void)
@@ -81,7 +84,7 @@ bool op_filter_wants(void)
 	       (!op_run.request.cgroup || in_cgroup(op_run.request.cgroup));
 }
 
-/* The task's own fields stay right through the end of its exit, when its struct pid is gone. */
+/* task->pid is used where possible: it stays valid late in exit, when the struct pid is gone. */
 u32 op_task_pid(struct task_struct *task)
 {
 	return op_namespace == &init_pid_ns ? task->pid : task_pid_nr_ns(task, op_namespace);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which tasks a run records, and what the reader calls them. All but the first two are NMI-safe. */
+/*
+ * Decides which tasks a run records, and gives their IDs in the reader's pid namespace. All but the
+ * start and stop functions are safe in an NMI.
+ */
 #ifndef OP_MODULE_FILTER_H
 #define OP_MODULE_FILTER_H
 
@@ -7,7 +10,7 @@
 
 int op_filter_start(void);
 void op_filter_stop(void);
-/* The current task has made @child, or has begun an exec. */
+/* Call these when the current task has forked @child, and when it has begun an exec. */
 void op_filter_forked(struct task_struct *child);
 void op_filter_execed(void);
 

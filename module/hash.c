@@ -12,9 +12,9 @@
 static_assert(OP_HASH_SLOTS / 2 + PATH_MAX <= OP_HASH_LOAD_MAX);
 
 static struct op_hash_map *op_map;
-static unsigned int op_holders;
+static unsigned int op_map_users;
 static u32 op_slots_used, op_pool_used;
-static u32 op_seed; /* anyone can choose file names, but not so that they collide */
+static u32 op_seed; /* random, so that users cannot choose file names that collide */
 
 static void empty_map(void)
 {
@@ -29,19 +29,19 @@ static void empty_map(void)
 
 int op_hash_get(void)
 {
-	if (!op_holders) {
+	if (!op_map_users) {
 		op_map = vmalloc_user(sizeof(*op_map));
 		if (!op_map)
 			return -ENOMEM;
 		empty_map();
 	}
-	op_holders++;
+	op_map_users++;
 	return 0;
 }
 
 void op_hash_put(void)
 {
-	if (--op_holders)
+	if (--op_map_users)
 		return;
 	vfree(op_map);
 	op_map = NULL;
@@ -58,7 +58,7 @@ void op_hash_make_room(void)
 		empty_map();
 }
 
-/* Moves *@at from a slot to its child of this name. */
+/* Moves *@at from a slot to its child of this name, which is added if need be. */
 static bool descend(u32 *at, const char *name, size_t size)
 {
 	u32 i = jhash(name, size, op_seed ^ *at) % OP_HASH_SLOTS;

@@ -5,14 +5,17 @@
 
 #include <linux/mm_types.h>
 
-/* It exists while its device or a run holds it. Both under op_run_lock. */
+/* The map exists while its device is open or a run lasts. The caller holds op_run_lock. */
 int op_hash_get(void);
 void op_hash_put(void);
 int op_hash_map(struct vm_area_struct *vma);
 
-/* The next two are for the reader of notes. Empties the map if it is over half full. */
+/* Empties the map if it is over half full. Only the reader of notes calls this and the next. */
 void op_hash_make_room(void);
-/* @name has no NUL. False if the map is full; any one name fits after op_hash_make_room(). */
+/*
+ * Adds the @size bytes of @name, which need no NUL. Returns false if the map is full; any one name
+ * fits after op_hash_make_room().
+ */
 bool op_hash_add(const char *name, size_t size, u32 *hash);
 
 #endif

@@ -11,9 +11,9 @@
 #include "stack.h"
 #include "tracepoints.h"
 
-/* For the kprobe handlers, which do not nest. */
+/* A path buffer for each CPU. One is enough, since kprobe handlers do not nest. */
 static char __percpu *op_paths;
-static bool op_kprobes_settled;
+static bool op_kprobes_ready;
 
 static void note_task(struct op_note *note, struct task_struct *task, const char *name)
 {
@@ -44,7 +44,10 @@ static void on_exit(void *data, struct task_struct *task)
 	note_task(&(struct op_note){ .type = OP_NOTE_EXIT }, task, NULL);
 }
 
-/* An exec renames its task between the old mappings and the new; its own tracepoint is later. */
+/*
+ * An exec is noted when it renames its task, which it does after dropping the old mappings and
+ * before making the new ones. The tracepoint sched_process_exec would come too late.
+ */
 static void on_rename(void *data, struct task_struct *task, const char *comm)
 {
 	bool exec = task == current && task->in_execve;
@@ -53,7 +56,7 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 	strscpy_pad(note.comm, comm, sizeof(note.comm));
 	note_task(&note, task, NULL);
 	if (exec) {
-		op_stack_forget();
+		op_stack_execed();
 		op_filter_execed();
 	}
 }
@@ -76,7 +79,7 @@ static void note_mapping(struct vm_area_struct *vma)
 	struct op_note note = { .type = OP_NOTE_MAP };
 	const char *name = NULL;
 
-	if (!READ_ONCE(op_kprobes_settled) || !(vma->vm_flags & VM_EXEC) ||
+	if (!READ_ONCE(op_kprobes_ready) || !(vma->vm_flags & VM_EXEC) ||
 	    vma->vm_mm != current->mm || !op_filter_follows(current))
 		return;
 	note.addr = vma->vm_start;
@@ -112,7 +115,7 @@ static int on_kernel_code(struct kprobe *probe, struct pt_regs *regs)
 		.len = (u32)regs_get_kernel_argument(regs, 2),
 	};
 
-	if (READ_ONCE(op_kprobes_settled))
+	if (READ_ONCE(op_kprobes_ready))
 		op_notes_add(&note, (const char *)regs_get_kernel_argument(regs, 4));
 	return 0;
 }
@@ -133,12 +136,12 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 }
 
 static struct op_tracepoint op_task_points[] = {
-	{ "sched_process_fork", on_fork },
-	{ "sched_process_exit", on_exit },
-	{ "task_rename", on_rename },
+	{ .name = "sched_process_fork", .handler = on_fork },
+	{ .name = "sched_process_exit", .handler = on_exit },
+	{ .name = "task_rename", .handler = on_rename },
 };
 
-static const struct kprobe op_kprobe_models[] = {
+static const struct kprobe op_kprobe_templates[] = {
 	{ .symbol_name = "perf_event_mmap", .pre_handler = on_mmap },
 	{ .symbol_name = "perf_event_ksymbol", .pre_handler = on_kernel_code },
 #if OP_HAVE_MREMAP_HOOK
@@ -146,15 +149,16 @@ static const struct kprobe op_kprobe_models[] = {
 #endif
 };
 
-static struct kprobe op_kprobes[ARRAY_SIZE(op_kprobe_models)];
-static struct kprobe *op_kprobe_list[ARRAY_SIZE(op_kprobe_models)];
+static struct kprobe op_kprobes[ARRAY_SIZE(op_kprobe_templates)];
+static struct kprobe *op_kprobe_list[ARRAY_SIZE(op_kprobe_templates)];
 static struct notifier_block op_module_notifier = { .notifier_call = on_module };
 
 /*
- * Without ftrace, a kprobe is a breakpoint for its first moments. Lockdep takes that for an NMI, in
- * which the handlers' locks would be wrong, so they wait for the jump. They work without it too.
+ * Without ftrace, a new kprobe is a breakpoint until the kernel optimises it into a jump. Lockdep
+ * treats a breakpoint as an NMI, in which the handlers must not take locks, so they do nothing
+ * until the jumps are in place. If that times out, they run from the breakpoints, which also works.
  */
-static void await_jumps(void)
+static void wait_for_optimized_kprobes(void)
 {
 	unsigned long deadline = jiffies + HZ / 2;
 
@@ -162,24 +166,24 @@ static void await_jumps(void)
 		while (READ_ONCE(*op_kprobes[i].addr) == INT3_INSN_OPCODE &&
 		       time_before(jiffies, deadline))
 			schedule_timeout_uninterruptible(1);
-	WRITE_ONCE(op_kprobes_settled, true);
+	WRITE_ONCE(op_kprobes_ready, true);
 }
 
-/* Registering changes a kprobe, so each run takes fresh ones. */
+/* Registering modifies a kprobe, so each run starts from fresh copies. */
 static int attach_kprobes(void)
 {
 	int err;
 
 	for (size_t i = 0; i < ARRAY_SIZE(op_kprobes); i++) {
-		op_kprobes[i] = op_kprobe_models[i];
+		op_kprobes[i] = op_kprobe_templates[i];
 		op_kprobe_list[i] = &op_kprobes[i];
 	}
-	WRITE_ONCE(op_kprobes_settled, false);
+	WRITE_ONCE(op_kprobes_ready, false);
 	err = register_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
 	if (err)
 		pr_err("cannot place the kprobes that follow mappings: error %d\n", err);
 	else
-		await_jumps();
+		wait_for_optimized_kprobes();
 	return err;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The places in the kernel that notes come from. */
+/* Attaches to the tracepoints, kprobes and notifier from which notes are made. */
 #ifndef OP_MODULE_HOOKS_H
 #define OP_MODULE_HOOKS_H
 

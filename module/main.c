@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Loads and unloads the driver. */
 #include <linux/module.h>
 
 #include "counters.h"
@@ -19,7 +20,7 @@ static int __init op_init(void)
 	return err;
 }
 
-/* An open device holds the module, so no run is under way here. */
+/* An open device holds a reference to the module, so no run is under way here. */
 static void __exit op_exit(void)
 {
 	op_device_exit();

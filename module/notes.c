@@ -17,15 +17,15 @@
 #define OP_NAME_BYTES_PER_NOTE 64
 #define OP_FILES_SEEN_BITS 10
 
-/* Positions count up for ever. The reader alone moves the tail. */
+/* Positions only grow, and are used modulo @size. Only the reader moves the tail. */
 struct fifo_positions {
 	u64 head, tail, size;
 };
 
-static DEFINE_RAW_SPINLOCK(op_notes_lock); /* for the positions and the totals */
-static DEFINE_MUTEX(op_notes_read_lock); /* also keeps the memory from going */
+static DEFINE_RAW_SPINLOCK(op_notes_lock); /* protects the positions and the totals */
+static DEFINE_MUTEX(op_notes_read_lock); /* also keeps the queues from being freed */
 
-/* While a note is queued, its hash is the size of its name. */
+/* While a note is queued, its @hash field holds the length of its name. */
 static struct op_note *op_notes;
 /* A name that would wrap runs on into PATH_MAX spare bytes instead. */
 static char *op_names;
@@ -73,7 +73,10 @@ static bool is_filling(const struct fifo_positions *queue)
 	return queue->head - queue->tail >= queue->size / 4;
 }
 
-/* The reader should open a new file while the process that maps it is still there. */
+/*
+ * Whether @note maps a file that has not been seen lately. The reader is then woken at once, so
+ * that it can open the file while the process still exists.
+ */
 static bool maps_new_file(const struct op_note *note)
 {
 	u64 key, *seen;
@@ -93,7 +96,7 @@ static bool maps_new_file(const struct op_note *note)
 void op_notes_add(struct op_note *note, const char *name)
 {
 	unsigned long flags;
-	bool call = true;
+	bool wake = true;
 
 	note->hash = name ? strnlen(name, PATH_MAX) : 0;
 	raw_spin_lock_irqsave(&op_notes_lock, flags);
@@ -105,14 +108,14 @@ void op_notes_add(struct op_note *note, const char *name)
 			memcpy(op_names + op_name_queue.head % op_name_queue.size, name,
 			       note->hash);
 		op_name_queue.head += note->hash;
-		call = maps_new_file(note) || is_filling(&op_note_queue) ||
+		wake = maps_new_file(note) || is_filling(&op_note_queue) ||
 		       is_filling(&op_name_queue);
 	} else {
 		op_totals.lost++;
 		op_totals.lost_in_run++;
 	}
 	raw_spin_unlock_irqrestore(&op_notes_lock, flags);
-	if (call)
+	if (wake)
 		op_wakeup_request();
 }
 

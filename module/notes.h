@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The note buffer, which all CPUs share. */
+/* The queue of notes (forks, execs, mappings, exits and kernel code), which all CPUs share. */
 #ifndef OP_MODULE_NOTES_H
 #define OP_MODULE_NOTES_H
 
@@ -13,7 +13,10 @@ struct op_note_totals {
 
 int op_notes_start(void);
 void op_notes_stop(void);
-/* Stamps @note and queues it, or counts it as lost. @name, if any, becomes its hash. Not for NMI. */
+/*
+ * Timestamps @note and queues it, or counts it as lost. The reader gets @name, which may be NULL,
+ * through the hash map. Not safe in an NMI.
+ */
 void op_notes_add(struct op_note *note, const char *name);
 struct op_note_totals op_notes_total(void);
 ssize_t op_notes_read(struct file *file, char __user *to, size_t size, loff_t *position);

@@ -21,7 +21,7 @@ static bool runs_application(struct mm_struct *mm)
 	return runs;
 }
 
-/* A task may join the cgroup at any time, so that is left to op_filter_wants(). */
+/* A task may join the cgroup at any time, so the cgroup is checked at each hit and not here. */
 bool op_probe_wants_mm(struct mm_struct *mm)
 {
 	struct task_struct *task;
@@ -29,7 +29,7 @@ bool op_probe_wants_mm(struct mm_struct *mm)
 
 	rcu_read_lock();
 	task = mm == current->mm ? current : op_mm_owner(mm);
-	/* With no owner known, the first hit decides. */
+	/* If the owner is unknown, the breakpoint goes in, and its first hit may remove it. */
 	wanted = !task || (op_filter_follows(task) && task->tgid != op_probe_state.reader);
 	rcu_read_unlock();
 	return wanted && runs_application(mm);
@@ -46,10 +46,15 @@ void op_probe_hit(struct pt_regs *regs, u32 id, u32 flags)
 		.stacks = flags & OP_POINT_STACK,
 		.user_regs = user_mode(regs),
 	};
+	bool missed;
 
 	if (!smp_load_acquire(&op_probe_state.armed) || !runs_application(current->mm) ||
 	    (current->tgid == op_probe_state.reader && in_task()))
 		return;
-	if (op_filter_wants() ? !op_entry_record(&args) : READ_ONCE(op_run.paused))
+	if (op_filter_wants())
+		missed = !op_entry_record(&args);
+	else
+		missed = READ_ONCE(op_run.paused);
+	if (missed)
 		atomic64_inc(&op_probe_state.gaps);
 }

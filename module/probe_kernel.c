@@ -14,7 +14,7 @@ struct op_kernel_point {
 
 static struct {
 	struct op_kernel_point *points;
-	/* Those that are registered, as the calls that remove many at once take them. */
+	/* The registered probes, in the arrays that unregister_k(ret)probes() take. */
 	struct kprobe **entries;
 	struct kretprobe **exits;
 	u32 n_entries, n_exits;
@@ -58,7 +58,7 @@ static int add_point(struct op_kernel_point *at, const struct op_bundle *bundle)
 	return err;
 }
 
-/* Arming is the slow half, so it begins only when every name has been accepted. */
+/* Enabling a kprobe is slow, so it begins only when every function has been accepted. */
 int op_kernel_probes_install(const struct op_bundle *bundle, struct op_bundle_fault *fault)
 {
 	u32 n = bundle->head->n_kernel;
@@ -70,15 +70,17 @@ int op_kernel_probes_install(const struct op_bundle *bundle, struct op_bundle_fa
 	op_kernel.exits = kvcalloc(n, sizeof(*op_kernel.exits), GFP_KERNEL);
 	if (!op_kernel.points || !op_kernel.entries || !op_kernel.exits)
 		return -ENOMEM;
-	for (u32 step = 0; step < 2 * n && !err; step++) {
-		struct op_kernel_point *at = &op_kernel.points[step % n];
+	for (int pass = 0; pass < 2; pass++) {
+		for (u32 i = 0; i < n && !err; i++) {
+			struct op_kernel_point *at = &op_kernel.points[i];
 
-		*fault = (struct op_bundle_fault){ OP_PART_KERNEL, step % n };
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		at->point = &bundle->kernel[step % n];
-		err = step < n ? add_point(at, bundle) : enable_kprobe(&at->probe.kp);
-		cond_resched();
+			*fault = (struct op_bundle_fault){ .part = OP_PART_KERNEL, .index = i };
+			if (fatal_signal_pending(current))
+				return -EINTR;
+			at->point = &bundle->kernel[i];
+			err = pass == 0 ? add_point(at, bundle) : enable_kprobe(&at->probe.kp);
+			cond_resched();
+		}
 	}
 	return err;
 }

@@ -9,7 +9,7 @@
 #include "probe_hit.h"
 
 struct probed_file {
-	struct path path; /* a uprobe holds neither its inode nor the mount */
+	struct path path; /* pins the inode and the mount, which a uprobe does not */
 	struct inode *inode;
 	struct timespec64 modified;
 };
@@ -27,8 +27,8 @@ static struct {
 	u32 n_libraries, n_points;
 } op_user;
 
-/* In a file that has been overwritten, the offset may lie within an instruction. */
-static bool belongs_in(struct uprobe_consumer *consumer, OP_UPROBE_FILTER_ARGS(mm))
+/* A file that has been overwritten gets no breakpoint: the offset may now split an instruction. */
+static bool uprobe_filter(struct uprobe_consumer *consumer, OP_UPROBE_FILTER_ARGS(mm))
 {
 	const struct probed_file *library =
 		container_of(consumer, struct op_user_point, consumer)->library;
@@ -71,7 +71,7 @@ static int add_point(const struct probed_file *library, const struct op_bundle_o
 	if (point->offset >= i_size_read(library->inode))
 		return -EINVAL;
 	*at = (struct op_user_point){
-		.consumer = { .handler = on_hit, .filter = belongs_in },
+		.consumer = { .handler = on_hit, .filter = uprobe_filter },
 		.library = library,
 		.point = point,
 	};
@@ -94,12 +94,13 @@ int op_user_probes_install(const struct op_bundle *bundle, struct op_bundle_faul
 	if (!op_user.libraries || !op_user.points)
 		return -ENOMEM;
 	for (u32 i = 0; i < head->n_libraries && !err; i++) {
-		*fault = (struct op_bundle_fault){ OP_PART_LIBRARY, i };
+		*fault = (struct op_bundle_fault){ .part = OP_PART_LIBRARY, .index = i };
 		err = add_library(bundle->strings + bundle->libraries[i].path);
 	}
 	for (u32 i = 0; i < head->n_libraries && !err; i++) {
 		for (u32 n = bundle->libraries[i].n_offsets; n && !err; n--) {
-			*fault = (struct op_bundle_fault){ OP_PART_OFFSET, op_user.n_points };
+			*fault = (struct op_bundle_fault){ .part = OP_PART_OFFSET,
+							   .index = op_user.n_points };
 			err = add_point(&op_user.libraries[i], &bundle->offsets[op_user.n_points]);
 		}
 	}

@@ -64,19 +64,22 @@ static int install(u32 size, struct op_bundle_fault *fault)
 	if (err)
 		return err;
 	op_probe_state.reader = current->tgid;
-	err = find_application(bundle.strings + bundle.head->application, fault) ?:
-		      op_kernel_probes_install(&bundle, fault)			 ?:
-		      op_user_probes_install(&bundle, fault);
+	err = find_application(bundle.strings + bundle.head->application, fault);
+	err = err ?: op_kernel_probes_install(&bundle, fault);
+	err = err ?: op_user_probes_install(&bundle, fault);
 	if (err)
 		return err;
-	/* Last, since buffers stay for the run: a refused bundle must not fix their size. */
+	/*
+	 * This comes last because buffers stay for the whole run, and a bundle that is refused must
+	 * not decide their size.
+	 */
 	*fault = (struct op_bundle_fault){ .part = OP_PART_HEAD };
 	return op_buffers_add_kind(OP_BUFFER_PROBES,
 				   bundle.head->buffer_size ?:
 					   op_run.config.settings[OP_SETTING_BUFSIZE]);
 }
 
-static int take(const struct op_probe_request *request, struct op_bundle_fault *fault)
+static int copy_and_install(const struct op_probe_request *request, struct op_bundle_fault *fault)
 {
 	void *bytes;
 	int err;
@@ -106,12 +109,15 @@ int op_probes_install(struct op_probe_request __user *argument)
 	int err;
 
 	lockdep_assert_held(&op_run_lock);
-	/* A point within an instruction changes any program, so watching is not right enough. */
+	/*
+	 * A breakpoint in the middle of an instruction can change what any program does, so the
+	 * capabilities that allow observing are not enough.
+	 */
 	if (!capable(CAP_SYS_ADMIN) || security_locked_down(LOCKDOWN_KPROBES))
 		return -EPERM;
 	if (copy_from_user(&request, argument, sizeof(request)))
 		return -EFAULT;
-	err = take(&request, &fault);
+	err = copy_and_install(&request, &fault);
 	if (err && copy_to_user(&argument->fault, &fault, sizeof(fault)))
 		return -EFAULT;
 	return err;

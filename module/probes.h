@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The probes of a run: a whole bundle, or none. */
+/* Installs and removes the probes of a run. A bundle is installed whole or not at all. */
 #ifndef OP_MODULE_PROBES_H
 #define OP_MODULE_PROBES_H
 
 #include "uapi.h"
 
-/* OP_IOC_PROBES. Under op_run_lock, as is the next. */
+/* Implements OP_IOC_PROBES. The caller holds op_run_lock. */
 int op_probes_install(struct op_probe_request __user *argument);
-/* On return, no handler is running. */
+/* On return, no handler is running. The caller holds op_run_lock. */
 void op_probes_remove(void);
-/* The hits of this run that the kernel has passed over. Takes op_run_lock. */
+/* Returns the number of hits that the kernel has missed in this run. Takes op_run_lock. */
 u64 op_probes_missed(void);
 
 #endif

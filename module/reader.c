@@ -20,7 +20,7 @@ static DECLARE_DELAYED_WORK(op_dump_work, dump_now);
 static atomic_t op_dumps;
 static unsigned long op_last_dump;
 
-/* Guards the reader's side of every buffer, and these two. */
+/* Protects the reader's fields of every buffer, and the next two variables. */
 static DEFINE_MUTEX(op_read_lock);
 static u32 op_dumps_seen;
 static unsigned int op_next_buffer;
@@ -88,7 +88,7 @@ __poll_t op_reader_poll(struct file *file, poll_table *wait)
 	return anything_due() ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
-/* Turns watermarks and dumps into positions to read up to. */
+/* Sets drain_to in each buffer that has reached its watermark, or in all after a dump. */
 static void mark_due(void)
 {
 	u32 dumps = atomic_read(&op_dumps);
@@ -97,12 +97,15 @@ static void mark_due(void)
 		struct op_cpu_buffer *buffer = op_buffer_at(i);
 
 		if (buffer && (xchg(&buffer->woken, false) || dumps != op_dumps_seen))
-			WRITE_ONCE(buffer->drain_to, op_buffer_settled_head(buffer));
+			WRITE_ONCE(buffer->drain_to, op_buffer_wait_head(buffer));
 	}
 	WRITE_ONCE(op_dumps_seen, dumps);
 }
 
-/* The number of the next buffer in turn that is due, or with @any, that is not empty; or -1. */
+/*
+ * Returns the number of the next buffer, round-robin, that has yet to reach drain_to, or with @any,
+ * that is not empty. Returns -1 if there is none.
+ */
 static int choose_buffer(bool any)
 {
 	for (unsigned int i = 0; i < op_buffer_count(); i++) {
@@ -115,7 +118,7 @@ static int choose_buffer(bool any)
 	return -1;
 }
 
-/* Returns the bytes copied, head and all. A failure consumes nothing. */
+/* Returns the bytes copied, including @head. A failure consumes nothing. */
 static ssize_t copy_buffer(unsigned int number, struct op_read_head *head, char __user *to,
 			   size_t room)
 {
@@ -128,7 +131,7 @@ static ssize_t copy_buffer(unsigned int number, struct op_read_head *head, char 
 	while (size < room) {
 		u32 next = ((const struct op_entry *)(from + size))->size;
 
-		/* OP_IOC_CONSUME can leave the tail inside a record, where a size is anything. */
+		/* OP_IOC_CONSUME can leave the tail inside a record, so the size may be garbage. */
 		if (next > room - size || !next || next % OP_SLOT_SIZE)
 			break;
 		size += next;
@@ -149,7 +152,7 @@ static ssize_t read_once(char __user *to, size_t room, bool blocking)
 {
 	struct op_read_head head = { .state = op_run_state(), .version = OP_DRIVER_VERSION };
 	bool stopping = head.state == OP_STOPPING;
-	bool called = atomic_xchg(&op_wakeup_requested, 0);
+	bool requested = atomic_xchg(&op_wakeup_requested, 0);
 	ssize_t result = -EAGAIN;
 	int number;
 
@@ -157,9 +160,9 @@ static ssize_t read_once(char __user *to, size_t room, bool blocking)
 	number = choose_buffer(stopping || !blocking);
 	if (number >= 0)
 		result = copy_buffer(number, &head, to, room);
-	else if (stopping ? blocking : called)
+	else if (stopping ? blocking : requested)
 		result = copy_to_user(to, &head, sizeof(head)) ? -EFAULT : sizeof(head);
-	if (result < 0 && result != -EAGAIN && called)
+	if (result < 0 && result != -EAGAIN && requested)
 		op_wakeup_request();
 	return result;
 }
@@ -194,14 +197,14 @@ static int get_request(struct op_driver_status *status, const void __user *argum
 	return 0;
 }
 
-static struct op_buffer_status look_at(struct op_cpu_buffer *buffer)
+static struct op_buffer_status buffer_status(struct op_cpu_buffer *buffer)
 {
 	struct op_buffer_status status = {};
 
 	if (buffer) {
 		xchg(&buffer->woken, false);
 		WRITE_ONCE(buffer->drain_to, 0);
-		status.head = op_buffer_settled_head(buffer);
+		status.head = op_buffer_wait_head(buffer);
 		status.tail = buffer->tail;
 		status.size = smp_load_acquire(&buffer->size);
 		status.lost = local64_read(&buffer->lost) - buffer->lost_before;
@@ -220,7 +223,7 @@ long op_reader_status(struct op_driver_status __user *argument)
 	to = u64_to_user_ptr(status.buffers);
 	mutex_lock(&op_read_lock);
 	atomic_xchg(&op_wakeup_requested, 0);
-	/* Before the heads, so that those are final if the run is stopping. */
+	/* Read the state before the heads, so that they are final if the run is stopping. */
 	status.state = op_run_state();
 	status.dumps = atomic_read(&op_dumps);
 	status.n_cpus = nr_cpu_ids;
@@ -230,7 +233,7 @@ long op_reader_status(struct op_driver_status __user *argument)
 	status.probes_missed = op_probes_missed();
 	status.largest = op_entry_largest();
 	for (u32 i = 0; i < status.n_buffers && !err; i++) {
-		struct op_buffer_status one = look_at(op_buffer_at(i));
+		struct op_buffer_status one = buffer_status(op_buffer_at(i));
 
 		if (copy_to_user(to + i, &one, sizeof(one)))
 			err = -EFAULT;

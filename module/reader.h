@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The reader's side of the sample device: waking it, and handing the buffers over. */
+/* The file operations of the sample device, which hand the buffers over to the reader. */
 #ifndef OP_MODULE_READER_H
 #define OP_MODULE_READER_H
 
@@ -11,7 +11,7 @@
 int op_reader_start(void);
 void op_reader_stop(void);
 
-/* Asks for all that is buffered. Requests that come too fast are put off and merged. */
+/* Asks the reader to drain every buffer. Requests that come too fast are delayed and merged. */
 void op_reader_dump(void);
 bool op_reader_dump_pending(void);
 

@@ -18,18 +18,21 @@ struct run_part {
 	void (*stop)(void);
 };
 
-/* What holds records, and lasts until the reader has gone. */
-static const struct run_part op_stores[] = {
-	{ op_reader_start, op_reader_stop }, { op_hash_get, op_hash_put },
-	{ op_notes_start, op_notes_stop },   { op_buffers_start, op_buffers_stop },
-	{ op_filter_start, op_filter_stop }, { op_stack_start, op_stack_stop },
+/* These hold records, and last until the reader closes the sample device. */
+static const struct run_part op_storage_parts[] = {
+	{ .start = op_reader_start, .stop = op_reader_stop },
+	{ .start = op_hash_get, .stop = op_hash_put },
+	{ .start = op_notes_start, .stop = op_notes_stop },
+	{ .start = op_buffers_start, .stop = op_buffers_stop },
+	{ .start = op_filter_start, .stop = op_filter_stop },
+	{ .start = op_stack_start, .stop = op_stack_stop },
 };
 
-/* What makes records. The notes come first, so that no sample is without them. */
-static const struct run_part op_producers[] = {
-	{ op_hooks_start, op_hooks_stop },
-	{ op_switches_start, op_switches_stop },
-	{ op_counters_start, op_counters_stop },
+/* These make records. The hooks start first, so that no sample comes before its notes. */
+static const struct run_part op_producer_parts[] = {
+	{ .start = op_hooks_start, .stop = op_hooks_stop },
+	{ .start = op_switches_start, .stop = op_switches_stop },
+	{ .start = op_counters_start, .stop = op_counters_stop },
 };
 
 static void stop_parts(const struct run_part *parts, size_t n)
@@ -64,12 +67,12 @@ int op_run_start(const struct op_run_config *config, const struct op_run_request
 		.paused = request->flags & OP_RUN_PAUSED,
 		.slow_down = 1,
 	};
-	err = start_parts(op_stores, ARRAY_SIZE(op_stores));
+	err = start_parts(op_storage_parts, ARRAY_SIZE(op_storage_parts));
 	if (err)
 		return err;
-	err = start_parts(op_producers, ARRAY_SIZE(op_producers));
+	err = start_parts(op_producer_parts, ARRAY_SIZE(op_producer_parts));
 	if (err) {
-		stop_parts(op_stores, ARRAY_SIZE(op_stores));
+		stop_parts(op_storage_parts, ARRAY_SIZE(op_storage_parts));
 		return err;
 	}
 	smp_store_release(&op_run.state, OP_RUNNING);
@@ -82,7 +85,7 @@ int op_run_halt(void)
 	if (op_run.state != OP_RUNNING)
 		return -EINVAL;
 	op_probes_remove();
-	stop_parts(op_producers, ARRAY_SIZE(op_producers));
+	stop_parts(op_producer_parts, ARRAY_SIZE(op_producer_parts));
 	smp_store_release(&op_run.state, OP_STOPPING);
 	op_wakeup_request();
 	return 0;
@@ -92,7 +95,7 @@ void op_run_end(void)
 {
 	op_run_halt();
 	smp_store_release(&op_run.state, OP_STOPPED);
-	stop_parts(op_stores, ARRAY_SIZE(op_stores));
+	stop_parts(op_storage_parts, ARRAY_SIZE(op_storage_parts));
 }
 
 int op_run_pause(bool paused)
@@ -101,7 +104,7 @@ int op_run_pause(bool paused)
 	if (op_run.state != OP_RUNNING)
 		return -EINVAL;
 	WRITE_ONCE(op_run.paused, paused);
-	op_counters_switch();
+	op_counters_apply_pause();
 	return 0;
 }
 
@@ -111,6 +114,6 @@ int op_run_slow_down(unsigned long divisor)
 	if (op_run.state != OP_RUNNING || !divisor || divisor > OP_SLOW_DOWN_MAX)
 		return -EINVAL;
 	WRITE_ONCE(op_run.slow_down, divisor);
-	op_counters_retime();
+	op_counters_apply_rate();
 	return 0;
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * An NMI cannot look at the mappings, so the top of a stack is the nearest landmark above the stack
- * pointer. A wrong landmark costs bytes, or ends in a stack marked as truncated; never in a frame.
+ * An NMI cannot look at the mappings, so the top of a stack is taken to be the nearest of several
+ * candidates above the stack pointer: the start of the main stack, the stack pointer given to
+ * clone(), and the thread pointer. A wrong guess copies needless bytes, or gives a stack that is
+ * marked as truncated. It never gives a false frame.
  */
 #include "stack.h"
 
@@ -12,7 +14,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-/* Entry code pops a few words off its first stack pointer before it makes a call. */
+/* A thread's start-up code pops a few words off its first stack pointer before its first call. */
 #define OP_TOP_MARGIN 64
 #define OP_TOPS 16384
 #define OP_TAG_BITS 8
@@ -20,29 +22,32 @@
 
 static_assert(PID_MAX_LIMIT <= OP_TOPS << OP_TAG_BITS);
 
-/* A cache of the stack pointers that clone() gave: the address, then the rest of the thread ID. */
-static u64 *op_tops;
+/*
+ * A direct-mapped cache, by thread ID, of the stack pointers given to clone(). Each word has the
+ * address, and in its low OP_TAG_BITS the part of the ID that the index leaves out.
+ */
+static u64 *op_clone_tops;
 
 int op_stack_start(void)
 {
-	op_tops = kvcalloc(OP_TOPS, sizeof(*op_tops), GFP_KERNEL);
-	return op_tops ? 0 : -ENOMEM;
+	op_clone_tops = kvcalloc(OP_TOPS, sizeof(*op_clone_tops), GFP_KERNEL);
+	return op_clone_tops ? 0 : -ENOMEM;
 }
 
 void op_stack_stop(void)
 {
-	kvfree(op_tops);
-	op_tops = NULL;
+	kvfree(op_clone_tops);
+	op_clone_tops = NULL;
 }
 
 static void set_clone_top(struct task_struct *task, u64 top)
 {
-	WRITE_ONCE(op_tops[task->pid % OP_TOPS], top << OP_TAG_BITS | task->pid / OP_TOPS);
+	WRITE_ONCE(op_clone_tops[task->pid % OP_TOPS], top << OP_TAG_BITS | task->pid / OP_TOPS);
 }
 
 static unsigned long clone_top(void)
 {
-	u64 word = READ_ONCE(op_tops[current->pid % OP_TOPS]);
+	u64 word = READ_ONCE(op_clone_tops[current->pid % OP_TOPS]);
 
 	return (word & GENMASK(OP_TAG_BITS - 1, 0)) == current->pid / OP_TOPS ?
 		       word >> OP_TAG_BITS :
@@ -57,7 +62,7 @@ void op_stack_forked(struct task_struct *child)
 		set_clone_top(child, sp == task_pt_regs(current)->sp ? clone_top() : sp);
 }
 
-void op_stack_forget(void)
+void op_stack_execed(void)
 {
 	set_clone_top(current, 0);
 }
@@ -83,7 +88,7 @@ static unsigned long goroutine_top(struct pt_regs *regs)
 	return bounds[1];
 }
 
-/* A landmark below the stack pointer is further away than any above it. */
+/* The subtraction wraps for a @top below @sp, which makes it further than any above. */
 static unsigned long distance(unsigned long sp, unsigned long top)
 {
 	return top ? top + OP_TOP_MARGIN - sp : ULONG_MAX;
@@ -95,12 +100,15 @@ struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit)
 	unsigned long size = min3(distance(sp, current->mm->start_stack), distance(sp, clone_top()),
 				  distance(sp, thread_pointer(regs)));
 
-	/* The interrupted code's stack may lie just above, so this one is only a last resort. */
+	/*
+	 * The top of the signal stack is only a fallback, because the stack of the interrupted code
+	 * may lie just above it.
+	 */
 	if (size > limit && sp - current->sas_ss_sp < current->sas_ss_size)
 		size = distance(sp, current->sas_ss_sp + current->sas_ss_size);
 	if (size > limit)
 		size = distance(sp, goroutine_top(regs));
-	/* A range that crosses the end of user space would be refused as a whole. */
+	/* copy_from_user_nmi() refuses all of a range that crosses the end of user space. */
 	return (struct op_stack_extent){
 		.start = sp,
 		.size = min3(size, (unsigned long)limit, TASK_SIZE_MAX - min(sp, TASK_SIZE_MAX)),

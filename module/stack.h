@@ -8,17 +8,17 @@
 struct op_stack_extent {
 	unsigned long start;
 	size_t size;
-	bool cut; /* its top is out of reach, or unknown */
+	bool cut; /* the top of the stack is beyond the limit, or unknown */
 };
 
 int op_stack_start(void);
 void op_stack_stop(void);
-/* The current task has made @child, or has begun an exec. */
+/* Call these when the current task has forked @child, and when it has begun an exec. */
 void op_stack_forked(struct task_struct *child);
-void op_stack_forget(void);
+void op_stack_execed(void);
 
 struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit);
-/* Sets a bit of @page_map for each absent page. Returns the size less the absent pages at its end. */
+/* Sets a bit of @page_map for each absent page. Returns the size without trailing absent pages. */
 size_t op_stack_copy(const struct op_stack_extent *stack, u8 *to, unsigned long *page_map);
 
 #endif

@@ -17,11 +17,11 @@ struct op_run_config {
 };
 
 struct op_run {
-	/* Fixed while it lasts. */
+	/* These do not change during a run. */
 	struct op_run_config config;
 	struct op_run_request request;
 
-	/* Written under op_run_lock, and read anywhere. */
+	/* These are written under op_run_lock, and may be read without it. */
 	enum op_driver_state state;
 	bool paused;
 	u32 slow_down;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Frequent switches are thinned: of each block of N, one chosen at random is recorded with weight
- * N. The choice is made before the wait is known, so totals have no bias. Each place where a thread
- * blocks is thinned by its own rate, which keeps a rare long sleep apart from a busy neighbour. A
- * second stage bounds the whole CPU.
+ * Frequent switches are subsampled: of each block of N, one chosen at random is recorded with
+ * weight N. The choice is made before the length of the wait is known, so totals have no bias. Each
+ * call site where a thread blocks is subsampled at its own rate, so that a busy site does not crowd
+ * out a rare, long sleep. A second stage limits the records of the whole CPU.
  */
 #include "switches.h"
 
@@ -19,32 +19,33 @@
 #include "tracepoints.h"
 
 #define OP_WINDOW (HZ / 20)
-#define OP_SITE_QUOTA 64 /* records in a window */
+#define OP_SITE_QUOTA 64 /* records for each call site in a window */
 #define OP_CPU_QUOTA 256
 #define OP_SITE_BITS 8
 
-struct op_thinner {
+struct subsampler {
 	u32 window;
 	u32 seen, seen_before; /* in this window, and in the one before */
-	u32 block, left, pick;
+	u32 block, left; /* the size of the current block, and the switches left in it */
+	u32 pick; /* the value of @left at which a switch is recorded */
 };
 
 struct op_switch_cpu {
-	struct op_thinner sites[1 << OP_SITE_BITS], all;
+	struct subsampler sites[1 << OP_SITE_BITS], all;
 	struct rnd_state random;
 };
 
 static struct op_switch_cpu __percpu *op_switch_cpus;
-/* A bit for each thread ID: its leaving was recorded, so its return must be. */
-static unsigned long *op_away;
+/* A bit for each thread whose switch out was recorded, so that its switch in is recorded too. */
+static unsigned long *op_switched_out;
 
-/* Returns the weight of this switch, or 0 to pass it over. */
-static u32 thin(struct op_thinner *t, u32 quota, struct rnd_state *random)
+/* Returns the weight of this switch, or 0 to skip it. */
+static u32 subsample(struct subsampler *t, u32 quota, struct rnd_state *random)
 {
 	u32 window = jiffies / OP_WINDOW;
 
 	if (t->window != window)
-		*t = (struct op_thinner){
+		*t = (struct subsampler){
 			.window = window,
 			.seen_before = window - t->window == 1 ? t->seen : 0,
 		};
@@ -57,22 +58,22 @@ static u32 thin(struct op_thinner *t, u32 quota, struct rnd_state *random)
 	return --t->left == t->pick ? t->block : 0;
 }
 
-static u64 weigh(bool runnable)
+static u64 switch_weight(bool runnable)
 {
 	struct op_switch_cpu *cpu = this_cpu_ptr(op_switch_cpus);
 	struct pt_regs *regs = task_pt_regs(current);
 	u64 site = current->pid, weight;
-	struct op_thinner *place;
+	struct subsampler *sampler;
 
-	/* A thread is preempted anywhere, so all of that is one place. */
+	/* A thread can be preempted anywhere, so all its preemptions count as one site. */
 	if (!runnable)
 		site += (regs->ip * GOLDEN_RATIO_64 + regs->sp + 1) * GOLDEN_RATIO_64;
-	place = &cpu->sites[hash_64(site, OP_SITE_BITS)];
-	weight = thin(place, OP_SITE_QUOTA, &cpu->random);
-	/* A quiet place's switch is always kept. There are only so many places. */
-	if (place->seen == 1 && place->seen_before <= 1)
+	sampler = &cpu->sites[hash_64(site, OP_SITE_BITS)];
+	weight = subsample(sampler, OP_SITE_QUOTA, &cpu->random);
+	/* A quiet site skips the second stage. The size of the table bounds how many do. */
+	if (sampler->seen == 1 && sampler->seen_before <= 1)
 		return weight;
-	return weight ? weight * thin(&cpu->all, OP_CPU_QUOTA, &cpu->random) : 0;
+	return weight ? weight * subsample(&cpu->all, OP_CPU_QUOTA, &cpu->random) : 0;
 }
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
@@ -83,28 +84,28 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		struct op_entry_args args = {
 			.type = OP_ENTRY_SWITCH_OUT,
 			.flags = runnable ? OP_ENTRY_RUNNABLE : 0,
-			.weight = weigh(runnable),
+			.weight = switch_weight(runnable),
 			.caller = _RET_IP_,
 			.stacks = true,
 		};
 
 		if (args.weight && op_entry_record(&args))
-			set_bit(prev->pid, op_away);
+			set_bit(prev->pid, op_switched_out);
 	}
-	if (test_bit(next->pid, op_away)) {
-		clear_bit(next->pid, op_away);
+	if (test_bit(next->pid, op_switched_out)) {
+		clear_bit(next->pid, op_switched_out);
 		op_entry_switch_in(next);
 	}
 }
 
-static struct op_tracepoint op_switch_point = { "sched_switch", on_switch };
+static struct op_tracepoint op_switch_point = { .name = "sched_switch", .handler = on_switch };
 
 static void free_tables(void)
 {
 	free_percpu(op_switch_cpus);
-	vfree(op_away);
+	vfree(op_switched_out);
 	op_switch_cpus = NULL;
-	op_away = NULL;
+	op_switched_out = NULL;
 }
 
 int op_switches_start(void)
@@ -115,8 +116,8 @@ int op_switches_start(void)
 	if (!(op_run.request.flags & OP_RUN_SWITCHES))
 		return 0;
 	op_switch_cpus = alloc_percpu(struct op_switch_cpu);
-	op_away = vzalloc(BITS_TO_BYTES(PID_MAX_LIMIT));
-	if (!op_switch_cpus || !op_away)
+	op_switched_out = vzalloc(BITS_TO_BYTES(PID_MAX_LIMIT));
+	if (!op_switch_cpus || !op_switched_out)
 		goto fail;
 	for_each_possible_cpu(cpu)
 		prandom_seed_state(&per_cpu_ptr(op_switch_cpus, cpu)->random, get_random_u64());
@@ -134,7 +135,7 @@ fail:
 
 void op_switches_stop(void)
 {
-	if (op_away)
+	if (op_switched_out)
 		op_tracepoints_detach(&op_switch_point, 1);
 	free_tables();
 }

@@ -12,13 +12,13 @@ struct setting_range {
 	u32 least, most;
 };
 
-/* A file that is no setting. */
+/* A sysctl file that reports a value or triggers an action, rather than holding a setting. */
 struct control_file {
 	const char *name;
 	umode_t mode;
 	u64 (*get)(void);
 	int (*set)(u32 value);
-	bool running_only; /* called under op_run_lock, and EINVAL in another state */
+	bool running_only; /* fails with EINVAL unless the state is OP_RUNNING */
 };
 
 #define OP_SETTING_RANGE(constant, name, initial, least, most) [constant] = { #name, least, most },
@@ -87,7 +87,7 @@ static int handle_control(op_ctl_table *table, int write, void *buffer, size_t *
 	u32 value;
 	int err;
 
-	/* The read that finds the end of the file must not clear anything. */
+	/* The final read, at the end of the file, must not reset nr_interrupts again. */
 	if (!write && (*position || !*size)) {
 		*size = 0;
 		return 0;
@@ -160,21 +160,25 @@ OP_GETTER(notes, op_notes_total().taken)
 OP_GETTER(notes_lost, op_notes_total().lost)
 
 static const struct control_file op_controls[] = {
-	{ "dump", 0666, get_dump, set_dump, true },
-	{ "dump_stop", 0644, get_dump, set_dump_stop, true },
-	{ "pause", 0644, get_pause, set_pause },
-	{ "by_hand", 0644, get_by_hand, set_by_hand },
-	{ "state", 0444, get_state },
-	{ "version", 0444, get_version },
-	{ "cpu_type", 0444, get_cpu_type },
-	{ "nr_interrupts", 0444, get_interrupts },
-	{ "buffer_overflow", 0444, get_overflow },
-	{ "note_buffer_overflow", 0444, get_note_overflow },
-	{ "total_samples", 0444, get_samples },
-	{ "total_samples_lost", 0444, get_samples_lost },
-	{ "total_bytes", 0444, get_bytes },
-	{ "total_notes", 0444, get_notes },
-	{ "total_notes_lost", 0444, get_notes_lost },
+	{ .name = "dump", .mode = 0666, .get = get_dump, .set = set_dump, .running_only = true },
+	{ .name = "dump_stop",
+	  .mode = 0644,
+	  .get = get_dump,
+	  .set = set_dump_stop,
+	  .running_only = true },
+	{ .name = "pause", .mode = 0644, .get = get_pause, .set = set_pause },
+	{ .name = "by_hand", .mode = 0644, .get = get_by_hand, .set = set_by_hand },
+	{ .name = "state", .mode = 0444, .get = get_state },
+	{ .name = "version", .mode = 0444, .get = get_version },
+	{ .name = "cpu_type", .mode = 0444, .get = get_cpu_type },
+	{ .name = "nr_interrupts", .mode = 0444, .get = get_interrupts },
+	{ .name = "buffer_overflow", .mode = 0444, .get = get_overflow },
+	{ .name = "note_buffer_overflow", .mode = 0444, .get = get_note_overflow },
+	{ .name = "total_samples", .mode = 0444, .get = get_samples },
+	{ .name = "total_samples_lost", .mode = 0444, .get = get_samples_lost },
+	{ .name = "total_bytes", .mode = 0444, .get = get_bytes },
+	{ .name = "total_notes", .mode = 0444, .get = get_notes },
+	{ .name = "total_notes_lost", .mode = 0444, .get = get_notes_lost },
 };
 
 #define OP_N_TOP_FILES (OP_N_SETTINGS + ARRAY_SIZE(op_controls))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* /proc/sys/dev/oprofile. */
+/* The files under /proc/sys/dev/oprofile, and the settings that they hold. */
 #ifndef OP_MODULE_SYSCTL_H
 #define OP_MODULE_SYSCTL_H
 
@@ -7,6 +7,7 @@
 
 int op_sysctl_init(void);
 void op_sysctl_exit(void);
+/* Copies the current settings, for a run that is about to start. */
 void op_sysctl_snapshot(struct op_run_config *config);
 
 #endif

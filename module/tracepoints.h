@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The scheduler's tracepoints are not exported, but can be found by name. */
+/* Attaches to tracepoints by name, since the scheduler's are not exported to modules. */
 #ifndef OP_MODULE_TRACEPOINTS_H
 #define OP_MODULE_TRACEPOINTS_H
 
@@ -11,7 +11,7 @@ struct op_tracepoint {
 	struct tracepoint *found;
 };
 
-/* All of them or none. */
+/* Attaches to all of @points, or on failure to none. */
 int op_tracepoints_attach(struct op_tracepoint *points, size_t n);
 /* On return no handler is running. */
 void op_tracepoints_detach(struct op_tracepoint *points, size_t n);

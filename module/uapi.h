@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later WITH Linux-syscall-note */
 /*
- * The interface of oprofile.ko; doc/driver.md tells the story.
+ * The user-space interface of oprofile.ko. doc/driver.md explains how to use it.
  *
  * Every field has a fixed width and the host's byte order, so 32-bit readers see the same layout.
  * Reserved fields are zero in both directions. Times are CLOCK_MONOTONIC nanoseconds. Process IDs
  * are those of the pid namespace of whoever opened the sample device, and 0 outside it.
  *
  * New record types, flags and ioctls may appear within a version: readers skip what they do not
- * know. Any other change takes a new version.
+ * know. Any other change needs a new version.
  */
 #ifndef OP_MODULE_UAPI_H
 #define OP_MODULE_UAPI_H
@@ -23,7 +23,7 @@
 #define OP_HASH_MAP_NODE "ophashmapdev"
 #define OP_NOTE_NODE "opnotedev"
 
-/* Of the character device "oprof". The hash map is opened first, and the samples last. */
+/* The minors of the character device "oprof". Open the hash map first, and the samples last. */
 enum op_minor {
 	OP_MINOR_SAMPLES = 0,
 	OP_MINOR_HASH_MAP = 1,
@@ -109,7 +109,7 @@ enum op_buffer_kind {
 	OP_BUFFER_KINDS
 };
 
-/* What read() returns first. The records of one buffer follow. */
+/* Each read() returns this header, followed by records from one buffer. */
 struct op_read_head {
 	__u32 cpu;
 	__u32 count; /* of records */
@@ -129,7 +129,7 @@ enum op_entry_flag {
 	OP_ENTRY_KERNEL = 1 << 0, /* @ip is in the kernel */
 	OP_ENTRY_REGS = 1 << 1, /* the user registers follow */
 	OP_ENTRY_32BIT = 1 << 2, /* and are those of 32-bit code */
-	OP_ENTRY_USER_UNKNOWN = 1 << 3, /* a user task without usable registers, as amid exec */
+	OP_ENTRY_USER_UNKNOWN = 1 << 3, /* a user task with no usable registers, as in exec */
 	OP_ENTRY_KERNEL_CUT = 1 << 4, /* the kernel chain stops short of its end */
 	OP_ENTRY_STACK_CUT = 1 << 5, /* the user stack may go on beyond the copy */
 	OP_ENTRY_ABSENT = 1 << 6, /* some bit of the page map is set */
@@ -142,11 +142,11 @@ enum op_entry_flag {
 #define OP_ENTRY_MAX_LINKS 127
 
 /*
- * One slot, followed by these, and by zeroes up to @size:
+ * The header of a record. It fills one slot, and is followed by these and by zeroes up to @size:
  *
  *	__u64 regs[OP_ENTRY_N_REGS]	with OP_ENTRY_REGS
  *	__u64 kernel[n_kernel]		@ip, then the return addresses
- *	__u64 links[n_links]		with OP_RUN_LINKS: the return addresses by user frame pointers
+ *	__u64 links[n_links]		with OP_RUN_LINKS: return addresses found by frame pointers
  *	__u64 page_map[n_page_map]	bit N: the Nth page that the copy touches was absent
  *	__u8 stack[stack_size]		from the stack pointer up; absent pages read as zero
  */
@@ -158,11 +158,12 @@ struct op_entry {
 	__u64 time;
 	__u64 ip;
 	/*
-	 * The events, nanoseconds or switches that it stands for. For a probe, a number that
-	 * changes whenever a hit goes unrecorded: pair an entry and an exit only if theirs agree.
+	 * The number of events, nanoseconds or switches that the record stands for. For a probe it
+	 * is a number that changes whenever a hit goes unrecorded: pair an entry with an exit only
+	 * if theirs are equal.
 	 */
 	__u64 weight;
-	__u64 cgroup; /* its ID in the cgroup2 hierarchy */
+	__u64 cgroup; /* the ID of the task's cgroup in the cgroup2 hierarchy */
 	__u32 pid, tgid;
 	__u32 probe; /* the point's @id in the bundle */
 	__u16 n_kernel, n_page_map;
@@ -172,7 +173,7 @@ struct op_entry {
 
 /*
  * Reading in place, instead of with read(). Buffer number N is of kind N / n_cpus and belongs to
- * CPU N % n_cpus. A mapping at OP_BUFFER_OFFSET(N) shows it up to twice in a row, so that no record
+ * CPU N % n_cpus. A mapping at OP_BUFFER_OFFSET(N) can cover it twice in a row, so that no record
  * wraps. The record at position P starts at byte P % size.
  */
 #define OP_BUFFER_OFFSET(number) (((__u64)(number) + 1) << 28)
@@ -188,10 +189,10 @@ struct op_driver_status {
 	__u32 n_buffers; /* in: at most OP_BUFFER_KINDS * n_cpus */
 	__u32 n_cpus;
 	__u32 state;
-	__u32 dumps; /* this and the rest count up through a run */
+	__u32 dumps; /* this and the next four fields are totals for the run */
 	__u64 notes_lost;
-	__u64 throttled; /* times that the kernel held a counter back */
-	__u64 cpu_gap_ns; /* from CPUs coming up until their counters ran */
+	__u64 throttled; /* times that the kernel throttled a counter */
+	__u64 cpu_gap_ns; /* time from CPUs coming online until their counters ran */
 	__u64 probes_missed; /* hits that the kernel did not deliver */
 	__u64 largest; /* no record has more bytes than this */
 	__u64 reserved[4];
@@ -199,6 +200,8 @@ struct op_driver_status {
 
 /*
  * Notes (minor 2)
+ *
+ * A note reports a change that is needed to interpret samples: a fork, an exec, a mapping, etc.
  */
 enum op_note_type {
 	OP_NOTE_FORK = 1, /* @addr and @len are the child's pid and tgid */
@@ -211,7 +214,7 @@ enum op_note_type {
 };
 
 enum op_note_flag {
-	OP_NOTE_GONE = 1 << 0 /* the kernel code is going, not coming */
+	OP_NOTE_GONE = 1 << 0 /* the kernel code is being unloaded */
 };
 
 struct op_note {
@@ -236,7 +239,7 @@ struct op_note {
  *
  * A note's @hash is the slot of the last component of a path. Following @parent ends at
  * OP_HASH_ROOT, or at OP_HASH_NONE for a name that is no path, like "[vdso]". Slots are reused:
- * a hash holds good from the read() that returned it until the next read() of notes.
+ * a hash is valid from the read() that returned it until the next read() of notes.
  */
 #define OP_HASH_SLOTS 32768
 #define OP_HASH_POOL (1 << 20)
@@ -252,13 +255,13 @@ struct op_hash_map {
 	char pool[OP_HASH_POOL];
 };
 
-/* What the next run is to record, beyond the settings. Holds until minor 1 is closed. */
+/* What the next run is to record, beyond the settings. It applies until minor 1 is closed. */
 enum op_run_flag {
-	OP_RUN_PAUSED = 1 << 0, /* start with the pause switch on */
+	OP_RUN_PAUSED = 1 << 0, /* start paused */
 	OP_RUN_ON_EXEC = 1 << 1, /* record only notes until @pid, or a descendant, execs */
 	OP_RUN_SWITCHES = 1 << 2, /* record threads leaving and regaining their CPU */
-	OP_RUN_LINKS =
-		1 << 3, /* follow 64-bit code's frame pointers, which may lead off its stack */
+	/* Also record the frame pointer chain of 64-bit code, which may lead off the stack copy. */
+	OP_RUN_LINKS = 1 << 3,
 	OP_RUN_FLAGS = (1 << 4) - 1
 };
 
@@ -296,7 +299,7 @@ enum op_bundle_mode {
 	OP_BUNDLE_TIME = 2
 };
 
-/* The calls of one kernel function that can await their return at once, given @n_kernel. */
+/* The maxactive of each kretprobe: how many calls of one function can be timed at once. */
 #define OP_CALLS_IN_FLIGHT(n_kernel) ((n_kernel) > 32 ? 131072 / (n_kernel) : 4096)
 
 /* A hit in a library always has the user registers, and at least the top word of the stack. */
@@ -355,7 +358,7 @@ struct op_probe_request {
 	__u64 bundle; /* its address */
 	__u32 size;
 	__u32 reserved;
-	struct op_bundle_fault fault; /* out, on failure: the entry to blame */
+	struct op_bundle_fault fault; /* out, on failure: the entry that is wrong */
 };
 
 #define OP_SLOW_DOWN_MAX 65536
@@ -364,8 +367,9 @@ struct op_probe_request {
 /* On minor 1, while stopped. Its number and size are the same in every version. */
 #define OP_IOC_PREPARE _IOW(OP_IOC_MAGIC, 1, struct op_run_request)
 /*
- * On minor 0, as are the rest. Fills in the status and every buffer's, and so answers a dump and
- * quiets poll(). The heads cover every record that is stamped earlier than the call.
+ * This and the rest are for minor 0. It fills in the status of the run and of every buffer, which
+ * acknowledges a dump and clears poll(). The heads cover every record whose time is before the
+ * call.
  */
 #define OP_IOC_STATUS _IOWR(OP_IOC_MAGIC, 2, struct op_driver_status)
 /* Frees each buffer's records up to the @tail given. The other fields are ignored. */
@@ -375,7 +379,7 @@ struct op_probe_request {
 /* The argument itself, from 1 to OP_SLOW_DOWN_MAX, multiplies every counter's period. */
 #define OP_IOC_SLOW_DOWN _IO(OP_IOC_MAGIC, 5)
 /*
- * Installs a whole bundle, or nothing. One bundle to a run; it is removed when the run stops.
+ * Installs a whole bundle, or nothing. A run can have one bundle, which is removed when it stops.
  * Needs CAP_SYS_ADMIN. The calling process itself is never probed.
  */
 #define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Lets the driver be written for the newest kernel. Kbuild puts this in front of every file. */
+/* Lets the driver be written for the newest kernel. Kbuild includes this first in every file. */
 #ifndef OP_MODULE_COMPAT_COMPAT_H
 #define OP_MODULE_COMPAT_COMPAT_H
 
@@ -45,7 +45,7 @@
 #define register_sysctl_sz(path, table, size) register_sysctl(path, table)
 #endif
 
-/* What /proc/PID/maps shows for a file of a stacked file system. */
+/* These give the path and inode that /proc/PID/maps shows for a file on overlayfs. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 #define file_user_path(file) (&(file)->f_path)
 #endif
@@ -59,14 +59,14 @@
 #define op_ctl_table const struct ctl_table
 #endif
 
-/* A task that uses this address space, or NULL if that is not known. Under rcu_read_lock(). */
+/* A task that uses this address space, or NULL if unknown. The caller holds rcu_read_lock(). */
 #ifdef CONFIG_MEMCG
 #define op_mm_owner(mm) rcu_dereference((mm)->owner)
 #else
 #define op_mm_owner(mm) NULL
 #endif
 
-/* Later, move_page_tables() takes a structure that is private to mm/. */
+/* From Linux 6.15 on, move_page_tables() takes a structure that is private to mm/. */
 #define OP_HAVE_MREMAP_HOOK (LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One face for the uprobe calls, which changed in Linux 6.12 and again in 6.13. */
+/* One interface to the uprobe functions, which changed in Linux 6.12 and again in 6.13. */
 #ifndef OP_MODULE_COMPAT_UPROBES_H
 #define OP_MODULE_COMPAT_UPROBES_H
 
