@@ -11,8 +11,9 @@ enum {
 	ATTACH_ROUNDS = 16
 };
 
+/* What read() returns for an event of the plan. Old kernels leave @lost out. */
 struct reading {
-	uint64_t count, enabled_ns, lost;
+	uint64_t count, lost;
 };
 
 static struct reading read_handle(const struct op_perf_handle *handle)
@@ -28,7 +29,8 @@ struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
 
 	OP_TRY(op_ids_of_cpus("present", &present));
 	op_vec_each(number, &present)
-		OP_TRY(op_vec_push(&events->cpus, (struct op_perf_cpu){ .number = *number }));
+		OP_TRY(op_vec_push(&events->cpus,
+				   (struct op_perf_cpu){ .number = *number, .sentinel = -1 }));
 	return NULL;
 }
 
@@ -161,14 +163,53 @@ static void close_handles(struct op_perf_cpu *cpu)
 	op_vec_each(handle, &cpu->handles)
 		close(handle->fd);
 	op_vec_deinit(&cpu->handles);
+	op_closep(&cpu->sentinel);
+}
+
+/*
+ * A CPU's events die silently when it goes offline. Events that are opened while it is half-way
+ * through coming online are accepted, but never run. So a sentinel event is opened before the
+ * others: if it is still running, the CPU has been online ever since, and so all of them run.
+ */
+static int open_sentinel(struct op_perf_cpu *cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.exclude_kernel = 1,
+	};
+
+	cpu->sentinel = op_perf_event_open(&attr, -1, cpu->number, 0);
+	return cpu->sentinel < 0 ? errno : 0;
+}
+
+static uint64_t sentinel_running_ns(const struct op_perf_cpu *cpu)
+{
+	struct {
+		uint64_t count, running_ns;
+	} values;
+
+	return read(cpu->sentinel, &values, sizeof(values)) > 0 ? values.running_ns : 0;
+}
+
+static bool sentinel_is_running(const struct op_perf_cpu *cpu)
+{
+	uint64_t before = sentinel_running_ns(cpu);
+
+	for (int tries = 0; tries < 3; tries++)
+		if (sentinel_running_ns(cpu) != before)
+			return true;
+	return false;
 }
 
 static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
 					       struct op_perf_cpu *cpu)
 {
-	op_vec_each(stream, &events->plan.streams) {
-		int code = open_handle(events, cpu, stream, -1);
+	int code = open_sentinel(cpu);
 
+	op_vec_each(stream, &events->plan.streams) {
+		code = code ?: open_handle(events, cpu, stream, -1);
 		if (code) {
 			close_handles(cpu);
 			return code == ENODEV ? NULL : refusal(events, stream->name, code);
@@ -295,21 +336,14 @@ struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_
 	return NULL;
 }
 
-bool op_perf_events_revive(struct op_perf_events *events, struct op_perf_cpu *cpu)
+bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu)
 {
-	if (cpu->handles.n) {
-		/* The notes are always on, so their clock runs for as long as they live. */
-		const struct op_perf_handle *notes = &cpu->handles.v[cpu->handles.n - 1];
-		uint64_t before = read_handle(notes).enabled_ns;
-
-		for (int tries = 0; tries < 3; tries++)
-			if (read_handle(notes).enabled_ns != before)
-				return false;
-		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
-			cpu->lost_before[kind] = op_perf_events_lost(cpu, kind);
-		close_handles(cpu);
-	}
-	return !op_failed(open_cpu(events, cpu)) && cpu->handles.n;
+	if (cpu->sentinel >= 0 && sentinel_is_running(cpu))
+		return false;
+	for (int kind = 0; kind < OP_PERF_KINDS; kind++)
+		cpu->lost_before[kind] = op_perf_events_lost(cpu, kind);
+	close_handles(cpu);
+	return op_failed(open_cpu(events, cpu)) || cpu->handles.n;
 }
 
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind)

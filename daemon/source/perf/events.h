@@ -17,6 +17,7 @@ struct op_perf_cpu {
 	uint32_t number;
 	struct op_perf_ring rings[OP_PERF_KINDS];
 	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is down */
+	int sentinel; /* an event that shows whether the handles still work, or -1 */
 	uint64_t lost_before[OP_PERF_KINDS]; /* by handles since closed */
 };
 
@@ -43,8 +44,11 @@ op_must_check struct op_error *op_perf_events_enable(struct op_perf_events *even
 /* Only for events of whole CPUs: the copies that tasks have inherited cannot be changed. */
 op_must_check struct op_error *op_perf_events_slow_down(struct op_perf_events *events,
 							uint32_t divisor);
-/* A CPU's events die when it goes down. True if @cpu has come up, and has new ones. */
-bool op_perf_events_revive(struct op_perf_events *events, struct op_perf_cpu *cpu);
+/*
+ * Opens new events for @cpu if it has come online. Returns true if it may have run unrecorded since
+ * the last call, as it also does for as long as the kernel refuses the new events.
+ */
+bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu);
 
 /* All the records that did not fit in a ring; 0 if the kernel does not tell. */
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);

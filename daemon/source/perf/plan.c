@@ -235,7 +235,7 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
 	OP_TRY(op_vec_push(&plan->streams, notes));
 	op_vec_each(stream, &plan->streams) {
-		stream->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST;
+		stream->attr.read_format = PERF_FORMAT_LOST;
 		stream->attr.sample_id_all = 1;
 		stream->attr.disabled = 1;
 		stream->attr.inherit = settings->pid != 0;

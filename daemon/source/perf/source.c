@@ -46,7 +46,7 @@ static struct perf_source *perf_of(struct op_source *source)
 static void check_cpus(struct perf_source *perf, uint64_t now)
 {
 	op_vec_each(cpu, &perf->events.cpus) {
-		if (!op_perf_events_revive(&perf->events, cpu))
+		if (!op_perf_events_check_cpu(&perf->events, cpu))
 			continue;
 		/* It may have come up just after the last check, and its notes went unwritten. */
 		perf->news.n[OP_STAT_CPU_GAP_NS] += perf->events.on ? now - perf->cpus_checked : 0;
