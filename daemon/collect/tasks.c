@@ -102,12 +102,12 @@ static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct 
 	struct op_thread *old = op_map_get(&tasks->threads, ids->tid);
 
 	if (thread && !process && (process = calloc(1, sizeof(*process))))
-		*process = (struct op_process){ .tgid = ids->tgid, .epoch = tasks->epoch };
+		*process = (struct op_process){ .tgid = ids->tgid, .known_at = ids->time };
 	if (!thread || !process) {
 		free(thread);
 		return op_error_nomem();
 	}
-	*thread = (struct op_thread){ .tid = ids->tid, .process = process };
+	*thread = (struct op_thread){ .tid = ids->tid, .process = process, .named_at = ids->time };
 	process->n_threads++;
 
 	struct op_error *err = op_map_set(&tasks->processes, ids->tgid, process) ?:
@@ -175,7 +175,7 @@ static op_must_check struct op_error *read_process(struct op_tasks *tasks,
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
 	process->space = (struct op_address_space){ 0 };
-	process->epoch = tasks->epoch;
+	process->known_at = now;
 	process->wants_exe = process->fresh = false;
 	OP_TRY(read_mappings(tasks, thread, NULL));
 	if (process->space.maps.n)
@@ -187,12 +187,26 @@ static void read_name(struct op_thread *thread)
 {
 	struct op_thread_status status;
 
+	thread->named_at = op_clock_ns(CLOCK_MONOTONIC);
 	if (op_read_thread_status(thread->process->tgid, thread->tid, &status)) {
 		set_comm(thread, status.comm);
 		thread->process->kind = status.in_kernel ? OP_TASK_KERNEL : OP_TASK_USER;
 	} else if (!thread->comm[0]) {
 		set_comm(thread, "[unknown]");
 	}
+}
+
+/* Reads the name of @thread from /proc, and the mappings of its process if they are needed. */
+static op_must_check struct op_error *read_thread(struct op_tasks *tasks, struct op_thread *thread)
+{
+	const struct op_process *process = thread->process;
+
+	read_name(thread);
+	/* A thread that has exited shows no mappings, so each of the others tries again. */
+	if (process->known_at < tasks->notes_lost_at ||
+	    (!process->space.maps.n && process->kind == OP_TASK_USER))
+		return read_process(tasks, thread);
+	return NULL;
 }
 
 /* The thread with the IDs of @ids, from /proc if its birth was not noted. */
@@ -203,11 +217,7 @@ get_thread(struct op_tasks *tasks, const struct op_record *ids, struct op_thread
 	if (*out && (*out)->process->tgid == ids->tgid)
 		return NULL;
 	OP_TRY(add_thread(tasks, op_map_get(&tasks->processes, ids->tgid), ids, out));
-	read_name(*out);
-	/* A leader that has exited shows no mappings, but its threads do. */
-	if (!(*out)->process->space.maps.n && (*out)->process->kind == OP_TASK_USER)
-		OP_TRY(read_process(tasks, *out));
-	return NULL;
+	return read_thread(tasks, *out);
 }
 
 struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
@@ -256,13 +266,16 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 
 	struct op_process *from = parent->process;
 	bool same = record->tgid == ids.tgid;
+	/* A parent without mappings may have gone before it was read, and so tells us nothing. */
+	uint64_t time = from->space.maps.n ? record->time : 0;
 
 	OP_TRY(add_thread(tasks, same ? from : NULL, record, &child));
 	set_comm(child, parent->comm);
+	child->named_at = op_min(parent->named_at, time);
 	if (same)
 		return NULL;
 	child->process->kind = from->kind;
-	child->process->epoch = from->epoch;
+	child->process->known_at = op_min(from->known_at, time);
 	set_image(&child->process->exe, from->exe);
 	return inherit_space(tasks, child, from);
 }
@@ -292,22 +305,25 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 
 	bool covered = known && record->time < known->read_at;
 
-	if (record->type == OP_RECORD_EXEC)
-		return covered ? NULL : note_exec(tasks, record);
+	if (record->type == OP_RECORD_EXEC && !covered)
+		return note_exec(tasks, record);
 	if (record->type == OP_RECORD_FORK)
 		return covered && record->tid == record->tgid ? NULL : note_fork(tasks, record);
 	OP_TRY(get_thread(tasks, record, &thread));
-	if (record->type == OP_RECORD_RENAME)
+	if (record->type != OP_RECORD_MAP) {
+		/* An exec that the mappings cover may still be later than the name that was read. */
 		set_comm(thread, record->comm);
-	else if (record->time >= thread->process->read_at)
-		OP_TRY(add_mapping(tasks, thread->process, &record->map,
-				   thread->process->wants_exe));
+		thread->named_at = record->time;
+	} else if (record->time >= thread->process->read_at) {
+		return add_mapping(tasks, thread->process, &record->map,
+				   thread->process->wants_exe);
+	}
 	return NULL;
 }
 
 void op_tasks_distrust(struct op_tasks *tasks)
 {
-	tasks->epoch++;
+	tasks->notes_lost_at = op_clock_ns(CLOCK_MONOTONIC);
 }
 
 struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
@@ -326,10 +342,8 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 
 	struct op_process *process = (*out)->process;
 
-	if (process->epoch != tasks->epoch) {
-		read_name(*out);
-		OP_TRY(read_process(tasks, *out));
-	}
+	if (op_min(process->known_at, (*out)->named_at) < tasks->notes_lost_at)
+		OP_TRY(read_thread(tasks, *out));
 	if (sample->in_kernel)
 		return NULL;
 	process->fresh = false;

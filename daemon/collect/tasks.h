@@ -17,7 +17,8 @@ struct op_process {
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool fresh; /* it has not been seen in user mode since it exec'ed */
 	uint64_t slots; /* the page where the kernel steps over probed instructions; or 0 */
-	uint32_t epoch; /* stale unless it is that of the tasks */
+	uint64_t
+		known_at; /* when its mappings were last known in full: at an exec, or from /proc */
 	uint64_t read_at; /* /proc was read then, which covers all earlier notes */
 	uint64_t searched_at; /* likewise, for an address in no known mapping */
 };
@@ -25,6 +26,7 @@ struct op_process {
 struct op_thread {
 	uint32_t tid;
 	char comm[OP_COMM_SIZE];
+	uint64_t named_at; /* when @comm was last known to be right */
 	struct op_process *process;
 	uint64_t exited_at; /* 0 while it lives */
 	struct op_thread *next_exited;
@@ -40,7 +42,7 @@ struct op_tasks {
 	struct op_map processes, threads;
 	/* Samples trail a thread's exit, so it stays for a while, on this list. */
 	struct op_thread *first_exited, *last_exited;
-	uint32_t epoch; /* counts the times that notes were lost */
+	uint64_t notes_lost_at; /* whatever was known only before this time is stale */
 	uint64_t swept_at;
 	/* For samples that come without a task's ID. */
 	struct op_thread idle, outsider;
@@ -55,7 +57,10 @@ op_must_check struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tg
 /* Takes a record of a fork, an exec, a mapping, a rename or an exit. */
 op_must_check struct op_error *op_tasks_note(struct op_tasks *tasks,
 					     const struct op_record *record);
-/* Notes were lost: each process is read from /proc again when it is next needed. */
+/*
+ * Notes are missing, from the record in hand until as late as now. Each thread and process that was
+ * last known before now is read from /proc again when it is next sampled.
+ */
 void op_tasks_distrust(struct op_tasks *tasks);
 /* Forgets the threads that ended well before @now. */
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);

@@ -61,4 +61,12 @@ struct op_record {
 	};
 };
 
+/* Makes @record a count of something lost. Its time stays as it was. */
+static inline void op_record_set_lost(struct op_record *record, enum op_stat stat, uint64_t count)
+{
+	record->type = OP_RECORD_LOST;
+	record->lost.stat = stat;
+	record->lost.count = count;
+}
+
 #endif

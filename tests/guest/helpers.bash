@@ -44,6 +44,12 @@ daemon_pid() {
 	cat /var/lib/oprofile/lock
 }
 
+# Sends the daemon SIGSTOP, and waits until its collecting thread has stopped.
+stop_daemon() {
+	kill -STOP "$(daemon_pid)"
+	wait_for grep -q '^State:.T' "/proc/$(daemon_pid)/status"
+}
+
 # set_cpu NUMBER 0|1
 set_cpu() {
 	echo "$2" >"/sys/devices/system/cpu/cpu$1/online"

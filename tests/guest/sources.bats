@@ -44,7 +44,7 @@ check_shares_and_stacks() {
 check_exact_losses() {
 	mkfifo go
 	opcontrol --frequency=1000 --buffer-size=40960 --note-table-size=1536 --pid=$BASHPID --start
-	kill -STOP "$(daemon_pid)"
+	stop_daemon
 	"$WORK" late 1000 <>go >said &
 	# Where a whole stack is copied, each sample is large.
 	"$WORK" frame 1500
@@ -73,6 +73,11 @@ check_cpu_coming_up() {
 	assert_at_least "$(stat_of samples cpu:1 comm:first)" 100
 	assert_at_least "$(stat_of samples cpu:1 comm:second)" 100
 	[ "$1" = module ] || assert_contains "$(opreport -m cpu 2>&1)" unsampled
+}
+
+# has_samples COUNT OPREPORT_ARGUMENT...
+has_samples() {
+	opcontrol --dump && [ "$(stat_of samples "${@:2}" 2>/dev/null)" -ge "$1" ] 2>/dev/null
 }
 
 check_cgroup() {
@@ -131,6 +136,22 @@ check_reused_pid() {
 		$check perf
 		rm -r ~/.oprofile /var/lib/oprofile/samples
 	done
+}
+
+@test "perf: a CPU that came and went unnoticed is reported, and what started on it has its name" {
+	set_cpu 1 0
+	opcontrol --frequency=250 --start
+	# The fork is noted on CPU 0, and the exec goes unnoted on CPU 1.
+	taskset -pc 0 $BASHPID
+	stop_daemon
+	set_cpu 1 1
+	background taskset -c 1 "$WORK" shares 1000000 moved
+	wait_for grep -qx moved "/proc/$!/comm"
+	set_cpu 1 0
+	kill -CONT "$(daemon_pid)"
+	opcontrol --dump
+	assert_contains "$(opreport 2>&1)" unsampled
+	wait_for has_samples 100 comm:moved
 }
 
 @test "sysctls that are set by hand take effect, and anyone can ask for a dump" {

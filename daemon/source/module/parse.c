@@ -5,11 +5,10 @@
 
 _Static_assert(OP_ENTRY_N_REGS == OP_REG_COUNT, "the driver's registers are the unwinder's");
 
+/* Turns @record into a count of one lost. Returns true, as the parsers do for any record. */
 static bool set_lost(struct op_record *record, enum op_stat stat)
 {
-	record->type = OP_RECORD_LOST;
-	record->lost.stat = stat;
-	record->lost.count = 1;
+	op_record_set_lost(record, stat, 1);
 	return true;
 }
 

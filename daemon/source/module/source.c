@@ -35,6 +35,7 @@ struct module_source {
 
 	struct op_note notes[NOTE_BATCH];
 	size_t n_notes, next_note;
+	uint64_t notes_lost; /* not yet reported */
 	bool notes_dry; /* in this pass */
 	struct op_module_name name;
 };
@@ -103,26 +104,40 @@ static op_must_check struct op_error *module_fill(struct op_source *source, uint
 	OP_TRY(ask_status(module));
 	source->dump_wanted |= now->dumps != before.dumps;
 	source->stop_wanted |= now->state != OP_RUNNING;
-	news[OP_STAT_NOTES_LOST] += now->notes_lost - before.notes_lost;
+	module->notes_lost += now->notes_lost - before.notes_lost;
 	news[OP_STAT_THROTTLED] += now->throttled - before.throttled;
 	news[OP_STAT_CPU_GAP_NS] += now->cpu_gap_ns - before.cpu_gap_ns;
 	news[OP_STAT_PROBES_MISSED] += now->probes_missed - before.probes_missed;
-	/* Last in this pass, so that /proc is read again after the notes that did fit. */
 	module->news_time = *horizon;
 	module->notes_dry = false;
 	return look_at_buffers(module);
 }
 
-/* Reads more only when the batch is used up, since that ends the life of its hashes. */
+/* The record keeps the time of the last note that fitted, since the loss began there. */
+static bool report_lost_notes(struct module_source *module, struct op_record *record)
+{
+	if (!module->notes_lost)
+		return false;
+	op_record_set_lost(record, OP_STAT_NOTES_LOST, module->notes_lost);
+	module->notes_lost = 0;
+	return true;
+}
+
+/* Reads more only when the batch is used up, because a read() invalidates its hashes. */
 static bool next_note(struct module_source *module, struct op_record *record)
 {
 	for (;;) {
-		while (module->next_note < module->n_notes)
-			if (op_module_parse_note(&module->notes[module->next_note++],
-						 module->device.map, &module->name, record))
+		while (module->next_note < module->n_notes) {
+			const struct op_note *note = &module->notes[module->next_note];
+
+			if (note->time > module->news_time && report_lost_notes(module, record))
 				return true;
+			module->next_note++;
+			if (op_module_parse_note(note, module->device.map, &module->name, record))
+				return true;
+		}
 		if (module->notes_dry)
-			return false;
+			return report_lost_notes(module, record);
 
 		ssize_t size = read(module->device.notes, module->notes, sizeof(module->notes));
 
@@ -155,10 +170,8 @@ static bool next_news(struct module_source *module, struct op_record *record)
 	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
 		if (!module->news.n[stat])
 			continue;
-		record->type = OP_RECORD_LOST;
 		record->time = module->news_time;
-		record->lost.stat = stat;
-		record->lost.count = module->news.n[stat];
+		op_record_set_lost(record, stat, module->news.n[stat]);
 		module->news.n[stat] = 0;
 		return true;
 	}

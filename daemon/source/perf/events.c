@@ -338,12 +338,15 @@ struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_
 
 bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu)
 {
+	bool announced = cpu->announced;
+
+	cpu->announced = false;
 	if (cpu->sentinel >= 0 && sentinel_is_running(cpu))
 		return false;
 	for (int kind = 0; kind < OP_PERF_KINDS; kind++)
 		cpu->lost_before[kind] = op_perf_events_lost(cpu, kind);
 	close_handles(cpu);
-	return op_failed(open_cpu(events, cpu)) || cpu->handles.n;
+	return op_failed(open_cpu(events, cpu)) || cpu->handles.n || announced;
 }
 
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind)

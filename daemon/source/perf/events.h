@@ -18,6 +18,7 @@ struct op_perf_cpu {
 	struct op_perf_ring rings[OP_PERF_KINDS];
 	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is down */
 	int sentinel; /* an event that shows whether the handles still work, or -1 */
+	bool announced; /* a uevent has said that it came online, since it was last checked */
 	uint64_t lost_before[OP_PERF_KINDS]; /* by handles since closed */
 };
 

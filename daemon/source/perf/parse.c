@@ -172,13 +172,6 @@ static void read_kernel_code(struct op_reader *r, struct op_record *record)
 	record->code.time = record->time;
 }
 
-static void set_lost(struct op_record *record, enum op_stat stat, uint64_t count)
-{
-	record->type = OP_RECORD_LOST;
-	record->lost.stat = stat;
-	record->lost.count = count;
-}
-
 static void set_switch(struct op_record *record, uint16_t misc)
 {
 	record->type =
@@ -228,13 +221,13 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		break;
 	case PERF_RECORD_LOST:
 		op_read_u64(&r); /* the event that came after the loss */
-		set_lost(record, OP_STAT_LOST_OVERFLOW, op_read_u64(&r));
+		op_record_set_lost(record, OP_STAT_LOST_OVERFLOW, op_read_u64(&r));
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		set_lost(record, OP_STAT_LOST_OTHER, op_read_u64(&r));
+		op_record_set_lost(record, OP_STAT_LOST_OTHER, op_read_u64(&r));
 		break;
 	case PERF_RECORD_THROTTLE:
-		set_lost(record, OP_STAT_THROTTLED, 1);
+		op_record_set_lost(record, OP_STAT_THROTTLED, 1);
 		break;
 	default:
 		return false;

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The perf_event source: a lane for each ring, and lane 0 for what it has to say itself. */
+#include <linux/netlink.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
 #include "libop/base/clock.h"
+#include "libop/base/text.h"
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
 #define TIMER_CHECK_NS (5 * OP_NS_PER_S)
 #define SWITCH_STACKS_HZ 2000
+#define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
 
 struct lane {
 	struct op_perf_cpu *cpu;
@@ -31,6 +35,7 @@ struct perf_source {
 	struct op_perf_events events;
 	struct op_perf_probes probes;
 	struct lane *lanes;
+	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats news; /* for lane 0 */
 	uint64_t filled, cpus_checked, timer_checked, timer_ns;
 	/* Samples taken before @slowed_at have the old divisor. */
@@ -43,16 +48,49 @@ static struct perf_source *perf_of(struct op_source *source)
 	return (struct perf_source *)source;
 }
 
+/*
+ * Polling alone would miss a CPU that comes online and goes again between two checks. It is still
+ * needed, since there is no uevent after a suspend, or in a container with a user namespace.
+ */
+static void listen_for_uevents(struct perf_source *perf)
+{
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	struct epoll_event wanted = { .events = EPOLLIN };
+
+	perf->uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+			       NETLINK_KOBJECT_UEVENT);
+	if (perf->uevents < 0 ||
+	    bind(perf->uevents, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, perf->uevents, &wanted) < 0)
+		op_closep(&perf->uevents);
+}
+
+/* Marks the CPUs that were announced as online, and returns whether there were any. */
+static bool read_uevents(struct perf_source *perf)
+{
+	char text[64] = "";
+	bool any = false;
+
+	while (perf->uevents >= 0 && recv(perf->uevents, text, sizeof(text) - 1, 0) > 0) {
+		if (!op_starts_with(text, CPU_ONLINE_UEVENT))
+			continue;
+		op_vec_each(cpu, &perf->events.cpus)
+			if (cpu->number == strtoul(text + strlen(CPU_ONLINE_UEVENT), NULL, 10))
+				any = cpu->announced = true;
+	}
+	return any;
+}
+
+/* A CPU without events loses its notes as well as its samples. */
 static void check_cpus(struct perf_source *perf, uint64_t now)
 {
 	op_vec_each(cpu, &perf->events.cpus) {
 		if (!op_perf_events_check_cpu(&perf->events, cpu))
 			continue;
-		/* It may have come up just after the last check, and its notes went unwritten. */
-		perf->news.n[OP_STAT_CPU_GAP_NS] += perf->events.on ? now - perf->cpus_checked : 0;
+		/* At worst, it came online just after the last check. */
+		perf->news.n[OP_STAT_CPU_GAP_NS] +=
+			perf->events.on ? op_clock_ns(CLOCK_MONOTONIC) - perf->cpus_checked : 0;
 		perf->news.n[OP_STAT_NOTES_LOST]++;
-		/* Told behind the forks so far, whose children may have gone on there. */
-		perf->lanes[0].parsed.record.time = op_clock_ns(CLOCK_MONOTONIC);
 	}
 	perf->cpus_checked = now;
 }
@@ -116,7 +154,7 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 
 	while (epoll_wait(source->fd, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
 		;
-	if (!per_task && *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS)
+	if (!per_task && (read_uevents(perf) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon - perf->timer_checked >= TIMER_CHECK_NS)
 		check_timer(perf, *horizon);
@@ -134,24 +172,16 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 	return NULL;
 }
 
-static bool tell(struct lane *lane, enum op_stat stat, uint64_t count)
-{
-	struct op_record *record = &lane->parsed.record;
-
-	record->type = OP_RECORD_LOST;
-	record->lost.stat = stat;
-	record->lost.count = count;
-	return true;
-}
-
 static bool tell_news(struct perf_source *perf, struct lane *lane)
 {
 	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
 		uint64_t count = perf->news.n[stat];
 
 		perf->news.n[stat] = 0;
-		if (count)
-			return tell(lane, stat, count);
+		if (count) {
+			op_record_set_lost(&lane->parsed.record, stat, count);
+			return true;
+		}
 	}
 	return false;
 }
@@ -168,7 +198,10 @@ static bool tell_losses(struct lane *lane)
 
 	lane->lost_told += count;
 	/* A switch without its stack is still timed. */
-	return count && lane->kind != OP_PERF_SWITCH_STACKS && tell(lane, stats[lane->kind], count);
+	if (!count || lane->kind == OP_PERF_SWITCH_STACKS)
+		return false;
+	op_record_set_lost(&lane->parsed.record, stats[lane->kind], count);
+	return true;
 }
 
 /* False if the sample is passed over, which is the only way to slow inherited events down. */
@@ -201,8 +234,10 @@ static bool parse(struct perf_source *perf, struct lane *lane)
 			op_map_get(&perf->events.streams,
 				   op_perf_ring_word(ring, ring->tail + sizeof(*header)));
 
-		if (!stream)
-			return tell(lane, OP_STAT_LOST_OTHER, 1);
+		if (!stream) {
+			op_record_set_lost(record, OP_STAT_LOST_OTHER, 1);
+			return true;
+		}
 		op_perf_parse_sample(ring, ring->tail, &perf->events.plan, stream, &lane->parsed);
 		return lane->kind != OP_PERF_SAMPLES || weigh(perf, lane, stream);
 	}
@@ -273,6 +308,7 @@ static void perf_destroy(struct op_source *source)
 	struct perf_source *perf = perf_of(source);
 
 	op_closep(&source->fd);
+	op_closep(&perf->uevents);
 	op_perf_events_close(&perf->events);
 	op_perf_probes_remove(&perf->probes);
 	free(perf->lanes);
@@ -317,11 +353,15 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 					   (uint32_t)events->cpus.n));
 	}
 	OP_TRY(op_perf_plan_finish(&events->plan, config->settings));
+	perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
+	if (perf->base.fd < 0)
+		return op_error_os(errno, NULL, "cannot wait for samples");
+	if (!config->settings->pid)
+		listen_for_uevents(perf);
 	OP_TRY(op_perf_events_open(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;
-	perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
 	perf->lanes = calloc(1 + events->cpus.n * OP_PERF_KINDS, sizeof(*perf->lanes));
-	if (perf->base.fd < 0 || !perf->lanes)
+	if (!perf->lanes)
 		return op_error_os(errno, NULL, "cannot wait for samples");
 	op_vec_each(cpu, &events->cpus)
 		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
@@ -341,6 +381,7 @@ struct op_error *op_perf_source_create(struct op_source_config *config, struct o
 		.base = { .ops = &perf_ops, .name = "perf", .fd = -1, .n_lanes = 1 },
 		.events = OP_PERF_EVENTS_INIT(config->settings),
 		.probes = OP_PERF_PROBES_INIT,
+		.uevents = -1,
 		.divisor = 1,
 	};
 
