@@ -5,10 +5,11 @@
 
 enum {
 	OFFSET_BITS = 32,
-	PLACES_MAX = 1 << 18
+	LENGTHS_MAX = 1 << 18
 };
 
-static uint64_t place_of(const struct op_process *process, uint64_t address)
+/* A key for the image and file offset at @address; 0 if nothing is mapped there. */
+static uint64_t key_of(const struct op_process *process, uint64_t address)
 {
 	const struct op_mapping *map = op_address_space_find(&process->space, address);
 
@@ -21,27 +22,31 @@ struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
 			       const struct op_record *record, uint8_t length)
 {
 	const struct op_regs *regs = &record->sample.regs;
-	uint64_t place = place_of(thread->process, regs->r[OP_REG_IP]);
+	uint64_t key = key_of(thread->process, regs->r[OP_REG_IP]);
 
 	thread->probed.ip = regs->r[OP_REG_IP];
 	thread->probed.sp = regs->r[OP_REG_SP];
 	thread->probed.length = length;
-	/* An image that is opened anew has a new serial number. */
-	if (traps->places.n >= PLACES_MAX)
-		op_map_deinit(&traps->places);
+	/* A reopened image has a new serial number, so stale keys would pile up without a limit. */
+	if (traps->lengths.n >= LENGTHS_MAX)
+		op_map_deinit(&traps->lengths);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return place ? op_map_set(&traps->places, place, (void *)(uintptr_t)(length ?: 1)) : NULL;
+	return key ? op_map_set(&traps->lengths, key, (void *)(uintptr_t)(length ?: 1)) : NULL;
 }
 
-/* After an instruction of one byte, only the stack pointer shows whether it has been carried out. */
+/*
+ * Whether the thread is in the kernel because it hit a breakpoint. If the probed instruction is
+ * as short as the breakpoint, the IP is the same once it has been executed. Only the stack pointer,
+ * which a push or a pop moves, can then tell the two cases apart.
+ */
 static bool is_trapped(const struct op_traps *traps, const struct op_thread *thread,
 		       const struct op_regs *regs)
 {
-	uint64_t before = regs->r[OP_REG_IP] - OP_BREAKPOINT_SIZE,
+	uint64_t before = regs->r[OP_REG_IP] - OP_BREAKPOINT_IP_OFFSET,
 		 moved = regs->r[OP_REG_SP] - thread->probed.sp;
-	uintptr_t length = (uintptr_t)op_map_get(&traps->places, place_of(thread->process, before));
+	uintptr_t length = (uintptr_t)op_map_get(&traps->lengths, key_of(thread->process, before));
 
-	if (length != OP_BREAKPOINT_SIZE)
+	if (length != OP_BREAKPOINT_IP_OFFSET)
 		return length;
 	return thread->probed.ip != before ||
 	       (moved != regs->word_size && -moved != regs->word_size);
@@ -53,13 +58,14 @@ bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
 	const struct op_sample_record *sample = &record->sample;
 	uint64_t ip = sample->in_kernel ? sample->regs.r[OP_REG_IP] : sample->ip;
 
-	if (!traps->places.n || (sample->in_kernel && !sample->regs.word_size))
+	if (!traps->lengths.n || (sample->in_kernel && !sample->regs.word_size))
 		return false;
+	/* The kernel's out-of-line slots fill one page. */
 	if (thread->process->slots && ip - thread->process->slots < op_page_size() &&
 	    thread->probed.ip)
 		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
 	else if (sample->in_kernel && is_trapped(traps, thread, &sample->regs))
-		ip -= OP_BREAKPOINT_SIZE;
+		ip -= OP_BREAKPOINT_IP_OFFSET;
 	else
 		return false;
 	*mended = *record;
@@ -71,5 +77,5 @@ bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
 
 void op_traps_deinit(struct op_traps *traps)
 {
-	op_map_deinit(&traps->places);
+	op_map_deinit(&traps->lengths);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What probing needs to know of an instruction set. A folder for each implements it. */
+/* What probing needs to know of an instruction set. Each architecture's folder implements it. */
 #ifndef OP_ARCH_INSN_H
 #define OP_ARCH_INSN_H
 
@@ -13,7 +13,7 @@ enum op_insn_kind {
 	OP_INSN_PLAIN,
 	OP_INSN_LANDING, /* does nothing but mark where an indirect jump may land */
 	OP_INSN_CALL,
-	OP_INSN_BRANCH, /* to @target, or on */
+	OP_INSN_BRANCH, /* conditionally, to @target */
 	OP_INSN_JUMP, /* to @target */
 	OP_INSN_JUMP_SLOT, /* to the address that is stored at @target */
 	OP_INSN_JUMP_COMPUTED,
@@ -24,7 +24,7 @@ enum op_insn_kind {
 struct op_insn {
 	enum op_insn_kind kind;
 	uint8_t length;
-	bool probeable; /* the kernel takes a probe here, and then does just what the processor would */
+	bool probeable; /* the kernel accepts a uprobe here, and executes the instruction correctly */
 	bool moves_stack;
 	bool unlikely; /* compilers do not write this, so it may be data */
 	bool checks_go_stack; /* it compares the stack pointer with a goroutine's limit */
@@ -32,15 +32,15 @@ struct op_insn {
 	uint64_t refers_to; /* the fixed address in an operand, or 0 */
 };
 
-/* False for what is no instruction. */
+/* Returns false if the bytes are not a valid instruction. */
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out);
 
 /* The subdirectories of glibc-hwcaps that this processor can use, best first, then NULL. */
 const char *const *op_cpu_levels(unsigned int word_size);
-/* Where libraries are under / and /usr, then NULL. */
+/* The default library directories, relative to / and to /usr, then NULL. */
 const char *const *op_library_directories(unsigned int word_size);
-/* What the kernel puts in front of a system call's name. */
+/* The prefix of the kernel's symbol for a system call. */
 const char *op_system_call_prefix(void);
 
 #endif

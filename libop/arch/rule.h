@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How to get from the frame at one address to its caller's. */
+/*
+ * An unwind rule says how to get from the frame at one address to its caller's frame. The CFA
+ * (canonical frame address) is, as in DWARF, the caller's stack pointer before the call.
+ */
 #ifndef OP_ARCH_RULE_H
 #define OP_ARCH_RULE_H
 
@@ -11,37 +14,46 @@
 
 enum op_rule_kind {
 	OP_RULE_END, /* the walk stops here, for the reason in @end */
-	OP_RULE_PLAIN, /* the return address is the word below a register plus @offset */
-	OP_RULE_PROGRAM, /* anything else; @offset is the program's place in the cache */
-	OP_RULE_FRAME_POINTER, /* nothing is known about the code, so the link may be anything */
+	OP_RULE_PLAIN, /* the CFA is @base plus @offset; the return address is the word below it */
+	OP_RULE_PROGRAM, /* a list of steps; @offset is the index of the first in the rule cache */
+	OP_RULE_FRAME_POINTER, /* unknown code: try the frame pointer, which may hold anything */
 };
 
 enum op_rule_flag {
-	OP_RULE_INTERRUPTS = 1, /* the caller was stopped at an instruction, not in a call */
-	OP_RULE_TRAMPOLINE = 2, /* the return address is this code's first instruction */
-	OP_RULE_IMPOSSIBLE = 4, /* no call returns to this address */
-	OP_RULE_NEW_THREAD = 8, /* just after clone(): outermost if that returned 0 */
-	OP_RULE_LINKED =
-		16, /* all such code that keeps the frame pointer also links a frame to it */
+	/* The caller was interrupted, as by a signal, so its address is not a return address. */
+	OP_RULE_INTERRUPTS = 1,
+	/* A return leads to the first instruction of this code, which no call precedes. */
+	OP_RULE_TRAMPOLINE = 2,
+	/* The address was taken for a return address, but no call precedes it. */
+	OP_RULE_IMPOSSIBLE = 4,
+	/* The code follows clone(), so the frame is the outermost one if that returned 0. */
+	OP_RULE_NEW_THREAD = 8,
+	/* The frame pointer chain can be trusted: a function that saves the register also sets it. */
+	OP_RULE_LINKED = 16,
 };
 
 struct op_rule {
 	int32_t offset;
-	uint8_t kind, flags, end;
+	uint8_t kind; /* enum op_rule_kind */
+	uint8_t flags; /* enum op_rule_flag */
+	uint8_t end; /* enum op_stack_end */
 	uint8_t base; /* enum op_reg */
-	/* For each of OP_PRESERVED_REGS: how many words below the CFA it is kept, or 0. */
+	/* For each of OP_PRESERVED_REGS: how many words below the CFA it is saved, or 0. */
 	uint8_t saved[OP_PRESERVED_COUNT];
 };
 
-/* A step's @atom is a DW_OP_* code or one of these, each of which ends an expression. */
+/* A step's @atom is a DW_OP_* code, or one of these, which consume an expression's result. */
 enum op_step_atom {
 	OP_STEP_STOP = 0,
 	OP_STEP_SET_CFA = 0x100,
-	OP_STEP_SET, /* @reg is the result */
-	OP_STEP_LOAD, /* @reg is kept at the result */
+	OP_STEP_SET, /* the result is the caller's @reg */
+	OP_STEP_LOAD, /* the result is the address of the caller's @reg */
 };
 
-/* Registers appear only as DW_OP_bregx, constants as DW_OP_consts; jumps count steps. */
+/*
+ * One operation of a DWARF expression, normalised: a register is always DW_OP_bregx, a constant is
+ * always DW_OP_consts, and the distance of a jump is in steps instead of bytes.
+ */
 struct op_step {
 	uint16_t atom;
 	uint8_t reg; /* enum op_reg */
@@ -52,7 +64,7 @@ enum {
 	OP_STEPS_MAX = 128
 };
 
-/* A rule as it is worked out, before it goes into the cache. */
+/* A rule with its steps, before it is stored in the cache. */
 struct op_rule_draft {
 	struct op_rule rule;
 	uint32_t n_steps;
@@ -64,17 +76,18 @@ static inline struct op_rule op_rule_end(enum op_stack_end end)
 	return (struct op_rule){ .kind = OP_RULE_END, .end = end };
 }
 
-/* The last step stays free for OP_STEP_STOP. */
+/* Appends a step, or returns false if there is no room. One is reserved for OP_STEP_STOP. */
 static inline bool op_draft_add(struct op_rule_draft *draft, uint16_t atom, uint8_t reg,
 				int64_t number)
 {
 	if (draft->n_steps >= OP_STEPS_MAX - 1)
 		return false;
-	draft->steps[draft->n_steps++] = (struct op_step){ atom, reg, number };
+	draft->steps[draft->n_steps++] =
+		(struct op_step){ .atom = atom, .reg = reg, .number = number };
 	return true;
 }
 
-/* Notes that @reg is kept @below bytes under the CFA, if a plain rule can say so. */
+/* Records that @reg is saved @below bytes under the CFA. False if a plain rule cannot say so. */
 static inline bool op_rule_save(struct op_rule *rule, enum op_reg reg, int64_t below,
 				unsigned int word)
 {

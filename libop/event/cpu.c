@@ -45,7 +45,7 @@ bool op_cpu_has_pmu(void)
 	return fd >= 0 || errno == EACCES;
 }
 
-/* The first page of a file; the whole of /proc/cpuinfo is slow on a large machine. */
+/* Reads only the start of a file, because all of /proc/cpuinfo is slow on a large machine. */
 static void read_start(const char *path, char *text, size_t size)
 {
 	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -75,7 +75,7 @@ void op_cpu_describe(struct op_cpu *cpu)
 	if (!*name)
 		name = system.machine;
 	snprintf(cpu->name, sizeof(cpu->name), "%.*s", (int)strcspn(name, "\n"), name);
-	/* "cpu MHz" is the speed of the moment, which on an idle machine is far too low. */
+	/* "cpu MHz" is the current speed, which on an idle machine is far too low. */
 	cpu->khz = (uint64_t)op_read_number(
 		"/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq",
 		(int64_t)(1000 * strtod(value_of(info, "\ncpu MHz"), NULL)));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The processor that this runs on. */
+/* Describes the processor of this machine. */
 #ifndef OP_EVENT_CPU_H
 #define OP_EVENT_CPU_H
 
@@ -7,12 +7,12 @@
 #include <stdint.h>
 
 #define OP_CPU_TYPE_TIMER "timer"
-/* libpfm4 takes the model that this variable names for the one present, and so do we. */
+/* This environment variable overrides the detected model, for libpfm4 and for us. */
 #define OP_FORCED_MODEL "LIBPFM_FORCE_PMU"
 
 struct op_cpu {
-	char name[128]; /* for people */
-	char type[96]; /* for programs: "x86_64/skylake"; "timer" if there is no PMU */
+	char name[128]; /* the model name, for display */
+	char type[96]; /* such as "x86_64/skylake", or "timer" if there is no PMU */
 	uint64_t khz; /* 0 if unknown */
 };
 

@@ -8,7 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/event/cpu.h"
 
-/* The core PMU with the most events: the model's own before the architectural one. */
+/* Picks the core PMU with the most events, to prefer the model's to the architectural one. */
 static bool find_model(pfm_pmu_info_t *model)
 {
 	*model = (pfm_pmu_info_t){ 0 };
@@ -98,8 +98,10 @@ static op_must_check struct op_error *describe(const pfm_event_info_t *from,
 		if (pfm_get_event_attr_info(from->idx, i, PFM_OS_NONE, &attr) == PFM_SUCCESS &&
 		    attr.type == PFM_ATTR_UMASK)
 			OP_TRY(op_vec_push(&info->masks,
-					   (struct op_mask_info){ attr.name, attr.desc, attr.code,
-								  attr.is_dfl }));
+					   (struct op_mask_info){ .name = attr.name,
+								  .description = attr.desc,
+								  .value = attr.code,
+								  .is_default = attr.is_dfl }));
 	}
 	return NULL;
 }
@@ -135,7 +137,7 @@ static bool put_mask(struct op_buffer *to, const struct op_event_info *info, con
 		if (!(m->value & ~value))
 			covered |= m->value;
 	}
-	/* Scripts write 0 for "the usual". */
+	/* Scripts write 0 to ask for the default mask. */
 	if (value)
 		op_put_format(to, ":0x%llx", (unsigned long long)value);
 	return numeric && covered == value;

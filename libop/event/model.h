@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The events of one processor model, from libpfm4. Each call starts that library if need be. */
+/* The events of one processor model, from libpfm4. Each call initialises it if necessary. */
 #ifndef OP_EVENT_MODEL_H
 #define OP_EVENT_MODEL_H
 
@@ -9,14 +9,14 @@ enum {
 	OP_MODEL_MIN_COUNT = 500
 };
 
-/* For people; NULL if libpfm4 does not know this processor. */
+/* The model's name for display, or NULL if libpfm4 does not know this processor. */
 const char *op_model_name(void);
 /* How many events it can count at once; 0 if unknown. */
 unsigned int op_model_counters(void);
 bool op_model_has(const char *name);
 op_must_check struct op_error *op_model_list(struct op_catalog *catalog);
 op_must_check struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event);
-/* Acts from now on as if on the model that libpfm4 calls @name, or on OP_CPU_TYPE_TIMER. */
+/* Overrides the detected model with libpfm4's model @name, or with OP_CPU_TYPE_TIMER. */
 op_must_check struct op_error *op_model_force(const char *name);
 
 #endif

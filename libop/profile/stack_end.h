@@ -3,19 +3,23 @@
 #ifndef OP_PROFILE_STACK_END_H
 #define OP_PROFILE_STACK_END_H
 
+#include <stdbool.h>
+
 enum op_stack_end {
 	OP_END_NO_STACK = 0, /* stacks were not recorded */
 	OP_END_COMPLETE = 1,
-	OP_END_DEPTH = 2, /* the cap on frames was reached */
+	OP_END_DEPTH = 2, /* the limit on frames was reached */
 	OP_END_COPY = 3, /* the next frame lies outside the bytes that were copied */
 	OP_END_NO_RULE = 4, /* no unwind rule, and no plausible frame pointer */
 	OP_END_BAD_RULE = 5, /* the rule is corrupt, or leads somewhere impossible */
-	OP_END_UNMAPPED = 6, /* an address in no known code */
+	OP_END_UNMAPPED = 6, /* an address lies in no executable mapping */
 	OP_END_NO_FILE = 7, /* the code's file could not be read */
-	OP_END_KERNEL = 8, /* the kernel's part of the stack was cut */
+	OP_END_KERNEL = 8, /* the kernel's part of the stack is incomplete */
 	OP_END_DAMAGED = 9, /* the stored callers are in a damaged block */
 	OP_END_OTHER = 10, /* a reason from a later release */
-	OP_END_COUNT
+	OP_END_COUNT,
+	/* Only inside the unwinder: the frame has a caller. It is never stored, and has no name. */
+	OP_END_NOT_YET = 255
 };
 
 static inline const char *op_stack_end_name(enum op_stack_end end)
@@ -28,7 +32,7 @@ static inline const char *op_stack_end_name(enum op_stack_end end)
 	return names[end];
 }
 
-static inline _Bool op_stack_is_truncated(enum op_stack_end end)
+static inline bool op_stack_is_truncated(enum op_stack_end end)
 {
 	return end > OP_END_COMPLETE;
 }

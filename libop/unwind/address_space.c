@@ -10,17 +10,11 @@ struct op_error *op_address_space_map(struct op_address_space *space,
 		return op_error_nomem();
 
 	struct op_mapping *v = space->maps.v, pieces[3];
-	size_t last = space->maps.n, n = 0;
+	size_t first = op_partition_point(i, space->maps.n, v[i].end <= mapping->start);
+	size_t last = op_partition_point(i, space->maps.n, v[i].start < mapping->end);
+	size_t n = 0;
 
-	while (last && v[last - 1].start >= mapping->end)
-		last--;
-
-	size_t first = last;
-
-	while (first && v[first - 1].end > mapping->start)
-		first--;
-
-	/* v[first..last) overlap: what sticks out on either side stays. */
+	/* v[first] to v[last - 1] overlap the new mapping. Their parts outside it are kept. */
 	if (first < last && v[first].start < mapping->start) {
 		pieces[n] = v[first];
 		pieces[n++].end = mapping->start;

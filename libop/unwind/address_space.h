@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The executable mappings of one process. All zero is empty. */
+/* The executable mappings of one process. A zeroed structure is an empty address space. */
 #ifndef OP_UNWIND_ADDRESS_SPACE_H
 #define OP_UNWIND_ADDRESS_SPACE_H
 
+#include "libop/base/search.h"
 #include "libop/base/vec.h"
 #include "libop/image/image.h"
 
@@ -24,22 +25,14 @@ op_must_check struct op_error *op_address_space_copy(struct op_address_space *to
 						     const struct op_address_space *from);
 void op_address_space_deinit(struct op_address_space *space);
 
+/* The mapping that holds @address, or NULL. It is valid until the next change of @space. */
 static inline const struct op_mapping *op_address_space_find(const struct op_address_space *space,
 							     uint64_t address)
 {
-	size_t low = 0, high = space->maps.n;
+	const struct op_mapping *v = space->maps.v;
+	size_t n = op_partition_point(i, space->maps.n, v[i].start <= address);
 
-	while (low < high) {
-		const struct op_mapping *m = &space->maps.v[(low + high) / 2];
-
-		if (address < m->start)
-			high = (low + high) / 2;
-		else if (address >= m->end)
-			low = (low + high) / 2 + 1;
-		else
-			return m;
-	}
-	return NULL;
+	return n && address < v[n - 1].end ? &v[n - 1] : NULL;
 }
 
 #endif

@@ -1,73 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/unwind/cache.h"
 
-/* 8 MB and 1 MB at most. A run of the C++ compiler meets some 10,000 addresses a second. */
+/* Slots take at most 8 MB, and steps 1 MB. A C++ compiler shows 10,000 new addresses a second. */
 enum {
 	SLOTS_MIN = 1 << 11,
 	SLOTS_MAX = 1 << 18,
 	STEPS_MAX = 1 << 16,
 };
 
-static struct op_cached *new_slots(size_t n)
+static struct op_cached_rule *new_slots(size_t n)
 {
-	struct op_cached *slots = aligned_alloc(sizeof(*slots), n * sizeof(*slots));
+	struct op_cached_rule *slots = aligned_alloc(sizeof(*slots), n * sizeof(*slots));
 
 	return slots ? memset(slots, 0, n * sizeof(*slots)) : NULL;
 }
 
-bool op_cache_init(struct op_cache *cache)
+bool op_rule_cache_init(struct op_rule_cache *cache)
 {
-	*cache = (struct op_cache){ .slots = new_slots(SLOTS_MIN), .mask = SLOTS_MIN - 1 };
+	*cache = (struct op_rule_cache){ .slots = new_slots(SLOTS_MIN), .mask = SLOTS_MIN - 1 };
 	return cache->slots && op_vec_reserve(&cache->steps, OP_STEPS_MAX);
 }
 
-void op_cache_deinit(struct op_cache *cache)
+void op_rule_cache_deinit(struct op_rule_cache *cache)
 {
 	free(cache->slots);
 	op_vec_deinit(&cache->steps);
 }
 
-static void clear(struct op_cache *cache)
+static void clear(struct op_rule_cache *cache)
 {
 	memset(cache->slots, 0, (cache->mask + 1) * sizeof(*cache->slots));
 	cache->n = cache->steps.n = 0;
 }
 
-static bool grow(struct op_cache *cache)
+static bool grow(struct op_rule_cache *cache)
 {
 	size_t count = cache->mask + 1;
-	struct op_cached *old = cache->slots;
-	struct op_cached *slots = count < SLOTS_MAX ? new_slots(2 * count) : NULL;
+	struct op_cached_rule *old = cache->slots;
+	struct op_cached_rule *slots = count < SLOTS_MAX ? new_slots(2 * count) : NULL;
 
 	if (!slots)
 		return false;
 	cache->slots = slots;
 	cache->mask = 2 * count - 1;
-	for (const struct op_cached *slot = old; slot < old + count; slot++)
+	for (const struct op_cached_rule *slot = old; slot < old + count; slot++)
 		if (slot->serial)
-			*op_cache_slot(cache, slot->serial, slot->key) = *slot;
+			*op_rule_cache_slot(cache, slot->serial, slot->key) = *slot;
 	free(old);
 	return true;
 }
 
-static bool make_room(struct op_cache *cache, size_t steps)
+static bool make_room(struct op_rule_cache *cache, size_t steps)
 {
 	return (2 * cache->n <= cache->mask || grow(cache)) &&
 	       cache->steps.n + steps <= STEPS_MAX && op_vec_reserve(&cache->steps, steps);
 }
 
-const struct op_rule *op_cache_add(struct op_cache *cache, uint32_t serial, uint64_t key,
-				   const struct op_rule_draft *draft)
+const struct op_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t serial, uint64_t key,
+					const struct op_rule_draft *draft)
 {
 	size_t steps = draft->rule.kind == OP_RULE_PROGRAM ? draft->n_steps + 1 : 0;
 
 	if (!make_room(cache, steps))
 		clear(cache);
 
-	struct op_cached *slot = op_cache_slot(cache, serial, key);
+	struct op_cached_rule *slot = op_rule_cache_slot(cache, serial, key);
 
 	cache->n += !slot->serial;
-	*slot = (struct op_cached){ key, serial, draft->rule };
+	*slot = (struct op_cached_rule){ .key = key, .serial = serial, .rule = draft->rule };
 	if (steps) {
 		slot->rule.offset = (int32_t)cache->steps.n;
 		memcpy(cache->steps.v + cache->steps.n, draft->steps,

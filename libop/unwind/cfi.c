@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * libdw takes its entries only from an ELF file. It gets a small one in memory, whose .eh_frame is
- * rewritten to hold just the entry in question, so it reads and keeps nothing else.
+ * libdw reads call frame information only from an ELF file. We give it a small one in memory, and
+ * rewrite its .eh_frame to hold just the FDE in question, so libdw reads and caches nothing else.
+ * tests/unit/cfi.c pins what this file assumes of libdw.
  */
 #include "libop/unwind/cfi.h"
 
@@ -15,21 +16,21 @@
 #define SECTION_NAMES "\0.eh_frame"
 
 enum {
-	ENTRIES_MAX = OP_CIE_MAX + OP_FDE_MAX + 128
+	EH_FRAME_MAX = OP_CIE_MAX + OP_FDE_MAX + 128
 };
 
-struct carrier {
+struct scratch_elf {
 	Elf64_Ehdr header;
 	Elf64_Shdr sections[3];
 	char names[16];
-	uint8_t entries[ENTRIES_MAX];
+	uint8_t eh_frame[EH_FRAME_MAX];
 };
 
 struct op_cfi {
 	unsigned int word;
 	Elf *elf;
-	struct op_buffer entries;
-	struct carrier file;
+	struct op_buffer eh_frame;
+	struct scratch_elf file;
 };
 
 struct op_cfi *op_cfi_create(unsigned int word)
@@ -45,7 +46,7 @@ struct op_cfi *op_cfi_create(unsigned int word)
 		.e_type = ET_DYN,
 		.e_machine = op_arch_machine(word),
 		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct carrier, sections),
+		.e_shoff = offsetof(struct scratch_elf, sections),
 		.e_ehsize = sizeof(Elf64_Ehdr),
 		.e_shentsize = sizeof(Elf64_Shdr),
 		.e_shnum = OP_ARRAY_SIZE(cfi->file.sections),
@@ -53,10 +54,10 @@ struct op_cfi *op_cfi_create(unsigned int word)
 	};
 	cfi->file.sections[1] = (Elf64_Shdr){ .sh_name = 1,
 					      .sh_type = SHT_PROGBITS,
-					      .sh_offset = offsetof(struct carrier, entries),
-					      .sh_size = ENTRIES_MAX };
+					      .sh_offset = offsetof(struct scratch_elf, eh_frame),
+					      .sh_size = EH_FRAME_MAX };
 	cfi->file.sections[2] = (Elf64_Shdr){ .sh_type = SHT_STRTAB,
-					      .sh_offset = offsetof(struct carrier, names),
+					      .sh_offset = offsetof(struct scratch_elf, names),
 					      .sh_size = sizeof(SECTION_NAMES) };
 	memcpy(cfi->file.names, SECTION_NAMES, sizeof(SECTION_NAMES));
 	elf_version(EV_CURRENT);
@@ -69,44 +70,45 @@ void op_cfi_destroy(struct op_cfi *cfi)
 	if (!cfi)
 		return;
 	elf_end(cfi->elf);
-	op_buffer_deinit(&cfi->entries);
+	op_buffer_deinit(&cfi->eh_frame);
 	free(cfi);
 }
 
-/* A CIE and an FDE with the same instructions, plain addresses and no personality; then the end. */
-static bool carry(struct op_cfi *cfi, const struct op_fde *fde)
+/* Writes the CIE and FDE anew, with absolute addresses and no augmentation, and a terminator. */
+static bool write_eh_frame(struct op_cfi *cfi, const struct op_fde *fde)
 {
 	const Dwarf_CIE *cie = fde->cie;
 	size_t initial = cie->initial_instructions_end - cie->initial_instructions;
-	struct op_buffer *b = &cfi->entries;
+	struct op_buffer *b = &cfi->eh_frame;
 
+	/* Each factor is written as a LEB128 of one byte. */
 	if (cie->data_alignment_factor < -64 || cie->data_alignment_factor > 63 ||
 	    cie->code_alignment_factor > 127 ||
 	    op_arch_dwarf_reg(cfi->word, cie->return_address_register) == OP_REG_COUNT)
 		return false;
 	op_buffer_cut(b, 0);
-	op_put_uint(b, 9 + initial, 4);
-	op_put_uint(b, 0, 4);
-	op_put_uint(b, 1, 1);
-	op_put_string(b, "");
+	op_put_uint(b, 9 + initial, 4); /* length */
+	op_put_uint(b, 0, 4); /* CIE ID */
+	op_put_uint(b, 1, 1); /* version */
+	op_put_string(b, ""); /* augmentation */
 	op_put_uint(b, cie->code_alignment_factor, 1);
 	op_put_uint(b, cie->data_alignment_factor & 0x7f, 1);
 	op_put_uint(b, cie->return_address_register, 1);
 	op_put_bytes(b, cie->initial_instructions, initial);
 
-	op_put_uint(b, 20 + fde->instructions_size, 4);
-	op_put_uint(b, b->size, 4);
+	op_put_uint(b, 20 + fde->instructions_size, 4); /* length */
+	op_put_uint(b, b->size, 4); /* distance back to the CIE */
 	op_put_uint(b, fde->start, 8);
 	op_put_uint(b, fde->size, 8);
 	op_put_bytes(b, fde->instructions, fde->instructions_size);
 	op_put_uint(b, 0, 4);
-	if (b->failed || b->size > ENTRIES_MAX)
+	if (b->failed || b->size > EH_FRAME_MAX)
 		return false;
-	memcpy(cfi->file.entries, b->data, b->size);
+	memcpy(cfi->file.eh_frame, b->data, b->size);
 	return true;
 }
 
-/* Where a jump at ops[from] leads, in steps; libdw keeps it in bytes. */
+/* Converts the distance of the jump at ops[from] from bytes, as libdw gives it, to steps. */
 static bool jump_distance(const Dwarf_Op *ops, size_t n, size_t from, int64_t *distance)
 {
 	uint64_t target = ops[from].offset + 3 + (int16_t)ops[from].number;
@@ -164,7 +166,7 @@ static bool add_expression(struct op_rule_draft *draft, unsigned int word, const
 	return n && op_draft_add(draft, last, reg, 0);
 }
 
-/* Whether a plain rule can say the same as these steps, which it then does. */
+/* Adds one expression's meaning to the plain @rule. Returns false if that cannot express it. */
 static bool simplify(struct op_rule *rule, const struct op_step *steps, size_t n, unsigned int word)
 {
 	const struct op_step *last = &steps[n - 1];
@@ -186,14 +188,14 @@ static bool simplify(struct op_rule *rule, const struct op_step *steps, size_t n
 					op_rule_save(rule, last->reg, -steps[1].number, word);
 }
 
-struct reading {
+struct translation {
 	struct op_rule_draft *draft;
 	unsigned int word;
-	bool is_plain;
+	bool is_plain; /* a plain rule can express all that was translated so far */
 };
 
-static bool take(struct reading *r, const Dwarf_Op *ops, size_t n, enum op_step_atom last,
-		 enum op_reg reg)
+static bool translate(struct translation *r, const Dwarf_Op *ops, size_t n, enum op_step_atom last,
+		      enum op_reg reg)
 {
 	struct op_rule_draft *draft = r->draft;
 	size_t from = draft->n_steps;
@@ -204,45 +206,47 @@ static bool take(struct reading *r, const Dwarf_Op *ops, size_t n, enum op_step_
 	return true;
 }
 
-static bool take_return_address(struct reading *r, Dwarf_Frame *frame, bool *is_outermost)
+static bool translate_return_address(struct translation *r, Dwarf_Frame *frame, bool *is_outermost)
 {
 	int column = dwarf_frame_info(frame, NULL, NULL, NULL);
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op storage[3], *ops;
 	size_t n;
 
-	if (dwarf_frame_register(frame, column, room, &ops, &n))
+	if (dwarf_frame_register(frame, column, storage, &ops, &n))
 		return false;
+	/* Without operations, libdw sets ops for "undefined" and clears it for "same value". */
 	*is_outermost = !n && ops;
 	if (n)
-		return take(r, ops, n, OP_STEP_LOAD, OP_REG_IP);
+		return translate(r, ops, n, OP_STEP_LOAD, OP_REG_IP);
 	/* "Same value": the column is an ordinary register that holds the address. */
-	room[0] = (Dwarf_Op){ .atom = DW_OP_regx, .number = column };
+	storage[0] = (Dwarf_Op){ .atom = DW_OP_regx, .number = column };
 	return *is_outermost || (op_arch_dwarf_reg(r->word, column) != OP_REG_IP &&
-				 take(r, room, 1, OP_STEP_LOAD, OP_REG_IP));
+				 translate(r, storage, 1, OP_STEP_LOAD, OP_REG_IP));
 }
 
-static bool read_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, unsigned int word)
+static bool translate_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, unsigned int word)
 {
-	struct reading r = { draft, word, true };
+	struct translation r = { .draft = draft, .word = word, .is_plain = true };
 	bool is_outermost;
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op storage[3], *ops;
 	size_t n;
-	bool has_cfa = !dwarf_frame_cfa(frame, &ops, &n) && take(&r, ops, n, OP_STEP_SET_CFA, 0);
+	bool has_cfa =
+		!dwarf_frame_cfa(frame, &ops, &n) && translate(&r, ops, n, OP_STEP_SET_CFA, 0);
 
-	if (!take_return_address(&r, frame, &is_outermost))
+	if (!translate_return_address(&r, frame, &is_outermost))
 		return false;
 	if (is_outermost) {
 		draft->rule = op_rule_end(OP_END_COMPLETE);
 		return true;
 	}
-	/* libdw calls some preserved registers undefined, so no rule is taken to mean unchanged. */
+	/* libdw reports some callee-saved registers as undefined, so treat that as "same value". */
 	for (int column = 0;; column++) {
 		enum op_reg reg = op_arch_dwarf_reg(word, column);
 
 		if (reg >= OP_REG_IP)
 			break;
-		if (dwarf_frame_register(frame, column, room, &ops, &n) ||
-		    (n && !take(&r, ops, n, OP_STEP_LOAD, reg)))
+		if (dwarf_frame_register(frame, column, storage, &ops, &n) ||
+		    (n && !translate(&r, ops, n, OP_STEP_LOAD, reg)))
 			return false;
 	}
 	draft->rule.kind = r.is_plain ? OP_RULE_PLAIN : OP_RULE_PROGRAM;
@@ -252,16 +256,16 @@ static bool read_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, unsigned
 void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
 		 struct op_rule_draft *out)
 {
-	Dwarf_CFI *entries = carry(cfi, fde) ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	Dwarf_CFI *table = write_eh_frame(cfi, fde) ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	Dwarf_Frame *frame = NULL;
 
 	out->rule = (struct op_rule){ 0 };
 	out->n_steps = 0;
-	if (!entries || dwarf_cfi_addrframe(entries, vaddr, &frame) ||
-	    !read_frame(out, frame, cfi->word))
+	if (!table || dwarf_cfi_addrframe(table, vaddr, &frame) ||
+	    !translate_frame(out, frame, cfi->word))
 		out->rule = op_rule_end(OP_END_BAD_RULE);
 	else if (strchr(fde->cie->augmentation, 'S'))
 		out->rule.flags = OP_RULE_INTERRUPTS | OP_RULE_TRAMPOLINE;
 	free(frame);
-	dwarf_cfi_end(entries);
+	dwarf_cfi_end(table);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns an unwind entry into the rule for one address, through libdw. */
+/* Turns an FDE's call frame information (CFI) into the rule for one address, through libdw. */
 #ifndef OP_UNWIND_CFI_H
 #define OP_UNWIND_CFI_H
 
@@ -8,10 +8,10 @@
 
 struct op_cfi;
 
-/* For code of one word size. NULL if there is no memory. */
+/* Creates a translator for code of one word size. Returns NULL if there is no memory. */
 struct op_cfi *op_cfi_create(unsigned int word);
 void op_cfi_destroy(struct op_cfi *cfi);
-/* An entry that makes no sense yields a rule that ends with OP_END_BAD_RULE. */
+/* A corrupt or unsupported FDE yields a rule that ends the stack with OP_END_BAD_RULE. */
 void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
 		 struct op_rule_draft *out);
 

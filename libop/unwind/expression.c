@@ -5,7 +5,7 @@
 
 enum {
 	VALUES_MAX = 16,
-	RUN_MAX = 8 * OP_STEPS_MAX, /* an expression may loop */
+	RUN_MAX = 8 * OP_STEPS_MAX, /* the limit on steps executed, since an expression may loop */
 };
 
 struct machine {
@@ -14,14 +14,14 @@ struct machine {
 	uint64_t cfa;
 	uint64_t values[VALUES_MAX];
 	unsigned int n;
-	bool broken; /* the expression makes no sense */
+	bool invalid; /* the expression is malformed or unsupported */
 	bool unreadable; /* it needs bytes that were not copied */
 };
 
 static void push(struct machine *m, uint64_t value)
 {
 	if (m->n == VALUES_MAX)
-		m->broken = true;
+		m->invalid = true;
 	else
 		m->values[m->n++] = m->regs->word_size == 4 ? (uint32_t)value : value;
 }
@@ -30,7 +30,7 @@ static uint64_t peek(struct machine *m, uint64_t depth)
 {
 	if (depth < m->n)
 		return m->values[m->n - 1 - depth];
-	m->broken = true;
+	m->invalid = true;
 	return 0;
 }
 
@@ -52,7 +52,7 @@ static uint64_t load(struct machine *m, uint64_t address, uint64_t size)
 	uint64_t value = 0;
 
 	if (!size || size > m->regs->word_size)
-		m->broken = true;
+		m->invalid = true;
 	else if (!op_memory_read_any(m->memory, address, size, &value))
 		m->unreadable = true;
 	return value;
@@ -100,23 +100,23 @@ static uint64_t binary(struct machine *m, uint16_t atom, uint64_t a, uint64_t b)
 		return right == -1 ? -a : (uint64_t)(left / right);
 	if (atom == DW_OP_mod && b)
 		return a % b;
-	m->broken = true;
+	m->invalid = true;
 	return 0;
 }
 
-/* Moves the top value under the @depth below it. */
-static void sink(struct machine *m, unsigned int depth)
+/* Moves the top value down by @depth places. */
+static void rotate(struct machine *m, unsigned int depth)
 {
 	uint64_t top = peek(m, 0);
 
 	peek(m, depth);
-	if (m->broken)
+	if (m->invalid)
 		return;
 
-	uint64_t *place = &m->values[m->n - 1 - depth];
+	uint64_t *slot = &m->values[m->n - 1 - depth];
 
-	memmove(place + 1, place, depth * sizeof(*place));
-	*place = top;
+	memmove(slot + 1, slot, depth * sizeof(*slot));
+	*slot = top;
 }
 
 /* Returns how many steps to skip. */
@@ -155,7 +155,7 @@ static int64_t operate(struct machine *m, const struct op_step *step)
 		break;
 	case DW_OP_swap:
 	case DW_OP_rot:
-		sink(m, step->atom == DW_OP_swap ? 1 : 2);
+		rotate(m, step->atom == DW_OP_swap ? 1 : 2);
 		break;
 	case DW_OP_abs:
 		top = pop(m);
@@ -181,13 +181,13 @@ static int64_t operate(struct machine *m, const struct op_step *step)
 }
 
 /*
- * Compilers leave a register's rule standing after the epilogue has restored it. Its place is
- * then outside what is left of the frame, and the register itself has the value.
+ * Compilers often leave a register's rule in force after the epilogue has restored the register.
+ * Its slot is then outside what is left of the frame, and the register itself has the value.
  */
-static bool is_restored(const struct machine *m, const struct op_step *step, uint64_t place)
+static bool is_restored(const struct machine *m, const struct op_step *step, uint64_t slot)
 {
 	return step->reg != OP_REG_IP && step->reg != OP_REG_SP &&
-	       (place < m->regs->r[OP_REG_SP] || place >= m->cfa);
+	       (slot < m->regs->r[OP_REG_SP] || slot >= m->cfa);
 }
 
 static void assign(struct machine *m, const struct op_step *step, bool interrupted,
@@ -202,7 +202,7 @@ static void assign(struct machine *m, const struct op_step *step, bool interrupt
 	else if (!interrupted || !is_restored(m, step, result))
 		caller->r[step->reg] = load(m, result, m->regs->word_size);
 	m->n = 0;
-	/* The walk goes on without any other register; whatever needs that one fails. */
+	/* Only the CFA, SP and IP are essential. Any other register that is unreadable becomes 0. */
 	if (m->unreadable && step->atom != OP_STEP_SET_CFA && step->reg != OP_REG_IP &&
 	    step->reg != OP_REG_SP) {
 		caller->r[step->reg] = 0;
@@ -224,9 +224,9 @@ enum op_stack_end op_program_run(const struct op_step *steps, const struct op_me
 			if (m.unreadable)
 				return OP_END_COPY;
 		}
-		if (m.broken || run == RUN_MAX)
+		if (m.invalid || run == RUN_MAX)
 			return OP_END_BAD_RULE;
 	}
 	*regs = caller;
-	return OP_END_NO_STACK;
+	return OP_END_NOT_YET;
 }

@@ -8,9 +8,9 @@
 
 enum role {
 	ORDINARY,
-	ROOT,
+	ROOT, /* it is the outermost frame */
 	SWITCH, /* it runs its callees on another stack */
-	INJECTED, /* a signal handler made it look called from the instruction that was running */
+	INJECTED, /* a signal handler faked a call of it from the interrupted instruction */
 };
 
 static enum role role_of(const struct op_go_function *function)
@@ -22,7 +22,7 @@ static enum role role_of(const struct op_go_function *function)
 		{ "runtime.goexit", ROOT },
 		{ "runtime.mstart", ROOT },
 		{ "runtime.rt0_go", ROOT },
-		/* These start the thread's own stack afresh, and never return to the goroutine. */
+		/* These restart the thread's system stack, and never return to the goroutine. */
 		{ "runtime.mcall", ROOT },
 		{ "runtime.morestack", ROOT },
 		{ "runtime.systemstack", SWITCH },

@@ -9,15 +9,15 @@
 
 struct op_unwinder;
 
-/* The bytes from the stack pointer up, left where they are: in two pieces if a ring wrapped. */
+/* The bytes from the stack pointer up. They stay in the ring, so they may be in two pieces. */
 struct op_stack_copy {
 	const uint8_t *data[2];
 	uint32_t size[2]; /* size[0] is a multiple of 8 if size[1] is not 0 */
-	/* Bit N: the Nth 4 KB page that the copy touches was absent, so its bytes mean nothing. */
+	/* Bit N is set if the Nth OP_STACK_PAGE of the copy was not resident, and so is invalid. */
 	const uint64_t *absent; /* NULL if none was */
 	/*
 	 * Optional: the return addresses that the kernel found by following frame pointers, the leaf's
-	 * caller first. They lead from a Go thread's own stack back to the goroutine's.
+	 * caller first. They lead from a Go thread's system stack back to the goroutine's.
 	 */
 	const uint64_t *links;
 	uint32_t n_links;

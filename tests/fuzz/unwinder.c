@@ -36,7 +36,7 @@ static const struct op_address_space *own_space(void)
 	return &thread->process->space;
 }
 
-/* Random words would be in no code, so most are made to point into code or into the stack. */
+/* Random words would point at nothing, so most are made to point into code or into the stack. */
 static uint64_t next_word(struct op_reader *r, const struct op_address_space *space)
 {
 	uint8_t kind = op_read_u8(r);
@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		words[bytes / sizeof(*words)] = next_word(&r, space);
 	split = op_min(split, bytes);
 
-	/* On the heap and no larger, so that a read past either piece is seen. */
+	/* Each piece is allocated at its exact size, so that ASan sees a read past its end. */
 	op_auto_free uint8_t *low = malloc(split ?: 1), *high = malloc(bytes - split ?: 1);
 
 	if (!low || !high)

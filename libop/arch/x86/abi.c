@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* x86's register numbers, and the few pieces of code that are known by sight. */
+/* x86's DWARF register numbers and Go frames, and the code that is recognised by its bytes. */
 #include <dwarf.h>
 #include <string.h>
 
@@ -7,16 +7,16 @@
 #include "libop/arch/x86/decode.h"
 #include "libop/base/cleanup.h"
 
-#define BYTES(text) text, sizeof(text) - 1
-#define ENDBR "\xf3\x0f\x1e"
+#define BYTES(text) .bytes = text, .size = sizeof(text) - 1
+#define ENDBR "\xf3\x0f\x1e" /* the first three bytes of ENDBR32 and ENDBR64 */
 
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 {
-	static const uint8_t narrow[] = { OP_REG_AX, OP_REG_CX, OP_REG_DX, OP_REG_BX, OP_REG_SP,
-					  OP_REG_BP, OP_REG_SI, OP_REG_DI, OP_REG_IP };
+	static const uint8_t i386_regs[] = { OP_REG_AX, OP_REG_CX, OP_REG_DX, OP_REG_BX, OP_REG_SP,
+					     OP_REG_BP, OP_REG_SI, OP_REG_DI, OP_REG_IP };
 
 	if (word == 4)
-		return number < sizeof(narrow) ? narrow[number] : OP_REG_COUNT;
+		return number < sizeof(i386_regs) ? i386_regs[number] : OP_REG_COUNT;
 	return number < OP_REG_COUNT ? number : OP_REG_COUNT;
 }
 
@@ -55,43 +55,71 @@ bool op_arch_follows_call(struct op_code_window *code, uint64_t offset)
 }
 
 enum role {
-	SIGNAL, /* returns from a handler */
-	ROOT, /* is outermost */
-	THUNK, /* has no frame, whatever the entry that happens to cover it says */
+	SIGNAL, /* returns from a signal handler */
+	ROOT, /* is the outermost frame */
+	THUNK, /* has no frame, whatever the FDE that happens to cover it says */
 	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
 };
 
 static const struct idiom {
 	uint8_t word;
 	uint8_t role; /* enum role */
-	uint8_t first, last; /* the places that it is about, counted from its start */
-	uint8_t context; /* SIGNAL: where the kernel put the registers, from the stack pointer */
+	uint8_t first, last; /* the offsets from its start at which it applies */
+	uint8_t context; /* for SIGNAL: the offset of the saved registers from the stack pointer */
 	const char *bytes;
 	size_t size;
 } idioms[] = {
 	/* rt_sigreturn() and sigreturn() */
-	{ 8, SIGNAL, 0, 8, 40, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
-	{ 8, SIGNAL, 0, 6, 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
-	{ 4, SIGNAL, 0, 6, 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
-	{ 4, SIGNAL, 0, 6, 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
-	{ 4, SIGNAL, 0, 0, 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
-	/* Where glibc's makecontext() has a function return to. */
-	{ 8, ROOT, 0, 17, 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
-	{ 4, ROOT, 0, 14, 0, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
+	{ .word = 8,
+	  .role = SIGNAL,
+	  .last = 8,
+	  .context = 40,
+	  BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
+	{ .word = 8, .role = SIGNAL, .last = 6, .context = 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
+	{ .word = 4, .role = SIGNAL, .last = 6, .context = 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
+	{ .word = 4, .role = SIGNAL, .last = 6, .context = 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
+	{ .word = 4, .role = SIGNAL, .context = 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
+	/* glibc's __start_context, to which the function given to makecontext() returns. */
+	{ .word = 8, .role = ROOT, .last = 17, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
+	{ .word = 4, .role = ROOT, .last = 14, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
 	/* The child's side of musl's clone(). */
-	{ 8, ROOT, 0, 14, 0, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
-	/* In glibc's _start. */
-	{ 4, THUNK, 1, 4, 0, BYTES("\xf4\x8b\x1c\x24\xc3") },
+	{ .word = 8,
+	  .role = ROOT,
+	  .last = 14,
+	  BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
+	/* The thunk with which glibc's _start finds its own address. */
+	{ .word = 4, .role = THUNK, .first = 1, .last = 4, BYTES("\xf4\x8b\x1c\x24\xc3") },
 	/* glibc's clone() and clone3(), then musl's. */
-	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
-	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
-	{ 4, CLONE, 4, 15, 0, BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
-	{ 4, CLONE, 7, 9, 0, BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
-	{ 8, CLONE, 2, 4, 0, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
+	{ .word = 8,
+	  .role = CLONE,
+	  .first = 7,
+	  .last = 12,
+	  BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ .word = 8,
+	  .role = CLONE,
+	  .first = 7,
+	  .last = 12,
+	  BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ .word = 4,
+	  .role = CLONE,
+	  .first = 4,
+	  .last = 15,
+	  BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
+	{ .word = 4,
+	  .role = CLONE,
+	  .first = 7,
+	  .last = 9,
+	  BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
+	{ .word = 8,
+	  .role = CLONE,
+	  .first = 2,
+	  .last = 4,
+	  BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
 };
 
 static void add_signal_rule(struct op_rule_draft *out, unsigned int word, int64_t context)
 {
+	/* The fields of struct sigcontext, for 32 and for 64 bits. */
 	static const uint8_t order[][OP_REG_COUNT + 1] = {
 		{ OP_REG_DI, OP_REG_SI, OP_REG_BP, OP_REG_SP, OP_REG_BX, OP_REG_DX, OP_REG_CX,
 		  OP_REG_AX, OP_X86_NO_REG, OP_X86_NO_REG, OP_REG_IP },
@@ -113,6 +141,7 @@ static void add_signal_rule(struct op_rule_draft *out, unsigned int word, int64_
 	}
 }
 
+/* Whether @at is between @idiom->first and @last bytes into the idiom. */
 static bool is_within(const struct idiom *idiom, const uint8_t *at, int last)
 {
 	for (int into = idiom->first; into <= last; into++)
@@ -124,7 +153,7 @@ static bool is_within(const struct idiom *idiom, const uint8_t *at, int last)
 
 static const struct idiom *find_idiom(const uint8_t *at, unsigned int word, bool interrupted)
 {
-	/* A thread in sigreturn() stands past the trampoline, unless a function starts there. */
+	/* During sigreturn() the IP is just past the trampoline. Accept that only in padding. */
 	bool is_padding = memchr("\x0f\x66\x8d\x90\xcc", *at, 6);
 
 	for (const struct idiom *i = idioms; i < idioms + OP_ARRAY_SIZE(idioms); i++) {
@@ -143,7 +172,7 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 
 	if (!at)
 		return false;
-	at += !memcmp(at + 1, BYTES(ENDBR)) ? 5 : 1;
+	at += !memcmp(at + 1, ENDBR, strlen(ENDBR)) ? 5 : 1;
 
 	const struct idiom *idiom = find_idiom(at, code->word, interrupted);
 

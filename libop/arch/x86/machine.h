@@ -52,6 +52,7 @@ enum op_reg {
 enum {
 	OP_INSN_MAX = 15, /* the length of the longest instruction */
 	OP_BREAKPOINT_SIZE = 1,
+	OP_BREAKPOINT_IP_OFFSET = 1, /* how far past a breakpoint the IP is when it traps */
 	/* A uprobe single-steps a copy of the probed instruction in an out-of-line slot. */
 	OP_STEP_SLOT_SIZE = 128,
 };
