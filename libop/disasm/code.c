@@ -13,13 +13,13 @@
 #define FIND_CURE "say where the sampled file is with --image-path or --root, or record again"
 
 struct image_code {
-	bool loaded; /* @saved has been looked for */
+	bool archive_tried; /* @saved has been looked for */
 	struct op_saved saved;
 	char *saved_path;
 	bool located;
-	uint64_t base; /* in the running kernel */
-	bool warned; /* that the kernel's file stands in for its memory */
-	bool labelled;
+	uint64_t base; /* the image's address in the running kernel, once @located */
+	bool warned_no_kcore; /* the user knows that a file is shown instead of kernel memory */
+	bool has_data_labels;
 	struct op_labels data;
 };
 
@@ -58,9 +58,9 @@ void op_code_destroy(struct op_code *code)
 	free(code);
 }
 
-/* OProfile recorded no ID, so the time is all there is to tell a file by. */
-static op_must_check struct op_error *check_time(const struct op_ident *ident,
-						 const struct op_binary_info *info)
+/* Without an ID, only the mtime can show that the file is not the one that was sampled. */
+static op_must_check struct op_error *check_mtime(const struct op_ident *ident,
+						  const struct op_binary_info *info)
 {
 	if (ident->id_kind != OP_ID_NONE || !ident->mtime || info->mtime == ident->mtime)
 		return NULL;
@@ -78,7 +78,7 @@ static op_must_check struct op_error *check_binary(const struct op_result_image 
 
 	switch (info->state) {
 	case OP_BINARY_FOUND:
-		return check_time(image->ident, info);
+		return check_mtime(image->ident, info);
 	case OP_BINARY_CHANGED:
 		return op_error_new(ESTALE, FIND_CURE, "%s has been rebuilt since it was sampled",
 				    image->name);
@@ -96,7 +96,7 @@ static op_must_check struct op_error *check_binary(const struct op_result_image 
 	}
 }
 
-static void place_in_section(struct op_binary *binary, struct op_bytes *out)
+static void find_section(struct op_binary *binary, struct op_bytes *out)
 {
 	size_t n;
 	const struct op_section *sections = op_binary_sections(binary, &n);
@@ -124,7 +124,7 @@ static op_must_check struct op_error *read_file(struct op_code *code, struct op_
 	out->path = info->path ?: out->image->name;
 	out->machine = info->machine;
 	out->word_size = info->word_size;
-	place_in_section(binary, out);
+	find_section(binary, out);
 	return NULL;
 }
 
@@ -153,8 +153,8 @@ static bool read_archive(struct op_code *code, struct op_bytes *out)
 {
 	struct image_code *own = &code->images.v[out->image->index];
 
-	if (!own->loaded) {
-		own->loaded = true;
+	if (!own->archive_tried) {
+		own->archive_tried = true;
 		own->saved_path = op_saved_path(code->result->session_dir, out->image->ident);
 		op_warn(code->result->query->notices,
 			own->saved_path ? op_saved_load(&own->saved, own->saved_path) :
@@ -184,11 +184,11 @@ static op_must_check struct op_error *read_kcore(struct op_code *code, struct op
 	out->machine = code->kcore.machine;
 	out->word_size = code->kcore.word_size;
 	OP_TRY(op_kcore_read(&code->kcore, out->address, out->buffer.data, out->buffer.size));
-	/* A module may have gone while it was read. */
+	/* Check that the module was not unloaded while it was being read. */
 	return ident->kind == OP_IMAGE_MODULE ? op_kernel_locate(ident, &own->base) : NULL;
 }
 
-static bool was_file_named(const struct op_code *code, const struct op_ident *ident)
+static bool user_named_files(const struct op_code *code, const struct op_ident *ident)
 {
 	const struct op_search *search = &code->result->search;
 
@@ -196,7 +196,10 @@ static bool was_file_named(const struct op_code *code, const struct op_ident *id
 	       (ident->kind == OP_IMAGE_KERNEL && search->vmlinux && *search->vmlinux);
 }
 
-/* The file has the sampled build, but not what the kernel changed in it when it was loaded. */
+/*
+ * Reads kernel code from the archive or /proc/kcore. The last resort is the kernel's file, which
+ * has the right build but lacks the patches that the kernel applies at run time.
+ */
 static op_must_check struct op_error *read_kernel(struct op_code *code, struct op_bytes *out)
 {
 	struct image_code *own = &code->images.v[out->image->index];
@@ -206,15 +209,15 @@ static op_must_check struct op_error *read_kernel(struct op_code *code, struct o
 
 	struct op_error *err = read_kcore(code, out);
 
-	if (!err || (err->code == ESTALE && !was_file_named(code, out->image->ident)) ||
+	if (!err || (err->code == ESTALE && !user_named_files(code, out->image->ident)) ||
 	    out->image->ident->id_kind != OP_ID_BUILD || op_failed(read_file(code, out)))
 		return err;
-	if (!own->warned)
+	if (!own->warned_no_kcore)
 		op_warn(code->result->query->notices,
 			op_error_new(err->code, NULL,
 				     "%s, so %s is shown, without the patches made at run time",
 				     err->message, out->path));
-	own->warned = true;
+	own->warned_no_kcore = true;
 	op_error_destroy(err);
 	return NULL;
 }
@@ -273,12 +276,13 @@ static bool label_in_file(struct op_code *code, struct op_result_image *image, u
 
 	if (op_binary_offset(binary, address, &offset) &&
 	    op_binary_function(binary, offset, &function) && function.name) {
-		*out = (struct op_label){ address - (offset - function.start), function.size,
-					  function.name };
+		*out = (struct op_label){ .address = address - (offset - function.start),
+					  .size = function.size,
+					  .name = function.name };
 		return true;
 	}
-	if (!own->labelled) {
-		own->labelled = true;
+	if (!own->has_data_labels) {
+		own->has_data_labels = true;
 		op_warn(code->result->query->notices,
 			op_labels_add_data(&own->data, op_binary_info(binary)->path) ?:
 				op_labels_add_data(&own->data, op_binary_debug_path(binary)));
@@ -286,7 +290,7 @@ static bool label_in_file(struct op_code *code, struct op_result_image *image, u
 	return op_labels_find(&own->data, address, out);
 }
 
-/* Only the functions that were hit are known. */
+/* The session knows only the functions that were sampled. */
 static bool label_in_session(struct op_code *code, const struct op_bytes *from, uint64_t address,
 			     struct op_label *out)
 {
@@ -296,7 +300,9 @@ static bool label_in_session(struct op_code *code, const struct op_bytes *from, 
 
 	if (!function || !function->name)
 		return false;
-	*out = (struct op_label){ function->start + shift, function->size, function->name };
+	*out = (struct op_label){ .address = function->start + shift,
+				  .size = function->size,
+				  .name = function->name };
 	return true;
 }
 

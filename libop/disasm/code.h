@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The machine code behind a result's symbols: from the binary, from the session, from an archive
- * or from the running kernel. It is the code that was sampled, or there is none.
+ * Reads the machine code of a result's symbols from the binary, the session, an archive or the
+ * running kernel. It fails rather than return code other than what was sampled.
  */
 #ifndef OP_DISASM_CODE_H
 #define OP_DISASM_CODE_H
@@ -18,12 +18,12 @@ enum op_code_origin {
 	OP_CODE_KCORE,
 };
 
-/* A stretch of an image. Its strings last as long as the op_code. */
+/* A range of an image's code. Its strings last as long as the op_code. */
 struct op_bytes {
 	struct op_buffer buffer;
 	struct op_result_image *image;
 	uint64_t offset;
-	uint64_t address; /* link-time in a file, else where it ran */
+	uint64_t address; /* the link-time address for a file, and otherwise the run-time one */
 	enum op_code_origin origin;
 	const char *path; /* what it was read from; for the session, the image's name */
 	const char *section;
@@ -41,7 +41,7 @@ OP_DEFINE_CLEANUP(struct op_code *, op_code_destroy)
 #define op_auto_code op_cleanup(op_code_destroyp)
 
 /**
- * op_code_read() - fill @out, which is all zero or was filled before, with code of @image
+ * op_code_read() - read code of @image into @out, which is zeroed or from an earlier call
  *
  * Return: an error that names the image and the cure. Its code is ESTALE if what is there now is
  * not what was sampled.
@@ -54,11 +54,11 @@ struct op_label {
 	const char *name; /* mangled; lasts as long as the op_code */
 };
 
-/* The function or variable that holds @address, as the code in @from sees it. */
+/* Finds the function or variable that holds @address, in the address space of @from. */
 bool op_code_label(struct op_code *code, const struct op_bytes *from, uint64_t address,
 		   struct op_label *out);
 
-/* The binary of @image if it has a line table that fits the samples; else fails as above. */
+/* Gives the binary of @image if it has a line table for the sampled build. Errors are as above. */
 op_must_check struct op_error *op_code_lines(struct op_code *code, struct op_result_image *image,
 					     struct op_binary **out);
 

@@ -14,41 +14,47 @@ enum {
 	BUCKET_SIZE = 4
 };
 
-/* Where the fields after the fixed ones are, which depends on time_t and on alignment. */
-static const struct layout {
-	bool modern; /* from 1.0 on */
+/* The offsets of the header's later fields depend on the size of time_t and on alignment. */
+static const struct header_layout {
+	bool since_1_0;
 	uint8_t size, speed, mtime, mtime_size, callee_is_kernel, anon_start;
 } layouts[] = {
-	{ true, 72, 32, 40, 8, 48, 56 }, /* 64-bit fields aligned to 8 */
+	{ true, 72, 32, 40, 8, 48, 56 }, /* 64-bit fields aligned to 8 bytes */
 	{ true, 64, 28, 36, 8, 44, 48 }, /* aligned to 4, as on i386 */
 	{ false, 88, 32, 40, 8, 48, 64 },
-	{ false, 72, 28, 36, 4, 40, 56 }, /* i386, of which some have no reserved field */
+	{ false, 72, 28, 36, 4, 40, 56 }, /* i386, without and with a reserved field */
 	{ false, 76, 28, 36, 4, 40, 56 },
-	{ false, 80, 28, 36, 8, 44, 60 }, /* i386 with a time of 64 bits */
-	{ false, 88, 32, 40, 4, 44, 64 }, /* a time of 32 bits, aligned to 8: ARM, PowerPC */
+	{ false, 80, 28, 36, 8, 44, 60 }, /* i386 with a 64-bit time_t */
+	{ false, 88, 32, 40, 4, 44, 64 }, /* a 32-bit time_t and 8-byte alignment: ARM, PowerPC */
 };
 
-static uint64_t field(struct op_reader r, size_t offset, size_t size)
+static uint64_t read_field(struct op_reader r, size_t offset, size_t size)
 {
 	op_reader_seek(&r, offset);
 	return op_read_uint(&r, size);
 }
 
-/* The length gives the number of nodes, and the descriptor must agree. */
-static bool fits(const struct op_reader *r, const struct layout *layout)
+/* The hash table's descriptor follows the header, and must agree with the file's length. */
+static bool matches_layout(const struct op_reader *r, const struct header_layout *layout)
 {
-	uint64_t nodes = field(*r, layout->size, 4), used = field(*r, layout->size + 4U, 4);
+	uint64_t nodes = read_field(*r, layout->size, 4),
+		 used = read_field(*r, layout->size + 4U, 4);
 
-	/* A wide time has an empty upper half, so one read from a narrow field shows as absurd. */
-	if (layout->mtime_size == 8 && layout->size == 88 && field(*r, layout->mtime, 8) >> 32)
+	/*
+	 * Two layouts have 88 bytes. A real 64-bit mtime has a zero upper half, so anything else
+	 * there means a 32-bit time_t followed by another field.
+	 */
+	if (layout->mtime_size == 8 && layout->size == 88 && read_field(*r, layout->mtime, 8) >> 32)
 		return false;
 	return nodes && !(nodes & (nodes - 1)) && used <= nodes &&
 	       r->size == layout->size + DESCRIPTOR_SIZE + nodes * (NODE_SIZE + BUCKET_SIZE);
 }
 
-static void read_body(struct op_reader r, const struct layout *layout, struct op_legacy_file *file)
+static void read_body(struct op_reader r, const struct header_layout *layout,
+		      struct op_legacy_file *file)
 {
-	uint64_t speed = field(r, layout->speed, 8), used = field(r, layout->size + 4U, 4);
+	uint64_t speed = read_field(r, layout->speed, 8),
+		 used = read_field(r, layout->size + 4U, 4);
 
 	memcpy(&file->mhz, &speed, sizeof(speed));
 	if (!(file->mhz >= 0 && file->mhz < 1e6))
@@ -56,10 +62,10 @@ static void read_body(struct op_reader r, const struct layout *layout, struct op
 	file->big_endian = r.big_endian;
 	file->header_size = layout->size;
 	file->mtime_size = layout->mtime_size;
-	file->mtime = field(r, layout->mtime, layout->mtime_size);
-	file->callee_is_kernel = field(r, layout->callee_is_kernel, 4);
-	file->anon_start = field(r, layout->anon_start, 8);
-	file->callee_anon_start = field(r, layout->anon_start + 8U, 8);
+	file->mtime = read_field(r, layout->mtime, layout->mtime_size);
+	file->callee_is_kernel = read_field(r, layout->callee_is_kernel, 4);
+	file->anon_start = read_field(r, layout->anon_start, 8);
+	file->callee_anon_start = read_field(r, layout->anon_start + 8U, 8);
 	/* Node 0 is never used. */
 	op_reader_seek(&r, layout->size + DESCRIPTOR_SIZE + NODE_SIZE);
 	file->nodes = op_read_part(&r, used ? (used - 1) * NODE_SIZE : 0);
@@ -73,7 +79,8 @@ struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_
 
 	if (!magic || memcmp(magic, "DAE\n", 4) != 0)
 		return op_error_corrupt("it is not a sample file");
-	r.big_endian = field(r, 4, 4) > UINT16_MAX;
+	/* The version is a small number, so it shows the byte order. */
+	r.big_endian = read_field(r, 4, 4) > UINT16_MAX;
 	*file = (struct op_legacy_file){ .version = op_read_u32(&r) };
 	file->cpu_type = op_read_u32(&r);
 	file->event_code = op_read_u32(&r);
@@ -86,8 +93,8 @@ struct op_error *op_legacy_parse_file(const void *bytes, size_t size, struct op_
 		return op_error_corrupt("its format is 0x%x, and only 0x11 to 0x13 can be read",
 					file->version);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(layouts); i++) {
-		if (layouts[i].modern == (file->version == OP_LEGACY_VERSION_1_0) &&
-		    fits(&r, &layouts[i])) {
+		if (layouts[i].since_1_0 == (file->version == OP_LEGACY_VERSION_1_0) &&
+		    matches_layout(&r, &layouts[i])) {
 			read_body(r, &layouts[i], file);
 			return NULL;
 		}
@@ -101,22 +108,23 @@ bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count)
 		return false;
 	*key = op_read_u64(&file->nodes);
 	*count = op_read_u32(&file->nodes);
+	/* Skip the link to the next node in the hash chain. */
 	op_read_bytes(&file->nodes, sizeof(uint32_t));
 	return true;
 }
 
-static const struct layout *native_layout(const struct op_legacy_file *file)
+static const struct header_layout *native_layout(const struct op_legacy_file *file)
 {
-	const struct layout *layout = layouts;
+	const struct header_layout *layout = layouts;
 
-	while (layout->modern != (file->version == OP_LEGACY_VERSION_1_0))
+	while (layout->since_1_0 != (file->version == OP_LEGACY_VERSION_1_0))
 		layout++;
 	return layout;
 }
 
 bool op_legacy_is_native(const struct op_legacy_file *file)
 {
-	const struct layout *layout = native_layout(file);
+	const struct header_layout *layout = native_layout(file);
 
 	return !file->big_endian && file->header_size == layout->size &&
 	       file->mtime_size == layout->mtime_size;
@@ -132,7 +140,7 @@ static void encode_header(const struct op_legacy_file *file, struct op_buffer *o
 {
 	const uint32_t fixed[] = { file->version,   file->cpu_type, file->event_code,
 				   file->unit_mask, file->count,    file->is_kernel };
-	const struct layout *layout = native_layout(file);
+	const struct header_layout *layout = native_layout(file);
 	size_t start = out->size;
 
 	op_put_text(out, "DAE\n");
@@ -166,6 +174,7 @@ struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer 
 	op_put_uint(out, used, 4);
 	pad_to(out, nodes + NODE_SIZE);
 	for (uint32_t i = 1; op_legacy_next(file, &key, &count); i++) {
+		/* This must be OProfile's hash function, or its tools would not find the keys. */
 		uint32_t folded = (uint32_t)(key >> 32 ^ key);
 		uint32_t *first = &buckets.v[(folded ^ folded >> 8) & (n - 1)];
 

@@ -13,10 +13,11 @@ enum {
 	OP_LEGACY_FILE_MAX = 1 << 30 /* bytes */
 };
 
+/* An image, as a sample file's path names it. */
 struct op_legacy_part {
 	const char *name; /* a path, or "NAME (tgid:TGID range:START-END)"; NULL if absent */
-	bool kernel; /* under {kern}; a real vmlinux is not */
-	/* Anonymous memory: where its process's symbols would be, from the session; else NULL. */
+	bool kernel; /* it is under {kern}; a real vmlinux is under {root} */
+	/* For anonymous memory, the path of its JIT symbol file within the session; else NULL. */
 	const char *jit_file;
 };
 
@@ -27,7 +28,7 @@ struct op_legacy_name {
 	uint32_t tgid, tid, cpu; /* OP_NONE for "all" */
 };
 
-/* @path is from the session's directory. The strings of @name are put in @pool. */
+/* @path is relative to the session's directory. The strings of @name are put in @pool. */
 op_must_check struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
 						    struct op_legacy_name *name);
 
@@ -38,18 +39,18 @@ struct op_legacy_file {
 	uint8_t header_size, mtime_size;
 	double mhz;
 	uint64_t mtime, anon_start, callee_anon_start;
-	struct op_reader nodes; /* those in use; points into the file's bytes */
+	struct op_reader nodes; /* the hash table's used nodes; points into the file's bytes */
 };
 
 /* Works out the version, the byte order and the word size from the bytes alone. */
 op_must_check struct op_error *op_legacy_parse_file(const void *bytes, size_t size,
 						    struct op_legacy_file *file);
-/* The next count; a key may come more than once. */
+/* Reads the next key and its count, or returns false. A key may occur more than once. */
 bool op_legacy_next(struct op_legacy_file *file, uint64_t *key, uint32_t *count);
 
 /* Whether the file is laid out as OProfile would write it on this machine. */
 bool op_legacy_is_native(const struct op_legacy_file *file);
-/* Appends the file in that layout. Uses up its counts. */
+/* Appends the file to @out in the native layout. This consumes @file->nodes. */
 op_must_check struct op_error *op_legacy_encode(struct op_legacy_file *file, struct op_buffer *out);
 
 #endif

@@ -8,7 +8,7 @@ enum {
 	TIMER_TYPE = 4
 };
 
-/* The types were numbered anew in 1.0. */
+/* OProfile renumbered its CPU types in 1.0, so each has a number before and since. */
 static const struct {
 	int before, since;
 	const char *type, *name;
@@ -38,7 +38,7 @@ static const struct {
 	{ ABSENT, 80, "i386/skylake", "Intel Skylake microarchitecture" },
 };
 
-/* By the start of the name. */
+/* An event matches if its name starts with one of these. */
 static const struct {
 	const char *name, *description;
 } events[] = {

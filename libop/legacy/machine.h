@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The processor and the event that an old sample file stands for. */
+/* Describes the CPU and the event that one of OProfile's sample files was recorded with. */
 #ifndef OP_LEGACY_MACHINE_H
 #define OP_LEGACY_MACHINE_H
 

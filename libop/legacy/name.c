@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* APP/{dep}/IMAGE[/{cg}/CALLEE]/EVENT.COUNT.UNITMASK.TGID.TID.CPU */
+/*
+ * Parses the path of a sample file: APP/{dep}/IMAGE[/{cg}/CALLEE]/EVENT.COUNT.UNITMASK.TGID.TID.CPU
+ */
 #include <string.h>
 
 #include "libop/base/table.h"
@@ -19,7 +21,7 @@ static char *split(char *text, const char *mark)
 	return at + strlen(mark);
 }
 
-/* Takes "{anon:NAME}/TGID.0xSTART.0xEND", which is at @offset in @path. */
+/* Parses "{anon:NAME}/TGID.0xSTART.0xEND", which is at @offset in @path. */
 static op_must_check struct op_error *parse_anon(char *text, const char *path, int offset,
 						 struct op_strings *pool,
 						 struct op_legacy_part *part)

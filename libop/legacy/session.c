@@ -22,23 +22,23 @@ struct known_image {
 	uint32_t index;
 };
 
-struct loader {
+struct legacy_loader {
 	const char *path;
 	const struct op_load_request *request;
 	struct op_profile *profile;
 	struct op_legacy_tree tree;
 	bool separated;
-	struct op_table images; /* a call-graph file does not describe its callee */
+	struct op_table images; /* by name, since a call-graph file does not describe its callee */
 	struct op_buffer bytes;
 };
 
-/* One end of a file's keys. */
-struct place {
+/* What the keys of a sample file mean: offsets in @image, counted from @base. */
+struct key_space {
 	uint32_t image;
 	uint64_t base;
 };
 
-static void loader_deinit(struct loader *l)
+static void loader_deinit(struct legacy_loader *l)
 {
 	op_legacy_tree_close(&l->tree);
 	op_table_deinit(&l->images);
@@ -68,7 +68,8 @@ static enum op_image_kind kind_of(const struct op_legacy_part *part, bool is_ker
 									      OP_IMAGE_MODULE;
 }
 
-static op_must_check struct op_error *add_image(struct loader *l, const struct op_legacy_part *part,
+static op_must_check struct op_error *add_image(struct legacy_loader *l,
+						const struct op_legacy_part *part,
 						struct op_ident ident, uint32_t *index)
 {
 	op_auto_close int jit =
@@ -96,11 +97,11 @@ static op_must_check struct op_error *add_image(struct loader *l, const struct o
 	return op_legacy_load_kallsyms(l->profile, *index);
 }
 
-/* With @exact, the header is known to describe this image. */
-static op_must_check struct op_error *find_place(struct loader *l,
+/* With @exact, the file's header describes this image, so @ident overrides an earlier guess. */
+static op_must_check struct op_error *find_image(struct legacy_loader *l,
 						 const struct op_legacy_part *part,
 						 struct op_ident ident, bool exact,
-						 struct place *place)
+						 struct key_space *space)
 {
 	bool added;
 	struct known_image *known = op_table_put(&l->images, &part->name, &added);
@@ -109,12 +110,12 @@ static op_must_check struct op_error *find_place(struct loader *l,
 		return op_error_nomem();
 	if (added || exact)
 		OP_TRY(add_image(l, part, ident, &known->index));
-	place->image = known->index;
-	place->base = part->jit_file ? place->base : 0;
+	space->image = known->index;
+	space->base = part->jit_file ? space->base : 0;
 	return NULL;
 }
 
-static op_must_check struct op_error *find_context(struct loader *l,
+static op_must_check struct op_error *find_context(struct legacy_loader *l,
 						   const struct op_legacy_name *name,
 						   const struct op_legacy_file *file,
 						   uint32_t *index)
@@ -127,7 +128,10 @@ static op_must_check struct op_error *find_context(struct loader *l,
 				      .cpu = name->cpu };
 	struct op_event event;
 
-	/* Where nothing was separated, the application is the image all the same. */
+	/*
+	 * Format 1.0 is always read as separated. If it was not, each image is its own application,
+	 * and the reports come out the same.
+	 */
 	if (l->separated || file->version == OP_LEGACY_VERSION_1_0)
 		origin.flags |= OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
 	origin.flags |= (name->tid != OP_NONE ? OP_SEPARATE_THREAD : 0) |
@@ -141,23 +145,26 @@ static op_must_check struct op_error *find_context(struct loader *l,
 
 static op_must_check struct op_error *add_samples(struct op_profile *profile,
 						  struct op_legacy_file *file, uint32_t context,
-						  struct place place)
+						  struct key_space space)
 {
 	uint64_t key, period = profile->events.v[op_context_at(profile, context)->event].period;
 
 	for (uint32_t count; op_legacy_next(file, &key, &count);) {
-		struct op_sample sample = { context, OP_NONE, .count = count,
+		struct op_sample sample = { .context = context,
+					    .caller = OP_NONE,
+					    .count = count,
 					    .weight = count * period };
 
-		OP_TRY(op_profile_site(profile, place.image, place.base + key, &sample.site));
+		OP_TRY(op_profile_site(profile, space.image, space.base + key, &sample.site));
 		OP_TRY(op_profile_add_sample(profile, &sample));
 	}
 	return NULL;
 }
 
+/* A call-graph key has the caller's offset in its upper half, and the callee's in its lower. */
 static op_must_check struct op_error *add_arcs(struct op_profile *profile,
 					       struct op_legacy_file *file, uint32_t context,
-					       struct place caller, struct place callee)
+					       struct key_space caller, struct key_space callee)
 {
 	uint64_t key;
 
@@ -173,7 +180,7 @@ static op_must_check struct op_error *add_arcs(struct op_profile *profile,
 	return NULL;
 }
 
-static op_must_check struct op_error *read_file(struct loader *l, const char *path)
+static op_must_check struct op_error *read_file(struct legacy_loader *l, const char *path)
 {
 	struct op_legacy_name name;
 	struct op_legacy_file file;
@@ -186,18 +193,20 @@ static op_must_check struct op_error *read_file(struct loader *l, const char *pa
 	OP_TRY(op_legacy_parse_file(l->bytes.data, l->bytes.size, &file));
 	OP_TRY(find_context(l, &name, &file, &context));
 
-	struct place own = { .base = file.anon_start }, callee = { .base = file.callee_anon_start };
+	struct key_space own = { .base = file.anon_start },
+			 callee = { .base = file.callee_anon_start };
 	struct op_ident ident = { .kind = kind_of(&name.image, file.is_kernel),
 				  .mtime = file.mtime };
 
-	OP_TRY(find_place(l, &name.image, ident, !name.callee.name, &own));
+	OP_TRY(find_image(l, &name.image, ident, !name.callee.name, &own));
 	if (!name.callee.name)
 		return add_samples(l->profile, &file, context, own);
 	ident = (struct op_ident){ .kind = kind_of(&name.callee, file.callee_is_kernel) };
-	OP_TRY(find_place(l, &name.callee, ident, false, &callee));
+	OP_TRY(find_image(l, &name.callee, ident, false, &callee));
 	return add_arcs(l->profile, &file, context, own, callee);
 }
 
+/* Older sessions do not record --separate, but it shows as an image under another application. */
 static bool is_separated(struct op_legacy_tree *tree)
 {
 	struct op_legacy_name name;
@@ -212,7 +221,7 @@ static bool is_separated(struct op_legacy_tree *tree)
 static op_must_check struct op_error *
 load_session(const char *path, const struct op_load_request *request, struct op_profile *profile)
 {
-	op_cleanup(loader_deinit) struct loader l = {
+	op_cleanup(loader_deinit) struct legacy_loader l = {
 		.path = path,
 		.request = request,
 		.profile = profile,

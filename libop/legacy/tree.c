@@ -8,8 +8,8 @@
 
 #define DENIED_CURE "run as a user who may read the session"
 
-/* Adds the files at or under @path, which it leaves as it was. */
-static op_must_check struct op_error *collect(struct op_legacy_tree *tree, struct op_buffer *path)
+/* Adds the files at or under @path, and restores @path before it returns. */
+static op_must_check struct op_error *add_files(struct op_legacy_tree *tree, struct op_buffer *path)
 {
 	size_t length = path->size;
 
@@ -28,7 +28,7 @@ static op_must_check struct op_error *collect(struct op_legacy_tree *tree, struc
 	}
 	for (const struct dirent *entry; (entry = op_next_entry(dir));) {
 		op_put_format(path, "/%s", entry->d_name);
-		OP_TRY(collect(tree, path));
+		OP_TRY(add_files(tree, path));
 		op_buffer_cut(path, length);
 	}
 	return NULL;
@@ -54,7 +54,7 @@ struct op_error *op_legacy_tree_open(struct op_legacy_tree *tree, const char *pa
 
 		op_put_text(&top, tops[i]);
 
-		struct op_error *err = collect(tree, &top);
+		struct op_error *err = add_files(tree, &top);
 
 		if (err)
 			return op_error_wrap(err, "%s", path);
@@ -96,7 +96,7 @@ void op_legacy_tree_stats(const struct op_legacy_tree *tree, struct op_stats *st
 			   !strcmp(name, "lost_records_by_kernel")) {
 			stats->n[OP_STAT_LOST_OVERFLOW] += read_stat(dirfd(dir), name);
 		} else if (strstr(name, "lost_") && !strstr(name, "bt_")) {
-			/* What was lost from a backtrace is not a sample. */
+			/* The "bt_" counters are of lost backtrace frames, not of samples. */
 			stats->n[OP_STAT_LOST_OTHER] += read_stat(dirfd(dir), name);
 		}
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The files in a session of OProfile's. */
+/* Lists the sample files in one of OProfile's sessions, and reads its statistics. */
 #ifndef OP_LEGACY_TREE_H
 #define OP_LEGACY_TREE_H
 
@@ -10,14 +10,14 @@
 struct op_legacy_tree {
 	int dir;
 	struct op_strings strings;
-	/* All that should be sample files, from @dir, sorted with the call-graph files last. */
+	/* Every file that should be a sample file, relative to @dir. Call-graph files sort last. */
 	OP_VEC(const char *) paths;
 };
 
-/* Initialises @tree, which needs op_legacy_tree_close() whatever happens. */
+/* Initialises @tree. The caller must call op_legacy_tree_close() even if this fails. */
 op_must_check struct op_error *op_legacy_tree_open(struct op_legacy_tree *tree, const char *path);
 void op_legacy_tree_close(struct op_legacy_tree *tree);
-/* Adds the losses that the collector noted. */
+/* Adds the counts of lost samples from the session's stats directory. */
 void op_legacy_tree_stats(const struct op_legacy_tree *tree, struct op_stats *stats);
 
 #endif

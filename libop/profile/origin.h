@@ -7,8 +7,8 @@
 
 /* The numbers are stored in sessions. */
 enum op_origin_flag {
-	OP_SEPARATE_LIB = 1 << 0, /* reports file libraries under their application */
-	OP_SEPARATE_KERNEL = 1 << 1, /* likewise kernel code */
+	OP_SEPARATE_LIB = 1 << 0, /* reports list libraries under their application */
+	OP_SEPARATE_KERNEL = 1 << 1, /* reports list kernel code under its application */
 	OP_SEPARATE_THREAD = 1 << 2, /* contexts have a tgid and a tid */
 	OP_SEPARATE_CPU = 1 << 3,
 	OP_SYSTEM_WIDE = 1 << 4,
@@ -25,8 +25,17 @@ struct op_origin {
 	const char *command; /* what operf ran */
 	uint64_t cpu_khz;
 	uint32_t n_cpus;
-	uint32_t depth; /* the cap on frames; 0 if stacks were off */
+	uint32_t depth; /* the most frames that a stack may have; 0 if stacks were off */
 	uint32_t flags;
 };
+
+#define OP_ORIGIN_UNKNOWN       \
+	{ .host = "",           \
+	  .source = "",         \
+	  .cpu_name = "",       \
+	  .cpu_type = "",       \
+	  .kernel_release = "", \
+	  .vmlinux = "",        \
+	  .command = "" }
 
 #endif

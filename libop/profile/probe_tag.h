@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The tag of a stored probe hit, which says how long the calls took. Stored in sessions. */
+/* The context tag of a probe hit, which says how long the calls took. Sessions store the values. */
 #ifndef OP_PROFILE_PROBE_TAG_H
 #define OP_PROFILE_PROBE_TAG_H
 
@@ -8,8 +8,12 @@
 enum {
 	OP_PROBE_COUNTED = 0, /* the function is not timed */
 	OP_PROBE_UNFINISHED = 1, /* no return had been seen when the call was stored */
-	OP_PROBE_FIRST_BUCKET = 16, /* from here on, each doubling of the time has eight buckets */
-	/* Added to a bucket: the calls were stored as unfinished before, so these are only times. */
+	/* A histogram starts here, with eight buckets per power of two. */
+	OP_PROBE_FIRST_BUCKET = 16,
+	/*
+	 * ORed into a bucket for calls that returned after they had been stored as unfinished. Such
+	 * a sample gives their duration, and must not count as further calls.
+	 */
 	OP_PROBE_LATE = 1 << 16,
 };
 

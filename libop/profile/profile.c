@@ -42,9 +42,10 @@ void op_profile_deinit(struct op_profile *profile)
 	op_strings_deinit(&profile->strings);
 }
 
-/* Swaps each string for the pool's copy; NULL becomes @absent. */
-static op_must_check struct op_error *pool(struct op_profile *profile, const char **const *strings,
-					   size_t n, const char *absent)
+/* Replaces each string by the pool's copy. NULL is replaced by @absent. */
+static op_must_check struct op_error *intern_strings(struct op_profile *profile,
+						     const char **const *strings, size_t n,
+						     const char *absent)
 {
 	for (size_t i = 0; i < n; i++) {
 		const char *text = *strings[i] ? *strings[i] : absent;
@@ -56,10 +57,10 @@ static op_must_check struct op_error *pool(struct op_profile *profile, const cha
 	return NULL;
 }
 
-#define POOL(profile, absent, ...)                                \
-	({                                                        \
-		const char **const list[] = { __VA_ARGS__ };      \
-		pool(profile, list, OP_ARRAY_SIZE(list), absent); \
+#define INTERN_STRINGS(profile, absent, ...)                                \
+	({                                                                  \
+		const char **const list[] = { __VA_ARGS__ };                \
+		intern_strings(profile, list, OP_ARRAY_SIZE(list), absent); \
 	})
 
 struct op_error *op_profile_origin(struct op_profile *profile, const struct op_origin *origin,
@@ -67,8 +68,8 @@ struct op_error *op_profile_origin(struct op_profile *profile, const struct op_o
 {
 	struct op_origin o = *origin;
 
-	OP_TRY(POOL(profile, "", &o.host, &o.source, &o.cpu_name, &o.cpu_type, &o.kernel_release,
-		    &o.vmlinux, &o.command));
+	OP_TRY(INTERN_STRINGS(profile, "", &o.host, &o.source, &o.cpu_name, &o.cpu_type,
+			      &o.kernel_release, &o.vmlinux, &o.command));
 	for (*index = 0; *index < profile->origins.n; ++*index) {
 		const struct op_origin *known = &profile->origins.v[*index];
 
@@ -92,7 +93,7 @@ struct op_error *op_profile_event(struct op_profile *profile, const struct op_ev
 		if (known->kind != event->kind || strcmp(known->name, event->name) != 0 ||
 		    known->count != event->count || known->unit_mask != event->unit_mask)
 			continue;
-		/* A timer at two rates is one event: the weights keep the shares true. */
+		/* A timer at two rates is one event, since each sample carries its own weight. */
 		if (event->period && event->period < known->period)
 			known->period = event->period;
 		return NULL;
@@ -106,8 +107,8 @@ struct op_error *op_profile_image_like(struct op_profile *profile,
 	struct op_profile_image image = *model;
 	struct op_ident *id = &image.ident;
 
-	OP_TRY(POOL(profile, "", &id->path, &image.root));
-	OP_TRY(POOL(profile, NULL, &id->instance, &id->problem));
+	OP_TRY(INTERN_STRINGS(profile, "", &id->path, &image.root));
+	OP_TRY(INTERN_STRINGS(profile, NULL, &id->instance, &id->problem));
 
 	struct image_key key = { .path = id->path,
 				 .root = image.root,
@@ -129,20 +130,22 @@ struct op_error *op_profile_context(struct op_profile *profile, const struct op_
 {
 	struct op_context key = *context;
 
-	OP_TRY(POOL(profile, "", &key.app, &key.comm, &key.cgroup, &key.probe));
+	OP_TRY(INTERN_STRINGS(profile, "", &key.app, &key.comm, &key.cgroup, &key.probe));
 	return op_table_intern(&profile->contexts, &key, index);
 }
 
 struct op_error *op_profile_site(struct op_profile *profile, uint32_t image, uint64_t offset,
 				 uint32_t *index)
 {
-	return op_table_intern(&profile->sites, &(struct op_site){ offset, image, 0 }, index);
+	return op_table_intern(&profile->sites,
+			       &(struct op_site){ .offset = offset, .image = image }, index);
 }
 
 struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent, uint32_t site,
 				 uint32_t *index)
 {
-	return op_table_intern(&profile->nodes, &(struct op_node){ parent, site }, index);
+	return op_table_intern(&profile->nodes, &(struct op_node){ .parent = parent, .site = site },
+			       index);
 }
 
 struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t image,
@@ -150,7 +153,7 @@ struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t im
 {
 	struct op_function copy = *function;
 
-	OP_TRY(POOL(profile, NULL, &copy.name));
+	OP_TRY(INTERN_STRINGS(profile, NULL, &copy.name));
 	return op_vec_push(&profile->images.v[image].functions, copy);
 }
 
@@ -162,8 +165,9 @@ struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image,
 	if (!copy)
 		return op_error_nomem();
 	memcpy(copy, bytes, size);
-	return op_vec_push(&profile->images.v[image].code,
-			   (struct op_saved_code){ start, size, op_take(copy) });
+	return op_vec_push(
+		&profile->images.v[image].code,
+		(struct op_saved_code){ .start = start, .size = size, .bytes = op_take(copy) });
 }
 
 struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample)
@@ -178,7 +182,7 @@ struct op_error *op_profile_add_sample(struct op_profile *profile, const struct 
 	return NULL;
 }
 
-/* By start; of two that start together, the one with a name first. */
+/* Sorts by start. Among functions with the same start, a named one wins, and then the largest. */
 static int compare_functions(const void *left, const void *right)
 {
 	const struct op_function *a = left, *b = right;
@@ -207,13 +211,13 @@ void op_profile_settle(struct op_profile *profile)
 const struct op_function *op_profile_function(const struct op_profile_image *image, uint64_t offset)
 {
 	enum {
-		NESTING = 8
+		NESTING_MAX = 8
 	};
 	const struct op_function *v = image->functions.v;
 	size_t low = op_partition_point(i, image->functions.n, v[i].start <= offset);
 
 	/* In assembly code one symbol can lie inside another, so look a few symbols back. */
-	for (size_t back = 1; back <= low && back <= NESTING; back++)
+	for (size_t back = 1; back <= low && back <= NESTING_MAX; back++)
 		if (offset - v[low - back].start < v[low - back].size)
 			return &v[low - back];
 	return NULL;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A profile in memory. Every reader of sessions fills one, and the query works on it.
- * Things refer to each other by index, with OP_NONE for nothing, and equal things share an index.
- * Strings belong to the profile's pool, so equal strings have equal addresses.
+ * A profile in memory. Every session reader fills one, and the query works on it. Its objects refer
+ * to each other by index, with OP_NONE for none, and equal objects share an index. Strings belong
+ * to the profile's pool, so equal strings have equal addresses.
  */
 #ifndef OP_PROFILE_PROFILE_H
 #define OP_PROFILE_PROFILE_H
@@ -31,7 +31,9 @@ struct op_naming;
 
 struct op_profile_image {
 	struct op_ident ident;
-	/* Saved while recording. Sorted by start after op_profile_settle(). */
+	/*
+	 * The functions that were saved while recording. op_profile_settle() sorts them by start.
+	 */
 	OP_VEC(struct op_function) functions;
 	/* Machine code saved for functions that are in no file, in no order. */
 	OP_VEC(struct op_saved_code {
@@ -48,7 +50,7 @@ struct op_profile_image {
 	const struct op_naming *naming; /* NULL for the query's own rules */
 };
 
-/* Who ran. */
+/* What is known of a sample besides its stack: the task, the CPU, the event and the origin. */
 struct op_context {
 	const char *app; /* the executable's path; "[kernel]" for kernel threads, "[idle]" */
 	const char *comm;
@@ -57,11 +59,11 @@ struct op_context {
 	uint32_t origin, event;
 	uint32_t tgid, tid, cpu; /* OP_NONE unless separated */
 	uint32_t end; /* enum op_stack_end */
-	uint32_t tag; /* its meaning goes with the event's kind */
+	uint32_t tag; /* off-CPU: why the thread waited; probes: see probe_tag.h */
 	uint32_t unused; /* 0 */
 };
 
-/* A place in the code. A caller's is inside its call instruction. */
+/* An address in an image. For a caller, it lies within the call instruction. */
 struct op_site {
 	uint64_t offset;
 	uint32_t image;
@@ -73,6 +75,7 @@ struct op_node {
 	uint32_t parent, site;
 };
 
+/* The sum of the samples that have the same context, stack and time. */
 struct op_sample {
 	uint32_t context;
 	uint32_t caller; /* a node; OP_NONE if the leaf is the only frame */
@@ -84,7 +87,7 @@ struct op_sample {
 	uint64_t peak; /* the longest single duration; 0 for sampled events */
 };
 
-/* Old sessions have these in place of stacks. */
+/* The calls from one site to another, in a session that has OP_NO_STACKS. */
 struct op_arc {
 	uint32_t context, caller_site, callee_site;
 	uint64_t count;
@@ -100,7 +103,7 @@ struct op_profile {
 	struct op_stats stats;
 	uint64_t start, end; /* wall-clock nanoseconds; 0 if unknown */
 	uint64_t tick; /* the coarsest step of the samples' times, in nanoseconds */
-	bool partial; /* something was damaged, or never closed; a warning has said what */
+	bool partial; /* a file was damaged or never closed; a warning has named it */
 	uint32_t traits; /* enum op_profile_trait, of all the sessions together */
 	struct op_table image_keys;
 };
@@ -108,7 +111,7 @@ struct op_profile {
 void op_profile_init(struct op_profile *profile);
 void op_profile_deinit(struct op_profile *profile);
 
-/* Each of these finds or adds, and copies any strings into the pool. */
+/* Each of these finds an equal object or adds one, and copies any strings into the pool. */
 op_must_check struct op_error *op_profile_origin(struct op_profile *profile,
 						 const struct op_origin *origin, uint32_t *index);
 op_must_check struct op_error *op_profile_event(struct op_profile *profile,
@@ -143,7 +146,7 @@ op_must_check struct op_error *op_profile_add_code(struct op_profile *profile, u
 op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
 						     const struct op_sample *sample);
 
-/* Call after the last reader. */
+/* Sorts each image's functions and drops duplicates. op_profile_function() relies on it. */
 void op_profile_settle(struct op_profile *profile);
 /* The saved function that holds @offset, or NULL. */
 const struct op_function *op_profile_function(const struct op_profile_image *image,

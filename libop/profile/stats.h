@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What happened to the samples, beside what they say. */
+/* Counters about a recording: lost samples by reason, throttling, and what it cost. */
 #ifndef OP_PROFILE_STATS_H
 #define OP_PROFILE_STATS_H
 
@@ -8,22 +8,22 @@
 /* The numbers are stored in sessions, and the names are in reports. */
 enum op_stat {
 	OP_STAT_LOST_OVERFLOW = 0, /* samples: a kernel buffer was full */
-	OP_STAT_LOST_BACKLOG = 1, /* samples: counting fell behind, or memory ran out */
+	OP_STAT_LOST_BACKLOG = 1, /* samples: the daemon fell behind, or ran out of memory */
 	OP_STAT_LOST_DISK = 2, /* samples: they could not be written */
 	OP_STAT_LOST_DAMAGED = 3, /* samples: their block is damaged */
 	OP_STAT_LOST_OTHER = 4, /* samples: dropped by the hardware, the kernel or OProfile */
-	OP_STAT_NOTES_LOST = 5, /* records of forks, execs and mappings */
-	OP_STAT_THROTTLED = 6, /* times that the kernel held sampling back */
+	OP_STAT_NOTES_LOST = 5, /* lost records of forks, execs and mappings */
+	OP_STAT_THROTTLED = 6, /* times that the kernel throttled sampling */
 	OP_STAT_FILTERED = 7, /* samples left out by --image, as asked */
 	OP_STAT_CPU_GAP_NS = 8, /* how long a CPU may have run unsampled after it came up */
 	OP_STAT_PROBES_MISSED = 9, /* probe hits that were not recorded */
 	OP_STAT_RECORDED_NS = 10, /* how long sampling was on */
 	OP_STAT_DAEMON_CPU_NS = 11,
 	OP_STAT_TARGET_CPU_NS = 12, /* CPU time that the timer saw pass in the profiled tasks */
-	OP_STAT_RATE_CHANGES = 13, /* times that the budget changed the rate */
-	OP_STAT_THINNED =
-		14, /* samples that the budget passed over; the next one has their weight */
-	OP_STAT_SWITCHES_LOST = 15, /* records of threads leaving or regaining a CPU */
+	OP_STAT_RATE_CHANGES = 13, /* times that the overhead budget changed the rate */
+	/* Samples skipped to meet the overhead budget. The next sample carries their weight. */
+	OP_STAT_THINNED = 14,
+	OP_STAT_SWITCHES_LOST = 15, /* lost records of context switches */
 	OP_STAT_COUNT
 };
 

@@ -2,55 +2,59 @@
 /* Inclusive totals and calls: each stack counts once for each function and each call in it. */
 #include "libop/query/tally.h"
 
-/* Stacks have different rows in different applications, so each has its own copy of a frame. */
-struct step {
+/*
+ * A frame within one application. The same frame can belong to a different row in each application,
+ * so its rows are cached for each.
+ */
+struct app_frame {
 	const char *app;
 	uint32_t origin, frame;
-	uint32_t parent; /* a step, or OP_NONE */
-	uint32_t function, arc; /* the arc leads here from the parent */
+	uint32_t parent; /* another app_frame, or OP_NONE */
+	uint32_t function, arc; /* sums: for this function, and for the call from its parent */
 };
 
-/* A function, with no @callee, or a call. */
-struct sum {
+/* The running total of a function, if @callee is NULL, or of its calls to @callee. */
+struct call_sum {
 	struct op_row *row, *callee;
 	uint64_t *values;
-	size_t stack; /* the last one that was added, plus 1 */
+	size_t stack; /* the last entry that was added, plus 1, so that recursion counts once */
 };
 
-struct walker {
+struct stack_walker {
 	struct op_tally *tally;
-	struct op_table steps, sums;
+	struct op_table app_frames, sums;
 	OP_VEC(uint32_t) pending;
 };
 
-static void walker_deinit(struct walker *w)
+static void walker_deinit(struct stack_walker *w)
 {
-	op_table_deinit(&w->steps);
+	op_table_deinit(&w->app_frames);
 	op_table_deinit(&w->sums);
 	op_vec_deinit(&w->pending);
 }
 
-static struct step *step_at(const struct walker *w, uint32_t index)
+static struct app_frame *app_frame_at(const struct stack_walker *w, uint32_t index)
 {
-	return op_table_at(&w->steps, index);
+	return op_table_at(&w->app_frames, index);
 }
 
-static struct sum *sum_at(const struct walker *w, uint32_t index)
+static struct call_sum *sum_at(const struct stack_walker *w, uint32_t index)
 {
 	return op_table_at(&w->sums, index);
 }
 
-static bool wants_calls(const struct walker *w)
+static bool wants_calls(const struct stack_walker *w)
 {
 	return w->tally->flags & OP_ROWS_CALLS && !w->tally->old;
 }
 
-static op_must_check struct op_error *find_sum(struct walker *w, struct op_row *row,
+static op_must_check struct op_error *find_sum(struct stack_walker *w, struct op_row *row,
 					       struct op_row *callee, uint32_t *index)
 {
-	OP_TRY(op_table_intern(&w->sums, &(struct sum){ row, callee, NULL, 0 }, index));
+	OP_TRY(op_table_intern(&w->sums, &(struct call_sum){ .row = row, .callee = callee },
+			       index));
 
-	struct sum *sum = sum_at(w, *index);
+	struct call_sum *sum = sum_at(w, *index);
 
 	if (!callee)
 		sum->values = w->tally->old ? row->old_total : row->total;
@@ -59,53 +63,54 @@ static op_must_check struct op_error *find_sum(struct walker *w, struct op_row *
 	return sum->values || !callee ? NULL : op_error_nomem();
 }
 
-static op_must_check struct op_error *add_step(struct walker *w, uint32_t context, struct step step,
-					       uint32_t *index)
+static op_must_check struct op_error *add_app_frame(struct stack_walker *w, uint32_t context,
+						    struct app_frame node, uint32_t *index)
 {
 	struct op_row *row;
 
-	OP_TRY(op_tally_row(w->tally, context, op_frame_at(w->tally->side, step.frame)->symbol,
+	OP_TRY(op_tally_row(w->tally, context, op_frame_at(w->tally->side, node.frame)->symbol,
 			    &row));
-	OP_TRY(find_sum(w, row, NULL, &step.function));
-	step.arc = OP_NONE;
-	if (step.parent != OP_NONE && wants_calls(w))
-		OP_TRY(find_sum(w, sum_at(w, step_at(w, step.parent)->function)->row, row,
-				&step.arc));
-	OP_TRY(op_table_intern(&w->steps, &step, index));
-	*step_at(w, *index) = step;
+	OP_TRY(find_sum(w, row, NULL, &node.function));
+	node.arc = OP_NONE;
+	if (node.parent != OP_NONE && wants_calls(w))
+		OP_TRY(find_sum(w, sum_at(w, app_frame_at(w, node.parent)->function)->row, row,
+				&node.arc));
+	OP_TRY(op_table_intern(&w->app_frames, &node, index));
+	*app_frame_at(w, *index) = node;
 	return NULL;
 }
 
 static op_must_check struct op_error *
-find_step(struct walker *w, const struct op_result_entry *entry, uint32_t *index)
+find_app_frame(struct stack_walker *w, const struct op_result_entry *entry, uint32_t *index)
 {
 	const struct op_result *side = w->tally->side;
 	const struct op_context *context = op_context_at(&side->profile, entry->context);
-	struct step step = { .app = context->app,
-			     .origin = context->origin,
-			     .frame = entry->frame };
+	struct app_frame node = { .app = context->app,
+				  .origin = context->origin,
+				  .frame = entry->frame };
 
 	*index = OP_NONE;
-	while (step.frame != OP_NONE && (*index = op_table_find(&w->steps, &step)) == OP_NONE) {
-		OP_TRY(op_vec_push(&w->pending, step.frame));
-		step.frame = op_frame_at(side, step.frame)->parent;
+	while (node.frame != OP_NONE &&
+	       (*index = op_table_find(&w->app_frames, &node)) == OP_NONE) {
+		OP_TRY(op_vec_push(&w->pending, node.frame));
+		node.frame = op_frame_at(side, node.frame)->parent;
 	}
 	while (w->pending.n) {
-		step.frame = w->pending.v[--w->pending.n];
-		step.parent = *index;
-		OP_TRY(add_step(w, entry->context, step, index));
+		node.frame = w->pending.v[--w->pending.n];
+		node.parent = *index;
+		OP_TRY(add_app_frame(w, entry->context, node, index));
 	}
 	return NULL;
 }
 
-static void add_once(struct sum *sum, size_t stack, const struct op_result_entry *entry)
+static void add_once(struct call_sum *sum, size_t stack, const struct op_result_entry *entry)
 {
 	if (sum->values && sum->stack != stack + 1)
 		sum->values[entry->column] += entry->value;
 	sum->stack = stack + 1;
 }
 
-static op_must_check struct op_error *add_stacks(struct walker *w)
+static op_must_check struct op_error *add_stacks(struct stack_walker *w)
 {
 	const struct op_result *side = w->tally->side;
 
@@ -113,19 +118,19 @@ static op_must_check struct op_error *add_stacks(struct walker *w)
 		const struct op_result_entry *entry = &side->entries.v[stack];
 		uint32_t index;
 
-		OP_TRY(find_step(w, entry, &index));
-		for (; index != OP_NONE; index = step_at(w, index)->parent) {
-			const struct step *step = step_at(w, index);
+		OP_TRY(find_app_frame(w, entry, &index));
+		for (; index != OP_NONE; index = app_frame_at(w, index)->parent) {
+			const struct app_frame *node = app_frame_at(w, index);
 
-			add_once(sum_at(w, step->function), stack, entry);
-			if (step->arc != OP_NONE)
-				add_once(sum_at(w, step->arc), stack, entry);
+			add_once(sum_at(w, node->function), stack, entry);
+			if (node->arc != OP_NONE)
+				add_once(sum_at(w, node->arc), stack, entry);
 		}
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *add_pairs(struct walker *w)
+static op_must_check struct op_error *add_pairs(struct stack_walker *w)
 {
 	op_vec_each(pair, &w->tally->side->pairs) {
 		struct op_row *caller, *callee;
@@ -153,7 +158,7 @@ static int compare_callees(const void *left, const void *right)
 	return op_cmp(b->value[0], a->value[0]) ?: op_compare_row_names(a->row, b->row);
 }
 
-/* On the first call for a list, *@n is the room that it needs. */
+/* The first call for a list allocates it, and *@n must then hold its final length. */
 static op_must_check struct op_error *append(struct op_rows *rows, struct op_call **list, size_t *n,
 					     struct op_call call)
 {
@@ -167,7 +172,7 @@ static op_must_check struct op_error *append(struct op_rows *rows, struct op_cal
 	return NULL;
 }
 
-static op_must_check struct op_error *list_calls(struct walker *w)
+static op_must_check struct op_error *list_calls(struct stack_walker *w)
 {
 	struct op_rows *rows = w->tally->rows;
 
@@ -178,14 +183,14 @@ static op_must_check struct op_error *list_calls(struct walker *w)
 		}
 	}
 	for (uint32_t i = 0; i < w->sums.n; i++) {
-		const struct sum *arc = sum_at(w, i);
+		const struct call_sum *arc = sum_at(w, i);
 
 		if (!arc->callee)
 			continue;
 		OP_TRY(append(rows, &arc->row->callees, &arc->row->n_callees,
-			      (struct op_call){ arc->callee, arc->values }));
+			      (struct op_call){ .row = arc->callee, .value = arc->values }));
 		OP_TRY(append(rows, &arc->callee->callers, &arc->callee->n_callers,
-			      (struct op_call){ arc->row, arc->values }));
+			      (struct op_call){ .row = arc->row, .value = arc->values }));
 	}
 	op_vec_each(it, rows) {
 		struct op_row *row = *it;
@@ -200,10 +205,10 @@ static op_must_check struct op_error *list_calls(struct walker *w)
 
 struct op_error *op_tally_calls(struct op_tally *tally)
 {
-	op_cleanup(walker_deinit) struct walker w = {
+	op_cleanup(walker_deinit) struct stack_walker w = {
 		.tally = tally,
-		.steps = OP_TABLE_INIT(struct step, offsetof(struct step, parent)),
-		.sums = OP_TABLE_INIT(struct sum, offsetof(struct sum, values)),
+		.app_frames = OP_TABLE_INIT(struct app_frame, offsetof(struct app_frame, parent)),
+		.sums = OP_TABLE_INIT(struct call_sum, offsetof(struct call_sum, values)),
 	};
 
 	OP_TRY(add_stacks(&w));

@@ -6,22 +6,22 @@
 
 #include "libop/base/text.h"
 
-/* Where a frame is, under one root. */
-struct place {
+/* Caches the branch that a frame maps to under one root. */
+struct frame_branch {
 	uint32_t root, frame;
 	uint32_t branch;
 };
 
-struct builder {
+struct calltree_builder {
 	struct op_calltree *tree;
 	enum op_side side;
-	struct op_table places;
+	struct op_table frame_branches;
 	OP_VEC(uint32_t) pending;
 };
 
-static void builder_deinit(struct builder *b)
+static void builder_deinit(struct calltree_builder *b)
 {
-	op_table_deinit(&b->places);
+	op_table_deinit(&b->frame_branches);
 	op_vec_deinit(&b->pending);
 }
 
@@ -29,8 +29,8 @@ static op_must_check struct op_error *add_function(struct op_calltree *tree, con
 						   const char *image,
 						   const struct op_symbol *symbol, uint32_t *index)
 {
-	struct op_callee key = { op_strings_add(&tree->strings, name),
-				 image ? op_strings_add(&tree->strings, image) : NULL, NULL };
+	struct op_callee key = { .name = op_strings_add(&tree->strings, name),
+				 .image = image ? op_strings_add(&tree->strings, image) : NULL };
 	struct op_callee *function = key.name && (key.image || !image) ?
 					     op_table_put(&tree->functions, &key, NULL) :
 					     NULL;
@@ -51,25 +51,24 @@ struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side sid
 
 	if (!*known) {
 		const char *image = op_basename(compared ? s->image->ident->path : s->image->name);
+		const char *name = compared && s->name == s->image->name ? image : s->name;
 
-		OP_TRY(add_function(tree, compared && s->name == s->image->name ? image : s->name,
-				    !(tree->flags & OP_CALLTREE_NAMES_ONLY) ? image :
-				    s->flags & OP_SYMBOL_KERNEL		    ? "kernel" :
-									      "",
-				    s, function));
+		if (tree->flags & OP_CALLTREE_NAMES_ONLY)
+			image = s->flags & OP_SYMBOL_KERNEL ? "kernel" : "";
+		OP_TRY(add_function(tree, name, image, s, function));
 		*known = *function + 1;
 	}
 	*function = *known - 1;
 	return NULL;
 }
 
-static op_must_check struct op_error *add_entry(struct builder *b,
+static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 						const struct op_result_entry *entry, uint32_t *leaf)
 {
 	struct op_calltree *tree = b->tree;
 	const struct op_result *result = tree->sides[b->side];
 	struct op_branch branch = { .parent = OP_NONE };
-	struct place key = { .root = OP_NONE, .frame = entry->frame };
+	struct frame_branch key = { .root = OP_NONE, .frame = entry->frame };
 	uint32_t known = OP_NONE;
 
 	if (tree->flags & OP_CALLTREE_THREADS) {
@@ -79,12 +78,14 @@ static op_must_check struct op_error *add_entry(struct builder *b,
 				    &branch.function));
 		OP_TRY(op_table_intern(&tree->branches, &branch, &key.root));
 	}
-	while (key.frame != OP_NONE && (known = op_table_find(&b->places, &key)) == OP_NONE) {
+	while (key.frame != OP_NONE &&
+	       (known = op_table_find(&b->frame_branches, &key)) == OP_NONE) {
 		OP_TRY(op_vec_push(&b->pending, key.frame));
 		key.frame = op_frame_at(result, key.frame)->parent;
 	}
-	*leaf = known == OP_NONE ? key.root :
-				   ((struct place *)op_table_at(&b->places, known))->branch;
+	*leaf = known == OP_NONE ?
+			key.root :
+			((struct frame_branch *)op_table_at(&b->frame_branches, known))->branch;
 	while (b->pending.n) {
 		key.frame = b->pending.v[--b->pending.n];
 		branch.parent = *leaf;
@@ -92,11 +93,11 @@ static op_must_check struct op_error *add_entry(struct builder *b,
 					    &branch.function));
 		OP_TRY(op_table_intern(&tree->branches, &branch, leaf));
 
-		struct place *place = op_table_put(&b->places, &key, NULL);
+		struct frame_branch *cached = op_table_put(&b->frame_branches, &key, NULL);
 
-		if (!place)
+		if (!cached)
 			return op_error_nomem();
-		place->branch = *leaf;
+		cached->branch = *leaf;
 	}
 	return NULL;
 }
@@ -111,10 +112,11 @@ struct op_error *op_calltree_init(struct op_calltree *tree, const struct op_resu
 		.branches = OP_TABLE_INIT(struct op_branch, sizeof(struct op_branch)),
 	};
 	for (enum op_side side = OP_SIDE_NEW; side < OP_SIDES && tree->sides[side]; side++) {
-		op_cleanup(builder_deinit) struct builder b = {
+		op_cleanup(builder_deinit) struct calltree_builder b = {
 			.tree = tree,
 			.side = side,
-			.places = OP_TABLE_INIT(struct place, offsetof(struct place, branch)),
+			.frame_branches = OP_TABLE_INIT(struct frame_branch,
+							offsetof(struct frame_branch, branch)),
 		};
 
 		result = tree->sides[side];
@@ -139,14 +141,15 @@ void op_calltree_deinit(struct op_calltree *tree)
 	op_strings_deinit(&tree->strings);
 }
 
-struct sorting {
+struct branch_order {
 	const struct op_calltree *tree;
 	const uint64_t *totals;
 };
 
+/* Sorts by parent, roots first, and then siblings in the order in which they are shown. */
 static int compare_branches(const void *left, const void *right, void *data)
 {
-	const struct sorting *s = data;
+	const struct branch_order *s = data;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	int order =
 		op_cmp(op_branch_at(s->tree, a)->parent + 1, op_branch_at(s->tree, b)->parent + 1);
@@ -170,12 +173,16 @@ struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *tot
 	OP_TRY(op_vec_resize(&next, n + 1));
 	OP_TRY(op_vec_resize(&tree->order, n));
 	OP_TRY(op_vec_resize(&tree->depths, n));
-	/* These two go by index plus 1, so that OP_NONE, above the roots, wraps round to 0. */
+	/*
+	 * @sizes has the size of each subtree, and @next the position of each branch's next child.
+	 * Both are indexed by branch plus 1, so that the roots' parent, OP_NONE, wraps to 0.
+	 */
 	for (uint32_t i = n; i-- > 0;) {
 		sorted.v[i] = i;
 		sizes.v[op_branch_at(tree, i)->parent + 1] += ++sizes.v[i + 1];
 	}
-	qsort_r(sorted.v, n, sizeof(uint32_t), compare_branches, &(struct sorting){ tree, totals });
+	qsort_r(sorted.v, n, sizeof(uint32_t), compare_branches,
+		&(struct branch_order){ .tree = tree, .totals = totals });
 	for (uint32_t i = 0; i < n; i++) {
 		uint32_t branch = sorted.v[i], parent = op_branch_at(tree, branch)->parent;
 		uint32_t at = next.v[parent + 1];
@@ -212,28 +219,29 @@ void op_calltree_accumulate(const struct op_calltree *tree, uint64_t *values)
 struct op_error *op_calltree_by_function(const struct op_calltree *tree, const op_values *values,
 					 op_values *self, op_values *total)
 {
-	op_auto_vec OP_VEC(uint32_t) open = { 0 };
-	op_auto_vec op_values below = { 0 };
+	op_auto_vec OP_VEC(uint32_t) on_stack = { 0 };
+	op_auto_vec op_values inclusive = { 0 };
 	uint32_t last = OP_NONE;
 
 	self->n = total->n = 0;
 	OP_TRY(op_vec_resize(self, tree->functions.n));
 	OP_TRY(op_vec_resize(total, tree->functions.n));
-	OP_TRY(op_vec_resize(&open, tree->functions.n));
+	OP_TRY(op_vec_resize(&on_stack, tree->functions.n));
 	op_vec_each(value, values)
-		OP_TRY(op_vec_push(&below, *value));
-	if (!below.n || !open.n)
+		OP_TRY(op_vec_push(&inclusive, *value));
+	if (!inclusive.n || !on_stack.n)
 		return NULL;
-	op_calltree_accumulate(tree, below.v);
+	op_calltree_accumulate(tree, inclusive.v);
+	/* Walk depth first, and add a subtree to its function only at the outermost occurrence. */
 	op_vec_each(index, &tree->order) {
 		const struct op_branch *branch = op_branch_at(tree, *index);
 
 		for (; last != branch->parent; last = op_branch_at(tree, last)->parent)
-			open.v[op_branch_at(tree, last)->function]--;
+			on_stack.v[op_branch_at(tree, last)->function]--;
 		last = *index;
 		self->v[branch->function] += values->v[*index];
-		if (!open.v[branch->function]++)
-			total->v[branch->function] += below.v[*index];
+		if (!on_stack.v[branch->function]++)
+			total->v[branch->function] += inclusive.v[*index];
 	}
 	return NULL;
 }

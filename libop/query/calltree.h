@@ -7,7 +7,7 @@
 
 enum op_calltree_flag {
 	OP_CALLTREE_THREADS = 1 << 0, /* the roots are the threads' names */
-	OP_CALLTREE_NAMES_ONLY = 1 << 1, /* functions of one name are one, in whatever image */
+	OP_CALLTREE_NAMES_ONLY = 1 << 1, /* merge functions of the same name across images */
 };
 
 enum op_side {
@@ -16,14 +16,14 @@ enum op_side {
 	OP_SIDES
 };
 
-/* The strings are pooled in the tree. */
+/* A function in the tree, or a thread at its root. The strings are pooled in the tree. */
 struct op_callee {
 	const char *name;
 	const char *image; /* its base name, so that rebuilds match; NULL for a thread */
-	const struct op_symbol *symbol; /* the first that was seen of it; NULL for a thread */
+	const struct op_symbol *symbol; /* the first symbol that mapped to it; NULL for a thread */
 };
 
-/* A parent has a lower index than its children. */
+/* A node of the tree. A parent has a lower index than its children. */
 struct op_branch {
 	uint32_t parent, function;
 };
@@ -35,7 +35,7 @@ struct op_calltree {
 	struct op_table functions, branches;
 	OP_VEC(uint32_t) leaves[OP_SIDES]; /* by entry: its branch */
 	OP_VEC(uint32_t) by_symbol[OP_SIDES]; /* the function plus 1, or 0 */
-	/* After op_calltree_order(): all branches, each before its children, and how deep each is. */
+	/* Set by op_calltree_order(): the branches in preorder, and the depth of each branch. */
 	OP_VEC(uint32_t) order, depths;
 };
 
@@ -43,20 +43,24 @@ struct op_calltree {
 
 typedef OP_VEC(uint64_t) op_values;
 
-/* Fills an all-zero @tree from a result with frames. */
+/* Fills a zeroed @tree from a result that has frames. */
 op_must_check struct op_error *op_calltree_init(struct op_calltree *tree,
 						const struct op_result *result, uint32_t flags);
 void op_calltree_deinit(struct op_calltree *tree);
+/* Finds or adds the function for one of a side's symbols. */
 op_must_check struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side,
 						    uint32_t symbol, uint32_t *function);
-/* Siblings go by name, or with @totals, which are by branch, the largest first. */
+/* Sorts siblings by name or, given @totals for each branch, largest first. */
 op_must_check struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
-/* Each branch's own value in a column; all 0 for a side that is not there. */
+/* Gives each branch's self value in a column. All are 0 if the tree has no such side. */
 op_must_check struct op_error *op_calltree_self(const struct op_calltree *tree, enum op_side side,
 						uint32_t column, op_values *self);
 /* Adds to each branch's value those of its children. */
 void op_calltree_accumulate(const struct op_calltree *tree, uint64_t *values);
-/* By function, from @values by branch. Needs the order. A stack counts once, however it recurses. */
+/*
+ * Sums the branches' self @values by function. A recursive stack counts once in @total. Call
+ * op_calltree_order() first.
+ */
 op_must_check struct op_error *op_calltree_by_function(const struct op_calltree *tree,
 						       const op_values *values, op_values *self,
 						       op_values *total);

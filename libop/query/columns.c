@@ -55,7 +55,7 @@ struct op_error *op_check_wall(struct op_result *result)
 	return NULL;
 }
 
-/* Where the kernel picked the periods, the mean one stands in for a nominal one. */
+/* In frequency mode the kernel varies the period, so use the mean period. */
 static uint64_t nominal_period(const struct op_profile *profile, uint32_t event)
 {
 	uint64_t count = 0, weight = 0;
@@ -99,6 +99,7 @@ void op_find_units(const struct op_result *result, uint64_t *units)
 	}
 }
 
+/* The event that heads the column for the profile's event @index. */
 static const struct op_event *merged_event(const struct op_result *result, uint32_t index)
 {
 	const struct op_event *event = &result->profile.events.v[index];
@@ -142,7 +143,7 @@ static int compare_columns(const void *left, const void *right)
 									  op_cmp(a->cpu, b->cpu);
 }
 
-static void drop_repeats(struct op_result *result)
+static void sort_unique_columns(struct op_result *result)
 {
 	struct op_column *v = result->columns.v;
 	size_t kept = 0;
@@ -169,6 +170,7 @@ static op_must_check struct op_error *find_axes(struct op_result *result)
 				(column->cpu != first->cpu ? OP_AXIS_CPU : 0);
 		only_leaders &= column->tid == column->tgid;
 	}
+	/* If every process has just its main thread, threads and processes are the same axis. */
 	if (only_leaders)
 		result->axes &= ~(uint32_t)OP_AXIS_TID;
 	if (__builtin_popcount(result->axes) <= 1 || result->want & OP_WANT_ANY_COLUMNS)
@@ -195,7 +197,7 @@ struct op_error *op_make_columns(struct op_result *result)
 	for (uint32_t i = 0; i < by_context.n; i++)
 		if (by_context.v[i])
 			OP_TRY(op_vec_push(&result->columns, column_of(result, i)));
-	drop_repeats(result);
+	sort_unique_columns(result);
 	for (uint32_t i = 0; i < by_context.n; i++) {
 		if (!by_context.v[i])
 			continue;

@@ -5,13 +5,14 @@
 
 #include "libop/query/rows.h"
 
-#define ERRORS 3.0
+#define STANDARD_ERRORS 3.0
 
 static double share(const struct op_column *column, uint64_t value)
 {
 	return op_percent(value, column->total) / 100;
 }
 
+/* This is a two-proportion z-test. */
 bool op_is_noise(const struct op_result *result, size_t column, uint64_t before, uint64_t after)
 {
 	const struct op_column *old = &result->old->columns.v[column];
@@ -20,7 +21,7 @@ bool op_is_noise(const struct op_result *result, size_t column, uint64_t before,
 	double pooled = (share(old, before) * n_old + share(new, after) * n_new) / (n_old + n_new);
 
 	return fabs(share(new, after) - share(old, before)) <=
-	       ERRORS * sqrt(fabs(pooled * (1 - pooled)) * (1 / n_old + 1 / n_new));
+	       STANDARD_ERRORS * sqrt(fabs(pooled * (1 - pooled)) * (1 / n_old + 1 / n_new));
 }
 
 /* The weight of a sample, in a unit that is the same at any rate. */
@@ -32,6 +33,7 @@ static double sample_cost(const struct op_column *column)
 					  (double)(column->event->period ?: 1);
 }
 
+/* Whether the absolute cost grew by more than noise, taking the counts as Poisson variables. */
 static bool has_grown(const struct op_result *result, size_t column, uint64_t before,
 		      uint64_t after)
 {
@@ -42,7 +44,7 @@ static bool has_grown(const struct op_result *result, size_t column, uint64_t be
 		from * sample_cost(old) * (double)old->total / (double)(old->observations ?: 1) +
 		to * sample_cost(new) * (double)new->total / (double)(new->observations ?: 1);
 
-	return to - from > ERRORS * sqrt(variance);
+	return to - from > STANDARD_ERRORS * sqrt(variance);
 }
 
 /* Shares cannot tell a program that is slower everywhere from a longer run. */

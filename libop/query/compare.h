@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Telling a change between two profiles from the noise of sampling. */
+/* Tells a real change between two profiles from sampling noise. */
 #ifndef OP_QUERY_COMPARE_H
 #define OP_QUERY_COMPARE_H
 
@@ -8,10 +8,11 @@
 /* Whether the shares of these two values differ by less than three standard errors. */
 bool op_is_noise(const struct op_result *result, size_t column, uint64_t before, uint64_t after);
 /**
- * op_find_regressions() - warn of each function that has become dearer
- * @limit: percentage points that its own share may grow by
+ * op_find_regressions() - warn of each function that has become more expensive
+ * @limit: the percentage points by which its self share may grow
  *
- * The growth must be no noise, and in its count too: a share also grows when others get faster.
+ * Both the share and the absolute cost must have grown by more than noise, because a function's
+ * share also grows when others get faster.
  */
 op_must_check struct op_error *op_find_regressions(const struct op_result *result, double limit,
 						   bool *found);

@@ -1,38 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Selects the samples and arcs that the specification asks for, and gives each its value. */
 #include "libop/base/hash.h"
 #include "libop/profile/probe_tag.h"
 #include "libop/query/columns.h"
 #include "libop/query/steps.h"
 
-struct verdict {
+/* Whether the specification takes an image in one application. It is cached, as globs are slow. */
+struct image_match {
 	const char *app;
 	uint32_t origin, image;
 	bool included, excluded;
 };
 
-struct remainder {
+struct weight_remainder {
 	uint32_t context, site;
 	uint64_t weight;
 };
 
-struct selector {
+struct entry_selector {
 	struct op_result *result;
 	const struct op_selection *spec;
 	bool by_image; /* some condition looks at images */
-	OP_VEC(bool) contexts; /* those that are wanted */
-	OP_VEC(uint64_t) units; /* by event */
-	struct op_table verdicts, remainders;
+	OP_VEC(bool) contexts; /* by context: whether it is selected */
+	OP_VEC(uint64_t) units; /* by event: see op_find_units() */
+	struct op_table image_matches, remainders;
 };
 
-static void selector_deinit(struct selector *s)
+static void selector_deinit(struct entry_selector *s)
 {
 	op_vec_deinit(&s->contexts);
 	op_vec_deinit(&s->units);
-	op_table_deinit(&s->verdicts);
+	op_table_deinit(&s->image_matches);
 	op_table_deinit(&s->remainders);
 }
 
-static op_must_check struct op_error *judge_contexts(struct selector *s)
+static op_must_check struct op_error *match_contexts(struct entry_selector *s)
 {
 	const struct op_profile *profile = &s->result->profile;
 
@@ -51,44 +53,47 @@ static op_must_check struct op_error *judge_contexts(struct selector *s)
 	return NULL;
 }
 
-static op_must_check struct op_error *judge_image(struct selector *s, uint32_t context,
-						  uint32_t site, struct verdict *out)
+static op_must_check struct op_error *match_image(struct entry_selector *s, uint32_t context,
+						  uint32_t site, struct image_match *out)
 {
 	const struct op_profile *profile = &s->result->profile;
-	const struct op_context *who = op_context_at(profile, context);
+	const struct op_context *ctx = op_context_at(profile, context);
 	bool added;
 
-	*out = (struct verdict){ who->app, who->origin, op_site_at(profile, site)->image, true,
-				 false };
+	*out = (struct image_match){ .app = ctx->app,
+				     .origin = ctx->origin,
+				     .image = op_site_at(profile, site)->image,
+				     .included = true };
 	if (!s->by_image)
 		return NULL;
 
-	struct verdict *verdict = op_table_put(&s->verdicts, out, &added);
+	struct image_match *match = op_table_put(&s->image_matches, out, &added);
 
-	if (!verdict)
+	if (!match)
 		return op_error_nomem();
 	if (added) {
-		struct op_filing filing = { &profile->images.v[out->image], NULL,
-					    &profile->origins.v[who->origin] };
-		const struct op_ident *ident = &filing.image->ident;
+		struct op_image_use use = { .image = &profile->images.v[out->image],
+					    .origin = &profile->origins.v[ctx->origin] };
+		const struct op_ident *ident = &use.image->ident;
 
-		if (op_is_filed_under_app(filing.origin, ident->kind) && who->app != ident->path)
-			filing.app = who->app;
-		verdict->included = op_selection_includes_image(s->spec, &filing);
-		verdict->excluded = op_selection_excludes_image(s->spec, &filing) ||
-				    (filing.app && s->result->query->exclude_dependent);
+		if (op_is_listed_under_app(use.origin, ident->kind) && ctx->app != ident->path)
+			use.app = ctx->app;
+		match->included = op_selection_includes_image(s->spec, &use);
+		match->excluded = op_selection_excludes_image(s->spec, &use) ||
+				  (use.app && s->result->query->exclude_dependent);
 	}
-	*out = *verdict;
+	*out = *match;
 	return NULL;
 }
 
 /*
- * What is left of a weight is carried to the next sample at the same place, so that a place's sum
- * is the same with or without stacks and times. A place starts with a remainder that is as good
- * as random, so that rounding favours none.
+ * Converts a sample's weight to the column's unit. The remainder of the division is carried to the
+ * next sample with the same context and site, so that their sum is the same whether or not stacks
+ * and times were loaded. Each remainder starts at a pseudo-random value, so that rounding has no
+ * bias.
  */
-static op_must_check struct op_error *find_value(struct selector *s, const struct op_sample *sample,
-						 uint64_t *value)
+static op_must_check struct op_error *find_value(struct entry_selector *s,
+						 const struct op_sample *sample, uint64_t *value)
 {
 	const struct op_profile *profile = &s->result->profile;
 	uint64_t unit = s->units.v[op_context_at(profile, sample->context)->event];
@@ -96,8 +101,8 @@ static op_must_check struct op_error *find_value(struct selector *s, const struc
 
 	*value = unit ? sample->weight / unit : sample->count;
 	if (unit && sample->weight % unit) {
-		struct remainder key = { sample->context, sample->site, 0 };
-		struct remainder *rest = op_table_put(&s->remainders, &key, &added);
+		struct weight_remainder key = { .context = sample->context, .site = sample->site };
+		struct weight_remainder *rest = op_table_put(&s->remainders, &key, &added);
 
 		if (!rest)
 			return op_error_nomem();
@@ -114,21 +119,24 @@ static op_must_check struct op_error *find_value(struct selector *s, const struc
 	return NULL;
 }
 
-static op_must_check struct op_error *select_samples(struct selector *s)
+static op_must_check struct op_error *select_samples(struct entry_selector *s)
 {
 	struct op_result *result = s->result;
 	const struct op_profile *profile = &result->profile;
 
 	for (uint32_t i = 0; i < profile->samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(profile, i);
-		struct op_result_entry entry = { 0,	  0,	  i, sample->context, sample->site,
-						 OP_NONE, OP_NONE };
-		struct verdict verdict;
+		struct op_result_entry entry = { .sample = i,
+						 .context = sample->context,
+						 .site = sample->site,
+						 .symbol = OP_NONE,
+						 .frame = OP_NONE };
+		struct image_match match;
 
 		if (!s->contexts.v[sample->context] || !(sample->count || sample->weight))
 			continue;
-		OP_TRY(judge_image(s, sample->context, sample->site, &verdict));
-		if (!verdict.included || verdict.excluded)
+		OP_TRY(match_image(s, sample->context, sample->site, &match));
+		if (!match.included || match.excluded)
 			continue;
 		OP_TRY(find_value(s, sample, &entry.value));
 		OP_TRY(op_vec_push(&result->entries, entry));
@@ -136,27 +144,28 @@ static op_must_check struct op_error *select_samples(struct selector *s)
 	return NULL;
 }
 
-static op_must_check struct op_error *select_arcs(struct selector *s)
+static op_must_check struct op_error *select_arcs(struct entry_selector *s)
 {
 	op_vec_each(arc, &s->result->profile.arcs) {
-		struct verdict caller, callee;
+		struct image_match caller, callee;
 
 		if (!s->contexts.v[arc->context] || !arc->count)
 			continue;
-		OP_TRY(judge_image(s, arc->context, arc->caller_site, &caller));
-		OP_TRY(judge_image(s, arc->context, arc->callee_site, &callee));
+		OP_TRY(match_image(s, arc->context, arc->caller_site, &caller));
+		OP_TRY(match_image(s, arc->context, arc->callee_site, &callee));
 		if (caller.included && !caller.excluded && !callee.excluded)
 			OP_TRY(op_vec_push(&s->result->pairs,
-					   (struct op_pair){ arc->count, 0, arc->context, OP_NONE,
-							     OP_NONE, arc->caller_site,
-							     arc->callee_site }));
+					   (struct op_pair){ .value = arc->count,
+							     .context = arc->context,
+							     .caller_site = arc->caller_site,
+							     .callee_site = arc->callee_site }));
 	}
 	return NULL;
 }
 
 static void set_origin(struct op_result *result)
 {
-	static const struct op_origin unknown = { "", "", "", "", "", "", "", 0, 0, 0, 0 };
+	static const struct op_origin unknown = OP_ORIGIN_UNKNOWN;
 	const struct op_profile *profile = &result->profile;
 
 	result->origin = profile->origins.n ? profile->origins.v : &unknown;
@@ -167,21 +176,23 @@ static void set_origin(struct op_result *result)
 struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_words *values = spec->values;
-	op_cleanup(selector_deinit) struct selector s = {
+	op_cleanup(selector_deinit) struct entry_selector s = {
 		.result = result,
 		.spec = spec,
 		.by_image = result->query->exclude_dependent || values[OP_TAG_IMAGE].n ||
 			    values[OP_TAG_LIB_IMAGE].n || values[OP_TAG_IMAGE_EXCLUDE].n ||
 			    values[OP_TAG_BARE].n,
-		.verdicts = OP_TABLE_INIT(struct verdict, offsetof(struct verdict, included)),
-		.remainders = OP_TABLE_INIT(struct remainder, offsetof(struct remainder, weight)),
+		.image_matches =
+			OP_TABLE_INIT(struct image_match, offsetof(struct image_match, included)),
+		.remainders = OP_TABLE_INIT(struct weight_remainder,
+					    offsetof(struct weight_remainder, weight)),
 	};
 
 	if (result->query->wall)
 		OP_TRY(op_check_wall(result));
 	OP_TRY(op_vec_resize(&s.units, result->profile.events.n));
 	op_find_units(result, s.units.v);
-	OP_TRY(judge_contexts(&s));
+	OP_TRY(match_contexts(&s));
 	OP_TRY(select_samples(&s));
 	OP_TRY(select_arcs(&s));
 	set_origin(result);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Filters the entries by the query's lists of symbols, and by --focus and --ignore. */
 #include <regex.h>
 
 #include "libop/query/steps.h"
@@ -44,7 +45,7 @@ static op_must_check struct op_error *match_symbols(const struct op_result *resu
 	return NULL;
 }
 
-/* Keeps the stacks in which @pattern matches some frame, or with @keep false, none. */
+/* Keeps only the stacks in which @pattern matches a frame, or drops them if @keep is false. */
 static op_must_check struct op_error *apply_pattern(struct op_result *result, const char *pattern,
 						    bool keep)
 {

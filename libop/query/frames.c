@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* From the profile's tree of call sites to the result's tree of symbols. */
+/* Turns the profile's tree of call sites into the result's tree of symbols. */
 #include <inttypes.h>
 
 #include "libop/profile/reader.h"
 #include "libop/query/steps.h"
 #include "libop/query/symbols.h"
 
-struct namer {
+struct frame_builder {
 	struct op_result *result;
 	struct op_symbolizer symbols;
-	/* Each node's innermost frame plus 1, or 0: in complete stacks, and in truncated ones. */
+	/*
+	 * By node: its innermost frame plus 1, or 0 if it has none yet. Truncated stacks use the
+	 * second array, because they hang under a "[truncated]" root.
+	 */
 	OP_VEC(uint32_t) frames[2];
 	OP_VEC(uint32_t) pending;
 };
 
-static void namer_deinit(struct namer *n)
+static void builder_deinit(struct frame_builder *n)
 {
 	op_symbolizer_deinit(&n->symbols);
 	op_vec_deinit(&n->frames[0]);
@@ -22,17 +25,18 @@ static void namer_deinit(struct namer *n)
 	op_vec_deinit(&n->pending);
 }
 
-/* These two move @frame inwards. */
-static op_must_check struct op_error *enter_mark(struct namer *n, const char *name, uint32_t flags,
-						 uint32_t *frame)
+/* Each enter_*() function adds frames below *@frame, and leaves the innermost one there. */
+static op_must_check struct op_error *enter_mark(struct frame_builder *n, const char *name,
+						 uint32_t flags, uint32_t *frame)
 {
-	struct op_frame key = { *frame, 0, OP_NONE };
+	struct op_frame key = { .parent = *frame, .site = OP_NONE };
 
 	OP_TRY(op_symbolize_mark(&n->symbols, name, flags, &key.symbol));
 	return op_table_intern(&n->result->frames, &key, frame);
 }
 
-static op_must_check struct op_error *enter_site(struct namer *n, uint32_t site, uint32_t *frame)
+static op_must_check struct op_error *enter_site(struct frame_builder *n, uint32_t site,
+						 uint32_t *frame)
 {
 	uint32_t shown = n->result->want & OP_WANT_CALL_SITES ? site : OP_NONE;
 	const uint32_t *chain;
@@ -40,13 +44,15 @@ static op_must_check struct op_error *enter_site(struct namer *n, uint32_t site,
 
 	OP_TRY(op_symbolize(&n->symbols, site, &chain, &length));
 	for (size_t i = 0; i < length; i++)
-		OP_TRY(op_table_intern(&n->result->frames,
-				       &(struct op_frame){ *frame, chain[i], shown }, frame));
+		OP_TRY(op_table_intern(
+			&n->result->frames,
+			&(struct op_frame){ .parent = *frame, .symbol = chain[i], .site = shown },
+			frame));
 	return NULL;
 }
 
-static op_must_check struct op_error *enter_callers(struct namer *n, uint32_t node, bool truncated,
-						    uint32_t *frame)
+static op_must_check struct op_error *enter_callers(struct frame_builder *n, uint32_t node,
+						    bool truncated, uint32_t *frame)
 {
 	const struct op_profile *profile = &n->result->profile;
 
@@ -54,6 +60,9 @@ static op_must_check struct op_error *enter_callers(struct namer *n, uint32_t no
 
 	uint32_t *known = n->frames[truncated].v;
 
+	/*
+	 * Climb to the nearest node that has a frame, and then add the frames on the way back down.
+	 */
 	for (; node != OP_NONE && !known[node]; node = op_node_at(profile, node)->parent)
 		OP_TRY(op_vec_push(&n->pending, node));
 	*frame = node == OP_NONE ? OP_NONE : known[node] - 1;
@@ -67,7 +76,8 @@ static op_must_check struct op_error *enter_callers(struct namer *n, uint32_t no
 	return NULL;
 }
 
-static op_must_check struct op_error *find_frame(struct namer *n, struct op_result_entry *entry)
+static op_must_check struct op_error *find_frame(struct frame_builder *n,
+						 struct op_result_entry *entry)
 {
 	const struct op_profile *profile = &n->result->profile;
 	const struct op_context *context = op_context_at(profile, entry->context);
@@ -81,7 +91,8 @@ static op_must_check struct op_error *find_frame(struct namer *n, struct op_resu
 			  &entry->frame);
 }
 
-static op_must_check struct op_error *find_leaf(struct namer *n, uint32_t site, uint32_t *symbol)
+static op_must_check struct op_error *find_leaf(struct frame_builder *n, uint32_t site,
+						uint32_t *symbol)
 {
 	const uint32_t *chain;
 	size_t length;
@@ -91,7 +102,7 @@ static op_must_check struct op_error *find_leaf(struct namer *n, uint32_t site, 
 	return NULL;
 }
 
-static op_must_check struct op_error *name_entries(struct namer *n)
+static op_must_check struct op_error *symbolize_entries(struct frame_builder *n)
 {
 	struct op_result *result = n->result;
 	const struct op_result_image *image = NULL;
@@ -124,7 +135,7 @@ static op_must_check struct op_error *name_entries(struct namer *n)
 	return NULL;
 }
 
-static op_must_check struct op_error *name_pairs(struct namer *n)
+static op_must_check struct op_error *symbolize_pairs(struct frame_builder *n)
 {
 	struct op_result *result = n->result;
 	size_t kept = 0;
@@ -134,7 +145,7 @@ static op_must_check struct op_error *name_pairs(struct namer *n)
 		OP_TRY(find_leaf(n, pair->callee_site, &pair->callee));
 		if (pair->caller == OP_NONE || pair->callee == OP_NONE)
 			continue;
-		/* Calls within an image that has no symbols are no recursion. */
+		/* An image without symbols is one symbol, but a call within it is not recursion. */
 		if (pair->caller != pair->callee || result->symbols.v[pair->caller].size)
 			result->pairs.v[kept++] = *pair;
 	}
@@ -142,11 +153,11 @@ static op_must_check struct op_error *name_pairs(struct namer *n)
 	return NULL;
 }
 
-struct op_error *op_query_name(struct op_result *result)
+struct op_error *op_query_symbolize(struct op_result *result)
 {
-	op_cleanup(namer_deinit) struct namer n = { .result = result };
+	op_cleanup(builder_deinit) struct frame_builder n = { .result = result };
 
 	OP_TRY(op_symbolizer_init(&n.symbols, result));
-	OP_TRY(name_entries(&n));
-	return name_pairs(&n);
+	OP_TRY(symbolize_entries(&n));
+	return symbolize_pairs(&n);
 }

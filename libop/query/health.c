@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What makes a profile weaker than it looks, each with its cure. */
+/* Warns of lost samples, truncated stacks and missing names, and says how to cure each. */
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -8,7 +8,7 @@
 
 #define BIGGER_BUFFERS "record at a lower --frequency, or with a larger --cpu-buffer-size"
 
-/* Shares, in percent, above which a warning is due. */
+/* Thresholds for the warnings. The first four are percentages. */
 enum {
 	MANY_TRUNCATED = 5,
 	MANY_UNNAMED = 10,
@@ -40,24 +40,24 @@ static const char *const end_cures[OP_END_COUNT] = {
 	[OP_END_OTHER] = "report with the release that recorded it",
 };
 
-struct share {
+struct image_share {
 	const struct op_result_image *image;
 	uint64_t samples;
 };
 
-struct sums {
-	uint32_t flags; /* of the origins that have selected samples */
-	bool stacks; /* some were recorded */
-	OP_VEC(struct share) unnamed; /* by image */
+struct health_sums {
+	uint32_t flags; /* the flags of all origins that have selected samples */
+	bool stacks; /* some selected sample has a stack */
+	OP_VEC(struct image_share) unnamed; /* by image */
 };
 
-static void sums_deinit(struct sums *sums)
+static void sums_deinit(struct health_sums *sums)
 {
 	op_vec_deinit(&sums->unnamed);
 }
 
 static void add_entry(struct op_result *result, const struct op_result_entry *entry,
-		      struct sums *sums)
+		      struct health_sums *sums)
 {
 	const struct op_context *context = op_context_at(&result->profile, entry->context);
 	struct op_result_image *image = op_result_site_image(result, entry->site);
@@ -73,7 +73,7 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 	health->by_end[context->end] += count;
 	health->complete += context->end == OP_END_COMPLETE ? count : 0;
 	health->truncated += op_stack_is_truncated(context->end) ? count : 0;
-	/* With no problem, it is code that the kernel lists to nobody. */
+	/* A hidden image without a problem is code that kallsyms never lists, even to root. */
 	if (image->ident->kind == OP_IMAGE_KERNEL_HIDDEN && image->ident->problem) {
 		health->kernel_hidden += count;
 	} else if (entry->symbol != OP_NONE &&
@@ -87,7 +87,7 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 
 #define WARN(cure, ...) op_result_warn(result, op_error_new(ENODATA, cure, __VA_ARGS__))
 
-/* Losses belong to no selection, so they are set against all that was read. */
+/* Nothing is known about a lost sample, so losses are compared with all that was read. */
 static void warn_losses(struct op_result *result, uint64_t kept)
 {
 	const struct op_stats *stats = &result->profile.stats;
@@ -119,7 +119,7 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 	const struct op_profile *profile = &result->profile;
 	const uint64_t *stats = profile->stats.n;
 	uint64_t kept = 0, seen_ns = 0, period = 0;
-	bool whole = !(flags & OP_KERNEL_DENIED) && !stats[OP_STAT_FILTERED];
+	bool sees_all_time = !(flags & OP_KERNEL_DENIED) && !stats[OP_STAT_FILTERED];
 
 	for (uint32_t i = 0; i < profile->samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(profile, i);
@@ -131,7 +131,7 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 		if (event->kind == OP_EVENT_TIMER) {
 			seen_ns += sample->weight;
 			period = event->period;
-			whole &= event->kernel && event->user;
+			sees_all_time &= event->kernel && event->user;
 		}
 	}
 	warn_losses(result, kept);
@@ -144,7 +144,7 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 		     "the kernel throttled sampling %" PRIu64 " times, so busy stretches count "
 		     "for too little",
 		     stats[OP_STAT_THROTTLED]);
-	if (whole && period && !result->times_selected &&
+	if (sees_all_time && period && !result->times_selected &&
 	    stats[OP_STAT_TARGET_CPU_NS] / period >= RATE_SAMPLES && achieved < 100 - MANY_MISSING)
 		WARN("if the processes are very short, raise --frequency; otherwise lower it",
 		     "the samples cover only %.0f%% of the CPU time: %.0f Hz was achieved, not %.0f",
@@ -184,7 +184,7 @@ static void warn_kernel(struct op_result *result, uint32_t flags)
 
 static int compare_shares(const void *left, const void *right)
 {
-	const struct share *a = left, *b = right;
+	const struct image_share *a = left, *b = right;
 
 	return op_cmp(b->samples, a->samples);
 }
@@ -205,22 +205,23 @@ static const char *naming_cure(const struct op_ident *ident)
 	       "or give unstripped copies with --image-path";
 }
 
-static op_must_check struct op_error *warn_unnamed(struct op_result *result, struct sums *sums)
+static op_must_check struct op_error *warn_unnamed(struct op_result *result,
+						   struct health_sums *sums)
 {
 	op_auto_buffer struct op_buffer list = { 0 };
 	uint64_t all = result->health.samples, unnamed = 0;
-	bool faulty = false;
+	bool unreadable = false;
 
 	op_vec_each(share, &sums->unnamed) {
 		unnamed += share->samples;
-		faulty |= op_percent(share->samples, all) >= WORTH_LISTING &&
-			  share->image->ident->problem;
+		unreadable |= op_percent(share->samples, all) >= WORTH_LISTING &&
+			      share->image->ident->problem;
 	}
-	if (op_percent(unnamed, all) <= MANY_UNNAMED && !faulty)
+	if (op_percent(unnamed, all) <= MANY_UNNAMED && !unreadable)
 		return NULL;
 	op_vec_sort(&sums->unnamed, compare_shares);
 	for (size_t i = 0; i < op_min(sums->unnamed.n, (size_t)IMAGES_LISTED); i++) {
-		const struct share *share = &sums->unnamed.v[i];
+		const struct image_share *share = &sums->unnamed.v[i];
 
 		if (i && op_percent(share->samples, all) < WORTH_LISTING)
 			break;
@@ -236,7 +237,7 @@ static op_must_check struct op_error *warn_unnamed(struct op_result *result, str
 	return op_buffer_error(&list);
 }
 
-/* Names are saved, but lines need the very build that ran. */
+/* The session holds the names, but source lines need the same build that was sampled. */
 static void warn_lines(struct op_result *result)
 {
 	op_vec_each(image, &result->images) {
@@ -253,9 +254,9 @@ static void warn_lines(struct op_result *result)
 	}
 }
 
-struct op_error *op_query_assess(struct op_result *result)
+struct op_error *op_query_check_health(struct op_result *result)
 {
-	op_cleanup(sums_deinit) struct sums sums = { 0 };
+	op_cleanup(sums_deinit) struct health_sums sums = { 0 };
 
 	OP_TRY(op_vec_resize(&sums.unnamed, result->images.n));
 	op_vec_each(entry, &result->entries)

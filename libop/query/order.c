@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Sorts rows by the keys of --sort. */
 #include "libop/base/text.h"
 #include "libop/query/tally.h"
 
@@ -9,7 +10,7 @@ static int compare_text(const char *a, const char *b)
 
 static int compare_paths(const char *a, const char *b, bool full)
 {
-	return a == b ? 0 : (full ? 0 : strcmp(op_basename(a), op_basename(b))) ?: strcmp(a, b);
+	return (full || a == b ? 0 : strcmp(op_basename(a), op_basename(b))) ?: compare_text(a, b);
 }
 
 /* A row that is only on the old side of a comparison is shown, and sorted, by its count there. */

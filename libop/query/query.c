@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Runs a query: finds and loads the sessions, and then takes the steps that steps.h lists. */
 #include "libop/query/query.h"
 
 #include <inttypes.h>
@@ -112,20 +113,20 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 	return NULL;
 }
 
-static op_must_check struct op_error *locate(struct op_result *result,
-					     const struct op_selection *spec)
+static op_must_check struct op_error *find_sessions(struct op_result *result,
+						    const struct op_selection *spec)
 {
-	op_cleanup(op_place_deinit) struct op_session_paths place = { 0 };
+	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
 	const struct op_query *query = result->query;
 
-	OP_TRY(op_place_find(query, spec, false, &place));
-	result->sessions = place.sessions;
-	place.sessions = (struct op_words){ 0 };
-	result->session_dir = op_strings_add(&result->profile.strings, place.session_dir);
-	result->archive = op_strings_add(&result->profile.strings, place.archive);
+	OP_TRY(op_session_paths_find(query, spec, false, &paths));
+	result->sessions = paths.sessions;
+	paths.sessions = (struct op_words){ 0 };
+	result->session_dir = op_strings_add(&result->profile.strings, paths.session_dir);
+	result->archive = op_strings_add(&result->profile.strings, paths.archive);
 	result->search = (struct op_search){
 		.root = query->root,
-		.archive = *place.archive ? result->archive : NULL,
+		.archive = *paths.archive ? result->archive : NULL,
 		.image_paths = (const char *const *)query->image_paths.v,
 		.n_image_paths = query->image_paths.n,
 		.vmlinux = query->vmlinux,
@@ -141,8 +142,9 @@ static bool is_same_build(const struct op_ident *a, const struct op_ident *b)
 	       (a->id_size || a->mtime == b->mtime);
 }
 
-static op_must_check struct op_error *tell_apart(struct op_result *result,
-						 struct op_result_image *image)
+/* Names the image "PATH@ID", or "PATH@MTIME" if it has no ID, when two builds share a path. */
+static op_must_check struct op_error *add_id_to_name(struct op_result *result,
+						     struct op_result_image *image)
 {
 	const struct op_ident *ident = image->ident;
 	char id[2 * ID_BYTES_SHOWN + 1];
@@ -162,7 +164,9 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 	struct op_profile *profile = &result->profile;
 	uint32_t none;
 
-	/* The marks' image is the last. */
+	/*
+	 * Marks such as "[truncated]" need an image too. The symbolizer expects it to be the last.
+	 */
 	OP_TRY(op_profile_image(profile, &(struct op_ident){ .path = "[none]" }, "[none]", &none));
 	OP_TRY(op_vec_resize(&result->images, profile->images.n));
 	for (uint32_t i = 0; i < profile->images.n; i++) {
@@ -181,14 +185,14 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 	}
 	op_vec_each(image, &result->images)
 		if (op_map_get(&shared, (uintptr_t)image->name))
-			OP_TRY(tell_apart(result, image));
+			OP_TRY(add_id_to_name(result, image));
 	op_vec_each(origin, &profile->origins)
 		if (*origin->vmlinux && !result->query->vmlinux)
 			result->search.vmlinux = origin->vmlinux;
 	return NULL;
 }
 
-/* Names the likeliest reason why samples were read but none is wanted. */
+/* Guesses why the query selected none of the samples that were read, and returns the cure. */
 static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_words *values = spec->values;
@@ -214,8 +218,8 @@ static const char *selection_cure(const struct op_result *result, const struct o
 	return "a plain 'opreport -f' shows the events and images that have some";
 }
 
-static op_must_check struct op_error *no_samples(const struct op_result *result,
-						 const struct op_selection *spec)
+static op_must_check struct op_error *no_samples_error(const struct op_result *result,
+						       const struct op_selection *spec)
 {
 	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
 	uint64_t lost = op_stats_lost(&result->profile.stats);
@@ -233,6 +237,7 @@ static op_must_check struct op_error *no_samples(const struct op_result *result,
 	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
 }
 
+/* Runs the query for one specification. A comparison has two. */
 static op_must_check struct op_error *
 run_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
 {
@@ -245,17 +250,17 @@ run_side(const struct op_query *query, const struct op_selection *spec, struct o
 	result->times_selected = spec->since || spec->until;
 	result->frames = OP_TABLE_INIT(struct op_frame, sizeof(struct op_frame));
 	op_profile_init(&result->profile);
-	OP_TRY(locate(result, spec));
+	OP_TRY(find_sessions(result, spec));
 	OP_TRY(read_sessions(result, spec));
 	OP_TRY(list_images(result));
 	OP_TRY(op_query_select(result, spec));
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
-		return no_samples(result, spec);
+		return no_samples_error(result, spec);
 	if (result->want & OP_WANT_SYMBOLS) {
-		OP_TRY(op_query_name(result));
+		OP_TRY(op_query_symbolize(result));
 		OP_TRY(op_query_filter(result));
 	}
-	OP_TRY(op_query_assess(result));
+	OP_TRY(op_query_check_health(result));
 	*out = op_take(result);
 	return NULL;
 }

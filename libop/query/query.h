@@ -8,7 +8,7 @@
 
 struct op_result;
 
-/* Owned strings. */
+/* A list of strings, which it owns. */
 struct op_words {
 	char **v;
 	size_t n, cap;
@@ -20,11 +20,11 @@ op_must_check struct op_error *op_words_split(struct op_words *words, const char
 bool op_words_have(const struct op_words *words, const char *word);
 void op_words_deinit(struct op_words *words);
 
-/* What the caller will look at. What it leaves out is not read, and costs nothing. */
+/* What the caller needs in the result. The query does not read or compute anything else. */
 enum op_want {
 	OP_WANT_SYMBOLS = 1 << 0,
-	OP_WANT_STACKS = 1 << 1, /* implies symbols; refuses OProfile's sessions, which have none */
-	OP_WANT_CALLS = 1 << 2, /* as stacks, but OProfile's caller-callee pairs will do */
+	OP_WANT_STACKS = 1 << 1, /* implies symbols; fails for a session that has only arcs */
+	OP_WANT_CALLS = 1 << 2, /* like OP_WANT_STACKS, but caller-callee arcs are enough */
 	OP_WANT_CALL_SITES = 1 << 3, /* frames are told apart by address, not just by function */
 	OP_WANT_TIMES = 1 << 4,
 	OP_WANT_LINES = 1 << 5, /* symbols get a file and a line */
@@ -34,9 +34,11 @@ enum op_want {
 	OP_WANT_EVENT_COLUMNS = 1 << 9, /* a column per event: threads and CPUs are merged */
 	OP_WANT_EMPTY = 1 << 10, /* finding no samples is no error */
 	OP_WANT_COMPARISON = 1 << 11, /* "{ OLD } { NEW }" is allowed */
-	OP_WANT_ALL_EVENTS = 1 << 12, /* blocked time and probes too, without being named */
-	OP_WANT_LATE_RETURNS =
-		1 << 13, /* entries tagged OP_PROBE_LATE, which are no further calls */
+	OP_WANT_ALL_EVENTS = 1 << 12, /* also select off-CPU and probe events that are not named */
+	/*
+	 * Also select the entries tagged OP_PROBE_LATE, which time calls that are already counted.
+	 */
+	OP_WANT_LATE_RETURNS = 1 << 13,
 };
 
 enum op_merge {
@@ -54,12 +56,15 @@ enum op_demangling {
 	OP_DEMANGLE_SMART
 };
 
-/* All zero asks for the current session's totals by image. Strings are owned, and may be NULL. */
+/*
+ * A zeroed query asks for the current session's totals by image. It owns its strings, and any of
+ * them may be NULL.
+ */
 struct op_query {
 	struct op_words spec; /* the profile specification */
 	char *session_dir;
 	char *root;
-	char *vmlinux; /* in place of the one that was named when recording */
+	char *vmlinux; /* overrides the vmlinux that was named when recording */
 	struct op_words image_paths;
 	uint32_t want; /* enum op_want */
 	uint32_t merge; /* enum op_merge */
@@ -67,8 +72,8 @@ struct op_query {
 	bool exclude_dependent;
 	bool wall; /* one column, in microseconds: CPU time plus blocked time */
 	bool probes; /* probe hits in place of samples */
-	struct op_words include_symbols, exclude_symbols; /* exact names, of the leaf */
-	char *focus, *ignore; /* extended regular expressions, on any frame of a stack */
+	struct op_words include_symbols, exclude_symbols; /* exact names of leaf functions */
+	char *focus, *ignore; /* extended regular expressions, matched against every frame */
 	const struct op_notices *notices; /* gets the warnings about the profile's health */
 };
 

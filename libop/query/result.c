@@ -79,6 +79,7 @@ struct op_error *op_result_own_line(const struct op_result *result, uint32_t sit
 
 	if (n)
 		*out = chain[n - 1];
+	/* The outermost frame is the real function's. An inlined symbol is further in. */
 	for (size_t i = 0; i < n && symbol->flags & OP_SYMBOL_INLINED; i++) {
 		if (chain[i].function && !strcmp(chain[i].function, symbol->mangled)) {
 			*out = chain[i];
@@ -88,11 +89,13 @@ struct op_error *op_result_own_line(const struct op_result *result, uint32_t sit
 	return NULL;
 }
 
-bool op_is_filed_under_app(const struct op_origin *origin, enum op_image_kind kind)
+bool op_is_listed_under_app(const struct op_origin *origin, enum op_image_kind kind)
 {
 	if (op_image_kind_is_kernel(kind))
 		return origin->flags & OP_SEPARATE_KERNEL;
-	/* Code that is in no file has no meaning apart from its process. */
+	/*
+	 * JIT code and the vDSO mean nothing apart from their process, so they always go under it.
+	 */
 	return kind != OP_IMAGE_FILE || origin->flags & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL);
 }
 
@@ -102,7 +105,7 @@ const char *op_result_owner(const struct op_result *result, uint32_t context,
 	const struct op_context *who = op_context_at(&result->profile, context);
 
 	if (result->query->merge & OP_MERGE_LIB ||
-	    !op_is_filed_under_app(&result->profile.origins.v[who->origin], image->ident->kind))
+	    !op_is_listed_under_app(&result->profile.origins.v[who->origin], image->ident->kind))
 		return image->name;
 	return who->app;
 }

@@ -23,13 +23,16 @@ enum op_axis {
 	OP_AXIS_CPU = 1 << 3,
 };
 
-/* Samples that were not merged stand side by side: events by name, the rest by number. */
+/*
+ * One column of a report. Events, threads and CPUs that were not merged get a column each. Columns
+ * are sorted by process, thread, event name and CPU.
+ */
 struct op_column {
 	const struct op_event *event; /* "WALL" for a query of wall time */
 	uint32_t tgid, tid, cpu; /* OP_NONE where merged or never separated */
 	enum op_value_unit unit;
-	uint64_t total; /* of its entries' values */
-	uint64_t observations; /* the samples, waits or calls behind them */
+	uint64_t total; /* the sum of its entries' values */
+	uint64_t observations; /* the number of samples, waits or calls that were recorded */
 };
 
 /* One for each of the profile's images, at the same index. */
@@ -39,7 +42,7 @@ struct op_result_image {
 	/* The recorded path, with "@" and the start of the ID where two builds share a path. */
 	const char *name;
 	bool path_only; /* see struct op_profile_image */
-	bool selected; /* some entry's leaf is in it */
+	bool selected; /* it holds the leaf of at least one entry */
 	struct op_binary *binary; /* NULL until op_result_binary() */
 };
 
@@ -48,9 +51,9 @@ enum op_symbol_flag {
 	OP_SYMBOL_JIT = 1 << 1,
 	OP_SYMBOL_UNNAMED = 1 << 2, /* "libfoo.so+0x1a2b0", or the name of its whole image */
 	OP_SYMBOL_INLINED = 1 << 3, /* its bounds are those of the function that it is inlined in */
-	OP_SYMBOL_MARK = 1 << 4, /* no code: "[truncated]", "[sleep]" or "[runnable]" */
+	OP_SYMBOL_MARK = 1 << 4, /* a pseudo-frame: "[truncated]", "[sleep]" or "[runnable]" */
 	OP_SYMBOL_TRUNCATED = 1 << 5, /* the mark that is outermost in a truncated stack */
-	OP_SYMBOL_EXCLUDED = 1 << 6, /* by the query's lists of symbols */
+	OP_SYMBOL_EXCLUDED = 1 << 6, /* rejected by the query's lists of symbols */
 };
 
 struct op_symbol {
@@ -59,7 +62,7 @@ struct op_symbol {
 	struct op_result_image *image; /* never NULL: marks have an image called "[none]" */
 	uint64_t start, size; /* offsets; the size is 0 if unknown */
 	uint64_t vaddr;
-	const char *file; /* of its first instruction; NULL if unknown or not wanted */
+	const char *file; /* the source of its first instruction; NULL if unknown or not wanted */
 	uint32_t line;
 	uint32_t flags;
 };
@@ -67,21 +70,24 @@ struct op_symbol {
 /* A call path: @symbol called from @parent, which has a lower index or is OP_NONE. */
 struct op_frame {
 	uint32_t parent, symbol;
-	uint32_t site; /* with OP_WANT_CALL_SITES, and not for a mark; else OP_NONE */
+	uint32_t site; /* OP_NONE for a mark, or without OP_WANT_CALL_SITES */
 };
 
 /* Selected samples. Several entries may have the same frame, site and column. */
 struct op_result_entry {
 	uint64_t value; /* in the column's unit; never 0 */
 	uint32_t column;
-	uint32_t sample; /* in the profile, for its time, count, weight and peak */
-	uint32_t context, site; /* in the profile; the site is the leaf's */
-	uint32_t symbol; /* the leaf's; OP_NONE without OP_WANT_SYMBOLS */
-	/* Innermost: the leaf's, or for blocked time a mark under it. OP_NONE without stacks. */
+	uint32_t sample; /* the profile's sample, which has the time, count, weight and peak */
+	uint32_t context, site; /* indexes into the profile; the site is that of the leaf */
+	uint32_t symbol; /* the leaf's symbol; OP_NONE without OP_WANT_SYMBOLS */
+	/*
+	 * The innermost frame. That is the leaf's, except that off-CPU time has a "[sleep]" or
+	 * "[runnable]" mark below the leaf. OP_NONE unless stacks or calls were wanted.
+	 */
 	uint32_t frame;
 };
 
-/* What OProfile's sessions have in place of stacks. */
+/* A selected caller-callee arc, from a session that has no stacks. */
 struct op_pair {
 	uint64_t value;
 	uint32_t column, context;
@@ -89,7 +95,7 @@ struct op_pair {
 	uint32_t caller_site, callee_site;
 };
 
-/* Of the selected samples, unweighted. Losses are in the profile's stats. */
+/* Unweighted counts of the selected samples. Lost samples are in the profile's statistics. */
 struct op_health {
 	uint64_t samples;
 	uint64_t by_end[OP_END_COUNT];
@@ -100,24 +106,28 @@ struct op_health {
 
 struct op_result {
 	const struct op_query *query;
-	uint32_t want; /* the query's, with all that it implies */
+	uint32_t want; /* the query's enum op_want flags, and those that they imply */
 	struct op_profile profile; /* all that was read, selected or not */
 	struct op_words sessions; /* the directories read */
-	const char *session_dir; /* with the archive in front */
+	const char *session_dir; /* prefixed with the archive's path, if there is one */
 	const char *archive; /* "" if none */
-	const struct op_origin *origin; /* of the first entry; never NULL */
-	bool times_selected; /* by since: or until:; the profile's stats may then cover a bit more */
+	const struct op_origin *origin; /* the origin of the first entry; never NULL */
+	/*
+	 * Whether since: or until: was given. The profile's statistics are stored per commit, so
+	 * they may then cover a little more time than its samples do.
+	 */
+	bool times_selected;
 
 	uint32_t axes; /* enum op_axis: how the columns differ */
 	OP_VEC(struct op_column) columns;
 	OP_VEC(struct op_result_image) images;
-	OP_VEC(struct op_symbol) symbols; /* some may be in no entry and no frame */
-	struct op_table frames; /* likewise */
+	OP_VEC(struct op_symbol) symbols; /* may include some that no entry or frame uses */
+	struct op_table frames; /* struct op_frame; may include some that no entry uses */
 	OP_VEC(struct op_result_entry) entries;
 	OP_VEC(struct op_pair) pairs; /* with OP_WANT_CALLS */
 
 	struct op_health health;
-	OP_VEC(struct op_error *) warnings; /* about the health; the notices have had them too */
+	OP_VEC(struct op_error *) warnings; /* these were also sent to the query's notices */
 
 	/* In a comparison this result is the new side. Both have the same number of columns. */
 	struct op_result *old;
@@ -141,7 +151,7 @@ static inline struct op_result_image *op_result_site_image(const struct op_resul
 	return &result->images.v[op_site_at(&result->profile, site)->image];
 }
 
-/* The files of an image, looked for once. The result closes them. */
+/* Opens the binary and debug file of @image on first use. The result owns and closes them. */
 op_must_check struct op_error *op_result_binary(const struct op_result *result,
 						struct op_result_image *image,
 						struct op_binary **out);
@@ -150,11 +160,17 @@ uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset);
 /* The innermost file and line of a site; @out->file is NULL if there is none. */
 op_must_check struct op_error *op_result_line(const struct op_result *result, uint32_t site,
 					      struct op_source_frame *out);
-/* As op_result_line(), but the line of @symbol itself: that of the call, within inlined code. */
+/*
+ * As op_result_line(), but gives a line of @symbol itself. If the site is in code that was inlined
+ * into @symbol, that is the line of the inlined call.
+ */
 op_must_check struct op_error *op_result_own_line(const struct op_result *result, uint32_t site,
 						  const struct op_symbol *symbol,
 						  struct op_source_frame *out);
-/* The application that @image is filed under: the context's if separated, else its own name. */
+/*
+ * The name that reports list @image under: the context's application if such images were separated
+ * by application, and otherwise the image's own name.
+ */
 const char *op_result_owner(const struct op_result *result, uint32_t context,
 			    const struct op_result_image *image);
 /* "samples", "microseconds" or "calls". */

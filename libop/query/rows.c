@@ -4,12 +4,13 @@
 #include "libop/base/text.h"
 #include "libop/query/tally.h"
 
-struct slot {
-	const void *app, *image, *what;
+/* Maps a key to its row. The keys are pooled strings or symbols, compared by address. */
+struct row_slot {
+	const void *app, *image, *symbol;
 	struct op_row *row;
 };
 
-#define SLOTS OP_TABLE_INIT(struct slot, offsetof(struct slot, row))
+#define SLOTS OP_TABLE_INIT(struct row_slot, offsetof(struct row_slot, row))
 
 void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size)
 {
@@ -38,11 +39,15 @@ static void tally_deinit(struct op_tally *tally)
 static struct op_tally tally_of(const struct op_result *result, uint32_t flags,
 				struct op_rows *rows)
 {
-	return (struct op_tally){
-		rows, flags, result->columns.n, result, .by_symbol = SLOTS, .by_name = SLOTS
-	};
+	return (struct op_tally){ .rows = rows,
+				  .flags = flags,
+				  .n_columns = result->columns.n,
+				  .side = result,
+				  .by_symbol = SLOTS,
+				  .by_name = SLOTS };
 }
 
+/* Allocates a row together with its arrays of values. An excluded symbol's row is not listed. */
 static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_row model,
 					      struct op_row **out)
 {
@@ -66,26 +71,27 @@ static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_
 	return op_vec_push(tally->rows, row);
 }
 
-/* Symbols that share a row: the sides of a comparison, and the copies of an inlined function. */
+/* Finds a row by name, for symbols that share one, such as the two sides of a comparison. */
 static op_must_check struct op_error *shared_row(struct op_tally *tally, const struct op_row *model,
 						 struct op_row **row)
 {
 	const struct op_symbol *symbol = model->symbol;
 	const struct op_result_image *image = model->image;
-	struct slot key = { model->app, image->name, symbol->name, NULL };
+	struct row_slot key = { .app = model->app, .image = image->name, .symbol = symbol->name };
 
 	if (tally->flags & OP_ROWS_COMPARED) {
 		const char *app = model->app == image->name ? image->ident->path : model->app;
 
 		key.app = op_strings_add(&tally->names, op_basename(app));
 		key.image = op_strings_add(&tally->names, op_basename(image->ident->path));
-		key.what = symbol->name == image->name ?
-				   key.image :
-				   op_strings_add(&tally->names, symbol->name);
+		key.symbol = symbol->name == image->name ?
+				     key.image :
+				     op_strings_add(&tally->names, symbol->name);
 	}
 
-	struct slot *slot =
-		key.app && key.image && key.what ? op_table_put(&tally->by_name, &key, NULL) : NULL;
+	struct row_slot *slot = key.app && key.image && key.symbol ?
+					op_table_put(&tally->by_name, &key, NULL) :
+					NULL;
 
 	if (!slot)
 		return op_error_nomem();
@@ -95,7 +101,10 @@ static op_must_check struct op_error *shared_row(struct op_tally *tally, const s
 	return NULL;
 }
 
-/* One function of the kernel or of generated code is a symbol for each boot, load or process. */
+/*
+ * Whether several symbols may stand for this function. An inlined function has a symbol for each
+ * copy, and kernel or JIT code has one for each boot, module load or process.
+ */
 static bool is_shared(const struct op_tally *tally, const struct op_symbol *symbol)
 {
 	const struct op_ident *ident = symbol->image->ident;
@@ -116,8 +125,9 @@ struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t
 	model.image = model.symbol->image;
 	model.app = op_result_owner(tally->side, context, model.image);
 
-	struct slot *slot = op_table_put(
-		&tally->by_symbol, &(struct slot){ model.app, NULL, model.symbol, NULL }, NULL);
+	struct row_slot *slot =
+		op_table_put(&tally->by_symbol,
+			     &(struct row_slot){ .app = model.app, .symbol = model.symbol }, NULL);
 
 	if (!slot)
 		return op_error_nomem();
@@ -150,8 +160,8 @@ static op_must_check struct op_error *sum_by_owner(const struct op_result *resul
 		const struct op_result_image *image = op_result_site_image(result, entry->site);
 		struct op_row model = { .app = op_result_owner(result, entry->context, image),
 					.image = by_image ? image : NULL };
-		struct slot key = { model.app, by_image ? image->name : NULL, NULL, NULL };
-		struct slot *slot = op_table_put(&tally.by_name, &key, NULL);
+		struct row_slot key = { .app = model.app, .image = by_image ? image->name : NULL };
+		struct row_slot *slot = op_table_put(&tally.by_name, &key, NULL);
 
 		if (!slot)
 			return op_error_nomem();
@@ -172,7 +182,7 @@ struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows
 	return sum_by_owner(result, true, rows);
 }
 
-struct hit {
+struct address_hit {
 	struct op_row *row;
 	uint64_t offset;
 	const struct op_result_entry *entry;
@@ -180,14 +190,14 @@ struct hit {
 
 static int compare_hits(const void *left, const void *right)
 {
-	const struct hit *a = left, *b = right;
+	const struct address_hit *a = left, *b = right;
 
 	return op_cmp((uintptr_t)a->row, (uintptr_t)b->row) ?: op_cmp(a->offset, b->offset);
 }
 
-/* @hits are those of one row, in order. */
-static op_must_check struct op_error *list_addresses(struct op_tally *tally, const struct hit *hits,
-						     size_t n)
+/* Fills in a row's addresses from @hits, which all belong to it and are sorted by offset. */
+static op_must_check struct op_error *list_addresses(struct op_tally *tally,
+						     const struct address_hit *hits, size_t n)
 {
 	struct op_row *row = hits->row;
 	size_t distinct = 1;
@@ -204,8 +214,9 @@ static op_must_check struct op_error *list_addresses(struct op_tally *tally, con
 		const struct op_result_entry *entry = hits[i].entry;
 
 		if (!i || hits[i].offset != hits[i - 1].offset) {
-			row->addresses[row->n_addresses++] =
-				(struct op_address){ hits[i].offset, entry->site, values };
+			row->addresses[row->n_addresses++] = (struct op_address){
+				.offset = hits[i].offset, .site = entry->site, .self = values
+			};
 			values += tally->n_columns;
 		}
 		row->addresses[row->n_addresses - 1].self[entry->column] += entry->value;
@@ -216,11 +227,13 @@ static op_must_check struct op_error *list_addresses(struct op_tally *tally, con
 static op_must_check struct op_error *add_entries(struct op_tally *tally)
 {
 	const struct op_result *side = tally->side;
-	op_auto_vec OP_VEC(struct hit) hits = { 0 };
+	op_auto_vec OP_VEC(struct address_hit) hits = { 0 };
 
 	op_vec_each(entry, &side->entries) {
 		bool innermost = tally->flags & OP_ROWS_CALLS && entry->frame != OP_NONE;
-		struct hit hit = { NULL, op_site_at(&side->profile, entry->site)->offset, entry };
+		struct address_hit hit = { .offset =
+						   op_site_at(&side->profile, entry->site)->offset,
+					   .entry = entry };
 
 		OP_TRY(op_tally_row(tally, entry->context,
 				    innermost ? op_frame_at(side, entry->frame)->symbol :

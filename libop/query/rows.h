@@ -5,15 +5,18 @@
 
 #include "libop/query/result.h"
 
-/* Every array has a value for each column. */
+/* One line of a report. Each array of values has an element for each column. */
 struct op_row {
 	const char *app; /* see op_result_owner() */
 	const struct op_result_image *image; /* NULL in a row for a whole application */
 	const struct op_symbol *symbol; /* NULL in a row for an image or an application */
 	uint64_t *self;
-	/* With OP_ROWS_INCLUSIVE: with all that it calls. A stack counts once, however it recurses. */
+	/* With OP_ROWS_INCLUSIVE: includes the callees. A recursive stack counts only once. */
 	uint64_t *total;
-	/* With OP_ROWS_COMPARED: the old side's. A row that is only there has that side's symbol. */
+	/*
+	 * With OP_ROWS_COMPARED: the old side's values. If the function is only on the old side,
+	 * @symbol and @image belong to the old result.
+	 */
 	uint64_t *old_self, *old_total;
 	/* With OP_ROWS_ADDRESSES, in ascending order. */
 	struct op_address {
@@ -24,16 +27,17 @@ struct op_row {
 	size_t n_addresses;
 	/* With OP_ROWS_CALLS, callers in ascending order and callees in descending. */
 	struct op_call {
-		const struct op_row *row; /* the other end */
-		const uint64_t *value; /* the stacks that hold this call, each once */
+		const struct op_row *row; /* the caller or the callee */
+		const uint64_t *value; /* the sum of the stacks that hold this call, each once */
 	} *callers, *callees;
 	size_t n_callers, n_callees;
 };
 
 enum op_rows_flag {
 	OP_ROWS_ADDRESSES = 1 << 0,
-	OP_ROWS_INCLUSIVE = 1 << 1, /* callers get rows too */
-	OP_ROWS_CALLS = 1 << 2, /* likewise; and @self goes to the innermost frame, even a mark */
+	OP_ROWS_INCLUSIVE = 1 << 1, /* functions that are only callers get rows too */
+	/* Callers get rows, and @self goes to the innermost frame, even if that is a mark. */
+	OP_ROWS_CALLS = 1 << 2,
 	/* Matches the two sides by name, and the base names of image and application. */
 	OP_ROWS_COMPARED = 1 << 3,
 };
@@ -41,28 +45,29 @@ enum op_rows_flag {
 struct op_rows {
 	struct op_row **v; /* without the excluded symbols */
 	size_t n, cap;
-	uint64_t *totals; /* of their @self, by column */
-	OP_VEC(void *) blocks; /* all that they point to */
+	uint64_t *totals; /* the sum of the rows' @self, by column */
+	OP_VEC(void *) blocks; /* the memory that the rows own */
 };
 
 #define op_auto_rows op_cleanup(op_rows_deinit)
 
-/* Each of these fills an all-zero @rows, in no order. */
+/* Each of these fills a zeroed @rows, unsorted. */
 op_must_check struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows);
 op_must_check struct op_error *op_rows_by_image(const struct op_result *result,
 						struct op_rows *rows);
 op_must_check struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
 						 struct op_rows *rows);
 void op_rows_deinit(struct op_rows *rows);
-/* Zeroed memory that the rows own, or NULL. */
+/* Returns zeroed memory that is freed with @rows, or NULL. */
 void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size);
 
 /* A call graph lists a function's own samples among its callees, at this place in their order. */
 size_t op_self_position(const struct op_row *row);
 
+/* Indexes the callees as if the function's own samples were inserted at position @self. */
 static inline struct op_call op_callee_at(const struct op_row *row, size_t self, size_t index)
 {
-	return index == self ? (struct op_call){ row, row->self } :
+	return index == self ? (struct op_call){ .row = row, .value = row->self } :
 			       row->callees[index - (index > self)];
 }
 
@@ -76,12 +81,12 @@ enum op_sort_key {
 	OP_SORT_KEYS
 };
 
-/* The keys that are not named break ties, in the order above. All zero is the default. */
+/* The keys that are not listed break ties, in the order above. A zeroed order is the default. */
 struct op_order {
 	enum op_sort_key keys[OP_SORT_KEYS];
 	size_t n;
 	bool reverse;
-	bool full_names; /* images and applications go by whole path, not by base name first */
+	bool full_names; /* sort images and applications by whole path, not by base name first */
 	bool inclusive; /* the sample key looks at @total first */
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses a profile specification, and matches origins, contexts and images against it. */
 #include "libop/query/selection.h"
 
 #include <fnmatch.h>
@@ -9,7 +10,7 @@
 #define BRACES "a comparison is written: COMMON { OLD } { NEW }, with blanks around the braces"
 
 enum value_kind {
-	WHOLE, /* one value, in which a comma means nothing */
+	SINGLE, /* one value, in which a comma means nothing */
 	LIST,
 	NUMBERS,
 	PATHS
@@ -19,7 +20,7 @@ static const struct {
 	const char *prefix;
 	enum value_kind kind;
 } tags[OP_TAGS] = {
-	[OP_TAG_ARCHIVE] = { "archive:", WHOLE },
+	[OP_TAG_ARCHIVE] = { "archive:", SINGLE },
 	[OP_TAG_SESSION] = { "session:", LIST },
 	[OP_TAG_SESSION_EXCLUDE] = { "session-exclude:", LIST },
 	[OP_TAG_IMAGE] = { "image:", PATHS },
@@ -35,9 +36,9 @@ static const struct {
 	[OP_TAG_COMM] = { "comm:", LIST },
 	[OP_TAG_CGROUP] = { "cgroup:", LIST },
 	[OP_TAG_HOST] = { "host:", LIST },
-	[OP_TAG_SINCE] = { "since:", WHOLE },
-	[OP_TAG_UNTIL] = { "until:", WHOLE },
-	[OP_TAG_BARE] = { "", WHOLE },
+	[OP_TAG_SINCE] = { "since:", SINGLE },
+	[OP_TAG_UNTIL] = { "until:", SINGLE },
+	[OP_TAG_BARE] = { "", SINGLE },
 };
 
 static bool parse_number(const char *text, uint64_t *value)
@@ -45,7 +46,10 @@ static bool parse_number(const char *text, uint64_t *value)
 	return op_parse_u64(text, op_starts_with(text, "0x") ? 16 : 10, value);
 }
 
-/* Sessions hold canonical paths. The name as given stays too: it may be from another machine. */
+/*
+ * Sessions hold canonical paths, so add the canonical form of each value. The value as it was given
+ * stays too, because the session may come from another machine.
+ */
 static op_must_check struct op_error *add_canonical(struct op_words *values, size_t from)
 {
 	for (size_t i = from, n = values->n; i < n; i++) {
@@ -71,7 +75,7 @@ static op_must_check struct op_error *add_word(struct op_selection *spec, const 
 
 	op_put_format(&spec->text, "%s%s", spec->text.size ? " " : "", word);
 	if (*value)
-		OP_TRY((tags[tag].kind == WHOLE ? op_words_add : op_words_split)(values, value));
+		OP_TRY((tags[tag].kind == SINGLE ? op_words_add : op_words_split)(values, value));
 	if (values->n == first)
 		return op_error_new(EINVAL, "see PROFILE SPECIFICATION in 'man opreport'",
 				    "'%s' in the profile specification has no value", word);
@@ -110,7 +114,7 @@ const char *op_selection_value(const struct op_selection *spec, enum op_tag tag)
 	return values->n ? values->v[values->n - 1] : NULL;
 }
 
-static op_must_check struct op_error *settle_times(struct op_selection *spec, uint64_t now)
+static op_must_check struct op_error *parse_times(struct op_selection *spec, uint64_t now)
 {
 	const char *since = op_selection_value(spec, OP_TAG_SINCE);
 	const char *until = op_selection_value(spec, OP_TAG_UNTIL);
@@ -130,9 +134,9 @@ static bool is_brace(const char *word)
 	return !strcmp(word, "{") || !strcmp(word, "}") || !strcmp(word, "{}");
 }
 
-/* Takes words up to the next brace. */
-static op_must_check struct op_error *add_run(const struct op_words *words, size_t *at,
-					      struct op_selection *spec)
+/* Adds the words from *@at up to the next brace, and leaves *@at there. */
+static op_must_check struct op_error *add_until_brace(const struct op_words *words, size_t *at,
+						      struct op_selection *spec)
 {
 	size_t first = *at;
 
@@ -141,14 +145,17 @@ static op_must_check struct op_error *add_run(const struct op_words *words, size
 	return *at > first ? add_words(spec, words->v + first, words->v + *at) : NULL;
 }
 
-/* Adds the words outside the braces to @spec, skipping the groups, which it counts. */
+/*
+ * Adds the words outside the braces to @spec. It skips each group in braces, and stores the index
+ * of its opening brace in @groups.
+ */
 static op_must_check struct op_error *add_common(const struct op_words *words,
 						 struct op_selection *spec, size_t groups[2],
 						 size_t *n_groups)
 {
 	*n_groups = 0;
 	for (size_t at = 0;; at++) {
-		OP_TRY(add_run(words, &at, spec));
+		OP_TRY(add_until_brace(words, &at, spec));
 		if (at == words->n)
 			break;
 		if (*n_groups == 2 || !strcmp(words->v[at], "}"))
@@ -166,6 +173,7 @@ static op_must_check struct op_error *add_common(const struct op_words *words,
 	return NULL;
 }
 
+/* Parses the common words, and those of group @side: 0 for the old profile, 1 for the new. */
 static op_must_check struct op_error *parse_side(const struct op_words *words, size_t side,
 						 uint64_t now, struct op_selection *spec,
 						 bool *compared)
@@ -175,8 +183,8 @@ static op_must_check struct op_error *parse_side(const struct op_words *words, s
 	OP_TRY(add_common(words, spec, groups, &n_groups));
 	*compared = n_groups;
 	if (n_groups && !strcmp(words->v[groups[side]++], "{"))
-		OP_TRY(add_run(words, &groups[side], spec));
-	return settle_times(spec, now);
+		OP_TRY(add_until_brace(words, &groups[side], spec));
+	return parse_times(spec, now);
 }
 
 struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
@@ -194,7 +202,7 @@ void op_selection_deinit(struct op_selection *spec)
 	op_buffer_deinit(&spec->text);
 }
 
-/* The literal comes first, since names such as "[vdso]" look like patterns. */
+/* Compare literally first, because names such as "[vdso]" look like patterns. */
 static bool glob_matches(const char *pattern, const char *text)
 {
 	return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
@@ -213,6 +221,7 @@ static bool wants_text(const struct op_words *patterns, const char *text)
 	return !patterns->n || any_glob(patterns, text);
 }
 
+/* The only value that does not parse as a number is "all". */
 static bool wants_number(const struct op_words *values, uint64_t number, bool known)
 {
 	uint64_t wanted;
@@ -223,7 +232,7 @@ static bool wants_number(const struct op_words *values, uint64_t number, bool kn
 	return !values->n;
 }
 
-/* A pattern takes in a cgroup's descendants too, and may be spelled as its directory. */
+/* A pattern also matches a cgroup's descendants, and may be given as a path under the mount. */
 static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
 {
 	static const char *const mounts[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
@@ -241,7 +250,7 @@ static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
 		if (*cgroup && (!*pattern || !strcmp(pattern, cgroup) ||
 				!fnmatch(pattern, cgroup, FNM_LEADING_DIR)))
 			return true;
-		/* With no slash in front, it may start at any level. */
+		/* A relative pattern may match at any level of the hierarchy. */
 		for (const char *c = cgroup; *pattern != '/' && (c = strchr(c, '/'));)
 			if (!fnmatch(pattern, ++c, FNM_LEADING_DIR) || !strcmp(pattern, c))
 				return true;
@@ -254,7 +263,7 @@ bool op_selection_wants_origin(const struct op_selection *spec, const struct op_
 	return wants_text(&spec->values[OP_TAG_HOST], origin->host);
 }
 
-/* In an archive, the copy's path names an image as well as the recorded one does. */
+/* An image in an archive matches by its recorded path, and also by the path of its copy. */
 static bool any_path(const struct op_words *patterns, const char *path, const char *root)
 {
 	char copy[2 * PATH_MAX];
@@ -286,7 +295,7 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 }
 
 /* The kernel writes a module's name with '_' where its file may have '-'. */
-static bool names_module(const char *file, const char *module)
+static bool is_module_file(const char *file, const char *module)
 {
 	for (; *module; file++, module++)
 		if (*file != *module && !(*file == '-' && *module == '_'))
@@ -295,17 +304,18 @@ static bool names_module(const char *file, const char *module)
 }
 
 /* Kernel code is recorded under a short name, and asked for by the path of its file. */
-static bool names_image(const struct op_words *patterns, const struct op_filing *filing)
+static bool matches_image(const struct op_words *patterns, const struct op_image_use *use)
 {
-	const struct op_ident *ident = &filing->image->ident;
-	const char *vmlinux = filing->origin->vmlinux;
+	const struct op_ident *ident = &use->image->ident;
+	const char *vmlinux = use->origin->vmlinux;
 
-	if (any_path(patterns, ident->path, filing->image->root))
+	if (any_path(patterns, ident->path, use->image->root))
 		return true;
 	op_vec_each(pattern, patterns) {
 		const char *base = op_basename(*pattern);
 
-		if (ident->kind == OP_IMAGE_MODULE && names_module(base, op_basename(ident->path)))
+		if (ident->kind == OP_IMAGE_MODULE &&
+		    is_module_file(base, op_basename(ident->path)))
 			return true;
 		if (ident->kind == OP_IMAGE_KERNEL &&
 		    (op_starts_with(base, "vmlinux") || !strcmp(base, "kallsyms") ||
@@ -315,27 +325,27 @@ static bool names_image(const struct op_words *patterns, const struct op_filing 
 	return false;
 }
 
-static bool names_app(const struct op_words *patterns, const struct op_filing *filing)
+static bool matches_app(const struct op_words *patterns, const struct op_image_use *use)
 {
-	return filing->app ? any_path(patterns, filing->app, filing->image->root) :
-			     names_image(patterns, filing);
+	return use->app ? any_path(patterns, use->app, use->image->root) :
+			  matches_image(patterns, use);
 }
 
-static bool names_either(const struct op_words *patterns, const struct op_filing *filing)
+static bool matches_app_or_image(const struct op_words *patterns, const struct op_image_use *use)
 {
-	return names_app(patterns, filing) || names_image(patterns, filing);
+	return matches_app(patterns, use) || matches_image(patterns, use);
 }
 
-bool op_selection_includes_image(const struct op_selection *spec, const struct op_filing *filing)
+bool op_selection_includes_image(const struct op_selection *spec, const struct op_image_use *use)
 {
 	const struct op_words *v = spec->values;
 
-	return (!v[OP_TAG_IMAGE].n || names_app(&v[OP_TAG_IMAGE], filing)) &&
-	       (!v[OP_TAG_LIB_IMAGE].n || names_image(&v[OP_TAG_LIB_IMAGE], filing)) &&
-	       (!v[OP_TAG_BARE].n || names_either(&v[OP_TAG_BARE], filing));
+	return (!v[OP_TAG_IMAGE].n || matches_app(&v[OP_TAG_IMAGE], use)) &&
+	       (!v[OP_TAG_LIB_IMAGE].n || matches_image(&v[OP_TAG_LIB_IMAGE], use)) &&
+	       (!v[OP_TAG_BARE].n || matches_app_or_image(&v[OP_TAG_BARE], use));
 }
 
-bool op_selection_excludes_image(const struct op_selection *spec, const struct op_filing *filing)
+bool op_selection_excludes_image(const struct op_selection *spec, const struct op_image_use *use)
 {
-	return names_either(&spec->values[OP_TAG_IMAGE_EXCLUDE], filing);
+	return matches_app_or_image(&spec->values[OP_TAG_IMAGE_EXCLUDE], use);
 }

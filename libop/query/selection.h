@@ -31,15 +31,15 @@ enum op_tag {
 };
 
 struct op_selection {
-	struct op_words values[OP_TAGS]; /* alternatives; none means no condition */
+	struct op_words values[OP_TAGS]; /* any one must match; an empty list matches all */
 	uint64_t since, until; /* wall-clock nanoseconds; 0 for no bound */
 	struct op_buffer text; /* its words, for messages */
 };
 
 /**
- * op_selection_parse() - read @words into all-zero specifications
- * @old: filled in only for "COMMON { OLD } { NEW }", which sets @compared
- * @now: what relative times count from
+ * op_selection_parse() - parse @words into @spec and @old, which must be zeroed
+ * @now: the wall-clock time, in nanoseconds, that relative times count from
+ * @old: filled in only for "COMMON { OLD } { NEW }", which also sets @compared
  */
 op_must_check struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
 						  struct op_selection *spec,
@@ -54,14 +54,14 @@ bool op_selection_wants_origin(const struct op_selection *spec, const struct op_
 bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
 				const struct op_event *event);
 
-/* An image, and the application that it is filed under. */
-struct op_filing {
+/* An image, and the application that reports list it under. */
+struct op_image_use {
 	const struct op_profile_image *image;
-	const char *app; /* NULL if it stands by itself */
+	const char *app; /* NULL if the image is listed under its own name */
 	const struct op_origin *origin;
 };
 
-bool op_selection_includes_image(const struct op_selection *spec, const struct op_filing *filing);
-bool op_selection_excludes_image(const struct op_selection *spec, const struct op_filing *filing);
+bool op_selection_includes_image(const struct op_selection *spec, const struct op_image_use *use);
+bool op_selection_excludes_image(const struct op_selection *spec, const struct op_image_use *use);
 
 #endif

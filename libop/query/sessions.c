@@ -11,27 +11,28 @@
 
 #define RECORD_CURE "record with 'operf COMMAND' or 'opcontrol --start', or give --session-dir"
 
-/* Also where permission is denied, which is better said than passed over. */
-static bool may_hold(const char *dir, const char *entry)
+/* An entry that we may not look at counts too, so that the user is told about the permission. */
+static bool may_exist(const char *dir, const char *entry)
 {
 	op_auto_free char *path = op_format("%s/%s", dir, entry);
 
 	return path && (!access(path, F_OK) || errno == EACCES);
 }
 
-static op_must_check struct op_error *choose_default(const struct op_query *query, char **dir)
+/* Prefers operf's directory under the current one, then the user's own, then the system's. */
+static op_must_check struct op_error *default_session_dir(const struct op_query *query, char **dir)
 {
 	op_auto_free char *own = NULL;
 
-	if (op_failed(op_default_session_dir(&own)) || !may_hold(own, OP_SAMPLES_NAME)) {
-		if (!own || may_hold(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME)) {
+	if (op_failed(op_default_session_dir(&own)) || !may_exist(own, OP_SAMPLES_NAME)) {
+		if (!own || may_exist(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME)) {
 			free(own);
 			own = strdup(OP_SYSTEM_SESSION_DIR);
 		}
 	}
 	if (!own)
 		return op_error_nomem();
-	if (!may_hold(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME)) {
+	if (!may_exist(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME)) {
 		*dir = op_take(own);
 		return NULL;
 	}
@@ -51,41 +52,41 @@ static op_must_check struct op_error *choose_default(const struct op_query *quer
 }
 
 static op_must_check struct op_error *
-find_session_dir(const struct op_query *query, const char *archive, struct op_session_paths *place)
+find_session_dir(const struct op_query *query, const char *archive, struct op_session_paths *paths)
 {
 	if (!archive) {
-		place->archive = strdup("");
+		paths->archive = strdup("");
 		if (!query->session_dir)
-			return choose_default(query, &place->session_dir);
-		place->session_dir = strdup(query->session_dir);
+			return default_session_dir(query, &paths->session_dir);
+		paths->session_dir = strdup(query->session_dir);
 		return NULL;
 	}
-	place->archive = realpath(archive, NULL);
-	if (!place->archive)
+	paths->archive = realpath(archive, NULL);
+	if (!paths->archive)
 		return op_error_os(errno, "name a directory that oparchive made",
 				   "cannot read the archive %s", archive);
 	if (query->session_dir) {
 		op_auto_free char *absolute = NULL;
 
 		OP_TRY(op_absolute_path(query->session_dir, &absolute));
-		place->session_dir = op_format("%s%s", place->archive, absolute);
-		if (!place->session_dir || may_hold(place->session_dir, OP_SAMPLES_NAME))
+		paths->session_dir = op_format("%s%s", paths->archive, absolute);
+		if (!paths->session_dir || may_exist(paths->session_dir, OP_SAMPLES_NAME))
 			return NULL;
-		free(place->session_dir);
+		free(paths->session_dir);
 	}
-	place->session_dir = op_format("%s" OP_SYSTEM_SESSION_DIR, place->archive);
+	paths->session_dir = op_format("%s" OP_SYSTEM_SESSION_DIR, paths->archive);
 	return NULL;
 }
 
-static char *session_path(const struct op_session_paths *place, const char *name)
+static char *session_path(const struct op_session_paths *paths, const char *name)
 {
 	if (*name != '.' && *name != '/')
-		return op_format("%s/" OP_SAMPLES_NAME "/%s", place->session_dir, name);
+		return op_format("%s/" OP_SAMPLES_NAME "/%s", paths->session_dir, name);
 
-	char *path = op_format("%s%s", *name == '/' ? place->archive : "", name);
+	char *path = op_format("%s%s", *name == '/' ? paths->archive : "", name);
 
 	/* A whole session directory stands for its current session. */
-	if (path && may_hold(path, OP_SAMPLES_NAME "/" OP_CURRENT_NAME)) {
+	if (path && may_exist(path, OP_SAMPLES_NAME "/" OP_CURRENT_NAME)) {
 		op_auto_free char *dir = path;
 
 		return op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, dir);
@@ -101,11 +102,11 @@ static bool is_same_file(const char *path, const struct stat *st)
 	       other.st_ino == st->st_ino;
 }
 
-static op_must_check struct op_error *add_session(struct op_session_paths *place,
+static op_must_check struct op_error *add_session(struct op_session_paths *paths,
 						  const struct op_selection *spec, const char *name)
 {
 	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
-	op_auto_free char *path = session_path(place, name);
+	op_auto_free char *path = session_path(paths, name);
 	const char *cure = strcmp(name, OP_CURRENT_NAME) != 0 ?
 				   "'opreport --sessions' lists what is stored" :
 				   RECORD_CURE;
@@ -121,55 +122,56 @@ static op_must_check struct op_error *add_session(struct op_session_paths *place
 			       op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL,
 					   "cannot read %s", path);
 	op_vec_each(other, excluded) {
-		op_auto_free char *other_path = session_path(place, *other);
+		op_auto_free char *other_path = session_path(paths, *other);
 
 		if (is_same_file(other_path, &st))
 			return NULL;
 	}
-	op_vec_each(known, &place->sessions)
+	op_vec_each(known, &paths->sessions)
 		if (is_same_file(*known, &st))
 			return NULL;
-	return op_words_add(&place->sessions, path);
+	return op_words_add(&paths->sessions, path);
 }
 
-static op_must_check struct op_error *add_all_sessions(struct op_session_paths *place,
+static op_must_check struct op_error *add_all_sessions(struct op_session_paths *paths,
 						       const struct op_selection *spec)
 {
-	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, place->session_dir);
+	op_auto_free char *samples = op_format("%s/" OP_SAMPLES_NAME, paths->session_dir);
 	op_auto_closedir DIR *dir = samples ? op_open_dir(AT_FDCWD, samples, 0) : NULL;
 	struct stat st;
 
 	if (!dir)
 		return op_error_os(errno, errno == EACCES ? OP_READ_CURE : RECORD_CURE,
-				   "cannot list the sessions in %s", place->session_dir);
+				   "cannot list the sessions in %s", paths->session_dir);
 	for (const struct dirent *entry; (entry = op_next_entry(dir));)
 		if (entry->d_name[0] != '.' && !fstatat(dirfd(dir), entry->d_name, &st, 0) &&
 		    S_ISDIR(st.st_mode))
-			OP_TRY(add_session(place, spec, entry->d_name));
+			OP_TRY(add_session(paths, spec, entry->d_name));
 	return NULL;
 }
 
-struct op_error *op_place_find(const struct op_query *query, const struct op_selection *spec,
-			       bool all, struct op_session_paths *place)
+struct op_error *op_session_paths_find(const struct op_query *query,
+				       const struct op_selection *spec, bool all,
+				       struct op_session_paths *paths)
 {
 	const struct op_words *names = &spec->values[OP_TAG_SESSION];
 
-	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), place));
-	if (!place->archive || !place->session_dir)
+	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), paths));
+	if (!paths->archive || !paths->session_dir)
 		return op_error_nomem();
 	if (!names->n)
-		return all ? add_all_sessions(place, spec) :
-			     add_session(place, spec, OP_CURRENT_NAME);
+		return all ? add_all_sessions(paths, spec) :
+			     add_session(paths, spec, OP_CURRENT_NAME);
 	op_vec_each(name, names)
-		OP_TRY(add_session(place, spec, *name));
+		OP_TRY(add_session(paths, spec, *name));
 	return NULL;
 }
 
-void op_place_deinit(struct op_session_paths *place)
+void op_session_paths_deinit(struct op_session_paths *paths)
 {
-	free(place->archive);
-	free(place->session_dir);
-	op_words_deinit(&place->sessions);
+	free(paths->archive);
+	free(paths->session_dir);
+	op_words_deinit(&paths->sessions);
 }
 
 static op_must_check struct op_error *summarise(const char *path, struct op_session_summary *out)
@@ -198,15 +200,15 @@ static int compare_sessions(const void *left, const void *right)
 struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
 {
 	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
-	op_cleanup(op_place_deinit) struct op_session_paths place = { 0 };
+	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
 	bool compared;
 
 	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
 				  &compared));
 	if (compared)
 		return op_error_new(EINVAL, "leave out the braces", "lists cannot be compared");
-	OP_TRY(op_place_find(query, &spec, true, &place));
-	op_vec_each(path, &place.sessions) {
+	OP_TRY(op_session_paths_find(query, &spec, true, &paths));
+	op_vec_each(path, &paths.sessions) {
 		struct op_session_info info = { 0 };
 		struct op_error *err = summarise(*path, &info.summary);
 

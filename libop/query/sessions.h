@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finding sessions, and saying what they hold without reading their samples. */
+/* Finds the sessions that a query names, and summarises them without loading their samples. */
 #ifndef OP_QUERY_SESSIONS_H
 #define OP_QUERY_SESSIONS_H
 
@@ -8,18 +8,21 @@
 
 struct op_selection;
 
-/* Where a query looks. Strings are owned. */
+/* Where a query finds its sessions. It owns the strings. */
 struct op_session_paths {
 	char *archive; /* canonical; "" if none */
-	char *session_dir; /* with the archive in front */
-	struct op_words sessions; /* directories, each once */
+	char *session_dir; /* prefixed with the archive's path, if there is one */
+	struct op_words sessions; /* their locations, without duplicates */
 };
 
-/* Fills an all-zero @place. With @all, no "session:" means every session, not just the current. */
-op_must_check struct op_error *op_place_find(const struct op_query *query,
-					     const struct op_selection *spec, bool all,
-					     struct op_session_paths *place);
-void op_place_deinit(struct op_session_paths *place);
+/*
+ * Fills a zeroed @paths. If the specification has no "session:", that means every session when @all
+ * is set, and only the current one otherwise.
+ */
+op_must_check struct op_error *op_session_paths_find(const struct op_query *query,
+						     const struct op_selection *spec, bool all,
+						     struct op_session_paths *paths);
+void op_session_paths_deinit(struct op_session_paths *paths);
 
 struct op_session_info {
 	char *name;
@@ -31,7 +34,7 @@ struct op_session_list {
 	size_t n, cap;
 };
 
-/* Fills an all-zero @list. Of the specification, the archive, sessions, host and times count. */
+/* Fills a zeroed @list. Only the specification's archive, sessions, host and times apply. */
 op_must_check struct op_error *op_list_sessions(const struct op_query *query,
 						struct op_session_list *list);
 void op_session_list_deinit(struct op_session_list *list);

@@ -32,7 +32,7 @@ static bool is_word(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-static void cut(char *from, const char *to)
+static void erase(char *from, const char *to)
 {
 	memmove(from, to, strlen(to) + 1);
 }
@@ -66,7 +66,10 @@ static char *last_comma(const char *open, char *close)
 	return NULL;
 }
 
-/* Shortens the template at @name, whose arguments are done. Returns its new last character. */
+/*
+ * Shortens the template at @name, whose arguments have been shortened already. Returns its new last
+ * character.
+ */
 static char *shorten_template(char *name, char *open, char *close)
 {
 	if (!has_defaults(name, (size_t)(open - name)))
@@ -74,7 +77,7 @@ static char *shorten_template(char *name, char *open, char *close)
 	for (char *comma; (comma = last_comma(open, close)) && is_default(comma + 2);) {
 		if (comma[-1] == '>')
 			*comma++ = ' ';
-		cut(comma, close);
+		erase(comma, close);
 		close = comma;
 	}
 
@@ -83,15 +86,15 @@ static char *shorten_template(char *name, char *open, char *close)
 	if (!op_starts_with(name, "basic_") || !(wide || op_starts_with(open, "<char>")))
 		return close;
 	/* basic_string<char> is string, and basic_ostream<wchar_t> is wostream. */
-	size_t gone = strlen("basic_") - wide;
+	size_t erased = strlen("basic_") - wide;
 
-	cut(open, close + 1);
+	erase(open, close + 1);
 	if (wide)
-		name[gone] = 'w';
-	cut(name, name + gone);
-	open -= gone;
+		name[erased] = 'w';
+	erase(name, name + erased);
+	open -= erased;
 	if (op_starts_with(open, " >"))
-		cut(open, open + 1);
+		erase(open, open + 1);
 	return open - 1;
 }
 
@@ -106,9 +109,9 @@ void op_shorten_name(char *name)
 	for (char *c = name; *c; c++) {
 		if ((c == name || !(is_word(c[-1]) || c[-1] == ':')) &&
 		    op_starts_with(c, "std::")) {
-			cut(c, c + strlen("std::"));
+			erase(c, c + strlen("std::"));
 			if (op_starts_with(c, "__cxx11::") || op_starts_with(c, "__1::"))
-				cut(c, strchr(c, ':') + 2);
+				erase(c, strchr(c, ':') + 2);
 			standard = c;
 			if (!*c)
 				return;

@@ -10,15 +10,15 @@
 op_must_check struct op_error *op_query_select(struct op_result *result,
 					       const struct op_selection *spec);
 /* Gives entries and pairs their symbols and frames. */
-op_must_check struct op_error *op_query_name(struct op_result *result);
+op_must_check struct op_error *op_query_symbolize(struct op_result *result);
 /* Applies the query's lists of symbols and its patterns for stacks. */
 op_must_check struct op_error *op_query_filter(struct op_result *result);
-/* Sums up the entries, and warns about all that makes the profile weaker than it looks. */
-op_must_check struct op_error *op_query_assess(struct op_result *result);
+/* Totals the columns and the health counters, and warns of anything that makes them unreliable. */
+op_must_check struct op_error *op_query_check_health(struct op_result *result);
 
-/* Consumes @warning: the result keeps it, and the query's notices hear of it. */
+/* Consumes @warning: the result keeps it, and passes it to the query's notices. */
 void op_result_warn(struct op_result *result, struct op_error *warning);
-/* Whether samples in an image of this kind are filed under their application. */
-bool op_is_filed_under_app(const struct op_origin *origin, enum op_image_kind kind);
+/* Whether reports list the samples in an image of this kind under their application. */
+bool op_is_listed_under_app(const struct op_origin *origin, enum op_image_kind kind);
 
 #endif

@@ -9,13 +9,13 @@
 #include "libop/query/shorten.h"
 #include "libop/query/steps.h"
 
-enum files {
+enum binary_use {
 	FILES_UNTRIED,
-	FILES_NO_NAMES, /* none but those that were saved */
+	FILES_NO_NAMES, /* the files add nothing to the names that the session saved */
 	FILES_NAMES
 };
 
-struct key {
+struct symbol_key {
 	const char *name; /* mangled and pooled; NULL if it has none */
 	uint64_t start;
 	uint32_t image, flags;
@@ -24,7 +24,8 @@ struct key {
 struct op_error *op_symbolizer_init(struct op_symbolizer *s, struct op_result *result)
 {
 	*s = (struct op_symbolizer){ .result = result,
-				     .known = OP_TABLE_INIT(struct key, sizeof(struct key)) };
+				     .known = OP_TABLE_INIT(struct symbol_key,
+							    sizeof(struct symbol_key)) };
 	OP_TRY(op_vec_resize(&s->chains, result->profile.sites.n));
 	return op_vec_resize(&s->files, result->images.n);
 }
@@ -33,7 +34,7 @@ void op_symbolizer_deinit(struct op_symbolizer *s)
 {
 	op_table_deinit(&s->known);
 	op_vec_deinit(&s->chains);
-	op_vec_deinit(&s->links);
+	op_vec_deinit(&s->chain_symbols);
 	op_vec_deinit(&s->files);
 }
 
@@ -43,7 +44,10 @@ static bool has_files(const struct op_ident *ident)
 	       ident->kind == OP_IMAGE_KERNEL || ident->kind == OP_IMAGE_MODULE;
 }
 
-/* The very file that was recorded says nothing new, and reading its tables again takes time. */
+/*
+ * The session saved all the names that the recorded file has, so only a debug file or another copy
+ * can add any. Reading the same tables again would only take time.
+ */
 static bool may_add_names(const struct op_ident *ident, struct op_binary *binary)
 {
 	const struct op_binary_info *info = op_binary_info(binary);
@@ -53,8 +57,9 @@ static bool may_add_names(const struct op_ident *ident, struct op_binary *binary
 						   strcmp(info->path ?: "", ident->path) != 0));
 }
 
-static op_must_check struct op_error *try_files(struct op_symbolizer *s,
-						struct op_result_image *image, bool *useful)
+/* Opens the image's files on first use, and says whether they are worth searching for names. */
+static op_must_check struct op_error *check_files(struct op_symbolizer *s,
+						  struct op_result_image *image, bool *useful)
 {
 	const struct op_naming *naming = s->result->profile.images.v[image->index].naming;
 	uint8_t *files = &s->files.v[image->index];
@@ -76,7 +81,10 @@ static op_must_check struct op_error *try_files(struct op_symbolizer *s,
 	return NULL;
 }
 
-/* Leaves @out at a size of 0 if only the image is known, and sets @outside if not even that. */
+/*
+ * Finds the function at @offset, among the saved ones first. @out has a size of 0 if only the image
+ * is known. @outside is set if the image's naming rules leave the sample out.
+ */
 static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 						    struct op_result_image *image, uint64_t offset,
 						    struct op_function *out, bool *outside)
@@ -92,14 +100,14 @@ static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 		*outside = !saved;
 		return NULL;
 	}
-	OP_TRY(try_files(s, image, &useful));
+	OP_TRY(check_files(s, image, &useful));
 	if (useful && stored->naming)
 		*outside = !stored->naming->find_function(image->binary, offset, out);
 	else if (useful && op_binary_function(image->binary, offset, &better) &&
 		 (better.name || !saved))
 		*out = better;
 	else if (!saved && !stored->naming && has_files(ident) && !ident->problem)
-		*out = (struct op_function){ offset, 1, NULL };
+		*out = (struct op_function){ .start = offset, .size = 1 };
 	if (out->name && !(out->name = op_strings_add(&s->result->profile.strings, out->name)))
 		return op_error_nomem();
 	return NULL;
@@ -137,9 +145,10 @@ static op_must_check struct op_error *set_line(struct op_result *result, struct 
 	return symbol->file ? NULL : op_error_nomem();
 }
 
-static op_must_check struct op_error *intern(struct op_symbolizer *s, struct op_result_image *image,
-					     const struct op_function *function, uint32_t flags,
-					     uint32_t *index)
+static op_must_check struct op_error *intern_symbol(struct op_symbolizer *s,
+						    struct op_result_image *image,
+						    const struct op_function *function,
+						    uint32_t flags, uint32_t *index)
 {
 	struct op_result *result = s->result;
 	enum op_image_kind kind = image->ident->kind;
@@ -148,9 +157,13 @@ static op_must_check struct op_error *intern(struct op_symbolizer *s, struct op_
 	flags |= (op_image_kind_is_kernel(kind) ? OP_SYMBOL_KERNEL : 0) |
 		 (kind == OP_IMAGE_JIT ? OP_SYMBOL_JIT : 0) |
 		 (function->name ? 0 : OP_SYMBOL_UNNAMED);
-	OP_TRY(op_table_intern(
-		&s->known, &(struct key){ function->name, function->start, image->index, flags },
-		index));
+
+	struct symbol_key key = { .name = function->name,
+				  .start = function->start,
+				  .image = image->index,
+				  .flags = flags };
+
+	OP_TRY(op_table_intern(&s->known, &key, index));
 	if (*index < result->symbols.n)
 		return NULL;
 
@@ -171,13 +184,15 @@ static op_must_check struct op_error *intern(struct op_symbolizer *s, struct op_
 	return op_vec_push(&result->symbols, symbol);
 }
 
-static op_must_check struct op_error *link_inlines(struct op_symbolizer *s,
-						   struct op_result_image *image, uint64_t offset,
-						   struct op_function function)
+static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *s,
+							  struct op_result_image *image,
+							  uint64_t offset,
+							  struct op_function function)
 {
 	struct op_source_frame frames[OP_INLINE_MAX];
 	size_t n = op_binary_inlines(image->binary, offset, frames);
 
+	/* Go from the outside in, and skip the last frame, which is the real function. */
 	for (size_t level = n ? n - 1 : 0; level-- > 0;) {
 		const struct op_source_frame *source = &frames[level];
 		uint32_t index;
@@ -185,11 +200,12 @@ static op_must_check struct op_error *link_inlines(struct op_symbolizer *s,
 		if (!source->function)
 			continue;
 		function.name = op_strings_add(&s->result->profile.strings, source->function);
-		OP_TRY(function.name ? intern(s, image, &function, OP_SYMBOL_INLINED, &index) :
-				       op_error_nomem());
-		OP_TRY(op_vec_push(&s->links, index));
+		OP_TRY(function.name ?
+			       intern_symbol(s, image, &function, OP_SYMBOL_INLINED, &index) :
+			       op_error_nomem());
+		OP_TRY(op_vec_push(&s->chain_symbols, index));
 
-		/* An inlined call has no first instruction: its lowest sampled line stands in. */
+		/* An inlined function has no entry point, so use its lowest sampled line. */
 		struct op_symbol *symbol = &s->result->symbols.v[index];
 
 		if (s->result->want & OP_WANT_LINES && source->file && source->line &&
@@ -199,7 +215,7 @@ static op_must_check struct op_error *link_inlines(struct op_symbolizer *s,
 	return NULL;
 }
 
-static op_must_check struct op_error *link_site(struct op_symbolizer *s, uint32_t site)
+static op_must_check struct op_error *add_site_symbols(struct op_symbolizer *s, uint32_t site)
 {
 	struct op_result *result = s->result;
 	struct op_result_image *image = op_result_site_image(result, site);
@@ -214,10 +230,10 @@ static op_must_check struct op_error *link_site(struct op_symbolizer *s, uint32_
 	OP_TRY(find_function(s, image, offset, &function, &outside));
 	if (outside)
 		return NULL;
-	OP_TRY(intern(s, image, &function, 0, &index));
-	OP_TRY(op_vec_push(&s->links, index));
+	OP_TRY(intern_symbol(s, image, &function, 0, &index));
+	OP_TRY(op_vec_push(&s->chain_symbols, index));
 	if (result->want & OP_WANT_INLINES && image->binary && function.size)
-		OP_TRY(link_inlines(s, image, offset, function));
+		OP_TRY(add_inlined_symbols(s, image, offset, function));
 	return NULL;
 }
 
@@ -227,12 +243,12 @@ struct op_error *op_symbolize(struct op_symbolizer *s, uint32_t site, const uint
 	struct op_chain *known = &s->chains.v[site];
 
 	if (!known->done) {
-		known->first = (uint32_t)s->links.n;
-		OP_TRY(link_site(s, site));
-		known->n = (uint32_t)s->links.n - known->first;
+		known->first = (uint32_t)s->chain_symbols.n;
+		OP_TRY(add_site_symbols(s, site));
+		known->n = (uint32_t)s->chain_symbols.n - known->first;
 		known->done = true;
 	}
-	*chain = known->n ? s->links.v + known->first : NULL;
+	*chain = known->n ? s->chain_symbols.v + known->first : NULL;
 	*n = known->n;
 	return NULL;
 }
@@ -245,6 +261,6 @@ struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name, ui
 
 	if (!function.name)
 		return op_error_nomem();
-	return intern(s, &result->images.v[result->images.n - 1], &function, flags | OP_SYMBOL_MARK,
-		      symbol);
+	return intern_symbol(s, &result->images.v[result->images.n - 1], &function,
+			     flags | OP_SYMBOL_MARK, symbol);
 }

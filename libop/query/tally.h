@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Rows being summed up: what rows.c and calls.c share. */
+/* The state of summing a result into rows, which rows.c and calls.c share. */
 #ifndef OP_QUERY_TALLY_H
 #define OP_QUERY_TALLY_H
 
@@ -9,8 +9,8 @@ struct op_tally {
 	struct op_rows *rows;
 	uint32_t flags; /* enum op_rows_flag */
 	size_t n_columns;
-	const struct op_result *side; /* being added */
-	bool old; /* that is the old side of a comparison */
+	const struct op_result *side; /* the result whose entries are being added */
+	bool old; /* @side is the old side of a comparison */
 	struct op_table by_symbol, by_name;
 	struct op_strings names;
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Lists of strings, for the words of a specification and the values of options. */
 #include "libop/base/buffer.h"
 #include "libop/query/query.h"
 

@@ -9,18 +9,17 @@
 #define MAGIC "OPRF"
 
 enum {
-	FILE_HEAD = 8,
-	BLOCK_HEAD = 14,
-	BLOCK_CHECKED = 10
+	HEADER_SIZE = 14, /* of a block: kind, codec, size, and checksums of payload and header */
+	HEADER_CHECKSUM_AT = 10
 };
 enum {
 	CODEC_PLAIN = 0,
 	CODEC_ZSTD = 1
 };
 enum {
-	LEVEL = 5,
-	LEAST_TO_PACK = 96,
-	LEAST_TO_PACK_APART = 160
+	COMPRESSION_LEVEL = 5,
+	COMPRESS_MIN = 96, /* a smaller payload is stored as it is */
+	FLUSH_MIN = 160 /* a smaller column is not worth entropy tables of its own */
 };
 
 void op_block_begin_file(struct op_block_writer *w, uint64_t length)
@@ -29,7 +28,7 @@ void op_block_begin_file(struct op_block_writer *w, uint64_t length)
 	w->at = length;
 }
 
-static void put_file_head(struct op_buffer *out)
+static void put_file_header(struct op_buffer *out)
 {
 	uint16_t version = OP_STORE_MAJOR | OP_STORE_MINOR << 8;
 
@@ -38,22 +37,24 @@ static void put_file_head(struct op_buffer *out)
 	op_put_uint(out, (uint16_t)~version, 2);
 }
 
-/* Packs @raw into @to, with fresh entropy tables at each cut. Returns 0 if it does not pay. */
-static size_t pack(struct op_block_writer *w, const struct op_buffer *raw, const size_t *cuts,
-		   unsigned int n_cuts, void *to)
+/*
+ * Compresses @raw into @to. It flushes at each of @cuts, so that each column gets its own entropy
+ * tables. Returns the compressed size, or 0 if that would not be smaller.
+ */
+static size_t compress_payload(struct op_block_writer *w, const struct op_buffer *raw,
+			       const size_t *cuts, unsigned int n_cuts, void *to)
 {
-	ZSTD_outBuffer out = { to, raw->size - 1, 0 };
-	ZSTD_inBuffer in = { raw->data, 0, 0 };
+	ZSTD_outBuffer out = { .dst = to, .size = raw->size - 1 };
+	ZSTD_inBuffer in = { .src = raw->data };
 
-	if (raw->size < LEAST_TO_PACK || (!w->zstd && !(w->zstd = ZSTD_createCCtx())))
+	if (raw->size < COMPRESS_MIN || (!w->zstd && !(w->zstd = ZSTD_createCCtx())))
 		return 0;
 	ZSTD_CCtx_reset(w->zstd, ZSTD_reset_session_only);
-	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_windowLog, 19);
 	ZSTD_CCtx_setPledgedSrcSize(w->zstd, raw->size);
 	for (unsigned int i = 0; i < n_cuts; i++) {
-		if (cuts[i] - in.pos < LEAST_TO_PACK_APART ||
-		    raw->size - cuts[i] < LEAST_TO_PACK_APART)
+		if (cuts[i] - in.pos < FLUSH_MIN || raw->size - cuts[i] < FLUSH_MIN)
 			continue;
 		in.size = cuts[i];
 		if (ZSTD_compressStream2(w->zstd, &out, &in, ZSTD_e_flush))
@@ -69,14 +70,14 @@ static void set_le32(uint8_t *to, uint64_t value)
 		to[i] = (uint8_t)(value >> 8 * i);
 }
 
-/* Seeded with the position, so that a block is sound only where it was written. */
-static uint32_t head_check(const void *head, uint64_t position)
+/* The seed is the block's position, so that a block is valid only where it was written. */
+static uint32_t header_checksum(const void *head, uint64_t position)
 {
-	return (uint32_t)XXH3_64bits_withSeed(head, BLOCK_CHECKED, position);
+	return (uint32_t)XXH3_64bits_withSeed(head, HEADER_CHECKSUM_AT, position);
 }
 
-static op_must_check struct op_error *frame(struct op_block_writer *w, enum op_block_kind kind,
-					    const size_t *cuts, unsigned int n_cuts)
+static op_must_check struct op_error *put_block(struct op_block_writer *w, enum op_block_kind kind,
+						const size_t *cuts, unsigned int n_cuts)
 {
 	const struct op_buffer *raw = &w->head;
 
@@ -85,26 +86,26 @@ static op_must_check struct op_error *frame(struct op_block_writer *w, enum op_b
 		return op_error_new(EFBIG, NULL, "a block of %zu bytes is over the limit",
 				    raw->size);
 	if (!w->at && !w->out.size)
-		put_file_head(&w->out);
+		put_file_header(&w->out);
 
 	size_t start = w->out.size;
-	uint8_t *head = op_buffer_extend(&w->out, BLOCK_HEAD + raw->size);
+	uint8_t *head = op_buffer_extend(&w->out, HEADER_SIZE + raw->size);
 
 	if (!head)
 		return op_error_nomem();
 
-	size_t size = pack(w, raw, cuts, n_cuts, head + BLOCK_HEAD);
+	size_t size = compress_payload(w, raw, cuts, n_cuts, head + HEADER_SIZE);
 
 	head[0] = (uint8_t)kind;
 	head[1] = size ? CODEC_ZSTD : CODEC_PLAIN;
 	if (!size) {
 		size = raw->size;
-		memcpy(head + BLOCK_HEAD, op_buffer_text(raw), size);
+		memcpy(head + HEADER_SIZE, op_buffer_text(raw), size);
 	}
 	set_le32(head + 2, size);
-	set_le32(head + 6, XXH3_64bits(head + BLOCK_HEAD, size));
-	set_le32(head + BLOCK_CHECKED, head_check(head, w->at + start));
-	op_buffer_cut(&w->out, start + BLOCK_HEAD + size);
+	set_le32(head + 6, XXH3_64bits(head + HEADER_SIZE, size));
+	set_le32(head + HEADER_CHECKSUM_AT, header_checksum(head, w->at + start));
+	op_buffer_cut(&w->out, start + HEADER_SIZE + size);
 	return NULL;
 }
 
@@ -120,7 +121,7 @@ struct op_error *op_block_finish(struct op_block_writer *w, enum op_block_kind k
 		w->head.failed |= w->column[i].failed;
 	}
 
-	struct op_error *err = frame(w, kind, cuts, n_columns);
+	struct op_error *err = put_block(w, kind, cuts, n_columns);
 
 	op_buffer_cut(&w->head, 0);
 	for (unsigned int i = 0; i < OP_BLOCK_COLUMNS; i++)
@@ -151,7 +152,7 @@ struct op_error *op_block_open(struct op_block_reader *r, int dir, const char *n
 
 	r->off = head.off;
 	r->torn = false;
-	/* A spoilt header costs nothing more: the blocks vouch for themselves. */
+	/* A damaged file header loses no data, because each block has its own checksums. */
 	r->damaged = head.failed || memcmp(magic, MAGIC, 4) != 0 || (version ^ check) != UINT16_MAX;
 	if (!r->damaged && (version & 0xff) > OP_STORE_MAJOR)
 		return op_error_new(ENOTSUP, "upgrade oprof",
@@ -168,8 +169,9 @@ bool op_block_next(struct op_block_reader *r)
 		uint8_t kind = op_read_u8(&at), codec = op_read_u8(&at);
 		uint32_t size = op_read_u32(&at), sum = op_read_u32(&at), check = op_read_u32(&at);
 
+		/* After a bad header, search byte by byte for the next valid one. */
 		if (!at.failed &&
-		    (!kind || size > OP_BLOCK_MAX || check != head_check(start, r->off))) {
+		    (!kind || size > OP_BLOCK_MAX || check != header_checksum(start, r->off))) {
 			r->damaged = true;
 			r->off++;
 			continue;
@@ -183,7 +185,7 @@ bool op_block_next(struct op_block_reader *r)
 			r->damaged = true;
 		} else {
 			r->kind = kind;
-			r->packed = codec == CODEC_ZSTD;
+			r->compressed = codec == CODEC_ZSTD;
 			return true;
 		}
 	}
@@ -192,16 +194,17 @@ bool op_block_next(struct op_block_reader *r)
 
 struct op_reader op_block_payload(struct op_block_reader *r)
 {
-	if (!r->packed)
+	if (!r->compressed)
 		return r->stored;
 
 	unsigned long long size = ZSTD_getFrameContentSize(r->stored.data, r->stored.size);
 
-	op_buffer_cut(&r->unpacked, 0);
+	op_buffer_cut(&r->decompressed, 0);
 	if (!r->zstd)
 		r->zstd = ZSTD_createDCtx();
 
-	void *to = r->zstd && size <= OP_BLOCK_MAX ? op_buffer_extend(&r->unpacked, size) : NULL;
+	void *to =
+		r->zstd && size <= OP_BLOCK_MAX ? op_buffer_extend(&r->decompressed, size) : NULL;
 
 	if (!to || ZSTD_decompressDCtx(r->zstd, to, size, r->stored.data, r->stored.size) != size)
 		return (struct op_reader){ .failed = true };
@@ -211,7 +214,7 @@ struct op_reader op_block_payload(struct op_block_reader *r)
 void op_block_reader_deinit(struct op_block_reader *r)
 {
 	op_buffer_deinit(&r->file);
-	op_buffer_deinit(&r->unpacked);
+	op_buffer_deinit(&r->decompressed);
 	ZSTD_freeDCtx(r->zstd);
 	r->zstd = NULL;
 }

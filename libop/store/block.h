@@ -13,12 +13,13 @@ enum {
 	OP_BLOCK_COLUMNS = 8
 };
 
-/* Puts blocks together. All zero is ready. */
+/* Encodes blocks. A zeroed writer is ready for use. */
 struct op_block_writer {
 	struct op_buffer head; /* the start of the payload */
-	struct op_buffer column[OP_BLOCK_COLUMNS]; /* what follows, each behind its length */
+	/* These follow the head, each after its length. */
+	struct op_buffer column[OP_BLOCK_COLUMNS];
 	struct op_buffer out; /* finished blocks */
-	uint64_t at; /* where in the file @out goes */
+	uint64_t at; /* the file offset at which @out will be written */
 	ZSTD_CCtx *zstd;
 };
 
@@ -29,7 +30,7 @@ op_must_check struct op_error *op_block_finish(struct op_block_writer *w, enum o
 					       unsigned int n_columns);
 void op_block_writer_deinit(struct op_block_writer *w);
 
-/* Walks the sound blocks of a file. All zero is ready, and it can be used for file after file. */
+/* Iterates over the valid blocks of a file. A zeroed reader is ready, and can be reused. */
 struct op_block_reader {
 	struct op_buffer file;
 	size_t off; /* just past the current block */
@@ -37,15 +38,18 @@ struct op_block_reader {
 	bool torn; /* the file ends inside a block */
 	unsigned int kind;
 	struct op_reader stored;
-	bool packed;
-	struct op_buffer unpacked;
+	bool compressed;
+	struct op_buffer decompressed;
 	ZSTD_DCtx *zstd;
 };
 
-/* Reads the file. Fails with ENOTSUP, naming the version, if it is of a newer major one. */
+/* Reads the whole file. Fails with ENOTSUP, naming the version, if its major version is newer. */
 op_must_check struct op_error *op_block_open(struct op_block_reader *r, int dir, const char *name);
 bool op_block_next(struct op_block_reader *r);
-/* The current block's payload, until the next call; a failed cursor if it will not unpack. */
+/*
+ * Returns the current block's payload, which is valid until the next call. The cursor has failed if
+ * the payload cannot be decompressed.
+ */
 struct op_reader op_block_payload(struct op_block_reader *r);
 void op_block_reader_deinit(struct op_block_reader *r);
 

@@ -65,15 +65,18 @@ struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit)
 	return NULL;
 }
 
-void op_commit_hold(int fd)
+void op_commit_lock(int fd)
 {
 	struct flock lock = { .l_type = F_WRLCK };
 
-	/* Where locks do not work, readers merely take an open segment for an abandoned one. */
+	/*
+	 * If the file system has no locks, readers only mistake an open segment for an abandoned
+	 * one.
+	 */
 	fcntl(fd, F_OFD_SETLK, &lock);
 }
 
-bool op_commit_is_held(int segment)
+bool op_commit_is_locked(int segment)
 {
 	op_auto_close int fd = op_open_regular(segment, OP_STORE_COMMIT, 0, NULL);
 	struct flock lock = { .l_type = F_RDLCK };

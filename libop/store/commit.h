@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A segment's commit file: each record says how much of the other files counts. */
+/* A segment's commit file. Each record says how many bytes of the other files are valid. */
 #ifndef OP_STORE_COMMIT_H
 #define OP_STORE_COMMIT_H
 
@@ -18,16 +18,16 @@ struct op_commit {
 	bool closes; /* nothing more will be added to the segment */
 	uint64_t samples, complete, truncated;
 	struct op_stats stats;
-	OP_VEC(struct op_commit_file) files; /* those that grew */
+	OP_VEC(struct op_commit_file) files; /* the files that grew in this commit */
 };
 
 op_must_check struct op_error *op_commit_put(struct op_block_writer *w,
 					     const struct op_commit *commit);
-/* Reuses @commit's array. A bad record fails the cursor. */
+/* Decodes a record, reusing @commit's array. A malformed record fails the cursor. */
 op_must_check struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit);
 
-/* Marks the commit file as being written, for as long as @fd stays open. */
-void op_commit_hold(int fd);
-bool op_commit_is_held(int segment);
+/* Locks the commit file until @fd is closed, which tells readers that the segment is live. */
+void op_commit_lock(int fd);
+bool op_commit_is_locked(int segment);
 
 #endif

@@ -6,23 +6,23 @@
 
 #define UNPUBLISHED ".new"
 
-/* Room kept ahead in the commit file, so that losses can be recorded on a full disk. */
+/* Bytes preallocated in the commit file, so that losses can be recorded on a full disk. */
 enum {
 	RESERVE = 4096
 };
 
-static op_must_check struct op_error *failure(const struct op_disk *disk, const char *name)
+static op_must_check struct op_error *write_error(const struct op_disk *disk, const char *name)
 {
 	return op_error_os(errno, op_write_cure(errno), "cannot write %s/%s/%s", disk->place->shown,
 			   disk->segment.name, name);
 }
 
 /*
- * The umask has no say: who may read a session is a promise. What is right already is left alone.
- * The daemon is no member of the readers' group, and can only inherit it from a setgid directory,
- * which would lose that bit in a chmod.
+ * Gives @fd the session's group and @mode, whatever the umask is. Returns @fd, or closes it and
+ * returns -1. Nothing that is already right is set again: the daemon is not in the readers' group
+ * and can only inherit it from a setgid directory, and a chmod would clear that bit.
  */
-static int with_access(const struct op_store_place *place, int fd, mode_t mode)
+static int set_access(const struct op_store_place *place, int fd, mode_t mode)
 {
 	struct stat st;
 
@@ -34,7 +34,7 @@ static int with_access(const struct op_store_place *place, int fd, mode_t mode)
 	return fd;
 }
 
-static int enter_dir(const struct op_store_place *place, int parent, const char *name)
+static int make_and_open_dir(const struct op_store_place *place, int parent, const char *name)
 {
 	bool made = !mkdirat(parent, name, place->dir_mode);
 
@@ -43,7 +43,7 @@ static int enter_dir(const struct op_store_place *place, int parent, const char 
 
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	return made ? with_access(place, fd, place->dir_mode) : fd;
+	return made ? set_access(place, fd, place->dir_mode) : fd;
 }
 
 static int open_file(const struct op_disk *disk, const char *name, bool create)
@@ -51,7 +51,7 @@ static int open_file(const struct op_disk *disk, const char *name, bool create)
 	int fd = openat(disk->dir, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (create ? O_CREAT : 0),
 			0600);
 
-	return create ? with_access(disk->place, fd, disk->place->file_mode) : fd;
+	return create ? set_access(disk->place, fd, disk->place->file_mode) : fd;
 }
 
 void op_disk_init(struct op_disk *disk, const struct op_store_place *place)
@@ -64,7 +64,7 @@ static op_must_check struct op_error *create_segment(struct op_disk *disk, uint6
 	const struct op_store_place *place = disk->place;
 	op_auto_vec op_segment_vec others = { 0 };
 
-	disk->session = enter_dir(place, place->samples, place->session);
+	disk->session = make_and_open_dir(place, place->samples, place->session);
 	if (disk->session < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot create %s", place->shown);
 	OP_TRY(op_segment_list(disk->session, &others));
@@ -73,15 +73,15 @@ static op_must_check struct op_error *create_segment(struct op_disk *disk, uint6
 	op_segment_name(&disk->segment);
 
 	OP_TRY(op_remove_tree(disk->session, UNPUBLISHED));
-	disk->dir = enter_dir(place, disk->session, UNPUBLISHED);
+	disk->dir = make_and_open_dir(place, disk->session, UNPUBLISHED);
 
 	op_auto_close int images =
-		disk->dir < 0 ? -1 : enter_dir(place, disk->dir, OP_STORE_IMAGES);
+		disk->dir < 0 ? -1 : make_and_open_dir(place, disk->dir, OP_STORE_IMAGES);
 
 	disk->commit = images < 0 ? -1 : open_file(disk, OP_STORE_COMMIT, true);
 	if (disk->commit < 0)
-		return failure(disk, "");
-	op_commit_hold(disk->commit);
+		return write_error(disk, "");
+	op_commit_lock(disk->commit);
 	return NULL;
 }
 
@@ -113,7 +113,7 @@ struct op_error *op_disk_write(struct op_disk *disk, const char *name,
 	op_auto_close int fd = open_file(disk, name, !w->at);
 
 	if (!write_blocks(fd, w))
-		return failure(disk, name);
+		return write_error(disk, name);
 	if (!disk->place->durable)
 		return NULL;
 	/* Starting all the writes now lets the syncs that follow share their waiting. */
@@ -128,7 +128,7 @@ void op_disk_undo(struct op_disk *disk, const char *name, uint64_t length)
 	op_auto_close int fd = open_file(disk, name, false);
 
 	op_buffer_deinit(&disk->unsynced);
-	/* If this fails, the bytes stay, uncommitted, and are written over. */
+	/* If this fails, the bytes stay uncommitted, and the next write overwrites them. */
 	if (fd >= 0 && !ftruncate(fd, (off_t)length) && !length)
 		unlinkat(disk->dir, name, 0);
 }
@@ -149,10 +149,10 @@ static op_must_check struct op_error *sync_written(struct op_disk *disk)
 		op_auto_close int fd = open_file(disk, name, false);
 
 		if (fd < 0 || fdatasync(fd) < 0)
-			return failure(disk, name);
+			return write_error(disk, name);
 	}
 	if (disk->new_files && (!sync_dir(disk->dir, OP_STORE_IMAGES) || fsync(disk->dir) < 0))
-		return failure(disk, OP_STORE_IMAGES);
+		return write_error(disk, OP_STORE_IMAGES);
 	op_buffer_cut(&disk->unsynced, 0);
 	disk->new_files = false;
 	return NULL;
@@ -163,7 +163,7 @@ static bool publish(struct op_disk *disk)
 	if (renameat(disk->session, UNPUBLISHED, disk->session, disk->segment.name) < 0)
 		return false;
 	disk->published = true;
-	/* Past the rename the commit stands, so a failure here cannot take it back. */
+	/* The rename has made the commit visible, so a failed sync can no longer undo it. */
 	if (disk->place->durable && !fsync(disk->session))
 		sync_dir(disk->place->samples, ".");
 	return true;
@@ -176,7 +176,7 @@ struct op_error *op_disk_commit(struct op_disk *disk, const struct op_block_writ
 	OP_TRY(sync_written(disk));
 	if (!write_blocks(disk->commit, w) || (durable && fdatasync(disk->commit) < 0) ||
 	    (!disk->published && !publish(disk))) {
-		struct op_error *err = failure(disk, OP_STORE_COMMIT);
+		struct op_error *err = write_error(disk, OP_STORE_COMMIT);
 
 		if (lseek(disk->commit, 0, SEEK_END) > (off_t)w->at)
 			op_disk_undo(disk, OP_STORE_COMMIT, w->at);

@@ -8,9 +8,10 @@
 #include "libop/store/block.h"
 #include "libop/store/segment.h"
 
+/* Where a session is written, and with which permissions. */
 struct op_store_place {
-	int samples; /* the directory that holds the session; stays the caller's */
-	const char *session; /* its name there; made if need be */
+	int samples; /* the directory that holds the session; the caller closes it */
+	const char *session; /* its name in that directory; created if it is missing */
 	const char *shown; /* its path, for messages */
 	mode_t dir_mode, file_mode;
 	gid_t group; /* or -1 */
@@ -21,7 +22,7 @@ struct op_disk {
 	const struct op_store_place *place;
 	int session, dir, commit; /* -1 with no segment open */
 	struct op_segment segment;
-	bool published; /* readers can see it, which they can from its first commit */
+	bool published; /* it has its final name, which it gets at its first commit */
 	uint64_t commit_length;
 	struct op_buffer unsynced; /* names of files written since the last commit */
 	bool new_files;
@@ -31,15 +32,15 @@ void op_disk_init(struct op_disk *disk, const struct op_store_place *place);
 op_must_check struct op_error *op_disk_open(struct op_disk *disk, uint64_t start_s);
 /* Whether someone has deleted the open segment. */
 bool op_disk_is_gone(const struct op_disk *disk);
-/* Writes @w's blocks to the file @name. They count once a commit says so. */
+/* Writes @w's blocks to the file @name. Readers ignore them until they are committed. */
 op_must_check struct op_error *op_disk_write(struct op_disk *disk, const char *name,
 					     const struct op_block_writer *w);
-/* Cuts @name back to @length after a failure, to give the space back. */
+/* Truncates @name to @length after a failure, to give the space back. */
 void op_disk_undo(struct op_disk *disk, const char *name, uint64_t length);
 /* Appends @w's blocks to the commit file, after all that was written before them. */
 op_must_check struct op_error *op_disk_commit(struct op_disk *disk,
 					      const struct op_block_writer *w);
-/* A segment that never had a commit is removed. */
+/* Closes the segment, and removes it if it never had a commit. */
 void op_disk_close(struct op_disk *disk);
 
 #endif

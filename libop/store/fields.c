@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/fields.h"
 
-enum type {
+enum field_type {
 	NUMBER,
 	FLAG,
-	OPTIONAL_ID,
-	STRING,
-	CHARS
+	OPTIONAL_ID, /* stored plus 1, so that OP_NONE becomes 0 */
+	STRING, /* a pointer */
+	CHARS /* an array within the struct */
 };
 
-/* A field's number is its place in its table, from 1: tables only ever grow at the end. */
-struct field {
-	enum type type;
+/* A field's stored number is its position in its table, from 1, so only ever append to a table. */
+struct stored_field {
+	enum field_type type;
 	size_t offset, size;
 };
 
 #define FIELD(of, member, type) \
 	{ type, offsetof(struct of, member), sizeof(((struct of *)0)->member) }
 
-static const struct field origin_fields[] = {
+static const struct stored_field origin_fields[] = {
 	FIELD(op_origin, host, STRING),		  FIELD(op_origin, source, STRING),
 	FIELD(op_origin, cpu_name, STRING),	  FIELD(op_origin, cpu_type, STRING),
 	FIELD(op_origin, kernel_release, STRING), FIELD(op_origin, vmlinux, STRING),
@@ -27,7 +27,7 @@ static const struct field origin_fields[] = {
 	FIELD(op_origin, flags, NUMBER),
 };
 
-static const struct field event_fields[] = {
+static const struct stored_field event_fields[] = {
 	FIELD(op_event, kind, NUMBER),	     FIELD(op_event, name, CHARS),
 	FIELD(op_event, description, CHARS), FIELD(op_event, mask_description, CHARS),
 	FIELD(op_event, count, NUMBER),	     FIELD(op_event, unit_mask, NUMBER),
@@ -36,14 +36,14 @@ static const struct field event_fields[] = {
 	FIELD(op_event, frequency, NUMBER),
 };
 
-static const struct field ident_fields[] = {
+static const struct stored_field ident_fields[] = {
 	FIELD(op_ident, kind, NUMBER),	    FIELD(op_ident, id_kind, NUMBER),
 	FIELD(op_ident, word_size, NUMBER), FIELD(op_ident, mtime, NUMBER),
 	FIELD(op_ident, size, NUMBER),	    FIELD(op_ident, path, STRING),
 	FIELD(op_ident, instance, STRING),  FIELD(op_ident, problem, STRING),
 };
 
-static const struct field context_fields[] = {
+static const struct stored_field context_fields[] = {
 	FIELD(op_context, app, STRING),	     FIELD(op_context, comm, STRING),
 	FIELD(op_context, cgroup, STRING),   FIELD(op_context, tgid, OPTIONAL_ID),
 	FIELD(op_context, tid, OPTIONAL_ID), FIELD(op_context, cpu, OPTIONAL_ID),
@@ -53,8 +53,12 @@ static const struct field context_fields[] = {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "members are copied by their low bytes");
 
-__attribute__((nonnull)) static void put_fields(struct op_buffer *b, const struct field *fields,
-						size_t n, const void *from)
+/*
+ * Each field is a key and a value. The key is twice the field's number, plus 1 for a string. Fields
+ * that are zero or empty are left out, and a key of 0 ends the list.
+ */
+__attribute__((nonnull)) static void
+put_fields(struct op_buffer *b, const struct stored_field *fields, size_t n, const void *from)
 {
 	for (size_t i = 0; i < n; i++) {
 		const char *member = (const char *)from + fields[i].offset, *text = NULL;
@@ -81,7 +85,7 @@ __attribute__((nonnull)) static void put_fields(struct op_buffer *b, const struc
 	op_put_varint(b, 0);
 }
 
-static bool set_text(const struct field *field, char *member, struct op_reader bytes)
+static bool set_text(const struct stored_field *field, char *member, struct op_reader bytes)
 {
 	const char *text = op_read_string(&bytes);
 
@@ -92,7 +96,7 @@ static bool set_text(const struct field *field, char *member, struct op_reader b
 	return field->type >= STRING && !bytes.failed;
 }
 
-static bool set_number(const struct field *field, char *member, uint64_t value)
+static bool set_number(const struct stored_field *field, char *member, uint64_t value)
 {
 	if (field->type >= STRING || (field->size < 8 && value >> 8 * field->size))
 		return false;
@@ -104,16 +108,17 @@ static bool set_number(const struct field *field, char *member, uint64_t value)
 	return true;
 }
 
-static void read_fields(struct op_reader *r, const struct field *fields, size_t n, void *to)
+static void read_fields(struct op_reader *r, const struct stored_field *fields, size_t n, void *to)
 {
 	for (uint64_t key; (key = op_read_varint(r));) {
 		uint64_t value = op_read_varint(r);
 		struct op_reader bytes = op_read_part(r, key & 1 ? value : 0);
 
+		/* Skip the fields that a later release added. */
 		if (key / 2 - 1 >= n)
 			continue;
 
-		const struct field *field = &fields[key / 2 - 1];
+		const struct stored_field *field = &fields[key / 2 - 1];
 		char *member = (char *)to + field->offset;
 
 		if (!(key & 1 ? set_text(field, member, bytes) : set_number(field, member, value)))
@@ -128,13 +133,7 @@ void op_put_origin(struct op_buffer *b, const struct op_origin *origin)
 
 void op_read_origin(struct op_reader *r, struct op_origin *origin)
 {
-	*origin = (struct op_origin){ .host = "",
-				      .source = "",
-				      .cpu_name = "",
-				      .cpu_type = "",
-				      .kernel_release = "",
-				      .vmlinux = "",
-				      .command = "" };
+	*origin = (struct op_origin)OP_ORIGIN_UNKNOWN;
 	read_fields(r, origin_fields, OP_ARRAY_SIZE(origin_fields), origin);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Descriptions are stored as numbered fields, so that later releases can add some. Strings that
- * are read point into the cursor's bytes; a bad description fails the cursor.
+ * Encodes origins, events, images and contexts as numbered fields, so that later releases can add
+ * fields. Decoded strings point into the cursor's bytes. Malformed input fails the cursor.
  */
 #ifndef OP_STORE_FIELDS_H
 #define OP_STORE_FIELDS_H
@@ -13,7 +13,7 @@
 void op_put_origin(struct op_buffer *b, const struct op_origin *origin);
 void op_put_event(struct op_buffer *b, const struct op_event *event);
 void op_put_ident(struct op_buffer *b, const struct op_ident *ident);
-/* Without its origin and event, which the segment and the block of counts give. */
+/* Leaves out the origin and the event, which the segment and the counts block supply. */
 void op_put_context(struct op_buffer *b, const struct op_context *context);
 
 void op_read_origin(struct op_reader *r, struct op_origin *origin);

@@ -24,7 +24,7 @@ enum op_block_kind {
 	OP_BLOCK_FUNCTIONS = 6,
 	OP_BLOCK_COUNTS = 7,
 	OP_BLOCK_CODE = 8,
-	OP_BLOCK_KERNEL_CODE = 16, /* in no segment: see libop/disasm/saved.h */
+	OP_BLOCK_KERNEL_CODE = 16, /* used only in archives: see libop/disasm/saved.h */
 };
 
 /* How commit records number the files: image N's is OP_FILE_IMAGES + N. */
@@ -35,14 +35,14 @@ enum {
 };
 
 enum {
-	OP_BLOCK_MAX = 64 << 20, /* bytes, stored or unpacked */
+	OP_BLOCK_MAX = 64 << 20, /* bytes, compressed or not */
 	OP_STORE_FILE_MAX = 1 << 30,
 	OP_SEGMENT_IMAGES_MAX = 1 << 16,
 	OP_SEGMENT_CONTEXTS_MAX = 1 << 20,
 	OP_SEGMENT_NODES_MAX = 1 << 23, /* and as many call sites */
 	OP_SEGMENT_EVENTS_MAX = 64,
 	OP_STACK_DEPTH_MAX = 1 << 14,
-	/* No sample is later than this after the time in its segment's name. */
+	/* A sample is at most this many seconds later than the time in its segment's name. */
 	OP_SEGMENT_SPAN_S = 7200,
 };
 

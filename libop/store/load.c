@@ -11,16 +11,19 @@
 struct stored_context {
 	struct op_context context; /* its strings are the profile's */
 	bool present;
-	/* Where it went last, to spare most rows a look-up. */
+	/*
+	 * Caches the profile's context for the last event and stack end, to save most rows a
+	 * lookup.
+	 */
 	uint32_t event, end, index;
 };
 
-/* A block of counts has to wait until every image is known, since callers can be in any. */
-struct waiting_counts {
+/* A counts block is decoded only once every image is known, since its callers can be in any. */
+struct deferred_counts {
 	uint32_t number;
 	const char *file;
-	size_t at, size; /* in op_segment_loader.counts, still packed */
-	bool packed;
+	size_t at, size; /* in op_segment_loader.counts, still compressed */
+	bool compressed;
 };
 
 struct op_segment_loader {
@@ -28,15 +31,15 @@ struct op_segment_loader {
 	struct op_profile *profile;
 	struct op_block_reader blocks;
 
-	/* Of the segment under way. */
+	/* The remaining members describe the segment that is being loaded. */
 	int dir;
 	const char *path;
-	struct op_log log;
+	struct op_commit_log log;
 	uint32_t origin;
 	OP_VEC(uint32_t) events, images; /* the profile's indexes, by number */
 	OP_VEC(struct stored_context) contexts;
 	struct op_tree_reader tree;
-	OP_VEC(struct waiting_counts) waiting;
+	OP_VEC(struct deferred_counts) deferred;
 	struct op_buffer counts;
 	struct op_strings file_names;
 	uint64_t samples_read;
@@ -58,12 +61,12 @@ struct op_error *op_segment_loader_create(const struct op_load_request *request,
 void op_segment_loader_destroy(struct op_segment_loader *l)
 {
 	op_block_reader_deinit(&l->blocks);
-	op_log_deinit(&l->log);
+	op_commit_log_deinit(&l->log);
 	op_vec_deinit(&l->events);
 	op_vec_deinit(&l->images);
 	op_vec_deinit(&l->contexts);
 	op_tree_reader_deinit(&l->tree);
-	op_vec_deinit(&l->waiting);
+	op_vec_deinit(&l->deferred);
 	op_buffer_deinit(&l->counts);
 	op_strings_deinit(&l->file_names);
 	free(l);
@@ -78,9 +81,12 @@ static void warn_damaged(struct op_segment_loader *l, const char *name)
 			     l->path, name));
 }
 
-/* Of the errors in opening a file, those that mean damage are left to show as missing blocks. */
-static op_must_check struct op_error *unless_damage(struct op_segment_loader *l, const char *name,
-						    struct op_error *err)
+/*
+ * Consumes an error from opening a file. One that means a missing or damaged file is dropped,
+ * because the caller will find blocks missing and warn. Any other is returned with the path.
+ */
+static op_must_check struct op_error *ignore_if_damage(struct op_segment_loader *l,
+						       const char *name, struct op_error *err)
 {
 	if (!err)
 		return NULL;
@@ -95,9 +101,9 @@ static op_must_check struct op_error *unless_damage(struct op_segment_loader *l,
 	return op_error_os(EACCES, OP_READ_CURE, "cannot read %s/%s", l->path, name);
 }
 
-static struct op_log_file committed(const struct op_segment_loader *l, uint64_t number)
+static struct op_committed_file committed(const struct op_segment_loader *l, uint64_t number)
 {
-	return number < l->log.files.n ? l->log.files.v[number] : (struct op_log_file){ 0 };
+	return number < l->log.files.n ? l->log.files.v[number] : (struct op_committed_file){ 0 };
 }
 
 /* Steps through the blocks in the first @length bytes. */
@@ -106,13 +112,13 @@ static bool next_committed(struct op_segment_loader *l, uint64_t length)
 	return l->blocks.off < length && op_block_next(&l->blocks) && l->blocks.off <= length;
 }
 
-static void check_whole(struct op_segment_loader *l, const char *name, uint64_t length)
+static void check_file_end(struct op_segment_loader *l, const char *name, uint64_t length)
 {
 	if (l->blocks.damaged || l->blocks.torn || l->blocks.off != length)
 		warn_damaged(l, name);
 }
 
-static op_must_check struct op_error *take_contexts(struct op_segment_loader *l,
+static op_must_check struct op_error *load_contexts(struct op_segment_loader *l,
 						    struct op_reader *r)
 {
 	uint64_t number = op_read_varint(r);
@@ -133,7 +139,9 @@ static op_must_check struct op_error *take_contexts(struct op_segment_loader *l,
 		if (!context.app || !context.comm || !context.cgroup || !context.probe)
 			return op_error_nomem();
 		OP_TRY(op_vec_resize(&l->contexts, op_max(l->contexts.n, number + 1)));
-		l->contexts.v[number] = (struct stored_context){ context, true, OP_NONE, 0, 0 };
+		l->contexts.v[number] = (struct stored_context){ .context = context,
+								 .present = true,
+								 .event = OP_NONE };
 	}
 	return NULL;
 }
@@ -146,24 +154,24 @@ static op_must_check struct op_error *read_shared(struct op_segment_loader *l, c
 
 	if (!length)
 		return NULL;
-	OP_TRY(unless_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
+	OP_TRY(ignore_if_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
 	while (next_committed(l, length)) {
 		struct op_reader r = op_block_payload(&l->blocks);
 
 		if (l->blocks.kind == OP_BLOCK_CONTEXTS)
-			OP_TRY(take_contexts(l, &r));
+			OP_TRY(load_contexts(l, &r));
 		else if (l->blocks.kind == OP_BLOCK_STACKS)
 			OP_TRY(op_tree_read(&l->tree, &r));
 		else if (l->blocks.kind == OP_BLOCK_SEGMENT && !l->log.description.size)
 			op_put_bytes(&l->log.description, r.data, r.size);
 		l->blocks.damaged |= r.failed;
 	}
-	check_whole(l, name, length);
+	check_file_end(l, name, length);
 	return NULL;
 }
 
-/* Leaves l->events empty if the segment is unwanted or has no sound description. */
-static op_must_check struct op_error *take_description(struct op_segment_loader *l, bool *wanted)
+/* Loads the segment's origin and events. l->events stays empty if it is unwanted or damaged. */
+static op_must_check struct op_error *load_description(struct op_segment_loader *l, bool *wanted)
 {
 	struct op_reader r = op_reader_of(l->log.description.data, l->log.description.size);
 	struct op_origin origin;
@@ -190,8 +198,8 @@ static op_must_check struct op_error *take_description(struct op_segment_loader 
 	return NULL;
 }
 
-/* Finds the image's number in the first sound block, which is left current. */
-static bool find_number(struct op_segment_loader *l, struct op_reader *r, uint64_t *number)
+/* Reads the image's number from the first valid block, and leaves that block current. */
+static bool find_image_number(struct op_segment_loader *l, struct op_reader *r, uint64_t *number)
 {
 	while (op_block_next(&l->blocks)) {
 		*r = op_block_payload(&l->blocks);
@@ -203,7 +211,7 @@ static bool find_number(struct op_segment_loader *l, struct op_reader *r, uint64
 	return false;
 }
 
-static op_must_check struct op_error *take_ident(struct op_segment_loader *l, const char *name,
+static op_must_check struct op_error *load_ident(struct op_segment_loader *l, const char *name,
 						 struct op_reader r, uint32_t *index)
 {
 	struct op_ident ident;
@@ -218,16 +226,19 @@ static op_must_check struct op_error *take_ident(struct op_segment_loader *l, co
 	return op_profile_image(l->profile, &ident, l->request->root, index);
 }
 
-static op_must_check struct op_error *take_image_block(struct op_segment_loader *l,
+static op_must_check struct op_error *load_image_block(struct op_segment_loader *l,
 						       const char *name, uint32_t number)
 {
-	struct op_log_file file = committed(l, OP_FILE_IMAGES + number);
+	struct op_committed_file file = committed(l, OP_FILE_IMAGES + number);
 	struct op_block_reader *b = &l->blocks;
 
 	if (b->kind == OP_BLOCK_COUNTS && b->off > file.first && b->off <= file.last) {
-		OP_TRY(op_vec_push(&l->waiting,
-				   (struct waiting_counts){ number, name, l->counts.size,
-							    b->stored.size, b->packed }));
+		OP_TRY(op_vec_push(&l->deferred,
+				   (struct deferred_counts){ .number = number,
+							     .file = name,
+							     .at = l->counts.size,
+							     .size = b->stored.size,
+							     .compressed = b->compressed }));
 		op_put_bytes(&l->counts, b->stored.data, b->stored.size);
 		return op_buffer_error(&l->counts);
 	}
@@ -245,28 +256,28 @@ static op_must_check struct op_error *take_image_block(struct op_segment_loader 
 	return NULL;
 }
 
-/* Sets *@unknown to @name if the file does not say which image it is of. */
+/* Loads one image's file. Sets *@unknown to @name if it is too damaged to say which image. */
 static op_must_check struct op_error *read_image(struct op_segment_loader *l, const char *name,
 						 const char **unknown)
 {
 	struct op_reader first;
 	uint64_t number;
 
-	OP_TRY(unless_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
-	if (!find_number(l, &first, &number)) {
+	OP_TRY(ignore_if_damage(l, name, op_block_open(&l->blocks, l->dir, name)));
+	if (!find_image_number(l, &first, &number)) {
 		*unknown = name;
 		return NULL;
 	}
 
 	uint64_t length = committed(l, OP_FILE_IMAGES + number).length;
 
-	/* Not committed yet, or a copy of a file already read. */
+	/* Skip a file that is not committed yet, or that is a copy of one already read. */
 	if (!length || l->images.v[number] != OP_NONE)
 		return NULL;
-	OP_TRY(take_ident(l, name, first, &l->images.v[number]));
+	OP_TRY(load_ident(l, name, first, &l->images.v[number]));
 	for (bool more = l->blocks.off <= length; more; more = next_committed(l, length))
-		OP_TRY(take_image_block(l, name, (uint32_t)number));
-	check_whole(l, name, length);
+		OP_TRY(load_image_block(l, name, (uint32_t)number));
+	check_file_end(l, name, length);
 	return NULL;
 }
 
@@ -277,7 +288,7 @@ static op_must_check struct op_error *read_images(struct op_segment_loader *l)
 	char path[NAME_MAX + sizeof(OP_STORE_IMAGES) + 1];
 
 	if (!dir)
-		OP_TRY(unless_damage(
+		OP_TRY(ignore_if_damage(
 			l, unknown,
 			op_error_os(errno == ENOTDIR ? ENOENT : errno, NULL, "cannot list it")));
 	while (OP_FILE_IMAGES + l->images.n < l->log.files.n)
@@ -303,12 +314,12 @@ static op_must_check struct op_error *find_context(struct op_segment_loader *l,
 						   uint32_t *index)
 {
 	struct stored_context missing = {
-		{ .app = "[unknown]",
-		  .comm = "[unknown]",
-		  .tgid = OP_NONE,
-		  .tid = OP_NONE,
-		  .cpu = OP_NONE,
-		  .end = OP_END_DAMAGED },
+		.context = { .app = "[unknown]",
+			     .comm = "[unknown]",
+			     .tgid = OP_NONE,
+			     .tid = OP_NONE,
+			     .cpu = OP_NONE,
+			     .end = OP_END_DAMAGED },
 		.event = OP_NONE,
 	};
 	struct stored_context *stored =
@@ -330,7 +341,7 @@ static op_must_check struct op_error *find_context(struct op_segment_loader *l,
 	return NULL;
 }
 
-static op_must_check struct op_error *take_row(struct op_segment_loader *l, uint32_t image,
+static op_must_check struct op_error *load_row(struct op_segment_loader *l, uint32_t image,
 					       const struct op_count_row *row)
 {
 	const struct op_load_request *request = l->request;
@@ -352,13 +363,13 @@ static op_must_check struct op_error *take_row(struct op_segment_loader *l, uint
 	return op_profile_add_sample(l->profile, &sample);
 }
 
-static op_must_check struct op_error *take_counts(struct op_segment_loader *l,
-						  const struct waiting_counts *block)
+static op_must_check struct op_error *load_counts(struct op_segment_loader *l,
+						  const struct deferred_counts *block)
 {
 	struct op_counts_reader counts;
 
 	l->blocks.stored = op_reader_of(op_buffer_text(&l->counts) + block->at, block->size);
-	l->blocks.packed = block->packed;
+	l->blocks.compressed = block->compressed;
 
 	struct op_reader r = op_block_payload(&l->blocks);
 
@@ -366,7 +377,7 @@ static op_must_check struct op_error *take_counts(struct op_segment_loader *l,
 	op_counts_begin(&counts, &r);
 	counts.failed |= counts.row.event >= l->events.n;
 	while (op_counts_next(&counts))
-		OP_TRY(take_row(l, l->images.v[block->number], &counts.row));
+		OP_TRY(load_row(l, l->images.v[block->number], &counts.row));
 	if (!counts.failed)
 		l->profile->tick = op_max(l->profile->tick, counts.tick);
 	else if (!l->warned)
@@ -374,17 +385,17 @@ static op_must_check struct op_error *take_counts(struct op_segment_loader *l,
 	return NULL;
 }
 
-static void take_totals(struct op_segment_loader *l)
+static void add_totals(struct op_segment_loader *l)
 {
 	struct op_profile *profile = l->profile;
 	uint64_t start = op_max(l->log.sum.start, l->request->since);
 	uint64_t end = op_min(l->log.sum.end, l->request->until ?: UINT64_MAX);
-	uint64_t promised = 0;
+	uint64_t committed_samples = 0;
 
 	op_vec_each(file, &l->log.files)
-		promised += file->samples;
-	if (promised > l->samples_read)
-		profile->stats.n[OP_STAT_LOST_DAMAGED] += promised - l->samples_read;
+		committed_samples += file->samples;
+	if (committed_samples > l->samples_read)
+		profile->stats.n[OP_STAT_LOST_DAMAGED] += committed_samples - l->samples_read;
 	op_stats_add(&profile->stats, &l->log.sum.stats);
 	profile->start = profile->start ? op_min(profile->start, start) : start;
 	profile->end = op_max(profile->end, end);
@@ -394,7 +405,7 @@ static void begin_segment(struct op_segment_loader *l, int dir, const char *path
 {
 	l->dir = dir;
 	l->path = path;
-	l->events.n = l->images.n = l->contexts.n = l->waiting.n = 0;
+	l->events.n = l->images.n = l->contexts.n = l->deferred.n = 0;
 	l->tree.sites.n = l->tree.nodes.n = 0;
 	op_buffer_cut(&l->counts, 0);
 	op_strings_deinit(&l->file_names);
@@ -409,26 +420,29 @@ struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const cha
 	bool wanted;
 
 	begin_segment(l, dir, path);
-	OP_TRY(unless_damage(
+	OP_TRY(ignore_if_damage(
 		l, OP_STORE_COMMIT,
-		op_log_read(&l->log, &l->blocks, dir, request->since, request->until)));
+		op_commit_log_read(&l->log, &l->blocks, dir, request->since, request->until)));
 	if (l->log.damaged || l->blocks.damaged)
 		warn_damaged(l, OP_STORE_COMMIT);
-	/* What an abandoned segment lacks came after its last commit, which may be out of range. */
+	/*
+	 * An abandoned segment lacks only the samples after its last commit. If none of its commits
+	 * is in the selected time range, that is not worth a warning.
+	 */
 	*abandoned = !l->log.closed && !l->log.live && !l->warned &&
 		     (l->log.sum.end || !(request->since || request->until));
 	if (!l->log.sum.end)
 		return NULL;
 	OP_TRY(read_shared(l, OP_STORE_CONTEXTS, OP_FILE_CONTEXTS));
-	OP_TRY(take_description(l, &wanted));
+	OP_TRY(load_description(l, &wanted));
 	*abandoned &= wanted;
 	if (!wanted)
 		return NULL;
 	if (request->stacks)
 		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
 	OP_TRY(read_images(l));
-	op_vec_each(block, &l->waiting)
-		OP_TRY(take_counts(l, block));
-	take_totals(l);
+	op_vec_each(block, &l->deferred)
+		OP_TRY(load_counts(l, block));
+	add_totals(l);
 	return NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Loading one segment into a profile. */
+/* Loads segments into a profile, reusing its buffers from one segment to the next. */
 #ifndef OP_STORE_LOAD_H
 #define OP_STORE_LOAD_H
 

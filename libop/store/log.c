@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/log.h"
 
-static op_must_check struct op_error *add_commit(struct op_log *log, uint64_t since, uint64_t until)
+static op_must_check struct op_error *add_commit(struct op_commit_log *log, uint64_t since,
+						 uint64_t until)
 {
 	const struct op_commit *commit = &log->record;
 	bool wanted = commit->end >= since && (!until || commit->start < until);
@@ -10,7 +11,7 @@ static op_must_check struct op_error *add_commit(struct op_log *log, uint64_t si
 	op_vec_each(grown, &commit->files) {
 		OP_TRY(op_vec_resize(&log->files, op_max(log->files.n, grown->number + 1)));
 
-		struct op_log_file *file = &log->files.v[grown->number];
+		struct op_committed_file *file = &log->files.v[grown->number];
 
 		if (wanted && !file->last)
 			file->first = file->length;
@@ -31,15 +32,17 @@ static op_must_check struct op_error *add_commit(struct op_log *log, uint64_t si
 	return NULL;
 }
 
-struct op_error *op_log_read(struct op_log *log, struct op_block_reader *blocks, int segment,
-			     uint64_t since, uint64_t until)
+struct op_error *op_commit_log_read(struct op_commit_log *log, struct op_block_reader *blocks,
+				    int segment, uint64_t since, uint64_t until)
 {
 	op_buffer_cut(&log->description, 0);
 	log->files.n = 0;
 	log->sum = (struct op_commit){ 0 };
 	log->closed = log->damaged = false;
-	/* Asked first: a writer that has gone by now has closed the segment, or never will. */
-	log->live = op_commit_is_held(segment);
+	/*
+	 * Test the lock first. If the writer is gone by now, the file that we read next is final.
+	 */
+	log->live = op_commit_is_locked(segment);
 	OP_TRY(op_block_open(blocks, segment, OP_STORE_COMMIT));
 	while (op_block_next(blocks)) {
 		struct op_reader r = op_block_payload(blocks);
@@ -57,7 +60,7 @@ struct op_error *op_log_read(struct op_log *log, struct op_block_reader *blocks,
 	return op_buffer_error(&log->description);
 }
 
-void op_log_deinit(struct op_log *log)
+void op_commit_log_deinit(struct op_commit_log *log)
 {
 	op_buffer_deinit(&log->description);
 	op_vec_deinit(&log->files);

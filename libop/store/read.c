@@ -8,9 +8,9 @@
 #include "libop/store/log.h"
 #include "libop/store/segment.h"
 
-/* Each segment repeats most names, so the repeats are dropped now and then. */
+/* Segments repeat most function names, so duplicates are dropped after this many segments. */
 enum {
-	SETTLE_EVERY = 16
+	DEDUPLICATE_EVERY = 16
 };
 
 static op_must_check struct op_error *open_session(const char *path, int *fd,
@@ -36,7 +36,9 @@ static op_must_check struct op_error *open_segment(int session, const char *path
 
 static bool may_overlap(const struct op_segment *segment, const struct op_load_request *request)
 {
-	/* A sample's time is that of the start of its tick, which can be just before the name's. */
+	/*
+	 * A sample has the time of the start of its tick, which can be just before the segment's.
+	 */
 	return segment->start_s + OP_SEGMENT_SPAN_S >= request->since / OP_NS_PER_S &&
 	       (!request->until || segment->start_s <= request->until / OP_NS_PER_S + 1);
 }
@@ -79,7 +81,7 @@ load_session(const char *path, const struct op_load_request *request, struct op_
 			last_abandoned = segment->name;
 			n_abandoned++;
 		}
-		if (++n_read % SETTLE_EVERY == 0)
+		if (++n_read % DEDUPLICATE_EVERY == 0)
 			op_profile_settle(profile);
 		op_progress(request->notices, "reading the session", (size_t)(segment - segments.v),
 			    segments.n);
@@ -91,7 +93,7 @@ load_session(const char *path, const struct op_load_request *request, struct op_
 	return NULL;
 }
 
-static void summarise_log(const struct op_log *log, struct op_session_summary *out)
+static void summarise_log(const struct op_commit_log *log, struct op_session_summary *out)
 {
 	struct op_reader r = op_reader_of(log->description.data, log->description.size);
 	struct op_origin origin;
@@ -114,7 +116,7 @@ static op_must_check struct op_error *summarise_session(const char *path,
 							struct op_session_summary *out)
 {
 	op_cleanup(op_block_reader_deinit) struct op_block_reader blocks = { 0 };
-	op_cleanup(op_log_deinit) struct op_log log = { 0 };
+	op_cleanup(op_commit_log_deinit) struct op_commit_log log = { 0 };
 	op_auto_vec op_segment_vec segments = { 0 };
 	op_auto_close int session = -1;
 
@@ -127,7 +129,7 @@ static op_must_check struct op_error *summarise_session(const char *path,
 			continue;
 		out->segments++;
 		out->bytes += op_segment_bytes(session, segment->name);
-		if (!op_failed(op_log_read(&log, &blocks, dir, 0, 0)))
+		if (!op_failed(op_commit_log_read(&log, &blocks, dir, 0, 0)))
 			summarise_log(&log, out);
 	}
 	return NULL;

@@ -9,13 +9,15 @@
 static struct op_retained measure(int session, const struct op_segment *segment)
 {
 	op_cleanup(op_block_reader_deinit) struct op_block_reader blocks = { 0 };
-	op_cleanup(op_log_deinit) struct op_log log = { 0 };
+	op_cleanup(op_commit_log_deinit) struct op_commit_log log = { 0 };
 	op_auto_close int dir = openat(session, segment->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	bool dated = dir >= 0 && !op_failed(op_log_read(&log, &blocks, dir, 0, 0)) && log.sum.end;
+	bool dated =
+		dir >= 0 && !op_failed(op_commit_log_read(&log, &blocks, dir, 0, 0)) && log.sum.end;
+	uint64_t latest = (segment->start_s + OP_SEGMENT_SPAN_S) * OP_NS_PER_S;
 
-	return (struct op_retained){ *segment, op_segment_bytes(session, segment->name),
-				     dated ? log.sum.end :
-					     (segment->start_s + OP_SEGMENT_SPAN_S) * OP_NS_PER_S };
+	return (struct op_retained){ .segment = *segment,
+				     .bytes = op_segment_bytes(session, segment->name),
+				     .end = dated ? log.sum.end : latest };
 }
 
 /* Closed segments never change, so each is measured once. */
@@ -46,7 +48,7 @@ static op_must_check struct op_error *refresh(struct op_retention *retention, in
 	return NULL;
 }
 
-/* By way of another name, so that a reader finds the whole segment or none of it. */
+/* Renames the segment first, so that a reader finds either all of it or none of it. */
 static op_must_check struct op_error *drop(int session, const char *name)
 {
 	OP_TRY(op_remove_tree(session, DROPPED));

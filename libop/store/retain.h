@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Retention: dropping a session's oldest segments. */
+/* Retention: drops a session's oldest segments to keep it within its limits of age and size. */
 #ifndef OP_STORE_RETAIN_H
 #define OP_STORE_RETAIN_H
 
 #include "libop/store/disk.h"
 
+/* A closed segment, with its size and the wall-clock time of its end. */
 struct op_retained {
 	struct op_segment segment;
 	uint64_t bytes, end;
@@ -24,7 +25,7 @@ struct op_retention {
 op_must_check struct op_error *op_retain(struct op_retention *retention,
 					 const struct op_store_place *place, const char *open,
 					 uint64_t now, uint64_t *open_bytes);
-/* Forgets what it has measured, as it must when the session is replaced. */
+/* Forgets the measured segments. Call it also when the session is replaced by another. */
 void op_retention_deinit(struct op_retention *retention);
 
 #endif

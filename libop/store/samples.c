@@ -30,6 +30,7 @@ int op_count_row_compare(const void *left, const void *right)
 							op_cmp(a->offset, b->offset);
 }
 
+/* The columns of weights and peaks stay empty when they can be derived, as they usually can. */
 struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_row *rows, size_t n,
 			       uint64_t tick)
 {

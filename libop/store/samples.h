@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The blocks of a per-binary sample file. Each payload starts with the image's number. */
+/* Encodes and decodes the blocks of an image's file. Each starts with the image's number. */
 #ifndef OP_STORE_SAMPLES_H
 #define OP_STORE_SAMPLES_H
 
 #include "libop/profile/profile.h"
 #include "libop/store/block.h"
 
-/* Samples that ended at one offset, by one path, in one tick. */
+/* The samples that have the same leaf, callers, context and tick. */
 struct op_count_row {
 	uint64_t time, offset;
 	uint64_t count, weight, peak;
@@ -14,7 +14,7 @@ struct op_count_row {
 	uint32_t caller; /* a node's number + 1; 0 for none */
 };
 
-/* For qsort(): by image and event, and then as a block wants them. */
+/* For qsort(): orders by image and event, and then in the order of the rows within a block. */
 int op_count_row_compare(const void *left, const void *right);
 
 /* @rows are sorted, of one image and one event, and their times are multiples of @tick. */
@@ -29,11 +29,14 @@ struct op_counts_reader {
 	bool failed;
 };
 
-/* @r is just past the image's number. Sets the row's event, and its time to the first one's. */
+/*
+ * Starts to decode a counts block, with @r just past the image's number. This sets the event and
+ * the first time in @counts->row. op_counts_next() then fills in each row in turn.
+ */
 void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r);
 bool op_counts_next(struct op_counts_reader *counts);
 
-/* Sorts @functions. */
+/* Sorts @functions in place, and adds a block that holds them. */
 op_must_check struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
 						struct op_function *functions, size_t n);
 op_must_check struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profile,

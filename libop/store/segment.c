@@ -18,7 +18,10 @@ void op_segment_name(struct op_segment *segment)
 	strftime(segment->name + length, sizeof(segment->name) - length, STAMP, &tm);
 }
 
-/* Days since 1970 by arithmetic: a long history has thousands of names, and timegm() is slow. */
+/*
+ * Does the work of timegm(), which is too slow for the thousands of names in a long history. The
+ * year is counted from March, so that a leap day comes last.
+ */
 static int64_t seconds_of(const struct tm *tm)
 {
 	int64_t month = (tm->tm_mon + 10) % 12, year = tm->tm_year + 1900 - month / 10;

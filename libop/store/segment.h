@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The segments of a session, as directory entries. */
+/* Names, lists and measures the segment directories of a session. */
 #ifndef OP_STORE_SEGMENT_H
 #define OP_STORE_SEGMENT_H
 
@@ -12,7 +12,7 @@ enum {
 };
 
 struct op_segment {
-	uint64_t sequence; /* the order of writing, whatever the clock did */
+	uint64_t sequence; /* gives the order of writing, even if the clock was set back */
 	uint64_t start_s;
 	char name[OP_SEGMENT_NAME_SIZE];
 };
@@ -25,7 +25,7 @@ void op_segment_name(struct op_segment *segment);
 bool op_segment_parse_name(const char *name, struct op_segment *segment);
 /* Replaces @list by the segments in the directory @session, in order of writing. */
 op_must_check struct op_error *op_segment_list(int session, op_segment_vec *list);
-/* What a segment takes on the disk, and no less than the lengths of its files. */
+/* The disk space that a segment uses. Each file counts for at least its length. */
 uint64_t op_segment_bytes(int session, const char *name);
 
 #endif

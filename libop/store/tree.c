@@ -16,7 +16,7 @@ static void put_site(struct op_tree_writer *tree, const struct op_profile *profi
 	uint32_t *number = &tree->site_numbers.v[index];
 	const struct op_site *site = op_site_at(profile, index);
 
-	/* A block that failed to be committed is made again, with the same numbers. */
+	/* A number above n_sites_put is left over from a failed commit, and is assigned again. */
 	if (*number && *number <= tree->n_sites_put) {
 		op_put_varint(&w->column[COLUMN_SITE], *number);
 		return;
@@ -59,14 +59,14 @@ void op_tree_committed(struct op_tree_writer *tree)
 	tree->n_nodes = tree->n_nodes_put;
 }
 
-struct decoder {
+struct stacks_decoder {
 	struct op_reader column[COLUMNS];
 	uint64_t last_offset;
 	bool bad;
 };
 
-static op_must_check struct op_error *read_node(struct op_tree_reader *tree, struct decoder *d,
-						uint32_t parent)
+static op_must_check struct op_error *read_node(struct op_tree_reader *tree,
+						struct stacks_decoder *d, uint32_t parent)
 {
 	uint64_t site = op_read_varint(&d->column[COLUMN_SITE]);
 	uint16_t depth = parent ? tree->nodes.v[parent - 1].depth + 1 : 1;
@@ -76,21 +76,23 @@ static op_must_check struct op_error *read_node(struct op_tree_reader *tree, str
 
 		d->last_offset += (uint64_t)op_read_zigzag(&d->column[COLUMN_OFFSET]);
 		d->bad |= image >= OP_SEGMENT_IMAGES_MAX;
-		OP_TRY(op_vec_push(&tree->sites, (struct op_tree_site){ d->last_offset,
-									(uint32_t)image + 1, 0 }));
+		OP_TRY(op_vec_push(&tree->sites,
+				   (struct op_tree_site){ .offset = d->last_offset,
+							  .image = (uint32_t)image + 1 }));
 		site = tree->sites.n;
 	}
 	d->bad |= site > tree->sites.n || depth > OP_STACK_DEPTH_MAX ||
 		  tree->nodes.n >= OP_SEGMENT_NODES_MAX || d->column[COLUMN_SITE].failed;
-	return op_vec_push(&tree->nodes,
-			   (struct op_tree_node){ parent, (uint32_t)site, 0, depth, false });
+	return op_vec_push(
+		&tree->nodes,
+		(struct op_tree_node){ .parent = parent, .site = (uint32_t)site, .depth = depth });
 }
 
 struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r)
 {
 	uint64_t first_site = op_read_varint(r), first_node = op_read_varint(r);
 	size_t had_sites = tree->sites.n, had_nodes = tree->nodes.n;
-	struct decoder d = { 0 };
+	struct stacks_decoder d = { 0 };
 
 	for (unsigned int i = 0; i < COLUMNS; i++)
 		d.column[i] = op_read_column(r);
@@ -99,6 +101,7 @@ struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r)
 		op_reader_fail(r);
 		return NULL;
 	}
+	/* If an earlier block was lost, its sites and nodes become zeroed placeholders. */
 	OP_TRY(op_vec_resize(&tree->sites, first_site));
 	OP_TRY(op_vec_resize(&tree->nodes, first_node));
 	while (op_reader_left(&d.column[COLUMN_LENGTH]) && !d.bad) {
@@ -122,8 +125,9 @@ struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r)
 	return NULL;
 }
 
-static bool is_whole(const struct op_tree_reader *tree, uint64_t node, const uint32_t *images,
-		     size_t n_images)
+/* Whether the node, its site and its image all survived any damage. */
+static bool is_resolvable(const struct op_tree_reader *tree, uint64_t node, const uint32_t *images,
+			  size_t n_images)
 {
 	uint32_t site = node <= tree->nodes.n ? tree->nodes.v[node - 1].site : 0;
 	uint32_t image = site ? tree->sites.v[site - 1].image : 0;
@@ -144,7 +148,7 @@ struct op_error *op_tree_resolve(struct op_tree_reader *tree, struct op_profile 
 			*broken = tree->nodes.v[caller - 1].broken;
 			break;
 		}
-		if (!is_whole(tree, caller, images, n_images)) {
+		if (!is_resolvable(tree, caller, images, n_images)) {
 			*broken = true;
 			break;
 		}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The call tree of a segment: its callers' sites and nodes, as the blocks of "stacks". */
+/* Encodes and decodes a segment's call tree, which is stored in the file "stacks". */
 #ifndef OP_STORE_TREE_H
 #define OP_STORE_TREE_H
 
@@ -10,14 +10,14 @@
 struct op_tree_writer {
 	OP_VEC(uint32_t) site_numbers; /* by the profile's site: its number + 1 */
 	uint32_t n_sites, n_nodes; /* committed */
-	uint32_t n_sites_put, n_nodes_put;
+	uint32_t n_sites_put, n_nodes_put; /* encoded, but perhaps not committed */
 };
 
 /* Adds a block with the nodes that are not committed yet, if there are any. */
 op_must_check struct op_error *op_tree_put(struct op_tree_writer *tree,
 					   const struct op_profile *profile,
 					   struct op_block_writer *w);
-/* What the last op_tree_put() made has been committed. */
+/* Records that the block from the last op_tree_put() has been committed. */
 void op_tree_committed(struct op_tree_writer *tree);
 
 struct op_tree_site {
@@ -31,7 +31,7 @@ struct op_tree_node {
 	uint32_t site; /* its number + 1; 0 if its block is missing */
 	uint32_t index; /* in the profile + 1, once used */
 	uint16_t depth;
-	bool broken; /* once used: some caller is missing */
+	bool broken; /* set with @index: an outer caller is missing */
 };
 
 struct op_tree_reader {
@@ -40,7 +40,7 @@ struct op_tree_reader {
 	OP_VEC(uint32_t) path;
 };
 
-/* Takes one block. A bad one fails the cursor and adds nothing. */
+/* Decodes one block. A malformed one fails the cursor and adds nothing. */
 op_must_check struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r);
 
 /**

@@ -15,10 +15,10 @@ enum {
 	NAME_PART_MAX = 64
 };
 
-struct file {
+struct segment_file {
 	const char *name; /* within the segment; NULL until it is needed */
 	uint64_t length; /* committed */
-	size_t n_functions; /* likewise; they stay in the tables, in case the segment is deleted */
+	size_t n_functions; /* committed; the tables keep them, in case the segment is deleted */
 };
 
 struct op_store {
@@ -30,12 +30,12 @@ struct op_store {
 
 	struct op_profile tables;
 	struct op_disk disk;
-	OP_VEC(struct file) files; /* by number */
+	OP_VEC(struct segment_file) files; /* by number */
 	struct op_strings file_names;
 	uint32_t n_contexts; /* committed */
 	struct op_tree_writer tree;
 
-	/* Of the commit under way. */
+	/* These describe the commit that is in progress. */
 	struct op_commit commit;
 	struct op_block_writer blocks;
 };
@@ -57,8 +57,10 @@ struct op_error *op_store_create(const struct op_store_place *place, const struc
 	return NULL;
 }
 
-/* Lets go of the segment on the disk; the next commit starts one with all that the tables hold. */
-static void leave_segment(struct op_store *store)
+/*
+ * Closes the segment's files. The next commit starts a new segment with all that is in the tables.
+ */
+static void forget_segment(struct op_store *store)
 {
 	op_disk_close(&store->disk);
 	op_vec_deinit(&store->files);
@@ -72,7 +74,7 @@ void op_store_destroy(struct op_store *store)
 {
 	if (!store)
 		return;
-	leave_segment(store);
+	forget_segment(store);
 	op_profile_deinit(&store->tables);
 	op_vec_deinit(&store->commit.files);
 	op_block_writer_deinit(&store->blocks);
@@ -93,12 +95,12 @@ static op_must_check struct op_error *put_segment(struct op_store *store)
 	return op_block_finish(&store->blocks, OP_BLOCK_SEGMENT, 0);
 }
 
-/* The name is for people who list the folder: readers go by what is inside. */
+/* The name only helps people who list the directory. Readers go by the file's contents. */
 static op_must_check struct op_error *name_image_file(struct op_store *store, uint32_t image)
 {
 	const struct op_ident *ident = &store->tables.images.v[image].ident;
 	char base[NAME_PART_MAX], id[2 * OP_ID_MAX + 1], name[sizeof(base) + sizeof(id) + 32];
-	struct file *file = &store->files.v[OP_FILE_IMAGES + image];
+	struct segment_file *file = &store->files.v[OP_FILE_IMAGES + image];
 	size_t known = store->file_names.by_hash.n;
 
 	snprintf(base, sizeof(base), "%s", op_basename(ident->path));
@@ -126,7 +128,9 @@ static op_must_check struct op_error *write_file(struct op_store *store, uint32_
 	if (!w->out.size)
 		return NULL;
 	OP_TRY(op_vec_push(&store->commit.files,
-			   (struct op_commit_file){ number, w->at + w->out.size, samples }));
+			   (struct op_commit_file){ .number = number,
+						    .length = w->at + w->out.size,
+						    .samples = samples }));
 	return op_disk_write(&store->disk, store->files.v[number].name, w);
 }
 
@@ -136,7 +140,7 @@ static op_must_check struct op_error *write_contexts(struct op_store *store)
 
 	op_block_begin_file(w, store->files.v[OP_FILE_CONTEXTS].length);
 	if (!w->at)
-		OP_TRY(put_segment(store)); /* a second copy: nothing can be read without it */
+		OP_TRY(put_segment(store)); /* a spare copy, as the segment is useless without it */
 	if (store->n_contexts < store->tables.contexts.n) {
 		op_put_varint(&w->head, store->n_contexts);
 		for (uint32_t i = store->n_contexts; i < store->tables.contexts.n; i++)
@@ -157,7 +161,7 @@ static op_must_check struct op_error *write_image(struct op_store *store, uint32
 						  const struct op_count_row *rows, size_t n_rows)
 {
 	struct op_profile_image *image = &store->tables.images.v[number];
-	const struct file *file = &store->files.v[OP_FILE_IMAGES + number];
+	const struct segment_file *file = &store->files.v[OP_FILE_IMAGES + number];
 	struct op_block_writer *w = &store->blocks;
 	uint64_t samples = 0;
 
@@ -195,15 +199,17 @@ static op_must_check struct op_error *write_images(struct op_store *store)
 		const struct op_sample *s = op_sample_at(tables, i);
 		const struct op_site *site = op_site_at(tables, s->site);
 
-		rows[i] = (struct op_count_row){ s->time,
-						 site->offset,
-						 s->count,
-						 s->weight,
-						 s->peak,
-						 site->image,
-						 op_context_at(tables, s->context)->event,
-						 s->context,
-						 s->caller + 1 };
+		rows[i] = (struct op_count_row){
+			.time = s->time,
+			.offset = site->offset,
+			.count = s->count,
+			.weight = s->weight,
+			.peak = s->peak,
+			.image = site->image,
+			.event = op_context_at(tables, s->context)->event,
+			.context = s->context,
+			.caller = s->caller + 1,
+		};
 	}
 	qsort(rows, tables->samples.n, sizeof(*rows), op_count_row_compare);
 	for (uint32_t image = 0; image < tables->images.n; image++, first = end) {
@@ -230,7 +236,7 @@ static op_must_check struct op_error *write_commit(struct op_store *store)
 static op_must_check struct op_error *write_all(struct op_store *store)
 {
 	if (op_disk_is_gone(&store->disk))
-		leave_segment(store);
+		forget_segment(store);
 	if (store->disk.commit < 0)
 		OP_TRY(op_disk_open(&store->disk, store->commit.start / OP_NS_PER_S));
 	OP_TRY(op_vec_resize(&store->files, OP_FILE_IMAGES + store->tables.images.n));
@@ -242,7 +248,7 @@ static op_must_check struct op_error *write_all(struct op_store *store)
 	return write_commit(store);
 }
 
-static void note_success(struct op_store *store)
+static void finish_commit(struct op_store *store)
 {
 	op_vec_each(file, &store->commit.files)
 		store->files.v[file->number].length = file->length;
@@ -260,7 +266,7 @@ static void note_success(struct op_store *store)
 	store->totals.truncated += store->commit.truncated;
 }
 
-static void note_failure(struct op_store *store, uint64_t counted)
+static void roll_back(struct op_store *store, uint64_t counted)
 {
 	struct op_commit *commit = &store->commit;
 
@@ -271,13 +277,13 @@ static void note_failure(struct op_store *store, uint64_t counted)
 	store->tables.stats.n[OP_STAT_LOST_DISK] += counted;
 	commit->files.n = 0;
 	commit->samples = commit->complete = commit->truncated = 0;
-	/* The loss alone may still fit. If not, it waits for the next commit. */
+	/* A record of the loss alone may still fit. If not, the next commit reports it. */
 	if (store->disk.commit >= 0 && op_failed(write_commit(store)) && !store->disk.published)
-		leave_segment(store);
+		forget_segment(store);
 }
 
 /* Starts the commit record, and returns the number of samples of all events. */
-static uint64_t tally(struct op_store *store, uint64_t start, uint64_t end, bool close)
+static uint64_t begin_commit(struct op_store *store, uint64_t start, uint64_t end, bool close)
 {
 	struct op_commit *commit = &store->commit;
 	uint64_t all = 0;
@@ -306,22 +312,22 @@ static uint64_t tally(struct op_store *store, uint64_t start, uint64_t end, bool
 
 struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end, bool close)
 {
-	uint64_t counted = tally(store, start, end, close);
+	uint64_t counted = begin_commit(store, start, end, close);
 	struct op_error *err = write_all(store);
 
 	if (err)
-		note_failure(store, counted);
+		roll_back(store, counted);
 	else
-		note_success(store);
+		finish_commit(store);
 	op_table_clear(&store->tables.samples);
 	if (close) {
-		struct op_stats waiting = store->tables.stats;
+		struct op_stats unwritten = store->tables.stats;
 
-		leave_segment(store);
+		forget_segment(store);
 		op_block_writer_deinit(&store->blocks);
 		op_profile_deinit(&store->tables);
 		op_profile_init(&store->tables);
-		store->tables.stats = waiting;
+		store->tables.stats = unwritten;
 	}
 	return err;
 }
@@ -343,11 +349,10 @@ bool op_store_has_news(const struct op_store *store)
 bool op_store_is_full(const struct op_store *store)
 {
 	const struct op_profile *t = &store->tables;
+	size_t bytes = op_table_bytes(&t->nodes) + op_table_bytes(&t->sites) +
+		       op_table_bytes(&t->contexts) + t->strings.bytes;
 
-	return t->images.n >= FULL_IMAGES || op_table_bytes(&t->nodes) + op_table_bytes(&t->sites) +
-							     op_table_bytes(&t->contexts) +
-							     t->strings.bytes >
-						     FULL_BYTES;
+	return t->images.n >= FULL_IMAGES || bytes > FULL_BYTES;
 }
 
 const char *op_store_segment(const struct op_store *store)

@@ -23,7 +23,7 @@ op_must_check struct op_error *op_store_create(const struct op_store_place *plac
 /* Drops what has not been committed. */
 void op_store_destroy(struct op_store *store);
 
-/* Always at the same address. Saved functions and code leave it as they are committed. */
+/* The profile to fill, whose address never changes. A commit frees its saved machine code. */
 struct op_profile *op_store_tables(struct op_store *store);
 
 /**

@@ -10,7 +10,7 @@
 #define SEGMENT_NS (600 * OP_NS_PER_S)
 #define COMMIT_NS (10 * OP_NS_PER_S)
 
-/* Added in the same order, everything gets the same number. */
+/* Everything is added in the same order, so it gets the same index as in @from. */
 static struct op_error *copy_tables(struct op_profile *to, const struct op_profile *from)
 {
 	uint32_t index;
@@ -51,7 +51,12 @@ static struct op_error *write_segment(struct op_store *store, const struct op_pr
 
 static struct op_error *write_history(const char *from, const char *to, uint64_t copies)
 {
-	struct op_store_place place = { AT_FDCWD, to, to, 0700, 0600, (gid_t)-1, false };
+	struct op_store_place place = { .samples = AT_FDCWD,
+					.session = to,
+					.shown = to,
+					.dir_mode = 0700,
+					.file_mode = 0600,
+					.group = (gid_t)-1 };
 	op_cleanup(op_profile_deinit) struct op_profile profile;
 	uint64_t end = op_clock_ns(CLOCK_REALTIME) / SEGMENT_NS * SEGMENT_NS;
 	struct op_error *err = NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One of OProfile's sample files: its path on the first line, then its bytes. */
+/* Fuzzes OProfile's sample files. The input is a path on the first line, and then the file. */
 #include "libop/legacy/machine.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

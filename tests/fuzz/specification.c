@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A profile specification, a word on each line, matched against a sample; and a C++ name. */
+/*
+ * Fuzzes profile specifications and the shortening of C++ names. Each line of the input is a word.
+ */
 #include "libop/query/selection.h"
 #include "libop/query/shorten.h"
 
@@ -8,17 +10,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void match(const struct op_selection *spec)
 {
 	static const struct op_origin origin = { .host = "host", .vmlinux = "/boot/k" };
-	static const struct op_context context = { "/bin/app", "app", "/a/b", "", .tid = OP_NONE };
+	static const struct op_context context = {
+		.app = "/bin/app", .comm = "app", .cgroup = "/a/b", .probe = "", .tid = OP_NONE
+	};
 	static const struct op_event event = { .name = "TIMER" };
 
 	op_selection_wants_origin(spec, &origin);
 	op_selection_wants_context(spec, &context, &event);
 	for (enum op_image_kind kind = OP_IMAGE_FILE; kind <= OP_IMAGE_MODULE; kind++) {
-		struct op_profile_image image = { .ident = { kind, .path = "/ext_4" },
+		struct op_profile_image image = { .ident = { .kind = kind, .path = "/ext_4" },
 						  .root = "/r" };
 
-		op_selection_includes_image(spec, &(struct op_filing){ &image, NULL, &origin });
-		op_selection_excludes_image(spec, &(struct op_filing){ &image, "/app", &origin });
+		op_selection_includes_image(
+			spec, &(struct op_image_use){ .image = &image, .origin = &origin });
+		op_selection_excludes_image(spec, &(struct op_image_use){ .image = &image,
+									  .app = "/app",
+									  .origin = &origin });
 	}
 	if (spec->until && spec->until <= spec->since)
 		abort();

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The reader of sessions. Checksums would stop nearly every input at the door, so the input is
- * framed here: it is a run of blocks, each a file, a kind, a 16-bit size and a payload.
+ * Fuzzes the store's reader. Checksums would reject nearly every input, so the blocks are framed
+ * here. The input is a sequence of blocks, each with a file number, a kind, a 16-bit size and a
+ * payload.
  */
 #include "libop/base/file.h"
 #include "libop/store/block.h"

@@ -63,13 +63,15 @@ static struct op_error *start(struct maker *m)
 			       &m->store);
 }
 
-/* A function's place follows from its name; one with no name is at 0x1a2b0. */
+/* A function's offset is a hash of its name. One with no name is at 0x1a2b0. */
 static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 {
 	struct op_profile *tables = op_store_tables(m->store);
 	char *build = strsep(&frame, "!");
 	struct op_ident ident = { .path = unescape(m, strsep(&build, "#")), .id_size = 8 };
-	struct op_function function = { 0x1a2b0, 16, frame && *frame ? unescape(m, frame) : NULL };
+	struct op_function function = { .start = 0x1a2b0,
+					.size = 16,
+					.name = frame && *frame ? unescape(m, frame) : NULL };
 	uint32_t image;
 
 	ident.problem = strcmp(ident.path, "no-vmlinux") != 0 ? NULL : "it is hidden";
@@ -146,7 +148,7 @@ static bool set(struct maker *m, const char *word, char *value)
 	return false;
 }
 
-static struct op_error *obey(struct maker *m, char *line)
+static struct op_error *run_line(struct maker *m, char *line)
 {
 	const char *word = strsep(&line, " ");
 	uint64_t count;
@@ -177,17 +179,18 @@ static struct op_error *make(struct maker *m, const char *path)
 	bool closed = false;
 
 	OP_TRY(op_make_dirs(path, 0755));
-	m->place = (struct op_store_place){ open(samples ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-					    op_basename(path),
-					    path,
-					    0755,
-					    0644,
-					    (gid_t)-1,
-					    false };
+	m->place = (struct op_store_place){
+		.samples = open(samples ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+		.session = op_basename(path),
+		.shown = path,
+		.dir_mode = 0755,
+		.file_mode = 0644,
+		.group = (gid_t)-1,
+	};
 	for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
 		line[strcspn(line, "\n")] = '\0';
 		closed = !strcmp(line, "close");
-		OP_TRY(obey(m, line));
+		OP_TRY(run_line(m, line));
 	}
 	return closed ? NULL : commit(m, true);
 }
@@ -195,10 +198,22 @@ static struct op_error *make(struct maker *m, const char *path)
 int main(int argc, char **argv)
 {
 	static struct maker m = {
-		.origin = { "here", "perf", "Model 1", "timer", "6.1", "", "", 2000000, 2, 1024,
-			    OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
-		.context = { "/app", "app", "/", "", 0, 0, OP_NONE, OP_NONE, OP_NONE,
-			     OP_END_COMPLETE, 0, 0 },
+		.origin = { .host = "here",
+			    .source = "perf",
+			    .cpu_name = "Model 1",
+			    .cpu_type = "timer",
+			    .kernel_release = "6.1",
+			    .cpu_khz = 2000000,
+			    .n_cpus = 2,
+			    .depth = 1024,
+			    .flags = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL },
+		.context = { .app = "/app",
+			     .comm = "app",
+			     .cgroup = "/",
+			     .tgid = OP_NONE,
+			     .tid = OP_NONE,
+			     .cpu = OP_NONE,
+			     .end = OP_END_COMPLETE },
 		.time = 1767225600, /* 2026-01-01T00:00Z */
 	};
 

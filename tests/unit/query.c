@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The parsers under the query: times, profile specifications and C++ names. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -49,7 +49,7 @@ struct seen {
 };
 
 static const struct op_origin origin = {
-	"host", "perf", "cpu", "timer", "6.1", "", "", 0, 2, 64, 0
+	.host = "host", .source = "perf", .n_cpus = 2, .depth = 64
 };
 static const struct op_event timer = { .name = "TIMER", .period = PERIOD };
 static OP_VEC(char *) files;
@@ -62,13 +62,14 @@ static int set_up(void **state)
 	snprintf(f->dir, sizeof(f->dir), "/tmp/oprof-store-XXXXXX");
 	assert_non_null(mkdtemp(f->dir));
 	snprintf(f->session, sizeof(f->session), "%s/current", f->dir);
-	f->place = (struct op_store_place){ open(f->dir, O_RDONLY | O_CLOEXEC),
-					    "current",
-					    f->session,
-					    0700,
-					    0600,
-					    (gid_t)-1,
-					    false };
+	f->place = (struct op_store_place){
+		.samples = open(f->dir, O_RDONLY | O_CLOEXEC),
+		.session = "current",
+		.shown = f->session,
+		.dir_mode = 0700,
+		.file_mode = 0600,
+		.group = (gid_t)-1,
+	};
 	ok(op_store_create(&f->place, &origin, &timer, 1, TICK, &f->store));
 	*state = f;
 	return 0;
@@ -102,7 +103,7 @@ static uint64_t hash_site(uint64_t hash, const struct op_profile *p, uint32_t in
 	return op_hash_mix(hash_text(hash, p->images.v[site->image].ident.path), site->offset);
 }
 
-/* The same whatever the order and the numbering, and linear in the count and the weight. */
+/* A digest that does not depend on order or numbering, and is linear in the count and weight. */
 static uint64_t digest_of(const struct op_profile *p, const struct op_sample *sample)
 {
 	const struct op_context *context = op_context_at(p, sample->context);
@@ -128,8 +129,8 @@ static uint32_t random_site(struct fixture *f)
 
 	ok(op_profile_image(p, &ident, "", &image));
 	if (image == known)
-		ok(op_profile_add_function(p, image,
-					   &(struct op_function){ 0, 1ULL << 40, "all" }));
+		ok(op_profile_add_function(
+			p, image, &(struct op_function){ .size = 1ULL << 40, .name = "all" }));
 	ok(op_profile_site(p, image, (uint64_t)(rand_r(&f->seed) % 8) << (which * 16), &site));
 	return site;
 }
@@ -140,12 +141,15 @@ static struct op_error *add_second(struct fixture *f, bool close)
 	uint64_t start = START + f->seconds++ * OP_NS_PER_S;
 
 	for (int i = 0; i < PER_SECOND; i++) {
-		struct op_context context = { "/bin/a", i % 3 ? "one" : "t\xff;o",
-					      "/",	"",
-					      0,	0,
-					      OP_NONE,	OP_NONE,
-					      OP_NONE,	i % 7 ? OP_END_COMPLETE : OP_END_COPY,
-					      0,	0 };
+		struct op_context context = {
+			.app = "/bin/a",
+			.comm = i % 3 ? "one" : "t\xff;o",
+			.cgroup = "/",
+			.tgid = OP_NONE,
+			.tid = OP_NONE,
+			.cpu = OP_NONE,
+			.end = i % 7 ? OP_END_COMPLETE : OP_END_COPY,
+		};
 		struct op_sample sample = { .caller = OP_NONE,
 					    .time = start + i % 10 * TICK,
 					    .count = 1,
@@ -179,8 +183,10 @@ static void note_warning(void *data, const struct op_error *warning)
 static struct seen read_range(const struct fixture *f, uint64_t since, uint64_t until)
 {
 	struct seen seen = { 0 };
-	struct op_notices notices = { note_warning, NULL, &seen };
-	struct op_load_request request = { since, until, true, true, .notices = &notices };
+	struct op_notices notices = { .warn = note_warning, .data = &seen };
+	struct op_load_request request = {
+		.since = since, .until = until, .stacks = true, .times = true, .notices = &notices
+	};
 	struct op_profile p;
 
 	op_profile_init(&p);
@@ -281,7 +287,7 @@ static void an_abandoned_segment_is_marked_and_followed(void **state)
 	assert_non_null(strstr(seen.warning, "incomplete"));
 }
 
-static void damage_never_goes_unremarked(void **state)
+static void damage_always_gives_a_warning(void **state)
 {
 	struct fixture *f = *state;
 	op_auto_buffer struct op_buffer bytes = { 0 };
@@ -408,7 +414,7 @@ int main(void)
 		STORE_TEST(a_range_of_time_selects_its_ticks),
 		STORE_TEST(uncommitted_bytes_do_not_count),
 		STORE_TEST(an_abandoned_segment_is_marked_and_followed),
-		STORE_TEST(damage_never_goes_unremarked),
+		STORE_TEST(damage_always_gives_a_warning),
 		STORE_TEST(an_unknown_block_is_skipped),
 		STORE_TEST(a_newer_format_is_refused_by_name),
 		STORE_TEST(failed_writes_are_counted_and_writing_resumes),

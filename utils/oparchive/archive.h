@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What goes into an archive, and where. The plan is whole before anything is copied. */
+/* Plans what goes into an archive, and copies it. The plan is complete before any copying. */
 #ifndef OP_UTILS_OPARCHIVE_ARCHIVE_H
 #define OP_UTILS_OPARCHIVE_ARCHIVE_H
 
@@ -8,14 +8,14 @@
 struct op_archive {
 	const struct op_result *result;
 	struct op_strings strings;
-	/* In the order of copying. @to starts with a slash, and is within the archive. */
+	/* The struct op_copy of each file, in the order of copying. */
 	struct op_table copies;
 };
 
 struct op_copy {
-	const char *to;
+	const char *to; /* starts with a slash, and is relative to the archive's root */
 	const char *from;
-	bool directory;
+	bool directory; /* a session, whose files follow it in the plan */
 };
 
 /* Lists the binaries, debug files and sample files that @result needs to be read elsewhere. */

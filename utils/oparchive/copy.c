@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Carrying out the plan of an archive. No copy is open to more users than its original. */
+/* Copies the planned files into an archive. No copy is readable by more users than its original. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -18,10 +18,11 @@ static op_must_check struct op_error *cannot_write(const char *path)
 	return op_error_os(errno, op_write_cure(errno), "cannot write %s", path);
 }
 
-static bool take_permissions(int fd, const struct stat *st)
+static bool copy_permissions(int fd, const struct stat *st)
 {
 	mode_t mode = (st->st_mode & 0755) | S_IRUSR | S_IWUSR;
 
+	/* If the group cannot be kept, give the new group only what everyone else has. */
 	if (fchown(fd, (uid_t)-1, st->st_gid) < 0)
 		mode = (mode & 0707) | (mode & 07) << 3;
 	return !fchmod(fd, mode);
@@ -45,8 +46,8 @@ static op_must_check struct op_error *copy_file(const char *from, const char *to
 	do
 		done = sendfile(out, in, NULL, CHUNK);
 	while (done > 0);
-	/* The time is all that OProfile's sessions know a binary by. */
-	if (!done && take_permissions(out, &st) &&
+	/* Keep the mtime, which is all that identifies a binary in OProfile's sessions. */
+	if (!done && copy_permissions(out, &st) &&
 	    !futimens(out, (struct timespec[]){ st.st_atim, st.st_mtim }) && !rename(temporary, to))
 		return NULL;
 
@@ -56,7 +57,7 @@ static op_must_check struct op_error *copy_file(const char *from, const char *to
 	return err;
 }
 
-/* A session is put together under another name, so that none is ever there in part. */
+/* A session is staged under another name, so that the archive never holds part of one. */
 static op_must_check struct op_error *begin_session(const char *from, const char *staged)
 {
 	struct stat st;
@@ -68,20 +69,22 @@ static op_must_check struct op_error *begin_session(const char *from, const char
 
 	op_auto_close int fd = open(staged, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	return fd >= 0 && take_permissions(fd, &st) ? NULL : cannot_write(staged);
+	return fd >= 0 && copy_permissions(fd, &st) ? NULL : cannot_write(staged);
 }
 
+/* A file that goes to several places is copied once, and then hard-linked. */
 static op_must_check struct op_error *copy_one(struct op_map *done, const struct op_copy *copy,
 					       const char *to)
 {
-	const char *twin = op_map_get(done, (uintptr_t)copy->from);
+	const char *earlier_copy = op_map_get(done, (uintptr_t)copy->from);
 
 	OP_TRY(op_make_parent(to));
-	if (twin && (!unlink(to) || errno == ENOENT) && !link(twin, to))
+	if (earlier_copy && (!unlink(to) || errno == ENOENT) && !link(earlier_copy, to))
 		return NULL;
 	return copy_file(copy->from, to);
 }
 
+/* Copies the session at *@next and its files, and leaves *@next at the last of them. */
 static op_must_check struct op_error *copy_session(const struct op_archive *archive, uint32_t *next,
 						   const char *to)
 {
@@ -154,27 +157,27 @@ static op_must_check struct op_error *save_image(const struct op_archive *archiv
 	op_cleanup(op_saved_deinit) struct op_saved saved = { 0 };
 	op_auto_buffer struct op_buffer bytes = { 0 };
 	op_auto_free char *path = op_saved_path(session_dir, image->ident);
-	struct op_error *why = NULL;
+	struct op_error *first_error = NULL;
 
 	OP_TRY(path ? op_saved_load(&saved, path) : op_error_nomem());
 	op_vec_each(row, rows) {
 		struct op_error *err =
 			(*row)->image == image ? add_function(code, *row, &saved) : NULL;
 
-		if (why)
+		if (first_error)
 			op_ignore_error(err);
-		why = why ?: err;
-		if (why && !saved.pieces.n)
+		first_error = first_error ?: err;
+		if (first_error && !saved.pieces.n)
 			break;
 	}
-	if (why)
+	if (first_error)
 		op_warn(archive->result->query->notices,
-			op_error_wrap(why, "the code of %s is not saved", image->name));
+			op_error_wrap(first_error, "the code of %s is not saved", image->name));
 	if (!saved.pieces.n)
 		return NULL;
 	OP_TRY(op_saved_encode(&saved, &bytes));
 	OP_TRY(op_make_parent(path));
-	/* It tells where the kernel is, which the kernel keeps from ordinary users. */
+	/* The file reveals kernel addresses, so only its owner may read it. */
 	return op_replace_file(AT_FDCWD, path, bytes.data, bytes.size, 0600);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* oparchive: sessions with all that it takes to read them elsewhere. */
+/* oparchive: copies sessions, with all the files that are needed to read them elsewhere. */
 #include <string.h>
 
 #include "libop/base/file.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Lists the files that an archive needs, and chooses the path of each within it. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -19,12 +20,13 @@ enum {
 	DEPTH_MAX = 256
 };
 
-/* Consumes @to. Of two files for one place, the first stays. */
-static op_must_check struct op_error *add(struct op_archive *a, const char *from, char *to,
-					  bool directory)
+/* Frees @to. If two files have the same destination, the first one is kept. */
+static op_must_check struct op_error *add_copy(struct op_archive *a, const char *from, char *to,
+					       bool directory)
 {
-	struct op_copy copy = { to ? op_strings_add(&a->strings, to) : NULL,
-				op_strings_add(&a->strings, from), directory };
+	struct op_copy copy = { .to = to ? op_strings_add(&a->strings, to) : NULL,
+				.from = op_strings_add(&a->strings, from),
+				.directory = directory };
 	bool added = false;
 	struct op_copy *known =
 		copy.to && copy.from ? op_table_put(&a->copies, &copy, &added) : NULL;
@@ -35,7 +37,7 @@ static op_must_check struct op_error *add(struct op_archive *a, const char *from
 	return known ? NULL : op_error_nomem();
 }
 
-/* A session is only data, so a path in it may be anything. */
+/* A path from a session is untrusted. It must not leave the archive or overwrite its sessions. */
 static bool stays_inside(const char *path)
 {
 	return *path == '/' && !strstr(path, "/../") && !op_ends_with(path, "/..") &&
@@ -48,8 +50,9 @@ static op_must_check struct op_error *add_by_id(struct op_archive *a, const char
 	char hex[2 * OP_ID_MAX + 1];
 
 	op_hex(hex, id, size);
-	return add(a, from, op_format(OP_DEBUG_DIR "/.build-id/%.2s/%s%s", hex, hex + 2, suffix),
-		   false);
+	return add_copy(a, from,
+			op_format(OP_DEBUG_DIR "/.build-id/%.2s/%s%s", hex, hex + 2, suffix),
+			false);
 }
 
 static op_must_check struct op_error *add_debug_file(struct op_archive *a, const char *from)
@@ -77,7 +80,7 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 
 	if (info->state == OP_BINARY_FOUND && info->path) {
 		if (at_path)
-			OP_TRY(add(a, info->path, strdup(ident->path), false));
+			OP_TRY(add_copy(a, info->path, strdup(ident->path), false));
 		else if (ident->id_size >= 2)
 			OP_TRY(add_by_id(a, info->path, ident->id, ident->id_size, ""));
 	} else if (ident->kind == OP_IMAGE_FILE && image->selected && *ident->path == '/') {
@@ -87,16 +90,17 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 				     image->name));
 	}
 	if (debug && at_path)
-		OP_TRY(add(a, debug,
-			   op_format("%.*s.debug/%s", (int)(op_basename(ident->path) - ident->path),
-				     ident->path, op_basename(debug)),
-			   false));
+		OP_TRY(add_copy(a, debug,
+				op_format("%.*s.debug/%s",
+					  (int)(op_basename(ident->path) - ident->path),
+					  ident->path, op_basename(debug)),
+				false));
 	if (debug)
 		OP_TRY(add_debug_file(a, debug));
 	return shared ? add_debug_file(a, shared) : NULL;
 }
 
-/* The sampled images, and those that their stacks pass through. */
+/* Adds the sampled images, and those that their stacks pass through. */
 static op_must_check struct op_error *add_images(struct op_archive *a)
 {
 	op_auto_vec OP_VEC(bool) frames = { 0 }, images = { 0 };
@@ -146,7 +150,9 @@ static bool is_wanted(const struct op_result *result, const op_reader_vec *reade
 	return true;
 }
 
-/* A commit record is copied before the files that it measures, which only grow. */
+/*
+ * Copy a commit file first. The other files only grow, so their copies then hold all that it lists.
+ */
 static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
 	return op_cmp(!strcmp((*b)->d_name, OP_STORE_COMMIT), !strcmp((*a)->d_name, OP_STORE_COMMIT)) ?:
@@ -167,7 +173,7 @@ static op_must_check struct op_error *add_tree(struct op_archive *a, const op_re
 	    !is_wanted(a->result, readers, within))
 		return NULL;
 	if (S_ISREG(st.st_mode))
-		return add(a, path, op_format("%s/%s", to, within), false);
+		return add_copy(a, path, op_format("%s/%s", to, within), false);
 	if (!S_ISDIR(st.st_mode))
 		return NULL;
 
@@ -196,7 +202,7 @@ static op_must_check struct op_error *add_session(struct op_archive *a, const ch
 
 	if (!to)
 		return op_error_os(errno, NULL, "cannot read %s", path);
-	OP_TRY(add(a, path, strdup(to), true));
+	OP_TRY(add_copy(a, path, strdup(to), true));
 	if (a->copies.n == before)
 		return op_error_new(EEXIST, "archive them apart, or rename one",
 				    "two sessions are called %s", op_basename(real));

@@ -11,13 +11,13 @@
 
 #define ABI_MAX (64 << 10)
 
-struct command {
+struct import_args {
 	char *abi, *output;
 	const char *input;
 	int force, verbose, version;
 };
 
-static void command_deinit(struct command *c)
+static void args_deinit(struct import_args *c)
 {
 	free(c->abi);
 	free(c->output);
@@ -37,8 +37,8 @@ static bool abi_value(const char *abi, const char *name, uint64_t *value)
 	return false;
 }
 
-/* The file tells its own layout, so a description can only confirm it. */
-static op_must_check struct op_error *check_abi(const struct command *c,
+/* The layout is detected from the sample file, so an abi file only has to agree with it. */
+static op_must_check struct op_error *check_abi(const struct import_args *c,
 						const struct op_legacy_file *file)
 {
 	static const char cure[] = "give the abi file of the machine that recorded it, or none";
@@ -54,7 +54,7 @@ static op_must_check struct op_error *check_abi(const struct command *c,
 	return NULL;
 }
 
-static op_must_check struct op_error *convert(const struct command *c)
+static op_must_check struct op_error *convert(const struct import_args *c)
 {
 	op_auto_buffer struct op_buffer in = { 0 }, out = { 0 };
 	struct op_legacy_file file;
@@ -65,13 +65,13 @@ static op_must_check struct op_error *convert(const struct command *c)
 	struct op_error *err = op_legacy_parse_file(in.data, in.size, &file);
 
 	if (err) {
-		struct op_error *told = op_error_new(
+		struct op_error *explained = op_error_new(
 			err->code,
 			"name one of OProfile's sample files; oprof's own need no converting",
 			"cannot convert %s: %s", c->input, err->message);
 
 		op_error_destroy(err);
-		return told;
+		return explained;
 	}
 	if (c->abi)
 		OP_TRY(check_abi(c, &file));
@@ -89,7 +89,7 @@ static op_must_check struct op_error *convert(const struct command *c)
 
 static op_must_check struct op_error *run(int argc, const char **argv)
 {
-	op_cleanup(command_deinit) struct command c = { 0 };
+	op_cleanup(args_deinit) struct import_args c = { 0 };
 	const struct poptOption options[] = {
 		OP_VALUE("abi", 'a', c.abi, "FILE", "the abi file of the recording machine"),
 		OP_VALUE("output", 'o', c.output, "FILE", "the file to write"),
@@ -116,7 +116,7 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	if (!c.input || poptPeekArg(popt) || !c.output)
 		return op_error_new(EINVAL, "see 'opimport --help'",
 				    "one sample file and --output are needed");
-	/* The symbols of JIT code are an ELF file, which is the same everywhere. */
+	/* A .jo file holds JIT symbols as ELF, which needs no conversion. */
 	return op_ends_with(c.input, ".jo") ? NULL : convert(&c);
 }
 

@@ -14,26 +14,26 @@ enum {
 };
 
 enum measure {
-	OF_STACK,
+	OF_STACK, /* by branch; the others are by function */
 	SELF,
 	TOTAL,
 	MEASURES
 };
 
-struct sums {
+struct column_sums {
 	op_values of[OP_SIDES][MEASURES];
 };
 
-struct writer {
+struct json_report {
 	const struct op_report *report;
 	const struct op_result *result;
 	struct op_calltree tree;
-	OP_VEC(struct sums) columns;
-	OP_VEC(uint32_t) numbers; /* by function: its place in the output, which has no threads */
+	OP_VEC(struct column_sums) columns;
+	OP_VEC(uint32_t) numbers; /* by function: its index in the output, which omits threads */
 	struct op_buffer b;
 };
 
-static void writer_deinit(struct writer *w)
+static void writer_deinit(struct json_report *w)
 {
 	op_vec_each(sums, &w->columns)
 		for (int side = 0; side < OP_SIDES; side++)
@@ -45,7 +45,7 @@ static void writer_deinit(struct writer *w)
 	op_buffer_deinit(&w->b);
 }
 
-static op_must_check struct op_error *add_up(struct writer *w)
+static op_must_check struct op_error *add_up(struct json_report *w)
 {
 	uint32_t function;
 
@@ -69,7 +69,7 @@ static op_must_check struct op_error *add_up(struct writer *w)
 	return NULL;
 }
 
-static void put_values(struct writer *w, const char *key, enum measure measure, uint32_t index)
+static void put_values(struct json_report *w, const char *key, enum measure measure, uint32_t index)
 {
 	for (enum op_side side = OP_SIDE_NEW; side < OP_SIDES && w->tree.sides[side]; side++) {
 		op_put_format(&w->b, ",\"%s%s\":[", side == OP_SIDE_OLD ? "old_" : "", key);
@@ -81,7 +81,7 @@ static void put_values(struct writer *w, const char *key, enum measure measure, 
 		return;
 	op_put_format(&w->b, ",\"%s_is_noise\":[", key);
 	for (size_t i = 0; i < w->columns.n; i++) {
-		const struct sums *sums = &w->columns.v[i];
+		const struct column_sums *sums = &w->columns.v[i];
 
 		op_json_next(&w->b);
 		op_put_text(&w->b,
@@ -93,8 +93,8 @@ static void put_values(struct writer *w, const char *key, enum measure measure, 
 	op_put_text(&w->b, "]");
 }
 
-/* Each on a line of its own. */
-static op_must_check struct op_error *begin_object(struct writer *w)
+/* Starts an object on a new line, and writes out what came before it. */
+static op_must_check struct op_error *begin_object(struct json_report *w)
 {
 	op_json_next(&w->b);
 	OP_TRY(op_write_buffer(w->report->out, &w->b));
@@ -102,7 +102,7 @@ static op_must_check struct op_error *begin_object(struct writer *w)
 	return NULL;
 }
 
-static op_must_check struct op_error *put_functions(struct writer *w)
+static op_must_check struct op_error *put_functions(struct json_report *w)
 {
 	uint32_t n = 0;
 
@@ -137,7 +137,7 @@ static op_must_check struct op_error *put_functions(struct writer *w)
 	return NULL;
 }
 
-static bool was_sampled(const struct writer *w, uint32_t branch)
+static bool was_sampled(const struct json_report *w, uint32_t branch)
 {
 	op_vec_each(sums, &w->columns)
 		for (int side = 0; side < OP_SIDES; side++)
@@ -146,7 +146,7 @@ static bool was_sampled(const struct writer *w, uint32_t branch)
 	return false;
 }
 
-static op_must_check struct op_error *put_stacks(struct writer *w)
+static op_must_check struct op_error *put_stacks(struct json_report *w)
 {
 	op_auto_vec OP_VEC(uint32_t) path = { 0 };
 
@@ -169,7 +169,7 @@ static op_must_check struct op_error *put_stacks(struct writer *w)
 	return NULL;
 }
 
-static op_must_check struct op_error *put_pairs(struct writer *w)
+static op_must_check struct op_error *put_pairs(struct json_report *w)
 {
 	const uint32_t *functions = w->tree.by_symbol[OP_SIDE_NEW].v;
 
@@ -188,7 +188,8 @@ static op_must_check struct op_error *put_pairs(struct writer *w)
 
 struct op_error *op_report_json(const struct op_report *report)
 {
-	op_cleanup(writer_deinit) struct writer w = { .report = report, .result = report->result };
+	op_cleanup(writer_deinit) struct json_report w = { .report = report,
+							   .result = report->result };
 
 	OP_TRY(add_up(&w));
 	op_put_text(&w.b, "{");

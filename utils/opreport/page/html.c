@@ -15,28 +15,29 @@ enum {
 	BINS_MAX = 400
 };
 
-/* Samples that the page never parts. */
-struct cell {
-	uint32_t place; /* of its branch, in the tree's order */
+/* The samples with the same branch, group and time bin: the smallest unit that the page shows. */
+struct page_cell {
+	uint32_t position; /* the position of its branch in the tree's order */
 	uint32_t group, bin;
 	uint32_t unused;
 	uint64_t value;
 };
 
-struct group {
+/* The page can filter by application, by column and by the side of a comparison. */
+struct page_group {
 	const char *app;
 	uint32_t column, side;
 };
 
-struct writer {
+struct page_writer {
 	const struct op_result *result;
 	struct op_calltree tree;
 	struct op_table images, groups, cells;
-	uint64_t start, step; /* of the timeline */
+	uint64_t start, step; /* the start of the timeline and the width of a bin, in nanoseconds */
 	struct op_buffer b;
 };
 
-static void writer_deinit(struct writer *w)
+static void writer_deinit(struct page_writer *w)
 {
 	op_calltree_deinit(&w->tree);
 	op_table_deinit(&w->images);
@@ -45,7 +46,7 @@ static void writer_deinit(struct writer *w)
 	op_buffer_deinit(&w->b);
 }
 
-/* Five bits to a character, the lowest first; a sixth says that more follow. */
+/* Encodes a number as base64url digits of five bits, lowest first. Bit 5 means that more follow. */
 static void put_packed(struct op_buffer *b, uint64_t number)
 {
 	static const char digits[] =
@@ -56,7 +57,7 @@ static void put_packed(struct op_buffer *b, uint64_t number)
 	} while (number >>= 5);
 }
 
-static void choose_bins(struct writer *w)
+static void choose_bins(struct page_writer *w)
 {
 	const struct op_profile *profile = &w->result->profile;
 	uint64_t last = 0, tick = profile->tick ?: 1;
@@ -70,17 +71,19 @@ static void choose_bins(struct writer *w)
 	w->step = ((last - w->start) / tick / BINS_MAX + 1) * tick;
 }
 
-static op_must_check struct op_error *fill_cells(struct writer *w, enum op_side side,
-						 const uint32_t *places)
+static op_must_check struct op_error *fill_cells(struct page_writer *w, enum op_side side,
+						 const uint32_t *positions)
 {
 	const struct op_result *result = w->tree.sides[side];
 
 	for (size_t i = 0; result && i < result->entries.n; i++) {
 		const struct op_result_entry *entry = &result->entries.v[i];
 		const char *app = op_context_at(&result->profile, entry->context)->app;
-		struct group group = { op_strings_add(&w->tree.strings, op_basename(app)),
-				       entry->column, side };
-		struct cell key = { .place = places[w->tree.leaves[side].v[i]] }, *cell;
+		struct page_group group = { .app = op_strings_add(&w->tree.strings,
+								  op_basename(app)),
+					    .column = entry->column,
+					    .side = side };
+		struct page_cell key = { .position = positions[w->tree.leaves[side].v[i]] }, *cell;
 
 		if (side == OP_SIDE_NEW)
 			key.bin = (uint32_t)((op_sample_at(&result->profile, entry->sample)->time -
@@ -98,25 +101,26 @@ static op_must_check struct op_error *fill_cells(struct writer *w, enum op_side 
 
 static int compare_cells(const void *left, const void *right)
 {
-	return op_cmp(((const struct cell *)left)->place, ((const struct cell *)right)->place);
+	return op_cmp(((const struct page_cell *)left)->position,
+		      ((const struct page_cell *)right)->position);
 }
 
-static op_must_check struct op_error *put_samples(struct writer *w)
+static op_must_check struct op_error *put_samples(struct page_writer *w)
 {
-	op_auto_vec OP_VEC(uint32_t) places = { 0 };
+	op_auto_vec OP_VEC(uint32_t) positions = { 0 };
 	struct op_buffer *b = &w->b;
 
-	OP_TRY(op_vec_resize(&places, w->tree.order.n));
-	for (uint32_t i = 0; i < places.n; i++)
-		places.v[w->tree.order.v[i]] = i;
+	OP_TRY(op_vec_resize(&positions, w->tree.order.n));
+	for (uint32_t i = 0; i < positions.n; i++)
+		positions.v[w->tree.order.v[i]] = i;
 	choose_bins(w);
-	OP_TRY(fill_cells(w, OP_SIDE_NEW, places.v));
-	OP_TRY(fill_cells(w, OP_SIDE_OLD, places.v));
+	OP_TRY(fill_cells(w, OP_SIDE_NEW, positions.v));
+	OP_TRY(fill_cells(w, OP_SIDE_OLD, positions.v));
 	op_json_number(b, "first_ms", w->start / OP_NS_PER_MS);
 	op_json_number(b, "step_ms", w->step / OP_NS_PER_MS);
 	op_json_open(b, "groups", "[");
 	for (uint32_t i = 0; i < w->groups.n; i++) {
-		const struct group *group = op_table_at(&w->groups, i);
+		const struct page_group *group = op_table_at(&w->groups, i);
 
 		op_json_open(b, NULL, "{");
 		op_json_text(b, "app", group->app);
@@ -126,12 +130,12 @@ static op_must_check struct op_error *put_samples(struct writer *w)
 	}
 	op_put_text(b, "],\"samples\":\"");
 
-	struct cell *cells = w->cells.entries;
+	struct page_cell *cells = w->cells.entries;
 
 	if (cells)
 		qsort(cells, w->cells.n, sizeof(*cells), compare_cells);
 	for (uint32_t i = 0; cells && i < w->cells.n; i++) {
-		put_packed(b, cells[i].place - (i ? cells[i - 1].place : 0));
+		put_packed(b, cells[i].position - (i ? cells[i - 1].position : 0));
 		put_packed(b, cells[i].group);
 		put_packed(b, cells[i].bin);
 		put_packed(b, cells[i].value);
@@ -140,8 +144,11 @@ static op_must_check struct op_error *put_samples(struct writer *w)
 	return NULL;
 }
 
-/* For each branch in order: how many levels it is above a child of the last, and its function. */
-static void put_branches(struct writer *w)
+/*
+ * Encodes the tree in preorder. Each branch is two numbers: how many levels to go up from a child
+ * of the previous branch, and its function.
+ */
+static void put_branches(struct page_writer *w)
 {
 	uint32_t next = 0;
 
@@ -154,7 +161,7 @@ static void put_branches(struct writer *w)
 	op_put_text(&w->b, "\"");
 }
 
-static op_must_check struct op_error *put_pairs(struct writer *w)
+static op_must_check struct op_error *put_pairs(struct page_writer *w)
 {
 	uint32_t caller, callee;
 
@@ -171,7 +178,7 @@ static op_must_check struct op_error *put_pairs(struct writer *w)
 	return NULL;
 }
 
-static op_must_check struct op_error *put_functions(struct writer *w)
+static op_must_check struct op_error *put_functions(struct page_writer *w)
 {
 	struct op_buffer *b = &w->b;
 	uint32_t image;
@@ -202,7 +209,7 @@ static op_must_check struct op_error *put_functions(struct writer *w)
 	return NULL;
 }
 
-static op_must_check struct op_error *put_data(struct writer *w)
+static op_must_check struct op_error *put_data(struct page_writer *w)
 {
 	op_put_text(&w->b, "{");
 	op_json_profile(&w->b, w->result);
@@ -220,7 +227,7 @@ static op_must_check struct op_error *put_data(struct writer *w)
 	return NULL;
 }
 
-/* Copies the page up to the next mark, and passes over that. */
+/* Copies the page's template up to @mark, and skips the mark. */
 static void put_until(struct op_buffer *b, const char **page, const char *mark)
 {
 	const char *found = strstr(*page, mark);
@@ -232,11 +239,11 @@ static void put_until(struct op_buffer *b, const char **page, const char *mark)
 struct op_error *op_report_html(const struct op_report *report)
 {
 	const char *page = (const char *)op_html_page;
-	op_cleanup(writer_deinit) struct writer w = {
+	op_cleanup(writer_deinit) struct page_writer w = {
 		.result = report->result,
 		.images = OP_TABLE_INIT(const char *[2], 2 * sizeof(const char *)),
-		.groups = OP_TABLE_INIT(struct group, sizeof(struct group)),
-		.cells = OP_TABLE_INIT(struct cell, offsetof(struct cell, value)),
+		.groups = OP_TABLE_INIT(struct page_group, sizeof(struct page_group)),
+		.cells = OP_TABLE_INIT(struct page_cell, offsetof(struct page_cell, value)),
 	};
 
 	OP_TRY(op_calltree_init(

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* opreport --sessions: what is stored. */
+/* opreport --sessions: lists the stored sessions. */
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -64,7 +64,7 @@ static const struct {
 	{ "state", 11, put_state },	{ "host", 0, put_host },
 };
 
-/* The titles, if @info is NULL. */
+/* Adds the line for a session, or the titles if @info is NULL. */
 static void put_line(struct op_buffer *b, const struct op_session_info *info)
 {
 	for (size_t i = 0; i < OP_ARRAY_SIZE(fields); i++) {

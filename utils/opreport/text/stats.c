@@ -28,7 +28,7 @@ static void put_sources(struct op_buffer *b, const struct op_profile *profile)
 	op_put_text(b, profile->origins.n ? "\n" : "source none\n");
 }
 
-/* The rate that was asked for, and the one that the samples bear out. */
+/* Adds the sampling rate that was requested, and the one that was achieved. */
 static void put_rates(struct op_buffer *b, const struct op_result *result)
 {
 	const struct op_profile *profile = &result->profile;

@@ -9,7 +9,7 @@
 #include "utils/common/layout.h"
 
 /* What a field needs in order to be shown. */
-enum condition {
+enum field_condition {
 	ALWAYS = 0,
 	ADDRESSES = 1 << 0,
 	ACCUMULATED = 1 << 1,
@@ -20,19 +20,21 @@ enum condition {
 	CHILDREN = 1 << 6,
 };
 
-enum scope {
-	LINE,
-	COLUMN, /* neighbours of this scope repeat together, once for each column */
-	NAME /* not in the line of an address */
+enum field_scope {
+	/* Adjacent fields of this scope repeat together, once for each column. */
+	LINE, /* once in every line */
+	COLUMN,
+	NAME /* once in every line but those of addresses */
 };
 
-struct cell {
+struct table_cell {
 	const struct op_symbol_table *table;
 	const struct op_line *line;
 	struct op_source_frame source;
 	size_t column;
 };
 
+/* Whether the function has samples only on the old side of a comparison. */
 static bool is_gone(const struct op_row *row, size_t column)
 {
 	return row->old_self && row->old_self[column] && !row->self[column];
@@ -48,7 +50,7 @@ static double change_of(const struct op_symbol_table *table, const struct op_row
 	return before == after ? 0 : before ? 100 * (after - before) / before : INFINITY;
 }
 
-static void put_address(struct op_buffer *b, const struct cell *c)
+static void put_address(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_line *line = c->line;
 
@@ -57,7 +59,7 @@ static void put_address(struct op_buffer *b, const struct cell *c)
 				      line->row->symbol->vaddr);
 }
 
-static void put_samples(struct op_buffer *b, const struct cell *c)
+static void put_samples(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_row *row = c->line->row;
 
@@ -65,23 +67,23 @@ static void put_samples(struct op_buffer *b, const struct cell *c)
 		      (is_gone(row, c->column) ? row->old_self : c->line->values)[c->column]);
 }
 
-static void put_total(struct op_buffer *b, const struct cell *c)
+static void put_total(struct op_buffer *b, const struct table_cell *c)
 {
 	op_put_format(b, "%" PRIu64, c->line->row->total[c->column]);
 }
 
-static void put_total_share(struct op_buffer *b, const struct cell *c)
+static void put_total_share(struct op_buffer *b, const struct table_cell *c)
 {
 	op_put_percent(
 		b, op_percent(c->line->row->total[c->column], c->line->group->whole[c->column]));
 }
 
-static void put_sum(struct op_buffer *b, const struct cell *c)
+static void put_sum(struct op_buffer *b, const struct table_cell *c)
 {
 	op_put_format(b, "%" PRIu64, c->line->group->sums[c->column]);
 }
 
-static void put_share(struct op_buffer *b, const struct cell *c)
+static void put_share(struct op_buffer *b, const struct table_cell *c)
 {
 	if (is_gone(c->line->row, c->column))
 		op_put_text(b, "---");
@@ -90,14 +92,14 @@ static void put_share(struct op_buffer *b, const struct cell *c)
 					     c->line->group->whole[c->column]));
 }
 
-static void put_summed_share(struct op_buffer *b, const struct cell *c)
+static void put_summed_share(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_line_group *group = c->line->group;
 
 	op_put_percent(b, op_percent(group->sums[c->column], group->whole[c->column]));
 }
 
-static void put_change(struct op_buffer *b, const struct cell *c)
+static void put_change(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_result *result = c->table->report->result;
 	const struct op_row *row = c->line->row;
@@ -114,7 +116,7 @@ static void put_change(struct op_buffer *b, const struct cell *c)
 		op_put_text(b, "~");
 }
 
-static void put_location(struct op_buffer *b, const struct cell *c)
+static void put_location(struct op_buffer *b, const struct table_cell *c)
 {
 	const char *file = c->source.file;
 
@@ -126,7 +128,7 @@ static void put_location(struct op_buffer *b, const struct cell *c)
 	op_put_format(b, ":%" PRIu32, c->source.line);
 }
 
-static void put_file_name(struct op_buffer *b, const struct cell *c, const char *name)
+static void put_file_name(struct op_buffer *b, const struct table_cell *c, const char *name)
 {
 	const struct op_result *result = c->table->report->result;
 	const struct op_result_image *image = c->line->row->image;
@@ -135,29 +137,29 @@ static void put_file_name(struct op_buffer *b, const struct cell *c, const char 
 	op_put_image_name(b, is_new ? result : result->old, name, c->table->report->long_filenames);
 }
 
-static void put_image(struct op_buffer *b, const struct cell *c)
+static void put_image(struct op_buffer *b, const struct table_cell *c)
 {
 	put_file_name(b, c, c->line->row->image->name);
 }
 
-static void put_app(struct op_buffer *b, const struct cell *c)
+static void put_app(struct op_buffer *b, const struct table_cell *c)
 {
 	put_file_name(b, c, c->line->row->app);
 }
 
-static void put_symbol(struct op_buffer *b, const struct cell *c)
+static void put_symbol(struct op_buffer *b, const struct table_cell *c)
 {
 	op_put_printable(b, c->line->row->symbol->name, NULL);
 	if (c->line->self)
 		op_put_text(b, " [self]");
 }
 
-static const struct field {
+static const struct table_field {
 	const char *title;
 	size_t width;
 	uint32_t condition;
-	enum scope scope;
-	void (*put)(struct op_buffer *b, const struct cell *cell);
+	enum field_scope scope;
+	void (*put)(struct op_buffer *b, const struct table_cell *cell);
 } fields[] = {
 	{ "vma", 9, ADDRESSES, LINE, put_address },
 	{ "total", 9, CHILDREN, COLUMN, put_total },
@@ -173,15 +175,16 @@ static const struct field {
 	{ "symbol name", 0, ALWAYS, NAME, put_symbol },
 };
 
-/* Adds the titles if the cell has no line. */
-static op_must_check struct op_error *put_fields(struct op_symbol_table *table, struct cell *cell)
+/* Writes one line, or the titles if @cell has no line. */
+static op_must_check struct op_error *put_fields(struct op_symbol_table *table,
+						 struct table_cell *cell)
 {
-	const struct field *const end = fields + OP_ARRAY_SIZE(fields), *repeat = NULL,
-				  *last = NULL;
+	const struct table_field *const end = fields + OP_ARRAY_SIZE(fields), *repeat = NULL,
+					*last = NULL;
 	struct op_buffer *b = &table->text;
 	size_t start = 0;
 
-	for (const struct field *field = fields; field < end; field++) {
+	for (const struct table_field *field = fields; field < end; field++) {
 		if (field->scope == COLUMN)
 			repeat = repeat ?: field;
 		else if (repeat && ++cell->column < table->report->result->columns.n)
@@ -207,7 +210,9 @@ static op_must_check struct op_error *put_fields(struct op_symbol_table *table, 
 struct op_error *op_symbol_table_line(struct op_symbol_table *table, const struct op_line *line)
 {
 	const struct op_symbol *symbol = line->row->symbol;
-	struct cell cell = { table, line, { NULL, symbol->file, symbol->line }, 0 };
+	struct table_cell cell = { .table = table,
+				   .line = line,
+				   .source = { .file = symbol->file, .line = symbol->line } };
 
 	if (line->address && table->shown & LINES)
 		OP_TRY(op_result_line(table->report->result, line->address->site, &cell.source));
@@ -230,7 +235,7 @@ struct op_error *op_line_group_begin(struct op_symbol_table *table, struct op_li
 	return NULL;
 }
 
-/* In a comparison the threshold is on the change, and what came or went always passes. */
+/* In a comparison the threshold applies to the change, so a new function always passes. */
 static bool passes_threshold(const struct op_symbol_table *table, const struct op_row *row)
 {
 	if (!row->old_self)
@@ -241,7 +246,7 @@ static bool passes_threshold(const struct op_symbol_table *table, const struct o
 	return false;
 }
 
-static bool is_wide(const struct op_row *row)
+static bool needs_64_bits(const struct op_row *row)
 {
 	uint64_t last = row->n_addresses ? row->addresses[row->n_addresses - 1].offset : 0;
 
@@ -262,13 +267,13 @@ static void choose_fields(struct op_symbol_table *table)
 
 		if (row->symbol->flags & OP_SYMBOL_MARK)
 			continue;
-		/* The sides of a comparison have a pool of strings each. */
+		/* Each side of a comparison has its own string pool, so compare the text. */
 		if (app && row->app != app &&
 		    (!report->result->old || strcmp(op_basename(row->app), op_basename(app)) != 0))
 			table->shown |= SEVERAL_APPS;
 		if (row->app != row->image->name)
 			table->shown |= DEPENDENTS;
-		if (is_wide(row))
+		if (needs_64_bits(row))
 			table->address_digits = 16;
 		app = row->app;
 	}
@@ -298,7 +303,7 @@ struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
 	if (report->no_header)
 		return NULL;
 	op_put_header(&table->text, result, "");
-	return put_fields(table, &(struct cell){ .table = table });
+	return put_fields(table, &(struct table_cell){ .table = table });
 }
 
 void op_symbol_table_deinit(struct op_symbol_table *table)

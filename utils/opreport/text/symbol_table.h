@@ -14,7 +14,7 @@ struct op_symbol_table {
 	struct op_buffer text; /* not written yet */
 };
 
-/* Lines whose percentages are of one whole, and that accumulate together. */
+/* Lines whose percentages have the same denominator, and that share their cumulative sums. */
 struct op_line_group {
 	const uint64_t *whole;
 	uint64_t *sums;
@@ -28,11 +28,11 @@ struct op_line {
 	bool indented, self;
 };
 
-/* Sums, sorts and filters the rows into an all-zero @table, and writes the header. */
+/* Sums, filters and sorts the rows into a zeroed @table, and writes the header. */
 op_must_check struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
 						     const struct op_report *report,
 						     uint32_t rows_flags);
-/* Starts an all-zero group, or starts one again. */
+/* Starts a zeroed group, or resets one that was used before. */
 op_must_check struct op_error *op_line_group_begin(struct op_symbol_table *table,
 						   struct op_line_group *group,
 						   const uint64_t *whole);
