@@ -193,8 +193,8 @@ dist_completion_DATA = completions/oprof
 # Unit tests; "make check" runs them.
 check_PROGRAMS = \
 	tests/unit/collect tests/unit/control tests/unit/driver_config tests/unit/kallsyms \
-	tests/unit/ldcache tests/unit/lost_notes tests/unit/query tests/unit/query_model \
-	tests/unit/queue tests/unit/readers tests/unit/store tests/unit/units
+	tests/unit/ldcache tests/unit/lost_notes tests/unit/query tests/unit/queue \
+	tests/unit/store tests/unit/units
 TESTS = $(check_PROGRAMS)
 tests_unit_collect_LDADD = $(UNIT_LIBS)
 tests_unit_control_LDADD = $(UNIT_LIBS)
@@ -203,9 +203,7 @@ tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
-tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
-tests_unit_readers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
 

@@ -78,8 +78,6 @@ bool op_parse_quantity(const char *text, const struct op_unit *units, uint64_t b
 {
 	long double number;
 
-	if (units == op_units_ms)
-		return op_parse_duration(text, bare, value);
 	if (!take_number(&text, &number))
 		return false;
 
