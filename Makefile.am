@@ -192,13 +192,17 @@ dist_completion_DATA = completions/oprof
 
 # Unit tests; "make check" runs them.
 check_PROGRAMS = \
-	tests/unit/collect tests/unit/control tests/unit/driver_config tests/unit/kallsyms \
-	tests/unit/ldcache tests/unit/lost_notes tests/unit/query tests/unit/queue \
-	tests/unit/store tests/unit/units
+	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/control \
+	tests/unit/driver_config tests/unit/expression tests/unit/kallsyms tests/unit/ldcache \
+	tests/unit/lost_notes tests/unit/query tests/unit/queue tests/unit/store tests/unit/units \
+	tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
+tests_unit_address_space_LDADD = $(UNIT_LIBS)
+tests_unit_cfi_LDADD = $(UNIT_LIBS)
 tests_unit_collect_LDADD = $(UNIT_LIBS)
 tests_unit_control_LDADD = $(UNIT_LIBS)
 tests_unit_driver_config_LDADD = $(UNIT_LIBS)
+tests_unit_expression_LDADD = $(UNIT_LIBS)
 tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
@@ -206,6 +210,7 @@ tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
+tests_unit_x86_rules_LDADD = $(UNIT_LIBS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
 EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \
