@@ -7,12 +7,15 @@ count() {
 	awk -v name="$1" '$1 == name && NF == 2 { print $2 }' verdict
 }
 
-# agrees STOPS [EARLY_PERCENT]: the verdict is on that many stops, and no frame was wrong.
+# agrees STOPS [EARLY_PERCENT [MATCHED_PERCENT]]: there were that many stops, no frame was wrong,
+# at most that share of the stacks ended early, and at least that share of all callers was found.
 agrees() {
 	grep -av SIGURG verdict | grep . | tail -n 40
-	assert_at_least "$(count stops)" "$1"
-	assert_equal "$(count wrong)" 0
-	assert_between "$(count early)" 0 "$(($(count stops) * ${2-1} / 100))"
+	assert_at_least "$(count stops)" "$1" &&
+		assert_equal "$(count wrong)" 0 &&
+		assert_at_least "$(count callers)" "$(count stops)" &&
+		assert_at_least "$(count matched)" "$(($(count callers) * ${3-98} / 100))" &&
+		assert_between "$(count early)" 0 "$(($(count stops) * ${2-1} / 100))"
 }
 
 step() {
@@ -30,7 +33,7 @@ ask_gdb() {
 	agrees 50000 0
 }
 
-@test "every instruction of a 32-bit program, whose PLT has no unwind entries" {
+@test "every instruction of a 32-bit program, whose PLT has no FDEs" {
 	compile stacks/tour -m32 -fuse-ld=lld
 	step 1000000 ./tour
 	agrees 50000
@@ -42,10 +45,11 @@ ask_gdb() {
 	agrees 5000 0
 }
 
-@test "no frame is wrong where neither the program nor its C library has unwind entries" {
+@test "most callers are found, and none is wrong, where neither the program nor libc has FDEs" {
 	CC=musl-gcc compile stacks/tour -static -g0 -fno-asynchronous-unwind-tables
 	step 1000000 ./tour
-	agrees 2000 100
+	# musl's start-up code never returns, so nearly every stack lacks its outermost frames.
+	agrees 2000 100 60
 }
 
 @test "gdb agrees on the Python interpreter and the C++ compiler" {
@@ -61,5 +65,18 @@ ask_gdb() {
 		compile stacks/containers -m32 -O1 -g0 $flag
 		ask_gdb 1000 ./containers
 		agrees 1000
+	done
+}
+
+@test "an unwinder that ends every stack at the leaf fails both judges" {
+	compile stacks/containers
+	for judge in step:2000 ask_gdb:100; do
+		stops=${judge#*:} judge=${judge%:*}
+		"$judge" "$stops" ./containers
+		agrees "$stops" 100 1
+		LEAF_ONLY=1 "$judge" "$stops" ./containers
+		assert_equal "$(count stops) $(count wrong) $(count matched)" "$stops 0 0"
+		run agrees "$stops" 100 1
+		assert_equal "$status" 1
 	done
 }

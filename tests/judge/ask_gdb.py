@@ -67,8 +67,8 @@ def describe(addresses, maps):
                          hex(address)) for address in addresses)
 
 
-def is_borne_out(ours, maps):
-    """gdb guesses where there is no unwind entry. The program's own returns settle who is right."""
+def is_confirmed(ours, maps):
+    """gdb guesses where there is no FDE. Step until the program's returns show who is right."""
     for _ in range(STEPS_TO_RETURN):
         if len(ours) < 2 or not gdb.selected_inferior().pid:
             break
@@ -80,17 +80,19 @@ def is_borne_out(ours, maps):
     return False
 
 
-def compare(unwinder):
+def compare(unwinder, counts):
     tid = gdb.selected_thread().ptid[1]
     maps = list(mappings(tid))
     end, ours = our_stack(unwinder, tid, maps)
     theirs = gdb_stack(maps)
+    counts["callers"] += len(theirs[1:])
+    counts["matched"] += sum(a == b for a, b in zip(ours[1:], theirs[1:]))
     if ours == theirs and end == "complete":
         return "same"
     if end != "complete" and ours == theirs[:len(ours)]:
         verdict = "early"
     else:
-        verdict = "better" if is_borne_out(ours, maps) else "wrong"
+        verdict = "better" if is_confirmed(ours, maps) else "wrong"
     print(f"{verdict} ({end}): {describe(ours, maps)}\n\tgdb: {describe(theirs, maps)}")
     return verdict
 
@@ -127,9 +129,9 @@ def main():
         while counts["stops"] < int(os.environ["STOPS"]):
             advance(counts["stops"], chance)
             if gdb.selected_inferior().pid:
-                counts.update(["stops", compare(unwinder)])
+                counts.update(["stops", compare(unwinder, counts)])
         gdb.execute("kill", to_string=True)
-    for name in ("stops", "early", "better", "wrong"):
+    for name in ("stops", "early", "better", "wrong", "callers", "matched"):
         print(name, counts[name])
 
 

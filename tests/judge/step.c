@@ -21,11 +21,10 @@
 enum {
 	STACK_MAX = 128 << 10,
 	CS_32_BIT = 0x23,
-	INSN_MAX = 15,
 };
 
 struct call {
-	uint64_t returns_to, sp; /* what the two registers will be once it has returned */
+	uint64_t returns_to, sp; /* the IP and the SP after its return */
 	bool is_signal;
 };
 
@@ -41,6 +40,7 @@ static struct target target;
 static struct op_map tasks, reported;
 static pid_t mapped_tid;
 static uint64_t steps, early, wrong;
+static uint64_t callers, matched; /* the true callers of all stops, and those that were found */
 
 static struct task *task_of(pid_t tid)
 {
@@ -75,7 +75,7 @@ static void push_call(struct task *task, struct call call)
 	task->calls[task->depth++] = call;
 }
 
-/* A frame is over on its return, or once a jump has left it behind, as longjmp() does. */
+/* A call is over when it returns, or when a jump such as longjmp() leaves its frame. */
 static bool is_over(const struct call *call, const struct op_regs *now, bool has_jumped)
 {
 	uint64_t sp = now->r[OP_REG_SP];
@@ -91,20 +91,21 @@ static void track_calls(struct task *task, const struct op_regs *now, uint64_t t
 	uint64_t last_ip = task->regs.r[OP_REG_IP], last_sp = task->regs.r[OP_REG_SP];
 
 	if (task->was_signalled && sp + 256 < last_sp) {
-		push_call(task, (struct call){ last_ip, last_sp, true });
-		push_call(task, (struct call){ top, sp + word, false });
-	} else if (sp == last_sp - word && top - last_ip - 2 < INSN_MAX && ip != top) {
-		push_call(task, (struct call){ top, last_sp, false });
+		push_call(task,
+			  (struct call){ .returns_to = last_ip, .sp = last_sp, .is_signal = true });
+		push_call(task, (struct call){ .returns_to = top, .sp = sp + word });
+	} else if (sp == last_sp - word && top - last_ip - 2 < OP_INSN_MAX && ip != top) {
+		push_call(task, (struct call){ .returns_to = top, .sp = last_sp });
 	} else {
 		while (task->depth &&
-		       is_over(&task->calls[task->depth - 1], now, ip - last_ip > INSN_MAX))
+		       is_over(&task->calls[task->depth - 1], now, ip - last_ip > OP_INSN_MAX))
 			task->depth--;
 	}
 	task->regs = *now;
 	task->was_signalled = false;
 }
 
-/* The unwinder points into the call, but at the very instruction that a signal interrupted. */
+/* A caller's address is its return address less one, but is exact around a signal frame. */
 static bool agrees(const struct task *task, uint32_t frame)
 {
 	const struct call *call = &task->calls[task->depth - frame];
@@ -113,6 +114,7 @@ static bool agrees(const struct task *task, uint32_t frame)
 	return target.addresses[frame] == call->returns_to - !is_exact;
 }
 
+/* Prints only the first stack that fails at an address. */
 static void report(const struct task *task, const char *verdict)
 {
 	uint64_t key = target.addresses[target.end == OP_END_COMPLETE ? 0 : target.n - 1];
@@ -137,6 +139,8 @@ static void judge(const struct task *task)
 	for (uint32_t i = 1; is_right && i < target.n; i++)
 		is_right = agrees(task, i);
 	steps++;
+	callers += task->depth;
+	matched += is_right ? target.n - 1 : 0;
 	if (!is_right) {
 		wrong++;
 		report(task, "wrong");
@@ -254,6 +258,7 @@ int main(int argc, char **argv)
 			free(op_map_remove(&tasks, tid));
 	}
 	printf("stops %" PRIu64 "\nearly %" PRIu64 "\nwrong %" PRIu64 "\n", steps, early, wrong);
+	printf("callers %" PRIu64 "\nmatched %" PRIu64 "\n", callers, matched);
 	target_deinit(&target);
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 struct op_error *target_init(struct target *target)
 {
+	target->leaf_only = getenv("LEAF_ONLY");
 	OP_TRY(op_images_create(NULL, &target->images));
 	return op_unwinder_create(&target->unwinder);
 }
@@ -75,13 +76,17 @@ static uint64_t address_of(const struct op_address_space *space, const struct op
 void target_unwind(struct target *target, const struct op_regs *regs, const void *stack,
 		   size_t size)
 {
-	/* Split as a ring would, at a place that keeps changing. */
+	/* Split the copy in two as a ring would, at a place that varies with the IP. */
 	uint32_t first = size < 8 ? size : 8 + regs->r[OP_REG_IP] % (size / 8) * 8;
 	const struct op_stack_copy copy = { .data = { stack, (const uint8_t *)stack + first },
 					    .size = { first, size - first } };
 
 	target->end = op_unwind(target->unwinder, &target->space, regs, &copy, target->frames,
 				TARGET_FRAMES_MAX, &target->n);
+	if (target->leaf_only && target->n > 1) {
+		target->n = 1;
+		target->end = OP_END_NO_RULE;
+	}
 	for (uint32_t i = 0; i < target->n; i++)
 		target->addresses[i] = address_of(&target->space, &target->frames[i]);
 }

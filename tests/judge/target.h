@@ -16,6 +16,8 @@ struct target {
 	struct op_images *images;
 	struct op_unwinder *unwinder;
 	struct op_address_space space;
+	/* $LEAF_ONLY is set: imitate an unwinder that finds no caller, to test the judges. */
+	bool leaf_only;
 
 	/* The last stack. A caller's address is its return address, or one less. */
 	struct op_user_frame frames[TARGET_FRAMES_MAX];
@@ -29,7 +31,7 @@ void target_deinit(struct target *target);
 struct op_error *target_read_maps(struct target *target, pid_t tid);
 void target_unwind(struct target *target, const struct op_regs *regs, const void *stack,
 		   size_t size);
-/* As "path+0xoffset". */
+/* Prints an address as " path+0xoffset". */
 void target_print(const struct target *target, uint64_t address, FILE *to);
 
 #endif
