@@ -19,6 +19,9 @@ enum {
 	OP_OPTION_USAGE
 };
 
+/* The error for a bad command line. @command is a string literal; a printf format follows it. */
+#define op_usage_error(command, ...) op_error_new(EINVAL, "see '" command " --help'", __VA_ARGS__)
+
 /* If @option asks for the version, the help or the usage, prints that and returns true. */
 static inline bool op_print_info(poptContext popt, int option, FILE *help_to)
 {

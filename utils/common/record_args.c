@@ -8,11 +8,9 @@
 #include "libop/settings/golang.h"
 
 enum {
-	SET = OP_RECORD_OPTION, /* SET + key is the option that sets the key */
-	CLEAR = SET + OP_KEY_COUNT, /* CLEAR + key is its --no- form */
-	SEPARATE = CLEAR + OP_KEY_COUNT,
-	SYSTEM_WIDE,
-	PROBE_FILE
+	PROBE_FILE = OP_OPTION_SEPARATE + 1,
+	SET, /* SET + key is the option that sets the key */
+	CLEAR = SET + OP_KEY_COUNT /* CLEAR + key is its --no- form */
 };
 
 struct poptOption op_record_option(enum op_key key, char letter)
@@ -26,19 +24,6 @@ struct poptOption op_record_option(enum op_key key, char letter)
 				    .val = SET + key,
 				    .descrip = k->help,
 				    .argDescrip = k->argument };
-}
-
-struct poptOption op_record_system_wide(char letter)
-{
-	return (struct poptOption)OP_SWITCH("system-wide", letter, SYSTEM_WIDE,
-					    "profile everything; needs root");
-}
-
-struct poptOption op_record_separate(char letter)
-{
-	return (struct poptOption)OP_ARGUMENT(
-		"separate", letter, SEPARATE, "LIST",
-		"what to keep apart: none, library, kernel, thread, cpu, all");
 }
 
 struct poptOption op_record_options(void)
@@ -139,11 +124,11 @@ static op_must_check struct op_error *read_probe_file(struct op_record_args *arg
 static op_must_check struct op_error *apply_option(struct op_record_args *args, int option,
 						   char *value)
 {
-	if (option == SEPARATE)
+	if (option == OP_OPTION_SEPARATE)
 		return parse_separate(args, value);
 	if (option == PROBE_FILE)
 		return read_probe_file(args, value);
-	if (option == SYSTEM_WIDE) {
+	if (option == OP_OPTION_SYSTEM_WIDE) {
 		args->system_wide = true;
 		return NULL;
 	}

@@ -7,9 +7,11 @@
 #include "utils/common/options.h"
 #include "utils/common/target.h"
 
-/* The IDs of a command's own options must be below this. */
+/* The IDs of a command's own options must be below OP_RECORD_OPTION. */
 enum {
-	OP_RECORD_OPTION = 0x100
+	OP_RECORD_OPTION = 0x100,
+	OP_OPTION_SYSTEM_WIDE = OP_RECORD_OPTION,
+	OP_OPTION_SEPARATE
 };
 
 struct op_record_args {
@@ -22,10 +24,12 @@ struct op_record_args {
 struct poptOption op_record_option(enum op_key key, char letter);
 /* Returns a row that includes the options that are the same in opcontrol and operf. */
 struct poptOption op_record_options(void);
-/* Returns the row for --system-wide. */
-struct poptOption op_record_system_wide(char letter);
-/* Returns the row for --separate. */
-struct poptOption op_record_separate(char letter);
+/* The rows for the two options that are not a single setting. */
+#define OP_RECORD_SYSTEM_WIDE(letter) \
+	OP_SWITCH("system-wide", letter, OP_OPTION_SYSTEM_WIDE, "profile everything; needs root")
+#define OP_RECORD_SEPARATE(letter)                                  \
+	OP_ARGUMENT("separate", letter, OP_OPTION_SEPARATE, "LIST", \
+		    "what to keep apart: none, library, kernel, thread, cpu, all")
 
 /**
  * op_record_next() - parse options into @args until one of the command's own is found

@@ -11,7 +11,6 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/program.h"
-#include "libop/base/text.h"
 #include "libop/base/vec.h"
 #include "utils/common/cli.h"
 

@@ -5,9 +5,7 @@
 
 #include "libop/base/buffer.h"
 
-/* Appends the printable form of @text, with XML's special characters written as entities. */
-void op_put_xml_text(struct op_buffer *b, const char *text);
-/* Appends ` NAME="VALUE"`, with the value escaped. */
+/* Appends ` NAME="VALUE"`, with the value in printable form and XML's special characters escaped. */
 void op_put_attribute(struct op_buffer *b, const char *name, const char *value);
 
 #endif

@@ -31,11 +31,6 @@ struct count_parser {
 	bool by_cpu, by_thread;
 };
 
-static op_must_check struct op_error *usage_error(const char *message)
-{
-	return op_error_new(EINVAL, "see 'ocount --help'", "%s", message);
-}
-
 static op_must_check struct op_error *add_event(struct op_count_args *args, const char *text)
 {
 	struct op_event *event = &args->events[args->n_events];
@@ -159,12 +154,15 @@ struct op_error *op_count_args_parse(struct op_count_args *args, poptContext pop
 		return op_cli_bad_option(popt, option);
 	args->command = poptGetArgs(popt);
 	if (p.n_scopes + !!args->command != 1)
-		return usage_error("give exactly one of a command, --system-wide, --cpu-list, "
-				   "--process-list and --thread-list");
+		return op_usage_error("ocount",
+				      "give exactly one of a command, --system-wide, --cpu-list, "
+				      "--process-list and --thread-list");
 	if (p.by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)
-		return usage_error("--separate-cpu goes with --system-wide or --cpu-list");
+		return op_usage_error("ocount",
+				      "--separate-cpu goes with --system-wide or --cpu-list");
 	if (p.by_thread && args->scope < OP_COUNT_PROCESSES)
-		return usage_error("--separate-thread goes with --process-list or --thread-list");
+		return op_usage_error(
+			"ocount", "--separate-thread goes with --process-list or --thread-list");
 	args->separate = p.by_cpu || p.by_thread;
 	if (args->command)
 		op_put_printable(&args->subject, args->command[0], NULL);

@@ -7,7 +7,6 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 #include "utils/common/target.h"
 #include "utils/ocount/args.h"
 
@@ -51,24 +50,25 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 	enum op_count_scope scope = o->args.scope;
 	op_auto_vec struct op_ids threads = { 0 };
 	bool by_process = scope == OP_COUNT_PROCESSES;
+	struct op_place place = { .cpu = -1, .tid = -1, .inherit = by_process };
 
-	if (scope == OP_COUNT_COMMAND)
-		return op_vec_push(&o->places, (struct op_place){ .cpu = -1,
-								  .tid = o->target.pid,
-								  .inherit = true,
-								  .on_exec = true });
+	if (scope == OP_COUNT_COMMAND) {
+		place.tid = o->target.pid;
+		place.inherit = place.on_exec = true;
+		return op_vec_push(&o->places, place);
+	}
 	/* The kernel would take thread 0 to mean the calling thread. */
 	if (scope == OP_COUNT_THREADS && !o->args.ids.v[0])
 		return op_error_new(ESRCH, "give a running one", "there is no thread 0");
 	if (by_process)
 		OP_TRY(list_threads(&o->args.ids, &threads));
-	op_vec_each(id, by_process ? &threads : &o->args.ids)
-		OP_TRY(op_vec_push(&o->places,
-				   scope < OP_COUNT_PROCESSES ?
-					   (struct op_place){ .cpu = (int)*id, .tid = -1 } :
-					   (struct op_place){ .cpu = -1,
-							      .tid = (int)*id,
-							      .inherit = by_process }));
+	op_vec_each(id, by_process ? &threads : &o->args.ids) {
+		if (scope < OP_COUNT_PROCESSES)
+			place.cpu = (int)*id;
+		else
+			place.tid = (int)*id;
+		OP_TRY(op_vec_push(&o->places, place));
+	}
 	return NULL;
 }
 
@@ -126,15 +126,13 @@ static op_must_check struct op_error *read_counters(struct ocount *o)
 		row->count = row->enabled_ns = row->running_ns = 0;
 	op_vec_each(counter, &o->counters) {
 		struct op_counted_row *row = &o->table.rows.v[counter->row];
-		struct op_reading before = counter->last;
+		struct op_reading before = counter->last, *after = &counter->last;
 
-		OP_TRY(op_counter_read(counter->fd, &counter->last));
+		OP_TRY(op_counter_read(counter->fd, after));
 
-		struct op_reading delta = { .count = counter->last.count - before.count,
-					    .enabled_ns =
-						    counter->last.enabled_ns - before.enabled_ns,
-					    .running_ns =
-						    counter->last.running_ns - before.running_ns };
+		struct op_reading delta = { .count = after->count - before.count,
+					    .enabled_ns = after->enabled_ns - before.enabled_ns,
+					    .running_ns = after->running_ns - before.running_ns };
 
 		row->count += op_reading_estimate(&delta);
 		row->enabled_ns += delta.enabled_ns;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/opannotate/annotate.h"
 
-#include <string.h>
-
 #include "utils/common/output.h"
 
 enum {

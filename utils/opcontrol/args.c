@@ -28,11 +28,6 @@ static const struct poptOption actions[] = {
 	POPT_TABLEEND,
 };
 
-static op_must_check struct op_error *usage_error(const char *message)
-{
-	return op_error_new(EINVAL, "see 'opcontrol --help'", "%s", message);
-}
-
 static const char *action_name(enum op_action action)
 {
 	const struct poptOption *row = actions;
@@ -71,14 +66,17 @@ static op_must_check struct op_error *check_combination(struct opcontrol *c, boo
 	if (c->action == OP_ACTION_STATUS)
 		return NULL;
 	if (args->given[OP_KEY_VERBOSE] && !starts)
-		return usage_error("--verbose goes only with --start or --start-daemon");
+		return op_usage_error("opcontrol",
+				      "--verbose goes only with --start or --start-daemon");
 	if (c->configures && !stores)
 		return op_error_new(EINVAL, "give them on their own, or with --start",
 				    "--%s takes no settings", action_name(c->action));
 	if (!c->configures && (setup || !c->action))
-		return usage_error(setup ? "--setup needs a setting" : "there is nothing to do");
+		return op_usage_error("opcontrol",
+				      setup ? "--setup needs a setting" : "there is nothing to do");
 	if (!!args->settings.pid + !!args->settings.cgroup + args->system_wide > 1)
-		return usage_error("give only one of --pid, --cgroup and --system-wide");
+		return op_usage_error("opcontrol",
+				      "give only one of --pid, --cgroup and --system-wide");
 	return NULL;
 }
 
@@ -118,10 +116,10 @@ struct op_error *op_control_parse(struct opcontrol *c, int argc, const char **ar
 	struct poptOption settings[] = {
 		OP_SWITCH("setup", 0, OPT_SETUP, "may stand before settings"),
 		op_record_option(OP_KEY_PID, 0),
-		op_record_system_wide(0),
+		OP_RECORD_SYSTEM_WIDE(0),
 		op_record_option(OP_KEY_EVENTS, 'e'),
 		op_record_option(OP_KEY_DEPTH, 'c'),
-		op_record_separate('p'),
+		OP_RECORD_SEPARATE('p'),
 		op_record_option(OP_KEY_IMAGES, 'i'),
 		op_record_option(OP_KEY_VMLINUX, 0),
 		op_record_option(OP_KEY_SESSION_DIR, 0),

@@ -2,7 +2,6 @@
 /* opcontrol: stores the settings, and controls the daemon. Its messages are OProfile's. */
 #include "utils/opcontrol/opcontrol.h"
 
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/client.h"
 #include "libop/control/launch.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Loads, merges, validates and stores opcontrol's settings. */
-#include <inttypes.h>
 
-#include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/driver/driver.h"
 #include "libop/event/catalog.h"

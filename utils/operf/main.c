@@ -5,7 +5,6 @@
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
@@ -49,8 +48,8 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 	op_auto_buffer struct op_buffer text = { 0 };
 
 	if (!!o->command + !!s->pid + !!s->cgroup + o->args.system_wide != 1)
-		return op_error_new(
-			EINVAL, "see 'operf --help'",
+		return op_usage_error(
+			"operf",
 			"give exactly one of a command, --pid, --cgroup and --system-wide");
 	if (!s->session_dir)
 		OP_TRY(op_key_set(s, OP_KEY_SESSION_DIR, OP_OPERF_SESSION_DIR));
@@ -160,7 +159,7 @@ int main(int argc, const char **argv)
 {
 	const struct poptOption table[] = {
 		op_record_option(OP_KEY_PID, 'p'),
-		op_record_system_wide('s'),
+		OP_RECORD_SYSTEM_WIDE('s'),
 		renamed(op_record_option(OP_KEY_EVENTS, 'e'), "events", POPT_ARG_STRING),
 		renamed(op_record_option(OP_KEY_EVENTS, 0), "event",
 			POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN),
@@ -169,7 +168,7 @@ int main(int argc, const char **argv)
 			"record stacks, which is the default; --callgraph=N caps their depth (1024)"),
 		op_record_option(OP_KEY_SEPARATE_THREAD, 't'),
 		op_record_option(OP_KEY_SEPARATE_CPU, 'c'),
-		op_record_separate(0),
+		OP_RECORD_SEPARATE(0),
 		op_record_option(OP_KEY_IMAGES, 0),
 		op_record_option(OP_KEY_VMLINUX, 'k'),
 		op_record_option(OP_KEY_SESSION_DIR, 'd'),

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opgprof: writes one binary's samples and calls as a gmon.out file for GNU gprof. */
-#include <inttypes.h>
-#include <string.h>
 
 #include "libop/query/rows.h"
 #include "utils/common/cli.h"

@@ -2,7 +2,6 @@
 /* Lists the events in OProfile's text and XML layouts. */
 #include <inttypes.h>
 
-#include "libop/base/text.h"
 #include "libop/event/cpu.h"
 #include "libop/event/model.h"
 #include "utils/common/xml.h"

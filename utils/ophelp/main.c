@@ -158,8 +158,8 @@ static op_must_check struct op_error *run_mode(struct ophelp *o)
 	bool needs_event = o->mode && strchr("euE", o->mode);
 
 	if (o->events ? o->mode && !needs_event : needs_event)
-		return op_error_new(EINVAL, "see 'ophelp --help'", "-%c %s", o->mode,
-				    needs_event ? "needs an event" : "takes no event");
+		return op_usage_error("ophelp", "-%c %s", o->mode,
+				      needs_event ? "needs an event" : "takes no event");
 	if (o->mode == 'e')
 		return check_events(o);
 	for (const char **text = o->events; text && *text; text++)

@@ -11,8 +11,6 @@
 #include "libop/base/units.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
-#include "libop/control/protocol.h"
-#include "libop/settings/paths.h"
 #include "libop/settings/stored.h"
 #include "libop/settings/validate.h"
 #include "utils/common/record_args.h"
@@ -63,8 +61,8 @@ static op_must_check struct op_error *apply_options(struct optop *c)
 	int targets = !!c->argv + !!c->pid + c->system_wide;
 
 	if (targets + !!c->session_dir > 1)
-		return op_error_new(
-			EINVAL, "see 'optop --help'",
+		return op_usage_error(
+			"optop",
 			"give at most one of a command, --pid, --system-wide and --session-dir");
 	if (!targets && (c->frequency || c->event))
 		return op_error_new(EINVAL, "add a command, --pid or --system-wide",

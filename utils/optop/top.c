@@ -11,7 +11,6 @@
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 #include "utils/common/layout.h"
-#include "utils/common/output.h"
 
 enum {
 	IMAGE_WIDTH = 24,

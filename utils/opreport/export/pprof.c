@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --format=pprof: the protobuf message perftools.profiles.Profile, gzipped. */
-#include <stddef.h>
-#include <string.h>
 #include <zlib.h>
 
 #include "libop/base/text.h"

@@ -8,12 +8,13 @@
 
 static void put_list(struct op_buffer *b, const char *name, const struct op_words *words)
 {
-	op_vec_each(word, words) {
-		if (word == words->v)
-			op_put_format(b, " %s=\"", name);
-		op_put_xml_text(b, *word);
-		op_put_text(b, word == words->v + words->n - 1 ? "\"" : ",");
-	}
+	op_auto_buffer struct op_buffer list = { 0 };
+
+	op_vec_each(word, words)
+		op_put_format(&list, "%s%s", word == words->v ? "" : ",", *word);
+	b->failed |= list.failed;
+	if (words->n)
+		op_put_attribute(b, name, op_buffer_text(&list));
 }
 
 static size_t count_cpus(const struct op_result *result)

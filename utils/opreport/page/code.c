@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "libop/base/text.h"
 #include "libop/disasm/listing.h"
 #include "libop/disasm/source.h"
 #include "utils/common/annotated.h"

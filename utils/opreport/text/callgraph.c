@@ -4,62 +4,50 @@
 
 #define RULE "-------------------------------------------------------------------------------\n"
 
-struct graph {
-	struct op_symbol_table table;
-	struct op_line_group functions, calls;
-	uint64_t *whole; /* for each column, the total of the callers or callees being printed */
-};
-
-static void graph_deinit(struct graph *g)
-{
-	op_symbol_table_deinit(&g->table);
-}
-
 /* Prints the callers of @row or its callees. The latter include a line for its own samples. */
-static op_must_check struct op_error *put_calls(struct graph *g, const struct op_row *row,
-						bool callees)
+static op_must_check struct op_error *put_calls(struct op_symbol_table *table,
+						struct op_line_group *group,
+						const struct op_row *row, bool callees)
 {
-	size_t n_columns = g->table.report->result->columns.n;
+	op_auto_vec OP_VEC(uint64_t) whole = { 0 };
 	size_t n = callees ? row->n_callees + 1 : row->n_callers;
 	size_t self = callees ? op_self_position(row) : n;
 
-	memset(g->whole, 0, n_columns * sizeof(*g->whole));
+	OP_TRY(op_vec_resize(&whole, table->report->result->columns.n));
 	for (size_t i = 0; i < n; i++) {
 		struct op_call call = callees ? op_callee_at(row, self, i) : row->callers[i];
 
-		for (size_t column = 0; column < n_columns; column++)
-			g->whole[column] += call.value[column];
+		for (size_t column = 0; column < whole.n; column++)
+			whole.v[column] += call.value[column];
 	}
-	OP_TRY(op_line_group_begin(&g->table, &g->calls, g->whole));
+	OP_TRY(op_line_group_begin(table, group, whole.v));
 	for (size_t i = 0; i < n; i++) {
 		struct op_call call = callees ? op_callee_at(row, self, i) : row->callers[i];
 		struct op_line line = { .row = call.row,
 					.values = call.value,
-					.group = &g->calls,
+					.group = group,
 					.indented = true,
 					.self = i == self };
 
-		OP_TRY(op_symbol_table_line(&g->table, &line));
+		OP_TRY(op_symbol_table_line(table, &line));
 	}
 	return NULL;
 }
 
 struct op_error *op_report_callgraph(const struct op_report *report)
 {
-	op_cleanup(graph_deinit) struct graph g = { 0 };
+	op_cleanup(op_symbol_table_deinit) struct op_symbol_table table = { 0 };
+	struct op_line_group functions = { 0 }, calls = { 0 };
 
-	OP_TRY(op_symbol_table_begin(&g.table, report, OP_ROWS_CALLS));
-	OP_TRY(op_line_group_begin(&g.table, &g.functions, g.table.rows.totals));
-	g.whole = op_rows_alloc(&g.table.rows, report->result->columns.n, sizeof(*g.whole));
-	if (!g.whole)
-		return op_error_nomem();
+	OP_TRY(op_symbol_table_begin(&table, report, OP_ROWS_CALLS));
+	OP_TRY(op_line_group_begin(&table, &functions, table.rows.totals));
 	fputs(RULE, report->out);
-	op_vec_each(row, &g.table.rows) {
-		OP_TRY(put_calls(&g, *row, false));
-		OP_TRY(op_symbol_table_line(&g.table, &(struct op_line){ .row = *row,
-									 .values = (*row)->self,
-									 .group = &g.functions }));
-		OP_TRY(put_calls(&g, *row, true));
+	op_vec_each(row, &table.rows) {
+		struct op_line line = { .row = *row, .values = (*row)->self, .group = &functions };
+
+		OP_TRY(put_calls(&table, &calls, *row, false));
+		OP_TRY(op_symbol_table_line(&table, &line));
+		OP_TRY(put_calls(&table, &calls, *row, true));
 		fputs(RULE, report->out);
 	}
 	return NULL;

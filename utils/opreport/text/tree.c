@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --tree and --invert: the call tree, top-down or bottom-up. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
