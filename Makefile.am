@@ -15,19 +15,21 @@ UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
 noinst_LIBRARIES = libop.a libdaemon.a libutils.a
 libop_a_SOURCES = \
-	libop/arch/code_window.c libop/arch/code_window.h libop/arch/insn.h libop/arch/kernel.h \
-	libop/arch/native.h libop/arch/rule.h libop/arch/unwind.h \
-	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/follow.c libop/arch/x86/insn.c \
-	libop/arch/x86/kernel.c libop/arch/x86/machine.h \
+	libop/arch/code_window.c libop/arch/code_window.h libop/arch/elf.h libop/arch/insn.h \
+	libop/arch/kernel.h libop/arch/native.h libop/arch/rule.h libop/arch/unwind.h \
+	libop/arch/vdso.h \
+	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/elf.c libop/arch/x86/follow.c \
+	libop/arch/x86/insn.c libop/arch/x86/kernel.c libop/arch/x86/machine.h \
+	libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/error.c libop/base/error.h libop/base/file.c \
 	libop/base/file.h libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c \
-	libop/base/map.h libop/base/program.c libop/base/program.h libop/base/reader.c \
-	libop/base/reader.h libop/base/search.h libop/base/strings.c libop/base/strings.h \
-	libop/base/table.c libop/base/table.h libop/base/text.c libop/base/text.h \
-	libop/base/thread.h libop/base/units.c libop/base/units.h libop/base/vec.c \
-	libop/base/vec.h \
+	libop/base/map.h libop/base/pread.c libop/base/pread.h libop/base/program.c \
+	libop/base/program.h libop/base/reader.c libop/base/reader.h libop/base/search.h \
+	libop/base/strings.c libop/base/strings.h libop/base/table.c libop/base/table.h \
+	libop/base/text.c libop/base/text.h libop/base/thread.h libop/base/units.c \
+	libop/base/units.h libop/base/vec.c libop/base/vec.h \
 	libop/control/client.c libop/control/client.h libop/control/launch.c \
 	libop/control/launch.h libop/control/packet.c libop/control/packet.h \
 	libop/control/protocol.h libop/control/session_dir.c libop/control/session_dir.h \
@@ -40,11 +42,11 @@ libop_a_SOURCES = \
 	libop/driver/config.c libop/driver/config.h libop/driver/driver.c libop/driver/driver.h \
 	libop/elf/debug_paths.c libop/elf/debug_paths.h libop/elf/decompress.c \
 	libop/elf/decompress.h libop/elf/demangle.c libop/elf/demangle.h libop/elf/dwarf_file.c \
-	libop/elf/dwarf_file.h libop/elf/eh_frame.c libop/elf/eh_frame.h libop/elf/elf.c \
-	libop/elf/elf.h libop/elf/extent.c libop/elf/extent.h libop/elf/lines.c libop/elf/lines.h \
-	libop/elf/names.c libop/elf/names.h libop/elf/pclntab.c libop/elf/pclntab.h \
-	libop/elf/plt.c libop/elf/symbols.c libop/elf/symbols.h libop/elf/symtab.c \
-	libop/elf/symtab.h \
+	libop/elf/dwarf_file.h libop/elf/dynamic.c libop/elf/dynamic.h libop/elf/eh_frame.c \
+	libop/elf/eh_frame.h libop/elf/elf.c libop/elf/elf.h libop/elf/extent.h libop/elf/lines.c \
+	libop/elf/lines.h libop/elf/names.c libop/elf/names.h libop/elf/pclntab.c \
+	libop/elf/pclntab.h libop/elf/plt.c libop/elf/plt.h libop/elf/symbols.c \
+	libop/elf/symbols.h libop/elf/symtab.c libop/elf/symtab.h \
 	libop/event/catalog.c libop/event/catalog.h libop/event/counter.c libop/event/counter.h \
 	libop/event/cpu.c libop/event/cpu.h libop/event/event.h libop/event/model.c \
 	libop/event/model.h libop/event/spec.c libop/event/spec.h \

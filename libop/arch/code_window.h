@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A window on an image's machine code. */
+/* A small read buffer over an image's machine code, for decoding forwards and backwards. */
 #ifndef OP_ARCH_CODE_WINDOW_H
 #define OP_ARCH_CODE_WINDOW_H
 
-#include "libop/elf/extent.h"
+#include "libop/base/pread.h"
 
 struct op_code_window {
 	struct op_file_reader file;
-	unsigned int word;
-	uint64_t start;
+	unsigned int word; /* the word size of the code: 4 or 8 */
+	uint64_t start; /* the offset of bytes[OP_CODE_BEHIND] in the file */
 	size_t size;
 	uint8_t bytes[512];
 };
@@ -27,8 +27,9 @@ enum {
 };
 
 /*
- * The code at @offset, which lasts until the next call, or NULL if there is none. That many bytes
- * behind and ahead may be read too; outside the image they are zero.
+ * Returns the code at @offset, which is valid until the next call, or NULL if there is none. The
+ * OP_CODE_BEHIND bytes before it and the OP_CODE_AHEAD bytes from it on may be read. Those that lie
+ * outside the image are zero.
  */
 const uint8_t *op_code_window_at(struct op_code_window *code, uint64_t offset);
 

@@ -6,15 +6,14 @@
 #include "libop/debuginfo/find.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/dwarf_file.h"
-#include "libop/elf/lines.h"
 #include "libop/elf/names.h"
 
 enum {
 	FUNCTIONS_MAX = 16 << 20
 };
 
-/* The steps that are taken when first needed. */
-enum step {
+/* Each of these is done at most once, when it is first needed. */
+enum lazy_step {
 	DEBUG_FILE = 1 << 0,
 	DOWNLOAD = 1 << 1,
 	NAMES = 1 << 2,
@@ -30,7 +29,7 @@ struct op_binary {
 	struct op_ident ident; /* with the loads of the files found */
 	struct op_binary_info info;
 	unsigned int done;
-	bool blamed; /* the session already says why it has no names */
+	bool has_known_problem; /* the session already says why it has no names */
 	struct op_elf_file file, debug, shared;
 	struct op_strings strings;
 	struct op_names names;
@@ -41,7 +40,7 @@ struct op_binary {
 	struct op_lines *lines;
 };
 
-static bool first_time(struct op_binary *binary, enum step step)
+static bool first_time(struct op_binary *binary, enum lazy_step step)
 {
 	bool first = !(binary->done & step);
 
@@ -49,16 +48,16 @@ static bool first_time(struct op_binary *binary, enum step step)
 	return first;
 }
 
-static void complain(struct op_binary *binary, const char *what, const char *path,
-		     struct op_error *why)
+static void warn_once(struct op_binary *binary, const char *what, const char *path,
+		      struct op_error *why)
 {
 	if (why)
 		op_warn_of_file(first_time(binary, WARNING) ? binary->search.notices : NULL, what,
 				path, why);
 }
 
-/* A debug file has the addresses of its binary, but not the offsets. */
-static void learn_from(struct op_binary *binary, const struct op_elf *elf, bool is_debug)
+/* Completes the identity from a file that was found. */
+static void update_ident(struct op_binary *binary, const struct op_elf *elf, bool is_debug)
 {
 	struct op_ident *ident = &binary->ident;
 
@@ -69,13 +68,19 @@ static void learn_from(struct op_binary *binary, const struct op_elf *elf, bool 
 		ident->id_size = elf->id_size;
 		memcpy(ident->id, elf->id, elf->id_size);
 	}
+	/* A debug file has the addresses of its binary, but not the file offsets. */
 	if (is_debug && !op_image_kind_is_kernel(ident->kind))
 		return;
 	ident->n_loads = elf->n_loads;
 	memcpy(ident->loads, elf->loads, sizeof(elf->loads));
-	if (ident->kind == OP_IMAGE_KERNEL && ident->n_loads) {
-		ident->loads[0].offset = 0;
-		ident->n_loads = 1;
+	/* The kernel's offsets count from _text in memory, so p_memsz bounds them, not p_filesz. */
+	op_vec_each(p, &elf->segments) {
+		if (ident->kind == OP_IMAGE_KERNEL && op_elf_is_code_segment(p)) {
+			ident->loads[0] =
+				(struct op_load){ .vaddr = p->load.vaddr, .size = p->memory_size };
+			ident->n_loads = 1;
+			break;
+		}
 	}
 }
 
@@ -84,7 +89,7 @@ static void adopt_file(struct op_binary *binary)
 	binary->info.state = OP_BINARY_FOUND;
 	binary->info.path = binary->file.path;
 	binary->info.mtime = binary->file.mtime;
-	learn_from(binary, &binary->file.elf, false);
+	update_ident(binary, &binary->file.elf, false);
 }
 
 struct op_error *op_binary_open(const struct op_search *search, const struct op_ident *ident,
@@ -96,7 +101,7 @@ struct op_error *op_binary_open(const struct op_search *search, const struct op_
 		return op_error_nomem();
 	binary->search = *search;
 	binary->ident = *ident;
-	binary->blamed = ident->problem;
+	binary->has_known_problem = ident->problem;
 	binary->ident.instance = binary->ident.problem = NULL;
 	binary->ident.path = op_strings_add(&binary->strings, ident->path ?: "");
 	if (!binary->ident.path)
@@ -149,12 +154,12 @@ const char *op_binary_debug_path(struct op_binary *binary)
 
 	if ((!has_symbols(file) || !op_has_dwarf(&file->elf)) && first_time(binary, DEBUG_FILE) &&
 	    op_find_debug(&binary->search, &binary->ident, file, &binary->debug) && !file->path)
-		learn_from(binary, &binary->debug.elf, true);
+		update_ident(binary, &binary->debug.elf, true);
 	return binary->debug.path;
 }
 
 /* The file with the DWARF, or NULL. */
-static const struct op_elf_file *dwarf_home(struct op_binary *binary)
+static const struct op_elf_file *file_with_dwarf(struct op_binary *binary)
 {
 	if (binary->file.path && op_has_dwarf(&binary->file.elf))
 		return &binary->file;
@@ -164,10 +169,10 @@ static const struct op_elf_file *dwarf_home(struct op_binary *binary)
 
 const char *op_binary_shared_debug_path(struct op_binary *binary)
 {
-	const struct op_elf_file *home = dwarf_home(binary);
+	const struct op_elf_file *file = file_with_dwarf(binary);
 
-	if (home && first_time(binary, SHARED_FILE))
-		op_find_shared_debug(&binary->search, home, &binary->shared);
+	if (file && first_time(binary, SHARED_FILE))
+		op_find_shared_debug(&binary->search, file, &binary->shared);
 	return binary->shared.path;
 }
 
@@ -175,7 +180,7 @@ static struct op_symbols *symbols_of(struct op_binary *binary)
 {
 	if (!first_time(binary, NAMES))
 		return &binary->names.symbols;
-	/* A kernel's debug file is too large to download for names, which kallsyms has given. */
+	/* kallsyms has named the kernel's functions, so its huge debug file is not fetched. */
 	if (!has_symbols(&binary->file) && !op_image_kind_is_kernel(binary->ident.kind))
 		op_binary_debug_path(binary);
 
@@ -186,11 +191,11 @@ static struct op_symbols *symbols_of(struct op_binary *binary)
 					   .limit = FUNCTIONS_MAX };
 	struct op_error *err = op_names_init(&binary->names, &sources);
 
-	if (binary->blamed && !binary->debug.path)
+	if (binary->has_known_problem && !binary->debug.path)
 		op_ignore_error(err);
 	else
-		complain(binary, "cannot read the names in",
-			 binary->debug.path ?: binary->file.path, err);
+		warn_once(binary, "cannot read the names in",
+			  binary->debug.path ?: binary->file.path, err);
 	return &binary->names.symbols;
 }
 
@@ -222,7 +227,7 @@ const struct op_function *op_binary_functions(struct op_binary *binary, size_t *
 	return binary->functions.v;
 }
 
-static const struct op_elf *code_of(struct op_binary *binary)
+static const struct op_elf *elf_with_code(struct op_binary *binary)
 {
 	if (!binary->file.path && binary->ident.kind == OP_IMAGE_FILE &&
 	    first_time(binary, DOWNLOAD) &&
@@ -240,13 +245,15 @@ static int by_start(const void *a, const void *b)
 
 const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n)
 {
-	const struct op_elf *elf = code_of(binary);
+	const struct op_elf *elf = elf_with_code(binary);
 
 	if (!elf && op_binary_debug_path(binary))
 		elf = &binary->debug.elf;
 	if (elf && first_time(binary, SECTIONS)) {
 		op_vec_each(s, &elf->sections) {
-			struct op_section section = { s->name, 0, s->span.size, s->vaddr };
+			struct op_section section = { .name = s->name,
+						      .size = s->span.size,
+						      .vaddr = s->vaddr };
 
 			if (op_elf_is_code(s) && section.size &&
 			    op_binary_offset(binary, s->vaddr, &section.start))
@@ -270,8 +277,8 @@ bool op_binary_offset(const struct op_binary *binary, uint64_t vaddr, uint64_t *
 
 struct op_error *op_binary_read(struct op_binary *binary, uint64_t offset, void *to, size_t size)
 {
-	const struct op_elf *elf = code_of(binary);
-	struct op_span span = { offset, size };
+	const struct op_elf *elf = elf_with_code(binary);
+	struct op_span span = { .offset = offset, .size = size };
 
 	if (!elf)
 		return op_error_new(ENOENT, "name its directory with --image-path",
@@ -291,8 +298,8 @@ static op_must_check struct op_error *open_lines(struct op_binary *binary, const
 
 	OP_TRY(op_dwarf_file_init(&binary->dwarf, elf));
 	if (op_binary_shared_debug_path(binary)) {
-		complain(binary, "cannot use the shared debug file", binary->shared.path,
-			 op_dwarf_file_init(&binary->shared_dwarf, &binary->shared.elf));
+		warn_once(binary, "cannot use the shared debug file", binary->shared.path,
+			  op_dwarf_file_init(&binary->shared_dwarf, &binary->shared.elf));
 		dwarf_setalt(binary->dwarf.dwarf, binary->shared_dwarf.dwarf);
 	}
 	op_vec_each(s, &elf->sections)
@@ -302,22 +309,22 @@ static op_must_check struct op_error *open_lines(struct op_binary *binary, const
 	return binary->lines ? NULL : op_error_nomem();
 }
 
-static void report_fault(struct op_binary *binary)
+static void warn_of_damage(struct op_binary *binary)
 {
 	const char *fault = binary->done & WARNING ? NULL : op_lines_fault(binary->lines);
 
 	if (fault)
-		complain(binary, "cannot read all the debug information in",
-			 dwarf_home(binary)->path, op_error_corrupt("%s", fault));
+		warn_once(binary, "cannot read all the debug information in",
+			  file_with_dwarf(binary)->path, op_error_corrupt("%s", fault));
 }
 
 bool op_binary_has_lines(struct op_binary *binary)
 {
-	const struct op_elf_file *home = first_time(binary, LINES) ? dwarf_home(binary) : NULL;
+	const struct op_elf_file *file = first_time(binary, LINES) ? file_with_dwarf(binary) : NULL;
 
-	if (home)
-		complain(binary, "cannot read the debug information in", home->path,
-			 open_lines(binary, &home->elf));
+	if (file)
+		warn_once(binary, "cannot read the debug information in", file->path,
+			  open_lines(binary, &file->elf));
 	return binary->lines;
 }
 
@@ -328,7 +335,7 @@ bool op_binary_line(struct op_binary *binary, uint64_t offset, struct op_source_
 
 	bool found = op_lines_find(binary->lines, op_binary_vaddr(binary, offset), out);
 
-	report_fault(binary);
+	warn_of_damage(binary);
 	return found;
 }
 
@@ -339,7 +346,7 @@ size_t op_binary_inlines(struct op_binary *binary, uint64_t offset, struct op_so
 
 	size_t n = op_lines_inlines(binary->lines, op_binary_vaddr(binary, offset), frames);
 
-	report_fault(binary);
+	warn_of_damage(binary);
 	return n;
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Images at report time: the binary and the debug file that belong to an identity, and what they
- * say. Places are offsets, as in enum op_image_kind. Tables are read when first asked for.
- * Every string and array lasts as long as the binary. One thread at a time.
+ * An image at report time: finds the binary and the debug file that match an identity, and reads
+ * functions, code and source lines from them. Positions are offsets, as enum op_image_kind defines
+ * them. Each table is read when it is first needed. Every string and array lasts as long as the
+ * binary. One thread may use a binary at a time.
  */
 #ifndef OP_DEBUGINFO_BINARY_H
 #define OP_DEBUGINFO_BINARY_H
@@ -10,6 +11,7 @@
 #include <stddef.h>
 
 #include "libop/base/error.h"
+#include "libop/elf/lines.h"
 #include "libop/profile/ident.h"
 
 struct op_binary;
@@ -23,7 +25,8 @@ struct op_search {
 	size_t n_image_paths;
 	const char *vmlinux;
 	bool offline; /* never ask debuginfod, even if DEBUGINFOD_URLS is set */
-	const struct op_notices *notices; /* damaged files, a missing dwz file, downloads */
+	const struct op_notices
+		*notices; /* hears of damaged files, missing dwz files and downloads */
 };
 
 enum op_binary_state {
@@ -49,23 +52,12 @@ struct op_section {
 	uint64_t vaddr;
 };
 
-/* One level of source for an instruction. */
-struct op_source_frame {
-	const char *function; /* mangled where the debug information has that; NULL if unknown */
-	const char *file; /* joined to its compilation directory; NULL if unknown */
-	uint32_t line; /* 0 if unknown */
-};
-
-enum {
-	OP_INLINE_MAX = 64
-};
-
 /**
  * op_binary_open() - look for the files of an image
  * @ident: with OP_ID_NONE, as in OProfile's sessions, only kind and path count, and any ELF file
  *	at that path is accepted; otherwise a file of another build is never used
  *
- * Finding nothing is no failure and no warning: see op_binary_info(); every look-up then says no.
+ * Finding nothing is no failure and no warning: see op_binary_info(); every look-up then fails.
  * Fails only for lack of memory.
  */
 op_must_check struct op_error *op_binary_open(const struct op_search *search,
@@ -77,7 +69,7 @@ const char *op_binary_debug_path(struct op_binary *binary);
 /* The file that holds the DWARF shared with other programs (dwz), or NULL. */
 const char *op_binary_shared_debug_path(struct op_binary *binary);
 
-/* As op_image_function(): a symbol, else an unwind entry with no name, else false. */
+/* As op_image_function(): gives a symbol, or else the bounds of an FDE with no name. */
 bool op_binary_function(struct op_binary *binary, uint64_t offset, struct op_function *out);
 /* Every named function, sorted by start, one for each start. */
 const struct op_function *op_binary_functions(struct op_binary *binary, size_t *n);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/disasm/labels.h"
 
-#include "libop/base/file.h"
-#include "libop/elf/elf.h"
+#include "libop/base/search.h"
+#include "libop/elf/dynamic.h"
+#include "libop/elf/symtab.h"
 #include "libop/kernel/kallsyms.h"
 
-/* kallsyms has no sizes: a symbol reaches to the next one, but not across the gap after an image. */
+/* kallsyms has no sizes. This keeps a module's last symbol from covering the gap after it. */
 #define KERNEL_SYMBOL_MAX (256 << 10)
-
-OP_DEFINE_CLEANUP(Elf *, elf_end)
 
 struct op_error *op_labels_add(struct op_labels *labels, struct op_label label)
 {
@@ -17,111 +16,83 @@ struct op_error *op_labels_add(struct op_labels *labels, struct op_label label)
 	return label.name ? op_vec_push(&labels->all, label) : op_error_nomem();
 }
 
-static op_must_check struct op_error *add_variables(struct op_labels *labels, Elf *elf,
-						    Elf_Data *symbols, size_t strings)
+/* Adds a label with the name of @symbol, unless that has none. */
+static op_must_check struct op_error *add_symbol(struct op_labels *labels, struct op_symtab *table,
+						 const Elf64_Sym *symbol, struct op_label label)
 {
-	GElf_Sym symbol;
+	label.name = op_symtab_name(table, symbol);
+	return label.name ? op_labels_add(labels, label) : NULL;
+}
 
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF ||
-		    symbol.st_shndx == SHN_ABS)
-			continue;
+static op_must_check struct op_error *add_variables(struct op_labels *labels,
+						    struct op_symtab *table)
+{
+	Elf64_Sym symbol;
 
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
+	for (uint64_t i = 0; op_symtab_get(table, i, &symbol); i++) {
+		struct op_label label = { .address = symbol.st_value, .size = symbol.st_size ?: 1 };
 
-		if (name && *name)
-			OP_TRY(op_labels_add(
-				labels,
-				(struct op_label){ symbol.st_value, symbol.st_size ?: 1, name }));
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+		    symbol.st_shndx != SHN_ABS)
+			OP_TRY(add_symbol(labels, table, &symbol, label));
 	}
 	return NULL;
 }
 
-/* A slot that the loader fills with a symbol's address goes by that symbol's name. */
-static op_must_check struct op_error *add_slots(struct op_labels *labels, Elf *elf,
-						Elf_Data *relocations, size_t link)
+/* Labels each GOT slot with the name of the symbol whose address it receives. */
+static op_must_check struct op_error *add_slots(struct op_labels *labels, struct op_symtab *dynsym)
 {
-	Elf_Scn *table = elf_getscn(elf, link);
-	GElf_Shdr header;
-	GElf_Rela relocation;
-	GElf_Sym symbol;
+	const struct op_elf_arch *arch = dynsym->elf->arch;
+	struct op_relocations it;
+	Elf64_Sym symbol;
 
-	if (!table || !gelf_getshdr(table, &header) || header.sh_type != SHT_DYNSYM)
-		return NULL;
-
-	Elf_Data *symbols = elf_getdata(table, NULL);
-
-	for (int i = 0; symbols && gelf_getrela(relocations, i, &relocation); i++) {
-		uint64_t type = GELF_R_TYPE(relocation.r_info);
-
-		if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) ||
-		    !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
-			continue;
-
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-		if (name && *name)
-			OP_TRY(op_labels_add(labels,
-					     (struct op_label){ relocation.r_offset, 1, name }));
-	}
+	for (op_relocations_init(&it, dynsym->elf, NULL); op_relocations_next(&it);)
+		if (it.section->type == SHT_RELA &&
+		    (it.type == arch->glob_dat || it.type == arch->jump_slot) &&
+		    op_symtab_get(dynsym, it.symbol, &symbol))
+			OP_TRY(add_symbol(labels, dynsym, &symbol,
+					  (struct op_label){ .address = it.place, .size = 1 }));
 	return NULL;
 }
 
 struct op_error *op_labels_add_data(struct op_labels *labels, const char *path)
 {
-	op_auto_close int fd = path ? op_open_regular(AT_FDCWD, path, 0, NULL) : -1;
-	op_cleanup(elf_endp) Elf *elf = fd < 0 ? NULL : op_elf_begin(fd);
-	GElf_Ehdr file;
-	GElf_Shdr header;
+	op_cleanup(op_elf_close) struct op_elf elf;
 
-	if (!elf || !gelf_getehdr(elf, &file) || file.e_type == ET_REL)
+	if (!op_elf_open(&elf, path) || elf.type == ET_REL)
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-			OP_TRY(add_variables(labels, elf, elf_getdata(section, NULL),
-					     header.sh_link));
-		else if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC &&
-			 file.e_machine == EM_X86_64)
-			OP_TRY(add_slots(labels, elf, elf_getdata(section, NULL), header.sh_link));
-	}
-	return NULL;
-}
 
-struct kernel_reader {
-	struct op_labels *labels;
-	struct op_error *err;
-};
+	op_cleanup(op_symtab_deinit) struct op_symtab symtab, dynsym;
 
-static bool add_kernel_symbol(void *data, const struct op_kallsym *symbol)
-{
-	struct kernel_reader *r = data;
-
-	if (symbol->address)
-		r->err = op_labels_add(
-			r->labels,
-			(struct op_label){ symbol->address, KERNEL_SYMBOL_MAX, symbol->name });
-	return !r->err;
+	op_symtab_init(&symtab, &elf, SHT_SYMTAB);
+	op_symtab_init(&dynsym, &elf, SHT_DYNSYM);
+	OP_TRY(add_variables(labels, &symtab));
+	OP_TRY(add_variables(labels, &dynsym));
+	return add_slots(labels, &dynsym);
 }
 
 struct op_error *op_labels_add_kernel(struct op_labels *labels)
 {
-	struct kernel_reader r = { .labels = labels };
+	op_auto_kallsyms struct op_kallsyms list = { 0 };
+	struct op_kallsym symbol;
 
-	op_kallsyms_each(add_kernel_symbol, &r);
-	return r.err;
+	while (op_kallsyms_next(&list, &symbol))
+		if (symbol.address)
+			OP_TRY(op_labels_add(labels, (struct op_label){ .address = symbol.address,
+									.size = KERNEL_SYMBOL_MAX,
+									.name = symbol.name }));
+	return NULL;
 }
 
 /* Of aliases, the plainest comes first: "memcpy" before "__memcpy". */
 static int compare_labels(const void *left, const void *right)
 {
 	const struct op_label *a = left, *b = right;
+	int order = op_cmp(a->address, b->address) ?: op_cmp(b->size, a->size);
 
-	return op_cmp(a->address, b->address)				  ?:
-		       op_cmp(b->size, a->size)				  ?:
-		       op_cmp(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-									    strcmp(a->name, b->name);
+	if (order)
+		return order;
+	return op_cmp(strspn(a->name, "_"), strspn(b->name, "_")) ?: strcmp(a->name, b->name);
 }
 
 void op_labels_sort(struct op_labels *labels)
@@ -140,17 +111,10 @@ void op_labels_sort(struct op_labels *labels)
 
 bool op_labels_find(struct op_labels *labels, uint64_t address, struct op_label *out)
 {
-	size_t next = 0;
-
 	op_labels_sort(labels);
-	for (size_t high = labels->all.n; next < high;) {
-		size_t middle = (next + high) / 2;
 
-		if (labels->all.v[middle].address <= address)
-			next = middle + 1;
-		else
-			high = middle;
-	}
+	size_t next = op_partition_point(i, labels->all.n, labels->all.v[i].address <= address);
+
 	if (!next)
 		return false;
 	*out = labels->all.v[next - 1];

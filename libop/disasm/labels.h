@@ -15,11 +15,11 @@ struct op_labels {
 
 /* Copies the name. */
 op_must_check struct op_error *op_labels_add(struct op_labels *labels, struct op_label label);
-/* The variables and the import slots of an ELF file. One that cannot be read has none. */
+/* Adds the variables and GOT slots of an ELF file. A file that cannot be read adds none. */
 op_must_check struct op_error *op_labels_add_data(struct op_labels *labels, const char *path);
-/* All that /proc/kallsyms shows. */
+/* Adds every symbol in /proc/kallsyms. */
 op_must_check struct op_error *op_labels_add_kernel(struct op_labels *labels);
-/* Orders them, and keeps the widest at each address. */
+/* Sorts the labels by address, and keeps only the largest at each address. */
 void op_labels_sort(struct op_labels *labels);
 bool op_labels_find(struct op_labels *labels, uint64_t address, struct op_label *out);
 void op_labels_deinit(struct op_labels *labels);

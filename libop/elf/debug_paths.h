@@ -16,6 +16,7 @@ struct op_debug_link {
 	uint32_t crc;
 };
 
+/* Reads .gnu_debuglink, which must be no larger than @link. Directories in the name are dropped. */
 bool op_read_debug_link(const struct op_elf *elf, struct op_debug_link *link);
 
 /* Consumes @why, and warns "WHAT PATH: why". */
@@ -24,10 +25,10 @@ void op_warn_of_file(const struct op_notices *notices, const char *what, const c
 
 /* Offers one path; false if it is too long. */
 bool op_try_path(op_path_fn try, void *data, const char *fmt, ...) op_printf(3, 4);
-/* In the build-ID tree under @top. */
+/* Offers the path of @id in the .build-id tree under @top. */
 bool op_try_id_path(const char *top, const uint8_t *id, size_t size, const char *suffix,
 		    op_path_fn try, void *data);
-/* Beside @binary, in .debug there, and in the debug directory; all under @root. */
+/* Offers @name beside @binary, in .debug there, and in OP_DEBUG_DIR; all under @root. */
 bool op_try_link_paths(const char *root, const char *binary, const char *name, op_path_fn try,
 		       void *data);
 

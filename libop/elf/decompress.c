@@ -6,14 +6,16 @@
 #include <zstd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 
 enum {
-	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 */
+	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which <elf.h> has only from glibc 2.37 */
 	/* xz -9 reserves 65 MB, but touches no more than it writes. */
 	DECODER_MEMORY_MAX = 128 << 20,
 	MAGIC_SIZE = 4,
 };
 
+/* One decoder. All three codecs use zstd's types to describe their buffers. */
 struct stream {
 	union {
 		lzma_stream xz;
@@ -122,8 +124,9 @@ bool op_is_packed(int fd)
 	return codec_at(fd, 0);
 }
 
-static op_must_check struct op_error *pump(const struct codec *codec, struct stream *s, int from,
-					   struct op_span span, uint64_t limit, int to)
+static op_must_check struct op_error *decompress_to(const struct codec *codec, struct stream *s,
+						    int from, struct op_span span, uint64_t limit,
+						    int to)
 {
 	uint8_t in[OP_WINDOW_SIZE], out[OP_WINDOW_SIZE];
 
@@ -160,7 +163,7 @@ struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out
 	if (!codec->start(&stream))
 		return op_error_nomem();
 
-	struct op_error *err = pump(codec, &stream, fd, span, limit, to);
+	struct op_error *err = decompress_to(codec, &stream, fd, span, limit, to);
 
 	codec->end(&stream);
 	if (!err)
@@ -168,35 +171,53 @@ struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out
 	return err;
 }
 
-bool op_elf_inflate(Elf *elf, Elf_Scn *section, uint64_t limit, void **memory)
+bool op_elf_is_compressed(const struct op_elf_section *section)
 {
-	GElf_Shdr header;
-	GElf_Chdr packing;
+	return (section->flags & SHF_COMPRESSED) || op_starts_with(section->name, ".zdebug");
+}
 
-	*memory = NULL;
-	if (!gelf_getshdr(section, &header) || header.sh_size > limit)
-		return false;
-	if (!(header.sh_flags & SHF_COMPRESSED))
-		return true;
-	if (!gelf_getchdr(section, &packing) || packing.ch_size > limit)
-		return false;
-	if (packing.ch_type != COMPRESS_ZSTD)
-		return elf_compress(section, 0, 0) >= 0;
+/* A linker may have joined several zlib streams into one section. */
+static bool inflate_zlib(uint8_t *to, size_t size, struct op_reader *from)
+{
+	for (size_t done = 0; done < size;) {
+		uLong written = size - done, read = op_reader_left(from);
 
-	Elf_Data *data = elf_getdata(section, NULL);
-	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
-	op_auto_free void *bytes = malloc(packing.ch_size + 1);
-
-	if (!data || !bytes ||
-	    ZSTD_decompress(bytes, packing.ch_size, (char *)data->d_buf + skip,
-			    data->d_size - skip) != packing.ch_size)
-		return false;
-	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	header.sh_size = packing.ch_size;
-	if (!gelf_update_shdr(section, &header))
-		return false;
-	data->d_type = ELF_T_BYTE;
-	data->d_size = packing.ch_size;
-	data->d_buf = *memory = op_take(bytes);
+		if (uncompress2(to + done, &written, from->data + from->off, &read) != Z_OK)
+			return false;
+		op_read_bytes(from, read);
+		done += written;
+	}
 	return true;
+}
+
+void *op_elf_inflate(const struct op_elf *elf, const struct op_elf_section *section, uint64_t limit,
+		     uint64_t *size)
+{
+	op_auto_free uint8_t *compressed = op_elf_load(elf, section->span, limit);
+	struct op_reader r = op_reader_of(compressed, compressed ? section->span.size : 0);
+	uint32_t type = ELFCOMPRESS_ZLIB;
+
+	if (section->flags & SHF_COMPRESSED) {
+		r.big_endian = elf->big_endian;
+		type = op_read_u32(&r);
+		op_read_bytes(&r, elf->word_size - 4); /* ch_reserved */
+		*size = op_read_uint(&r, elf->word_size);
+		op_read_bytes(&r, elf->word_size); /* ch_addralign */
+	} else {
+		const char *magic = op_read_bytes(&r, 4);
+
+		if (!magic || memcmp(magic, "ZLIB", 4) != 0)
+			return NULL;
+		r.big_endian = true;
+		*size = op_read_u64(&r);
+	}
+
+	op_auto_free uint8_t *bytes = !r.failed && *size <= limit ? malloc(*size + 1) : NULL;
+
+	if (bytes && type == ELFCOMPRESS_ZLIB && inflate_zlib(bytes, *size, &r))
+		return op_take(bytes);
+	if (bytes && type == COMPRESS_ZSTD &&
+	    ZSTD_decompress(bytes, *size, r.data + r.off, op_reader_left(&r)) == *size)
+		return op_take(bytes);
+	return NULL;
 }

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Compressed files and sections. */
+/*
+ * Decompression of whole files, of MiniDebugInfo and of ELF sections.
+ *
+ * Limits: the caller bounds the size of the output. The xz and zstd decoders use at most 128 MB.
+ */
 #ifndef OP_ELF_DECOMPRESS_H
 #define OP_ELF_DECOMPRESS_H
 
@@ -7,15 +11,20 @@
 
 /* Whether the file starts as xz, gzip or zstd data does. */
 bool op_is_packed(int fd);
-/* Unpacks such data into an anonymous file of at most @limit bytes. */
+/* Decompresses such data into an anonymous file of at most @limit bytes. */
 op_must_check struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out);
 
+/* Whether @section has SHF_COMPRESSED, or is in GNU's older format, which its name shows. */
+bool op_elf_is_compressed(const struct op_elf_section *section);
+
 /**
- * op_elf_inflate() - make a section readable through libelf, however it is compressed
- * @memory: receives what to free() after elf_end(), which may be NULL
+ * op_elf_inflate() - decompress a section that is compressed with zlib or zstd
+ * @size: receives the size of the result
  *
- * Return: false if it is damaged, or would take more than @limit bytes.
+ * Return: the contents, to free(). NULL if they are damaged, or take more than @limit bytes in
+ * either form.
  */
-bool op_elf_inflate(Elf *elf, Elf_Scn *section, uint64_t limit, void **memory);
+void *op_elf_inflate(const struct op_elf *elf, const struct op_elf_section *section, uint64_t limit,
+		     uint64_t *size);
 
 #endif

@@ -33,7 +33,7 @@ static void append(const char *piece, size_t size, void *data)
 	op_put_bytes(out->text, piece, size);
 }
 
-static bool try(demangler demangle, const char *name, int options, struct op_buffer *text)
+static bool run_demangler(demangler demangle, const char *name, int options, struct op_buffer *text)
 {
 	struct output out = { .text = text };
 
@@ -56,10 +56,10 @@ char *op_demangle(const char *name)
 	mangled = length <= MANGLED_MAX ? strndup(name, length) : NULL;
 	if (!mangled)
 		return NULL;
-	/* Rust first: its older names are valid C++ too. */
-	if (!try(rust_demangle_callback, mangled, DMGL_PARAMS, &text) &&
-	    !try(cplus_demangle_v3_callback, mangled,
-		 DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, &text))
+	/* Rust comes first, because its legacy mangling is valid C++ mangling too. */
+	if (!run_demangler(rust_demangle_callback, mangled, DMGL_PARAMS, &text) &&
+	    !run_demangler(cplus_demangle_v3_callback, mangled,
+			   DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, &text))
 		return NULL;
 	op_put_text(&text, name + length);
 	return text.failed ? NULL : op_take(text.data);

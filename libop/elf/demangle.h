@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Demangling with libiberty. Limits: 16 KB of mangled name, and 256 KB of result. */
 #ifndef OP_ELF_DEMANGLE_H
 #define OP_ELF_DEMANGLE_H
 

@@ -1,76 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/elf/dwarf_file.h"
 
+#include <gelf.h>
+
 #include "libop/base/text.h"
 #include "libop/elf/decompress.h"
+#include "libop/elf/dynamic.h"
 #include "libop/elf/symtab.h"
 
 #define SECTION_MAX (4ULL << 30)
 
 enum {
-	/* Real DWARF shrinks some 5 times; a section that claims this much is a bomb. */
+	/* Real DWARF compresses about 5 times. Far more than that is a decompression bomb. */
 	RATIO_MAX = 200,
-	RATIO_FREE = 1 << 20,
+	ALLOWED_AT_ANY_RATIO = 1 << 20,
 };
 
-static bool is_needed(const char *kind)
+/* Whether lines and inlined calls need @section, whose name must contain an underscore. */
+static bool is_needed(const struct op_elf_section *section)
 {
 	static const char *const needed[] = { "info",	     "abbrev", "line",	 "line_str", "str",
 					      "str_offsets", "addr",   "ranges", "rnglists" };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(needed); i++)
-		if (!strcmp(kind, needed[i]))
+		if (!strcmp(strchr(section->name, '_') + 1, needed[i]))
 			return true;
 	return false;
 }
 
-/*
- * libdw reads and unpacks every section that it knows, and the locations of variables are often
- * half of the file. It would also follow a link to shared DWARF without checking the build ID.
- */
-static void hide(Elf_Scn *section)
+/* Changes a section's type in libelf's copy of its header, and marks it as not compressed. */
+static bool set_type(Elf_Scn *section, uint32_t type)
 {
 	GElf_Shdr header;
 
 	if (!gelf_getshdr(section, &header))
-		return;
-	header.sh_type = SHT_NOBITS;
-	gelf_update_shdr(section, &header);
+		return false;
+	header.sh_type = type;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(section, &header);
 }
 
-static bool unpack_old_style(const struct op_elf *elf, const struct op_elf_section *s,
-			     Elf_Scn *section, uint64_t limit)
+/* Makes libelf hand out @bytes for @section. It reads nothing for a section that is SHT_NOBITS. */
+static bool replace_contents(Elf_Scn *section, void *bytes, size_t size)
 {
-	uint64_t size;
+	Elf_Data *data = set_type(section, SHT_NOBITS) ? elf_getdata(section, NULL) : NULL;
 
-	return op_read_at(elf->fd, s->span.offset + strlen("ZLIB"), &size, sizeof(size)) &&
-	       be64toh(size) <= limit && elf_compress_gnu(section, 0, 0) >= 0;
+	if (!data)
+		return false;
+	data->d_buf = bytes;
+	data->d_size = size;
+	return set_type(section, SHT_PROGBITS);
 }
 
+/*
+ * Decompresses a section that is needed, and hides other DWARF sections from libdw. It would read
+ * all that it knows, though the locations of variables are often half of the file. It would also
+ * follow .gnu_debugaltlink without checking the build ID.
+ */
 static op_must_check struct op_error *prepare(struct op_dwarf_file *file, const struct op_elf *elf,
 					      size_t index)
 {
 	const struct op_elf_section *s = &elf->sections.v[index];
-	uint64_t limit = op_min(s->span.size * RATIO_MAX + RATIO_FREE, SECTION_MAX);
-	bool old_style = op_starts_with(s->name, ".zdebug_");
+	uint64_t limit = op_min(s->span.size * RATIO_MAX + ALLOWED_AT_ANY_RATIO, SECTION_MAX), size;
+	bool is_dwarf = op_starts_with(s->name, ".debug_") || op_starts_with(s->name, ".zdebug_");
 	Elf_Scn *section = elf_getscn(file->elf, index);
-	void *memory = NULL;
 
-	if (!old_style && !op_starts_with(s->name, ".debug_")) {
-		if (!strcmp(s->name, ".gnu_debugaltlink"))
-			hide(section);
+	if (!is_dwarf && strcmp(s->name, ".gnu_debugaltlink") != 0)
+		return NULL;
+	if (!is_needed(s) || s->type == SHT_NOBITS) {
+		set_type(section, SHT_NOBITS);
 		return NULL;
 	}
-	if (!is_needed(strchr(s->name, '_') + 1) || s->type == SHT_NOBITS) {
-		hide(section);
+	if (!op_elf_is_compressed(s) && s->span.size <= limit)
 		return NULL;
-	}
-	if (!op_vec_reserve(&file->unpacked, 1))
+	if (!op_vec_reserve(&file->inflated, 1))
 		return op_error_nomem();
-	if (old_style ? !unpack_old_style(elf, s, section, limit) :
-			!op_elf_inflate(file->elf, section, limit, &memory))
+
+	void *bytes = op_elf_inflate(elf, s, limit, &size);
+
+	file->inflated.v[file->inflated.n++] = bytes;
+	if (!bytes || !replace_contents(section, bytes, size))
 		return op_error_corrupt("%s is damaged or too large", s->name);
-	file->unpacked.v[file->unpacked.n++] = memory;
 	return NULL;
 }
 
@@ -78,24 +88,22 @@ static op_must_check struct op_error *prepare(struct op_dwarf_file *file, const 
 static void relocate(const struct op_elf *elf, const struct op_elf_section *relocations,
 		     Elf_Data *data)
 {
-	struct op_symtab table = op_symtab_of_type(elf, SHT_SYMTAB);
-	struct op_window window, symbols;
+	struct op_relocations it;
+	struct op_symtab table;
+	Elf64_Sym sym;
 
-	op_window_init(&window, elf->fd, false);
-	op_window_init(&symbols, elf->fd, false);
-	for (uint64_t at = 0; at < relocations->span.size; at += sizeof(Elf64_Rela)) {
-		struct op_reader r =
-			op_window_at(&window, relocations->span.offset + at, sizeof(Elf64_Rela));
-		uint64_t place = op_read_u64(&r), info = op_read_u64(&r), value = op_read_u64(&r);
-		size_t size = ELF64_R_TYPE(info) == R_X86_64_64 ? 8 : 4;
-		GElf_Sym sym;
+	op_symtab_init(&table, elf, SHT_SYMTAB);
+	for (op_relocations_init(&it, elf, relocations); op_relocations_next(&it);) {
+		size_t size = it.type == elf->arch->absolute ? elf->word_size : 4;
 
-		if (place > data->d_size || size > data->d_size - place ||
-		    !op_symtab_get(elf, &table, &symbols, ELF64_R_SYM(info), &sym) ||
-		    sym.st_shndx >= elf->sections.n)
+		if (it.place > data->d_size || size > data->d_size - it.place ||
+		    !op_symtab_get(&table, it.symbol, &sym) || sym.st_shndx >= elf->sections.n)
 			continue;
-		value = htole64(value + sym.st_value + elf->sections.v[sym.st_shndx].vaddr);
-		memcpy((char *)data->d_buf + place, &value, size);
+
+		uint64_t value =
+			htole64(it.addend + sym.st_value + elf->sections.v[sym.st_shndx].vaddr);
+
+		memcpy((char *)data->d_buf + it.place, &value, size);
 	}
 }
 
@@ -106,16 +114,16 @@ static op_must_check struct op_error *relocate_all(const struct op_dwarf_file *f
 		if (!op_starts_with(s->name, ".rela.debug_") &&
 		    !op_starts_with(s->name, ".rel.debug_"))
 			continue;
-		if (elf->machine != EM_X86_64 || s->type != SHT_RELA)
+		if (!elf->arch || s->type != SHT_RELA)
 			return op_error_new(ENOTSUP, NULL, "only x86-64 modules can be relocated");
 
-		const struct op_elf_section *target =
-			op_elf_section(elf, s->name + strlen(".rela"));
-		Elf_Data *data = target && is_needed(strchr(target->name, '_') + 1) ?
-					 elf_getdata(elf_getscn(file->elf,
-								(size_t)(target - elf->sections.v)),
-						     NULL) :
-					 NULL;
+		const struct op_elf_section *target = op_elf_section(elf, strchr(s->name + 1, '.'));
+
+		if (!target || !is_needed(target))
+			continue;
+
+		Elf_Data *data = elf_getdata(
+			elf_getscn(file->elf, (size_t)(target - elf->sections.v)), NULL);
 
 		if (data && data->d_buf)
 			relocate(elf, s, data);
@@ -125,7 +133,8 @@ static op_must_check struct op_error *relocate_all(const struct op_dwarf_file *f
 
 struct op_error *op_dwarf_file_init(struct op_dwarf_file *file, const struct op_elf *elf)
 {
-	*file = (struct op_dwarf_file){ .elf = op_elf_begin(elf->fd) };
+	elf_version(EV_CURRENT);
+	*file = (struct op_dwarf_file){ .elf = elf_begin(elf->fd, ELF_C_READ, NULL) };
 	if (!file->elf)
 		return op_error_corrupt("it is not an ELF file");
 	for (size_t i = 1; i < elf->sections.n; i++)
@@ -140,7 +149,7 @@ void op_dwarf_file_deinit(struct op_dwarf_file *file)
 {
 	dwarf_end(op_take(file->dwarf));
 	elf_end(op_take(file->elf));
-	op_vec_each(memory, &file->unpacked)
+	op_vec_each(memory, &file->inflated)
 		free(*memory);
-	op_vec_deinit(&file->unpacked);
+	op_vec_deinit(&file->inflated);
 }

@@ -1,32 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * libdw's own search wants a whole section in memory, which is tens of megabytes for a browser or
- * a compiler. Here it is given one entry at a time.
+ * a compiler. So the search is done here, and libdw is given one CIE or FDE at a time.
  */
 #include "libop/elf/eh_frame.h"
 
 #include <dwarf.h>
 
-#include "libop/base/reader.h"
-#include "libop/base/vec.h"
+#include "libop/base/search.h"
+#include "libop/elf/decompress.h"
 
 enum {
-	BLOCK_ROWS = 64, /* of a search table, read at once */
-	ROWS_MAX = 1 << 24,
-	INDEX_MAX = 1 << 20, /* rows gathered from a section that has no search table */
-	FIRST_READ = 256, /* holds most entries whole */
+	BLOCK_ROWS = 64, /* how many rows of the search table are read at once */
+	FIRST_READ = 256, /* bytes, which is enough for most FDEs */
 	SCAN_READ = 32 << 10,
 	CIES_KEPT = 4,
 	UNREAD = 0,
 };
 
-/* As in .eh_frame_hdr: both are relative to a base. */
+/* A row of a search table, as in .eh_frame_hdr. Each field is relative to a base. */
 struct row {
-	int32_t start, entry;
+	int32_t start; /* the address of the function */
+	int32_t fde; /* the position of its FDE in the section */
 };
 
 struct cie {
-	uint64_t end; /* its place in the section, plus one; 0 if the slot is free */
+	uint64_t key; /* its position in the section plus one, or 0 if the slot is free */
 	Dwarf_CIE parsed;
 	uint8_t encoding; /* of addresses in its FDEs */
 	uint8_t bytes[OP_CIE_MAX];
@@ -34,16 +33,16 @@ struct cie {
 
 struct section {
 	struct op_extent extent;
-	bool is_eh;
-	unsigned char ident[EI_NIDENT];
-	uint64_t start_base, entry_base;
+	bool is_eh; /* whether it is .eh_frame rather than .debug_frame */
+	unsigned char ident[EI_NIDENT]; /* the class and byte order, as libdw wants them */
+	uint64_t start_base, fde_base;
 
 	struct op_extent table; /* the file's search table, if it has one */
-	int32_t *block_starts; /* the first start of each of its blocks, or UNREAD */
+	int32_t *block_starts; /* the start in the first row of each block, or UNREAD */
 	struct row block[BLOCK_ROWS];
 	size_t block_number, block_rows;
 
-	OP_VEC(struct row) index; /* otherwise */
+	OP_VEC(struct row) index; /* built by a scan if the file has no search table */
 	bool indexed;
 
 	OP_VEC(uint8_t) window; /* the bytes last read */
@@ -66,7 +65,7 @@ static uint64_t sign_extend(uint64_t value, size_t bits)
 	return bits >= 64 ? value : (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
 }
 
-/* A DW_EH_PE_* value; @base is the address of the reader's first byte. */
+/* Reads a pointer in a DW_EH_PE_* encoding. @base is the address of the reader's first byte. */
 static uint64_t read_pointer(const struct section *s, struct op_reader *r, uint8_t encoding,
 			     uint64_t base)
 {
@@ -110,32 +109,32 @@ static bool read_augmentation(const struct section *s, struct cie *cie)
 
 static const struct cie *find_cie(struct section *s, uint64_t at)
 {
-	if (at >= s->extent.size)
+	if (at >= s->extent.span.size)
 		return NULL;
 	for (struct cie *cie = s->cies; cie < s->cies + CIES_KEPT; cie++)
-		if (cie->end == at + 1)
+		if (cie->key == at + 1)
 			return cie;
 
 	struct cie *cie = &s->cies[s->next_cie++ % CIES_KEPT];
-	/* Zeros follow what is read, since libdw may look a little past a damaged entry. */
+	/* libdw may read a little past the end of a damaged CIE, so zeros follow the data. */
 	size_t room = sizeof(cie->bytes) - 32;
 	Elf_Data data = { .d_buf = cie->bytes,
 			  .d_size = op_extent_read(&s->extent, at, cie->bytes, room) };
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 
-	cie->end = 0;
+	cie->key = 0;
 	if (dwarf_next_cfi(s->ident, &data, s->is_eh, 0, &next, &entry) || !dwarf_cfi_cie_p(&entry))
 		return NULL;
 	cie->parsed = entry.cie;
 	if (entry.cie.initial_instructions > entry.cie.initial_instructions_end ||
 	    !read_augmentation(s, cie))
 		return NULL;
-	cie->end = at + 1;
+	cie->key = at + 1;
 	return cie;
 }
 
-/* A cursor over @size bytes at @at, or fewer at the end. A read takes at least @ahead. */
+/* Returns a cursor over up to @size bytes at @at. If it must read, it reads at least @ahead. */
 static struct op_reader view(struct section *s, uint64_t at, size_t size, size_t ahead)
 {
 	if (at < s->window_at || at - s->window_at > s->window.n ||
@@ -151,7 +150,7 @@ static struct op_reader view(struct section *s, uint64_t at, size_t size, size_t
 			    op_min(size, s->window.n - (at - s->window_at)));
 }
 
-/* Whether a sound FDE stands at @at. @next receives the place of the next entry, or 0. */
+/* Returns whether a valid FDE is at @at. @next gets the position of the next CIE or FDE, or 0. */
 static bool read_fde(struct section *s, uint64_t at, size_t ahead, struct op_fde *out,
 		     uint64_t *next)
 {
@@ -164,7 +163,7 @@ static bool read_fde(struct section *s, uint64_t at, size_t ahead, struct op_fde
 
 	size_t header = r.off;
 
-	*next = r.failed || !length || length > s->extent.size ? 0 : at + header + length;
+	*next = r.failed || !length || length > s->extent.span.size ? 0 : at + header + length;
 	if (!*next || length > OP_FDE_MAX)
 		return false;
 	r = view(s, at, header + length, ahead);
@@ -194,13 +193,13 @@ static int compare_rows(const void *a, const void *b)
 	return op_cmp(((const struct row *)a)->start, ((const struct row *)b)->start);
 }
 
-/* What the linker would have put in a search table: where each entry is. */
+/* Scans the section to build the search table that the linker did not provide. */
 static void make_index(struct section *s)
 {
 	uint64_t at = 0, next;
 
 	s->indexed = true;
-	for (size_t n = 0; n < INDEX_MAX && at <= INT32_MAX; n++, at = next) {
+	for (size_t n = 0; n < OP_FDE_SCAN_MAX && at <= INT32_MAX; n++, at = next) {
 		struct op_fde fde;
 
 		/* A start of 0 marks code that the linker dropped. */
@@ -221,42 +220,32 @@ static void make_index(struct section *s)
 /* The last row that starts at or before @key. */
 static const struct row *search_rows(const struct row *rows, size_t n, int64_t key)
 {
-	size_t low = 0;
+	size_t before = op_partition_point(i, n, rows[i].start <= key);
 
-	while (low < n) {
-		size_t middle = (low + n) / 2;
-
-		if (rows[middle].start <= key)
-			low = middle + 1;
-		else
-			n = middle;
-	}
-	return low ? &rows[low - 1] : NULL;
+	return before ? &rows[before - 1] : NULL;
 }
 
 static size_t count_blocks(const struct section *s)
 {
-	return (s->table.size + sizeof(s->block) - 1) / sizeof(s->block);
+	return (s->table.span.size + sizeof(s->block) - 1) / sizeof(s->block);
+}
+
+static int32_t block_start(struct section *s, size_t block)
+{
+	int32_t *start = &s->block_starts[block];
+
+	if (*start == UNREAD)
+		op_extent_read(&s->table, block * sizeof(s->block), start, sizeof(*start));
+	return *start;
 }
 
 static const struct row *search_table(struct section *s, int64_t key)
 {
-	size_t low = 0, high = count_blocks(s);
+	size_t block = op_partition_point(i, count_blocks(s) - 1, block_start(s, i + 1) <= key);
 
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-		int32_t *start = &s->block_starts[middle];
-
-		if (*start == UNREAD)
-			op_extent_read(&s->table, middle * sizeof(s->block), start, sizeof(*start));
-		if (*start <= key)
-			low = middle;
-		else
-			high = middle;
-	}
-	if (low != s->block_number || !s->block_rows) {
-		s->block_number = low;
-		s->block_rows = op_extent_read(&s->table, low * sizeof(s->block), s->block,
+	if (block != s->block_number || !s->block_rows) {
+		s->block_number = block;
+		s->block_rows = op_extent_read(&s->table, block * sizeof(s->block), s->block,
 					       sizeof(s->block)) /
 				sizeof(struct row);
 	}
@@ -277,12 +266,12 @@ static bool find_in(struct section *s, uint64_t vaddr, struct op_fde *out)
 	const struct row *row = find_row(s, vaddr);
 	uint64_t next;
 
-	return row && read_fde(s, s->entry_base + row->entry, FIRST_READ, out, &next) &&
+	return row && read_fde(s, s->fde_base + row->fde, FIRST_READ, out, &next) &&
 	       vaddr - out->start < out->size;
 }
 
-/* Keeps the bounds between the entries on either side of @vaddr. */
-static void narrow_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, uint64_t *end)
+/* Shrinks the bounds to the gap between the FDEs on either side of @vaddr. */
+static void clamp_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, uint64_t *end)
 {
 	const struct row *row = find_row(s, vaddr);
 	size_t after = 0;
@@ -290,7 +279,7 @@ static void narrow_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, ui
 	struct op_fde fde;
 	uint64_t ignored;
 
-	if (row && read_fde(s, s->entry_base + row->entry, FIRST_READ, &fde, &ignored) &&
+	if (row && read_fde(s, s->fde_base + row->fde, FIRST_READ, &fde, &ignored) &&
 	    fde.start + fde.size <= vaddr)
 		*start = op_max(*start, fde.start + fde.size);
 	if (row)
@@ -305,56 +294,78 @@ static void narrow_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, ui
 		*end = op_min(*end, s->start_base + next.start);
 }
 
-/* Goes by the program headers, which a file keeps even when it has lost its sections. */
-static bool open_by_header(struct section *s, Elf *elf, struct op_file_reader file)
+/* Finds .eh_frame through PT_GNU_EH_FRAME, which a file keeps even if it has lost its sections. */
+static bool open_by_header(struct section *s, const struct op_elf *elf)
 {
-	struct op_extent segment;
+	const struct op_elf_segment *header = op_elf_segment(elf, PT_GNU_EH_FRAME);
+	struct op_file_reader file = s->extent.file;
 	uint8_t bytes[24];
 
-	if (!op_extent_segment(&segment, elf, file, PT_GNU_EH_FRAME))
+	if (!header)
 		return false;
 
-	struct op_reader r = op_reader_of(bytes, op_extent_read(&segment, 0, bytes, sizeof(bytes)));
+	struct op_load segment = header->load;
+	struct op_reader r = op_reader_of(bytes, file.read(file.data, segment.offset, bytes,
+							   op_min(segment.size, sizeof(bytes))));
 	uint8_t version = op_read_u8(&r), pointer_encoding = op_read_u8(&r);
 	uint8_t count_encoding = op_read_u8(&r), row_encoding = op_read_u8(&r);
 	uint64_t vaddr = read_pointer(s, &r, pointer_encoding, segment.vaddr);
 
-	if (r.failed || version != 1 || !op_extent_loaded(&s->extent, elf, file, vaddr))
+	s->extent.vaddr = vaddr;
+	s->extent.span = op_elf_span_at(elf, vaddr);
+	if (r.failed || version != 1 || !s->extent.span.size)
 		return false;
 
 	uint64_t rows = read_pointer(s, &r, count_encoding, segment.vaddr);
 
-	if (!rows || rows > ROWS_MAX || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	if (!rows || rows > OP_FDE_TABLE_MAX ||
+	    row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return true;
 	s->table = (struct op_extent){ .file = file,
-				       .offset = segment.offset + r.off,
-				       .size = rows * sizeof(struct row) };
+				       .span = { .offset = segment.offset + r.off,
+						 .size = rows * sizeof(struct row) } };
 	s->block_starts = calloc(count_blocks(s), sizeof(*s->block_starts));
 	if (s->block_starts) {
 		s->start_base = segment.vaddr;
-		s->entry_base = segment.vaddr - vaddr;
+		s->fde_base = segment.vaddr - vaddr;
 	}
 	return true;
 }
 
-static struct section *open_section(Elf *elf, struct op_file_reader file, bool is_eh)
+static bool open_by_name(struct section *s, const struct op_elf *elf)
 {
-	op_auto_free struct section *s = calloc(1, sizeof(*s));
-	GElf_Ehdr header;
-	struct op_extent load;
+	const struct op_elf_section *found =
+		op_elf_section(elf, s->is_eh ? ".eh_frame" : ".debug_frame");
 
-	if (!s || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB)
-		return NULL;
-	memcpy(s->ident, header.e_ident, EI_NIDENT);
-	s->is_eh = is_eh;
-	s->start_base = op_extent_segment(&load, elf, file, PT_LOAD) ? load.vaddr : 0;
-	if ((is_eh && open_by_header(s, elf, file)) ||
-	    op_extent_section(&s->extent, elf, file, is_eh ? ".eh_frame" : ".debug_frame"))
-		return op_take(s);
-	return NULL;
+	if (!found && !s->is_eh)
+		found = op_elf_section(elf, ".zdebug_frame");
+	if (!found)
+		return false;
+	s->extent.vaddr = found->vaddr;
+	s->extent.span = found->span;
+	if (!op_elf_is_compressed(found))
+		return true;
+	s->extent.inflated = op_elf_inflate(elf, found, OP_FDE_INFLATED_MAX, &s->extent.span.size);
+	return s->extent.inflated;
 }
 
-struct op_fdes *op_fdes_open(Elf *elf, struct op_file_reader file)
+static struct section *open_section(const struct op_elf *elf, struct op_file_reader file,
+				    bool is_eh)
+{
+	const struct op_elf_segment *first = op_elf_segment(elf, PT_LOAD);
+	op_auto_free struct section *s = calloc(1, sizeof(*s));
+
+	if (!s || elf->big_endian || elf->type == ET_REL)
+		return NULL;
+	s->ident[EI_CLASS] = elf->word_size == 4 ? ELFCLASS32 : ELFCLASS64;
+	s->ident[EI_DATA] = ELFDATA2LSB;
+	s->is_eh = is_eh;
+	s->extent.file = file;
+	s->start_base = first ? first->load.vaddr : 0;
+	return (is_eh && open_by_header(s, elf)) || open_by_name(s, elf) ? op_take(s) : NULL;
+}
+
+struct op_fdes *op_fdes_open(const struct op_elf *elf, struct op_file_reader file)
 {
 	op_auto_free struct op_fdes *fdes = malloc(sizeof(*fdes));
 
@@ -372,7 +383,7 @@ void op_fdes_close(struct op_fdes *fdes)
 
 		if (!s)
 			continue;
-		op_extent_deinit(&s->extent);
+		free(s->extent.inflated);
 		op_vec_deinit(&s->index);
 		op_vec_deinit(&s->window);
 		free(s->block_starts);
@@ -398,7 +409,7 @@ bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint6
 	*end = covered ? fde.start + fde.size : UINT64_MAX;
 	for (size_t i = 0; fdes && !covered && i < OP_ARRAY_SIZE(fdes->sections); i++)
 		if (fdes->sections[i])
-			narrow_to_gap(fdes->sections[i], vaddr, start, end);
+			clamp_to_gap(fdes->sections[i], vaddr, start, end);
 	return covered;
 }
 
@@ -412,7 +423,7 @@ size_t op_fdes_bytes(const struct op_fdes *fdes)
 		if (s)
 			bytes += sizeof(*s) + s->window.cap + s->index.cap * sizeof(struct row) +
 				 count_blocks(s) * sizeof(*s->block_starts) +
-				 (s->extent.inflated ? s->extent.size : 0);
+				 (s->extent.inflated ? s->extent.span.size : 0);
 	}
 	return bytes;
 }

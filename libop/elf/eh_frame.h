@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds the unwind entry (FDE) that covers an address, in .eh_frame and then in .debug_frame.
- * Only that entry is read. Addresses are link-time ones. One thread at a time.
+ * Finds the FDE that covers an address, in .eh_frame and then in .debug_frame, and reads only
+ * that FDE and its CIE. Addresses are link-time ones. One thread may use a handle at a time.
+ *
+ * Limits: the file must be little-endian and not relocatable. What exceeds the sizes below is
+ * treated as absent.
  */
 #ifndef OP_ELF_EH_FRAME_H
 #define OP_ELF_EH_FRAME_H
@@ -12,7 +15,7 @@
 
 struct op_fdes;
 
-/* The pointers last until the next call. */
+/* The pointers are valid until the next call on the same handle. */
 struct op_fde {
 	uint64_t start, size;
 	const Dwarf_CIE *cie;
@@ -21,17 +24,23 @@ struct op_fde {
 };
 
 enum {
-	OP_CIE_MAX = 256, /* the longest entries that are read, in bytes */
-	OP_FDE_MAX = 256 << 10,
+	OP_CIE_MAX = 256, /* bytes */
+	OP_FDE_MAX = 256 << 10, /* bytes */
+	OP_FDE_TABLE_MAX = 1 << 24, /* rows of the search table in .eh_frame_hdr */
+	OP_FDE_SCAN_MAX = 1 << 20, /* CIEs and FDEs in a section that has no search table */
+	OP_FDE_INFLATED_MAX = 16 << 20, /* bytes of a compressed section, in either form */
 };
 
-/* @elf is not used afterwards; @file is. NULL, which the rest accept, if there are no entries. */
-struct op_fdes *op_fdes_open(Elf *elf, struct op_file_reader file);
+/*
+ * The handle reads through @file, and does not keep @elf. Returns NULL if the file has no FDEs;
+ * the other functions accept that.
+ */
+struct op_fdes *op_fdes_open(const struct op_elf *elf, struct op_file_reader file);
 void op_fdes_close(struct op_fdes *fdes);
 bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out);
-/* The bounds of the entry that covers @vaddr; if none does, false and those of the gap. */
+/* Gives the bounds of the FDE that covers @vaddr. If none does, returns false and the gap's. */
 bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint64_t *end);
-/* The memory held now. */
+/* How much memory the handle holds now. */
 size_t op_fdes_bytes(const struct op_fdes *fdes);
 
 #endif

@@ -1,44 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/elf/elf.h"
 
-#include <pthread.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-enum {
-	NOTES_MAX = 4096,
-	SECTION_NAMES_MAX = 4 << 20,
-};
-
-OP_DEFINE_CLEANUP(Elf *, elf_end)
 OP_DEFINE_CLEANUP(XXH3_state_t *, XXH3_freeState)
-
-bool op_read_at(int fd, uint64_t offset, void *to, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t got = TEMP_FAILURE_RETRY(
-			pread(fd, (char *)to + done, size - done, (off_t)(offset + done)));
-
-		if (got <= 0)
-			return false;
-		done += (size_t)got;
-	}
-	return true;
-}
-
-bool op_append_from(struct op_buffer *to, int fd, uint64_t offset, size_t size)
-{
-	size_t had = to->size;
-	void *bytes = op_buffer_extend(to, size);
-
-	if (bytes && op_read_at(fd, offset, bytes, size))
-		return true;
-	op_buffer_cut(to, had);
-	return false;
-}
 
 bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size)
 {
@@ -58,95 +26,6 @@ bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size)
 	memcpy(id, &hash, sizeof(hash));
 	*id_size = sizeof(hash);
 	return true;
-}
-
-int op_memory_file(const void *bytes, size_t size)
-{
-	op_auto_close int fd = memfd_create("oprof", MFD_CLOEXEC);
-
-	return fd >= 0 && op_write_all(fd, bytes, size) ? op_take_fd(fd) : -1;
-}
-
-void op_window_init(struct op_window *window, int fd, bool big_endian)
-{
-	window->fd = fd;
-	window->big_endian = big_endian;
-	window->offset = 0;
-	window->size = 0;
-}
-
-struct op_reader op_window_at(struct op_window *window, uint64_t offset, size_t size)
-{
-	uint64_t skip = offset - window->offset;
-
-	if (skip > window->size || size > window->size - skip) {
-		/* Read ahead only for a caller that moves straight on. */
-		size_t ahead = skip <= window->size * 2 ? window->size * 2 : 0;
-		size_t want = op_min(op_max(op_max(size, ahead), 512UL), sizeof(window->bytes));
-		ssize_t got = pread(window->fd, window->bytes, want, (off_t)offset);
-
-		window->offset = offset;
-		window->size = got > 0 ? (size_t)got : 0;
-		skip = 0;
-	}
-	return (struct op_reader){ .data = window->bytes + skip,
-				   .size = op_min(size, window->size - skip),
-				   .big_endian = window->big_endian };
-}
-
-/* What must be known before libelf, which allocates by the counts, sees the file. */
-struct header {
-	uint8_t word_size;
-	bool big_endian;
-	uint16_t type, machine, n_segments, n_sections;
-	uint64_t sections_at;
-};
-
-static bool read_header(int fd, struct header *h)
-{
-	uint8_t bytes[sizeof(Elf64_Ehdr)];
-	struct op_reader r = op_reader_of(bytes, sizeof(bytes));
-
-	if (!op_read_at(fd, 0, bytes, sizeof(bytes)) || memcmp(bytes, ELFMAG, SELFMAG) != 0)
-		return false;
-	h->word_size = bytes[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-	h->big_endian = r.big_endian = bytes[EI_DATA] == ELFDATA2MSB;
-	op_reader_seek(&r, EI_NIDENT);
-	h->type = op_read_u16(&r);
-	h->machine = op_read_u16(&r);
-	op_read_bytes(&r, 4 + 2 * h->word_size);
-	h->sections_at = op_read_uint(&r, h->word_size);
-	op_read_bytes(&r, 8);
-	h->n_segments = op_read_u16(&r);
-	op_read_bytes(&r, 2);
-	h->n_sections = op_read_u16(&r);
-	/* A table with a count of 0 has more entries than the field can hold. */
-	return h->n_segments <= OP_ELF_SEGMENTS_MAX && h->n_sections <= OP_ELF_SECTIONS_MAX &&
-	       (h->n_sections || !h->sections_at);
-}
-
-static void start_libelf(void)
-{
-	elf_version(EV_CURRENT);
-}
-
-static Elf *begin(int fd, struct header *header)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, start_libelf);
-
-	op_cleanup(elf_endp) Elf *handle =
-		read_header(fd, header) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-
-	return elf_kind(handle) == ELF_K_ELF ? op_take(handle) : NULL;
-}
-
-Elf *op_elf_begin(int fd)
-{
-	struct header header;
-
-	return begin(fd, &header);
 }
 
 uint8_t op_notes_build_id(struct op_reader notes, size_t align, uint8_t id[OP_ID_MAX])
@@ -173,7 +52,7 @@ uint8_t op_notes_build_id(struct op_reader notes, size_t align, uint8_t id[OP_ID
 
 static void look_for_id(struct op_elf *elf, struct op_span span, size_t align)
 {
-	uint8_t bytes[NOTES_MAX];
+	uint8_t bytes[OP_ELF_NOTES_MAX];
 	struct op_reader notes = op_reader_of(bytes, op_min(span.size, sizeof(bytes)));
 
 	notes.big_endian = elf->big_endian;
@@ -181,45 +60,113 @@ static void look_for_id(struct op_elf *elf, struct op_span span, size_t align)
 		elf->id_size = op_notes_build_id(notes, align, elf->id);
 }
 
-static void add_load(struct op_elf *elf, const GElf_Phdr *p)
+/* Reads an address, an offset or a size, whose width depends on the file's class. */
+static uint64_t read_word(const struct op_elf *elf, struct op_reader *r)
 {
-	if (elf->n_loads < OP_LOADS_MAX)
-		elf->loads[elf->n_loads++] =
-			(struct op_load){ p->p_offset, p->p_vaddr, p->p_memsz };
+	return op_read_uint(r, elf->word_size);
 }
 
-bool op_elf_init(struct op_elf *elf, int fd)
+/* Starts a window on @table, and fills it with one read. */
+static void prefetch(const struct op_elf *elf, struct op_window *window, struct op_span table)
 {
-	struct header header;
-	op_cleanup(elf_endp) Elf *handle = begin(fd, &header);
-	struct stat st;
-	GElf_Phdr p;
+	op_window_init(window, elf->fd, elf->big_endian);
+	op_window_at(window, table.offset, table.size);
+}
 
-	*elf = (struct op_elf){ .fd = fd };
-	if (!handle || fstat(fd, &st) < 0)
+static size_t phdr_size(const struct op_elf *elf)
+{
+	return elf->word_size == 4 ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr);
+}
+
+static size_t shdr_size(const struct op_elf *elf)
+{
+	return elf->word_size == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr);
+}
+
+static bool read_header(struct op_elf *elf, size_t sections_max, struct op_span *phdrs)
+{
+	uint8_t bytes[sizeof(Elf64_Ehdr)];
+	struct op_reader r = op_reader_of(bytes, sizeof(bytes));
+
+	if (!op_read_at(elf->fd, 0, bytes, sizeof(bytes)) || memcmp(bytes, ELFMAG, SELFMAG) != 0 ||
+	    (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64) ||
+	    (bytes[EI_DATA] != ELFDATA2LSB && bytes[EI_DATA] != ELFDATA2MSB) ||
+	    bytes[EI_VERSION] != EV_CURRENT)
 		return false;
+	elf->word_size = bytes[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	elf->big_endian = r.big_endian = bytes[EI_DATA] == ELFDATA2MSB;
+	op_reader_seek(&r, EI_NIDENT);
+	elf->type = op_read_u16(&r);
+	elf->machine = op_read_u16(&r);
+	op_read_bytes(&r, 4); /* e_version */
+	elf->entry = read_word(elf, &r);
+	phdrs->offset = read_word(elf, &r);
+	elf->shdrs.offset = read_word(elf, &r);
+	op_read_bytes(&r, 8); /* e_flags, e_ehsize and e_phentsize */
+
+	uint16_t n_segments = op_read_u16(&r);
+
+	op_read_bytes(&r, 2); /* e_shentsize */
+
+	uint16_t n_sections = op_read_u16(&r);
+
+	elf->shstrndx = op_read_u16(&r);
+	phdrs->size = phdrs->offset ? n_segments * phdr_size(elf) : 0;
+	elf->shdrs.size = n_sections * shdr_size(elf);
+	/* A section table with a count of 0 has more entries than e_shnum can hold. */
+	return n_segments <= OP_ELF_SEGMENTS_MAX && n_sections <= sections_max &&
+	       (n_sections || !elf->shdrs.offset);
+}
+
+static bool read_phdr(const struct op_elf *elf, struct op_reader r, struct op_elf_segment *out)
+{
+	out->type = op_read_u32(&r);
+	if (elf->word_size == 8)
+		out->flags = op_read_u32(&r);
+	out->load.offset = read_word(elf, &r);
+	out->load.vaddr = read_word(elf, &r);
+	read_word(elf, &r); /* p_paddr */
+	out->load.size = read_word(elf, &r);
+	out->memory_size = read_word(elf, &r);
+	if (elf->word_size == 4)
+		out->flags = op_read_u32(&r);
+	out->align = read_word(elf, &r);
+	return !r.failed;
+}
+
+bool op_elf_init_limited(struct op_elf *elf, int fd, size_t sections_max)
+{
+	struct op_elf read = { .fd = fd };
+	struct op_elf_segment p = { 0 };
+	struct op_window window;
+	struct op_span phdrs;
+	struct stat st;
+
+	*elf = read;
+	if (!read_header(&read, sections_max, &phdrs) || fstat(fd, &st) < 0)
+		return false;
+	*elf = read;
 	elf->size = (uint64_t)st.st_size;
-	elf->word_size = header.word_size;
-	elf->big_endian = header.big_endian;
-	elf->machine = header.machine;
-	elf->type = header.type;
-	for (int i = 0; i < header.n_segments && gelf_getphdr(handle, i, &p); i++) {
+	elf->arch = op_elf_arch_of(elf->machine);
+	prefetch(elf, &window, phdrs);
+	for (size_t i = 0; read_phdr(elf, op_window_entry(&window, phdrs, i, phdr_size(elf)), &p);
+	     i++) {
 		if (op_failed(op_vec_push(&elf->segments, p)))
 			return false;
-		if (p.p_type == PT_LOAD && (p.p_flags & PF_X))
-			add_load(elf, &p);
-		if (p.p_type == PT_NOTE)
-			look_for_id(elf, (struct op_span){ p.p_offset, p.p_filesz }, p.p_align);
+		if (op_elf_is_code_segment(&p) && elf->n_loads < OP_LOADS_MAX)
+			elf->loads[elf->n_loads++] = p.load;
+		if (p.type == PT_NOTE)
+			look_for_id(elf, (struct op_span){ p.load.offset, p.load.size }, p.align);
 	}
 	return true;
 }
 
-static bool inside(const struct op_elf *elf, uint64_t offset, uint64_t size)
+static bool is_in_file(const struct op_elf *elf, struct op_span span)
 {
-	return offset <= elf->size && size <= elf->size - offset;
+	return span.offset <= elf->size && span.size <= elf->size - span.offset;
 }
 
-/* The kernel puts a module's lasting code first, in the order of its sections. */
+/* The kernel loads a module's code first and in section order, except for the .init sections. */
 static void lay_out_module(struct op_elf *elf)
 {
 	uint64_t end = 0;
@@ -227,7 +174,7 @@ static void lay_out_module(struct op_elf *elf)
 	op_vec_each(s, &elf->sections) {
 		if (!op_elf_is_code(s) || op_starts_with(s->name, ".init")) {
 			s->flags &= ~(uint64_t)SHF_EXECINSTR;
-			/* Out of the way of the code, but debug sections refer to each other from 0. */
+			/* Data must not overlap the code. DWARF offsets count from 0. */
 			s->vaddr = s->flags & SHF_ALLOC ? 1ULL << 40 : 0;
 			continue;
 		}
@@ -238,62 +185,73 @@ static void lay_out_module(struct op_elf *elf)
 	elf->n_loads = 1;
 }
 
-static op_must_check struct op_error *read_section_names(struct op_elf *elf, Elf *handle,
-							 size_t *size)
+/* Reads entry @index of the section table, and returns the offset of the section's name. */
+static uint32_t read_shdr(const struct op_elf *elf, struct op_window *window, size_t index,
+			  struct op_elf_section *out)
 {
-	GElf_Shdr s;
-	size_t index;
+	struct op_reader r = op_window_entry(window, elf->shdrs, index, shdr_size(elf));
+	uint32_t name = op_read_u32(&r);
 
-	if (elf_getshdrstrndx(handle, &index) || !gelf_getshdr(elf_getscn(handle, index), &s) ||
-	    s.sh_size > SECTION_NAMES_MAX)
-		return op_error_corrupt("its section table is damaged");
-	*size = s.sh_size;
-	elf->section_names = calloc(1, *size + 1);
-	if (!elf->section_names)
-		return op_error_nomem();
-	if (!op_read_at(elf->fd, s.sh_offset, elf->section_names, *size))
-		return op_error_corrupt("its section table is damaged");
-	return NULL;
+	out->type = op_read_u32(&r);
+	out->flags = read_word(elf, &r);
+	out->vaddr = out->sh_addr = read_word(elf, &r);
+	out->span.offset = read_word(elf, &r);
+	out->span.size = read_word(elf, &r);
+	out->link = op_read_u32(&r);
+	op_read_bytes(&r, 4); /* sh_info */
+	out->align = read_word(elf, &r);
+	return name;
 }
 
 struct op_error *op_elf_read_sections(struct op_elf *elf)
 {
-	struct header header;
-	op_cleanup(elf_endp) Elf *handle = begin(elf->fd, &header);
-	size_t names_size = 0,
-	       entry = elf->word_size == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr);
-	GElf_Shdr s;
+	size_t n = elf->shdrs.size / shdr_size(elf);
+	struct op_elf_section names, s;
+	struct op_window window;
 
-	if (!handle)
+	if (!elf->word_size)
 		return op_error_corrupt("it is not an ELF file");
-	if (!header.n_sections || elf->section_names)
+	if (!n || elf->section_names)
 		return NULL;
-	if (!inside(elf, header.sections_at, header.n_sections * entry))
+	if (!is_in_file(elf, elf->shdrs))
 		return op_error_corrupt("it is cut short");
-	OP_TRY(read_section_names(elf, handle, &names_size));
-	for (size_t i = 0; i < header.n_sections && gelf_getshdr(elf_getscn(handle, i), &s); i++) {
-		struct op_elf_section section = {
-			.name = elf->section_names + op_min(s.sh_name, names_size),
-			.span = { s.sh_offset, s.sh_size },
-			.vaddr = s.sh_addr,
-			.flags = s.sh_flags,
-			.align = s.sh_addralign,
-			.entry_size = s.sh_entsize,
-			.type = s.sh_type,
-			.link = s.sh_link,
-		};
+	prefetch(elf, &window, elf->shdrs);
+	read_shdr(elf, &window, elf->shstrndx, &names);
+	if (elf->shstrndx < n)
+		elf->section_names = op_elf_load(elf, names.span, OP_ELF_SECTION_NAMES_MAX);
+	if (!elf->section_names)
+		return op_error_corrupt("its section table is damaged");
+	for (size_t i = 0; i < n; i++) {
+		uint64_t name = read_shdr(elf, &window, i, &s);
 
-		if (i && s.sh_type != SHT_NOBITS && !inside(elf, s.sh_offset, s.sh_size)) {
+		s.name = elf->section_names + op_min(name, names.span.size);
+		/* The first entry is reserved, and describes no section whatever it says. */
+		if (!i)
+			s = (struct op_elf_section){ .name = "" };
+		if (s.type != SHT_NOBITS && !is_in_file(elf, s.span)) {
 			elf->sections.n = 0;
 			return op_error_corrupt("section %zu lies beyond its end", i);
 		}
-		OP_TRY(op_vec_push(&elf->sections, section));
-		if (s.sh_type == SHT_NOTE)
-			look_for_id(elf, section.span, s.sh_addralign);
+		OP_TRY(op_vec_push(&elf->sections, s));
+		if (s.type == SHT_NOTE)
+			look_for_id(elf, s.span, s.align);
 	}
 	if (elf->type == ET_REL)
 		lay_out_module(elf);
 	return NULL;
+}
+
+bool op_elf_open(struct op_elf *elf, const char *path)
+{
+	int fd = path ? op_open_regular(AT_FDCWD, path, 0, NULL) : -1;
+
+	return op_elf_init(elf, fd) && !op_failed(op_elf_read_sections(elf));
+}
+
+void op_elf_close(struct op_elf *elf)
+{
+	op_elf_deinit(elf);
+	op_closep(&elf->fd);
 }
 
 void op_elf_deinit(struct op_elf *elf)
@@ -319,44 +277,54 @@ const struct op_elf_section *op_elf_section_of_type(const struct op_elf *elf, ui
 	return NULL;
 }
 
-const GElf_Phdr *op_elf_segment(const struct op_elf *elf, uint32_t type)
+const struct op_elf_segment *op_elf_segment(const struct op_elf *elf, uint32_t type)
 {
 	op_vec_each(p, &elf->segments)
-		if (p->p_type == type)
+		if (p->type == type)
 			return p;
 	return NULL;
 }
 
+/* The part of @load from @vaddr on, as far as the file holds it. */
+static struct op_span rest_of(const struct op_elf *elf, struct op_load load, uint64_t vaddr)
+{
+	uint64_t offset;
+
+	if (!op_loads_offset(&load, 1, vaddr, &offset) || offset < load.offset ||
+	    offset >= elf->size)
+		return (struct op_span){ 0 };
+	return (struct op_span){ .offset = offset,
+				 .size = op_min(load.size - (offset - load.offset),
+						elf->size - offset) };
+}
+
 struct op_span op_elf_span_at(const struct op_elf *elf, uint64_t vaddr)
 {
-	op_vec_each(s, &elf->sections) {
-		uint64_t skip = vaddr - s->vaddr;
+	struct op_span span = { 0 };
 
-		if (elf->type == ET_REL && op_elf_is_code(s) && skip < s->span.size)
-			return (struct op_span){ s->span.offset + skip, s->span.size - skip };
-	}
-	op_vec_each(p, &elf->segments) {
-		uint64_t skip = vaddr - p->p_vaddr;
+	op_vec_each(s, &elf->sections)
+		if (!span.size && elf->type == ET_REL && op_elf_is_code(s))
+			span = rest_of(elf,
+				       (struct op_load){ s->span.offset, s->vaddr, s->span.size },
+				       vaddr);
+	op_vec_each(p, &elf->segments)
+		if (!span.size && p->type == PT_LOAD)
+			span = rest_of(elf, p->load, vaddr);
+	return span;
+}
 
-		if (p->p_type == PT_LOAD && skip < p->p_filesz &&
-		    inside(elf, p->p_offset, p->p_filesz))
-			return (struct op_span){ p->p_offset + skip, p->p_filesz - skip };
-	}
-	return (struct op_span){ 0 };
+void *op_elf_load(const struct op_elf *elf, struct op_span span, uint64_t limit)
+{
+	op_auto_free char *bytes =
+		span.size <= limit && is_in_file(elf, span) ? malloc(span.size + 1) : NULL;
+
+	if (!bytes || !op_read_at(elf->fd, span.offset, bytes, span.size))
+		return NULL;
+	bytes[span.size] = '\0';
+	return op_take(bytes);
 }
 
 bool op_elf_has_id(const struct op_elf *elf, const uint8_t *id, size_t size)
 {
 	return size && elf->id_size == size && !memcmp(elf->id, id, size);
-}
-
-bool op_loads_offset(const struct op_load *loads, size_t n, uint64_t vaddr, uint64_t *offset)
-{
-	for (const struct op_load *l = loads; l < loads + n; l++) {
-		if (vaddr - l->vaddr < l->size) {
-			*offset = vaddr - l->vaddr + l->offset;
-			return true;
-		}
-	}
-	return false;
 }

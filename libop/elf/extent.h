@@ -1,35 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A stretch of a file that is read a piece at a time, so that its size costs no memory. */
+/*
+ * A range of an ELF file that is read a piece at a time, so that its size costs no memory. It
+ * outlives the struct op_elf that located it, and reads through a reader of its own.
+ */
 #ifndef OP_ELF_EXTENT_H
 #define OP_ELF_EXTENT_H
 
-#include <gelf.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-/* @read returns how many bytes it got: fewer at the end of the file, 0 on failure. */
-struct op_file_reader {
-	size_t (*read)(void *data, uint64_t offset, void *to, size_t size);
-	void *data;
-};
+#include "libop/elf/elf.h"
 
 /* All zero is empty. */
 struct op_extent {
 	struct op_file_reader file;
-	uint64_t offset, size;
+	struct op_span span;
 	uint64_t vaddr;
-	uint8_t *inflated; /* the whole of a compressed section, or NULL */
+	uint8_t *inflated; /* all of a compressed section, to be freed by the owner; or NULL */
 };
 
-/* The section of that name, if the file has its contents. */
-bool op_extent_section(struct op_extent *out, Elf *elf, struct op_file_reader file,
-		       const char *name);
-/* From @vaddr to the end of the load segment that holds it. */
-bool op_extent_loaded(struct op_extent *out, Elf *elf, struct op_file_reader file, uint64_t vaddr);
-/* The first segment of a type, PT_*. */
-bool op_extent_segment(struct op_extent *out, Elf *elf, struct op_file_reader file, uint32_t type);
-/* Up to @size bytes from @at within the extent; returns how many. */
-size_t op_extent_read(const struct op_extent *extent, uint64_t at, void *to, size_t size);
-void op_extent_deinit(struct op_extent *extent);
+/* Reads up to @size bytes from position @at within the extent, and returns how many. */
+static inline size_t op_extent_read(const struct op_extent *extent, uint64_t at, void *to,
+				    size_t size)
+{
+	if (at >= extent->span.size)
+		return 0;
+	size = op_min(size, extent->span.size - at);
+	if (!extent->inflated)
+		return extent->file.read(extent->file.data, extent->span.offset + at, to, size);
+	memcpy(to, extent->inflated + at, size);
+	return size;
+}
 
 #endif

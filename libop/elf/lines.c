@@ -2,8 +2,10 @@
 #include "libop/elf/lines.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
 #include "libop/base/buffer.h"
+#include "libop/base/search.h"
 #include "libop/base/table.h"
 #include "libop/base/text.h"
 #include "libop/base/vec.h"
@@ -17,14 +19,15 @@ enum {
 
 struct range {
 	uint64_t start, end;
-	uint64_t reach; /* the highest end so far, once sorted */
-	uint32_t owner, depth;
+	uint64_t max_end; /* once sorted, the highest end of this range and all before it */
+	uint32_t owner; /* the index of a unit or of a scope */
+	uint32_t depth; /* of inlining */
 };
 
 typedef OP_VEC(struct range) range_list;
 
 /* A function, or an inlined call within @parent. */
-struct scope {
+struct die_scope {
 	Dwarf_Die die;
 	uint32_t parent;
 };
@@ -32,7 +35,7 @@ struct scope {
 struct unit {
 	Dwarf_Die die;
 	bool indexed;
-	OP_VEC(struct scope) scopes;
+	OP_VEC(struct die_scope) scopes;
 	range_list ranges;
 	/* The linker puts functions that it dropped at 0, where their lines mix with others. */
 	uint64_t dropped_end;
@@ -44,7 +47,7 @@ struct op_lines {
 	range_list ranges;
 	size_t n_ranges;
 	struct op_strings *strings;
-	struct op_map paths; /* by libdw's own string */
+	struct op_map paths; /* full paths, keyed by the address of libdw's string */
 	const char *fault;
 };
 
@@ -81,27 +84,21 @@ static int by_start(const void *a, const void *b)
 
 static void sort_ranges(range_list *ranges)
 {
-	uint64_t reach = 0;
+	uint64_t max_end = 0;
 
 	op_vec_sort(ranges, by_start);
 	op_vec_each(range, ranges)
-		range->reach = reach = op_max(reach, range->end);
+		range->max_end = max_end = op_max(max_end, range->end);
 }
 
-/* The deepest owner of @vaddr, and among equals the first, as the linker keeps the first. */
+/* Returns the deepest owner of @vaddr. Among duplicates it is the first, as the linker's is. */
 static uint32_t owner_of(const range_list *ranges, uint64_t vaddr)
 {
 	const struct range *best = NULL;
-	size_t low = 0, high = ranges->n;
+	size_t n = op_partition_point(i, ranges->n, ranges->v[i].start <= vaddr);
 
-	while (low < high) {
-		if (ranges->v[(low + high) / 2].start <= vaddr)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	while (low-- && ranges->v[low].reach > vaddr) {
-		const struct range *r = &ranges->v[low];
+	while (n-- && ranges->v[n].max_end > vaddr) {
+		const struct range *r = &ranges->v[n];
 
 		if (r->end > vaddr && (!best || r->depth > best->depth ||
 				       (r->depth == best->depth && r->owner < best->owner)))
@@ -120,7 +117,7 @@ struct op_lines *op_lines_create(Dwarf *dwarf, uint64_t code_start, struct op_st
 		return NULL;
 	lines->code_start = code_start;
 	lines->strings = strings;
-	/* Not .debug_aranges, which clang and Go leave out. */
+	/* Ask every unit for its ranges, because clang and Go write no .debug_aranges. */
 	for (Dwarf_CU *cu = NULL;
 	     !(result = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit.die, NULL));) {
 		struct range range = { .owner = (uint32_t)lines->units.n };
@@ -176,7 +173,7 @@ static bool may_hold_code(int tag)
 	}
 }
 
-/* @within has the scope that the children of @parent are in, and its depth. */
+/* Indexes the DIEs below @parent. @within gives the scope that encloses them, and its depth. */
 static void index_children(struct op_lines *lines, struct unit *unit, Dwarf_Die *parent,
 			   struct range within, int nesting)
 {
@@ -196,8 +193,9 @@ static void index_children(struct op_lines *lines, struct unit *unit, Dwarf_Die 
 			if (!op_vec_reserve(&unit->scopes, 1))
 				return;
 			if (add_ranges(lines, unit, &die, &unit->ranges, inner) || inlined)
-				unit->scopes.v[unit->scopes.n++] =
-					(struct scope){ die, inlined ? within.owner : OP_NONE };
+				unit->scopes.v[unit->scopes.n++] = (struct die_scope){
+					.die = die, .parent = inlined ? within.owner : OP_NONE
+				};
 			else
 				inner.owner = OP_NONE;
 		}
@@ -300,9 +298,10 @@ bool op_lines_find(struct op_lines *lines, uint64_t vaddr, struct op_source_fram
 
 static const char *function_name(Dwarf_Die *die)
 {
-	return string_of(die, DW_AT_linkage_name)	       ?:
-		       string_of(die, DW_AT_MIPS_linkage_name) ?:
-								 string_of(die, DW_AT_name);
+	const char *mangled =
+		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+
+	return mangled ?: string_of(die, DW_AT_name);
 }
 
 static struct op_source_frame call_site(struct op_lines *lines, struct unit *unit, Dwarf_Die *call)
@@ -331,12 +330,12 @@ size_t op_lines_inlines(struct op_lines *lines, uint64_t vaddr, struct op_source
 
 	if (index == OP_NONE)
 		return has_line;
-	for (struct scope *scope = &unit->scopes.v[index];;
+	for (struct die_scope *scope = &unit->scopes.v[index];;
 	     scope = &unit->scopes.v[scope->parent]) {
 		frames[n].function = function_name(&scope->die);
 		if (scope->parent == OP_NONE)
 			return n + 1;
-		/* In too long a chain, the last frame is written over until it is the real function. */
+		/* If the chain is too long, reuse the last frame, so that it ends as the caller. */
 		n += n < OP_INLINE_MAX - 1;
 		frames[n] = call_site(lines, unit, &scope->die);
 	}

@@ -2,15 +2,65 @@
 #include "libop/elf/names.h"
 
 #include "libop/elf/decompress.h"
+#include "libop/elf/plt.h"
 #include "libop/elf/symtab.h"
 
-enum {
-	/* Unpacked bytes of MiniDebugInfo for each function allowed. */
-	EMBEDDED_PER_FUNCTION = 16
-};
+/* Adds @sym if it names code. @symbol already says which string table has its name. */
+static op_must_check struct op_error *add_function(struct op_symbols *symbols,
+						   const struct op_elf *elf, const Elf64_Sym *sym,
+						   struct op_table_symbol symbol)
+{
+	int type = ELF64_ST_TYPE(sym->st_info), binding = ELF64_ST_BIND(sym->st_info);
+	const struct op_elf_section *section =
+		sym->st_shndx < elf->sections.n ? &elf->sections.v[sym->st_shndx] : NULL;
+	bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+	uint64_t vaddr = sym->st_value, size = sym->st_size;
 
-static op_must_check struct op_error *read_embedded(struct op_names *names,
-						    const struct op_elf *binary)
+	if (sym->st_shndx == SHN_UNDEF || !sym->st_name || (!function && type != STT_NOTYPE))
+		return NULL;
+	/* Without a section table, only a function with a size is known to be code. */
+	if (section ? !op_elf_is_code(section) : elf->sections.n || !function || !size)
+		return NULL;
+	if (section && elf->type == ET_REL)
+		vaddr += section->vaddr;
+	if (elf->machine == EM_ARM && function)
+		vaddr &= ~1ULL; /* the Thumb bit */
+	symbol.name = sym->st_name;
+	symbol.rank = !function ? 3 : binding == STB_LOCAL ? 2 : binding == STB_WEAK;
+	if (!size) {
+		if (vaddr - section->vaddr >= section->span.size)
+			return NULL;
+		symbol.kind = OP_SYMBOL_LABEL;
+		size = section->vaddr + section->span.size - vaddr;
+	}
+	return op_symbols_add(symbols, symbol, vaddr, size);
+}
+
+static op_must_check struct op_error *read_table(struct op_symbols *symbols,
+						 const struct op_elf *elf, uint32_t type)
+{
+	struct op_table_symbol symbol = { 0 };
+	struct op_symtab table;
+	Elf64_Sym sym = { 0 };
+
+	op_symtab_init(&table, elf, type);
+	if (!table.count)
+		return NULL;
+	if (table.count > OP_SYMTAB_ENTRIES_MAX)
+		return op_error_new(EFBIG, NULL, "it has more than %d symbols",
+				    OP_SYMTAB_ENTRIES_MAX);
+	OP_TRY(op_symbols_add_names(symbols, elf->fd, table.names, &symbol));
+	for (uint64_t i = 1; op_symtab_get(&table, i, &sym); i++) {
+		if (sym.st_name && sym.st_name >= table.names.size)
+			return op_error_corrupt("its symbol table is damaged");
+		OP_TRY(add_function(symbols, elf, &sym, symbol));
+	}
+	return NULL;
+}
+
+/* MiniDebugInfo is a compressed ELF file in .gnu_debugdata that has only a symbol table. */
+static op_must_check struct op_error *read_minidebuginfo(struct op_names *names,
+							 const struct op_elf *binary)
 {
 	const struct op_elf_section *section = op_elf_section(binary, ".gnu_debugdata");
 	struct op_elf *embedded = &names->embedded;
@@ -18,105 +68,84 @@ static op_must_check struct op_error *read_embedded(struct op_names *names,
 
 	if (!section)
 		return NULL;
-	OP_TRY(op_unpack(binary->fd, section->span, names->symbols.limit * EMBEDDED_PER_FUNCTION,
-			 &fd));
+	OP_TRY(op_unpack(binary->fd, section->span,
+			 names->symbols.limit * OP_MINIDEBUGINFO_PER_FUNCTION, &fd));
 	if (!op_elf_init(embedded, fd))
 		return op_error_corrupt("it is not an ELF file");
 	OP_TRY(op_elf_read_sections(embedded));
-
-	struct op_symtab table = op_symtab_of_type(embedded, SHT_SYMTAB);
-
-	return op_symbols_read_table(&names->symbols, embedded, &table);
+	return read_table(&names->symbols, embedded, SHT_SYMTAB);
 }
 
-static size_t read_binary(void *data, uint64_t offset, void *to, size_t size)
-{
-	const struct op_elf *binary = data;
-	ssize_t got = pread(binary->fd, to, size, (off_t)offset);
-
-	return got > 0 ? (size_t)got : 0;
-}
-
-/* The tables that are searched where they lie. */
-static void open_runtime_tables(struct op_symbols *symbols, const struct op_elf *binary)
-{
-	struct op_file_reader file = { read_binary, (void *)binary };
-	Elf *handle = binary->type == ET_REL ? NULL : op_elf_begin(binary->fd);
-
-	if (!handle)
-		return;
-	symbols->fdes = op_fdes_open(handle, file);
-	symbols->go = op_pclntab_open(handle, file);
-	elf_end(handle);
-}
-
-struct reading {
+/* The state of reading several tables, each of which is taken whole or not at all. */
+struct table_merge {
 	struct op_symbols *symbols;
-	size_t kept;
-	struct op_error *first;
+	size_t committed;
+	struct op_error *first_error;
 };
 
-/* Keeps what a reader added, unless it failed. */
-static bool settle(struct reading *reading, struct op_error *err)
+/* Keeps the symbols that the last table added, or drops them if reading it failed with @err. */
+static bool commit(struct table_merge *merge, struct op_error *err)
 {
 	if (!err) {
-		reading->kept = reading->symbols->all.n;
+		merge->committed = merge->symbols->all.n;
 		return true;
 	}
-	reading->symbols->all.n = reading->kept;
-	if (reading->first)
+	merge->symbols->all.n = merge->committed;
+	if (merge->first_error)
 		op_error_destroy(err);
 	else
-		reading->first = err;
+		merge->first_error = err;
 	return false;
 }
 
-/* Returns the size of the table taken. */
-static uint64_t read_full_table(struct reading *reading, const struct op_elf *elf)
+static uint64_t table_size(const struct op_elf *elf, uint32_t type)
 {
-	struct op_symtab table = op_symtab_of_type(elf, SHT_SYMTAB);
+	struct op_symtab table;
 
-	return settle(reading, op_symbols_read_table(reading->symbols, elf, &table)) ?
-		       table.entries.size :
-		       0;
+	op_symtab_init(&table, elf, type);
+	return table.entries.size;
+}
+
+/* Reads .symtab. Returns its size, or 0 if it is missing or was dropped. */
+static uint64_t merge_symtab(struct table_merge *merge, const struct op_elf *elf)
+{
+	bool kept = elf && commit(merge, read_table(merge->symbols, elf, SHT_SYMTAB));
+
+	return kept ? table_size(elf, SHT_SYMTAB) : 0;
 }
 
 struct op_error *op_names_init(struct op_names *names, const struct op_name_sources *sources)
 {
 	const struct op_elf *binary = sources->binary;
 	struct op_symbols *symbols = &names->symbols;
-	struct reading reading = { .symbols = symbols };
-	uint64_t full = 0;
+	struct table_merge merge = { .symbols = symbols };
 
 	names->embedded = (struct op_elf){ .fd = -1 };
 	op_symbols_init(symbols, sources->loads, sources->n_loads, sources->limit);
-	if (sources->debug)
-		full = read_full_table(&reading, sources->debug);
-	if (binary && !full)
-		full = read_full_table(&reading, binary);
+
+	uint64_t symtab_size = merge_symtab(&merge, sources->debug) ?: merge_symtab(&merge, binary);
+
 	if (binary) {
-		struct op_symtab dynamic = op_symtab_of_type(binary, SHT_DYNSYM);
+		/* .symtab repeats all of .dynsym, unless the file was stripped selectively. */
+		if (symtab_size < table_size(binary, SHT_DYNSYM))
+			commit(&merge, read_table(symbols, binary, SHT_DYNSYM));
+		if (!symtab_size) {
+			struct op_error *err = read_minidebuginfo(names, binary);
 
-		/* A full table repeats the loader's, unless it was stripped selectively. */
-		if (full < dynamic.entries.size)
-			settle(&reading, op_symbols_read_table(symbols, binary, &dynamic));
-		if (!full) {
-			struct op_error *err = read_embedded(names, binary);
-
-			settle(&reading, err ? op_error_wrap(err, "its MiniDebugInfo") : NULL);
+			commit(&merge, err ? op_error_wrap(err, "its MiniDebugInfo") : NULL);
 		}
-		settle(&reading, op_symbols_read_stubs(symbols, binary));
-		open_runtime_tables(symbols, binary);
+		commit(&merge, op_symbols_read_stubs(symbols, binary));
+		symbols->fdes = op_fdes_open(binary, op_fd_reader(binary->fd));
+		symbols->go = op_pclntab_open(binary, op_fd_reader(binary->fd));
 	}
 	op_symbols_sort(symbols);
-	return reading.first;
+	return merge.first_error;
 }
 
 void op_names_deinit(struct op_names *names)
 {
 	op_symbols_deinit(&names->symbols);
-	op_elf_deinit(&names->embedded);
-	op_closep(&names->embedded.fd);
+	op_elf_close(&names->embedded);
 }
 
 size_t op_names_bytes(const struct op_names *names)

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/elf/pclntab.h"
 
-#include <string.h>
-
-#include "libop/base/cleanup.h"
-#include "libop/base/reader.h"
+#include "libop/base/search.h"
 
 #define MAGIC_1_16 0xfffffffaU
 #define MAGIC_1_18 0xfffffff0U /* addresses become 32-bit offsets */
-#define MAGIC_1_20 0xfffffff1U /* a function gains its first line */
+#define MAGIC_1_20 0xfffffff1U /* a function's record gains the field startLine */
 
 enum {
 	FLAG_TOP_FRAME = 1,
 	FLAG_SP_WRITE = 2,
-	DEPTHS_MAX = 4096, /* bytes of one function's table of depths */
-	SEARCH_MAX = 64 << 20,
 	HEADER_MAX = 8 + 8 * 8,
 };
 
@@ -23,7 +18,8 @@ struct op_pclntab {
 	uint32_t magic;
 	uint8_t quantum, field_size;
 	uint64_t count, text;
-	uint64_t names, depths, functions; /* places within the extent */
+	uint64_t start, end; /* the addresses that the functions cover */
+	uint64_t names, pctab, functions; /* positions within the extent */
 	char name[OP_GO_NAME_MAX];
 };
 
@@ -43,14 +39,14 @@ static bool parse_header(struct op_pclntab *t, const uint8_t *bytes, size_t size
 		return false;
 	t->field_size = t->magic == MAGIC_1_16 ? word : 4;
 	t->count = op_read_uint(&r, word);
-	op_read_bytes(&r, word);
+	op_read_bytes(&r, word); /* nfiles */
 	t->text = t->magic == MAGIC_1_16 ? 0 : op_read_uint(&r, word);
 	t->names = op_read_uint(&r, word);
-	op_read_bytes(&r, 2 * word);
-	t->depths = op_read_uint(&r, word);
+	op_read_bytes(&r, 2 * word); /* cuOffset and filetabOffset */
+	t->pctab = op_read_uint(&r, word);
 	t->functions = op_read_uint(&r, word);
-	return !r.failed && t->count && t->count < t->extent.size && t->names >= r.off &&
-	       t->names < t->depths && t->depths < t->functions && t->functions < t->extent.size;
+	return !r.failed && t->count && t->count < t->extent.span.size && t->names >= r.off &&
+	       t->names < t->pctab && t->pctab < t->functions && t->functions < t->extent.span.size;
 }
 
 static bool read_header(struct op_pclntab *t)
@@ -65,14 +61,14 @@ static bool search_header(struct op_pclntab *t)
 {
 	uint8_t bytes[16 << 10];
 
-	for (uint64_t at = 0; at < SEARCH_MAX; at += sizeof(bytes) - HEADER_MAX) {
+	for (uint64_t at = 0; at < OP_GO_SEARCH_MAX; at += sizeof(bytes) - HEADER_MAX) {
 		size_t size = op_extent_read(&t->extent, at, bytes, sizeof(bytes));
 
 		for (size_t i = 0; i + HEADER_MAX <= size; i += 4) {
 			if (bytes[i + 3] != 0xff || !parse_header(t, bytes + i, HEADER_MAX))
 				continue;
-			t->extent.offset += at + i;
-			t->extent.size -= at + i;
+			t->extent.span.offset += at + i;
+			t->extent.span.size -= at + i;
 			return true;
 		}
 		if (size < sizeof(bytes))
@@ -81,33 +77,49 @@ static bool search_header(struct op_pclntab *t)
 	return false;
 }
 
-static bool plain_section(struct op_extent *out, Elf *elf, struct op_file_reader file,
-			  const char *name)
+static bool find_table(struct op_pclntab *t, const struct op_elf *elf)
 {
-	if (!op_extent_section(out, elf, file, name))
+	const struct op_elf_section *own =
+		op_elf_section(elf, ".gopclntab") ?: op_elf_section(elf, ".data.rel.ro.gopclntab");
+	const struct op_elf_section *section = own ?: op_elf_section(elf, ".data.rel.ro");
+
+	if (!section || elf->type == ET_REL)
 		return false;
-	if (out->inflated)
-		op_extent_deinit(out);
-	return out->size;
+	t->extent.span = section->span;
+	return own ? read_header(t) : op_elf_section(elf, ".go.buildinfo") && search_header(t);
 }
 
-static bool find_table(struct op_pclntab *t, Elf *elf, struct op_file_reader file)
+/* A row of the sorted table. One more row than there are functions marks the end of the last. */
+struct function_row {
+	uint64_t start; /* UINT64_MAX if the row cannot be read */
+	uint64_t record; /* the position of the function's record, which is the runtime's _func */
+};
+
+static struct function_row read_row(const struct op_pclntab *t, uint64_t index)
 {
-	if (plain_section(&t->extent, elf, file, ".gopclntab") ||
-	    plain_section(&t->extent, elf, file, ".data.rel.ro.gopclntab"))
-		return read_header(t);
-	return plain_section(&t->extent, elf, file, ".go.buildinfo") &&
-	       plain_section(&t->extent, elf, file, ".data.rel.ro") && search_header(t);
+	uint8_t bytes[16];
+	size_t size = 2 * t->field_size;
+	struct op_reader r = op_reader_of(
+		bytes, op_extent_read(&t->extent, t->functions + index * size, bytes, size));
+	uint64_t start = t->text + op_read_uint(&r, t->field_size);
+	uint64_t record = t->functions + op_read_uint(&r, t->field_size);
+
+	return (struct function_row){ .start = r.failed ? UINT64_MAX : start, .record = record };
 }
 
-struct op_pclntab *op_pclntab_open(Elf *elf, struct op_file_reader file)
+struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_reader file)
 {
 	op_auto_free struct op_pclntab *t = calloc(1, sizeof(*t));
 
-	if (!t || !find_table(t, elf, file))
+	if (!t)
 		return NULL;
-	/* Some linkers leave the start of the code to a relocation. */
-	return t->text || t->magic == MAGIC_1_16 ? op_take(t) : NULL;
+	t->extent.file = file;
+	/* Some linkers leave textStart as 0 for a relocation to fill in. That is not supported. */
+	if (!find_table(t, elf) || (!t->text && t->magic != MAGIC_1_16))
+		return NULL;
+	t->start = read_row(t, 0).start;
+	t->end = read_row(t, t->count).start;
+	return t->start < t->end && t->end != UINT64_MAX ? op_take(t) : NULL;
 }
 
 void op_pclntab_close(struct op_pclntab *table)
@@ -115,86 +127,72 @@ void op_pclntab_close(struct op_pclntab *table)
 	free(table);
 }
 
-/* Row @index of the sorted table: a function's start, and the place of its description. */
-static bool read_row(const struct op_pclntab *t, uint64_t index, uint64_t *start, uint64_t *place)
-{
-	uint8_t bytes[16];
-	size_t size = 2 * t->field_size;
-	struct op_reader r = op_reader_of(
-		bytes, op_extent_read(&t->extent, t->functions + index * size, bytes, size));
-
-	*start = t->text + op_read_uint(&r, t->field_size);
-	*place = t->functions + op_read_uint(&r, t->field_size);
-	return !r.failed;
-}
-
-static bool describe(struct op_pclntab *t, uint64_t place, struct op_go_function *out)
+/* Fills in what a function's record says. Leaves @out alone if the record is damaged. */
+static void read_record(struct op_pclntab *t, uint64_t position, struct op_go_function *out)
 {
 	uint8_t bytes[48];
 	struct op_reader r =
-		op_reader_of(bytes, op_extent_read(&t->extent, place, bytes, sizeof(bytes)));
+		op_reader_of(bytes, op_extent_read(&t->extent, position, bytes, sizeof(bytes)));
 
-	op_read_bytes(&r, t->field_size);
+	op_read_bytes(&r, t->field_size); /* entry */
 
 	uint32_t name = op_read_u32(&r);
 
-	op_read_bytes(&r, 8);
-	out->depths = op_read_u32(&r);
-	op_read_bytes(&r, t->magic == MAGIC_1_20 ? 21 : 17);
+	op_read_bytes(&r, 8); /* args and deferreturn */
+
+	uint32_t pcsp = op_read_u32(&r);
+
+	op_read_bytes(&r, t->magic == MAGIC_1_20 ? 21 : 17); /* from pcfile to funcID */
 
 	uint8_t flags = op_read_u8(&r);
 
+	t->name[op_extent_read(&t->extent, t->names + name, t->name, sizeof(t->name) - 1)] = '\0';
+	if (r.failed || !*t->name)
+		return;
+	out->name = t->name;
+	out->pcsp = pcsp;
 	out->is_outermost = flags & FLAG_TOP_FRAME;
 	out->switches_stack = flags & FLAG_SP_WRITE;
-	t->name[op_extent_read(&t->extent, t->names + name, t->name, sizeof(t->name) - 1)] = '\0';
-	out->name = t->name;
-	return !r.failed && *t->name;
 }
 
 bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end)
 {
-	uint64_t ignored;
-
-	return table && read_row(table, 0, start, &ignored) &&
-	       read_row(table, table->count, end, &ignored);
+	if (!table)
+		return false;
+	*start = table->start;
+	*end = table->end;
+	return true;
 }
 
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out)
 {
-	uint64_t low = 0, start, end, place, ignored;
-
-	if (!table || !read_row(table, table->count, &end, &ignored) || vaddr >= end ||
-	    !read_row(table, 0, &start, &place) || vaddr < start)
+	if (!table || vaddr < table->start || vaddr >= table->end)
 		return false;
-	for (uint64_t high = table->count; high - low > 1;) {
-		uint64_t middle = low + (high - low) / 2, middle_start, middle_place;
 
-		if (!read_row(table, middle, &middle_start, &middle_place))
-			return false;
-		if (middle_start <= vaddr) {
-			low = middle;
-			start = middle_start;
-			place = middle_place;
-		} else {
-			high = middle;
-			end = middle_start;
-		}
-	}
-	out->start = start;
-	out->size = end - start;
-	return describe(table, place, out);
+	size_t index =
+		op_partition_point(i, table->count - 1, read_row(table, i + 1).start <= vaddr);
+	struct function_row row = read_row(table, index), next = read_row(table, index + 1);
+
+	/* The file may have changed since the search read these rows. */
+	if (vaddr < row.start || vaddr >= next.start || next.start == UINT64_MAX)
+		return false;
+	*out = (struct op_go_function){ .start = row.start,
+					.size = next.start - row.start,
+					.name = "" };
+	read_record(table, row.record, out);
+	return true;
 }
 
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,
 		      uint64_t vaddr, uint32_t *depth)
 {
-	uint8_t bytes[DEPTHS_MAX];
+	uint8_t bytes[OP_GO_PCSP_MAX];
 	struct op_reader r =
-		op_reader_of(bytes, op_extent_read(&table->extent, table->depths + function->depths,
-						   bytes, function->depths ? sizeof(bytes) : 0));
+		op_reader_of(bytes, op_extent_read(&table->extent, table->pctab + function->pcsp,
+						   bytes, function->pcsp ? sizeof(bytes) : 0));
 	uint32_t value = UINT32_MAX;
 
-	/* Pairs of a change of value and the length of code for which it holds. */
+	/* The table has pairs: a change of the depth, and the length of code that has that depth. */
 	for (uint64_t end = function->start; end <= vaddr;) {
 		int64_t change = op_read_zigzag(&r);
 

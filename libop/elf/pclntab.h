@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The table of functions that every Go program carries for its own runtime, stripped or not.
- * Knows the layouts from Go 1.16 on. Addresses are link-time ones. One thread at a time.
+ * Reads pclntab, the table of functions that every Go program carries for its runtime, even when
+ * stripped. It knows the layouts from Go 1.16 on. Addresses are link-time ones. One thread may use
+ * a handle at a time.
+ *
+ * Limits: the table is searched in the file, and only the handle is allocated. Names and tables
+ * of stack depths are truncated to the sizes below.
  */
 #ifndef OP_ELF_PCLNTAB_H
 #define OP_ELF_PCLNTAB_H
@@ -11,21 +15,26 @@
 struct op_pclntab;
 
 enum {
-	OP_GO_NAME_MAX = 1024
+	OP_GO_NAME_MAX = 1024,
+	OP_GO_PCSP_MAX = 4096, /* bytes of one function's table of stack depths */
+	OP_GO_SEARCH_MAX = 64 << 20, /* bytes of .data.rel.ro that are searched for the table */
 };
 
 struct op_go_function {
 	uint64_t start, size;
-	const char *name; /* lasts until the next call */
+	const char *name; /* valid until the next call; "" if the function's record is damaged */
 	bool is_outermost; /* the runtime's own tracebacks end here */
 	bool switches_stack; /* it writes the stack pointer in ways that the table does not show */
-	uint32_t depths; /* for op_pclntab_depth() */
+	uint32_t pcsp; /* where its table of stack depths is, for op_pclntab_depth() */
 };
 
-/* @elf is not used afterwards; @file is. NULL, which the rest accept, if there is no table. */
-struct op_pclntab *op_pclntab_open(Elf *elf, struct op_file_reader file);
+/*
+ * The handle reads through @file, and does not keep @elf. Returns NULL if the file has no table;
+ * the other functions accept that.
+ */
+struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_reader file);
 void op_pclntab_close(struct op_pclntab *table);
-/* Of all its functions together. */
+/* The range of addresses that its functions cover together. */
 bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end);
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out);
 /* The bytes between the stack pointer and the return address at @vaddr. */

@@ -1,23 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/elf/symbols.h"
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/elf/symtab.h"
 
 enum {
-	/* Linkers fold identical functions into thousands of aliases; these many are compared. */
+	/* Linkers fold identical functions into thousands of aliases; only this many are compared. */
 	ALIASES_MAX = 32,
 	/* How many entries back an enclosing function is looked for. */
 	NESTING_MAX = 256,
-	LOADED_NAMES_MAX = 1 << 30,
 	SMALL_SORT = 48,
 };
 
 void op_symbols_init(struct op_symbols *symbols, const struct op_load *loads, size_t n_loads,
 		     size_t limit)
 {
-	*symbols = (struct op_symbols){ .limit = limit, .base = UINT64_MAX, .n_loads = n_loads };
+	*symbols = (struct op_symbols){ .limit = limit, .base = UINT64_MAX };
 	for (size_t i = 0; i < n_loads; i++) {
-		symbols->loads[i] = loads[i];
+		/* No file is this large. Leaving such loads out keeps offsets from wrapping. */
+		if (loads[i].offset > INT64_MAX || loads[i].size > INT64_MAX)
+			continue;
+		symbols->loads[symbols->n_loads++] = loads[i];
 		symbols->base = op_min(symbols->base, loads[i].offset);
 	}
 }
@@ -48,12 +52,13 @@ struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct
 	if (i == OP_NAME_TABLES_MAX)
 		return op_error_corrupt("it has too many symbol tables");
 	if (i == symbols->n_tables)
-		symbols->tables[symbols->n_tables++] = (struct op_name_table){ fd, span, NULL };
+		symbols->tables[symbols->n_tables++] =
+			(struct op_name_table){ .fd = fd, .span = span };
 	symbol->names = i;
 	return NULL;
 }
 
-bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start)
+bool op_symbols_start_of(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start)
 {
 	uint64_t offset;
 
@@ -67,7 +72,7 @@ bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t
 struct op_error *op_symbols_add(struct op_symbols *symbols, struct op_table_symbol symbol,
 				uint64_t vaddr, uint64_t size)
 {
-	if (!size || !op_symbols_place(symbols, vaddr, &symbol.start))
+	if (!size || !op_symbols_start_of(symbols, vaddr, &symbol.start))
 		return NULL;
 	if (symbols->all.n >= symbols->limit)
 		return op_error_new(EFBIG, NULL, "it has more than %zu functions", symbols->limit);
@@ -87,7 +92,7 @@ static void insertion_sort(struct op_table_symbol *v, size_t n)
 	}
 }
 
-/* In place, since qsort() would double the memory of the largest tables. */
+/* This sorts in place, since qsort() would double the memory of the largest tables. */
 static void radix_sort(struct op_table_symbol *v, size_t n, int shift)
 {
 	size_t next[256], end[256] = { 0 }, at = 0;
@@ -128,7 +133,7 @@ void op_symbols_load_names(struct op_symbols *symbols)
 {
 	for (struct op_name_table *t = symbols->tables; t < symbols->tables + symbols->n_tables;
 	     t++) {
-		if (t->loaded || t->span.size > LOADED_NAMES_MAX)
+		if (t->loaded || t->span.size > OP_SYMTAB_STRINGS_MAX)
 			continue;
 		t->loaded = calloc(1, t->span.size + 1);
 		if (t->loaded && !op_read_at(t->fd, t->span.offset, t->loaded, t->span.size))
@@ -161,33 +166,25 @@ static void read_name(const struct op_name_table *table, uint64_t at, struct op_
 /* The number of symbols that start at or before @start. */
 static size_t count_up_to(const struct op_symbols *symbols, uint64_t start)
 {
-	size_t low = 0, high = symbols->all.n;
-
-	while (low < high) {
-		if (symbols->all.v[(low + high) / 2].start <= start)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-	return low;
+	return op_partition_point(i, symbols->all.n, symbols->all.v[i].start <= start);
 }
 
 /* The length without a symbol version. A Go name may hold an @ of its own, after a slash. */
-static size_t plain_length(const char *name)
+static size_t unversioned_length(const char *name)
 {
 	const char *at = strpbrk(name, "@/");
 
 	return at && *at == '@' && at != name ? (size_t)(at - name) : strlen(name);
 }
 
-/* Lower for the alias that a programmer would have called: malloc before __libc_malloc. */
-static uint64_t demerit(const struct op_table_symbol *symbol, const char *name)
+/* The penalty is lowest for the alias that a programmer would call: malloc, not __libc_malloc. */
+static uint64_t alias_penalty(const struct op_table_symbol *symbol, const char *name)
 {
-	size_t length = plain_length(name);
-	uint64_t outdated = name[length] == '@' && name[length + 1] != '@';
+	size_t length = unversioned_length(name);
+	uint64_t old_version = name[length] == '@' && name[length + 1] != '@';
 	uint64_t underscores = op_min(strspn(name, "_"), 7UL);
 
-	return underscores << 40 | outdated << 36 | (uint64_t)symbol->rank << 32 | length;
+	return underscores << 40 | old_version << 36 | (uint64_t)symbol->rank << 32 | length;
 }
 
 /* The best name among the symbols before @end that have the start and kind of @like. */
@@ -209,7 +206,7 @@ static void choose_name(const struct op_symbols *symbols, size_t end,
 		if (!other.size)
 			continue;
 
-		uint64_t score = demerit(s, other.data);
+		uint64_t score = alias_penalty(s, other.data);
 
 		if (score < best ||
 		    (score == best && strcmp(other.data, op_buffer_text(name)) < 0)) {
@@ -224,16 +221,16 @@ static bool finish_name(const struct op_table_symbol *symbol, struct op_buffer *
 {
 	if (!name->size)
 		return false;
-	op_buffer_cut(name, plain_length(name->data));
+	op_buffer_cut(name, unversioned_length(name->data));
 	if (symbol->kind >= OP_SYMBOL_STUB)
 		op_put_text(name, "@plt");
 	return !name->failed;
 }
 
-bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
-		     struct op_buffer *name)
+static bool name_stub(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
+		      struct op_buffer *name)
 {
-	if (symbol->kind == OP_SYMBOL_INDIRECT_STUB) {
+	if (symbol->kind == OP_SYMBOL_IFUNC_STUB) {
 		struct op_table_symbol resolver = { .start = symbol->name,
 						    .kind = OP_SYMBOL_SIZED };
 
@@ -244,15 +241,18 @@ bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_sym
 	return finish_name(symbol, name);
 }
 
-/* What is known of the function around a place. Bounds are from the table's base. */
-struct around {
+/* The bounds of the function around @at, as far as they are known. All count from the base. */
+struct bounds {
 	uint64_t at;
 	uint64_t start, end;
 };
 
-/* The innermost symbol with a true size that covers the place; the bounds close in meanwhile. */
+/*
+ * Returns the innermost sized symbol that covers the address, or NULL. Either way it shrinks the
+ * bounds to exclude the neighbours. The first @n symbols start at or before the address.
+ */
 static const struct op_table_symbol *find_sized(const struct op_symbols *symbols, size_t n,
-						struct around *a)
+						struct bounds *a)
 {
 	const struct op_table_symbol *v = symbols->all.v, *found = NULL;
 
@@ -282,77 +282,73 @@ static const struct op_table_symbol *find_sized(const struct op_symbols *symbols
 	return found;
 }
 
-static bool vaddr_of(const struct op_symbols *symbols, uint64_t offset, uint64_t *vaddr)
-{
-	for (const struct op_load *l = symbols->loads; l < symbols->loads + symbols->n_loads; l++) {
-		*vaddr = offset - l->offset + l->vaddr;
-		if (offset - l->offset < l->size)
-			return true;
-	}
-	return false;
-}
-
-/* Keeps the bounds within these link-time ones; @vaddr is the place itself. */
-static void narrow(struct around *a, uint64_t vaddr, uint64_t start, uint64_t end)
+/* Shrinks the bounds to the link-time range from @start to @end. @vaddr corresponds to a->at. */
+static void clamp_bounds(struct bounds *a, uint64_t vaddr, uint64_t start, uint64_t end)
 {
 	a->start = a->at - op_min(a->at - a->start, vaddr - start);
 	a->end = a->at + op_min(a->end - a->at, end - vaddr);
 }
 
-static bool find_go(const struct op_symbols *symbols, uint64_t vaddr, struct around *a,
+static bool find_go(const struct op_symbols *symbols, uint64_t vaddr, struct bounds *a,
 		    struct op_buffer *name)
 {
 	struct op_go_function function;
 
 	if (!op_pclntab_find(symbols->go, vaddr, &function))
 		return false;
-	narrow(a, vaddr, function.start, function.start + function.size);
+	clamp_bounds(a, vaddr, function.start, function.start + function.size);
 	op_buffer_cut(name, 0);
 	op_put_text(name, function.name);
-	return !name->failed;
+	return true;
 }
 
 /*
- * With no sized symbol, unwind entries say where functions begin and end, and a label names only
- * the function that it is in. @label is NULL if there is none.
+ * With no sized symbol, FDEs say where functions begin and end, and a label names only
+ * the function that it is in. @label receives that label, or NULL.
  */
 static bool find_unsized(const struct op_symbols *symbols, size_t n, uint64_t vaddr,
-			 struct around *a, const struct op_table_symbol **label)
+			 struct bounds *a, const struct op_table_symbol **label)
 {
 	const struct op_table_symbol *last = n ? &symbols->all.v[n - 1] : NULL;
 	uint64_t start, end;
 	bool covered = op_fdes_bounds(symbols->fdes, vaddr, &start, &end);
 
-	narrow(a, vaddr, start, end);
+	clamp_bounds(a, vaddr, start, end);
 	if (n < symbols->all.n)
 		a->end = op_min(a->end, (uint64_t)symbols->all.v[n].start);
 	*label = NULL;
 	if (!last || last->kind != OP_SYMBOL_LABEL || last->start < a->start)
 		return covered;
 
-	uint64_t reach = (uint64_t)last->start + last->size;
+	uint64_t label_end = (uint64_t)last->start + last->size;
 
-	if (reach <= a->at) {
-		a->start = reach;
+	if (label_end <= a->at) {
+		a->start = label_end;
 		return covered;
 	}
 	*label = last;
 	a->start = last->start;
-	a->end = op_min(a->end, reach);
+	a->end = op_min(a->end, label_end);
 	return true;
 }
 
 bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset)
 {
-	uint64_t at = *offset - op_min(*offset, symbols->base), next = UINT64_MAX, start, end;
+	uint64_t at = *offset - op_min(*offset, symbols->base), next = UINT64_MAX;
 	size_t n = at ? count_up_to(symbols, at - 1) : 0;
-	uint32_t go;
+	uint64_t vaddr, start, end;
+	uint32_t first_go;
 
 	if (n < symbols->all.n)
 		next = symbols->all.v[n].start;
-	if (op_pclntab_bounds(symbols->go, &start, &end) && op_symbols_place(symbols, start, &go) &&
-	    at < go + op_min(end - start, (uint64_t)UINT32_MAX) && next > go)
-		next = op_max(at, (uint64_t)go);
+	/* Go's functions follow each other without gaps, so one may start anywhere in their range. */
+	if (op_pclntab_bounds(symbols->go, &start, &end)) {
+		if (op_loads_vaddr(symbols->loads, symbols->n_loads, symbols->base + at, &vaddr) &&
+		    vaddr >= start && vaddr < end)
+			next = at;
+		else if (op_symbols_start_of(symbols, start, &first_go) && at < first_go)
+			next = op_min(next, (uint64_t)first_go);
+	}
 	*offset = symbols->base + next;
 	return next != UINT64_MAX;
 }
@@ -360,25 +356,27 @@ bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset)
 bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct op_buffer *name,
 		     struct op_function *out)
 {
-	struct around a = { .at = offset - symbols->base, .end = UINT64_MAX };
+	struct bounds a = { .at = offset - symbols->base, .end = UINT64_MAX - symbols->base };
 	uint64_t vaddr;
 
-	if (!vaddr_of(symbols, offset, &vaddr))
+	if (!op_loads_vaddr(symbols->loads, symbols->n_loads, offset, &vaddr))
 		return false;
 
 	size_t n = count_up_to(symbols, a.at);
 	const struct op_table_symbol *found = find_sized(symbols, n, &a);
-	bool named = !found && find_go(symbols, vaddr, &a, name);
+	bool is_go = !found && find_go(symbols, vaddr, &a, name);
+	bool named = is_go && name->size && !name->failed;
 
-	if (!found && !named && !find_unsized(symbols, n, vaddr, &a, &found))
+	if (!found && !is_go && !find_unsized(symbols, n, vaddr, &a, &found))
 		return false;
 	if (found && found->kind >= OP_SYMBOL_STUB) {
-		named = op_symbols_name(symbols, found, name);
+		named = name_stub(symbols, found, name);
 	} else if (found) {
 		choose_name(symbols, count_up_to(symbols, found->start), found, name);
 		named = finish_name(found, name);
 	}
-	*out = (struct op_function){ symbols->base + a.start, a.end - a.start,
-				     named ? name->data : NULL };
+	*out = (struct op_function){ .start = symbols->base + a.start,
+				     .size = a.end - a.start,
+				     .name = named ? name->data : NULL };
 	return true;
 }

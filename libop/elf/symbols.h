@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The functions of one image, merged from all its tables, at 12 bytes each. Names stay in their
- * files until they are asked for. Those files must outlive the table.
+ * The sorted table of one image's functions, at 12 bytes each. Names stay in their files until
+ * they are asked for, so those files must outlive the table.
+ *
+ * Limits: a function must start within 4 GB of the image's first code. Longer names and larger
+ * sizes than those below are truncated.
  */
 #ifndef OP_ELF_SYMBOLS_H
 #define OP_ELF_SYMBOLS_H
@@ -19,16 +22,16 @@ enum {
 
 enum op_symbol_kind {
 	OP_SYMBOL_SIZED,
-	OP_SYMBOL_LABEL, /* its size is only how far it might reach */
-	OP_SYMBOL_STUB, /* shown as name@plt */
-	OP_SYMBOL_INDIRECT_STUB, /* likewise; in place of a name it has its resolver's start */
+	OP_SYMBOL_LABEL, /* it has no size of its own, so @size reaches to its section's end */
+	OP_SYMBOL_STUB, /* a PLT stub, shown as name@plt */
+	OP_SYMBOL_IFUNC_STUB, /* likewise, but @name holds the start of its IFUNC resolver */
 };
 
 struct op_table_symbol {
-	uint32_t start; /* from the table's base */
-	uint32_t name;
+	uint32_t start; /* the offset in the file, less op_symbols.base */
+	uint32_t name; /* an offset in its string table */
 	uint32_t size : 25;
-	uint32_t names : 3; /* which table of names */
+	uint32_t names : 3; /* the index of that string table in op_symbols.tables */
 	uint32_t kind : 2;
 	uint32_t rank : 2; /* among aliases, lower is better */
 };
@@ -36,7 +39,7 @@ struct op_table_symbol {
 struct op_name_table {
 	int fd;
 	struct op_span span;
-	char *loaded;
+	char *loaded; /* NULL until op_symbols_load_names() */
 };
 
 struct op_symbols {
@@ -47,7 +50,7 @@ struct op_symbols {
 	size_t n_loads;
 	struct op_name_table tables[OP_NAME_TABLES_MAX];
 	unsigned int n_tables;
-	/* For what no symbol covers; either may be NULL. */
+	/* These are asked about addresses that no symbol covers. Either may be NULL. */
 	struct op_pclntab *go;
 	struct op_fdes *fdes;
 };
@@ -58,12 +61,12 @@ void op_symbols_init(struct op_symbols *symbols, const struct op_load *loads, si
 void op_symbols_deinit(struct op_symbols *symbols);
 size_t op_symbols_bytes(const struct op_symbols *symbols);
 
-/* Registers NUL-terminated names, and sets @symbol to refer to them. */
+/* Registers a string table, unless it is known already, and makes @symbol refer to it. */
 op_must_check struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd,
 						    struct op_span span,
 						    struct op_table_symbol *symbol);
 /* Turns a link-time address into a symbol's start; false if no code is there. */
-bool op_symbols_place(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start);
+bool op_symbols_start_of(const struct op_symbols *symbols, uint64_t vaddr, uint32_t *start);
 /* Adds @symbol with these bounds, unless they are outside the code. */
 op_must_check struct op_error *op_symbols_add(struct op_symbols *symbols,
 					      struct op_table_symbol symbol, uint64_t vaddr,
@@ -74,11 +77,8 @@ void op_symbols_sort(struct op_symbols *symbols);
 /* As op_image_function(). The name is kept in @name. */
 bool op_symbols_find(const struct op_symbols *symbols, uint64_t offset, struct op_buffer *name,
 		     struct op_function *out);
-/* Moves @offset up to the next place where a named function may start; false at the end. */
+/* Advances @offset to the next one at which a named function may start; false at the end. */
 bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset);
-/* Replaces the contents of @name; false if the symbol has none. */
-bool op_symbols_name(const struct op_symbols *symbols, const struct op_table_symbol *symbol,
-		     struct op_buffer *name);
 /* Reads all names at once, for a caller that wants many. */
 void op_symbols_load_names(struct op_symbols *symbols);
 

@@ -9,12 +9,12 @@
 #ifndef OP_IMAGE_IMAGE_H
 #define OP_IMAGE_IMAGE_H
 
-#include <libelf.h>
 #include <stdint.h>
 
 #include "libop/base/buffer.h"
 #include "libop/profile/ident.h"
 
+struct op_elf;
 struct op_image;
 struct op_images;
 
@@ -23,7 +23,7 @@ struct op_map_desc {
 	uint32_t tgid, tid;
 	uint64_t start, size, offset;
 	uint32_t major, minor;
-	uint64_t inode, generation; /* 0 if anonymous; 0 if unknown */
+	uint64_t inode, generation; /* the inode is 0 if anonymous, the generation 0 if unknown */
 	const char *path; /* "", "//anon" or "[heap]" if anonymous; may end in " (deleted)" */
 	uint64_t time; /* when it was made (monotonic); 0 if unknown */
 };
@@ -52,28 +52,28 @@ op_must_check struct op_error *op_images_jit(struct op_images *images, uint32_t 
 
 struct op_image *op_image_get(struct op_image *image);
 void op_image_put(struct op_image *image);
-/* Never 0, and never used again for another image: a key for caches. Any thread. */
+/* A key for caches, which is never 0 and never reused for another image. Any thread. */
 uint32_t op_image_serial(const struct op_image *image);
 enum op_image_kind op_image_kind(const struct op_image *image);
-/* Lasts as long as the image. Any thread. */
+/* The path lasts as long as the image. Any thread. */
 const char *op_image_path(const struct op_image *image);
 
 /**
- * op_image_elf() - a new libelf handle, to end with op_image_elf_end() (any thread)
+ * op_image_elf() - read the image's ELF headers and sections into @elf (any thread)
  *
- * It reads with pread(), never through a mapping, and only while the caller holds @image.
- * Return: NULL if there is no ELF file, or it has changed since it was mapped.
+ * On success the file stays open until op_image_elf_end(), and the caller must hold @image.
+ * Return: false if there is no ELF file, or it has changed since it was mapped.
  */
-Elf *op_image_elf(struct op_image *image);
-void op_image_elf_end(struct op_image *image, Elf *elf);
-/* One pread(): the number of bytes read, which is 0 on failure. Any thread. */
+bool op_image_elf(struct op_image *image, struct op_elf *elf);
+void op_image_elf_end(struct op_image *image, struct op_elf *elf);
+/* Makes one pread(), and returns the number of bytes read, or 0 on failure. Any thread. */
 size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size);
 /* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
 bool op_image_unchanged(struct op_image *image);
 
 /* The rest is for the counting thread. */
 
-/* Lasts as long as the image. The first call may hash the file. */
+/* The identity lasts as long as the image. The first call may hash the file. */
 const struct op_ident *op_image_ident(struct op_image *image);
 
 /* The offset under which JIT code that ran at @address at @time (monotonic) is counted. */
@@ -85,10 +85,10 @@ uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t 
  *
  * Symbol tables are kept in a cache of bounded size. JIT code may get its name later.
  * No two functions of an image overlap.
- * Return: false if neither a symbol nor an unwind entry covers @offset.
+ * Return: false if neither a symbol nor an FDE covers @offset.
  */
 bool op_image_function(struct op_image *image, uint64_t offset, struct op_function *out);
-/* Appends the machine code of a function that is in no file, if it is to be had. */
+/* Appends the machine code of a function that is in no file. False if it is unavailable. */
 bool op_image_code(struct op_image *image, const struct op_function *function,
 		   struct op_buffer *code);
 

@@ -8,13 +8,13 @@
 
 static const struct op_image_ops mapped_ops;
 
-/* A vDSO or a copy cannot be opened again. */
+/* A vDSO or an in-memory copy could not be reopened, so its descriptor is never closed early. */
 static bool closable(const struct op_mapped *mapped)
 {
 	return mapped->image.ident.kind == OP_IMAGE_FILE && !mapped->file.copied;
 }
 
-/* Under the lock. */
+/* An open image is on the LRU list while it has no pins. The caller holds the lock. */
 static void set_pins(struct op_mapped *mapped, unsigned int pins)
 {
 	if (closable(mapped) && !mapped->pins)
@@ -24,8 +24,8 @@ static void set_pins(struct op_mapped *mapped, unsigned int pins)
 		TAILQ_INSERT_TAIL(&mapped->images->open, mapped, open_link);
 }
 
-/* Under the lock. */
-static void give_up_fd(struct op_mapped *mapped)
+/* The caller holds the lock. */
+static void close_fd(struct op_mapped *mapped)
 {
 	if (mapped->fd < 0)
 		return;
@@ -35,23 +35,23 @@ static void give_up_fd(struct op_mapped *mapped)
 	op_closep(&mapped->fd);
 }
 
-/* Under the lock. The image ends up with one pin. */
+/* Gives the image @fd and one pin, within the budget of descriptors. The caller holds the lock. */
 static void adopt_fd(struct op_mapped *mapped, int fd)
 {
 	struct op_images *images = mapped->images;
 
 	while (images->n_open >= images->open_max && !TAILQ_EMPTY(&images->open))
-		give_up_fd(TAILQ_FIRST(&images->open));
+		close_fd(TAILQ_FIRST(&images->open));
 	mapped->fd = fd;
 	mapped->pins = 1;
 	images->n_open++;
 }
 
-static int open_again(struct op_mapped *mapped, struct op_map_desc map)
+static int reopen(struct op_mapped *mapped, struct op_map_desc map)
 {
 	struct op_opened_file file;
 
-	map.time = 0; /* the stamp is the better test */
+	map.time = 0; /* skips the check by time, since comparing the stamps is stricter */
 
 	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
 
@@ -68,7 +68,7 @@ int op_mapped_pin(struct op_mapped *mapped)
 		struct op_map_desc map = mapped->map;
 
 		pthread_mutex_unlock(lock);
-		fresh = open_again(mapped, map);
+		fresh = reopen(mapped, map);
 		pthread_mutex_lock(lock);
 	}
 	if (mapped->fd >= 0)
@@ -109,7 +109,7 @@ void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool re
 			mapped->path, why);
 }
 
-/* At once, since the file may be written over before the counting thread gets to it. */
+/* This runs at once, since the file may be overwritten before the counting thread gets to it. */
 static void read_identity(struct op_mapped *mapped, int fd)
 {
 	struct op_ident *ident = &mapped->image.ident;
@@ -170,7 +170,7 @@ static void close_files(struct op_mapped *mapped)
 {
 	op_symbol_cache_forget(mapped);
 	pthread_mutex_lock(&mapped->images->lock);
-	give_up_fd(mapped);
+	close_fd(mapped);
 	pthread_mutex_unlock(&mapped->images->lock);
 }
 
@@ -239,21 +239,24 @@ size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t s
 	return got > 0 ? (size_t)got : 0;
 }
 
-Elf *op_image_elf(struct op_image *image)
+bool op_image_elf(struct op_image *image, struct op_elf *elf)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
 	int fd = image->ops == &mapped_ops && mapped->is_elf ? op_mapped_pin(mapped) : -1;
-	Elf *elf = fd >= 0 && op_image_unchanged(image) ? op_elf_begin(fd) : NULL;
 
-	if (fd >= 0 && !elf)
-		op_mapped_unpin(mapped);
-	return elf;
+	if (fd < 0)
+		return false;
+	if (!op_elf_init(elf, fd) || !op_image_unchanged(image)) {
+		op_image_elf_end(image, elf);
+		return false;
+	}
+	/* Even if the section table is damaged, the segments lead to .eh_frame. */
+	op_ignore_error(op_elf_read_sections(elf));
+	return true;
 }
 
-void op_image_elf_end(struct op_image *image, Elf *elf)
+void op_image_elf_end(struct op_image *image, struct op_elf *elf)
 {
-	if (!elf)
-		return;
-	elf_end(elf);
+	op_elf_deinit(elf);
 	op_mapped_unpin((struct op_mapped *)image);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the kinds of recorded image have in common. Each embeds struct op_image as its first field. */
+/* The base of every kind of recorded image. Each kind embeds struct op_image as its first field. */
 #ifndef OP_IMAGE_OPS_H
 #define OP_IMAGE_OPS_H
 
@@ -30,7 +30,7 @@ void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum 
 		   const char *path);
 /* Gives the image an OP_ID_INSTANCE that stands for @key. */
 void op_image_set_instance_id(struct op_image *image, const void *key, size_t size);
-/* The same for all of one boot, and "" if unknown. */
+/* Returns the kernel's random ID of this boot, or "" if that cannot be read. */
 const char *op_boot_id(void);
 
 #endif

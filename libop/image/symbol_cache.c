@@ -14,7 +14,7 @@ enum {
 	HASHED_MAX = 1 << 30,
 };
 
-/* It holds a pin on its image. */
+/* The symbols of one image. It holds a pin on the image, since names are read from the file. */
 struct op_cached_symbols {
 	struct op_mapped *mapped;
 	struct op_elf binary, debug;
@@ -23,35 +23,34 @@ struct op_cached_symbols {
 	TAILQ_ENTRY(op_cached_symbols) link;
 };
 
-static void destroy(struct op_cached_symbols *lookup)
+static void destroy(struct op_cached_symbols *cached)
 {
-	op_names_deinit(&lookup->names);
-	op_elf_deinit(&lookup->binary);
-	op_elf_deinit(&lookup->debug);
-	op_closep(&lookup->debug.fd);
-	free(lookup);
+	op_names_deinit(&cached->names);
+	op_elf_deinit(&cached->binary);
+	op_elf_close(&cached->debug);
+	free(cached);
 }
 
-/* Under the lock. The image's pin is left to the caller. */
-static void detach(struct op_images *images, struct op_cached_symbols *lookup)
+/* The caller holds the lock, and must drop the pin on the image. */
+static void detach(struct op_images *images, struct op_cached_symbols *cached)
 {
-	TAILQ_REMOVE(&images->lookups, lookup, link);
+	TAILQ_REMOVE(&images->lookups, cached, link);
 	images->n_lookups--;
-	images->lookup_bytes -= lookup->bytes;
-	lookup->mapped->lookup = NULL;
+	images->lookup_bytes -= cached->bytes;
+	cached->mapped->symbols = NULL;
 }
 
 void op_symbol_cache_forget(struct op_mapped *mapped)
 {
 	pthread_mutex_lock(&mapped->images->lock);
 
-	struct op_cached_symbols *lookup = mapped->lookup;
+	struct op_cached_symbols *cached = mapped->symbols;
 
-	if (lookup)
-		detach(mapped->images, lookup);
+	if (cached)
+		detach(mapped->images, cached);
 	pthread_mutex_unlock(&mapped->images->lock);
-	if (lookup)
-		destroy(lookup);
+	if (cached)
+		destroy(cached);
 }
 
 static void make_room(struct op_images *images, size_t bytes)
@@ -72,9 +71,9 @@ static void make_room(struct op_images *images, size_t bytes)
 
 static bool try_debug_file(void *data, const char *path)
 {
-	struct op_cached_symbols *lookup = data;
-	const struct op_elf *binary = &lookup->binary;
-	struct op_elf *debug = &lookup->debug;
+	struct op_cached_symbols *cached = data;
+	const struct op_elf *binary = &cached->binary;
+	struct op_elf *debug = &cached->debug;
 	struct op_open_request request = { .root = AT_FDCWD, .path = path, .local_only = true };
 	struct op_opened_file file;
 	int fd = op_safe_open(&request, &file);
@@ -85,23 +84,22 @@ static bool try_debug_file(void *data, const char *path)
 	    op_elf_has_id(debug, binary->id, binary->id_size) &&
 	    op_elf_section_of_type(debug, SHT_SYMTAB))
 		return true;
-	op_elf_deinit(debug);
-	op_closep(&debug->fd);
+	op_elf_close(debug);
 	return false;
 }
 
-/* Only by build ID: a checksum of the whole file is left to the report. */
-static bool find_debug_file(struct op_cached_symbols *lookup)
+/* Only a build ID can match here. Checking the CRC of a whole file is left to report time. */
+static bool find_debug_file(struct op_cached_symbols *cached)
 {
-	const struct op_elf *binary = &lookup->binary;
+	const struct op_elf *binary = &cached->binary;
 	struct op_debug_link link;
 
 	if (!binary->id_size || op_elf_section_of_type(binary, SHT_SYMTAB))
 		return false;
 	return op_try_id_path(OP_DEBUG_DIR, binary->id, binary->id_size, ".debug", try_debug_file,
-			      lookup) ||
+			      cached) ||
 	       (op_read_debug_link(binary, &link) &&
-		op_try_link_paths("", lookup->mapped->path, link.name, try_debug_file, lookup));
+		op_try_link_paths("", cached->mapped->path, link.name, try_debug_file, cached));
 }
 
 static size_t expected_bytes(const struct op_elf *elf)
@@ -113,27 +111,27 @@ static size_t expected_bytes(const struct op_elf *elf)
 	return op_min(n, (size_t)FUNCTIONS_MAX) * sizeof(struct op_table_symbol);
 }
 
-/* On failure, @lookup still has whatever could be read. */
-static op_must_check struct op_error *read_names(struct op_cached_symbols *lookup)
+/* On failure, @cached still has whatever could be read. */
+static op_must_check struct op_error *read_names(struct op_cached_symbols *cached)
 {
-	struct op_elf *binary = &lookup->binary;
+	struct op_elf *binary = &cached->binary;
 	struct op_error *damage = op_elf_read_sections(binary);
 	struct op_name_sources sources = { .binary = binary,
-					   .debug = find_debug_file(lookup) ? &lookup->debug : NULL,
+					   .debug = find_debug_file(cached) ? &cached->debug : NULL,
 					   .loads = binary->loads,
 					   .n_loads = binary->n_loads,
 					   .limit = FUNCTIONS_MAX };
 
-	make_room(lookup->mapped->images, expected_bytes(sources.debug ?: binary));
+	make_room(cached->mapped->images, expected_bytes(sources.debug ?: binary));
 
-	struct op_error *err = op_names_init(&lookup->names, &sources);
+	struct op_error *err = op_names_init(&cached->names, &sources);
 
 	if (damage)
 		op_ignore_error(err);
 	return damage ?: err;
 }
 
-static op_must_check struct op_error *changed(void)
+static op_must_check struct op_error *overwritten_error(void)
 {
 	return op_error_new(ESTALE, NULL, "it was written over while in use");
 }
@@ -141,41 +139,41 @@ static op_must_check struct op_error *changed(void)
 static struct op_cached_symbols *load(struct op_mapped *mapped)
 {
 	struct op_images *images = mapped->images;
-	struct op_cached_symbols *lookup = calloc(1, sizeof(*lookup));
+	struct op_cached_symbols *cached = calloc(1, sizeof(*cached));
 	bool remember = !mapped->image.identified;
-	int fd = lookup ? op_mapped_pin(mapped) : -1;
+	int fd = cached ? op_mapped_pin(mapped) : -1;
 
 	if (fd < 0) {
 		op_mapped_warn_once(mapped,
-				    lookup ? op_error_new(ENOENT, NULL, "it is gone") :
+				    cached ? op_error_new(ENOENT, NULL, "it is gone") :
 					     op_error_nomem(),
 				    remember);
-		free(lookup);
+		free(cached);
 		return NULL;
 	}
-	lookup->mapped = mapped;
-	lookup->debug.fd = -1;
-	op_elf_init(&lookup->binary, fd);
+	cached->mapped = mapped;
+	cached->debug.fd = -1;
+	op_elf_init(&cached->binary, fd);
 
-	struct op_error *err = read_names(lookup);
+	struct op_error *err = read_names(cached);
 
 	if (!op_image_unchanged(&mapped->image)) {
 		op_ignore_error(err);
-		err = changed();
+		err = overwritten_error();
 	}
 	if (err)
 		op_mapped_warn_once(mapped, err, remember);
-	lookup->bytes = op_names_bytes(&lookup->names) +
-			(lookup->binary.sections.n + lookup->debug.sections.n) *
+	cached->bytes = op_names_bytes(&cached->names) +
+			(cached->binary.sections.n + cached->debug.sections.n) *
 				sizeof(struct op_elf_section);
-	make_room(images, lookup->bytes);
+	make_room(images, cached->bytes);
 	pthread_mutex_lock(&images->lock);
-	TAILQ_INSERT_TAIL(&images->lookups, lookup, link);
+	TAILQ_INSERT_TAIL(&images->lookups, cached, link);
 	images->n_lookups++;
-	images->lookup_bytes += lookup->bytes;
-	mapped->lookup = lookup;
+	images->lookup_bytes += cached->bytes;
+	mapped->symbols = cached;
 	pthread_mutex_unlock(&images->lock);
-	return lookup;
+	return cached;
 }
 
 static struct op_cached_symbols *get(struct op_mapped *mapped)
@@ -186,20 +184,20 @@ static struct op_cached_symbols *get(struct op_mapped *mapped)
 		return NULL;
 	pthread_mutex_lock(&images->lock);
 
-	struct op_cached_symbols *lookup = mapped->lookup;
+	struct op_cached_symbols *cached = mapped->symbols;
 
-	if (lookup) {
-		TAILQ_REMOVE(&images->lookups, lookup, link);
-		TAILQ_INSERT_TAIL(&images->lookups, lookup, link);
+	if (cached) {
+		TAILQ_REMOVE(&images->lookups, cached, link);
+		TAILQ_INSERT_TAIL(&images->lookups, cached, link);
 	}
 	pthread_mutex_unlock(&images->lock);
-	return lookup ?: load(mapped);
+	return cached ?: load(mapped);
 }
 
 void op_symbol_cache_identify(struct op_image *image)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_cached_symbols *lookup = get(mapped);
+	const struct op_cached_symbols *cached = get(mapped);
 	struct op_ident *ident = &image->ident;
 	uint8_t id[OP_ID_MAX], size;
 
@@ -207,8 +205,8 @@ void op_symbol_cache_identify(struct op_image *image)
 		op_mapped_warn_once(
 			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
 			true);
-	if (!lookup || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
-	    !op_hash_file(lookup->binary.fd, id, &size) || !op_image_unchanged(image))
+	if (!cached || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
+	    !op_hash_file(cached->binary.fd, id, &size) || !op_image_unchanged(image))
 		return;
 	ident->id_kind = OP_ID_CONTENT;
 	ident->id_size = size;
@@ -218,15 +216,15 @@ void op_symbol_cache_identify(struct op_image *image)
 bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op_function *out)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_cached_symbols *lookup = get(mapped);
+	const struct op_cached_symbols *cached = get(mapped);
 
-	if (!lookup)
+	if (!cached)
 		return false;
 
-	bool found = op_symbols_find(&lookup->names.symbols, offset, &mapped->images->name, out);
+	bool found = op_symbols_find(&cached->names.symbols, offset, &mapped->images->name, out);
 
 	if (op_image_unchanged(image))
 		return found;
-	op_mapped_warn_once(mapped, changed(), false);
+	op_mapped_warn_once(mapped, overwritten_error(), false);
 	return false;
 }

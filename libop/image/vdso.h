@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
-/* The running kernel's, for processes of this word size. */
+/* The running kernel's vDSO for processes of this word size. */
 int op_vdso_of_kernel(unsigned int word_size);
-/* The one that a thread has mapped, which takes the right to trace it. */
+/* The vDSO that a thread has mapped. Reading it needs the permission to ptrace the thread. */
 int op_vdso_of_thread(uint32_t tid, uint64_t start, uint64_t size);
 
 #endif

@@ -28,20 +28,15 @@ struct op_error *op_kcore_open(struct op_elf *kcore, const char *path)
 
 struct op_error *op_kcore_read(const struct op_elf *kcore, uint64_t address, void *to, size_t size)
 {
-	op_vec_each(segment, &kcore->segments) {
-		uint64_t within = address - segment->p_vaddr;
+	struct op_span span = op_elf_span_at(kcore, address);
 
-		if (segment->p_type == PT_LOAD && within < segment->p_filesz &&
-		    size <= segment->p_filesz - within &&
-		    op_read_at(kcore->fd, segment->p_offset + within, to, size))
-			return NULL;
-	}
+	if (span.size && size <= span.size && op_read_at(kcore->fd, span.offset, to, size))
+		return NULL;
 	return op_error_new(EFAULT, FILE_CURE, "the kernel does not show its memory at %" PRIx64,
 			    address);
 }
 
 void op_kcore_close(struct op_elf *kcore)
 {
-	op_closep(&kcore->fd);
-	op_elf_deinit(kcore);
+	op_elf_close(kcore);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reading the running kernel's memory. The file cannot be mapped, and claims to be terabytes. */
+/* Reads the running kernel's memory from /proc/kcore, an ELF core file that cannot be mapped. */
 #ifndef OP_KERNEL_KCORE_H
 #define OP_KERNEL_KCORE_H
 
@@ -9,7 +9,7 @@
 
 /* Opens the core file at @path. On success, op_kcore_close() must follow. */
 op_must_check struct op_error *op_kcore_open(struct op_elf *kcore, const char *path);
-/* Reads just that range. */
+/* Reads exactly that range, with no read-ahead. */
 op_must_check struct op_error *op_kcore_read(const struct op_elf *kcore, uint64_t address, void *to,
 					     size_t size);
 void op_kcore_close(struct op_elf *kcore);

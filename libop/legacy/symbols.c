@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/legacy/symbols.h"
 
-#include <gelf.h>
-
-#include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/elf/symtab.h"
+#include "libop/kernel/kallsyms.h"
 
 #define FIND_CURE "say where the sampled file is with --root or --image-path"
-
-OP_DEFINE_CLEANUP(Elf *, elf_end)
 
 struct op_error *op_legacy_check_binary(const struct op_ident *ident, struct op_binary *binary)
 {
@@ -50,16 +48,11 @@ bool op_legacy_has_symbols(struct op_binary *binary)
 
 bool op_legacy_function(struct op_binary *binary, uint64_t offset, struct op_function *out)
 {
-	size_t n, n_sections, next = 0;
+	size_t n, n_sections;
 	const struct op_function *functions = op_binary_functions(binary, &n);
 	const struct op_section *sections = op_binary_sections(binary, &n_sections);
+	size_t next = op_partition_point(i, n, functions[i].start <= offset);
 
-	for (size_t high = n; next < high;) {
-		if (functions[(next + high) / 2].start <= offset)
-			next = (next + high) / 2 + 1;
-		else
-			high = (next + high) / 2;
-	}
 	if (!next || is_stub(&functions[next - 1]))
 		return false;
 	*out = functions[next - 1];
@@ -71,8 +64,8 @@ bool op_legacy_function(struct op_binary *binary, uint64_t offset, struct op_fun
 	return offset - out->start < out->size;
 }
 
-/* Gives each function with no size all the room up to the next one, within its own size. */
-static void close_gaps(struct op_profile *profile, uint32_t image)
+/* These symbols have no sizes, and were added with upper bounds. End each at the next one. */
+static void trim_to_next(struct op_profile *profile, uint32_t image)
 {
 	op_profile_settle(profile);
 
@@ -82,78 +75,62 @@ static void close_gaps(struct op_profile *profile, uint32_t image)
 		v[i - 1].size = op_min(v[i - 1].size, v[i].start - v[i - 1].start);
 }
 
-static op_must_check struct op_error *add_jit_symbol(Elf *elf, const GElf_Sym *symbol,
-						     size_t strings, struct op_profile *profile,
-						     uint32_t image)
+static op_must_check struct op_error *add_jit_symbol(struct op_symtab *table,
+						     const Elf64_Sym *symbol,
+						     struct op_profile *profile, uint32_t image)
 {
-	const char *name = elf_strptr(elf, strings, symbol->st_name);
-	GElf_Ehdr file;
-	GElf_Shdr section;
+	const struct op_elf *elf = table->elf;
+	struct op_function function = { .name = op_symtab_name(table, symbol) };
 
-	if (!name || !*name || !gelf_getehdr(elf, &file) ||
-	    GELF_ST_TYPE(symbol->st_info) == STT_SECTION || !symbol->st_shndx ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section))
+	if (!function.name || ELF64_ST_TYPE(symbol->st_info) == STT_SECTION ||
+	    symbol->st_shndx >= elf->sections.n)
 		return NULL;
 
-	uint64_t start = symbol->st_value + (file.e_type == ET_REL ? section.sh_addr : 0);
+	const struct op_elf_section *section = &elf->sections.v[symbol->st_shndx];
 
-	if (start - section.sh_addr >= section.sh_size)
+	function.start = symbol->st_value + (elf->type == ET_REL ? section->sh_addr : 0);
+	if (function.start - section->sh_addr >= section->span.size)
 		return NULL;
-	return op_profile_add_function(
-		profile, image,
-		&(struct op_function){ start, section.sh_addr + section.sh_size - start, name });
+	function.size = section->sh_addr + section->span.size - function.start;
+	return op_profile_add_function(profile, image, &function);
 }
 
 struct op_error *op_legacy_load_jit(int fd, struct op_profile *profile, uint32_t image)
 {
-	elf_version(EV_CURRENT);
+	op_cleanup(op_elf_deinit) struct op_elf elf;
+	op_cleanup(op_symtab_deinit) struct op_symtab table;
+	Elf64_Sym symbol;
 
-	op_cleanup(elf_endp) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
-			continue;
-
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-			OP_TRY(add_jit_symbol(elf, &symbol, header.sh_link, profile, image));
-	}
-	close_gaps(profile, image);
+	/* opjitconv may write a section for each method, so allow as many as a symbol can name. */
+	if (op_elf_init_limited(&elf, fd, SHN_LORESERVE))
+		op_ignore_error(op_elf_read_sections(&elf));
+	op_symtab_init(&table, &elf, SHT_SYMTAB);
+	for (uint64_t i = 0; op_symtab_get(&table, i, &symbol); i++)
+		OP_TRY(add_jit_symbol(&table, &symbol, profile, image));
+	trim_to_next(profile, image);
 	return NULL;
 }
 
 struct op_error *op_legacy_load_kallsyms(struct op_profile *profile, uint32_t image)
 {
-	op_auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
-	op_auto_free char *line = NULL;
+	op_auto_kallsyms struct op_kallsyms list = { 0 };
+	struct op_kallsym symbol;
 	uint64_t text = 0;
 
-	for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-		char *rest;
-		uint64_t address = strtoull(line, &rest, 16);
-
-		if (strlen(rest) < strlen(" T x") || !strchr("tTwW", rest[1]))
+	for (bool last = false; !last && op_kallsyms_next(&list, &symbol);) {
+		if (!symbol.is_code)
 			continue;
+		if (!strcmp(symbol.name, "_text") || (!text && !strcmp(symbol.name, "_stext")))
+			text = symbol.address;
+		last = !strcmp(symbol.name, "_etext");
 
-		char *name = rest + strlen(" T ");
-
-		name[strcspn(name, "\n")] = '\0';
-		if (!strcmp(name, "_text") || (!text && !strcmp(name, "_stext")))
-			text = address;
-
-		bool last = !strcmp(name, "_etext");
+		struct op_function function = { .start = symbol.address - text,
+						.size = last ? 0 : UINT32_MAX,
+						.name = symbol.name };
 
 		if (text)
-			OP_TRY(op_profile_add_function(profile, image,
-						       &(struct op_function){ address - text,
-									      last ? 0 : UINT32_MAX,
-									      name }));
-		if (last)
-			break;
+			OP_TRY(op_profile_add_function(profile, image, &function));
 	}
-	close_gaps(profile, image);
+	trim_to_next(profile, image);
 	return NULL;
 }

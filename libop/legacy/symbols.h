@@ -6,11 +6,11 @@
 #include "libop/debuginfo/binary.h"
 #include "libop/profile/profile.h"
 
-/* A warning if the file is missing, or may not be the one that was sampled; else NULL. */
+/* Returns a warning if the file is missing or may not be the one that was sampled, else NULL. */
 op_must_check struct op_error *op_legacy_check_binary(const struct op_ident *ident,
 						      struct op_binary *binary);
 bool op_legacy_has_symbols(struct op_binary *binary);
-/* A symbol reaches to the next one, or to the end of its section. PLT stubs have none. */
+/* A symbol reaches to the next one, or to the end of its section. PLT stubs are left out. */
 bool op_legacy_function(struct op_binary *binary, uint64_t offset, struct op_function *out);
 
 /* These two save functions in the profile, for images whose symbols are in no binary. */

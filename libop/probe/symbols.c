@@ -2,64 +2,32 @@
 #include "libop/probe/symbols.h"
 
 #include "libop/base/text.h"
+#include "libop/elf/dynamic.h"
 
-/* A section of fixed entries. */
-struct table {
-	Elf_Scn *section;
-	GElf_Shdr header;
-	Elf_Data *data;
-};
-
-static bool load_table(Elf_Scn *section, struct table *table)
+/* Adds the functions that @table defines: all of them if @name is NULL, else those of that name. */
+static op_must_check struct op_error *read_table(const struct op_probe_file *file,
+						 struct op_symtab *table, const char *name,
+						 op_probe_symbols *into)
 {
-	table->section = section;
-	table->data = gelf_getshdr(section, &table->header) ? elf_getdata(section, NULL) : NULL;
-	return table->data;
-}
-
-/* Moves @table, which starts all zero, to the next section of that type. */
-static bool next_table(Elf *elf, uint32_t type, struct table *table)
-{
-	while ((table->section = elf_nextscn(elf, table->section)))
-		if (gelf_getshdr(table->section, &table->header) && table->header.sh_type == type &&
-		    load_table(table->section, table))
-			return true;
-	return false;
-}
-
-/* All the functions of a table, or those that are exported as @name. */
-static op_must_check struct op_error *read_table(const struct op_probe_file *file, uint32_t type,
-						 const char *name, op_probe_symbols *into)
-{
-	struct table table = { 0 };
 	uint64_t offset;
-	GElf_Sym entry;
+	Elf64_Sym entry;
 
-	if (!next_table(file->elf, type, &table))
-		return NULL;
-	for (int i = 0; gelf_getsym(table.data, i, &entry); i++) {
+	for (uint64_t i = 0; op_symtab_get(table, i, &entry); i++) {
 		struct op_probe_symbol symbol = {
 			.address = entry.st_value,
 			.size = entry.st_size,
-			.indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
+			.indirect = ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
 
-		if ((GELF_ST_TYPE(entry.st_info) != STT_FUNC && !symbol.indirect) ||
+		if ((ELF64_ST_TYPE(entry.st_info) != STT_FUNC && !symbol.indirect) ||
 		    entry.st_shndx == SHN_UNDEF ||
 		    !op_probe_file_offset(file, symbol.address, &offset))
 			continue;
-		symbol.name = elf_strptr(file->elf, table.header.sh_link, entry.st_name);
-		if (symbol.name && *symbol.name && (!name || !strcmp(name, symbol.name)))
+		symbol.name = op_symtab_name(table, &entry);
+		if (symbol.name && (!name || !strcmp(name, symbol.name)))
 			OP_TRY(op_vec_push(into, symbol));
 	}
 	return NULL;
-}
-
-static size_t read_bytes(void *data, uint64_t offset, void *to, size_t size)
-{
-	ssize_t got = pread(((struct op_probe_file *)data)->fd, to, size, (off_t)offset);
-
-	return got < 0 ? 0 : (size_t)got;
 }
 
 static op_must_check struct op_error *open_binary(struct op_probe_file *file)
@@ -70,12 +38,12 @@ static op_must_check struct op_error *open_binary(struct op_probe_file *file)
 
 	if (file->binary)
 		return NULL;
-	/* A debug file may lie beside it, unless the path means something else to this process. */
+	/* Prefer the real path, beside which a debug file may lie, if it names the same file here. */
 	if (!stat(file->path, &status) && status.st_ino == file->status.st_ino &&
 	    status.st_dev == file->status.st_dev)
 		ident.path = file->path;
 	OP_TRY(op_binary_open(&search, &ident, &file->binary));
-	file->go = op_pclntab_open(file->elf, (struct op_file_reader){ read_bytes, file });
+	file->go = op_pclntab_open(&file->elf, op_fd_reader(file->elf.fd));
 	return NULL;
 }
 
@@ -85,7 +53,7 @@ static int by_address(const void *a, const void *b)
 		      ((const struct op_probe_symbol *)b)->address);
 }
 
-/* The image library has one name for each function, but from more places than the file itself. */
+/* Adds the names from debug files, MiniDebugInfo and Go's table, which have no aliases. */
 static op_must_check struct op_error *add_other_names(struct op_probe_file *file)
 {
 	size_t n, own = 0, n_own = file->symbols.n;
@@ -115,8 +83,8 @@ struct op_error *op_probe_file_list(struct op_probe_file *file)
 	if (file->symbols.n)
 		return NULL;
 	OP_TRY(open_binary(file));
-	OP_TRY(read_table(file, SHT_DYNSYM, NULL, &file->symbols));
-	OP_TRY(read_table(file, SHT_SYMTAB, NULL, &file->symbols));
+	OP_TRY(read_table(file, &file->dynsym, NULL, &file->symbols));
+	OP_TRY(read_table(file, &file->symtab, NULL, &file->symbols));
 	op_vec_sort(&file->symbols, by_address);
 	return add_other_names(file);
 }
@@ -144,50 +112,25 @@ bool op_probe_file_is_go(struct op_probe_file *file, uint64_t address)
 	return op_pclntab_find(file->go, address, &function);
 }
 
-struct op_error *op_probe_file_exports(const struct op_probe_file *file, const char *name,
+struct op_error *op_probe_file_exports(struct op_probe_file *file, const char *name,
 				       op_probe_symbols *into)
 {
-	return read_table(file, SHT_DYNSYM, name, into);
+	return read_table(file, &file->dynsym, name, into);
 }
 
-static bool get_relocation(const struct table *table, int index, GElf_Rela *out)
+bool op_probe_file_import(struct op_probe_file *file, uint64_t slot, struct op_probe_symbol *out)
 {
-	GElf_Rel plain;
+	struct op_relocations it;
+	Elf64_Sym entry;
 
-	if (table->header.sh_type == SHT_RELA)
-		return gelf_getrela(table->data, index, out);
-	if (!gelf_getrel(table->data, index, &plain))
-		return false;
-	*out = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
-	return true;
-}
-
-static bool describe(const struct op_probe_file *file, const struct table *table,
-		     const GElf_Rela *relocation, struct op_probe_symbol *out)
-{
-	struct table symbols;
-	GElf_Sym symbol;
-
-	*out = (struct op_probe_symbol){ .address = (uint64_t)relocation->r_addend };
-	if (!GELF_R_SYM(relocation->r_info)) {
-		out->indirect = GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE;
-		return out->indirect;
+	for (op_relocations_init(&it, &file->elf, NULL); op_relocations_next(&it);) {
+		if (it.place != slot)
+			continue;
+		*out = (struct op_probe_symbol){ .address = it.addend,
+						 .indirect = it.type == file->elf.arch->irelative };
+		if (op_symtab_get(&file->dynsym, it.symbol, &entry))
+			out->name = op_symtab_name(&file->dynsym, &entry);
+		return out->name || out->indirect;
 	}
-	if (load_table(elf_getscn(file->elf, table->header.sh_link), &symbols) &&
-	    gelf_getsym(symbols.data, (int)GELF_R_SYM(relocation->r_info), &symbol))
-		out->name = elf_strptr(file->elf, symbols.header.sh_link, symbol.st_name);
-	return out->name;
-}
-
-bool op_probe_file_import(const struct op_probe_file *file, uint64_t slot,
-			  struct op_probe_symbol *out)
-{
-	struct table table = { 0 };
-	GElf_Rela relocation;
-
-	while (next_table(file->elf, file->word_size == 8 ? SHT_RELA : SHT_REL, &table))
-		for (int i = 0; get_relocation(&table, i, &relocation); i++)
-			if (relocation.r_offset == slot)
-				return describe(file, &table, &relocation, out);
 	return false;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What an image is, apart from any open file: the part that a session remembers. */
+/* The identity of an image: what a session stores about it, so as to find its file again. */
 #ifndef OP_PROFILE_IDENT_H
 #define OP_PROFILE_IDENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The numbers of both enums are stored in sessions. */
@@ -31,7 +32,10 @@ enum {
 	OP_JIT_SHIFT = 48
 };
 
-/* An executable load segment, which turns an offset into a link-time address. */
+/*
+ * The part of a load segment that is in the file, so @size is p_filesz. Sessions of version 1.0
+ * stored p_memsz, which is the same unless an executable segment ends in .bss.
+ */
 struct op_load {
 	uint64_t offset, vaddr, size;
 };
@@ -45,8 +49,8 @@ struct op_ident {
 	uint8_t n_loads;
 	struct op_load loads[OP_LOADS_MAX];
 	uint64_t mtime, size; /* seconds and bytes; 0 with no file */
-	const char *path; /* as the process saw it; else "vmlinux", "ext4", "[vdso]" and so on */
-	/* Kernel code: which boot and which load of it was sampled. Opaque; else NULL. */
+	const char *path; /* as the process saw it, or a name such as "vmlinux" or "[vdso]" */
+	/* For kernel code, an opaque name of the boot and of the module's load. Otherwise NULL. */
 	const char *instance;
 	const char *problem; /* why it has no names, if it could not be read; else NULL */
 };
@@ -62,15 +66,41 @@ static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 	return kind >= OP_IMAGE_KERNEL && kind <= OP_IMAGE_KERNEL_HIDDEN;
 }
 
-/* The address to show for @offset: the link-time one where that is known. */
+/* Converts a link-time address to an offset. Leaves @offset alone if no load holds @vaddr. */
+static inline bool op_loads_offset(const struct op_load *loads, size_t n, uint64_t vaddr,
+				   uint64_t *offset)
+{
+	for (size_t i = 0; i < n; i++) {
+		if (vaddr - loads[i].vaddr < loads[i].size) {
+			*offset = vaddr - loads[i].vaddr + loads[i].offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Converts an offset to a link-time address. Leaves @vaddr alone if no load holds @offset. */
+static inline bool op_loads_vaddr(const struct op_load *loads, size_t n, uint64_t offset,
+				  uint64_t *vaddr)
+{
+	for (size_t i = 0; i < n; i++) {
+		if (offset - loads[i].offset < loads[i].size) {
+			*vaddr = offset - loads[i].offset + loads[i].vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The address to show for @offset: the link-time address if that is known, else the offset. */
 static inline uint64_t op_ident_vaddr(const struct op_ident *ident, uint64_t offset)
 {
+	uint64_t vaddr = offset;
+
 	if (ident->kind == OP_IMAGE_JIT)
 		return offset & ((1ULL << OP_JIT_SHIFT) - 1);
-	for (const struct op_load *l = ident->loads; l < ident->loads + ident->n_loads; l++)
-		if (offset - l->offset < l->size)
-			return offset - l->offset + l->vaddr;
-	return offset;
+	op_loads_vaddr(ident->loads, ident->n_loads, offset, &vaddr);
+	return vaddr;
 }
 
 #endif

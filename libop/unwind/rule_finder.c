@@ -11,17 +11,19 @@
 
 enum {
 	FILES_MAX = 256,
-	FILE_BYTES_MAX = 8 << 20, /* of all files but the one in use */
-	SEGMENTS_MAX = 256,
+	FILE_BYTES_MAX = 8 << 20, /* the memory of all files except the one in use */
 };
 
-/* What is kept about an image. It holds no reference: a site with the same serial brings one. */
-struct file {
+/*
+ * The unwind tables of one image. It holds no reference to the image, because it is used only for
+ * a site with the same serial number, and the caller holds that site's image.
+ */
+struct unwind_file {
 	uint32_t serial;
 	uint16_t machine; /* 0 if the file could not be read */
 	uint64_t last_use;
 	size_t bytes;
-	uint64_t entry; /* an offset; 0 if there is none */
+	uint64_t entry; /* the offset of the entry point; 0 if there is none */
 	struct op_load loads[OP_LOADS_MAX];
 	struct op_fdes *fdes;
 	struct op_pclntab *go;
@@ -41,30 +43,25 @@ static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
 
 static struct op_file_reader reader_of(struct op_image *image)
 {
-	return (struct op_file_reader){ read_image, image };
+	return (struct op_file_reader){ .read = read_image, .data = image };
 }
 
-static void read_headers(struct file *file, Elf *elf, struct op_image *image)
+static void read_headers(struct unwind_file *file, struct op_image *image)
 {
-	GElf_Ehdr header;
-	GElf_Phdr load;
-	size_t n = 0;
+	struct op_elf elf;
 
-	if (!gelf_getehdr(elf, &header))
+	if (!op_image_elf(image, &elf))
 		return;
-	for (int i = 0; i < SEGMENTS_MAX && n < OP_LOADS_MAX && gelf_getphdr(elf, i, &load); i++) {
-		if (load.p_type != PT_LOAD || !(load.p_flags & PF_X))
-			continue;
-		file->loads[n++] = (struct op_load){ load.p_offset, load.p_vaddr, load.p_filesz };
-		if (header.e_entry && header.e_entry - load.p_vaddr < load.p_filesz)
-			file->entry = header.e_entry - load.p_vaddr + load.p_offset;
-	}
-	file->machine = header.e_machine;
-	file->fdes = op_fdes_open(elf, reader_of(image));
-	file->go = op_pclntab_open(elf, reader_of(image));
+	file->machine = elf.machine;
+	memcpy(file->loads, elf.loads, sizeof(elf.loads));
+	if (elf.entry)
+		op_loads_offset(elf.loads, elf.n_loads, elf.entry, &file->entry);
+	file->fdes = op_fdes_open(&elf, reader_of(image));
+	file->go = op_pclntab_open(&elf, reader_of(image));
+	op_image_elf_end(image, &elf);
 }
 
-static void close_file(struct file *file)
+static void close_file(struct unwind_file *file)
 {
 	op_fdes_close(file->fdes);
 	op_pclntab_close(file->go);
@@ -72,69 +69,52 @@ static void close_file(struct file *file)
 }
 
 /* Closes the files used longest ago until the rest fit. */
-static void trim(struct op_rule_finder *lookup, const struct file *in_use)
+static void trim(struct op_rule_finder *finder, const struct unwind_file *in_use)
 {
-	while (lookup->files.n > FILES_MAX || lookup->bytes - in_use->bytes > FILE_BYTES_MAX) {
-		struct file *oldest = NULL;
+	while (finder->files.n > FILES_MAX || finder->bytes - in_use->bytes > FILE_BYTES_MAX) {
+		struct unwind_file *oldest = NULL;
 
-		op_map_each(slot, &lookup->files) {
-			struct file *file = slot->value;
+		op_map_each(slot, &finder->files) {
+			struct unwind_file *file = slot->value;
 
 			if (!oldest || file->last_use < oldest->last_use)
 				oldest = file;
 		}
 		if (!oldest)
 			return;
-		lookup->bytes -= oldest->bytes;
-		close_file(op_map_remove(&lookup->files, oldest->serial));
+		finder->bytes -= oldest->bytes;
+		close_file(op_map_remove(&finder->files, oldest->serial));
 	}
 }
 
-static struct file *open_file(struct op_rule_finder *lookup, struct op_image *image)
+static struct unwind_file *open_file(struct op_rule_finder *finder, struct op_image *image)
 {
 	uint32_t serial = op_image_serial(image);
-	struct file *file = op_map_get(&lookup->files, serial);
+	struct unwind_file *file = op_map_get(&finder->files, serial);
 
 	if (file)
 		return file;
 	file = calloc(1, sizeof(*file));
-	if (!file || op_failed(op_map_set(&lookup->files, serial, file))) {
+	if (!file || op_failed(op_map_set(&finder->files, serial, file))) {
 		free(file);
 		return NULL;
 	}
 	file->serial = serial;
-
-	Elf *elf = op_image_elf(image);
-
-	if (elf) {
-		read_headers(file, elf, image);
-		op_image_elf_end(image, elf);
-	}
+	read_headers(file, image);
 	return file;
 }
 
-static void account(struct op_rule_finder *lookup, struct file *file)
+static void account(struct op_rule_finder *finder, struct unwind_file *file)
 {
-	lookup->bytes -= file->bytes;
+	finder->bytes -= file->bytes;
 	file->bytes = op_fdes_bytes(file->fdes);
-	lookup->bytes += file->bytes;
-	file->last_use = ++lookup->uses;
-	trim(lookup, file);
+	finder->bytes += file->bytes;
+	file->last_use = ++finder->uses;
+	trim(finder, file);
 }
 
-static bool link_address(const struct file *file, uint64_t offset, uint64_t *vaddr)
-{
-	for (const struct op_load *l = file->loads; l < file->loads + OP_LOADS_MAX; l++) {
-		if (offset - l->offset < l->size) {
-			*vaddr = offset - l->offset + l->vaddr;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* An entry with no instructions is often that of assembly code whose pushes nobody described. */
-static bool says_nothing(const struct op_fde *fde)
+/* An FDE without instructions often belongs to assembly code whose pushes nobody described. */
+static bool is_empty_fde(const struct op_fde *fde)
 {
 	for (size_t i = 0; i < fde->instructions_size; i++)
 		if (fde->instructions[i] != DW_CFA_nop)
@@ -142,16 +122,16 @@ static bool says_nothing(const struct op_fde *fde)
 	return true;
 }
 
-static bool rule_from_tables(struct op_rule_finder *lookup, struct file *file,
+static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *file,
 			     const struct op_rule_site *site, struct op_code_window *code,
 			     struct op_rule_draft *out)
 {
-	struct op_cfi **cfi = &lookup->cfi[site->word == 8];
+	struct op_cfi **cfi = &finder->cfi[site->word == 8];
 	struct op_fde fde;
 	uint64_t vaddr;
 
-	/* A call may be the last instruction of its function. */
-	if (!link_address(file, site->offset - !site->interrupted, &vaddr))
+	/* Look up the byte before a return address, since a call may end its function. */
+	if (!op_loads_vaddr(file->loads, OP_LOADS_MAX, site->offset - !site->interrupted, &vaddr))
 		return false;
 	if (op_go_rule(file->go, vaddr, site->word, &out->rule)) {
 		/* Before a switch of stacks, or after the switch back, the frame is an ordinary one. */
@@ -167,17 +147,17 @@ static bool rule_from_tables(struct op_rule_finder *lookup, struct file *file,
 	if (!*cfi)
 		return false;
 	op_cfi_rule(*cfi, &fde, vaddr, out);
-	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && says_nothing(&fde)))
+	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
 		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
 	return true;
 }
 
-static struct op_rule rule_from_code(const struct file *file, const struct op_rule_site *site,
-				     struct op_code_window *code)
+static struct op_rule rule_from_code(const struct unwind_file *file,
+				     const struct op_rule_site *site, struct op_code_window *code)
 {
 	struct op_rule rule;
 
-	/* Some libraries give an ordinary function as their entry. */
+	/* The entry point is outermost unless it returns, as that of some libraries does. */
 	if (file->entry && op_arch_runs_to(code, file->entry, site->offset) &&
 	    !op_arch_rule_from_return(code, file->entry, true, &rule))
 		return op_rule_end(OP_END_COMPLETE);
@@ -187,7 +167,7 @@ static struct op_rule rule_from_code(const struct file *file, const struct op_ru
 	return op_rule_end(OP_END_NO_RULE);
 }
 
-static void find_rule(struct op_rule_finder *lookup, struct file *file,
+static void find_rule(struct op_rule_finder *finder, struct unwind_file *file,
 		      const struct op_rule_site *site, struct op_rule_draft *out)
 {
 	struct op_code_window code;
@@ -196,9 +176,10 @@ static void find_rule(struct op_rule_finder *lookup, struct file *file,
 	if (op_arch_idiom(&code, site->offset, site->interrupted, out))
 		return;
 
+	/* A return address must follow a call, except in a signal trampoline or outermost frame. */
 	bool is_possible = site->interrupted || op_arch_follows_call(&code, site->offset);
 
-	if (rule_from_tables(lookup, file, site, &code, out))
+	if (rule_from_tables(finder, file, site, &code, out))
 		is_possible |=
 			out->rule.flags & OP_RULE_TRAMPOLINE || out->rule.end == OP_END_COMPLETE;
 	else if (is_possible)
@@ -209,7 +190,7 @@ static void find_rule(struct op_rule_finder *lookup, struct file *file,
 	}
 }
 
-void op_rule_finder_rule(struct op_rule_finder *lookup, const struct op_rule_site *site,
+void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
 			 struct op_rule_draft *out)
 {
 	out->n_steps = 0;
@@ -218,15 +199,15 @@ void op_rule_finder_rule(struct op_rule_finder *lookup, const struct op_rule_sit
 		return;
 	}
 
-	struct file *file = open_file(lookup, site->image);
+	struct unwind_file *file = open_file(finder, site->image);
 	bool is_usable = file && file->machine == op_arch_machine(site->word);
 
 	if (is_usable)
-		find_rule(lookup, file, site, out);
+		find_rule(finder, file, site, out);
 	if (!is_usable || !op_image_unchanged(site->image))
 		out->rule = op_rule_end(OP_END_NO_FILE);
 	if (file)
-		account(lookup, file);
+		account(finder, file);
 }
 
 struct op_rule_finder *op_rule_finder_create(void)
@@ -234,14 +215,14 @@ struct op_rule_finder *op_rule_finder_create(void)
 	return calloc(1, sizeof(struct op_rule_finder));
 }
 
-void op_rule_finder_destroy(struct op_rule_finder *lookup)
+void op_rule_finder_destroy(struct op_rule_finder *finder)
 {
-	if (!lookup)
+	if (!finder)
 		return;
-	op_map_each(slot, &lookup->files)
+	op_map_each(slot, &finder->files)
 		close_file(slot->value);
-	op_map_deinit(&lookup->files);
-	op_cfi_destroy(lookup->cfi[0]);
-	op_cfi_destroy(lookup->cfi[1]);
-	free(lookup);
+	op_map_deinit(&finder->files);
+	op_cfi_destroy(finder->cfi[0]);
+	op_cfi_destroy(finder->cfi[1]);
+	free(finder);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Works out the rule for an address that is met for the first time. Its memory is bounded. */
+/*
+ * Works out the unwind rule for an address that is not in the rule cache: from Go's table, from
+ * an FDE, or else from the machine code. It keeps the tables of a bounded number of files.
+ */
 #ifndef OP_UNWIND_RULE_FINDER_H
 #define OP_UNWIND_RULE_FINDER_H
 
@@ -14,13 +17,13 @@ struct op_rule_site {
 	uint64_t offset;
 	uint8_t word;
 	bool interrupted;
-	bool is_doubted; /* its unwind entry has led nowhere, so the code has the last word */
+	bool is_doubted; /* unwinding by its FDE failed, so prefer a rule derived from the code */
 };
 
 /* NULL if there is no memory. */
 struct op_rule_finder *op_rule_finder_create(void);
-void op_rule_finder_destroy(struct op_rule_finder *lookup);
-void op_rule_finder_rule(struct op_rule_finder *lookup, const struct op_rule_site *site,
+void op_rule_finder_destroy(struct op_rule_finder *finder);
+void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
 			 struct op_rule_draft *out);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Prints what libop/image says of a file, for tests to compare with binutils.
+ * Prints what libop/debuginfo says of a file, for tests to compare with binutils.
  *   symbolize FILE [IMAGE_PATH...] --list   every function: ADDRESS SIZE NAME
  *   symbolize FILE [IMAGE_PATH...]          for each address read: the same, then its frames
  */

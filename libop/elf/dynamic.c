@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/elf/dynamic.h"
+
+void op_dynamic_init(struct op_dynamic *it, const struct op_elf *elf)
+{
+	const struct op_elf_segment *p = op_elf_segment(elf, PT_DYNAMIC);
+
+	it->elf = elf;
+	it->entries = p ? (struct op_span){ p->load.offset, p->load.size } : (struct op_span){ 0 };
+	it->next = 0;
+	op_window_init(&it->window, elf->fd, elf->big_endian);
+}
+
+bool op_dynamic_next(struct op_dynamic *it)
+{
+	size_t word = it->elf->word_size;
+	struct op_reader r = op_window_entry(&it->window, it->entries, it->next++, 2 * word);
+
+	it->tag = op_read_uint(&r, word);
+	it->value = op_read_uint(&r, word);
+	return !r.failed && it->tag != DT_NULL && it->next <= OP_DYNAMIC_ENTRIES_MAX;
+}
+
+/* The value of the first entry with @tag, or 0. */
+static uint64_t value_of(const struct op_elf *elf, uint64_t tag)
+{
+	struct op_dynamic it;
+
+	for (op_dynamic_init(&it, elf); op_dynamic_next(&it);)
+		if (it.tag == tag)
+			return it.value;
+	return 0;
+}
+
+static struct op_span table_at(const struct op_elf *elf, uint64_t vaddr, uint64_t size)
+{
+	struct op_span span = op_elf_span_at(elf, vaddr);
+
+	span.size = vaddr ? op_min(span.size, size) : 0;
+	return span;
+}
+
+struct op_span op_dynamic_strings(const struct op_elf *elf)
+{
+	return table_at(elf, value_of(elf, DT_STRTAB), value_of(elf, DT_STRSZ));
+}
+
+static bool points_to_table(uint64_t tag)
+{
+	return tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH || tag == DT_VERSYM ||
+	       tag == DT_VERDEF || tag == DT_VERNEED || tag == DT_RELA || tag == DT_REL ||
+	       tag == DT_JMPREL;
+}
+
+/* No entry gives the size of the symbol table, so it is taken to end where the next one starts. */
+struct op_span op_dynamic_symbols(const struct op_elf *elf)
+{
+	uint64_t start = value_of(elf, DT_SYMTAB), size = 0;
+	struct op_dynamic it;
+
+	for (op_dynamic_init(&it, elf); op_dynamic_next(&it);)
+		if (points_to_table(it.tag) && it.value > start)
+			size = op_min(size ?: UINT64_MAX, it.value - start);
+	return table_at(elf, start, size);
+}
+
+void op_relocations_init(struct op_relocations *it, const struct op_elf *elf,
+			 const struct op_elf_section *section)
+{
+	it->elf = elf;
+	it->all_dynamic = !section;
+	it->section = section ?: elf->sections.v;
+	it->next = it->total = 0;
+	op_window_init(&it->window, elf->fd, elf->big_endian);
+}
+
+/* Reads the next entry of the current section. */
+static bool read_relocation(struct op_relocations *it)
+{
+	const struct op_elf *elf = it->elf;
+	size_t word = elf->word_size, size = (it->section->type == SHT_RELA ? 3 : 2) * word;
+	struct op_reader r = op_window_entry(&it->window, it->section->span, it->next, size);
+
+	if (r.size < size)
+		return false;
+	it->index = it->next++;
+	it->place = op_read_uint(&r, word);
+
+	uint64_t info = op_read_uint(&r, word);
+	uint8_t slot[sizeof(uint64_t)];
+
+	it->type = word == 4 ? ELF32_R_TYPE(info) : ELF64_R_TYPE(info);
+	it->symbol = word == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
+	/* SHT_REL keeps the addend in the word that is to be relocated. */
+	if (it->section->type == SHT_REL && it->type == elf->arch->irelative) {
+		struct op_span span = op_elf_span_at(elf, it->place);
+
+		if (span.size >= word && op_read_at(elf->fd, span.offset, slot, word))
+			r = (struct op_reader){ .data = slot,
+						.size = word,
+						.big_endian = elf->big_endian };
+	}
+	it->addend = op_read_uint(&r, word);
+	return true;
+}
+
+bool op_relocations_next(struct op_relocations *it)
+{
+	const struct op_elf *elf = it->elf;
+
+	if (!elf->arch || !elf->sections.n)
+		return false;
+	if (!it->all_dynamic)
+		return read_relocation(it);
+	if (it->total++ >= OP_DYNAMIC_RELOCATIONS_MAX)
+		return false;
+	for (; it->section < elf->sections.v + elf->sections.n; it->section++, it->next = 0)
+		if ((it->section->type == SHT_RELA || it->section->type == SHT_REL) &&
+		    (it->section->flags & SHF_ALLOC) && read_relocation(it))
+			return true;
+	return false;
+}
