@@ -8,19 +8,19 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # Each program loads only the libraries that it calls.
-OP_LIBS = libop.a $(POPT_LIBS) $(ELF_LIBS) $(COMPRESS_LIBS) $(PFM_LIBS) $(IBERTY_LIBS) \
+OP_LIBS = libop.a $(POPT_LIBS) $(ELF_LIBS) $(COMPRESS_LIBS) $(PFM_LIBS) $(BINUTILS_LIBS) \
 	$(ZYDIS_LIBS) -lm
 LDADD = libutils.a $(OP_LIBS)
 UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
 noinst_LIBRARIES = libop.a libdaemon.a libutils.a
 libop_a_SOURCES = \
-	libop/arch/code_window.c libop/arch/code_window.h libop/arch/elf.h libop/arch/insn.h \
-	libop/arch/kernel.h libop/arch/native.h libop/arch/rule.h libop/arch/unwind.h \
-	libop/arch/vdso.h \
-	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/elf.c libop/arch/x86/follow.c \
-	libop/arch/x86/insn.c libop/arch/x86/kernel.c libop/arch/x86/machine.h \
-	libop/arch/x86/vdso.c \
+	libop/arch/code_window.c libop/arch/code_window.h libop/arch/disasm.h libop/arch/elf.h \
+	libop/arch/insn.h libop/arch/kernel.h libop/arch/native.h libop/arch/rule.h \
+	libop/arch/unwind.h libop/arch/vdso.h \
+	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/disasm.c libop/arch/x86/elf.c \
+	libop/arch/x86/follow.c libop/arch/x86/insn.c libop/arch/x86/kernel.c \
+	libop/arch/x86/machine.h libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/error.c libop/base/error.h libop/base/file.c \

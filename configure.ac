@@ -22,15 +22,13 @@ OP_REQUIRE_PKG([COMPRESS], [libzstd libxxhash zlib liblzma],
 OP_REQUIRE_PKG([CURSES], [ncursesw], [libncurses-dev])
 OP_REQUIRE_PKG([CAP], [libcap], [libcap-dev])
 OP_REQUIRE_LIB([PFM_LIBS], [pfm], [pfm_initialize], [perfmon/pfmlib.h], [libpfm4-dev])
-OP_REQUIRE_LIB([IBERTY_LIBS], [iberty], [cplus_demangle], [libiberty/demangle.h], [libiberty-dev])
 OP_REQUIRE_LIB([ZYDIS_LIBS], [Zydis], [ZydisDecoderDecodeFull], [Zydis/Zydis.h], [libzydis-dev])
-OP_REQUIRE_LIB([OPCODES_LIBS], [opcodes], [disassembler], [dis-asm.h], [binutils-dev])
-OP_SONAME([OP_OPCODES_SONAME], [opcodes])
+OP_REQUIRE_BINUTILS
 
 dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of libraries.
 AC_CHECK_HEADERS([elfutils/debuginfod.h])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
-AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+dnl Only the tests need cmocka, and they link if it is installed after configure has run.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [CMOCKA_LIBS=-lcmocka])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])

@@ -1,23 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* libopcodes, loaded on demand: most commands that could disassemble never do. */
+/* Disassembles one instruction at a time with libopcodes, so that the text is objdump's. */
 #ifndef OP_DISASM_DECODE_H
 #define OP_DISASM_DECODE_H
 
-#include <stdint.h>
-
+#include "libop/arch/disasm.h"
 #include "libop/base/buffer.h"
-
-enum {
-	OP_INSTRUCTION_MAX = 15 /* bytes */
-};
-
-enum op_flow {
-	OP_FLOW_ON, /* to the next instruction; calls too */
-	OP_FLOW_BRANCH, /* there, or to the target */
-	OP_FLOW_JUMP,
-	OP_FLOW_INDIRECT,
-	OP_FLOW_END,
-};
 
 struct op_decoder {
 	uint16_t machine; /* EM_* */
@@ -26,14 +13,14 @@ struct op_decoder {
 	void (*name_address)(void *data, uint64_t address, struct op_buffer *text);
 	void *data;
 
-	/* Of the last instruction. The caller frees @text. */
+	/* These describe the last instruction decoded. The caller frees @text. */
 	struct op_buffer text;
 	uint32_t size;
 	enum op_flow flow;
 	uint64_t target;
 };
 
-/* Decodes the instruction at the start of @bytes; what is none takes one byte. @size is not 0. */
+/* Decodes the instruction at the start of @bytes; an invalid one takes a byte. @size must not be 0. */
 op_must_check struct op_error *op_decode(struct op_decoder *decoder, const void *bytes, size_t size,
 					 uint64_t address);
 

@@ -25,6 +25,11 @@ main_job() {
 	assert_contains "$(opannotate --session-dir=session -a -i half)" '<half>:'
 }
 
+# A program names each library that it loads, whether at its start or later.
+assert_needs_no_binutils() {
+	assert_equal "$(grep -aoE 'lib(opcodes|bfd|sframe)[-.0-9a-z]*\.so' "$@")" ''
+}
+
 @test "the tarball has every file of the project" {
 	# shellcheck source=scripts/lib.bash
 	missing=$(comm -23 <(. "$TOP/scripts/lib.bash" && project_files) \
@@ -43,6 +48,21 @@ main_job() {
 	chmod -R u+w oprof-*
 }
 
+@test "it builds where libopcodes.so is a linker script and demangle.h has no folder, as on Fedora" {
+	tar -xzf "$TARBALL"
+	cp -rs /usr/include include
+	mv include/libiberty/* include
+	mkdir lib build
+	echo "INPUT ( $(gcc -print-file-name=libopcodes.a) -lbfd )" >lib/libopcodes.so
+	flags="-nostdinc -isystem $(gcc -print-file-name=include)"
+	flags+=" -isystem $PWD/include/$(gcc -print-multiarch) -isystem $PWD/include"
+	(cd build && sh ../oprof-*/configure -q CFLAGS=-O0 CPPFLAGS="$flags" LDFLAGS="-L$PWD/../lib" &&
+		make -s)
+	assert_contains "$(<build/config.h)" 'OP_DEMANGLE_H <demangle.h>'
+	assert_needs_no_binutils build/opannotate build/opreport
+	main_job "$PWD/build"
+}
+
 @test "the packages build without lintian errors, work, and leave the service off" {
 	tar -xzf "$TARBALL"
 	(cd oprof-* && DEB_BUILD_OPTIONS='nocheck noopt' dpkg-buildpackage -b -uc -us -J1 >../log 2>&1) ||
@@ -51,6 +71,10 @@ main_job() {
 	dpkg-deb -R oprof_*.deb root
 	dpkg-deb -x oprof-dkms_*.deb root
 	main_job "$PWD/root/usr/bin"
+	assert_needs_no_binutils root/usr/bin/*
+	assert_contains "$(dpkg-deb -f oprof_*.deb Built-Using)" \
+		"binutils (= $(dpkg-query -W -f '${source:Version}' binutils-dev))"
+	assert_lacks "$(dpkg-deb -f oprof_*.deb Depends)" binutils
 	assert_contains "$(<root/DEBIAN/postinst)" 'addgroup --quiet --system oprofile'
 	assert_lacks "$(<root/DEBIAN/postinst)" 'was-enabled defaults to true'
 	sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" root/lib/systemd/system/oprof.service >oprof.service
