@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Bytes being put together. All zero is empty. Running out of memory sets @failed for good,
- * so a writer checks once, with op_buffer_error(). A NUL always follows the bytes.
+ * A growable string of bytes, empty when zeroed. Running out of memory sets @failed, which stays
+ * set, so a writer checks once at the end, with op_buffer_error(). A NUL always follows the bytes.
  */
 #ifndef OP_BASE_BUFFER_H
 #define OP_BASE_BUFFER_H
@@ -20,17 +20,17 @@ struct op_buffer {
 
 #define op_auto_buffer op_auto_free
 
-/* Appends @size bytes for the caller to fill; NULL on failure. */
+/* Appends @size bytes for the caller to fill. Returns them, or NULL on failure. */
 void *op_buffer_extend(struct op_buffer *b, size_t size);
 /* Keeps the first @size bytes. */
 void op_buffer_cut(struct op_buffer *b, size_t size);
 void op_put_bytes(struct op_buffer *b, const void *data, size_t size);
-/* The text without its NUL. */
+/* Appends the text without its NUL. */
 void op_put_text(struct op_buffer *b, const char *text);
-/* The text with its NUL, as op_read_string() takes it. */
+/* Appends the text with its NUL, which is the form that op_read_string() reads. */
 void op_put_string(struct op_buffer *b, const char *text);
 void op_put_format(struct op_buffer *b, const char *fmt, ...) op_printf(2, 3);
-/* A little-endian integer of 1 to 8 bytes. */
+/* Appends a little-endian integer of 1 to 8 bytes. */
 void op_put_uint(struct op_buffer *b, uint64_t value, size_t size);
 void op_put_varint(struct op_buffer *b, uint64_t value);
 void op_put_zigzag(struct op_buffer *b, int64_t value);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define OP_ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
-/* Each use has names of its own, so that uses nest. */
+/* Each expansion has variable names of its own, so op_min() and op_max() can be nested. */
 #define OP_PICK_NAMED(a, op, b, n)                            \
 	({                                                    \
 		__auto_type left_##n = (a);                   \

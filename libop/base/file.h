@@ -14,7 +14,7 @@
  * @flags: 0 or O_NOFOLLOW
  * @st: optional; receives the file's status
  *
- * A FIFO or a device is never opened, so this does not block on one or set one off.
+ * A FIFO or a device is never opened, so this neither blocks nor has side effects.
  * Return: a descriptor, or -1 with errno set (EINVAL for another kind of file).
  */
 int op_open_regular(int dir, const char *path, int flags, struct stat *st);
@@ -25,24 +25,24 @@ op_must_check struct op_error *op_read_fd(int fd, const char *name, size_t limit
 /* Replaces the contents of @into by those of a regular file. */
 op_must_check struct op_error *op_read_file(int dir, const char *path, size_t limit,
 					    struct op_buffer *into);
-/* The number that a file in /proc or /sys starts with, or @fallback. */
+/* Returns the number that a file in /proc or /sys starts with, or @fallback. */
 int64_t op_read_number(const char *path, int64_t fallback);
-/* False with errno set, unless all was written. */
+/* Returns false, with errno set, unless all was written. */
 bool op_write_all(int fd, const void *data, size_t size);
 /* Leaves either the old file or the whole new one, also across a power cut. */
 op_must_check struct op_error *op_replace_file(int dir, const char *path, const void *data,
 					       size_t size, mode_t mode);
-/* As "mkdir -p". */
+/* Works as "mkdir -p" does. */
 op_must_check struct op_error *op_make_dirs(const char *path, mode_t mode);
 /* Makes the directory that @path is in. */
 op_must_check struct op_error *op_make_parent(const char *path);
-/* As "rm -rf"; follows no symbolic link. */
+/* Works as "rm -rf" does, and follows no symbolic link. */
 op_must_check struct op_error *op_remove_tree(int dir, const char *path);
-/* NULL with errno set on failure. @flags is 0 or O_NOFOLLOW. */
+/* Returns NULL with errno set on failure. @flags is 0 or O_NOFOLLOW. */
 DIR *op_open_dir(int dir, const char *path, int flags);
-/* readdir() without "." and "..". */
+/* Works as readdir() does, but skips "." and "..". */
 struct dirent *op_next_entry(DIR *dir);
-/* The usual cure for a failed write with this errno, or NULL. */
+/* Returns the usual cure for a failed write with this errno, or NULL. */
 const char *op_write_cure(int code);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "libop/base/buffer.h"
 
-/* The real path of what execvp() would run, to be freed; or NULL, with the errno that it would give. */
+/* Returns the real path of what execvp() would run, to be freed, or NULL with execvp()'s errno. */
 char *op_find_program(const char *name);
 
 enum {
@@ -16,12 +16,12 @@ struct op_program {
 	char *const *argv;
 	char *const *environment;
 	int captured; /* STDOUT_FILENO or STDERR_FILENO */
-	size_t most; /* bytes of that */
-	int passed; /* becomes its OP_PASSED_FD; or -1 */
-	const char *cure; /* if it cannot be started */
+	size_t most; /* the limit on the captured output, in bytes */
+	int passed; /* a descriptor that the program gets as OP_PASSED_FD, or -1 */
+	const char *cure; /* for the error, if it cannot be started */
 };
 
-/* Runs it to its end, with no shell. @succeeded says whether it exited with 0. */
+/* Runs the program, with no shell, and waits. @succeeded says whether it exited with 0. */
 op_must_check struct op_error *op_run_program(const struct op_program *program,
 					      struct op_buffer *output, bool *succeeded);
 

@@ -7,7 +7,10 @@ struct op_reader op_read_part(struct op_reader *r, uint64_t size)
 {
 	const uint8_t *data = op_read_bytes(r, size);
 
-	return (struct op_reader){ data, data ? size : 0, 0, r->big_endian, r->failed };
+	return (struct op_reader){ .data = data,
+				   .size = data ? size : 0,
+				   .big_endian = r->big_endian,
+				   .failed = r->failed };
 }
 
 const char *op_read_string(struct op_reader *r)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The cursor through which untrusted bytes are read. A read past the end yields zero and sets
- * @failed for good, so a parser reads a whole record and then checks once, before it acts.
+ * @failed, which stays set. So a parser reads a whole record, and checks once before it acts.
  */
 #ifndef OP_BASE_READER_H
 #define OP_BASE_READER_H
@@ -33,7 +33,7 @@ static inline void op_reader_fail(struct op_reader *r)
 	r->off = r->size;
 }
 
-/* The next @size bytes in place, or NULL. */
+/* Returns the next @size bytes in place, or NULL if there are fewer. */
 static inline const void *op_read_bytes(struct op_reader *r, uint64_t size)
 {
 	if (r->failed || op_reader_left(r) < size || !r->data) {
@@ -45,7 +45,7 @@ static inline const void *op_read_bytes(struct op_reader *r, uint64_t size)
 	return r->data + r->off - size;
 }
 
-/* An unsigned integer of 1 to 8 bytes. */
+/* Reads an unsigned integer of 1 to 8 bytes. */
 static inline uint64_t op_read_uint(struct op_reader *r, size_t size)
 {
 	const uint8_t *bytes = op_read_bytes(r, size);
@@ -67,7 +67,7 @@ static inline uint64_t op_read_uint(struct op_reader *r, size_t size)
 #define op_read_u32(r) ((uint32_t)op_read_uint(r, 4))
 #define op_read_u64(r) op_read_uint(r, 8)
 
-/* Unsigned LEB128. */
+/* Reads an unsigned LEB128 number. */
 static inline uint64_t op_read_varint(struct op_reader *r)
 {
 	uint64_t value = 0;
@@ -83,7 +83,7 @@ static inline uint64_t op_read_varint(struct op_reader *r)
 	return 0;
 }
 
-/* A varint whose lowest bit is the sign. */
+/* Reads a varint whose lowest bit is the sign. */
 static inline int64_t op_read_zigzag(struct op_reader *r)
 {
 	uint64_t raw = op_read_varint(r);
@@ -91,9 +91,9 @@ static inline int64_t op_read_zigzag(struct op_reader *r)
 	return (int64_t)((raw >> 1) ^ -(raw & 1));
 }
 
-/* A cursor over the next @size bytes, which @r skips. */
+/* Returns a cursor over the next @size bytes, which @r skips. */
 struct op_reader op_read_part(struct op_reader *r, uint64_t size);
-/* A NUL-terminated string in place, or "" on failure. */
+/* Returns a NUL-terminated string in place, or "" on failure. */
 const char *op_read_string(struct op_reader *r);
 void op_reader_seek(struct op_reader *r, uint64_t off);
 

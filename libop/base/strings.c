@@ -13,7 +13,7 @@ struct op_strings_chunk {
 	char text[];
 };
 
-static char *room(struct op_strings *pool, size_t size)
+static char *allocate(struct op_strings *pool, size_t size)
 {
 	struct op_strings_chunk *chunk = pool->chunks;
 
@@ -24,7 +24,7 @@ static char *room(struct op_strings *pool, size_t size)
 		chunk = malloc(sizeof(*chunk) + chunk_size);
 		if (!chunk)
 			return NULL;
-		*chunk = (struct op_strings_chunk){ pool->chunks, 0, chunk_size };
+		*chunk = (struct op_strings_chunk){ .next = pool->chunks, .size = chunk_size };
 		pool->chunks = chunk;
 		pool->bytes += chunk_size;
 	}
@@ -43,7 +43,7 @@ const char *op_strings_add_n(struct op_strings *pool, const char *text, size_t l
 		if (!strncmp(known, text, length) && !known[length])
 			return known;
 
-	char *copy = room(pool, length + 1);
+	char *copy = allocate(pool, length + 1);
 
 	if (!copy)
 		return NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A pool of strings in which equal text has one address. All zero is empty. */
+/* A pool of strings in which equal text has one address. A zeroed pool is empty. */
 #ifndef OP_BASE_STRINGS_H
 #define OP_BASE_STRINGS_H
 
@@ -13,7 +13,7 @@ struct op_strings {
 	size_t bytes;
 };
 
-/* The pool's NUL-terminated copy, which lasts as long as the pool; NULL if there is no memory. */
+/* Both return the pool's copy, which lasts as long as the pool, or NULL if there is no memory. */
 const char *op_strings_add_n(struct op_strings *pool, const char *text, size_t length);
 const char *op_strings_add(struct op_strings *pool, const char *text);
 void op_strings_deinit(struct op_strings *pool);

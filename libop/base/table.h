@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * An interning table: entries of one size whose first bytes are the key, numbered from 0 in
- * order of arrival. Nothing is ever removed singly. Keys compare as bytes: no padding in them.
+ * order of arrival. Single entries cannot be removed. Keys are compared as bytes, so they must have
+ * no padding.
  */
 #ifndef OP_BASE_TABLE_H
 #define OP_BASE_TABLE_H
@@ -14,9 +15,9 @@
 #define OP_NONE UINT32_MAX
 
 struct op_table {
-	void *entries; /* may be sorted or walked directly, but then only cleared or freed */
+	void *entries; /* may be sorted in place, after which look-ups no longer work */
 	uint32_t n, cap;
-	uint32_t *slots; /* index + 1 within @mask; outside it, the rest of the key's hash */
+	uint32_t *slots; /* the bits of @mask hold an index plus 1; the rest are the key's hash */
 	uint32_t mask;
 	uint32_t entry_size, key_size; /* key_size is a multiple of 4 */
 };
@@ -24,11 +25,11 @@ struct op_table {
 #define OP_TABLE_INIT(entry_type, key_bytes) \
 	((struct op_table){ .entry_size = sizeof(entry_type), .key_size = (key_bytes) })
 
-/* The index of @key, or OP_NONE. */
+/* Returns the index of @key, or OP_NONE. */
 uint32_t op_table_find(const struct op_table *t, const void *key);
 
 /**
- * op_table_put() - find the entry for @key, or add it with the rest zero
+ * op_table_put() - find the entry for @key, or add one whose other fields are zero
  * @added: optional; says which of the two happened
  *
  * Return: the entry, valid until the next addition; NULL if there is no memory.

@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* The length of the character at @s if it may be shown, else 0. Independent of the locale. */
-static size_t shown_length(const char *s, const char *also)
+/* Returns the length of the UTF-8 character at @s if it is printable in any locale, else 0. */
+static size_t printable_length(const char *s, const char *also)
 {
-	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
+	static const uint32_t minimum[] = { 0, 0, 0xa0, 0x800, 0x10000 };
 	uint8_t lead = (uint8_t)*s;
 
 	if (lead < 0x80)
@@ -26,7 +26,7 @@ static size_t shown_length(const char *s, const char *also)
 		c = c << 6 | ((uint8_t)s[i] & 0x3f);
 	}
 
-	bool invalid = c < least[length] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff) ||
+	bool invalid = c < minimum[length] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff) ||
 		       c == 0xfffe || c == 0xffff;
 	/* Line separators and direction overrides rearrange the text around them. */
 	bool layout = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -34,11 +34,11 @@ static size_t shown_length(const char *s, const char *also)
 	return invalid || layout ? 0 : length;
 }
 
-static size_t shown_span(const char *text, const char *also)
+static size_t printable_span(const char *text, const char *also)
 {
 	size_t span = 0;
 
-	for (size_t length; (length = shown_length(text + span, also));)
+	for (size_t length; (length = printable_length(text + span, also));)
 		span += length;
 	return span;
 }
@@ -46,7 +46,7 @@ static size_t shown_span(const char *text, const char *also)
 void op_put_printable(struct op_buffer *b, const char *text, const char *also)
 {
 	for (;; text++) {
-		size_t span = shown_span(text, also);
+		size_t span = printable_span(text, also);
 
 		op_put_bytes(b, text, span);
 		text += span;
@@ -58,7 +58,7 @@ void op_put_printable(struct op_buffer *b, const char *text, const char *also)
 
 bool op_is_printable(const char *text, const char *also)
 {
-	return !text[shown_span(text, also)];
+	return !text[printable_span(text, also)];
 }
 
 const char *op_basename(const char *path)

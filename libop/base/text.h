@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Names come from the profiled programs, so they are any bytes. Output passes them through here. */
+/* Text helpers. Names from profiled programs may hold any bytes, and are escaped here. */
 #ifndef OP_BASE_TEXT_H
 #define OP_BASE_TEXT_H
 
@@ -25,16 +25,16 @@ void op_put_json_text(struct op_buffer *b, const char *text);
 /* Appends @text, quoted if a shell would otherwise act on it. */
 void op_put_shell_word(struct op_buffer *b, const char *text);
 
-/* Cuts blanks off the end of @text, and returns its start past any there. */
+/* Cuts blanks off the end of @text, and returns its first character that is not blank. */
 char *op_trim(char *text);
 const char *op_basename(const char *path);
 bool op_starts_with(const char *text, const char *prefix);
 bool op_ends_with(const char *text, const char *suffix);
-/* The whole of @text as a number; @base is as for strtoull(), but signs and blanks are refused. */
+/* Parses the whole of @text as strtoull() does, but refuses signs and blanks. */
 bool op_parse_u64(const char *text, int base, uint64_t *value);
 /* Writes 2 * @size lower-case digits and a NUL. */
 char *op_hex(char *to, const void *bytes, size_t size);
-/* A string to free(), or NULL if there is no memory. */
+/* Returns a string to free(), or NULL if there is no memory. */
 char *op_format(const char *fmt, ...) op_printf(1, 2);
 
 #endif

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Threads that leave the handling of signals to the main one. */
 #ifndef OP_BASE_THREAD_H
 #define OP_BASE_THREAD_H
 
@@ -7,7 +8,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Starts a thread that takes none of the program's signals. False with errno set on failure. */
+/* Starts a thread with all signals blocked. Returns false, with errno set, on failure. */
 static inline bool op_thread_start(pthread_t *thread, void *(*run)(void *), void *data)
 {
 	sigset_t all, before;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Growable arrays. All zero is empty; growing moves the elements. */
+/* Growable arrays. A zeroed one is empty. Growing moves the elements. */
 #ifndef OP_BASE_VEC_H
 #define OP_BASE_VEC_H
 
@@ -38,7 +38,7 @@ static inline op_must_check struct op_error *op_vec_status(bool had_memory)
 #define op_vec_push(vec, ...) \
 	op_vec_status(op_vec_reserve(vec, 1) && ((vec)->v[(vec)->n] = (__VA_ARGS__), ++(vec)->n))
 
-/* Sets the length; new elements are zero, and the array exists. Yields an error or NULL. */
+/* Sets the length. New elements are zero, and @v is not NULL afterwards. Yields an error or NULL. */
 #define op_vec_resize(vec, length)                                                               \
 	op_vec_status(({                                                                         \
 		size_t vec_n = (length);                                                         \
