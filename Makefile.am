@@ -187,8 +187,8 @@ dist_man_MANS = \
 dist_doc_DATA = \
 	README.md \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
-	doc/figures.md doc/from-oprofile.md doc/names.md doc/operating.md doc/probes.md \
-	doc/report.png doc/reports.md doc/stacks.md doc/store.md doc/tuning.md
+	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/names.md doc/operating.md \
+	doc/probes.md doc/report.png doc/reports.md doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 
