@@ -179,7 +179,7 @@ opreport_SOURCES = \
 	utils/opreport/text/symbol_table.c utils/opreport/text/symbol_table.h \
 	utils/opreport/text/symbols.c utils/opreport/text/timeline.c utils/opreport/text/tree.c
 oprofiled_SOURCES = daemon/main.c
-oprofiled_LDADD = libdaemon.a $(LDADD) $(CAP_LIBS)
+oprofiled_LDADD = libdaemon.a $(OP_LIBS) $(CAP_LIBS)
 
 dist_man_MANS = \
 	doc/ocount.1 doc/opannotate.1 doc/oparchive.1 doc/opcontrol.1 doc/operf.1 doc/opgprof.1 \
@@ -251,8 +251,8 @@ tools: all
 CLEANFILES = $(EXTRA_PROGRAMS) html_files.c
 EXTRA_DIST = $(html_files) .eslintrc.json \
 	autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
-	tests/bench tests/cli tests/dist tests/fuzz tests/guest tests/judge/ask_gdb.py tests/long \
-	tests/programs tests/workloads \
+	tests/bench tests/cli tests/dist tests/fuzz tests/guest tests/judge tests/long \
+	tests/matrix tests/programs tests/unit tests/workloads \
 	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \
 	debian/oprof.install debian/oprof.postinst debian/oprof.postrm debian/rules \
 	debian/source/format
