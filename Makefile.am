@@ -196,8 +196,8 @@ dist_completion_DATA = completions/oprof
 check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
 	tests/unit/control tests/unit/driver_config tests/unit/expression tests/unit/kallsyms \
-	tests/unit/ldcache tests/unit/lost_notes tests/unit/query tests/unit/queue \
-	tests/unit/store tests/unit/units tests/unit/x86_rules
+	tests/unit/ldcache tests/unit/lost_notes tests/unit/query tests/unit/query_model \
+	tests/unit/queue tests/unit/readers tests/unit/store tests/unit/units tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
@@ -210,7 +210,9 @@ tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
+tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
+tests_unit_readers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
 tests_unit_x86_rules_LDADD = $(UNIT_LIBS)
