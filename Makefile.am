@@ -185,7 +185,7 @@ dist_man_MANS = \
 	doc/ocount.1 doc/opannotate.1 doc/oparchive.1 doc/opcontrol.1 doc/operf.1 doc/opgprof.1 \
 	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
 dist_doc_DATA = \
-	README.md \
+	README.md CONTRIBUTING.md \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
 	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/names.md doc/operating.md \
 	doc/probes.md doc/report.png doc/reports.md doc/stacks.md doc/store.md doc/tuning.md
