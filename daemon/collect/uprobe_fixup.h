@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * While a thread passes a uprobe, its IP is just past the breakpoint, or in the kernel's out-of-line
- * copy of the probed instruction. This corrects the IP of such samples before they are unwound.
+ * While a thread passes a uprobe, its IP is just past the breakpoint, or in the kernel's
+ * out-of-line copy of the probed instruction. This corrects such samples before they are unwound.
  */
 #ifndef OP_DAEMON_COLLECT_UPROBE_FIXUP_H
 #define OP_DAEMON_COLLECT_UPROBE_FIXUP_H

@@ -24,7 +24,7 @@ enum op_insn_kind {
 struct op_insn {
 	enum op_insn_kind kind;
 	uint8_t length;
-	bool probeable; /* the kernel accepts a uprobe here, and executes the instruction correctly */
+	bool probeable; /* the kernel accepts a uprobe here, and runs the instruction correctly */
 	bool moves_stack;
 	bool unlikely; /* compilers do not write this, so it may be data */
 	bool checks_go_stack; /* it compares the stack pointer with a goroutine's limit */

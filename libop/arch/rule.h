@@ -28,7 +28,7 @@ enum op_rule_flag {
 	OP_RULE_IMPOSSIBLE = 4,
 	/* The code follows clone(), so the frame is the outermost one if that returned 0. */
 	OP_RULE_NEW_THREAD = 8,
-	/* The frame pointer chain can be trusted: a function that saves the register also sets it. */
+	/* The frame pointer chain is reliable: a function that saves the register also sets it. */
 	OP_RULE_LINKED = 16,
 };
 

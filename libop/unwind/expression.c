@@ -202,7 +202,7 @@ static void assign(struct machine *m, const struct op_step *step, bool interrupt
 	else if (!interrupted || !is_restored(m, step, result))
 		caller->r[step->reg] = load(m, result, m->regs->word_size);
 	m->n = 0;
-	/* Only the CFA, SP and IP are essential. Any other register that is unreadable becomes 0. */
+	/* Only the CFA, SP and IP are essential. Any other unreadable register becomes 0. */
 	if (m->unreadable && step->atom != OP_STEP_SET_CFA && step->reg != OP_REG_IP &&
 	    step->reg != OP_REG_SP) {
 		caller->r[step->reg] = 0;

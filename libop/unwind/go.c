@@ -6,18 +6,18 @@
 #include "libop/arch/unwind.h"
 #include "libop/base/cleanup.h"
 
-enum role {
+enum go_role {
 	ORDINARY,
 	ROOT, /* it is the outermost frame */
 	SWITCH, /* it runs its callees on another stack */
 	INJECTED, /* a signal handler faked a call of it from the interrupted instruction */
 };
 
-static enum role role_of(const struct op_go_function *function)
+static enum go_role role_of(const struct op_go_function *function)
 {
 	static const struct {
 		const char *name;
-		enum role role;
+		enum go_role role;
 	} roles[] = {
 		{ "runtime.goexit", ROOT },
 		{ "runtime.mstart", ROOT },
@@ -47,7 +47,7 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 	if (!op_pclntab_find(table, vaddr, &function))
 		return false;
 
-	enum role role = role_of(&function);
+	enum go_role role = role_of(&function);
 
 	if (role == ROOT) {
 		*out = op_rule_end(OP_END_COMPLETE);
@@ -58,7 +58,7 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 	*out = op_arch_go_rule(depth, word);
 	if (role == INJECTED)
 		out->flags = OP_RULE_INTERRUPTS;
-	/* The caller is on a stack that was not copied. Only the saved frame pointer leads there. */
+	/* The caller's stack was not copied. Only the saved frame pointer leads there. */
 	if (role == SWITCH)
 		*out = (struct op_rule){ .kind = OP_RULE_END,
 					 .end = OP_END_COPY,

@@ -24,8 +24,8 @@ struct op_unwinder {
 	struct op_rule_cache cache;
 	struct op_rule_finder *finder;
 	/*
-	 * Few rules need more than the IP, SP and frame pointer. So a walk only notes where the other
-	 * registers are saved, and restore_registers() reads them when a rule needs them.
+	 * Few rules need more than the IP, SP and frame pointer. So a walk only notes where the
+	 * others are saved, and restore_registers() reads them when a rule needs them.
 	 */
 	struct op_regs regs;
 	struct save_area saves[SAVES_MAX]; /* of the frames passed since @regs was updated */
@@ -220,8 +220,8 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 }
 
 /*
- * The kernel followed the frame pointer chain from @next_fp. Returns the index of the return address
- * that it read through @fp, or the length of the chain if that cannot be told.
+ * The kernel followed the frame pointer chain from @next_fp. Returns the index of the return
+ * address that it read through @fp, or the length of the chain if that cannot be told.
  */
 static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, uint64_t fp)
 {

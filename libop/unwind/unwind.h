@@ -16,8 +16,8 @@ struct op_stack_copy {
 	/* Bit N is set if the Nth OP_STACK_PAGE of the copy was not resident, and so is invalid. */
 	const uint64_t *absent; /* NULL if none was */
 	/*
-	 * Optional: the return addresses that the kernel found by following frame pointers, the leaf's
-	 * caller first. They lead from a Go thread's system stack back to the goroutine's.
+	 * Optional: the return addresses that the kernel found by following frame pointers, the
+	 * leaf's caller first. They lead from a Go thread's system stack back to the goroutine's.
 	 */
 	const uint64_t *links;
 	uint32_t n_links;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Derives a rule for code that has no FDE, by tracking what its instructions do to the stack
- * pointer. Only the code is read, never the stack, so the rule holds for every sample at the address.
+ * pointer. Only the code is read, never the stack, so the rule holds for every sample there.
  */
 #include <string.h>
 
@@ -260,7 +260,7 @@ static enum outcome jump_indirectly(struct search *s, const ZydisDecodedOperand 
 
 	if (is_switch(&s->path, register_of(target)))
 		return CONTINUES;
-	/* A jump through the GOT is a tail call. 32-bit code has the GOT's address in a register. */
+	/* A jump through the GOT is a tail call. 32-bit code reaches the GOT by a register. */
 	if (base != OP_REG_IP && (word == 8 || base == OP_X86_NO_REG))
 		return ENDS;
 	/* After a push from the GOT this is the PLT's header, and the loader will pop two words. */
@@ -314,7 +314,7 @@ static enum outcome step(struct search *s)
 
 	if (!at || !op_x86_decode(at, OP_INSN_MAX, s->code->word, &insn) || is_dead_end(&insn, at))
 		return ENDS;
-	/* Padding after a call may mean that it never returns, and that another function follows. */
+	/* Padding after a call may mean that it never returns, and that a function follows. */
 	if (s->stops_at_padding && p->after_call && is_padding(&insn.info))
 		return ENDS;
 	p->after_call = false;
