@@ -51,15 +51,6 @@ void op_kallsyms_deinit(struct op_kallsyms *list)
 		fclose(op_take(list->file));
 }
 
-void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data)
-{
-	op_auto_kallsyms struct op_kallsyms list = { 0 };
-	struct op_kallsym symbol;
-
-	while (op_kallsyms_next(&list, &symbol) && visit(data, &symbol))
-		;
-}
-
 uint64_t op_kallsyms_text(void)
 {
 	op_auto_kallsyms struct op_kallsyms list = { 0 };

@@ -51,8 +51,6 @@ void op_kallsyms_deinit(struct op_kallsyms *list);
 
 #define op_auto_kallsyms op_cleanup(op_kallsyms_deinit)
 
-/* Calls @visit until it returns false. New code should use op_kallsyms_next(). */
-void op_kallsyms_each(bool (*visit)(void *data, const struct op_kallsym *symbol), void *data);
 /* The address of _text, or of _stext if there is no _text. It is 0 if addresses are hidden. */
 uint64_t op_kallsyms_text(void);
 
