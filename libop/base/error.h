@@ -49,6 +49,9 @@ static inline op_must_check bool op_failed(struct op_error *err)
 			return op_try_err;            \
 	} while (0)
 
+/* Returns "out of memory" from the calling function if @result is NULL or false. */
+#define OP_TRY_ALLOC(result) OP_TRY((result) ? NULL : op_error_nomem())
+
 /* Where a library sends what is worth saying but is no failure. Both are optional. */
 struct op_notices {
 	void (*warn)(void *data, const struct op_error *warning);

@@ -1,9 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Binary search, over anything that can be indexed: an array, or a table in a file. */
+/* Orders for sorting, and binary search over anything that can be indexed, even in a file. */
 #ifndef OP_BASE_SEARCH_H
 #define OP_BASE_SEARCH_H
 
 #include <stddef.h>
+
+/* Defines a comparison function for qsort(). In @order, a and b point to the two elements. */
+#define OP_DEFINE_ORDER(name, type, order)                   \
+	static int name(const void *left, const void *right) \
+	{                                                    \
+		typeof(type) const *a = left, *b = right;    \
+		return order;                                \
+	}
 
 /**
  * op_partition_point() - count the leading elements for which @is_before holds
