@@ -32,8 +32,6 @@ struct op_bytes {
 	uint8_t word_size;
 };
 
-#define op_auto_bytes op_auto_free
-
 /* Opens nothing yet. @result must outlive it. */
 op_must_check struct op_error *op_code_create(const struct op_result *result, struct op_code **out);
 void op_code_destroy(struct op_code *code);
