@@ -151,16 +151,25 @@ static op_must_check struct op_error *sum_up(struct op_tally *tally)
 	return NULL;
 }
 
-static op_must_check struct op_error *sum_by_owner(const struct op_result *result, bool by_image,
-						   struct op_rows *rows)
+enum row_grouping {
+	BY_APP,
+	BY_PROGRAM,
+	BY_IMAGE
+};
+
+static op_must_check struct op_error *sum_by_owner(const struct op_result *result,
+						   enum row_grouping by, struct op_rows *rows)
 {
 	op_cleanup(tally_deinit) struct op_tally tally = tally_of(result, 0, rows);
 
 	op_vec_each(entry, &result->entries) {
 		const struct op_result_image *image = op_result_site_image(result, entry->site);
-		struct op_row model = { .app = op_result_owner(result, entry->context, image),
-					.image = by_image ? image : NULL };
-		struct row_slot key = { .app = model.app, .image = by_image ? image->name : NULL };
+		const char *app = by == BY_PROGRAM ?
+					  op_context_at(&result->profile, entry->context)->app :
+					  op_result_owner(result, entry->context, image);
+		struct op_row model = { .app = app, .image = by == BY_IMAGE ? image : NULL };
+		struct row_slot key = { .app = model.app,
+					.image = by == BY_IMAGE ? image->name : NULL };
 		struct row_slot *slot = op_table_put(&tally.by_name, &key, NULL);
 
 		if (!slot)
@@ -174,12 +183,17 @@ static op_must_check struct op_error *sum_by_owner(const struct op_result *resul
 
 struct op_error *op_rows_by_app(const struct op_result *result, struct op_rows *rows)
 {
-	return sum_by_owner(result, false, rows);
+	return sum_by_owner(result, BY_APP, rows);
+}
+
+struct op_error *op_rows_by_program(const struct op_result *result, struct op_rows *rows)
+{
+	return sum_by_owner(result, BY_PROGRAM, rows);
 }
 
 struct op_error *op_rows_by_image(const struct op_result *result, struct op_rows *rows)
 {
-	return sum_by_owner(result, true, rows);
+	return sum_by_owner(result, BY_IMAGE, rows);
 }
 
 struct address_hit {

@@ -57,6 +57,9 @@ op_must_check struct op_error *op_rows_by_image(const struct op_result *result,
 						struct op_rows *rows);
 op_must_check struct op_error *op_rows_by_symbol(const struct op_result *result, uint32_t flags,
 						 struct op_rows *rows);
+/* Like op_rows_by_app(), but by the program that ran, even if libraries are merged. */
+op_must_check struct op_error *op_rows_by_program(const struct op_result *result,
+						  struct op_rows *rows);
 void op_rows_deinit(struct op_rows *rows);
 /* Returns zeroed memory that is freed with @rows, or NULL. */
 void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size);
