@@ -57,8 +57,9 @@ struct op_reader op_window_at(struct op_window *window, uint64_t offset, size_t 
 static inline struct op_reader op_window_entry(struct op_window *window, struct op_span table,
 					       uint64_t index, size_t size)
 {
-	return index < table.size / size ? op_window_at(window, table.offset + index * size, size) :
-					   op_reader_of(NULL, 0);
+	if (index > UINT32_MAX || (index + 1) * size > table.size)
+		return op_reader_of(NULL, 0);
+	return op_window_at(window, table.offset + index * size, size);
 }
 
 #endif

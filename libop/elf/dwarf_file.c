@@ -16,6 +16,11 @@ enum {
 	ALLOWED_AT_ANY_RATIO = 1 << 20,
 };
 
+static bool is_dwarf(const char *name)
+{
+	return op_starts_with(name, ".debug_") || op_starts_with(name, ".zdebug_");
+}
+
 /* Whether lines and inlined calls need @section, whose name must contain an underscore. */
 static bool is_needed(const struct op_elf_section *section)
 {
@@ -62,10 +67,9 @@ static op_must_check struct op_error *prepare(struct op_dwarf_file *file, const 
 {
 	const struct op_elf_section *s = &elf->sections.v[index];
 	uint64_t limit = op_min(s->span.size * RATIO_MAX + ALLOWED_AT_ANY_RATIO, SECTION_MAX), size;
-	bool is_dwarf = op_starts_with(s->name, ".debug_") || op_starts_with(s->name, ".zdebug_");
 	Elf_Scn *section = elf_getscn(file->elf, index);
 
-	if (!is_dwarf && strcmp(s->name, ".gnu_debugaltlink") != 0)
+	if (!is_dwarf(s->name) && strcmp(s->name, ".gnu_debugaltlink") != 0)
 		return NULL;
 	if (!is_needed(s) || s->type == SHT_NOBITS) {
 		set_type(section, SHT_NOBITS);
@@ -111,13 +115,15 @@ static op_must_check struct op_error *relocate_all(const struct op_dwarf_file *f
 						   const struct op_elf *elf)
 {
 	op_vec_each(s, &elf->sections) {
-		if (!op_starts_with(s->name, ".rela.debug_") &&
-		    !op_starts_with(s->name, ".rel.debug_"))
+		const char *name =
+			op_starts_with(s->name, ".rel") ? strchr(s->name + 1, '.') : NULL;
+
+		if (!name || !is_dwarf(name))
 			continue;
 		if (!elf->arch || s->type != SHT_RELA)
 			return op_error_new(ENOTSUP, NULL, "only x86-64 modules can be relocated");
 
-		const struct op_elf_section *target = op_elf_section(elf, strchr(s->name + 1, '.'));
+		const struct op_elf_section *target = op_elf_section(elf, name);
 
 		if (!target || !is_needed(target))
 			continue;

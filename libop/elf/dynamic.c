@@ -6,7 +6,7 @@ void op_dynamic_init(struct op_dynamic *it, const struct op_elf *elf)
 	const struct op_elf_segment *p = op_elf_segment(elf, PT_DYNAMIC);
 
 	it->elf = elf;
-	it->entries = p ? (struct op_span){ p->load.offset, p->load.size } : (struct op_span){ 0 };
+	it->entries = p ? op_elf_segment_span(p) : (struct op_span){ 0 };
 	it->next = 0;
 	op_window_init(&it->window, elf->fd, elf->big_endian);
 }
@@ -16,8 +16,8 @@ bool op_dynamic_next(struct op_dynamic *it)
 	size_t word = it->elf->word_size;
 	struct op_reader r = op_window_entry(&it->window, it->entries, it->next++, 2 * word);
 
-	it->tag = op_read_uint(&r, word);
-	it->value = op_read_uint(&r, word);
+	it->tag = op_elf_word(it->elf, &r);
+	it->value = op_elf_word(it->elf, &r);
 	return !r.failed && it->tag != DT_NULL && it->next <= OP_DYNAMIC_ENTRIES_MAX;
 }
 
@@ -70,38 +70,41 @@ void op_relocations_init(struct op_relocations *it, const struct op_elf *elf,
 	it->elf = elf;
 	it->all_dynamic = !section;
 	it->section = section ?: elf->sections.v;
-	it->next = it->total = 0;
+	it->next = it->total = it->implicit_addends = 0;
 	op_window_init(&it->window, elf->fd, elf->big_endian);
+}
+
+/* SHT_REL keeps the addend in the word that is to be relocated. */
+static uint64_t implicit_addend(const struct op_elf *elf, uint64_t place)
+{
+	struct op_span span = op_elf_span_at(elf, place);
+	uint8_t bytes[sizeof(uint64_t)];
+	struct op_reader r = op_reader_of(bytes, op_min(span.size, sizeof(bytes)));
+
+	r.big_endian = elf->big_endian;
+	return op_read_at(elf->fd, span.offset, bytes, r.size) ? op_elf_word(elf, &r) : 0;
 }
 
 /* Reads the next entry of the current section. */
 static bool read_relocation(struct op_relocations *it)
 {
 	const struct op_elf *elf = it->elf;
-	size_t word = elf->word_size, size = (it->section->type == SHT_RELA ? 3 : 2) * word;
-	struct op_reader r = op_window_entry(&it->window, it->section->span, it->next, size);
+	bool has_addend = it->section->type == SHT_RELA;
+	struct op_reader r = op_window_entry(&it->window, it->section->span, it->next,
+					     (has_addend ? 3 : 2) * elf->word_size);
 
-	if (r.size < size)
-		return false;
 	it->index = it->next++;
-	it->place = op_read_uint(&r, word);
+	it->place = op_elf_word(elf, &r);
 
-	uint64_t info = op_read_uint(&r, word);
-	uint8_t slot[sizeof(uint64_t)];
+	uint64_t info = op_elf_word(elf, &r);
 
-	it->type = word == 4 ? ELF32_R_TYPE(info) : ELF64_R_TYPE(info);
-	it->symbol = word == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
-	/* SHT_REL keeps the addend in the word that is to be relocated. */
-	if (it->section->type == SHT_REL && it->type == elf->arch->irelative) {
-		struct op_span span = op_elf_span_at(elf, it->place);
-
-		if (span.size >= word && op_read_at(elf->fd, span.offset, slot, word))
-			r = (struct op_reader){ .data = slot,
-						.size = word,
-						.big_endian = elf->big_endian };
-	}
-	it->addend = op_read_uint(&r, word);
-	return true;
+	it->type = elf->word_size == 4 ? ELF32_R_TYPE(info) : ELF64_R_TYPE(info);
+	it->symbol = elf->word_size == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
+	it->addend = has_addend ? op_elf_word(elf, &r) : 0;
+	if (!has_addend && it->type == elf->arch->irelative &&
+	    it->implicit_addends++ < OP_IMPLICIT_ADDENDS_MAX)
+		it->addend = implicit_addend(elf, it->place);
+	return !r.failed;
 }
 
 bool op_relocations_next(struct op_relocations *it)

@@ -13,6 +13,7 @@
 enum {
 	OP_DYNAMIC_ENTRIES_MAX = 65536,
 	OP_DYNAMIC_RELOCATIONS_MAX = 8 << 20,
+	OP_IMPLICIT_ADDENDS_MAX = 4096, /* each costs a search and a read; later ones are 0 */
 };
 
 /* An iterator over the dynamic section, which it finds by PT_DYNAMIC as the linker does. */
@@ -36,7 +37,7 @@ struct op_span op_dynamic_symbols(const struct op_elf *elf);
 struct op_relocations {
 	const struct op_elf *elf;
 	bool all_dynamic;
-	uint64_t next, total;
+	uint64_t next, total, implicit_addends;
 	/* The current relocation is entry @index of @section. */
 	const struct op_elf_section *section;
 	uint64_t index, place;

@@ -60,12 +60,6 @@ static void look_for_id(struct op_elf *elf, struct op_span span, size_t align)
 		elf->id_size = op_notes_build_id(notes, align, elf->id);
 }
 
-/* Reads an address, an offset or a size, whose width depends on the file's class. */
-static uint64_t read_word(const struct op_elf *elf, struct op_reader *r)
-{
-	return op_read_uint(r, elf->word_size);
-}
-
 /* Starts a window on @table, and fills it with one read. */
 static void prefetch(const struct op_elf *elf, struct op_window *window, struct op_span table)
 {
@@ -99,9 +93,9 @@ static bool read_header(struct op_elf *elf, size_t sections_max, struct op_span 
 	elf->type = op_read_u16(&r);
 	elf->machine = op_read_u16(&r);
 	op_read_bytes(&r, 4); /* e_version */
-	elf->entry = read_word(elf, &r);
-	phdrs->offset = read_word(elf, &r);
-	elf->shdrs.offset = read_word(elf, &r);
+	elf->entry = op_elf_word(elf, &r);
+	phdrs->offset = op_elf_word(elf, &r);
+	elf->shdrs.offset = op_elf_word(elf, &r);
 	op_read_bytes(&r, 8); /* e_flags, e_ehsize and e_phentsize */
 
 	uint16_t n_segments = op_read_u16(&r);
@@ -123,14 +117,14 @@ static bool read_phdr(const struct op_elf *elf, struct op_reader r, struct op_el
 	out->type = op_read_u32(&r);
 	if (elf->word_size == 8)
 		out->flags = op_read_u32(&r);
-	out->load.offset = read_word(elf, &r);
-	out->load.vaddr = read_word(elf, &r);
-	read_word(elf, &r); /* p_paddr */
-	out->load.size = read_word(elf, &r);
-	out->memory_size = read_word(elf, &r);
+	out->load.offset = op_elf_word(elf, &r);
+	out->load.vaddr = op_elf_word(elf, &r);
+	op_elf_word(elf, &r); /* p_paddr */
+	out->load.size = op_elf_word(elf, &r);
+	out->memory_size = op_elf_word(elf, &r);
 	if (elf->word_size == 4)
 		out->flags = op_read_u32(&r);
-	out->align = read_word(elf, &r);
+	out->align = op_elf_word(elf, &r);
 	return !r.failed;
 }
 
@@ -156,7 +150,7 @@ bool op_elf_init_limited(struct op_elf *elf, int fd, size_t sections_max)
 		if (op_elf_is_code_segment(&p) && elf->n_loads < OP_LOADS_MAX)
 			elf->loads[elf->n_loads++] = p.load;
 		if (p.type == PT_NOTE)
-			look_for_id(elf, (struct op_span){ p.load.offset, p.load.size }, p.align);
+			look_for_id(elf, op_elf_segment_span(&p), p.align);
 	}
 	return true;
 }
@@ -193,13 +187,13 @@ static uint32_t read_shdr(const struct op_elf *elf, struct op_window *window, si
 	uint32_t name = op_read_u32(&r);
 
 	out->type = op_read_u32(&r);
-	out->flags = read_word(elf, &r);
-	out->vaddr = out->sh_addr = read_word(elf, &r);
-	out->span.offset = read_word(elf, &r);
-	out->span.size = read_word(elf, &r);
+	out->flags = op_elf_word(elf, &r);
+	out->vaddr = out->sh_addr = op_elf_word(elf, &r);
+	out->span.offset = op_elf_word(elf, &r);
+	out->span.size = op_elf_word(elf, &r);
 	out->link = op_read_u32(&r);
 	op_read_bytes(&r, 4); /* sh_info */
-	out->align = read_word(elf, &r);
+	out->align = op_elf_word(elf, &r);
 	return name;
 }
 
@@ -302,11 +296,15 @@ struct op_span op_elf_span_at(const struct op_elf *elf, uint64_t vaddr)
 {
 	struct op_span span = { 0 };
 
-	op_vec_each(s, &elf->sections)
-		if (!span.size && elf->type == ET_REL && op_elf_is_code(s))
-			span = rest_of(elf,
-				       (struct op_load){ s->span.offset, s->vaddr, s->span.size },
-				       vaddr);
+	for (size_t i = 0; elf->type == ET_REL && !span.size && i < elf->sections.n; i++) {
+		const struct op_elf_section *s = &elf->sections.v[i];
+		struct op_load load = { .offset = s->span.offset,
+					.vaddr = s->vaddr,
+					.size = s->span.size };
+
+		if (op_elf_is_code(s))
+			span = rest_of(elf, load, vaddr);
+	}
 	op_vec_each(p, &elf->segments)
 		if (!span.size && p->type == PT_LOAD)
 			span = rest_of(elf, p->load, vaddr);

@@ -101,6 +101,17 @@ static inline bool op_elf_is_code_segment(const struct op_elf_segment *segment)
 	return segment->type == PT_LOAD && (segment->flags & PF_X);
 }
 
+static inline struct op_span op_elf_segment_span(const struct op_elf_segment *segment)
+{
+	return (struct op_span){ .offset = segment->load.offset, .size = segment->load.size };
+}
+
+/* Reads an address, an offset or a size, whose width depends on the file's class. */
+static inline uint64_t op_elf_word(const struct op_elf *elf, struct op_reader *r)
+{
+	return elf->word_size == 4 ? op_read_u32(r) : op_read_u64(r);
+}
+
 /* Finds the build ID among ELF notes. Returns its size, or 0. */
 uint8_t op_notes_build_id(struct op_reader notes, size_t align, uint8_t id[OP_ID_MAX]);
 /* Computes the OP_ID_CONTENT hash, which identifies a file that has no build ID. */

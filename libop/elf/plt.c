@@ -79,6 +79,9 @@ struct op_error *op_symbols_read_stubs(struct op_symbols *symbols, const struct 
 		return NULL;
 	op_vec_sort(&stubs, by_target);
 	op_symtab_init(&dynsym, elf, SHT_DYNSYM);
+
+	bool has_index_stubs = stubs.v[stubs.n - 1].kind == OP_PLT_INDEX;
+
 	for (op_relocations_init(&it, elf, NULL); op_relocations_next(&it);) {
 		struct op_plt_stub by_slot = { .kind = OP_PLT_SLOT, .target = it.place };
 		struct op_plt_stub by_index = { .kind = OP_PLT_INDEX, .target = it.index };
@@ -86,7 +89,7 @@ struct op_error *op_symbols_read_stubs(struct op_symbols *symbols, const struct 
 		if (!it.symbol && it.type != elf->arch->irelative)
 			continue;
 		OP_TRY(name_stub(symbols, &stubs, by_slot, &it, &dynsym));
-		if (op_ends_with(it.section->name, ".plt"))
+		if (has_index_stubs && op_ends_with(it.section->name, ".plt"))
 			OP_TRY(name_stub(symbols, &stubs, by_index, &it, &dynsym));
 	}
 	return NULL;

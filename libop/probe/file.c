@@ -39,9 +39,7 @@ static op_must_check struct op_error *read_dynamic(struct op_probe_file *file)
 	struct op_dynamic it;
 
 	if (interp && interp->load.size)
-		file->interpreter =
-			op_elf_load(elf, (struct op_span){ interp->load.offset, interp->load.size },
-				    PATH_MAX - 1);
+		file->interpreter = op_elf_load(elf, op_elf_segment_span(interp), PATH_MAX - 1);
 	file->dynamic_strings = op_elf_load(elf, strings, DYNAMIC_STRINGS_MAX);
 	for (op_dynamic_init(&it, elf); file->dynamic_strings && op_dynamic_next(&it);) {
 		if (it.value >= strings.size)

@@ -4,11 +4,35 @@
 
 #include <Zydis/Zydis.h>
 #include <stdbool.h>
+#include <string.h>
 
 enum {
 	STUB_SIZE = 16,
-	SHORT_STUB_SIZE = 8, /* only a jump and a nop, as in .plt.got */
+	SHORT_STUB_SIZE = 8, /* only a jump and a two-byte nop, as in .plt.got */
+	/* Values of the ModRM byte's fields. */
+	MOD_NO_DISPLACEMENT = 0,
+	RM_EBX = 3,
+	RM_DISPLACEMENT_ONLY = 5,
 };
+
+/* Finds the GOT slot that a jump reads. @next is the address of the instruction after it. */
+static bool slot_of(const ZydisDecodedInstruction *jump, uint64_t next, uint64_t got,
+		    uint64_t *slot)
+{
+	bool is_64bit = jump->machine_mode == ZYDIS_MACHINE_MODE_LONG_64;
+	uint64_t displacement = (uint64_t)jump->raw.disp.value;
+
+	if (jump->raw.disp.size != 32)
+		return false;
+	if (jump->raw.modrm.mod == MOD_NO_DISPLACEMENT &&
+	    jump->raw.modrm.rm == RM_DISPLACEMENT_ONLY)
+		*slot = is_64bit ? next + displacement : (uint32_t)displacement;
+	else if (!is_64bit && jump->raw.modrm.rm == RM_EBX) /* which holds the GOT's address */
+		*slot = (uint32_t)(got + displacement);
+	else
+		return false;
+	return true;
+}
 
 /*
  * GNU ld, gold, lld and mold all write a stub as: an optional endbr, in mold's case a move of the
@@ -20,44 +44,32 @@ static struct op_plt_stub decode_stub(uint16_t machine, const uint8_t *code, siz
 {
 	bool is_64bit = machine == EM_X86_64;
 	struct op_plt_stub stub = { .size = STUB_SIZE, .vaddr = vaddr };
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	const ZydisDecodedOperand *first = operands;
 	ZydisDecodedInstruction insn;
 	ZydisDecoder decoder;
+	size_t end = 0;
 
 	ZydisDecoderInit(&decoder,
 			 is_64bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
 			 is_64bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-	for (size_t at = 0;
-	     ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, size - at, &insn, operands));
-	     at += insn.length) {
-		if (stub.kind == OP_PLT_SLOT) {
-			if (insn.mnemonic == ZYDIS_MNEMONIC_NOP &&
-			    at + insn.length == SHORT_STUB_SIZE)
-				stub.size = SHORT_STUB_SIZE;
-			break;
-		}
-		if (insn.mnemonic == ZYDIS_MNEMONIC_PUSH && at &&
-		    first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-			/* i386 pushes the relocation's byte offset, not its index. */
-			stub.kind = OP_PLT_INDEX;
-			stub.target = first->imm.value.u / (is_64bit ? 1 : sizeof(Elf32_Rel));
-			break;
-		}
-		if (insn.mnemonic == ZYDIS_MNEMONIC_JMP &&
-		    first->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-			/* Position-independent i386 code keeps the GOT's address in %ebx. */
-			if (first->mem.base == ZYDIS_REGISTER_EBX)
-				stub.target = (uint32_t)(got + (uint64_t)first->mem.disp.value);
-			else if (!ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&insn, first, vaddr + at,
-									&stub.target)))
-				break;
-			stub.kind = OP_PLT_SLOT;
-		} else if (insn.mnemonic != ZYDIS_MNEMONIC_ENDBR32 &&
-			   insn.mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
-			   insn.mnemonic != ZYDIS_MNEMONIC_MOV) {
-			break;
-		}
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	do {
+		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code + end,
+								size - end, &insn)))
+			return stub;
+		end += insn.length;
+	} while (insn.mnemonic == ZYDIS_MNEMONIC_ENDBR32 ||
+		 insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 || insn.mnemonic == ZYDIS_MNEMONIC_MOV);
+
+	if (insn.mnemonic == ZYDIS_MNEMONIC_PUSH && insn.raw.imm[0].size && end > insn.length) {
+		/* i386 pushes the relocation's byte offset, not its index. */
+		stub.kind = OP_PLT_INDEX;
+		stub.target = insn.raw.imm[0].value.u / (is_64bit ? 1 : sizeof(Elf32_Rel));
+	} else if (insn.mnemonic == ZYDIS_MNEMONIC_JMP &&
+		   slot_of(&insn, vaddr + end, got, &stub.target)) {
+		stub.kind = OP_PLT_SLOT;
+		if (end + 2 == SHORT_STUB_SIZE && size >= SHORT_STUB_SIZE &&
+		    !memcmp(code + end, "\x66\x90", 2))
+			stub.size = SHORT_STUB_SIZE;
 	}
 	return stub;
 }
