@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Go's table of functions: their names, their bounds, and the unwind rules that it gives. */
+#include "libop/unwind/go.h"
+#include "tests/fuzz/elf_input.h"
+
+enum {
+	FUNCTIONS_MAX = 32
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_cleanup(op_elf_close) struct op_elf elf;
+
+	if (!open_input(&elf, data, size))
+		return 0;
+
+	op_cleanup(op_symbols_deinit) struct op_symbols symbols;
+	struct op_go_function function;
+	struct op_rule rule;
+	uint64_t vaddr, end;
+
+	op_symbols_init(&symbols, elf.loads, elf.n_loads, 0);
+	symbols.go = op_pclntab_open(&elf, op_fd_reader(elf.fd));
+	if (!op_pclntab_bounds(symbols.go, &vaddr, &end))
+		return 0;
+	for (int i = 0; i < FUNCTIONS_MAX && op_pclntab_find(symbols.go, vaddr, &function); i++) {
+		require(vaddr - function.start < function.size);
+		require(strlen(function.name) < OP_GO_NAME_MAX);
+		vaddr = function.start + function.size;
+		if (op_go_rule(symbols.go, vaddr - 1, elf.word_size, &rule))
+			require(rule.kind != OP_RULE_PLAIN || rule.offset >= elf.word_size);
+	}
+	list_functions(&symbols);
+	return 0;
+}
