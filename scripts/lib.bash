@@ -81,15 +81,15 @@ make_value() {
 
 # link_fuzzer DIR NAME: builds DIR/fuzz/NAME from tests/fuzz/NAME.c and the libraries in DIR.
 link_fuzzer() {
-	local flags libraries
+	local compiler libraries
 
 	# shellcheck disable=SC2016 # Make expands the variables.
 	{
-		read -ra flags < <(make_value "$1" '$(COMPILE) -Wno-missing-prototypes -Werror')
+		read -ra compiler < <(make_value "$1" '$(COMPILE) -Wno-missing-prototypes -Werror')
 		read -ra libraries < <(make_value "$1" '$(AM_LDFLAGS) $(UNIT_LIBS)')
 	}
 	mkdir -p "$1/fuzz"
-	quietly env -C "$1" "${flags[@]}" -fsanitize=fuzzer -o "fuzz/$2" "$top/tests/fuzz/$2.c" \
+	quietly env -C "$1" "${compiler[@]}" -fsanitize=fuzzer -o "fuzz/$2" "$top/tests/fuzz/$2.c" \
 		"${libraries[@]}"
 }
 
