@@ -68,13 +68,13 @@ static int progress(debuginfod_client *client, long done, long total)
 static op_must_check struct op_error *load_library(void)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+	bool resolved = library && ENTRY_POINTS(RESOLVE) true;
 
-	if (!library || !(ENTRY_POINTS(RESOLVE) true))
+	if (!resolved)
 		return op_error_new(ENOENT, "install libdebuginfod1",
 				    "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded");
 	session.client = session.begin();
-	if (!session.client)
-		return op_error_nomem();
+	OP_TRY_ALLOC(session.client);
 	session.set_progressfn(session.client, progress);
 	return NULL;
 }

@@ -224,7 +224,7 @@ static bool try_id_trees(struct file_finder *finder, const char *suffix)
 		if (try_id_tree(finder, search->image_paths[i], "", suffix) ||
 		    try_id_tree(finder, search->image_paths[i], OP_DEBUG_DIR, suffix))
 			return true;
-	return (search->root && try_id_tree(finder, search->root, OP_DEBUG_DIR, suffix)) ||
+	return try_id_tree(finder, search->root, OP_DEBUG_DIR, suffix) ||
 	       try_id_tree(finder, "", OP_DEBUG_DIR, suffix);
 }
 

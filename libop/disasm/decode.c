@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "libop/base/text.h"
-
 const char *op_format_name(uint16_t machine, uint8_t word_size)
 {
 	const struct op_disassembler *disassembler = op_disassembler_for(machine, word_size);

@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-OP_DEFINE_CLEANUP(Elf *, elf_end)
-
 enum {
 	SECTION_TEXT = 1,
 	SECTION_STRINGS,
@@ -117,10 +115,10 @@ struct op_error *op_wrap_listing(const struct op_listing *listing, const char *n
 				   "cannot make a file for objdump");
 	elf_version(EV_CURRENT);
 
-	op_cleanup(elf_endp) Elf *elf = elf_begin(file, ELF_C_WRITE, NULL);
-	struct wrapper w = { .elf = elf };
-	bool written = elf && write_elf(&w, listing, name);
+	struct wrapper w = { .elf = elf_begin(file, ELF_C_WRITE, NULL) };
+	bool written = w.elf && write_elf(&w, listing, name);
 
+	elf_end(w.elf);
 	op_buffer_deinit(&w.strings);
 	op_buffer_deinit(&w.symbols);
 	if (!written)

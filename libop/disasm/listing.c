@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/disasm/decode.h"
 #include "libop/elf/demangle.h"
@@ -62,8 +63,7 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 			 instruction.address));
 	instruction.size = decoder->size;
 	instruction.text = op_strings_add(&l->out->strings, op_buffer_text(&decoder->text));
-	if (!instruction.text)
-		return op_error_nomem();
+	OP_TRY_ALLOC(instruction.text);
 	if (l->sampled < row->n_addresses && row->addresses[l->sampled].offset == offset)
 		instruction.self = row->addresses[l->sampled++].self;
 	OP_TRY(op_vec_push(&l->steps,
@@ -108,12 +108,6 @@ static op_must_check struct op_error *list_sampled(struct lister *l)
 	return NULL;
 }
 
-static int compare_address(const void *key, const void *instruction)
-{
-	return op_cmp(*(const uint64_t *)key,
-		      ((const struct op_instruction *)instruction)->address);
-}
-
 /* The index of the instruction that @from may jump to, or OP_NONE. */
 static uint32_t target_of(const struct lister *l, uint32_t from)
 {
@@ -123,10 +117,9 @@ static uint32_t target_of(const struct lister *l, uint32_t from)
 	if (step->flow != OP_FLOW_BRANCH && step->flow != OP_FLOW_JUMP)
 		return OP_NONE;
 
-	const struct op_instruction *target =
-		bsearch(&step->target, all, l->steps.n, sizeof(*all), compare_address);
+	size_t at = op_partition_point(i, l->steps.n, all[i].address < step->target);
 
-	return target ? (uint32_t)(target - all) : OP_NONE;
+	return at < l->steps.n && all[at].address == step->target ? (uint32_t)at : OP_NONE;
 }
 
 /*

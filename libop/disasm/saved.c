@@ -12,8 +12,9 @@ enum {
 	COLUMN_PIECES,
 	COLUMN_LABELS,
 	COLUMNS,
-	BLOCK_BYTES = 1 << 20, /* the size at which a block is finished */
 };
+
+#define BLOCK_BYTES (1 << 20) /* the size at which a block is finished */
 
 char *op_saved_path(const char *session_dir, const struct op_ident *ident)
 {
@@ -42,8 +43,7 @@ static op_must_check struct op_error *add_piece(struct op_saved *saved, uint64_t
 {
 	uint8_t *copy = op_vec_reserve(&saved->pieces, 1) ? malloc(size) : NULL;
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	memcpy(copy, bytes, size);
 	saved->pieces.v[saved->pieces.n++] =
 		(struct op_saved_code){ .start = start, .size = size, .bytes = copy };

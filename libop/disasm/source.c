@@ -127,16 +127,14 @@ struct op_error *op_sources_get(struct op_sources *sources, struct op_result_ima
 {
 	const char *name = op_strings_add(&sources->names, file);
 
-	if (!name)
-		return op_error_nomem();
+	OP_TRY_ALLOC(name);
 	*out = op_map_get(&sources->files, (uintptr_t)name);
 	if (*out)
 		return NULL;
 
 	op_auto_free struct op_source_text *source = calloc(1, sizeof(*source));
 
-	if (!source)
-		return op_error_nomem();
+	OP_TRY_ALLOC(source);
 	OP_TRY(op_map_set(&sources->files, (uintptr_t)name, source));
 	*out = source;
 	return load(sources, image, file, op_take(source));

@@ -35,7 +35,6 @@ op_must_check struct op_error *op_sources_get(struct op_sources *sources,
 					      struct op_result_image *image, const char *file,
 					      const struct op_source_text **out);
 void op_sources_deinit(struct op_sources *sources);
-#define op_auto_sources op_cleanup(op_sources_deinit)
 
 /* Appends a line of source. Tabs stay; other control characters are escaped. */
 void op_put_source_line(struct op_buffer *b, const char *line);

@@ -5,11 +5,11 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/pread.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_paths.h"
-#include "libop/elf/elf.h"
+#include "libop/image/mapped.h"
 #include "libop/image/open_mapping.h"
-#include "libop/image/ops.h"
 #include "libop/jit/files.h"
 #include "libop/jit/process.h"
 
@@ -58,8 +58,7 @@ struct op_error *op_jits_create(const struct op_notices *notices, size_t max_wat
 				struct op_jits **out)
 {
 	*out = calloc(1, sizeof(**out));
-	if (!*out)
-		return op_error_nomem();
+	OP_TRY_ALLOC(*out);
 	(*out)->notices = notices;
 	(*out)->max_watched = max_watched;
 	pthread_mutex_init(&(*out)->lock, NULL);
@@ -216,8 +215,7 @@ static void read_file(struct jit *jit, struct op_jit_file *file, const char *pat
 		      const struct op_stamp *stamp)
 {
 	size_t had = op_jit_code_bytes(&jit->code), others = jit->jits->bytes - had;
-	uint64_t age =
-		op_wall_time(jit->checked_at) - op_min(stamp->mtime, op_wall_time(jit->checked_at));
+	uint64_t wall = op_wall_time(jit->checked_at), age = wall - op_min(stamp->mtime, wall);
 	struct op_jit_reading reading = { .size = stamp->size,
 					  .written = jit->checked_at - op_min(age, jit->checked_at),
 					  .now = jit->checked_at,
@@ -375,15 +373,15 @@ static const struct op_image_ops jit_ops = { .destroy = destroy,
 					     .function = function,
 					     .code = code };
 
-struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
+struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
 			       struct op_image **out)
 {
+	struct op_jits *jits = images->jits;
 	struct process *process = process_of(jits, tgid, tid);
 	struct jit *jit = process ? calloc(1, sizeof(*jit)) : NULL;
 	uint64_t now = op_clock_ns(CLOCK_REALTIME), key[] = { tgid, now };
 
-	if (!jit)
-		return op_error_nomem();
+	OP_TRY_ALLOC(jit);
 	op_image_init(&jit->image, &jit_ops, OP_IMAGE_JIT, "[jit]");
 	op_image_set_instance_id(&jit->image, key, sizeof(key));
 	jit->jits = jits;

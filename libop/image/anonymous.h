@@ -20,8 +20,4 @@ void op_jits_trim(struct op_jits *jits);
 bool op_is_jitdump(const char *path);
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *map);
 
-/* Implements op_images_jit(). */
-op_must_check struct op_error *op_jit_create(struct op_jits *jits, uint32_t tgid, uint32_t tid,
-					     struct op_image **out);
-
 #endif

@@ -7,6 +7,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/base/vec.h"
 #include "libop/image/anonymous.h"
@@ -29,8 +30,7 @@ struct op_error *op_images_create(const struct op_notices *notices, struct op_im
 	op_auto_free struct op_images *images = calloc(1, sizeof(*images));
 	struct rlimit limit = { 0 };
 
-	if (!images)
-		return op_error_nomem();
+	OP_TRY_ALLOC(images);
 	if (notices)
 		images->notices = *notices;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -59,12 +59,7 @@ void op_images_destroy(struct op_images *images)
 	free(images);
 }
 
-static int by_idle_since(const void *a, const void *b)
-{
-	const struct op_mapped *const *x = a, *const *y = b;
-
-	return op_cmp((*x)->idle_since, (*y)->idle_since);
-}
+OP_DEFINE_ORDER(by_idle_since, struct op_mapped *, op_cmp((*a)->idle_since, (*b)->idle_since))
 
 void op_images_trim(struct op_images *images)
 {
@@ -110,8 +105,7 @@ static op_must_check struct op_error *open_vdso(struct op_images *images, struct
 
 		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
 
-		if (!mapped)
-			return op_error_nomem();
+		OP_TRY_ALLOC(mapped);
 		*out = &mapped->image;
 		if (fd < 0) {
 			op_mapped_set_problem(mapped, "its process could not be read");
@@ -168,11 +162,8 @@ static int open_mapped_file(struct op_images *images, const struct op_map_desc *
 
 	int fd = op_open_mapping(map, recent->tids, OP_ARRAY_SIZE(recent->tids), file);
 
-	if (fd >= 0) {
-		op_auto_close int root = op_open_root(recent->tids[0]);
-
-		recent->tids[root >= 0] = map->tid;
-	}
+	if (fd >= 0)
+		recent->tids[op_thread_is_alive(recent->tids[0]) ? 1 : 0] = map->tid;
 	return fd;
 }
 
@@ -228,8 +219,7 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 	if (fd < 0 && old && !old->file.stamp.inode)
 		return NULL;
 	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file);
-	if (!*out)
-		return op_error_nomem();
+	OP_TRY_ALLOC(*out);
 	(*out)->key = key;
 	if (fd < 0)
 		op_mapped_set_problem(*out, open_failure_text(code));
@@ -268,10 +258,4 @@ struct op_error *op_images_open(struct op_images *images, const struct op_map_de
 	if (mapped->is_elf || !is_shared_memory(path))
 		*out = op_image_get(&mapped->image);
 	return NULL;
-}
-
-struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
-			       struct op_image **out)
-{
-	return op_jit_create(images->jits, tgid, tid, out);
 }

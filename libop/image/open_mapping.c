@@ -8,7 +8,6 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 
 enum {
 	/* A file's times can be this far ahead of ours without its having been written. */
@@ -72,9 +71,9 @@ static bool is_mapped_file(const struct op_map_desc *map, int fd, const struct o
 	       (uint32_t)generation == (uint32_t)map->generation;
 }
 
-static bool is_alive(const struct op_map_desc *map)
+bool op_thread_is_alive(uint32_t tid)
 {
-	op_auto_close int root = op_open_root(map->tid);
+	op_auto_close int root = op_open_root(tid);
 
 	return root >= 0;
 }
@@ -94,7 +93,7 @@ static int try_path(struct attempt *attempt, int root, const char *path, bool pr
 
 	if (fd >= 0 && is_mapped_file(map, fd, attempt->file) &&
 	    (!overwritten(map, attempt->file, false) ||
-	     !overwritten(map, attempt->file, proc_link || is_alive(map))))
+	     !overwritten(map, attempt->file, proc_link || op_thread_is_alive(map->tid))))
 		return op_take_fd(fd);
 	if (attempt->code == ENOENT && (!proc_link || code == ENOEXEC || code == ETIMEDOUT))
 		attempt->code = code;

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <xxhash.h>
 
-#include "libop/elf/elf.h"
+#include "libop/base/pread.h"
 
 #define DUMP_MAGIC 0x4a695444U
 

@@ -56,8 +56,7 @@ static op_must_check struct op_error *add_to_bucket(struct op_jit_code *code, ui
 	if (!bucket) {
 		op_auto_free struct op_jit_bucket *fresh = calloc(1, sizeof(*fresh));
 
-		if (!fresh)
-			return op_error_nomem();
+		OP_TRY_ALLOC(fresh);
 		OP_TRY(op_map_set(&code->buckets, number, fresh));
 		bucket = op_take(fresh);
 		code->bucket_bytes += 3 * sizeof(*bucket);

@@ -54,19 +54,19 @@ static void set_size(struct op_generated_function *f, uint64_t size)
 	f->image->symbols.end = (uint32_t)size;
 }
 
-static op_must_check struct op_error *append(op_generated_functions *all, const char *name,
-					     uint64_t start, uint64_t size)
+static op_must_check struct op_error *insert(op_generated_functions *all, size_t at,
+					     const char *name, uint64_t start, uint64_t size)
 {
-	struct op_generated_function f = { .start = start };
+	OP_TRY_ALLOC(op_vec_reserve(all, 1));
 
-	if (op_vec_reserve(all, 1))
-		f.image = op_kimage_create(OP_IMAGE_KERNEL_JIT, name, start, 0);
-	if (!f.image)
-		return op_error_nomem();
-	op_ksyms_add(&f.image->symbols, 0, name);
-	op_ksyms_finish(&f.image->symbols);
-	set_size(&f, size);
-	all->v[all->n++] = f;
+	struct op_kimage *image = op_kimage_create(OP_IMAGE_KERNEL_JIT, name, start, 0);
+
+	OP_TRY_ALLOC(image);
+	op_ksyms_add(&image->symbols, 0, name);
+	op_ksyms_finish(&image->symbols);
+	memmove(all->v + at + 1, all->v + at, (all->n++ - at) * sizeof(*all->v));
+	all->v[at] = (struct op_generated_function){ .start = start, .image = image };
+	set_size(&all->v[at], size);
 	return NULL;
 }
 
@@ -85,13 +85,7 @@ struct op_error *op_generated_note(struct op_generated *generated,
 		remove_range(&generated->listed, code->start, last);
 	if (code->gone || announced->n >= FUNCTIONS_MAX)
 		return NULL;
-	OP_TRY(append(announced, code->name, code->start, code->size));
-
-	struct op_generated_function new = announced->v[announced->n - 1];
-
-	memmove(announced->v + at + 1, announced->v + at, (announced->n - 1 - at) * sizeof(new));
-	announced->v[at] = new;
-	return NULL;
+	return insert(announced, at, code->name, code->start, code->size);
 }
 
 struct op_kimage *op_generated_announced(const struct op_generated *generated, uint64_t address)
@@ -137,12 +131,7 @@ static void query_program(op_generated_functions *programs, uint32_t id, uint64_
 								  .loaded_at = loaded_at }));
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct op_generated_function *x = a, *y = b;
-
-	return op_cmp(x->start, y->start);
-}
+OP_DEFINE_ORDER(by_start, struct op_generated_function, op_cmp(a->start, b->start))
 
 /* Asks for the sizes and load times of programs, which kallsyms lacks. Needs CAP_SYS_ADMIN. */
 static void query_programs(struct op_generated *generated)
@@ -177,7 +166,7 @@ static void read_kallsyms(struct op_generated *generated)
 	/* kallsyms gives no sizes, so at first each function reaches to the end of its page. */
 	while (listed->n < FUNCTIONS_MAX && op_kallsyms_next(&kallsyms, &symbol))
 		if (symbol.address && op_is_generated(symbol.module) &&
-		    op_failed(append(listed, symbol.name, symbol.address,
+		    op_failed(insert(listed, listed->n, symbol.name, symbol.address,
 				     op_page_size() - symbol.address % op_page_size())))
 			break;
 	query_programs(generated);

@@ -20,26 +20,21 @@ struct op_kernel {
 	struct op_generated generated;
 };
 
+OP_DEFINE_CLEANUP(struct op_kernel *, op_kernel_destroy)
+
 struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out)
 {
-	struct op_kernel *kernel = calloc(1, sizeof(*kernel));
+	op_cleanup(op_kernel_destroyp) struct op_kernel *kernel = calloc(1, sizeof(*kernel));
 
-	if (!kernel)
-		return op_error_nomem();
+	OP_TRY_ALLOC(kernel);
 	if (notices)
 		kernel->notices = *notices;
 	kernel->core = op_kimage_create(OP_IMAGE_KERNEL, "vmlinux", 0, 0);
 	kernel->hidden = op_kimage_create(OP_IMAGE_KERNEL_HIDDEN, "[unnamed kernel code]", 0, 0);
-
-	struct op_error *err = kernel->core && kernel->hidden ?
-				       op_modules_create(&kernel->modules) :
-				       op_error_nomem();
-
-	if (err)
-		op_kernel_destroy(kernel);
-	else
-		*out = kernel;
-	return err;
+	OP_TRY_ALLOC(kernel->core && kernel->hidden);
+	OP_TRY(op_modules_create(&kernel->modules));
+	*out = op_take(kernel);
+	return NULL;
 }
 
 void op_kernel_destroy(struct op_kernel *kernel)

@@ -9,6 +9,7 @@
 #include "libop/arch/native.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/base/thread.h"
 #include "libop/kernel/kallsyms.h"
@@ -81,12 +82,7 @@ static bool is_loaded(const struct module *m)
 	return m->unloaded_by == UINT64_MAX;
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct module *x = a, *y = b;
-
-	return op_cmp(x->as_listed.start, y->as_listed.start);
-}
+OP_DEFINE_ORDER(by_start, struct module, op_cmp(a->as_listed.start, b->as_listed.start))
 
 /* Adds a module from the list that was read at @now, or notes that it is still loaded. */
 static void add_or_update(struct op_modules *modules, const struct op_loaded_module *listed,
@@ -244,13 +240,12 @@ struct op_error *op_modules_create(struct op_modules **out)
 {
 	struct op_modules *modules = calloc(1, sizeof(*modules));
 
-	if (!modules)
-		return op_error_nomem();
+	OP_TRY_ALLOC(modules);
 	pthread_mutex_init(&modules->lock, NULL);
 	modules->events = modules->stop = -1;
 	if (access("/proc/modules", R_OK) < 0) {
-		modules->listed_at =
-			UINT64_MAX; /* The kernel has no modules, so never read again. */
+		/* The kernel has no modules, so never read again. */
+		modules->listed_at = UINT64_MAX;
 	} else {
 		read_list(modules);
 		start_watching(modules);
@@ -343,19 +338,8 @@ static struct module *module_at(struct op_modules *modules, uint64_t address, ui
 	return best;
 }
 
-static void take_symbols(struct module *m)
-{
-	if (!m->pending.all.n)
-		return;
-	op_ksyms_deinit(&m->image->symbols);
-	m->image->symbols = m->pending;
-	m->pending = (struct op_ksyms){ 0 };
-}
-
 struct op_kimage *op_modules_find(struct op_modules *modules, uint64_t address, uint64_t time)
 {
-	struct op_kimage *found = NULL;
-
 	pthread_mutex_lock(&modules->lock);
 	refresh(modules, time);
 
@@ -370,11 +354,15 @@ struct op_kimage *op_modules_find(struct op_modules *modules, uint64_t address, 
 		read_symbols(modules);
 		m = module_at(modules, address, time);
 	}
-	if (m) {
-		take_symbols(m);
-		if (address - m->as_listed.start < m->image->symbols.end)
-			found = m->image;
+	if (m && m->pending.all.n) {
+		op_ksyms_deinit(&m->image->symbols);
+		m->image->symbols = m->pending;
+		m->pending = (struct op_ksyms){ 0 };
 	}
+
+	struct op_kimage *found =
+		m && address - m->as_listed.start < m->image->symbols.end ? m->image : NULL;
+
 	pthread_mutex_unlock(&modules->lock);
 	return found;
 }

@@ -20,12 +20,7 @@ void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name)
 	op_put_string(&table->names, name);
 }
 
-static int by_offset(const void *a, const void *b)
-{
-	const struct op_ksym *x = a, *y = b;
-
-	return op_cmp(x->offset, y->offset) ?: op_cmp(x->name, y->name);
-}
+OP_DEFINE_ORDER(by_offset, struct op_ksym, op_cmp(a->offset, b->offset) ?: op_cmp(a->name, b->name))
 
 void op_ksyms_finish(struct op_ksyms *table)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/body.h"
 
+#include "libop/base/search.h"
+
 /* What a byte is known to be. Both are set where instructions overlap. */
 enum mark {
 	STARTS = 1 << 0, /* the first byte of an instruction */
@@ -92,11 +94,7 @@ static op_must_check struct op_error *add_unreached(struct scan *r)
 	return NULL;
 }
 
-static int by_address(const void *a, const void *b)
-{
-	return op_cmp(((const struct op_body_insn *)a)->address,
-		      ((const struct op_body_insn *)b)->address);
-}
+OP_DEFINE_ORDER(by_address, struct op_body_insn, op_cmp(a->address, b->address))
 
 struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t size,
 			      uint64_t start, unsigned int word_size)
@@ -105,8 +103,7 @@ struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t 
 	struct scan r = { .body = body, .code = code, .marks = marks, .word_size = word_size };
 
 	*body = (struct op_body){ .start = start, .size = size };
-	if (!marks)
-		return op_error_nomem();
+	OP_TRY_ALLOC(marks);
 	OP_TRY(follow(&r, 0));
 	for (size_t i = 0; i < body->insns.n; i++)
 		if (is_direct_jump(&body->insns.v[i].insn) &&

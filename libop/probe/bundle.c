@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/bundle.h"
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 
 struct parts {
@@ -52,11 +53,7 @@ static void add_kernel(struct parts *parts, const struct op_probe_set *set,
 	}
 }
 
-static int by_offset(const void *a, const void *b)
-{
-	return op_cmp(((const struct op_bundle_offset *)a)->offset,
-		      ((const struct op_bundle_offset *)b)->offset);
-}
+OP_DEFINE_ORDER(by_offset, struct op_bundle_offset, op_cmp(a->offset, b->offset))
 
 static op_must_check struct op_error *add_library(struct parts *parts,
 						  const struct op_probe_set *set,

@@ -47,8 +47,7 @@ struct op_error *op_read_body(struct op_probe_file *file, const struct op_probe_
 	op_auto_free uint8_t *code = malloc(size);
 
 	*body = (struct op_body){ 0 };
-	if (!code)
-		return op_error_nomem();
+	OP_TRY_ALLOC(code);
 	size = op_probe_file_read(file, function->address, code, size);
 	return op_body_init(body, code, size, function->address, file->word_size);
 }
@@ -166,8 +165,7 @@ struct op_error *op_find_exits(struct op_exit_finder *finder, struct op_probe_fi
 		bool added;
 		struct node *node = op_table_put(&finder->nodes, &key, &added);
 
-		if (!node)
-			return op_error_nomem();
+		OP_TRY_ALLOC(node);
 		if (added)
 			OP_TRY(read_node(finder->loader, node));
 		if (node->search == finder->searches)

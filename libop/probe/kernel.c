@@ -14,11 +14,7 @@ enum {
 	LIST_MAX = 256 << 20
 };
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(((const struct op_probe_symbol *)a)->name,
-		      ((const struct op_probe_symbol *)b)->name);
-}
+OP_DEFINE_ORDER(by_name, struct op_probe_symbol, strcmp(a->name, b->name))
 
 static op_must_check struct op_error *read_functions(struct op_kernel_names *names)
 {
@@ -83,8 +79,7 @@ static op_must_check struct op_error *match(const op_probe_symbols *all, const c
 {
 	op_auto_free char *start = strndup(pattern, strcspn(pattern, "*?[\\"));
 
-	if (!start)
-		return op_error_nomem();
+	OP_TRY_ALLOC(start);
 
 	size_t first = lower_bound(all, start), end = first;
 
@@ -100,8 +95,7 @@ struct op_error *op_kernel_names_match(struct op_kernel_names *names, const char
 	op_auto_free char *call = op_format("%s%s", op_system_call_prefix(),
 					    pattern + (op_starts_with(pattern, "sys_") ? 4 : 0));
 
-	if (!call)
-		return op_error_nomem();
+	OP_TRY_ALLOC(call);
 	if (!names->all.n)
 		OP_TRY(read_functions(names));
 	OP_TRY(match(&names->all, pattern, into, is_glob));

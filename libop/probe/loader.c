@@ -36,35 +36,25 @@ static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_
 			      op_error_new(E2BIG, "probe fewer", "more than %d libraries",
 					   FILES_MAX);
 	}
-	*loaded = (struct op_loaded){
-		.needed_by = { .file = *file, .parent = parent ? &parent->needed_by : NULL },
-		.file = *file,
-		.needed_as = needed_as,
-	};
+	*loaded = (struct op_loaded){ .file = *file, .parent = parent, .needed_as = needed_as };
 	(*file)->index = (uint32_t)loader->all.n;
 	loader->all.v[loader->all.n++] = loaded;
 	return NULL;
 }
 
-static bool name_matches(const struct op_loaded *loaded, const char *name, bool abbreviated)
+static struct op_probe_file *find_loaded(const struct op_loader *loader,
+					 const struct op_library_search *search)
 {
-	const char *names[] = { loaded->needed_as, loaded->file->soname,
-				op_basename(loaded->file->path) };
+	op_vec_each(loaded, &loader->all) {
+		struct op_probe_file *file = (*loaded)->file;
+		const char *names[] = { (*loaded)->needed_as, file->soname,
+					op_basename(file->path) };
 
-	for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
-		if (names[i] && (abbreviated ? op_library_name_matches(names[i], name) :
-					       !strcmp(names[i], name)))
-			return true;
-	return false;
-}
-
-static struct op_probe_file *find_loaded(const struct op_loader *loader, const char *name,
-					 bool abbreviated, unsigned int word_size)
-{
-	op_vec_each(loaded, &loader->all)
-		if (name_matches(*loaded, name, abbreviated) &&
-		    (!word_size || word_size == (*loaded)->file->word_size))
-			return (*loaded)->file;
+		for (size_t i = 0; i < OP_ARRAY_SIZE(names); i++)
+			if (file->word_size == search->word_size && names[i] &&
+			    op_library_name_matches(search, names[i]))
+				return file;
+	}
 	return NULL;
 }
 
@@ -76,12 +66,12 @@ static op_must_check struct op_error *load(struct op_loader *loader, const struc
 	const struct op_library_search search = {
 		.name = name,
 		.abbreviated = abbreviated,
-		.needed_by = by ? &by->needed_by : NULL,
+		.needed_by = by,
+		.word_size = by ? by->file->word_size : sizeof(void *),
 		.library_path = loader->library_path,
 	};
 
-	*out = find_loaded(loader, name, abbreviated,
-			   by && by->file ? by->file->word_size : sizeof(void *));
+	*out = find_loaded(loader, &search);
 	if (*out)
 		return NULL;
 	*out = op_library_search(&search);
@@ -93,12 +83,9 @@ static op_must_check struct op_error *load_needed(struct op_loader *loader)
 {
 	struct op_probe_file *file;
 
-	for (size_t i = 0; i < loader->all.n; i++) {
-		struct op_loaded *loaded = loader->all.v[i];
+	while (loader->n_expanded < loader->all.n) {
+		const struct op_loaded *loaded = loader->all.v[loader->n_expanded++];
 
-		if (loaded->expanded)
-			continue;
-		loaded->expanded = true;
 		op_vec_each(name, &loaded->file->needed)
 			OP_TRY(load(loader, loaded, *name, false, &file));
 	}
@@ -232,9 +219,11 @@ struct op_error *op_loader_find(struct op_loader *loader, const char *name,
 				struct op_probe_file **out)
 {
 	const struct op_probe_file *program = loader->program ? loader->program->file : NULL;
+	struct op_library_search exact = { .name = name,
+					   .word_size = program ? program->word_size : 0 };
 
 	OP_TRY(load_needed(loader));
-	*out = program ? find_loaded(loader, name, false, program->word_size) : NULL;
+	*out = program ? find_loaded(loader, &exact) : NULL;
 	if (!*out)
 		OP_TRY(load(loader, loader->program, name, true, out));
 	if (*out)

@@ -12,16 +12,10 @@ struct op_probe_scope {
 	bool running; /* @pid is past its exec, so its mappings show its libraries */
 };
 
-struct op_loaded {
-	struct op_needed_by needed_by;
-	struct op_probe_file *file;
-	const char *needed_as; /* the name in DT_NEEDED or LD_PRELOAD that loaded it, or NULL */
-	bool expanded; /* its DT_NEEDED libraries have been loaded */
-};
-
 /* All zero is empty. */
 struct op_loader {
 	OP_VEC(struct op_loaded *) all; /* in the order in which symbols are looked up */
+	size_t n_expanded; /* how many of them have had their DT_NEEDED libraries loaded */
 	struct op_loaded *program; /* NULL if none is known */
 	char *library_path, *preload;
 };

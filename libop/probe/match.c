@@ -3,21 +3,16 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <libiberty/demangle.h>
+#include OP_DEMANGLE_H
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
 
-enum spelling {
-	AS_STORED,
-	WITHOUT_SUFFIX,
-	WITH_PARAMETERS,
-	WITHOUT_PARAMETERS,
-	SPELLINGS
-};
-
-struct spellings {
-	char *text[SPELLINGS]; /* any may be NULL */
+enum match {
+	NO_MATCH,
+	MATCHES_GLOB,
+	MATCHES_NAME
 };
 
 bool op_is_fragment(const char *name)
@@ -56,25 +51,6 @@ static char *normalise(char *text)
 	return text;
 }
 
-static void spell(const char *name, struct spellings *out)
-{
-	char *stem = strndup(name, stem_length(name));
-
-	*out = (struct spellings){ .text = {
-					   [AS_STORED] = strdup(name), [WITHOUT_SUFFIX] = stem } };
-	out->text[WITH_PARAMETERS] = stem ? normalise(op_demangle(stem)) : NULL;
-	/* Here the demangler would drop ".part.0", and a part would match as the whole function. */
-	if (out->text[WITH_PARAMETERS] && !strstr(stem, ".part."))
-		out->text[WITHOUT_PARAMETERS] =
-			normalise(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
-}
-
-static void spellings_deinit(struct spellings *spellings)
-{
-	for (int i = 0; i < SPELLINGS; i++)
-		free(spellings->text[i]);
-}
-
 /* Whether @text equals @name. With @bare, "f" also matches every instance "f<T>". */
 static bool is_named(const char *text, const char *name, bool bare)
 {
@@ -103,14 +79,32 @@ static bool may_be_named(const char *symbol, const char *name)
 	       memmem(symbol, strlen(symbol), name + start, end - start);
 }
 
-/* Names with fewer leading underscores sort first, since they are the better-known aliases. */
-static int by_name(const void *a, const void *b)
+/* Tries a symbol as it is stored, without its suffix, and demangled with and without parameters. */
+static enum match match_symbol(const char *symbol, const char *wanted, bool is_glob)
 {
-	const char *x = ((const struct op_probe_symbol *)a)->name;
-	const char *y = ((const struct op_probe_symbol *)b)->name;
+	op_auto_free char *stem = strndup(symbol, stem_length(symbol));
+	op_auto_free char *full = stem ? normalise(op_demangle(stem)) : NULL;
+	op_auto_free char *bare = NULL;
+	enum match match = NO_MATCH;
 
-	return op_cmp(strspn(x, "_"), strspn(y, "_")) ?: strcmp(x, y);
+	/* Here the demangler would drop ".part.0", and a part would match as the whole function. */
+	if (full && !strstr(stem, ".part."))
+		bare = normalise(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
+
+	const char *spellings[] = { symbol, stem, full, bare };
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(spellings); i++) {
+		if (spellings[i] && is_named(spellings[i], wanted, spellings[i] == bare))
+			return MATCHES_NAME;
+		if (spellings[i] && is_glob && !fnmatch(wanted, spellings[i], 0))
+			match = MATCHES_GLOB;
+	}
+	return match;
 }
+
+/* Names with fewer leading underscores sort first, since they are the better-known aliases. */
+OP_DEFINE_ORDER(by_name, struct op_probe_symbol,
+		op_cmp(strspn(a->name, "_"), strspn(b->name, "_")) ?: strcmp(a->name, b->name))
 
 struct op_error *op_match_functions(const op_probe_symbols *all, const char *pattern,
 				    op_probe_symbols *into, bool *is_glob)
@@ -118,26 +112,17 @@ struct op_error *op_match_functions(const op_probe_symbols *all, const char *pat
 	op_auto_vec op_probe_symbols globbed = { 0 };
 	op_auto_free char *wanted = normalise(strdup(pattern));
 
-	if (!wanted)
-		return op_error_nomem();
+	OP_TRY_ALLOC(wanted);
 	*is_glob = strpbrk(wanted, "*?[");
 	op_vec_each(symbol, all) {
-		op_cleanup(spellings_deinit) struct spellings spellings = { 0 };
-		bool named = false, matches_glob = false;
-
-		if (!*is_glob && !may_be_named(symbol->name, wanted))
+		if ((!*is_glob && !may_be_named(symbol->name, wanted)) ||
+		    (op_is_fragment(symbol->name) && strcmp(symbol->name, pattern) != 0))
 			continue;
-		spell(symbol->name, &spellings);
-		for (int i = 0; i < SPELLINGS; i++) {
-			const char *text = spellings.text[i];
 
-			named |= text && is_named(text, wanted, i == WITHOUT_PARAMETERS);
-			matches_glob |= text && *is_glob && !fnmatch(wanted, text, 0);
-		}
-		if (op_is_fragment(symbol->name) && strcmp(symbol->name, pattern) != 0)
-			continue;
-		if (named || matches_glob)
-			OP_TRY(op_vec_push(named ? into : &globbed, *symbol));
+		enum match match = match_symbol(symbol->name, wanted, *is_glob);
+
+		if (match != NO_MATCH)
+			OP_TRY(op_vec_push(match == MATCHES_NAME ? into : &globbed, *symbol));
 	}
 	*is_glob &= !into->n;
 	if (*is_glob)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/probe/exits.h"
 #include "libop/probe/kernel.h"
@@ -45,8 +46,7 @@ static op_must_check struct op_error *add_point(struct op_probe_set *set,
 	if (place->file && !op_probe_file_offset(place->file, place->address, &key.offset))
 		return NULL;
 	point = op_table_put(&set->points, &key, &added);
-	if (!point)
-		return op_error_nomem();
+	OP_TRY_ALLOC(point);
 	if (added) {
 		point->function = place->file ? OP_NONE : number;
 		point->blame = number;
@@ -80,10 +80,7 @@ static op_must_check struct op_error *place_in_kernel(struct resolver *r,
 	return function->timed ? add_point(r->set, function, &place, true) : NULL;
 }
 
-static int by_number(const void *a, const void *b)
-{
-	return op_cmp(*(const uint32_t *)a, *(const uint32_t *)b);
-}
+OP_DEFINE_ORDER(by_number, uint32_t, op_cmp(*a, *b))
 
 static op_must_check struct op_error *place_exits(struct resolver *r,
 						  struct op_probe_function *function)
@@ -158,8 +155,7 @@ static op_must_check struct op_error *add_function(struct resolver *r,
 								       (uintptr_t)function.name };
 	struct known_function *known = op_table_put(&r->known, &key, &added);
 
-	if (!function.name || !function.symbol || !known)
-		return op_error_nomem();
+	OP_TRY_ALLOC(function.name && function.symbol && known);
 	if (added) {
 		known->function = (uint32_t)set->functions.n;
 		OP_TRY(op_vec_push(&set->functions, function));
@@ -213,8 +209,7 @@ static op_must_check struct op_error *add_address(struct resolver *r, struct op_
 		op_format("%s+%#" PRIx64, op_basename(file->path), enclosing.address);
 
 	enclosing.name = enclosing.name ?: unnamed;
-	if (!enclosing.name)
-		return op_error_nomem();
+	OP_TRY_ALLOC(enclosing.name);
 	return add_function(r, (struct op_probe_function){ .file = file }, &enclosing,
 			    address - enclosing.address);
 }
@@ -226,22 +221,19 @@ static op_must_check struct op_error *add_spec(struct resolver *r, const char *t
 	struct op_probe_function prototype = { 0 };
 
 	OP_TRY(op_probe_spec_parse(text, &spec));
-	if (spec.place == OP_PROBE_IN_PATH)
-		OP_TRY(op_loader_open(&r->set->loader, spec.where, &prototype.file));
-	else if (spec.place == OP_PROBE_IN_LIBRARY)
-		OP_TRY(op_loader_find(&r->set->loader, spec.where, &prototype.file));
-	if (!spec.function && !prototype.file)
-		return op_error_new(EINVAL, "name a function",
-				    "cannot probe the kernel by address");
-	if (!spec.function)
-		return add_address(r, prototype.file, spec.offset);
-	if (prototype.file) {
+	if (spec.place == OP_PROBE_IN_KERNEL) {
+		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches,
+					     &prototype.by_glob));
+	} else {
+		if (spec.place == OP_PROBE_IN_PATH)
+			OP_TRY(op_loader_open(&r->set->loader, spec.where, &prototype.file));
+		else
+			OP_TRY(op_loader_find(&r->set->loader, spec.where, &prototype.file));
+		if (!spec.function)
+			return add_address(r, prototype.file, spec.offset);
 		OP_TRY(op_probe_file_list(prototype.file));
 		OP_TRY(op_match_functions(&prototype.file->symbols, spec.function, &matches,
 					  &prototype.by_glob));
-	} else {
-		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches,
-					     &prototype.by_glob));
 	}
 	r->usable = 0;
 	op_vec_each(symbol, &matches)

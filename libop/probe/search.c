@@ -18,14 +18,12 @@ static bool has_stem(const char *full, const char *name)
 	return !*full || (*full == '.' && !full[strspn(full, ".0123456789")]);
 }
 
-bool op_library_name_matches(const char *full, const char *name)
+bool op_library_name_matches(const struct op_library_search *search, const char *full)
 {
-	return has_stem(full, name) || (op_starts_with(full, "lib") && has_stem(full + 3, name));
-}
-
-static unsigned int word_size(const struct op_library_search *search)
-{
-	return search->needed_by ? search->needed_by->file->word_size : sizeof(void *);
+	if (!search->abbreviated)
+		return !strcmp(full, search->name);
+	return has_stem(full, search->name) ||
+	       (op_starts_with(full, "lib") && has_stem(full + 3, search->name));
 }
 
 /* Like the loader, this skips a file that cannot be opened or has another word size. */
@@ -37,7 +35,7 @@ static struct op_probe_file *try_file(const struct op_library_search *search, co
 
 	if (!path || op_failed(op_probe_file_open(path, NULL, &file)))
 		return NULL;
-	if (file->word_size == word_size(search))
+	if (file->word_size == search->word_size)
 		return file;
 	op_probe_file_close(file);
 	return NULL;
@@ -51,7 +49,7 @@ static struct op_probe_file *try_names(const struct op_library_search *search,
 		!file && search->abbreviated ? op_open_dir(AT_FDCWD, directory, 0) : NULL;
 
 	for (struct dirent *entry; list && !file && (entry = op_next_entry(list));)
-		if (op_library_name_matches(entry->d_name, search->name))
+		if (op_library_name_matches(search, entry->d_name))
 			file = try_file(search, directory, entry->d_name);
 	return file;
 }
@@ -59,7 +57,7 @@ static struct op_probe_file *try_names(const struct op_library_search *search,
 static struct op_probe_file *try_directory(const struct op_library_search *search,
 					   const char *directory)
 {
-	for (const char *const *level = op_cpu_levels(word_size(search)); *level; level++) {
+	for (const char *const *level = op_cpu_levels(search->word_size); *level; level++) {
 		op_auto_free char *hwcaps = op_format("%s/glibc-hwcaps/%s", directory, *level);
 		struct op_probe_file *file = hwcaps ? try_names(search, hwcaps) : NULL;
 
@@ -99,7 +97,7 @@ static const char *expand(const char *list, const struct op_probe_file *origin, 
 static struct op_probe_file *try_list(const struct op_library_search *search, const char *list,
 				      const struct op_probe_file *origin)
 {
-	const char *lib = op_library_directories(word_size(search))[0];
+	const char *lib = op_library_directories(search->word_size)[0];
 	struct op_probe_file *file = NULL;
 
 	for (bool more = list && *list; more && !file; more = *list++) {
@@ -121,14 +119,13 @@ static struct op_probe_file *try_cache(const struct op_library_search *search)
 	for (struct op_ldcache cache = op_ldcache_of(bytes.data, bytes.size);
 	     op_ldcache_next(&cache, &entry);) {
 		if (entry.for_some_cpus || entry.path[0] != '/' ||
-		    (search->abbreviated ? !op_library_name_matches(entry.name, search->name) :
-					   strcmp(entry.name, search->name) != 0))
+		    !op_library_name_matches(search, entry.name))
 			continue;
 
 		/* Search its directory, since glibc-hwcaps there may have a better build. */
 		const char *name = op_basename(entry.path);
 		op_auto_free char *directory = strndup(entry.path, (size_t)(name - entry.path));
-		struct op_library_search exact = { .name = name, .needed_by = search->needed_by };
+		struct op_library_search exact = { .name = name, .word_size = search->word_size };
 		struct op_probe_file *file = directory ? try_directory(&exact, directory) : NULL;
 
 		if (file)
@@ -141,7 +138,7 @@ static struct op_probe_file *try_defaults(const struct op_library_search *search
 {
 	struct op_probe_file *file = NULL;
 
-	for (const char *const *lib = op_library_directories(word_size(search)); *lib && !file;
+	for (const char *const *lib = op_library_directories(search->word_size); *lib && !file;
 	     lib++) {
 		op_auto_free char *list = op_format("/%s:/usr/%s", *lib, *lib);
 
@@ -163,9 +160,8 @@ struct op_probe_file *op_library_search(const struct op_library_search *search)
 		return try_file(search, path.size && *path.data == '/' ? "" : ".",
 				op_buffer_text(&path));
 	}
-	for (const struct op_needed_by *needed_by = search->needed_by; needed_by && !file;
-	     needed_by = needed_by->parent) {
-		program = needed_by->file;
+	for (const struct op_loaded *at = search->needed_by; at && !file; at = at->parent) {
+		program = at->file;
 		if (!by->runpath && !program->runpath)
 			file = try_list(search, program->rpath, program);
 	}

@@ -25,8 +25,7 @@ struct op_probe_function {
 struct op_probe_point {
 	struct op_probe_file *file; /* NULL for the kernel */
 	uint64_t offset; /* in the file; for the kernel, just a unique number */
-	uint32_t
-		function; /* the one that it enters, or OP_NONE; in the kernel, set for exits too */
+	uint32_t function; /* the one that it enters, or OP_NONE; kernel exits have one too */
 	uint32_t blame; /* the first function that needed it, for error messages */
 	uint8_t length; /* of the instruction */
 	bool is_entry, is_exit;

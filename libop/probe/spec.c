@@ -36,8 +36,7 @@ static bool parse_offset(const char *text, uint64_t *offset)
 struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spec)
 {
 	*spec = (struct op_probe_spec){ .where = strdup(text) };
-	if (!spec->where)
-		return op_error_nomem();
+	OP_TRY_ALLOC(spec->where);
 
 	char *function = split(spec->where);
 
