@@ -91,11 +91,10 @@ libop_a_SOURCES = \
 	libop/settings/validate.h \
 	libop/store/block.c libop/store/block.h libop/store/commit.c libop/store/commit.h \
 	libop/store/disk.c libop/store/disk.h libop/store/fields.c libop/store/fields.h \
-	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/log.c \
-	libop/store/log.h libop/store/read.c libop/store/read.h libop/store/retain.c \
-	libop/store/retain.h libop/store/samples.c libop/store/samples.h libop/store/segment.c \
-	libop/store/segment.h libop/store/tree.c libop/store/tree.h libop/store/write.c \
-	libop/store/write.h \
+	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/read.c \
+	libop/store/read.h libop/store/retain.c libop/store/retain.h libop/store/samples.c \
+	libop/store/samples.h libop/store/segment.c libop/store/segment.h libop/store/tree.c \
+	libop/store/tree.h libop/store/write.c libop/store/write.h \
 	libop/unwind/address_space.c libop/unwind/address_space.h libop/unwind/cache.c \
 	libop/unwind/cache.h libop/unwind/cfi.c libop/unwind/cfi.h libop/unwind/expression.c \
 	libop/unwind/expression.h libop/unwind/go.c libop/unwind/go.h libop/unwind/memory.c \

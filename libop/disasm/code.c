@@ -36,8 +36,7 @@ struct op_error *op_code_create(const struct op_result *result, struct op_code *
 {
 	op_auto_code struct op_code *code = calloc(1, sizeof(*code));
 
-	if (!code)
-		return op_error_nomem();
+	OP_TRY_ALLOC(code);
 	code->result = result;
 	OP_TRY(op_vec_resize(&code->images, result->images.n));
 	*out = op_take(code);
@@ -259,8 +258,7 @@ struct op_error *op_code_read(struct op_code *code, struct op_result_image *imag
 	*out = (struct op_bytes){
 		.buffer = out->buffer, .image = image, .offset = offset, .section = ".text"
 	};
-	if (!op_buffer_extend(&out->buffer, size))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_buffer_extend(&out->buffer, size));
 	OP_TRY(read_any(code, out));
 	out->section_end = op_max(out->section_end, out->address + size);
 	return NULL;

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "libop/base/buffer.h"
-#include "libop/base/cleanup.h"
 #include "libop/base/vec.h"
 
 enum {

@@ -78,8 +78,7 @@ struct op_error *op_legacy_parse_name(const char *path, struct op_strings *pool,
 {
 	op_auto_free char *app = strdup(path);
 
-	if (!app)
-		return op_error_nomem();
+	OP_TRY_ALLOC(app);
 
 	char *event = strrchr(app, '/');
 

@@ -106,8 +106,7 @@ static op_must_check struct op_error *find_image(struct legacy_loader *l,
 	bool added;
 	struct known_image *known = op_table_put(&l->images, &part->name, &added);
 
-	if (!known)
-		return op_error_nomem();
+	OP_TRY_ALLOC(known);
 	if (added || exact)
 		OP_TRY(add_image(l, part, ident, &known->index));
 	space->image = known->index;

@@ -119,8 +119,7 @@ struct op_error *op_profile_image_like(struct op_profile *profile,
 				 .id_size = id->id_size };
 
 	memcpy(key.id, id->id, id->id_size);
-	if (!op_vec_reserve(&profile->images, 1))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(&profile->images, 1));
 	OP_TRY(op_table_intern(&profile->image_keys, &key, index));
 	return *index < profile->images.n ? NULL : op_vec_push(&profile->images, image);
 }
@@ -162,8 +161,7 @@ struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image,
 {
 	op_auto_free uint8_t *copy = malloc(size + 1);
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	memcpy(copy, bytes, size);
 	return op_vec_push(
 		&profile->images.v[image].code,
@@ -174,8 +172,7 @@ struct op_error *op_profile_add_sample(struct op_profile *profile, const struct 
 {
 	struct op_sample *sum = op_table_put(&profile->samples, sample, NULL);
 
-	if (!sum)
-		return op_error_nomem();
+	OP_TRY_ALLOC(sum);
 	sum->count += sample->count;
 	sum->weight += sample->weight;
 	sum->peak = op_max(sum->peak, sample->peak);
@@ -183,16 +180,10 @@ struct op_error *op_profile_add_sample(struct op_profile *profile, const struct 
 }
 
 /* Sorts by start. Among functions with the same start, a named one wins, and then the largest. */
-static int compare_functions(const void *left, const void *right)
-{
-	const struct op_function *a = left, *b = right;
-
-	if (a->start != b->start)
-		return op_cmp(a->start, b->start);
-	if (!a->name != !b->name)
-		return a->name ? -1 : 1;
-	return op_cmp(b->size, a->size);
-}
+OP_DEFINE_ORDER(compare_functions, struct op_function,
+		op_cmp(a->start, b->start)	   ?:
+			op_cmp(!a->name, !b->name) ?:
+						     op_cmp(b->size, a->size))
 
 void op_profile_settle(struct op_profile *profile)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Inclusive totals and calls: each stack counts once for each function and each call in it. */
+#include "libop/base/search.h"
 #include "libop/query/tally.h"
 
 /*
@@ -144,19 +145,11 @@ static op_must_check struct op_error *add_pairs(struct stack_walker *w)
 	return NULL;
 }
 
-static int compare_callers(const void *left, const void *right)
-{
-	const struct op_call *a = left, *b = right;
+OP_DEFINE_ORDER(compare_callers, struct op_call,
+		op_cmp(a->value[0], b->value[0]) ?: op_compare_row_names(a->row, b->row))
 
-	return op_cmp(a->value[0], b->value[0]) ?: op_compare_row_names(a->row, b->row);
-}
-
-static int compare_callees(const void *left, const void *right)
-{
-	const struct op_call *a = left, *b = right;
-
-	return op_cmp(b->value[0], a->value[0]) ?: op_compare_row_names(a->row, b->row);
-}
+OP_DEFINE_ORDER(compare_callees, struct op_call,
+		op_cmp(b->value[0], a->value[0]) ?: op_compare_row_names(a->row, b->row))
 
 /* The first call for a list allocates it, and *@n must then hold its final length. */
 static op_must_check struct op_error *append(struct op_rows *rows, struct op_call **list, size_t *n,
@@ -165,8 +158,7 @@ static op_must_check struct op_error *append(struct op_rows *rows, struct op_cal
 	if (!*list) {
 		*list = op_rows_alloc(rows, *n, sizeof(call));
 		*n = 0;
-		if (!*list)
-			return op_error_nomem();
+		OP_TRY_ALLOC(*list);
 	}
 	(*list)[(*n)++] = call;
 	return NULL;

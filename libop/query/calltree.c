@@ -31,14 +31,13 @@ static op_must_check struct op_error *add_function(struct op_calltree *tree, con
 {
 	struct op_callee key = { .name = op_strings_add(&tree->strings, name),
 				 .image = image ? op_strings_add(&tree->strings, image) : NULL };
-	struct op_callee *function = key.name && (key.image || !image) ?
-					     op_table_put(&tree->functions, &key, NULL) :
-					     NULL;
 
-	if (!function)
-		return op_error_nomem();
+	OP_TRY_ALLOC(key.name && (key.image || !image));
+	OP_TRY(op_table_intern(&tree->functions, &key, index));
+
+	struct op_callee *function = op_table_at(&tree->functions, *index);
+
 	function->symbol = function->symbol ?: symbol;
-	*index = op_table_index(&tree->functions, function);
 	return NULL;
 }
 
@@ -95,8 +94,7 @@ static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 
 		struct frame_branch *cached = op_table_put(&b->frame_branches, &key, NULL);
 
-		if (!cached)
-			return op_error_nomem();
+		OP_TRY_ALLOC(cached);
 		cached->branch = *leaf;
 	}
 	return NULL;

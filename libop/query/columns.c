@@ -80,23 +80,18 @@ static uint64_t cycles_per_microsecond(const struct op_profile *profile, uint32_
 	return (hz ?: profile->origins.v[0].cpu_khz * 1000) / 1000000 ?: 1;
 }
 
-void op_find_units(const struct op_result *result, uint64_t *units)
+uint64_t op_unit_weight(const struct op_result *result, uint32_t event)
 {
 	const struct op_profile *profile = &result->profile;
+	enum op_event_kind kind = profile->events.v[event].kind;
 
-	for (uint32_t i = 0; i < profile->events.n; i++) {
-		enum op_event_kind kind = profile->events.v[i].kind;
-
-		if (kind == OP_EVENT_PROBE)
-			units[i] = 0;
-		else if (kind == OP_EVENT_OFF_CPU ||
-			 (result->query->wall && kind == OP_EVENT_TIMER))
-			units[i] = NS_PER_US;
-		else if (result->query->wall)
-			units[i] = cycles_per_microsecond(profile, i);
-		else
-			units[i] = nominal_period(profile, i);
-	}
+	if (kind == OP_EVENT_PROBE)
+		return 0;
+	if (kind == OP_EVENT_OFF_CPU || (result->query->wall && kind == OP_EVENT_TIMER))
+		return NS_PER_US;
+	if (result->query->wall)
+		return cycles_per_microsecond(profile, event);
+	return nominal_period(profile, event);
 }
 
 /* The event that heads the column for the profile's event @index. */

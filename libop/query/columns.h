@@ -9,8 +9,8 @@
 bool op_event_is_shown(const struct op_result *result, const struct op_event *event, bool named);
 /* Refuses a query of wall time that the profile cannot answer. */
 op_must_check struct op_error *op_check_wall(struct op_result *result);
-/* For each event, gives the weight of one unit in its column, or 0 to report plain counts. */
-void op_find_units(const struct op_result *result, uint64_t *units);
+/* The weight of one unit in the column of an event, or 0 to report plain counts. */
+uint64_t op_unit_weight(const struct op_result *result, uint32_t event);
 /* Makes the columns of the entries and pairs, and sets their @column. */
 op_must_check struct op_error *op_make_columns(struct op_result *result);
 

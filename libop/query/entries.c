@@ -22,7 +22,7 @@ struct entry_selector {
 	const struct op_selection *spec;
 	bool by_image; /* some condition looks at images */
 	OP_VEC(bool) contexts; /* by context: whether it is selected */
-	OP_VEC(uint64_t) units; /* by event: see op_find_units() */
+	OP_VEC(uint64_t) units; /* by event: see op_unit_weight() */
 	struct op_table image_matches, remainders;
 };
 
@@ -69,8 +69,7 @@ static op_must_check struct op_error *match_image(struct entry_selector *s, uint
 
 	struct image_match *match = op_table_put(&s->image_matches, out, &added);
 
-	if (!match)
-		return op_error_nomem();
+	OP_TRY_ALLOC(match);
 	if (added) {
 		struct op_image_use use = { .image = &profile->images.v[out->image],
 					    .origin = &profile->origins.v[ctx->origin] };
@@ -101,16 +100,13 @@ static op_must_check struct op_error *find_value(struct entry_selector *s,
 
 	*value = unit ? sample->weight / unit : sample->count;
 	if (unit && sample->weight % unit) {
+		uint64_t offset = op_site_at(profile, sample->site)->offset;
 		struct weight_remainder key = { .context = sample->context, .site = sample->site };
 		struct weight_remainder *rest = op_table_put(&s->remainders, &key, &added);
 
-		if (!rest)
-			return op_error_nomem();
+		OP_TRY_ALLOC(rest);
 		if (added)
-			rest->weight = (op_hash_mix(key.context + 1ULL,
-						    op_site_at(profile, key.site)->offset) >>
-					16) %
-				       unit;
+			rest->weight = (op_hash_mix(key.context + 1ULL, offset) >> 16) % unit;
 		rest->weight += sample->weight % unit;
 		*value += rest->weight / unit;
 		rest->weight %= unit;
@@ -190,8 +186,8 @@ struct op_error *op_query_select(struct op_result *result, const struct op_selec
 
 	if (result->query->wall)
 		OP_TRY(op_check_wall(result));
-	OP_TRY(op_vec_resize(&s.units, result->profile.events.n));
-	op_find_units(result, s.units.v);
+	for (uint32_t i = 0; i < result->profile.events.n; i++)
+		OP_TRY(op_vec_push(&s.units, op_unit_weight(result, i)));
 	OP_TRY(match_contexts(&s));
 	OP_TRY(select_samples(&s));
 	OP_TRY(select_arcs(&s));

@@ -2,7 +2,7 @@
 /* Warns of lost samples, truncated stacks and missing names, and says how to cure each. */
 #include <inttypes.h>
 
-#include "libop/base/text.h"
+#include "libop/base/search.h"
 #include "libop/query/rows.h"
 #include "libop/query/steps.h"
 
@@ -45,19 +45,11 @@ struct image_share {
 	uint64_t samples;
 };
 
-struct health_sums {
-	uint32_t flags; /* the flags of all origins that have selected samples */
-	bool stacks; /* some selected sample has a stack */
-	OP_VEC(struct image_share) unnamed; /* by image */
-};
+typedef OP_VEC(struct image_share) share_vec;
 
-static void sums_deinit(struct health_sums *sums)
-{
-	op_vec_deinit(&sums->unnamed);
-}
-
+/* @unnamed has an element for each image. */
 static void add_entry(struct op_result *result, const struct op_result_entry *entry,
-		      struct health_sums *sums)
+		      struct image_share *unnamed)
 {
 	const struct op_context *context = op_context_at(&result->profile, entry->context);
 	struct op_result_image *image = op_result_site_image(result, entry->site);
@@ -67,8 +59,6 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 	result->columns.v[entry->column].total += entry->value;
 	result->columns.v[entry->column].observations += count;
 	image->selected = true;
-	sums->flags |= result->profile.origins.v[context->origin].flags;
-	sums->stacks |= context->end != OP_END_NO_STACK;
 	health->samples += count;
 	health->by_end[context->end] += count;
 	health->complete += context->end == OP_END_COMPLETE ? count : 0;
@@ -79,9 +69,9 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 	} else if (entry->symbol != OP_NONE &&
 		   result->symbols.v[entry->symbol].flags & OP_SYMBOL_UNNAMED) {
 		health->unnamed += count;
-		sums->unnamed.v[image->index].image = image;
+		unnamed[image->index].image = image;
 		/* The reader's check of such a binary has already warned about its names. */
-		sums->unnamed.v[image->index].samples += image->path_only ? 0 : count;
+		unnamed[image->index].samples += image->path_only ? 0 : count;
 	}
 }
 
@@ -182,12 +172,7 @@ static void warn_kernel(struct op_result *result, uint32_t flags)
 		     op_percent(result->health.kernel_hidden, result->health.samples));
 }
 
-static int compare_shares(const void *left, const void *right)
-{
-	const struct image_share *a = left, *b = right;
-
-	return op_cmp(b->samples, a->samples);
-}
+OP_DEFINE_ORDER(compare_shares, struct image_share, op_cmp(b->samples, a->samples))
 
 static const char *naming_cure(const struct op_ident *ident)
 {
@@ -205,23 +190,22 @@ static const char *naming_cure(const struct op_ident *ident)
 	       "or give unstripped copies with --image-path";
 }
 
-static op_must_check struct op_error *warn_unnamed(struct op_result *result,
-						   struct health_sums *sums)
+static op_must_check struct op_error *warn_unnamed(struct op_result *result, share_vec *shares)
 {
 	op_auto_buffer struct op_buffer list = { 0 };
 	uint64_t all = result->health.samples, unnamed = 0;
 	bool unreadable = false;
 
-	op_vec_each(share, &sums->unnamed) {
+	op_vec_each(share, shares) {
 		unnamed += share->samples;
 		unreadable |= op_percent(share->samples, all) >= WORTH_LISTING &&
 			      share->image->ident->problem;
 	}
 	if (op_percent(unnamed, all) <= MANY_UNNAMED && !unreadable)
 		return NULL;
-	op_vec_sort(&sums->unnamed, compare_shares);
-	for (size_t i = 0; i < op_min(sums->unnamed.n, (size_t)IMAGES_LISTED); i++) {
-		const struct image_share *share = &sums->unnamed.v[i];
+	op_vec_sort(shares, compare_shares);
+	for (size_t i = 0; i < op_min(shares->n, (size_t)IMAGES_LISTED); i++) {
+		const struct image_share *share = &shares->v[i];
 
 		if (i && op_percent(share->samples, all) < WORTH_LISTING)
 			break;
@@ -231,7 +215,7 @@ static op_must_check struct op_error *warn_unnamed(struct op_result *result,
 			op_put_format(&list, ": %s", share->image->ident->problem);
 		op_put_text(&list, ")");
 	}
-	WARN(naming_cure(sums->unnamed.v[0].image->ident),
+	WARN(naming_cure(shares->v[0].image->ident),
 	     "%.1f%% of the samples are in functions with no name, in %s", op_percent(unnamed, all),
 	     op_buffer_text(&list));
 	return op_buffer_error(&list);
@@ -256,15 +240,22 @@ static void warn_lines(struct op_result *result)
 
 struct op_error *op_query_check_health(struct op_result *result)
 {
-	op_cleanup(sums_deinit) struct health_sums sums = { 0 };
+	op_auto_vec share_vec unnamed = { 0 };
+	uint32_t flags = 0; /* of all origins that have selected samples */
+	bool stacks = false; /* some selected sample has a stack */
 
-	OP_TRY(op_vec_resize(&sums.unnamed, result->images.n));
-	op_vec_each(entry, &result->entries)
-		add_entry(result, entry, &sums);
-	warn_rate(result, sums.flags);
-	warn_stacks(result, sums.stacks);
-	warn_kernel(result, sums.flags);
+	OP_TRY(op_vec_resize(&unnamed, result->images.n));
+	op_vec_each(entry, &result->entries) {
+		const struct op_context *context = op_context_at(&result->profile, entry->context);
+
+		flags |= result->profile.origins.v[context->origin].flags;
+		stacks |= context->end != OP_END_NO_STACK;
+		add_entry(result, entry, unnamed.v);
+	}
+	warn_rate(result, flags);
+	warn_stacks(result, stacks);
+	warn_kernel(result, flags);
 	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES))
 		warn_lines(result);
-	return warn_unnamed(result, &sums);
+	return warn_unnamed(result, &unnamed);
 }

@@ -243,8 +243,7 @@ run_side(const struct op_query *query, const struct op_selection *spec, struct o
 {
 	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
 
-	if (!result)
-		return op_error_nomem();
+	OP_TRY_ALLOC(result);
 	result->query = query;
 	result->want = implied_wants(query);
 	result->times_selected = spec->since || spec->until;

@@ -9,8 +9,7 @@ void op_result_destroy(struct op_result *result)
 		return;
 	op_result_destroy(result->old);
 	op_vec_each(image, &result->images)
-		if (image->binary)
-			op_binary_close(image->binary);
+		op_binary_close(image->binary);
 	op_vec_each(warning, &result->warnings)
 		op_error_destroy(*warning);
 	op_vec_deinit(&result->warnings);

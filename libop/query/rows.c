@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/rows.h"
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/query/tally.h"
 
@@ -58,8 +59,7 @@ static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_
 	struct op_row *row =
 		op_rows_alloc(tally->rows, 1, sizeof(*row) + arrays * n * sizeof(uint64_t));
 
-	if (!row)
-		return op_error_nomem();
+	OP_TRY_ALLOC(row);
 	*row = model;
 	row->self = (uint64_t *)(row + 1);
 	row->total = inclusive ? row->self + n : NULL;
@@ -89,12 +89,11 @@ static op_must_check struct op_error *shared_row(struct op_tally *tally, const s
 				     op_strings_add(&tally->names, symbol->name);
 	}
 
-	struct row_slot *slot = key.app && key.image && key.symbol ?
-					op_table_put(&tally->by_name, &key, NULL) :
-					NULL;
+	OP_TRY_ALLOC(key.app && key.image && key.symbol);
 
-	if (!slot)
-		return op_error_nomem();
+	struct row_slot *slot = op_table_put(&tally->by_name, &key, NULL);
+
+	OP_TRY_ALLOC(slot);
 	if (!slot->row)
 		OP_TRY(new_row(tally, *model, &slot->row));
 	*row = slot->row;
@@ -129,8 +128,7 @@ struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t
 		op_table_put(&tally->by_symbol,
 			     &(struct row_slot){ .app = model.app, .symbol = model.symbol }, NULL);
 
-	if (!slot)
-		return op_error_nomem();
+	OP_TRY_ALLOC(slot);
 	if (!slot->row)
 		OP_TRY(is_shared(tally, model.symbol) ? shared_row(tally, &model, &slot->row) :
 							new_row(tally, model, &slot->row));
@@ -143,8 +141,7 @@ static op_must_check struct op_error *sum_up(struct op_tally *tally)
 	struct op_rows *rows = tally->rows;
 
 	rows->totals = op_rows_alloc(rows, tally->n_columns, sizeof(uint64_t));
-	if (!rows->totals)
-		return op_error_nomem();
+	OP_TRY_ALLOC(rows->totals);
 	op_vec_each(row, rows)
 		for (size_t i = 0; i < tally->n_columns; i++)
 			rows->totals[i] += (*row)->self[i];
@@ -172,8 +169,7 @@ static op_must_check struct op_error *sum_by_owner(const struct op_result *resul
 					.image = by == BY_IMAGE ? image->name : NULL };
 		struct row_slot *slot = op_table_put(&tally.by_name, &key, NULL);
 
-		if (!slot)
-			return op_error_nomem();
+		OP_TRY_ALLOC(slot);
 		if (!slot->row)
 			OP_TRY(new_row(&tally, model, &slot->row));
 		slot->row->self[entry->column] += entry->value;
@@ -202,12 +198,8 @@ struct address_hit {
 	const struct op_result_entry *entry;
 };
 
-static int compare_hits(const void *left, const void *right)
-{
-	const struct address_hit *a = left, *b = right;
-
-	return op_cmp((uintptr_t)a->row, (uintptr_t)b->row) ?: op_cmp(a->offset, b->offset);
-}
+OP_DEFINE_ORDER(compare_hits, struct address_hit,
+		op_cmp((uintptr_t)a->row, (uintptr_t)b->row) ?: op_cmp(a->offset, b->offset))
 
 /* Fills in a row's addresses from @hits, which all belong to it and are sorted by offset. */
 static op_must_check struct op_error *list_addresses(struct op_tally *tally,
@@ -222,8 +214,7 @@ static op_must_check struct op_error *list_addresses(struct op_tally *tally,
 	uint64_t *values = op_rows_alloc(tally->rows, distinct, tally->n_columns * sizeof(*values));
 
 	row->addresses = op_rows_alloc(tally->rows, distinct, sizeof(*row->addresses));
-	if (!values || !row->addresses)
-		return op_error_nomem();
+	OP_TRY_ALLOC(values && row->addresses);
 	for (size_t i = 0; i < n; i++) {
 		const struct op_result_entry *entry = hits[i].entry;
 

@@ -3,6 +3,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/control/protocol.h"
 #include "libop/query/readers.h"
@@ -20,24 +21,18 @@ static bool may_exist(const char *dir, const char *entry)
 }
 
 /* Prefers operf's directory under the current one, then the user's own, then the system's. */
-static op_must_check struct op_error *default_session_dir(const struct op_query *query, char **dir)
+static char *default_session_dir(const struct op_query *query)
 {
 	op_auto_free char *own = NULL;
+	bool use_system = op_failed(op_default_session_dir(&own)) ||
+			  (!may_exist(own, OP_SAMPLES_NAME) &&
+			   may_exist(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME));
+	const char *fallback = use_system ? OP_SYSTEM_SESSION_DIR : own;
 
-	if (op_failed(op_default_session_dir(&own)) || !may_exist(own, OP_SAMPLES_NAME)) {
-		if (!own || may_exist(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME)) {
-			free(own);
-			own = strdup(OP_SYSTEM_SESSION_DIR);
-		}
-	}
-	if (!own)
-		return op_error_nomem();
-	if (!may_exist(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME)) {
-		*dir = op_take(own);
-		return NULL;
-	}
+	if (!may_exist(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME))
+		return strdup(fallback);
 
-	op_auto_free char *other = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, own);
+	op_auto_free char *other = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, fallback);
 	struct stat here, there;
 
 	if (other && !stat(other, &there) &&
@@ -46,9 +41,8 @@ static op_must_check struct op_error *default_session_dir(const struct op_query 
 		op_warn(query->notices,
 			op_error_new(EEXIST, "choose with --session-dir",
 				     "reading ./" OP_OPERF_SESSION_DIR ", although %s is newer",
-				     own));
-	*dir = strdup(OP_OPERF_SESSION_DIR);
-	return NULL;
+				     fallback));
+	return strdup(OP_OPERF_SESSION_DIR);
 }
 
 static op_must_check struct op_error *
@@ -56,9 +50,8 @@ find_session_dir(const struct op_query *query, const char *archive, struct op_se
 {
 	if (!archive) {
 		paths->archive = strdup("");
-		if (!query->session_dir)
-			return default_session_dir(query, &paths->session_dir);
-		paths->session_dir = strdup(query->session_dir);
+		paths->session_dir = query->session_dir ? strdup(query->session_dir) :
+							  default_session_dir(query);
 		return NULL;
 	}
 	paths->archive = realpath(archive, NULL);
@@ -112,8 +105,7 @@ static op_must_check struct op_error *add_session(struct op_session_paths *paths
 				   RECORD_CURE;
 	struct stat st;
 
-	if (!path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(path);
 	if (op_words_have(excluded, name))
 		return NULL;
 	if (stat(path, &st) < 0)
@@ -157,8 +149,7 @@ struct op_error *op_session_paths_find(const struct op_query *query,
 	const struct op_words *names = &spec->values[OP_TAG_SESSION];
 
 	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), paths));
-	if (!paths->archive || !paths->session_dir)
-		return op_error_nomem();
+	OP_TRY_ALLOC(paths->archive && paths->session_dir);
 	if (!names->n)
 		return all ? add_all_sessions(paths, spec) :
 			     add_session(paths, spec, OP_CURRENT_NAME);
@@ -190,12 +181,8 @@ static bool is_wanted(const struct op_selection *spec, const struct op_session_s
 	       summary->end >= spec->since && (!spec->until || summary->start < spec->until);
 }
 
-static int compare_sessions(const void *left, const void *right)
-{
-	const struct op_session_info *a = left, *b = right;
-
-	return op_cmp(a->summary.end, b->summary.end) ?: strcmp(a->name, b->name);
-}
+OP_DEFINE_ORDER(compare_sessions, struct op_session_info,
+		op_cmp(a->summary.end, b->summary.end) ?: strcmp(a->name, b->name))
 
 struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
 {

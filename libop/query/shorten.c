@@ -2,9 +2,9 @@
 #include "libop/query/shorten.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "libop/base/text.h"
-#include "libop/base/vec.h"
 
 /* Each is the default for a last template argument of the containers that are listed below. */
 static const char *const defaults[] = {

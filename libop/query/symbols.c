@@ -57,9 +57,9 @@ static bool may_add_names(const struct op_ident *ident, struct op_binary *binary
 						   strcmp(info->path ?: "", ident->path) != 0));
 }
 
-/* Opens the image's files on first use, and says whether they are worth searching for names. */
+/* Opens the image's files on first use, and records whether they are worth searching for names. */
 static op_must_check struct op_error *check_files(struct op_symbolizer *s,
-						  struct op_result_image *image, bool *useful)
+						  struct op_result_image *image)
 {
 	const struct op_naming *naming = s->result->profile.images.v[image->index].naming;
 	uint8_t *files = &s->files.v[image->index];
@@ -77,7 +77,6 @@ static op_must_check struct op_error *check_files(struct op_symbolizer *s,
 			op_result_warn(s->result, warning);
 		*files = names ? FILES_NAMES : FILES_NO_NAMES;
 	}
-	*useful = *files == FILES_NAMES;
 	return NULL;
 }
 
@@ -93,14 +92,16 @@ static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 	const struct op_function *saved = op_profile_function(stored, offset);
 	const struct op_ident *ident = image->ident;
 	struct op_function better;
-	bool useful = false;
 
 	*out = saved ? *saved : (struct op_function){ 0 };
 	if (out->name || (stored->naming && stored->functions.n)) {
 		*outside = !saved;
 		return NULL;
 	}
-	OP_TRY(check_files(s, image, &useful));
+	OP_TRY(check_files(s, image));
+
+	bool useful = s->files.v[image->index] == FILES_NAMES;
+
 	if (useful && stored->naming)
 		*outside = !stored->naming->find_function(image->binary, offset, out);
 	else if (useful && op_binary_function(image->binary, offset, &better) &&
@@ -125,8 +126,7 @@ static op_must_check struct op_error *set_name(struct op_result *result, struct 
 	if (!symbol->mangled) {
 		name = op_format("%s+0x%" PRIx64, op_basename(symbol->image->ident->path),
 				 symbol->vaddr);
-		if (!name)
-			return op_error_nomem();
+		OP_TRY_ALLOC(name);
 	} else if (how != OP_DEMANGLE_NONE) {
 		name = op_demangle(symbol->mangled);
 		if (name && how == OP_DEMANGLE_SMART)
@@ -200,9 +200,8 @@ static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *
 		if (!source->function)
 			continue;
 		function.name = op_strings_add(&s->result->profile.strings, source->function);
-		OP_TRY(function.name ?
-			       intern_symbol(s, image, &function, OP_SYMBOL_INLINED, &index) :
-			       op_error_nomem());
+		OP_TRY_ALLOC(function.name);
+		OP_TRY(intern_symbol(s, image, &function, OP_SYMBOL_INLINED, &index));
 		OP_TRY(op_vec_push(&s->chain_symbols, index));
 
 		/* An inlined function has no entry point, so use its lowest sampled line. */
@@ -259,8 +258,7 @@ struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name, ui
 	struct op_result *result = s->result;
 	struct op_function function = { .name = op_strings_add(&result->profile.strings, name) };
 
-	if (!function.name)
-		return op_error_nomem();
+	OP_TRY_ALLOC(function.name);
 	return intern_symbol(s, &result->images.v[result->images.n - 1], &function,
 			     flags | OP_SYMBOL_MARK, symbol);
 }

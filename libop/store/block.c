@@ -91,8 +91,7 @@ static op_must_check struct op_error *put_block(struct op_block_writer *w, enum 
 	size_t start = w->out.size;
 	uint8_t *head = op_buffer_extend(&w->out, HEADER_SIZE + raw->size);
 
-	if (!head)
-		return op_error_nomem();
+	OP_TRY_ALLOC(head);
 
 	size_t size = compress_payload(w, raw, cuts, n_cuts, head + HEADER_SIZE);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A segment's commit file. Each record says how many bytes of the other files are valid. */
+/*
+ * Writes a segment's commit file, and sums it up for a range of time. Each record says how many
+ * bytes of the other files are valid.
+ */
 #ifndef OP_STORE_COMMIT_H
 #define OP_STORE_COMMIT_H
 
@@ -23,11 +26,29 @@ struct op_commit {
 
 op_must_check struct op_error *op_commit_put(struct op_block_writer *w,
 					     const struct op_commit *commit);
-/* Decodes a record, reusing @commit's array. A malformed record fails the cursor. */
-op_must_check struct op_error *op_commit_read(struct op_reader *r, struct op_commit *commit);
-
 /* Locks the commit file until @fd is closed, which tells readers that the segment is live. */
 void op_commit_lock(int fd);
-bool op_commit_is_locked(int segment);
+
+struct op_committed_file {
+	uint64_t length; /* the number of committed bytes */
+	uint64_t samples;
+	uint64_t first, last; /* the commits in range added the bytes between these offsets */
+};
+
+/* A zeroed log is ready for use, and can be reused for another segment. */
+struct op_commit_log {
+	struct op_buffer description; /* the payload of the segment block; empty if damaged */
+	OP_VEC(struct op_committed_file) files; /* by number */
+	/* The sum of the commits in range. Its end is 0 if there are none. */
+	struct op_commit sum;
+	bool closed, live, damaged;
+	struct op_commit record; /* scratch space for decoding */
+};
+
+/* Reads the commit file in the directory @segment. @until is 0 for no bound. */
+op_must_check struct op_error *op_commit_log_read(struct op_commit_log *log,
+						  struct op_block_reader *blocks, int segment,
+						  uint64_t since, uint64_t until);
+void op_commit_log_deinit(struct op_commit_log *log);
 
 #endif

@@ -126,20 +126,19 @@ static void read_fields(struct op_reader *r, const struct stored_field *fields, 
 	}
 }
 
-void op_put_origin(struct op_buffer *b, const struct op_origin *origin)
+void op_put_description(struct op_buffer *b, const struct op_origin *origin,
+			const struct op_event *events, uint32_t n_events)
 {
 	put_fields(b, origin_fields, OP_ARRAY_SIZE(origin_fields), origin);
+	op_put_varint(b, n_events);
+	for (uint32_t i = 0; i < n_events; i++)
+		put_fields(b, event_fields, OP_ARRAY_SIZE(event_fields), &events[i]);
 }
 
 void op_read_origin(struct op_reader *r, struct op_origin *origin)
 {
 	*origin = (struct op_origin)OP_ORIGIN_UNKNOWN;
 	read_fields(r, origin_fields, OP_ARRAY_SIZE(origin_fields), origin);
-}
-
-void op_put_event(struct op_buffer *b, const struct op_event *event)
-{
-	put_fields(b, event_fields, OP_ARRAY_SIZE(event_fields), event);
 }
 
 void op_read_event(struct op_reader *r, struct op_event *event)

@@ -10,8 +10,9 @@
 #include "libop/base/reader.h"
 #include "libop/profile/profile.h"
 
-void op_put_origin(struct op_buffer *b, const struct op_origin *origin);
-void op_put_event(struct op_buffer *b, const struct op_event *event);
+/* Appends what a segment block holds: the origin, the number of events, and each event. */
+void op_put_description(struct op_buffer *b, const struct op_origin *origin,
+			const struct op_event *events, uint32_t n_events);
 void op_put_ident(struct op_buffer *b, const struct op_ident *ident);
 /* Leaves out the origin and the event, which the segment and the counts block supply. */
 void op_put_context(struct op_buffer *b, const struct op_context *context);

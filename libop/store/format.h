@@ -3,8 +3,6 @@
 #ifndef OP_STORE_FORMAT_H
 #define OP_STORE_FORMAT_H
 
-#include "libop/base/cleanup.h"
-
 enum {
 	OP_STORE_MAJOR = 1,
 	OP_STORE_MINOR = 0

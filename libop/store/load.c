@@ -3,10 +3,16 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/store/commit.h"
 #include "libop/store/fields.h"
-#include "libop/store/log.h"
 #include "libop/store/samples.h"
+#include "libop/store/segment.h"
 #include "libop/store/tree.h"
+
+/* Segments repeat most function names, so duplicates are dropped after this many segments. */
+enum {
+	DEDUPLICATE_EVERY = 16
+};
 
 struct stored_context {
 	struct op_context context; /* its strings are the profile's */
@@ -22,11 +28,11 @@ struct stored_context {
 struct deferred_counts {
 	uint32_t number;
 	const char *file;
-	size_t at, size; /* in op_segment_loader.counts, still compressed */
+	size_t at, size; /* in segment_loader.counts, still compressed */
 	bool compressed;
 };
 
-struct op_segment_loader {
+struct segment_loader {
 	const struct op_load_request *request;
 	struct op_profile *profile;
 	struct op_block_reader blocks;
@@ -46,19 +52,7 @@ struct op_segment_loader {
 	bool warned;
 };
 
-struct op_error *op_segment_loader_create(const struct op_load_request *request,
-					  struct op_profile *profile,
-					  struct op_segment_loader **out)
-{
-	*out = calloc(1, sizeof(**out));
-	if (!*out)
-		return op_error_nomem();
-	(*out)->request = request;
-	(*out)->profile = profile;
-	return NULL;
-}
-
-void op_segment_loader_destroy(struct op_segment_loader *l)
+static void loader_deinit(struct segment_loader *l)
 {
 	op_block_reader_deinit(&l->blocks);
 	op_commit_log_deinit(&l->log);
@@ -69,10 +63,9 @@ void op_segment_loader_destroy(struct op_segment_loader *l)
 	op_vec_deinit(&l->deferred);
 	op_buffer_deinit(&l->counts);
 	op_strings_deinit(&l->file_names);
-	free(l);
 }
 
-static void warn_damaged(struct op_segment_loader *l, const char *name)
+static void warn_damaged(struct segment_loader *l, const char *name)
 {
 	l->profile->partial = l->warned = true;
 	op_warn(l->request->notices,
@@ -85,13 +78,11 @@ static void warn_damaged(struct op_segment_loader *l, const char *name)
  * Consumes an error from opening a file. One that means a missing or damaged file is dropped,
  * because the caller will find blocks missing and warn. Any other is returned with the path.
  */
-static op_must_check struct op_error *ignore_if_damage(struct op_segment_loader *l,
-						       const char *name, struct op_error *err)
+static op_must_check struct op_error *ignore_if_damage(struct segment_loader *l, const char *name,
+						       struct op_error *err)
 {
-	if (!err)
-		return NULL;
-	if (err->code == ENOENT || err->code == EIO || err->code == EINVAL || err->code == EISDIR ||
-	    err->code == EFBIG) {
+	if (!err || err->code == ENOENT || err->code == EIO || err->code == EINVAL ||
+	    err->code == EISDIR || err->code == EFBIG) {
 		op_error_destroy(err);
 		return NULL;
 	}
@@ -101,25 +92,24 @@ static op_must_check struct op_error *ignore_if_damage(struct op_segment_loader 
 	return op_error_os(EACCES, OP_READ_CURE, "cannot read %s/%s", l->path, name);
 }
 
-static struct op_committed_file committed(const struct op_segment_loader *l, uint64_t number)
+static struct op_committed_file committed(const struct segment_loader *l, uint64_t number)
 {
 	return number < l->log.files.n ? l->log.files.v[number] : (struct op_committed_file){ 0 };
 }
 
 /* Steps through the blocks in the first @length bytes. */
-static bool next_committed(struct op_segment_loader *l, uint64_t length)
+static bool next_committed(struct segment_loader *l, uint64_t length)
 {
 	return l->blocks.off < length && op_block_next(&l->blocks) && l->blocks.off <= length;
 }
 
-static void check_file_end(struct op_segment_loader *l, const char *name, uint64_t length)
+static void check_file_end(struct segment_loader *l, const char *name, uint64_t length)
 {
 	if (l->blocks.damaged || l->blocks.torn || l->blocks.off != length)
 		warn_damaged(l, name);
 }
 
-static op_must_check struct op_error *load_contexts(struct op_segment_loader *l,
-						    struct op_reader *r)
+static op_must_check struct op_error *load_contexts(struct segment_loader *l, struct op_reader *r)
 {
 	uint64_t number = op_read_varint(r);
 	struct op_reader column = op_read_column(r);
@@ -136,8 +126,7 @@ static op_must_check struct op_error *load_contexts(struct op_segment_loader *l,
 		context.comm = op_strings_add(&l->profile->strings, context.comm ?: "");
 		context.cgroup = op_strings_add(&l->profile->strings, context.cgroup ?: "");
 		context.probe = op_strings_add(&l->profile->strings, context.probe ?: "");
-		if (!context.app || !context.comm || !context.cgroup || !context.probe)
-			return op_error_nomem();
+		OP_TRY_ALLOC(context.app && context.comm && context.cgroup && context.probe);
 		OP_TRY(op_vec_resize(&l->contexts, op_max(l->contexts.n, number + 1)));
 		l->contexts.v[number] = (struct stored_context){ .context = context,
 								 .present = true,
@@ -147,7 +136,7 @@ static op_must_check struct op_error *load_contexts(struct op_segment_loader *l,
 }
 
 /* Reads "contexts" or "stacks". */
-static op_must_check struct op_error *read_shared(struct op_segment_loader *l, const char *name,
+static op_must_check struct op_error *read_shared(struct segment_loader *l, const char *name,
 						  uint32_t number)
 {
 	uint64_t length = committed(l, number).length;
@@ -171,7 +160,7 @@ static op_must_check struct op_error *read_shared(struct op_segment_loader *l, c
 }
 
 /* Loads the segment's origin and events. l->events stays empty if it is unwanted or damaged. */
-static op_must_check struct op_error *load_description(struct op_segment_loader *l, bool *wanted)
+static op_must_check struct op_error *load_description(struct segment_loader *l, bool *wanted)
 {
 	struct op_reader r = op_reader_of(l->log.description.data, l->log.description.size);
 	struct op_origin origin;
@@ -199,7 +188,7 @@ static op_must_check struct op_error *load_description(struct op_segment_loader 
 }
 
 /* Reads the image's number from the first valid block, and leaves that block current. */
-static bool find_image_number(struct op_segment_loader *l, struct op_reader *r, uint64_t *number)
+static bool find_image_number(struct segment_loader *l, struct op_reader *r, uint64_t *number)
 {
 	while (op_block_next(&l->blocks)) {
 		*r = op_block_payload(&l->blocks);
@@ -211,7 +200,7 @@ static bool find_image_number(struct op_segment_loader *l, struct op_reader *r, 
 	return false;
 }
 
-static op_must_check struct op_error *load_ident(struct op_segment_loader *l, const char *name,
+static op_must_check struct op_error *load_ident(struct segment_loader *l, const char *name,
 						 struct op_reader r, uint32_t *index)
 {
 	struct op_ident ident;
@@ -226,8 +215,8 @@ static op_must_check struct op_error *load_ident(struct op_segment_loader *l, co
 	return op_profile_image(l->profile, &ident, l->request->root, index);
 }
 
-static op_must_check struct op_error *load_image_block(struct op_segment_loader *l,
-						       const char *name, uint32_t number)
+static op_must_check struct op_error *load_image_block(struct segment_loader *l, const char *name,
+						       uint32_t number)
 {
 	struct op_committed_file file = committed(l, OP_FILE_IMAGES + number);
 	struct op_block_reader *b = &l->blocks;
@@ -257,7 +246,7 @@ static op_must_check struct op_error *load_image_block(struct op_segment_loader 
 }
 
 /* Loads one image's file. Sets *@unknown to @name if it is too damaged to say which image. */
-static op_must_check struct op_error *read_image(struct op_segment_loader *l, const char *name,
+static op_must_check struct op_error *read_image(struct segment_loader *l, const char *name,
 						 const char **unknown)
 {
 	struct op_reader first;
@@ -281,7 +270,7 @@ static op_must_check struct op_error *read_image(struct op_segment_loader *l, co
 	return NULL;
 }
 
-static op_must_check struct op_error *read_images(struct op_segment_loader *l)
+static op_must_check struct op_error *read_images(struct segment_loader *l)
 {
 	op_auto_closedir DIR *dir = op_open_dir(l->dir, OP_STORE_IMAGES, 0);
 	const char *unknown = OP_STORE_IMAGES;
@@ -309,9 +298,8 @@ static op_must_check struct op_error *read_images(struct op_segment_loader *l)
 	return NULL;
 }
 
-static op_must_check struct op_error *find_context(struct op_segment_loader *l,
-						   const struct op_count_row *row, bool broken,
-						   uint32_t *index)
+static op_must_check struct op_error *
+find_context(struct segment_loader *l, const struct op_count_row *row, bool broken, uint32_t *index)
 {
 	struct stored_context missing = {
 		.context = { .app = "[unknown]",
@@ -341,7 +329,7 @@ static op_must_check struct op_error *find_context(struct op_segment_loader *l,
 	return NULL;
 }
 
-static op_must_check struct op_error *load_row(struct op_segment_loader *l, uint32_t image,
+static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_t image,
 					       const struct op_count_row *row)
 {
 	const struct op_load_request *request = l->request;
@@ -363,7 +351,7 @@ static op_must_check struct op_error *load_row(struct op_segment_loader *l, uint
 	return op_profile_add_sample(l->profile, &sample);
 }
 
-static op_must_check struct op_error *load_counts(struct op_segment_loader *l,
+static op_must_check struct op_error *load_counts(struct segment_loader *l,
 						  const struct deferred_counts *block)
 {
 	struct op_counts_reader counts;
@@ -385,7 +373,7 @@ static op_must_check struct op_error *load_counts(struct op_segment_loader *l,
 	return NULL;
 }
 
-static void add_totals(struct op_segment_loader *l)
+static void add_totals(struct segment_loader *l)
 {
 	struct op_profile *profile = l->profile;
 	uint64_t start = op_max(l->log.sum.start, l->request->since);
@@ -401,7 +389,7 @@ static void add_totals(struct op_segment_loader *l)
 	profile->end = op_max(profile->end, end);
 }
 
-static void begin_segment(struct op_segment_loader *l, int dir, const char *path)
+static void begin_segment(struct segment_loader *l, int dir, const char *path)
 {
 	l->dir = dir;
 	l->path = path;
@@ -413,8 +401,9 @@ static void begin_segment(struct op_segment_loader *l, int dir, const char *path
 	l->warned = false;
 }
 
-struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const char *path,
-				 bool *abandoned)
+/* Sets *@abandoned if the segment's writer ended without closing it. */
+static op_must_check struct op_error *load_segment(struct segment_loader *l, int dir,
+						   const char *path, bool *abandoned)
 {
 	const struct op_load_request *request = l->request;
 	bool wanted;
@@ -444,5 +433,65 @@ struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const cha
 	op_vec_each(block, &l->deferred)
 		OP_TRY(load_counts(l, block));
 	add_totals(l);
+	return NULL;
+}
+
+static bool may_overlap(const struct op_segment *segment, const struct op_load_request *request)
+{
+	/*
+	 * A sample has the time of the start of its tick, which can be just before the segment's.
+	 */
+	return segment->start_s + OP_SEGMENT_SPAN_S >= request->since / OP_NS_PER_S &&
+	       (!request->until || segment->start_s <= request->until / OP_NS_PER_S + 1);
+}
+
+static void warn_abandoned(const char *path, const char *name, size_t count,
+			   const struct op_notices *notices)
+{
+	op_auto_free char *more = count > 1 ? op_format(" (and %zu more)", count - 1) : NULL;
+
+	op_warn(notices,
+		op_error_new(EBADMSG, "end recordings with 'opcontrol --shutdown'",
+			     "the profile is incomplete: %s/%s/" OP_STORE_COMMIT
+			     "%s was never closed, so samples after its last commit are missing",
+			     path, name, more ?: ""));
+}
+
+struct op_error *op_store_load(const char *path, const struct op_load_request *request,
+			       struct op_profile *profile)
+{
+	op_cleanup(loader_deinit) struct segment_loader loader = { .request = request,
+								   .profile = profile };
+	op_auto_vec op_segment_vec segments = { 0 };
+	op_auto_close int session = -1;
+	const char *last_abandoned = NULL;
+	size_t n_abandoned = 0, n_read = 0;
+
+	OP_TRY(op_segments_open(path, &session, &segments));
+	op_vec_each(segment, &segments) {
+		if (!may_overlap(segment, request))
+			continue;
+
+		op_auto_free char *shown = op_format("%s/%s", path, segment->name);
+		op_auto_close int dir = -1;
+		bool abandoned = false;
+
+		OP_TRY(shown ? op_segment_open(session, path, segment->name, &dir) :
+			       op_error_nomem());
+		if (dir >= 0)
+			OP_TRY(load_segment(&loader, dir, shown, &abandoned));
+		if (abandoned) {
+			last_abandoned = segment->name;
+			n_abandoned++;
+		}
+		if (++n_read % DEDUPLICATE_EVERY == 0)
+			op_profile_settle(profile);
+		op_progress(request->notices, "reading the session", (size_t)(segment - segments.v),
+			    segments.n);
+	}
+	if (n_abandoned) {
+		profile->partial = true;
+		warn_abandoned(path, last_abandoned, n_abandoned, request->notices);
+	}
 	return NULL;
 }

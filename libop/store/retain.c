@@ -2,7 +2,7 @@
 #include "libop/store/retain.h"
 
 #include "libop/base/file.h"
-#include "libop/store/log.h"
+#include "libop/store/commit.h"
 
 #define DROPPED ".old"
 

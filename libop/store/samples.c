@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/samples.h"
 
+#include "libop/base/search.h"
+
 enum {
 	TICK,
 	CONTEXT,
@@ -105,12 +107,7 @@ bool op_counts_next(struct op_counts_reader *counts)
 	return !counts->failed;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct op_function *a = left, *b = right;
-
-	return op_cmp(a->start, b->start);
-}
+OP_DEFINE_ORDER(compare_starts, struct op_function, op_cmp(a->start, b->start))
 
 struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
 				  struct op_function *functions, size_t n)

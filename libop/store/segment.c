@@ -5,6 +5,8 @@
 #include <time.h>
 
 #include "libop/base/file.h"
+#include "libop/base/search.h"
+#include "libop/profile/reader.h"
 
 #define STAMP "%Y%m%dT%H%M%SZ"
 
@@ -49,12 +51,8 @@ bool op_segment_parse_name(const char *name, struct op_segment *segment)
 	return true;
 }
 
-static int compare_segments(const void *left, const void *right)
-{
-	const struct op_segment *a = left, *b = right;
-
-	return op_cmp(a->sequence, b->sequence) ?: op_cmp(a->start_s, b->start_s);
-}
+OP_DEFINE_ORDER(compare_segments, struct op_segment,
+		op_cmp(a->sequence, b->sequence) ?: op_cmp(a->start_s, b->start_s))
 
 struct op_error *op_segment_list(int session, op_segment_vec *list)
 {
@@ -68,6 +66,24 @@ struct op_error *op_segment_list(int session, op_segment_vec *list)
 		if (op_segment_parse_name(entry->d_name, &segment))
 			OP_TRY(op_vec_push(list, segment));
 	op_vec_sort(list, compare_segments);
+	return NULL;
+}
+
+struct op_error *op_segments_open(const char *path, int *fd, op_segment_vec *segments)
+{
+	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0)
+		return op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL, "cannot read %s",
+				   path);
+	return op_segment_list(*fd, segments);
+}
+
+struct op_error *op_segment_open(int session, const char *path, const char *name, int *fd)
+{
+	*fd = openat(session, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0 && errno != ENOENT && errno != ENOTDIR)
+		return op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL,
+				   "cannot read %s/%s", path, name);
 	return NULL;
 }
 

@@ -25,6 +25,12 @@ void op_segment_name(struct op_segment *segment);
 bool op_segment_parse_name(const char *name, struct op_segment *segment);
 /* Replaces @list by the segments in the directory @session, in order of writing. */
 op_must_check struct op_error *op_segment_list(int session, op_segment_vec *list);
+/* Opens the session at @path and lists it. The caller closes *@fd, even after an error. */
+op_must_check struct op_error *op_segments_open(const char *path, int *fd,
+						op_segment_vec *segments);
+/* Leaves *@fd at -1 for a segment that retention has just dropped. @path is for messages. */
+op_must_check struct op_error *op_segment_open(int session, const char *path, const char *name,
+					       int *fd);
 /* The disk space that a segment uses. Each file counts for at least its length. */
 uint64_t op_segment_bytes(int session, const char *name);
 

@@ -46,8 +46,7 @@ struct op_error *op_store_create(const struct op_store_place *place, const struc
 {
 	struct op_store *store = malloc(sizeof(*store));
 
-	if (!store)
-		return op_error_nomem();
+	OP_TRY_ALLOC(store);
 	*store = (struct op_store){
 		.origin = origin, .events = events, .n_events = n_events, .tick = tick
 	};
@@ -88,10 +87,7 @@ struct op_profile *op_store_tables(struct op_store *store)
 
 static op_must_check struct op_error *put_segment(struct op_store *store)
 {
-	op_put_origin(&store->blocks.head, store->origin);
-	op_put_varint(&store->blocks.head, store->n_events);
-	for (uint32_t i = 0; i < store->n_events; i++)
-		op_put_event(&store->blocks.head, &store->events[i]);
+	op_put_description(&store->blocks.head, store->origin, store->events, store->n_events);
 	return op_block_finish(&store->blocks, OP_BLOCK_SEGMENT, 0);
 }
 
@@ -193,8 +189,7 @@ static op_must_check struct op_error *write_images(struct op_store *store)
 		reallocarray(NULL, tables->samples.n + 1, sizeof(*rows));
 	size_t first = 0, end = 0;
 
-	if (!rows)
-		return op_error_nomem();
+	OP_TRY_ALLOC(rows);
 	for (uint32_t i = 0; i < tables->samples.n; i++) {
 		const struct op_sample *s = op_sample_at(tables, i);
 		const struct op_site *site = op_site_at(tables, s->site);

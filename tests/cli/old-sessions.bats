@@ -123,3 +123,17 @@ old_file() {
 	opreport --format=pprof | gzip -t
 	assert_contains "$(opreport --format=html)" '"leaf"'
 }
+
+@test "a session that can be listed but not searched is a warning, and is not shown as empty" {
+	local dir
+
+	old_file "$OWN/$TIMER" "$LEAF:5"
+	for dir in "$CURRENT" "$CURRENT/{root}"; do
+		chmod 444 "$dir"
+		as_user opreport --sessions >listed 2>warnings
+		chmod 755 "$dir"
+		assert_matches "$(<warnings)" 'warning: .*cannot list .*: Permission denied'
+		assert_equal "$(tail -n +2 listed)" ""
+	done
+	assert_matches "$(as_user opreport --sessions)" 'current .* oprofile'
+}
