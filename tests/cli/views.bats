@@ -160,6 +160,10 @@ screen_has() {
 	tmux -S tmux.socket capture-pane -p >screen && grep -qE -- "$1" screen
 }
 
+screen_lacks() {
+	tmux -S tmux.socket capture-pane -p >screen && ! grep -qE -- "$1" screen
+}
+
 keys() {
 	tmux -S tmux.socket send-keys "$@"
 }
@@ -170,9 +174,10 @@ keys() {
 	TMPDIR=$PWD/tmp tmux -S tmux.socket new-session -d -x 100 -y 20 \
 		'optop -d 200ms ./split 100000; echo "status $?"; sleep 100' 3>&-
 	wait_for screen_has '[0-9]% +split +three_tenths$'
+	wait_for screen_has '[0-9]% +split +fifth$'
 	keys / fifth Enter
 	wait_for screen_has 'filter: fifth$'
-	run ! screen_has half
+	wait_for screen_lacks half
 	keys Enter
 	wait_for screen_has '^Callers of fifth'
 	screen_has ' work$'
@@ -202,4 +207,21 @@ keys() {
 	opcontrol --shutdown
 	assert_matches "$(optop -n 1 -d 400ms --pid=$!)" '% +split +half$'
 	run -7 optop sh -c 'exit 7'
+}
+
+@test "ocount's interval is a duration, and a bare number is milliseconds" {
+	local interval
+
+	# A timestamp has tenths unless the interval is a whole number of seconds.
+	for interval in 100 100ms 0.1s 1s100ms; do
+		run -0 ocount -b -e PAGE_FAULTS -i "$interval" true
+		assert_matches "$output" '^timestamp,[0-9]+\.[0-9]$'
+	done
+	for interval in 1000 1s 1m 1s:2; do
+		run -0 ocount -b -e PAGE_FAULTS -i "$interval" true
+		assert_matches "$output" '^timestamp,[0-9]+$'
+	done
+	for interval in 99 99ms 0.05s 30d 1x 1s:0; do
+		refuses 'bad --time-interval' ocount -i "$interval" true
+	done
 }
