@@ -126,10 +126,9 @@ libdaemon_a_SOURCES = \
 
 libutils_a_SOURCES = \
 	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \
-	utils/common/layout.c utils/common/layout.h utils/common/options.h utils/common/output.c \
-	utils/common/output.h utils/common/query_args.c utils/common/query_args.h \
-	utils/common/record_args.c utils/common/record_args.h utils/common/target.c \
-	utils/common/target.h utils/common/xml.c utils/common/xml.h
+	utils/common/layout.c utils/common/layout.h utils/common/output.c utils/common/output.h \
+	utils/common/query_args.c utils/common/query_args.h utils/common/record_args.c \
+	utils/common/record_args.h utils/common/target.c utils/common/target.h
 
 # The HTML report's own files become strings.
 page = utils/opreport/page
@@ -157,9 +156,7 @@ oparchive_SOURCES = \
 	utils/oparchive/plan.c
 opgprof_SOURCES = utils/opgprof/main.c
 opimport_SOURCES = utils/opimport/main.c
-ocount_SOURCES = \
-	utils/ocount/args.c utils/ocount/args.h utils/ocount/main.c utils/ocount/ocount.h \
-	utils/ocount/print.c
+ocount_SOURCES = utils/ocount/args.c utils/ocount/main.c utils/ocount/ocount.h utils/ocount/print.c
 opcontrol_SOURCES = \
 	utils/opcontrol/args.c utils/opcontrol/main.c utils/opcontrol/opcontrol.h \
 	utils/opcontrol/setup.c utils/opcontrol/status.c

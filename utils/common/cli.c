@@ -61,9 +61,17 @@ int op_cli_status(struct op_error *err)
 	return EXIT_FAILURE;
 }
 
-void op_cli_version(void)
+bool op_print_info(poptContext popt, int option, FILE *help_to)
 {
-	printf(OP_VERSION_LINE);
+	if (option == OP_OPTION_VERSION)
+		printf(OP_VERSION_LINE);
+	else if (option == OP_OPTION_HELP)
+		poptPrintHelp(popt, help_to, 0);
+	else if (option == OP_OPTION_USAGE)
+		poptPrintUsage(popt, help_to, 0);
+	else
+		return false;
+	return true;
 }
 
 bool op_cli_has_colour(FILE *out)

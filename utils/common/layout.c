@@ -6,6 +6,14 @@
 #include <time.h>
 
 #include "libop/base/text.h"
+#include "libop/query/rows.h"
+
+void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after)
+{
+	op_put_text(b, before);
+	op_put_printable(b, name, NULL);
+	op_put_text(b, after);
+}
 
 static void put_event(struct op_buffer *b, const struct op_event *event)
 {
@@ -17,9 +25,7 @@ static void put_event(struct op_buffer *b, const struct op_event *event)
 	}
 	if (event->kind == OP_EVENT_OFF_CPU && !strstr(description, "microseconds"))
 		description = "time blocked, in microseconds";
-	op_put_text(b, "Counted ");
-	op_put_printable(b, event->name, NULL);
-	op_put_text(b, " events (");
+	op_put_between(b, "Counted ", event->name, " events (");
 	op_put_printable(b, description, NULL);
 	op_put_format(b, ") with a unit mask of 0x%02" PRIx64 " (", event->unit_mask);
 	op_put_printable(b,
@@ -39,12 +45,12 @@ size_t op_first_column_of_event(const struct op_result *result, size_t column)
 	return first;
 }
 
-void op_put_id(struct op_buffer *b, uint32_t id)
+void op_put_id(struct op_buffer *b, const char *before, uint32_t id, const char *after)
 {
 	if (id == OP_NONE)
-		op_put_text(b, "all");
+		op_put_format(b, "%sall%s", before, after);
 	else
-		op_put_format(b, "%" PRIu32, id);
+		op_put_format(b, "%s%" PRIu32 "%s", before, id, after);
 }
 
 static void put_column_ids(struct op_buffer *b, const struct op_result *result,
@@ -62,9 +68,8 @@ static void put_column_ids(struct op_buffer *b, const struct op_result *result,
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(lines); i++) {
 		if (result->axes & lines[i].axis) {
-			op_put_format(b, "%s%s", prefix, lines[i].text);
-			op_put_id(b, lines[i].id);
-			op_put_text(b, "\n");
+			op_put_text(b, prefix);
+			op_put_id(b, lines[i].text, lines[i].id, "\n");
 		}
 	}
 }
@@ -102,9 +107,9 @@ static void put_percent(struct op_buffer *b, double percent, bool with_sign)
 	op_put_text(b, strcmp(text, "100.0000") != 0 ? text : "100.000");
 }
 
-void op_put_percent(struct op_buffer *b, double percent)
+void op_put_percent(struct op_buffer *b, uint64_t part, uint64_t whole)
 {
-	put_percent(b, percent, false);
+	put_percent(b, op_percent(part, whole), false);
 }
 
 void op_put_change(struct op_buffer *b, double percent)
@@ -137,4 +142,25 @@ void op_put_time(struct op_buffer *b, uint64_t time)
 	if (time && localtime_r(&second, &tm))
 		strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S%z", &tm);
 	op_put_text(b, text);
+}
+
+void op_put_attribute(struct op_buffer *b, const char *name, const char *value)
+{
+	static const char special[] = "&<>\"";
+	static const char *const entities[] = { "&amp;", "&lt;", "&gt;", "&quot;" };
+	op_auto_buffer struct op_buffer plain = { 0 };
+
+	op_put_printable(&plain, value, NULL);
+	b->failed |= plain.failed;
+	op_put_format(b, " %s=\"", name);
+	for (const char *text = op_buffer_text(&plain); *text; text++) {
+		size_t span = strcspn(text, special);
+
+		op_put_bytes(b, text, span);
+		text += span;
+		if (!*text)
+			break;
+		op_put_text(b, entities[strchr(special, *text) - special]);
+	}
+	op_put_text(b, "\"");
 }

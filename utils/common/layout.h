@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The pieces of OProfile's text layout that several reports have in common. */
+/* The pieces of OProfile's text and XML layouts that several commands have in common. */
 #ifndef OP_UTILS_COMMON_LAYOUT_H
 #define OP_UTILS_COMMON_LAYOUT_H
 
@@ -8,17 +8,21 @@
 
 /* Appends the header lines that name the CPU, the events and the columns, each after @prefix. */
 void op_put_header(struct op_buffer *b, const struct op_result *result, const char *prefix);
-/* Appends a percentage, seven characters wide and without a percent sign. */
-void op_put_percent(struct op_buffer *b, double percent);
-/* Like op_put_percent(), but with a leading + or -. */
+/* Appends @part as a percentage of @whole, seven characters wide and without a percent sign. */
+void op_put_percent(struct op_buffer *b, uint64_t part, uint64_t whole);
+/* Appends @percent in the same form, but with a leading + or -. */
 void op_put_change(struct op_buffer *b, double percent);
-/* Appends the ID of a process, thread or CPU, or "all" for OP_NONE. */
-void op_put_id(struct op_buffer *b, uint32_t id);
+/* Appends the printable form of @name between two texts, which are not escaped. */
+void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after);
+/* Likewise for the ID of a process, thread or CPU. OP_NONE is written as "all". */
+void op_put_id(struct op_buffer *b, const char *before, uint32_t id, const char *after);
 /* Appends @time, in nanoseconds since the epoch, as a local time that since: accepts; 0 is "-". */
 void op_put_time(struct op_buffer *b, uint64_t time);
 /* Returns the first column that has the same event as @column. */
 size_t op_first_column_of_event(const struct op_result *result, size_t column);
 /* Pads the text from offset @start on to @width characters, with at least one space. */
 void op_put_padding(struct op_buffer *b, size_t start, size_t width);
+/* Appends ` NAME="VALUE"`, with the value in printable form and XML's special characters escaped. */
+void op_put_attribute(struct op_buffer *b, const char *name, const char *value);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "libop/base/text.h"
 #include "libop/query/result.h"
+#include "utils/common/layout.h"
 
 enum query_option {
 	SESSION_DIR = 1,
@@ -219,8 +220,7 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 	op_auto_buffer struct op_buffer line = { 0 };
 
-	if (!popt)
-		return op_error_nomem();
+	OP_TRY_ALLOC(popt);
 	poptSetOtherOptionHelp(popt, "[OPTION...] [PROFILE SPECIFICATION...]");
 	for (int i = 0; i < argc; i++)
 		op_put_format(&line, "%s ", i ? argv[i] : op_basename(argv[i]));
@@ -236,21 +236,15 @@ void op_query_args_explain(const struct op_query_args *args, const struct op_res
 
 	if (!args->verbose)
 		return;
-	op_vec_each(session, &result->sessions) {
-		op_put_text(&b, "session ");
-		op_put_printable(&b, *session, NULL);
-		op_put_text(&b, "\n");
-	}
+	op_vec_each(session, &result->sessions)
+		op_put_between(&b, "session ", *session, "\n");
 	op_vec_each(image, &result->images) {
 		if (!image->binary)
 			continue;
-		op_put_text(&b, "image ");
-		op_put_printable(&b, image->name, NULL);
-		op_put_text(&b, ": binary ");
+		op_put_between(&b, "image ", image->name, ": binary ");
 		op_put_printable(&b, op_binary_info(image->binary)->path ?: "not found", NULL);
-		op_put_text(&b, ", debug file ");
-		op_put_printable(&b, op_binary_debug_path(image->binary) ?: "not found", NULL);
-		op_put_text(&b, "\n");
+		op_put_between(&b, ", debug file ",
+			       op_binary_debug_path(image->binary) ?: "not found", "\n");
 	}
 	fputs(op_buffer_text(&b), stderr);
 }

@@ -4,7 +4,7 @@
 #define OP_UTILS_COMMON_QUERY_ARGS_H
 
 #include "libop/query/query.h"
-#include "utils/common/options.h"
+#include "utils/common/cli.h"
 
 /*
  * Optional groups of shared options. Every command has --session-dir, -p, -R, --vmlinux, -V, -v,

@@ -4,7 +4,7 @@
 #define OP_UTILS_COMMON_RECORD_ARGS_H
 
 #include "libop/settings/keys.h"
-#include "utils/common/options.h"
+#include "utils/common/cli.h"
 #include "utils/common/target.h"
 
 /* The IDs of a command's own options must be below OP_RECORD_OPTION. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "utils/ocount/args.h"
+/* Parses ocount's command line. */
+#include "utils/ocount/ocount.h"
 
 #include "libop/base/text.h"
 #include "libop/base/units.h"
@@ -23,12 +24,6 @@ const struct poptOption op_count_options[] = {
 	OP_SWITCH("help", 'h', OP_OPTION_HELP, "show this help"),
 	OP_SWITCH("usage", 'u', OP_OPTION_USAGE, "show a brief usage message"),
 	POPT_TABLEEND,
-};
-
-struct count_parser {
-	struct op_count_args *args;
-	unsigned int n_scopes;
-	bool by_cpu, by_thread;
 };
 
 static op_must_check struct op_error *add_event(struct op_count_args *args, const char *text)
@@ -80,36 +75,35 @@ static op_must_check struct op_error *parse_interval(struct op_count_args *args,
 	return NULL;
 }
 
-static op_must_check struct op_error *set_scope(struct count_parser *p, enum op_count_scope scope,
-						const char *noun, const char *list)
+static op_must_check struct op_error *
+set_scope(struct op_count_args *args, enum op_count_scope scope, const char *noun, const char *list)
 {
-	p->n_scopes++;
-	p->args->scope = scope;
-	op_put_text(&p->args->subject, noun);
-	op_put_printable(&p->args->subject, list ? list : "", NULL);
-	return list ? op_ids_parse(list, &p->args->ids) : op_ids_of_cpus("online", &p->args->ids);
+	args->n_scopes++;
+	args->scope = scope;
+	op_put_text(&args->subject, noun);
+	op_put_printable(&args->subject, list ? list : "", NULL);
+	return list ? op_ids_parse(list, &args->ids) : op_ids_of_cpus("online", &args->ids);
 }
 
-static op_must_check struct op_error *apply_option(struct count_parser *p, poptContext popt,
+static op_must_check struct op_error *apply_option(struct op_count_args *args, poptContext popt,
 						   int option)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
-	struct op_count_args *args = p->args;
 
-	p->by_cpu |= option == 'c';
-	p->by_thread |= option == 't';
+	args->by_cpu |= option == 'c';
+	args->by_thread |= option == 't';
 	args->brief |= option == 'b';
 	args->verbose |= option == 'V';
 	args->done = op_print_info(popt, option, stdout);
 	switch (option) {
 	case 's':
-		return set_scope(p, OP_COUNT_SYSTEM, "the whole system", NULL);
+		return set_scope(args, OP_COUNT_SYSTEM, "the whole system", NULL);
 	case 'C':
-		return set_scope(p, OP_COUNT_CPUS, "CPUs ", value);
+		return set_scope(args, OP_COUNT_CPUS, "CPUs ", value);
 	case 'p':
-		return set_scope(p, OP_COUNT_PROCESSES, "processes ", value);
+		return set_scope(args, OP_COUNT_PROCESSES, "processes ", value);
 	case 'r':
-		return set_scope(p, OP_COUNT_THREADS, "threads ", value);
+		return set_scope(args, OP_COUNT_THREADS, "threads ", value);
 	case 'e':
 		for (char *rest = value; rest;)
 			OP_TRY(add_event(args, op_trim(strsep(&rest, ","))));
@@ -142,28 +136,26 @@ static op_must_check struct op_error *check_online(const struct op_ids *cpus)
 
 struct op_error *op_count_args_parse(struct op_count_args *args, poptContext popt)
 {
-	struct count_parser p = { .args = args };
 	int option;
 
 	while ((option = poptGetNextOpt(popt)) > 0) {
-		OP_TRY(apply_option(&p, popt, option));
+		OP_TRY(apply_option(args, popt, option));
 		if (args->done)
 			return NULL;
 	}
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	args->command = poptGetArgs(popt);
-	if (p.n_scopes + !!args->command != 1)
+	if (args->n_scopes + !!args->command != 1)
 		return op_usage_error("ocount",
 				      "give exactly one of a command, --system-wide, --cpu-list, "
 				      "--process-list and --thread-list");
-	if (p.by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)
+	if (args->by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)
 		return op_usage_error("ocount",
 				      "--separate-cpu goes with --system-wide or --cpu-list");
-	if (p.by_thread && args->scope < OP_COUNT_PROCESSES)
+	if (args->by_thread && args->scope < OP_COUNT_PROCESSES)
 		return op_usage_error(
 			"ocount", "--separate-thread goes with --process-list or --thread-list");
-	args->separate = p.by_cpu || p.by_thread;
 	if (args->command)
 		op_put_printable(&args->subject, args->command[0], NULL);
 	if (args->scope == OP_COUNT_CPUS)

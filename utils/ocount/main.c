@@ -8,7 +8,6 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "utils/common/target.h"
-#include "utils/ocount/args.h"
 
 /* A thread has no pidfd before Linux 6.9, so we check this often whether the tasks still exist. */
 #define POLL_INTERVAL_NS (100 * OP_NS_PER_MS)
@@ -107,7 +106,7 @@ static op_must_check struct op_error *open_event(struct ocount *o, struct op_eve
 			return err;
 		if (op_failed(err)) /* the thread has exited since it was listed */
 			continue;
-		if (o->args.separate || o->table.rows.n == first_row)
+		if (o->args.by_cpu || o->args.by_thread || o->table.rows.n == first_row)
 			OP_TRY(op_vec_push(&o->table.rows, row));
 		OP_TRY(op_vec_push(&o->counters, (struct counter){ .fd = op_take_fd(fd),
 								   .row = o->table.rows.n - 1 }));
@@ -210,10 +209,8 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 	if (!o->out)
 		return op_error_os(errno, "choose a place that you may write to", "cannot write %s",
 				   o->args.output);
-	o->table.subject = op_buffer_text(&o->args.subject);
-	o->table.interval_ms = o->args.interval_ms;
-	if (o->args.separate)
-		o->table.place_title = o->args.scope < OP_COUNT_PROCESSES ? "CPU" : "Task ID";
+	o->table.args = &o->args;
+	o->table.place_title = o->args.by_cpu ? "CPU" : o->args.by_thread ? "Task ID" : NULL;
 	return read_counters(o);
 }
 

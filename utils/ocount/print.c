@@ -15,10 +15,13 @@ static double percent_counted(const struct op_counted_row *row)
 	return row->enabled_ns ? 100.0 * (double)row->running_ns / (double)row->enabled_ns : 100;
 }
 
+/* Only a table that is printed at intervals has a time. */
 static void print_time_of_day(FILE *out, const char *label, uint32_t interval_ms)
 {
 	uint64_t now = op_clock_ns(CLOCK_REALTIME);
 
+	if (!interval_ms)
+		return;
 	fprintf(out, "%s%llu", label, now / OP_NS_PER_S);
 	if (interval_ms % 1000)
 		fprintf(out, ".%llu", now % OP_NS_PER_S / (OP_NS_PER_S / 10));
@@ -27,8 +30,7 @@ static void print_time_of_day(FILE *out, const char *label, uint32_t interval_ms
 
 void op_count_print_brief(FILE *out, const struct op_count_table *table)
 {
-	if (table->interval_ms)
-		print_time_of_day(out, "timestamp,", table->interval_ms);
+	print_time_of_day(out, "timestamp,", table->args->interval_ms);
 	op_vec_each(row, &table->rows) {
 		if (table->place_title)
 			fprintf(out, "%d,", row->place);
@@ -71,11 +73,10 @@ void op_count_print(FILE *out, const struct op_count_table *table)
 		scaled |= row->running_ns < row->enabled_ns;
 	}
 	fputc('\n', out);
-	if (table->interval_ms)
-		print_time_of_day(out, "Current time (seconds since epoch): ", table->interval_ms);
+	print_time_of_day(out, "Current time (seconds since epoch): ", table->args->interval_ms);
 	print_elapsed(out, table->elapsed_ns);
 	fprintf(out, "Event counts (%s) for %s:\n\t%-*s", scaled ? "scaled" : "actual",
-		table->subject, width, "Event");
+		op_buffer_text(&table->args->subject), width, "Event");
 	if (table->place_title)
 		fprintf(out, "%-*s", PLACE_WIDTH, table->place_title);
 	fprintf(out, "%-*s%% time counted\n", COLUMN_WIDTH, "Count");

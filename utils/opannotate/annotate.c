@@ -24,7 +24,7 @@ static op_must_check struct op_error *write_page(struct op_annotation *a,
 		op_put_text(&b, op_buffer_text(&a->preamble));
 	a->preamble_printed = true;
 	op_put_page(&b, page, &a->style);
-	return op_write_buffer(a->out, &b);
+	return op_write_buffer(stdout, &b);
 }
 
 struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page)
@@ -86,7 +86,7 @@ struct op_error *op_annotation_finish(struct op_annotation *a)
 		op_pages_keep_hot(a->kept_pages.v, a->kept_pages.n, a->hot);
 	op_vec_each(page, &a->kept_pages)
 		OP_TRY(write_page(a, page));
-	fflush(a->out);
+	fflush(stdout);
 	return report_left_out(a);
 }
 

@@ -33,7 +33,6 @@ struct op_annotation {
 	OP_VEC(struct op_page) kept_pages; /* for --hot, which compares all pages at the end */
 	size_t n_pages;
 	OP_VEC(struct op_error *) left_out; /* for each image, why it cannot be shown, or NULL */
-	FILE *out;
 };
 
 /* Whether @values reach the threshold in some column. */

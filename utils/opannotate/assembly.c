@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/disasm/decode.h"
+#include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
 enum {
@@ -32,9 +34,7 @@ static op_must_check struct op_error *put_heading(struct assembly_writer *w)
 	op_put_format(b, ":     file format %s", op_format_name(bytes->machine, bytes->word_size));
 	for (int i = 0; i < 3; i++)
 		OP_TRY(op_page_end_line(page, NULL, false));
-	op_put_text(b, "Disassembly of section ");
-	op_put_printable(b, bytes->section, NULL);
-	op_put_text(b, ":");
+	op_put_between(b, "Disassembly of section ", bytes->section, ":");
 	for (int i = 0; i < 2; i++)
 		OP_TRY(op_page_end_line(page, NULL, false));
 	op_put_format(b, "%0*" PRIx64 " <", 2 * bytes->word_size,
@@ -78,8 +78,7 @@ static op_must_check struct op_error *put_source(struct assembly_writer *w,
 	for (uint32_t line = first; line <= at->line; line++) {
 		op_put_source_line(&w->page->text, source->lines.v[line - 1]);
 		if (inlined) {
-			op_put_text(&w->page->text, " /* ");
-			op_put_printable(&w->page->text, op_basename(at->file), NULL);
+			op_put_between(&w->page->text, " /* ", op_basename(at->file), "");
 			op_put_format(&w->page->text, ":%" PRIu32 " */", line);
 		}
 		OP_TRY(op_page_end_line(w->page, NULL, false));
@@ -170,12 +169,8 @@ struct ranked_function {
 	const struct op_row *row;
 };
 
-static int compare_ranks(const void *left, const void *right)
-{
-	const struct ranked_function *a = left, *b = right;
-
-	return op_cmp(b->rank, a->rank) ?: op_cmp(a->order, b->order);
-}
+OP_DEFINE_ORDER(compare_ranks, struct ranked_function,
+		op_cmp(b->rank, a->rank) ?: op_cmp(a->order, b->order))
 
 /*
  * Functions are grouped by image, and the images are ordered by their hottest function. With --hot,

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "libop/base/text.h"
-#include "utils/common/cli.h"
 #include "utils/common/layout.h"
 #include "utils/common/output.h"
 #include "utils/opannotate/annotate.h"
@@ -136,9 +135,8 @@ static op_must_check struct op_error *make_preamble(struct op_annotation *a)
 {
 	struct op_buffer *b = &a->preamble;
 
-	op_put_text(b, "/* \n * Command line: ");
-	op_put_printable(b, a->args.command_line, NULL);
-	op_put_text(b, "\n * \n * Interpretation of command line:\n");
+	op_put_between(b, "/* \n * Command line: ", a->args.command_line,
+		       "\n * \n * Interpretation of command line:\n");
 	op_put_format(b, " * Samples by %s\n", a->assembly ? "instruction" : "source line");
 	if (a->hot)
 		op_put_format(b, " * Only the hottest stretches, at most %zu\n", a->hot);
@@ -185,7 +183,6 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	OP_TRY(validate_options(&a));
 	OP_TRY(load(&a));
 	OP_TRY(op_output_open(&output, NULL));
-	a.out = output.file;
 
 	struct op_error *err = a.assembly ? op_annotate_assembly(&a) : op_annotate_source(&a);
 

@@ -2,7 +2,6 @@
 /* Prints annotated pages, with the counts in the left margin. */
 #include <inttypes.h>
 
-#include "libop/base/text.h"
 #include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
@@ -14,16 +13,14 @@ void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const
 {
 	for (size_t i = 0; i < style->n_columns; i++) {
 		op_put_format(b, i ? " %5" PRIu64 " " : "%6" PRIu64 " ", values[i]);
-		op_put_percent(b, op_percent(values[i], style->totals[i]));
+		op_put_percent(b, values[i], style->totals[i]);
 	}
 }
 
 void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
 		  const uint64_t *values)
 {
-	op_put_text(b, " /* ");
-	op_put_printable(b, name, NULL);
-	op_put_text(b, " total: ");
+	op_put_between(b, " /* ", name, " total: ");
 	op_put_counts(b, style, values);
 	op_put_text(b, " */");
 }

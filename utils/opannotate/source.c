@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
 /*
@@ -44,8 +46,7 @@ static op_must_check struct op_error *add_values(struct op_annotation *a, uint64
 						 const uint64_t *values)
 {
 	*sum = *sum ?: op_rows_alloc(&a->rows, a->style.n_columns, sizeof(uint64_t));
-	if (!*sum)
-		return op_error_nomem();
+	OP_TRY_ALLOC(*sum);
 	for (size_t i = 0; i < a->style.n_columns; i++)
 		(*sum)[i] += values[i];
 	return NULL;
@@ -58,8 +59,7 @@ static op_must_check struct op_error *add_note(struct annotated_files *f, const 
 	const char *name = op_strings_add(&f->names, at->file);
 	struct annotated_file *file = name ? op_table_put(&f->table, &name, NULL) : NULL;
 
-	if (!file)
-		return op_error_nomem();
+	OP_TRY_ALLOC(file);
 	file->image = file->image ?: row->symbol->image;
 	if (values)
 		OP_TRY(add_values(f->a, &file->total, values));
@@ -112,27 +112,17 @@ static bool is_shown(const struct op_annotation *a, const struct annotated_file 
 	       !matches_any(&a->exclude_files, file->name);
 }
 
-static int compare_files(const void *left, const void *right)
-{
-	const struct annotated_file *a = left, *b = right;
+OP_DEFINE_ORDER(compare_files, struct annotated_file,
+		op_cmp(b->total ? b->total[0] : 0, a->total ? a->total[0] : 0) ?:
+			strcmp(a->name, b->name))
 
-	return op_cmp(b->total ? b->total[0] : 0, a->total ? a->total[0] : 0) ?:
-		       strcmp(a->name, b->name);
-}
-
-static int compare_notes(const void *left, const void *right)
-{
-	const struct line_note *a = left, *b = right;
-
-	return op_cmp(a->line, b->line) ?: op_cmp(a->order, b->order);
-}
+OP_DEFINE_ORDER(compare_notes, struct line_note,
+		op_cmp(a->line, b->line) ?: op_cmp(a->order, b->order))
 
 static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
 			     const struct annotated_file *file)
 {
-	op_put_text(b, "/* \n * Total samples for file : \"");
-	op_put_printable(b, file->name, NULL);
-	op_put_text(b, "\"\n * \n * ");
+	op_put_between(b, "/* \n * Total samples for file : \"", file->name, "\"\n * \n * ");
 	op_put_counts(b, &a->style, file->total);
 	op_put_text(b, "\n */\n\n");
 }
@@ -204,8 +194,7 @@ static op_must_check struct op_error *output_path(const struct op_annotation *a,
 	if (!real || stat(real, &from) < 0)
 		return op_error_os(errno, NULL, "cannot read %s", source->path);
 	*out = op_format("%s%s", a->output_dir, by_name ? file->name : real);
-	if (!*out)
-		return op_error_nomem();
+	OP_TRY_ALLOC(*out);
 	if (!stat(*out, &to) && to.st_dev == from.st_dev && to.st_ino == from.st_ino)
 		return op_error_new(EEXIST, "name another --output-dir",
 				    "%s is the source file itself", *out);

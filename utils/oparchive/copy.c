@@ -127,8 +127,7 @@ struct op_error *op_archive_copy(const struct op_archive *archive, const char *d
 		op_auto_free char *path = op_format("%s%s", dir, copy->to);
 		const char *to = path ? op_strings_add(&paths, path) : NULL;
 
-		if (!to)
-			return op_error_nomem();
+		OP_TRY_ALLOC(to);
 		op_progress(archive->result->query->notices, "copying", i, archive->copies.n);
 		OP_TRY(copy->directory ? copy_session(archive, &i, to) : copy_one(&done, copy, to));
 		OP_TRY(op_map_set(&done, (uintptr_t)copy->from, (void *)to));

@@ -4,7 +4,6 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "utils/common/cli.h"
 #include "utils/common/output.h"
 #include "utils/common/query_args.h"
 #include "utils/oparchive/archive.h"

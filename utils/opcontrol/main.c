@@ -155,8 +155,7 @@ static op_must_check struct op_error *list_events(void)
 {
 	op_auto_free char *ophelp = op_sibling_command("ophelp");
 
-	if (!ophelp)
-		return op_error_nomem();
+	OP_TRY_ALLOC(ophelp);
 	execlp(ophelp, "ophelp", (char *)NULL);
 	return op_error_os(errno, "check the installation", "cannot run %s", ophelp);
 }

@@ -8,6 +8,7 @@
 #include "libop/control/packet.h"
 #include "libop/control/session_dir.h"
 #include "libop/driver/driver.h"
+#include "utils/common/layout.h"
 #include "utils/opcontrol/opcontrol.h"
 
 static void put_line(struct op_buffer *to, const char *label, const struct op_settings *settings,
@@ -22,9 +23,7 @@ static void put_line(struct op_buffer *to, const char *label, const struct op_se
 	op_put_format(to, "%c%s", toupper((unsigned char)*label), label + 1);
 	if (op_keys[key].type == OP_TYPE_LIST && key != OP_KEY_IMAGES)
 		op_put_format(to, " %zu", index);
-	op_put_text(to, ": ");
-	op_put_printable(to, value.size ? value.data : "none", NULL);
-	op_put_text(to, "\n");
+	op_put_between(to, ": ", value.size ? value.data : "none", "\n");
 }
 
 static void put_if_set(struct op_buffer *to, const char *label, const struct op_settings *settings,
@@ -43,9 +42,8 @@ static void put_oprofile_lines(struct op_buffer *to, const struct op_settings *s
 	for (size_t i = 0; i < OP_ARRAY_SIZE(separate); i++)
 		if (op_key_length(settings, OP_KEY_SEPARATE_LIB + i))
 			op_put_format(to, " %s", separate[i]);
-	op_put_text(to, "\nvmlinux file: ");
-	op_put_printable(to, settings->vmlinux ? settings->vmlinux : "none", NULL);
-	op_put_text(to, "\n");
+	op_put_between(to, "\nvmlinux file: ", settings->vmlinux ? settings->vmlinux : "none",
+		       "\n");
 	put_line(to, "Image filter", settings, OP_KEY_IMAGES, 0);
 	put_line(to, "Call-graph depth", settings, OP_KEY_DEPTH, 0);
 	put_if_set(to, "Buffer size", settings, OP_KEY_BUFFER_SIZE);
@@ -75,8 +73,7 @@ static op_must_check struct op_error *read_running(const char *session_dir,
 	op_auto_buffer struct op_buffer text = { 0 };
 	struct op_rc_lines lines;
 
-	if (!path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(path);
 	OP_TRY(op_read_file(AT_FDCWD, path, OP_DAEMONRC_MAX, &text));
 	return op_daemonrc_parse(path, text.data, text.size, settings, &lines, NULL);
 }
@@ -100,8 +97,7 @@ struct op_error *op_control_status(const struct opcontrol *c, const struct op_bu
 	else
 		op_put_text(&text, "Daemon not running\n");
 	put_oprofile_lines(&text, settings);
-	op_put_text(&text, "Session-dir: ");
-	op_put_printable(&text, c->session_dir, NULL);
+	op_put_between(&text, "Session-dir: ", c->session_dir, "");
 	op_put_format(&text, "\nSource: %.*s\n", (int)strcspn(source, "\n"), source);
 	for (int key = OP_KEY_SOURCE + 1; key < OP_KEY_COUNT && op_keys[key].rc; key++)
 		put_if_set(&text, op_keys[key].option, settings, key);

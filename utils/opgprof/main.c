@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opgprof: writes one binary's samples and calls as a gmon.out file for GNU gprof. */
 
+#include "libop/base/search.h"
 #include "libop/query/rows.h"
-#include "utils/common/cli.h"
 #include "utils/common/output.h"
 #include "utils/common/query_args.h"
 
@@ -79,10 +79,7 @@ static uint64_t address_of(const struct gmon *g, uint32_t site)
 	return op_result_vaddr(g->image, op_site_at(&g->result->profile, site)->offset);
 }
 
-static int compare_bins(const void *left, const void *right)
-{
-	return op_cmp(((const struct bin *)left)->address, ((const struct bin *)right)->address);
-}
+OP_DEFINE_ORDER(compare_bins, struct bin, op_cmp(a->address, b->address))
 
 static op_must_check struct op_error *gather_samples(struct gmon *g)
 {
@@ -120,8 +117,7 @@ static op_must_check struct op_error *add_arc(struct gmon *g, uint32_t caller, u
 		&(struct arc){ .caller = address_of(g, caller), .callee = address_of(g, callee) },
 		NULL);
 
-	if (!arc)
-		return op_error_nomem();
+	OP_TRY_ALLOC(arc);
 	arc->value += value;
 	return NULL;
 }

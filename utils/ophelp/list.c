@@ -4,7 +4,7 @@
 
 #include "libop/event/cpu.h"
 #include "libop/event/model.h"
-#include "utils/common/xml.h"
+#include "utils/common/layout.h"
 #include "utils/ophelp/ophelp.h"
 
 enum {

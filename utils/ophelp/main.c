@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/event/cpu.h"
@@ -12,7 +13,7 @@
 #include "libop/settings/events.h"
 #include "libop/settings/keys.h"
 #include "module/uapi.h"
-#include "utils/common/options.h"
+#include "utils/common/cli.h"
 
 enum {
 	OPT_CALLGRAPH = 1,
@@ -60,22 +61,7 @@ static const char *cpu_name(void)
 
 static op_must_check struct op_error *force_cpu(const char *name)
 {
-	/* OProfile's names for processors, each with libpfm4's name for the same model. */
-	static const char *const models[][2] = {
-		{ "core_2", "core" },
-		{ "nehalem|core_i7", "nhm" },
-		{ "westmere", "wsm" },
-		{ "sandybridge", "snb" },
-		{ "ivybridge", "ivb" },
-		{ "haswell", "hsw" },
-		{ "broadwell", "bdw" },
-		{ "skylake", "skl" },
-		{ "silvermont", "slm" },
-		{ "goldmont", "glm" },
-		{ "hammer", "amd64_k8_revf" },
-		{ "family10", "amd64_fam10h_istanbul" },
-		{ "family15h", "amd64_fam15h_interlagos" },
-	};
+	static const char *const models[][2] = OP_OPROFILE_CPU_NAMES;
 
 	name = op_basename(name);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(models); i++)

@@ -100,8 +100,7 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	};
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 
-	if (!popt)
-		return op_error_nomem();
+	OP_TRY_ALLOC(popt);
 	poptSetOtherOptionHelp(popt, "[OPTION...] -o FILE SAMPLE_FILE");
 
 	int result = poptGetNextOpt(popt);
@@ -109,13 +108,12 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	if (result != -1)
 		return op_cli_bad_option(popt, result);
 	if (c.version) {
-		op_cli_version();
+		printf(OP_VERSION_LINE);
 		return NULL;
 	}
 	c.input = poptGetArg(popt);
 	if (!c.input || poptPeekArg(popt) || !c.output)
-		return op_error_new(EINVAL, "see 'opimport --help'",
-				    "one sample file and --output are needed");
+		return op_usage_error("opimport", "one sample file and --output are needed");
 	/* A .jo file holds JIT symbols as ELF, which needs no conversion. */
 	return op_ends_with(c.input, ".jo") ? NULL : convert(&c);
 }

@@ -204,7 +204,7 @@ int main(int argc, const char **argv)
 	if (result != -1)
 		err = op_cli_bad_option(popt, result);
 	else if (c.version)
-		op_cli_version();
+		printf(OP_VERSION_LINE);
 	else
 		err = watch(&c);
 	optop_deinit(&c);

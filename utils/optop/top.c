@@ -28,10 +28,8 @@ static void make_status(struct op_top *top)
 	op_put_format(
 		b, "%" PRIu64 " %s", result->columns.n ? result->columns.v[0].total : 0,
 		op_unit_name(result->columns.n ? result->columns.v[0].unit : OP_UNIT_SAMPLES));
-	if (result->columns.n) {
-		op_put_text(b, " of ");
-		op_put_printable(b, result->columns.v[0].event->name, NULL);
-	}
+	if (result->columns.n)
+		op_put_between(b, " of ", result->columns.v[0].event->name, "");
 	op_put_text(b, " in the last ");
 	op_put_quantity(b, op_units_ms, top->window_ms);
 	op_put_format(b, ", %" PRIu64 " lost", op_stats_lost(&result->profile.stats));
@@ -108,31 +106,6 @@ static op_must_check struct op_error *list_callers(struct op_top *top, const str
 	return NULL;
 }
 
-/*
- * Sums by the program that was running. op_rows_by_app() would give a row for each image, because
- * this query merges libraries across applications.
- */
-static op_must_check struct op_error *sum_apps(const struct op_result *result, struct op_rows *rows)
-{
-	op_cleanup(op_map_deinit) struct op_map known = { 0 };
-
-	op_vec_each(entry, &result->entries) {
-		const char *app = op_context_at(&result->profile, entry->context)->app;
-		struct op_row *row = op_map_get(&known, (uintptr_t)app);
-
-		if (!row) {
-			row = op_rows_alloc(rows, 1, sizeof(*row) + sizeof(uint64_t));
-			if (!row)
-				return op_error_nomem();
-			*row = (struct op_row){ .app = app, .self = (uint64_t *)(row + 1) };
-			OP_TRY(op_map_set(&known, (uintptr_t)app, row));
-			OP_TRY(op_vec_push(rows, row));
-		}
-		*row->self += entry->column ? 0 : entry->value;
-	}
-	return NULL;
-}
-
 struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t max)
 {
 	static const char *const titles[] = {
@@ -148,16 +121,15 @@ struct op_error *op_top_list(struct op_top *top, enum op_top_view view, size_t m
 	op_strings_deinit(&top->strings);
 	if (!top->result->entries.n)
 		return NULL;
+	if (view == OP_TOP_CALLERS)
+		return op_rows_by_symbol(top->result, OP_ROWS_CALLS, &rows) ?:
+			       list_callers(top, &rows);
 	if (view == OP_TOP_APPS)
-		OP_TRY(sum_apps(top->result, &rows));
+		OP_TRY(op_rows_by_program(top->result, &rows));
 	else if (view == OP_TOP_IMAGES)
 		OP_TRY(op_rows_by_image(top->result, &rows));
 	else
-		OP_TRY(op_rows_by_symbol(top->result,
-					 view == OP_TOP_CALLERS ? OP_ROWS_CALLS : OP_ROWS_INCLUSIVE,
-					 &rows));
-	if (view == OP_TOP_CALLERS)
-		return list_callers(top, &rows);
+		OP_TRY(op_rows_by_symbol(top->result, OP_ROWS_INCLUSIVE, &rows));
 	op_rows_sort(&rows, &(struct op_order){ 0 });
 	for (size_t i = 0; i < rows.n && top->lines.n < max; i++)
 		if (rows.v[i]->self[0] || *top->filter)

@@ -82,4 +82,20 @@ static inline uint32_t op_raw_event_unit_mask(uint64_t config)
 	return config >> 8 & 0xff;
 }
 
+/* OProfile's names for processors, each with libpfm4's name for the same model. */
+#define OP_OPROFILE_CPU_NAMES                      \
+	{ { "core_2", "core" },                    \
+	  { "nehalem|core_i7", "nhm" },            \
+	  { "westmere", "wsm" },                   \
+	  { "sandybridge", "snb" },                \
+	  { "ivybridge", "ivb" },                  \
+	  { "haswell", "hsw" },                    \
+	  { "broadwell", "bdw" },                  \
+	  { "skylake", "skl" },                    \
+	  { "silvermont", "slm" },                 \
+	  { "goldmont", "glm" },                   \
+	  { "hammer", "amd64_k8_revf" },           \
+	  { "family10", "amd64_fam10h_istanbul" }, \
+	  { "family15h", "amd64_fam15h_interlagos" } }
+
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "libop/base/text.h"
-#include "utils/common/output.h"
 #include "utils/opreport/report.h"
 
 enum name_space {

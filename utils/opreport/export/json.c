@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --format=json. doc/exports.md has the schema. */
-#include <string.h>
 
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
 #include "libop/query/compare.h"
-#include "utils/common/output.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/report.h"
 
@@ -196,11 +194,6 @@ struct op_error *op_report_json(const struct op_report *report)
 	op_json_text(&w.b, "format", "oprof");
 	op_json_number(&w.b, "version", SCHEMA_VERSION);
 	op_json_profile(&w.b, w.result);
-	if (w.result->old) {
-		op_json_open(&w.b, "old", "{");
-		op_json_profile(&w.b, w.result->old);
-		op_put_text(&w.b, "}");
-	}
 	OP_TRY(put_functions(&w));
 	OP_TRY(put_stacks(&w));
 	if (w.result->profile.traits & OP_NO_STACKS)

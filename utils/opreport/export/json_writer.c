@@ -59,6 +59,7 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 	op_put_text(b, "]}");
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 void op_json_profile(struct op_buffer *b, const struct op_result *result)
 {
 	op_json_text(b, "host", result->origin->host);
@@ -77,6 +78,11 @@ void op_json_profile(struct op_buffer *b, const struct op_result *result)
 	}
 	op_put_text(b, "]");
 	put_health(b, result);
+	if (result->old) {
+		op_json_open(b, "old", "{");
+		op_json_profile(b, result->old);
+		op_put_text(b, "}");
+	}
 }
 
 const char *op_symbol_kind(const struct op_symbol *symbol)

@@ -13,7 +13,10 @@ void op_json_text(struct op_buffer *b, const char *key, const char *text);
 void op_json_number(struct op_buffer *b, const char *key, uint64_t number);
 /* Starts an object or an array: @bracket is "{" or "[". The caller closes it. */
 void op_json_open(struct op_buffer *b, const char *key, const char *bracket);
-/* Appends the members that describe the origin, the events and the health of @result. */
+/*
+ * Appends the members that describe the origin, the events and the health of @result. In a
+ * comparison, the member "old" holds the same for the old side.
+ */
 void op_json_profile(struct op_buffer *b, const struct op_result *result);
 /* Returns "program", "library", "kernel", "jit", "truncated", "mark" or "unknown". */
 const char *op_symbol_kind(const struct op_symbol *symbol);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "utils/common/layout.h"
-#include "utils/common/xml.h"
 #include "utils/opreport/export/xml_head.h"
 
 enum {
@@ -223,9 +222,7 @@ static void put_process(struct xml_writer *x, struct slice process)
 {
 	struct op_buffer *b = &x->text;
 
-	op_put_text(b, "<process  pid=\"");
-	op_put_id(b, x->result->columns.v[process.from].tgid);
-	op_put_text(b, "\"");
+	op_put_id(b, "<process  pid=\"", x->result->columns.v[process.from].tgid, "\"");
 	op_put_attribute(b, "name", (*process.first)->app);
 	op_put_text(b, ">\n");
 	put_counts(x, sum_up(x, process), process);
@@ -233,9 +230,7 @@ static void put_process(struct xml_writer *x, struct slice process)
 		thread.to = run_end(x->result, thread.from, true);
 		if (is_empty(thread))
 			continue;
-		op_put_text(b, "<thread  tid=\"");
-		op_put_id(b, x->result->columns.v[thread.from].tid);
-		op_put_text(b, "\">\n");
+		op_put_id(b, "<thread  tid=\"", x->result->columns.v[thread.from].tid, "\">\n");
 		put_counts(x, sum_up(x, thread), thread);
 		put_modules(x, thread, NULL);
 		op_put_text(b, "</thread>\n");

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "utils/common/layout.h"
-#include "utils/common/xml.h"
 
 static void put_list(struct op_buffer *b, const char *name, const struct op_words *words)
 {
@@ -102,11 +101,8 @@ static void put_class(struct op_buffer *b, const struct op_result *result, size_
 	const struct op_column *column = &result->columns.v[index];
 
 	op_put_format(b, "<class  name=\"c%" PRIu32 "\"", class);
-	if (result->axes & OP_AXIS_CPU) {
-		op_put_text(b, " cpu=\"");
-		op_put_id(b, column->cpu);
-		op_put_text(b, "\"");
-	}
+	if (result->axes & OP_AXIS_CPU)
+		op_put_id(b, " cpu=\"", column->cpu, "\"");
 	if (result->axes & OP_AXIS_EVENT)
 		op_put_format(b, " event=\"%zu\"", event_id(result, index));
 	if (column->event->unit_mask)

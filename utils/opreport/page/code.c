@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "libop/base/search.h"
 #include "libop/disasm/listing.h"
 #include "libop/disasm/source.h"
 #include "utils/common/annotated.h"
@@ -40,12 +41,12 @@ static void writer_deinit(struct code_writer *w)
 }
 
 /* Appends [label, text, count for each event...]. A file name or a gap has an empty label. */
-static void put_line(struct code_writer *w, const char *label, const char *text, size_t length,
+static void put_line(struct code_writer *w, const char *label, const char *text,
 		     const uint64_t *values)
 {
 	op_auto_buffer struct op_buffer expanded = { 0 };
 
-	for (size_t i = 0; i < length && i < LINE_MAX_BYTES; i++) {
+	for (size_t i = 0; text[i] && i < LINE_MAX_BYTES; i++) {
 		if (text[i] == '\t')
 			op_put_format(&expanded, "%*s",
 				      TAB_WIDTH - (int)(expanded.size % TAB_WIDTH), "");
@@ -78,20 +79,16 @@ static op_must_check struct op_error *put_assembly(struct code_writer *w,
 
 		snprintf(address, sizeof(address), "%" PRIx64, at->address);
 		if (!page.lines.v[i].hidden)
-			put_line(w, address, at->text, strlen(at->text), at->self);
+			put_line(w, address, at->text, at->self);
 		else if (!i || !page.lines.v[i - 1].hidden)
-			put_line(w, "", "...", 3, NULL);
+			put_line(w, "", "...", NULL);
 	}
 	op_put_text(w->b, "]");
 	return NULL;
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-	const struct sampled_line *a = left, *b = right;
-
-	return strcmp(a->file, b->file) ?: op_cmp(a->line, b->line);
-}
+OP_DEFINE_ORDER(compare_lines, struct sampled_line,
+		strcmp(a->file, b->file) ?: op_cmp(a->line, b->line))
 
 /* Appends the sampled lines of one file, from @next to @end, with a few lines around each. */
 static op_must_check struct op_error *put_file(struct code_writer *w,
@@ -103,12 +100,12 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 	uint32_t until = 0;
 	char number[16];
 
-	put_line(w, "", next->file, strlen(next->file), NULL);
+	put_line(w, "", next->file, NULL);
 	for (uint32_t line = 1; line <= source->lines.n && (next < end || line <= until); line++) {
 		if (line > until && line + CONTEXT_LINES < next->line) {
 			line = op_min(next->line - CONTEXT_LINES, (uint32_t)source->lines.n);
 			if (until)
-				put_line(w, "", "...", 3, NULL);
+				put_line(w, "", "...", NULL);
 		}
 		sum.n = 0;
 		for (; next < end && next->line == line; next++) {
@@ -118,8 +115,7 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 			until = line + CONTEXT_LINES;
 		}
 		snprintf(number, sizeof(number), "%" PRIu32, line);
-		put_line(w, number, source->lines.v[line - 1], strlen(source->lines.v[line - 1]),
-			 sum.n ? sum.v : NULL);
+		put_line(w, number, source->lines.v[line - 1], sum.n ? sum.v : NULL);
 	}
 	return NULL;
 }

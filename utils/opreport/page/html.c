@@ -3,8 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
-#include "utils/common/output.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/page/code.h"
 #include "utils/opreport/report.h"
@@ -92,18 +92,13 @@ static op_must_check struct op_error *fill_cells(struct page_writer *w, enum op_
 		OP_TRY(group.app ? op_table_intern(&w->groups, &group, &key.group) :
 				   op_error_nomem());
 		cell = op_table_put(&w->cells, &key, NULL);
-		if (!cell)
-			return op_error_nomem();
+		OP_TRY_ALLOC(cell);
 		cell->value += entry->value;
 	}
 	return NULL;
 }
 
-static int compare_cells(const void *left, const void *right)
-{
-	return op_cmp(((const struct page_cell *)left)->position,
-		      ((const struct page_cell *)right)->position);
-}
+OP_DEFINE_ORDER(compare_cells, struct page_cell, op_cmp(a->position, b->position))
 
 static op_must_check struct op_error *put_samples(struct page_writer *w)
 {
@@ -213,11 +208,6 @@ static op_must_check struct op_error *put_data(struct page_writer *w)
 {
 	op_put_text(&w->b, "{");
 	op_json_profile(&w->b, w->result);
-	if (w->result->old) {
-		op_json_open(&w->b, "old", "{");
-		op_json_profile(&w->b, w->result->old);
-		op_put_text(&w->b, "}");
-	}
 	put_branches(w);
 	OP_TRY(put_samples(w));
 	OP_TRY(put_pairs(w));

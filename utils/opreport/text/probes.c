@@ -8,7 +8,6 @@
 #include "libop/probe/spec.h"
 #include "libop/profile/probe_tag.h"
 #include "utils/common/layout.h"
-#include "utils/common/output.h"
 #include "utils/opreport/report.h"
 
 enum {
@@ -47,8 +46,7 @@ static op_must_check struct op_error *add_to_group(struct op_table *groups, stru
 {
 	struct call_group *group = op_table_put(groups, &more, NULL);
 
-	if (!group)
-		return op_error_nomem();
+	OP_TRY_ALLOC(group);
 	group->calls += more.calls;
 	group->ns += more.ns;
 	return NULL;
@@ -67,8 +65,7 @@ static op_must_check struct op_error *add_entry(struct probe_report *t,
 	uint64_t calls = context->tag & OP_PROBE_LATE ? 0 : sample->count;
 	uint32_t bucket = context->tag & ~(uint32_t)OP_PROBE_LATE;
 
-	if (!f)
-		return op_error_nomem();
+	OP_TRY_ALLOC(f);
 	f->number = op_table_index(&t->functions, f);
 	f->calls += calls;
 	if (entry->frame != OP_NONE)
@@ -87,28 +84,18 @@ static op_must_check struct op_error *add_entry(struct probe_report *t,
 							      .ns = sample->weight });
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-	const struct probed_function *a = left, *b = right;
+OP_DEFINE_ORDER(compare_functions, struct probed_function,
+		op_cmp(b->calls, a->calls)	 ?:
+			strcmp(a->name, b->name) ?:
+						   strcmp(a->image, b->image))
 
-	return op_cmp(b->calls, a->calls) ?: strcmp(a->name, b->name) ?: strcmp(a->image, b->image);
-}
+OP_DEFINE_ORDER(compare_buckets, struct call_group,
+		op_cmp(a->function, b->function) ?: op_cmp(a->key, b->key))
 
-static int compare_buckets(const void *left, const void *right)
-{
-	const struct call_group *a = left, *b = right;
-
-	return op_cmp(a->function, b->function) ?: op_cmp(a->key, b->key);
-}
-
-static int compare_stacks(const void *left, const void *right)
-{
-	const struct call_group *a = left, *b = right;
-
-	return op_cmp(a->function, b->function)	  ?:
-		       op_cmp(b->calls, a->calls) ?:
-						    op_cmp(a->key, b->key);
-}
+OP_DEFINE_ORDER(compare_stacks, struct call_group,
+		op_cmp(a->function, b->function)   ?:
+			op_cmp(b->calls, a->calls) ?:
+						     op_cmp(a->key, b->key))
 
 static void sort(struct op_table *table, int (*compare)(const void *, const void *))
 {

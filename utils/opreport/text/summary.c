@@ -16,14 +16,11 @@ static void put_title(struct op_buffer *b, const struct op_result *result,
 	op_auto_buffer struct op_buffer title = { 0 };
 
 	if (result->axes & OP_AXIS_CPU) {
-		op_put_text(&title, "cpu:");
-		op_put_id(&title, column->cpu);
+		op_put_id(&title, "cpu:", column->cpu, "");
 	} else if (result->axes & OP_AXIS_TGID) {
-		op_put_text(&title, "tgid:");
-		op_put_id(&title, column->tgid);
+		op_put_id(&title, "tgid:", column->tgid, "");
 	} else if (result->axes & OP_AXIS_TID) {
-		op_put_text(&title, "tid:");
-		op_put_id(&title, column->tid);
+		op_put_id(&title, "tid:", column->tid, "");
 	} else {
 		op_put_printable(&title, column->event->name, NULL);
 		op_put_format(&title, ":%" PRIu64, column->event->count);
@@ -59,7 +56,7 @@ static void put_row(struct op_buffer *b, const struct op_report *report, const s
 	op_put_text(b, row->image ? "\t" : "");
 	for (size_t i = 0; i < report->result->columns.n; i++) {
 		op_put_format(b, "%9" PRIu64 " ", row->self[i]);
-		op_put_percent(b, op_percent(row->self[i], whole[i]));
+		op_put_percent(b, row->self[i], whole[i]);
 		op_put_text(b, " ");
 	}
 	op_put_printable(b, report->long_filenames ? name : op_basename(name), NULL);

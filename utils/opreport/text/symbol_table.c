@@ -74,8 +74,7 @@ static void put_total(struct op_buffer *b, const struct table_cell *c)
 
 static void put_total_share(struct op_buffer *b, const struct table_cell *c)
 {
-	op_put_percent(
-		b, op_percent(c->line->row->total[c->column], c->line->group->whole[c->column]));
+	op_put_percent(b, c->line->row->total[c->column], c->line->group->whole[c->column]);
 }
 
 static void put_sum(struct op_buffer *b, const struct table_cell *c)
@@ -88,15 +87,14 @@ static void put_share(struct op_buffer *b, const struct table_cell *c)
 	if (is_gone(c->line->row, c->column))
 		op_put_text(b, "---");
 	else
-		op_put_percent(b, op_percent(c->line->values[c->column],
-					     c->line->group->whole[c->column]));
+		op_put_percent(b, c->line->values[c->column], c->line->group->whole[c->column]);
 }
 
 static void put_summed_share(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_line_group *group = c->line->group;
 
-	op_put_percent(b, op_percent(group->sums[c->column], group->whole[c->column]));
+	op_put_percent(b, group->sums[c->column], group->whole[c->column]);
 }
 
 static void put_change(struct op_buffer *b, const struct table_cell *c)
@@ -229,8 +227,7 @@ struct op_error *op_line_group_begin(struct op_symbol_table *table, struct op_li
 
 	group->whole = table->report->global_percent ? table->rows.totals : whole;
 	group->sums = group->sums ?: op_rows_alloc(&table->rows, n, sizeof(uint64_t));
-	if (!group->sums)
-		return op_error_nomem();
+	OP_TRY_ALLOC(group->sums);
 	memset(group->sums, 0, n * sizeof(uint64_t));
 	return NULL;
 }
@@ -289,8 +286,7 @@ struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
 	table->report = report;
 	OP_TRY(op_rows_by_symbol(result, rows_flags | (result->old ? OP_ROWS_COMPARED : 0), rows));
 	table->old_totals = op_rows_alloc(rows, result->columns.n, sizeof(uint64_t));
-	if (!table->old_totals)
-		return op_error_nomem();
+	OP_TRY_ALLOC(table->old_totals);
 	op_vec_each(row, rows)
 		for (size_t i = 0; (*row)->old_self && i < result->columns.n; i++)
 			table->old_totals[i] += (*row)->old_self[i];

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "utils/common/layout.h"
 #include "utils/opreport/report.h"
@@ -97,8 +98,7 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 			&(struct app_load){ .start = sample->time - into, .app = context->app },
 			NULL);
 
-		if (!load)
-			return op_error_nomem();
+		OP_TRY_ALLOC(load);
 		load->value += entry->value;
 		if (event->kind == OP_EVENT_TIMER || event->kind == OP_EVENT_OFF_CPU)
 			load->busy_ns += sample->weight;
@@ -108,12 +108,10 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 	return NULL;
 }
 
-static int compare_loads(const void *left, const void *right)
-{
-	const struct app_load *a = left, *b = right;
-
-	return op_cmp(a->start, b->start) ?: op_cmp(b->value, a->value) ?: strcmp(a->app, b->app);
-}
+OP_DEFINE_ORDER(compare_loads, struct app_load,
+		op_cmp(a->start, b->start)	   ?:
+			op_cmp(b->value, a->value) ?:
+						     strcmp(a->app, b->app))
 
 static void put_load(struct timeline *t, const struct app_load *load, uint64_t interval_total)
 {
@@ -126,7 +124,7 @@ static void put_load(struct timeline *t, const struct app_load *load, uint64_t i
 
 	op_put_time(b, load->start);
 	op_put_format(b, "  %-9" PRIu64 " ", load->value);
-	op_put_percent(b, op_percent(load->value, interval_total));
+	op_put_percent(b, load->value, interval_total);
 	if (load->busy_ns)
 		op_put_format(b, "  %6.2f", busy_cpus);
 	else

@@ -5,7 +5,6 @@
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
 #include "utils/common/layout.h"
-#include "utils/common/output.h"
 #include "utils/opreport/report.h"
 
 #define DEFAULT_THRESHOLD 0.5
@@ -91,9 +90,9 @@ static void put_branch(struct op_buffer *b, const struct tree_view *v, uint32_t 
 	op_put_format(b, "  %*s", (int)v->tree.depths.v[branch], "");
 	op_put_printable(b, function->name, NULL);
 	if (!(function->symbol->flags & OP_SYMBOL_MARK)) {
-		op_put_text(b, *function->image == '[' ? "  " : "  [");
-		op_put_printable(b, function->image, NULL);
-		op_put_text(b, *function->image == '[' ? "" : "]");
+		bool bracketed = *function->image == '[';
+
+		op_put_between(b, bracketed ? "  " : "  [", function->image, bracketed ? "" : "]");
 	}
 	op_put_text(b, "\n");
 }
