@@ -107,15 +107,16 @@ static op_must_check struct op_error *apply_option(struct op_count_args *args, p
 	case 'e':
 		for (char *rest = value; rest;)
 			OP_TRY(add_event(args, op_trim(strsep(&rest, ","))));
-		break;
+		return NULL;
 	case 'i':
 		return parse_interval(args, value);
 	case 'f':
 		free(args->output);
 		args->output = op_take(value);
-		break;
+		return NULL;
+	default:
+		return NULL;
 	}
-	return NULL;
 }
 
 static op_must_check struct op_error *check_online(const struct op_ids *cpus)
