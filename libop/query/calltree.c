@@ -152,7 +152,9 @@ static int compare_branches(const void *left, const void *right, void *data)
 	int order =
 		op_cmp(op_branch_at(s->tree, a)->parent + 1, op_branch_at(s->tree, b)->parent + 1);
 
-	if (order || (s->totals && (order = op_cmp(s->totals[b], s->totals[a]))))
+	if (!order && s->totals)
+		order = op_cmp(s->totals[b], s->totals[a]);
+	if (order)
 		return order;
 
 	const struct op_callee *x = op_branch_function(s->tree, a),

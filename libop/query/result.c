@@ -30,7 +30,9 @@ void op_result_warn(struct op_result *result, struct op_error *warning)
 
 	if (notices && notices->warn)
 		notices->warn(notices->data, warning);
-	if (op_failed(op_vec_push(&result->warnings, warning)))
+	if (op_vec_reserve(&result->warnings, 1))
+		result->warnings.v[result->warnings.n++] = warning;
+	else
 		op_error_destroy(warning);
 }
 

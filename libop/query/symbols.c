@@ -109,9 +109,10 @@ static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 		*out = better;
 	else if (!saved && !stored->naming && has_files(ident) && !ident->problem)
 		*out = (struct op_function){ .start = offset, .size = 1 };
-	if (out->name && !(out->name = op_strings_add(&s->result->profile.strings, out->name)))
-		return op_error_nomem();
-	return NULL;
+	if (!out->name)
+		return NULL;
+	out->name = op_strings_add(&s->result->profile.strings, out->name);
+	return out->name ? NULL : op_error_nomem();
 }
 
 static op_must_check struct op_error *set_name(struct op_result *result, struct op_symbol *symbol)

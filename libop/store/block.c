@@ -47,7 +47,10 @@ static size_t compress_payload(struct op_block_writer *w, const struct op_buffer
 	ZSTD_outBuffer out = { .dst = to, .size = raw->size - 1 };
 	ZSTD_inBuffer in = { .src = raw->data };
 
-	if (raw->size < COMPRESS_MIN || (!w->zstd && !(w->zstd = ZSTD_createCCtx())))
+	if (raw->size < COMPRESS_MIN)
+		return 0;
+	w->zstd = w->zstd ?: ZSTD_createCCtx();
+	if (!w->zstd)
 		return 0;
 	ZSTD_CCtx_reset(w->zstd, ZSTD_reset_session_only);
 	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
