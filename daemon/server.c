@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/server.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -207,7 +207,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	op_probe_set_deinit(&d->probes);
 	op_server_deinit(&d->server);
 	op_closep(&d->fds[OP_POLL_SIGNALS].fd);
-	op_daemon_log_close(&d->log);
+	op_closep(&d->log.fd);
 	op_session_close(&d->session);
 	op_closep(&d->ready);
 }

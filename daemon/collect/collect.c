@@ -15,8 +15,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
 			c->off_cpu.event = i;
 	c->scratch = malloc(op_capture_size(c->depth));
-	if (!c->scratch)
-		return op_error_nomem();
+	OP_TRY_ALLOC(c->scratch);
 	OP_TRY(op_images_create(config->notices, &c->images));
 	op_tasks_init(&c->tasks, c->images);
 	return op_unwinder_create(&c->unwinder);
@@ -51,13 +50,11 @@ void op_collector_deinit(struct op_collector *c)
 	op_vec_deinit(&c->exec_hits);
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_deinit(&c->calls);
-	op_traps_deinit(&c->traps);
+	op_map_deinit(&c->uprobe_lengths);
 	op_tasks_deinit(&c->tasks);
 	op_merge_deinit(&c->merger);
-	if (c->unwinder)
-		op_unwinder_destroy(c->unwinder);
-	if (c->images)
-		op_images_destroy(c->images);
+	op_unwinder_destroy(c->unwinder);
+	op_images_destroy(c->images);
 	free(c->scratch);
 }
 
@@ -67,8 +64,7 @@ static op_must_check struct op_error *hold_exec_hit(struct op_collector *c,
 {
 	struct op_hit *copy = op_vec_reserve(&c->exec_hits, 1) ? malloc(op_hit_size(hit)) : NULL;
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	c->exec_hits.v[c->exec_hits.n++] = memcpy(copy, hit, op_hit_size(hit));
 	return NULL;
 }
@@ -78,9 +74,9 @@ static void capture(struct op_collector *c, const struct op_thread *thread,
 {
 	struct op_record corrected;
 
-	op_capture(c->unwinder, thread,
-		   op_traps_mend(&c->traps, thread, record, &corrected) ? &corrected : record,
-		   depth, hit);
+	if (op_uprobe_fix_sample(&c->uprobe_lengths, thread, record, &corrected))
+		record = &corrected;
+	op_capture(c->unwinder, thread, record, depth, hit);
 }
 
 static op_must_check struct op_error *handle_sample(struct op_collector *c,
@@ -127,7 +123,7 @@ static op_must_check struct op_error *handle_probe(struct op_collector *c,
 		return NULL;
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
 	if (point->file)
-		OP_TRY(op_traps_note(&c->traps, thread, record, point->length));
+		OP_TRY(op_uprobe_note_hit(&c->uprobe_lengths, thread, record, point->length));
 	if (!op_probe_calls_wanted(&c->calls, thread->process))
 		return NULL;
 	if (point->is_entry) {

@@ -5,7 +5,6 @@
 
 #include "daemon/collect/off_cpu.h"
 #include "daemon/collect/probe_calls.h"
-#include "daemon/collect/uprobe_fixup.h"
 #include "daemon/source/merge.h"
 
 struct op_collector {
@@ -18,7 +17,7 @@ struct op_collector {
 	struct op_tasks tasks;
 	struct op_off_cpu_tracker off_cpu;
 	struct op_probe_calls calls;
-	struct op_traps traps;
+	struct op_map uprobe_lengths; /* see uprobe_fixup.h */
 	/* Samples taken during exec, held back until the new executable is known. */
 	OP_VEC(struct op_hit *) exec_hits;
 	struct op_hit *scratch;

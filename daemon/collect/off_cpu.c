@@ -126,14 +126,7 @@ static op_must_check struct op_error *begin_wait(struct op_off_cpu_tracker *off_
 	size_t size = op_hit_size(hit);
 
 	end_wait(wait);
-	if (size > wait->cap) {
-		struct op_hit *larger = realloc(wait->hit, size);
-
-		if (!larger)
-			return op_error_nomem();
-		wait->hit = larger;
-		wait->cap = size;
-	}
+	OP_TRY_ALLOC(size <= wait->cap || op_vec_grow(&wait->hit, &wait->cap, size, 1));
 	op_hit_hold(memcpy(wait->hit, hit, size));
 	wait->hit->labels.event = (uint16_t)off_cpu->event;
 	wait->waiting = true;

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "libop/base/hash.h"
+#include "libop/base/search.h"
 #include "libop/profile/probe_tag.h"
 #include "libop/unwind/memory.h"
 
@@ -100,7 +101,8 @@ static uint64_t key_of(const struct op_record *record, bool in_kernel, bool is_g
 static uint64_t return_address(const struct op_probe_point *point, const struct op_record *record)
 {
 	const struct op_regs *regs = &record->sample.regs;
-	const struct op_memory memory = { record->sample.stack, regs->r[OP_REG_SP] };
+	const struct op_memory memory = { .copy = record->sample.stack,
+					  .base = regs->r[OP_REG_SP] };
 	uint64_t address = 0;
 
 	if (point->file && regs->word_size)
@@ -122,16 +124,9 @@ static struct op_open_call *new_call(struct op_probe_calls *calls, size_t size)
 {
 	struct op_open_call *call = calls->spare = calls->spare ?: calloc(1, sizeof(*call));
 
-	if (call && (!call->hit || size > call->cap)) {
-		struct op_hit *larger = realloc(call->hit, size);
-
-		if (!larger)
-			return NULL;
-		call->hit = larger;
-		call->cap = size;
-	}
-	if (call)
-		calls->spare = call->next;
+	if (!call || (size > call->cap && !op_vec_grow(&call->hit, &call->cap, size, 1)))
+		return NULL;
+	calls->spare = call->next;
 	return call;
 }
 
@@ -204,10 +199,7 @@ void op_probe_calls_enter(struct op_probe_calls *calls, const struct op_probe_po
 	put_list(calls, key, call);
 }
 
-static int compare_points(const void *a, const void *b)
-{
-	return op_cmp(*(const uint32_t *)a, *(const uint32_t *)b);
-}
+OP_DEFINE_ORDER(compare_points, uint32_t, op_cmp(*a, *b))
 
 static bool ends_at(const struct op_open_call *call, const struct op_record *record,
 		    uint64_t return_to)

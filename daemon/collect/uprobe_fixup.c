@@ -18,8 +18,8 @@ static uint64_t key_of(const struct op_process *process, uint64_t address)
 		     0;
 }
 
-struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
-			       const struct op_record *record, uint8_t length)
+struct op_error *op_uprobe_note_hit(struct op_map *lengths, struct op_thread *thread,
+				    const struct op_record *record, uint8_t length)
 {
 	const struct op_regs *regs = &record->sample.regs;
 	uint64_t key = key_of(thread->process, regs->r[OP_REG_IP]);
@@ -28,10 +28,10 @@ struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
 	thread->probed.sp = regs->r[OP_REG_SP];
 	thread->probed.length = length;
 	/* A reopened image has a new serial number, so stale keys would pile up without a limit. */
-	if (traps->lengths.n >= LENGTHS_MAX)
-		op_map_deinit(&traps->lengths);
+	if (lengths->n >= LENGTHS_MAX)
+		op_map_deinit(lengths);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return key ? op_map_set(&traps->lengths, key, (void *)(uintptr_t)(length ?: 1)) : NULL;
+	return key ? op_map_set(lengths, key, (void *)(uintptr_t)(length ?: 1)) : NULL;
 }
 
 /*
@@ -39,12 +39,12 @@ struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
  * as short as the breakpoint, the IP is the same once it has been executed. Only the stack pointer,
  * which a push or a pop moves, can then tell the two cases apart.
  */
-static bool is_trapped(const struct op_traps *traps, const struct op_thread *thread,
+static bool is_trapped(const struct op_map *lengths, const struct op_thread *thread,
 		       const struct op_regs *regs)
 {
 	uint64_t before = regs->r[OP_REG_IP] - OP_BREAKPOINT_IP_OFFSET,
 		 moved = regs->r[OP_REG_SP] - thread->probed.sp;
-	uintptr_t length = (uintptr_t)op_map_get(&traps->lengths, key_of(thread->process, before));
+	uintptr_t length = (uintptr_t)op_map_get(lengths, key_of(thread->process, before));
 
 	if (length != OP_BREAKPOINT_IP_OFFSET)
 		return length;
@@ -52,30 +52,25 @@ static bool is_trapped(const struct op_traps *traps, const struct op_thread *thr
 	       (moved != regs->word_size && -moved != regs->word_size);
 }
 
-bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
-		   const struct op_record *record, struct op_record *mended)
+bool op_uprobe_fix_sample(const struct op_map *lengths, const struct op_thread *thread,
+			  const struct op_record *record, struct op_record *fixed)
 {
 	const struct op_sample_record *sample = &record->sample;
 	uint64_t ip = sample->in_kernel ? sample->regs.r[OP_REG_IP] : sample->ip;
 
-	if (!traps->lengths.n || (sample->in_kernel && !sample->regs.word_size))
+	if (!lengths->n || (sample->in_kernel && !sample->regs.word_size))
 		return false;
 	/* The kernel's out-of-line slots fill one page. */
 	if (thread->process->slots && ip - thread->process->slots < op_page_size() &&
 	    thread->probed.ip)
 		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
-	else if (sample->in_kernel && is_trapped(traps, thread, &sample->regs))
+	else if (sample->in_kernel && is_trapped(lengths, thread, &sample->regs))
 		ip -= OP_BREAKPOINT_IP_OFFSET;
 	else
 		return false;
-	*mended = *record;
-	mended->sample.regs.r[OP_REG_IP] = ip;
+	*fixed = *record;
+	fixed->sample.regs.r[OP_REG_IP] = ip;
 	if (!sample->in_kernel)
-		mended->sample.ip = ip;
+		fixed->sample.ip = ip;
 	return true;
-}
-
-void op_traps_deinit(struct op_traps *traps)
-{
-	op_map_deinit(&traps->lengths);
 }

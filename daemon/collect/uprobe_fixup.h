@@ -9,17 +9,14 @@
 #include "daemon/collect/tasks.h"
 #include "daemon/source/record.h"
 
-/* A zeroed structure is empty. */
-struct op_traps {
-	struct op_map lengths; /* of each probed instruction that was hit, by image and offset */
-};
-
-/* Records that @thread hit a uprobe on an instruction of @length bytes. */
-op_must_check struct op_error *op_traps_note(struct op_traps *traps, struct op_thread *thread,
-					     const struct op_record *record, uint8_t length);
-/* Writes a corrected copy of @record to @mended, or returns false if it needs no correction. */
-bool op_traps_mend(const struct op_traps *traps, const struct op_thread *thread,
-		   const struct op_record *record, struct op_record *mended);
-void op_traps_deinit(struct op_traps *traps);
+/*
+ * Records that @thread hit a uprobe on an instruction of @length bytes. @lengths keeps the length
+ * of each such instruction, by image and offset.
+ */
+op_must_check struct op_error *op_uprobe_note_hit(struct op_map *lengths, struct op_thread *thread,
+						  const struct op_record *record, uint8_t length);
+/* Writes a corrected copy of @record to @fixed, or returns false if it needs no correction. */
+bool op_uprobe_fix_sample(const struct op_map *lengths, const struct op_thread *thread,
+			  const struct op_record *record, struct op_record *fixed);
 
 #endif

@@ -45,8 +45,7 @@ void op_aggregator_deinit(struct op_aggregator *c)
 {
 	op_aggregator_restart(c);
 	op_vec_deinit(&c->kernel_sites);
-	if (c->kernel)
-		op_kernel_destroy(c->kernel);
+	op_kernel_destroy(c->kernel);
 }
 
 size_t op_aggregator_bytes(const struct op_aggregator *c)
@@ -107,8 +106,7 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 
 	struct context_entry *entry = op_table_put(&c->contexts, &key, NULL);
 
-	if (!entry)
-		return op_error_nomem();
+	OP_TRY_ALLOC(entry);
 	entry->context = *index;
 	return NULL;
 }
@@ -130,9 +128,8 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 							hit->time, &offset);
 
 		OP_TRY(op_sites_find(&c->sites, image, offset, &site));
-		exact = op_site_role(&c->sites, site) == OP_SITE_INTERRUPT;
-		*no_user |= hit->may_lack_user_stack &&
-			    op_site_role(&c->sites, site) == OP_SITE_NO_USER;
+		exact = c->sites.roles.v[site] == OP_SITE_INTERRUPT;
+		*no_user |= hit->may_lack_user_stack && c->sites.roles.v[site] == OP_SITE_NO_USER;
 		if (!i || site != c->kernel_sites.v[c->kernel_sites.n - 1] ||
 		    op_image_kind(image) != OP_IMAGE_KERNEL_HIDDEN)
 			OP_TRY(op_vec_push(&c->kernel_sites, site));
@@ -167,8 +164,7 @@ find_user_path(struct op_aggregator *c, const struct op_hit *hit, uint32_t first
 	uint32_t serial = 0, site;
 	bool jit = false;
 
-	if (!op_vec_reserve(last, hit->n_user))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(last, hit->n_user));
 	for (size_t depth = 0; depth + first < hit->n_user; depth++) {
 		const struct op_user_frame *frame = &op_hit_user(hit)[hit->n_user - 1 - depth];
 		struct op_cached_frame *cached = &last->v[depth];

@@ -39,11 +39,6 @@ void op_daemon_log_reopen(struct op_daemon_log *log)
 	pthread_mutex_unlock(&log->lock);
 }
 
-void op_daemon_log_close(struct op_daemon_log *log)
-{
-	op_closep(&log->fd);
-}
-
 /* Keeps one older log, so that a daemon that is left on uses bounded space. */
 static void rotate(struct op_daemon_log *log)
 {

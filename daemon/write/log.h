@@ -11,7 +11,7 @@ struct op_daemon_log {
 	pthread_mutex_t lock;
 	const struct op_session *session;
 	const char *name;
-	int fd; /* -1 unless open */
+	int fd; /* -1 unless open; the owner closes it */
 };
 
 #define OP_DAEMON_LOG_INIT ((struct op_daemon_log){ .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 })
@@ -19,7 +19,6 @@ struct op_daemon_log {
 op_must_check struct op_error *
 op_daemon_log_open(struct op_daemon_log *log, const struct op_session *session, const char *name);
 void op_daemon_log_reopen(struct op_daemon_log *log);
-void op_daemon_log_close(struct op_daemon_log *log);
 
 /* Writes one line. Errors are ignored: an unwritable log is no reason to stop profiling. */
 void op_log(struct op_daemon_log *log, const char *fmt, ...) op_printf(2, 3);

@@ -45,8 +45,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 	w->retention.retain_s = w->settings->retain_s;
 	w->retention.max_bytes = w->settings->max_bytes;
 	w->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
-	if (!w->shown)
-		return op_error_nomem();
+	OP_TRY_ALLOC(w->shown);
 	w->place = (struct op_store_place){
 		.samples = session->samples,
 		.session = OP_CURRENT_NAME,
@@ -104,9 +103,7 @@ static void write_commit(struct op_segment_writer *w, bool close)
 	all = *stats;
 	record_commit_result(
 		w, op_store_commit(w->store, w->committed + offset, w->counted + offset, close));
-	/*
-	 * A commit clears the statistics only if it stored them; otherwise they go with the next.
-	 */
+	/* A commit clears the statistics only if it stored them; else they go with the next. */
 	if (!stats->n[OP_STAT_DAEMON_CPU_NS])
 		op_stats_add(&w->stats, &all);
 	if (w->settings->verbose & (OP_VERBOSE_SFILE | OP_VERBOSE_MISC))

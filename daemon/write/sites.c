@@ -35,9 +35,7 @@ void op_sites_deinit(struct op_sites *sites)
 
 size_t op_sites_bytes(const struct op_sites *sites)
 {
-	/*
-	 * A JIT image that is held until its code is named costs memory too; this is an estimate.
-	 */
+	/* A JIT image that is held until its code is named costs memory too, which is estimated. */
 	return op_table_bytes(&sites->images) + op_table_bytes(&sites->saved) +
 	       sites->unnamed.n * 256;
 }
@@ -60,8 +58,7 @@ static op_must_check struct op_error *find_image(struct op_sites *sites, struct 
 		OP_TRY(op_profile_image(sites->tables, image ? op_image_ident(image) : &unknown, "",
 					index));
 		entry = op_table_put(&sites->images, &serial, NULL);
-		if (!entry)
-			return op_error_nomem();
+		OP_TRY_ALLOC(entry);
 		entry->index = *index;
 	}
 	sites->last_serial = serial;
@@ -92,9 +89,9 @@ static op_must_check struct op_error *save_function(struct op_sites *sites, stru
 	op_auto_buffer struct op_buffer code = { 0 };
 	bool added;
 
-	if (!op_table_put(&sites->saved,
-			  &(struct saved_key){ .start = function->start, .image = index }, &added))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_table_put(&sites->saved,
+				  &(struct saved_key){ .start = function->start, .image = index },
+				  &added));
 	if (!added)
 		return NULL;
 	OP_TRY(op_profile_add_function(sites->tables, index, function));

@@ -27,7 +27,7 @@ struct op_sites {
 	struct op_profile *tables;
 	struct op_table images; /* by serial number */
 	struct op_table saved; /* the functions that have been stored */
-	OP_VEC(uint8_t) roles; /* by site */
+	OP_VEC(uint8_t) roles; /* enum op_site_role, by site */
 	OP_VEC(struct op_unnamed_site) unnamed; /* JIT code, which may be named later */
 	uint32_t last_serial, last_image;
 };
@@ -42,10 +42,5 @@ op_must_check struct op_error *op_sites_find(struct op_sites *sites, struct op_i
 /* Looks again for the names of JIT code that had none. */
 op_must_check struct op_error *op_sites_retry(struct op_sites *sites);
 size_t op_sites_bytes(const struct op_sites *sites);
-
-static inline enum op_site_role op_site_role(const struct op_sites *sites, uint32_t site)
-{
-	return sites->roles.v[site];
-}
 
 #endif

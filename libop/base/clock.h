@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reading the clocks. */
 #ifndef OP_BASE_CLOCK_H
 #define OP_BASE_CLOCK_H
 

@@ -11,9 +11,9 @@
 
 static struct op_error out_of_memory = { ENOMEM, "out of memory", NULL };
 
-op_printf(4, 0) static
-	op_must_check struct op_error *build(int code, const char *cure, const char *why,
-					     const char *fmt, va_list args)
+static op_must_check op_printf(4, 0) struct op_error *build(int code, const char *cure,
+							    const char *why, const char *fmt,
+							    va_list args)
 {
 	op_auto_free char *what = NULL;
 

@@ -35,8 +35,7 @@ struct op_error *op_read_fd(int fd, const char *name, size_t limit, struct op_bu
 		size_t had = into->size, step = op_max(had - start, (size_t)4096);
 		char *to = op_buffer_extend(into, step);
 
-		if (!to)
-			return op_error_nomem();
+		OP_TRY_ALLOC(to);
 
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, to, step));
 
@@ -104,8 +103,7 @@ struct op_error *op_replace_file(int dir, const char *path, const void *data, si
 {
 	op_auto_free char *temp = op_format("%s.%d.tmp", path, getpid());
 
-	if (!temp)
-		return op_error_nomem();
+	OP_TRY_ALLOC(temp);
 	unlinkat(dir, temp, 0);
 
 	op_auto_close int fd = openat(dir, temp, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -125,8 +123,7 @@ struct op_error *op_make_dirs(const char *path, mode_t mode)
 	op_auto_free char *part = strdup(path);
 	struct stat st;
 
-	if (!part)
-		return op_error_nomem();
+	OP_TRY_ALLOC(part);
 	for (char *end = part + !!*part;; end++) {
 		end = strchrnul(end, '/');
 
@@ -145,8 +142,7 @@ struct op_error *op_make_parent(const char *path)
 {
 	op_auto_free char *dir = strndup(path, (size_t)(op_basename(path) - path));
 
-	if (!dir)
-		return op_error_nomem();
+	OP_TRY_ALLOC(dir);
 	return *dir ? op_make_dirs(dir, 0777) : NULL;
 }
 

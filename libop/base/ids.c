@@ -4,16 +4,14 @@
 #include <limits.h>
 
 #include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 
 enum {
 	IDS_MAX = 65536
 };
 
-static int by_value(const void *a, const void *b)
-{
-	return op_cmp(*(const uint32_t *)a, *(const uint32_t *)b);
-}
+OP_DEFINE_ORDER(by_value, uint32_t, op_cmp(*a, *b))
 
 void op_ids_sort_unique(struct op_ids *ids)
 {
@@ -30,8 +28,7 @@ struct op_error *op_ids_parse(const char *text, struct op_ids *ids)
 {
 	op_auto_free char *copy = strdup(text);
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	for (char *rest = copy; rest;) {
 		char *high = op_trim(strsep(&rest, ","));
 		const char *low = strsep(&high, "-");
@@ -61,11 +58,12 @@ struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus)
 	return op_ids_parse(op_buffer_text(&text), cpus);
 }
 
-static op_must_check struct op_error *add_numbered_entries(const char *path, struct op_ids *ids)
+static op_must_check struct op_error *list_numbered_entries(const char *path, struct op_ids *ids)
 {
 	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, path, 0);
 	uint64_t id;
 
+	ids->n = 0;
 	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));)
 		if (op_parse_u64(entry->d_name, 10, &id))
 			OP_TRY(op_vec_push(ids, (uint32_t)id));
@@ -74,15 +72,13 @@ static op_must_check struct op_error *add_numbered_entries(const char *path, str
 
 struct op_error *op_ids_of_processes(struct op_ids *tgids)
 {
-	tgids->n = 0;
-	return add_numbered_entries("/proc", tgids);
+	return list_numbered_entries("/proc", tgids);
 }
 
 struct op_error *op_ids_of_threads(uint32_t tgid, struct op_ids *tids)
 {
 	char path[32];
 
-	tids->n = 0;
 	snprintf(path, sizeof(path), "/proc/%u/task", tgid);
-	return add_numbered_entries(path, tids);
+	return list_numbered_entries(path, tids);
 }

@@ -30,8 +30,7 @@ struct op_error *op_map_set(struct op_map *map, uint64_t key, void *value)
 		struct op_map bigger = { .n = map->n, .cap = map->cap ? map->cap * 2 : 16 };
 
 		bigger.slots = calloc(bigger.cap, sizeof(*bigger.slots));
-		if (!bigger.slots)
-			return op_error_nomem();
+		OP_TRY_ALLOC(bigger.slots);
 		op_map_each(old, map)
 			*slot_of(&bigger, old->key) = *old;
 		free(map->slots);

@@ -111,8 +111,7 @@ struct op_error *op_table_intern(struct op_table *t, const void *key, uint32_t *
 {
 	const void *entry = op_table_put(t, key, NULL);
 
-	if (!entry)
-		return op_error_nomem();
+	OP_TRY_ALLOC(entry);
 	*index = op_table_index(t, entry);
 	return NULL;
 }

@@ -19,6 +19,7 @@
 /* The elements come first, so freeing the first word frees the array. */
 #define op_auto_vec op_auto_free
 
+/* Reallocates the array that @elements points to, for at least @need elements of @size bytes. */
 bool op_vec_grow(void *elements, size_t *cap, size_t need, size_t size);
 
 /* NOLINTNEXTLINE(bugprone-sizeof-expression) */

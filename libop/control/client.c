@@ -93,8 +93,7 @@ static op_must_check struct op_error *lock_idle_session(struct op_client *client
 	op_auto_free char *marker =
 		op_format("%s/%s", client->session_dir, changes ? OP_SAMPLES_NAME : OP_LOCK_NAME);
 
-	if (!marker)
-		return op_error_nomem();
+	OP_TRY_ALLOC(marker);
 	if (client->idle.dir < 0) {
 		if (access(marker, F_OK) < 0)
 			return NULL;

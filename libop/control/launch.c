@@ -73,11 +73,11 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 	op_auto_free char *program = op_sibling_command(DAEMON);
 	op_auto_buffer struct op_buffer text = { 0 };
 	op_auto_vec OP_VEC(char *) argv = { 0 }, env = { 0 };
+	const char *cure = "check the installation";
 	int pair[2];
 
 	put_arguments(&text, settings);
-	if (!program || text.failed)
-		return op_error_nomem();
+	OP_TRY_ALLOC(program && !text.failed);
 	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
 		OP_TRY(op_vec_push(&argv, text.data + at));
 	OP_TRY(op_vec_push(&argv, NULL));
@@ -93,13 +93,9 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 	int code = spawn(program, argv.v, env.v, theirs, pid);
 
 	*connection = pair[0];
-	if (code)
-		return op_error_os(code,
-				   code == E2BIG ?
-					   "give fewer probes or images; a glob covers many" :
-					   "check the installation",
-				   "cannot run %s", program);
-	return NULL;
+	if (code == E2BIG)
+		cure = "give fewer probes or images; a glob covers many";
+	return code ? op_error_os(code, cure, "cannot run %s", program) : NULL;
 }
 
 struct op_error *op_daemon_launch(const struct op_settings *settings,

@@ -22,8 +22,7 @@ static op_must_check struct op_error *open_subdir(int dir, const char *dir_path,
 {
 	op_auto_free char *path = op_format("%s/%s", dir_path, name);
 
-	if (!path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(path);
 	OP_TRY(op_check_not_link(dir, dir_path, name));
 	*fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (*fd < 0)
@@ -36,8 +35,7 @@ static op_must_check struct op_error *check_samples(const struct op_session *s)
 	op_auto_free char *path = op_format("%s/" OP_SAMPLES_NAME, s->path);
 	op_auto_close int current = -1;
 
-	if (!path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(path);
 	if (faccessat(s->samples, ".", W_OK, AT_EACCESS) < 0)
 		return op_error_os(errno, op_write_cure(errno), "cannot write to %s", path);
 	OP_TRY(op_check_not_link(s->samples, path, OP_LOG_NAME));
@@ -223,12 +221,9 @@ void op_session_unlock(struct op_session *s)
 static op_must_check struct op_error *discard(const struct op_session *s, const char *name)
 {
 	struct op_error *err = op_remove_tree(s->samples, DISCARDED_NAME);
+	bool renamed = !err && !renameat(s->samples, name, s->samples, DISCARDED_NAME);
 
-	if (!err)
-		err = op_remove_tree(s->samples,
-				     renameat(s->samples, name, s->samples, DISCARDED_NAME) < 0 ?
-					     name :
-					     DISCARDED_NAME);
+	err = err ?: op_remove_tree(s->samples, renamed ? DISCARDED_NAME : name);
 	return err ? op_error_wrap(err, "cannot delete %s/" OP_SAMPLES_NAME "/%s", s->path, name) :
 		     NULL;
 }

@@ -7,7 +7,6 @@
 
 #include "libop/base/file.h"
 #include "libop/base/program.h"
-#include "libop/driver/config.h"
 
 #define MODULE_NAME "oprofile"
 
@@ -96,30 +95,13 @@ struct op_error *op_driver_unload(void)
 
 static uint32_t settings_for(uint32_t given, uint32_t by_hand)
 {
-	static const struct {
-		enum op_driver_option option;
-		enum op_setting setting;
-	} pairs[] = {
-		{ OP_DRIVER_BUFFER_SIZE, OP_SETTING_BUFSIZE },
-		{ OP_DRIVER_NOTE_SIZE, OP_SETTING_NOTESIZE },
-		{ OP_DRIVER_WATERSHED, OP_SETTING_WATERMARK },
-		{ OP_DRIVER_DEPTH, OP_SETTING_DEPTH },
-		{ OP_DRIVER_STACK_SIZE, OP_SETTING_STACK_SIZE },
-		{ OP_DRIVER_FREQUENCY, OP_SETTING_TIMER_RATE },
-		{ OP_DRIVER_EVENTS, OP_SETTING_COUNTERS },
-	};
-	const uint32_t coupled =
-		OP_SETTING_BIT(OP_SETTING_TIMER_RATE) | OP_SETTING_BIT(OP_SETTING_COUNTERS);
-	uint32_t which = 0;
+	const uint32_t coupled = OP_DRIVER_FREQUENCY | OP_DRIVER_EVENTS;
 
-	for (size_t i = 0; i < OP_ARRAY_SIZE(pairs); i++)
-		if (given & pairs[i].option)
-			which |= OP_SETTING_BIT(pairs[i].setting);
 	/*
 	 * The timer rate and the counters depend on each other, so rewrite both, except one that
 	 * was set by hand.
 	 */
-	return which & coupled ? which | (coupled & ~by_hand) : which;
+	return given & coupled ? given | (coupled & ~by_hand) : given;
 }
 
 struct op_error *op_driver_configure(const struct op_settings *settings, uint32_t given,

@@ -6,8 +6,7 @@
 #ifndef OP_DRIVER_DRIVER_H
 #define OP_DRIVER_DRIVER_H
 
-#include "libop/base/error.h"
-#include "libop/settings/settings.h"
+#include "libop/driver/config.h"
 
 bool op_driver_loaded(void);
 /* Fails with ENODEV if the driver is not loaded, and with EPROTO if it has another version. */
@@ -18,13 +17,13 @@ op_must_check struct op_error *op_driver_load(void);
 op_must_check struct op_error *op_driver_unload(void);
 
 enum op_driver_option {
-	OP_DRIVER_BUFFER_SIZE = 1 << 0,
-	OP_DRIVER_NOTE_SIZE = 1 << 1,
-	OP_DRIVER_WATERSHED = 1 << 2,
-	OP_DRIVER_DEPTH = 1 << 3,
-	OP_DRIVER_STACK_SIZE = 1 << 4,
-	OP_DRIVER_FREQUENCY = 1 << 5,
-	OP_DRIVER_EVENTS = 1 << 6,
+	OP_DRIVER_BUFFER_SIZE = OP_SETTING_BIT(OP_SETTING_BUFSIZE),
+	OP_DRIVER_NOTE_SIZE = OP_SETTING_BIT(OP_SETTING_NOTESIZE),
+	OP_DRIVER_WATERSHED = OP_SETTING_BIT(OP_SETTING_WATERMARK),
+	OP_DRIVER_DEPTH = OP_SETTING_BIT(OP_SETTING_DEPTH),
+	OP_DRIVER_STACK_SIZE = OP_SETTING_BIT(OP_SETTING_STACK_SIZE),
+	OP_DRIVER_FREQUENCY = OP_SETTING_BIT(OP_SETTING_TIMER_RATE),
+	OP_DRIVER_EVENTS = OP_SETTING_BIT(OP_SETTING_COUNTERS),
 };
 
 /**

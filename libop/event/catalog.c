@@ -147,10 +147,7 @@ struct op_error *op_catalog_load(struct op_catalog *catalog)
 			.min_count = g->limits.min_count,
 		};
 
-		/*
-		 * Skip an event that the CPU model lists too, because that entry has the unit
-		 * masks.
-		 */
+		/* Skip an event that the CPU model lists too: that entry has the unit masks. */
 		if (g->kind != OP_EVENT_HARDWARE || (pmu && !op_model_has(g->name)))
 			OP_TRY(op_vec_push(&catalog->events, info));
 	}

@@ -7,7 +7,7 @@
 static op_must_check struct op_error *open_error(int code, const struct op_event *event,
 						 const struct op_place *place)
 {
-	const char *cure = NULL;
+	const char *cure = "'ophelp' lists the events of this machine";
 
 	if (code == EACCES || code == EPERM)
 		cure = place->cpu >= 0 ?
@@ -17,8 +17,6 @@ static op_must_check struct op_error *open_error(int code, const struct op_event
 		cure = "give a running one";
 	else if (code == EMFILE)
 		cure = "raise the limit with 'ulimit -n'";
-	else
-		cure = "'ophelp' lists the events of this machine";
 	return op_error_os(code == EPERM ? EACCES : code, cure, "cannot count %s %s %d",
 			   event->name, place->cpu >= 0 ? "on CPU" : "in task",
 			   op_max(place->cpu, place->tid));

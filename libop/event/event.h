@@ -12,12 +12,8 @@ enum op_event_kind {
 	OP_EVENT_HARDWARE = 1, /* weights are occurrences */
 	OP_EVENT_SOFTWARE = 2, /* likewise */
 	OP_EVENT_OFF_CPU = 3, /* "OFF_CPU"; weights are nanoseconds; the tag is an op_off_cpu */
-	OP_EVENT_PROBE =
-		/*
-		 * "PROBE"; counts are calls, weights are nanoseconds, and the tag is a histogram
-		 * bucket.
-		 */
-		4,
+	/* "PROBE"; counts are calls, weights are nanoseconds; the tag is a histogram bucket. */
+	OP_EVENT_PROBE = 4,
 };
 
 enum op_off_cpu {

@@ -200,10 +200,9 @@ struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *ev
 				    "unknown event %s", spec->name);
 
 	struct op_error *err = describe(&found, &info);
+	const char *base = found.equiv && info.masks.n ? found.equiv : found.name;
 
-	if (!err)
-		err = encode(model.name, &info,
-			     found.equiv && info.masks.n ? found.equiv : found.name, spec, event);
+	err = err ?: encode(model.name, &info, base, spec, event);
 	op_vec_deinit(&info.masks);
 	return err;
 }

@@ -51,8 +51,7 @@ struct op_error *op_spec_parse(const char *text, bool with_count, struct op_spec
 	op_auto_free char *copy = strdup(text);
 
 	*spec = (struct op_spec){ 0 };
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 
 	const char *fault = parse_fields(copy, with_count, spec);
 

@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <strings.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 
@@ -176,14 +177,8 @@ static op_must_check struct op_error *parse_line(struct parser *p, char *line)
 	return parse_assignment(p, name, equals + 1);
 }
 
-static int compare_items(const void *left, const void *right)
-{
-	const struct item *a = left, *b = right;
-
-	if (a->key != b->key)
-		return op_cmp(a->key, b->key);
-	return a->index != b->index ? op_cmp(a->index, b->index) : op_cmp(a->line, b->line);
-}
+OP_DEFINE_ORDER(compare_items, struct item,
+		op_cmp(a->key, b->key) ?: (op_cmp(a->index, b->index) ?: op_cmp(a->line, b->line)))
 
 static op_must_check struct op_error *apply_item(struct parser *p, const struct item *item)
 {

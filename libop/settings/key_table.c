@@ -15,17 +15,12 @@ static op_must_check struct op_error *check_event(const char *text)
 
 static op_must_check struct op_error *check_range(const char *text)
 {
-	op_auto_free char *first = strdup(text);
+	op_auto_free char *copy = strdup(text);
+	char *rest = copy;
 	uint64_t start, end;
 
-	if (!first)
-		return op_error_nomem();
-
-	char *second = strchr(first, ',');
-
-	if (second)
-		*second++ = '\0';
-	if (second && op_parse_u64(first, 16, &start) && op_parse_u64(second, 16, &end) &&
+	OP_TRY_ALLOC(copy);
+	if (op_parse_u64(strsep(&rest, ","), 16, &start) && rest && op_parse_u64(rest, 16, &end) &&
 	    start < end)
 		return NULL;
 	return op_error_new(EINVAL, "give START,END in hexadecimal, the lower first",

@@ -134,12 +134,15 @@ void op_key_put_all(struct op_buffer *to, const struct op_settings *s, enum op_k
 	}
 }
 
-static int find_word(const char *const *words, const char *text)
+/* Returns a bit for each of @words that @text names, or for every word if @all. */
+static uint64_t match_words(const char *const *words, const char *text, bool all)
 {
+	uint64_t bits = 0;
+
 	for (int i = 0; words[i]; i++)
-		if (op_is_spelling(words[i], text))
-			return i;
-	return -1;
+		if (all || op_is_spelling(words[i], text))
+			bits |= 1U << i;
+	return bits;
 }
 
 static bool parse_time(const struct op_key_info *k, const char *text, uint64_t *value)
@@ -160,8 +163,11 @@ static bool parse_scalar(const struct op_key_info *k, const char *text, uint64_t
 		*value = op_is_spelling("1|yes|true|on", text);
 		return *value || op_is_spelling("0|no|false|off", text);
 	case OP_TYPE_CHOICE:
-		*value = (uint64_t)find_word(k->words, text);
+		*value = (uint64_t)(ffs((int)match_words(k->words, text, false)) - 1);
 		return (int64_t)*value >= 0;
+	case OP_TYPE_WORDS:
+		*value = match_words(k->words, text, op_is_spelling("all", text));
+		return *value;
 	case OP_TYPE_BYTES:
 		return op_parse_u64(text, 0, value) ||
 		       op_parse_quantity(text, op_units_bytes, 1, value);
@@ -195,19 +201,6 @@ static op_must_check struct op_error *bad_value(const struct op_key_info *k, con
 	return op_error_new(EINVAL, op_buffer_text(&cure), "bad value '%.200s'", text);
 }
 
-static op_must_check struct op_error *add_word(struct op_settings *s, const struct op_key_info *k,
-					       const char *word)
-{
-	bool all = op_is_spelling("all", word);
-
-	if (!all && find_word(k->words, word) < 0)
-		return bad_value(k, word);
-	for (int i = 0; k->words[i]; i++)
-		if (all || op_is_spelling(k->words[i], word))
-			store(s, k, load(s, k) | 1U << i);
-	return NULL;
-}
-
 static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key key,
 					      const char *text)
 {
@@ -218,13 +211,11 @@ static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key
 		op_key_reset(s, key);
 		return NULL;
 	}
-	if (k->type == OP_TYPE_WORDS)
-		return add_word(s, k, text);
 	if (k->type != OP_TYPE_TEXT && k->type != OP_TYPE_LIST) {
 		if (!parse_scalar(k, text, &value) ||
 		    (!k->words && (value < k->min || value > k->max)))
 			return bad_value(k, text);
-		store(s, k, value);
+		store(s, k, k->type == OP_TYPE_WORDS ? load(s, k) | value : value);
 		return NULL;
 	}
 	if (k->check)
@@ -233,8 +224,7 @@ static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key
 	op_auto_free char *copy = strdup(text);
 	struct list *list = field(s, k);
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	if (k->type == OP_TYPE_TEXT) {
 		op_key_reset(s, key);
 		*(char **)field(s, k) = op_take(copy);
@@ -256,8 +246,7 @@ struct op_error *op_key_set(struct op_settings *s, enum op_key key, const char *
 
 	op_auto_free char *copy = strdup(text);
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	for (char *rest = copy; rest;) {
 		const char *item = op_trim(strsep(&rest, ","));
 

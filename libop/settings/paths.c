@@ -6,7 +6,7 @@
 
 #include "libop/base/text.h"
 
-static op_must_check struct op_error *under_home(const char *name, char **path)
+struct op_error *op_home_path(const char *name, char **path)
 {
 	const char *home = getenv("HOME");
 
@@ -30,13 +30,8 @@ struct op_error *op_default_session_dir(char **path)
 	else if (state && *state == '/')
 		*path = op_format("%s/oprofile", state);
 	else
-		return under_home(".local/state/oprofile", path);
+		return op_home_path(".local/state/oprofile", path);
 	return *path ? NULL : op_error_nomem();
-}
-
-struct op_error *op_settings_dir(char **path)
-{
-	return under_home(".oprofile", path);
 }
 
 static void put_components(struct op_buffer *to, const char *path)

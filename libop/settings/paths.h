@@ -12,8 +12,8 @@
 
 /* opcontrol's default: OP_SYSTEM_SESSION_DIR for root, $XDG_STATE_HOME/oprofile for others. */
 op_must_check struct op_error *op_default_session_dir(char **path);
-/* $HOME/.oprofile, which holds daemonrc. */
-op_must_check struct op_error *op_settings_dir(char **path);
+/* The path of @name in the home directory. */
+op_must_check struct op_error *op_home_path(const char *name, char **path);
 /* Makes @path absolute, and removes "." and repeated slashes. It need not exist. */
 op_must_check struct op_error *op_absolute_path(const char *path, char **absolute);
 

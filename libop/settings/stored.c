@@ -11,7 +11,7 @@ static const char *const names[] = { "daemonrc", "daemonrc_new" };
 
 static op_must_check struct op_error *open_dir(bool create, char **path, int *dir)
 {
-	OP_TRY(op_settings_dir(path));
+	OP_TRY(op_home_path(".oprofile", path));
 	return op_open_trusted_dir(*path, create ? 0755 : 0, dir);
 }
 
@@ -24,8 +24,7 @@ static op_must_check struct op_error *read_trusted(struct op_stored *stored, con
 	OP_TRY(open_dir(false, &dir_path, &dir));
 	OP_TRY(op_check_not_link(dir, dir_path, name));
 	stored->path = op_format("%s/%s", dir_path, name);
-	if (!stored->path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(stored->path);
 
 	op_auto_close int fd = op_open_regular(dir, name, O_NOFOLLOW, NULL);
 
@@ -75,41 +74,36 @@ struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
 	return err && line ? op_error_wrap(err, "%s, line %u", stored->path, line) : err;
 }
 
-static op_must_check struct op_error *prepare(const struct op_settings *settings,
-					      struct op_buffer *text, char **path, int *dir)
+/* Writes @settings to the file @name. With a NULL @name it only checks that this can be done. */
+static op_must_check struct op_error *save(const struct op_settings *settings, const char *name)
 {
-	OP_TRY(op_daemonrc_format(settings, text));
-	OP_TRY(open_dir(true, path, dir));
-	if (faccessat(*dir, ".", W_OK, AT_EACCESS) < 0)
+	op_auto_buffer struct op_buffer text = { 0 };
+	op_auto_free char *path = NULL;
+	op_auto_close int dir = -1;
+
+	OP_TRY(op_daemonrc_format(settings, &text));
+	OP_TRY(open_dir(true, &path, &dir));
+	if (faccessat(dir, ".", W_OK, AT_EACCESS) < 0)
 		return op_error_os(errno, "make it writable, or set HOME to another place",
-				   "cannot write to %s", *path);
+				   "cannot write to %s", path);
+
+	struct op_error *err = name ? op_replace_file(dir, name, text.data, text.size, 0644) : NULL;
+
+	if (err)
+		return op_error_wrap(err, "%s", path);
+	if (name == names[OP_STORED_CURRENT])
+		unlinkat(dir, names[OP_STORED_PENDING], 0);
 	return NULL;
 }
 
 struct op_error *op_stored_prepare(const struct op_settings *settings)
 {
-	op_auto_buffer struct op_buffer text = { 0 };
-	op_auto_free char *path = NULL;
-	op_auto_close int dir = -1;
-
-	return prepare(settings, &text, &path, &dir);
+	return save(settings, NULL);
 }
 
 struct op_error *op_stored_save(const struct op_settings *settings, enum op_stored_file file)
 {
-	op_auto_buffer struct op_buffer text = { 0 };
-	op_auto_free char *path = NULL;
-	op_auto_close int dir = -1;
-
-	OP_TRY(prepare(settings, &text, &path, &dir));
-
-	struct op_error *err = op_replace_file(dir, names[file], text.data, text.size, 0644);
-
-	if (err)
-		return op_error_wrap(err, "%s", path);
-	if (file == OP_STORED_CURRENT)
-		unlinkat(dir, names[OP_STORED_PENDING], 0);
-	return NULL;
+	return save(settings, names[file]);
 }
 
 struct op_error *op_stored_promote(void)

@@ -8,7 +8,6 @@
 #include <sys/xattr.h>
 
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 
 enum {
 	LINKS_MAX = 40
@@ -77,8 +76,7 @@ static op_must_check struct op_error *follow_link(struct path_walk *w, int *at, 
 {
 	op_auto_free char *target = calloc(1, PATH_MAX + 1);
 
-	if (!target)
-		return op_error_nomem();
+	OP_TRY_ALLOC(target);
 	if (++w->links > LINKS_MAX)
 		return op_error_os(ELOOP, NULL, "cannot open %s", w->shown);
 	if (readlinkat(link, "", target, PATH_MAX) < 0)
@@ -121,8 +119,7 @@ static op_must_check struct op_error *walk_path(struct path_walk *w, int *at, co
 	op_auto_free char *copy = strdup(path);
 	char *rest;
 
-	if (!copy)
-		return op_error_nomem();
+	OP_TRY_ALLOC(copy);
 	if (*path == '/')
 		OP_TRY(open_component(w, at, "/", false));
 	for (const char *name = strtok_r(copy, "/", &rest), *next; name; name = next) {

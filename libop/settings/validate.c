@@ -7,7 +7,6 @@
 #include "libop/base/cgroup.h"
 #include "libop/base/file.h"
 #include "libop/base/program.h"
-#include "libop/base/text.h"
 #include "libop/probe/spec.h"
 #include "libop/settings/paths.h"
 
@@ -18,23 +17,17 @@ static op_must_check struct op_error *make_absolute(char **path)
 	return given ? op_absolute_path(given, path) : op_default_session_dir(path);
 }
 
-static bool make_canonical(char **path)
-{
-	char *real = realpath(*path, NULL);
-
-	if (!real)
-		return false;
-	free(*path);
-	*path = real;
-	return true;
-}
-
 static op_must_check struct op_error *validate_images(struct op_settings *s,
 						      const struct op_notices *notices)
 {
 	op_vec_each(image, &s->images) {
-		if (make_canonical(image))
+		char *real = realpath(*image, NULL);
+
+		if (real) {
+			free(*image);
+			*image = real;
 			continue;
+		}
 		/* Keep it in the list, because an empty filter would pass every image. */
 		op_warn(notices, op_error_os(errno, "it matches nothing until it is there",
 					     "cannot find the image %s", *image));

@@ -6,8 +6,7 @@ struct op_error *op_address_space_map(struct op_address_space *space,
 {
 	if (mapping->start >= mapping->end)
 		return NULL;
-	if (!op_vec_reserve(&space->maps, 2))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(&space->maps, 2));
 
 	struct op_mapping *v = space->maps.v, pieces[3];
 	size_t first = op_partition_point(i, space->maps.n, v[i].end <= mapping->start);
@@ -38,8 +37,7 @@ struct op_error *op_address_space_map(struct op_address_space *space,
 struct op_error *op_address_space_copy(struct op_address_space *to,
 				       const struct op_address_space *from)
 {
-	if (!op_vec_reserve(&to->maps, from->maps.n))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(&to->maps, from->maps.n));
 	op_vec_each(m, &from->maps) {
 		OP_TRY(op_vec_push(&to->maps, *m));
 		op_image_get(m->image);

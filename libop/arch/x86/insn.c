@@ -39,9 +39,7 @@ static bool is_probeable(const struct op_x86_insn *d, enum op_insn_kind kind)
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_XCHG:
 		return insn->opcode != OPCODE_NOP;
-	case ZYDIS_MNEMONIC_PUSHF:
-	case ZYDIS_MNEMONIC_PUSHFD:
-	case ZYDIS_MNEMONIC_PUSHFQ:
+	case ZYDIS_MNEMONIC_PUSHF ... ZYDIS_MNEMONIC_PUSHFQ:
 	case ZYDIS_MNEMONIC_XBEGIN:
 		return false;
 	default:
