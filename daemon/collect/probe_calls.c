@@ -124,7 +124,8 @@ static struct op_open_call *new_call(struct op_probe_calls *calls, size_t size)
 {
 	struct op_open_call *call = calls->spare = calls->spare ?: calloc(1, sizeof(*call));
 
-	if (!call || (size > call->cap && !op_vec_grow(&call->hit, &call->cap, size, 1)))
+	if (!call ||
+	    ((!call->hit || size > call->cap) && !op_vec_grow(&call->hit, &call->cap, size, 1)))
 		return NULL;
 	calls->spare = call->next;
 	return call;

@@ -35,13 +35,13 @@ static void destroy_all(struct op_batch *batch)
 /* The caller holds the lock, unless no other thread uses the queue yet. */
 static struct op_batch *get_empty_batch(struct op_queue *queue)
 {
-	struct op_batch *batch = queue->spare;
+	struct op_batch *batch = queue->spare ?: malloc(sizeof(*batch));
 
-	if (batch) {
+	if (queue->spare) {
 		queue->spare = batch->next;
 		queue->n_spare--;
 		batch->next = NULL;
-	} else if ((batch = malloc(sizeof(*batch)))) {
+	} else if (batch) {
 		memset(batch, 0, offsetof(struct op_batch, hits));
 	}
 	return batch;
@@ -133,8 +133,9 @@ struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kerne
 	struct op_batch *batch = queue->open;
 	struct op_batch_note note = { .at = batch->size, .code = *code };
 
-	if (!op_vec_reserve(&batch->notes, 1) || !(note.code.name = strdup(code->name ?: "")))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(&batch->notes, 1));
+	note.code.name = strdup(code->name ?: "");
+	OP_TRY_ALLOC(note.code.name);
 	batch->notes.v[batch->notes.n++] = note;
 	return NULL;
 }

@@ -214,6 +214,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 
 	bool is_exact = f->interrupted || w->rule->flags & OP_RULE_TRAMPOLINE;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only @distrusted may be NULL. */
 	*w->next++ =
 		(struct op_user_frame){ .image = site.image, .offset = site.offset - !is_exact };
 	return OP_END_NOT_YET;

@@ -7,7 +7,7 @@
 #include "libop/arch/x86/decode.h"
 #include "libop/base/cleanup.h"
 
-#define BYTES(text) .bytes = text, .size = sizeof(text) - 1
+#define BYTES(text) .bytes = (text), .size = sizeof(text) - 1
 #define ENDBR "\xf3\x0f\x1e" /* the first three bytes of ENDBR32 and ENDBR64 */
 
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)

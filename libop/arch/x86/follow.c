@@ -179,11 +179,13 @@ static bool apply_move(struct path *p, const struct op_x86_insn *insn)
 	bool is_mov = mnemonic == ZYDIS_MNEMONIC_MOV, is_add = mnemonic == ZYDIS_MNEMONIC_ADD;
 	uint8_t reg = register_of(to);
 
-	if (is_mov && to->type == ZYDIS_OPERAND_TYPE_MEMORY)
+	if (is_mov && to->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		store(p, register_of(from), address_of(p, to));
-	else if (reg == OP_X86_NO_REG)
+		return true;
+	}
+	if (reg == OP_X86_NO_REG)
 		return false;
-	else if (is_mov && from->type == ZYDIS_OPERAND_TYPE_MEMORY)
+	if (is_mov && from->type == ZYDIS_OPERAND_TYPE_MEMORY)
 		load(p, reg, address_of(p, from));
 	else if (is_mov && register_of(from) != OP_X86_NO_REG)
 		p->regs[reg] = value_of(p, register_of(from), 0);
