@@ -52,8 +52,11 @@ static void destroy_thread(struct op_tasks *tasks, struct op_thread *thread)
 	free(thread);
 }
 
-/* Every thread ends by way of the list, also one whose ID is taken over. */
-static void retire(struct op_tasks *tasks, struct op_thread *thread, uint64_t time)
+/*
+ * Puts @thread on the list of exited threads. Every thread is destroyed from there, even one whose
+ * ID has been reused.
+ */
+static void mark_exited(struct op_tasks *tasks, struct op_thread *thread, uint64_t time)
 {
 	if (!thread || thread->exited_at)
 		return;
@@ -62,7 +65,7 @@ static void retire(struct op_tasks *tasks, struct op_thread *thread, uint64_t ti
 	tasks->last_exited = thread;
 }
 
-static void bury(struct op_tasks *tasks, uint64_t before)
+static void destroy_exited(struct op_tasks *tasks, uint64_t before)
 {
 	while (tasks->first_exited && tasks->first_exited->exited_at < before) {
 		struct op_thread *thread = tasks->first_exited;
@@ -75,25 +78,30 @@ static void bury(struct op_tasks *tasks, uint64_t before)
 void op_tasks_deinit(struct op_tasks *tasks)
 {
 	op_map_each(slot, &tasks->threads)
-		retire(tasks, slot->value, 1);
-	bury(tasks, UINT64_MAX);
+		mark_exited(tasks, slot->value, 1);
+	destroy_exited(tasks, UINT64_MAX);
 	op_map_deinit(&tasks->threads);
 	op_map_deinit(&tasks->processes);
 }
 
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now)
 {
-	bury(tasks, now > LINGER_NS ? now - LINGER_NS : 0);
+	destroy_exited(tasks, now > LINGER_NS ? now - LINGER_NS : 0);
 	if (now - tasks->swept_at < SWEEP_EVERY_NS)
 		return;
-	/* No exit is noted if notes are lost, or under the old ID of a thread that execs. */
+	/*
+	 * An exit goes unnoted if notes are lost, and for the old ID of a thread that calls exec.
+	 */
 	op_map_each(slot, &tasks->threads)
 		if (tasks->swept_at && !op_thread_exists((uint32_t)slot->key))
-			retire(tasks, slot->value, now);
+			mark_exited(tasks, slot->value, now);
 	tasks->swept_at = now;
 }
 
-/* In @process, or if that is NULL, in a new and empty one. Replaces any of the same IDs. */
+/*
+ * Adds a thread to @process, or if that is NULL, to a new and empty process. It replaces any thread
+ * and process with the same IDs.
+ */
 static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct op_process *process,
 						 const struct op_record *ids,
 						 struct op_thread **out)
@@ -117,7 +125,7 @@ static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct 
 		destroy_thread(tasks, thread);
 		return err;
 	}
-	retire(tasks, old, ids->time);
+	mark_exited(tasks, old, ids->time);
 	*out = thread;
 	return NULL;
 }
@@ -126,7 +134,9 @@ static op_must_check struct op_error *add_mapping(struct op_tasks *tasks,
 						  struct op_process *process,
 						  const struct op_map_desc *map, bool is_exe)
 {
-	struct op_mapping mapping = { map->start, map->start + map->size, map->offset, NULL };
+	struct op_mapping mapping = { .start = map->start,
+				      .end = map->start + map->size,
+				      .offset = map->offset };
 
 	if (!strcmp(map->path, "[uprobes]"))
 		process->slots = map->start;
@@ -147,7 +157,7 @@ static op_must_check struct op_error *add_mapping(struct op_tasks *tasks,
 	return err;
 }
 
-/* All mappings, or only the one that holds @address. */
+/* Reads all mappings from /proc, or if @address is not NULL, only the one that contains it. */
 static op_must_check struct op_error *
 read_mappings(struct op_tasks *tasks, const struct op_thread *thread, const uint64_t *address)
 {
@@ -164,12 +174,15 @@ read_mappings(struct op_tasks *tasks, const struct op_thread *thread, const uint
 	return NULL;
 }
 
-/* A process that has gone is left with no mappings: what we knew of it may be wrong. */
+/*
+ * Replaces the mappings with those in /proc. A process that has ended is left with none, since the
+ * old ones may be wrong.
+ */
 static op_must_check struct op_error *read_process(struct op_tasks *tasks,
 						   const struct op_thread *thread)
 {
 	struct op_process *process = thread->process;
-	/* Holds the images meanwhile, since their files may be hard to find again. */
+	/* Keep the old images open meanwhile, since their files may be hard to find again. */
 	op_cleanup(op_address_space_deinit) __attribute__((unused)) struct op_address_space old =
 		process->space;
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
@@ -209,7 +222,7 @@ static op_must_check struct op_error *read_thread(struct op_tasks *tasks, struct
 	return NULL;
 }
 
-/* The thread with the IDs of @ids, from /proc if its birth was not noted. */
+/* Finds the thread with the IDs of @ids, or reads it from /proc if its fork was not noted. */
 static op_must_check struct op_error *
 get_thread(struct op_tasks *tasks, const struct op_record *ids, struct op_thread **out)
 {
@@ -236,7 +249,10 @@ struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
 	return NULL;
 }
 
-/* From now on the two may put different code at the same anonymous address. */
+/*
+ * Copies the parent's mappings. The child gets a JIT image of its own, because from now on the two
+ * may put different code at the same anonymous address.
+ */
 static op_must_check struct op_error *
 inherit_space(struct op_tasks *tasks, const struct op_thread *child, const struct op_process *from)
 {
@@ -261,7 +277,7 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 	struct op_thread *parent, *child;
 
 	if (!ids.tid)
-		return NULL; /* from outside our pid namespace: /proc will tell */
+		return NULL; /* the parent is outside our pid namespace; use /proc later */
 	OP_TRY(get_thread(tasks, &ids, &parent));
 
 	struct op_process *from = parent->process;
@@ -297,18 +313,19 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 	struct op_thread *thread;
 
 	if (record->type == OP_RECORD_EXIT) {
-		retire(tasks, op_map_get(&tasks->threads, record->tid), record->time);
+		mark_exited(tasks, op_map_get(&tasks->threads, record->tid), record->time);
 		return NULL;
 	}
 	if (!record->tid)
 		return NULL;
 
-	bool covered = known && record->time < known->read_at;
+	bool already_read = known && record->time < known->read_at;
 
-	if (record->type == OP_RECORD_EXEC && !covered)
+	if (record->type == OP_RECORD_EXEC && !already_read)
 		return note_exec(tasks, record);
 	if (record->type == OP_RECORD_FORK)
-		return covered && record->tid == record->tgid ? NULL : note_fork(tasks, record);
+		return already_read && record->tid == record->tgid ? NULL :
+								     note_fork(tasks, record);
 	OP_TRY(get_thread(tasks, record, &thread));
 	if (record->type != OP_RECORD_MAP) {
 		/* An exec that the mappings cover may still be later than the name that was read. */
@@ -331,7 +348,7 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 {
 	const struct op_sample_record *sample = &record->sample;
 
-	/* The ID is 0 outside our pid namespace too, and -1 in the last moments of a task. */
+	/* The ID is 0 for the idle task and outside our pid namespace, and -1 late in exit. */
 	if (!record->tid || record->tid == UINT32_MAX || record->tgid == UINT32_MAX) {
 		bool idle = !record->tid && sample->in_kernel && !sample->regs.word_size;
 
@@ -347,7 +364,7 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 	if (sample->in_kernel)
 		return NULL;
 	process->fresh = false;
-	/* The kernel notes no mremap(). */
+	/* perf_event does not report mremap(), so look for an unknown address in /proc. */
 	if (record->time - process->searched_at >= SEARCH_EVERY_NS &&
 	    !op_address_space_find(&process->space, sample->ip)) {
 		process->searched_at = record->time;

@@ -16,11 +16,11 @@ struct op_process {
 	struct op_image *exe, *jit; /* either may be NULL */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool fresh; /* it has not been seen in user mode since it exec'ed */
-	uint64_t slots; /* the page where the kernel steps over probed instructions; or 0 */
+	uint64_t slots; /* the address of the page of uprobe out-of-line slots, or 0 */
 	uint64_t
 		known_at; /* when its mappings were last known in full: at an exec, or from /proc */
-	uint64_t read_at; /* /proc was read then, which covers all earlier notes */
-	uint64_t searched_at; /* likewise, for an address in no known mapping */
+	uint64_t read_at; /* when /proc gave its mappings; older notes of them are ignored */
+	uint64_t searched_at; /* when /proc was last searched for an unmapped address */
 };
 
 struct op_thread {
@@ -30,7 +30,7 @@ struct op_thread {
 	struct op_process *process;
 	uint64_t exited_at; /* 0 while it lives */
 	struct op_thread *next_exited;
-	/* The probe in its program that it hit last. */
+	/* The uprobe that it hit last. */
 	struct {
 		uint64_t ip, sp;
 		uint8_t length;
@@ -40,7 +40,7 @@ struct op_thread {
 struct op_tasks {
 	struct op_images *images;
 	struct op_map processes, threads;
-	/* Samples trail a thread's exit, so it stays for a while, on this list. */
+	/* Samples can follow a thread's exit note, so the thread stays on this list for a while. */
 	struct op_thread *first_exited, *last_exited;
 	uint64_t notes_lost_at; /* whatever was known only before this time is stale */
 	uint64_t swept_at;
@@ -54,7 +54,7 @@ void op_tasks_deinit(struct op_tasks *tasks);
 
 /* Reads a running process from /proc, or all of them if @tgid is 0. */
 op_must_check struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid);
-/* Takes a record of a fork, an exec, a mapping, a rename or an exit. */
+/* Applies a record of a fork, an exec, a mapping, a rename or an exit. */
 op_must_check struct op_error *op_tasks_note(struct op_tasks *tasks,
 					     const struct op_record *record);
 /*
@@ -65,7 +65,7 @@ void op_tasks_distrust(struct op_tasks *tasks);
 /* Forgets the threads that ended well before @now. */
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 
-/* The thread of a sample. It lasts until the next call of any of these. */
+/* Finds the thread of a sample. It is valid until the next call of any of these functions. */
 op_must_check struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
 					     struct op_thread **out);
 

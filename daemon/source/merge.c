@@ -11,7 +11,8 @@ static void sift_down(struct op_merge_lane *heap, size_t n, size_t at)
 	struct op_merge_lane moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < n; at = child) {
-		child += child + 1 < n && earlier(&heap[child + 1], &heap[child]);
+		if (child + 1 < n && earlier(&heap[child + 1], &heap[child]))
+			child++;
 		if (!earlier(&heap[child], &moving))
 			break;
 		heap[at] = heap[child];
@@ -19,6 +20,7 @@ static void sift_down(struct op_merge_lane *heap, size_t n, size_t at)
 	heap[at] = moving;
 }
 
+/* Loads the time of the oldest record of @lane, and returns whether it is within @horizon. */
 static bool is_due(struct op_source *source, struct op_merge_lane *lane, uint64_t horizon)
 {
 	const struct op_record *record = source->ops->peek(source, lane->index);
@@ -38,7 +40,8 @@ static op_must_check struct op_error *drain(struct op_merger *merge, struct op_s
 
 	for (uint32_t i = 0; i < source->n_lanes; i++) {
 		heap[n].index = i;
-		n += is_due(source, &heap[n], horizon);
+		if (is_due(source, &heap[n], horizon))
+			n++;
 	}
 	for (size_t i = n / 2; i--;)
 		sift_down(heap, n, i);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Records in time order, from all the lanes of a source. */
+/* Merges the lanes of a source into one stream of records in time order. */
 #ifndef OP_DAEMON_SOURCE_MERGE_H
 #define OP_DAEMON_SOURCE_MERGE_H
 
@@ -10,7 +10,7 @@ struct op_merge_lane {
 	uint32_t index;
 };
 
-/* All zero is ready. */
+/* A min-heap of lanes by the time of their oldest record. It is initialised by zeroing. */
 struct op_merger {
 	OP_VEC(struct op_merge_lane) heap;
 };
@@ -18,10 +18,11 @@ struct op_merger {
 typedef op_must_check struct op_error *op_record_fn(void *data, const struct op_record *record);
 
 /**
- * op_merge_pass() - hand on every record up to the time that all lanes have been read to
+ * op_merge_pass() - pass to @take every record up to the time that all lanes have been read to
  * @horizon: the time now; lowered if the source could not get that far
  *
- * Later records stay in the source: one that they depend on may not have been seen yet.
+ * Later records stay in the source, because a record that they depend on, such as a mapping,
+ * may not have been read from another lane yet.
  */
 op_must_check struct op_error *op_merge_pass(struct op_merger *merge, struct op_source *source,
 					     uint64_t *horizon, op_record_fn *take, void *data);

@@ -40,7 +40,7 @@ bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status 
 		return false;
 	text[size] = '\0';
 
-	/* The name may hold anything, but only numbers and a letter follow it. */
+	/* The name may contain ')', but the later fields cannot, so the last one ends it. */
 	char *name = strchr(text, '('), *field = strrchr(text, ')');
 
 	if (!name || !field || field < name)
@@ -48,6 +48,7 @@ bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status 
 	*status = (struct op_thread_status){ 0 };
 	memcpy(status->comm, name + 1,
 	       op_min((size_t)(field - name - 1), sizeof(status->comm) - 1));
+	/* The flags are the seventh field after the name. */
 	for (int i = 0; field && i < 7; i++)
 		field = strchr(field + 1, ' ');
 	status->in_kernel = field && strtoul(field, NULL, 10) & PF_KTHREAD;
@@ -64,7 +65,7 @@ bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid)
 		.exe = length > 0 ? strndup(exe, (size_t)length) : NULL,
 		.map = { .tgid = tgid, .tid = tid },
 	};
-	return reader->file;
+	return reader->file != NULL;
 }
 
 /* The kernel escapes a newline in a path, and nothing else. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What /proc says about tasks. They end at any moment, which is never an error. */
+/* Reads about tasks in /proc. A task may end at any moment, which is never an error. */
 #ifndef OP_DAEMON_SOURCE_PROCFS_H
 #define OP_DAEMON_SOURCE_PROCFS_H
 
@@ -11,7 +11,7 @@ enum {
 	OP_COMM_SIZE = 16
 };
 
-/* Whether the process is there, and not the caller's to look into. */
+/* Whether the process exists, but the caller has no permission to inspect it. */
 bool op_process_is_foreign(uint32_t tgid);
 bool op_thread_exists(uint32_t tid);
 
@@ -27,12 +27,12 @@ struct op_maps_reader {
 	FILE *file;
 	char *line;
 	size_t cap;
-	char *exe; /* as in the path of its mappings; may be NULL */
+	char *exe; /* the path of the executable, as its mappings show it; may be NULL */
 	struct op_map_desc map;
 };
 
 bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid);
-/* Fills in @reader->map. */
+/* Reads the next executable mapping into @reader->map. Returns false at the end. */
 bool op_maps_next(struct op_maps_reader *reader);
 void op_maps_close(struct op_maps_reader *reader);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The records that every source yields. What they point to lasts until the lane moves on. */
+/*
+ * The records that every source yields. Those that tell of tasks and code, rather than of samples,
+ * are called notes. What a record points to is valid until it is popped from its lane.
+ */
 #ifndef OP_DAEMON_SOURCE_RECORD_H
 #define OP_DAEMON_SOURCE_RECORD_H
 
@@ -28,15 +31,15 @@ struct op_sample_record {
 	bool in_kernel;
 	uint64_t cgroup; /* the cgroup2 ID, which is its directory's inode number; 0 if unknown */
 
-	/* Leaf first, starting with @ip; callers as return addresses. None if stacks are off. */
+	/* The kernel's call chain: @ip, then return addresses. It is empty if stacks are off. */
 	const uint64_t *kernel_chain;
 	uint32_t n_kernel;
-	bool kernel_cut;
+	bool kernel_cut; /* the chain is truncated */
 
 	/* With stacks off, the registers are not looked at. */
 	struct op_regs regs;
 	struct op_stack_copy stack;
-	bool no_user_stack; /* known to have none just now: it is amid exec or exit */
+	bool no_user_stack; /* it has none just now, because it is in exec or exit */
 
 	uint32_t probe; /* index among the configured probe points */
 	bool runnable; /* it was preempted, as opposed to going to sleep */
@@ -57,7 +60,7 @@ struct op_record {
 		struct {
 			enum op_stat stat;
 			uint64_t count;
-		} lost; /* adds to any statistic; OP_STAT_NOTES_LOST has /proc read again */
+		} lost; /* adds to any statistic; OP_STAT_NOTES_LOST makes tasks stale */
 	};
 };
 

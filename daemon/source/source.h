@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A source of records: perf_event or the driver. It has lanes, such as a buffer per CPU, each in
- * time order. One pass of the collector is fill(), then peek() and pop() until it has had enough,
- * then release(). All calls come from one thread.
+ * The interface of a source of records: perf_event or the driver. A source has lanes, such as a
+ * buffer for each CPU, and each lane is in time order. One pass of the collector is fill(), then
+ * peek() and pop() up to the horizon, then release(). All calls come from one thread.
  */
 #ifndef OP_DAEMON_SOURCE_SOURCE_H
 #define OP_DAEMON_SOURCE_SOURCE_H
@@ -22,10 +22,10 @@ struct op_source_ops {
 	 * Also the place to notice CPUs that came up, and to turn lost counts into records.
 	 */
 	op_must_check struct op_error *(*fill)(struct op_source *source, uint64_t *horizon);
-	/* The lane's oldest record, or NULL. The same one until pop(), even across passes. */
+	/* Returns the lane's oldest record, or NULL. It stays the same until pop(), in any pass. */
 	const struct op_record *(*peek)(struct op_source *source, uint32_t lane);
 	void (*pop)(struct op_source *source, uint32_t lane);
-	/* Optional: the pass is over. */
+	/* Optional. Ends the pass, so that the kernel may reuse the space of popped records. */
 	void (*release)(struct op_source *source);
 	/* Turns sampling on or off. Notes keep coming. */
 	op_must_check struct op_error *(*enable)(struct op_source *source, bool on);
@@ -41,22 +41,25 @@ struct op_source {
 	uint32_t n_lanes; /* may grow in fill() */
 	size_t buffer_bytes;
 	bool kernel_denied; /* only user mode is being sampled */
-	/* Set by fill(): someone has asked the kernel side for a dump, or for a dump and the end. */
+	/* Set by fill() when someone has written to the sysctl dump, or to dump_stop. */
 	bool dump_wanted, stop_wanted;
 };
 
 struct op_source_config {
 	const struct op_settings *settings;
-	/* A source may change these three to what it will really do; there is room for the most. */
+	/*
+	 * A source may change these three to what it will really record. @events has room for the
+	 * most that there can be.
+	 */
 	struct op_event *events;
 	uint32_t n_events;
 	uint32_t depth;
 	const struct op_notices *notices;
-	/* NULL if there are none. A source notes in it those that the kernel refuses. */
+	/* NULL if there are none. A source marks in it the probes that the kernel refuses. */
 	struct op_probe_set *probes;
 };
 
-/* Each starts with sampling off, unless settings->on_exec has it start by itself. */
+/* A source starts with sampling off. With settings->on_exec, the exec turns it on. */
 op_must_check struct op_error *op_perf_source_create(struct op_source_config *config,
 						     struct op_source **out);
 /* Fails with ENODEV if the driver is not loaded. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The driver's entries, and its notes with a hash map. The first byte chooses which. */
+/* Fuzzes the parsers of the driver's entries and notes. The first byte chooses which. */
 #include <assert.h>
 
 #include "daemon/source/module/parse.h"
@@ -11,7 +11,7 @@ enum {
 
 static volatile uint64_t sink;
 
-/* Reads the last of everything that the daemon would. */
+/* Reads the last element of each array, so that the sanitizer checks its bounds. */
 static void use_sample(const struct op_sample_record *sample)
 {
 	uint32_t size = sample->stack.size[0];
@@ -40,7 +40,7 @@ static void parse_entries(const uint8_t *data, size_t size)
 	}
 }
 
-/* A note, the first slots, and then bytes for both ends of the pool. */
+/* The input is a note, the first slots of the hash map, and bytes for both ends of its pool. */
 static void parse_note(const uint8_t *data, size_t size)
 {
 	static struct op_hash_map map;

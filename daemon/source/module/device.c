@@ -101,9 +101,12 @@ static op_must_check struct op_error *start(struct op_module_device *device,
 	}
 }
 
-/* What was set by hand is for opcontrol's daemon. operf's ignores it, and puts everything back. */
-static op_must_check struct op_error *settle_and_start(struct op_module_device *device,
-						       struct op_source_config *config)
+/*
+ * opcontrol's daemon honours the sysctls that the user has set by hand. operf's overrides them, and
+ * restores them all once the run has started.
+ */
+static op_must_check struct op_error *configure_and_start(struct op_module_device *device,
+							  struct op_source_config *config)
 {
 	bool transient = config->settings->transient;
 	struct op_driver_config found, wanted;
@@ -137,7 +140,7 @@ struct op_error *op_module_device_open(struct op_module_device *device,
 	if (map == MAP_FAILED)
 		return op_error_os(errno, NULL, "cannot map " NODE(OP_HASH_MAP_NODE));
 	device->map = map;
-	return settle_and_start(device, config);
+	return configure_and_start(device, config);
 }
 
 struct op_error *op_module_device_probe(struct op_module_device *device,
@@ -151,7 +154,7 @@ struct op_error *op_module_device_probe(struct op_module_device *device,
 	};
 	op_auto_buffer struct op_buffer bundle = { 0 };
 
-	/* A function that a glob matched, and that the kernel refuses, is left out of the next try. */
+	/* If the kernel refuses a function that a glob matched, try again without it. */
 	for (;;) {
 		OP_TRY(op_bundle_build(config->probes, &options, &bundle));
 

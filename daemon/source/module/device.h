@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Opens the driver's devices, with the sysctls settled, and so starts a run. */
+/* Sets the driver's sysctls and opens its devices, which starts a run. */
 #ifndef OP_DAEMON_SOURCE_MODULE_DEVICE_H
 #define OP_DAEMON_SOURCE_MODULE_DEVICE_H
 
@@ -15,10 +15,10 @@ struct op_module_device {
 #define OP_MODULE_DEVICE_INIT \
 	((struct op_module_device){ .hash_map = -1, .notes = -1, .samples = -1 })
 
-/* Changes @config to what was set by hand. Close @device after a failure too. */
+/* Updates @config with the sysctls that were set by hand. Close @device even if this fails. */
 op_must_check struct op_error *op_module_device_open(struct op_module_device *device,
 						     struct op_source_config *config);
-/* Hands the driver all of the probes at once. */
+/* Installs all of the probes, as one bundle. */
 op_must_check struct op_error *op_module_device_probe(struct op_module_device *device,
 						      const struct op_source_config *config);
 void op_module_device_close(struct op_module_device *device);

@@ -12,13 +12,13 @@ static bool set_lost(struct op_record *record, enum op_stat stat)
 	return true;
 }
 
-static bool read_state(struct op_reader *r, const struct op_entry *entry,
-		       struct op_sample_record *sample)
+static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *entry,
+				 struct op_sample_record *sample)
 {
 	bool has_regs = entry->flags & OP_ENTRY_REGS;
 	const void *regs = op_read_bytes(r, has_regs ? sizeof(sample->regs.r) : 0);
 	const uint64_t *chain = op_read_bytes(r, entry->n_kernel * sizeof(uint64_t));
-	const uint64_t *links = op_read_bytes(r, entry->n_links * sizeof(uint64_t));
+	const uint64_t *fp_chain = op_read_bytes(r, entry->n_links * sizeof(uint64_t));
 	const uint64_t *page_map = op_read_bytes(r, entry->n_page_map * sizeof(uint64_t));
 	const uint8_t *stack = op_read_bytes(r, entry->stack_size);
 
@@ -36,7 +36,7 @@ static bool read_state(struct op_reader *r, const struct op_entry *entry,
 	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
 	sample->stack.data[0] = stack;
 	sample->stack.size[0] = entry->stack_size;
-	sample->stack.links = links;
+	sample->stack.links = fp_chain;
 	sample->stack.n_links = entry->n_links;
 	if (!(entry->flags & OP_ENTRY_ABSENT))
 		return true;
@@ -87,10 +87,10 @@ bool op_module_parse_entry(const void *data, size_t size, const struct op_module
 	sample->kernel_cut = entry->flags & OP_ENTRY_KERNEL_CUT;
 	sample->no_user_stack = entry->flags & OP_ENTRY_USER_UNKNOWN;
 	sample->runnable = entry->flags & OP_ENTRY_RUNNABLE;
-	return read_state(&r, entry, sample) || set_lost(record, OP_STAT_LOST_OTHER);
+	return read_regs_and_stacks(&r, entry, sample) || set_lost(record, OP_STAT_LOST_OTHER);
 }
 
-/* Fills @name from its end. Running out of room is also what ends a loop of parents. */
+/* Builds the path backwards from the end of @name, whose size also bounds a cycle of parents. */
 static const char *path_of(const struct op_hash_map *map, uint32_t hash,
 			   struct op_module_name *name)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The driver as a source: a lane for the notes, one for each buffer, and one for what was lost. */
+/*
+ * The driver as a source. It has a lane for the notes, one for each of the driver's buffers, and a
+ * last one for statistics.
+ */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -9,15 +12,15 @@ enum {
 	NOTE_LANE,
 	FIRST_BUFFER_LANE,
 	NOTE_BATCH = 512,
-	/* A long pass gives a buffer back in parts of this fraction. */
-	RETURN_PARTS = 8
+	/* A long pass releases a buffer early, each time it has read this fraction of it. */
+	RELEASE_PARTS = 8
 };
 
-struct lane {
+struct module_lane {
 	struct op_record record;
 	bool ready; /* @record is the oldest */
 	/* The rest is for buffers, which are read in place. */
-	size_t used; /* by @record */
+	size_t used; /* the bytes that @record takes in the buffer */
 	const uint8_t *data;
 	size_t mapped;
 	uint64_t tail, lost;
@@ -27,16 +30,16 @@ struct module_source {
 	struct op_source base;
 	struct op_module_device device;
 	struct op_driver_status status;
-	struct op_buffer_status *buffers; /* as the driver last knew them */
-	struct lane *lanes;
-	struct op_stats news; /* for the last lane */
-	uint64_t news_time;
-	int failure; /* an errno, from where none can be returned */
+	struct op_buffer_status *buffers; /* the positions last exchanged with the driver */
+	struct module_lane *lanes;
+	struct op_stats stats; /* not yet reported by the last lane */
+	uint64_t filled_at;
+	int failure; /* an errno from peek() or release(), which the next fill() returns */
 
 	struct op_note notes[NOTE_BATCH];
 	size_t n_notes, next_note;
 	uint64_t notes_lost; /* not yet reported */
-	bool notes_dry; /* in this pass */
+	bool notes_drained; /* read() has found no more notes in this pass */
 	struct op_module_name name;
 };
 
@@ -45,7 +48,7 @@ static struct module_source *module_of(struct op_source *source)
 	return (struct module_source *)source;
 }
 
-static struct lane *buffer_lane(struct module_source *module, uint32_t number)
+static struct module_lane *buffer_lane(struct module_source *module, uint32_t number)
 {
 	return &module->lanes[FIRST_BUFFER_LANE + number];
 }
@@ -56,7 +59,7 @@ static op_must_check struct op_error *map_buffer(struct module_source *module, u
 	size_t mapped = size + op_min(size, (uint64_t)module->status.largest);
 	void *data = mmap(NULL, mapped, PROT_READ, MAP_SHARED, module->device.samples,
 			  (off_t)OP_BUFFER_OFFSET(number));
-	struct lane *lane = buffer_lane(module, number);
+	struct module_lane *lane = buffer_lane(module, number);
 
 	if (data == MAP_FAILED)
 		return op_error_os(errno, "lower --buffer-size", "cannot map the driver's buffers");
@@ -67,7 +70,7 @@ static op_must_check struct op_error *map_buffer(struct module_source *module, u
 	return NULL;
 }
 
-static op_must_check struct op_error *look_at_buffers(struct module_source *module)
+static op_must_check struct op_error *update_buffers(struct module_source *module)
 {
 	static const enum op_stat losses[OP_BUFFER_KINDS] = {
 		[OP_BUFFER_SAMPLES] = OP_STAT_LOST_OVERFLOW,
@@ -78,9 +81,9 @@ static op_must_check struct op_error *look_at_buffers(struct module_source *modu
 	for (uint32_t i = 0; i < OP_BUFFER_KINDS * module->status.n_cpus && module->status.n_cpus;
 	     i++) {
 		const struct op_buffer_status *buffer = &module->buffers[i];
-		struct lane *lane = buffer_lane(module, i);
+		struct module_lane *lane = buffer_lane(module, i);
 
-		module->news.n[losses[i / module->status.n_cpus]] += buffer->lost - lane->lost;
+		module->stats.n[losses[i / module->status.n_cpus]] += buffer->lost - lane->lost;
 		lane->lost = buffer->lost;
 		if (buffer->size && !lane->data)
 			OP_TRY(map_buffer(module, i));
@@ -88,7 +91,7 @@ static op_must_check struct op_error *look_at_buffers(struct module_source *modu
 	return NULL;
 }
 
-static op_must_check struct op_error *ask_status(struct module_source *module)
+static op_must_check struct op_error *read_status(struct module_source *module)
 {
 	if (module->failure || ioctl(module->device.samples, OP_IOC_STATUS, &module->status) < 0)
 		return op_error_os(module->failure ?: errno, NULL, "cannot read from the driver");
@@ -99,18 +102,18 @@ static op_must_check struct op_error *module_fill(struct op_source *source, uint
 {
 	struct module_source *module = module_of(source);
 	const struct op_driver_status before = module->status, *now = &module->status;
-	uint64_t *news = module->news.n;
+	uint64_t *stats = module->stats.n;
 
-	OP_TRY(ask_status(module));
+	OP_TRY(read_status(module));
 	source->dump_wanted |= now->dumps != before.dumps;
 	source->stop_wanted |= now->state != OP_RUNNING;
 	module->notes_lost += now->notes_lost - before.notes_lost;
-	news[OP_STAT_THROTTLED] += now->throttled - before.throttled;
-	news[OP_STAT_CPU_GAP_NS] += now->cpu_gap_ns - before.cpu_gap_ns;
-	news[OP_STAT_PROBES_MISSED] += now->probes_missed - before.probes_missed;
-	module->news_time = *horizon;
-	module->notes_dry = false;
-	return look_at_buffers(module);
+	stats[OP_STAT_THROTTLED] += now->throttled - before.throttled;
+	stats[OP_STAT_CPU_GAP_NS] += now->cpu_gap_ns - before.cpu_gap_ns;
+	stats[OP_STAT_PROBES_MISSED] += now->probes_missed - before.probes_missed;
+	module->filled_at = *horizon;
+	module->notes_drained = false;
+	return update_buffers(module);
 }
 
 /* The record keeps the time of the last note that fitted, since the loss began there. */
@@ -130,20 +133,20 @@ static bool next_note(struct module_source *module, struct op_record *record)
 		while (module->next_note < module->n_notes) {
 			const struct op_note *note = &module->notes[module->next_note];
 
-			if (note->time > module->news_time && report_lost_notes(module, record))
+			if (note->time > module->filled_at && report_lost_notes(module, record))
 				return true;
 			module->next_note++;
 			if (op_module_parse_note(note, module->device.map, &module->name, record))
 				return true;
 		}
-		if (module->notes_dry)
+		if (module->notes_drained)
 			return report_lost_notes(module, record);
 
 		ssize_t size = read(module->device.notes, module->notes, sizeof(module->notes));
 
 		if (size < 0 && errno != EINTR)
 			module->failure = errno;
-		module->notes_dry = !size || module->failure;
+		module->notes_drained = !size || module->failure;
 		module->n_notes = size < 0 ? 0 : (size_t)size / sizeof(struct op_note);
 		module->next_note = 0;
 	}
@@ -152,7 +155,7 @@ static bool next_note(struct module_source *module, struct op_record *record)
 static bool next_entry(struct module_source *module, uint32_t number)
 {
 	const struct op_buffer_status *buffer = &module->buffers[number];
-	struct lane *lane = buffer_lane(module, number);
+	struct module_lane *lane = buffer_lane(module, number);
 
 	for (; lane->data && lane->tail < buffer->head; lane->tail += lane->used) {
 		size_t at = lane->tail % buffer->size;
@@ -165,14 +168,14 @@ static bool next_entry(struct module_source *module, uint32_t number)
 	return false;
 }
 
-static bool next_news(struct module_source *module, struct op_record *record)
+static bool next_stat(struct module_source *module, struct op_record *record)
 {
 	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
-		if (!module->news.n[stat])
+		if (!module->stats.n[stat])
 			continue;
-		record->time = module->news_time;
-		op_record_set_lost(record, stat, module->news.n[stat]);
-		module->news.n[stat] = 0;
+		record->time = module->filled_at;
+		op_record_set_lost(record, stat, module->stats.n[stat]);
+		module->stats.n[stat] = 0;
 		return true;
 	}
 	return false;
@@ -181,14 +184,14 @@ static bool next_news(struct module_source *module, struct op_record *record)
 static const struct op_record *module_peek(struct op_source *source, uint32_t index)
 {
 	struct module_source *module = module_of(source);
-	struct lane *lane = &module->lanes[index];
+	struct module_lane *lane = &module->lanes[index];
 
 	if (lane->ready)
 		return &lane->record;
 	if (index == NOTE_LANE)
 		lane->ready = next_note(module, &lane->record);
 	else if (index == source->n_lanes - 1)
-		lane->ready = next_news(module, &lane->record);
+		lane->ready = next_stat(module, &lane->record);
 	else
 		lane->ready = next_entry(module, index - FIRST_BUFFER_LANE);
 	return lane->ready ? &lane->record : NULL;
@@ -210,7 +213,7 @@ static void module_release(struct op_source *source)
 static void module_pop(struct op_source *source, uint32_t index)
 {
 	struct module_source *module = module_of(source);
-	struct lane *lane = &module->lanes[index];
+	struct module_lane *lane = &module->lanes[index];
 
 	lane->ready = false;
 	if (!lane->data)
@@ -219,11 +222,11 @@ static void module_pop(struct op_source *source, uint32_t index)
 	const struct op_buffer_status *buffer = &module->buffers[index - FIRST_BUFFER_LANE];
 
 	lane->tail += lane->used;
-	if (lane->tail - buffer->tail >= buffer->size / RETURN_PARTS)
+	if (lane->tail - buffer->tail >= buffer->size / RELEASE_PARTS)
 		module_release(source);
 }
 
-/* EINVAL means that someone has written to dump_stop, which the next pass finds out. */
+/* EINVAL means that someone has written to dump_stop. The next fill() notices that. */
 static op_must_check struct op_error *command(struct op_source *source, unsigned long request,
 					      unsigned long value)
 {
@@ -271,7 +274,7 @@ static op_must_check struct op_error *start(struct module_source *module,
 	OP_TRY(op_module_device_open(&module->device, config));
 	if (config->probes)
 		OP_TRY(op_module_device_probe(&module->device, config));
-	OP_TRY(ask_status(module));
+	OP_TRY(read_status(module));
 
 	uint32_t n_cpus = module->status.n_cpus, n_buffers = OP_BUFFER_KINDS * n_cpus;
 	uint32_t n_lanes = FIRST_BUFFER_LANE + n_buffers + 1;

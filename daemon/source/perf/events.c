@@ -12,15 +12,15 @@ enum {
 };
 
 /* What read() returns for an event of the plan. Old kernels leave @lost out. */
-struct reading {
+struct event_values {
 	uint64_t count, lost;
 };
 
-static struct reading read_handle(const struct op_perf_handle *handle)
+static struct event_values read_handle(const struct op_perf_handle *handle)
 {
-	struct reading reading = { 0 };
+	struct event_values values = { 0 };
 
-	return read(handle->fd, &reading, sizeof(reading)) > 0 ? reading : (struct reading){ 0 };
+	return read(handle->fd, &values, sizeof(values)) > 0 ? values : (struct event_values){ 0 };
 }
 
 struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
@@ -34,8 +34,9 @@ struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
 	return NULL;
 }
 
-static op_must_check struct op_error *refusal(const struct op_perf_events *events, const char *what,
-					      int code)
+/* The error, with its cure, for a perf_event_open() of @what that failed with @code. */
+static op_must_check struct op_error *open_error(const struct op_perf_events *events,
+						 const char *what, int code)
 {
 	const struct op_settings *settings = events->settings;
 	int64_t paranoid = op_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
@@ -104,7 +105,7 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 
 		close_rings(events);
 		if (code != EPERM && code != ENOMEM)
-			return refusal(events, "samples", code);
+			return open_error(events, "samples", code);
 		if (!op_perf_plan_shrink(&events->plan))
 			return op_error_os(code,
 					   "end other profilers, or raise 'ulimit -l'; in a "
@@ -119,7 +120,7 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 	return NULL;
 }
 
-static uint64_t slowed(const struct op_perf_stream *stream, uint32_t divisor)
+static uint64_t slowed_period(const struct op_perf_stream *stream, uint32_t divisor)
 {
 	if (stream->attr.freq)
 		return stream->attr.sample_freq / divisor ?: 1;
@@ -130,7 +131,7 @@ static uint64_t slowed(const struct op_perf_stream *stream, uint32_t divisor)
 static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		       struct op_perf_stream *stream, int tid)
 {
-	/* Notes are never limited to the cgroup: a task may join it with its mappings made. */
+	/* Notes are never limited to the cgroup: a task may join it after mapping its code. */
 	bool notes = stream->kind == OP_PERF_NOTES, scoped = events->cgroup >= 0 && !notes;
 	struct op_perf_handle handle = { .stream = stream };
 	op_auto_close int fd = -1;
@@ -139,10 +140,10 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		struct perf_event_attr attr = stream->attr;
 
 		if (stream->kind == OP_PERF_SAMPLES)
-			attr.sample_period = slowed(stream, events->divisor);
+			attr.sample_period = slowed_period(stream, events->divisor);
 		fd = op_perf_event_open(&attr, scoped ? events->cgroup : tid, cpu->number,
 					scoped ? PERF_FLAG_PID_CGROUP : 0);
-	} while (fd < 0 && !events->streams.n && op_perf_plan_concede(&events->plan, errno));
+	} while (fd < 0 && !events->streams.n && op_perf_plan_fall_back(&events->plan, errno));
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->kind].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &handle.id) < 0)
 		return errno;
@@ -157,7 +158,7 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 	return 0;
 }
 
-/* The IDs stay known, since the rings may still hold records. */
+/* The IDs stay in events->streams, since the rings may still hold records with them. */
 static void close_handles(struct op_perf_cpu *cpu)
 {
 	op_vec_each(handle, &cpu->handles)
@@ -212,13 +213,13 @@ static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
 		code = code ?: open_handle(events, cpu, stream, -1);
 		if (code) {
 			close_handles(cpu);
-			return code == ENODEV ? NULL : refusal(events, stream->name, code);
+			return code == ENODEV ? NULL : open_error(events, stream->name, code);
 		}
 	}
 	return NULL;
 }
 
-/* Notes come last, so a thread whose birth is noted has inherited everything else. */
+/* The event for notes is opened last, so a thread whose fork is noted has inherited all events. */
 static op_must_check struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
 {
 	op_vec_each(stream, &events->plan.streams) {
@@ -226,14 +227,16 @@ static op_must_check struct op_error *open_thread(struct op_perf_events *events,
 			int code = open_handle(events, cpu, stream, (int)tid);
 
 			if (code)
-				return code == ESRCH ? NULL : refusal(events, stream->name, code);
+				return code == ESRCH ? NULL :
+						       open_error(events, stream->name, code);
 		}
 	}
 	return NULL;
 }
 
-static op_must_check struct op_error *mark_heirs(struct op_perf_events *events,
-						 struct op_map *covered)
+/* Adds to @covered each thread whose fork is in the rings, since it has inherited the events. */
+static op_must_check struct op_error *mark_inheritors(struct op_perf_events *events,
+						      struct op_map *covered)
 {
 	struct op_perf_parsed parsed;
 
@@ -252,7 +255,10 @@ static op_must_check struct op_error *mark_heirs(struct op_perf_events *events,
 	return NULL;
 }
 
-/* Threads are born meanwhile: some inherit our events, and the others need their own. */
+/*
+ * Threads may start meanwhile. Some inherit our events and the others need their own, so this
+ * repeats until it finds no new thread.
+ */
 static op_must_check struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
 {
 	op_cleanup(op_map_deinit) struct op_map covered = { 0 };
@@ -262,7 +268,7 @@ static op_must_check struct op_error *open_process(struct op_perf_events *events
 	for (int round = 0; more && round < ATTACH_ROUNDS; round++) {
 		more = false;
 		OP_TRY(op_ids_of_threads(pid, &tids));
-		OP_TRY(mark_heirs(events, &covered));
+		OP_TRY(mark_inheritors(events, &covered));
 		op_vec_each(tid, &tids) {
 			if (op_map_get(&covered, *tid))
 				continue;
@@ -293,7 +299,8 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 	}
 	op_vec_each(cpu, &events->cpus)
 		OP_TRY(open_cpu(events, cpu));
-	return events->streams.n ? NULL : refusal(events, events->plan.streams.v[0].name, ENODEV);
+	return events->streams.n ? NULL :
+				   open_error(events, events->plan.streams.v[0].name, ENODEV);
 }
 
 void op_perf_events_close(struct op_perf_events *events)
@@ -325,7 +332,7 @@ struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_
 	events->divisor = divisor;
 	op_vec_each(cpu, &events->cpus) {
 		op_vec_each(handle, &cpu->handles) {
-			uint64_t period = slowed(handle->stream, divisor);
+			uint64_t period = slowed_period(handle->stream, divisor);
 
 			if (handle->stream->kind == OP_PERF_SAMPLES &&
 			    ioctl(handle->fd, PERF_EVENT_IOC_PERIOD, &period) < 0)

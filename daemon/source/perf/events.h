@@ -7,6 +7,7 @@
 #include "daemon/source/perf/ring.h"
 #include "libop/base/map.h"
 
+/* One open event: a stream on one CPU, for one thread or for all. */
 struct op_perf_handle {
 	int fd;
 	uint64_t id;
@@ -16,16 +17,16 @@ struct op_perf_handle {
 struct op_perf_cpu {
 	uint32_t number;
 	struct op_perf_ring rings[OP_PERF_KINDS];
-	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is down */
+	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is offline */
 	int sentinel; /* an event that shows whether the handles still work, or -1 */
 	bool announced; /* a uevent has said that it came online, since it was last checked */
-	uint64_t lost_before[OP_PERF_KINDS]; /* by handles since closed */
+	uint64_t lost_before[OP_PERF_KINDS]; /* records lost by handles that are now closed */
 };
 
 struct op_perf_events {
 	const struct op_settings *settings;
 	struct op_perf_plan plan;
-	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, up or not */
+	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, online or not */
 	struct op_map streams; /* by the ID in their records */
 	int cgroup;
 	bool on;
@@ -36,7 +37,10 @@ struct op_perf_events {
 	((struct op_perf_events){ .settings = (s), .cgroup = -1, .divisor = 1 })
 
 op_must_check struct op_error *op_perf_events_find_cpus(struct op_perf_events *events);
-/* Carries out the plan, making it smaller where the kernel insists. Notes flow from here on. */
+/*
+ * Opens the rings and events of the plan, which is reduced if the kernel refuses it. Notes are
+ * recorded from here on.
+ */
 op_must_check struct op_error *op_perf_events_open(struct op_perf_events *events,
 						   const struct op_notices *notices);
 void op_perf_events_close(struct op_perf_events *events);
@@ -51,9 +55,9 @@ op_must_check struct op_error *op_perf_events_slow_down(struct op_perf_events *e
  */
 bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu);
 
-/* All the records that did not fit in a ring; 0 if the kernel does not tell. */
+/* The total of records that did not fit in a ring, or 0 if the kernel does not report it. */
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);
-/* All the time that the first timer has seen pass. */
+/* The total time that the first timer event has counted, in all tasks. */
 uint64_t op_perf_events_timer_ns(const struct op_perf_events *events);
 
 #endif

@@ -4,21 +4,21 @@
 #include "libop/base/reader.h"
 
 enum {
-	TRAILER_BYTES = 24 /* the IDs of the task, the time, the ID of the event */
+	TRAILER_BYTES = 24 /* struct sample_id: the pid and tid, the time, and the event ID */
 };
 
-struct cursor {
+struct ring_cursor {
 	const struct op_perf_ring *ring;
 	uint64_t at;
 };
 
-static uint64_t take(struct cursor *c)
+static uint64_t take(struct ring_cursor *c)
 {
 	c->at += sizeof(uint64_t);
 	return op_perf_ring_word(c->ring, c->at - sizeof(uint64_t));
 }
 
-static void take_task_and_time(struct cursor *c, struct op_record *record)
+static void take_task_and_time(struct ring_cursor *c, struct op_record *record)
 {
 	uint32_t ids[2];
 
@@ -29,7 +29,7 @@ static void take_task_and_time(struct cursor *c, struct op_record *record)
 	record->time = take(c);
 }
 
-static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *out)
+static void take_chain(struct ring_cursor *c, uint32_t max, struct op_perf_parsed *out)
 {
 	struct op_sample_record *sample = &out->record.sample;
 	uint32_t all = 0;
@@ -44,7 +44,7 @@ static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *ou
 			sample->n_kernel += !is_user;
 		}
 	}
-	/* The user part begins with the leaf. */
+	/* The user part of the chain starts with the leaf, and only its callers are wanted. */
 	if (all > sample->n_kernel) {
 		sample->stack.links = out->chain + sample->n_kernel + 1;
 		sample->stack.n_links = all - sample->n_kernel - 1;
@@ -53,8 +53,8 @@ static void take_chain(struct cursor *c, uint32_t max, struct op_perf_parsed *ou
 	sample->kernel_cut = sample->in_kernel && sample->n_kernel >= max;
 }
 
-/* Raw data has its size in front, and ends on a word. */
-static uint32_t take_point(struct cursor *c, uint32_t at)
+/* PERF_SAMPLE_RAW is a 32-bit size and then the data, padded to end on a 64-bit word. */
+static uint32_t take_probe_point(struct ring_cursor *c, uint32_t at)
 {
 	uint32_t size, point = UINT32_MAX;
 
@@ -65,7 +65,7 @@ static uint32_t take_point(struct cursor *c, uint32_t at)
 	return point;
 }
 
-static void take_regs(struct cursor *c, struct op_regs *regs)
+static void take_regs(struct ring_cursor *c, struct op_regs *regs)
 {
 	static const uint8_t order[OP_REG_COUNT] = OP_PERF_REGS_ORDER;
 	uint64_t abi = take(c);
@@ -77,7 +77,7 @@ static void take_regs(struct cursor *c, struct op_regs *regs)
 		regs->r[order[i]] = take(c);
 }
 
-static void take_stack(struct cursor *c, struct op_stack_copy *stack)
+static void take_stack(struct ring_cursor *c, struct op_stack_copy *stack)
 {
 	uint64_t slot = take(c), start = c->at;
 
@@ -88,7 +88,7 @@ static void take_stack(struct cursor *c, struct op_stack_copy *stack)
 	uint64_t used = op_min(take(c), slot);
 
 	stack->data[0] = op_perf_ring_at(c->ring, start);
-	stack->size[0] = (uint32_t)op_perf_ring_run(c->ring, start, used);
+	stack->size[0] = (uint32_t)op_perf_ring_contiguous(c->ring, start, used);
 	stack->data[1] = c->ring->data;
 	stack->size[1] = (uint32_t)used - stack->size[0];
 }
@@ -98,7 +98,7 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 			  struct op_perf_parsed *out)
 {
 	const struct perf_event_header *header = op_perf_ring_at(ring, at);
-	struct cursor c = { ring, at + sizeof(*header) + sizeof(uint64_t) };
+	struct ring_cursor c = { .ring = ring, .at = at + sizeof(*header) + sizeof(uint64_t) };
 	struct op_sample_record *sample = &out->record.sample;
 	uint64_t fields = stream->attr.sample_type;
 
@@ -116,7 +116,7 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		take_chain(&c, plan->chain_max, out);
 	if (fields & PERF_SAMPLE_RAW)
-		sample->probe = take_point(&c, stream->probe_at);
+		sample->probe = take_probe_point(&c, stream->point_offset);
 	if (fields & PERF_SAMPLE_REGS_USER)
 		take_regs(&c, &sample->regs);
 	if (fields & PERF_SAMPLE_STACK_USER)
@@ -151,7 +151,8 @@ static void read_map(struct op_reader *r, struct op_record *record)
 	map->path = op_read_string(r);
 }
 
-static void read_family(struct op_reader *r, enum op_record_type type, struct op_record *record)
+static void read_fork_or_exit(struct op_reader *r, enum op_record_type type,
+			      struct op_record *record)
 {
 	record->type = type;
 	record->tgid = op_read_u32(r);
@@ -191,7 +192,7 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		return false;
 
 	size_t size = op_min(header->size - sizeof(*header) - TRAILER_BYTES, sizeof(out->note));
-	struct cursor trailer = { ring, at + header->size - TRAILER_BYTES };
+	struct ring_cursor trailer = { .ring = ring, .at = at + header->size - TRAILER_BYTES };
 	struct op_reader r = op_reader_of(out->note, size);
 
 	take_task_and_time(&trailer, record);
@@ -207,10 +208,10 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		record->comm = op_read_string(&r);
 		break;
 	case PERF_RECORD_FORK:
-		read_family(&r, OP_RECORD_FORK, record);
+		read_fork_or_exit(&r, OP_RECORD_FORK, record);
 		break;
 	case PERF_RECORD_EXIT:
-		read_family(&r, OP_RECORD_EXIT, record);
+		read_fork_or_exit(&r, OP_RECORD_EXIT, record);
 		break;
 	case PERF_RECORD_KSYMBOL:
 		read_kernel_code(&r, record);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From perf_event's records to ours. The kernel wrote them, so only their sizes are checked. */
+/* Converts perf_event's records to ours. The kernel wrote them, so only their sizes are checked. */
 #ifndef OP_DAEMON_SOURCE_PERF_PARSE_H
 #define OP_DAEMON_SOURCE_PERF_PARSE_H
 
@@ -15,11 +15,14 @@ struct op_perf_parsed {
 	};
 };
 
-/* The record at @at in @ring, which is a PERF_RECORD_SAMPLE of @stream. */
+/* Parses the record at position @at of @ring, which is a PERF_RECORD_SAMPLE of @stream. */
 void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
 			  struct op_perf_parsed *out);
-/* Any other record. False if it means nothing to us. Losses come as OP_STAT_LOST_OVERFLOW. */
+/*
+ * Parses any other record, and returns false if it is of no use. A PERF_RECORD_LOST is given as
+ * OP_STAT_LOST_OVERFLOW, whatever the ring holds.
+ */
 bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_perf_parsed *out);
 
 #endif

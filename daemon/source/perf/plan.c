@@ -4,22 +4,22 @@
 #include "libop/base/file.h"
 
 enum {
-	ENTRY_BYTES = 64, /* what --buffer-size counts in: a sample with no stack */
+	ENTRY_BYTES = 64, /* the unit of --buffer-size: a sample with no stack */
 	RING_MIN = 16 << 10,
-	RING_ROOMY = 2 << 20,
+	RING_PREFERRED = 2 << 20,
 	RING_MAX = 64 << 20,
 	NOTES_RING = 256 << 10,
 	GUESSED_HZ = 2000, /* for an event whose rate depends on the program */
 	SLOTS_MIN = 8,
-	PROBE_STACK = 16 << 10, /* calls come in bursts, and each takes a whole slot */
+	PROBE_STACK = 16 << 10, /* less than usual, since calls come in bursts */
 };
 
-static uint64_t power_below(uint64_t n)
+static uint64_t round_down_pow2(uint64_t n)
 {
 	return 1ULL << (63 - __builtin_clzll(n | 1));
 }
 
-/* Every record ends with the same three words, whichever event wrote it. */
+/* Every record ends with the same struct sample_id, whichever event wrote it. */
 static struct perf_event_attr base_attr(uint32_t type, uint64_t config)
 {
 	return (struct perf_event_attr){
@@ -38,7 +38,7 @@ void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settin
 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->exclude_callchain_user = !settings->go_stacks;
-	/* Newer kernels ask for privilege otherwise. */
+	/* Without this, newer kernels require privilege even if the kernel is excluded. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_max_stack = (uint16_t)plan->chain_max;
 	attr->sample_regs_user = OP_PERF_REGS_MASK;
@@ -62,7 +62,9 @@ static struct op_perf_stream sampled_stream(const struct op_event *event, uint32
 	stream.attr.exclude_user = !event->user;
 	stream.attr.sample_period = event->frequency ?: event->period;
 	stream.attr.freq = event->frequency != 0;
-	/* With a fixed period, asking for this would make a software event fire every time. */
+	/*
+	 * With a fixed period, PERF_SAMPLE_PERIOD makes a software event sample every occurrence.
+	 */
 	if (event->frequency)
 		stream.attr.sample_type |= PERF_SAMPLE_PERIOD;
 	return stream;
@@ -79,24 +81,24 @@ static double rate_of(const struct op_event *event)
 }
 
 /*
- * About an eighth of a second of samples: a busy machine can keep the daemon waiting that long.
- * Half a second, where that takes little memory.
+ * A ring holds about an eighth of a second of samples, since a busy machine can keep the daemon
+ * waiting that long. It holds half a second where that takes little memory.
  */
-static uint64_t samples_ring(double bytes_per_s, uint32_t n_cpus)
+static uint64_t ring_size_for(double bytes_per_s, uint32_t n_cpus)
 {
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-	uint64_t size = power_below((uint64_t)op_min(bytes_per_s * 0.14, (double)RING_MAX));
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t size = round_down_pow2((uint64_t)op_min(bytes_per_s * 0.14, (double)RING_MAX));
 
-	uint64_t ample =
-		(uint64_t)op_min(op_max(bytes_per_s * 0.6, (double)RING_ROOMY), 4.0 * RING_ROOMY);
+	uint64_t preferred = (uint64_t)op_min(op_max(bytes_per_s * 0.6, (double)RING_PREFERRED),
+					      4.0 * RING_PREFERRED);
 
-	size = op_max(size, power_below(op_min(ample, (uint64_t)RING_MAX / n_cpus)));
-	return op_max(op_min(size, power_below(memory / 32 / n_cpus)), (uint64_t)RING_MIN);
+	size = op_max(size, round_down_pow2(op_min(preferred, (uint64_t)RING_MAX / n_cpus)));
+	return op_max(op_min(size, round_down_pow2(memory / 32 / n_cpus)), (uint64_t)RING_MIN);
 }
 
 /*
- * Every switch is timed, which is cheap, and so the totals are exact. Stacks are dear, and have a
- * ring of their own: those that do not fit in it are not taken.
+ * Every context switch is timed, which is cheap and makes the totals exact. Stacks are expensive,
+ * so they have a ring of their own, and those that do not fit in it are not copied.
  */
 static op_must_check struct op_error *add_switches(struct op_perf_plan *plan,
 						   const struct op_source_config *config,
@@ -114,13 +116,13 @@ static op_must_check struct op_error *add_switches(struct op_perf_plan *plan,
 	stream.attr.sample_period = 1;
 	if (config->depth)
 		op_perf_plan_stacks(plan, config->settings, &stream.attr);
-	plan->ring_size[stream.kind] = samples_ring(1000.0 * OP_PERF_STACK_MAX, n_cpus);
+	plan->ring_size[stream.kind] = ring_size_for(1000.0 * OP_PERF_STACK_MAX, n_cpus);
 	OP_TRY(op_vec_push(&plan->streams, stream));
 
 	stream.attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	stream.attr.context_switch = 1;
 	stream.kind = OP_PERF_SWITCHES;
-	plan->ring_size[stream.kind] = samples_ring(0, n_cpus);
+	plan->ring_size[stream.kind] = ring_size_for(0, n_cpus);
 	return op_vec_push(&plan->streams, stream);
 }
 
@@ -137,7 +139,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 			.kind = OP_PERF_PROBES,
 			.type = OP_RECORD_PROBE,
 			.event = config->n_events - 1,
-			.probe_at = op_trace_point_at(kind),
+			.point_offset = op_trace_point_offset(kind),
 			.name = "probes",
 		};
 
@@ -146,7 +148,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 		stream.attr.sample_period = 1;
 		stream.attr.sample_type |= PERF_SAMPLE_RAW;
 		if (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_USER_EXIT) {
-			/* The return address tells one call from another. */
+			/* The return address on top of the stack tells one call from another. */
 			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
 			stream.attr.sample_stack_user = sizeof(uint64_t);
@@ -160,22 +162,22 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 		OP_TRY(op_vec_push(&plan->streams, stream));
 	}
 	plan->ring_size[OP_PERF_PROBES] =
-		op_max(samples_ring(settings->probe_stacks ? 3e8 : 1e8, n_cpus),
-		       power_below(entries * ENTRY_BYTES));
+		op_max(ring_size_for(settings->probe_stacks ? 3e8 : 1e8, n_cpus),
+		       round_down_pow2(entries * ENTRY_BYTES));
 	return NULL;
 }
 
-static void obey_sizes(struct op_perf_plan *plan, const struct op_settings *settings)
+static void apply_size_settings(struct op_perf_plan *plan, const struct op_settings *settings)
 {
 	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
 	uint64_t *size = &plan->ring_size[OP_PERF_SAMPLES];
 
 	if (entries)
-		*size = power_below(op_max(entries * ENTRY_BYTES, (uint64_t)RING_MIN) * 2 - 1);
+		*size = round_down_pow2(op_max(entries * ENTRY_BYTES, (uint64_t)RING_MIN) * 2 - 1);
 	if (settings->note_size)
-		plan->ring_size[OP_PERF_NOTES] =
-			power_below(op_max(settings->note_size * ENTRY_BYTES, (uint64_t)RING_MIN));
-	/* The watershed is the room that is left when the reader wakes. */
+		plan->ring_size[OP_PERF_NOTES] = round_down_pow2(
+			op_max(settings->note_size * ENTRY_BYTES, (uint64_t)RING_MIN));
+	/* OProfile's watershed is the room that is left when the reader is woken. */
 	if (settings->buffer_watershed && settings->buffer_watershed * ENTRY_BYTES < *size)
 		plan->watermark = *size - settings->buffer_watershed * ENTRY_BYTES;
 }
@@ -204,12 +206,12 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 		bytes_per_s += rate_of(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
 		OP_TRY(op_vec_push(&plan->streams, stream));
 	}
-	plan->ring_size[OP_PERF_SAMPLES] = samples_ring(bytes_per_s, n_cpus);
-	if (!config->depth && bytes_per_s < RING_ROOMY)
+	plan->ring_size[OP_PERF_SAMPLES] = ring_size_for(bytes_per_s, n_cpus);
+	if (!config->depth && bytes_per_s < RING_PREFERRED)
 		plan->ring_size[OP_PERF_SAMPLES] =
-			op_min(plan->ring_size[OP_PERF_SAMPLES], (uint64_t)RING_ROOMY / 4);
+			op_min(plan->ring_size[OP_PERF_SAMPLES], (uint64_t)RING_PREFERRED / 4);
 	plan->ring_size[OP_PERF_NOTES] = n_cpus > 64 ? NOTES_RING / 2 : NOTES_RING;
-	obey_sizes(plan, config->settings);
+	apply_size_settings(plan, config->settings);
 	return NULL;
 }
 
@@ -260,7 +262,7 @@ bool op_perf_plan_shrink(struct op_perf_plan *plan)
 	return true;
 }
 
-static bool leave_kernel_out(struct op_perf_plan *plan)
+static bool exclude_kernel_mode(struct op_perf_plan *plan)
 {
 	bool changed = false;
 
@@ -274,15 +276,15 @@ static bool leave_kernel_out(struct op_perf_plan *plan)
 	return changed;
 }
 
-bool op_perf_plan_concede(struct op_perf_plan *plan, int code)
+bool op_perf_plan_fall_back(struct op_perf_plan *plan, int code)
 {
 	struct perf_event_attr notes = plan->streams.v[plan->streams.n - 1].attr;
 
 	if (code == EACCES || code == EPERM)
-		return leave_kernel_out(plan);
+		return exclude_kernel_mode(plan);
 	if (code != EINVAL)
 		return false;
-	/* What older kernels lack, newest first: 6.0, 5.7, 5.1. */
+	/* Drop one feature, the newest first. They came in Linux 6.0, 5.7 and 5.1. */
 	op_vec_each(stream, &plan->streams) {
 		if (notes.read_format & PERF_FORMAT_LOST)
 			stream->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;

@@ -10,7 +10,7 @@
 
 enum {
 	OP_PERF_CHAIN_MAX = 127,
-	/* A record is under 64 KB, with its kernel chain, its registers and all. */
+	/* A record must be under 64 KB, including its call chain and registers. */
 	OP_PERF_STACK_MAX = 64000,
 	OP_PERF_NOTE_MAX = 4096 + 128,
 };
@@ -31,7 +31,7 @@ struct op_perf_stream {
 	enum op_perf_kind kind;
 	enum op_record_type type; /* of its samples */
 	uint32_t event; /* as in struct op_sample_record */
-	uint32_t probe_at; /* the byte of a probe's raw data that has the number of its point */
+	uint32_t point_offset; /* where a probe's raw data has the number of its point */
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	const char *name; /* for messages */
 };
@@ -44,7 +44,7 @@ struct op_perf_plan {
 	bool kernel_denied;
 };
 
-/* The stream of notes is made by op_perf_plan_finish(), after any others have been added. */
+/* Call op_perf_plan_init(), op_perf_plan_probes() if there are any, and op_perf_plan_finish(). */
 op_must_check struct op_error *op_perf_plan_init(struct op_perf_plan *plan,
 						 const struct op_source_config *config,
 						 uint32_t n_cpus);
@@ -54,13 +54,13 @@ op_must_check struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 						   const struct op_source_config *config,
 						   const struct op_perf_probes *probes,
 						   uint32_t n_cpus);
-/* Has @attr's samples carry the kernel chain, the user registers and the user stack. */
+/* Makes the samples of @attr carry the kernel chain, the user registers and the user stack. */
 void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
 			 struct perf_event_attr *attr);
 
-/* After too much memory was asked for. False if the rings are as small as they can be. */
+/* Halves the largest kind of ring. Returns false if all are as small as they can be. */
 bool op_perf_plan_shrink(struct op_perf_plan *plan);
-/* After perf_event_open() failed with @code. False if there is nothing left to do without. */
-bool op_perf_plan_concede(struct op_perf_plan *plan, int code);
+/* Drops a feature after perf_event_open() failed with @code. Returns false if none is left. */
+bool op_perf_plan_fall_back(struct op_perf_plan *plan, int code);
 
 #endif

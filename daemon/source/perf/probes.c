@@ -23,9 +23,9 @@ enum {
 	PROFILE_MAX = 16 << 20
 };
 
-static const char *const endings[OP_TRACE_KINDS] = { "call", "return", "kcall", "kreturn" };
+static const char *const suffixes[OP_TRACE_KINDS] = { "call", "return", "kcall", "kreturn" };
 
-static int open_list(const struct op_perf_probes *probes, enum op_trace_kind kind)
+static int open_events_file(const struct op_perf_probes *probes, enum op_trace_kind kind)
 {
 	return openat(probes->tracefs,
 		      kind < OP_TRACE_KERNEL_ENTRY ? "uprobe_events" : "kprobe_events",
@@ -36,10 +36,10 @@ static int open_list(const struct op_perf_probes *probes, enum op_trace_kind kin
 static void remove_events(const struct op_perf_probes *probes)
 {
 	for (int kind = 0; kind < OP_TRACE_KINDS; kind++) {
-		op_auto_close int list = open_list(probes, kind);
+		op_auto_close int list = open_events_file(probes, kind);
 
 		for (int tries = 0; list >= 0 && tries < REMOVE_TRIES; tries++) {
-			if (dprintf(list, "-:" GROUP "/%s%s\n", probes->prefix, endings[kind]) >=
+			if (dprintf(list, "-:" GROUP "/%s%s\n", probes->prefix, suffixes[kind]) >=
 				    0 ||
 			    errno != EBUSY)
 				break;
@@ -48,7 +48,11 @@ static void remove_events(const struct op_perf_probes *probes)
 	}
 }
 
-static _Noreturn void be_sweeper(struct op_perf_probes *probes, int lifeline)
+/*
+ * Trace events outlive the process that defined them. The sweeper is a child that waits for the
+ * pipe @lifeline to close, which happens even if the daemon is killed, and then removes them.
+ */
+static _Noreturn void run_sweeper(struct op_perf_probes *probes, int lifeline)
 {
 	sigset_t all;
 	char byte;
@@ -59,7 +63,7 @@ static _Noreturn void be_sweeper(struct op_perf_probes *probes, int lifeline)
 	prctl(PR_SET_NAME, "oprof-sweeper");
 	/* So that "pidof oprofiled" names the daemon alone. */
 	memset(program_invocation_name, '-', strlen(program_invocation_name));
-	/* It must not hold the session's lock, or anyone's pipe. */
+	/* Close all else: the sweeper must not keep the session's lock or any pipe open. */
 	lifeline = fcntl(lifeline, F_DUPFD, 3);
 	probes->tracefs = dup2(fcntl(probes->tracefs, F_DUPFD, 3), 1);
 	dup2(lifeline, 0);
@@ -78,7 +82,7 @@ static op_must_check struct op_error *start_sweeper(struct op_perf_probes *probe
 	probes->lifeline = ends[1];
 	probes->sweeper = fork();
 	if (!probes->sweeper)
-		be_sweeper(probes, ends[0]);
+		run_sweeper(probes, ends[0]);
 	op_closep(&ends[0]);
 	return probes->sweeper < 0 ? op_error_os(errno, NULL, "cannot start a process") : NULL;
 }
@@ -88,7 +92,7 @@ static enum op_trace_kind kind_of(const struct op_probe_point *point)
 	return (point->file ? OP_TRACE_USER_ENTRY : OP_TRACE_KERNEL_ENTRY) + !point->is_entry;
 }
 
-/* A definition under a name that is in use adds a point to that event. */
+/* Defines the point @number. Reusing the name of a trace event adds a point to that event. */
 static bool define(const struct op_perf_probes *probes, const struct op_probe_set *set,
 		   uint32_t number, uint32_t n_kernel, int list)
 {
@@ -102,7 +106,7 @@ static bool define(const struct op_perf_probes *probes, const struct op_probe_se
 
 	op_auto_free char *line = op_format(
 		"%s:" GROUP "/%s%s %s%s%" PRIu64 " point=\\%u:u32\n", how, probes->prefix,
-		endings[kind], point->file ? point->file->handle : function->symbol,
+		suffixes[kind], point->file ? point->file->handle : function->symbol,
 		point->file ? ":" : "+", point->file ? point->offset : function->address, number);
 
 	return line && op_write_all(list, line, strlen(line));
@@ -121,7 +125,7 @@ static op_must_check struct op_error *define_kind(struct op_perf_probes *probes,
 		if (kind_of(point) != kind || !op_probe_point_is_live(set, point))
 			continue;
 		if (list < 0)
-			list = open_list(probes, kind);
+			list = open_events_file(probes, kind);
 		if (list < 0)
 			return op_error_os(errno,
 					   errno != ENOENT ? "run as root" :
@@ -138,7 +142,7 @@ static op_must_check struct op_error *define_kind(struct op_perf_probes *probes,
 		return NULL;
 
 	op_auto_free char *path =
-		op_format("events/" GROUP "/%s%s/id", probes->prefix, endings[kind]);
+		op_format("events/" GROUP "/%s%s/id", probes->prefix, suffixes[kind]);
 
 	OP_TRY(path ? op_read_file(probes->tracefs, path, PATH_MAX, &id) : op_error_nomem());
 	probes->ids[kind] = strtoull(op_buffer_text(&id), NULL, 10);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Probes for the perf source: trace events, each of many points. The kernel's nameless kind would
- * take a descriptor for every point and CPU, and cannot be inherited across a fork.
+ * Probes for the perf source, defined in tracefs as a few trace events with many points each. The
+ * kprobe and uprobe PMUs would take a descriptor for every point and CPU, and their events cannot
+ * be inherited across a fork.
  */
 #ifndef OP_DAEMON_SOURCE_PERF_PROBES_H
 #define OP_DAEMON_SOURCE_PERF_PROBES_H
@@ -23,24 +24,27 @@ struct op_perf_probes {
 	uint64_t ids[OP_TRACE_KINDS]; /* of the tracepoints; 0 if there is no such point */
 	int tracefs;
 	char prefix[48]; /* of the events' names */
-	int lifeline; /* when it closes, however that comes about, the sweeper removes the events */
+	int lifeline; /* a pipe to the sweeper, which removes the events when it closes */
 	pid_t sweeper;
 	uint64_t missed;
-	struct op_buffer text; /* the kernel's account of that */
+	struct op_buffer text; /* the contents of kprobe_profile */
 };
 
 #define OP_PERF_PROBES_INIT ((struct op_perf_probes){ .tracefs = -1, .lifeline = -1 })
 
-/* Call it before any thread starts. It needs op_perf_probes_remove() after a failure too. */
+/* Forks, so call it before any thread starts. Call op_perf_probes_remove() even if it fails. */
 op_must_check struct op_error *op_perf_probes_define(struct op_perf_probes *probes,
 						     struct op_probe_set *set);
-/* After the perf events on them have been closed. */
+/* Call it after the perf events on the probes have been closed. */
 void op_perf_probes_remove(struct op_perf_probes *probes);
 /* The hits that the kernel has not delivered since the last call. */
 uint64_t op_perf_probes_missed(struct op_perf_probes *probes);
 
-/* After the common header comes the address; a kernel return has two. */
-static inline uint32_t op_trace_point_at(enum op_trace_kind kind)
+/*
+ * The offset of the point's number in the raw data. It follows the common fields and one address,
+ * or two addresses for a kretprobe.
+ */
+static inline uint32_t op_trace_point_offset(enum op_trace_kind kind)
 {
 	return kind == OP_TRACE_KERNEL_EXIT ? 24 : 16;
 }

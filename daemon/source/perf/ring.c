@@ -16,7 +16,7 @@ int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsi
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-/* The owner is an event of the daemon's own, so the ring outlives any task or CPU that fills it. */
+/* The ring belongs to a dummy event on the daemon, so it outlives any task or CPU that fills it. */
 bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark)
 {
 	struct perf_event_attr attr = {
@@ -27,7 +27,7 @@ bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, u
 		.watermark = 1,
 		.wakeup_watermark = (uint32_t)watermark,
 	};
-	size_t page = (size_t)getpagesize();
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	op_auto_close int fd = op_perf_event_open(&attr, 0, cpu, 0);
 
 	if (fd < 0)
@@ -47,14 +47,14 @@ void op_perf_ring_close(struct op_perf_ring *ring)
 {
 	if (!ring->page)
 		return;
-	munmap(ring->page, (size_t)getpagesize() + ring->size);
+	munmap(ring->page, (size_t)sysconf(_SC_PAGESIZE) + ring->size);
 	close(ring->fd);
 	*ring = (struct op_perf_ring){ .fd = -1 };
 }
 
 void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size)
 {
-	size_t first = op_perf_ring_run(ring, at, size);
+	size_t first = op_perf_ring_contiguous(ring, at, size);
 
 	memcpy(to, op_perf_ring_at(ring, at), first);
 	memcpy((char *)to + first, ring->data, size - first);

@@ -9,16 +9,17 @@
 #include <stdint.h>
 
 struct op_perf_ring {
-	int fd; /* an event that counts nothing: others send their output to it */
+	int fd; /* a dummy event, to which the others redirect their output */
 	struct perf_event_mmap_page *page; /* NULL unless open */
 	const uint8_t *data;
 	uint64_t size; /* a power of two */
-	uint64_t head, tail, given;
+	uint64_t head, tail, released; /* positions: written, read, and free to be overwritten */
 };
 
+/* perf_event_open(), with times from CLOCK_MONOTONIC and close-on-exec. */
 int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags);
 
-/* False with errno set; EPERM if the user may not lock that much memory. */
+/* Returns false with errno set, which is EPERM if the user may not lock that much memory. */
 bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark);
 void op_perf_ring_close(struct op_perf_ring *ring);
 void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size);
@@ -34,7 +35,8 @@ static inline uint64_t op_perf_ring_word(const struct op_perf_ring *ring, uint64
 }
 
 /* How many of @size bytes from @at come before the ring wraps. */
-static inline uint64_t op_perf_ring_run(const struct op_perf_ring *ring, uint64_t at, uint64_t size)
+static inline uint64_t op_perf_ring_contiguous(const struct op_perf_ring *ring, uint64_t at,
+					       uint64_t size)
 {
 	uint64_t left = ring->size - (at & (ring->size - 1));
 
@@ -46,13 +48,13 @@ static inline void op_perf_ring_refresh(struct op_perf_ring *ring)
 	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Lets the kernel write over up to @most of the bytes before the tail, and says how many. */
-static inline uint64_t op_perf_ring_give_back(struct op_perf_ring *ring, uint64_t most)
+/* Lets the kernel overwrite up to @most of the bytes that have been read. Returns how many. */
+static inline uint64_t op_perf_ring_release(struct op_perf_ring *ring, uint64_t most)
 {
-	uint64_t size = ring->tail - ring->given < most ? ring->tail - ring->given : most;
+	uint64_t size = ring->tail - ring->released < most ? ring->tail - ring->released : most;
 
-	ring->given += size;
-	__atomic_store_n(&ring->page->data_tail, ring->given, __ATOMIC_RELEASE);
+	ring->released += size;
+	__atomic_store_n(&ring->page->data_tail, ring->released, __ATOMIC_RELEASE);
 	return size;
 }
 

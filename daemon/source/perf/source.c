@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The perf_event source: a lane for each ring, and lane 0 for what it has to say itself. */
+/*
+ * The perf_event source. Each ring buffer is a lane. Lane 0 has the statistics that the source
+ * keeps itself; their time is 0, so they come first in a pass.
+ */
 #include <linux/netlink.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -14,19 +17,21 @@
 #define SWITCH_STACKS_HZ 2000
 #define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
 
-struct lane {
+struct perf_lane {
 	struct op_perf_cpu *cpu;
 	struct op_perf_ring *ring;
 	enum op_perf_kind kind;
 	bool ready; /* @parsed is the oldest record */
-	uint32_t size; /* which takes this much of the ring */
-	/* The kernel tells of losses with the next record that fits, and also when asked. */
-	uint64_t lost_noted, lost_read, lost_told;
-	/* Some kernels also count samples that they drop with room to spare. */
+	uint32_t size; /* the bytes that it takes in the ring */
+	/*
+	 * The kernel reports losses in a PERF_RECORD_LOST once there is room, and through read().
+	 */
+	uint64_t lost_in_records, lost_read, lost_reported;
+	/* Some kernels also count samples that they drop although the ring has room. */
 	uint64_t lost_with_room;
-	bool crowded; /* the ring has been half full since they were asked for */
-	uint32_t passed_over;
-	uint64_t allowance; /* bytes of switches' stacks that the kernel may be given room for */
+	bool half_full; /* the ring was half full when the losses were last read */
+	uint32_t skipped;
+	uint64_t stack_credit; /* bytes of a ring of switch stacks that may be released */
 	struct op_perf_parsed parsed;
 };
 
@@ -34,10 +39,10 @@ struct perf_source {
 	struct op_source base;
 	struct op_perf_events events;
 	struct op_perf_probes probes;
-	struct lane *lanes;
+	struct perf_lane *lanes;
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
-	struct op_stats news; /* for lane 0 */
-	uint64_t filled, cpus_checked, timer_checked, timer_ns;
+	struct op_stats stats; /* not yet reported by lane 0 */
+	uint64_t filled_at, cpus_checked, timer_checked, timer_ns;
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
 	uint64_t slowed_at;
@@ -88,9 +93,9 @@ static void check_cpus(struct perf_source *perf, uint64_t now)
 		if (!op_perf_events_check_cpu(&perf->events, cpu))
 			continue;
 		/* At worst, it came online just after the last check. */
-		perf->news.n[OP_STAT_CPU_GAP_NS] +=
+		perf->stats.n[OP_STAT_CPU_GAP_NS] +=
 			perf->events.on ? op_clock_ns(CLOCK_MONOTONIC) - perf->cpus_checked : 0;
-		perf->news.n[OP_STAT_NOTES_LOST]++;
+		perf->stats.n[OP_STAT_NOTES_LOST]++;
 	}
 	perf->cpus_checked = now;
 }
@@ -99,50 +104,53 @@ static void check_timer(struct perf_source *perf, uint64_t now)
 {
 	uint64_t ns = op_max(op_perf_events_timer_ns(&perf->events), perf->timer_ns);
 
-	perf->news.n[OP_STAT_TARGET_CPU_NS] += ns - perf->timer_ns;
+	perf->stats.n[OP_STAT_TARGET_CPU_NS] += ns - perf->timer_ns;
 	perf->timer_ns = ns;
 	perf->timer_checked = now;
 }
 
-static bool is_crowded(const struct op_perf_ring *ring)
+static bool is_half_full(const struct op_perf_ring *ring)
 {
 	return ring->head - ring->tail > ring->size / 2;
 }
 
-/* A full ring is the only thing that stops the kernel copying a stack at every switch. */
-static void consume(struct lane *lane, uint64_t size)
+/*
+ * Only a full ring stops the kernel from copying a stack at every context switch. So that ring is
+ * released no faster than its credit allows, which limits the rate of copies.
+ */
+static void consume(struct perf_lane *lane, uint64_t size)
 {
 	lane->ring->tail += size;
 	if (lane->kind == OP_PERF_SWITCH_STACKS)
-		lane->allowance -= op_perf_ring_give_back(lane->ring, lane->allowance);
+		lane->stack_credit -= op_perf_ring_release(lane->ring, lane->stack_credit);
 	else
-		op_perf_ring_give_back(lane->ring, UINT64_MAX);
+		op_perf_ring_release(lane->ring, UINT64_MAX);
 }
 
-static void allow_stacks(struct perf_source *perf, struct lane *lane, uint64_t now)
+static void add_stack_credit(struct perf_source *perf, struct perf_lane *lane, uint64_t now)
 {
 	uint64_t per_second = (uint64_t)SWITCH_STACKS_HZ * OP_PERF_STACK_MAX / perf->divisor;
-	uint64_t ms = op_min(now / OP_NS_PER_MS - perf->filled / OP_NS_PER_MS, 1000ULL);
+	uint64_t ms = op_min(now / OP_NS_PER_MS - perf->filled_at / OP_NS_PER_MS, 1000ULL);
 
-	lane->allowance = op_min(lane->allowance + per_second * ms / 1000, per_second);
+	lane->stack_credit = op_min(lane->stack_credit + per_second * ms / 1000, per_second);
 	consume(lane, 0);
 }
 
-static void read_losses(struct perf_source *perf, struct lane *lane)
+static void read_losses(struct perf_source *perf, struct perf_lane *lane)
 {
 	uint64_t lost = op_perf_events_lost(lane->cpu, lane->kind);
-	uint64_t known = op_max(lane->lost_noted, lane->lost_read) + lane->lost_with_room;
-	bool was_crowded = lane->crowded;
+	uint64_t known = op_max(lane->lost_in_records, lane->lost_read) + lane->lost_with_room;
+	bool was_half_full = lane->half_full;
 
 	op_perf_ring_refresh(lane->ring);
-	lane->crowded = is_crowded(lane->ring);
+	lane->half_full = is_half_full(lane->ring);
 	if (lost <= known)
 		return;
-	if (was_crowded || lane->crowded || lane->kind != OP_PERF_SAMPLES) {
+	if (was_half_full || lane->half_full || lane->kind != OP_PERF_SAMPLES) {
 		lane->lost_read = lost - lane->lost_with_room;
 	} else {
 		lane->lost_with_room += lost - known;
-		perf->news.n[OP_STAT_LOST_OTHER] += lost - known;
+		perf->stats.n[OP_STAT_LOST_OTHER] += lost - known;
 	}
 }
 
@@ -158,26 +166,27 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon - perf->timer_checked >= TIMER_CHECK_NS)
 		check_timer(perf, *horizon);
-	perf->news.n[OP_STAT_PROBES_MISSED] += op_perf_probes_missed(&perf->probes);
-	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++) {
+	perf->stats.n[OP_STAT_PROBES_MISSED] += op_perf_probes_missed(&perf->probes);
+	for (struct perf_lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes;
+	     lane++) {
 		struct op_perf_ring *ring = lane->ring;
 
 		if (lane->kind == OP_PERF_SWITCH_STACKS)
-			allow_stacks(perf, lane, *horizon);
+			add_stack_credit(perf, lane, *horizon);
 		op_perf_ring_refresh(ring);
-		if (lane->crowded || is_crowded(ring))
+		if (lane->half_full || is_half_full(ring))
 			read_losses(perf, lane);
 	}
-	perf->filled = *horizon;
+	perf->filled_at = *horizon;
 	return NULL;
 }
 
-static bool tell_news(struct perf_source *perf, struct lane *lane)
+static bool report_stats(struct perf_source *perf, struct perf_lane *lane)
 {
 	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
-		uint64_t count = perf->news.n[stat];
+		uint64_t count = perf->stats.n[stat];
 
-		perf->news.n[stat] = 0;
+		perf->stats.n[stat] = 0;
 		if (count) {
 			op_record_set_lost(&lane->parsed.record, stat, count);
 			return true;
@@ -186,43 +195,47 @@ static bool tell_news(struct perf_source *perf, struct lane *lane)
 	return false;
 }
 
-static bool tell_losses(struct lane *lane)
+static bool report_losses(struct perf_lane *lane)
 {
-	static const enum op_stat stats[OP_PERF_KINDS] = {
+	static const enum op_stat stat_of_kind[OP_PERF_KINDS] = {
 		[OP_PERF_NOTES] = OP_STAT_NOTES_LOST,
 		[OP_PERF_SAMPLES] = OP_STAT_LOST_OVERFLOW,
 		[OP_PERF_SWITCHES] = OP_STAT_SWITCHES_LOST,
 		[OP_PERF_PROBES] = OP_STAT_PROBES_MISSED,
 	};
-	uint64_t count = op_max(lane->lost_noted, lane->lost_read) - lane->lost_told;
+	uint64_t count = op_max(lane->lost_in_records, lane->lost_read) - lane->lost_reported;
 
-	lane->lost_told += count;
+	lane->lost_reported += count;
 	/* A switch without its stack is still timed. */
 	if (!count || lane->kind == OP_PERF_SWITCH_STACKS)
 		return false;
-	op_record_set_lost(&lane->parsed.record, stats[lane->kind], count);
+	op_record_set_lost(&lane->parsed.record, stat_of_kind[lane->kind], count);
 	return true;
 }
 
-/* False if the sample is passed over, which is the only way to slow inherited events down. */
-static bool weigh(struct perf_source *perf, struct lane *lane, const struct op_perf_stream *stream)
+/*
+ * Scales the weight of a sample while sampling is slowed down. The period of an inherited event
+ * cannot be changed, so its samples are skipped instead. Returns false for those.
+ */
+static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
+			  const struct op_perf_stream *stream)
 {
 	struct op_record *record = &lane->parsed.record;
 	uint32_t divisor = record->time < perf->slowed_at ? perf->old_divisor : perf->divisor;
 
-	if (stream->attr.inherit && ++lane->passed_over < divisor) {
-		perf->news.n[OP_STAT_THINNED]++;
+	if (stream->attr.inherit && ++lane->skipped < divisor) {
+		perf->stats.n[OP_STAT_THINNED]++;
 		return false;
 	}
 	if (stream->attr.inherit)
-		record->sample.weight *= lane->passed_over;
+		record->sample.weight *= lane->skipped;
 	else if (!stream->attr.freq)
 		record->sample.weight *= divisor;
-	lane->passed_over = 0;
+	lane->skipped = 0;
 	return true;
 }
 
-static bool parse(struct perf_source *perf, struct lane *lane)
+static bool parse(struct perf_source *perf, struct perf_lane *lane)
 {
 	const struct op_perf_ring *ring = lane->ring;
 	const struct perf_event_header *header = op_perf_ring_at(ring, ring->tail);
@@ -239,33 +252,33 @@ static bool parse(struct perf_source *perf, struct lane *lane)
 			return true;
 		}
 		op_perf_parse_sample(ring, ring->tail, &perf->events.plan, stream, &lane->parsed);
-		return lane->kind != OP_PERF_SAMPLES || weigh(perf, lane, stream);
+		return lane->kind != OP_PERF_SAMPLES || apply_divisor(perf, lane, stream);
 	}
 	if (!op_perf_parse_note(ring, ring->tail, &lane->parsed))
 		return false;
 	if (header->type != PERF_RECORD_LOST)
 		return true;
-	lane->lost_noted += record->lost.count;
-	return tell_losses(lane);
+	lane->lost_in_records += record->lost.count;
+	return report_losses(lane);
 }
 
-static bool advance(struct perf_source *perf, struct lane *lane)
+static bool advance(struct perf_source *perf, struct perf_lane *lane)
 {
 	if (!lane->ring)
-		return tell_news(perf, lane);
+		return report_stats(perf, lane);
 	while (lane->ring->tail < lane->ring->head) {
 		if (parse(perf, lane))
 			return true;
 		consume(lane, lane->size);
 	}
-	/* What was lost came after the last record, whose time this keeps. */
+	/* The losses came after the last record, so they are reported with its time. */
 	lane->size = 0;
-	return tell_losses(lane);
+	return report_losses(lane);
 }
 
 static const struct op_record *perf_peek(struct op_source *source, uint32_t index)
 {
-	struct lane *lane = &perf_of(source)->lanes[index];
+	struct perf_lane *lane = &perf_of(source)->lanes[index];
 
 	lane->ready = lane->ready || advance(perf_of(source), lane);
 	return lane->ready ? &lane->parsed.record : NULL;
@@ -273,7 +286,7 @@ static const struct op_record *perf_peek(struct op_source *source, uint32_t inde
 
 static void perf_pop(struct op_source *source, uint32_t index)
 {
-	struct lane *lane = &perf_of(source)->lanes[index];
+	struct perf_lane *lane = &perf_of(source)->lanes[index];
 
 	lane->ready = false;
 	if (lane->size)
@@ -287,7 +300,7 @@ static op_must_check struct op_error *perf_enable(struct op_source *source, bool
 	OP_TRY(op_perf_events_enable(&perf->events, on));
 	if (on)
 		return NULL;
-	for (struct lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
+	for (struct perf_lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
 		read_losses(perf, lane);
 	perf->timer_checked = 0;
 	return NULL;
@@ -327,7 +340,7 @@ static const struct op_source_ops perf_ops = {
 static op_must_check struct op_error *add_lane(struct perf_source *perf, struct op_perf_cpu *cpu,
 					       enum op_perf_kind kind)
 {
-	struct lane *lane = &perf->lanes[perf->base.n_lanes++];
+	struct perf_lane *lane = &perf->lanes[perf->base.n_lanes++];
 	struct epoll_event wanted = { .events = EPOLLIN };
 
 	lane->cpu = cpu;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The probe bundle, handed to the driver directly. */
+/* Tests of probe bundles that are handed to the driver directly. */
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
@@ -16,7 +16,7 @@ enum {
 	NO_FILE = 28
 };
 
-static const struct bundle {
+static const struct test_bundle {
 	struct op_bundle_head head;
 	struct op_bundle_kernel_probe kernel[2];
 	char strings[sizeof(STRINGS) + 3];
@@ -35,7 +35,7 @@ static bool any_probe(void)
 	op_auto_buffer struct op_buffer list = { 0 };
 
 	assert_null(op_read_file(AT_FDCWD, "/sys/kernel/debug/kprobes/list", 1 << 20, &list));
-	/* The driver has one of its own, for mappings. */
+	/* The list is never empty, since the driver has kprobes of its own. */
 	return strstr(op_buffer_text(&list), "getppid");
 }
 
@@ -52,7 +52,7 @@ static void assert_refused(const void *bundle, uint32_t size, int code, uint32_t
 
 static void a_bad_bundle_is_blamed_and_leaves_nothing(void **state)
 {
-#define AT(member) offsetof(struct bundle, member)
+#define AT(member) offsetof(struct test_bundle, member)
 	static const struct {
 		size_t at;
 		uint32_t value;
@@ -73,7 +73,7 @@ static void a_bad_bundle_is_blamed_and_leaves_nothing(void **state)
 
 	rig_start_on_self(0);
 	for (size_t i = 0; i < OP_ARRAY_SIZE(faults); i++) {
-		struct bundle bad = good;
+		struct test_bundle bad = good;
 
 		memcpy((char *)&bad + faults[i].at, &faults[i].value, sizeof(uint32_t));
 		assert_refused(&bad, sizeof(bad), faults[i].code, faults[i].part, faults[i].index);

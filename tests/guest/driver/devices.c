@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests of the driver's three devices: opening, reading, mapping and ioctls. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/capability.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests of the notes, and of the hash map that holds their names. */
 #include <linux/bpf.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -16,7 +17,7 @@
 static struct op_note note;
 static struct op_record record;
 
-/* Reads on to the next note of @type, into the two above. */
+/* Reads up to the next note of @type, into "note" and "record". */
 static bool next(enum op_note_type type)
 {
 	static struct op_module_name name;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the tests of the driver's interface share. They use it directly, with no daemon. */
+/*
+ * Helpers for the tests of the driver's interface, which use the driver directly, with no daemon.
+ */
 #ifndef OP_TESTS_GUEST_DRIVER_RIG_H
 #define OP_TESTS_GUEST_DRIVER_RIG_H
 
@@ -37,7 +39,7 @@
 extern struct rig {
 	int hash_map, notes, samples;
 	const struct op_hash_map *map;
-	struct op_buffer entries; /* all that was read */
+	struct op_buffer entries; /* every record that has been read */
 	uint64_t n_entries;
 } rig;
 
@@ -47,17 +49,18 @@ int rig_reset(void **state);
 void rig_open(void);
 /* Opens what is not yet open, and so starts a run. The version need not be given. */
 void rig_start(struct op_run_request request);
+/* Starts a run that records only this process and its children. */
 void rig_start_on_self(uint32_t flags);
 /* Reads the samples until EAGAIN. */
 void rig_read(void);
-/* dump_stop, then rig_read(). */
+/* Stops the run through dump_stop, and reads the remaining samples. */
 void rig_finish(void);
 const struct op_entry *entry_after(const struct op_entry *entry);
 const uint64_t *regs_of(const struct op_entry *entry);
 const uint64_t *page_map_of(const struct op_entry *entry);
 const uint8_t *stack_of(const struct op_entry *entry);
 
-/* -1 with errno set on failure. */
+/* sysctl_put() and sysctl_get() return -1 with errno set on failure; sysctl_set() asserts. */
 int sysctl_put(const char *name, const char *text);
 int64_t sysctl_get(const char *name);
 void sysctl_set(const char *name, uint64_t value);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests of what the records of the sample device contain. */
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
@@ -289,7 +290,7 @@ static void switches_are_thinned_without_bias(void **state)
 	pthread_create(&other, NULL, yield_often, (void *)10000);
 	yield_often((void *)10000);
 	pthread_join(other, NULL);
-	/* Twice, since one place may share its thinning with a busy one. */
+	/* Sleep at two call sites, since one may share its hash slot with a busy site. */
 	usleep(50000);
 	poll(NULL, 0, 50);
 	getrusage(RUSAGE_SELF, &after);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests of the driver's sysctls. */
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "libop/driver/config.h"
 #include "tests/guest/driver/rig.h"
 
-static const struct setting {
+static const struct expected_setting {
 	const char *name;
 	int64_t initial, least, most;
 } settings[] = {
@@ -45,7 +46,8 @@ static void settings_keep_to_their_ranges(void **state)
 {
 	static const char *const junk[] = { "\n", "x", "1x", "1 1", "1.0", "4295032832" };
 
-	for (const struct setting *s = settings; s < settings + OP_ARRAY_SIZE(settings); s++) {
+	for (const struct expected_setting *s = settings; s < settings + OP_ARRAY_SIZE(settings);
+	     s++) {
 		assert_int_equal(mode_of(s->name), 0644);
 		assert_errno(put_number(s->name, s->least - 1), EINVAL);
 		assert_errno(put_number(s->name, s->most + 1), EINVAL);
