@@ -45,8 +45,8 @@ void op_reader_dump(void)
 
 bool op_reader_dump_pending(void)
 {
-	return delayed_work_pending(&op_dump_work) ||
-	       atomic_read(&op_dumps) != READ_ONCE(op_dumps_seen);
+	/* The work stops being pending before it counts the dump, so running counts as well. */
+	return work_busy(&op_dump_work.work) || atomic_read(&op_dumps) != READ_ONCE(op_dumps_seen);
 }
 
 int op_reader_start(void)
