@@ -44,10 +44,15 @@ daemon_pid() {
 	cat /var/lib/oprofile/lock
 }
 
+# is_stopped PID
+is_stopped() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
 # Sends the daemon SIGSTOP, and waits until its collecting thread has stopped.
 stop_daemon() {
 	kill -STOP "$(daemon_pid)"
-	wait_for grep -q '^State:.T' "/proc/$(daemon_pid)/status"
+	wait_for is_stopped "$(daemon_pid)"
 }
 
 # set_cpu NUMBER 0|1

@@ -96,9 +96,17 @@ check_passing_code() {
 @test "a program on an overlay that is gone has its names" {
 	mkdir lower upper scratch merged
 	cp "$WORK" lower/program
-	operf --frequency=250 unshare -m sh -c 'modprobe overlay
+	# The daemon can open the file only while the program lives, so the program waits for it.
+	# shellcheck disable=SC2016
+	background operf --frequency=250 unshare -m sh -c 'modprobe overlay
 		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none merged
-		merged/program shares 600'
+		echo $$ >pid
+		WORK_STOP=1 exec merged/program shares 600'
+	wait_for test -s pid
+	wait_for is_stopped "$(<pid)"
+	opcontrol --session-dir="$PWD/oprofile_data" --dump
+	kill -CONT "$(<pid)"
+	wait $!
 	rm -r lower
 	assert_at_least "$(share_of '^shares;_start;.*;main;repeat;shares;' comm:shares)" 85
 }

@@ -79,14 +79,19 @@ check_system_wide() {
 	opcontrol --frequency=100 --probe={libc:getppid,kernel:nanosleep,libc:usleep} --probe-app=./probed --start
 	./other count
 	./probed count
+	started=$(date +%s%3N)
 	background ./probed 2500
 	wait_for grep -q nanosleep "/proc/$!/wchan"
+	# Stopped, it stays in the call however long the dump takes.
+	kill -STOP $!
 	opcontrol --dump
 	assert_equal "$(cell getppid calls) $(cell usleep calls) $(cell usleep untimed)" '400 1 1'
+	kill -CONT $!
 	wait $!
+	took=$(($(date +%s%3N) - started))
 	opcontrol --dump
 	assert_equal "$(cell usleep calls) $(cell usleep untimed)" '1 0'
-	assert_between "$(cell usleep longest)" 2500 3500
+	assert_between "$(cell usleep longest)" 2500 $((took + 5)) # the report rounds to 10 ms
 	run ! none_left
 	kill -KILL "$(daemon_pid)"
 	wait_for none_left

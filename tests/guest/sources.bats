@@ -1,15 +1,20 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The main job, system-wide, with the same checks on both sources.
+# The main job, system-work64, with the same checks on both sources.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 load work
 
-# An entry calls one function, so any other after it means that a frame is missing. That function
-# may end in a jump to the way out.
+# The functions that the kernel entry point $1 calls in ./folded. It calls only one, so any other
+# means that a frame is missing. That one may end in a tail call to the exit path.
 called_by() {
 	grep -oP "$1"'_\[k\];\K[^; ]+' folded | grep -vE '^(irqentry|syscall)_exit' | sort -u
+}
+
+has_been_idle() {
+	opcontrol --dump && opreport --format=folded comm:swapper >folded &&
+		[ "$(count_in folded '^swapper.*idle.*_\[k\]$')" -ge 10 ]
 }
 
 check_shares_and_stacks() {
@@ -24,7 +29,7 @@ check_shares_and_stacks() {
 	"$WORK32" shares 600 shares32
 	"$WORK" frame 600
 	wait $!
-	sleep 0.3
+	wait_for has_been_idle
 	finish
 	assert_equal "$(figure source) $(figure lost)" "$1 0"
 	assert_near "$(percent_in folded '^split;.*;half' '^split;.*;work;')" 50 5
@@ -63,9 +68,11 @@ check_exact_losses() {
 
 check_cpu_coming_up() {
 	set_cpu 1 0
-	opcontrol --frequency=250 --separate=cpu --start
+	opcontrol --frequency=250 --buffer-size=524288 --separate=cpu --start
 	for name in first second; do
 		set_cpu 1 1
+		# With perf, the daemon opens the events itself. It has done so when it answers.
+		[ "$1" = module ] || opcontrol --dump
 		taskset -c 1 "$WORK" shares 1000 $name
 		set_cpu 1 0
 	done
@@ -92,15 +99,15 @@ check_cgroup() {
 }
 
 check_reused_pid() {
-	cp "$WORK" wide
-	cp "$WORK32" narrow
-	opcontrol --frequency=250 --start
-	for program in wide narrow; do
+	cp "$WORK" work64
+	cp "$WORK32" work32
+	opcontrol --frequency=250 --buffer-size=524288 --start
+	for program in work64 work32; do
 		"$OPROF_BUILD/programs/as_pid" 20000 ./$program shares 600 $program
 	done
 	finish
-	assert_at_least "$(percent_in folded '^narrow;_start;.*;main;repeat;shares' '^narrow;.*;(fifty|thirty|twenty)')" 99
-	assert_equal "$(stat_of samples comm:narrow "$PWD/wide") $(stat_of samples comm:wide "$PWD/narrow")" '0 0'
+	assert_at_least "$(percent_in folded '^work32;_start;.*;main;repeat;shares' '^work32;.*;(fifty|thirty|twenty)')" 99
+	assert_equal "$(stat_of samples comm:work32 "$PWD/work64") $(stat_of samples comm:work64 "$PWD/work32")" '0 0'
 }
 
 @test "module: shares are true, and stacks complete at either word size and across 100 KB" {
@@ -152,6 +159,18 @@ check_reused_pid() {
 	opcontrol --dump
 	assert_contains "$(opreport 2>&1)" unsampled
 	wait_for has_samples 100 comm:moved
+}
+
+@test "perf: a program that starts on a CPU before the daemon notices that CPU has its name" {
+	set_cpu 1 0
+	opcontrol --frequency=250 --separate=cpu --start
+	taskset -pc 0 $BASHPID
+	stop_daemon
+	set_cpu 1 1
+	background taskset -c 1 "$WORK" shares 1000000 early
+	wait_for grep -qx early "/proc/$!/comm"
+	kill -CONT "$(daemon_pid)"
+	wait_for has_samples 100 cpu:1 comm:early
 }
 
 @test "sysctls that are set by hand take effect, and anyone can ask for a dump" {

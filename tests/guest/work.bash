@@ -31,7 +31,7 @@ figure() {
 	awk -v name="$1" '$1 == name { value = $2 } END { print value == "" ? 0 : value }' stats
 }
 
-# One life of the driver: loaded, used hard, its daemon killed, unloaded.
+# Loads the driver, stresses it with forks and CPU hotplug, kills the daemon, and unloads it.
 hard_round() {
 	local storm daemon
 

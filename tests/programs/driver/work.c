@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Usage: work MODE AMOUNT [NAME]. The amount is in milliseconds, but for "storm". */
+/*
+ * Usage: work MODE AMOUNT [NAME]
+ *
+ * A workload for the guest's tests. AMOUNT is in milliseconds, except that for "storm" it is a
+ * number of forks. With WORK_STOP in its environment, it stops itself before it starts.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +23,7 @@
 enum {
 	UNIT = 5000,
 	PAGES = 16,
-	/* A longer step was held up, perhaps by the machine under this one, and so not sampled. */
+	/* A longer step was delayed, perhaps by the host, and is not sampled in full. */
 	STEP_MAX_US = 3000
 };
 
@@ -38,7 +44,7 @@ FUNCTION static void twenty(int unit)
 	SPIN(2 * unit);
 }
 
-/* Varies its pace, so as not to beat with the timer. */
+/* Varies its length, so that it does not alias with the sampling timer. */
 FUNCTION static void shares(void)
 {
 	int unit = UNIT / 2 + rand() % UNIT;
@@ -77,20 +83,29 @@ FUNCTION static void big_frame(void)
 	above_frame(frame);
 }
 
-static uint64_t now_us(void)
+static uint64_t clock_us(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
 }
 
+/*
+ * Steps are timed by the monotonic clock, which needs no system call. That clock also runs while
+ * another task has the CPU, so any CPU time that is still owed is made up in further rounds.
+ */
 FUNCTION static void repeat(void (*step)(void))
 {
-	for (uint64_t done = 0, before = now_us(), now; done < amount * 1000ULL; before = now) {
-		step();
-		now = now_us();
-		done += now - before < STEP_MAX_US ? now - before : STEP_MAX_US;
+	const uint64_t end = clock_us(CLOCK_THREAD_CPUTIME_ID) + amount * 1000ULL;
+
+	for (int64_t owed = amount * 1000LL; owed > 0;
+	     owed = (int64_t)(end - clock_us(CLOCK_THREAD_CPUTIME_ID))) {
+		for (uint64_t before = clock_us(CLOCK_MONOTONIC), now; owed > 0; before = now) {
+			step();
+			now = clock_us(CLOCK_MONOTONIC);
+			owed -= now - before < STEP_MAX_US ? (int64_t)(now - before) : STEP_MAX_US;
+		}
 	}
 }
 
@@ -127,7 +142,7 @@ FUNCTION static void in_library(void)
 		cube_root(i);
 }
 
-/* Floods the notes, maps a library, says so, and uses the library once its input ends. */
+/* Overflows the notes, maps a library, prints "mapped", and uses the library at end of input. */
 static void late(void)
 {
 	char byte;
@@ -154,6 +169,8 @@ int main(int argc, char **argv)
 		return 2;
 	amount = atoi(argv[2]);
 	prctl(PR_SET_NAME, argv[argc > 3 ? 3 : 1]);
+	if (getenv("WORK_STOP"))
+		raise(SIGSTOP);
 	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++)
 		if (!strcmp(argv[1], modes[i].name))
 			repeat(modes[i].step);
