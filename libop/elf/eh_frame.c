@@ -207,7 +207,8 @@ static void make_index(struct section *s)
 			int64_t start = (int64_t)(fde.start - s->start_base);
 
 			if (start == (int32_t)start &&
-			    op_failed(op_vec_push(&s->index, (struct row){ start, (int32_t)at })))
+			    op_failed(op_vec_push(
+				    &s->index, (struct row){ .start = start, .fde = (int32_t)at })))
 				break;
 		}
 		if (!next)

@@ -91,7 +91,7 @@ static void sort_ranges(range_list *ranges)
 		range->max_end = max_end = op_max(max_end, range->end);
 }
 
-/* Returns the deepest owner of @vaddr. Among duplicates it is the first, as the linker's is. */
+/* Finds @vaddr's deepest owner. Of duplicates, the linker keeps the first, as this does. */
 static uint32_t owner_of(const range_list *ranges, uint64_t vaddr)
 {
 	const struct range *best = NULL;
@@ -242,7 +242,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned int name, uint32_t fallback)
 									    (uint32_t)value;
 }
 
-/* libdw joins a file to its own directory, which may be the unit's or be relative to that. */
+/* libdw's path may be relative to DW_AT_comp_dir, or may start with that directory already. */
 static const char *full_path(struct op_lines *lines, struct unit *unit, const char *file)
 {
 	const char *known = file ? op_map_get(&lines->paths, (uintptr_t)file) : NULL;

@@ -192,7 +192,7 @@ bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_functio
 						   bytes, function->pcsp ? sizeof(bytes) : 0));
 	uint32_t value = UINT32_MAX;
 
-	/* The table has pairs: a change of the depth, and the length of code that has that depth. */
+	/* Each pair gives a change of the depth, and the length of the code at that depth. */
 	for (uint64_t end = function->start; end <= vaddr;) {
 		int64_t change = op_read_zigzag(&r);
 

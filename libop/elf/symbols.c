@@ -6,9 +6,9 @@
 #include "libop/elf/symtab.h"
 
 enum {
-	/* Linkers fold identical functions into thousands of aliases; only this many are compared. */
+	/* Folding identical functions can make thousands of aliases. Only this many are compared. */
 	ALIASES_MAX = 32,
-	/* How many entries back an enclosing function is looked for. */
+	/* The search for an enclosing function goes back this many symbols. */
 	NESTING_MAX = 256,
 	SMALL_SORT = 48,
 };
@@ -341,7 +341,7 @@ bool op_symbols_next(const struct op_symbols *symbols, uint64_t *offset)
 
 	if (n < symbols->all.n)
 		next = symbols->all.v[n].start;
-	/* Go's functions follow each other without gaps, so one may start anywhere in their range. */
+	/* Go's functions have no gaps between them, so one may start anywhere in their range. */
 	if (op_pclntab_bounds(symbols->go, &start, &end)) {
 		if (op_loads_vaddr(symbols->loads, symbols->n_loads, symbols->base + at, &vaddr) &&
 		    vaddr >= start && vaddr < end)

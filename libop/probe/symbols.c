@@ -38,7 +38,7 @@ static op_must_check struct op_error *open_binary(struct op_probe_file *file)
 
 	if (file->binary)
 		return NULL;
-	/* Prefer the real path, beside which a debug file may lie, if it names the same file here. */
+	/* A debug file may lie beside the real path, so use that if it names the same file here. */
 	if (!stat(file->path, &status) && status.st_ino == file->status.st_ino &&
 	    status.st_dev == file->status.st_dev)
 		ident.path = file->path;

@@ -134,7 +134,7 @@ static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *
 	if (!op_loads_vaddr(file->loads, OP_LOADS_MAX, site->offset - !site->interrupted, &vaddr))
 		return false;
 	if (op_go_rule(file->go, vaddr, site->word, &out->rule)) {
-		/* Before a switch of stacks, or after the switch back, the frame is an ordinary one. */
+		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
 		if (site->interrupted && out->rule.end == OP_END_COPY)
 			op_arch_rule_from_return(code, site->offset, true, &out->rule);
 		out->rule.flags |= OP_RULE_LINKED;
