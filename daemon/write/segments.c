@@ -18,11 +18,6 @@ enum {
 #define CLOCK_STEP_NS OP_NS_PER_S
 #define SLOW_PERIOD_NS (5 * OP_NS_PER_MS)
 
-static uint64_t wall_offset(void)
-{
-	return op_clock_ns(CLOCK_REALTIME) - op_clock_ns(CLOCK_MONOTONIC);
-}
-
 /* At a low rate, finer times would cost more to store than they could show. */
 static uint64_t choose_tick(const struct op_event *event)
 {
@@ -60,7 +55,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 			       &w->store));
 	OP_TRY(op_aggregator_init(&w->aggregator, w->settings, op_store_tables(w->store), tick,
 				  config->notices));
-	w->aggregator.wall_offset = wall_offset();
+	w->aggregator.wall_offset = op_wall_time(0);
 	return NULL;
 }
 
@@ -153,7 +148,7 @@ void op_segment_writer_reset(struct op_segment_writer *w)
  */
 static void handle_clock_step(struct op_segment_writer *w)
 {
-	uint64_t offset = wall_offset();
+	uint64_t offset = op_wall_time(0);
 
 	if (offset - w->aggregator.wall_offset + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS)
 		return;

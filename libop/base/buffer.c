@@ -39,9 +39,12 @@ void op_put_text(struct op_buffer *b, const char *text)
 	op_put_bytes(b, text, strlen(text));
 }
 
-void op_put_string(struct op_buffer *b, const char *text)
+uint32_t op_put_string(struct op_buffer *b, const char *text)
 {
+	size_t offset = b->size;
+
 	op_put_bytes(b, text, strlen(text) + 1);
+	return (uint32_t)offset;
 }
 
 void op_put_format(struct op_buffer *b, const char *fmt, ...)

@@ -27,8 +27,8 @@ void op_buffer_cut(struct op_buffer *b, size_t size);
 void op_put_bytes(struct op_buffer *b, const void *data, size_t size);
 /* Appends the text without its NUL. */
 void op_put_text(struct op_buffer *b, const char *text);
-/* Appends the text with its NUL, which is the form that op_read_string() reads. */
-void op_put_string(struct op_buffer *b, const char *text);
+/* Appends the text with its NUL, as op_read_string() reads it, and returns its offset. */
+uint32_t op_put_string(struct op_buffer *b, const char *text);
 void op_put_format(struct op_buffer *b, const char *fmt, ...) op_printf(2, 3);
 /* Appends a little-endian integer of 1 to 8 bytes. */
 void op_put_uint(struct op_buffer *b, uint64_t value, size_t size);

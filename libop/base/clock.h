@@ -17,4 +17,12 @@ static inline uint64_t op_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * OP_NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
+static inline uint64_t op_wall_time(uint64_t monotonic)
+{
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	return monotonic + (op_clock_ns(CLOCK_REALTIME) - now);
+}
+
 #endif

@@ -1,15 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/file.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "libop/base/text.h"
+
+const char *op_format_short_path(char *path, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(path, OP_SHORT_PATH_SIZE, fmt, args);
+	va_end(args);
+	return path;
+}
+
+bool op_is_same_file(const char *path, const struct stat *st)
+{
+	struct stat other;
+
+	return path && !stat(path, &other) && other.st_dev == st->st_dev &&
+	       other.st_ino == st->st_ino;
+}
 
 int op_open_regular(int dir, const char *path, int flags, struct stat *st)
 {
 	op_auto_close int handle = openat(dir, path, O_PATH | O_CLOEXEC | flags);
 	struct stat own;
-	char link[40];
 
 	if (!st)
 		st = &own;
@@ -20,9 +38,7 @@ int op_open_regular(int dir, const char *path, int flags, struct stat *st)
 		return -1;
 	}
 	/* Through the handle, so that the name cannot be swapped for a device in between. */
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-
-	int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(op_short_path("/proc/self/fd/%d", handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0 && errno == ENOENT) /* no /proc */
 		fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
@@ -62,15 +78,19 @@ struct op_error *op_read_file(int dir, const char *path, size_t limit, struct op
 	return op_read_fd(fd, path, limit, into);
 }
 
-int64_t op_read_number(const char *path, int64_t fallback)
+char *op_read_start(const char *path, char *text, size_t size)
 {
 	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[32] = "", *end;
+	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
 
-	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
-		return fallback;
+	text[got > 0 ? got : 0] = '\0';
+	return text;
+}
 
-	int64_t value = strtoll(text, &end, 10);
+int64_t op_read_number(const char *path, int64_t fallback)
+{
+	char text[32], *end;
+	int64_t value = strtoll(op_read_start(path, text, sizeof(text)), &end, 10);
 
 	return end == text ? fallback : value;
 }

@@ -4,10 +4,19 @@
 #define OP_BASE_FILE_H
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
 #include "libop/base/buffer.h"
+
+/* Formats a path of a few components, as in /proc. It lasts to the end of the caller's block. */
+#define op_short_path(...) op_format_short_path((char[OP_SHORT_PATH_SIZE]){ "" }, __VA_ARGS__)
+#define OP_SHORT_PATH_SIZE (NAME_MAX + 64)
+const char *op_format_short_path(char *path, const char *fmt, ...) op_printf(2, 3);
+
+/* Whether @path, which may be NULL, leads to the file that @st describes. */
+bool op_is_same_file(const char *path, const struct stat *st);
 
 /**
  * op_open_regular() - open a regular file for reading, and nothing else
@@ -25,6 +34,8 @@ op_must_check struct op_error *op_read_fd(int fd, const char *name, size_t limit
 /* Replaces the contents of @into by those of a regular file. */
 op_must_check struct op_error *op_read_file(int dir, const char *path, size_t limit,
 					    struct op_buffer *into);
+/* Reads the start of a file in /proc or /sys as a string, which is empty on failure. */
+char *op_read_start(const char *path, char *text, size_t size);
 /* Returns the number that a file in /proc or /sys starts with, or @fallback. */
 int64_t op_read_number(const char *path, int64_t fallback);
 /* Returns false, with errno set, unless all was written. */

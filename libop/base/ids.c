@@ -48,9 +48,8 @@ struct op_error *op_ids_parse(const char *text, struct op_ids *ids)
 struct op_error *op_ids_of_cpus(const char *state, struct op_ids *cpus)
 {
 	op_auto_buffer struct op_buffer text = { 0 };
-	char path[64];
+	const char *path = op_short_path("/sys/devices/system/cpu/%s", state);
 
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", state);
 	if (op_failed(op_read_file(AT_FDCWD, path, IDS_MAX, &text)))
 		op_put_format(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
 	OP_TRY(op_buffer_error(&text));
@@ -77,8 +76,5 @@ struct op_error *op_ids_of_processes(struct op_ids *tgids)
 
 struct op_error *op_ids_of_threads(uint32_t tgid, struct op_ids *tids)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/task", tgid);
-	return list_numbered_entries(path, tids);
+	return list_numbered_entries(op_short_path("/proc/%u/task", tgid), tids);
 }

@@ -15,14 +15,6 @@ struct wrapper {
 	struct op_buffer strings, symbols;
 };
 
-static uint32_t add_string(struct wrapper *w, const char *text)
-{
-	size_t at = w->strings.size;
-
-	op_put_string(&w->strings, text);
-	return (uint32_t)at;
-}
-
 static Elf_Data *add_section(struct wrapper *w, GElf_Shdr header, const struct op_buffer *contents)
 {
 	Elf_Scn *section = elf_newscn(w->elf);
@@ -40,7 +32,7 @@ static Elf_Data *add_section(struct wrapper *w, GElf_Shdr header, const struct o
 static bool set_symbol(struct wrapper *w, Elf_Data *table, size_t index, struct op_label label,
 		       uint16_t section)
 {
-	GElf_Sym symbol = { .st_name = add_string(w, label.name),
+	GElf_Sym symbol = { .st_name = op_put_string(&w->strings, label.name),
 			    .st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
 			    .st_shndx = section,
 			    .st_value = label.address,
@@ -59,14 +51,15 @@ static bool add_sections(struct wrapper *w, const struct op_listing *listing, co
 	if (!symbols)
 		return false;
 	memset(symbols, 0, room);
-	add_string(w, "");
+	op_put_string(&w->strings, "");
 
-	GElf_Shdr text = { .sh_name = add_string(w, ".text"),
+	GElf_Shdr text = { .sh_name = op_put_string(&w->strings, ".text"),
 			   .sh_type = SHT_PROGBITS,
 			   .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
 			   .sh_addr = bytes->address };
-	GElf_Shdr strtab = { .sh_name = add_string(w, ".strtab"), .sh_type = SHT_STRTAB };
-	GElf_Shdr symtab = { .sh_name = add_string(w, ".symtab"),
+	GElf_Shdr strtab = { .sh_name = op_put_string(&w->strings, ".strtab"),
+			     .sh_type = SHT_STRTAB };
+	GElf_Shdr symtab = { .sh_name = op_put_string(&w->strings, ".symtab"),
 			     .sh_type = SHT_SYMTAB,
 			     .sh_link = SECTION_STRINGS,
 			     .sh_info = 1,

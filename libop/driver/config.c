@@ -17,47 +17,30 @@ static const struct sysctl_range {
 
 static const char *const field_names[] = { OP_COUNTER_FIELDS(AS_NAME) };
 
-struct sysctl_path {
-	char text[sizeof(OP_SYSCTL_PATH) + 48];
-};
+#define top_file(name) op_short_path(OP_SYSCTL_PATH "/%s", name)
+#define counter_file(counter, field) \
+	op_short_path(OP_SYSCTL_PATH "/%d/%s", counter, field_names[field])
 
-static struct sysctl_path top_file(const char *name)
+static op_must_check struct op_error *read_sysctl(const char *path, uint32_t *value)
 {
-	struct sysctl_path path;
-
-	snprintf(path.text, sizeof(path.text), OP_SYSCTL_PATH "/%s", name);
-	return path;
-}
-
-static struct sysctl_path counter_file(int counter, int field)
-{
-	struct sysctl_path path;
-
-	snprintf(path.text, sizeof(path.text), OP_SYSCTL_PATH "/%d/%s", counter,
-		 field_names[field]);
-	return path;
-}
-
-static op_must_check struct op_error *read_sysctl(struct sysctl_path path, uint32_t *value)
-{
-	int64_t number = op_read_number(path.text, -1);
+	int64_t number = op_read_number(path, -1);
 
 	if (number < 0)
 		return op_error_new(ENODEV, "load the driver with 'opcontrol --init'",
-				    "cannot read %s", path.text);
+				    "cannot read %s", path);
 	*value = (uint32_t)number;
 	return NULL;
 }
 
-static op_must_check struct op_error *write_sysctl(struct sysctl_path path, uint32_t value)
+static op_must_check struct op_error *write_sysctl(const char *path, uint32_t value)
 {
-	op_auto_close int fd = open(path.text, O_WRONLY | O_CLOEXEC);
+	op_auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
 	char text[16];
 	int size = snprintf(text, sizeof(text), "%u\n", value);
 
 	if (fd < 0 || !op_write_all(fd, text, (size_t)size))
 		return op_error_os(errno, "the driver is for root; others can use --source=perf",
-				   "cannot write %u to %s", value, path.text);
+				   "cannot write %u to %s", value, path);
 	return NULL;
 }
 

@@ -45,15 +45,6 @@ bool op_cpu_has_pmu(void)
 	return fd >= 0 || errno == EACCES;
 }
 
-/* Reads only the start of a file, because all of /proc/cpuinfo is slow on a large machine. */
-static void read_start(const char *path, char *text, size_t size)
-{
-	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
-
-	text[got > 0 ? got : 0] = '\0';
-}
-
 static const char *value_of(const char *info, const char *key)
 {
 	const char *line = strstr(info, key);
@@ -68,7 +59,8 @@ void op_cpu_describe(struct op_cpu *cpu)
 	char info[1024], model[24];
 
 	uname(&system);
-	read_start("/proc/cpuinfo", info, sizeof(info));
+	/* Reading all of this file is slow on a large machine. */
+	op_read_start("/proc/cpuinfo", info, sizeof(info));
 
 	const char *name = value_of(info, "\nmodel name");
 
@@ -83,7 +75,7 @@ void op_cpu_describe(struct op_cpu *cpu)
 		snprintf(cpu->type, sizeof(cpu->type), OP_CPU_TYPE_TIMER);
 		return;
 	}
-	read_start(PMUS "cpu/caps/pmu_name", model, sizeof(model));
+	op_read_start(PMUS "cpu/caps/pmu_name", model, sizeof(model));
 	model[strcspn(model, "\n")] = '\0';
 	snprintf(cpu->type, sizeof(cpu->type), "%s/%s", system.machine, *model ? model : "generic");
 }

@@ -260,7 +260,7 @@ static bool refresh_dump(struct jit *jit)
 
 static void refresh_map(struct jit *jit)
 {
-	char path[40];
+	const char *path = op_short_path("/tmp/perf-%u.map", jit->task.inner_tgid);
 	struct op_open_request request = { .root = jit->process->tmp,
 					   .path = path + strlen("/tmp/"),
 					   .no_follow = true,
@@ -268,9 +268,6 @@ static void refresh_map(struct jit *jit)
 					   .mount = jit->task.tgid };
 	struct op_opened_file file;
 	struct op_stamp stamp;
-
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->task.inner_tgid);
-
 	op_auto_close int fd = op_safe_open(&request, &file);
 
 	if (fd >= 0 && (jit->map.fd < 0 || file.stamp.inode != jit->map_inode) &&

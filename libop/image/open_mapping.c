@@ -23,17 +23,7 @@ struct attempt {
 
 int op_open_root(uint32_t tid)
 {
-	char path[40];
-
-	snprintf(path, sizeof(path), "/proc/%u/root", tid);
-	return open(path, O_PATH | O_CLOEXEC);
-}
-
-uint64_t op_wall_time(uint64_t time)
-{
-	uint64_t monotonic = op_clock_ns(CLOCK_MONOTONIC);
-
-	return time + (op_clock_ns(CLOCK_REALTIME) - monotonic);
+	return open(op_short_path("/proc/%u/root", tid), O_PATH | O_CLOEXEC);
 }
 
 /*
@@ -110,18 +100,13 @@ static int try_root(struct attempt *attempt, uint32_t tid)
 /* A program can run code from a file that has no name, so try the process's open descriptors. */
 static int try_descriptors(struct attempt *attempt)
 {
-	char path[64];
+	const char *fds = op_short_path("/proc/%u/fd", attempt->map->tid);
+	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, fds, 0);
 	int fd = -1, n = 0;
 
-	snprintf(path, sizeof(path), "/proc/%u/fd", attempt->map->tid);
-
-	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, path, 0);
-
 	for (const struct dirent *entry;
-	     dir && fd < 0 && n++ < DESCRIPTORS_MAX && (entry = op_next_entry(dir));) {
-		snprintf(path, sizeof(path), "/proc/%u/fd/%.12s", attempt->map->tid, entry->d_name);
-		fd = try_path(attempt, AT_FDCWD, path, true);
-	}
+	     dir && fd < 0 && n++ < DESCRIPTORS_MAX && (entry = op_next_entry(dir));)
+		fd = try_path(attempt, AT_FDCWD, op_short_path("%s/%s", fds, entry->d_name), true);
 	return fd;
 }
 
@@ -143,13 +128,11 @@ int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_
 		    struct op_opened_file *file)
 {
 	struct attempt attempt = { .map = map, .file = file, .code = ENOENT };
-	char path[80];
-	int fd;
-
 	/* map_files needs CAP_SYS_ADMIN. Use the thread's ID, since the leader may have exited. */
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
-		 map->start, map->start + map->size);
-	fd = try_path(&attempt, AT_FDCWD, path, true);
+	const char *link = op_short_path("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
+					 map->start, map->start + map->size);
+	int fd = try_path(&attempt, AT_FDCWD, link, true);
+
 	if (fd < 0)
 		fd = try_root(&attempt, map->tid);
 	if (fd < 0 && map->tgid != map->tid)
@@ -157,9 +140,8 @@ int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_
 	/* For a process in a chroot, /proc gives paths from our root. */
 	if (fd < 0)
 		fd = try_path(&attempt, AT_FDCWD, map->path, false);
-	snprintf(path, sizeof(path), "/proc/%u/exe", map->tid);
 	if (fd < 0)
-		fd = try_path(&attempt, AT_FDCWD, path, true);
+		fd = try_path(&attempt, AT_FDCWD, op_short_path("/proc/%u/exe", map->tid), true);
 	for (size_t i = 0; fd < 0 && i < n_others; i++)
 		fd = try_root(&attempt, others[i]);
 	if (fd < 0)

@@ -24,7 +24,5 @@ bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp 
 int op_open_root(uint32_t tid);
 /* Whether that directory can still be opened. */
 bool op_thread_is_alive(uint32_t tid);
-/* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
-uint64_t op_wall_time(uint64_t time);
 
 #endif

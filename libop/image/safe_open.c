@@ -152,10 +152,7 @@ static bool validate(const struct op_open_request *request, int handle, int sync
 
 static int reopen(int handle)
 {
-	char link[40];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return open(op_short_path("/proc/self/fd/%d", handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 /* virtiofs has FUSE's magic number, but the hypervisor serves it, so it counts as local. */

@@ -12,14 +12,9 @@ enum {
 
 static bool read_proc(uint32_t pid, const char *name, struct op_buffer *text)
 {
-	char path[40];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-
-	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	op_buffer_cut(text, 0);
-	return fd >= 0 && !op_failed(op_read_fd(fd, path, FILE_MAX, text)) && text->size;
+	return !op_failed(op_read_file(AT_FDCWD, op_short_path("/proc/%u/%s", pid, name), FILE_MAX,
+				       text)) &&
+	       text->size;
 }
 
 /* Takes the last number on the line of @key: the file system UID, or the innermost PID. */

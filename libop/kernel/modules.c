@@ -164,9 +164,9 @@ static void scan_kallsyms(struct op_modules *modules)
 
 static void read_id(struct module *m)
 {
-	char path[128];
+	const char *path =
+		op_short_path("/sys/module/%s/notes/.note.gnu.build-id", m->as_listed.name);
 
-	snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", m->as_listed.name);
 	if (!m->image->symbols.all.n)
 		op_kimage_read_id(m->image, path);
 }

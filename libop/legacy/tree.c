@@ -82,7 +82,6 @@ static uint64_t read_stat(int stats, const char *name)
 void op_legacy_tree_stats(const struct op_legacy_tree *tree, struct op_stats *stats)
 {
 	op_auto_closedir DIR *dir = op_open_dir(tree->dir, "stats", 0);
-	char path[NAME_MAX + 32];
 
 	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));) {
 		const char *name = entry->d_name;
@@ -90,7 +89,8 @@ void op_legacy_tree_stats(const struct op_legacy_tree *tree, struct op_stats *st
 		if (!strcmp(name, "throttled")) {
 			stats->n[OP_STAT_THROTTLED]++;
 		} else if (op_starts_with(name, "cpu")) {
-			snprintf(path, sizeof(path), "%s/sample_lost_overflow", name);
+			const char *path = op_short_path("%s/sample_lost_overflow", name);
+
 			stats->n[OP_STAT_LOST_OVERFLOW] += read_stat(dirfd(dir), path);
 		} else if (!strcmp(name, "event_lost_overflow") ||
 			   !strcmp(name, "lost_records_by_kernel")) {

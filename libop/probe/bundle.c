@@ -16,14 +16,6 @@ static void parts_deinit(struct parts *parts)
 	op_buffer_deinit(&parts->strings);
 }
 
-static uint32_t add_string(struct parts *parts, const char *text)
-{
-	size_t at = parts->strings.size;
-
-	op_put_string(&parts->strings, text);
-	return (uint32_t)at;
-}
-
 static uint32_t flags_of(const struct op_probe_point *point,
 			 const struct op_bundle_options *options)
 {
@@ -43,7 +35,7 @@ static void add_kernel(struct parts *parts, const struct op_probe_set *set,
 
 		const struct op_probe_function *function = &set->functions.v[point->function];
 		const struct op_bundle_kernel_probe probe = {
-			.function = add_string(parts, function->symbol),
+			.function = op_put_string(&parts->strings, function->symbol),
 			.offset = (uint32_t)function->address,
 			.flags = flags_of(point, options),
 			.id = id,
@@ -78,9 +70,9 @@ static op_must_check struct op_error *add_library(struct parts *parts,
 
 	struct op_bundle_library library = { .n_offsets = (uint32_t)offsets.n };
 
-	library.name = add_string(parts, op_basename(file->path));
+	library.name = op_put_string(&parts->strings, op_basename(file->path));
 	/* Name the open descriptor, since another file may be at the path by now. */
-	library.path = add_string(parts, file->handle);
+	library.path = op_put_string(&parts->strings, file->handle);
 	op_put_bytes(&parts->libraries, &library, sizeof(library));
 	return NULL;
 }
@@ -96,7 +88,7 @@ struct op_error *op_bundle_build(const struct op_probe_set *set,
 		.version = OP_BUNDLE_VERSION,
 		.mode = OP_BUNDLE_COUNT,
 		.buffer_size = options->buffer_size,
-		.application = add_string(&parts, options->application ?: "*"),
+		.application = op_put_string(&parts.strings, options->application ?: "*"),
 	};
 
 	op_vec_each(function, &set->functions)

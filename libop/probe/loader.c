@@ -95,10 +95,7 @@ static op_must_check struct op_error *load_needed(struct op_loader *loader)
 static op_must_check struct op_error *read_proc(uint32_t pid, const char *name,
 						struct op_buffer *into)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-	return op_read_file(AT_FDCWD, path, PROC_FILE_MAX, into);
+	return op_read_file(AT_FDCWD, op_short_path("/proc/%u/%s", pid, name), PROC_FILE_MAX, into);
 }
 
 static char *copy_variable(const struct op_buffer *environment, const char *prefix)
@@ -125,20 +122,13 @@ static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint
 		if (op_ends_with(path, " (deleted)"))
 			*strrchr(path, ' ') = '\0';
 
-		op_auto_free char *mapping = op_format("/proc/%u/map_files/%lx-%lx", pid, start,
-						       strtoul(end + 1, NULL, 16));
+		const char *mapping = op_short_path("/proc/%u/map_files/%lx-%lx", pid, start,
+						    strtoul(end + 1, NULL, 16));
 
-		if (mapping && !op_failed(op_probe_file_open(mapping, path, &file)))
+		if (!op_failed(op_probe_file_open(mapping, path, &file)))
 			OP_TRY(adopt(loader, &file, loader->program, NULL));
 	}
 	return NULL;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return !stat(a, &x) && !stat(b, &y) && x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
 
 /* The interpreter on the "#!" line of a script, or NULL for any other file. */
@@ -181,7 +171,8 @@ static op_must_check struct op_error *load_program(struct op_loader *loader, con
 struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_scope *scope)
 {
 	op_auto_buffer struct op_buffer environment = { 0 };
-	char exe[32];
+	const char *exe = op_short_path("/proc/%u/exe", scope->pid);
+	struct stat running;
 
 	if (scope->pid && !op_failed(read_proc(scope->pid, "environ", &environment))) {
 		loader->library_path = copy_variable(&environment, "LD_LIBRARY_PATH=");
@@ -189,9 +180,9 @@ struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_
 	}
 	if (!scope->running)
 		return scope->program ? load_program(loader, scope->program) : NULL;
-	snprintf(exe, sizeof(exe), "/proc/%u/exe", scope->pid);
 	/* A named program other than the running one is one that the process will start. */
-	if (scope->program && !is_same_file(scope->program, exe))
+	if (scope->program &&
+	    (stat(exe, &running) < 0 || !op_is_same_file(scope->program, &running)))
 		return load_program(loader, scope->program);
 	OP_TRY(load_mapped(loader, scope->pid));
 	return load_program(loader, exe);

@@ -87,14 +87,6 @@ static char *session_path(const struct op_session_paths *paths, const char *name
 	return path;
 }
 
-static bool is_same_file(const char *path, const struct stat *st)
-{
-	struct stat other;
-
-	return path && !stat(path, &other) && other.st_dev == st->st_dev &&
-	       other.st_ino == st->st_ino;
-}
-
 static op_must_check struct op_error *add_session(struct op_session_paths *paths,
 						  const struct op_selection *spec, const char *name)
 {
@@ -116,11 +108,11 @@ static op_must_check struct op_error *add_session(struct op_session_paths *paths
 	op_vec_each(other, excluded) {
 		op_auto_free char *other_path = session_path(paths, *other);
 
-		if (is_same_file(other_path, &st))
+		if (op_is_same_file(other_path, &st))
 			return NULL;
 	}
 	op_vec_each(known, &paths->sessions)
-		if (is_same_file(*known, &st))
+		if (op_is_same_file(*known, &st))
 			return NULL;
 	return op_words_add(&paths->sessions, path);
 }

@@ -274,7 +274,6 @@ static op_must_check struct op_error *read_images(struct segment_loader *l)
 {
 	op_auto_closedir DIR *dir = op_open_dir(l->dir, OP_STORE_IMAGES, 0);
 	const char *unknown = OP_STORE_IMAGES;
-	char path[NAME_MAX + sizeof(OP_STORE_IMAGES) + 1];
 
 	if (!dir)
 		OP_TRY(ignore_if_damage(
@@ -283,8 +282,7 @@ static op_must_check struct op_error *read_images(struct segment_loader *l)
 	while (OP_FILE_IMAGES + l->images.n < l->log.files.n)
 		OP_TRY(op_vec_push(&l->images, OP_NONE));
 	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));) {
-		snprintf(path, sizeof(path), OP_STORE_IMAGES "/%s", entry->d_name);
-
+		const char *path = op_short_path(OP_STORE_IMAGES "/%s", entry->d_name);
 		const char *name = op_strings_add(&l->file_names, path);
 
 		OP_TRY(name ? read_image(l, name, &unknown) : op_error_nomem());

@@ -154,10 +154,9 @@ static op_must_check struct op_error *print(struct ocount *o)
 static bool is_alive(uint32_t id, bool with_threads)
 {
 	op_auto_buffer struct op_buffer status = { 0 };
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%u/status", id);
-	if (op_failed(op_read_file(AT_FDCWD, path, 1 << 20, &status)))
+	if (op_failed(
+		    op_read_file(AT_FDCWD, op_short_path("/proc/%u/status", id), 1 << 20, &status)))
 		return false;
 	return !strstr(op_buffer_text(&status), "\nState:\tZ") ||
 	       (with_threads && !strstr(op_buffer_text(&status), "\nThreads:\t1\n"));

@@ -189,13 +189,13 @@ static op_must_check struct op_error *output_path(const struct op_annotation *a,
 {
 	op_auto_free char *real = realpath(source->path, NULL);
 	bool by_name = source->fetched && *file->name == '/' && !strstr(file->name, "/../");
-	struct stat from, to;
+	struct stat from;
 
 	if (!real || stat(real, &from) < 0)
 		return op_error_os(errno, NULL, "cannot read %s", source->path);
 	*out = op_format("%s%s", a->output_dir, by_name ? file->name : real);
 	OP_TRY_ALLOC(*out);
-	if (!stat(*out, &to) && to.st_dev == from.st_dev && to.st_ino == from.st_ino)
+	if (op_is_same_file(*out, &from))
 		return op_error_new(EEXIST, "name another --output-dir",
 				    "%s is the source file itself", *out);
 	return NULL;
