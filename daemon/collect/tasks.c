@@ -190,6 +190,7 @@ static op_must_check struct op_error *read_process(struct op_tasks *tasks,
 	process->space = (struct op_address_space){ 0 };
 	process->known_at = now;
 	process->wants_exe = process->fresh = false;
+	set_image(&process->exe, NULL);
 	OP_TRY(read_mappings(tasks, thread, NULL));
 	if (process->space.maps.n)
 		process->read_at = now;
@@ -204,7 +205,7 @@ static void read_name(struct op_thread *thread)
 	if (op_read_thread_status(thread->process->tgid, thread->tid, &status)) {
 		set_comm(thread, status.comm);
 		thread->process->kind = status.in_kernel ? OP_TASK_KERNEL : OP_TASK_USER;
-	} else if (!thread->comm[0]) {
+	} else {
 		set_comm(thread, "[unknown]");
 	}
 }

@@ -87,6 +87,18 @@ has_samples() {
 	opcontrol --dump && [ "$(stat_of samples "${@:2}" 2>/dev/null)" -ge "$1" ] 2>/dev/null
 }
 
+# The shell floods the notes, so its own exec is lost.
+check_name_after_lost_notes() {
+	cp /bin/sh stale
+	opcontrol --frequency=250 --callgraph=0 --note-table-size=1536 --start
+	stop_daemon
+	taskset -c 0 ./stale -c "$WORK late 0 </dev/null; exec $WORK shares 1000"
+	kill -CONT "$(daemon_pid)"
+	finish
+	assert_at_least "$(count_in folded '^\[unknown\];')" 100
+	assert_between "$(count_in folded '^stale;')" 0 50
+}
+
 check_cgroup() {
 	mkdir -p /sys/fs/cgroup/chosen
 	opcontrol --frequency=250 --cgroup=/sys/fs/cgroup/chosen --start
@@ -143,6 +155,33 @@ check_reused_pid() {
 		$check perf
 		rm -r ~/.oprofile /var/lib/oprofile/samples
 	done
+}
+
+# The daemon looks for new CPUs while this one is held. A timer that it opens then never runs, while
+# a software event waits for the hotplug lock, and so does run.
+@test "perf: a CPU that the daemon finds half-way through coming up is sampled" {
+	set_cpu 1 0
+	opcontrol --frequency=250 --separate=cpu --start
+	modprobe hold_cpu
+	background set_cpu 1 1
+	run wait_for grep -q cpus_read_lock "/proc/$(daemon_pid)/stack"
+	echo 0 >/sys/module/hold_cpu/parameters/hold
+	wait $!
+	rmmod hold_cpu
+	assert_equal "$status" 0
+	opcontrol --dump
+	taskset -c 1 "$WORK" shares 1000 first
+	finish
+	assert_at_least "$(stat_of samples cpu:1 comm:first)" 100
+}
+
+@test "module: a process that ended while notes were lost is unknown, not misnamed" {
+	use_source module
+	check_name_after_lost_notes
+}
+
+@test "perf: a process that ended while notes were lost is unknown, not misnamed" {
+	check_name_after_lost_notes
 }
 
 @test "perf: a CPU that came and went unnoticed is reported, and what started on it has its name" {

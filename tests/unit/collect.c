@@ -194,7 +194,7 @@ static void after_lost_notes_old_mappings_are_not_believed(void **state)
 	sample(1, 5, OP_RECORD_SAMPLE, PARENT);
 	lose(0, 6, OP_STAT_NOTES_LOST);
 	sample(1, 7, OP_RECORD_SAMPLE, PARENT);
-	assert_string_equal(hits(false), "sh:/sh:/sh sh:/sh:? ");
+	assert_string_equal(hits(false), "sh:/sh:/sh [unknown]:?:? ");
 	assert_int_equal(s.queue.open->stats.n[OP_STAT_NOTES_LOST], 1);
 }
 
