@@ -5,6 +5,7 @@
  */
 #include "libop/elf/eh_frame.h"
 
+#include <ctype.h>
 #include <dwarf.h>
 
 #include "libop/base/search.h"
@@ -412,6 +413,88 @@ bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint6
 		if (fdes->sections[i])
 			clamp_to_gap(fdes->sections[i], vaddr, start, end);
 	return covered;
+}
+
+/*
+ * The operands of a call frame instruction, or NULL if it is unknown: 'r' is a register, 'n'
+ * another LEB128 number, 'b' a block with its length, and a digit that many bytes.
+ */
+static const char *operands_of(uint8_t opcode)
+{
+	switch (opcode & 0xc0 ?: opcode) {
+	case DW_CFA_nop:
+	case DW_CFA_advance_loc:
+	case DW_CFA_restore:
+	case DW_CFA_remember_state:
+	case DW_CFA_restore_state:
+	case DW_CFA_GNU_window_save:
+		return "";
+	case DW_CFA_advance_loc1:
+		return "1";
+	case DW_CFA_advance_loc2:
+		return "2";
+	case DW_CFA_advance_loc4:
+		return "4";
+	case DW_CFA_set_loc: /* op_cfi_rule() presents every FDE with 64-bit addresses */
+		return "8";
+	case DW_CFA_offset:
+	case DW_CFA_def_cfa_offset:
+	case DW_CFA_def_cfa_offset_sf:
+	case DW_CFA_GNU_args_size:
+		return "n";
+	case DW_CFA_restore_extended ... DW_CFA_same_value:
+	case DW_CFA_def_cfa_register:
+		return "r";
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+	case DW_CFA_GNU_negative_offset_extended:
+	case DW_CFA_val_offset ... DW_CFA_val_offset_sf:
+	case DW_CFA_register:
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+		return "rn";
+	case DW_CFA_def_cfa_expression:
+		return "b";
+	case DW_CFA_expression:
+	case DW_CFA_val_expression:
+		return "rb";
+	default:
+		return NULL;
+	}
+}
+
+static bool instructions_are_valid(const uint8_t *instructions, size_t size)
+{
+	struct op_reader r = op_reader_of(instructions, size);
+	unsigned int states = 0;
+
+	while (op_reader_left(&r)) {
+		uint8_t opcode = op_read_u8(&r);
+		const char *operand = operands_of(opcode);
+
+		if (!operand || (opcode == DW_CFA_remember_state && ++states > OP_FDE_STATES_MAX))
+			return false;
+		if (opcode == DW_CFA_restore_state && states)
+			states--;
+		for (; *operand; operand++) {
+			uint64_t value = isdigit(*operand) ? op_read_uint(&r, *operand - '0') :
+							     op_read_varint(&r);
+
+			if (*operand == 'r' && value >= OP_FDE_REGISTERS_MAX)
+				return false;
+			if (*operand == 'b')
+				op_read_bytes(&r, value);
+		}
+	}
+	return !r.failed;
+}
+
+bool op_fde_is_valid(const struct op_fde *fde)
+{
+	const uint8_t *initial = fde->cie->initial_instructions;
+
+	return instructions_are_valid(initial, fde->cie->initial_instructions_end - initial) &&
+	       instructions_are_valid(fde->instructions, fde->instructions_size);
 }
 
 size_t op_fdes_bytes(const struct op_fdes *fdes)

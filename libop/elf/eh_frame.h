@@ -29,6 +29,8 @@ enum {
 	OP_FDE_TABLE_MAX = 1 << 24, /* rows of the search table in .eh_frame_hdr */
 	OP_FDE_SCAN_MAX = 1 << 20, /* CIEs and FDEs in a section that has no search table */
 	OP_FDE_INFLATED_MAX = 16 << 20, /* bytes of a compressed section, in either form */
+	OP_FDE_REGISTERS_MAX = 256, /* DWARF register numbers */
+	OP_FDE_STATES_MAX = 256, /* nested uses of DW_CFA_remember_state */
 };
 
 /*
@@ -40,6 +42,12 @@ void op_fdes_close(struct op_fdes *fdes);
 bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out);
 /* Gives the bounds of the FDE that covers @vaddr. If none does, returns false and the gap's. */
 bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint64_t *end);
+/*
+ * Whether the instructions of @fde and its CIE are well formed and within the limits. Check this
+ * before op_cfi_rule(): libdw allocates an array up to the highest register that they name, and
+ * copies it for each remembered state, so a few bytes can ask for gigabytes.
+ */
+bool op_fde_is_valid(const struct op_fde *fde);
 /* How much memory the handle holds now. */
 size_t op_fdes_bytes(const struct op_fdes *fdes);
 

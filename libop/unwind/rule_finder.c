@@ -146,7 +146,10 @@ static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *
 		*cfi = op_cfi_create(site->word);
 	if (!*cfi)
 		return false;
-	op_cfi_rule(*cfi, &fde, vaddr, out);
+	if (op_fde_is_valid(&fde))
+		op_cfi_rule(*cfi, &fde, vaddr, out);
+	else
+		out->rule = op_rule_end(OP_END_BAD_RULE);
 	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
 		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
 	return true;

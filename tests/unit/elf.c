@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <dwarf.h>
 #include <gelf.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -514,6 +515,36 @@ static void plt_stubs_are_decoded(void **state)
 	assert_null(op_elf_arch_of(EM_VAX));
 }
 
+/* Whether @bytes are valid instructions. The answer must be the same in a CIE and in an FDE. */
+static bool cfi_is_valid(const void *bytes, size_t size)
+{
+	const Dwarf_CIE empty = { 0 };
+	const Dwarf_CIE cie = { .initial_instructions = bytes,
+				.initial_instructions_end = (const uint8_t *)bytes + size };
+	const struct op_fde fde = { .cie = &empty,
+				    .instructions = bytes,
+				    .instructions_size = size };
+
+	assert_int_equal(op_fde_is_valid(&(struct op_fde){ .cie = &cie }), op_fde_is_valid(&fde));
+	return op_fde_is_valid(&fde);
+}
+
+static void an_fde_cannot_ask_for_unbounded_memory(void **state)
+{
+	uint8_t states[OP_FDE_STATES_MAX + 2];
+
+	/* DW_CFA_undefined for registers 255 and 256, and the latter inside an expression's block. */
+	assert_true(cfi_is_valid("\x07\xff\x01", 3));
+	assert_false(cfi_is_valid("\x07\x80\x02", 3));
+	assert_true(cfi_is_valid("\x0f\x03\x07\x80\x02", 5));
+	assert_false(cfi_is_valid("\x0f\x04\x07\x80\x02", 5));
+	memset(states, DW_CFA_remember_state, sizeof(states));
+	assert_true(cfi_is_valid(states, OP_FDE_STATES_MAX));
+	assert_false(cfi_is_valid(states, OP_FDE_STATES_MAX + 1));
+	states[1] = DW_CFA_restore_state;
+	assert_true(cfi_is_valid(states, sizeof(states)));
+}
+
 static unsigned int below(unsigned int *seed, unsigned int limit)
 {
 	return (unsigned int)rand_r(seed) % limit;
@@ -647,6 +678,7 @@ int main(void)
 		cmocka_unit_test(a_table_with_too_many_functions_is_dropped),
 		cmocka_unit_test(sections_are_decompressed_within_a_limit),
 		cmocka_unit_test(plt_stubs_are_decoded),
+		cmocka_unit_test(an_fde_cannot_ask_for_unbounded_memory),
 		cmocka_unit_test(converters_agree_with_a_table),
 		cmocka_unit_test(look_up_agrees_with_painting),
 	};
