@@ -109,11 +109,14 @@ static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct 
 	struct op_thread *thread = calloc(1, sizeof(*thread));
 	struct op_thread *old = op_map_get(&tasks->threads, ids->tid);
 
-	if (thread && !process && (process = calloc(1, sizeof(*process))))
+	OP_TRY_ALLOC(thread);
+	if (!process) {
+		process = malloc(sizeof(*process));
+		if (!process) {
+			free(thread);
+			return op_error_nomem();
+		}
 		*process = (struct op_process){ .tgid = ids->tgid, .known_at = ids->time };
-	if (!thread || !process) {
-		free(thread);
-		return op_error_nomem();
 	}
 	*thread = (struct op_thread){ .tid = ids->tid, .process = process, .named_at = ids->time };
 	process->n_threads++;

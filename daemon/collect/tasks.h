@@ -17,8 +17,7 @@ struct op_process {
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool fresh; /* it has not been seen in user mode since it exec'ed */
 	uint64_t slots; /* the address of the page of uprobe out-of-line slots, or 0 */
-	uint64_t
-		known_at; /* when its mappings were last known in full: at an exec, or from /proc */
+	uint64_t known_at; /* when all its mappings were last known: at an exec, or from /proc */
 	uint64_t read_at; /* when /proc gave its mappings; older notes of them are ignored */
 	uint64_t searched_at; /* when /proc was last searched for an unmapped address */
 };

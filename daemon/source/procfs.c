@@ -6,22 +6,14 @@
 
 #include "libop/base/file.h"
 
-enum {
-	PATH_SIZE = 64,
-	PF_KTHREAD = 0x00200000
-};
-
-static const char *task_path(char *path, uint32_t tgid, uint32_t tid, const char *name)
-{
-	snprintf(path, PATH_SIZE, "/proc/%u/task/%u/%s", tgid, tid, name);
-	return path;
-}
+#define PF_KTHREAD 0x00200000
+#define task_path(tgid, tid, name) op_short_path("/proc/%u/task/%u/" name, tgid, tid)
 
 bool op_process_is_foreign(uint32_t tgid)
 {
-	char path[PATH_SIZE], target[1];
+	char target[1];
 
-	return readlink(task_path(path, tgid, tgid, "cwd"), target, sizeof(target)) < 0 &&
+	return readlink(task_path(tgid, tgid, "cwd"), target, sizeof(target)) < 0 &&
 	       errno == EACCES;
 }
 
@@ -32,13 +24,9 @@ bool op_thread_exists(uint32_t tid)
 
 bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status *status)
 {
-	char path[PATH_SIZE], text[256];
-	op_auto_close int fd = open(task_path(path, tgid, tid, "stat"), O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+	char text[256];
 
-	if (size <= 0)
-		return false;
-	text[size] = '\0';
+	op_read_start(task_path(tgid, tid, "stat"), text, sizeof(text));
 
 	/* The name may contain ')', but the later fields cannot, so the last one ends it. */
 	char *name = strchr(text, '('), *field = strrchr(text, ')');
@@ -57,11 +45,11 @@ bool op_read_thread_status(uint32_t tgid, uint32_t tid, struct op_thread_status 
 
 bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid)
 {
-	char path[PATH_SIZE], exe[PATH_MAX];
-	ssize_t length = readlink(task_path(path, tgid, tid, "exe"), exe, sizeof(exe));
+	char exe[PATH_MAX];
+	ssize_t length = readlink(task_path(tgid, tid, "exe"), exe, sizeof(exe));
 
 	*reader = (struct op_maps_reader){
-		.file = fopen(task_path(path, tgid, tid, "maps"), "re"),
+		.file = fopen(task_path(tgid, tid, "maps"), "re"),
 		.exe = length > 0 ? strndup(exe, (size_t)length) : NULL,
 		.map = { .tgid = tgid, .tid = tid },
 	};

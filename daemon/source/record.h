@@ -72,4 +72,17 @@ static inline void op_record_set_lost(struct op_record *record, enum op_stat sta
 	record->lost.count = count;
 }
 
+/* Moves one count that is not 0 from @stats to @record. Returns false if there is none. */
+static inline bool op_record_take_stat(struct op_record *record, struct op_stats *stats)
+{
+	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
+		if (!stats->n[stat])
+			continue;
+		op_record_set_lost(record, stat, stats->n[stat]);
+		stats->n[stat] = 0;
+		return true;
+	}
+	return false;
+}
+
 #endif

@@ -168,19 +168,6 @@ static bool next_entry(struct module_source *module, uint32_t number)
 	return false;
 }
 
-static bool next_stat(struct module_source *module, struct op_record *record)
-{
-	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
-		if (!module->stats.n[stat])
-			continue;
-		record->time = module->filled_at;
-		op_record_set_lost(record, stat, module->stats.n[stat]);
-		module->stats.n[stat] = 0;
-		return true;
-	}
-	return false;
-}
-
 static const struct op_record *module_peek(struct op_source *source, uint32_t index)
 {
 	struct module_source *module = module_of(source);
@@ -188,12 +175,14 @@ static const struct op_record *module_peek(struct op_source *source, uint32_t in
 
 	if (lane->ready)
 		return &lane->record;
-	if (index == NOTE_LANE)
+	if (index == NOTE_LANE) {
 		lane->ready = next_note(module, &lane->record);
-	else if (index == source->n_lanes - 1)
-		lane->ready = next_stat(module, &lane->record);
-	else
+	} else if (index == source->n_lanes - 1) {
+		lane->record.time = module->filled_at;
+		lane->ready = op_record_take_stat(&lane->record, &module->stats);
+	} else {
 		lane->ready = next_entry(module, index - FIRST_BUFFER_LANE);
+	}
 	return lane->ready ? &lane->record : NULL;
 }
 
@@ -282,8 +271,7 @@ static op_must_check struct op_error *start(struct module_source *module,
 
 	module->buffers = calloc(n_buffers, sizeof(*module->buffers));
 	module->lanes = calloc(n_lanes, sizeof(*module->lanes));
-	if (!module->buffers || !module->lanes)
-		return op_error_nomem();
+	OP_TRY_ALLOC(module->buffers && module->lanes);
 	module->status = (struct op_driver_status){
 		.buffers = (uintptr_t)module->buffers,
 		.n_buffers = n_buffers,
@@ -297,8 +285,7 @@ struct op_error *op_module_source_create(struct op_source_config *config, struct
 {
 	struct module_source *module = calloc(1, sizeof(*module));
 
-	if (!module)
-		return op_error_nomem();
+	OP_TRY_ALLOC(module);
 	module->base = (struct op_source){ .ops = &module_ops, .name = "module", .fd = -1 };
 	module->device = OP_MODULE_DEVICE_INIT;
 

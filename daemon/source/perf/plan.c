@@ -31,8 +31,9 @@ static struct perf_event_attr base_attr(uint32_t type, uint64_t config)
 	};
 }
 
-void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
-			 struct perf_event_attr *attr)
+/* Makes the samples of @attr carry the kernel chain, the user registers and the user stack. */
+static void add_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
+		       struct perf_event_attr *attr)
 {
 	uint32_t size = settings->stack_size ?: OP_PERF_STACK_MAX;
 
@@ -115,7 +116,7 @@ static op_must_check struct op_error *add_switches(struct op_perf_plan *plan,
 
 	stream.attr.sample_period = 1;
 	if (config->depth)
-		op_perf_plan_stacks(plan, config->settings, &stream.attr);
+		add_stacks(plan, config->settings, &stream.attr);
 	plan->ring_size[stream.kind] = ring_size_for(1000.0 * OP_PERF_STACK_MAX, n_cpus);
 	OP_TRY(op_vec_push(&plan->streams, stream));
 
@@ -155,7 +156,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 		}
 		if (settings->probe_stacks && config->depth &&
 		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY)) {
-			op_perf_plan_stacks(plan, settings, &stream.attr);
+			add_stacks(plan, settings, &stream.attr);
 			if (!settings->stack_size)
 				stream.attr.sample_stack_user = PROBE_STACK;
 		}
@@ -202,7 +203,7 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 		struct op_perf_stream stream = sampled_stream(event, i);
 
 		if (config->depth)
-			op_perf_plan_stacks(plan, config->settings, &stream.attr);
+			add_stacks(plan, config->settings, &stream.attr);
 		bytes_per_s += rate_of(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
 		OP_TRY(op_vec_push(&plan->streams, stream));
 	}

@@ -54,9 +54,6 @@ op_must_check struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 						   const struct op_source_config *config,
 						   const struct op_perf_probes *probes,
 						   uint32_t n_cpus);
-/* Makes the samples of @attr carry the kernel chain, the user registers and the user stack. */
-void op_perf_plan_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
-			 struct perf_event_attr *attr);
 
 /* Halves the largest kind of ring. Returns false if all are as small as they can be. */
 bool op_perf_plan_shrink(struct op_perf_plan *plan);

@@ -68,7 +68,7 @@ static _Noreturn void run_sweeper(struct op_perf_probes *probes, int lifeline)
 	probes->tracefs = dup2(fcntl(probes->tracefs, F_DUPFD, 3), 1);
 	dup2(lifeline, 0);
 	close_range(2, ~0U, 0);
-	if (!chdir("/") && read(0, &byte, 1) >= 0)
+	if (probes->tracefs >= 0 && !chdir("/") && read(0, &byte, 1) >= 0)
 		remove_events(probes);
 	_exit(0);
 }

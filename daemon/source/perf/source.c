@@ -73,11 +73,15 @@ static void listen_for_uevents(struct perf_source *perf)
 /* Marks the CPUs that were announced as online, and returns whether there were any. */
 static bool read_uevents(struct perf_source *perf)
 {
+	struct sockaddr_nl sender = { 0 };
+	socklen_t size = sizeof(sender);
 	char text[64] = "";
 	bool any = false;
 
-	while (perf->uevents >= 0 && recv(perf->uevents, text, sizeof(text) - 1, 0) > 0) {
-		if (!op_starts_with(text, CPU_ONLINE_UEVENT))
+	while (perf->uevents >= 0 && recvfrom(perf->uevents, text, sizeof(text) - 1, 0,
+					      (struct sockaddr *)&sender, &size) > 0) {
+		/* A process with CAP_NET_ADMIN can send here too. Only the kernel has port 0. */
+		if (sender.nl_pid || !op_starts_with(text, CPU_ONLINE_UEVENT))
 			continue;
 		op_vec_each(cpu, &perf->events.cpus)
 			if (cpu->number == strtoul(text + strlen(CPU_ONLINE_UEVENT), NULL, 10))
@@ -181,20 +185,6 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 	return NULL;
 }
 
-static bool report_stats(struct perf_source *perf, struct perf_lane *lane)
-{
-	for (int stat = 0; stat < OP_STAT_COUNT; stat++) {
-		uint64_t count = perf->stats.n[stat];
-
-		perf->stats.n[stat] = 0;
-		if (count) {
-			op_record_set_lost(&lane->parsed.record, stat, count);
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool report_losses(struct perf_lane *lane)
 {
 	static const enum op_stat stat_of_kind[OP_PERF_KINDS] = {
@@ -265,7 +255,7 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 static bool advance(struct perf_source *perf, struct perf_lane *lane)
 {
 	if (!lane->ring)
-		return report_stats(perf, lane);
+		return op_record_take_stat(&lane->parsed.record, &perf->stats);
 	while (lane->ring->tail < lane->ring->head) {
 		if (parse(perf, lane))
 			return true;
@@ -388,8 +378,7 @@ struct op_error *op_perf_source_create(struct op_source_config *config, struct o
 {
 	struct perf_source *perf = malloc(sizeof(*perf));
 
-	if (!perf)
-		return op_error_nomem();
+	OP_TRY_ALLOC(perf);
 	*perf = (struct perf_source){
 		.base = { .ops = &perf_ops, .name = "perf", .fd = -1, .n_lanes = 1 },
 		.events = OP_PERF_EVENTS_INIT(config->settings),
