@@ -141,7 +141,8 @@ attach() {
 # bats test_tags=native
 @test "node's functions are named from a perf map and from a jitdump, which has their code" {
 	script='function churn(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
-		for (let end = Date.now() + 700, x = 0; Date.now() < end;) x = churn(x); console.log(process.pid)'
+		for (let start = process.cpuUsage(), x = 0; process.cpuUsage(start).user < 7e5;) x = churn(x)
+		console.log(process.pid)'
 	record node --perf-basic-prof -e "$script" >pid
 	rm "/tmp/perf-$(<pid).map"
 	assert_at_least "$(share_of '^node;[^[].*node::Start.*;[^;]*(churn|eval)[^;]*$')" 50
