@@ -53,7 +53,7 @@ libop_a_SOURCES = \
 	libop/image/anonymous.c libop/image/anonymous.h libop/image/cache.c libop/image/image.c \
 	libop/image/image.h libop/image/mapped.c libop/image/mapped.h libop/image/open_mapping.c \
 	libop/image/open_mapping.h libop/image/ops.h libop/image/safe_open.c \
-	libop/image/safe_open.h libop/image/symbol_cache.c libop/image/vdso.c libop/image/vdso.h \
+	libop/image/safe_open.h libop/image/symbol_cache.c \
 	libop/jit/files.c libop/jit/files.h libop/jit/functions.c libop/jit/functions.h \
 	libop/jit/process.c libop/jit/process.h \
 	libop/kernel/bpf.c libop/kernel/bpf.h libop/kernel/image.c libop/kernel/image.h \

@@ -13,8 +13,7 @@ const uint8_t *op_code_window_at(struct op_code_window *code, uint64_t offset)
 
 		memset(code->bytes, 0, missing);
 		memset(code->bytes + end, 0, sizeof(code->bytes) - end);
-		if (end > sizeof(code->bytes) - OP_CODE_AHEAD)
-			end = sizeof(code->bytes) - OP_CODE_AHEAD;
+		end = op_min(end, sizeof(code->bytes) - OP_CODE_AHEAD);
 		code->start = offset;
 		code->size = end > OP_CODE_BEHIND ? end - OP_CODE_BEHIND : 0;
 		if (!code->size)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/debuginfo/binary.h"
 
-#include "libop/base/text.h"
+#include "libop/base/search.h"
 #include "libop/debuginfo/debuginfod.h"
 #include "libop/debuginfo/find.h"
 #include "libop/elf/debug_paths.h"
@@ -63,11 +63,8 @@ static void update_ident(struct op_binary *binary, const struct op_elf *elf, boo
 
 	binary->info.word_size = elf->word_size;
 	binary->info.machine = elf->machine;
-	if (ident->id_kind == OP_ID_NONE && elf->id_size) {
-		ident->id_kind = OP_ID_BUILD;
-		ident->id_size = elf->id_size;
-		memcpy(ident->id, elf->id, elf->id_size);
-	}
+	if (ident->id_kind == OP_ID_NONE)
+		op_elf_copy_id(elf, ident);
 	/* A debug file has the addresses of its binary, but not the file offsets. */
 	if (is_debug && !op_image_kind_is_kernel(ident->kind))
 		return;
@@ -97,15 +94,13 @@ struct op_error *op_binary_open(const struct op_search *search, const struct op_
 {
 	op_auto_free struct op_binary *binary = calloc(1, sizeof(*binary));
 
-	if (!binary)
-		return op_error_nomem();
+	OP_TRY_ALLOC(binary);
 	binary->search = *search;
 	binary->ident = *ident;
 	binary->has_known_problem = ident->problem;
 	binary->ident.instance = binary->ident.problem = NULL;
 	binary->ident.path = op_strings_add(&binary->strings, ident->path ?: "");
-	if (!binary->ident.path)
-		return op_error_nomem();
+	OP_TRY_ALLOC(binary->ident.path);
 	binary->info.word_size = ident->word_size;
 	binary->info.state = op_find_binary(search, &binary->ident, &binary->file);
 	if (binary->file.path)
@@ -236,12 +231,7 @@ static const struct op_elf *elf_with_code(struct op_binary *binary)
 	return elf_of(&binary->file);
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct op_section *x = a, *y = b;
-
-	return op_cmp(x->start, y->start);
-}
+OP_DEFINE_ORDER(by_start, struct op_section, op_cmp(a->start, b->start))
 
 const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n)
 {

@@ -13,7 +13,7 @@
 enum {
 	DEPTH_MAX = 32,
 	MODULE_LIST_MAX = 16 << 20,
-	UNPACKED_MAX = 1 << 30,
+	DECOMPRESSED_MAX = 1 << 30,
 	LINK_MAX_SIZE = PATH_MAX + 2 * OP_ID_MAX,
 };
 
@@ -35,8 +35,7 @@ void op_elf_file_deinit(struct op_elf_file *found)
 {
 	if (!found->path)
 		return;
-	op_elf_deinit(&found->elf);
-	op_closep(&found->elf.fd);
+	op_elf_close(&found->elf);
 	free(op_take(found->path));
 }
 
@@ -109,13 +108,13 @@ static bool reject_damaged(struct file_finder *finder, const char *path, struct 
 static op_must_check struct op_error *read_candidate(int *fd, const struct stat *st,
 						     struct op_elf *elf)
 {
-	int unpacked;
+	int decompressed;
 
-	if (op_is_packed(*fd)) {
-		OP_TRY(op_unpack(*fd, (struct op_span){ .size = (uint64_t)st->st_size },
-				 UNPACKED_MAX, &unpacked));
+	if (op_is_compressed(*fd)) {
+		OP_TRY(op_decompress(*fd, (struct op_span){ .size = (uint64_t)st->st_size },
+				     DECOMPRESSED_MAX, &decompressed));
 		op_closep(fd);
-		*fd = unpacked;
+		*fd = decompressed;
 	}
 	if (!op_elf_init(elf, *fd))
 		return op_error_corrupt("it is not an ELF file");
@@ -350,11 +349,8 @@ bool op_find_debug(const struct op_search *search, const struct op_ident *given,
 	struct op_debug_link link;
 	bool linked = binary->path && op_read_debug_link(&binary->elf, &link);
 
-	if (binary->path && binary->elf.id_size) { /* A legacy session has no build IDs. */
-		ident.id_kind = OP_ID_BUILD;
-		ident.id_size = binary->elf.id_size;
-		memcpy(ident.id, binary->elf.id, ident.id_size);
-	}
+	if (binary->path) /* A legacy session has no build IDs. */
+		op_elf_copy_id(&binary->elf, &ident);
 	if (!linked && ident.id_kind != OP_ID_BUILD)
 		return false;
 	if (linked)

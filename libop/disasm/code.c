@@ -26,8 +26,7 @@ struct image_code {
 struct op_code {
 	const struct op_result *result;
 	OP_VEC(struct image_code) images;
-	bool has_kcore;
-	struct op_elf kcore;
+	struct op_elf kcore; /* its descriptor is -1 until it is needed */
 	bool has_kallsyms;
 	struct op_labels kallsyms;
 };
@@ -38,6 +37,7 @@ struct op_error *op_code_create(const struct op_result *result, struct op_code *
 
 	OP_TRY_ALLOC(code);
 	code->result = result;
+	code->kcore.fd = -1;
 	OP_TRY(op_vec_resize(&code->images, result->images.n));
 	*out = op_take(code);
 	return NULL;
@@ -50,8 +50,7 @@ void op_code_destroy(struct op_code *code)
 		op_labels_deinit(&image->data);
 		free(image->saved_path);
 	}
-	if (code->has_kcore)
-		op_kcore_close(&code->kcore);
+	op_elf_close(&code->kcore);
 	op_labels_deinit(&code->kallsyms);
 	op_vec_deinit(&code->images);
 	free(code);
@@ -174,9 +173,8 @@ static op_must_check struct op_error *read_kcore(struct op_code *code, struct op
 	if (!own->located)
 		OP_TRY(op_kernel_locate(ident, &own->base));
 	own->located = true;
-	if (!code->has_kcore)
+	if (code->kcore.fd < 0)
 		OP_TRY(op_kcore_open(&code->kcore, OP_KCORE_PATH));
-	code->has_kcore = true;
 	out->origin = OP_CODE_KCORE;
 	out->address = own->base + out->offset;
 	out->path = OP_KCORE_PATH;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/disasm/saved.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/store/block.h"
 

@@ -8,10 +8,9 @@
 bool op_read_debug_link(const struct op_elf *elf, struct op_debug_link *link)
 {
 	const struct op_elf_section *section = op_elf_section(elf, ".gnu_debuglink");
-	uint8_t bytes[sizeof(*link)];
+	op_auto_free void *bytes = section ? op_elf_load(elf, section->span, sizeof(*link)) : NULL;
 
-	if (!section || section->span.size > sizeof(bytes) ||
-	    !op_read_at(elf->fd, section->span.offset, bytes, section->span.size))
+	if (!bytes)
 		return false;
 
 	struct op_reader r = op_reader_of(bytes, section->span.size);

@@ -119,7 +119,7 @@ static const struct codec *codec_at(int fd, uint64_t offset)
 	return NULL;
 }
 
-bool op_is_packed(int fd)
+bool op_is_compressed(int fd)
 {
 	return codec_at(fd, 0);
 }
@@ -149,7 +149,7 @@ static op_must_check struct op_error *decompress_to(const struct codec *codec, s
 	return NULL;
 }
 
-struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out)
+struct op_error *op_decompress(int fd, struct op_span span, uint64_t limit, int *out)
 {
 	const struct codec *codec = codec_at(fd, span.offset);
 	op_auto_close int to = op_memory_file(NULL, 0);
@@ -160,8 +160,7 @@ struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out
 		return op_error_os(errno, NULL, "cannot unpack it");
 	if (!codec)
 		return op_error_corrupt("the compressed data is damaged");
-	if (!codec->start(&stream))
-		return op_error_nomem();
+	OP_TRY_ALLOC(codec->start(&stream));
 
 	struct op_error *err = decompress_to(codec, &stream, fd, span, limit, to);
 

@@ -10,9 +10,9 @@
 #include "libop/elf/elf.h"
 
 /* Whether the file starts as xz, gzip or zstd data does. */
-bool op_is_packed(int fd);
+bool op_is_compressed(int fd);
 /* Decompresses such data into an anonymous file of at most @limit bytes. */
-op_must_check struct op_error *op_unpack(int fd, struct op_span span, uint64_t limit, int *out);
+op_must_check struct op_error *op_decompress(int fd, struct op_span span, uint64_t limit, int *out);
 
 /* Whether @section has SHF_COMPRESSED, or is in GNU's older format, which its name shows. */
 bool op_elf_is_compressed(const struct op_elf_section *section);

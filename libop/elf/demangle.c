@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include OP_DEMANGLE_H
 
 #include "libop/base/buffer.h"
 #include "libop/base/text.h"

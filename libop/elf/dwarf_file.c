@@ -77,8 +77,7 @@ static op_must_check struct op_error *prepare(struct op_dwarf_file *file, const 
 	}
 	if (!op_elf_is_compressed(s) && s->span.size <= limit)
 		return NULL;
-	if (!op_vec_reserve(&file->inflated, 1))
-		return op_error_nomem();
+	OP_TRY_ALLOC(op_vec_reserve(&file->inflated, 1));
 
 	void *bytes = op_elf_inflate(elf, s, limit, &size);
 

@@ -189,10 +189,7 @@ static bool read_fde(struct section *s, uint64_t at, size_t ahead, struct op_fde
 	return !r.failed;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-	return op_cmp(((const struct row *)a)->start, ((const struct row *)b)->start);
-}
+OP_DEFINE_ORDER(compare_rows, struct row, op_cmp(a->start, b->start))
 
 /* Scans the section to build the search table that the linker did not provide. */
 static void make_index(struct section *s)

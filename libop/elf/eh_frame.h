@@ -43,9 +43,9 @@ bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out);
 /* Gives the bounds of the FDE that covers @vaddr. If none does, returns false and the gap's. */
 bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint64_t *end);
 /*
- * Whether the instructions of @fde and its CIE are well formed and within the limits. Check this
- * before op_cfi_rule(): libdw allocates an array up to the highest register that they name, and
- * copies it for each remembered state, so a few bytes can ask for gigabytes.
+ * Whether the instructions of @fde and its CIE are well formed and within the limits. libdw
+ * must see no others: it allocates an array up to the highest register that they name, and copies
+ * it for each remembered state, so a few bytes can ask for gigabytes.
  */
 bool op_fde_is_valid(const struct op_fde *fde);
 /* How much memory the handle holds now. */

@@ -326,3 +326,12 @@ bool op_elf_has_id(const struct op_elf *elf, const uint8_t *id, size_t size)
 {
 	return size && elf->id_size == size && !memcmp(elf->id, id, size);
 }
+
+void op_elf_copy_id(const struct op_elf *elf, struct op_ident *ident)
+{
+	if (!elf->id_size)
+		return;
+	ident->id_kind = OP_ID_BUILD;
+	ident->id_size = elf->id_size;
+	memcpy(ident->id, elf->id, elf->id_size);
+}

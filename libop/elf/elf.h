@@ -90,6 +90,8 @@ struct op_span op_elf_span_at(const struct op_elf *elf, uint64_t vaddr);
 void *op_elf_load(const struct op_elf *elf, struct op_span span, uint64_t limit);
 /* Whether the file has the build ID of @size bytes at @id. */
 bool op_elf_has_id(const struct op_elf *elf, const uint8_t *id, size_t size);
+/* Gives @ident the build ID of the file, if that has one. */
+void op_elf_copy_id(const struct op_elf *elf, struct op_ident *ident);
 
 static inline bool op_elf_is_code(const struct op_elf_section *section)
 {

@@ -75,12 +75,7 @@ static bool add_ranges(struct op_lines *lines, struct unit *unit, Dwarf_Die *die
 	return to->n > had;
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct range *x = a, *y = b;
-
-	return op_cmp(x->start, y->start) ?: op_cmp(x->owner, y->owner);
-}
+OP_DEFINE_ORDER(by_start, struct range, op_cmp(a->start, b->start) ?: op_cmp(a->owner, b->owner))
 
 static void sort_ranges(range_list *ranges)
 {

@@ -68,8 +68,8 @@ static op_must_check struct op_error *read_minidebuginfo(struct op_names *names,
 
 	if (!section)
 		return NULL;
-	OP_TRY(op_unpack(binary->fd, section->span,
-			 names->symbols.limit * OP_MINIDEBUGINFO_PER_FUNCTION, &fd));
+	OP_TRY(op_decompress(binary->fd, section->span,
+			     names->symbols.limit * OP_MINIDEBUGINFO_PER_FUNCTION, &fd));
 	if (!op_elf_init(embedded, fd))
 		return op_error_corrupt("it is not an ELF file");
 	OP_TRY(op_elf_read_sections(embedded));
@@ -150,5 +150,6 @@ void op_names_deinit(struct op_names *names)
 
 size_t op_names_bytes(const struct op_names *names)
 {
-	return op_symbols_bytes(&names->symbols) + names->embedded.size;
+	return names->symbols.all.n * sizeof(struct op_table_symbol) +
+	       op_fdes_bytes(names->symbols.fdes) + names->embedded.size;
 }

@@ -49,13 +49,6 @@ static bool parse_header(struct op_pclntab *t, const uint8_t *bytes, size_t size
 	       t->names < t->pctab && t->pctab < t->functions && t->functions < t->extent.span.size;
 }
 
-static bool read_header(struct op_pclntab *t)
-{
-	uint8_t bytes[HEADER_MAX];
-
-	return parse_header(t, bytes, op_extent_read(&t->extent, 0, bytes, sizeof(bytes)));
-}
-
 /* A C linker merges the table of a position-independent program into a larger section. */
 static bool search_header(struct op_pclntab *t)
 {
@@ -82,11 +75,15 @@ static bool find_table(struct op_pclntab *t, const struct op_elf *elf)
 	const struct op_elf_section *own =
 		op_elf_section(elf, ".gopclntab") ?: op_elf_section(elf, ".data.rel.ro.gopclntab");
 	const struct op_elf_section *section = own ?: op_elf_section(elf, ".data.rel.ro");
+	uint8_t header[HEADER_MAX];
 
 	if (!section || elf->type == ET_REL)
 		return false;
 	t->extent.span = section->span;
-	return own ? read_header(t) : op_elf_section(elf, ".go.buildinfo") && search_header(t);
+	if (own)
+		return parse_header(t, header,
+				    op_extent_read(&t->extent, 0, header, sizeof(header)));
+	return op_elf_section(elf, ".go.buildinfo") && search_header(t);
 }
 
 /* A row of the sorted table. One more row than there are functions marks the end of the last. */
@@ -120,11 +117,6 @@ struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_read
 	t->start = read_row(t, 0).start;
 	t->end = read_row(t, t->count).start;
 	return t->start < t->end && t->end != UINT64_MAX ? op_take(t) : NULL;
-}
-
-void op_pclntab_close(struct op_pclntab *table)
-{
-	free(table);
 }
 
 /* Fills in what a function's record says. Leaves @out alone if the record is damaged. */

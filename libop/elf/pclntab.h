@@ -29,11 +29,10 @@ struct op_go_function {
 };
 
 /*
- * The handle reads through @file, and does not keep @elf. Returns NULL if the file has no table;
- * the other functions accept that.
+ * Returns a handle to free(), which reads through @file and does not keep @elf. Returns NULL if
+ * the file has no table; the other functions accept that.
  */
 struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_reader file);
-void op_pclntab_close(struct op_pclntab *table);
 /* The range of addresses that its functions cover together. */
 bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end);
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out);

@@ -30,12 +30,8 @@ static op_must_check struct op_error *decode_section(stub_list *stubs, const str
 	return NULL;
 }
 
-static int by_target(const void *a, const void *b)
-{
-	const struct op_plt_stub *x = a, *y = b;
-
-	return op_cmp((int)x->kind, (int)y->kind) ?: op_cmp(x->target, y->target);
-}
+OP_DEFINE_ORDER(by_target, struct op_plt_stub,
+		op_cmp((int)a->kind, (int)b->kind) ?: op_cmp(a->target, b->target))
 
 /* Names the stub that has the kind and target of @key, if there is one, after the relocation. */
 static op_must_check struct op_error *name_stub(struct op_symbols *symbols, const stub_list *stubs,

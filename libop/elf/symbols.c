@@ -2,7 +2,6 @@
 #include "libop/elf/symbols.h"
 
 #include "libop/base/search.h"
-#include "libop/base/text.h"
 #include "libop/elf/symtab.h"
 
 enum {
@@ -32,13 +31,8 @@ void op_symbols_deinit(struct op_symbols *symbols)
 		free(symbols->tables[i].loaded);
 	symbols->n_tables = 0;
 	op_vec_deinit(&symbols->all);
-	op_pclntab_close(op_take(symbols->go));
+	free(op_take(symbols->go));
 	op_fdes_close(op_take(symbols->fdes));
-}
-
-size_t op_symbols_bytes(const struct op_symbols *symbols)
-{
-	return symbols->all.n * op_vec_stride(&symbols->all) + op_fdes_bytes(symbols->fdes);
 }
 
 struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd, struct op_span span,
@@ -125,8 +119,7 @@ static void radix_sort(struct op_table_symbol *v, size_t n, int shift)
 
 void op_symbols_sort(struct op_symbols *symbols)
 {
-	if (symbols->all.n)
-		radix_sort(symbols->all.v, symbols->all.n, 24);
+	radix_sort(symbols->all.v, symbols->all.n, 24);
 }
 
 void op_symbols_load_names(struct op_symbols *symbols)

@@ -59,7 +59,6 @@ struct op_symbols {
 void op_symbols_init(struct op_symbols *symbols, const struct op_load *loads, size_t n_loads,
 		     size_t limit);
 void op_symbols_deinit(struct op_symbols *symbols);
-size_t op_symbols_bytes(const struct op_symbols *symbols);
 
 /* Registers a string table, unless it is known already, and makes @symbol refer to it. */
 op_must_check struct op_error *op_symbols_add_names(struct op_symbols *symbols, int fd,

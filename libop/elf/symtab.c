@@ -35,13 +35,12 @@ void op_symtab_deinit(struct op_symtab *table)
 
 bool op_symtab_get(struct op_symtab *table, uint64_t index, Elf64_Sym *out)
 {
-	if (index >= table->count || index >= OP_SYMTAB_ENTRIES_MAX)
+	if (index >= OP_SYMTAB_ENTRIES_MAX)
 		return false;
 
 	const struct op_elf *elf = table->elf;
-	size_t size = entry_size(elf);
 	struct op_reader r =
-		op_window_at(&table->window, table->entries.offset + index * size, size);
+		op_window_entry(&table->window, table->entries, index, entry_size(elf));
 
 	out->st_name = op_read_u32(&r);
 	if (elf->word_size == 4) {

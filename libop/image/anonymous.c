@@ -148,11 +148,6 @@ static struct process *process_of(struct op_jits *jits, uint32_t tgid, uint32_t 
 	return process;
 }
 
-bool op_is_jitdump(const char *path)
-{
-	return op_starts_with(op_basename(path), "jit-") && op_ends_with(path, ".dump");
-}
-
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 {
 	struct process *process = process_of(jits, given->tgid, given->tid);

@@ -17,7 +17,6 @@ void op_jits_destroy(struct op_jits *jits);
 void op_jits_trim(struct op_jits *jits);
 
 /* A compiler announces its jitdump file by mapping it. */
-bool op_is_jitdump(const char *path);
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *map);
 
 #endif

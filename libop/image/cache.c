@@ -13,7 +13,6 @@
 #include "libop/image/anonymous.h"
 #include "libop/image/mapped.h"
 #include "libop/image/open_mapping.h"
-#include "libop/image/vdso.h"
 
 #define DELETED " (deleted)"
 
@@ -38,7 +37,7 @@ struct op_error *op_images_create(const struct op_notices *notices, struct op_im
 	images->next_sweep = IDLE_MAX;
 	pthread_mutex_init(&images->lock, NULL);
 	TAILQ_INIT(&images->open);
-	TAILQ_INIT(&images->lookups);
+	TAILQ_INIT(&images->symbol_cache);
 	OP_TRY(op_jits_create(&images->notices, images->open_max / 8, &images->jits));
 	*out = op_take(images);
 	return NULL;
@@ -97,10 +96,8 @@ static op_must_check struct op_error *open_vdso(struct op_images *images, struct
 	struct op_opened_file file = { 0 };
 
 	if (!images->vdso[is_64bit]) {
-		int fd = op_vdso_of_kernel(is_64bit ? 8 : 4);
+		int fd = op_open_vdso(map, is_64bit ? 8 : 4);
 
-		if (fd < 0)
-			fd = op_vdso_of_thread(map->tid, map->start, map->size);
 		map->path = is_64bit || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
 
 		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
@@ -247,7 +244,7 @@ struct op_error *op_images_open(struct op_images *images, const struct op_map_de
 		return open_vdso(images, &map, out);
 	if (is_anonymous(&map))
 		return NULL;
-	if (op_is_jitdump(path)) {
+	if (op_starts_with(op_basename(path), "jit-") && op_ends_with(path, ".dump")) {
 		op_jits_add_dump(images->jits, &map);
 		return NULL;
 	}

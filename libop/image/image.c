@@ -11,10 +11,7 @@ static char boot_id[37];
 
 static void read_boot_id(void)
 {
-	op_auto_close int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0 || read(fd, boot_id, sizeof(boot_id) - 1) < 0)
-		boot_id[0] = '\0';
+	op_read_start("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
 }
 
 const char *op_boot_id(void)

@@ -2,7 +2,6 @@
 /* An image that is a file, and the budget of descriptors that such images share. */
 #include "libop/image/mapped.h"
 
-#include "libop/base/text.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/image/open_mapping.h"
 
@@ -123,11 +122,7 @@ static void read_identity(struct op_mapped *mapped, int fd)
 	ident->word_size = elf.word_size;
 	ident->n_loads = elf.n_loads;
 	memcpy(ident->loads, elf.loads, sizeof(elf.loads));
-	if (elf.id_size) {
-		ident->id_kind = OP_ID_BUILD;
-		ident->id_size = elf.id_size;
-		memcpy(ident->id, elf.id, elf.id_size);
-	}
+	op_elf_copy_id(&elf, ident);
 }
 
 struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,

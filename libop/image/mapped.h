@@ -53,8 +53,8 @@ struct op_images {
 	pthread_mutex_t lock;
 	TAILQ_HEAD(, op_mapped) open; /* those that may be closed, least recently used first */
 	size_t n_open, open_max;
-	TAILQ_HEAD(, op_cached_symbols) lookups; /* the symbol cache, in the same order */
-	size_t n_lookups, lookup_bytes;
+	TAILQ_HEAD(, op_cached_symbols) symbol_cache; /* in the same order */
+	size_t n_cached, cached_bytes; /* of the symbol cache */
 
 	struct op_jits *jits;
 	struct op_buffer name; /* holds the counting thread's last function name */

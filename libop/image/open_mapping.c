@@ -2,12 +2,17 @@
 #include "libop/image/open_mapping.h"
 
 #include <inttypes.h>
+#include <link.h>
 #include <linux/fs.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
+#include "libop/arch/vdso.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/pread.h"
 
 enum {
 	/* A file's times can be this far ahead of ours without its having been written. */
@@ -148,4 +153,30 @@ int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_
 		fd = try_descriptors(&attempt);
 	errno = attempt.code;
 	return fd;
+}
+
+static int own_vdso(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return -1;
+	return op_memory_file(header, header->e_shoff + header->e_shnum * sizeof(ElfW(Shdr)));
+}
+
+int op_open_vdso(const struct op_map_desc *map, unsigned int word_size)
+{
+	int fd = word_size == sizeof(long) ? own_vdso() : op_arch_compat_vdso();
+
+	if (fd >= 0 || map->size > OP_VDSO_MAX || map->size < SELFMAG)
+		return fd;
+
+	/* The last resort is the thread's own copy, which takes the permission to ptrace it. */
+	op_auto_close int mem = open(op_short_path("/proc/%u/mem", map->tid), O_RDONLY | O_CLOEXEC);
+	op_auto_free char *bytes = malloc(map->size);
+
+	if (!bytes || !op_read_at(mem, map->start, bytes, map->size) ||
+	    memcmp(bytes, ELFMAG, SELFMAG) != 0)
+		return -1;
+	return op_memory_file(bytes, map->size);
 }

@@ -2,7 +2,6 @@
 /* The names of mapped files while recording, in a cache of bounded size. */
 #include <fcntl.h>
 
-#include "libop/base/text.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/names.h"
 #include "libop/image/mapped.h"
@@ -34,9 +33,9 @@ static void destroy(struct op_cached_symbols *cached)
 /* The caller holds the lock, and must drop the pin on the image. */
 static void detach(struct op_images *images, struct op_cached_symbols *cached)
 {
-	TAILQ_REMOVE(&images->lookups, cached, link);
-	images->n_lookups--;
-	images->lookup_bytes -= cached->bytes;
+	TAILQ_REMOVE(&images->symbol_cache, cached, link);
+	images->n_cached--;
+	images->cached_bytes -= cached->bytes;
 	cached->mapped->symbols = NULL;
 }
 
@@ -58,9 +57,9 @@ static void make_room(struct op_images *images, size_t bytes)
 	size_t most = op_min((size_t)CACHE_ENTRIES, images->open_max / 8);
 
 	pthread_mutex_lock(&images->lock);
-	while (images->n_lookups &&
-	       (images->n_lookups >= most || images->lookup_bytes + bytes > CACHE_BYTES)) {
-		struct op_cached_symbols *oldest = TAILQ_FIRST(&images->lookups);
+	while (images->n_cached &&
+	       (images->n_cached >= most || images->cached_bytes + bytes > CACHE_BYTES)) {
+		struct op_cached_symbols *oldest = TAILQ_FIRST(&images->symbol_cache);
 
 		detach(images, oldest);
 		op_mapped_unpin_locked(oldest->mapped);
@@ -168,9 +167,9 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 				sizeof(struct op_elf_section);
 	make_room(images, cached->bytes);
 	pthread_mutex_lock(&images->lock);
-	TAILQ_INSERT_TAIL(&images->lookups, cached, link);
-	images->n_lookups++;
-	images->lookup_bytes += cached->bytes;
+	TAILQ_INSERT_TAIL(&images->symbol_cache, cached, link);
+	images->n_cached++;
+	images->cached_bytes += cached->bytes;
 	mapped->symbols = cached;
 	pthread_mutex_unlock(&images->lock);
 	return cached;
@@ -187,8 +186,8 @@ static struct op_cached_symbols *get(struct op_mapped *mapped)
 	struct op_cached_symbols *cached = mapped->symbols;
 
 	if (cached) {
-		TAILQ_REMOVE(&images->lookups, cached, link);
-		TAILQ_INSERT_TAIL(&images->lookups, cached, link);
+		TAILQ_REMOVE(&images->symbol_cache, cached, link);
+		TAILQ_INSERT_TAIL(&images->symbol_cache, cached, link);
 	}
 	pthread_mutex_unlock(&images->lock);
 	return cached ?: load(mapped);

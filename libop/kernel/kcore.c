@@ -9,7 +9,7 @@
 
 struct op_error *op_kcore_open(struct op_elf *kcore, const char *path)
 {
-	op_auto_close int fd = op_open_regular(AT_FDCWD, path, 0, NULL);
+	int fd = op_open_regular(AT_FDCWD, path, 0, NULL);
 
 	if (fd < 0 && errno == ENOENT)
 		return op_error_new(ENOENT, FILE_CURE, "this kernel has no %s", path);
@@ -19,10 +19,9 @@ struct op_error *op_kcore_open(struct op_elf *kcore, const char *path)
 					       "in a container or under lockdown, " FILE_CURE,
 				   "cannot open %s", path);
 	if (!op_elf_init(kcore, fd) || kcore->type != ET_CORE) {
-		op_elf_deinit(kcore);
+		op_elf_close(kcore);
 		return op_error_new(EBADMSG, FILE_CURE, "%s is no core file", path);
 	}
-	kcore->fd = op_take_fd(fd);
 	return NULL;
 }
 
@@ -34,9 +33,4 @@ struct op_error *op_kcore_read(const struct op_elf *kcore, uint64_t address, voi
 		return NULL;
 	return op_error_new(EFAULT, FILE_CURE, "the kernel does not show its memory at %" PRIx64,
 			    address);
-}
-
-void op_kcore_close(struct op_elf *kcore)
-{
-	op_elf_close(kcore);
 }

@@ -7,11 +7,10 @@
 
 #define OP_KCORE_PATH "/proc/kcore"
 
-/* Opens the core file at @path. On success, op_kcore_close() must follow. */
+/* Opens the core file at @path. On success, op_elf_close() must follow. */
 op_must_check struct op_error *op_kcore_open(struct op_elf *kcore, const char *path);
 /* Reads exactly that range, with no read-ahead. */
 op_must_check struct op_error *op_kcore_read(const struct op_elf *kcore, uint64_t address, void *to,
 					     size_t size);
-void op_kcore_close(struct op_elf *kcore);
 
 #endif

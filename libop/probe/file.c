@@ -65,8 +65,7 @@ struct op_error *op_probe_file_open(const char *path, const char *seen_as,
 	op_cleanup(op_probe_file_closep) struct op_probe_file *file = calloc(1, sizeof(*file));
 	const char *cure = "give the path of a program or a shared library";
 
-	if (!file)
-		return op_error_nomem();
+	OP_TRY_ALLOC(file);
 
 	struct op_elf *elf = &file->elf;
 
@@ -95,9 +94,8 @@ struct op_error *op_probe_file_open(const char *path, const char *seen_as,
 void op_probe_file_close(struct op_probe_file *file)
 {
 	op_vec_deinit(&file->symbols);
-	op_pclntab_close(file->go);
-	if (file->binary)
-		op_binary_close(file->binary);
+	free(file->go);
+	op_binary_close(file->binary);
 	op_vec_deinit(&file->needed);
 	free(file->dynamic_strings);
 	free(file->interpreter);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/probe/symbols.h"
 
+#include "libop/base/file.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/elf/dynamic.h"
 
@@ -34,24 +36,18 @@ static op_must_check struct op_error *open_binary(struct op_probe_file *file)
 {
 	static const struct op_search search = { .offline = true };
 	struct op_ident ident = { .kind = OP_IMAGE_FILE, .path = file->handle };
-	struct stat status;
 
 	if (file->binary)
 		return NULL;
 	/* A debug file may lie beside the real path, so use that if it names the same file here. */
-	if (!stat(file->path, &status) && status.st_ino == file->status.st_ino &&
-	    status.st_dev == file->status.st_dev)
+	if (op_is_same_file(file->path, &file->status))
 		ident.path = file->path;
 	OP_TRY(op_binary_open(&search, &ident, &file->binary));
 	file->go = op_pclntab_open(&file->elf, op_fd_reader(file->elf.fd));
 	return NULL;
 }
 
-static int by_address(const void *a, const void *b)
-{
-	return op_cmp(((const struct op_probe_symbol *)a)->address,
-		      ((const struct op_probe_symbol *)b)->address);
-}
+OP_DEFINE_ORDER(by_address, struct op_probe_symbol, op_cmp(a->address, b->address))
 
 /* Adds the names from debug files, MiniDebugInfo and Go's table, which have no aliases. */
 static op_must_check struct op_error *add_other_names(struct op_probe_file *file)

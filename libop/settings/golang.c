@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/settings/golang.h"
 
+#include "libop/base/file.h"
 #include "libop/elf/elf.h"
 
 bool op_is_go_file(const char *path)
@@ -12,8 +13,5 @@ bool op_is_go_file(const char *path)
 
 bool op_is_go_process(uint32_t pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/exe", pid);
-	return op_is_go_file(path);
+	return op_is_go_file(op_short_path("/proc/%u/exe", pid));
 }

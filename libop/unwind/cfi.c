@@ -256,7 +256,8 @@ static bool translate_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, uns
 void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
 		 struct op_rule_draft *out)
 {
-	Dwarf_CFI *table = write_eh_frame(cfi, fde) ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	bool is_usable = op_fde_is_valid(fde) && write_eh_frame(cfi, fde);
+	Dwarf_CFI *table = is_usable ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	Dwarf_Frame *frame = NULL;
 
 	out->rule = (struct op_rule){ 0 };

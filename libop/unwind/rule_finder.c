@@ -64,7 +64,7 @@ static void read_headers(struct unwind_file *file, struct op_image *image)
 static void close_file(struct unwind_file *file)
 {
 	op_fdes_close(file->fdes);
-	op_pclntab_close(file->go);
+	free(file->go);
 	free(file);
 }
 
@@ -146,10 +146,7 @@ static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *
 		*cfi = op_cfi_create(site->word);
 	if (!*cfi)
 		return false;
-	if (op_fde_is_valid(&fde))
-		op_cfi_rule(*cfi, &fde, vaddr, out);
-	else
-		out->rule = op_rule_end(OP_END_BAD_RULE);
+	op_cfi_rule(*cfi, &fde, vaddr, out);
 	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
 		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
 	return true;

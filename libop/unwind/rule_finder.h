@@ -7,7 +7,7 @@
 #define OP_UNWIND_RULE_FINDER_H
 
 #include "libop/arch/rule.h"
-#include "libop/unwind/address_space.h"
+#include "libop/image/image.h"
 
 struct op_rule_finder;
 

@@ -15,8 +15,8 @@ static void decompress_file(int fd, size_t size)
 	op_auto_close int out = -1;
 	struct stat st;
 
-	if (op_is_packed(fd) &&
-	    !op_failed(op_unpack(fd, (struct op_span){ .size = size }, LIMIT, &out)))
+	if (op_is_compressed(fd) &&
+	    !op_failed(op_decompress(fd, (struct op_span){ .size = size }, LIMIT, &out)))
 		require(!fstat(out, &st) && st.st_size <= LIMIT);
 }
 

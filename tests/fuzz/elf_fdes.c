@@ -12,7 +12,7 @@ static void check_rule(struct op_cfi *cfi, struct op_fdes *fdes, uint64_t vaddr)
 	struct op_rule_draft draft = { 0 };
 	struct op_fde fde;
 
-	if (!op_fdes_find(fdes, vaddr, &fde) || !op_fde_is_valid(&fde))
+	if (!op_fdes_find(fdes, vaddr, &fde))
 		return;
 	require(vaddr - fde.start < fde.size && fde.instructions_size <= OP_FDE_MAX);
 	op_cfi_rule(cfi, &fde, vaddr, &draft);

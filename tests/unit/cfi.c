@@ -444,6 +444,17 @@ static void corrupt_and_unsupported_fdes_give_a_bad_rule(void **state)
 	expect_bad(BYTES(DW_CFA_nop));
 }
 
+static void an_fde_beyond_the_limits_never_reaches_libdw(void **state)
+{
+	const uint8_t register_255[] = { DW_CFA_undefined, 0xff, 0x01 };
+	const uint8_t register_256[] = { DW_CFA_undefined, 0x80, 0x02 };
+
+	translate(0, register_255, sizeof(register_255));
+	expect_plain(OP_REG_SP, 8);
+	translate(0, register_256, sizeof(register_256));
+	expect_end(OP_END_BAD_RULE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -472,6 +483,7 @@ int main(void)
 		cmocka_unit_test_setup(i386_has_its_own_register_numbers, reset),
 		cmocka_unit_test_setup(nothing_is_left_of_the_previous_fde, reset),
 		cmocka_unit_test_setup(corrupt_and_unsupported_fdes_give_a_bad_rule, reset),
+		cmocka_unit_test_setup(an_fde_beyond_the_limits_never_reaches_libdw, reset),
 	};
 
 	translators[0] = op_cfi_create(4);

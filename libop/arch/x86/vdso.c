@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 
 #include "libop/arch/native.h"
-#include "libop/base/file.h"
 #include "libop/base/pread.h"
 
 enum {
