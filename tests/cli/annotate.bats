@@ -50,9 +50,12 @@ own_copy() {
 @test "--hot shows the hot loop alone, in colour only on a terminal" {
 	compile split
 	record ./split 200 >/dev/null
+	# The processor decides how a loop's samples spread over its instructions, so the hottest
+	# instruction is not always in the hottest function.
+	most=$(opannotate -a | awk '/^ *[0-9]+ +[0-9.e-]+ :/ && $1 > n { n = $1 } END { print n }')
 	run -0 opannotate -a --hot=1
-	assert_matches "$output" '<half>:'
-	assert_lacks "$output" '<fifth>'
+	assert_matches "$output" "^ *$most +[0-9.]+ :"
+	assert_matches "$(grep -oE '<[a-z_]+>:' <<<"$output" | xargs)" '^<(half|three_tenths|fifth)>:$'
 	assert_contains "$output" 'loop back to'
 	assert_between "${#lines[@]}" 20 45
 	assert_lacks "$output" $'\e'
