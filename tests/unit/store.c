@@ -335,6 +335,7 @@ static void an_unknown_block_is_skipped(void **state)
 	assert_int_equal(stat(files.v[0], &st), 0);
 	op_block_begin_file(&w, (uint64_t)st.st_size);
 	op_put_text(&w.head, "from a later release");
+	/* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the kind is unknown. */
 	ok(op_block_finish(&w, 99, 0));
 	write_file(files.v[0], O_APPEND, w.out.data, w.out.size);
 	write_file(files.v[0], 0, "OPRF\1\7\376\370", 8);
