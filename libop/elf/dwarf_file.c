@@ -45,15 +45,19 @@ static bool set_type(Elf_Scn *section, uint32_t type)
 	return gelf_update_shdr(section, &header);
 }
 
-/* Makes libelf hand out @bytes for @section. It reads nothing for a section that is SHT_NOBITS. */
+/*
+ * Makes libelf hand out @bytes for @section. It reads nothing for a section that is SHT_NOBITS.
+ * libdw 0.188 asks for the converted data, and 0.192 for the raw data, so both are replaced.
+ */
 static bool replace_contents(Elf_Scn *section, void *bytes, size_t size)
 {
 	Elf_Data *data = set_type(section, SHT_NOBITS) ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *raw = data ? elf_rawdata(section, NULL) : NULL;
 
-	if (!data)
+	if (!raw)
 		return false;
-	data->d_buf = bytes;
-	data->d_size = size;
+	data->d_buf = raw->d_buf = bytes;
+	data->d_size = raw->d_size = size;
 	return set_type(section, SHT_PROGBITS);
 }
 
