@@ -4,6 +4,7 @@
 #ifdef HAVE_ELFUTILS_DEBUGINFOD_H
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "libop/base/clock.h"
@@ -29,10 +30,13 @@ static struct {
 	bool given_up;
 
 	/* The download under way */
-	const struct op_notices *notices;
-	const char *what;
+	enum op_fetch_kind kind;
+	const struct op_ident *ident;
+	const char *source;
+	char *path;
+	int fd; /* or a negative errno */
 	uint64_t started, progressed; /* when it began, and when bytes last arrived */
-	long done;
+	_Atomic long done, total;
 	bool timed_out;
 } session;
 
@@ -55,9 +59,8 @@ static int progress(debuginfod_client *client, long done, long total)
 		done = session.done;
 	if (done != session.done)
 		session.progressed = now;
-	session.done = done;
-	op_progress(session.notices, session.what, (unsigned long long)op_max(done, 0L),
-		    (unsigned long long)op_max(total, 0L));
+	session.done = op_max(done, 0L);
+	session.total = op_max(total, 0L);
 	session.timed_out =
 		now - session.progressed > limit_from("DEBUGINFOD_TIMEOUT", SILENCE_SECONDS) ||
 		now - session.started > limit_from("DEBUGINFOD_MAXTIME", TOTAL_SECONDS);
@@ -79,27 +82,50 @@ static op_must_check struct op_error *load_library(void)
 	return NULL;
 }
 
-static op_must_check struct op_error *
-download(enum op_fetch_kind kind, const struct op_ident *ident, const char *source, char **path)
+static void *find(void *unused)
 {
-	int fd;
+	const struct op_ident *ident = session.ident;
+
+	if (session.kind == OP_FETCH_SOURCE)
+		session.fd = session.find_source(session.client, ident->id, ident->id_size,
+						 session.source, &session.path);
+	else if (session.kind == OP_FETCH_DEBUG)
+		session.fd = session.find_debuginfo(session.client, ident->id, ident->id_size,
+						    &session.path);
+	else
+		session.fd = session.find_executable(session.client, ident->id, ident->id_size,
+						     &session.path);
+	return NULL;
+}
+
+/*
+ * From elfutils 0.192 the library does not call back until a server has answered. So it runs in a
+ * thread of its own, while this one shows the progress.
+ */
+static op_must_check struct op_error *download(const struct op_notices *notices, const char *what)
+{
+	struct timespec next;
+	pthread_t thread;
 
 	if (!session.client)
 		OP_TRY(load_library());
 	session.started = session.progressed = op_clock_ns(CLOCK_MONOTONIC);
-	session.done = 0;
-	if (kind == OP_FETCH_SOURCE)
-		fd = session.find_source(session.client, ident->id, ident->id_size, source, path);
-	else if (kind == OP_FETCH_DEBUG)
-		fd = session.find_debuginfo(session.client, ident->id, ident->id_size, path);
-	else
-		fd = session.find_executable(session.client, ident->id, ident->id_size, path);
-	op_progress(session.notices, NULL, 0, 0);
+	session.done = session.total = 0;
+	if (pthread_create(&thread, NULL, find, NULL))
+		return op_error_nomem();
+	do {
+		op_progress(notices, what, session.done, session.total);
+		clock_gettime(CLOCK_MONOTONIC, &next);
+		next.tv_sec++;
+	} while (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &next) == ETIMEDOUT);
+	op_progress(notices, NULL, 0, 0);
+
+	int fd = session.fd;
+
 	if (fd >= 0) {
 		close(fd);
 		return NULL;
 	}
-	*path = NULL;
 	if (session.timed_out || fd == -ETIME)
 		return op_error_new(ETIMEDOUT, "raise DEBUGINFOD_TIMEOUT, or unset DEBUGINFOD_URLS",
 				    "debuginfod took too long, so nothing more is downloaded");
@@ -118,21 +144,22 @@ char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
 	};
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	op_auto_buffer struct op_buffer what = { 0 };
-	char *path = NULL;
 
 	if (search->offline || session.given_up || ident->id_kind != OP_ID_BUILD || !urls ||
 	    !urls[strspn(urls, " ")])
 		return NULL;
 	op_put_format(&what, "downloading %s", nouns[kind]);
 	op_put_printable(&what, op_basename(source ?: ident->path), NULL);
-	session.notices = search->notices;
-	session.what = op_buffer_text(&what);
+	session.kind = kind;
+	session.ident = ident;
+	session.source = source;
+	session.path = NULL;
 
-	struct op_error *err = download(kind, ident, source, &path);
+	struct op_error *err = download(search->notices, op_buffer_text(&what));
 
 	session.given_up = err != NULL;
 	op_warn(search->notices, err);
-	return path;
+	return session.path;
 }
 #else
 char *op_fetch(const struct op_search *search, enum op_fetch_kind kind,
