@@ -70,7 +70,7 @@ pprof() {
 	done
 	raw=$(pprof -raw pprof)
 	assert_contains "$raw" "$PWD/split $(readelf -n split | awk '/Build ID/ { print $3 }')"
-	assert_matches "$raw" 'half .*split\.c:30 '
+	assert_matches "$raw" 'half .*split\.c:30(:0)? '
 	assert_contains "$raw" 'thread:[split]'
 	assert_contains "$raw" "Time: $(date +%Y-)"
 }
