@@ -63,7 +63,7 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 		.user = true,
 	};
 	const struct op_settings *s = d->settings;
-	const struct op_probe_wishes wishes = {
+	const struct op_probe_options options = {
 		.specs = s->probes.v,
 		.n_specs = s->probes.n,
 		.scope = { s->probe_app ?: s->program, s->pid, s->pid && !s->on_exec },
@@ -74,7 +74,7 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 		return NULL;
 	d->events[d->config.n_events++] = probe;
 	d->config.probes = &d->probes;
-	return op_probe_set_resolve(&d->probes, &wishes) ?: op_probe_set_check(&d->probes);
+	return op_probe_set_resolve(&d->probes, &options) ?: op_probe_set_check(&d->probes);
 }
 
 static op_must_check struct op_error *open_source(struct op_daemon *d)

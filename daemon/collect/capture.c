@@ -29,7 +29,7 @@ static bool has_user_stack(const struct op_thread *thread, const struct op_sampl
 		return false; /* a worker of io_uring */
 	if (thread->exited_at && !sample->stack.size[0])
 		return false;
-	return !process->fresh || op_address_space_find(&process->space, ip);
+	return !process->in_exec || op_address_space_find(&process->space, ip);
 }
 
 static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struct op_thread *thread,
@@ -55,7 +55,7 @@ static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struc
 			return OP_END_COMPLETE;
 		if (sample->n_kernel == depth)
 			return OP_END_DEPTH;
-		hit->may_lack_user_stack = thread->process->fresh || !sample->stack.size[0];
+		hit->may_lack_user_stack = thread->process->in_exec || !sample->stack.size[0];
 	}
 	return op_unwind(unwinder, &thread->process->space, &sample->regs, &sample->stack,
 			 op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);

@@ -157,7 +157,7 @@ static void handle_loss(struct op_collector *c, enum op_stat stat, uint64_t coun
 {
 	op_queue_count(c->queue, stat, count);
 	if (stat == OP_STAT_NOTES_LOST)
-		op_tasks_distrust(&c->tasks);
+		op_tasks_mark_stale(&c->tasks);
 	if (stat == OP_STAT_PROBES_MISSED)
 		op_probe_calls_gap(&c->calls);
 	if (stat == OP_STAT_SWITCHES_LOST)

@@ -245,7 +245,7 @@ static void leave_nested(struct op_probe_calls *calls, uint64_t key, const struc
 void op_probe_calls_leave(struct op_probe_calls *calls, const struct op_probe_point *point,
 			  const struct op_record *record)
 {
-	bool is_go = calls->set->functions.v[point->blame].is_go;
+	bool is_go = calls->set->functions.v[point->needed_by].is_go;
 	uint64_t key = key_of(record, !point->file, is_go);
 	uint64_t return_to = return_address(point, record);
 

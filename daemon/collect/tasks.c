@@ -142,7 +142,7 @@ static op_must_check struct op_error *add_mapping(struct op_tasks *tasks,
 				      .offset = map->offset };
 
 	if (!strcmp(map->path, "[uprobes]"))
-		process->slots = map->start;
+		process->uprobe_slots = map->start;
 	OP_TRY(op_images_open(tasks->images, map, &mapping.image));
 	if (!mapping.image) {
 		if (!process->jit)
@@ -192,7 +192,7 @@ static op_must_check struct op_error *read_process(struct op_tasks *tasks,
 
 	process->space = (struct op_address_space){ 0 };
 	process->known_at = now;
-	process->wants_exe = process->fresh = false;
+	process->wants_exe = process->in_exec = false;
 	set_image(&process->exe, NULL);
 	OP_TRY(read_mappings(tasks, thread, NULL));
 	if (process->space.maps.n)
@@ -307,7 +307,7 @@ static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 
 	OP_TRY(add_thread(tasks, NULL, record, &thread));
 	set_comm(thread, record->comm);
-	thread->process->wants_exe = thread->process->fresh = true;
+	thread->process->wants_exe = thread->process->in_exec = true;
 	return NULL;
 }
 
@@ -342,7 +342,7 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 	return NULL;
 }
 
-void op_tasks_distrust(struct op_tasks *tasks)
+void op_tasks_mark_stale(struct op_tasks *tasks)
 {
 	tasks->notes_lost_at = op_clock_ns(CLOCK_MONOTONIC);
 }
@@ -367,7 +367,7 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 		OP_TRY(read_thread(tasks, *out));
 	if (sample->in_kernel)
 		return NULL;
-	process->fresh = false;
+	process->in_exec = false;
 	/* perf_event does not report mremap(), so look for an unknown address in /proc. */
 	if (record->time - process->searched_at >= SEARCH_EVERY_NS &&
 	    !op_address_space_find(&process->space, sample->ip)) {

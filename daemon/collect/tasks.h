@@ -15,8 +15,8 @@ struct op_process {
 	struct op_address_space space;
 	struct op_image *exe, *jit; /* either may be NULL */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
-	bool fresh; /* it has not been seen in user mode since it exec'ed */
-	uint64_t slots; /* the address of the page of uprobe out-of-line slots, or 0 */
+	bool in_exec; /* it has not been seen in user mode since it exec'ed */
+	uint64_t uprobe_slots; /* the address of the page of uprobe out-of-line slots, or 0 */
 	uint64_t known_at; /* when all its mappings were last known: at an exec, or from /proc */
 	uint64_t read_at; /* when /proc gave its mappings; older notes of them are ignored */
 	uint64_t searched_at; /* when /proc was last searched for an unmapped address */
@@ -60,7 +60,7 @@ op_must_check struct op_error *op_tasks_note(struct op_tasks *tasks,
  * Notes are missing, from the record in hand until as late as now. Each thread and process that was
  * last known before now is read from /proc again when it is next sampled.
  */
-void op_tasks_distrust(struct op_tasks *tasks);
+void op_tasks_mark_stale(struct op_tasks *tasks);
 /* Forgets the threads that ended well before @now. */
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now);
 

@@ -61,7 +61,7 @@ bool op_uprobe_fix_sample(const struct op_map *lengths, const struct op_thread *
 	if (!lengths->n || (sample->in_kernel && !sample->regs.word_size))
 		return false;
 	/* The kernel's out-of-line slots fill one page. */
-	if (thread->process->slots && ip - thread->process->slots < op_page_size() &&
+	if (thread->process->uprobe_slots && ip - thread->process->uprobe_slots < op_page_size() &&
 	    thread->probed.ip)
 		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
 	else if (sample->in_kernel && is_trapped(lengths, thread, &sample->regs))

@@ -41,7 +41,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 	w->retention.max_bytes = w->settings->max_bytes;
 	w->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
 	OP_TRY_ALLOC(w->shown);
-	w->place = (struct op_store_place){
+	w->place = (struct op_store_location){
 		.samples = session->samples,
 		.session = OP_CURRENT_NAME,
 		.shown = w->shown,

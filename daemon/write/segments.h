@@ -13,7 +13,7 @@ struct op_segment_writer {
 	const struct op_settings *settings;
 	struct op_daemon_log *log;
 	char *shown; /* the session's path, for messages */
-	struct op_store_place place;
+	struct op_store_location place;
 	struct op_store *store;
 	struct op_aggregator aggregator;
 	struct op_retention retention;

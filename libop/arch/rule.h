@@ -29,7 +29,7 @@ enum op_rule_flag {
 	/* The code follows clone(), so the frame is the outermost one if that returned 0. */
 	OP_RULE_NEW_THREAD = 8,
 	/* The frame pointer chain is reliable: a function that saves the register also sets it. */
-	OP_RULE_LINKED = 16,
+	OP_RULE_FP_CHAIN = 16,
 };
 
 struct op_rule {

@@ -102,7 +102,7 @@ static op_must_check struct op_error *lock_idle_session(struct op_client *client
 	return op_session_lock(&client->idle, client->notices);
 }
 
-struct op_error *op_client(struct op_client *client, const char *request, bool *answered)
+struct op_error *op_client_request(struct op_client *client, const char *request, bool *answered)
 {
 	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + TIMEOUT_S * OP_NS_PER_S;
 

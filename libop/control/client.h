@@ -17,17 +17,17 @@ struct op_client {
 	struct op_session idle;
 };
 
-#define OP_STEER_INIT(dir, to) \
+#define OP_CLIENT_INIT(dir, to) \
 	((struct op_client){ .session_dir = (dir), .notices = (to), .idle = OP_SESSION_INIT })
 
 /**
- * op_client() - send one of the requests in protocol.h, if there is a daemon
+ * op_client_request() - send one of the requests in protocol.h, if there is a daemon
  * @answered: set to whether a daemon answered
  *
  * Clears a stale lock. After "shutdown" the process has ended; a hung daemon is killed.
  */
-op_must_check struct op_error *op_client(struct op_client *client, const char *request,
-					 bool *answered);
+op_must_check struct op_error *op_client_request(struct op_client *client, const char *request,
+						 bool *answered);
 void op_client_deinit(struct op_client *client);
 
 #endif

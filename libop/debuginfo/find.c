@@ -349,7 +349,7 @@ bool op_find_debug(const struct op_search *search, const struct op_ident *given,
 	struct op_debug_link link;
 	bool linked = binary->path && op_read_debug_link(&binary->elf, &link);
 
-	if (binary->path) /* A legacy session has no build IDs. */
+	if (binary->path) /* One of OProfile's sessions has no build IDs. */
 		op_elf_copy_id(&binary->elf, &ident);
 	if (!linked && ident.id_kind != OP_ID_BUILD)
 		return false;

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 static op_must_check struct op_error *open_error(int code, const struct op_event *event,
-						 const struct op_place *place)
+						 const struct op_counter_target *place)
 {
 	const char *cure = "'ophelp' lists the events of this machine";
 
@@ -22,8 +22,8 @@ static op_must_check struct op_error *open_error(int code, const struct op_event
 			   op_max(place->cpu, place->tid));
 }
 
-struct op_error *op_counter_open(const struct op_event *event, const struct op_place *place,
-				 int *fd)
+struct op_error *op_counter_open(const struct op_event *event,
+				 const struct op_counter_target *place, int *fd)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),

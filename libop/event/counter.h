@@ -7,7 +7,7 @@
 #include "libop/event/event.h"
 
 /* Where an event is counted: on one CPU, or in one thread. */
-struct op_place {
+struct op_counter_target {
 	int cpu, tid; /* the other is -1 */
 	bool inherit; /* count in the threads and processes that it creates, too */
 	bool on_exec; /* start at its next exec instead of at once */
@@ -19,7 +19,7 @@ struct op_reading {
 
 /* Fails with ESRCH if the thread has gone, and with EACCES for want of permission. */
 op_must_check struct op_error *op_counter_open(const struct op_event *event,
-					       const struct op_place *place, int *fd);
+					       const struct op_counter_target *place, int *fd);
 op_must_check struct op_error *op_counter_read(int fd, struct op_reading *reading);
 /* Returns the count, scaled up for the time that multiplexing kept the event off the PMU. */
 uint64_t op_reading_estimate(const struct op_reading *reading);

@@ -37,7 +37,7 @@ struct op_jits {
 	struct op_map processes; /* by tgid */
 	size_t n_watched, max_watched;
 	atomic_size_t bytes;
-	struct op_buffer name; /* the latest name looked up; only the counting thread uses it */
+	struct op_buffer name; /* the latest name looked up; only the writer thread uses it */
 };
 
 struct jit {

@@ -151,11 +151,11 @@ static int open_mapped_file(struct op_images *images, const struct op_map_desc *
 			    struct op_opened_file *file)
 {
 	uint64_t device = makedev(map->major, map->minor);
-	struct op_witnesses *recent =
+	struct op_device_threads *recent =
 		&images->witnesses[(op_hash_mix(0, device) >> 32) % OP_DEVICES_KEPT];
 
 	if (recent->device != device)
-		*recent = (struct op_witnesses){ .device = device };
+		*recent = (struct op_device_threads){ .device = device };
 
 	int fd = op_open_mapping(map, recent->tids, OP_ARRAY_SIZE(recent->tids), file);
 

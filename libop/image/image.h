@@ -3,7 +3,7 @@
  * Images while recording: the code that processes have mapped, opened as they see it.
  *
  * Two threads use them. The collecting thread opens images and reads unwind rules, and must never
- * be held up for long. The counting thread identifies them and looks up names. References may be
+ * be held up for long. The writer thread identifies them and looks up names. References may be
  * taken and dropped on either.
  */
 #ifndef OP_IMAGE_IMAGE_H
@@ -71,7 +71,7 @@ size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t s
 /* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
 bool op_image_unchanged(struct op_image *image);
 
-/* The rest is for the counting thread. */
+/* The rest is for the writer thread. */
 
 /* The identity lasts as long as the image. The first call may hash the file. */
 const struct op_ident *op_image_ident(struct op_image *image);

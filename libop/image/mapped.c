@@ -108,7 +108,7 @@ void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool re
 			mapped->path, why);
 }
 
-/* This runs at once, since the file may be overwritten before the counting thread gets to it. */
+/* This runs at once, since the file may be overwritten before the writer thread gets to it. */
 static void read_identity(struct op_mapped *mapped, int fd)
 {
 	struct op_ident *ident = &mapped->image.ident;

@@ -45,7 +45,7 @@ struct op_images {
 	size_t next_sweep;
 	struct op_image *vdso[2]; /* for 32-bit and for 64-bit processes */
 	/* For each device, threads through whose root directory its files could be opened. */
-	struct op_witnesses {
+	struct op_device_threads {
 		uint64_t device;
 		uint32_t tids[2]; /* the longest-lived and the latest */
 	} witnesses[OP_DEVICES_KEPT];
@@ -57,7 +57,7 @@ struct op_images {
 	size_t n_cached, cached_bytes; /* of the symbol cache */
 
 	struct op_jits *jits;
-	struct op_buffer name; /* holds the counting thread's last function name */
+	struct op_buffer name; /* holds the writer thread's last function name */
 };
 
 /* Copies @map and takes over @fd, which may be -1. Returns NULL if there is no memory. */

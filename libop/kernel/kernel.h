@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Maps addresses in the running kernel to images. Only the counting thread may use this. Symbols
+ * Maps addresses in the running kernel to images. Only the writer thread may use this. Symbols
  * are read from /proc when they are first needed.
  */
 #ifndef OP_KERNEL_KERNEL_H

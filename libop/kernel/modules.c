@@ -25,7 +25,7 @@ struct module {
 	/* The times of loading and unloading are known only to lie between these bounds. */
 	uint64_t loaded_after, loaded_by, unloaded_after, unloaded_by;
 	bool symbols_read; /* its symbols have been looked for, with or without success */
-	struct op_ksyms pending; /* symbols that the counting thread has yet to move to @image */
+	struct op_ksyms pending; /* symbols that the writer thread has yet to move to @image */
 };
 
 struct op_modules {

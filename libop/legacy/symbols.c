@@ -67,7 +67,7 @@ bool op_legacy_function(struct op_binary *binary, uint64_t offset, struct op_fun
 /* These symbols have no sizes, and were added with upper bounds. End each at the next one. */
 static void trim_to_next(struct op_profile *profile, uint32_t image)
 {
-	op_profile_settle(profile);
+	op_profile_sort_functions(profile);
 
 	struct op_function *v = profile->images.v[image].functions.v;
 

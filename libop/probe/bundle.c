@@ -112,7 +112,8 @@ struct op_error *op_bundle_build(const struct op_probe_set *set,
 	return op_buffer_error(out);
 }
 
-uint32_t op_bundle_blamed(const struct op_buffer *bundle, const struct op_bundle_fault *fault)
+uint32_t op_bundle_rejected_point(const struct op_buffer *bundle,
+				  const struct op_bundle_fault *fault)
 {
 	const struct op_bundle_head *head = (const void *)bundle->data;
 	const struct op_bundle_kernel_probe *kernel = (const void *)(head + 1);

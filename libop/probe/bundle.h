@@ -18,6 +18,7 @@ op_must_check struct op_error *op_bundle_build(const struct op_probe_set *set,
 					       const struct op_bundle_options *options,
 					       struct op_buffer *out);
 /* The point that the driver rejected in a bundle from op_bundle_build(), or OP_NONE. */
-uint32_t op_bundle_blamed(const struct op_buffer *bundle, const struct op_bundle_fault *fault);
+uint32_t op_bundle_rejected_point(const struct op_buffer *bundle,
+				  const struct op_bundle_fault *fault);
 
 #endif

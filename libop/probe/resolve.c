@@ -49,7 +49,7 @@ static op_must_check struct op_error *add_point(struct op_probe_set *set,
 	OP_TRY_ALLOC(point);
 	if (added) {
 		point->function = place->file ? OP_NONE : number;
-		point->blame = number;
+		point->needed_by = number;
 		point->length = (uint8_t)place->length;
 	}
 	if (is_exit) {
@@ -248,11 +248,11 @@ static op_must_check struct op_error *add_spec(struct resolver *r, const char *t
 }
 
 struct op_error *op_probe_set_resolve(struct op_probe_set *set,
-				      const struct op_probe_wishes *wishes)
+				      const struct op_probe_options *options)
 {
 	op_cleanup(resolver_deinit) struct resolver r = {
 		.set = set,
-		.count_only = wishes->count_only,
+		.count_only = options->count_only,
 		.known = OP_TABLE_INIT(struct known_function,
 				       offsetof(struct known_function, function)),
 	};
@@ -260,8 +260,8 @@ struct op_error *op_probe_set_resolve(struct op_probe_set *set,
 	op_exit_finder_init(&r.exits, &set->loader);
 	set->points =
 		OP_TABLE_INIT(struct op_probe_point, offsetof(struct op_probe_point, function));
-	OP_TRY(op_loader_init(&set->loader, &wishes->scope));
-	for (size_t i = 0; i < wishes->n_specs; i++)
-		OP_TRY(add_spec(&r, wishes->specs[i]));
+	OP_TRY(op_loader_init(&set->loader, &options->scope));
+	for (size_t i = 0; i < options->n_specs; i++)
+		OP_TRY(add_spec(&r, options->specs[i]));
 	return NULL;
 }

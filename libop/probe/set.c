@@ -40,7 +40,7 @@ struct op_error *op_probe_set_check(const struct op_probe_set *set)
 
 static char *function_text(const struct op_probe_function *function)
 {
-	op_auto_free char *name = op_probe_readable(function->name);
+	op_auto_free char *name = op_probe_demangle(function->name);
 
 	return op_format("%s:%s", function->file ? function->file->path : "kernel",
 			 name ?: function->name);
@@ -71,7 +71,7 @@ static const char *kernel_reason(int code, const struct op_probe_function *funct
 struct op_error *op_probe_set_refuse(struct op_probe_set *set, uint32_t point, int code)
 {
 	struct op_probe_function *function =
-		&set->functions.v[op_probe_point_at(set, point)->blame];
+		&set->functions.v[op_probe_point_at(set, point)->needed_by];
 
 	function->refused = kernel_reason(code, function);
 	if (function->refused && function->by_glob)

@@ -26,7 +26,7 @@ struct op_probe_point {
 	struct op_probe_file *file; /* NULL for the kernel */
 	uint64_t offset; /* in the file; for the kernel, just a unique number */
 	uint32_t function; /* the one that it enters, or OP_NONE; kernel exits have one too */
-	uint32_t blame; /* the first function that needed it, for error messages */
+	uint32_t needed_by; /* the first function that needed it, for error messages */
 	uint8_t length; /* of the instruction */
 	bool is_entry, is_exit;
 };
@@ -39,7 +39,7 @@ struct op_probe_set {
 	struct op_table points;
 };
 
-struct op_probe_wishes {
+struct op_probe_options {
 	char *const *specs;
 	size_t n_specs;
 	struct op_probe_scope scope;
@@ -48,7 +48,7 @@ struct op_probe_wishes {
 
 /* @set must be all zero, and needs op_probe_set_deinit() after a failure too. */
 op_must_check struct op_error *op_probe_set_resolve(struct op_probe_set *set,
-						    const struct op_probe_wishes *wishes);
+						    const struct op_probe_options *options);
 void op_probe_set_deinit(struct op_probe_set *set);
 
 static inline struct op_probe_point *op_probe_point_at(const struct op_probe_set *set,

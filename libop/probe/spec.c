@@ -70,7 +70,7 @@ void op_probe_spec_deinit(struct op_probe_spec *spec)
 	spec->where = NULL;
 }
 
-struct op_error *op_probe_spec_anchor(const char *text, char **out)
+struct op_error *op_probe_spec_absolute(const char *text, char **out)
 {
 	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
 	op_auto_buffer struct op_buffer anchored = { 0 };
@@ -93,7 +93,7 @@ struct op_error *op_probe_spec_anchor(const char *text, char **out)
 	return NULL;
 }
 
-char *op_probe_readable(const char *name)
+char *op_probe_demangle(const char *name)
 {
 	const char *offset = strstr(name, "+0x") ?: strchr(name, '\0');
 	op_auto_free char *symbol = strndup(name, (size_t)(offset - name));

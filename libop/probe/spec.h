@@ -30,8 +30,8 @@ op_must_check struct op_error *op_probe_spec_parse(const char *text, struct op_p
 void op_probe_spec_deinit(struct op_probe_spec *spec);
 
 /* Checks @text, and gives a copy to free() that means the same in any working directory. */
-op_must_check struct op_error *op_probe_spec_anchor(const char *text, char **out);
+op_must_check struct op_error *op_probe_spec_absolute(const char *text, char **out);
 /* Demangles a probed function's name, keeping any offset. Returns a string to free(), or NULL. */
-char *op_probe_readable(const char *name);
+char *op_probe_demangle(const char *name);
 
 #endif

@@ -185,7 +185,7 @@ OP_DEFINE_ORDER(compare_functions, struct op_function,
 			op_cmp(!a->name, !b->name) ?:
 						     op_cmp(b->size, a->size))
 
-void op_profile_settle(struct op_profile *profile)
+void op_profile_sort_functions(struct op_profile *profile)
 {
 	op_vec_each(image, &profile->images) {
 		struct op_function *v = image->functions.v;

@@ -32,7 +32,7 @@ struct op_naming;
 struct op_profile_image {
 	struct op_ident ident;
 	/*
-	 * The functions that were saved while recording. op_profile_settle() sorts them by start.
+	 * The functions that were saved while recording. op_profile_sort_functions() sorts them by start.
 	 */
 	OP_VEC(struct op_function) functions;
 	/* Machine code saved for functions that are in no file, in no order. */
@@ -147,7 +147,7 @@ op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
 						     const struct op_sample *sample);
 
 /* Sorts each image's functions and drops duplicates. op_profile_function() relies on it. */
-void op_profile_settle(struct op_profile *profile);
+void op_profile_sort_functions(struct op_profile *profile);
 /* The saved function that holds @offset, or NULL. */
 const struct op_function *op_profile_function(const struct op_profile_image *image,
 					      uint64_t offset);

@@ -109,7 +109,7 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 		}
 	}
 	op_progress(&notices, NULL, 0, 0);
-	op_profile_settle(&result->profile);
+	op_profile_sort_functions(&result->profile);
 	return NULL;
 }
 

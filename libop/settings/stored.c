@@ -56,10 +56,11 @@ struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file fi
 
 	/* A relative path would name a different directory from each working directory. */
 	if (dir && *dir != '/')
-		return op_stored_blame(stored, stored->lines.key[OP_KEY_SESSION_DIR],
-				       op_error_new(EINVAL, "write it from the root",
-						    "SESSION_DIR: '%s' is not a full path", dir));
-	return op_key_settle(&stored->settings, OP_KEY_SESSION_DIR, notices);
+		return op_stored_error_at(stored, stored->lines.key[OP_KEY_SESSION_DIR],
+					  op_error_new(EINVAL, "write it from the root",
+						       "SESSION_DIR: '%s' is not a full path",
+						       dir));
+	return op_key_validate(&stored->settings, OP_KEY_SESSION_DIR, notices);
 }
 
 void op_stored_deinit(struct op_stored *stored)
@@ -68,8 +69,8 @@ void op_stored_deinit(struct op_stored *stored)
 	free(op_take(stored->path));
 }
 
-struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
-				 struct op_error *err)
+struct op_error *op_stored_error_at(const struct op_stored *stored, uint32_t line,
+				    struct op_error *err)
 {
 	return err && line ? op_error_wrap(err, "%s, line %u", stored->path, line) : err;
 }

@@ -22,8 +22,8 @@ op_must_check struct op_error *op_stored_load(struct op_stored *stored, enum op_
 					      const struct op_notices *notices);
 void op_stored_deinit(struct op_stored *stored);
 /* Prefixes @err with the file's name and @line. Returns @err itself if it is NULL or @line is 0. */
-op_must_check struct op_error *op_stored_blame(const struct op_stored *stored, uint32_t line,
-					       struct op_error *err);
+op_must_check struct op_error *op_stored_error_at(const struct op_stored *stored, uint32_t line,
+						  struct op_error *err);
 
 /* Checks in advance that @settings can be formatted, and that their directory is writable. */
 op_must_check struct op_error *op_stored_prepare(const struct op_settings *settings);

@@ -74,7 +74,7 @@ static op_must_check struct op_error *validate_probes(struct op_settings *s)
 	op_vec_each(probe, &s->probes) {
 		char *anchored = NULL;
 
-		OP_TRY(op_probe_spec_anchor(*probe, &anchored));
+		OP_TRY(op_probe_spec_absolute(*probe, &anchored));
 		free(*probe);
 		*probe = anchored;
 	}
@@ -93,8 +93,8 @@ static op_must_check struct op_error *validate_probe_app(char **app)
 				   "cannot find the program %s", given);
 }
 
-struct op_error *op_key_settle(struct op_settings *s, enum op_key key,
-			       const struct op_notices *notices)
+struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
+				 const struct op_notices *notices)
 {
 	switch (key) {
 	case OP_KEY_SESSION_DIR:
@@ -124,6 +124,6 @@ struct op_error *op_settings_validate(struct op_settings *s, const struct op_not
 	if (s->separate & OP_SEPARATE_KERNEL)
 		s->separate |= OP_SEPARATE_LIB;
 	for (int key = 0; key < OP_KEY_COUNT; key++)
-		OP_TRY(op_key_settle(s, key, notices));
+		OP_TRY(op_key_validate(s, key, notices));
 	return NULL;
 }

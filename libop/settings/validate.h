@@ -6,8 +6,8 @@
 #include "libop/settings/keys.h"
 
 /* Checks that what @key names exists, and makes its paths canonical. */
-op_must_check struct op_error *op_key_settle(struct op_settings *settings, enum op_key key,
-					     const struct op_notices *notices);
+op_must_check struct op_error *op_key_validate(struct op_settings *settings, enum op_key key,
+					       const struct op_notices *notices);
 /* Validates every key, and checks that they agree with each other. */
 op_must_check struct op_error *op_settings_validate(struct op_settings *settings,
 						    const struct op_notices *notices);

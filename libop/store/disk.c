@@ -22,7 +22,7 @@ static op_must_check struct op_error *write_error(const struct op_disk *disk, co
  * returns -1. Nothing that is already right is set again: the daemon is not in the readers' group
  * and can only inherit it from a setgid directory, and a chmod would clear that bit.
  */
-static int set_access(const struct op_store_place *place, int fd, mode_t mode)
+static int set_access(const struct op_store_location *place, int fd, mode_t mode)
 {
 	struct stat st;
 
@@ -34,7 +34,7 @@ static int set_access(const struct op_store_place *place, int fd, mode_t mode)
 	return fd;
 }
 
-static int make_and_open_dir(const struct op_store_place *place, int parent, const char *name)
+static int make_and_open_dir(const struct op_store_location *place, int parent, const char *name)
 {
 	bool made = !mkdirat(parent, name, place->dir_mode);
 
@@ -54,14 +54,14 @@ static int open_file(const struct op_disk *disk, const char *name, bool create)
 	return create ? set_access(disk->place, fd, disk->place->file_mode) : fd;
 }
 
-void op_disk_init(struct op_disk *disk, const struct op_store_place *place)
+void op_disk_init(struct op_disk *disk, const struct op_store_location *place)
 {
 	*disk = (struct op_disk){ .place = place, .session = -1, .dir = -1, .commit = -1 };
 }
 
 static op_must_check struct op_error *create_segment(struct op_disk *disk, uint64_t start_s)
 {
-	const struct op_store_place *place = disk->place;
+	const struct op_store_location *place = disk->place;
 	op_auto_vec op_segment_vec others = { 0 };
 
 	disk->session = make_and_open_dir(place, place->samples, place->session);

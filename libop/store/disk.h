@@ -9,7 +9,7 @@
 #include "libop/store/segment.h"
 
 /* Where a session is written, and with which permissions. */
-struct op_store_place {
+struct op_store_location {
 	int samples; /* the directory that holds the session; the caller closes it */
 	const char *session; /* its name in that directory; created if it is missing */
 	const char *shown; /* its path, for messages */
@@ -19,7 +19,7 @@ struct op_store_place {
 };
 
 struct op_disk {
-	const struct op_store_place *place;
+	const struct op_store_location *place;
 	int session, dir, commit; /* -1 with no segment open */
 	struct op_segment segment;
 	bool published; /* it has its final name, which it gets at its first commit */
@@ -28,7 +28,7 @@ struct op_disk {
 	bool new_files;
 };
 
-void op_disk_init(struct op_disk *disk, const struct op_store_place *place);
+void op_disk_init(struct op_disk *disk, const struct op_store_location *place);
 op_must_check struct op_error *op_disk_open(struct op_disk *disk, uint64_t start_s);
 /* Whether someone has deleted the open segment. */
 bool op_disk_is_gone(const struct op_disk *disk);

@@ -483,7 +483,7 @@ struct op_error *op_store_load(const char *path, const struct op_load_request *r
 			n_abandoned++;
 		}
 		if (++n_read % DEDUPLICATE_EVERY == 0)
-			op_profile_settle(profile);
+			op_profile_sort_functions(profile);
 		op_progress(request->notices, "reading the session", (size_t)(segment - segments.v),
 			    segments.n);
 	}

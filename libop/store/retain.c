@@ -57,7 +57,7 @@ static op_must_check struct op_error *drop(int session, const char *name)
 	return op_remove_tree(session, DROPPED);
 }
 
-struct op_error *op_retain(struct op_retention *retention, const struct op_store_place *place,
+struct op_error *op_retain(struct op_retention *retention, const struct op_store_location *place,
 			   const char *open, uint64_t now, uint64_t *open_bytes)
 {
 	*open_bytes = 0;

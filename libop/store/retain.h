@@ -23,7 +23,7 @@ struct op_retention {
  * @open_bytes: receives the size of @open
  */
 op_must_check struct op_error *op_retain(struct op_retention *retention,
-					 const struct op_store_place *place, const char *open,
+					 const struct op_store_location *place, const char *open,
 					 uint64_t now, uint64_t *open_bytes);
 /* Forgets the measured segments. Call it also when the session is replaced by another. */
 void op_retention_deinit(struct op_retention *retention);

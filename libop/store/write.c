@@ -40,9 +40,9 @@ struct op_store {
 	struct op_block_writer blocks;
 };
 
-struct op_error *op_store_create(const struct op_store_place *place, const struct op_origin *origin,
-				 const struct op_event *events, uint32_t n_events, uint64_t tick,
-				 struct op_store **out)
+struct op_error *op_store_create(const struct op_store_location *place,
+				 const struct op_origin *origin, const struct op_event *events,
+				 uint32_t n_events, uint64_t tick, struct op_store **out)
 {
 	struct op_store *store = malloc(sizeof(*store));
 

@@ -16,7 +16,7 @@ struct op_store;
  * @place, @origin, @events: must outlast the store. Contexts have origin 0, and index @events.
  * @tick: the samples' times must be multiples of this
  */
-op_must_check struct op_error *op_store_create(const struct op_store_place *place,
+op_must_check struct op_error *op_store_create(const struct op_store_location *place,
 					       const struct op_origin *origin,
 					       const struct op_event *events, uint32_t n_events,
 					       uint64_t tick, struct op_store **out);

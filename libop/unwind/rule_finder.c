@@ -137,7 +137,7 @@ static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *
 		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
 		if (site->interrupted && out->rule.end == OP_END_COPY)
 			op_arch_rule_from_return(code, site->offset, true, &out->rule);
-		out->rule.flags |= OP_RULE_LINKED;
+		out->rule.flags |= OP_RULE_FP_CHAIN;
 		return true;
 	}
 	if (!op_fdes_find(file->fdes, vaddr, &fde))
@@ -147,7 +147,7 @@ static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *
 	if (!*cfi)
 		return false;
 	op_cfi_rule(*cfi, &fde, vaddr, out);
-	if (site->is_doubted || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
+	if (site->distrusts_fde || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
 		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
 	return true;
 }

@@ -17,7 +17,7 @@ struct op_rule_site {
 	uint64_t offset;
 	uint8_t word;
 	bool interrupted;
-	bool is_doubted; /* unwinding by its FDE failed, so prefer a rule derived from the code */
+	bool distrusts_fde; /* unwinding by its FDE failed, so prefer a rule derived from the code */
 };
 
 /* NULL if there is no memory. */

@@ -73,7 +73,7 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 
 static uint64_t key_of(struct op_rule_site site)
 {
-	return site.offset << 3 | (site.is_doubted ? 4 : 0) | (site.interrupted ? 2 : 0) |
+	return site.offset << 3 | (site.distrusts_fde ? 4 : 0) | (site.interrupted ? 2 : 0) |
 	       (site.word == 4);
 }
 
@@ -203,7 +203,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct walk 
 				     .offset = f->ip - w->map.start + w->map.offset,
 				     .word = word,
 				     .interrupted = f->interrupted,
-				     .is_doubted = w->next == w->distrusted };
+				     .distrusts_fde = w->next == w->distrusted };
 	const struct op_cached_rule *slot = op_rule_cache_slot(&u->cache, w->serial, key_of(site));
 
 	w->rule = slot->serial ? &slot->rule : find_and_cache(u, site);
@@ -228,9 +228,9 @@ static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, ui
 {
 	uint32_t i = 0;
 
-	for (; i < memory->copy.n_links && next_fp != fp; i++)
+	for (; i < memory->copy.n_fp_chain && next_fp != fp; i++)
 		if (!op_memory_read_any(memory, next_fp, sizeof(next_fp), &next_fp))
-			return memory->copy.n_links;
+			return memory->copy.n_fp_chain;
 	return i;
 }
 
@@ -242,10 +242,10 @@ static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, ui
 static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct walk *w,
 						   const struct op_memory *memory, uint32_t i)
 {
-	for (; i < memory->copy.n_links; i++) {
+	for (; i < memory->copy.n_fp_chain; i++) {
 		struct op_user_frame *before = w->next;
 		bool has_frame = w->rule->saved[0];
-		struct frame f = { .ip = memory->copy.links[i],
+		struct frame f = { .ip = memory->copy.fp_chain[i],
 				   .interrupted =
 					   has_frame && w->rule->flags & OP_RULE_INTERRUPTS };
 
@@ -256,7 +256,7 @@ static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct
 
 		if (end == OP_END_DEPTH)
 			return end;
-		if (end != OP_END_NOT_YET || !(w->rule->flags & OP_RULE_LINKED)) {
+		if (end != OP_END_NOT_YET || !(w->rule->flags & OP_RULE_FP_CHAIN)) {
 			w->next = before;
 			break;
 		}
@@ -328,7 +328,7 @@ static enum op_stack_end walk_from_leaf(struct op_unwinder *u, struct walk *w,
 	prefetch_frames(u, &memory);
 	enum op_stack_end end = is_32_bit ? walk(u, w, &memory, &f, 4) : walk(u, w, &memory, &f, 8);
 
-	if (end == OP_END_COPY && !is_32_bit && w->rule->flags & OP_RULE_LINKED)
+	if (end == OP_END_COPY && !is_32_bit && w->rule->flags & OP_RULE_FP_CHAIN)
 		return follow_chain(u, w, &memory, chain_index(&memory, regs->r[OP_REG_FP], f.fp));
 	return end;
 }

@@ -19,8 +19,8 @@ struct op_stack_copy {
 	 * Optional: the return addresses that the kernel found by following frame pointers, the
 	 * leaf's caller first. They lead from a Go thread's system stack back to the goroutine's.
 	 */
-	const uint64_t *links;
-	uint32_t n_links;
+	const uint64_t *fp_chain;
+	uint32_t n_fp_chain;
 };
 
 /* For a caller, @offset lies inside the call instruction: the return address less one. */

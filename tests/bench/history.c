@@ -51,12 +51,12 @@ static struct op_error *write_segment(struct op_store *store, const struct op_pr
 
 static struct op_error *write_history(const char *from, const char *to, uint64_t copies)
 {
-	struct op_store_place place = { .samples = AT_FDCWD,
-					.session = to,
-					.shown = to,
-					.dir_mode = 0700,
-					.file_mode = 0600,
-					.group = (gid_t)-1 };
+	struct op_store_location place = { .samples = AT_FDCWD,
+					   .session = to,
+					   .shown = to,
+					   .dir_mode = 0700,
+					   .file_mode = 0600,
+					   .group = (gid_t)-1 };
 	op_cleanup(op_profile_deinit) struct op_profile profile;
 	uint64_t end = op_clock_ns(CLOCK_REALTIME) / SEGMENT_NS * SEGMENT_NS;
 	struct op_error *err = NULL;
@@ -66,7 +66,7 @@ static struct op_error *write_history(const char *from, const char *to, uint64_t
 	OP_TRY(op_store_reader.load(from, &(struct op_load_request){ .stacks = true }, &profile));
 	if (profile.origins.n != 1)
 		return op_error_new(EINVAL, "record one", "%s is not a session of one run", from);
-	op_profile_settle(&profile);
+	op_profile_sort_functions(&profile);
 	OP_TRY(op_store_create(&place, profile.origins.v, profile.events.v,
 			       (uint32_t)profile.events.n, OP_NS_PER_S, &store));
 	for (; copies && !err; copies--)

@@ -14,8 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!text || op_failed(op_probe_spec_parse(text, &given)))
 		return 0;
-	if (op_failed(op_probe_spec_anchor(text, &absolute) ?:
-							      op_probe_spec_parse(absolute, &again)))
+	if (op_failed(op_probe_spec_absolute(text, &absolute) ?:
+			      op_probe_spec_parse(absolute, &again)))
 		abort();
 	if (again.place != given.place || again.offset != given.offset ||
 	    strcmp(again.function ?: "", given.function ?: "") != 0)

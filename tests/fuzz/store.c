@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		write_file(file, op_reader_of(data, size));
 	op_profile_init(&profile);
 	op_ignore_error(op_store_reader.load(session, &request, &profile));
-	op_profile_settle(&profile);
+	op_profile_sort_functions(&profile);
 	check(&profile);
 	op_ignore_error(op_store_reader.summarise(session, &summary));
 	return 0;

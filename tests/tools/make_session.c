@@ -18,7 +18,7 @@
 #include "utils/common/cli.h"
 
 struct maker {
-	struct op_store_place place;
+	struct op_store_location place;
 	struct op_origin origin;
 	struct op_event events[OP_EVENTS_MAX];
 	uint32_t n_events;
@@ -179,7 +179,7 @@ static struct op_error *make(struct maker *m, const char *path)
 	bool closed = false;
 
 	OP_TRY(op_make_dirs(path, 0755));
-	m->place = (struct op_store_place){
+	m->place = (struct op_store_location){
 		.samples = open(samples ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
 		.session = op_basename(path),
 		.shown = path,

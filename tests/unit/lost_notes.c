@@ -63,7 +63,7 @@ static void every_thread_of_a_process_is_named_again(void **state)
 	pthread_barrier_wait(&barrier);
 	assert_null(op_tasks_scan(&tasks, getpid()));
 	assert_int_equal(pthread_setname_np(other, "renamed"), 0);
-	op_tasks_distrust(&tasks);
+	op_tasks_mark_stale(&tasks);
 	assert_string_equal(sampled_name(getpid()), "real");
 	assert_string_equal(sampled_name(other_tid), "renamed");
 	pthread_barrier_wait(&barrier);
@@ -76,14 +76,14 @@ static void a_note_from_during_the_loss_is_not_the_last_word(void **state)
 	struct op_record exec = record_now(OP_RECORD_EXEC, getpid());
 
 	exec.comm = "stale";
-	op_tasks_distrust(&tasks);
+	op_tasks_mark_stale(&tasks);
 	assert_null(op_tasks_note(&tasks, &exec));
 	assert_string_equal(sampled_name(getpid()), "real");
 }
 
 static void a_note_from_after_the_loss_is_believed(void **state)
 {
-	op_tasks_distrust(&tasks);
+	op_tasks_mark_stale(&tasks);
 
 	struct op_record exec = record_now(OP_RECORD_EXEC, getpid());
 

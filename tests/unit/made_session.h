@@ -193,12 +193,12 @@ static inline void store_sample(struct op_profile *tables, const struct made_sam
 /* Writes the samples in our own format, with a commit for each second. */
 static inline void write_store(const struct made_session *m)
 {
-	const struct op_store_place place = { .samples = AT_FDCWD,
-					      .session = m->path,
-					      .shown = m->path,
-					      .dir_mode = 0700,
-					      .file_mode = 0600,
-					      .group = (gid_t)-1 };
+	const struct op_store_location place = { .samples = AT_FDCWD,
+						 .session = m->path,
+						 .shown = m->path,
+						 .dir_mode = 0700,
+						 .file_mode = 0600,
+						 .group = (gid_t)-1 };
 	struct op_origin origin = { .source = "perf",
 				    .flags = m->separated ? OP_SEPARATE_LIB | OP_SEPARATE_KERNEL :
 							    0 };

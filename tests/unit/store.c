@@ -35,7 +35,7 @@ enum {
 
 struct fixture {
 	char dir[64], session[80];
-	struct op_store_place place;
+	struct op_store_location place;
 	struct op_store *store;
 	unsigned int seed, seconds;
 	uint64_t digest, count; /* of all that was added */
@@ -62,7 +62,7 @@ static int set_up(void **state)
 	snprintf(f->dir, sizeof(f->dir), "/tmp/oprof-store-XXXXXX");
 	assert_non_null(mkdtemp(f->dir));
 	snprintf(f->session, sizeof(f->session), "%s/current", f->dir);
-	f->place = (struct op_store_place){
+	f->place = (struct op_store_location){
 		.samples = open(f->dir, O_RDONLY | O_CLOEXEC),
 		.session = "current",
 		.shown = f->session,
@@ -191,7 +191,7 @@ static struct seen read_range(const struct fixture *f, uint64_t since, uint64_t 
 
 	op_profile_init(&p);
 	ok(op_store_reader.load(f->session, &request, &p));
-	op_profile_settle(&p);
+	op_profile_sort_functions(&p);
 	for (uint32_t i = 0; i < p.samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(&p, i);
 		const struct op_site *site = op_site_at(&p, sample->site);

@@ -21,7 +21,7 @@ struct counter {
 struct ocount {
 	struct op_count_args args;
 	struct op_target target;
-	OP_VEC(struct op_place) places;
+	OP_VEC(struct op_counter_target) places;
 	OP_VEC(struct counter) counters;
 	struct op_count_table table;
 	uint64_t last_read_ns;
@@ -49,7 +49,7 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 	enum op_count_scope scope = o->args.scope;
 	op_auto_vec struct op_ids threads = { 0 };
 	bool by_process = scope == OP_COUNT_PROCESSES;
-	struct op_place place = { .cpu = -1, .tid = -1, .inherit = by_process };
+	struct op_counter_target place = { .cpu = -1, .tid = -1, .inherit = by_process };
 
 	if (scope == OP_COUNT_COMMAND) {
 		place.tid = o->target.pid;
@@ -73,7 +73,7 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 
 /* If the user may not count in the kernel, this falls back to user mode, with a warning. */
 static op_must_check struct op_error *open_counter(struct op_event *event,
-						   const struct op_place *place, int *fd)
+						   const struct op_counter_target *place, int *fd)
 {
 	struct op_error *err = op_counter_open(event, place, fd);
 

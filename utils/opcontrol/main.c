@@ -18,7 +18,7 @@ static op_must_check struct op_error *do_setup(struct opcontrol *c, struct op_cl
 	/* Here --session-dir is a new setting. A running daemon would be in the old directory. */
 	client->session_dir = c->current.settings.session_dir;
 	/* Ignore errors: an unusable old directory must not stop the user from choosing another. */
-	if (op_failed(op_client(client, OP_REQUEST_STATUS, &running)))
+	if (op_failed(op_client_request(client, OP_REQUEST_STATUS, &running)))
 		running = false;
 	OP_TRY(op_control_merge(c, false));
 	return op_control_save(c, running);
@@ -56,14 +56,14 @@ static op_must_check struct op_error *do_start(struct opcontrol *c, struct op_cl
 {
 	bool running;
 
-	OP_TRY(op_client(client, OP_REQUEST_STATUS, &running));
+	OP_TRY(op_client_request(client, OP_REQUEST_STATUS, &running));
 	op_session_close(&client->idle);
 	if (running && c->configures) {
 		OP_TRY(op_control_merge(c, false));
 		OP_TRY(op_control_save(c, true));
 	}
 	if (running && c->action == OP_ACTION_START)
-		OP_TRY(op_client(client, OP_REQUEST_START, &running));
+		OP_TRY(op_client_request(client, OP_REQUEST_START, &running));
 	op_session_close(&client->idle);
 	if (!running)
 		OP_TRY(launch(c));
@@ -77,7 +77,7 @@ static op_must_check struct op_error *do_dump(struct opcontrol *c, struct op_cli
 	op_auto_close int control_fd = -1;
 	bool answered;
 
-	OP_TRY(op_client(client, OP_REQUEST_DUMP, &answered));
+	OP_TRY(op_client_request(client, OP_REQUEST_DUMP, &answered));
 	if (answered)
 		return NULL;
 	/* As in OProfile, a user who has no daemon of their own dumps the system's. */
@@ -92,7 +92,8 @@ static op_must_check struct op_error *do_stop(struct opcontrol *c, struct op_cli
 {
 	bool shuts_down = c->action != OP_ACTION_STOP, answered;
 
-	OP_TRY(op_client(client, shuts_down ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP, &answered));
+	OP_TRY(op_client_request(client, shuts_down ? OP_REQUEST_SHUTDOWN : OP_REQUEST_STOP,
+				 &answered));
 	if (answered)
 		printf("Stopping profiling.\n%s", shuts_down ? "Killing daemon.\n" : "");
 	else if (c->action != OP_ACTION_DEINIT)
@@ -110,7 +111,7 @@ static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c,
 
 	if (c->save_name && !save)
 		return op_error_nomem();
-	OP_TRY(op_client(client, save ? save : OP_REQUEST_RESET, &answered));
+	OP_TRY(op_client_request(client, save ? save : OP_REQUEST_RESET, &answered));
 	if (answered) {
 		puts("Signalling daemon... done");
 		return NULL;
@@ -147,7 +148,7 @@ static op_must_check struct op_error *do_status(struct opcontrol *c, struct op_c
 {
 	bool running;
 
-	OP_TRY(op_client(client, OP_REQUEST_STATUS, &running));
+	OP_TRY(op_client_request(client, OP_REQUEST_STATUS, &running));
 	return op_control_status(c, running ? &client->reply : NULL);
 }
 
@@ -175,7 +176,7 @@ static op_must_check struct op_error *run_action(struct opcontrol *c)
 		return list_events();
 	OP_TRY(op_control_load(c));
 
-	struct op_client client = OP_STEER_INIT(c->session_dir, &op_cli_notices);
+	struct op_client client = OP_CLIENT_INIT(c->session_dir, &op_cli_notices);
 	struct op_error *err = actions[c->action](c, &client);
 
 	op_client_deinit(&client);

@@ -23,7 +23,7 @@ struct op_error *op_control_load(struct opcontrol *c)
 	}
 	c->session_dir = c->current.settings.session_dir;
 	if (c->args.given[OP_KEY_SESSION_DIR]) {
-		OP_TRY(op_key_settle(&c->args.settings, OP_KEY_SESSION_DIR, NULL));
+		OP_TRY(op_key_validate(&c->args.settings, OP_KEY_SESSION_DIR, NULL));
 		c->session_dir = c->args.settings.session_dir;
 	}
 	return NULL;
@@ -84,8 +84,8 @@ static op_must_check struct op_error *check_events(struct op_stored *next, bool 
 		struct op_event events[OP_EVENTS_MAX];
 		uint32_t n;
 
-		OP_TRY(op_stored_blame(next, given ? 0 : next->lines.event[i],
-				       op_events_resolve(&one, events, &n, NULL)));
+		OP_TRY(op_stored_error_at(next, given ? 0 : next->lines.event[i],
+					  op_events_resolve(&one, events, &n, NULL)));
 		OP_TRY(expand_event(one.events.v));
 	}
 	return NULL;
@@ -131,8 +131,8 @@ struct op_error *op_control_merge(struct opcontrol *c, bool starting)
 			OP_TRY(copy_key(settings, &args->settings, key));
 		/* op_control_load() has already validated the session directory. */
 		if (key != OP_KEY_SESSION_DIR && (given[key] || starting))
-			OP_TRY(op_stored_blame(next, given[key] ? 0 : next->lines.key[key],
-					       op_key_settle(settings, key, &op_cli_notices)));
+			OP_TRY(op_stored_error_at(next, given[key] ? 0 : next->lines.key[key],
+						  op_key_validate(settings, key, &op_cli_notices)));
 	}
 
 	bool events_changed = given[OP_KEY_EVENTS] || given[OP_KEY_FREQUENCY];

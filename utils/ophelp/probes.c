@@ -13,15 +13,15 @@ struct op_error *op_help_print_probes(struct op_settings *settings)
 	op_cleanup(op_probe_set_deinit) struct op_probe_set set = { 0 };
 	op_auto_buffer struct op_buffer b = { 0 };
 
-	OP_TRY(op_key_settle(settings, OP_KEY_PROBES, &op_cli_notices));
-	OP_TRY(op_key_settle(settings, OP_KEY_PROBE_APP, &op_cli_notices));
-	OP_TRY(op_probe_set_resolve(&set, &(struct op_probe_wishes){
+	OP_TRY(op_key_validate(settings, OP_KEY_PROBES, &op_cli_notices));
+	OP_TRY(op_key_validate(settings, OP_KEY_PROBE_APP, &op_cli_notices));
+	OP_TRY(op_probe_set_resolve(&set, &(struct op_probe_options){
 						  .specs = settings->probes.v,
 						  .n_specs = settings->probes.n,
 						  .scope.program = settings->probe_app,
 					  }));
 	op_vec_each(function, &set.functions) {
-		op_auto_free char *name = op_probe_readable(function->name);
+		op_auto_free char *name = op_probe_demangle(function->name);
 
 		op_put_printable(&b, function->file ? function->file->path : "kernel", NULL);
 		op_put_text(&b, ":");

@@ -165,7 +165,7 @@ struct op_error *op_module_device_probe(struct op_module_device *device,
 			return NULL;
 
 		int code = errno;
-		uint32_t point = op_bundle_blamed(&bundle, &request.fault);
+		uint32_t point = op_bundle_rejected_point(&bundle, &request.fault);
 
 		if (point == OP_NONE)
 			return op_error_os(code, "run as root, on a kernel that is not locked down",

@@ -36,8 +36,8 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
 	sample->stack.data[0] = stack;
 	sample->stack.size[0] = entry->stack_size;
-	sample->stack.links = fp_chain;
-	sample->stack.n_links = entry->n_links;
+	sample->stack.fp_chain = fp_chain;
+	sample->stack.n_fp_chain = entry->n_links;
 	if (!(entry->flags & OP_ENTRY_ABSENT))
 		return true;
 	sample->stack.absent = page_map;

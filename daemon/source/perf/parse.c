@@ -46,8 +46,8 @@ static void take_chain(struct ring_cursor *c, uint32_t max, struct op_perf_parse
 	}
 	/* The user part of the chain starts with the leaf, and only its callers are wanted. */
 	if (all > sample->n_kernel) {
-		sample->stack.links = out->chain + sample->n_kernel + 1;
-		sample->stack.n_links = all - sample->n_kernel - 1;
+		sample->stack.fp_chain = out->chain + sample->n_kernel + 1;
+		sample->stack.n_fp_chain = all - sample->n_kernel - 1;
 	}
 	sample->kernel_chain = out->chain;
 	sample->kernel_cut = sample->in_kernel && sample->n_kernel >= max;

@@ -97,7 +97,7 @@ static bool define(const struct op_perf_probes *probes, const struct op_probe_se
 		   uint32_t number, uint32_t n_kernel, int list)
 {
 	const struct op_probe_point *point = op_probe_point_at(set, number);
-	const struct op_probe_function *function = &set->functions.v[point->blame];
+	const struct op_probe_function *function = &set->functions.v[point->needed_by];
 	enum op_trace_kind kind = kind_of(point);
 	char how[16] = "p";
 

@@ -148,7 +148,7 @@ static void put_duration(struct op_buffer *b, uint64_t ns)
 static void put_name(struct probe_report *t, const char *mangled)
 {
 	bool raw = t->report->args.query.demangling == OP_DEMANGLE_NONE;
-	op_auto_free char *name = raw ? NULL : op_probe_readable(mangled);
+	op_auto_free char *name = raw ? NULL : op_probe_demangle(mangled);
 
 	op_put_printable(&t->text, name ?: mangled, NULL);
 }
