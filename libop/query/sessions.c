@@ -128,7 +128,6 @@ static op_must_check struct op_error *add_all_sessions(struct op_session_paths *
 		return op_error_os(errno, errno == EACCES ? OP_READ_CURE : RECORD_CURE,
 				   "cannot list the sessions in %s", paths->session_dir);
 	for (const struct dirent *entry; (entry = op_next_entry(dir));)
-		/* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dirfd() cannot fail */
 		if (entry->d_name[0] != '.' && !fstatat(dirfd(dir), entry->d_name, &st, 0) &&
 		    S_ISDIR(st.st_mode))
 			OP_TRY(add_session(paths, spec, entry->d_name));

@@ -50,7 +50,6 @@ struct op_error *op_absolute_path(const char *path, char **absolute)
 	op_auto_buffer struct op_buffer whole = { 0 };
 
 	if (*path != '/') {
-		/* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): NULL allocates. */
 		op_auto_free char *here = getcwd(NULL, 0);
 
 		if (!here)

@@ -91,7 +91,6 @@ static uint64_t tree_bytes(int parent, const char *name, unsigned int levels)
 {
 	struct stat st;
 
-	/* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dirfd() cannot fail */
 	if (fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return 0;
 

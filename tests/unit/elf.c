@@ -94,7 +94,7 @@ static void add_dynamic_tables(struct builder *b, bool is_32bit)
 	};
 	GElf_Rela relocation = {
 		.r_offset = 0x1234,
-		.r_info = GELF_R_INFO(2, is_32bit ? R_386_GLOB_DAT : R_X86_64_GLOB_DAT),
+		.r_info = GELF_R_INFO(2, R_X86_64_GLOB_DAT), /* R_386_GLOB_DAT is the same. */
 		.r_addend = 0x56,
 	};
 	GElf_Dyn entries[] = {
