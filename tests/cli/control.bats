@@ -18,6 +18,7 @@ load helpers
 
 @test "a program that the kernel hides from its user runs, with a warning that says why" {
 	need_root
+	need_user_recording
 	install -m 4755 /bin/true privileged
 	install -m 711 /bin/true unreadable
 	install -m 755 /bin/true plain
@@ -162,6 +163,7 @@ load helpers
 }
 
 @test "an ordinary user runs the main job, and is told the way round what is not allowed" {
+	need_user_recording
 	compile split
 	as_user sh -ec 'opcontrol --setup --no-vmlinux --pid=$$; opcontrol --start; ./split 300
 		opcontrol --dump; opreport --format=folded >folded; opcontrol --shutdown'

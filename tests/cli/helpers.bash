@@ -111,9 +111,14 @@ as_user() {
 	prepare_user && "${AS_USER[@]}" "$@"
 }
 
-# The two reasons to skip that scripts/test expects.
+# These are the reasons to skip that scripts/test expects.
 need_root() {
 	[ "$EUID" = 0 ] || skip "needs root"
+}
+
+# The stock kernels of Debian and Ubuntu deny perf events to ordinary users.
+need_user_recording() {
+	[ "$(</proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "only root may record"
 }
 
 # not_under_sanitizers WHY

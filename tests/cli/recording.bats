@@ -39,6 +39,7 @@ has_samples() {
 }
 
 @test "an ordinary user gets complete stacks within the default limit on locked memory" {
+	need_user_recording
 	compile split
 	as_user prlimit --memlock=8388608 operf ./split 1000
 	assert_split
@@ -46,6 +47,7 @@ has_samples() {
 }
 
 @test "the rings shrink to fit the smallest limit on locked memory" {
+	need_user_recording
 	compile split
 	as_user prlimit --memlock=0 operf --frequency=100 ./split 1000
 	assert_at_least "$(share_of '^split;_start;.*main;')" 95
