@@ -96,7 +96,9 @@ check_name_after_lost_notes() {
 	kill -CONT "$(daemon_pid)"
 	finish
 	assert_at_least "$(count_in folded '^\[unknown\];')" 100
-	assert_between "$(count_in folded '^stale;')" 0 50
+	# The shell's own samples are in code that is known; those after its exec are not.
+	assert_at_least "$(count_in folded '^\[unknown\];(.*;)?\[unknown\]$')" 100
+	assert_between "$(count_in folded '^stale;(.*;)?\[unknown\]$')" 0 10
 }
 
 check_cgroup() {
