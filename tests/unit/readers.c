@@ -255,9 +255,9 @@ static void callers_come_on_request_in_the_form_that_the_traits_say(void **state
 /* Runs a query, and returns its number of samples, or the negated code of its error. */
 static int64_t query_samples(const struct made_session *m, const char *words, uint32_t want)
 {
-	op_cleanup(op_query_deinit) struct op_query query = { .session_dir = op_format("%s", m->dir),
-							      .want = want,
-							      .merge = OP_MERGE_ALL };
+	op_cleanup(op_query_deinit) struct op_query query = {
+		.session_dir = op_format("%s", m->dir), .want = want, .merge = OP_MERGE_ALL
+	};
 	op_auto_result struct op_result *result = NULL;
 
 	ok(op_words_split(&query.spec, words));
