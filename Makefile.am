@@ -59,7 +59,7 @@ libop_a_SOURCES = \
 	libop/kernel/bpf.c libop/kernel/bpf.h libop/kernel/image.c libop/kernel/image.h \
 	libop/kernel/kallsyms.c libop/kernel/kallsyms.h libop/kernel/kcore.c libop/kernel/kcore.h \
 	libop/kernel/kernel.c libop/kernel/kernel.h libop/kernel/modules.c libop/kernel/modules.h \
-	libop/kernel/symbols.c libop/kernel/symbols.h \
+	libop/kernel/symbols.c libop/kernel/symbols.h libop/kernel/uevent.h \
 	libop/legacy/file.c libop/legacy/file.h libop/legacy/machine.c libop/legacy/machine.h \
 	libop/legacy/name.c libop/legacy/session.c libop/legacy/session.h libop/legacy/symbols.c \
 	libop/legacy/symbols.h libop/legacy/tree.c libop/legacy/tree.h \

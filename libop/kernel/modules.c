@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/kernel/modules.h"
 
-#include <linux/netlink.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 
 #include "libop/arch/native.h"
 #include "libop/base/clock.h"
@@ -13,6 +11,7 @@
 #include "libop/base/text.h"
 #include "libop/base/thread.h"
 #include "libop/kernel/kallsyms.h"
+#include "libop/kernel/uevent.h"
 
 enum {
 	/* Keep an unloaded module this long, as a stack can be slightly older than its sample. */
@@ -223,13 +222,9 @@ static void *watch(void *data)
 
 static void start_watching(struct op_modules *modules)
 {
-	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
-
-	modules->events = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
-				 NETLINK_KOBJECT_UEVENT);
+	modules->events = op_uevent_socket();
 	modules->stop = eventfd(0, EFD_CLOEXEC);
 	if (modules->events < 0 || modules->stop < 0 ||
-	    bind(modules->events, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    !op_thread_start(&modules->watcher, watch, modules)) {
 		op_closep(&modules->events);
 		op_closep(&modules->stop);

@@ -3,14 +3,13 @@
  * The perf_event source. Each ring buffer is a lane. Lane 0 has the statistics that the source
  * keeps itself; their time is 0, so they come first in a pass.
  */
-#include <linux/netlink.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/kernel/uevent.h"
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
 #define TIMER_CHECK_NS (5 * OP_NS_PER_S)
@@ -59,13 +58,10 @@ static struct perf_source *perf_of(struct op_source *source)
  */
 static void listen_for_uevents(struct perf_source *perf)
 {
-	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 	struct epoll_event wanted = { .events = EPOLLIN };
 
-	perf->uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
-			       NETLINK_KOBJECT_UEVENT);
+	perf->uevents = op_uevent_socket();
 	if (perf->uevents < 0 ||
-	    bind(perf->uevents, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, perf->uevents, &wanted) < 0)
 		op_closep(&perf->uevents);
 }
