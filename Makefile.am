@@ -2,9 +2,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPRESS_CFLAGS) \
 	$(CURSES_CFLAGS)
 # Callbacks have fixed signatures, so an unused parameter says nothing.
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
+AM_CFLAGS = -std=gnu11 -pthread -fno-math-errno -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
 	-Wmissing-prototypes -Wstrict-prototypes -Werror=unused-result $(WERROR_CFLAGS)
-AM_LDFLAGS = -Wl,--as-needed
+# The tables of libopcodes need thousands of relocations, which take far less room when packed.
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,pack-relative-relocs
 ARFLAGS = cr
 
 # Each program loads only the libraries that it calls.

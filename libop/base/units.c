@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 const struct op_unit op_units_ms[] = {
@@ -69,7 +68,7 @@ static bool round_amount(long double amount, uint64_t *value)
 {
 	if (amount >= 0x1p63L)
 		return false;
-	*value = (uint64_t)roundl(amount);
+	*value = (uint64_t)(amount + 0.5L);
 	return *value || amount == 0;
 }
 

@@ -5,18 +5,17 @@
  */
 #include "libop/elf/eh_frame.h"
 
-#include <ctype.h>
 #include <dwarf.h>
 
 #include "libop/base/search.h"
 #include "libop/elf/decompress.h"
 
 enum {
-	BLOCK_ROWS = 64, /* how many rows of the search table are read at once */
+	BLOCK_ROWS = 512, /* how many rows of the search table are read at once */
+	BLOCKS_KEPT = 512,
 	FIRST_READ = 256, /* bytes, which is enough for most FDEs */
 	SCAN_READ = 32 << 10,
 	CIES_KEPT = 4,
-	UNREAD = 0,
 };
 
 /* A row of a search table, as in .eh_frame_hdr. Each field is relative to a base. */
@@ -39,12 +38,10 @@ struct section {
 	uint64_t start_base, fde_base;
 
 	struct op_extent table; /* the file's search table, if it has one */
-	int32_t *block_starts; /* the start in the first row of each block, or UNREAD */
-	struct row block[BLOCK_ROWS];
-	size_t block_number, block_rows;
-
-	OP_VEC(struct row) index; /* built by a scan if the file has no search table */
-	bool indexed;
+	/* The rows: those of @table, zero until they are read, or else those that a scan found. */
+	OP_VEC(struct row) rows;
+	size_t blocks_read;
+	bool has_rows;
 
 	OP_VEC(uint8_t) window; /* the bytes last read */
 	uint64_t window_at;
@@ -196,7 +193,6 @@ static void make_index(struct section *s)
 {
 	uint64_t at = 0, next;
 
-	s->indexed = true;
 	for (size_t n = 0; n < OP_FDE_SCAN_MAX && at <= INT32_MAX; n++, at = next) {
 		struct op_fde fde;
 
@@ -206,91 +202,65 @@ static void make_index(struct section *s)
 
 			if (start == (int32_t)start &&
 			    op_failed(op_vec_push(
-				    &s->index, (struct row){ .start = start, .fde = (int32_t)at })))
+				    &s->rows, (struct row){ .start = start, .fde = (int32_t)at })))
 				break;
 		}
 		if (!next)
 			break;
 	}
-	op_vec_sort(&s->index, compare_rows);
+	op_vec_sort(&s->rows, compare_rows);
 	op_vec_deinit(&s->window);
 }
 
-/* The last row that starts at or before @key. */
-static const struct row *search_rows(const struct row *rows, size_t n, int64_t key)
+/* An FDE never stands at the start of .eh_frame_hdr, so a row that has been read is not zero. */
+static struct row row_at(struct section *s, size_t i)
 {
-	size_t before = op_partition_point(i, n, rows[i].start <= key);
+	size_t first = i - i % BLOCK_ROWS;
 
-	return before ? &rows[before - 1] : NULL;
-}
-
-static size_t count_blocks(const struct section *s)
-{
-	return (s->table.span.size + sizeof(s->block) - 1) / sizeof(s->block);
-}
-
-static int32_t block_start(struct section *s, size_t block)
-{
-	int32_t *start = &s->block_starts[block];
-
-	if (*start == UNREAD)
-		op_extent_read(&s->table, block * sizeof(s->block), start, sizeof(*start));
-	return *start;
-}
-
-static const struct row *search_table(struct section *s, int64_t key)
-{
-	size_t block = op_partition_point(i, count_blocks(s) - 1, block_start(s, i + 1) <= key);
-
-	if (block != s->block_number || !s->block_rows) {
-		s->block_number = block;
-		s->block_rows = op_extent_read(&s->table, block * sizeof(s->block), s->block,
-					       sizeof(s->block)) /
-				sizeof(struct row);
+	if (s->table.span.size && !s->rows.v[i].fde) {
+		op_extent_read(&s->table, first * sizeof(struct row), &s->rows.v[first],
+			       BLOCK_ROWS * sizeof(struct row));
+		s->blocks_read++;
 	}
-	return search_rows(s->block, s->block_rows, key);
+	return s->rows.v[i];
 }
 
-static const struct row *find_row(struct section *s, uint64_t vaddr)
+/* Returns the number of rows that start at or before @vaddr. */
+static size_t rows_up_to(struct section *s, uint64_t vaddr)
 {
 	int64_t key = (int64_t)(vaddr - s->start_base);
 
-	if (!s->block_starts && !s->indexed)
+	if (s->table.span.size && (!s->has_rows || s->blocks_read > BLOCKS_KEPT)) {
+		/* A large table takes memory only where it is read. */
+		free(s->rows.v);
+		s->rows.v = calloc(1, s->table.span.size);
+		s->rows.n = s->rows.v ? s->table.span.size / sizeof(struct row) : 0;
+		s->blocks_read = 0;
+	} else if (!s->has_rows) {
 		make_index(s);
-	return s->indexed ? search_rows(s->index.v, s->index.n, key) : search_table(s, key);
+	}
+	s->has_rows = true;
+	return op_partition_point(i, s->rows.n, row_at(s, i).start <= key);
 }
 
-static bool find_in(struct section *s, uint64_t vaddr, struct op_fde *out)
+/* Reads the FDE of the last of the first @n rows. */
+static bool read_last_fde(struct section *s, size_t n, struct op_fde *out)
 {
-	const struct row *row = find_row(s, vaddr);
 	uint64_t next;
 
-	return row && read_fde(s, s->fde_base + row->fde, FIRST_READ, out, &next) &&
-	       vaddr - out->start < out->size;
+	return n && read_fde(s, s->fde_base + row_at(s, n - 1).fde, FIRST_READ, out, &next);
 }
 
 /* Shrinks the bounds to the gap between the FDEs on either side of @vaddr. */
 static void clamp_to_gap(struct section *s, uint64_t vaddr, uint64_t *start, uint64_t *end)
 {
-	const struct row *row = find_row(s, vaddr);
-	size_t after = 0;
-	struct row next;
+	size_t n = rows_up_to(s, vaddr);
 	struct op_fde fde;
-	uint64_t ignored;
 
-	if (row && read_fde(s, s->fde_base + row->fde, FIRST_READ, &fde, &ignored) &&
-	    fde.start + fde.size <= vaddr)
+	if (read_last_fde(s, n, &fde) && fde.start + fde.size <= vaddr)
 		*start = op_max(*start, fde.start + fde.size);
-	if (row)
-		after = 1 + (s->indexed ? (size_t)(row - s->index.v) :
-					  s->block_number * BLOCK_ROWS + (size_t)(row - s->block));
-	if (s->indexed && after < s->index.n)
-		next = s->index.v[after];
-	else if (op_extent_read(&s->table, after * sizeof(next), &next, sizeof(next)) <
-		 sizeof(next))
-		return;
-	if (s->start_base + next.start > vaddr)
-		*end = op_min(*end, s->start_base + next.start);
+	if (n < s->rows.n && s->start_base + row_at(s, n).start > vaddr)
+		*end = op_min(*end, s->start_base + row_at(s, n).start);
 }
 
 /* Finds .eh_frame through PT_GNU_EH_FRAME, which a file keeps even if it has lost its sections. */
@@ -323,11 +293,8 @@ static bool open_by_header(struct section *s, const struct op_elf *elf)
 	s->table = (struct op_extent){ .file = file,
 				       .span = { .offset = segment.offset + r.off,
 						 .size = rows * sizeof(struct row) } };
-	s->block_starts = calloc(count_blocks(s), sizeof(*s->block_starts));
-	if (s->block_starts) {
-		s->start_base = segment.vaddr;
-		s->fde_base = segment.vaddr - vaddr;
-	}
+	s->start_base = segment.vaddr;
+	s->fde_base = segment.vaddr - vaddr;
 	return true;
 }
 
@@ -383,9 +350,8 @@ void op_fdes_close(struct op_fdes *fdes)
 		if (!s)
 			continue;
 		free(s->extent.inflated);
-		op_vec_deinit(&s->index);
+		op_vec_deinit(&s->rows);
 		op_vec_deinit(&s->window);
-		free(s->block_starts);
 		free(s);
 	}
 	free(fdes);
@@ -393,9 +359,13 @@ void op_fdes_close(struct op_fdes *fdes)
 
 bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out)
 {
-	for (size_t i = 0; fdes && i < OP_ARRAY_SIZE(fdes->sections); i++)
-		if (fdes->sections[i] && find_in(fdes->sections[i], vaddr, out))
+	for (size_t i = 0; fdes && i < OP_ARRAY_SIZE(fdes->sections); i++) {
+		struct section *s = fdes->sections[i];
+
+		if (s && read_last_fde(s, rows_up_to(s, vaddr), out) &&
+		    vaddr - out->start < out->size)
 			return true;
+	}
 	return false;
 }
 
@@ -474,8 +444,8 @@ static bool instructions_are_valid(const uint8_t *instructions, size_t size)
 		if (opcode == DW_CFA_restore_state && states)
 			states--;
 		for (; *operand; operand++) {
-			uint64_t value = isdigit(*operand) ? op_read_uint(&r, *operand - '0') :
-							     op_read_varint(&r);
+			uint64_t value = *operand <= '8' ? op_read_uint(&r, *operand - '0') :
+							   op_read_varint(&r);
 
 			if (*operand == 'r' && value >= OP_FDE_REGISTERS_MAX)
 				return false;
@@ -502,8 +472,9 @@ size_t op_fdes_bytes(const struct op_fdes *fdes)
 		const struct section *s = fdes->sections[i];
 
 		if (s)
-			bytes += sizeof(*s) + s->window.cap + s->index.cap * sizeof(struct row) +
-				 count_blocks(s) * sizeof(*s->block_starts) +
+			bytes += sizeof(*s) + s->window.cap +
+				 (s->rows.cap + op_min(s->rows.n, s->blocks_read * BLOCK_ROWS)) *
+					 sizeof(struct row) +
 				 (s->extent.inflated ? s->extent.span.size : 0);
 	}
 	return bytes;
