@@ -18,24 +18,20 @@ enum {
 	OPT_HELP
 };
 
-#define UNSUPPORTED(name, letter)                                                               \
-	{                                                                                       \
-		name, letter, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, OPT_UNSUPPORTED, \
-		NULL, NULL                                                                      \
-	}
+#define UNSUPPORTED(name, letter) \
+	{ name, letter, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, OPT_UNSUPPORTED, 0, 0 }
 
 static const struct poptOption own_options[] = {
-	{ "events", 'e', POPT_ARG_STRING, NULL, OPT_EVENTS,
-	  "events as NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER or as for --event", "LIST" },
-	{ "no-vmlinux", 0, POPT_ARG_NONE, NULL, OPT_NO_VMLINUX, "use no kernel file (the default)",
-	  NULL },
-	{ "ready-fd", 0, POPT_ARG_STRING, NULL, OPT_READY_FD,
-	  "stay in the foreground, and report on this socket", "FD" },
+	OP_ARGUMENT("events", 'e', OPT_EVENTS, "LIST",
+		    "events as NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER or as for --event"),
+	OP_SWITCH("no-vmlinux", 0, OPT_NO_VMLINUX, "use no kernel file (the default)"),
+	OP_ARGUMENT("ready-fd", 0, OPT_READY_FD, "FD",
+		    "stay in the foreground, and report on this socket"),
 	UNSUPPORTED("xen-image", 0),
 	UNSUPPORTED("xen-range", 0),
 	UNSUPPORTED("ext-feature", 'x'),
-	{ "version", 'v', POPT_ARG_NONE, NULL, OPT_VERSION, "show the version", NULL },
-	{ "help", '?', POPT_ARG_NONE, NULL, OPT_HELP, "show this help", NULL },
+	OP_SWITCH("version", 'v', OPT_VERSION, "show the version"),
+	OP_SWITCH("help", '?', OPT_HELP, "show this help"),
 	POPT_TABLEEND,
 };
 
@@ -101,10 +97,8 @@ static op_must_check struct op_error *set_key(struct op_settings *settings, enum
 
 	if (key == OP_KEY_IMAGES && value && !*value)
 		return NULL;
-
-	struct op_error *err = op_key_set(settings, key, value ? value : implied);
-
-	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
+	return op_error_wrap(op_key_set(settings, key, value ?: implied), "--%s",
+			     op_keys[key].option);
 }
 
 static op_must_check struct op_error *
@@ -155,10 +149,9 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	if (poptPeekArg(popt))
-		return op_error_new(EINVAL, "see 'oprofiled --help'", "unexpected argument '%s'",
-				    poptPeekArg(popt));
+		return op_usage_error("oprofiled", "unexpected argument '%s'", poptPeekArg(popt));
 	if ((settings->on_exec && !settings->pid) || (settings->transient && *ready_fd < 0))
-		return op_error_new(EINVAL, "see 'oprofiled --help'",
-				    "--on-exec needs --pid, and --transient needs --ready-fd");
+		return op_usage_error("oprofiled",
+				      "--on-exec needs --pid, and --transient needs --ready-fd");
 	return op_settings_validate(settings, NULL);
 }

@@ -25,8 +25,7 @@ struct op_error *op_server_listen(struct op_server *server, const struct op_sess
 	/* bind() gives the file the mode of the socket, so it is never open to others. */
 	if (fd < 0 || fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
 	    listen(fd, 4 * OP_CLIENTS_MAX) < 0)
-		return op_error_os(errno, op_write_cure(errno),
-				   "cannot make the socket %s/" OP_SOCKET_NAME, session->path);
+		return op_error_write("cannot make the socket %s/" OP_SOCKET_NAME, session->path);
 	server->fds[0].fd = op_take_fd(fd);
 	return NULL;
 }

@@ -2,7 +2,6 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
-#include "libop/base/file.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 #include "libop/driver/driver.h"

@@ -46,7 +46,7 @@ static bool is_trapped(const struct op_map *lengths, const struct op_thread *thr
 		 moved = regs->r[OP_REG_SP] - thread->probed.sp;
 	uintptr_t length = (uintptr_t)op_map_get(lengths, key_of(thread->process, before));
 
-	if (length != OP_BREAKPOINT_IP_OFFSET)
+	if (length != OP_BREAKPOINT_SIZE)
 		return length;
 	return thread->probed.ip != before ||
 	       (moved != regs->word_size && -moved != regs->word_size);

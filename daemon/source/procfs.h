@@ -3,7 +3,6 @@
 #ifndef OP_DAEMON_SOURCE_PROCFS_H
 #define OP_DAEMON_SOURCE_PROCFS_H
 
-#include "libop/base/buffer.h"
 #include "libop/base/ids.h"
 #include "libop/image/image.h"
 

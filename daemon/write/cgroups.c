@@ -23,10 +23,9 @@ static void add_path(struct op_cgroups *cgroups, uint64_t id, const char *path)
 static void add_from_task(struct op_cgroups *cgroups, uint32_t tid)
 {
 	op_auto_buffer struct op_buffer text = { 0 };
-	const char *file = op_short_path("/proc/%u/cgroup", tid);
 	struct stat st;
 
-	if (op_failed(op_read_file(AT_FDCWD, file, 1 << 20, &text)) || !text.size)
+	if (op_failed(op_read_proc(tid, "cgroup", &text)) || !text.size)
 		return;
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
 		op_auto_free char *dir = op_starts_with(line, "0::") ?

@@ -27,8 +27,7 @@ struct op_error *op_daemon_log_open(struct op_daemon_log *log, const struct op_s
 	log->session = session;
 	log->name = name;
 	if (!open_file(log))
-		return op_error_os(errno, op_write_cure(errno), "cannot write %s/samples/%s",
-				   session->path, name);
+		return op_error_write("cannot write %s/samples/%s", session->path, name);
 	return NULL;
 }
 
@@ -57,8 +56,7 @@ void op_log(struct op_daemon_log *log, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
-	op_put_printable(&line, text, NULL);
-	op_put_text(&line, "\n");
+	op_put_between(&line, "", text, "\n");
 	pthread_mutex_lock(&log->lock);
 	if (log->fd >= 0 && op_write_all(log->fd, line.data, line.size) &&
 	    lseek(log->fd, 0, SEEK_CUR) > LOG_MAX)

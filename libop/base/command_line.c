@@ -7,10 +7,8 @@ const char *op_error_line(struct op_buffer *line, const char *level, const struc
 {
 	op_put_format(line, "%s: %s", program_invocation_short_name, level);
 	op_put_printable(line, err->message, NULL);
-	if (err->cure) {
-		op_put_text(line, "; ");
-		op_put_printable(line, err->cure, NULL);
-	}
+	if (err->cure)
+		op_put_between(line, "; ", err->cure, "");
 	op_put_text(line, "\n");
 	return line->failed ? "out of memory\n" : op_buffer_text(line);
 }

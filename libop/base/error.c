@@ -71,10 +71,23 @@ struct op_error *op_error_nomem(void)
 
 struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...)
 {
-	struct op_error *outer = BUILD(err->code, err->cure, err->message, fmt);
+	struct op_error *outer = err ? BUILD(err->code, err->cure, err->message, fmt) : NULL;
 
 	op_error_destroy(err);
 	return outer;
+}
+
+struct op_error *op_error_with_cure(struct op_error *err, const char *cure)
+{
+	struct op_error *cured = err ? op_error_new(err->code, cure, "%s", err->message) : NULL;
+
+	op_error_destroy(err);
+	return cured;
+}
+
+struct op_error *op_error_except(struct op_error *err, int code)
+{
+	return err && err->code == code && op_failed(err) ? NULL : err;
 }
 
 void op_error_destroy(struct op_error *err)

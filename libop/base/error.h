@@ -4,6 +4,7 @@
 #define OP_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define op_printf(fmt, args) __attribute__((format(printf, fmt, args)))
 /* Every function that returns an error has this, so that dropping the error does not compile. */
@@ -24,9 +25,12 @@ op_must_check struct op_error *op_error_os(int code, const char *cure, const cha
 	op_printf(3, 4) op_never_null;
 op_must_check struct op_error *op_error_corrupt(const char *fmt, ...) op_printf(1, 2) op_never_null;
 op_must_check struct op_error *op_error_nomem(void) op_never_null;
-/* Consumes @err and returns it with "context: " in front. */
+/* These three consume @err, and return NULL if that is NULL. This one puts "context: " in front. */
 op_must_check struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...)
-	op_printf(2, 3) op_never_null;
+	op_printf(2, 3);
+op_must_check struct op_error *op_error_with_cure(struct op_error *err, const char *cure);
+/* Drops @err if it has this @code, and returns any other. */
+op_must_check struct op_error *op_error_except(struct op_error *err, int code);
 void op_error_destroy(struct op_error *err);
 
 /* Drops the error, if any, of a step whose failure changes nothing for the caller. */
@@ -39,6 +43,14 @@ static inline op_must_check bool op_failed(struct op_error *err)
 		return false;
 	op_error_destroy(err);
 	return true;
+}
+
+/* Returns @first, or @second if that is NULL. The other is dropped. */
+static inline op_must_check struct op_error *op_error_first(struct op_error *first,
+							    struct op_error *second)
+{
+	op_error_destroy(first ? second : NULL);
+	return first ?: second;
 }
 
 /* Returns from the calling function if @expr fails. */
@@ -63,6 +75,8 @@ struct op_notices {
 
 /* Consumes @warning. Either argument may be NULL. */
 void op_warn(const struct op_notices *to, struct op_error *warning);
+/* Warns of a new error; the arguments after @to are those of op_error_new(). */
+#define op_warnf(to, ...) op_warn(to, op_error_new(__VA_ARGS__))
 void op_progress(const struct op_notices *to, const char *what, unsigned long long done,
 		 unsigned long long total);
 

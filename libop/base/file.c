@@ -78,6 +78,11 @@ struct op_error *op_read_file(int dir, const char *path, size_t limit, struct op
 	return op_read_fd(fd, path, limit, into);
 }
 
+struct op_error *op_read_proc(uint32_t id, const char *name, struct op_buffer *into)
+{
+	return op_read_file(AT_FDCWD, op_short_path("/proc/%u/%s", id, name), 64 << 20, into);
+}
+
 char *op_read_start(const char *path, char *text, size_t size)
 {
 	op_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -151,7 +156,7 @@ struct op_error *op_make_dirs(const char *path, mode_t mode)
 
 		*end = '\0';
 		if (stat(part, &st) < 0 && mkdir(part, mode) < 0 && errno != EEXIST)
-			return op_error_os(errno, op_write_cure(errno), "cannot create %s", part);
+			return op_error_write("cannot create %s", part);
 		*end = was;
 		if (!was)
 			return NULL;

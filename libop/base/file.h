@@ -34,6 +34,8 @@ op_must_check struct op_error *op_read_fd(int fd, const char *name, size_t limit
 /* Replaces the contents of @into by those of a regular file. */
 op_must_check struct op_error *op_read_file(int dir, const char *path, size_t limit,
 					    struct op_buffer *into);
+/* Likewise for the file @name of a process or thread in /proc. */
+op_must_check struct op_error *op_read_proc(uint32_t id, const char *name, struct op_buffer *into);
 /* Reads the start of a file in /proc or /sys as a string, which is empty on failure. */
 char *op_read_start(const char *path, char *text, size_t size);
 /* Returns the number that a file in /proc or /sys starts with, or @fallback. */
@@ -55,5 +57,7 @@ DIR *op_open_dir(int dir, const char *path, int flags);
 struct dirent *op_next_entry(DIR *dir);
 /* Returns the usual cure for a failed write with this errno, or NULL. */
 const char *op_write_cure(int code);
+/* The error for a write that has just failed, from errno and a printf format. */
+#define op_error_write(...) op_error_os(errno, op_write_cure(errno), __VA_ARGS__)
 
 #endif

@@ -56,6 +56,13 @@ void op_put_printable(struct op_buffer *b, const char *text, const char *also)
 	}
 }
 
+void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after)
+{
+	op_put_text(b, before);
+	op_put_printable(b, name, NULL);
+	op_put_text(b, after);
+}
+
 bool op_is_printable(const char *text, const char *also)
 {
 	return !text[printable_span(text, also)];

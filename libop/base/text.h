@@ -17,6 +17,8 @@
  * distinct names stay distinct.
  */
 void op_put_printable(struct op_buffer *b, const char *text, const char *also);
+/* Appends the printable form of @name between two texts, which are not escaped. */
+void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after);
 /* Whether op_put_printable() would leave @text as it is. */
 bool op_is_printable(const char *text, const char *also);
 

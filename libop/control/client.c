@@ -63,10 +63,9 @@ static op_must_check struct op_error *shut_down(struct op_client *client, int co
 	if (pidfd_send_signal(process, SIGKILL, NULL, 0) < 0)
 		return op_error_os(errno, "run this as the user who started it",
 				   "cannot kill the hung daemon (pid %d)", peer.pid);
-	op_warn(client->notices,
-		op_error_new(ETIME, "what it had committed is kept",
-			     "killed the daemon (pid %d), which did nothing for %d seconds",
-			     peer.pid, TIMEOUT_S));
+	op_warnf(client->notices, ETIME, "what it had committed is kept",
+		 "killed the daemon (pid %d), which did nothing for %d seconds", peer.pid,
+		 TIMEOUT_S);
 	readable_within(process, 1000 * TIMEOUT_S);
 	return NULL;
 }
@@ -117,13 +116,10 @@ struct op_error *op_client_request(struct op_client *client, const char *request
 		err = lock_idle_session(client, request);
 		if (!err || err->code != EBUSY)
 			return err;
-		if (op_clock_ns(CLOCK_MONOTONIC) > deadline) {
-			struct op_error *timed_out = op_error_new(
-				EBUSY, "end it with kill", "%s, but does not answer", err->message);
-
-			op_error_destroy(err);
-			return timed_out;
-		}
+		if (op_clock_ns(CLOCK_MONOTONIC) > deadline)
+			return op_error_first(op_error_new(EBUSY, "end it with kill",
+							   "%s, but does not answer", err->message),
+					      err);
 		/*
 		 * The session is locked but nobody listens, so the daemon is starting or exiting.
 		 * There is no event to wait for, so poll.

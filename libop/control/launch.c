@@ -113,9 +113,7 @@ struct op_error *op_daemon_launch(const struct op_settings *settings,
 		return NULL;
 	}
 	TEMP_FAILURE_RETRY(waitpid(*pid, &status, 0));
-	if (err->code != ESRCH)
-		return err;
-	op_error_destroy(err);
+	OP_TRY(op_error_except(err, ESRCH));
 	return op_error_new(ESRCH, "run '" DAEMON " --version' to see whether it runs at all",
 			    DAEMON " ended while starting, with %s %d",
 			    WIFSIGNALED(status) ? "signal" : "status",

@@ -26,7 +26,7 @@ static op_must_check struct op_error *open_subdir(int dir, const char *dir_path,
 	OP_TRY(op_check_not_link(dir, dir_path, name));
 	*fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (*fd < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot open %s", path);
+		return op_error_write("cannot open %s", path);
 	return op_check_trusted(*fd, path);
 }
 
@@ -37,17 +37,10 @@ static op_must_check struct op_error *check_samples(const struct op_session *s)
 
 	OP_TRY_ALLOC(path);
 	if (faccessat(s->samples, ".", W_OK, AT_EACCESS) < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot write to %s", path);
+		return op_error_write("cannot write to %s", path);
 	OP_TRY(op_check_not_link(s->samples, path, OP_LOG_NAME));
 	OP_TRY(op_check_not_link(s->samples, path, OP_OPERF_LOG_NAME));
-
-	struct op_error *err = open_subdir(s->samples, path, OP_CURRENT_NAME, &current);
-
-	if (err && err->code == ENOENT) {
-		op_error_destroy(err);
-		return NULL;
-	}
-	return err;
+	return op_error_except(open_subdir(s->samples, path, OP_CURRENT_NAME, &current), ENOENT);
 }
 
 static op_must_check struct op_error *open_dirs(struct op_session *s)
@@ -66,8 +59,7 @@ static op_must_check struct op_error *open_dirs(struct op_session *s)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(written); i++)
 		OP_TRY(op_check_not_link(s->dir, s->path, written[i]));
 	if (mkdirat(s->dir, OP_SAMPLES_NAME, 0700) < 0 && errno != EEXIST)
-		return op_error_os(errno, op_write_cure(errno), "cannot create %s/" OP_SAMPLES_NAME,
-				   s->path);
+		return op_error_write("cannot create %s/" OP_SAMPLES_NAME, s->path);
 	OP_TRY(open_subdir(s->dir, s->path, OP_SAMPLES_NAME, &s->samples));
 	return check_samples(s);
 }
@@ -153,14 +145,13 @@ static op_must_check struct op_error *try_lock(struct op_session *s)
 		return op_error_new(
 			EBUSY, "stop it with 'opcontrol --shutdown', or use another --session-dir",
 			"a daemon is already running in %s (pid %ld)", s->path, lock_owner(fd));
-	return op_error_os(errno, op_write_cure(errno), "cannot lock %s/" OP_LOCK_NAME, s->path);
+	return op_error_write("cannot lock %s/" OP_LOCK_NAME, s->path);
 }
 
 static op_must_check struct op_error *write_pid(const struct op_session *s)
 {
 	if (ftruncate(s->lock, 0) < 0 || dprintf(s->lock, "%d", getpid()) < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot write %s/" OP_LOCK_NAME,
-				   s->path);
+		return op_error_write("cannot write %s/" OP_LOCK_NAME, s->path);
 	return NULL;
 }
 
@@ -178,10 +169,8 @@ struct op_error *op_session_lock(struct op_session *s, const struct op_notices *
 	long stale = lock_owner(s->lock);
 
 	if (stale)
-		op_warn(notices,
-			op_error_new(ESRCH, "what it had committed is kept",
-				     "removed the stale lock of a dead daemon (pid %ld) in %s",
-				     stale, s->path));
+		op_warnf(notices, ESRCH, "what it had committed is kept",
+			 "removed the stale lock of a dead daemon (pid %ld) in %s", stale, s->path);
 	remove_leftovers(s);
 
 	struct op_error *err = set_permissions(s);
@@ -224,8 +213,7 @@ static op_must_check struct op_error *discard(const struct op_session *s, const 
 	bool renamed = !err && !renameat(s->samples, name, s->samples, DISCARDED_NAME);
 
 	err = err ?: op_remove_tree(s->samples, renamed ? DISCARDED_NAME : name);
-	return err ? op_error_wrap(err, "cannot delete %s/" OP_SAMPLES_NAME "/%s", s->path, name) :
-		     NULL;
+	return op_error_wrap(err, "cannot delete %s/" OP_SAMPLES_NAME "/%s", s->path, name);
 }
 
 struct op_error *op_session_reset(const struct op_session *s)
@@ -260,8 +248,7 @@ struct op_error *op_session_save(const struct op_session *s, const char *name)
 				    "session %s/" OP_SAMPLES_NAME "/%s already exists", s->path,
 				    name);
 	if (renameat(s->samples, OP_CURRENT_NAME, s->samples, name) < 0 && errno != ENOENT)
-		return op_error_os(errno, op_write_cure(errno),
-				   "cannot save %s/" OP_SAMPLES_NAME "/%s", s->path, name);
+		return op_error_write("cannot save %s/" OP_SAMPLES_NAME "/%s", s->path, name);
 	return NULL;
 }
 

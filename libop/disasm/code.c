@@ -210,10 +210,9 @@ static op_must_check struct op_error *read_kernel(struct op_code *code, struct o
 	    out->image->ident->id_kind != OP_ID_BUILD || op_failed(read_file(code, out)))
 		return err;
 	if (!own->warned_no_kcore)
-		op_warn(code->result->query->notices,
-			op_error_new(err->code, NULL,
-				     "%s, so %s is shown, without the patches made at run time",
-				     err->message, out->path));
+		op_warnf(code->result->query->notices, err->code, NULL,
+			 "%s, so %s is shown, without the patches made at run time", err->message,
+			 out->path);
 	own->warned_no_kcore = true;
 	op_error_destroy(err);
 	return NULL;

@@ -39,8 +39,7 @@ static void name_address(void *data, uint64_t address, struct op_buffer *text)
 
 	op_auto_free char *name = l->flags & OP_LIST_DEMANGLED ? op_demangle(label.name) : NULL;
 
-	op_put_text(text, " <");
-	op_put_printable(text, name ?: label.name, NULL);
+	op_put_between(text, " <", name ?: label.name, "");
 	if (address != label.address)
 		op_put_format(text, "+0x%" PRIx64, address - label.address);
 	op_put_text(text, ">");

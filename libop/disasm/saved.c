@@ -109,17 +109,10 @@ struct op_error *op_saved_load(struct op_saved *saved, const char *path)
 	if (access(path, F_OK) < 0 && errno == ENOENT)
 		return NULL;
 
-	struct op_error *err = read_blocks(saved, path);
+	struct op_error *err =
+		op_error_wrap(read_blocks(saved, path), "cannot read the saved code in %s", path);
 
-	if (!err)
-		return NULL;
-
-	struct op_error *wrapped =
-		op_error_new(err->code, err->cure ?: "make the archive again",
-			     "cannot read the saved code in %s: %s", path, err->message);
-
-	op_error_destroy(err);
-	return wrapped;
+	return err && !err->cure ? op_error_with_cure(err, "make the archive again") : err;
 }
 
 static op_must_check struct op_error *end_block(const struct op_saved *saved,

@@ -101,12 +101,11 @@ static op_must_check struct op_error *load(struct op_sources *sources,
 	const char *fetched = found ? NULL : op_binary_fetch_source(binary, file);
 
 	if (newer)
-		op_warn(notices,
-			op_error_new(
-				ESTALE,
-				"if it has changed, name a copy of the old one with --search-dirs and --base-dirs",
-				"%s is newer than %s, so counts may be on the wrong lines",
-				source->path, image->name));
+		op_warnf(
+			notices, ESTALE,
+			"if it has changed, name a copy of the old one with --search-dirs and --base-dirs",
+			"%s is newer than %s, so counts may be on the wrong lines", source->path,
+			image->name);
 	source->fetched = fetched && try_path(&f, "", fetched);
 	if (source->path)
 		return split_lines(source);

@@ -151,9 +151,8 @@ static op_must_check struct op_error *set_value(uint32_t *to, const struct sysct
 		return op_error_new(ERANGE, "choose a value in that range, or use --source=perf",
 				    "the driver's %s goes from %u to %u, and cannot be %" PRIu64,
 				    range->name, range->least, range->most, value);
-	op_warn(clamped,
-		op_error_new(ERANGE, NULL, "the driver's %s is %u, as it cannot be %" PRIu64,
-			     range->name, *to, value));
+	op_warnf(clamped, ERANGE, NULL, "the driver's %s is %u, as it cannot be %" PRIu64,
+		 range->name, *to, value);
 	return NULL;
 }
 

@@ -11,8 +11,7 @@
 #include "libop/elf/decompress.h"
 
 enum {
-	BLOCK_ROWS = 512, /* how many rows of the search table are read at once */
-	BLOCKS_KEPT = 512,
+	BLOCK_SIZE = 4096, /* how much of the search table is read at once */
 	FIRST_READ = 256, /* bytes, which is enough for most FDEs */
 	SCAN_READ = 32 << 10,
 	CIES_KEPT = 4,
@@ -40,7 +39,7 @@ struct section {
 	struct op_extent table; /* the file's search table, if it has one */
 	/* The rows: those of @table, zero until they are read, or else those that a scan found. */
 	OP_VEC(struct row) rows;
-	size_t blocks_read;
+	size_t bytes_read;
 	bool has_rows;
 
 	OP_VEC(uint8_t) window; /* the bytes last read */
@@ -215,13 +214,11 @@ static void make_index(struct section *s)
 /* An FDE never stands at the start of .eh_frame_hdr, so a row that has been read is not zero. */
 static struct row row_at(struct section *s, size_t i)
 {
-	size_t first = i - i % BLOCK_ROWS;
+	size_t block = i * sizeof(struct row) / BLOCK_SIZE * BLOCK_SIZE;
 
-	if (s->table.span.size && !s->rows.v[i].fde) {
-		op_extent_read(&s->table, first * sizeof(struct row), &s->rows.v[first],
-			       BLOCK_ROWS * sizeof(struct row));
-		s->blocks_read++;
-	}
+	if (s->table.span.size && !s->rows.v[i].fde)
+		s->bytes_read +=
+			op_extent_read(&s->table, block, (char *)s->rows.v + block, BLOCK_SIZE);
 	return s->rows.v[i];
 }
 
@@ -230,12 +227,12 @@ static size_t rows_up_to(struct section *s, uint64_t vaddr)
 {
 	int64_t key = (int64_t)(vaddr - s->start_base);
 
-	if (s->table.span.size && (!s->has_rows || s->blocks_read > BLOCKS_KEPT)) {
-		/* A large table takes memory only where it is read. */
+	if (s->table.span.size && (!s->has_rows || s->bytes_read > OP_FDE_TABLE_KEPT)) {
+		/* The table takes memory only where it is read. A huge one starts afresh here. */
 		free(s->rows.v);
 		s->rows.v = calloc(1, s->table.span.size);
 		s->rows.n = s->rows.v ? s->table.span.size / sizeof(struct row) : 0;
-		s->blocks_read = 0;
+		s->bytes_read = 0;
 	} else if (!s->has_rows) {
 		make_index(s);
 	}
@@ -472,9 +469,8 @@ size_t op_fdes_bytes(const struct op_fdes *fdes)
 		const struct section *s = fdes->sections[i];
 
 		if (s)
-			bytes += sizeof(*s) + s->window.cap +
-				 (s->rows.cap + op_min(s->rows.n, s->blocks_read * BLOCK_ROWS)) *
-					 sizeof(struct row) +
+			bytes += sizeof(*s) + s->window.cap + s->rows.cap * sizeof(struct row) +
+				 op_min(s->table.span.size, (uint64_t)OP_FDE_TABLE_KEPT) +
 				 (s->extent.inflated ? s->extent.span.size : 0);
 	}
 	return bytes;

@@ -27,6 +27,7 @@ enum {
 	OP_CIE_MAX = 256, /* bytes */
 	OP_FDE_MAX = 256 << 10, /* bytes */
 	OP_FDE_TABLE_MAX = 1 << 24, /* rows of the search table in .eh_frame_hdr */
+	OP_FDE_TABLE_KEPT = 2 << 20, /* bytes of that table that stay in memory at a time */
 	OP_FDE_SCAN_MAX = 1 << 20, /* CIEs and FDEs in a section that has no search table */
 	OP_FDE_INFLATED_MAX = 16 << 20, /* bytes of a compressed section, in either form */
 	OP_FDE_REGISTERS_MAX = 256, /* DWARF register numbers */
@@ -48,7 +49,7 @@ bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint6
  * it for each remembered state, so a few bytes can ask for gigabytes.
  */
 bool op_fde_is_valid(const struct op_fde *fde);
-/* How much memory the handle holds now. */
+/* How much memory the handle holds, with all of the search table that it may come to keep. */
 size_t op_fdes_bytes(const struct op_fdes *fdes);
 
 #endif

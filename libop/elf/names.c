@@ -91,10 +91,7 @@ static bool commit(struct table_merge *merge, struct op_error *err)
 		return true;
 	}
 	merge->symbols->all.n = merge->committed;
-	if (merge->first_error)
-		op_error_destroy(err);
-	else
-		merge->first_error = err;
+	merge->first_error = op_error_first(merge->first_error, err);
 	return false;
 }
 
@@ -129,11 +126,9 @@ struct op_error *op_names_init(struct op_names *names, const struct op_name_sour
 		/* .symtab repeats all of .dynsym, unless the file was stripped selectively. */
 		if (symtab_size < table_size(binary, SHT_DYNSYM))
 			commit(&merge, read_table(symbols, binary, SHT_DYNSYM));
-		if (!symtab_size) {
-			struct op_error *err = read_minidebuginfo(names, binary);
-
-			commit(&merge, err ? op_error_wrap(err, "its MiniDebugInfo") : NULL);
-		}
+		if (!symtab_size)
+			commit(&merge, op_error_wrap(read_minidebuginfo(names, binary),
+						     "its MiniDebugInfo"));
 		commit(&merge, op_symbols_read_stubs(symbols, binary));
 		symbols->fdes = op_fdes_open(binary, op_fd_reader(binary->fd));
 		symbols->go = op_pclntab_open(binary, op_fd_reader(binary->fd));

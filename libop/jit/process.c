@@ -6,16 +6,8 @@
 #include "libop/base/file.h"
 
 enum {
-	FILE_MAX = 1 << 20,
 	START_TIME_FIELD = 22
 };
-
-static bool read_proc(uint32_t pid, const char *name, struct op_buffer *text)
-{
-	return !op_failed(op_read_file(AT_FDCWD, op_short_path("/proc/%u/%s", pid, name), FILE_MAX,
-				       text)) &&
-	       text->size;
-}
 
 /* Takes the last number on the line of @key: the file system UID, or the innermost PID. */
 static void last_number(const char *status, const char *key, uint32_t *value)
@@ -32,18 +24,18 @@ void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid)
 	op_auto_buffer struct op_buffer text = { 0 };
 
 	*task = (struct op_task){ .tgid = tgid, .tid = tid, .inner_tgid = tgid, .uid = geteuid() };
-	if (!read_proc(tgid, "stat", &text))
+	if (op_failed(op_read_proc(tgid, "stat", &text)))
 		return;
 
 	/* The second field is the command's name, which may contain blanks and parentheses. */
-	const char *field = strrchr(text.data, ')');
+	const char *field = strrchr(op_buffer_text(&text), ')');
 
 	for (int n = 2; field && n < START_TIME_FIELD; n++)
 		field = strchr(field + 1, ' ');
 	if (!field)
 		return;
 	task->started = strtoull(field, NULL, 10) * (OP_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-	task->alive = read_proc(tgid, "status", &text);
+	task->alive = !op_failed(op_read_proc(tgid, "status", &text)) && text.size;
 	last_number(op_buffer_text(&text), "\nUid:", &task->uid);
 	last_number(op_buffer_text(&text), "\nNStgid:", &task->inner_tgid);
 }

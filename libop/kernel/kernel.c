@@ -100,10 +100,8 @@ static void load_core(struct op_kernel *kernel)
 	}
 	kernel->hidden->image.ident.problem =
 		"/proc/kallsyms hid the kernel's addresses (kernel.kptr_restrict)";
-	op_warn(&kernel->notices,
-		op_error_new(
-			EPERM, HIDDEN_CURE,
-			"kernel code will have no names, since /proc/kallsyms hides its addresses"));
+	op_warnf(&kernel->notices, EPERM, HIDDEN_CURE,
+		 "kernel code will have no names, since /proc/kallsyms hides its addresses");
 }
 
 struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,

@@ -89,11 +89,8 @@ static op_must_check struct op_error *add_image(struct legacy_loader *l,
 		return op_legacy_load_jit(jit, l->profile, *index);
 	if (strcmp(part->name, KALLSYMS) != 0)
 		return NULL;
-	op_warn(l->request->notices,
-		op_error_new(
-			ESTALE, "read it under the kernel that was sampled",
-			"%s does not say which kernel it is of; the names are the running one's",
-			l->path));
+	op_warnf(l->request->notices, ESTALE, "read it under the kernel that was sampled",
+		 "%s does not say which kernel it is of; the names are the running one's", l->path);
 	return op_legacy_load_kallsyms(l->profile, *index);
 }
 
@@ -237,11 +234,9 @@ load_session(const char *path, const struct op_load_request *request, struct op_
 		if (err->code == ENOMEM)
 			return err;
 		profile->partial = true;
+		err = op_error_wrap(err, "the profile is partial: skipped %s/%s", path, *file);
 		op_warn(request->notices,
-			op_error_new(err->code, "restore it from a copy, or remove it",
-				     "the profile is partial: skipped %s/%s: %s", path, *file,
-				     err->message));
-		op_error_destroy(err);
+			op_error_with_cure(err, "restore it from a copy, or remove it"));
 	}
 	op_legacy_tree_stats(&l.tree, &profile->stats);
 	return NULL;

@@ -53,11 +53,7 @@ struct op_error *op_legacy_tree_open(struct op_legacy_tree *tree, const char *pa
 		op_auto_buffer struct op_buffer top = { 0 };
 
 		op_put_text(&top, tops[i]);
-
-		struct op_error *err = add_files(tree, &top);
-
-		if (err)
-			return op_error_wrap(err, "%s", path);
+		OP_TRY(op_error_wrap(add_files(tree, &top), "%s", path));
 	}
 	op_vec_sort(&tree->paths, compare_paths);
 	return NULL;

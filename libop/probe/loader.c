@@ -6,8 +6,7 @@
 #include "libop/probe/symbols.h"
 
 enum {
-	FILES_MAX = 4096,
-	PROC_FILE_MAX = 64 << 20
+	FILES_MAX = 4096
 };
 
 /* Takes ownership of *@file. If its inode is loaded already, replaces it by that object. */
@@ -92,12 +91,6 @@ static op_must_check struct op_error *load_needed(struct op_loader *loader)
 	return NULL;
 }
 
-static op_must_check struct op_error *read_proc(uint32_t pid, const char *name,
-						struct op_buffer *into)
-{
-	return op_read_file(AT_FDCWD, op_short_path("/proc/%u/%s", pid, name), PROC_FILE_MAX, into);
-}
-
 static char *copy_variable(const struct op_buffer *environment, const char *prefix)
 {
 	for (size_t at = 0; at < environment->size; at += strlen(environment->data + at) + 1)
@@ -112,7 +105,7 @@ static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint
 	op_auto_buffer struct op_buffer maps = { 0 };
 	struct op_probe_file *file;
 
-	OP_TRY(read_proc(pid, "maps", &maps));
+	OP_TRY(op_read_proc(pid, "maps", &maps));
 	for (char *rest = maps.data; rest;) {
 		char *line = strsep(&rest, "\n"), *path = strchr(line, '/'), *end;
 		unsigned long start = strtoul(line, &end, 16);
@@ -174,7 +167,7 @@ struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_
 	const char *exe = op_short_path("/proc/%u/exe", scope->pid);
 	struct stat running;
 
-	if (scope->pid && !op_failed(read_proc(scope->pid, "environ", &environment))) {
+	if (scope->pid && !op_failed(op_read_proc(scope->pid, "environ", &environment))) {
 		loader->library_path = copy_variable(&environment, "LD_LIBRARY_PATH=");
 		loader->preload = copy_variable(&environment, "LD_PRELOAD=");
 	}

@@ -100,10 +100,10 @@ static void warn_of(const struct op_probe_set *set, bool refused, const struct o
 
 	if (n > 1)
 		snprintf(others, sizeof(others), " (likewise %zu more)", n - 1);
-	op_warn(notices, op_error_new(EINVAL, n > 1 ? "'ophelp --probes=SPEC' lists them" : NULL,
-				      "%s is %s: %s%s", text ?: first->name,
-				      refused ? "left out" : "counted but not timed",
-				      refused ? first->refused : first->untimed, others));
+	op_warnf(notices, EINVAL, n > 1 ? "'ophelp --probes=SPEC' lists them" : NULL,
+		 "%s is %s: %s%s", text ?: first->name,
+		 refused ? "left out" : "counted but not timed",
+		 refused ? first->refused : first->untimed, others);
 }
 
 void op_probe_set_warn(const struct op_probe_set *set, const struct op_notices *notices)

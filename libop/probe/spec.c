@@ -66,8 +66,7 @@ struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spe
 
 void op_probe_spec_deinit(struct op_probe_spec *spec)
 {
-	free(spec->where);
-	spec->where = NULL;
+	free(op_take(spec->where));
 }
 
 struct op_error *op_probe_spec_absolute(const char *text, char **out)

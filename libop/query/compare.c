@@ -58,11 +58,10 @@ static void mention_totals(const struct op_result *result, double limit)
 
 		if (old->total && 100 * (to - from) > limit * from &&
 		    has_grown(result, i, old->total, new->total))
-			op_warn(result->query->notices,
-				op_error_new(ERANGE,
-					     "if both runs did the same work, it got slower",
-					     "no function stands out, but %s grew by %.0f%% in all",
-					     new->event->name, 100 * (to - from) / from));
+			op_warnf(result->query->notices, ERANGE,
+				 "if both runs did the same work, it got slower",
+				 "no function stands out, but %s grew by %.0f%% in all",
+				 new->event->name, 100 * (to - from) / from);
 	}
 }
 
@@ -85,11 +84,10 @@ struct op_error *op_find_regressions(const struct op_result *result, double limi
 			    !has_grown(result, i, row->old_self[i], row->self[i]))
 				continue;
 			*found = true;
-			op_warn(result->query->notices,
-				op_error_new(ERANGE, NULL,
-					     "regression: %s went from %.1f%% to %.1f%% of %s",
-					     row->symbol->name, before, after,
-					     result->columns.v[i].event->name));
+			op_warnf(result->query->notices, ERANGE, NULL,
+				 "regression: %s went from %.1f%% to %.1f%% of %s",
+				 row->symbol->name, before, after,
+				 result->columns.v[i].event->name);
 		}
 	}
 	if (!*found)

@@ -38,10 +38,8 @@ static char *default_session_dir(const struct op_query *query)
 	if (other && !stat(other, &there) &&
 	    !stat(OP_OPERF_SESSION_DIR "/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, &here) &&
 	    there.st_mtime > here.st_mtime)
-		op_warn(query->notices,
-			op_error_new(EEXIST, "choose with --session-dir",
-				     "reading ./" OP_OPERF_SESSION_DIR ", although %s is newer",
-				     fallback));
+		op_warnf(query->notices, EEXIST, "choose with --session-dir",
+			 "reading ./" OP_OPERF_SESSION_DIR ", although %s is newer", fallback);
 	return strdup(OP_OPERF_SESSION_DIR);
 }
 

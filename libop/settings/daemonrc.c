@@ -121,10 +121,9 @@ static op_must_check struct op_error *parse_event_count(struct parser *p, const 
 static op_must_check struct op_error *set_value(struct parser *p, enum op_key key,
 						const char *value)
 {
-	struct op_error *err = *value ? op_key_set(p->settings, key, value) : NULL;
-
 	p->lines->key[key] = p->line;
-	return err ? op_error_wrap(err, "%s", op_keys[key].rc) : NULL;
+	return *value ? op_error_wrap(op_key_set(p->settings, key, value), "%s", op_keys[key].rc) :
+			NULL;
 }
 
 static op_must_check struct op_error *parse_assignment(struct parser *p, const char *name,
@@ -186,10 +185,9 @@ static op_must_check struct op_error *apply_item(struct parser *p, const struct 
 
 	p->line = item->line;
 	if (item->key == OP_KEY_EVENTS && p->n_chosen_line && item->index >= p->n_chosen) {
-		op_warn(p->notices,
-			op_error_new(EINVAL, "raise that, or remove the line",
-				     "%s, line %u: this event is ignored, as it is past " COUNT_KEY,
-				     p->name, p->line));
+		op_warnf(p->notices, EINVAL, "raise that, or remove the line",
+			 "%s, line %u: this event is ignored, as it is past " COUNT_KEY, p->name,
+			 p->line);
 		return NULL;
 	}
 	OP_TRY(set_value(p, item->key, item->value));
@@ -209,10 +207,9 @@ static op_must_check struct op_error *apply_items(struct parser *p)
 			OP_TRY(apply_item(p, item));
 	}
 	if (p->n_chosen_line && p->settings->events.n < p->n_chosen)
-		op_warn(p->notices, op_error_new(EINVAL, "correct it, or remove the line",
-						 "%s, line %u: " COUNT_KEY
-						 " is above the number of events given",
-						 p->name, p->n_chosen_line));
+		op_warnf(p->notices, EINVAL, "correct it, or remove the line",
+			 "%s, line %u: " COUNT_KEY " is above the number of events given", p->name,
+			 p->n_chosen_line);
 	return NULL;
 }
 
@@ -241,15 +238,14 @@ struct op_error *op_daemonrc_parse(const char *name, const void *data, size_t si
 		.settings = settings, .lines = lines, .notices = notices, .name = name
 	};
 	op_auto_buffer struct op_buffer text = { 0 };
-	struct op_error *err = decode(data, size, &text);
 
 	*lines = (struct op_rc_lines){ 0 };
-	if (err)
-		return op_error_wrap(err, "%s", name);
-	if (text.size)
-		err = parse_lines(&p, text.data, text.data + text.size);
+	OP_TRY(op_error_wrap(decode(data, size, &text), "%s", name));
+
+	struct op_error *err = text.size ? parse_lines(&p, text.data, text.data + text.size) : NULL;
+
 	op_vec_deinit(&p.items);
-	return err ? op_error_wrap(err, "%s, line %u", name, p.line) : NULL;
+	return op_error_wrap(err, "%s, line %u", name, p.line);
 }
 
 static op_must_check struct op_error *

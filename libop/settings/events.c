@@ -80,11 +80,9 @@ static void clamp_rate(struct choice *c, const struct op_notices *notices)
 
 	if (max_hz <= 0 || c->hz <= (double)max_hz)
 		return;
-	op_warn(notices,
-		op_error_new(ERANGE, "ask for less, or raise kernel.perf_event_max_sample_rate",
-			     "sampling %s at %" PRId64
-			     " Hz, not %.0f Hz: the kernel allows no more",
-			     c->event->name, max_hz, c->hz));
+	op_warnf(notices, ERANGE, "ask for less, or raise kernel.perf_event_max_sample_rate",
+		 "sampling %s at %" PRId64 " Hz, not %.0f Hz: the kernel allows no more",
+		 c->event->name, max_hz, c->hz);
 	set_rate(c, (double)max_hz);
 }
 
@@ -128,26 +126,24 @@ static void clamp_and_warn(struct choice *choices, uint32_t n, const struct op_s
 		clamp_rate(c, notices);
 		hz += c->hz;
 		if (c->fell_back && !warned)
-			op_warn(notices,
-				op_error_new(
-					ENODEV, NULL,
-					"no hardware counters here: the timer stands in for cycles, at %.0f Hz",
-					c->hz));
+			op_warnf(
+				notices, ENODEV, NULL,
+				"no hardware counters here: the timer stands in for cycles, at %.0f Hz",
+				c->hz);
 		warned |= c->fell_back;
 		frequency_used |= c->by_frequency;
 	}
 	if (settings->frequency && !frequency_used)
-		op_warn(notices, op_error_new(EINVAL, "add the event 'default' to use it",
-					      "--frequency has no effect on events with a count"));
+		op_warnf(notices, EINVAL, "add the event 'default' to use it",
+			 "--frequency has no effect on events with a count");
 
 	double share =
 		100 * hz * (settings->depth ? STACK_SAMPLE_NS : FLAT_SAMPLE_NS) / OP_NS_PER_S;
 
 	if (share > 10)
-		op_warn(notices,
-			op_error_new(ERANGE, "lower --frequency, or raise the event's count",
-				     "%.0f samples a second may cost up to %.0f%% of each busy CPU",
-				     hz, op_min(share, 100.0)));
+		op_warnf(notices, ERANGE, "lower --frequency, or raise the event's count",
+			 "%.0f samples a second may cost up to %.0f%% of each busy CPU", hz,
+			 op_min(share, 100.0));
 }
 
 struct op_error *op_events_resolve(const struct op_settings *settings, struct op_event *events,

@@ -45,9 +45,8 @@ struct op_error *op_stored_load(struct op_stored *stored, enum op_stored_file fi
 
 	struct op_error *err = read_trusted(stored, names[file], &text);
 
-	if (err && err->code != ENOENT)
-		return err;
-	stored->found = !op_failed(err);
+	stored->found = !err;
+	OP_TRY(op_error_except(err, ENOENT));
 	if (stored->found)
 		OP_TRY(op_daemonrc_parse(stored->path, text.data, text.size, &stored->settings,
 					 &stored->lines, notices));
@@ -72,7 +71,7 @@ void op_stored_deinit(struct op_stored *stored)
 struct op_error *op_stored_error_at(const struct op_stored *stored, uint32_t line,
 				    struct op_error *err)
 {
-	return err && line ? op_error_wrap(err, "%s, line %u", stored->path, line) : err;
+	return line ? op_error_wrap(err, "%s, line %u", stored->path, line) : err;
 }
 
 /* Writes @settings to the file @name. With a NULL @name it only checks that this can be done. */
@@ -87,11 +86,9 @@ static op_must_check struct op_error *save(const struct op_settings *settings, c
 	if (faccessat(dir, ".", W_OK, AT_EACCESS) < 0)
 		return op_error_os(errno, "make it writable, or set HOME to another place",
 				   "cannot write to %s", path);
-
-	struct op_error *err = name ? op_replace_file(dir, name, text.data, text.size, 0644) : NULL;
-
-	if (err)
-		return op_error_wrap(err, "%s", path);
+	if (name)
+		OP_TRY(op_error_wrap(op_replace_file(dir, name, text.data, text.size, 0644), "%s",
+				     path));
 	if (name == names[OP_STORED_CURRENT])
 		unlinkat(dir, names[OP_STORED_PENDING], 0);
 	return NULL;
@@ -115,7 +112,6 @@ struct op_error *op_stored_promote(void)
 	OP_TRY(open_dir(false, &path, &dir));
 	if (renameat(dir, names[OP_STORED_PENDING], dir, names[OP_STORED_CURRENT]) < 0 &&
 	    errno != ENOENT)
-		return op_error_os(errno, op_write_cure(errno), "cannot replace %s/%s", path,
-				   names[OP_STORED_CURRENT]);
+		return op_error_write("cannot replace %s/%s", path, names[OP_STORED_CURRENT]);
 	return NULL;
 }

@@ -92,12 +92,11 @@ static op_must_check struct op_error *open_component(struct path_walk *w, int *a
 
 	if (next < 0 && errno == ENOENT && w->create) {
 		if (mkdirat(*at, name, last ? w->create : 0755) < 0 && errno != EEXIST)
-			return op_error_os(errno, op_write_cure(errno), "cannot create %s",
-					   w->shown);
+			return op_error_write("cannot create %s", w->shown);
 		next = openat(*at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	}
 	if (next < 0 || fstat(next, &st) < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot open %s", w->shown);
+		return op_error_write("cannot open %s", w->shown);
 	if (S_ISLNK(st.st_mode) && !owner_trusted(&st))
 		return op_error_new(EPERM, "remove the link, or give the real path",
 				    "refusing %s: '%s' is a symbolic link of another user (uid %u)",
@@ -139,7 +138,7 @@ struct op_error *op_open_trusted_dir(const char *path, mode_t create, int *fd)
 	op_auto_close int dir = openat(at, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (dir < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot open %s", path);
+		return op_error_write("cannot open %s", path);
 	OP_TRY(op_check_trusted(dir, path));
 	*fd = op_take_fd(dir);
 	return NULL;

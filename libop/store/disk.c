@@ -13,8 +13,8 @@ enum {
 
 static op_must_check struct op_error *write_error(const struct op_disk *disk, const char *name)
 {
-	return op_error_os(errno, op_write_cure(errno), "cannot write %s/%s/%s", disk->place->shown,
-			   disk->segment.name, name);
+	return op_error_write("cannot write %s/%s/%s", disk->place->shown, disk->segment.name,
+			      name);
 }
 
 /*
@@ -66,7 +66,7 @@ static op_must_check struct op_error *create_segment(struct op_disk *disk, uint6
 
 	disk->session = make_and_open_dir(place, place->samples, place->session);
 	if (disk->session < 0)
-		return op_error_os(errno, op_write_cure(errno), "cannot create %s", place->shown);
+		return op_error_write("cannot create %s", place->shown);
 	OP_TRY(op_segment_list(disk->session, &others));
 	disk->segment.sequence = others.n ? others.v[others.n - 1].sequence + 1 : 1;
 	disk->segment.start_s = start_s;

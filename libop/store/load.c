@@ -68,10 +68,8 @@ static void loader_deinit(struct segment_loader *l)
 static void warn_damaged(struct segment_loader *l, const char *name)
 {
 	l->profile->partial = l->warned = true;
-	op_warn(l->request->notices,
-		op_error_new(EBADMSG, "restore it from a copy if you have one",
-			     "%s/%s is damaged; the report leaves out what could not be read",
-			     l->path, name));
+	op_warnf(l->request->notices, EBADMSG, "restore it from a copy if you have one",
+		 "%s/%s is damaged; the report leaves out what could not be read", l->path, name);
 }
 
 /*
@@ -86,9 +84,7 @@ static op_must_check struct op_error *ignore_if_damage(struct segment_loader *l,
 		op_error_destroy(err);
 		return NULL;
 	}
-	if (err->code != EACCES)
-		return op_error_wrap(err, "cannot read %s/%s", l->path, name);
-	op_error_destroy(err);
+	OP_TRY(op_error_wrap(op_error_except(err, EACCES), "cannot read %s/%s", l->path, name));
 	return op_error_os(EACCES, OP_READ_CURE, "cannot read %s/%s", l->path, name);
 }
 
@@ -448,11 +444,10 @@ static void warn_abandoned(const char *path, const char *name, size_t count,
 {
 	op_auto_free char *more = count > 1 ? op_format(" (and %zu more)", count - 1) : NULL;
 
-	op_warn(notices,
-		op_error_new(EBADMSG, "end recordings with 'opcontrol --shutdown'",
-			     "the profile is incomplete: %s/%s/" OP_STORE_COMMIT
-			     "%s was never closed, so samples after its last commit are missing",
-			     path, name, more ?: ""));
+	op_warnf(notices, EBADMSG, "end recordings with 'opcontrol --shutdown'",
+		 "the profile is incomplete: %s/%s/" OP_STORE_COMMIT
+		 "%s was never closed, so samples after its last commit are missing",
+		 path, name, more ?: "");
 }
 
 struct op_error *op_store_load(const char *path, const struct op_load_request *request,

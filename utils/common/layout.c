@@ -8,13 +8,6 @@
 #include "libop/base/text.h"
 #include "libop/query/rows.h"
 
-void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after)
-{
-	op_put_text(b, before);
-	op_put_printable(b, name, NULL);
-	op_put_text(b, after);
-}
-
 static void put_event(struct op_buffer *b, const struct op_event *event)
 {
 	const char *description = event->description;

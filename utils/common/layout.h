@@ -12,9 +12,7 @@ void op_put_header(struct op_buffer *b, const struct op_result *result, const ch
 void op_put_percent(struct op_buffer *b, uint64_t part, uint64_t whole);
 /* Appends @percent in the same form, but with a leading + or -. */
 void op_put_change(struct op_buffer *b, double percent);
-/* Appends the printable form of @name between two texts, which are not escaped. */
-void op_put_between(struct op_buffer *b, const char *before, const char *name, const char *after);
-/* Likewise for the ID of a process, thread or CPU. OP_NONE is written as "all". */
+/* Appends the ID of a process, thread or CPU between two texts. OP_NONE is written as "all". */
 void op_put_id(struct op_buffer *b, const char *before, uint32_t id, const char *after);
 /* Appends @time, in nanoseconds since the epoch, as a local time that since: accepts; 0 is "-". */
 void op_put_time(struct op_buffer *b, uint64_t time);

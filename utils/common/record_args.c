@@ -60,10 +60,8 @@ struct poptOption op_record_options(void)
 static op_must_check struct op_error *set_key(struct op_record_args *args, enum op_key key,
 					      const char *value)
 {
-	struct op_error *err = op_key_set(&args->settings, key, value);
-
 	args->given[key] = true;
-	return err ? op_error_wrap(err, "--%s", op_keys[key].option) : NULL;
+	return op_error_wrap(op_key_set(&args->settings, key, value), "--%s", op_keys[key].option);
 }
 
 static op_must_check struct op_error *parse_separate(struct op_record_args *args, char *list)

@@ -2,7 +2,6 @@
 #include "utils/common/target.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -61,9 +60,8 @@ static void warn_if_privileged(const char *program)
 	else if (eaccess(program, R_OK) < 0)
 		why = "you may not read it";
 	if (why)
-		op_warn(&op_cli_notices,
-			op_error_new(EPERM, "run this command itself as root",
-				     "the kernel hides %s from you, since %s", program, why));
+		op_warnf(&op_cli_notices, EPERM, "run this command itself as root",
+			 "the kernel hides %s from you, since %s", program, why);
 }
 
 static op_must_check struct op_error *fork_command(struct op_target *t)

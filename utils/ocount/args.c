@@ -39,15 +39,12 @@ static op_must_check struct op_error *add_event(struct op_count_args *args, cons
 	OP_TRY(op_event_lookup(&spec, event, &limits, &fell_back));
 	args->n_events++;
 	if (fell_back)
-		op_warn(&op_cli_notices,
-			op_error_new(
-				ENODEV, NULL,
-				"no hardware counters here: counting nanoseconds in place of cycles"));
+		op_warnf(&op_cli_notices, ENODEV, NULL,
+			 "no hardware counters here: counting nanoseconds in place of cycles");
 	if (event->kind == OP_EVENT_TIMER) {
 		if (!event->kernel || !event->user)
-			op_warn(&op_cli_notices,
-				op_error_new(ENOTSUP, NULL,
-					     "the timer counts kernel and user time together"));
+			op_warnf(&op_cli_notices, ENOTSUP, NULL,
+				 "the timer counts kernel and user time together");
 		/* The timer counts both modes anyway, and needs no privilege for user mode. */
 		event->kernel = false;
 		event->user = true;
@@ -80,8 +77,7 @@ set_scope(struct op_count_args *args, enum op_count_scope scope, const char *nou
 {
 	args->n_scopes++;
 	args->scope = scope;
-	op_put_text(&args->subject, noun);
-	op_put_printable(&args->subject, list ? list : "", NULL);
+	op_put_between(&args->subject, noun, list ?: "", "");
 	return list ? op_ids_parse(list, &args->ids) : op_ids_of_cpus("online", &args->ids);
 }
 

@@ -82,9 +82,8 @@ static op_must_check struct op_error *open_counter(struct op_event *event,
 	op_error_destroy(err);
 	event->kernel = false;
 	OP_TRY(op_counter_open(event, place, fd));
-	op_warn(&op_cli_notices,
-		op_error_new(EACCES, "run as root, or lower kernel.perf_event_paranoid to 1",
-			     "%s is counted in user mode only", event->name));
+	op_warnf(&op_cli_notices, EACCES, "run as root, or lower kernel.perf_event_paranoid to 1",
+		 "%s is counted in user mode only", event->name);
 	return NULL;
 }
 
@@ -145,8 +144,8 @@ static op_must_check struct op_error *print(struct ocount *o)
 	OP_TRY(read_counters(o));
 	(o->args.brief ? op_count_print_brief : op_count_print)(o->out, &o->table);
 	if (fflush(o->out) || ferror(o->out))
-		return op_error_os(errno, op_write_cure(errno), "cannot write %s",
-				   o->args.output ? o->args.output : "the counts");
+		return op_error_write("cannot write %s",
+				      o->args.output ? o->args.output : "the counts");
 	return NULL;
 }
 
@@ -155,8 +154,7 @@ static bool is_alive(uint32_t id, bool with_threads)
 {
 	op_auto_buffer struct op_buffer status = { 0 };
 
-	if (op_failed(
-		    op_read_file(AT_FDCWD, op_short_path("/proc/%u/status", id), 1 << 20, &status)))
+	if (op_failed(op_read_proc(id, "status", &status)))
 		return false;
 	return !strstr(op_buffer_text(&status), "\nState:\tZ") ||
 	       (with_threads && !strstr(op_buffer_text(&status), "\nThreads:\t1\n"));

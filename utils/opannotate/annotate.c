@@ -45,10 +45,7 @@ void op_annotation_leave_out(struct op_annotation *a, const struct op_row *row,
 {
 	struct op_error **reason = &a->left_out.v[row->image->index];
 
-	if (*reason)
-		op_ignore_error(why);
-	else
-		*reason = why;
+	*reason = op_error_first(*reason, why);
 }
 
 /*
@@ -71,8 +68,8 @@ static op_must_check struct op_error *report_left_out(struct op_annotation *a)
 			op_ignore_error(reason);
 	}
 	if (n > REASONS_SHOWN)
-		op_warn(notices, op_error_new(ENODATA, "name one to see why",
-					      "%zu more images are left out", n - REASONS_SHOWN));
+		op_warnf(notices, ENODATA, "name one to see why", "%zu more images are left out",
+			 n - REASONS_SHOWN);
 	if (a->n_pages)
 		return NULL;
 	return op_error_new(ENODATA,

@@ -39,8 +39,7 @@ static op_must_check struct op_error *put_heading(struct assembly_writer *w)
 		OP_TRY(op_page_end_line(page, NULL, false));
 	op_put_format(b, "%0*" PRIx64 " <", 2 * bytes->word_size,
 		      w->listing->instructions.v[0].address);
-	op_put_printable(b, w->row->symbol->mangled, NULL);
-	op_put_text(b, ">:");
+	op_put_between(b, "", w->row->symbol->mangled, ">:");
 	op_put_total(b, &w->a->style, w->row->symbol->name, w->row->self);
 	page->n_head = page->lines.n + 1;
 	return op_page_end_line(page, NULL, true);

@@ -103,10 +103,9 @@ static op_must_check struct op_error *annotate_output(struct op_annotation *a,
 		OP_TRY(op_page_end_line(page, values, label));
 	}
 	if (n_matched < row->n_addresses)
-		op_warn(a->args.query.notices,
-			op_error_new(ENODATA, "change or leave out --objdump-params",
-				     "objdump does not list %zu sampled addresses of %s",
-				     row->n_addresses - n_matched, row->symbol->name));
+		op_warnf(a->args.query.notices, ENODATA, "change or leave out --objdump-params",
+			 "objdump does not list %zu sampled addresses of %s",
+			 row->n_addresses - n_matched, row->symbol->name);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 /* Prints annotated pages, with the counts in the left margin. */
 #include <inttypes.h>
 
+#include "libop/base/text.h"
 #include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 

@@ -15,7 +15,7 @@
 
 static op_must_check struct op_error *cannot_write(const char *path)
 {
-	return op_error_os(errno, op_write_cure(errno), "cannot write %s", path);
+	return op_error_write("cannot write %s", path);
 }
 
 static bool copy_permissions(int fd, const struct stat *st)
@@ -160,18 +160,13 @@ static op_must_check struct op_error *save_image(const struct op_archive *archiv
 
 	OP_TRY(path ? op_saved_load(&saved, path) : op_error_nomem());
 	op_vec_each(row, rows) {
-		struct op_error *err =
-			(*row)->image == image ? add_function(code, *row, &saved) : NULL;
-
-		if (first_error)
-			op_ignore_error(err);
-		first_error = first_error ?: err;
+		if ((*row)->image == image)
+			first_error = op_error_first(first_error, add_function(code, *row, &saved));
 		if (first_error && !saved.pieces.n)
 			break;
 	}
-	if (first_error)
-		op_warn(archive->result->query->notices,
-			op_error_wrap(first_error, "the code of %s is not saved", image->name));
+	op_warn(archive->result->query->notices,
+		op_error_wrap(first_error, "the code of %s is not saved", image->name));
 	if (!saved.pieces.n)
 		return NULL;
 	OP_TRY(op_saved_encode(&saved, &bytes));

@@ -20,8 +20,7 @@ static op_must_check struct op_error *list_files(const struct op_archive *archiv
 		if (copy->directory || op_map_get(&listed, (uintptr_t)copy->from))
 			continue;
 		OP_TRY(op_map_set(&listed, (uintptr_t)copy->from, copy));
-		op_put_printable(&b, copy->from, NULL);
-		op_put_text(&b, "\n");
+		op_put_between(&b, "", copy->from, "\n");
 	}
 	OP_TRY(op_output_open(&output, NULL));
 	return op_output_finish(&output, op_write_buffer(output.file, &b));

@@ -57,11 +57,9 @@ static op_must_check struct op_error *add_by_id(struct op_archive *a, const char
 
 static op_must_check struct op_error *add_debug_file(struct op_archive *a, const char *from)
 {
-	op_auto_close int fd = op_open_regular(AT_FDCWD, from, 0, NULL);
-	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
+	op_cleanup(op_elf_close) struct op_elf elf;
 
-	if (fd < 0 || !op_elf_init(&elf, fd) || op_failed(op_elf_read_sections(&elf)) ||
-	    elf.id_size < 2)
+	if (!op_elf_open(&elf, from) || elf.id_size < 2)
 		return NULL;
 	return add_by_id(a, from, elf.id, elf.id_size, ".debug");
 }
@@ -84,10 +82,9 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 		else if (ident->id_size >= 2)
 			OP_TRY(add_by_id(a, info->path, ident->id, ident->id_size, ""));
 	} else if (ident->kind == OP_IMAGE_FILE && image->selected && *ident->path == '/') {
-		op_warn(a->result->query->notices,
-			op_error_new(ENOENT, "say where it is with --image-path or --root",
-				     "%s is left out: it is gone, unreadable or rebuilt",
-				     image->name));
+		op_warnf(a->result->query->notices, ENOENT,
+			 "say where it is with --image-path or --root",
+			 "%s is left out: it is gone, unreadable or rebuilt", image->name);
 	}
 	if (debug && at_path)
 		OP_TRY(add_copy(a, debug,

@@ -124,9 +124,8 @@ static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c,
 	if (idle->dir >= 0)
 		OP_TRY(op_session_save(idle, c->save_name));
 	if (empty)
-		op_warn(&op_cli_notices,
-			op_error_new(ENOENT, NULL, "there is nothing to save in %s",
-				     c->session_dir));
+		op_warnf(&op_cli_notices, ENOENT, NULL, "there is nothing to save in %s",
+			 c->session_dir);
 	return NULL;
 }
 
@@ -138,9 +137,7 @@ static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_cli
 	if (!err || op_control_next(c)->settings.source == OP_SOURCE_MODULE ||
 	    (err->code != ENOENT && !geteuid()))
 		return err;
-	op_warn(&op_cli_notices,
-		op_error_new(err->code, "perf events will be used instead", "%s", err->message));
-	op_error_destroy(err);
+	op_warn(&op_cli_notices, op_error_with_cure(err, "perf events will be used instead"));
 	return NULL;
 }
 

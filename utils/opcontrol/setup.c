@@ -172,8 +172,7 @@ struct op_error *op_control_save(struct opcontrol *c, bool running)
 		OP_TRY(differs_from_running(next, &pending));
 	OP_TRY(op_stored_save(next, pending ? OP_STORED_PENDING : OP_STORED_CURRENT));
 	if (pending)
-		op_warn(&op_cli_notices,
-			op_error_new(EBUSY, "the new ones apply after 'opcontrol --shutdown'",
-				     "the daemon is running with the old settings"));
+		op_warnf(&op_cli_notices, EBUSY, "the new ones apply after 'opcontrol --shutdown'",
+			 "the daemon is running with the old settings");
 	return NULL;
 }

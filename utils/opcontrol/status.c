@@ -107,8 +107,7 @@ struct op_error *op_control_status(const struct opcontrol *c, const struct op_bu
 	OP_TRY(op_buffer_error(&text));
 	fputs(text.data, stdout);
 	if (c->pending.found)
-		op_warn(&op_cli_notices,
-			op_error_new(EBUSY, "they apply after 'opcontrol --shutdown'",
-				     "there are newer settings in %s", c->pending.path));
+		op_warnf(&op_cli_notices, EBUSY, "they apply after 'opcontrol --shutdown'",
+			 "there are newer settings in %s", c->pending.path);
 	return NULL;
 }

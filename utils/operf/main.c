@@ -18,9 +18,7 @@ enum {
 	OPT_APPEND
 };
 
-enum {
-	COMMAND_TEXT_MAX = 4096
-};
+#define COMMAND_TEXT_MAX 4096
 
 struct operf {
 	struct op_record_args args;
@@ -137,13 +135,9 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 
 	op_closep(&control_fd);
 	waitpid(daemon, NULL, 0);
-	if (err) {
-		op_error_destroy(shutdown_err);
-		return err;
-	}
-	if (shutdown_err)
-		return op_error_wrap(shutdown_err, "the profile in %s may be incomplete",
-				     s->session_dir);
+	OP_TRY(op_error_first(err,
+			      op_error_wrap(shutdown_err, "the profile in %s may be incomplete",
+					    s->session_dir)));
 	summarise(o, &reply);
 	return NULL;
 }

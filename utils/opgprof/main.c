@@ -239,9 +239,8 @@ static op_must_check struct op_error *check_binary(struct gmon *g)
 
 	g->word_size = g->image->ident->word_size ?: info->word_size ?: sizeof(long);
 	if (info->state == OP_BINARY_CHANGED)
-		op_warn(&op_cli_notices,
-			op_error_new(ESTALE, "give gprof the build that was sampled",
-				     "%s has been rebuilt since it was sampled", g->image->name));
+		op_warnf(&op_cli_notices, ESTALE, "give gprof the build that was sampled",
+			 "%s has been rebuilt since it was sampled", g->image->name);
 	return NULL;
 }
 

@@ -23,8 +23,7 @@ struct op_error *op_help_print_probes(struct op_settings *settings)
 	op_vec_each(function, &set.functions) {
 		op_auto_free char *name = op_probe_demangle(function->name);
 
-		op_put_printable(&b, function->file ? function->file->path : "kernel", NULL);
-		op_put_text(&b, ":");
+		op_put_between(&b, "", function->file ? function->file->path : "kernel", ":");
 		op_put_printable(&b, name ?: function->name, NULL);
 		if (function->refused)
 			op_put_format(&b, "  # left out: %s", function->refused);

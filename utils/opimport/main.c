@@ -61,18 +61,10 @@ static op_must_check struct op_error *convert(const struct import_args *c)
 	struct op_output output;
 
 	OP_TRY(op_read_file(AT_FDCWD, c->input, OP_LEGACY_FILE_MAX, &in));
-
-	struct op_error *err = op_legacy_parse_file(in.data, in.size, &file);
-
-	if (err) {
-		struct op_error *explained = op_error_new(
-			err->code,
-			"name one of OProfile's sample files; oprof's own need no converting",
-			"cannot convert %s: %s", c->input, err->message);
-
-		op_error_destroy(err);
-		return explained;
-	}
+	OP_TRY(op_error_with_cure(
+		op_error_wrap(op_legacy_parse_file(in.data, in.size, &file), "cannot convert %s",
+			      c->input),
+		"name one of OProfile's sample files; oprof's own need no converting"));
 	if (c->abi)
 		OP_TRY(check_abi(c, &file));
 	if (c->verbose)

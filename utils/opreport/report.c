@@ -23,10 +23,8 @@ uint32_t op_report_one_column(const struct op_report *report)
 		if (column->event < chosen->event)
 			chosen = column;
 	if (result->columns.n > 1)
-		op_warn(result->query->notices,
-			op_error_new(EINVAL, "choose another with event:NAME",
-				     "this format holds one event, and shows %s",
-				     chosen->event->name));
+		op_warnf(result->query->notices, EINVAL, "choose another with event:NAME",
+			 "this format holds one event, and shows %s", chosen->event->name);
 	return (uint32_t)(chosen - result->columns.v);
 }
 

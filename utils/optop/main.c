@@ -141,10 +141,8 @@ static op_must_check struct op_error *follow_daemon(struct optop *c)
 
 	if (!err || err->code != ESRCH)
 		return err;
-	op_error_destroy(err);
-	return op_error_new(ESRCH,
-			    "run 'opcontrol --start', or give a command, --pid or --system-wide",
-			    "no daemon is running in %s", *dir);
+	return op_error_with_cure(
+		err, "run 'opcontrol --start', or give a command, --pid or --system-wide");
 }
 
 static op_must_check struct op_error *watch(struct optop *c)

@@ -67,11 +67,8 @@ static void put_head(const struct screen *s)
 	op_put_text(&b, names[s->view]);
 	if (s->view == OP_TOP_CALLERS)
 		op_put_printable(&b, top->callee, NULL);
-	if (s->editing_filter || *top->filter) {
-		op_put_text(&b, "  filter: ");
-		op_put_printable(&b, top->filter, NULL);
-		op_put_text(&b, s->editing_filter ? "_" : "");
-	}
+	if (s->editing_filter || *top->filter)
+		op_put_between(&b, "  filter: ", top->filter, s->editing_filter ? "_" : "");
 	put_row(1, A_NORMAL, op_buffer_text(&b));
 	put_row(2, A_REVERSE, top->titles);
 }

@@ -162,9 +162,7 @@ struct op_error *op_top_print(struct op_top *top)
 		op_put_text(&b, "\n");
 		OP_TRY(op_buffer_error(&b));
 		if (!op_write_all(STDOUT_FILENO, b.data, b.size))
-			return errno == EPIPE ?
-				       NULL :
-				       op_error_os(errno, op_write_cure(errno), "cannot write");
+			return errno == EPIPE ? NULL : op_error_write("cannot write");
 		op_buffer_cut(&b, 0);
 	}
 	return NULL;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/module/device.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "libop/base/file.h"
 #include "libop/base/table.h"
 #include "libop/driver/config.h"
 #include "libop/driver/driver.h"

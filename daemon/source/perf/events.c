@@ -113,10 +113,10 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 					   "cannot make the sample buffers");
 	}
 	if (first->sample_stack_user < stack)
-		op_warn(notices, op_error_new(ENOMEM, "raise 'ulimit -l'",
-					      "the limit on locked memory leaves room for only %u "
-					      "bytes of each stack",
-					      first->sample_stack_user));
+		op_warnf(notices, ENOMEM, "raise 'ulimit -l'",
+			 "the limit on locked memory leaves room for only %u "
+			 "bytes of each stack",
+			 first->sample_stack_user);
 	return NULL;
 }
 

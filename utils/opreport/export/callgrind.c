@@ -41,8 +41,7 @@ static void put_name(struct callgrind_writer *w, const char *key, enum name_spac
 		return;
 	op_put_format(&w->b, "%s=(%u)%s", key, op_table_index(&w->names[space], entry) + 1,
 		      added ? " " : "");
-	op_put_printable(&w->b, added ? pooled : "", NULL);
-	op_put_text(&w->b, "\n");
+	op_put_between(&w->b, "", added ? pooled : "", "\n");
 }
 
 static void put_costs(struct callgrind_writer *w, uint32_t line, const uint64_t *values)

@@ -59,8 +59,7 @@ static void put_row(struct op_buffer *b, const struct op_report *report, const s
 		op_put_percent(b, row->self[i], whole[i]);
 		op_put_text(b, " ");
 	}
-	op_put_printable(b, report->long_filenames ? name : op_basename(name), NULL);
-	op_put_text(b, "\n");
+	op_put_between(b, "", report->long_filenames ? name : op_basename(name), "\n");
 }
 
 /* Prints an application's images, from @first to @end, unless its executable is the only one. */

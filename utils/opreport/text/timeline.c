@@ -132,8 +132,7 @@ static void put_load(struct timeline *t, const struct app_load *load, uint64_t i
 	op_put_format(b, "  |%-*.*s|  ", BAR_WIDTH,
 		      (int)(op_min(busy_cpus / n_cpus, 1.0) * BAR_WIDTH + 0.5),
 		      "####################");
-	op_put_printable(b, t->report->long_filenames ? load->app : op_basename(load->app), NULL);
-	op_put_text(b, "\n");
+	op_put_between(b, "", t->report->long_filenames ? load->app : op_basename(load->app), "\n");
 }
 
 static void put_interval(struct timeline *t, const struct app_load *loads, size_t n)
