@@ -6,9 +6,7 @@
 #include "libop/base/ids.h"
 #include "libop/image/image.h"
 
-enum {
-	OP_COMM_SIZE = 16
-};
+#define OP_COMM_SIZE 16
 
 /* Whether the process exists, but the caller has no permission to inspect it. */
 bool op_process_is_foreign(uint32_t tgid);

@@ -8,9 +8,7 @@
 #include "daemon/write/sites.h"
 #include "libop/settings/settings.h"
 
-enum {
-	OP_CACHED_STACKS = 64
-};
+#define OP_CACHED_STACKS 64
 
 /*
  * A frame of a thread's last stack. The next stack usually has the same outer frames, whose nodes

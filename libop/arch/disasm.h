@@ -6,9 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-	OP_INSTRUCTION_MAX = 15 /* bytes, in any instruction set */
-};
+#define OP_INSTRUCTION_MAX 15 /* bytes, in any instruction set */
 
 /* Where control goes after an instruction. */
 enum op_flow {

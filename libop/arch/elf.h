@@ -10,9 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-	OP_PLT_STUB_MAX = 16 /* how many bytes of a stub are decoded */
-};
+#define OP_PLT_STUB_MAX 16 /* how many bytes of a stub are decoded */
 
 struct op_plt_stub {
 	enum {

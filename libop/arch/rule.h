@@ -60,9 +60,7 @@ struct op_step {
 	int64_t number;
 };
 
-enum {
-	OP_STEPS_MAX = 128
-};
+#define OP_STEPS_MAX 128
 
 /* A rule with its steps, before it is stored in the cache. */
 struct op_rule_draft {

@@ -3,9 +3,7 @@
 #ifndef OP_ARCH_VDSO_H
 #define OP_ARCH_VDSO_H
 
-enum {
-	OP_VDSO_MAX = 256 << 10 /* bytes of any vDSO, including its data pages */
-};
+#define OP_VDSO_MAX (256 << 10) /* bytes of any vDSO, including its data pages */
 
 /* Returns an anonymous file that holds the running kernel's 32-bit vDSO, or -1. */
 int op_arch_compat_vdso(void);

@@ -7,9 +7,7 @@
 #include "libop/base/search.h"
 #include "libop/base/text.h"
 
-enum {
-	IDS_MAX = 65536
-};
+#define IDS_MAX 65536
 
 OP_DEFINE_ORDER(by_value, uint32_t, op_cmp(*a, *b))
 

@@ -9,9 +9,7 @@
 #include "libop/base/buffer.h"
 #include "libop/base/reader.h"
 
-enum {
-	OP_WINDOW_SIZE = 32 << 10
-};
+#define OP_WINDOW_SIZE (32 << 10)
 
 /* A range of bytes in a file. */
 struct op_span {

@@ -8,9 +8,7 @@
 /* Returns the real path of what execvp() would run, to be freed, or NULL with execvp()'s errno. */
 char *op_find_program(const char *name);
 
-enum {
-	OP_PASSED_FD = 3
-};
+#define OP_PASSED_FD 3
 
 struct op_program {
 	char *const *argv;

@@ -12,9 +12,7 @@
 
 #define DAEMON "oprofiled"
 
-enum {
-	READY_FD = 3
-};
+#define READY_FD 3
 
 char *op_sibling_command(const char *name)
 {

@@ -24,9 +24,7 @@
 #define OP_LOG_NAME "oprofiled.log" /* in samples/; operf.log for a transient daemon */
 #define OP_OPERF_LOG_NAME "operf.log"
 
-enum {
-	OP_PACKET_MAX = 8192
-};
+#define OP_PACKET_MAX 8192
 
 /*
  * "status" and "shutdown" answer with "name value" lines: pid, state (running or paused), source,

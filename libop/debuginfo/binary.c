@@ -8,9 +8,7 @@
 #include "libop/elf/dwarf_file.h"
 #include "libop/elf/names.h"
 
-enum {
-	FUNCTIONS_MAX = 16 << 20
-};
+#define FUNCTIONS_MAX (16 << 20)
 
 /* Each of these is done at most once, when it is first needed. */
 enum lazy_step {

@@ -20,9 +20,7 @@ struct op_source_frame {
 	uint32_t line; /* 0 if unknown */
 };
 
-enum {
-	OP_INLINE_MAX = 64
-};
+#define OP_INLINE_MAX 64
 
 /* @code_start is the lowest address of any code. NULL if there is no memory. */
 struct op_lines *op_lines_create(struct Dwarf *dwarf, uint64_t code_start,

@@ -10,10 +10,8 @@
 
 #include "libop/elf/symbols.h"
 
-enum {
-	/* MiniDebugInfo may decompress to this many bytes for each function that is allowed. */
-	OP_MINIDEBUGINFO_PER_FUNCTION = 16
-};
+/* MiniDebugInfo may decompress to this many bytes for each function that is allowed. */
+#define OP_MINIDEBUGINFO_PER_FUNCTION 16
 
 struct op_names {
 	struct op_symbols symbols;

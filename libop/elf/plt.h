@@ -10,9 +10,7 @@
 
 #include "libop/elf/symbols.h"
 
-enum {
-	OP_PLT_STUBS_MAX = 1 << 18
-};
+#define OP_PLT_STUBS_MAX (1 << 18)
 
 /* Adds a symbol for each stub of @elf whose target is known. */
 op_must_check struct op_error *op_symbols_read_stubs(struct op_symbols *symbols,

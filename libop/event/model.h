@@ -5,9 +5,7 @@
 
 #include "libop/event/catalog.h"
 
-enum {
-	OP_MODEL_MIN_COUNT = 500
-};
+#define OP_MODEL_MIN_COUNT 500
 
 /* The model's name for display, or NULL if libpfm4 does not know this processor. */
 const char *op_model_name(void);

@@ -10,9 +10,7 @@
 #include "libop/image/ops.h"
 #include "libop/image/safe_open.h"
 
-enum {
-	OP_DEVICES_KEPT = 64
-};
+#define OP_DEVICES_KEPT 64
 
 struct op_mapped {
 	struct op_image image;

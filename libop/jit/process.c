@@ -5,9 +5,7 @@
 
 #include "libop/base/file.h"
 
-enum {
-	START_TIME_FIELD = 22
-};
+#define START_TIME_FIELD 22
 
 /* Takes the last number on the line of @key: the file system UID, or the innermost PID. */
 static void last_number(const char *status, const char *key, uint32_t *value)

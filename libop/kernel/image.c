@@ -6,9 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/elf/elf.h"
 
-enum {
-	NOTES_MAX = 64 << 10
-};
+#define NOTES_MAX (64 << 10)
 
 static void destroy(struct op_image *image)
 {

@@ -16,10 +16,8 @@
 
 #define OP_KALLSYMS_PATH "/proc/kallsyms"
 
-enum {
-	/* In bytes, without the newline. The kernel's names have at most 512. */
-	OP_KALLSYMS_LINE_MAX = 1022
-};
+/* In bytes, without the newline. The kernel's names have at most 512. */
+#define OP_KALLSYMS_LINE_MAX 1022
 
 struct op_kallsym {
 	uint64_t address; /* 0 if the kernel hides addresses from this user */

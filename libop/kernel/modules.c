@@ -13,10 +13,8 @@
 #include "libop/kernel/kallsyms.h"
 #include "libop/kernel/uevent.h"
 
-enum {
-	/* Keep an unloaded module this long, as a stack can be slightly older than its sample. */
-	KEEP_UNLOADED_NS = 100 * OP_NS_PER_MS,
-};
+/* Keep an unloaded module this long, as a stack can be slightly older than its sample. */
+#define KEEP_UNLOADED_NS (100 * OP_NS_PER_MS)
 
 struct module {
 	struct op_loaded_module as_listed;

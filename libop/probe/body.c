@@ -9,9 +9,7 @@ enum mark {
 	INSIDE = 1 << 1 /* a later byte of one */
 };
 
-enum {
-	GO_CHECK_MAX = 8 /* the most instructions in Go's stack check */
-};
+#define GO_CHECK_MAX 8 /* the most instructions in Go's stack check */
 
 struct scan {
 	struct op_body *body;

@@ -12,9 +12,7 @@
 #include "libop/arch/insn.h"
 #include "libop/base/vec.h"
 
-enum {
-	OP_BODY_MAX = 16 << 20
-};
+#define OP_BODY_MAX (16 << 20)
 
 struct op_body_insn {
 	uint64_t address;

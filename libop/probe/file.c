@@ -7,9 +7,7 @@
 #include "libop/base/file.h"
 #include "libop/elf/dynamic.h"
 
-enum {
-	DYNAMIC_STRINGS_MAX = 256 << 20
-};
+#define DYNAMIC_STRINGS_MAX (256 << 20)
 
 OP_DEFINE_CLEANUP(struct op_probe_file *, op_probe_file_close)
 

@@ -10,9 +10,7 @@
 #include "libop/probe/match.h"
 #include "libop/probe/tracefs.h"
 
-enum {
-	LIST_MAX = 256 << 20
-};
+#define LIST_MAX (256 << 20)
 
 OP_DEFINE_ORDER(by_name, struct op_probe_symbol, strcmp(a->name, b->name))
 

@@ -11,9 +11,7 @@
 
 #include "libop/base/reader.h"
 
-enum {
-	OP_LDCACHE_MAX = 64 << 20
-};
+#define OP_LDCACHE_MAX (64 << 20)
 
 struct op_ldcache {
 	struct op_reader entries, strings;

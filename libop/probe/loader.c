@@ -5,9 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/probe/symbols.h"
 
-enum {
-	FILES_MAX = 4096
-};
+#define FILES_MAX 4096
 
 /* Takes ownership of *@file. If its inode is loaded already, replaces it by that object. */
 static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_probe_file **file,

@@ -12,9 +12,7 @@
 
 #define RECORD_AGAIN "record again with operf or opcontrol"
 
-enum {
-	ID_BYTES_SHOWN = 4
-};
+#define ID_BYTES_SHOWN 4
 
 void op_query_deinit(struct op_query *query)
 {

@@ -23,9 +23,7 @@ static const char *const containers[] = {
 	"_Deque_base",
 };
 
-enum {
-	NESTING_MAX = 64
-};
+#define NESTING_MAX 64
 
 static bool is_word(char c)
 {

@@ -5,9 +5,7 @@
 
 #include "libop/settings/keys.h"
 
-enum {
-	OP_DAEMONRC_MAX = 8 << 20
-};
+#define OP_DAEMONRC_MAX (8 << 20)
 
 /* The line number of each value, for messages; 0 if the value was absent. */
 struct op_rc_lines {

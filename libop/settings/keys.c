@@ -6,9 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 
-enum {
-	PPM_PER_PERCENT = 10000
-};
+#define PPM_PER_PERCENT 10000
 
 /* The layout that every OP_VEC(char *) in struct op_settings has. */
 struct __attribute__((may_alias)) list {

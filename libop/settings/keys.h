@@ -79,9 +79,7 @@ struct op_key_info {
 	op_must_check struct op_error *(*check)(const char *text);
 };
 
-enum {
-	OP_LIST_MAX = 65536
-};
+#define OP_LIST_MAX 65536
 
 extern const struct op_key_info op_keys[OP_KEY_COUNT];
 

@@ -9,9 +9,7 @@
 
 #include "libop/base/file.h"
 
-enum {
-	LINKS_MAX = 40
-};
+#define LINKS_MAX 40
 
 static bool owner_trusted(const struct stat *st)
 {

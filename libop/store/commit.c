@@ -3,9 +3,7 @@
 
 #include "libop/base/file.h"
 
-enum {
-	FLAG_CLOSES = 1
-};
+#define FLAG_CLOSES 1
 
 struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit *commit)
 {

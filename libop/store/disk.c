@@ -7,9 +7,7 @@
 #define UNPUBLISHED ".new"
 
 /* Bytes preallocated in the commit file, so that losses can be recorded on a full disk. */
-enum {
-	RESERVE = 4096
-};
+#define RESERVE 4096
 
 static op_must_check struct op_error *write_error(const struct op_disk *disk, const char *name)
 {

@@ -10,9 +10,7 @@
 #include "libop/store/tree.h"
 
 /* Segments repeat most function names, so duplicates are dropped after this many segments. */
-enum {
-	DEDUPLICATE_EVERY = 16
-};
+#define DEDUPLICATE_EVERY 16
 
 struct stored_context {
 	struct op_context context; /* its strings are the profile's */

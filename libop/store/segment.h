@@ -7,9 +7,7 @@
 
 #include "libop/base/vec.h"
 
-enum {
-	OP_SEGMENT_NAME_SIZE = 48
-};
+#define OP_SEGMENT_NAME_SIZE 48
 
 struct op_segment {
 	uint64_t sequence; /* gives the order of writing, even if the clock was set back */

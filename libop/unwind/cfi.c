@@ -15,9 +15,7 @@
 
 #define SECTION_NAMES "\0.eh_frame"
 
-enum {
-	EH_FRAME_MAX = OP_CIE_MAX + OP_FDE_MAX + 128
-};
+#define EH_FRAME_MAX (OP_CIE_MAX + OP_FDE_MAX + 128)
 
 struct scratch_elf {
 	Elf64_Ehdr header;

@@ -3,9 +3,7 @@
 
 #include "utils/common/output.h"
 
-enum {
-	REASONS_SHOWN = 8
-};
+#define REASONS_SHOWN 8
 
 bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values)
 {

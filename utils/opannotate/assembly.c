@@ -9,9 +9,7 @@
 #include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
-enum {
-	PRECEDING_MAX = 5 /* the longest run of source lines shown above an instruction */
-};
+#define PRECEDING_MAX 5 /* the longest run of source lines shown above an instruction */
 
 struct assembly_writer {
 	struct op_annotation *a;

@@ -6,9 +6,7 @@
 #include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
-enum {
-	COLUMN_WIDTH = 14 /* of a count and its percentage */
-};
+#define COLUMN_WIDTH 14 /* of a count and its percentage */
 
 void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values)
 {

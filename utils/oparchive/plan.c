@@ -16,9 +16,7 @@
 
 #define SAMPLES_DIR OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES_NAME
 
-enum {
-	DEPTH_MAX = 256
-};
+#define DEPTH_MAX 256
 
 /* Frees @to. If two files have the same destination, the first one is kept. */
 static op_must_check struct op_error *add_copy(struct op_archive *a, const char *from, char *to,

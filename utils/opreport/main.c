@@ -35,9 +35,7 @@ enum view_option {
 #define WANT_PROBES (WANT_STACKS | OP_WANT_LATE_RETURNS)
 #define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS)
 
-enum {
-	EXIT_REGRESSION = 2
-};
+#define EXIT_REGRESSION 2
 
 /* The view that is shown is the first of its format that the options choose. */
 static const struct view {

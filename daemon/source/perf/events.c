@@ -7,9 +7,7 @@
 #include "daemon/source/procfs.h"
 #include "libop/base/file.h"
 
-enum {
-	ATTACH_ROUNDS = 16
-};
+#define ATTACH_ROUNDS 16
 
 /* What read() returns for an event of the plan. Old kernels leave @lost out. */
 struct event_values {

@@ -3,9 +3,7 @@
 
 #include "libop/base/reader.h"
 
-enum {
-	TRAILER_BYTES = 24 /* struct sample_id: the pid and tid, the time, and the event ID */
-};
+#define TRAILER_BYTES 24 /* struct sample_id: the pid and tid, the time, and the event ID */
 
 struct ring_cursor {
 	const struct op_perf_ring *ring;

@@ -14,9 +14,7 @@
 #include "libop/arch/native.h"
 #include "libop/base/pread.h"
 
-enum {
-	MAPPINGS_MAX = 4
-};
+#define MAPPINGS_MAX 4
 
 /* Finds the mappings of this process's vDSO and of its data pages, and returns their number. */
 static size_t find_own_vdso(struct op_span spans[MAPPINGS_MAX])

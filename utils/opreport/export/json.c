@@ -7,9 +7,7 @@
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/report.h"
 
-enum {
-	SCHEMA_VERSION = 1
-};
+#define SCHEMA_VERSION 1
 
 enum measure {
 	OF_STACK, /* by branch; the others are by function */

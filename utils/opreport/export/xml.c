@@ -8,9 +8,7 @@
 #include "utils/common/layout.h"
 #include "utils/opreport/export/xml_head.h"
 
-enum {
-	BYTES_MAX = 16 << 20
-};
+#define BYTES_MAX (16 << 20)
 
 struct symbol_id {
 	const struct op_row *row;

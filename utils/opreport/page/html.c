@@ -11,9 +11,7 @@
 
 extern const unsigned char op_html_page[], op_html_style[], op_html_script[];
 
-enum {
-	BINS_MAX = 400
-};
+#define BINS_MAX 400
 
 /* The samples with the same branch, group and time bin: the smallest unit that the page shows. */
 struct page_cell {

@@ -6,9 +6,7 @@
 #include "utils/common/layout.h"
 #include "utils/opreport/report.h"
 
-enum {
-	TITLE_WIDTH = 17
-};
+#define TITLE_WIDTH 17
 
 static void put_title(struct op_buffer *b, const struct op_result *result,
 		      const struct op_column *column)
