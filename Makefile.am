@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPRESS_CFLAGS) \
 	$(CURSES_CFLAGS)
+# Without errno, sqrt() is one instruction, and no program loads libm.
 # Callbacks have fixed signatures, so an unused parameter says nothing.
 AM_CFLAGS = -std=gnu11 -pthread -fno-math-errno -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
 	-Wmissing-prototypes -Wstrict-prototypes -Werror=unused-result $(WERROR_CFLAGS)
@@ -192,10 +193,10 @@ dist_completion_DATA = completions/oprof
 # Unit tests; "make check" runs them.
 check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
-	tests/unit/control tests/unit/driver_config tests/unit/elf tests/unit/expression \
-	tests/unit/kallsyms tests/unit/ldcache tests/unit/lost_notes tests/unit/query \
-	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/store \
-	tests/unit/units tests/unit/x86_rules
+	tests/unit/control tests/unit/driver_config tests/unit/eh_frame tests/unit/elf \
+	tests/unit/error tests/unit/expression tests/unit/kallsyms tests/unit/ldcache \
+	tests/unit/lost_notes tests/unit/query tests/unit/query_model tests/unit/queue \
+	tests/unit/readers tests/unit/store tests/unit/units tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
@@ -203,7 +204,9 @@ tests_unit_collect_LDADD = $(UNIT_LIBS)
 tests_unit_containers_LDADD = $(UNIT_LIBS)
 tests_unit_control_LDADD = $(UNIT_LIBS)
 tests_unit_driver_config_LDADD = $(UNIT_LIBS)
+tests_unit_eh_frame_LDADD = $(UNIT_LIBS)
 tests_unit_elf_LDADD = $(UNIT_LIBS)
+tests_unit_error_LDADD = $(UNIT_LIBS)
 tests_unit_expression_LDADD = $(UNIT_LIBS)
 tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
