@@ -34,11 +34,18 @@ static size_t printable_length(const char *s, const char *also)
 	return invalid || layout ? 0 : length;
 }
 
+/* Most bytes of a name are letters, which need no closer look. */
+static bool is_letter(char c)
+{
+	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
 static size_t printable_span(const char *text, const char *also)
 {
 	size_t span = 0;
 
-	for (size_t length; (length = printable_length(text + span, also));)
+	for (size_t length;
+	     (length = is_letter(text[span]) ? 1 : printable_length(text + span, also));)
 		span += length;
 	return span;
 }

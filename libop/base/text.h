@@ -11,7 +11,7 @@
 
 /**
  * op_put_printable() - append @text as valid UTF-8 with no control character
- * @also: further ASCII characters to replace, or NULL
+ * @also: further ASCII characters to replace, other than letters and underscores; or NULL
  *
  * A replaced byte becomes \xHH, and so does a backslash that would read as the start of one:
  * distinct names stay distinct.
