@@ -19,6 +19,11 @@ setup() {
 	check_rapid_switches 30000
 }
 
+@test "long waits amid rapid switching are counted, with or without a stack" {
+	STALL_EVERY=301 check_rapid_switches 30000
+	assert_at_least "$(awk '{ print $4 + $5 }' took)" 990000
+}
+
 @test "waiting for a CPU is kept apart from sleep" {
 	compile split
 	operf --off-cpu taskset -c 0 ./split 300 2

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * waits sleep ROUNDS MICROSECONDS: sleeps 1:3 under nap_short() and nap_long(), and works that long.
- * waits pipe ROUNDS: a child answers each byte at once under ask_quick(), and slowly under ask_slow().
+ * waits pipe ROUNDS [N]: a child answers each byte at once under ask_quick(), and slowly under
+ * ask_slow(). Every Nth answer takes 5 ms more, as if another program had taken the CPU.
  *
- * Prints the microseconds that it took, and those that it spent under each of the two.
+ * Prints the microseconds that it took, and those that it spent under each of the two. "pipe" adds
+ * how many of those were in questions that took 2 ms or more.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -16,7 +18,7 @@
 
 #define APART __attribute__((noinline))
 
-static int64_t spent[2];
+static int64_t spent[2], held_up[2];
 static int to_child[2], to_parent[2];
 
 static int64_t now_ns(void)
@@ -48,7 +50,11 @@ static APART void ask(int which)
 
 	if (write(to_child[1], &byte, 1) != 1 || read(to_parent[0], &byte, 1) != 1)
 		abort();
-	spent[which] += now_ns() - start;
+
+	int64_t took = now_ns() - start;
+
+	spent[which] += took;
+	held_up[which] += took >= 2000000 ? took : 0;
 }
 
 #define CALLER(name, call)               \
@@ -63,12 +69,16 @@ CALLER(nap_long, nap(1, 60000))
 CALLER(ask_quick, ask(0))
 CALLER(ask_slow, ask(1))
 
-static void answer(void)
+static void answer(long stall_every)
 {
+	long n = 0;
+
 	prctl(PR_SET_NAME, "child");
 	close(to_child[1]);
 	for (char byte; read(to_child[0], &byte, 1) == 1;) {
 		spin(byte ? 30000 : 0);
+		if (stall_every && ++n % stall_every == 0)
+			spin(5000000);
 		if (write(to_parent[1], &byte, 1) != 1)
 			break;
 	}
@@ -85,7 +95,7 @@ int main(int argc, char **argv)
 	int piping = !strcmp(argv[1], "pipe");
 
 	if (piping && !fork())
-		answer();
+		answer(argc > 3 ? strtol(argv[3], NULL, 10) : 0);
 	for (long rounds = strtol(argv[2], NULL, 10); rounds > 0; rounds--) {
 		if (piping) {
 			ask_quick();
@@ -98,7 +108,10 @@ int main(int argc, char **argv)
 	}
 	close(to_child[1]);
 	wait(NULL);
-	printf("%lld %lld %lld\n", (long long)(now_ns() - start) / 1000, (long long)spent[0] / 1000,
+	printf("%lld %lld %lld", (long long)(now_ns() - start) / 1000, (long long)spent[0] / 1000,
 	       (long long)spent[1] / 1000);
+	if (piping)
+		printf(" %lld %lld", (long long)held_up[0] / 1000, (long long)held_up[1] / 1000);
+	putchar('\n');
 	return 0;
 }
