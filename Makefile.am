@@ -3,8 +3,8 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPR
 	$(CURSES_CFLAGS)
 # Without errno, sqrt() is one instruction, and no program loads libm.
 # Callbacks have fixed signatures, so an unused parameter says nothing.
-AM_CFLAGS = -std=gnu11 -pthread -fno-math-errno -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
-	-Wmissing-prototypes -Wstrict-prototypes -Werror=unused-result $(WERROR_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fno-math-errno -Wall -Wextra -Wno-unused-parameter -Wshadow \
+	-Wvla -Wmissing-prototypes -Wstrict-prototypes -Werror=unused-result $(WERROR_CFLAGS)
 # The tables of libopcodes need thousands of relocations, which take far less room when packed.
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,pack-relative-relocs
 ARFLAGS = cr

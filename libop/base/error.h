@@ -25,9 +25,12 @@ op_must_check struct op_error *op_error_os(int code, const char *cure, const cha
 	op_printf(3, 4) op_never_null;
 op_must_check struct op_error *op_error_corrupt(const char *fmt, ...) op_printf(1, 2) op_never_null;
 op_must_check struct op_error *op_error_nomem(void) op_never_null;
-/* These three consume @err, and return NULL if that is NULL. This one puts "context: " in front. */
+
+/* The next three consume @err, and return NULL if that is NULL. */
+/* Returns @err with "context: " in front. */
 op_must_check struct op_error *op_error_wrap(struct op_error *err, const char *fmt, ...)
 	op_printf(2, 3);
+/* Returns @err with @cure in place of its own. */
 op_must_check struct op_error *op_error_with_cure(struct op_error *err, const char *cure);
 /* Drops @err if it has this @code, and returns any other. */
 op_must_check struct op_error *op_error_except(struct op_error *err, int code);
