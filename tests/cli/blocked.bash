@@ -23,18 +23,19 @@ check_sleeps() {
 # The program times main() alone, so loading and leaving are no part of the sum. ROUNDS must last
 # for a thousand samples: two threads share the CPU, and each sample falls to one by chance.
 # If something else takes the CPU, some waits are long. On the perf source most of those get no
-# stack, and must then count as truncated. Every other wait must be under its callers.
+# stack, and must then count as truncated. Every other wait must be under its callers. While a host
+# stalls its guest's CPU, the program neither waits nor runs, so that time is no part of the sum.
 # [STALL_EVERY=N] check_rapid_switches ROUNDS [OPTION...]
 check_rapid_switches() {
-	local wall quick slow long_quick long_slow callers='^main$'
+	local wall quick slow long_quick long_slow stalled callers='^main$'
 
 	operf --off-cpu "${@:2}" taskset -c 0 ./waits pipe "$1" "${STALL_EVERY-0}" >took
-	read -r wall quick slow long_quick long_slow <took
+	read -r wall quick slow long_quick long_slow stalled <took
 	if opreport --stats | grep -qx 'source perf'; then
 		callers+='|^\[truncated\]$'
 		quick=$((quick - long_quick)) slow=$((slow - long_slow))
 		assert_at_least $((100 * $(total_of --wall comm:waits --focus='^main$') / (wall - long_quick - long_slow))) 85
 	fi
-	assert_near $((100 * $(total_of --wall comm:waits --focus="$callers") / wall)) 100 15
+	assert_near $((100 * $(total_of --wall comm:waits --focus="$callers") / (wall - stalled))) 100 15
 	assert_at_least "$(share_of ';ask_slow;' event:OFF_CPU --focus=ask_)" $((100 * slow / (quick + slow) - 12))
 }

@@ -10,6 +10,11 @@ setup() {
 	prebuilt split waits
 }
 
+teardown() {
+	[ ! -d /sys/module/stall_cpu ] || rmmod stall_cpu
+	guest_teardown
+}
+
 check_full_disk() {
 	mkdir small
 	mount -t tmpfs -o size=2M,mode=755 tmpfs small
@@ -46,6 +51,13 @@ check_budget() {
 	use_source module
 	check_sleeps 500 --frequency=250
 	check_rapid_switches 10000 --frequency=250
+}
+
+@test "module: waits stay true on a CPU that its host stalls" {
+	use_source module
+	modprobe stall_cpu
+	check_rapid_switches 20000 --frequency=250
+	assert_at_least "$(awk '{ print int(100 * $6 / $1) }' took)" 10
 }
 
 @test "perf: blocked time has its stacks, and true totals" {

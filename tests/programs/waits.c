@@ -5,7 +5,8 @@
  * ask_slow(). Every Nth answer takes 5 ms more, as if another program had taken the CPU.
  *
  * Prints the microseconds that it took, and those that it spent under each of the two. "pipe" adds
- * how many of those were in questions that took 2 ms or more.
+ * how many of those were in questions that took 2 ms or more, and then those in which its CPU stood
+ * still under it.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -18,15 +19,34 @@
 
 #define APART __attribute__((noinline))
 
-static int64_t spent[2], held_up[2];
+/* The longest sampling period that a test uses. A stall gets one tick, which stands for this much. */
+#define PERIOD_NS 4000000
+
+static int64_t spent[2], held_up[2], stalled;
 static int to_child[2], to_parent[2];
 
-static int64_t now_ns(void)
+static int64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+/* A round needs microseconds of CPU time, so one that was charged milliseconds met a stall. */
+static void count_stall(void)
+{
+	static int64_t before;
+	int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (before && used - before > PERIOD_NS)
+		stalled += used - before - PERIOD_NS;
+	before = used;
 }
 
 static void spin(int64_t ns)
@@ -100,6 +120,7 @@ int main(int argc, char **argv)
 		if (piping) {
 			ask_quick();
 			ask_slow();
+			count_stall();
 		} else {
 			nap_short();
 			spin(argc > 3 ? 1000 * strtol(argv[3], NULL, 10) : 0);
@@ -111,7 +132,8 @@ int main(int argc, char **argv)
 	printf("%lld %lld %lld", (long long)(now_ns() - start) / 1000, (long long)spent[0] / 1000,
 	       (long long)spent[1] / 1000);
 	if (piping)
-		printf(" %lld %lld", (long long)held_up[0] / 1000, (long long)held_up[1] / 1000);
+		printf(" %lld %lld %lld", (long long)held_up[0] / 1000,
+		       (long long)held_up[1] / 1000, (long long)stalled / 1000);
 	putchar('\n');
 	return 0;
 }
