@@ -33,6 +33,12 @@ ask_gdb() {
 	agrees 50000 0
 }
 
+@test "a signal without a handler adds no frame" {
+	compile stacks/ignores -static
+	step 1000000 ./ignores
+	agrees 1000 0
+}
+
 @test "every instruction of a 32-bit program, whose PLT has no FDEs" {
 	compile stacks/tour -m32 -fuse-ld=lld
 	step 1000000 ./tour

@@ -37,7 +37,7 @@ struct task {
 };
 
 static struct target target;
-static struct op_map tasks, reported;
+static struct op_map tasks, reported_wrong, reported_early;
 static pid_t mapped_tid;
 static uint64_t steps, early, wrong;
 static uint64_t callers, matched; /* the true callers of all stops, and those that were found */
@@ -89,16 +89,17 @@ static void track_calls(struct task *task, const struct op_regs *now, uint64_t t
 {
 	uint64_t ip = now->r[OP_REG_IP], sp = now->r[OP_REG_SP], word = now->word_size;
 	uint64_t last_ip = task->regs.r[OP_REG_IP], last_sp = task->regs.r[OP_REG_SP];
+	bool has_jumped = ip - last_ip > OP_INSN_MAX;
 
-	if (task->was_signalled && sp + 256 < last_sp) {
+	/* After a signal that has no handler, the next instruction runs, and may make a large frame. */
+	if (task->was_signalled && has_jumped && sp + 256 < last_sp) {
 		push_call(task,
 			  (struct call){ .returns_to = last_ip, .sp = last_sp, .is_signal = true });
 		push_call(task, (struct call){ .returns_to = top, .sp = sp + word });
 	} else if (sp == last_sp - word && top - last_ip - 2 < OP_INSN_MAX && ip != top) {
 		push_call(task, (struct call){ .returns_to = top, .sp = last_sp });
 	} else {
-		while (task->depth &&
-		       is_over(&task->calls[task->depth - 1], now, ip - last_ip > OP_INSN_MAX))
+		while (task->depth && is_over(&task->calls[task->depth - 1], now, has_jumped))
 			task->depth--;
 	}
 	task->regs = *now;
@@ -114,12 +115,12 @@ static bool agrees(const struct task *task, uint32_t frame)
 	return target.addresses[frame] == call->returns_to - !is_exact;
 }
 
-/* Prints only the first stack that fails at an address. */
-static void report(const struct task *task, const char *verdict)
+/* Prints only the first stack that fails at an address, which it adds to @reported. */
+static void report(const struct task *task, const char *verdict, struct op_map *reported)
 {
 	uint64_t key = target.addresses[target.end == OP_END_COMPLETE ? 0 : target.n - 1];
 
-	if (op_map_get(&reported, key) || op_failed(op_map_set(&reported, key, &reported)))
+	if (op_map_get(reported, key) || op_failed(op_map_set(reported, key, reported)))
 		return;
 	printf("%s (%s):", verdict, op_stack_end_name(target.end));
 	for (uint32_t i = 0; i < target.n; i++)
@@ -143,10 +144,10 @@ static void judge(const struct task *task)
 	matched += is_right ? target.n - 1 : 0;
 	if (!is_right) {
 		wrong++;
-		report(task, "wrong");
+		report(task, "wrong", &reported_wrong);
 	} else if (target.end != OP_END_COMPLETE) {
 		early++;
-		report(task, "early");
+		report(task, "early", &reported_early);
 	}
 }
 
