@@ -88,16 +88,17 @@ static void record_commit_result(struct op_segment_writer *w, struct op_error *e
 	w->commit_error = err;
 }
 
-static void write_commit(struct op_segment_writer *w, bool close)
+static void write_commit(struct op_segment_writer *w, bool close, bool roll_over)
 {
 	struct op_stats *stats = &op_store_tables(w->store)->stats, all;
 	uint64_t cpu_ns = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), offset = w->aggregator.wall_offset;
+	uint64_t start = w->committed + offset, end = w->counted + offset;
 
 	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - w->cpu_ns;
 	w->cpu_ns = cpu_ns;
 	all = *stats;
-	record_commit_result(
-		w, op_store_commit(w->store, w->committed + offset, w->counted + offset, close));
+	record_commit_result(w, roll_over ? op_store_roll_over(w->store, start, end) :
+					    op_store_commit(w->store, start, end, close));
 	/* A commit clears the statistics only if it stored them; else they go with the next. */
 	if (!stats->n[OP_STAT_DAEMON_CPU_NS])
 		op_stats_add(&w->stats, &all);
@@ -123,12 +124,14 @@ static void apply_retention(struct op_segment_writer *w)
 
 const struct op_error *op_segment_writer_commit(struct op_segment_writer *w, uint32_t flags)
 {
-	bool close = flags & OP_COMMIT_CLOSE || segment_should_close(w);
+	bool close = flags & (OP_COMMIT_CLOSE | OP_COMMIT_ROLL_OVER) || segment_should_close(w);
 
 	op_ignore_error(op_sites_retry(&w->aggregator.sites));
 	if (flags & OP_COMMIT_ALWAYS || op_store_has_news(w->store) ||
 	    (close && op_store_segment(w->store)))
-		write_commit(w, close);
+		write_commit(w, close, close && !(flags & OP_COMMIT_CLOSE));
+	if (flags & OP_COMMIT_CLOSE)
+		op_store_close_previous(w->store);
 	if (close)
 		w->segment_start = w->counted;
 	w->committed = w->counted;
@@ -152,7 +155,7 @@ static void handle_clock_step(struct op_segment_writer *w)
 
 	if (offset - w->aggregator.wall_offset + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS)
 		return;
-	op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+	op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
 	w->aggregator.wall_offset = offset;
 	op_log_dated(w->log, "the clock has jumped to");
 }
@@ -165,14 +168,14 @@ void op_segment_writer_count(struct op_segment_writer *w, const struct op_batch 
 	 * can span.
 	 */
 	if (batch->until > w->segment_start + (OP_SEGMENT_SPAN_S - 60) * OP_NS_PER_S) {
-		op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
 		w->counted = w->committed = w->segment_start = batch->until;
 	}
 	op_count_batch(&w->aggregator, batch);
 	w->counted = op_max(w->counted, batch->until);
 	if (op_store_is_full(w->store) ||
 	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
-		op_segment_writer_commit(w, OP_COMMIT_CLOSE);
+		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
 	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL)
 		op_segment_writer_commit(w, 0);
 }

@@ -37,8 +37,9 @@ void op_segment_writer_deinit(struct op_segment_writer *writer);
 void op_segment_writer_count(struct op_segment_writer *writer, const struct op_batch *batch);
 
 enum op_commit_flag {
-	OP_COMMIT_CLOSE = 1 << 0, /* end the segment */
+	OP_COMMIT_CLOSE = 1 << 0, /* end the segment, and leave none open */
 	OP_COMMIT_ALWAYS = 1 << 1, /* even with nothing to store */
+	OP_COMMIT_ROLL_OVER = 1 << 2, /* end the segment, which the next will follow */
 };
 
 /* Returns NULL, or why the last commit failed. That error still belongs to @writer. */

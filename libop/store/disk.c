@@ -185,10 +185,15 @@ struct op_error *op_disk_commit(struct op_disk *disk, const struct op_block_writ
 	return NULL;
 }
 
+void op_disk_free_reserve(struct op_disk *disk)
+{
+	op_disk_undo(disk, OP_STORE_COMMIT, disk->commit_length);
+}
+
 void op_disk_close(struct op_disk *disk)
 {
 	if (disk->published)
-		op_disk_undo(disk, OP_STORE_COMMIT, disk->commit_length); /* frees the reserve */
+		op_disk_free_reserve(disk);
 	else if (disk->session >= 0)
 		op_ignore_error(op_remove_tree(disk->session, UNPUBLISHED));
 	op_closep(&disk->commit);

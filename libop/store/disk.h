@@ -40,6 +40,8 @@ void op_disk_undo(struct op_disk *disk, const char *name, uint64_t length);
 /* Appends @w's blocks to the commit file, after all that was written before them. */
 op_must_check struct op_error *op_disk_commit(struct op_disk *disk,
 					      const struct op_block_writer *w);
+/* Gives back the room that each commit sets aside for the next. */
+void op_disk_free_reserve(struct op_disk *disk);
 /* Closes the segment, and removes it if it never had a commit. */
 void op_disk_close(struct op_disk *disk);
 

@@ -34,6 +34,9 @@ struct op_store {
 	struct op_strings file_names;
 	uint32_t n_contexts; /* committed */
 	struct op_tree_writer tree;
+	/* The segment that was rolled over, until it is closed, and the end of its last commit. */
+	struct op_disk previous;
+	uint64_t previous_end;
 
 	/* These describe the commit that is in progress. */
 	struct op_commit commit;
@@ -52,6 +55,7 @@ struct op_error *op_store_create(const struct op_store_location *place,
 	};
 	op_profile_init(&store->tables);
 	op_disk_init(&store->disk, place);
+	op_disk_init(&store->previous, place);
 	*out = store;
 	return NULL;
 }
@@ -74,6 +78,7 @@ void op_store_destroy(struct op_store *store)
 	if (!store)
 		return;
 	forget_segment(store);
+	op_disk_close(&store->previous);
 	op_profile_deinit(&store->tables);
 	op_vec_deinit(&store->commit.files);
 	op_block_writer_deinit(&store->blocks);
@@ -305,6 +310,31 @@ static uint64_t begin_commit(struct op_store *store, uint64_t start, uint64_t en
 	return all;
 }
 
+void op_store_close_previous(struct op_store *store)
+{
+	struct op_commit last = { .start = store->previous_end,
+				  .end = store->previous_end,
+				  .closes = true };
+
+	op_block_begin_file(&store->blocks, store->previous.commit_length);
+	/* If this fails, no sample is lost: readers only warn that some may be. */
+	if (store->previous.published && !op_failed(op_commit_put(&store->blocks, &last)))
+		op_ignore_error(op_disk_commit(&store->previous, &store->blocks));
+	op_disk_close(&store->previous);
+}
+
+/* Empties the tables for the next segment. Statistics that could not be written go into that one. */
+static void end_segment(struct op_store *store)
+{
+	struct op_stats unwritten = store->tables.stats;
+
+	forget_segment(store);
+	op_block_writer_deinit(&store->blocks);
+	op_profile_deinit(&store->tables);
+	op_profile_init(&store->tables);
+	store->tables.stats = unwritten;
+}
+
 struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end, bool close)
 {
 	uint64_t counted = begin_commit(store, start, end, close);
@@ -315,15 +345,24 @@ struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_
 	else
 		finish_commit(store);
 	op_table_clear(&store->tables.samples);
-	if (close) {
-		struct op_stats unwritten = store->tables.stats;
+	if (store->disk.published)
+		op_store_close_previous(store);
+	if (close)
+		end_segment(store);
+	return err;
+}
 
-		forget_segment(store);
-		op_block_writer_deinit(&store->blocks);
-		op_profile_deinit(&store->tables);
-		op_profile_init(&store->tables);
-		store->tables.stats = unwritten;
+struct op_error *op_store_roll_over(struct op_store *store, uint64_t start, uint64_t end)
+{
+	struct op_error *err = op_store_commit(store, start, end, false);
+
+	if (store->disk.published) {
+		op_disk_free_reserve(&store->disk);
+		store->previous = store->disk;
+		store->previous_end = store->commit.end;
+		op_disk_init(&store->disk, store->previous.place);
 	}
+	end_segment(store);
 	return err;
 }
 

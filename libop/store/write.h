@@ -36,6 +36,15 @@ struct op_profile *op_store_tables(struct op_store *store);
 op_must_check struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_t end,
 					       bool close);
 
+/*
+ * Commits and ends the segment, in a recording that goes on. The segment is marked as closed only
+ * once the next is on the disk, so that a crash at any moment leaves one that readers warn about.
+ */
+op_must_check struct op_error *op_store_roll_over(struct op_store *store, uint64_t start,
+						  uint64_t end);
+/* Closes the segment that was rolled over, if any, without waiting for the next. */
+void op_store_close_previous(struct op_store *store);
+
 /* Whether the tables have reached the size at which the segment should be closed. */
 bool op_store_is_full(const struct op_store *store);
 /* The open segment's name, or NULL if it is not on the disk yet. */

@@ -13,6 +13,36 @@ samples() {
 	kill_rounds 8
 }
 
+# Starts a daemon, and returns once it has ended its second segment, and not yet stored a third.
+start_and_roll_over() {
+	compile split
+	use_session --segment-time=1s --commit-interval=1h --start
+	for _ in 1 2; do
+		./split 100
+		sleep 1.2
+		opcontrol --dump
+	done
+}
+
+@test "a daemon that is killed between two segments leaves a profile that says so" {
+	start_and_roll_over
+	pid=$(<session/lock)
+	kill -KILL "$pid"
+	wait_for ended "$pid"
+	run --separate-stderr opreport --session-dir=session
+	assert_matches "$stderr" 'incomplete: .*/commit was never closed'
+}
+
+@test "a daemon that runs, or ends, between two segments leaves a whole profile" {
+	start_and_roll_over
+	run --separate-stderr opreport --session-dir=session
+	assert_lacks "$stderr" incomplete
+	opcontrol --shutdown
+	run --separate-stderr opreport --session-dir=session
+	assert_lacks "$stderr" incomplete
+	assert_near "$(samples comm:split)" 200 40
+}
+
 @test "a stopped daemon counts what it missed, and reads the mappings again" {
 	compile split
 	cp split late
