@@ -116,6 +116,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/record.h daemon/source/source.h \
 	daemon/source/module/device.c daemon/source/module/device.h daemon/source/module/parse.c \
 	daemon/source/module/parse.h daemon/source/module/source.c \
+	daemon/source/perf/anchors.c daemon/source/perf/anchors.h \
 	daemon/source/perf/events.c daemon/source/perf/events.h daemon/source/perf/parse.c \
 	daemon/source/perf/parse.h daemon/source/perf/plan.c daemon/source/perf/plan.h \
 	daemon/source/perf/probes.c daemon/source/perf/probes.h daemon/source/perf/ring.c \

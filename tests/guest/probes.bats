@@ -42,6 +42,12 @@ check_counts() {
 	none_left
 }
 
+check_survivors() {
+	operf --frequency=100 --probe=./probed:tick ./probed outlive
+	assert_equal "$(cell tick calls) $(cell tick untimed) $(stat_of probes_missed)" '3200 0 0'
+	none_left
+}
+
 check_times() {
 	operf --frequency=100 --probe='./probed:*nap' --probe=./probed:descend \
 		--probe=kernel:clock_nanosleep ./probed time >own
@@ -80,13 +86,13 @@ check_system_wide() {
 	./other count
 	./probed count
 	started=$(date +%s%3N)
-	background ./probed 2500
+	# It sleeps until SIGUSR1, so it stays in the call however slow the test is.
+	background ./probed doze
 	wait_for grep -q nanosleep "/proc/$!/wchan"
-	# Stopped, it stays in the call however long the dump takes.
-	kill -STOP $!
+	sleep 2.5
 	opcontrol --dump
 	assert_equal "$(cell getppid calls) $(cell usleep calls) $(cell usleep untimed)" '400 1 1'
-	kill -CONT $!
+	kill -USR1 $!
 	wait $!
 	took=$(($(date +%s%3N) - started))
 	opcontrol --dump
@@ -112,6 +118,15 @@ check_refusals() {
 
 @test "perf: calls are counted exactly, with their callers" {
 	check_counts
+}
+
+@test "module: a child process keeps its probes when one of its threads ends" {
+	use_source module
+	check_survivors
+}
+
+@test "perf: a child process keeps its probes when one of its threads ends" {
+	check_survivors
 }
 
 @test "module: sleeps, tail calls and recursion are timed" {

@@ -2,6 +2,7 @@
 // Calls functions a known number of times, in every way that could mislead a probe.
 #include <chrono>
 #include <csetjmp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -52,6 +53,22 @@ static void count()
 	}
 }
 
+// Two threads hand their one CPU to each other, which swaps their perf events, and then one ends.
+// The sleep is for a daemon that must learn of the process first.
+static void outlive_thread(int turns)
+{
+	std::thread other([turns] {
+		for (int i = 0; i < turns; i++)
+			sched_yield();
+	});
+
+	for (int i = 0; i < turns; i++)
+		sched_yield();
+	other.join();
+	usleep(300000);
+	count();
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -64,6 +81,14 @@ int main(int argc, char **argv)
 		other.join();
 		if (child)
 			wait(nullptr);
+	} else if (!strcmp(mode, "outlive")) {
+		for (int turns = 0; turns < 8; turns++) {
+			if (!fork()) {
+				outlive_thread(turns);
+				return 0;
+			}
+			wait(nullptr);
+		}
 	} else if (!strcmp(mode, "time")) {
 		auto start = std::chrono::steady_clock::now();
 
@@ -91,6 +116,7 @@ int main(int argc, char **argv)
 		for (int i = 0; i < atoi(argv[2]); i++)
 			burn(5000);
 	} else {
-		usleep(1000 * (useconds_t)atoi(mode));
+		signal(SIGUSR1, [](int) {});
+		usleep(900 * 1000000);
 	}
 }

@@ -142,13 +142,15 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 			.event = config->n_events - 1,
 			.point_offset = op_trace_point_offset(kind),
 			.name = "probes",
+			.is_uprobe = kind < OP_TRACE_KERNEL_ENTRY,
 		};
 
 		if (!probes->ids[kind])
 			continue;
 		stream.attr.sample_period = 1;
 		stream.attr.sample_type |= PERF_SAMPLE_RAW;
-		if (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_USER_EXIT) {
+		if (stream.is_uprobe) {
+			plan->inherits_uprobes = settings->pid;
 			/* The return address on top of the stack tells one call from another. */
 			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
@@ -236,6 +238,9 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	notes.attr.exclude_kernel = 1;
 	notes.attr.mmap = notes.attr.mmap2 = 1;
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
+	/* This event takes no samples, but the flag stops tasks from swapping their events. */
+	if (plan->inherits_uprobes)
+		notes.attr.sample_type |= PERF_SAMPLE_READ;
 	OP_TRY(op_vec_push(&plan->streams, notes));
 	op_vec_each(stream, &plan->streams) {
 		stream->attr.read_format = PERF_FORMAT_LOST;
@@ -285,9 +290,11 @@ bool op_perf_plan_fall_back(struct op_perf_plan *plan, int code)
 		return exclude_kernel_mode(plan);
 	if (code != EINVAL)
 		return false;
-	/* Drop one feature, the newest first. They came in Linux 6.0, 5.7 and 5.1. */
+	/* Drop one feature, the newest first. They came in Linux 6.12, 6.0, 5.7 and 5.1. */
 	op_vec_each(stream, &plan->streams) {
-		if (notes.read_format & PERF_FORMAT_LOST)
+		if (notes.sample_type & PERF_SAMPLE_READ)
+			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
+		else if (notes.read_format & PERF_FORMAT_LOST)
 			stream->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 		else if (notes.sample_type & PERF_SAMPLE_CGROUP)
 			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;

@@ -34,6 +34,7 @@ struct op_perf_stream {
 	uint32_t point_offset; /* where a probe's raw data has the number of its point */
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	const char *name; /* for messages */
+	bool is_uprobe;
 };
 
 struct op_perf_plan {
@@ -42,6 +43,7 @@ struct op_perf_plan {
 	uint64_t watermark; /* of the samples' rings, if the user chose it */
 	uint32_t chain_max;
 	bool kernel_denied;
+	bool inherits_uprobes; /* which need care: see anchors.h */
 };
 
 /* Call op_perf_plan_init(), op_perf_plan_probes() if there are any, and op_perf_plan_finish(). */

@@ -5,6 +5,7 @@
  */
 #include <sys/epoll.h>
 
+#include "daemon/source/perf/anchors.h"
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
 #include "libop/base/clock.h"
@@ -38,6 +39,7 @@ struct perf_source {
 	struct op_source base;
 	struct op_perf_events events;
 	struct op_perf_probes probes;
+	struct op_perf_anchors anchors;
 	struct perf_lane *lanes;
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats stats; /* not yet reported by lane 0 */
@@ -242,6 +244,8 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 	}
 	if (!op_perf_parse_note(ring, ring->tail, &lane->parsed))
 		return false;
+	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
+		op_perf_anchors_note(&perf->anchors, &perf->events.plan, record);
 	if (header->type != PERF_RECORD_LOST)
 		return true;
 	lane->lost_in_records += record->lost.count;
@@ -308,6 +312,7 @@ static void perf_destroy(struct op_source *source)
 
 	op_closep(&source->fd);
 	op_closep(&perf->uevents);
+	op_perf_anchors_close(&perf->anchors);
 	op_perf_events_close(&perf->events);
 	op_perf_probes_remove(&perf->probes);
 	free(perf->lanes);
