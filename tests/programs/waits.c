@@ -2,7 +2,8 @@
 /*
  * waits sleep ROUNDS MICROSECONDS: sleeps 1:3 under nap_short() and nap_long(), and works that long.
  * waits pipe ROUNDS [N]: a child answers each byte at once under ask_quick(), and slowly under
- * ask_slow(). Every Nth answer takes 5 ms more, as if another program had taken the CPU.
+ * ask_slow(). Every Nth answer takes 5 ms more, as if another program had taken the CPU. It
+ * ends early after a minute.
  *
  * Prints the microseconds that it took, and those that it spent under each of the two. "pipe" adds
  * how many of those were in questions that took 2 ms or more, and then those in which its CPU stood
@@ -21,6 +22,8 @@
 
 /* The longest sampling period that a test uses. A stall gets one tick, which stands for this much. */
 #define PERIOD_NS 4000000
+/* A starved guest would need many minutes for all its rounds, and has samples enough by this time. */
+#define PIPE_LIMIT_NS 60000000000
 
 static int64_t spent[2], held_up[2], stalled;
 static int to_child[2], to_parent[2];
@@ -121,6 +124,8 @@ int main(int argc, char **argv)
 			ask_quick();
 			ask_slow();
 			count_stall();
+			if (spent[0] + spent[1] > PIPE_LIMIT_NS)
+				break;
 		} else {
 			nap_short();
 			spin(argc > 3 ? 1000 * strtol(argv[3], NULL, 10) : 0);
