@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Only some waits get a stack. The time of short waits without one is kept as pending, and added in
- * proportion to that thread's next short waits that have one, so the total stays exact. Long waits
- * are too rare for that: each is counted on its own, without frames if it has no stack.
+ * proportion to that thread's next waits that have one, so the total stays exact. A wait takes only
+ * from those of about its own length, or one that happened to be held up would take it all. Long
+ * waits are too rare for that: each is counted on its own, without frames if it has no stack.
  */
 #include "daemon/collect/off_cpu.h"
 
@@ -13,9 +14,15 @@
 #define PENDING_MAX_NS (500 * OP_NS_PER_MS)
 /* Stacks come in bursts, so pending time is spread over about this many sampled waits. */
 #define SPREAD_WAITS 32
+/* Each class of short waits is a quarter as long as the one before, and the last has the rest. */
+#define LENGTH_CLASSES 4
 
 struct wait_sum {
 	uint64_t count, ns;
+};
+
+struct pending {
+	struct wait_sum all, by_length[LENGTH_CLASSES];
 };
 
 struct wait {
@@ -23,7 +30,7 @@ struct wait {
 	size_t cap;
 	bool waiting; /* @hit holds its images, and its time is that of the switch out */
 	bool continued; /* a flush has counted the first part of this wait */
-	struct wait_sum pending[2]; /* indexed by enum op_off_cpu */
+	struct pending pending[2]; /* indexed by enum op_off_cpu */
 	struct op_hit_labels pending_labels; /* holds its executable while @has_pending */
 	bool has_pending;
 };
@@ -54,22 +61,32 @@ static void flush_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
 	} bare = { .hit = { .labels = wait->pending_labels, .n_user = 1 } };
 
 	for (uint32_t tag = 0; wait->has_pending && tag < OP_ARRAY_SIZE(wait->pending); tag++) {
-		struct wait_sum *pending = &wait->pending[tag];
+		const struct wait_sum *all = &wait->pending[tag].all;
 
 		bare.hit.labels.tag = tag;
-		if (pending->ns && time)
-			emit(off_cpu, &bare.hit, time, pending->count ?: 1, pending->ns, 0);
-		pending->count = pending->ns = 0;
+		if (all->ns && time)
+			emit(off_cpu, &bare.hit, time, all->count ?: 1, all->ns, 0);
+		wait->pending[tag] = (struct pending){ 0 };
 	}
 	if (wait->has_pending && wait->pending_labels.exe)
 		op_image_put(wait->pending_labels.exe);
 	wait->has_pending = false;
 }
 
+static struct wait_sum *class_of(struct pending *pending, uint64_t ns)
+{
+	int i = 0;
+
+	while (i < LENGTH_CLASSES - 1 && (ns *= 4) < LONG_WAIT_NS)
+		i++;
+	return &pending->by_length[i];
+}
+
 static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t ns,
 			uint64_t time)
 {
-	struct wait_sum *pending = &wait->pending[wait->hit->labels.tag];
+	struct pending *pending = &wait->pending[wait->hit->labels.tag];
+	struct wait_sum *like = class_of(pending, ns);
 
 	if (!wait->has_pending) {
 		wait->pending_labels = wait->hit->labels;
@@ -77,22 +94,26 @@ static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait, u
 		if (wait->pending_labels.exe)
 			op_image_get(wait->pending_labels.exe);
 	}
-	pending->count++;
-	pending->ns += ns;
-	if (pending->ns >= PENDING_MAX_NS)
+	like->count++;
+	like->ns += ns;
+	pending->all.count++;
+	pending->all.ns += ns;
+	if (pending->all.ns >= PENDING_MAX_NS)
 		flush_pending(off_cpu, wait, time);
 }
 
 /* Removes from @pending the share that goes to a sampled wait of @ns nanoseconds. */
-static struct wait_sum take_pending_share(struct wait_sum *pending, uint64_t ns)
+static struct wait_sum take_pending_share(struct pending *pending, uint64_t ns)
 {
-	struct wait_sum part = { 0 };
+	struct wait_sum *like = class_of(pending, ns), part = { 0 };
 
-	if (pending->ns) {
-		part.ns = op_min(ns * (pending->count / SPREAD_WAITS + 1), pending->ns);
-		part.count = pending->count * part.ns / pending->ns;
-		pending->count -= part.count;
-		pending->ns -= part.ns;
+	if (like->ns) {
+		part.ns = op_min(ns * (pending->all.count / SPREAD_WAITS + 1), like->ns);
+		part.count = like->count * part.ns / like->ns;
+		like->count -= part.count;
+		like->ns -= part.ns;
+		pending->all.count -= part.count;
+		pending->all.ns -= part.ns;
 	}
 	return part;
 }

@@ -16,12 +16,12 @@ setup() {
 }
 
 @test "rapid switching leaves the totals true" {
-	check_rapid_switches 30000
+	check_rapid_switches 60000
 }
 
 @test "long waits amid rapid switching are counted, with or without a stack" {
-	STALL_EVERY=301 check_rapid_switches 30000
-	assert_at_least "$(awk '{ print $4 + $5 }' took)" 990000
+	STALL_EVERY=301 check_rapid_switches 60000
+	assert_at_least "$(awk '{ print $4 + $5 }' took)" 1990000
 }
 
 @test "waiting for a CPU is kept apart from sleep" {

@@ -261,6 +261,19 @@ static void a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itse
 	assert_string_equal(hits(true), "/sh:1:1:5 /sh:0:1:1000 ?:0:1:700 /sh:0:2:6 ?:0:1:3 ");
 }
 
+static void a_wait_that_was_held_up_does_not_stand_for_quick_ones(void **state)
+{
+	run_program(0, 1, PARENT, "/sh");
+	wait_for(10, 120, false, false);
+	for (uint64_t i = 0; i < 640; i++)
+		wait_for(200 + 4 * i, 2, false, false);
+	wait_for(3000, 150, true, false);
+	wait_for(4000, 2, true, false);
+	add(0, 5000, OP_RECORD_EXIT, PARENT);
+	/* The first takes the one wait like itself. The second takes 21 of the 640. */
+	assert_string_equal(hits(true), "/sh:0:2:270 /sh:0:22:44 ?:0:619:1238 ");
+}
+
 static void the_budget_slows_down_and_recovers(void **state)
 {
 	struct op_budget budget;
@@ -305,6 +318,7 @@ int main(void)
 		SCRIPTED(records_past_the_horizon_wait),
 		SCRIPTED(a_full_queue_counts_what_it_drops),
 		SCRIPTED(a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itself),
+		SCRIPTED(a_wait_that_was_held_up_does_not_stand_for_quick_ones),
 		cmocka_unit_test(the_budget_slows_down_and_recovers),
 		cmocka_unit_test(the_rings_of_256_cpus_fit_in_256_mb_at_97_hz),
 	};
