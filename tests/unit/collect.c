@@ -9,7 +9,7 @@
 
 #include "daemon/budget.h"
 #include "daemon/collect/collect.h"
-#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/anchors.h"
 #include "libop/base/text.h"
 
 enum {
@@ -308,6 +308,30 @@ static void the_rings_of_256_cpus_fit_in_256_mb_at_97_hz(void **state)
 	op_vec_deinit(&plan.streams);
 }
 
+static void count_warning(void *data, const struct op_error *warning)
+{
+	assert_non_null(strstr(warning->message, "may miss calls"));
+	++*(int *)data;
+}
+
+static void a_process_that_gets_no_anchor_is_reported_once(void **state)
+{
+	int warnings = 0;
+	struct op_perf_anchors anchors = { .notices = &(struct op_notices){ .warn = count_warning,
+									    .data = &warnings } };
+	/* No tracepoint has this number. */
+	struct op_perf_stream stream = { .attr.config = INT32_MAX, .is_uprobe = true };
+	const struct op_perf_plan plan = { .streams = { .v = &stream, .n = 1 },
+					   .needs_anchors = true };
+	const struct op_record note = { .type = OP_RECORD_FORK, .tgid = getpid(), .tid = getpid() };
+
+	op_perf_anchors_note(&anchors, &plan, &note);
+	op_perf_anchors_note(&anchors, &plan, &note);
+	assert_int_equal(warnings, 1);
+	assert_int_equal(anchors.open.n, 0);
+	op_perf_anchors_close(&anchors);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -321,6 +345,7 @@ int main(void)
 		SCRIPTED(a_wait_that_was_held_up_does_not_stand_for_quick_ones),
 		cmocka_unit_test(the_budget_slows_down_and_recovers),
 		cmocka_unit_test(the_rings_of_256_cpus_fit_in_256_mb_at_97_hz),
+		cmocka_unit_test(a_process_that_gets_no_anchor_is_reported_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,8 +6,7 @@
 void op_perf_anchors_note(struct op_perf_anchors *anchors, const struct op_perf_plan *plan,
 			  const struct op_record *note)
 {
-	if (!plan->inherits_uprobes || note->tid != note->tgid ||
-	    plan->streams.v[plan->streams.n - 1].attr.sample_type & PERF_SAMPLE_READ)
+	if (!plan->needs_anchors || note->tid != note->tgid)
 		return;
 	for (size_t i = anchors->open.n; i--;) {
 		if (anchors->open.v[i].tgid == note->tgid) {
@@ -20,16 +19,21 @@ void op_perf_anchors_note(struct op_perf_anchors *anchors, const struct op_perf_
 						.config = stream->attr.config,
 						.disabled = 1 };
 
-		if (note->type != OP_RECORD_FORK || !stream->is_uprobe ||
-		    !op_vec_reserve(&anchors->open, 1))
+		if (note->type != OP_RECORD_FORK || !stream->is_uprobe)
 			continue;
 
-		/* This fails if the process has ended already. */
-		int fd = op_perf_event_open(&attr, (int)note->tgid, note->cpu, 0);
+		int fd = op_vec_reserve(&anchors->open, 1) ?
+				 op_perf_event_open(&attr, (int)note->tgid, note->cpu, 0) :
+				 -1;
 
 		if (fd >= 0)
 			anchors->open.v[anchors->open.n++] =
 				(struct op_perf_anchor){ note->tgid, fd };
+		else if (errno != ESRCH)
+			op_warn(op_take(anchors->notices),
+				op_error_os(errno, "raise 'ulimit -n', or use --system-wide",
+					    "probes may miss calls in process %u and later ones",
+					    note->tgid));
 	}
 }
 

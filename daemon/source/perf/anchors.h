@@ -19,6 +19,7 @@ struct op_perf_anchor {
 
 struct op_perf_anchors {
 	OP_VEC(struct op_perf_anchor) open;
+	const struct op_notices *notices; /* NULL once it has been told of a failure */
 };
 
 /* Takes the note of a fork or an exit, and opens or closes anchors if @plan needs them. */

@@ -78,7 +78,7 @@ static bool open_all_rings(struct op_perf_events *events)
 			uint64_t mark = kind == OP_PERF_SAMPLES ? plan->watermark : 0;
 
 			/* Wake for every note, since a new process may need an anchor at once. */
-			if (kind == OP_PERF_NOTES && plan->inherits_uprobes)
+			if (kind == OP_PERF_NOTES && plan->needs_anchors)
 				mark = 1;
 			if (size && !op_perf_ring_open(&cpu->rings[kind], cpu->number, size,
 						       mark ?: size / 4))
@@ -144,8 +144,7 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 			attr.sample_period = slowed_period(stream, events->divisor);
 		fd = op_perf_event_open(&attr, scoped ? events->cgroup : tid, cpu->number,
 					scoped ? PERF_FLAG_PID_CGROUP : 0);
-	} while (fd < 0 && (!events->streams.n || stream->attr.sample_type & PERF_SAMPLE_READ) &&
-		 op_perf_plan_fall_back(&events->plan, errno));
+	} while (fd < 0 && !events->streams.n && op_perf_plan_fall_back(&events->plan, errno));
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->kind].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &handle.id) < 0)
 		return errno;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/perf/plan.h"
 
+#include "daemon/source/perf/ring.h"
 #include "libop/base/file.h"
 
 enum {
@@ -150,7 +151,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 		stream.attr.sample_period = 1;
 		stream.attr.sample_type |= PERF_SAMPLE_RAW;
 		if (stream.is_uprobe) {
-			plan->inherits_uprobes = settings->pid;
+			plan->needs_anchors = settings->pid;
 			/* The return address on top of the stack tells one call from another. */
 			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
@@ -227,6 +228,20 @@ static void fit_stacks(struct op_perf_plan *plan)
 					 plan->ring_size[stream->kind] / SLOTS_MIN);
 }
 
+/*
+ * PERF_SAMPLE_READ on an inherited event stops tasks from swapping their events, even if it takes
+ * no samples. Kernels before 6.12 refuse it.
+ */
+static bool can_stop_swaps(struct perf_event_attr attr)
+{
+	attr.sample_type |= PERF_SAMPLE_READ;
+	attr.inherit = attr.disabled = 1;
+
+	op_auto_close int fd = op_perf_event_open(&attr, 0, UINT32_MAX, 0);
+
+	return fd >= 0;
+}
+
 struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_settings *settings)
 {
 	struct op_perf_stream notes = {
@@ -236,11 +251,12 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	};
 
 	notes.attr.exclude_kernel = 1;
+	if (plan->needs_anchors && can_stop_swaps(notes.attr)) {
+		notes.attr.sample_type |= PERF_SAMPLE_READ;
+		plan->needs_anchors = false;
+	}
 	notes.attr.mmap = notes.attr.mmap2 = 1;
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
-	/* This event takes no samples, but the flag stops tasks from swapping their events. */
-	if (plan->inherits_uprobes)
-		notes.attr.sample_type |= PERF_SAMPLE_READ;
 	OP_TRY(op_vec_push(&plan->streams, notes));
 	op_vec_each(stream, &plan->streams) {
 		stream->attr.read_format = PERF_FORMAT_LOST;
@@ -290,11 +306,9 @@ bool op_perf_plan_fall_back(struct op_perf_plan *plan, int code)
 		return exclude_kernel_mode(plan);
 	if (code != EINVAL)
 		return false;
-	/* Drop one feature, the newest first. They came in Linux 6.12, 6.0, 5.7 and 5.1. */
+	/* Drop one feature, the newest first. They came in Linux 6.0, 5.7 and 5.1. */
 	op_vec_each(stream, &plan->streams) {
-		if (notes.sample_type & PERF_SAMPLE_READ)
-			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
-		else if (notes.read_format & PERF_FORMAT_LOST)
+		if (notes.read_format & PERF_FORMAT_LOST)
 			stream->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 		else if (notes.sample_type & PERF_SAMPLE_CGROUP)
 			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;

@@ -43,7 +43,7 @@ struct op_perf_plan {
 	uint64_t watermark; /* of the samples' rings, if the user chose it */
 	uint32_t chain_max;
 	bool kernel_denied;
-	bool inherits_uprobes; /* which need care: see anchors.h */
+	bool needs_anchors; /* see anchors.h */
 };
 
 /* Call op_perf_plan_init(), op_perf_plan_probes() if there are any, and op_perf_plan_finish(). */
