@@ -7,7 +7,7 @@
 #include "libop/arch/x86/decode.h"
 #include "libop/base/cleanup.h"
 
-#define BYTES(text) .bytes = (text), .size = sizeof(text) - 1
+#define BYTES(text) text, sizeof(text) - 1
 #define ENDBR "\xf3\x0f\x1e" /* the first three bytes of ENDBR32 and ENDBR64 */
 
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
@@ -69,52 +69,27 @@ static const struct idiom {
 	const char *bytes;
 	size_t size;
 } idioms[] = {
+	/* The columns are word, role, first, last, context and the code. */
+
 	/* rt_sigreturn() and sigreturn() */
-	{ .word = 8,
-	  .role = SIGNAL,
-	  .last = 8,
-	  .context = 40,
-	  BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
-	{ .word = 8, .role = SIGNAL, .last = 6, .context = 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
-	{ .word = 4, .role = SIGNAL, .last = 6, .context = 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
-	{ .word = 4, .role = SIGNAL, .last = 6, .context = 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
-	{ .word = 4, .role = SIGNAL, .context = 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
+	{ 8, SIGNAL, 0, 8, 40, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") },
+	{ 8, SIGNAL, 0, 6, 40, BYTES("\xb8\x0f\0\0\0\x0f\x05") },
+	{ 4, SIGNAL, 0, 6, 176, BYTES("\xb8\xad\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 6, 16, BYTES("\xb8\x77\0\0\0\xcd\x80") },
+	{ 4, SIGNAL, 0, 0, 20, BYTES("\x58\xb8\x77\0\0\0\xcd\x80") },
 	/* glibc's __start_context, to which the function given to makecontext() returns. */
-	{ .word = 8, .role = ROOT, .last = 17, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
-	{ .word = 4, .role = ROOT, .last = 14, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
+	{ 8, ROOT, 0, 17, 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
+	{ 4, ROOT, 0, 14, 0, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
 	/* The child's side of musl's clone(). */
-	{ .word = 8,
-	  .role = ROOT,
-	  .last = 14,
-	  BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
+	{ 8, ROOT, 0, 14, 0, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
 	/* The thunk with which glibc's _start finds its own address. */
-	{ .word = 4, .role = THUNK, .first = 1, .last = 4, BYTES("\xf4\x8b\x1c\x24\xc3") },
+	{ 4, THUNK, 1, 4, 0, BYTES("\xf4\x8b\x1c\x24\xc3") },
 	/* glibc's clone() and clone3(), then musl's. */
-	{ .word = 8,
-	  .role = CLONE,
-	  .first = 7,
-	  .last = 12,
-	  BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
-	{ .word = 8,
-	  .role = CLONE,
-	  .first = 7,
-	  .last = 12,
-	  BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
-	{ .word = 4,
-	  .role = CLONE,
-	  .first = 4,
-	  .last = 15,
-	  BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
-	{ .word = 4,
-	  .role = CLONE,
-	  .first = 7,
-	  .last = 9,
-	  BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
-	{ .word = 8,
-	  .role = CLONE,
-	  .first = 2,
-	  .last = 4,
-	  BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\x38\0\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 8, CLONE, 7, 12, 0, BYTES("\xb8\xb3\x01\0\0\x0f\x05\x48\x85\xc0\x7c") },
+	{ 4, CLONE, 4, 15, 0, BYTES("\x89\x19\xcd\x80\x5f\x5e\x5b\x85\xc0") },
+	{ 4, CLONE, 7, 9, 0, BYTES("\xb8\xb3\x01\0\0\xcd\x80\x85\xc0\x74") },
+	{ 8, CLONE, 2, 4, 0, BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed") },
 };
 
 static void add_signal_rule(struct op_rule_draft *out, unsigned int word, int64_t context)
