@@ -165,7 +165,7 @@ static void handle_loss(struct op_collector *c, enum op_stat stat, uint64_t coun
 }
 
 /* Only a lack of memory can fail here. It costs one record, which is counted as lost. */
-static op_must_check struct op_error *handle_record(void *data, const struct op_record *record)
+static void handle_record(void *data, const struct op_record *record)
 {
 	struct op_collector *c = data;
 
@@ -196,7 +196,6 @@ static op_must_check struct op_error *handle_record(void *data, const struct op_
 		if (op_failed(handle_task_record(c, record)))
 			handle_loss(c, OP_STAT_NOTES_LOST, 1);
 	}
-	return NULL;
 }
 
 struct op_error *op_collect(struct op_collector *c)

@@ -30,11 +30,9 @@ static bool is_due(struct op_source *source, struct op_merge_lane *lane, uint64_
 	return record && record->time <= horizon;
 }
 
-static op_must_check struct op_error *drain(struct op_merger *merge, struct op_source *source,
-					    uint64_t horizon, op_record_fn *take, void *data)
+static void drain(struct op_merger *merge, struct op_source *source, uint64_t horizon,
+		  op_record_fn *take, void *data)
 {
-	OP_TRY(op_vec_resize(&merge->heap, source->n_lanes));
-
 	struct op_merge_lane *heap = merge->heap.v;
 	size_t n = 0;
 
@@ -46,28 +44,23 @@ static op_must_check struct op_error *drain(struct op_merger *merge, struct op_s
 	for (size_t i = n / 2; i--;)
 		sift_down(heap, n, i);
 	while (n) {
-		struct op_error *err = take(data, source->ops->peek(source, heap->index));
-
+		take(data, source->ops->peek(source, heap->index));
 		source->ops->pop(source, heap->index);
-		if (err)
-			return err;
 		if (!is_due(source, heap, horizon))
 			*heap = heap[--n];
 		sift_down(heap, n, 0);
 	}
-	return NULL;
 }
 
 struct op_error *op_merge_pass(struct op_merger *merge, struct op_source *source, uint64_t *horizon,
 			       op_record_fn *take, void *data)
 {
 	OP_TRY(source->ops->fill(source, horizon));
-
-	struct op_error *err = drain(merge, source, *horizon, take, data);
-
+	OP_TRY(op_vec_resize(&merge->heap, source->n_lanes));
+	drain(merge, source, *horizon, take, data);
 	if (source->ops->release)
 		source->ops->release(source);
-	return err;
+	return NULL;
 }
 
 void op_merge_deinit(struct op_merger *merge)

@@ -15,7 +15,7 @@ struct op_merger {
 	OP_VEC(struct op_merge_lane) heap;
 };
 
-typedef op_must_check struct op_error *op_record_fn(void *data, const struct op_record *record);
+typedef void op_record_fn(void *data, const struct op_record *record);
 
 /**
  * op_merge_pass() - pass to @take every record up to the time that all lanes have been read to

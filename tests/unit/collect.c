@@ -198,10 +198,9 @@ static void after_lost_notes_old_mappings_are_not_believed(void **state)
 	assert_int_equal(s.queue.open->stats.n[OP_STAT_NOTES_LOST], 1);
 }
 
-static struct op_error *note_time(void *data, const struct op_record *record)
+static void note_time(void *data, const struct op_record *record)
 {
 	op_put_format(&s.seen, "%u ", (unsigned int)(record->time / 10000));
-	return NULL;
 }
 
 static void records_past_the_horizon_wait(void **state)
