@@ -68,7 +68,7 @@ static void flush_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
 			emit(off_cpu, &bare.hit, time, all->count ?: 1, all->ns, 0);
 		wait->pending[tag] = (struct pending){ 0 };
 	}
-	if (wait->has_pending && wait->pending_labels.exe)
+	if (wait->has_pending)
 		op_image_put(wait->pending_labels.exe);
 	wait->has_pending = false;
 }
@@ -91,8 +91,7 @@ static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait, u
 	if (!wait->has_pending) {
 		wait->pending_labels = wait->hit->labels;
 		wait->has_pending = true;
-		if (wait->pending_labels.exe)
-			op_image_get(wait->pending_labels.exe);
+		op_image_get(wait->pending_labels.exe);
 	}
 	like->count++;
 	like->ns += ns;

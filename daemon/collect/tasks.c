@@ -19,11 +19,9 @@ void op_tasks_init(struct op_tasks *tasks, struct op_images *images)
 
 static void set_image(struct op_image **place, struct op_image *image)
 {
-	struct op_image *old = *place;
-
-	*place = image ? op_image_get(image) : NULL;
-	if (old)
-		op_image_put(old);
+	op_image_get(image);
+	op_image_put(*place);
+	*place = image;
 }
 
 static void set_comm(struct op_thread *thread, const char *comm)

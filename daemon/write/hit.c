@@ -5,8 +5,7 @@ void op_hit_hold(const struct op_hit *hit)
 {
 	const struct op_user_frame *user = op_hit_user(hit);
 
-	if (hit->labels.exe)
-		op_image_get(hit->labels.exe);
+	op_image_get(hit->labels.exe);
 	for (uint32_t i = 0; i < hit->n_user; i++)
 		if (op_starts_image(user, i))
 			op_image_get(user[i].image);
@@ -16,8 +15,7 @@ void op_hit_release(const struct op_hit *hit)
 {
 	const struct op_user_frame *user = op_hit_user(hit);
 
-	if (hit->labels.exe)
-		op_image_put(hit->labels.exe);
+	op_image_put(hit->labels.exe);
 	for (uint32_t i = 0; i < hit->n_user; i++)
 		if (op_starts_image(user, i))
 			op_image_put(user[i].image);

@@ -50,6 +50,7 @@ op_must_check struct op_error *op_images_open(struct op_images *images,
 op_must_check struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
 					     struct op_image **out);
 
+/* Both take NULL too. */
 struct op_image *op_image_get(struct op_image *image);
 void op_image_put(struct op_image *image);
 /* A key for caches, which is never 0 and never reused for another image. Any thread. */

@@ -86,7 +86,7 @@ void op_mapped_unpin_locked(struct op_mapped *mapped)
 	set_pins(mapped, mapped->pins - 1);
 }
 
-void op_mapped_unpin(struct op_mapped *mapped)
+static void unpin(struct op_mapped *mapped)
 {
 	pthread_mutex_lock(&mapped->images->lock);
 	op_mapped_unpin_locked(mapped);
@@ -216,7 +216,7 @@ bool op_image_unchanged(struct op_image *image)
 
 	bool same = op_stamp_of(fd, &now) && op_same_contents(&now, &mapped->file.stamp);
 
-	op_mapped_unpin(mapped);
+	unpin(mapped);
 	return same;
 }
 
@@ -230,7 +230,7 @@ size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t s
 
 	ssize_t got = pread(fd, to, size, (off_t)offset);
 
-	op_mapped_unpin(mapped);
+	unpin(mapped);
 	return got > 0 ? (size_t)got : 0;
 }
 
@@ -253,5 +253,5 @@ bool op_image_elf(struct op_image *image, struct op_elf *elf)
 void op_image_elf_end(struct op_image *image, struct op_elf *elf)
 {
 	op_elf_deinit(elf);
-	op_mapped_unpin((struct op_mapped *)image);
+	unpin((struct op_mapped *)image);
 }

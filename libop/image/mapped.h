@@ -62,9 +62,9 @@ struct op_images {
 struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,
 				   const struct op_map_desc *map, int fd,
 				   const struct op_opened_file *file);
-/* Returns a descriptor that is valid until op_mapped_unpin(). Returns -1 and no pin on failure. */
+/* Returns a descriptor that is valid until it is unpinned. Returns -1 and no pin on failure. */
 int op_mapped_pin(struct op_mapped *mapped);
-void op_mapped_unpin(struct op_mapped *mapped);
+/* The caller holds the lock. */
 void op_mapped_unpin_locked(struct op_mapped *mapped);
 /*
  * Closes the files of an image that only the cache holds. It keeps its serial number, so cached
