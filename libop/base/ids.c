@@ -13,13 +13,8 @@ OP_DEFINE_ORDER(by_value, uint32_t, op_cmp(*a, *b))
 
 void op_ids_sort_unique(struct op_ids *ids)
 {
-	size_t kept = 0;
-
 	op_vec_sort(ids, by_value);
-	op_vec_each(id, ids)
-		if (!kept || *id != ids->v[kept - 1])
-			ids->v[kept++] = *id;
-	ids->n = kept;
+	op_vec_keep(id, ids, id == ids->v || *id != id[-1]);
 }
 
 struct op_error *op_ids_parse(const char *text, struct op_ids *ids)

@@ -41,6 +41,13 @@ static inline void *op_table_at(const struct op_table *t, uint32_t index)
 	return (char *)t->entries + (size_t)index * t->entry_size;
 }
 
+/* Visits the entries in order, as pointers to @type. The loop must not add any. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define op_table_each(type, it, t)                                                     \
+	for (type *it = (t)->entries; it && (const void *)it < op_table_at(t, (t)->n); \
+	     it = (type *)((char *)it + (t)->entry_size))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline uint32_t op_table_index(const struct op_table *t, const void *entry)
 {
 	return (uint32_t)((size_t)((const char *)entry - (const char *)t->entries) / t->entry_size);

@@ -55,6 +55,16 @@ static inline op_must_check struct op_error *op_vec_status(bool had_memory)
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define op_vec_each(it, vec) for (__auto_type it = (vec)->v; it && it < (vec)->v + (vec)->n; it++)
 
+/* Keeps the elements @it that meet @condition, in order. There it[-1] is still the one before. */
+#define op_vec_keep(it, vec, condition)                       \
+	({                                                    \
+		size_t vec_kept = 0;                          \
+		op_vec_each(it, vec)                          \
+			if (condition)                        \
+				(vec)->v[vec_kept++] = *(it); \
+		(vec)->n = vec_kept;                          \
+	})
+
 #define op_vec_sort(vec, compare) \
 	((vec)->n > 1 ? qsort((vec)->v, (vec)->n, op_vec_stride(vec), compare) : (void)0)
 

@@ -97,15 +97,11 @@ static int compare_labels(const void *left, const void *right)
 
 void op_labels_sort(struct op_labels *labels)
 {
-	size_t kept = 0;
-
 	if (labels->sorted)
 		return;
 	op_vec_sort(&labels->all, compare_labels);
-	op_vec_each(label, &labels->all)
-		if (!kept || labels->all.v[kept - 1].address != label->address)
-			labels->all.v[kept++] = *label;
-	labels->all.n = kept;
+	op_vec_keep(label, &labels->all,
+		    label == labels->all.v || label[-1].address != label->address);
 	labels->sorted = true;
 }
 

@@ -55,7 +55,7 @@ struct op_error *op_list_modules(op_loaded_modules *list)
 	op_auto_closedir DIR *dir = file ? op_open_dir(AT_FDCWD, "/sys/module", 0) : NULL;
 	op_auto_free char *line = NULL;
 	struct op_loaded_module module;
-	size_t cap = 0, kept = 0;
+	size_t cap = 0;
 
 	while (file && getline(&line, &cap, file) > 0)
 		if (op_parse_module(line, &module))
@@ -67,10 +67,7 @@ struct op_error *op_list_modules(op_loaded_modules *list)
 		op_vec_each(m, list)
 			if (!strcmp(m->name, entry->d_name))
 				m->load = entry->d_ino;
-	op_vec_each(m, list)
-		if (m->load)
-			list->v[kept++] = *m;
-	list->n = kept;
+	op_vec_keep(m, list, m->load);
 	return NULL;
 }
 

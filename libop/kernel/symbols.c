@@ -24,17 +24,13 @@ OP_DEFINE_ORDER(by_offset, struct op_ksym, op_cmp(a->offset, b->offset) ?: op_cm
 
 void op_ksyms_finish(struct op_ksyms *table)
 {
-	size_t kept = 0;
-
 	if (table->names.failed || !table->all.n) {
 		op_ksyms_deinit(table);
 		return;
 	}
 	op_vec_sort(&table->all, by_offset);
-	op_vec_each(symbol, &table->all)
-		if (!kept || symbol->offset != table->all.v[kept - 1].offset)
-			table->all.v[kept++] = *symbol;
-	table->all.n = kept;
+	op_vec_keep(symbol, &table->all,
+		    symbol == table->all.v || symbol->offset != symbol[-1].offset);
 }
 
 bool op_ksyms_find(const struct op_ksyms *table, uint64_t offset, struct op_function *out)

@@ -51,8 +51,7 @@ static op_must_check struct op_error *intern_strings(struct op_profile *profile,
 		const char *text = *strings[i] ? *strings[i] : absent;
 
 		*strings[i] = text ? op_strings_add(&profile->strings, text) : NULL;
-		if (text && !*strings[i])
-			return op_error_nomem();
+		OP_TRY_ALLOC(*strings[i] || !text);
 	}
 	return NULL;
 }
@@ -188,14 +187,9 @@ OP_DEFINE_ORDER(compare_functions, struct op_function,
 void op_profile_sort_functions(struct op_profile *profile)
 {
 	op_vec_each(image, &profile->images) {
-		struct op_function *v = image->functions.v;
-		size_t kept = 0;
-
 		op_vec_sort(&image->functions, compare_functions);
-		for (size_t i = 0; i < image->functions.n; i++)
-			if (!kept || v[kept - 1].start != v[i].start)
-				v[kept++] = v[i];
-		image->functions.n = kept;
+		op_vec_keep(f, &image->functions,
+			    f == image->functions.v || f[-1].start != f->start);
 	}
 }
 

@@ -168,15 +168,13 @@ static op_must_check struct op_error *list_calls(struct stack_walker *w)
 {
 	struct op_rows *rows = w->tally->rows;
 
-	for (uint32_t i = 0; i < w->sums.n; i++) {
-		if (sum_at(w, i)->callee) {
-			sum_at(w, i)->row->n_callees++;
-			sum_at(w, i)->callee->n_callers++;
+	op_table_each(const struct call_sum, arc, &w->sums) {
+		if (arc->callee) {
+			arc->row->n_callees++;
+			arc->callee->n_callers++;
 		}
 	}
-	for (uint32_t i = 0; i < w->sums.n; i++) {
-		const struct call_sum *arc = sum_at(w, i);
-
+	op_table_each(const struct call_sum, arc, &w->sums) {
 		if (!arc->callee)
 			continue;
 		OP_TRY(append(rows, &arc->row->callees, &arc->row->n_callees,

@@ -62,9 +62,7 @@ static uint64_t nominal_period(const struct op_profile *profile, uint32_t event)
 
 	if (profile->events.v[event].period)
 		return profile->events.v[event].period;
-	for (uint32_t i = 0; i < profile->samples.n; i++) {
-		const struct op_sample *sample = op_sample_at(profile, i);
-
+	op_table_each(const struct op_sample, sample, &profile->samples) {
 		if (op_context_at(profile, sample->context)->event == event) {
 			count += sample->count;
 			weight += sample->weight;
@@ -138,18 +136,6 @@ static int compare_columns(const void *left, const void *right)
 									  op_cmp(a->cpu, b->cpu);
 }
 
-static void sort_unique_columns(struct op_result *result)
-{
-	struct op_column *v = result->columns.v;
-	size_t kept = 0;
-
-	op_vec_sort(&result->columns, compare_columns);
-	for (size_t i = 0; i < result->columns.n; i++)
-		if (!kept || compare_columns(&v[kept - 1], &v[i]))
-			v[kept++] = v[i];
-	result->columns.n = kept;
-}
-
 static op_must_check struct op_error *find_axes(struct op_result *result)
 {
 	static const char *const names[] = { "event", "process", "thread", "CPU" };
@@ -192,7 +178,8 @@ struct op_error *op_make_columns(struct op_result *result)
 	for (uint32_t i = 0; i < by_context.n; i++)
 		if (by_context.v[i])
 			OP_TRY(op_vec_push(&result->columns, column_of(result, i)));
-	sort_unique_columns(result);
+	op_vec_sort(&result->columns, compare_columns);
+	op_vec_keep(c, &result->columns, c == result->columns.v || compare_columns(c - 1, c));
 	for (uint32_t i = 0; i < by_context.n; i++) {
 		if (!by_context.v[i])
 			continue;

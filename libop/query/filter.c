@@ -12,7 +12,6 @@ static bool is_listed(const struct op_words *names, const struct op_symbol *symb
 static void apply_lists(struct op_result *result)
 {
 	const struct op_query *query = result->query;
-	size_t kept = 0;
 
 	op_vec_each(symbol, &result->symbols)
 		if (is_listed(&query->exclude_symbols, symbol) ||
@@ -20,10 +19,8 @@ static void apply_lists(struct op_result *result)
 			symbol->flags |= OP_SYMBOL_EXCLUDED;
 	if (result->want & OP_WANT_EXCLUDED)
 		return;
-	op_vec_each(entry, &result->entries)
-		if (!(result->symbols.v[entry->symbol].flags & OP_SYMBOL_EXCLUDED))
-			result->entries.v[kept++] = *entry;
-	result->entries.n = kept;
+	op_vec_keep(entry, &result->entries,
+		    !(result->symbols.v[entry->symbol].flags & OP_SYMBOL_EXCLUDED));
 }
 
 static op_must_check struct op_error *match_symbols(const struct op_result *result,
@@ -52,7 +49,6 @@ static op_must_check struct op_error *apply_pattern(struct op_result *result, co
 	const char *option = keep ? "--focus" : "--ignore";
 	op_auto_free bool *symbols = calloc(result->symbols.n + 1, sizeof(bool));
 	op_auto_free bool *frames = calloc(result->frames.n + 1UL, sizeof(bool));
-	size_t kept = 0;
 
 	OP_TRY(symbols && frames ? match_symbols(result, option, pattern, symbols) :
 				   op_error_nomem());
@@ -62,11 +58,8 @@ static op_must_check struct op_error *apply_pattern(struct op_result *result, co
 		frames[i] = symbols[frame->symbol] ||
 			    (frame->parent != OP_NONE && frames[frame->parent]);
 	}
-	op_vec_each(entry, &result->entries)
-		if (frames[entry->frame] == keep)
-			result->entries.v[kept++] = *entry;
-	result->entries.n = kept;
-	if (kept || result->want & OP_WANT_EMPTY)
+	op_vec_keep(entry, &result->entries, frames[entry->frame] == keep);
+	if (result->entries.n || result->want & OP_WANT_EMPTY)
 		return NULL;
 	return op_error_new(ENODATA, "'opreport -c' shows the names that are in the stacks",
 			    "no samples are left by %s=%s", option, pattern);

@@ -111,8 +111,7 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 	uint64_t kept = 0, seen_ns = 0, period = 0;
 	bool sees_all_time = !(flags & OP_KERNEL_DENIED) && !stats[OP_STAT_FILTERED];
 
-	for (uint32_t i = 0; i < profile->samples.n; i++) {
-		const struct op_sample *sample = op_sample_at(profile, i);
+	op_table_each(const struct op_sample, sample, &profile->samples) {
 		const struct op_event *event =
 			&profile->events.v[op_context_at(profile, sample->context)->event];
 

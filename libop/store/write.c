@@ -292,8 +292,7 @@ static uint64_t begin_commit(struct op_store *store, uint64_t start, uint64_t en
 		.start = start, .end = op_max(start, end), .closes = close, .files = commit->files
 	};
 	commit->files.n = 0;
-	for (uint32_t i = 0; i < store->tables.samples.n; i++) {
-		const struct op_sample *sample = op_sample_at(&store->tables, i);
+	op_table_each(const struct op_sample, sample, &store->tables.samples) {
 		const struct op_context *context = op_context_at(&store->tables, sample->context);
 
 		all += sample->count;

@@ -74,6 +74,19 @@ static void test_a_vector_of_no_elements_can_be_indexed(void **state)
 	assert_non_null(vec.v);
 }
 
+static void test_a_vector_keeps_the_first_of_each_run(void **state)
+{
+	op_auto_vec OP_VEC(char) vec = { 0 };
+
+	op_vec_keep(c, &vec, true);
+	assert_int_equal(vec.n, 0);
+	for (const char *c = "aaabaccbbd"; *c; c++)
+		assert_null(op_vec_push(&vec, *c));
+	op_vec_keep(c, &vec, c == vec.v || c[-1] != *c);
+	assert_int_equal(vec.n, 6);
+	assert_memory_equal(vec.v, "abacbd", 6);
+}
+
 /* Few keys in a small map make long runs that wrap around, where removal is hardest. */
 static void test_a_map_agrees_with_an_array(void **state)
 {
@@ -142,6 +155,10 @@ static void test_a_table_numbers_keys_in_order_of_arrival(void **state)
 		}
 		assert_int_equal(table.n, n);
 		assert_memory_equal(table.entries, model, n * sizeof(*model));
+		/* The walk steps by the size of an entry, whatever type it is given. */
+		op_table_each(const uint32_t, first, &table)
+			assert_int_equal(*first, model[table.n - n--].a);
+		assert_int_equal(n, 0);
 		/* Both ways of emptying a table leave it usable. */
 		(round ? op_table_deinit : op_table_clear)(&table);
 	}
@@ -353,6 +370,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_vector_keeps_its_elements_as_it_grows),
 		TEST(test_a_vector_of_no_elements_can_be_indexed),
+		TEST(test_a_vector_keeps_the_first_of_each_run),
 		TEST(test_a_map_agrees_with_an_array),
 		TEST(test_a_table_numbers_keys_in_order_of_arrival),
 		TEST(test_equal_strings_have_one_address_that_lasts),

@@ -3,7 +3,6 @@
 
 #include "libop/base/text.h"
 #include "libop/query/result.h"
-#include "utils/common/layout.h"
 
 enum query_option {
 	SESSION_DIR = 1,

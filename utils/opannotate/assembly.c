@@ -6,7 +6,6 @@
 #include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/disasm/decode.h"
-#include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
 #define PRECEDING_MAX 5 /* the longest run of source lines shown above an instruction */

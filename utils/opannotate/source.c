@@ -7,7 +7,6 @@
 #include "libop/base/file.h"
 #include "libop/base/search.h"
 #include "libop/base/text.h"
-#include "utils/common/layout.h"
 #include "utils/opannotate/annotate.h"
 
 /*

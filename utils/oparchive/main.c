@@ -14,9 +14,7 @@ static op_must_check struct op_error *list_files(const struct op_archive *archiv
 	op_auto_buffer struct op_buffer b = { 0 };
 	struct op_output output;
 
-	for (uint32_t i = 0; i < archive->copies.n; i++) {
-		struct op_copy *copy = op_table_at(&archive->copies, i);
-
+	op_table_each(struct op_copy, copy, &archive->copies) {
 		if (copy->directory || op_map_get(&listed, (uintptr_t)copy->from))
 			continue;
 		OP_TRY(op_map_set(&listed, (uintptr_t)copy->from, copy));

@@ -109,8 +109,7 @@ static op_must_check struct op_error *do_reset_or_save(struct opcontrol *c,
 	const struct op_session *idle = &client->idle;
 	bool answered;
 
-	if (c->save_name && !save)
-		return op_error_nomem();
+	OP_TRY_ALLOC(save || !c->save_name);
 	OP_TRY(op_client_request(client, save ? save : OP_REQUEST_RESET, &answered));
 	if (answered) {
 		puts("Signalling daemon... done");

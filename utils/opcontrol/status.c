@@ -8,7 +8,6 @@
 #include "libop/control/packet.h"
 #include "libop/control/session_dir.h"
 #include "libop/driver/driver.h"
-#include "utils/common/layout.h"
 #include "utils/opcontrol/opcontrol.h"
 
 static void put_line(struct op_buffer *to, const char *label, const struct op_settings *settings,

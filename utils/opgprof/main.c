@@ -217,9 +217,7 @@ static op_must_check struct op_error *write_gmon(struct gmon *g, FILE *out)
 
 	op_put_bytes(&g->bytes, head, sizeof(head));
 	OP_TRY(write_histogram(g, out));
-	for (uint32_t i = 0; i < g->arcs.n; i++) {
-		const struct arc *arc = op_table_at(&g->arcs, i);
-
+	op_table_each(const struct arc, arc, &g->arcs) {
 		op_put_uint(&g->bytes, TAG_ARC, 1);
 		op_put_uint(&g->bytes, arc->caller, g->word_size);
 		op_put_uint(&g->bytes, arc->callee, g->word_size);

@@ -364,16 +364,12 @@ static op_must_check struct op_error *put_table(
 static op_must_check struct op_error *make_rows(struct xml_writer *x)
 {
 	const struct op_report *report = x->report;
-	size_t kept = 0;
 
 	OP_TRY(op_rows_by_symbol(x->result,
 				 (report->details ? OP_ROWS_ADDRESSES : 0) |
 					 (report->callgraph ? OP_ROWS_CALLS : 0),
 				 &x->rows));
-	op_vec_each(row, &x->rows)
-		if (op_report_shows(report, *row, x->rows.totals))
-			x->rows.v[kept++] = *row;
-	x->rows.n = kept;
+	op_vec_keep(row, &x->rows, op_report_shows(report, *row, x->rows.totals));
 	op_rows_sort(&x->rows,
 		     &(struct op_order){ .keys = { OP_SORT_APP, OP_SORT_IMAGE }, .n = 2 });
 	x->classes = op_rows_alloc(&x->rows, x->result->columns.n, sizeof(*x->classes));

@@ -112,9 +112,7 @@ static op_must_check struct op_error *put_samples(struct page_writer *w)
 	op_json_number(b, "first_ms", w->start / OP_NS_PER_MS);
 	op_json_number(b, "step_ms", w->step / OP_NS_PER_MS);
 	op_json_open(b, "groups", "[");
-	for (uint32_t i = 0; i < w->groups.n; i++) {
-		const struct page_group *group = op_table_at(&w->groups, i);
-
+	op_table_each(const struct page_group, group, &w->groups) {
 		op_json_open(b, NULL, "{");
 		op_json_text(b, "app", group->app);
 		op_json_number(b, "event", group->column);
@@ -180,8 +178,7 @@ static op_must_check struct op_error *put_functions(struct page_writer *w)
 	for (uint32_t i = 0; i < w->tree.functions.n; i++)
 		op_json_text(b, NULL, op_function_at(&w->tree, i)->name);
 	op_put_text(b, "],\"image_of\":\"");
-	for (uint32_t i = 0; i < w->tree.functions.n; i++) {
-		const struct op_callee *function = op_function_at(&w->tree, i);
+	op_table_each(const struct op_callee, function, &w->tree.functions) {
 		const char *key[] = { function->image ?: "",
 				      function->symbol ? op_symbol_kind(function->symbol) :
 							 "thread" };
@@ -190,9 +187,7 @@ static op_must_check struct op_error *put_functions(struct page_writer *w)
 		put_packed(b, image);
 	}
 	op_put_text(b, "\",\"images\":[");
-	for (uint32_t i = 0; i < w->images.n; i++) {
-		const char **key = op_table_at(&w->images, i);
-
+	op_table_each(const char *, key, &w->images) {
 		op_json_open(b, NULL, "{");
 		op_json_text(b, "name", key[0]);
 		op_json_text(b, "kind", key[1]);

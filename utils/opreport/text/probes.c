@@ -262,8 +262,7 @@ struct op_error *op_report_probes(const struct op_report *report)
 			      "calls     total     mean      median    p99       longest   "
 			      "untimed   image name               function\n",
 			      result->profile.stats.n[OP_STAT_PROBES_MISSED]);
-	for (uint32_t i = 0; i < t.functions.n; i++) {
-		const struct probed_function *f = op_table_at(&t.functions, i);
+	op_table_each(const struct probed_function, f, &t.functions) {
 		struct call_groups buckets = groups_of(&t.buckets, f->number);
 
 		put_row(&t, f, buckets);

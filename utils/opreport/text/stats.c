@@ -34,8 +34,7 @@ static void put_rates(struct op_buffer *b, const struct op_result *result)
 	const struct op_profile *profile = &result->profile;
 	uint64_t cpu_ns = profile->stats.n[OP_STAT_TARGET_CPU_NS], count = 0, period = 0;
 
-	for (uint32_t i = 0; i < profile->samples.n; i++) {
-		const struct op_sample *sample = op_sample_at(profile, i);
+	op_table_each(const struct op_sample, sample, &profile->samples) {
 		const struct op_event *event =
 			&profile->events.v[op_context_at(profile, sample->context)->event];
 

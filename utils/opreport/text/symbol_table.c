@@ -281,7 +281,6 @@ struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
 {
 	const struct op_result *result = report->result;
 	struct op_rows *rows = &table->rows;
-	size_t kept = 0;
 
 	table->report = report;
 	OP_TRY(op_rows_by_symbol(result, rows_flags | (result->old ? OP_ROWS_COMPARED : 0), rows));
@@ -290,10 +289,7 @@ struct op_error *op_symbol_table_begin(struct op_symbol_table *table,
 	op_vec_each(row, rows)
 		for (size_t i = 0; (*row)->old_self && i < result->columns.n; i++)
 			table->old_totals[i] += (*row)->old_self[i];
-	op_vec_each(row, rows)
-		if (passes_threshold(table, *row))
-			rows->v[kept++] = *row;
-	rows->n = kept;
+	op_vec_keep(row, rows, passes_threshold(table, *row));
 	op_rows_sort(rows, &report->order);
 	choose_fields(table);
 	if (report->no_header)

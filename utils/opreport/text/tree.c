@@ -53,8 +53,6 @@ static op_must_check struct op_error *invert(struct tree_view *v)
 								  .value = v->self.v[i] }));
 	v->self.n = v->total.n = 0;
 	while (cursors.n) {
-		size_t kept = 0;
-
 		op_vec_each(c, &cursors) {
 			const struct op_branch *step = op_table_at(&top_down, c->from);
 			bool sampled = c->to == OP_NONE;
@@ -69,10 +67,7 @@ static op_must_check struct op_error *invert(struct tree_view *v)
 			v->self.v[c->to] += sampled ? c->value : 0;
 			c->from = step->parent;
 		}
-		op_vec_each(c, &cursors)
-			if (c->from != OP_NONE && shows(v, c->to))
-				cursors.v[kept++] = *c;
-		cursors.n = kept;
+		op_vec_keep(c, &cursors, c->from != OP_NONE && shows(v, c->to));
 	}
 	return NULL;
 }
