@@ -84,8 +84,11 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
 }
 
 /*
- * Hands the open batch to the writer thread. If the queue is full, a batch without a @command stays
- * open instead. Fails only if there is no memory to send a command.
+ * Hands the open batch to the writer thread. @until is 0 if that is because the batch is full.
+ *
+ * Without a @command, a full batch stays open if the queue is full, and any other if one is waiting
+ * already: nearly empty batches would use up the queue within seconds of a stall. Fails only if
+ * there is no memory to send a command.
  */
 op_must_check struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 					     const struct op_writer_command *command);

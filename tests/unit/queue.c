@@ -202,6 +202,19 @@ static void a_stalled_writer_costs_hits_but_no_command_and_the_queue_recovers(vo
 	assert_int_equal(f.received.lost, 1);
 }
 
+/* The loop sends five times a second, so this is ten minutes with a few megabytes of hits. */
+static void a_long_stall_costs_nothing_while_the_hits_fit(void **state)
+{
+	for (int sends = 0; sends < 3000; sends++) {
+		add_hit();
+		add_hit();
+		assert_null(op_queue_send(&f.queue, f.sent.hits, NULL));
+	}
+	sem_post(&f.start);
+	finish_and_compare();
+	assert_int_equal(f.received.lost, 0);
+}
+
 #define THREADED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -209,6 +222,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		THREADED(hits_notes_and_commands_arrive_whole_and_in_order),
 		THREADED(a_stalled_writer_costs_hits_but_no_command_and_the_queue_recovers),
+		THREADED(a_long_stall_costs_nothing_while_the_hits_fit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
