@@ -196,8 +196,8 @@ check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
 	tests/unit/control tests/unit/driver_config tests/unit/eh_frame tests/unit/elf \
 	tests/unit/error tests/unit/expression tests/unit/kallsyms tests/unit/ldcache \
-	tests/unit/lost_notes tests/unit/query tests/unit/query_model tests/unit/queue \
-	tests/unit/readers tests/unit/store tests/unit/units tests/unit/x86_rules
+	tests/unit/lost_notes tests/unit/perf_ring tests/unit/query tests/unit/query_model \
+	tests/unit/queue tests/unit/readers tests/unit/store tests/unit/units tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
@@ -212,6 +212,7 @@ tests_unit_expression_LDADD = $(UNIT_LIBS)
 tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
+tests_unit_perf_ring_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)

@@ -12,7 +12,7 @@ struct op_unwinder;
 /* The bytes from the stack pointer up. They stay in the ring, so they may be in two pieces. */
 struct op_stack_copy {
 	const uint8_t *data[2];
-	uint32_t size[2]; /* size[0] is a multiple of 8 if size[1] is not 0 */
+	uint32_t size[2];
 	/* Bit N is set if the Nth OP_STACK_PAGE of the copy was not resident, and so is invalid. */
 	const uint64_t *absent; /* NULL if none was */
 	/*

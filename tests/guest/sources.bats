@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The main job, system-work64, with the same checks on both sources.
+# The main job, system-wide, with the same checks on both sources.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
@@ -17,16 +17,22 @@ has_been_idle() {
 		[ "$(count_in folded '^swapper.*idle.*_\[k\]$')" -ge 10 ]
 }
 
+# Runs a command with its stack 64 KB below the end of the address space. Nearer to it, a 32-bit
+# program makes the kernel warn, as the test of unaligned records shows.
+padded() {
+	PADDING=$(printf '%65536s' '') "$@"
+}
+
 check_shares_and_stacks() {
 	# Under emulation, the daemon can be kept waiting for a second or two.
 	opcontrol --frequency=250 --buffer-size=1048576 --start
 	assert_contains "$(opcontrol --status)" "$1"
 	"$OPROF_BUILD/programs/split" 6000 >/dev/null &
 	for program in "$WORK" "$WORK32"; do
-		"$program" calls 600 "calls${program##*work}"
-		"$program" faults 600 "faults${program##*work}"
+		padded "$program" calls 600 "calls${program##*work}"
+		padded "$program" faults 600 "faults${program##*work}"
 	done
-	"$WORK32" shares 600 shares32
+	padded "$WORK32" shares 600 shares32
 	"$WORK" frame 600
 	wait $!
 	wait_for has_been_idle
@@ -117,7 +123,7 @@ check_reused_pid() {
 	cp "$WORK32" work32
 	opcontrol --frequency=250 --buffer-size=524288 --start
 	for program in work64 work32; do
-		"$OPROF_BUILD/programs/as_pid" 20000 ./$program shares 600 $program
+		padded "$OPROF_BUILD/programs/as_pid" 20000 ./$program shares 600 $program
 	done
 	finish
 	assert_at_least "$(percent_in folded '^work32;_start;.*;main;repeat;shares' '^work32;.*;(fifty|thirty|twenty)')" 99
@@ -133,6 +139,22 @@ check_reused_pid() {
 @test "perf: shares are true, and stacks complete at either word size, or marked" {
 	check_shares_and_stacks perf
 	assert_at_least "$(percent_in folded '^frame;\[truncated\];big_frame;above_frame' '^frame;.*above_frame')" 99
+}
+
+# The kernel ends a copy with the address space, and a 32-bit stack pointer is aligned to only 4
+# bytes. It then warns about its own record, so the console is off meanwhile. With a small ring and
+# a small stack, fields often lie across the ring's end.
+@test "perf: records that are not aligned are read right" {
+	dmesg --clear
+	dmesg --console-off
+	run timeout -s KILL 120 operf --frequency=500 --buffer-size=256 \
+		setarch -R env -i "$WORK32" shares 4000
+	dmesg --console-on
+	assert_equal "$status" 0
+	assert_equal "$(dmesg | grep -E 'BUG:|WARNING:|Oops' | grep -v ' kernel/events/core.c:')" ''
+	opreport --format=folded >folded
+	assert_at_least "$(percent_in folded '^shares;_start;.*;main;repeat;shares;' '^shares;.*(fifty|thirty|twenty)')" 99
+	assert_at_least $(($(stat_of samples) + $(stat_of lost))) 1000
 }
 
 @test "module: with the daemon stopped, kept plus lost is exactly what was taken" {

@@ -243,12 +243,12 @@ static op_must_check struct op_error *mark_inheritors(struct op_perf_events *eve
 
 	op_vec_each(cpu, &events->cpus) {
 		struct op_perf_ring *ring = &cpu->rings[OP_PERF_NOTES];
-		const struct perf_event_header *header;
+		struct perf_event_header header;
 
 		op_perf_ring_refresh(ring);
-		for (uint64_t at = ring->tail; at < ring->head; at += header->size) {
-			header = op_perf_ring_at(ring, at);
-			if (header->type == PERF_RECORD_FORK &&
+		for (uint64_t at = ring->tail; at < ring->head; at += header.size) {
+			header = op_perf_ring_header(ring, at);
+			if (header.type == PERF_RECORD_FORK &&
 			    op_perf_parse_note(ring, at, &parsed))
 				OP_TRY(op_map_set(covered, parsed.record.tid, events));
 		}

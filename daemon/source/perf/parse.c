@@ -13,17 +13,14 @@ struct ring_cursor {
 static uint64_t take(struct ring_cursor *c)
 {
 	c->at += sizeof(uint64_t);
-	return op_perf_ring_word(c->ring, c->at - sizeof(uint64_t));
+	return op_perf_ring_get(c->ring, c->at - sizeof(uint64_t), uint64_t);
 }
 
 static void take_task_and_time(struct ring_cursor *c, struct op_record *record)
 {
-	uint32_t ids[2];
-
-	memcpy(ids, op_perf_ring_at(c->ring, c->at), sizeof(ids));
-	c->at += sizeof(ids);
-	record->tgid = ids[0];
-	record->tid = ids[1];
+	record->tgid = op_perf_ring_get(c->ring, c->at, uint32_t);
+	record->tid = op_perf_ring_get(c->ring, c->at + sizeof(uint32_t), uint32_t);
+	c->at += 2 * sizeof(uint32_t);
 	record->time = take(c);
 }
 
@@ -54,9 +51,8 @@ static void take_chain(struct ring_cursor *c, uint32_t max, struct op_perf_parse
 /* PERF_SAMPLE_RAW is a 32-bit size and then the data, padded to end on a 64-bit word. */
 static uint32_t take_probe_point(struct ring_cursor *c, uint32_t at)
 {
-	uint32_t size, point = UINT32_MAX;
+	uint32_t size = op_perf_ring_get(c->ring, c->at, uint32_t), point = UINT32_MAX;
 
-	op_perf_ring_copy(c->ring, c->at, &size, sizeof(size));
 	if (at + sizeof(point) <= size)
 		op_perf_ring_copy(c->ring, c->at + sizeof(size) + at, &point, sizeof(point));
 	c->at += sizeof(size) + size;
@@ -95,8 +91,8 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
 			  struct op_perf_parsed *out)
 {
-	const struct perf_event_header *header = op_perf_ring_at(ring, at);
-	struct ring_cursor c = { .ring = ring, .at = at + sizeof(*header) + sizeof(uint64_t) };
+	const struct perf_event_header header = op_perf_ring_header(ring, at);
+	struct ring_cursor c = { .ring = ring, .at = at + sizeof(header) + sizeof(uint64_t) };
 	struct op_sample_record *sample = &out->record.sample;
 	uint64_t fields = stream->attr.sample_type;
 
@@ -105,8 +101,7 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 		.event = stream->event,
 		.weight = stream->weight,
 		.ip = take(&c),
-		.in_kernel =
-			(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+		.in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
 	};
 	take_task_and_time(&c, &out->record);
 	if (fields & PERF_SAMPLE_PERIOD)
@@ -183,26 +178,26 @@ static void set_switch(struct op_record *record, uint16_t misc)
 
 bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_perf_parsed *out)
 {
-	const struct perf_event_header *header = op_perf_ring_at(ring, at);
+	const struct perf_event_header header = op_perf_ring_header(ring, at);
 	struct op_record *record = &out->record;
 
-	if (header->size < sizeof(*header) + TRAILER_BYTES)
+	if (header.size < sizeof(header) + TRAILER_BYTES)
 		return false;
 
-	size_t size = op_min(header->size - sizeof(*header) - TRAILER_BYTES, sizeof(out->note));
-	struct ring_cursor trailer = { .ring = ring, .at = at + header->size - TRAILER_BYTES };
+	size_t size = op_min(header.size - sizeof(header) - TRAILER_BYTES, sizeof(out->note));
+	struct ring_cursor trailer = { .ring = ring, .at = at + header.size - TRAILER_BYTES };
 	struct op_reader r = op_reader_of(out->note, size);
 
 	take_task_and_time(&trailer, record);
-	op_perf_ring_copy(ring, at + sizeof(*header), out->note, size);
-	switch (header->type) {
+	op_perf_ring_copy(ring, at + sizeof(header), out->note, size);
+	switch (header.type) {
 	case PERF_RECORD_MMAP2:
 		read_map(&r, record);
 		break;
 	case PERF_RECORD_COMM:
 		read_task(&r, record);
-		record->type = header->misc & PERF_RECORD_MISC_COMM_EXEC ? OP_RECORD_EXEC :
-									   OP_RECORD_RENAME;
+		record->type = header.misc & PERF_RECORD_MISC_COMM_EXEC ? OP_RECORD_EXEC :
+									  OP_RECORD_RENAME;
 		record->comm = op_read_string(&r);
 		break;
 	case PERF_RECORD_FORK:
@@ -216,7 +211,7 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		set_switch(record, header->misc);
+		set_switch(record, header.misc);
 		break;
 	case PERF_RECORD_LOST:
 		op_read_u64(&r); /* the event that came after the loss */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/perf/ring.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -50,12 +49,4 @@ void op_perf_ring_close(struct op_perf_ring *ring)
 	munmap(ring->page, (size_t)sysconf(_SC_PAGESIZE) + ring->size);
 	close(ring->fd);
 	*ring = (struct op_perf_ring){ .fd = -1 };
-}
-
-void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size)
-{
-	size_t first = op_perf_ring_contiguous(ring, at, size);
-
-	memcpy(to, op_perf_ring_at(ring, at), first);
-	memcpy((char *)to + first, ring->data, size - first);
 }

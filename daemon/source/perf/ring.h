@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A perf_event ring buffer of one CPU, read in place. Records are aligned to 8 bytes. */
+/*
+ * A perf_event ring buffer of one CPU, read in place. Any field may wrap around the ring's end:
+ * a stack copy that ends with the address space is not padded, and misaligns all that follows.
+ */
 #ifndef OP_DAEMON_SOURCE_PERF_RING_H
 #define OP_DAEMON_SOURCE_PERF_RING_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct op_perf_ring {
 	int fd; /* a dummy event, to which the others redirect their output */
@@ -22,16 +25,10 @@ int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsi
 /* Returns false with errno set, which is EPERM if the user may not lock that much memory. */
 bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark);
 void op_perf_ring_close(struct op_perf_ring *ring);
-void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to, size_t size);
 
 static inline const void *op_perf_ring_at(const struct op_perf_ring *ring, uint64_t at)
 {
 	return ring->data + (at & (ring->size - 1));
-}
-
-static inline uint64_t op_perf_ring_word(const struct op_perf_ring *ring, uint64_t at)
-{
-	return *(const uint64_t *)op_perf_ring_at(ring, at);
 }
 
 /* How many of @size bytes from @at come before the ring wraps. */
@@ -42,6 +39,27 @@ static inline uint64_t op_perf_ring_contiguous(const struct op_perf_ring *ring, 
 
 	return size < left ? size : left;
 }
+
+static inline void op_perf_ring_copy(const struct op_perf_ring *ring, uint64_t at, void *to,
+				     size_t size)
+{
+	size_t first = op_perf_ring_contiguous(ring, at, size);
+
+	/* The usual case is apart, so that a constant @size makes it one load. */
+	if (__builtin_expect(first == size, 1))
+		memcpy(to, op_perf_ring_at(ring, at), size);
+	else
+		memcpy(mempcpy(to, op_perf_ring_at(ring, at), first), ring->data, size - first);
+}
+
+/* The value of @type at position @at. */
+#define op_perf_ring_get(ring, at, type)                              \
+	({                                                            \
+		type value_;                                          \
+		op_perf_ring_copy(ring, at, &value_, sizeof(value_)); \
+		value_;                                               \
+	})
+#define op_perf_ring_header(ring, at) op_perf_ring_get(ring, at, struct perf_event_header)
 
 static inline void op_perf_ring_refresh(struct op_perf_ring *ring)
 {

@@ -226,14 +226,14 @@ static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
 static bool parse(struct perf_source *perf, struct perf_lane *lane)
 {
 	const struct op_perf_ring *ring = lane->ring;
-	const struct perf_event_header *header = op_perf_ring_at(ring, ring->tail);
+	const struct perf_event_header header = op_perf_ring_header(ring, ring->tail);
 	struct op_record *record = &lane->parsed.record;
 
-	lane->size = header->size;
-	if (header->type == PERF_RECORD_SAMPLE) {
+	lane->size = header.size;
+	if (header.type == PERF_RECORD_SAMPLE) {
 		const struct op_perf_stream *stream =
 			op_map_get(&perf->events.streams,
-				   op_perf_ring_word(ring, ring->tail + sizeof(*header)));
+				   op_perf_ring_get(ring, ring->tail + sizeof(header), uint64_t));
 
 		if (!stream) {
 			op_record_set_lost(record, OP_STAT_LOST_OTHER, 1);
@@ -244,9 +244,9 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 	}
 	if (!op_perf_parse_note(ring, ring->tail, &lane->parsed))
 		return false;
-	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
+	if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT)
 		op_perf_anchors_note(&perf->anchors, &perf->events.plan, record);
-	if (header->type != PERF_RECORD_LOST)
+	if (header.type != PERF_RECORD_LOST)
 		return true;
 	lane->lost_in_records += record->lost.count;
 	return report_losses(lane);
