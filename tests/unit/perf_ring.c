@@ -13,15 +13,16 @@
 #define RING_BYTES 1024
 #define STACK_WORDS 9 /* of 32 bits, so that the sample's size is no multiple of 8 */
 
-/* What follows the ring is never written, so a read past its end gives a wrong value. */
+/* The ring is followed by filler, so a read past its end gives a wrong value. */
 static uint8_t bytes[2 * RING_BYTES];
 static const struct op_perf_ring ring = { .data = bytes, .size = RING_BYTES };
 
 static void put(uint64_t at, const void *record, size_t size)
 {
 	memset(bytes, 0xee, sizeof(bytes));
-	for (size_t i = 0; i < size; i++)
-		bytes[(at + i) % RING_BYTES] = ((const uint8_t *)record)[i];
+	memcpy(bytes + at, record, size);
+	memcpy(bytes, bytes + RING_BYTES, at + size > RING_BYTES ? at + size - RING_BYTES : 0);
+	memset(bytes + RING_BYTES, 0xee, RING_BYTES);
 }
 
 static void a_sample_reads_the_same_at_every_position(void **state)
