@@ -263,6 +263,13 @@ EXTRA_DIST = $(html_files) .eslintrc.json \
 	debian/oprof.install debian/oprof.postinst debian/oprof.postrm debian/rules \
 	debian/source/format
 
+include mk/advice.am
+include mk/daemon.am
+include mk/figures.am
+include mk/jit.am
+include mk/names.am
+include mk/spaces.am
+
 systemdunitdir = $(prefix)/lib/systemd/system
 
 # bash-completion loads the file that has the command's name. The unit is made here, where
