@@ -17,6 +17,8 @@ enum op_stack_end {
 	OP_END_KERNEL = 8, /* the kernel's part of the stack is incomplete */
 	OP_END_DAMAGED = 9, /* the stored callers are in a damaged block */
 	OP_END_OTHER = 10, /* a reason from a later release */
+	OP_END_REWRITTEN = 11, /* an exception or a jump was rewriting the callers' frames */
+	OP_END_UNTRUSTED = 12, /* notes were lost, so the mappings at that time are unknown */
 	OP_END_COUNT,
 	/* Only inside the unwinder: the frame has a caller. It is never stored, and has no name. */
 	OP_END_NOT_YET = 255
@@ -25,8 +27,9 @@ enum op_stack_end {
 static inline const char *op_stack_end_name(enum op_stack_end end)
 {
 	static const char *const names[OP_END_COUNT] = {
-		"no_stack", "complete", "depth",  "stack_copy", "no_rule", "bad_rule",
-		"unmapped", "no_file",	"kernel", "damaged",	"other",
+		"no_stack", "complete",	 "depth",      "stack_copy", "no_rule",
+		"bad_rule", "unmapped",	 "no_file",    "kernel",     "damaged",
+		"other",    "rewritten", "notes_lost",
 	};
 
 	return names[end];
