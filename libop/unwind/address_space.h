@@ -35,4 +35,6 @@ static inline const struct op_mapping *op_address_space_find(const struct op_add
 	return n && address < v[n - 1].end ? &v[n - 1] : NULL;
 }
 
+#define op_address_space_each(m, space) op_vec_each(m, &(space)->maps)
+
 #endif
