@@ -13,6 +13,14 @@ enum op_origin_flag {
 	OP_SEPARATE_CPU = 1 << 3,
 	OP_SYSTEM_WIDE = 1 << 4,
 	OP_KERNEL_DENIED = 1 << 5, /* the user may not sample the kernel: its time is missing */
+	OP_NO_GO_STACKS = 1 << 6, /* it was recorded with --no-go-stacks */
+};
+
+/* The largest --stack-size of each source. A record of perf_event has other fields in it too. */
+enum {
+	OP_PERF_STACK_SIZE = 64 << 10,
+	OP_PERF_STACK_COPIED = 64000,
+	OP_MODULE_STACK_SIZE = 2 << 20,
 };
 
 struct op_origin {
@@ -27,6 +35,7 @@ struct op_origin {
 	uint32_t n_cpus;
 	uint32_t depth; /* the most frames that a stack may have; 0 if stacks were off */
 	uint32_t flags;
+	uint32_t stack_size; /* the bytes of user stack that a sample could copy; 0 if unknown */
 };
 
 #define OP_ORIGIN_UNKNOWN       \

@@ -77,7 +77,8 @@ struct op_error *op_profile_origin(struct op_profile *profile, const struct op_o
 		    known->cpu_name == o.cpu_name && known->cpu_type == o.cpu_type &&
 		    known->kernel_release == o.kernel_release && known->vmlinux == o.vmlinux &&
 		    known->command == o.command && known->n_cpus == o.n_cpus &&
-		    known->depth == o.depth && known->flags == o.flags)
+		    known->depth == o.depth && known->flags == o.flags &&
+		    known->stack_size == o.stack_size)
 			return NULL;
 	}
 	return op_vec_push(&profile->origins, o);

@@ -29,7 +29,7 @@ static const char *const loss_cures[] = {
 
 static const char *const end_cures[OP_END_COUNT] = {
 	[OP_END_DEPTH] = "record with a larger --callgraph=DEPTH",
-	[OP_END_COPY] = "they outgrow their copy: use --source=module, --stack-size or --go-stacks",
+	[OP_END_COPY] = "they outgrow their copy: use --source=module or --stack-size",
 	[OP_END_NO_RULE] = "build with -fasynchronous-unwind-tables, or with frame pointers",
 	[OP_END_BAD_RULE] = "the code's unwind rules are wrong: build it with frame pointers",
 	[OP_END_UNMAPPED] = "generated code needs frame pointers (java: -XX:+PreserveFramePointer)",
@@ -38,6 +38,8 @@ static const char *const end_cures[OP_END_COUNT] = {
 		"if the kernel's are very deep, raise the sysctl kernel.perf_event_max_stack",
 	[OP_END_DAMAGED] = "restore the damaged files from a copy if you have one",
 	[OP_END_OTHER] = "report with the release that recorded it",
+	[OP_END_REWRITTEN] = "an exception or a jump was rewriting their frames, which needs no cure",
+	[OP_END_UNTRUSTED] = "record with a larger --note-table-size",
 };
 
 struct image_share {

@@ -119,7 +119,7 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 		"how much history is dropped at a time (10m)",
 		.type = OP_TYPE_TIME, AT(segment_s), .unit = 1000, .min = 1, .max = 7 * 86400 },
 	[OP_KEY_GO_STACKS] = { "go-stacks", "GO_STACKS", NULL,
-		"follow Go across its changes of stack; implied if the target is a Go program",
+		"follow Go across its changes of stack (the default)",
 		SWITCH(go_stacks) },
 	[OP_KEY_OFF_CPU] = { "off-cpu", "OFF_CPU", NULL,
 		"also record where threads wait, and for how long",

@@ -93,6 +93,19 @@ static op_must_check struct op_error *validate_probe_app(char **app)
 				   "cannot find the program %s", given);
 }
 
+struct op_error *op_check_stack_size(const struct op_settings *s, enum op_source_choice source)
+{
+	if (s->stack_size > OP_MODULE_STACK_SIZE)
+		return op_error_new(ERANGE, "give at most 2M with the driver, or 64K without it",
+				    "--stack-size: no source can copy %u bytes", s->stack_size);
+	if (source == OP_SOURCE_PERF && s->stack_size > OP_PERF_STACK_SIZE)
+		return op_error_new(ERANGE,
+				    "give at most 64K, or record as root with --source=module, "
+				    "which copies up to 2M",
+				    "--stack-size: perf_event cannot copy %u bytes", s->stack_size);
+	return NULL;
+}
+
 struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 				 const struct op_notices *notices)
 {
@@ -107,6 +120,8 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 		return validate_probe_app(&s->probe_app);
 	case OP_KEY_VMLINUX:
 		return s->vmlinux ? validate_vmlinux(&s->vmlinux) : NULL;
+	case OP_KEY_STACK_SIZE:
+		return op_check_stack_size(s, s->source);
 	case OP_KEY_PID:
 		return s->pid ? validate_pid(s->pid) : NULL;
 	case OP_KEY_CGROUP:

@@ -11,5 +11,8 @@ op_must_check struct op_error *op_key_validate(struct op_settings *settings, enu
 /* Validates every key, and checks that they agree with each other. */
 op_must_check struct op_error *op_settings_validate(struct op_settings *settings,
 						    const struct op_notices *notices);
+/* Refuses a --stack-size that @source cannot copy. OP_SOURCE_AUTO allows what any source can. */
+op_must_check struct op_error *op_check_stack_size(const struct op_settings *settings,
+						   enum op_source_choice source);
 
 #endif

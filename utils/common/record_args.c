@@ -5,7 +5,6 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/settings/daemonrc.h"
-#include "libop/settings/golang.h"
 
 enum {
 	PROBE_FILE = OP_OPTION_SEPARATE + 1,
@@ -43,7 +42,8 @@ struct poptOption op_record_options(void)
 		OP_SWITCH("no-callgraph", 0, CLEAR + OP_KEY_DEPTH, "record no stacks"),
 		OP_SWITCH("no-vmlinux", 0, CLEAR + OP_KEY_VMLINUX,
 			  "use no kernel file; kernel functions are named all the same"),
-		OP_SWITCH("no-go-stacks", 0, CLEAR + OP_KEY_GO_STACKS, "undo --go-stacks"),
+		OP_SWITCH("no-go-stacks", 0, CLEAR + OP_KEY_GO_STACKS,
+			  "do not have the kernel follow frame pointers"),
 		OP_SWITCH("no-off-cpu", 0, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu"),
 		OP_SWITCH("no-probe-count", 0, CLEAR + OP_KEY_PROBE_COUNT, "undo --probe-count"),
 		OP_SWITCH("no-probe-stacks", 0, CLEAR + OP_KEY_PROBE_STACKS, "undo --probe-stacks"),
@@ -177,5 +177,4 @@ void op_record_command(struct op_settings *settings, struct op_target *target)
 	settings->pid = (uint32_t)target->pid;
 	settings->on_exec = true;
 	settings->program = op_take(target->program);
-	settings->go_stacks |= op_is_go_file(settings->program);
 }
