@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/arch/kernel.h"
 
+#include <string.h>
+
 #include "libop/base/text.h"
 
 /* A new task starts in ret_from_fork. With FRED, every event enters at an asm_fred_entry* symbol. */
 bool op_arch_is_entry_symbol(const char *name)
 {
 	return op_starts_with(name, "ret_from_fork") || op_starts_with(name, "asm_fred_entry");
+}
+
+/* Before Linux 6.2, the code that sets up a signal frame is inlined into its caller. */
+bool op_arch_rewrites_user_regs(const char *name)
+{
+	return strstr(name, "restore_sigcontext") || strstr(name, "setup_rt_frame") ||
+	       strstr(name, "ia32_setup_frame") || strstr(name, "sigreturn") ||
+	       op_starts_with(name, "arch_do_signal") || op_starts_with(name, "start_thread");
 }
 
 bool op_arch_is_padding_symbol(const char *name)
