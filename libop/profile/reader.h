@@ -19,6 +19,11 @@ struct op_load_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */
 	bool stacks; /* if false, every sample's caller is OP_NONE, and no arcs are loaded */
 	bool times; /* if false, every sample's time is 0 */
+	/*
+	 * If not 0, only the events' periods are wanted. The reader may then load just this many
+	 * segments, spread evenly over the session, and no samples of those whose periods are fixed.
+	 */
+	uint32_t survey_segments;
 	const char *root; /* the archive that holds the session, or NULL */
 	/* Optional. If it returns false, that origin's samples and statistics are left out. */
 	bool (*want_origin)(const void *data, const struct op_origin *origin);

@@ -9,6 +9,7 @@
 
 #include "libop/profile/profile.h"
 #include "libop/query/query.h"
+#include "libop/query/value.h"
 
 enum op_value_unit {
 	OP_UNIT_SAMPLES,
