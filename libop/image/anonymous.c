@@ -5,17 +5,19 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/base/pread.h"
+#include "libop/base/hash.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/image/mapped.h"
 #include "libop/image/open_mapping.h"
-#include "libop/jit/files.h"
+#include "libop/jit/eh_frames.h"
 #include "libop/jit/process.h"
 
 enum {
 	/* The memory for the functions of all processes together. */
 	BYTES_MAX = 16 << 20,
+	EH_FRAMES_BYTES_MAX = 8 << 20, /* for each process */
+	DUMP_RECORDS_MAX = 8 << 20, /* in one reading */
 	/* An mtime is only as exact as the timer tick, and a process's start time to 10 ms. */
 	AGE_SLACK_NS = 50 * OP_NS_PER_MS,
 	/* The greatest age of a perf map whose process exited before it could be examined. */
@@ -29,6 +31,9 @@ struct process {
 	int tmp; /* a handle on its /tmp, which stays usable after it exits; or -1 */
 	int dump; /* its jitdump file, or -1 */
 	char *dump_path;
+	/* Only the collecting thread uses these. */
+	struct op_jit_eh_frames eh_frames;
+	uint64_t dump_id;
 };
 
 struct op_jits {
@@ -36,6 +41,7 @@ struct op_jits {
 	pthread_mutex_t lock;
 	struct op_map processes; /* by tgid */
 	size_t n_watched, max_watched;
+	uint64_t n_dumps;
 	atomic_size_t bytes;
 	struct op_buffer name; /* the latest name looked up; only the writer thread uses it */
 };
@@ -74,6 +80,7 @@ static void process_put(struct op_jits *jits, struct process *process)
 	op_closep(&process->tmp);
 	op_closep(&process->dump);
 	free(process->dump_path);
+	op_jit_eh_frames_deinit(&process->eh_frames);
 	free(process);
 }
 
@@ -166,6 +173,11 @@ void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 		process->dump = op_take_fd(fd);
 		free(process->dump_path);
 		process->dump_path = strdup(map.path);
+		op_jit_eh_frames_deinit(&process->eh_frames);
+		op_jit_eh_frames_init(&process->eh_frames, process->dump);
+		process->eh_frames.failed =
+			file.copied || (file.uid && file.uid != process->task.uid);
+		process->dump_id = ++jits->n_dumps;
 	}
 	pthread_mutex_unlock(&jits->lock);
 }
@@ -206,16 +218,24 @@ static void drop_code(struct jit *jit)
 	op_closep(&jit->dump.fd);
 }
 
+static struct op_jit_reading reading_of(const struct op_stamp *stamp, uint64_t now,
+					size_t bytes_max)
+{
+	uint64_t wall = op_wall_time(now), age = wall - op_min(stamp->mtime, wall);
+
+	return (struct op_jit_reading){ .size = stamp->size,
+					.written = now - op_min(age, now),
+					.now = now,
+					.bytes_max = bytes_max,
+					.records_max = DUMP_RECORDS_MAX };
+}
+
 static void read_file(struct jit *jit, struct op_jit_file *file, const char *path,
 		      const struct op_stamp *stamp)
 {
 	size_t had = op_jit_code_bytes(&jit->code), others = jit->jits->bytes - had;
-	uint64_t wall = op_wall_time(jit->checked_at), age = wall - op_min(stamp->mtime, wall);
-	struct op_jit_reading reading = { .size = stamp->size,
-					  .written = jit->checked_at - op_min(age, jit->checked_at),
-					  .now = jit->checked_at,
-					  .bytes_max =
-						  BYTES_MAX - op_min(others, (size_t)BYTES_MAX) };
+	struct op_jit_reading reading =
+		reading_of(stamp, jit->checked_at, BYTES_MAX - op_min(others, (size_t)BYTES_MAX));
 	struct op_error *err = NULL;
 
 	if (stamp->size != file->done || stamp->mtime != file->written)
@@ -312,6 +332,51 @@ uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t 
 				 << OP_JIT_SHIFT;
 }
 
+uint32_t op_jit_tid(const struct op_image *image)
+{
+	return image->ops == &jit_ops ? ((const struct jit *)image)->process->task.tgid : 0;
+}
+
+bool op_jit_unwind_info(struct op_image *image, uint64_t address, uint64_t time,
+			struct op_jit_unwind *out)
+{
+	struct process *process = image->ops == &jit_ops ? ((struct jit *)image)->process : NULL;
+	struct op_stamp stamp;
+
+	if (!process || process->dump < 0 || process->eh_frames.failed)
+		return false;
+	if (time > process->eh_frames.file.read_at) {
+		uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+		if (!op_stamp_of(process->dump, &stamp))
+			return false;
+		op_jit_eh_frames_read(&process->eh_frames,
+				      reading_of(&stamp, now, EH_FRAMES_BYTES_MAX));
+	}
+
+	const struct op_jit_function *f = op_jit_eh_frames_find(&process->eh_frames, address, time);
+
+	if (!f)
+		return false;
+	*out = (struct op_jit_unwind){
+		.id = op_hash_mix(op_hash_mix(op_hash_mix(0, process->dump_id), f->eh_frame_at),
+				  f->start),
+		.start = f->start,
+		.size = f->size,
+		/* The section follows the code, at the next multiple of 8 from its start. */
+		.eh_frame_address = f->start + ((f->size + 7) & ~7U),
+		.fd = process->dump,
+		.eh_frame = { .offset = f->eh_frame_at, .size = f->eh_frame_size },
+	};
+	return true;
+}
+
+bool op_jit_eh_frame(const struct op_jit_unwind *function, struct op_buffer *to)
+{
+	op_buffer_cut(to, 0);
+	return op_append_from(to, function->fd, function->eh_frame.offset, function->eh_frame.size);
+}
+
 static const struct op_jit_function *function_at(const struct jit *jit, uint64_t offset)
 {
 	return op_jit_code_find(&jit->code, offset & ((1ULL << OP_JIT_SHIFT) - 1),
@@ -389,4 +454,22 @@ struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t
 	pthread_mutex_unlock(&jits->lock);
 	*out = &jit->image;
 	return NULL;
+}
+
+struct op_error *op_images_jit_fork(struct op_images *images, struct op_image *parent,
+				    uint32_t tgid, uint32_t tid, uint64_t time,
+				    struct op_image **out)
+{
+	return op_images_jit(images, tgid, tid, out);
+}
+
+void op_images_jit_exec(struct op_images *images, uint32_t tgid, uint64_t time)
+{
+	struct op_jits *jits = images->jits;
+
+	if (!op_map_get(&jits->processes, tgid))
+		return;
+	pthread_mutex_lock(&jits->lock);
+	process_put(jits, op_map_remove(&jits->processes, tgid));
+	pthread_mutex_unlock(&jits->lock);
 }

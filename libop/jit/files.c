@@ -4,8 +4,6 @@
 #include <ctype.h>
 #include <xxhash.h>
 
-#include "libop/base/pread.h"
-
 #define DUMP_MAGIC 0x4a695444U
 
 enum {
@@ -17,8 +15,8 @@ enum {
 	DUMP_RECORD_SIZE = 16,
 	DUMP_CODE_LOAD = 0,
 	DUMP_CODE_MOVE = 1,
+	DUMP_CODE_UNWINDING_INFO = 4,
 	DUMP_FLAG_CYCLES = 1, /* timestamps come from the processor's cycle counter */
-	DUMP_RECORDS_MAX = 8 << 20, /* in one call */
 };
 
 static uint32_t hash_name(const void *name, size_t size)
@@ -166,10 +164,11 @@ static op_must_check struct op_error *read_dump_header(struct op_jit_file *file,
 	return NULL;
 }
 
-/* Parses JIT_CODE_LOAD, from after its vma field. The record has @size bytes, at offset @at. */
+/* Parses JIT_CODE_LOAD, from after its header. The record has @size bytes, at offset @at. */
 static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 		       struct op_jit_function *function)
 {
+	op_read_bytes(r, 16); /* pid, tid and vma */
 	function->start = op_read_u64(r);
 
 	uint64_t code_size = op_read_u64(r);
@@ -185,10 +184,12 @@ static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 	return !r->failed;
 }
 
-/* Parses JIT_CODE_MOVE, from after its vma field. An unknown function leaves @function empty. */
+/* Parses JIT_CODE_MOVE, from after its header. An unknown function leaves @function empty. */
 static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
 		       struct op_jit_function *function)
 {
+	op_read_bytes(r, 16); /* pid, tid and vma */
+
 	uint64_t from = op_read_u64(r), to = op_read_u64(r);
 	const struct op_jit_function *old =
 		op_jit_code_find(code, from, op_jit_code_generation(code, from, UINT64_MAX));
@@ -201,6 +202,21 @@ static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
 	return !r->failed;
 }
 
+/*
+ * Parses JIT_CODE_UNWINDING_INFO, from after its header. The data is an .eh_frame followed by an
+ * .eh_frame_hdr. V8 writes the latter alone for a function that it has no rules for.
+ */
+static struct op_span parse_unwinding_info(struct op_reader *r, uint64_t at, uint32_t size)
+{
+	uint64_t both = op_read_u64(r), header = op_read_u64(r);
+
+	op_read_bytes(r, 8); /* mapped_size */
+	if (r->failed || both > size - r->off || header > both ||
+	    both - header > OP_JIT_EH_FRAME_MAX)
+		return (struct op_span){ 0 };
+	return (struct op_span){ .offset = at + r->off, .size = both - header };
+}
+
 struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_reading *reading,
 				 struct op_jit_code *code)
 {
@@ -210,7 +226,8 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 	if (!file->done)
 		OP_TRY(read_dump_header(file, &window));
 	window.big_endian = file->big_endian;
-	for (int n = 0; file->done && file->done + DUMP_RECORD_SIZE <= reading->size; n++) {
+	file->behind = false;
+	for (uint32_t n = 0; file->done && file->done + DUMP_RECORD_SIZE <= reading->size; n++) {
 		struct op_reader r = op_window_at(&window, file->done, 2 * OP_JIT_NAME_MAX);
 		uint32_t type = op_read_u32(&r), size = op_read_u32(&r);
 		uint64_t time = op_read_u64(&r);
@@ -219,16 +236,28 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 		/* Some compilers extend the file with zeros, and write the records later. */
 		if (r.failed || (!type && !size) || size > reading->size - file->done)
 			break;
-		if (size < DUMP_RECORD_SIZE || n == DUMP_RECORDS_MAX)
+		file->behind = n == reading->records_max;
+		if (file->behind)
+			break;
+		if (size < DUMP_RECORD_SIZE)
 			return op_error_corrupt("its record at byte %llu is damaged",
 						(unsigned long long)file->done);
 		r.size = op_min(r.size, (size_t)size);
-		op_read_bytes(&r, 16); /* pid, tid and vma */
 		if ((type == DUMP_CODE_LOAD && !parse_load(&r, file->done, size, &function)) ||
 		    (type == DUMP_CODE_MOVE && !parse_move(&r, code, &function)))
 			return op_error_corrupt("its record at byte %llu is cut short",
 						(unsigned long long)file->done);
+		if (type == DUMP_CODE_UNWINDING_INFO)
+			file->eh_frame = parse_unwinding_info(&r, file->done, size);
+		if (type == DUMP_CODE_LOAD && file->for_unwinding) {
+			function.eh_frame_at = file->eh_frame.offset;
+			function.eh_frame_size = (uint32_t)file->eh_frame.size;
+			file->eh_frame = (struct op_span){ 0 };
+		}
 		file->done += size;
+		/* A function without rules matters only in that it may replace one that has them. */
+		if (file->for_unwinding && !function.eh_frame_size && !code->functions.n)
+			continue;
 		function.in_dump = true;
 		function.since = time;
 		if (file->foreign_clock || !time || time > reading->now + OP_NS_PER_S)

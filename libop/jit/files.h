@@ -2,14 +2,14 @@
 /*
  * The parsers of perf map and jitdump files, which grow while they are read.
  *
- * Limits: a perf map has at most 512 MB, in lines of at most half of OP_WINDOW_SIZE. One call reads
- * at most 8 Mi records of a jitdump. Names are cut at OP_JIT_NAME_MAX, and the caller bounds the
- * memory.
+ * Limits: a perf map has at most 512 MB, in lines of at most half of OP_WINDOW_SIZE. Names are cut
+ * at OP_JIT_NAME_MAX, and an .eh_frame over OP_JIT_EH_FRAME_MAX is ignored. The caller bounds the
+ * memory, and the number of a jitdump's records.
  */
 #ifndef OP_JIT_FILES_H
 #define OP_JIT_FILES_H
 
-#include "libop/base/buffer.h"
+#include "libop/base/pread.h"
 #include "libop/jit/functions.h"
 
 /* How far a file has been read. Set @fd and zero the rest to start. */
@@ -19,6 +19,9 @@ struct op_jit_file {
 	uint64_t read_at; /* when it was last read (monotonic) */
 	uint64_t written; /* its mtime at that reading */
 	uint64_t tail_hash; /* a hash of the last bytes parsed, which detects a rewrite */
+	struct op_span eh_frame; /* of the function that the jitdump will load next */
+	bool for_unwinding; /* functions get the place of their .eh_frame, instead of a name */
+	bool behind; /* the last reading stopped at its limit of records */
 	bool big_endian;
 	bool foreign_clock; /* its timestamps are not in CLOCK_MONOTONIC */
 };
@@ -29,6 +32,7 @@ struct op_jit_reading {
 	uint64_t written; /* when it was last modified */
 	uint64_t now;
 	size_t bytes_max; /* the most memory that the functions may take */
+	uint32_t records_max; /* the most records of a jitdump to read in this call */
 };
 
 /* Each adds what is new in @file. After a failure, nothing in @code can be trusted. */

@@ -13,15 +13,23 @@ enum {
 	OP_JIT_AMBIGUOUS = 0xffff, /* the generation of an address whose function is uncertain */
 	OP_JIT_FUNCTION_MAX = 16 << 20,
 	OP_JIT_NAME_MAX = 4096,
+	OP_JIT_EH_FRAME_MAX = 64 << 10,
 };
 
 struct op_jit_function {
 	uint64_t start;
-	uint64_t name_at; /* the offset of the name in the perf map or jitdump */
+	/* Offsets in the perf map or jitdump. An index is either of names or of .eh_frames. */
+	union {
+		uint64_t name_at;
+		uint64_t eh_frame_at;
+	};
 	uint64_t since; /* the time by which it had certainly been compiled */
 	uint32_t uncertain_ms; /* how much earlier that may have happened */
 	uint32_t size;
-	uint32_t name_hash;
+	union {
+		uint32_t name_hash;
+		uint32_t eh_frame_size;
+	};
 	uint16_t generation;
 	uint16_t name_size : 14;
 	uint16_t in_dump : 1; /* it comes from a jitdump, and not from a perf map */

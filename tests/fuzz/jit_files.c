@@ -26,9 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_auto_close int fd = op_memory_file(data, size);
 
-	for (int dump = 0; dump < 2; dump++) {
+	for (int dump = 0; dump < 3; dump++) {
 		op_cleanup(op_jit_code_deinit) struct op_jit_code code = { 0 };
-		struct op_jit_file file = { .fd = fd };
+		struct op_jit_file file = { .fd = fd, .for_unwinding = dump == 2 };
 
 		for (uint64_t half = 1; half <= 2; half++) {
 			const struct op_jit_reading reading = {
@@ -36,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				.written = half * OP_NS_PER_S,
 				.now = (half + 1) * OP_NS_PER_S,
 				.bytes_max = 1 << 20,
+				.records_max = 1000,
 			};
 
 			if (op_failed((dump ? op_read_jitdump : op_read_perf_map)(&file, &reading,
