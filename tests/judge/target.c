@@ -67,7 +67,7 @@ struct op_error *target_read_maps(struct target *target, pid_t tid)
 
 static uint64_t address_of(const struct op_address_space *space, const struct op_user_frame *frame)
 {
-	op_vec_each(m, &space->maps)
+	op_address_space_each(m, space)
 		if (m->image == frame->image && frame->offset - m->offset < m->end - m->start)
 			return frame->offset - m->offset + m->start;
 	return 0;
