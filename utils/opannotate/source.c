@@ -127,22 +127,53 @@ static void put_file_comment(struct op_buffer *b, const struct op_annotation *a,
 	op_put_text(b, "\n */\n\n");
 }
 
+/* Appends one comment for all the functions that start on a line, as a template's instances do. */
+static op_must_check struct op_error *put_functions(struct op_annotation *a,
+						    const struct line_note *first,
+						    const struct line_note *end,
+						    struct op_buffer *b)
+{
+	op_value *total = NULL;
+
+	op_put_text(b, " /* ");
+	for (const struct line_note *note = first; note < end; note++) {
+		if (!note->function)
+			continue;
+		op_put_between(b, "", note->function->symbol->name, " ");
+		op_put_counts(b, &a->style, note->function->self);
+		op_put_text(b, ", ");
+		OP_TRY(add_values(a, &total, note->function->self));
+	}
+	op_put_text(b, "total: ");
+	op_put_counts(b, &a->style, total);
+	op_put_text(b, " */");
+	return NULL;
+}
+
 /* Ends a line of the page with the notes for @line, and advances *@next past them. */
 static op_must_check struct op_error *end_line(struct op_annotation *a,
 					       const struct annotated_file *file, size_t *next,
 					       size_t line, struct op_page *page)
 {
+	const struct line_note *first = file->notes.v + *next;
+	const struct op_row *function = NULL;
+	size_t n_functions = 0;
 	op_value *sum = NULL;
 
 	for (; *next < file->notes.n && file->notes.v[*next].line <= line; ++*next) {
 		const struct line_note *note = &file->notes.v[*next];
 
-		if (note->function)
-			op_put_total(&page->text, &a->style, note->function->symbol->name,
-				     note->function->self);
-		else if (note->line)
+		if (note->function) {
+			function = note->function;
+			n_functions++;
+		} else if (note->line) {
 			OP_TRY(add_values(a, &sum, note->values));
+		}
 	}
+	if (n_functions > 1)
+		OP_TRY(put_functions(a, first, file->notes.v + *next, &page->text));
+	else if (function)
+		op_put_total(&page->text, &a->style, function->symbol->name, function->self);
 	return op_page_end_line(page, sum, false);
 }
 
