@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/debuginfo/binary.h"
 
+#include <elfutils/libdwfl.h>
+
 #include "libop/base/search.h"
+#include "libop/base/text.h"
 #include "libop/debuginfo/debuginfod.h"
 #include "libop/debuginfo/find.h"
+#include "libop/elf/ada.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/dwarf_file.h"
 #include "libop/elf/names.h"
 
 #define FUNCTIONS_MAX (16 << 20)
+#define LIBDW_WITH_DWP "0.191"
 
 /* Each of these is done at most once, when it is first needed. */
 enum lazy_step {
@@ -20,6 +25,8 @@ enum lazy_step {
 	SHARED_FILE = 1 << 5,
 	LINES = 1 << 6,
 	WARNING = 1 << 7,
+	ADA_UNITS = 1 << 8,
+	SPLIT_WARNING = 1 << 9,
 };
 
 struct op_binary {
@@ -31,11 +38,13 @@ struct op_binary {
 	struct op_elf_file file, debug, shared;
 	struct op_strings strings;
 	struct op_names names;
+	struct op_ada_units ada;
 	struct op_buffer name;
 	OP_VEC(struct op_function) functions;
 	OP_VEC(struct op_section) sections;
 	struct op_dwarf_file dwarf, shared_dwarf;
 	struct op_lines *lines;
+	struct op_pclntab *go; /* for the lines of Go code that has no DWARF */
 };
 
 static bool first_time(struct op_binary *binary, enum lazy_step step)
@@ -112,10 +121,12 @@ void op_binary_close(struct op_binary *binary)
 	if (!binary)
 		return;
 	op_lines_destroy(binary->lines);
+	free(binary->go);
 	op_dwarf_file_deinit(&binary->dwarf);
 	op_dwarf_file_deinit(&binary->shared_dwarf);
 	if (binary->done & NAMES)
 		op_names_deinit(&binary->names);
+	op_ada_units_deinit(&binary->ada);
 	op_elf_file_deinit(&binary->file);
 	op_elf_file_deinit(&binary->debug);
 	op_elf_file_deinit(&binary->shared);
@@ -220,6 +231,18 @@ const struct op_function *op_binary_functions(struct op_binary *binary, size_t *
 	return binary->functions.v;
 }
 
+bool op_binary_is_ada(struct op_binary *binary, const char *name)
+{
+	if (first_time(binary, ADA_UNITS)) {
+		if (binary->file.path)
+			op_ada_units_add(&binary->ada, &binary->file.elf);
+		/* A debug file has the only .symtab of a stripped program. */
+		if (!has_symbols(&binary->file) && op_binary_debug_path(binary))
+			op_ada_units_add(&binary->ada, &binary->debug.elf);
+	}
+	return op_ada_units_have(&binary->ada, name);
+}
+
 static const struct op_elf *elf_with_code(struct op_binary *binary)
 {
 	if (!binary->file.path && binary->ident.kind == OP_IMAGE_FILE &&
@@ -299,21 +322,64 @@ static op_must_check struct op_error *open_lines(struct op_binary *binary, const
 
 static void warn_of_damage(struct op_binary *binary)
 {
-	const char *fault = binary->done & WARNING ? NULL : op_lines_fault(binary->lines);
+	const char *fault =
+		binary->done & WARNING || !binary->lines ? NULL : op_lines_fault(binary->lines);
 
 	if (fault)
 		warn_once(binary, "cannot read all the debug information in",
 			  file_with_dwarf(binary)->path, op_error_corrupt("%s", fault));
 }
 
+/* libdw looks for a package beside the file that has the skeleton units, under its real name. */
+static op_must_check struct op_error *why_no_split_unit(const char *path, const char *dwo)
+{
+	op_auto_free char *real = realpath(path, NULL);
+	op_auto_free char *package = op_format("%s.dwp", real ?: path);
+
+	OP_TRY_ALLOC(package);
+	if (access(package, F_OK) < 0)
+		return op_error_new(ENOENT,
+				    "put back the .dwo files, or build without -gsplit-dwarf",
+				    "%s is missing, or of another build", dwo);
+	if (strverscmp(dwfl_version(NULL), LIBDW_WITH_DWP) < 0)
+		return op_error_new(ENOTSUP,
+				    "put back the .dwo files, or report with libdw " LIBDW_WITH_DWP
+				    " or later",
+				    "%s is missing, and libdw %s cannot read %s", dwo,
+				    dwfl_version(NULL), package);
+	return op_error_new(ENOENT, "put back the .dwo files or the .dwp of this build",
+			    "%s is missing, and %s does not have it", dwo, package);
+}
+
+static void warn_of_missing_split_unit(struct op_binary *binary)
+{
+	const char *dwo = binary->lines ? op_lines_missing_dwo(binary->lines) : NULL;
+
+	if (!dwo || !first_time(binary, SPLIT_WARNING))
+		return;
+
+	const char *path = file_with_dwarf(binary)->path;
+
+	op_warn_of_file(binary->search.notices, "cannot show the inlined calls of", path,
+			why_no_split_unit(path, dwo));
+}
+
 bool op_binary_has_lines(struct op_binary *binary)
 {
-	const struct op_elf_file *file = first_time(binary, LINES) ? file_with_dwarf(binary) : NULL;
+	if (!first_time(binary, LINES))
+		return binary->lines || binary->go;
+
+	const struct op_elf_file *file = file_with_dwarf(binary);
+	const struct op_elf *elf = elf_of(&binary->file);
 
 	if (file)
 		warn_once(binary, "cannot read the debug information in", file->path,
 			  open_lines(binary, &file->elf));
-	return binary->lines;
+	if (elf) {
+		binary->go = op_pclntab_open(elf, op_fd_reader(elf->fd));
+		op_pclntab_find_inlines(binary->go, elf);
+	}
+	return binary->lines || binary->go;
 }
 
 bool op_binary_line(struct op_binary *binary, uint64_t offset, struct op_source_frame *out)
@@ -321,10 +387,11 @@ bool op_binary_line(struct op_binary *binary, uint64_t offset, struct op_source_
 	if (!op_binary_has_lines(binary))
 		return false;
 
-	bool found = op_lines_find(binary->lines, op_binary_vaddr(binary, offset), out);
+	uint64_t vaddr = op_binary_vaddr(binary, offset);
+	bool found = binary->lines && op_lines_find(binary->lines, vaddr, out);
 
 	warn_of_damage(binary);
-	return found;
+	return found || op_pclntab_line(binary->go, vaddr, &binary->strings, out);
 }
 
 size_t op_binary_inlines(struct op_binary *binary, uint64_t offset, struct op_source_frame *frames)
@@ -332,10 +399,12 @@ size_t op_binary_inlines(struct op_binary *binary, uint64_t offset, struct op_so
 	if (!op_binary_has_lines(binary))
 		return 0;
 
-	size_t n = op_lines_inlines(binary->lines, op_binary_vaddr(binary, offset), frames);
+	uint64_t vaddr = op_binary_vaddr(binary, offset);
+	size_t n = binary->lines ? op_lines_inlines(binary->lines, vaddr, frames) : 0;
 
 	warn_of_damage(binary);
-	return n;
+	warn_of_missing_split_unit(binary);
+	return n ?: op_pclntab_inlines(binary->go, vaddr, &binary->strings, frames);
 }
 
 const char *op_binary_fetch_source(struct op_binary *binary, const char *file)

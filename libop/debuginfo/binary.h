@@ -13,6 +13,7 @@
 #include "libop/base/error.h"
 #include "libop/elf/lines.h"
 #include "libop/profile/ident.h"
+#include "libop/profile/origin.h"
 
 struct op_binary;
 
@@ -24,6 +25,9 @@ struct op_search {
 	const char *const *image_paths;
 	size_t n_image_paths;
 	const char *vmlinux;
+	/* The recordings, which know their kernel's release and may name its vmlinux. */
+	const struct op_origin *origins;
+	size_t n_origins;
 	bool offline; /* never ask debuginfod, even if DEBUGINFOD_URLS is set */
 	const struct op_notices
 		*notices; /* hears of damaged files, missing dwz files and downloads */
@@ -73,6 +77,8 @@ const char *op_binary_shared_debug_path(struct op_binary *binary);
 bool op_binary_function(struct op_binary *binary, uint64_t offset, struct op_function *out);
 /* Every named function, sorted by start, one for each start. */
 const struct op_function *op_binary_functions(struct op_binary *binary, size_t *n);
+/* Whether the function @name was written in Ada, which only the symbol table can tell. */
+bool op_binary_is_ada(struct op_binary *binary, const char *name);
 /* The executable sections, in order of offset. */
 const struct op_section *op_binary_sections(struct op_binary *binary, size_t *n);
 

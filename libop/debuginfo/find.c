@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/debuginfo/find.h"
 
-#include <sys/utsname.h>
 #include <zlib.h>
 
 #include "libop/base/file.h"
@@ -259,22 +258,51 @@ static bool try_module(struct file_finder *finder, const char *top, const char *
 	return false;
 }
 
-/* Tries where distributions put the running kernel's files. @top is "" or OP_DEBUG_DIR. */
-static bool try_kernel(struct file_finder *finder, const char *top)
+static bool try_release(struct file_finder *finder, const char *top, const char *release)
 {
 	const char *root = finder->search->root ?: "";
-	struct utsname host;
 
-	if (finder->ident->id_kind != OP_ID_BUILD || uname(&host) < 0)
-		return false;
 	if (finder->ident->kind == OP_IMAGE_MODULE)
-		return try_module(finder, top, host.release);
-	return finder->ident->kind == OP_IMAGE_KERNEL &&
-	       (op_try_path(try_file, finder, "%s%s/boot/vmlinux-%s", root, top, host.release) ||
-		op_try_path(try_file, finder, "%s%s/lib/modules/%s/vmlinux", root, top,
-			    host.release) ||
-		op_try_path(try_file, finder, "%s%s/lib/modules/%s/build/vmlinux", root, top,
-			    host.release));
+		return try_module(finder, top, release);
+	return op_try_path(try_file, finder, "%s%s/boot/vmlinux-%s", root, top, release) ||
+	       op_try_path(try_file, finder, "%s%s/lib/modules/%s/vmlinux", root, top, release) ||
+	       op_try_path(try_file, finder, "%s%s/lib/modules/%s/build/vmlinux", root, top,
+			   release);
+}
+
+/*
+ * Tries where distributions put a kernel's files. @top is "" or OP_DEBUG_DIR. A session may span
+ * an upgrade, so each of its releases is tried, and the build ID decides.
+ */
+static bool try_kernel(struct file_finder *finder, const char *top)
+{
+	const struct op_search *search = finder->search;
+	const char *tried = "";
+
+	if (finder->ident->id_kind != OP_ID_BUILD ||
+	    (finder->ident->kind != OP_IMAGE_KERNEL && finder->ident->kind != OP_IMAGE_MODULE))
+		return false;
+	for (size_t i = 0; i < search->n_origins; i++) {
+		const char *release = search->origins[i].kernel_release;
+
+		if (strcmp(release, tried) != 0 && try_release(finder, top, release))
+			return true;
+		tried = release;
+	}
+	return false;
+}
+
+/* Tries the file that --vmlinux names now, and those that it named in the recordings. */
+static bool try_named_vmlinux(struct file_finder *finder)
+{
+	const struct op_search *search = finder->search;
+
+	if (search->vmlinux && *search->vmlinux && try_file(finder, search->vmlinux))
+		return true;
+	for (size_t i = search->n_origins; i-- && finder->ident->id_kind == OP_ID_BUILD;)
+		if (*search->origins[i].vmlinux && try_file(finder, search->origins[i].vmlinux))
+			return true;
+	return false;
 }
 
 static struct file_finder new_finder(const struct op_search *search, const struct op_ident *ident,
@@ -298,8 +326,8 @@ enum op_binary_state op_find_binary(const struct op_search *search, const struct
 	if (ident->id_kind == OP_ID_INSTANCE ||
 	    (ident->kind != OP_IMAGE_FILE && ident->kind != OP_IMAGE_MODULE && !kernel))
 		return OP_BINARY_MISSING;
-	if ((kernel && search->vmlinux && *search->vmlinux && try_file(&finder, search->vmlinux)) ||
-	    try_rooted(&finder, ident->path) || try_id_trees(&finder, ""))
+	if ((kernel && try_named_vmlinux(&finder)) || try_rooted(&finder, ident->path) ||
+	    try_id_trees(&finder, ""))
 		return OP_BINARY_FOUND;
 	if (!try_image_paths(&finder, op_basename(ident->path)))
 		return try_kernel(&finder, OP_DEBUG_DIR) || try_kernel(&finder, "") ?

@@ -35,6 +35,7 @@ struct die_scope {
 struct unit {
 	Dwarf_Die die;
 	bool indexed;
+	bool lacks_dwo; /* it is a skeleton, and its split unit was not found */
 	OP_VEC(struct die_scope) scopes;
 	range_list ranges;
 	/* The linker puts functions that it dropped at 0, where their lines mix with others. */
@@ -48,7 +49,7 @@ struct op_lines {
 	size_t n_ranges;
 	struct op_strings *strings;
 	struct op_map paths; /* full paths, keyed by the address of libdw's string */
-	const char *fault;
+	const char *fault, *missing_dwo;
 };
 
 static void note_fault(struct op_lines *lines)
@@ -148,6 +149,11 @@ const char *op_lines_fault(const struct op_lines *lines)
 	return lines->fault;
 }
 
+const char *op_lines_missing_dwo(const struct op_lines *lines)
+{
+	return lines->missing_dwo;
+}
+
 static bool may_hold_code(int tag)
 {
 	switch (tag) {
@@ -212,6 +218,8 @@ static void index_unit(struct op_lines *lines, struct unit *unit)
 	index_children(lines, unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
 		       (struct range){ .owner = OP_NONE }, 0);
 	sort_ranges(&unit->ranges);
+	/* With -fsplit-dwarf-inlining, the skeleton has the inlined calls itself. */
+	unit->lacks_dwo = type == DW_UT_skeleton && !split.addr && !unit->scopes.n;
 }
 
 static struct unit *unit_of(const struct op_lines *lines, uint64_t vaddr)
@@ -319,6 +327,10 @@ size_t op_lines_inlines(struct op_lines *lines, uint64_t vaddr, struct op_source
 	if (!unit)
 		return 0;
 	index_unit(lines, unit);
+	if (unit->lacks_dwo && !lines->missing_dwo)
+		lines->missing_dwo = full_path(lines, unit,
+					       string_of(&unit->die, DW_AT_dwo_name) ?:
+						       string_of(&unit->die, DW_AT_GNU_dwo_name));
 
 	bool has_line = find_line(lines, unit, vaddr, &frames[0]);
 	uint32_t index = owner_of(&unit->ranges, vaddr);

@@ -28,6 +28,8 @@ struct op_lines *op_lines_create(struct Dwarf *dwarf, uint64_t code_start,
 void op_lines_destroy(struct op_lines *lines);
 /* Returns libdw's message about the first damage that it met, or NULL. */
 const char *op_lines_fault(const struct op_lines *lines);
+/* Returns the path of the first .dwo file that op_lines_inlines() had to do without, or NULL. */
+const char *op_lines_missing_dwo(const struct op_lines *lines);
 
 /* As op_binary_line() and op_binary_inlines(). */
 bool op_lines_find(struct op_lines *lines, uint64_t vaddr, struct op_source_frame *out);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/elf/pclntab.h"
 
+#include <limits.h>
+
 #include "libop/base/search.h"
+#include "libop/elf/go_module.h"
 
 #define MAGIC_1_16 0xfffffffaU
 #define MAGIC_1_18 0xfffffff0U /* addresses become 32-bit offsets */
@@ -11,6 +14,10 @@ enum {
 	FLAG_TOP_FRAME = 1,
 	FLAG_SP_WRITE = 2,
 	HEADER_MAX = 8 + 8 * 8,
+	PCDATA_INLINE_INDEX = 2,
+	FUNCDATA_INLINE_TREE = 3,
+	PAIR_MAX = 10, /* two varints of 32 bits */
+	INLINE_DEPTH_MAX = 1024,
 };
 
 struct op_pclntab {
@@ -19,7 +26,8 @@ struct op_pclntab {
 	uint8_t quantum, field_size;
 	uint64_t count, text;
 	uint64_t start, end; /* the addresses that the functions cover */
-	uint64_t names, pctab, functions; /* positions within the extent */
+	uint64_t names, units, files, pctab, functions; /* positions within the extent */
+	struct op_extent funcdata; /* from the runtime's gofunc on; empty if it is not known */
 	char name[OP_GO_NAME_MAX];
 };
 
@@ -42,7 +50,8 @@ static bool parse_header(struct op_pclntab *t, const uint8_t *bytes, size_t size
 	op_read_bytes(&r, word); /* nfiles */
 	t->text = t->magic == MAGIC_1_16 ? 0 : op_read_uint(&r, word);
 	t->names = op_read_uint(&r, word);
-	op_read_bytes(&r, 2 * word); /* cuOffset and filetabOffset */
+	t->units = op_read_uint(&r, word);
+	t->files = op_read_uint(&r, word);
 	t->pctab = op_read_uint(&r, word);
 	t->functions = op_read_uint(&r, word);
 	return !r.failed && t->count && t->count < t->extent.span.size && t->names >= r.off &&
@@ -62,6 +71,7 @@ static bool search_header(struct op_pclntab *t)
 				continue;
 			t->extent.span.offset += at + i;
 			t->extent.span.size -= at + i;
+			t->extent.vaddr += at + i;
 			return true;
 		}
 		if (size < sizeof(bytes))
@@ -80,6 +90,7 @@ static bool find_table(struct op_pclntab *t, const struct op_elf *elf)
 	if (!section || elf->type == ET_REL)
 		return false;
 	t->extent.span = section->span;
+	t->extent.vaddr = section->vaddr;
 	if (own)
 		return parse_header(t, header,
 				    op_extent_read(&t->extent, 0, header, sizeof(header)));
@@ -104,6 +115,26 @@ static struct function_row read_row(const struct op_pclntab *t, uint64_t index)
 	return (struct function_row){ .start = r.failed ? UINT64_MAX : start, .record = record };
 }
 
+static bool find_module(const struct op_pclntab *t, const struct op_elf *elf,
+			struct op_go_module *out)
+{
+	return op_go_module_find(elf, t->extent.file, t->extent.vaddr, t->extent.vaddr + t->names,
+				 out);
+}
+
+/* The header's textStart is 0 from Go 1.26 on, and wherever a relocation is to fill it in. */
+static bool find_text(struct op_pclntab *t, const struct op_elf *elf)
+{
+	struct op_go_module module;
+
+	if (t->text || t->magic == MAGIC_1_16)
+		return true;
+	if (!find_module(t, elf, &module))
+		return false;
+	t->text = module.words[OP_GO_MODULE_TEXT];
+	return t->text && read_row(t, 0).start == module.words[OP_GO_MODULE_MIN_PC];
+}
+
 struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_reader file)
 {
 	op_auto_free struct op_pclntab *t = calloc(1, sizeof(*t));
@@ -111,40 +142,69 @@ struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_read
 	if (!t)
 		return NULL;
 	t->extent.file = file;
-	/* Some linkers leave textStart as 0 for a relocation to fill in. That is not supported. */
-	if (!find_table(t, elf) || (!t->text && t->magic != MAGIC_1_16))
+	if (!find_table(t, elf) || !find_text(t, elf))
 		return NULL;
 	t->start = read_row(t, 0).start;
 	t->end = read_row(t, t->count).start;
 	return t->start < t->end && t->end != UINT64_MAX ? op_take(t) : NULL;
 }
 
-/* Fills in what a function's record says. Leaves @out alone if the record is damaged. */
-static void read_record(struct op_pclntab *t, uint64_t position, struct op_go_function *out)
+/* The runtime's _func. Its tables are positions within pctab, and 0 stands for none. */
+struct function_record {
+	uint64_t start, size;
+	uint32_t name, pcsp, pcfile, pcline, n_pcdata, unit;
+	uint8_t flags, n_funcdata;
+	uint64_t pcdata; /* the position of the array of further tables, which funcdata follows */
+};
+
+/* Leaves @out alone if the record is cut short. */
+static void read_record(const struct op_pclntab *t, uint64_t position, struct function_record *out)
 {
+	struct function_record f = *out;
 	uint8_t bytes[48];
 	struct op_reader r =
 		op_reader_of(bytes, op_extent_read(&t->extent, position, bytes, sizeof(bytes)));
 
 	op_read_bytes(&r, t->field_size); /* entry */
-
-	uint32_t name = op_read_u32(&r);
-
+	f.name = op_read_u32(&r);
 	op_read_bytes(&r, 8); /* args and deferreturn */
+	f.pcsp = op_read_u32(&r);
+	f.pcfile = op_read_u32(&r);
+	f.pcline = op_read_u32(&r);
+	f.n_pcdata = op_read_u32(&r);
+	f.unit = op_read_u32(&r);
+	op_read_bytes(&r, t->magic == MAGIC_1_20 ? 5 : 1); /* startLine and funcID */
+	f.flags = op_read_u8(&r);
+	op_read_bytes(&r, 1);
+	f.n_funcdata = op_read_u8(&r);
+	f.pcdata = position + r.off;
+	if (!r.failed)
+		*out = f;
+}
 
-	uint32_t pcsp = op_read_u32(&r);
+static bool find_record(const struct op_pclntab *t, uint64_t vaddr, struct function_record *out)
+{
+	if (!t || vaddr < t->start || vaddr >= t->end)
+		return false;
 
-	op_read_bytes(&r, t->magic == MAGIC_1_20 ? 21 : 17); /* from pcfile to funcID */
+	size_t index = op_partition_point(i, t->count - 1, read_row(t, i + 1).start <= vaddr);
+	struct function_row row = read_row(t, index), next = read_row(t, index + 1);
 
-	uint8_t flags = op_read_u8(&r);
+	/* The file may have changed since the search read these rows. */
+	if (vaddr < row.start || vaddr >= next.start || next.start == UINT64_MAX)
+		return false;
+	*out = (struct function_record){ .start = row.start,
+					 .size = next.start - row.start,
+					 .name = UINT32_MAX };
+	read_record(t, row.record, out);
+	return true;
+}
 
-	t->name[op_extent_read(&t->extent, t->names + name, t->name, sizeof(t->name) - 1)] = '\0';
-	if (r.failed || !*t->name)
-		return;
-	out->name = t->name;
-	out->pcsp = pcsp;
-	out->is_outermost = flags & FLAG_TOP_FRAME;
-	out->switches_stack = flags & FLAG_SP_WRITE;
+/* The result is valid until the next call, and empty if there is no name at @offset. */
+static const char *read_name(struct op_pclntab *t, uint32_t offset)
+{
+	t->name[op_extent_read(&t->extent, t->names + offset, t->name, sizeof(t->name) - 1)] = '\0';
+	return t->name;
 }
 
 bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end)
@@ -158,41 +218,177 @@ bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t
 
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out)
 {
-	if (!table || vaddr < table->start || vaddr >= table->end)
-		return false;
+	struct function_record f;
 
-	size_t index =
-		op_partition_point(i, table->count - 1, read_row(table, i + 1).start <= vaddr);
-	struct function_row row = read_row(table, index), next = read_row(table, index + 1);
-
-	/* The file may have changed since the search read these rows. */
-	if (vaddr < row.start || vaddr >= next.start || next.start == UINT64_MAX)
+	if (!find_record(table, vaddr, &f))
 		return false;
-	*out = (struct op_go_function){ .start = row.start,
-					.size = next.start - row.start,
-					.name = "" };
-	read_record(table, row.record, out);
+	*out = (struct op_go_function){ .start = f.start,
+					.size = f.size,
+					.name = read_name(table, f.name) };
+	if (*out->name) {
+		out->pcsp = f.pcsp;
+		out->is_outermost = f.flags & FLAG_TOP_FRAME;
+		out->switches_stack = f.flags & FLAG_SP_WRITE;
+	}
 	return true;
+}
+
+/*
+ * Looks up the code at @offset in a function's @table, reading about @limit bytes at most. Each
+ * pair in it gives a change of the value, and the length of the code that has the new value.
+ * Returns a negative number if there is no value.
+ */
+static int32_t value_at(const struct op_pclntab *t, uint32_t table, uint64_t offset, size_t limit)
+{
+	uint8_t bytes[1024];
+	struct op_reader r = op_reader_of(bytes, 0);
+	uint32_t value = UINT32_MAX;
+	size_t done = 0;
+
+	for (uint64_t end = 0; table && end <= offset;) {
+		if (op_reader_left(&r) < PAIR_MAX) {
+			done += r.off;
+			r = op_reader_of(bytes, op_extent_read(&t->extent, t->pctab + table + done,
+							       bytes, sizeof(bytes)));
+		}
+
+		bool is_first = !done && !r.off;
+		int64_t change = op_read_zigzag(&r);
+
+		value += (uint32_t)change;
+		end += op_read_varint(&r) * t->quantum;
+		if ((!change && !is_first) || r.failed || done > limit)
+			return -1;
+	}
+	return (int32_t)value;
 }
 
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,
 		      uint64_t vaddr, uint32_t *depth)
 {
-	uint8_t bytes[OP_GO_PCSP_MAX];
-	struct op_reader r =
-		op_reader_of(bytes, op_extent_read(&table->extent, table->pctab + function->pcsp,
-						   bytes, function->pcsp ? sizeof(bytes) : 0));
-	uint32_t value = UINT32_MAX;
+	*depth = (uint32_t)value_at(table, function->pcsp, vaddr - function->start, OP_GO_PCSP_MAX);
+	return *depth <= INT32_MAX / 2;
+}
 
-	/* Each pair gives a change of the depth, and the length of the code at that depth. */
-	for (uint64_t end = function->start; end <= vaddr;) {
-		int64_t change = op_read_zigzag(&r);
+void op_pclntab_find_inlines(struct op_pclntab *table, const struct op_elf *elf)
+{
+	struct op_go_module module;
 
-		if (!change)
-			return false;
-		value += (uint32_t)change;
-		end += op_read_varint(&r) * table->quantum;
+	if (!table || table->magic == MAGIC_1_16 || !find_module(table, elf, &module))
+		return;
+
+	size_t i = table->magic == MAGIC_1_18 ? OP_GO_MODULE_FUNCDATA_1_18 :
+						OP_GO_MODULE_FUNCDATA_1_20;
+
+	/* From Go 1.26 on it points into the table, which tells it from fields added before it. */
+	if (op_elf_section(elf, ".go.module"))
+		while (i < OP_GO_MODULE_WORDS &&
+		       module.words[i] - table->extent.vaddr >= table->extent.span.size)
+			i++;
+	if (i < OP_GO_MODULE_WORDS)
+		table->funcdata =
+			(struct op_extent){ .file = table->extent.file,
+					    .span = op_elf_span_at(elf, module.words[i]) };
+}
+
+/* Returns UINT32_MAX, which is also the table's own mark for none, if it cannot be read. */
+static uint32_t read_u32(const struct op_extent *extent, uint64_t at)
+{
+	uint32_t value;
+
+	return op_extent_read(extent, at, &value, sizeof(value)) == sizeof(value) ? le32toh(value) :
+										    UINT32_MAX;
+}
+
+static struct op_source_frame position_at(const struct op_pclntab *t,
+					  const struct function_record *f, uint64_t offset,
+					  struct op_strings *strings)
+{
+	int32_t file = value_at(t, f->pcfile, offset, OP_GO_PCDATA_MAX);
+	int32_t line = value_at(t, f->pcline, offset, OP_GO_PCDATA_MAX);
+	char path[PATH_MAX];
+
+	if (file < 0 || line < 0)
+		return (struct op_source_frame){ 0 };
+
+	uint32_t name = read_u32(&t->extent, t->units + 4 * ((uint64_t)f->unit + (uint32_t)file));
+
+	path[op_extent_read(&t->extent, t->files + name, path, sizeof(path) - 1)] = '\0';
+	return (struct op_source_frame){ .file = *path ? op_strings_add(strings, path) : NULL,
+					 .line = (uint32_t)line };
+}
+
+bool op_pclntab_line(const struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,
+		     struct op_source_frame *out)
+{
+	struct function_record f;
+
+	if (!find_record(table, vaddr, &f))
+		return false;
+	*out = position_at(table, &f, vaddr - f.start, strings);
+	return out->file;
+}
+
+/* The runtime's inlinedCall. */
+struct inlined_call {
+	int32_t index; /* in the function's tree, where callers come before their callees */
+	uint32_t name;
+	uint32_t site; /* the offset of an instruction that has the position of the call */
+};
+
+/* Replaces @call, which starts with an index of INT32_MAX, by the one that @offset lies in. */
+static bool find_inlined_call(const struct op_pclntab *t, const struct function_record *f,
+			      uint64_t offset, struct inlined_call *call)
+{
+	if (f->n_pcdata <= PCDATA_INLINE_INDEX || f->n_funcdata <= FUNCDATA_INLINE_TREE)
+		return false;
+
+	uint32_t indexes = read_u32(&t->extent, f->pcdata + 4ULL * PCDATA_INLINE_INDEX);
+	uint32_t tree = read_u32(&t->extent,
+				 f->pcdata + 4 * ((uint64_t)f->n_pcdata + FUNCDATA_INLINE_TREE));
+	int32_t index = value_at(t, indexes, offset, OP_GO_PCDATA_MAX);
+
+	if (index < 0 || index >= call->index)
+		return false;
+
+	/* Before Go 1.20, the file and the line of the call precede the name. */
+	uint64_t at = tree + (t->magic == MAGIC_1_20 ? 16ULL * (uint32_t)index + 4 :
+						       20ULL * (uint32_t)index + 12);
+
+	*call = (struct inlined_call){ .index = index,
+				       .name = read_u32(&t->funcdata, at),
+				       .site = read_u32(&t->funcdata, at + 4) };
+	return call->name < t->units - t->names && call->site < f->size;
+}
+
+static const char *keep_name(struct op_pclntab *t, uint32_t offset, struct op_strings *strings)
+{
+	return *read_name(t, offset) ? op_strings_add(strings, t->name) : NULL;
+}
+
+size_t op_pclntab_inlines(struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,
+			  struct op_source_frame *frames)
+{
+	struct inlined_call call = { .index = INT32_MAX };
+	struct function_record f;
+	size_t n = 0;
+
+	if (!find_record(table, vaddr, &f))
+		return 0;
+
+	uint64_t offset = vaddr - f.start;
+
+	frames[0] = position_at(table, &f, offset, strings);
+	if (!frames[0].file)
+		return 0;
+	for (int depth = 0; depth < INLINE_DEPTH_MAX && find_inlined_call(table, &f, offset, &call);
+	     depth++) {
+		frames[n].function = keep_name(table, call.name, strings);
+		offset = call.site;
+		/* If the chain is too long, reuse the last frame, so that it ends as the caller. */
+		n += n < OP_INLINE_MAX - 1;
+		frames[n] = position_at(table, &f, offset, strings);
 	}
-	*depth = value;
-	return !r.failed && value <= INT32_MAX / 2;
+	frames[n].function = keep_name(table, f.name, strings);
+	return n + 1;
 }

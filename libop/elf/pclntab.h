@@ -4,20 +4,21 @@
  * stripped. It knows the layouts from Go 1.16 on. Addresses are link-time ones. One thread may use
  * a handle at a time.
  *
- * Limits: the table is searched in the file, and only the handle is allocated. Names and tables
- * of stack depths are truncated to the sizes below.
+ * Limits: the table is searched in the file, and only the handle is allocated. Names and a
+ * function's tables are truncated to the sizes below.
  */
 #ifndef OP_ELF_PCLNTAB_H
 #define OP_ELF_PCLNTAB_H
 
 #include "libop/elf/extent.h"
+#include "libop/elf/lines.h"
 
 struct op_pclntab;
 
 enum {
 	OP_GO_NAME_MAX = 1024,
 	OP_GO_PCSP_MAX = 4096, /* bytes of one function's table of stack depths */
-	OP_GO_SEARCH_MAX = 64 << 20, /* bytes of .data.rel.ro that are searched for the table */
+	OP_GO_PCDATA_MAX = 1 << 20, /* bytes of its table of files, of lines, or of inlined calls */
 };
 
 struct op_go_function {
@@ -39,5 +40,13 @@ bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_func
 /* The bytes between the stack pointer and the return address at @vaddr. */
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,
 		      uint64_t vaddr, uint32_t *depth);
+
+/* Finds the records of inlined calls, which lie outside the table. They need Go 1.18 or later. */
+void op_pclntab_find_inlines(struct op_pclntab *table, const struct op_elf *elf);
+/* As op_binary_line() and op_binary_inlines(). The names are kept in @strings. */
+bool op_pclntab_line(const struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,
+		     struct op_source_frame *out);
+size_t op_pclntab_inlines(struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,
+			  struct op_source_frame *frames);
 
 #endif

@@ -70,7 +70,7 @@ static bool may_be_named(const char *symbol, const char *name)
 {
 	size_t end = strcspn(name, "(<"), start = end;
 
-	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+	if (!op_may_be_mangled(symbol))
 		return op_starts_with(symbol, name);
 	while (start && (isalnum((unsigned char)name[start - 1]) || name[start - 1] == '_'))
 		start--;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "libop/elf/ada.h"
 #include "libop/elf/demangle.h"
 #include "libop/profile/reader.h"
 #include "libop/query/shorten.h"
@@ -115,6 +116,21 @@ static op_must_check struct op_error *find_function(struct op_symbolizer *s,
 	return out->name ? NULL : op_error_nomem();
 }
 
+/* Sets @out to a string to free(), or to NULL if @name is not mangled. */
+static op_must_check struct op_error *demangle(const struct op_result *result,
+					       struct op_result_image *image, const char *name,
+					       char **out)
+{
+	struct op_binary *binary;
+
+	*out = op_demangle(name);
+	if (*out || image->ident->kind != OP_IMAGE_FILE || !op_may_be_ada(name))
+		return NULL;
+	OP_TRY(op_result_binary(result, image, &binary));
+	*out = op_binary_is_ada(binary, name) ? op_demangle_ada(name) : NULL;
+	return NULL;
+}
+
 static op_must_check struct op_error *set_name(struct op_result *result, struct op_symbol *symbol)
 {
 	enum op_demangling how = result->query->demangling;
@@ -129,7 +145,7 @@ static op_must_check struct op_error *set_name(struct op_result *result, struct 
 				 symbol->vaddr);
 		OP_TRY_ALLOC(name);
 	} else if (how != OP_DEMANGLE_NONE) {
-		name = op_demangle(symbol->mangled);
+		OP_TRY(demangle(result, symbol->image, symbol->mangled, &name));
 		if (name && how == OP_DEMANGLE_SMART)
 			op_shorten_name(name);
 	}
