@@ -393,6 +393,15 @@ static void begin_segment(struct segment_loader *l, int dir, const char *path)
 	l->warned = false;
 }
 
+/* Whether the segment has a sampled event whose period the kernel varies. */
+static bool has_varying_period(const struct segment_loader *l)
+{
+	op_vec_each(index, &l->events)
+		if (l->profile->events.v[*index].frequency && !l->profile->events.v[*index].period)
+			return true;
+	return false;
+}
+
 /* Sets *@abandoned if the segment's writer ended without closing it. */
 static op_must_check struct op_error *load_segment(struct segment_loader *l, int dir,
 						   const char *path, bool *abandoned)
@@ -417,7 +426,7 @@ static op_must_check struct op_error *load_segment(struct segment_loader *l, int
 	OP_TRY(read_shared(l, OP_STORE_CONTEXTS, OP_FILE_CONTEXTS));
 	OP_TRY(load_description(l, &wanted));
 	*abandoned &= wanted;
-	if (!wanted)
+	if (!wanted || (request->survey_segments && !has_varying_period(l)))
 		return NULL;
 	if (request->stacks)
 		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
@@ -459,8 +468,11 @@ struct op_error *op_store_load(const char *path, const struct op_load_request *r
 	size_t n_abandoned = 0, n_read = 0;
 
 	OP_TRY(op_segments_open(path, &session, &segments));
+
+	size_t stride = request->survey_segments ? segments.n / request->survey_segments + 1 : 1;
+
 	op_vec_each(segment, &segments) {
-		if (!may_overlap(segment, request))
+		if (!may_overlap(segment, request) || (size_t)(segment - segments.v) % stride)
 			continue;
 
 		op_auto_free char *shown = op_format("%s/%s", path, segment->name);
