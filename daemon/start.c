@@ -112,7 +112,9 @@ static void describe_origin(struct op_daemon *d, bool system_wide)
 		.cpu_khz = d->cpu.khz,
 		.n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
 		.depth = d->config.depth,
+		.stack_size = d->config.stack_size,
 		.flags = settings->separate | (system_wide ? OP_SYSTEM_WIDE : 0) |
+			 (settings->go_stacks ? 0 : OP_NO_GO_STACKS) |
 			 (d->source->kernel_denied ? OP_KERNEL_DENIED : 0),
 	};
 }

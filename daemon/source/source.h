@@ -54,6 +54,7 @@ struct op_source_config {
 	struct op_event *events;
 	uint32_t n_events;
 	uint32_t depth;
+	uint32_t stack_size; /* set by the source: the bytes of user stack that a sample may copy */
 	const struct op_notices *notices;
 	/* NULL if there are none. A source marks in it the probes that the kernel refuses. */
 	struct op_probe_set *probes;

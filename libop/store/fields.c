@@ -24,7 +24,7 @@ static const struct stored_field origin_fields[] = {
 	FIELD(op_origin, kernel_release, STRING), FIELD(op_origin, vmlinux, STRING),
 	FIELD(op_origin, command, STRING),	  FIELD(op_origin, cpu_khz, NUMBER),
 	FIELD(op_origin, n_cpus, NUMBER),	  FIELD(op_origin, depth, NUMBER),
-	FIELD(op_origin, flags, NUMBER),
+	FIELD(op_origin, flags, NUMBER),	  FIELD(op_origin, stack_size, NUMBER),
 };
 
 static const struct stored_field event_fields[] = {

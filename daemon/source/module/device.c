@@ -119,6 +119,7 @@ static op_must_check struct op_error *configure_and_start(struct op_module_devic
 	OP_TRY(op_driver_config_events(&wanted, config->events, &config->n_events,
 				       device->events.of_counter));
 	config->depth = wanted.settings[OP_SETTING_DEPTH];
+	config->stack_size = wanted.settings[OP_SETTING_STACK_SIZE];
 	OP_TRY(prepare(device, config));
 
 	struct op_error *err = op_driver_config_write(&found, &wanted) ?: start(device, config);

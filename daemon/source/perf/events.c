@@ -101,6 +101,10 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 	struct perf_event_attr *first = &events->plan.streams.v[0].attr;
 	uint32_t stack = first->sample_stack_user;
 
+	if (stack && stack + 8 <= op_min(events->settings->stack_size ?: UINT32_MAX,
+					 (uint32_t)OP_PERF_STACK_MAX))
+		op_warnf(notices, ERANGE, "raise --cpu-buffer-size, or leave it out",
+			 "the buffers leave room for only %u bytes of each stack", stack);
 	while (!open_all_rings(events)) {
 		int code = errno;
 

@@ -284,13 +284,21 @@ bool op_perf_plan_shrink(struct op_perf_plan *plan)
 	return true;
 }
 
+/* Without the kernel, such an event would never take a sample. */
+static bool happens_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 static bool exclude_kernel_mode(struct op_perf_plan *plan)
 {
 	bool changed = false;
 
 	op_vec_each(stream, &plan->streams) {
 		if (stream->kind != OP_PERF_SAMPLES || stream->attr.exclude_kernel ||
-		    stream->attr.exclude_user)
+		    stream->attr.exclude_user || happens_in_kernel(&stream->attr))
 			continue;
 		stream->attr.exclude_kernel = stream->attr.exclude_callchain_kernel = 1;
 		changed = plan->kernel_denied = true;

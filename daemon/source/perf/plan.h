@@ -11,7 +11,7 @@
 enum {
 	OP_PERF_CHAIN_MAX = 127,
 	/* A record must be under 64 KB, including its call chain and registers. */
-	OP_PERF_STACK_MAX = 64000,
+	OP_PERF_STACK_MAX = OP_PERF_STACK_COPIED,
 	OP_PERF_NOTE_MAX = 4096 + 128,
 };
 

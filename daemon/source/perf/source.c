@@ -11,6 +11,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/kernel/uevent.h"
+#include "libop/settings/validate.h"
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
 #define TIMER_CHECK_NS (5 * OP_NS_PER_S)
@@ -349,6 +350,7 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 {
 	struct op_perf_events *events = &perf->events;
 
+	OP_TRY(op_check_stack_size(config->settings, OP_SOURCE_PERF));
 	OP_TRY(op_perf_events_find_cpus(events));
 	OP_TRY(op_perf_plan_init(&events->plan, config, (uint32_t)events->cpus.n));
 	if (config->probes) {
@@ -364,6 +366,7 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 		listen_for_uevents(perf);
 	OP_TRY(op_perf_events_open(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;
+	config->stack_size = events->plan.streams.v[0].attr.sample_stack_user;
 	perf->lanes = calloc(1 + events->cpus.n * OP_PERF_KINDS, sizeof(*perf->lanes));
 	if (!perf->lanes)
 		return op_error_os(errno, NULL, "cannot wait for samples");
