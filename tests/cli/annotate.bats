@@ -47,6 +47,23 @@ own_copy() {
 	refuses 'source file itself' opannotate -s -o / -i outer
 }
 
+@test "a line that starts several functions has one comment, with their total" {
+	cat >twice.cc <<-'EOF'
+		template <int N> __attribute__((noinline)) void f() { for (volatile int i = 0; i < N; i = i + 1); }
+		__attribute__((noinline)) void alone() { for (volatile int i = 0; i < 10000000; i = i + 1); }
+		int main() { f<40000000>(); f<10000000>(); alone(); }
+	EOF
+	g++ -O1 -g -o twice twice.cc
+	record ./twice
+	large=$(samples_of 'f<40000000>()') small=$(samples_of 'f<10000000>()')
+	share='[ 0-9]{2}\.[0-9]{4}'
+	both=$(printf '/\* void f<40000000>\(\) %6d %s, void f<10000000>\(\) %6d %s, total: %6d %s \*/' \
+		"$large" "$share" "$small" "$share" $((large + small)) "$share")
+	run -0 opannotate -s
+	assert_matches "$output" "i \+ 1\); \} $both\$"
+	assert_matches "$output" "\} /\* alone\(\) total: +$(samples_of 'alone()') $share \*/\$"
+}
+
 @test "--hot shows the hot loop alone, in colour only on a terminal" {
 	compile split
 	record ./split 200 >/dev/null

@@ -5,10 +5,10 @@
 
 #define REASONS_SHOWN 8
 
-bool op_annotation_shows(const struct op_annotation *a, const op_value *values)
+bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values)
 {
 	for (size_t i = 0; i < a->style.n_columns; i++)
-		if (op_value_percent(values[i], a->style.totals[i]) >= a->args.threshold)
+		if (op_percent(values[i], a->style.totals[i]) >= a->args.threshold)
 			return true;
 	return false;
 }

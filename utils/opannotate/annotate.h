@@ -11,7 +11,7 @@
 /* How the counts in the margin are shown. */
 struct op_page_style {
 	size_t n_columns;
-	const op_value *totals;
+	const uint64_t *totals;
 	bool colour;
 };
 
@@ -36,7 +36,7 @@ struct op_annotation {
 };
 
 /* Whether @values reach the threshold in some column. */
-bool op_annotation_shows(const struct op_annotation *a, const op_value *values);
+bool op_annotation_shows(const struct op_annotation *a, const uint64_t *values);
 /* Prints @page, or with --hot keeps it for later. Either way @page is left empty. */
 op_must_check struct op_error *op_annotation_add(struct op_annotation *a, struct op_page *page);
 /* Records why @row cannot be shown, and consumes @why. Each image keeps its first reason. */
@@ -47,10 +47,10 @@ op_must_check struct op_error *op_annotation_finish(struct op_annotation *a);
 void op_annotation_deinit(struct op_annotation *a);
 
 /* Appends a count and its percentage for each column. */
-void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const op_value *values);
+void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values);
 /* Appends the comment with a function's totals, which ends the function's first line. */
 void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
-		  const op_value *values);
+		  const uint64_t *values);
 /* Appends the lines that are not hidden, or nothing if only the heading is left. */
 void op_put_page(struct op_buffer *b, const struct op_page *page,
 		 const struct op_page_style *style);

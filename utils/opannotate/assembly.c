@@ -156,7 +156,7 @@ static uint64_t peak_of(const struct op_row *row)
 	uint64_t peak = 0;
 
 	for (size_t i = 0; i < row->n_addresses; i++)
-		peak = op_max(peak, op_value_count(row->addresses[i].self[0]));
+		peak = op_max(peak, row->addresses[i].self[0]);
 	return peak;
 }
 

@@ -77,7 +77,7 @@ static op_must_check struct op_error *annotate_output(struct op_annotation *a,
 	for (char *line; (line = strsep(&output, "\n")) && (output || *line);) {
 		uint64_t address = 0;
 		const char *rest = after_address(line, &address);
-		const op_value *values = NULL;
+		const uint64_t *values = NULL;
 		bool label = rest && !page->n_head && op_starts_with(rest, " <") &&
 			     op_ends_with(rest, ">:");
 

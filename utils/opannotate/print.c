@@ -8,16 +8,16 @@
 
 #define COLUMN_WIDTH 14 /* of a count and its percentage */
 
-void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const op_value *values)
+void op_put_counts(struct op_buffer *b, const struct op_page_style *style, const uint64_t *values)
 {
 	for (size_t i = 0; i < style->n_columns; i++) {
-		op_put_format(b, i ? " %5" PRIu64 " " : "%6" PRIu64 " ", op_value_count(values[i]));
+		op_put_format(b, i ? " %5" PRIu64 " " : "%6" PRIu64 " ", values[i]);
 		op_put_percent(b, values[i], style->totals[i]);
 	}
 }
 
 void op_put_total(struct op_buffer *b, const struct op_page_style *style, const char *name,
-		  const op_value *values)
+		  const uint64_t *values)
 {
 	op_put_between(b, " /* ", name, " total: ");
 	op_put_counts(b, style, values);
@@ -25,7 +25,7 @@ void op_put_total(struct op_buffer *b, const struct op_page_style *style, const 
 }
 
 static void put_margin(struct op_buffer *b, const struct op_page_style *style,
-		       const op_value *values)
+		       const uint64_t *values)
 {
 	if (values)
 		op_put_counts(b, style, values);

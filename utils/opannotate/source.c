@@ -16,14 +16,14 @@
 struct line_note {
 	uint32_t line;
 	uint32_t order; /* keeps the sort stable */
-	const op_value *values;
+	const uint64_t *values;
 	const struct op_row *function;
 };
 
 struct annotated_file {
 	const char *name;
 	struct op_result_image *image;
-	op_value *total; /* NULL if no line of it was sampled */
+	uint64_t *total; /* NULL if no line of it was sampled */
 	OP_VEC(struct line_note) notes;
 };
 
@@ -41,19 +41,19 @@ static void files_deinit(struct annotated_files *f)
 	op_strings_deinit(&f->names);
 }
 
-static op_must_check struct op_error *add_values(struct op_annotation *a, op_value **sum,
-						 const op_value *values)
+static op_must_check struct op_error *add_values(struct op_annotation *a, uint64_t **sum,
+						 const uint64_t *values)
 {
-	*sum = *sum ?: op_rows_alloc(&a->rows, a->style.n_columns, sizeof(op_value));
+	*sum = *sum ?: op_rows_alloc(&a->rows, a->style.n_columns, sizeof(uint64_t));
 	OP_TRY_ALLOC(*sum);
 	for (size_t i = 0; i < a->style.n_columns; i++)
-		op_value_add(&(*sum)[i], values[i]);
+		(*sum)[i] += values[i];
 	return NULL;
 }
 
 static op_must_check struct op_error *add_note(struct annotated_files *f, const struct op_row *row,
 					       const struct op_source_frame *at,
-					       const op_value *values)
+					       const uint64_t *values)
 {
 	const char *name = op_strings_add(&f->names, at->file);
 	struct annotated_file *file = name ? op_table_put(&f->table, &name, NULL) : NULL;
@@ -87,7 +87,7 @@ static op_must_check struct op_error *add_row(struct annotated_files *f, const s
 			n_with_line++;
 		}
 	}
-	if (!n_with_line && op_value_percent(row->self[0], f->a->style.totals[0]) >= 1)
+	if (!n_with_line && op_percent(row->self[0], f->a->style.totals[0]) >= 1)
 		op_annotation_leave_out(f->a, row,
 					op_error_new(ENODATA,
 						     "build all of it with -g, or use --assembly",
@@ -111,10 +111,9 @@ static bool is_shown(const struct op_annotation *a, const struct annotated_file 
 	       !matches_any(&a->exclude_files, file->name);
 }
 
-OP_DEFINE_ORDER(
-	compare_files, struct annotated_file,
-	op_cmp(b->total ? op_value_count(b->total[0]) : 0, a->total ? op_value_count(a->total[0]) : 0) ?:
-		strcmp(a->name, b->name))
+OP_DEFINE_ORDER(compare_files, struct annotated_file,
+		op_cmp(b->total ? b->total[0] : 0, a->total ? a->total[0] : 0) ?:
+			strcmp(a->name, b->name))
 
 OP_DEFINE_ORDER(compare_notes, struct line_note,
 		op_cmp(a->line, b->line) ?: op_cmp(a->order, b->order))
@@ -133,7 +132,7 @@ static op_must_check struct op_error *put_functions(struct op_annotation *a,
 						    const struct line_note *end,
 						    struct op_buffer *b)
 {
-	op_value *total = NULL;
+	uint64_t *total = NULL;
 
 	op_put_text(b, " /* ");
 	for (const struct line_note *note = first; note < end; note++) {
@@ -158,7 +157,7 @@ static op_must_check struct op_error *end_line(struct op_annotation *a,
 	const struct line_note *first = file->notes.v + *next;
 	const struct op_row *function = NULL;
 	size_t n_functions = 0;
-	op_value *sum = NULL;
+	uint64_t *sum = NULL;
 
 	for (; *next < file->notes.n && file->notes.v[*next].line <= line; ++*next) {
 		const struct line_note *note = &file->notes.v[*next];
