@@ -187,6 +187,8 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 	op_vec_each(origin, &profile->origins)
 		if (*origin->vmlinux && !result->query->vmlinux)
 			result->search.vmlinux = origin->vmlinux;
+	result->search.origins = profile->origins.v;
+	result->search.n_origins = profile->origins.n;
 	return NULL;
 }
 

@@ -4,11 +4,14 @@
  * know every figure. Each line is a word, a blank and a value, in which \xHH stands for a byte.
  *
  *   host NAME, flags NUMBER, event KIND NAME COUNT PERIOD   before the first sample
+ *   release NAME                                            likewise; it is the kernel's
  *   app, comm, cgroup, tgid, tid, cpu, end, tag, use        the context; "use" picks an event
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
  *   COUNT IMAGE[#BUILD]!FUNCTION;...                        samples, outermost frame first
  *   STATISTIC NUMBER                                        by its name in "opreport --stats"
  *   commit, close                                           store them, and end the segment
+ *
+ * The IMAGE vmlinux is the kernel, and module:NAME is one of its modules.
  */
 #include <xxhash.h>
 
@@ -78,6 +81,10 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 	ident.kind = !strcmp(ident.path, "vmlinux")		      ? OP_IMAGE_KERNEL :
 		     ident.problem || !strcmp(ident.path, "unlisted") ? OP_IMAGE_KERNEL_HIDDEN :
 									OP_IMAGE_FILE;
+	if (op_starts_with(ident.path, "module:")) {
+		ident.kind = OP_IMAGE_MODULE;
+		ident.path += strlen("module:");
+	}
 	ident.id_kind = OP_ID_BUILD;
 	memset(ident.id, (int)strtoul(build ?: "1", NULL, 16), ident.id_size);
 	if (function.name)
@@ -133,7 +140,7 @@ static bool set(struct maker *m, const char *word, char *value)
 		{ "tid", NULL, &c->tid },	   { "cpu", NULL, &c->cpu },
 		{ "end", NULL, &c->end },	   { "tag", NULL, &c->tag },
 		{ "use", NULL, &c->event },	   { "time", NULL, &m->time },
-		{ "weight", NULL, &m->weight },
+		{ "weight", NULL, &m->weight },	   { "release", &m->origin.kernel_release, NULL },
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(settings); i++) {
