@@ -25,40 +25,134 @@ static void builder_deinit(struct calltree_builder *b)
 	op_vec_deinit(&b->pending);
 }
 
-static op_must_check struct op_error *add_function(struct op_calltree *tree, const char *name,
-						   const char *image,
-						   const struct op_symbol *symbol, uint32_t *index)
+struct base_name {
+	const char *name; /* pooled in the tree */
+	const char *path; /* the first that has this base name */
+	bool clashes;
+};
+
+static op_must_check struct op_error *add_base_name(struct op_calltree *tree, const char *path)
 {
-	struct op_callee key = { .name = op_strings_add(&tree->strings, name),
-				 .image = image ? op_strings_add(&tree->strings, image) : NULL };
+	const char *name = op_strings_add(&tree->strings, op_basename(path));
+	struct base_name *base = name ? op_table_put(&tree->base_names, &name, NULL) : NULL;
 
-	OP_TRY_ALLOC(key.name && (key.image || !image));
-	OP_TRY(op_table_intern(&tree->functions, &key, index));
-
-	struct op_callee *function = op_table_at(&tree->functions, *index);
-
-	function->symbol = function->symbol ?: symbol;
+	OP_TRY_ALLOC(base);
+	base->path = base->path ?: path;
+	base->clashes |= base->path != path;
 	return NULL;
 }
 
+static op_must_check struct op_error *list_base_names(struct op_calltree *tree)
+{
+	const struct op_result *result = tree->sides[OP_SIDE_NEW];
+
+	op_vec_each(image, &result->images)
+		OP_TRY(add_base_name(tree, image->name));
+	op_table_each(const struct op_context, context, &result->profile.contexts)
+		OP_TRY(add_base_name(tree, context->app));
+	return NULL;
+}
+
+const char *op_calltree_label(struct op_calltree *tree, const char *path)
+{
+	const char *name = op_strings_add(&tree->strings, op_basename(path));
+	uint32_t index = op_table_find(&tree->base_names, &name);
+	const struct base_name *base =
+		index == OP_NONE ? NULL : op_table_at(&tree->base_names, index);
+
+	return base && base->clashes ? op_strings_add(&tree->strings, path) : name;
+}
+
+static op_must_check struct op_error *add_thread(struct op_calltree *tree, const char *comm,
+						 uint32_t *index)
+{
+	const char *name = op_strings_add(&tree->strings, *comm ? comm : "[unknown]");
+
+	OP_TRY_ALLOC(name);
+	OP_TRY(op_table_intern(&tree->functions,
+			       &(struct op_function_key){ .name = (uintptr_t)name }, index));
+	((struct op_callee *)op_table_at(&tree->functions, *index))->name = name;
+	return NULL;
+}
+
+static op_must_check struct op_error *describe(struct op_calltree *tree, const struct op_symbol *s,
+					       const char *app, struct op_callee *out)
+{
+	bool compared = tree->sides[OP_SIDE_OLD];
+	const char *image =
+		op_calltree_label(tree, compared ? s->image->ident->path : s->image->name);
+
+	OP_TRY_ALLOC(image);
+	*out = (struct op_callee){
+		.key = op_function_key(s, app),
+		.name = compared && s->name == s->image->name ?
+				image :
+				op_strings_add(&tree->strings, s->name),
+		.image = image,
+		.symbol = s,
+	};
+	OP_TRY_ALLOC(out->name);
+	if (tree->flags & OP_CALLTREE_NAMES_ONLY) {
+		out->image =
+			op_strings_add(&tree->strings, s->flags & OP_SYMBOL_KERNEL ? "kernel" : "");
+		out->key = (struct op_function_key){ .path = (uintptr_t)out->image,
+						     .name = (uintptr_t)out->name };
+		return out->image ? NULL : op_error_nomem();
+	}
+	if (compared)
+		return op_function_match_key(s, &tree->strings, &out->key);
+	out->app = out->key.app && app != s->image->name ? app : NULL;
+	return NULL;
+}
+
+static bool is_on_side(const struct op_result *side, const struct op_symbol *symbol)
+{
+	return symbol->image->index < side->images.n &&
+	       symbol->image == &side->images.v[symbol->image->index];
+}
+
 struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side, uint32_t symbol,
-				      uint32_t *function)
+				      const char *app, uint32_t *function)
 {
 	const struct op_symbol *s = &tree->sides[side]->symbols.v[symbol];
 	uint32_t *known = &tree->by_symbol[side].v[symbol];
-	bool compared = tree->sides[OP_SIDE_OLD];
 
+	/* Generated code has an image for each process, so a symbol needs no other key. */
 	if (!*known) {
-		const char *image = op_basename(compared ? s->image->ident->path : s->image->name);
-		const char *name = compared && s->name == s->image->name ? image : s->name;
+		struct op_callee model;
 
-		if (tree->flags & OP_CALLTREE_NAMES_ONLY)
-			image = s->flags & OP_SYMBOL_KERNEL ? "kernel" : "";
-		OP_TRY(add_function(tree, name, image, s, function));
+		OP_TRY(describe(tree, s, app, &model));
+		OP_TRY(op_table_intern(&tree->functions, &model, function));
 		*known = *function + 1;
+
+		struct op_callee *callee = op_table_at(&tree->functions, *function);
+
+		if (!callee->symbol)
+			*callee = model;
+		callee->several_builds |=
+			is_on_side(tree->sides[side], callee->symbol) &&
+			op_build_key(callee->symbol->image->ident) != op_build_key(s->image->ident);
 	}
 	*function = *known - 1;
 	return NULL;
+}
+
+static op_must_check struct op_error *function_in(struct op_calltree *tree, enum op_side side,
+						  uint32_t context, uint32_t symbol,
+						  uint32_t *function)
+{
+	const struct op_result *result = tree->sides[side];
+
+	return op_calltree_function(
+		tree, side, symbol,
+		op_result_owner(result, context, result->symbols.v[symbol].image), function);
+}
+
+struct op_error *op_calltree_pair(struct op_calltree *tree, const struct op_pair *pair,
+				  uint32_t *caller, uint32_t *callee)
+{
+	OP_TRY(function_in(tree, OP_SIDE_NEW, pair->context, pair->caller, caller));
+	return function_in(tree, OP_SIDE_NEW, pair->context, pair->callee, callee);
 }
 
 static op_must_check struct op_error *add_entry(struct calltree_builder *b,
@@ -73,8 +167,7 @@ static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 	if (tree->flags & OP_CALLTREE_THREADS) {
 		const char *comm = op_context_at(&result->profile, entry->context)->comm;
 
-		OP_TRY(add_function(tree, *comm ? comm : "[unknown]", NULL, NULL,
-				    &branch.function));
+		OP_TRY(add_thread(tree, comm, &branch.function));
 		OP_TRY(op_table_intern(&tree->branches, &branch, &key.root));
 	}
 	while (key.frame != OP_NONE &&
@@ -88,8 +181,8 @@ static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 	while (b->pending.n) {
 		key.frame = b->pending.v[--b->pending.n];
 		branch.parent = *leaf;
-		OP_TRY(op_calltree_function(tree, b->side, op_frame_at(result, key.frame)->symbol,
-					    &branch.function));
+		OP_TRY(function_in(tree, b->side, entry->context,
+				   op_frame_at(result, key.frame)->symbol, &branch.function));
 		OP_TRY(op_table_intern(&tree->branches, &branch, leaf));
 
 		struct frame_branch *cached = op_table_put(&b->frame_branches, &key, NULL);
@@ -106,9 +199,12 @@ struct op_error *op_calltree_init(struct op_calltree *tree, const struct op_resu
 	*tree = (struct op_calltree){
 		.sides = { result, result->old },
 		.flags = flags,
-		.functions = OP_TABLE_INIT(struct op_callee, offsetof(struct op_callee, symbol)),
+		.functions = OP_TABLE_INIT(struct op_callee, sizeof(struct op_function_key)),
+		.base_names = OP_TABLE_INIT(struct base_name, offsetof(struct base_name, path)),
 		.branches = OP_TABLE_INIT(struct op_branch, sizeof(struct op_branch)),
 	};
+	if (!result->old)
+		OP_TRY(list_base_names(tree));
 	for (enum op_side side = OP_SIDE_NEW; side < OP_SIDES && tree->sides[side]; side++) {
 		op_cleanup(builder_deinit) struct calltree_builder b = {
 			.tree = tree,
@@ -136,6 +232,7 @@ void op_calltree_deinit(struct op_calltree *tree)
 	op_vec_deinit(&tree->depths);
 	op_table_deinit(&tree->functions);
 	op_table_deinit(&tree->branches);
+	op_table_deinit(&tree->base_names);
 	op_strings_deinit(&tree->strings);
 }
 
@@ -160,7 +257,7 @@ static int compare_branches(const void *left, const void *right, void *data)
 	const struct op_callee *x = op_branch_function(s->tree, a),
 			       *y = op_branch_function(s->tree, b);
 
-	return strcmp(x->name, y->name) ?: strcmp(x->image ?: "", y->image ?: "");
+	return strcmp(x->name, y->name) ?: strcmp(x->image ?: "", y->image ?: "") ?: op_cmp(a, b);
 }
 
 struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A result's stacks as one tree of names, which the two sides of a comparison share. */
+/* A result's stacks as one tree of functions, which the two sides of a comparison share. */
 #ifndef OP_QUERY_CALLTREE_H
 #define OP_QUERY_CALLTREE_H
 
-#include "libop/query/result.h"
+#include "libop/query/identity.h"
 
 enum op_calltree_flag {
 	OP_CALLTREE_THREADS = 1 << 0, /* the roots are the threads' names */
@@ -18,9 +18,12 @@ enum op_side {
 
 /* A function in the tree, or a thread at its root. The strings are pooled in the tree. */
 struct op_callee {
+	struct op_function_key key;
 	const char *name;
-	const char *image; /* its base name, so that rebuilds match; NULL for a thread */
+	const char *image; /* see op_calltree_label(); NULL for a thread */
+	const char *app; /* for generated code, the program that ran it; otherwise NULL */
 	const struct op_symbol *symbol; /* the first symbol that mapped to it; NULL for a thread */
+	bool several_builds; /* a comparison matched functions of more than one on @symbol's side */
 };
 
 /* A node of the tree. A parent has a lower index than its children. */
@@ -33,6 +36,7 @@ struct op_calltree {
 	uint32_t flags;
 	struct op_strings strings;
 	struct op_table functions, branches;
+	struct op_table base_names; /* those of the images and the programs */
 	OP_VEC(uint32_t) leaves[OP_SIDES]; /* by entry: its branch */
 	OP_VEC(uint32_t) by_symbol[OP_SIDES]; /* the function plus 1, or 0 */
 	/* Set by op_calltree_order(): the branches in preorder, and the depth of each branch. */
@@ -47,9 +51,20 @@ typedef OP_VEC(uint64_t) op_values;
 op_must_check struct op_error *op_calltree_init(struct op_calltree *tree,
 						const struct op_result *result, uint32_t flags);
 void op_calltree_deinit(struct op_calltree *tree);
-/* Finds or adds the function for one of a side's symbols. */
+/* Finds or adds the function for one of a side's symbols. @app is from op_result_owner(). */
 op_must_check struct op_error *op_calltree_function(struct op_calltree *tree, enum op_side side,
-						    uint32_t symbol, uint32_t *function);
+						    uint32_t symbol, const char *app,
+						    uint32_t *function);
+/* Finds or adds the functions at the two ends of a pair of the new side. */
+op_must_check struct op_error *op_calltree_pair(struct op_calltree *tree,
+						const struct op_pair *pair, uint32_t *caller,
+						uint32_t *callee);
+/*
+ * What to call an image or a program: its base name, or all of @path if another has the same base
+ * name. A comparison matches by base name, and so always uses that. Returns a pooled string, or NULL
+ * if there is no memory.
+ */
+const char *op_calltree_label(struct op_calltree *tree, const char *path);
 /* Sorts siblings by name or, given @totals for each branch, largest first. */
 op_must_check struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
 /* Gives each branch's self value in a column. All are 0 if the tree has no such side. */

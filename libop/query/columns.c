@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/columns.h"
 
-#define NS_PER_US 1000
-
 static bool is_sampled(const struct op_event *event)
 {
 	return event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE;
@@ -53,43 +51,6 @@ struct op_error *op_check_wall(struct op_result *result)
 			EINVAL, "record the default event too",
 			"--wall needs CPU time, and no event of the session measures it");
 	return NULL;
-}
-
-/* In frequency mode the kernel varies the period, so use the mean period. */
-static uint64_t nominal_period(const struct op_profile *profile, uint32_t event)
-{
-	uint64_t count = 0, weight = 0;
-
-	if (profile->events.v[event].period)
-		return profile->events.v[event].period;
-	op_table_each(const struct op_sample, sample, &profile->samples) {
-		if (op_context_at(profile, sample->context)->event == event) {
-			count += sample->count;
-			weight += sample->weight;
-		}
-	}
-	return count ? weight / count : 0;
-}
-
-static uint64_t cycles_per_microsecond(const struct op_profile *profile, uint32_t event)
-{
-	uint64_t hz = nominal_period(profile, event) * profile->events.v[event].frequency;
-
-	return (hz ?: profile->origins.v[0].cpu_khz * 1000) / 1000000 ?: 1;
-}
-
-uint64_t op_unit_weight(const struct op_result *result, uint32_t event)
-{
-	const struct op_profile *profile = &result->profile;
-	enum op_event_kind kind = profile->events.v[event].kind;
-
-	if (kind == OP_EVENT_PROBE)
-		return 0;
-	if (kind == OP_EVENT_OFF_CPU || (result->query->wall && kind == OP_EVENT_TIMER))
-		return NS_PER_US;
-	if (result->query->wall)
-		return cycles_per_microsecond(profile, event);
-	return nominal_period(profile, event);
 }
 
 /* The event that heads the column for the profile's event @index. */
@@ -166,7 +127,7 @@ static op_must_check struct op_error *find_axes(struct op_result *result)
 			    names[one], names[other]);
 }
 
-struct op_error *op_make_columns(struct op_result *result)
+struct op_error *op_make_columns(struct op_result *result, const uint64_t *units)
 {
 	op_auto_vec OP_VEC(uint32_t) by_context = { 0 };
 
@@ -190,6 +151,10 @@ struct op_error *op_make_columns(struct op_result *result)
 
 		by_context.v[i] = (uint32_t)(found - result->columns.v);
 	}
+	op_vec_each(column, &result->columns)
+		column->period = column->unit == OP_UNIT_SAMPLES ?
+					 units[column->event - result->profile.events.v] ?: 1 :
+					 1;
 	op_vec_each(entry, &result->entries)
 		entry->column = by_context.v[entry->context];
 	op_vec_each(pair, &result->pairs)

@@ -9,9 +9,7 @@
 bool op_event_is_shown(const struct op_result *result, const struct op_event *event, bool named);
 /* Refuses a query of wall time that the profile cannot answer. */
 op_must_check struct op_error *op_check_wall(struct op_result *result);
-/* The weight of one unit in the column of an event, or 0 to report plain counts. */
-uint64_t op_unit_weight(const struct op_result *result, uint32_t event);
-/* Makes the columns of the entries and pairs, and sets their @column. */
-op_must_check struct op_error *op_make_columns(struct op_result *result);
+/* Makes the columns of the entries and pairs, and sets their @column. See periods.h for @units. */
+op_must_check struct op_error *op_make_columns(struct op_result *result, const uint64_t *units);
 
 #endif

@@ -27,10 +27,7 @@ bool op_is_noise(const struct op_result *result, size_t column, uint64_t before,
 /* The weight of a sample, in a unit that is the same at any rate. */
 static double sample_cost(const struct op_column *column)
 {
-	if (column->unit != OP_UNIT_SAMPLES)
-		return 1;
-	return column->event->frequency ? 1.0 / column->event->frequency :
-					  (double)(column->event->period ?: 1);
+	return (double)column->period;
 }
 
 /* Whether the absolute cost grew by more than noise, taking the counts as Poisson variables. */

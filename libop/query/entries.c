@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Selects the samples and arcs that the specification asks for, and gives each its value. */
-#include "libop/base/hash.h"
 #include "libop/profile/probe_tag.h"
 #include "libop/query/columns.h"
+#include "libop/query/periods.h"
+#include "libop/query/rounding.h"
 #include "libop/query/steps.h"
 
 /* Whether the specification takes an image in one application. It is cached, as globs are slow. */
@@ -12,18 +13,13 @@ struct image_match {
 	bool included, excluded;
 };
 
-struct weight_remainder {
-	uint32_t context, site;
-	uint64_t weight;
-};
-
 struct entry_selector {
 	struct op_result *result;
 	const struct op_selection *spec;
 	bool by_image; /* some condition looks at images */
 	OP_VEC(bool) contexts; /* by context: whether it is selected */
-	OP_VEC(uint64_t) units; /* by event: see op_unit_weight() */
-	struct op_table image_matches, remainders;
+	OP_VEC(uint64_t) units; /* by event: see op_unit_weights() */
+	struct op_table image_matches;
 };
 
 static void selector_deinit(struct entry_selector *s)
@@ -31,7 +27,6 @@ static void selector_deinit(struct entry_selector *s)
 	op_vec_deinit(&s->contexts);
 	op_vec_deinit(&s->units);
 	op_table_deinit(&s->image_matches);
-	op_table_deinit(&s->remainders);
 }
 
 static op_must_check struct op_error *match_contexts(struct entry_selector *s)
@@ -85,36 +80,6 @@ static op_must_check struct op_error *match_image(struct entry_selector *s, uint
 	return NULL;
 }
 
-/*
- * Converts a sample's weight to the column's unit. The remainder of the division is carried to the
- * next sample with the same context and site, so that their sum is the same whether or not stacks
- * and times were loaded. Each remainder starts at a pseudo-random value, so that rounding has no
- * bias.
- */
-static op_must_check struct op_error *find_value(struct entry_selector *s,
-						 const struct op_sample *sample, uint64_t *value)
-{
-	const struct op_profile *profile = &s->result->profile;
-	uint64_t unit = s->units.v[op_context_at(profile, sample->context)->event];
-	bool added;
-
-	*value = unit ? sample->weight / unit : sample->count;
-	if (unit && sample->weight % unit) {
-		uint64_t offset = op_site_at(profile, sample->site)->offset;
-		struct weight_remainder key = { .context = sample->context, .site = sample->site };
-		struct weight_remainder *rest = op_table_put(&s->remainders, &key, &added);
-
-		OP_TRY_ALLOC(rest);
-		if (added)
-			rest->weight = (op_hash_mix(key.context + 1ULL, offset) >> 16) % unit;
-		rest->weight += sample->weight % unit;
-		*value += rest->weight / unit;
-		rest->weight %= unit;
-	}
-	*value = *value ?: 1;
-	return NULL;
-}
-
 static op_must_check struct op_error *select_samples(struct entry_selector *s)
 {
 	struct op_result *result = s->result;
@@ -134,7 +99,6 @@ static op_must_check struct op_error *select_samples(struct entry_selector *s)
 		OP_TRY(match_image(s, sample->context, sample->site, &match));
 		if (!match.included || match.excluded)
 			continue;
-		OP_TRY(find_value(s, sample, &entry.value));
 		OP_TRY(op_vec_push(&result->entries, entry));
 	}
 	return NULL;
@@ -180,17 +144,16 @@ struct op_error *op_query_select(struct op_result *result, const struct op_selec
 			    values[OP_TAG_BARE].n,
 		.image_matches =
 			OP_TABLE_INIT(struct image_match, offsetof(struct image_match, included)),
-		.remainders = OP_TABLE_INIT(struct weight_remainder,
-					    offsetof(struct weight_remainder, weight)),
 	};
 
 	if (result->query->wall)
 		OP_TRY(op_check_wall(result));
-	for (uint32_t i = 0; i < result->profile.events.n; i++)
-		OP_TRY(op_vec_push(&s.units, op_unit_weight(result, i)));
+	OP_TRY(op_vec_resize(&s.units, result->profile.events.n));
+	OP_TRY(op_unit_weights(result, s.units.v));
 	OP_TRY(match_contexts(&s));
 	OP_TRY(select_samples(&s));
+	OP_TRY(op_round_entries(result, s.units.v));
 	OP_TRY(select_arcs(&s));
 	set_origin(result);
-	return op_make_columns(result);
+	return op_make_columns(result, s.units.v);
 }

@@ -39,6 +39,8 @@ enum op_want {
 	 * Also select the entries tagged OP_PROBE_LATE, which time calls that are already counted.
 	 */
 	OP_WANT_LATE_RETURNS = 1 << 13,
+	/* A sample's worth may depend on the times selected, which saves reading any others. */
+	OP_WANT_OWN_UNITS = 1 << 14,
 };
 
 enum op_merge {

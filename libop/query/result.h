@@ -9,7 +9,6 @@
 
 #include "libop/profile/profile.h"
 #include "libop/query/query.h"
-#include "libop/query/value.h"
 
 enum op_value_unit {
 	OP_UNIT_SAMPLES,
@@ -32,6 +31,7 @@ struct op_column {
 	const struct op_event *event; /* "WALL" for a query of wall time */
 	uint32_t tgid, tid, cpu; /* OP_NONE where merged or never separated */
 	enum op_value_unit unit;
+	uint64_t period; /* the weight of one sample; 1 for the other units */
 	uint64_t total; /* the sum of its entries' values */
 	uint64_t observations; /* the number of samples, waits or calls that were recorded */
 };
@@ -76,7 +76,7 @@ struct op_frame {
 
 /* Selected samples. Several entries may have the same frame, site and column. */
 struct op_result_entry {
-	uint64_t value; /* in the column's unit; never 0 */
+	uint64_t value; /* in the column's unit, and rounded as rounding.h says; it may be 0 */
 	uint32_t column;
 	uint32_t sample; /* the profile's sample, which has the time, count, weight and peak */
 	uint32_t context, site; /* indexes into the profile; the site is that of the leaf */

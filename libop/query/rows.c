@@ -3,6 +3,7 @@
 
 #include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/query/identity.h"
 #include "libop/query/tally.h"
 
 /* Maps a key to its row. The keys are pooled strings or symbols, compared by address. */
@@ -11,7 +12,13 @@ struct row_slot {
 	struct op_row *row;
 };
 
-#define SLOTS OP_TABLE_INIT(struct row_slot, offsetof(struct row_slot, row))
+struct function_slot {
+	struct op_function_key function;
+	const char *app;
+	struct op_row *row;
+};
+
+#define SLOTS(type) OP_TABLE_INIT(struct type, offsetof(struct type, row))
 
 void *op_rows_alloc(struct op_rows *rows, size_t n, size_t size)
 {
@@ -33,7 +40,7 @@ void op_rows_deinit(struct op_rows *rows)
 static void tally_deinit(struct op_tally *tally)
 {
 	op_table_deinit(&tally->by_symbol);
-	op_table_deinit(&tally->by_name);
+	op_table_deinit(&tally->by_function);
 	op_strings_deinit(&tally->names);
 }
 
@@ -44,8 +51,8 @@ static struct op_tally tally_of(const struct op_result *result, uint32_t flags,
 				  .flags = flags,
 				  .n_columns = result->columns.n,
 				  .side = result,
-				  .by_symbol = SLOTS,
-				  .by_name = SLOTS };
+				  .by_symbol = SLOTS(row_slot),
+				  .by_function = SLOTS(function_slot) };
 }
 
 /* Allocates a row together with its arrays of values. An excluded symbol's row is not listed. */
@@ -71,49 +78,31 @@ static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_
 	return op_vec_push(tally->rows, row);
 }
 
-/* Finds a row by name, for symbols that share one, such as the two sides of a comparison. */
-static op_must_check struct op_error *shared_row(struct op_tally *tally, const struct op_row *model,
-						 struct op_row **row)
+/* Finds the row of the function that @model's symbol stands for. */
+static op_must_check struct op_error *function_row(struct op_tally *tally,
+						   const struct op_row *model, struct op_row **row)
 {
-	const struct op_symbol *symbol = model->symbol;
 	const struct op_result_image *image = model->image;
-	struct row_slot key = { .app = model->app, .image = image->name, .symbol = symbol->name };
+	struct function_slot key = { .function = op_function_key(model->symbol, model->app),
+				     .app = model->app };
 
 	if (tally->flags & OP_ROWS_COMPARED) {
 		const char *app = model->app == image->name ? image->ident->path : model->app;
 
+		OP_TRY(op_function_match_key(model->symbol, &tally->names, &key.function));
 		key.app = op_strings_add(&tally->names, op_basename(app));
-		key.image = op_strings_add(&tally->names, op_basename(image->ident->path));
-		key.symbol = symbol->name == image->name ?
-				     key.image :
-				     op_strings_add(&tally->names, symbol->name);
+		OP_TRY_ALLOC(key.app);
+	} else if (tally->flags & OP_ROWS_ADDRESSES && !(tally->flags & OP_ROWS_ALL_COPIES)) {
+		return new_row(tally, *model, row);
 	}
 
-	OP_TRY_ALLOC(key.app && key.image && key.symbol);
-
-	struct row_slot *slot = op_table_put(&tally->by_name, &key, NULL);
+	struct function_slot *slot = op_table_put(&tally->by_function, &key, NULL);
 
 	OP_TRY_ALLOC(slot);
 	if (!slot->row)
 		OP_TRY(new_row(tally, *model, &slot->row));
 	*row = slot->row;
 	return NULL;
-}
-
-/*
- * Whether several symbols may stand for this function. An inlined function has a symbol for each
- * copy, and kernel or JIT code has one for each boot, module load or process.
- */
-static bool is_shared(const struct op_tally *tally, const struct op_symbol *symbol)
-{
-	const struct op_ident *ident = symbol->image->ident;
-
-	if (tally->flags & OP_ROWS_COMPARED)
-		return true;
-	if (tally->flags & OP_ROWS_ADDRESSES)
-		return false;
-	return symbol->flags & OP_SYMBOL_INLINED || ident->id_kind == OP_ID_INSTANCE ||
-	       ident->instance;
 }
 
 struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t symbol,
@@ -130,8 +119,7 @@ struct op_error *op_tally_row(struct op_tally *tally, uint32_t context, uint32_t
 
 	OP_TRY_ALLOC(slot);
 	if (!slot->row)
-		OP_TRY(is_shared(tally, model.symbol) ? shared_row(tally, &model, &slot->row) :
-							new_row(tally, model, &slot->row));
+		OP_TRY(function_row(tally, &model, &slot->row));
 	*row = slot->row;
 	return NULL;
 }
@@ -158,6 +146,7 @@ static op_must_check struct op_error *sum_by_owner(const struct op_result *resul
 						   enum row_grouping by, struct op_rows *rows)
 {
 	op_cleanup(tally_deinit) struct op_tally tally = tally_of(result, 0, rows);
+	op_cleanup(op_table_deinit) struct op_table slots = SLOTS(row_slot);
 
 	op_vec_each(entry, &result->entries) {
 		const struct op_result_image *image = op_result_site_image(result, entry->site);
@@ -167,7 +156,7 @@ static op_must_check struct op_error *sum_by_owner(const struct op_result *resul
 		struct op_row model = { .app = app, .image = by == BY_IMAGE ? image : NULL };
 		struct row_slot key = { .app = model.app,
 					.image = by == BY_IMAGE ? image->name : NULL };
-		struct row_slot *slot = op_table_put(&tally.by_name, &key, NULL);
+		struct row_slot *slot = op_table_put(&slots, &key, NULL);
 
 		OP_TRY_ALLOC(slot);
 		if (!slot->row)

@@ -34,12 +34,16 @@ struct op_row {
 };
 
 enum op_rows_flag {
+	/* Each copy of a function's code gets its own row, unless OP_ROWS_ALL_COPIES is set too. */
 	OP_ROWS_ADDRESSES = 1 << 0,
 	OP_ROWS_INCLUSIVE = 1 << 1, /* functions that are only callers get rows too */
 	/* Callers get rows, and @self goes to the innermost frame, even if that is a mark. */
 	OP_ROWS_CALLS = 1 << 2,
 	/* Matches the two sides by name, and the base names of image and application. */
 	OP_ROWS_COMPARED = 1 << 3,
+	/* A row's addresses may then lie outside its @symbol, and their sites in other images. */
+	OP_ROWS_ALL_COPIES = 1 << 4,
+	OP_ROWS_DETAILS = OP_ROWS_ADDRESSES | OP_ROWS_ALL_COPIES,
 };
 
 struct op_rows {

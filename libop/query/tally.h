@@ -11,7 +11,7 @@ struct op_tally {
 	size_t n_columns;
 	const struct op_result *side; /* the result whose entries are being added */
 	bool old; /* @side is the old side of a comparison */
-	struct op_table by_symbol, by_name;
+	struct op_table by_symbol, by_function;
 	struct op_strings names;
 };
 

@@ -225,7 +225,8 @@ static op_must_check struct op_error *load_image_block(struct segment_loader *l,
 		op_put_bytes(&l->counts, b->stored.data, b->stored.size);
 		return op_buffer_error(&l->counts);
 	}
-	if (b->kind != OP_BLOCK_FUNCTIONS && b->kind != OP_BLOCK_CODE)
+	if ((b->kind != OP_BLOCK_FUNCTIONS && b->kind != OP_BLOCK_CODE) ||
+	    l->request->survey_segments)
 		return NULL;
 
 	struct op_reader r = op_block_payload(b);
@@ -339,7 +340,8 @@ static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_
 		OP_TRY(op_tree_resolve(&l->tree, l->profile, l->images.v, l->images.n, row->caller,
 				       &sample.caller, &broken));
 	OP_TRY(find_context(l, row, broken, &sample.context));
-	OP_TRY(op_profile_site(l->profile, image, row->offset, &sample.site));
+	OP_TRY(op_profile_site(l->profile, image, request->survey_segments ? 0 : row->offset,
+			       &sample.site));
 	return op_profile_add_sample(l->profile, &sample);
 }
 

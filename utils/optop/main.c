@@ -151,7 +151,8 @@ static op_must_check struct op_error *watch(struct optop *c)
 	bool on_screen = !c->batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 
 	OP_TRY(apply_options(c));
-	top->args.query.want = OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY;
+	top->args.query.want =
+		OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY | OP_WANT_OWN_UNITS;
 	top->args.query.merge = OP_MERGE_ALL;
 	OP_TRY(fork_target(c, on_screen));
 	OP_TRY(c->argv || c->pid || c->system_wide ? start_daemon(c) : follow_daemon(c));

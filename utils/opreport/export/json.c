@@ -43,13 +43,11 @@ static void writer_deinit(struct json_report *w)
 
 static op_must_check struct op_error *add_up(struct json_report *w)
 {
-	uint32_t function;
+	uint32_t caller, callee;
 
 	OP_TRY(op_calltree_init(&w->tree, w->result, OP_CALLTREE_THREADS));
-	op_vec_each(pair, &w->result->pairs) {
-		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->caller, &function));
-		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->callee, &function));
-	}
+	op_vec_each(pair, &w->result->pairs)
+		OP_TRY(op_calltree_pair(&w->tree, pair, &caller, &callee));
 	OP_TRY(op_calltree_order(&w->tree, NULL));
 	OP_TRY(op_vec_resize(&w->numbers, w->tree.functions.n));
 	OP_TRY(op_vec_resize(&w->columns, w->result->columns.n));
@@ -104,7 +102,8 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 
 	op_json_open(&w->b, "functions", "[");
 	for (uint32_t i = 0; i < w->tree.functions.n; i++) {
-		const struct op_symbol *symbol = op_function_at(&w->tree, i)->symbol;
+		const struct op_callee *function = op_function_at(&w->tree, i);
+		const struct op_symbol *symbol = function->symbol;
 		char id[2 * OP_ID_MAX + 1];
 
 		if (!symbol)
@@ -114,12 +113,15 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 
 		w->numbers.v[i] = n++;
 		OP_TRY(begin_object(w));
-		op_json_text(&w->b, "name", op_function_at(&w->tree, i)->name);
+		op_json_text(&w->b, "name", function->name);
 		op_json_text(&w->b, "kind", op_symbol_kind(symbol));
 		op_json_text(&w->b, "image", ident->path);
 		op_json_text(&w->b, "build_id",
-			     ident->id_kind == OP_ID_BUILD ? op_hex(id, ident->id, ident->id_size) :
-							     NULL);
+			     ident->id_kind == OP_ID_BUILD && !function->several_builds ?
+				     op_hex(id, ident->id, ident->id_size) :
+				     NULL);
+		if (function->app)
+			op_json_text(&w->b, "app", function->app);
 		if (symbol->file) {
 			op_json_text(&w->b, "file", symbol->file);
 			op_json_number(&w->b, "line", symbol->line);

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "libop/base/text.h"
+#include "libop/query/identity.h"
 #include "utils/opreport/report.h"
 
 /* The field numbers of each message in profile.proto. */
@@ -35,8 +36,10 @@ enum {
 };
 enum {
 	MAPPING_ID = 1,
-	MAPPING_LIMIT = 3,
-	MAPPING_FILE = 5,
+	MAPPING_START,
+	MAPPING_LIMIT,
+	MAPPING_OFFSET,
+	MAPPING_FILE,
 	MAPPING_BUILD_ID,
 	MAPPING_HAS_FUNCTIONS
 };
@@ -59,17 +62,25 @@ enum {
 
 enum {
 	WIRE_BYTES = 2,
+	MAPPING_ALIGNMENT = 4096,
 	CHUNK = 64 << 10,
 	GZIP_WINDOW = 15 + 16 /* zlib's largest window, plus 16 to ask for a gzip header */
 };
 
 struct pprof_location {
 	uint32_t symbol, site;
+	const char *app; /* see op_function_key() */
+};
+
+/* One load segment of an image, where the linker put it. */
+struct pprof_mapping {
+	uint32_t image, load; /* @load is OP_NONE for addresses that no known segment holds */
+	uint64_t start, limit, offset;
 };
 
 struct pprof_function {
-	const char *file;
-	uint64_t symbol;
+	struct op_function_key key;
+	uint64_t file; /* the address of a pooled string */
 };
 
 struct pprof_writer {
@@ -78,8 +89,7 @@ struct pprof_writer {
 	z_stream zip;
 	struct op_buffer profile, message, inner; /* one buffer for each level of nesting */
 	struct op_strings pool;
-	struct op_table strings, locations, functions;
-	OP_VEC(uint64_t) limits; /* for each image, the highest offset used plus 1, or 0 */
+	struct op_table strings, locations, functions, mappings;
 	/* The timer's column, if any; its CPU time is an extra value. */
 	const struct op_column *timer;
 };
@@ -94,7 +104,7 @@ static void writer_deinit(struct pprof_writer *w)
 	op_table_deinit(&w->strings);
 	op_table_deinit(&w->locations);
 	op_table_deinit(&w->functions);
-	op_vec_deinit(&w->limits);
+	op_table_deinit(&w->mappings);
 }
 
 static void put_number(struct op_buffer *b, uint32_t field, uint64_t number)
@@ -189,7 +199,7 @@ static void put_head(struct pprof_writer *w)
 		put_type(w, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 	put_type(w, PROFILE_PERIOD_TYPE, w->timer ? "cpu" : primary->event->name,
 		 w->timer ? "nanoseconds" : "count");
-	put_number(&w->profile, PROFILE_PERIOD, primary->event->period ?: 1);
+	put_number(&w->profile, PROFILE_PERIOD, primary->period);
 	put_string(w, &w->profile, PROFILE_DEFAULT_TYPE, type_name(w, primary));
 	put_number(&w->profile, PROFILE_TIME, result->profile.start);
 	put_number(&w->profile, PROFILE_DURATION, result->profile.end - result->profile.start);
@@ -238,41 +248,98 @@ static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 			&w->locations,
 			&(struct pprof_location){ .symbol = frame->symbol, .site = frame->site },
 			&number));
+
+		struct pprof_location *at = op_table_at(&w->locations, number);
+
+		at->app = at->app ?:
+				    op_result_owner(result, entry->context,
+						    result->symbols.v[frame->symbol].image);
 		op_put_varint(&w->inner, number + 1);
 	}
 	put_nested(&w->message, SAMPLE_LOCATIONS, &w->inner);
 	for (size_t i = 0; i < result->columns.n; i++)
 		op_put_varint(&w->inner, i == entry->column ? entry->value : 0);
 	if (w->timer)
-		op_put_varint(&w->inner, &result->columns.v[entry->column] == w->timer ?
-						 entry->value * w->timer->event->period :
-						 0);
+		op_put_varint(&w->inner,
+			      &result->columns.v[entry->column] == w->timer ?
+				      op_sample_at(&result->profile, entry->sample)->weight :
+				      0);
 	put_nested(&w->message, SAMPLE_VALUES, &w->inner);
 	put_labels(w, op_context_at(&result->profile, entry->context));
 	put_nested(&w->profile, PROFILE_SAMPLE, &w->message);
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static op_must_check struct op_error *put_function(struct pprof_writer *w, uint32_t index,
+static op_must_check struct op_error *put_function(struct pprof_writer *w,
+						   const struct pprof_location *at,
 						   const char *file, uint32_t *id)
 {
-	const struct op_symbol *symbol = &w->result->symbols.v[index];
+	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];
+	const char *pooled = op_strings_add(&w->pool, file ?: "");
 	uint32_t known = w->functions.n;
 
+	OP_TRY_ALLOC(pooled);
 	OP_TRY(op_table_intern(&w->functions,
-			       &(struct pprof_function){ .file = file, .symbol = index }, id));
+			       &(struct pprof_function){ .key = op_function_key(symbol, at->app),
+							 .file = (uintptr_t)pooled },
+			       id));
 	*id += 1; /* IDs start at 1 */
 	if (*id <= known)
 		return NULL;
 	put_number(&w->message, FUNCTION_ID, *id);
 	put_string(w, &w->message, FUNCTION_NAME, symbol->name);
 	put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
-	put_string(w, &w->message, FUNCTION_FILE, file ?: "");
+	put_string(w, &w->message, FUNCTION_FILE, pooled);
 	put_nested(&w->profile, PROFILE_FUNCTION, &w->message);
 	return NULL;
 }
 
-/* Our addresses are offsets within their image, so every mapping starts at 0. */
+/* The segments of a program or library. OProfile's sessions leave them to the binary. */
+static size_t loads_of(const struct op_result_image *image, const struct op_load **loads)
+{
+	const struct op_ident *ident = image->ident;
+
+	*loads = ident->loads;
+	return ident->kind == OP_IMAGE_FILE || ident->kind == OP_IMAGE_VDSO ? ident->n_loads : 0;
+}
+
+/*
+ * Appends the mapping and the address of a site. Readers take a mapping to be a segment as the
+ * kernel maps it, from the start of a page. Other code is given by its offset, in a mapping at 0.
+ */
+static op_must_check struct op_error *put_address(struct pprof_writer *w,
+						  const struct op_site *site)
+{
+	const struct op_result_image *image = &w->result->images.v[site->image];
+	struct pprof_mapping model = { .image = site->image,
+				       .load = OP_NONE,
+				       .limit = image->ident->size };
+	const struct op_load *loads;
+	uint64_t address = site->offset;
+	bool added;
+
+	for (uint32_t i = 0; model.load == OP_NONE && i < loads_of(image, &loads); i++) {
+		uint64_t before = op_min(loads[i].vaddr % MAPPING_ALIGNMENT, loads[i].offset);
+
+		if (!op_loads_vaddr(&loads[i], 1, site->offset, &address))
+			continue;
+		model.load = i;
+		model.start = loads[i].vaddr - before;
+		model.offset = loads[i].offset - before;
+		model.limit = ((loads[i].vaddr + loads[i].size - 1) | (MAPPING_ALIGNMENT - 1)) + 1;
+	}
+
+	struct pprof_mapping *mapping = op_table_put(&w->mappings, &model, &added);
+
+	OP_TRY_ALLOC(mapping);
+	if (added)
+		*mapping = model;
+	mapping->limit = op_max(mapping->limit, address + 1);
+	put_number(&w->message, LOCATION_MAPPING, op_table_index(&w->mappings, mapping) + 1);
+	put_number(&w->message, LOCATION_ADDRESS, address);
+	return NULL;
+}
+
 static op_must_check struct op_error *put_location(struct pprof_writer *w, uint32_t number)
 {
 	const struct pprof_location *at = op_table_at(&w->locations, number);
@@ -281,15 +348,10 @@ static op_must_check struct op_error *put_location(struct pprof_writer *w, uint3
 	uint32_t function;
 
 	OP_TRY(op_result_own_line(w->result, at->site, symbol, &source));
-	OP_TRY(put_function(w, at->symbol, source.file, &function));
+	OP_TRY(put_function(w, at, source.file, &function));
 	put_number(&w->message, LOCATION_ID, number + 1);
-	if (at->site != OP_NONE) {
-		const struct op_site *site = op_site_at(&w->result->profile, at->site);
-
-		w->limits.v[site->image] = op_max(w->limits.v[site->image], site->offset + 1);
-		put_number(&w->message, LOCATION_MAPPING, site->image + 1);
-		put_number(&w->message, LOCATION_ADDRESS, site->offset);
-	}
+	if (at->site != OP_NONE)
+		OP_TRY(put_address(w, op_site_at(&w->result->profile, at->site)));
 	put_number(&w->inner, LINE_FUNCTION, function);
 	put_number(&w->inner, LINE_NUMBER, source.line);
 	put_nested(&w->message, LOCATION_LINE, &w->inner);
@@ -297,15 +359,15 @@ static op_must_check struct op_error *put_location(struct pprof_writer *w, uint3
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static void put_mapping(struct pprof_writer *w, const struct op_result_image *image)
+static void put_mapping(struct pprof_writer *w, const struct pprof_mapping *mapping)
 {
-	const struct op_ident *ident = image->ident;
+	const struct op_ident *ident = w->result->images.v[mapping->image].ident;
 	char id[2 * OP_ID_MAX + 1];
 
-	if (!w->limits.v[image->index])
-		return;
-	put_number(&w->message, MAPPING_ID, image->index + 1);
-	put_number(&w->message, MAPPING_LIMIT, op_max(ident->size, w->limits.v[image->index]));
+	put_number(&w->message, MAPPING_ID, op_table_index(&w->mappings, mapping) + 1);
+	put_number(&w->message, MAPPING_START, mapping->start);
+	put_number(&w->message, MAPPING_LIMIT, mapping->limit);
+	put_number(&w->message, MAPPING_OFFSET, mapping->offset);
 	put_string(w, &w->message, MAPPING_FILE, ident->path);
 	if (ident->id_kind == OP_ID_BUILD)
 		put_string(w, &w->message, MAPPING_BUILD_ID, op_hex(id, ident->id, ident->id_size));
@@ -320,7 +382,10 @@ struct op_error *op_report_pprof(const struct op_report *report)
 		.result = result,
 		.out = report->out,
 		.strings = OP_TABLE_INIT(const char *, sizeof(const char *)),
-		.locations = OP_TABLE_INIT(struct pprof_location, sizeof(struct pprof_location)),
+		.locations =
+			OP_TABLE_INIT(struct pprof_location, offsetof(struct pprof_location, app)),
+		.mappings =
+			OP_TABLE_INIT(struct pprof_mapping, offsetof(struct pprof_mapping, start)),
 		.functions = OP_TABLE_INIT(struct pprof_function, sizeof(struct pprof_function)),
 	};
 
@@ -330,7 +395,6 @@ struct op_error *op_report_pprof(const struct op_report *report)
 	if (deflateInit2(&w.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		return op_error_nomem();
-	OP_TRY(op_vec_resize(&w.limits, result->images.n));
 	put_head(&w);
 	op_vec_each(entry, &result->entries)
 		OP_TRY(put_sample(&w, entry));
@@ -345,11 +409,9 @@ struct op_error *op_report_pprof(const struct op_report *report)
 			op_context_at(&result->profile, result->entries.v[0].context)->app :
 			NULL;
 
-	op_vec_each(image, &result->images)
-		if (image->ident->path == app)
-			put_mapping(&w, image);
-	op_vec_each(image, &result->images)
-		if (image->ident->path != app)
-			put_mapping(&w, image);
+	for (int others = 0; others < 2; others++)
+		op_table_each(const struct pprof_mapping, mapping, &w.mappings)
+			if (others == (result->images.v[mapping->image].ident->path != app))
+				put_mapping(&w, mapping);
 	return compress_some(&w, Z_FINISH);
 }

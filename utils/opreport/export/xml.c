@@ -366,7 +366,7 @@ static op_must_check struct op_error *make_rows(struct xml_writer *x)
 	const struct op_report *report = x->report;
 
 	OP_TRY(op_rows_by_symbol(x->result,
-				 (report->details ? OP_ROWS_ADDRESSES : 0) |
+				 (report->details ? OP_ROWS_DETAILS : 0) |
 					 (report->callgraph ? OP_ROWS_CALLS : 0),
 				 &x->rows));
 	op_vec_keep(row, &x->rows, op_report_shows(report, *row, x->rows.totals));

@@ -181,8 +181,9 @@ struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree)
 	for (size_t i = 0; i < w.rows.n && i < FUNCTIONS_MAX; i++) {
 		const struct op_row *row = w.rows.v[i];
 
-		OP_TRY(op_calltree_function(
-			tree, OP_SIDE_NEW, (uint32_t)(row->symbol - result->symbols.v), &function));
+		OP_TRY(op_calltree_function(tree, OP_SIDE_NEW,
+					    (uint32_t)(row->symbol - result->symbols.v), row->app,
+					    &function));
 		OP_TRY(put_function(&w, row, function));
 	}
 	op_put_text(b, "]");

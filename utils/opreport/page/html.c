@@ -77,8 +77,7 @@ static op_must_check struct op_error *fill_cells(struct page_writer *w, enum op_
 	for (size_t i = 0; result && i < result->entries.n; i++) {
 		const struct op_result_entry *entry = &result->entries.v[i];
 		const char *app = op_context_at(&result->profile, entry->context)->app;
-		struct page_group group = { .app = op_strings_add(&w->tree.strings,
-								  op_basename(app)),
+		struct page_group group = { .app = op_calltree_label(&w->tree, app),
 					    .column = entry->column,
 					    .side = side };
 		struct page_cell key = { .position = positions[w->tree.leaves[side].v[i]] }, *cell;
@@ -158,8 +157,7 @@ static op_must_check struct op_error *put_pairs(struct page_writer *w)
 
 	op_put_text(&w->b, ",\"pairs\":\"");
 	op_vec_each(pair, &w->result->pairs) {
-		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->caller, &caller));
-		OP_TRY(op_calltree_function(&w->tree, OP_SIDE_NEW, pair->callee, &callee));
+		OP_TRY(op_calltree_pair(&w->tree, pair, &caller, &callee));
 		put_packed(&w->b, caller);
 		put_packed(&w->b, callee);
 		put_packed(&w->b, pair->column);

@@ -8,7 +8,7 @@ struct op_error *op_report_symbols(const struct op_report *report)
 	struct op_line_group symbols = { 0 }, addresses = { 0 };
 
 	OP_TRY(op_symbol_table_begin(&table, report,
-				     report->details  ? OP_ROWS_ADDRESSES :
+				     report->details  ? OP_ROWS_DETAILS :
 				     report->children ? OP_ROWS_INCLUSIVE :
 							0));
 	OP_TRY(op_line_group_begin(&table, &symbols, table.rows.totals));

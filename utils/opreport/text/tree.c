@@ -21,6 +21,7 @@ struct tree_view {
 	op_values self, total;
 	uint64_t whole;
 	double threshold;
+	bool full_names;
 };
 
 static void view_deinit(struct tree_view *v)
@@ -85,9 +86,10 @@ static void put_branch(struct op_buffer *b, const struct tree_view *v, uint32_t 
 	op_put_format(b, "  %*s", (int)v->tree.depths.v[branch], "");
 	op_put_printable(b, function->name, NULL);
 	if (!(function->symbol->flags & OP_SYMBOL_MARK)) {
-		bool bracketed = *function->image == '[';
+		const char *image = v->full_names ? function->symbol->image->name : function->image;
+		bool bracketed = *image == '[';
 
-		op_put_between(b, bracketed ? "  " : "  [", function->image, bracketed ? "" : "]");
+		op_put_between(b, bracketed ? "  " : "  [", image, bracketed ? "" : "]");
 	}
 	op_put_text(b, "\n");
 }
@@ -100,6 +102,7 @@ struct op_error *op_report_tree(const struct op_report *report)
 		.whole = report->result->columns.v[column].total,
 		.threshold =
 			report->args.has_threshold ? report->args.threshold : DEFAULT_THRESHOLD,
+		.full_names = report->long_filenames,
 	};
 
 	OP_TRY(op_calltree_init(&v.tree, report->result, 0));
