@@ -5,7 +5,6 @@
 #include "daemon/process.h"
 #include "libop/base/command_line.h"
 #include "libop/control/packet.h"
-#include "libop/settings/golang.h"
 
 static void print_error(const char *level, const struct op_error *err)
 {
@@ -62,6 +61,5 @@ int main(int argc, const char **argv)
 
 	if (!err && !done && ready < 0 && !op_is_service())
 		err = op_detach(&console, &ready, &done);
-	settings.go_stacks |= settings.pid && op_is_go_process(settings.pid);
 	return err || done ? exit_status(err, -1) : run_daemon(&settings, ready);
 }

@@ -3,6 +3,7 @@
 
 #include <asm/cpu_entry_area.h>
 #include <asm/unwind.h>
+#include <linux/nospec.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
@@ -174,6 +175,49 @@ static void put_user_stack(struct entry_builder *builder, struct pt_regs *regs, 
 		entry->flags |= OP_ENTRY_ABSENT;
 }
 
+/*
+ * Whether the frame pointers lead from the stack copy that ends the record to what looks like a
+ * frame elsewhere, as they do from a Go thread's system stack. Following them within the copy is
+ * far cheaper than reading user memory for each frame.
+ */
+static bool chain_leaves_copy(const struct entry_builder *builder, struct pt_regs *regs)
+{
+	size_t size = builder->entry->stack_size, slots = size / sizeof(u64);
+	const u64 *copy = (const u64 *)(builder->at - size);
+	u64 fp = regs->bp, frame[2];
+
+	for (int i = 0; i < OP_ENTRY_MAX_LINKS; i++) {
+		size_t slot = (fp - regs->sp) / sizeof(u64);
+
+		if (fp < PAGE_SIZE || !IS_ALIGNED(fp, sizeof(u64)))
+			break;
+		if (slot >= slots)
+			return !copy_from_user_nmi(frame, (void __user *)fp, sizeof(frame)) &&
+			       frame[1] && (!frame[0] || frame[0] > fp);
+		fp = copy[array_index_nospec(slot, slots)];
+	}
+	return false;
+}
+
+static void put_chain_and_stack(struct entry_builder *builder, struct pt_regs *regs)
+{
+	u32 flags = user_64bit_mode(regs) ? op_run.request.flags : 0;
+	size_t limit = op_run.config.settings[OP_SETTING_STACK_SIZE];
+	struct op_entry before = *builder->entry;
+	u8 *start = builder->at;
+
+	if (!(flags & OP_RUN_LINKS)) {
+		put_user_stack(builder, regs, limit);
+		if (!(flags & OP_RUN_FAR_LINKS) || !builder->at || !chain_leaves_copy(builder, regs))
+			return;
+		/* The chain precedes the stack in a record, so the stack is copied again. */
+		*builder->entry = before;
+		builder->at = start;
+	}
+	put_frame_pointer_chain(builder, regs);
+	put_user_stack(builder, regs, limit);
+}
+
 static void put_regs_and_stacks(struct entry_builder *builder, const struct op_entry_args *args)
 {
 	bool stacks = args->stacks && op_run.config.settings[OP_SETTING_DEPTH];
@@ -189,12 +233,10 @@ static void put_regs_and_stacks(struct entry_builder *builder, const struct op_e
 		put_regs(builder, user);
 	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
-	if (stacks && user && user_64bit_mode(user) && op_run.request.flags & OP_RUN_LINKS)
-		put_frame_pointer_chain(builder, user);
-	if (user)
-		put_user_stack(builder, user,
-			       stacks ? op_run.config.settings[OP_SETTING_STACK_SIZE] :
-					sizeof(u64));
+	if (user && stacks)
+		put_chain_and_stack(builder, user);
+	else if (user)
+		put_user_stack(builder, user, sizeof(u64));
 }
 
 static enum op_buffer_kind kind_of(enum op_entry_type type)
@@ -256,9 +298,9 @@ void op_entry_switch_in(struct task_struct *task)
 size_t op_entry_largest(void)
 {
 	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], sizeof(u64));
+	bool links = op_run.request.flags & (OP_RUN_LINKS | OP_RUN_FAR_LINKS);
 	size_t words = op_run.config.settings[OP_SETTING_DEPTH] +
-		       page_map_words(PAGE_SIZE - 1, stack) +
-		       (op_run.request.flags & OP_RUN_LINKS ? OP_ENTRY_MAX_LINKS : 0);
+		       page_map_words(PAGE_SIZE - 1, stack) + (links ? OP_ENTRY_MAX_LINKS : 0);
 
 	return round_up(sizeof(struct op_entry) + OP_REGS_SIZE + words * sizeof(u64) + stack,
 			OP_SLOT_SIZE);

@@ -146,7 +146,7 @@ enum op_entry_flag {
  *
  *	__u64 regs[OP_ENTRY_N_REGS]	with OP_ENTRY_REGS
  *	__u64 kernel[n_kernel]		@ip, then the return addresses
- *	__u64 links[n_links]		with OP_RUN_LINKS: return addresses found by frame pointers
+ *	__u64 links[n_links]		return addresses found by frame pointers; see OP_RUN_LINKS
  *	__u64 page_map[n_page_map]	bit N: the Nth page that the copy touches was absent
  *	__u8 stack[stack_size]		from the stack pointer up; absent pages read as zero
  */
@@ -262,7 +262,9 @@ enum op_run_flag {
 	OP_RUN_SWITCHES = 1 << 2, /* record threads leaving and regaining their CPU */
 	/* Also record the frame pointer chain of 64-bit code, which may lead off the stack copy. */
 	OP_RUN_LINKS = 1 << 3,
-	OP_RUN_FLAGS = (1 << 4) - 1
+	/* Record that chain only if it does lead off the copy, which costs other samples little. */
+	OP_RUN_FAR_LINKS = 1 << 4,
+	OP_RUN_FLAGS = (1 << 5) - 1
 };
 
 struct op_run_request {

@@ -55,7 +55,7 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 	if (has_kind(config, OP_EVENT_OFF_CPU, &device->events.off_cpu))
 		request.flags |= OP_RUN_SWITCHES;
 	if (settings->go_stacks)
-		request.flags |= OP_RUN_LINKS;
+		request.flags |= OP_RUN_FAR_LINKS;
 	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
 	if (settings->cgroup) {
 		if (stat(settings->cgroup, &st) < 0)
@@ -63,7 +63,15 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 					   "cannot open the cgroup %s", settings->cgroup);
 		request.cgroup = st.st_ino;
 	}
-	if (ioctl(device->hash_map, OP_IOC_PREPARE, &request) < 0)
+
+	int result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
+
+	/* The driver of the last release stays loaded after an upgrade. */
+	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_FAR_LINKS) {
+		request.flags ^= OP_RUN_FAR_LINKS | OP_RUN_LINKS;
+		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
+	}
+	if (result < 0)
 		return op_error_os(
 			errno,
 			errno == EBUSY ? "stop the other profiler, or use --source=perf" :
