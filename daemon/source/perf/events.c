@@ -332,6 +332,13 @@ struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on)
 	return NULL;
 }
 
+void op_perf_events_enable_kind(const struct op_perf_cpu *cpu, enum op_perf_kind kind, bool on)
+{
+	op_vec_each(handle, &cpu->handles)
+		if (handle->stream->kind == kind)
+			ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_t divisor)
 {
 	events->divisor = divisor;

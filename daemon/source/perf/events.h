@@ -46,6 +46,8 @@ op_must_check struct op_error *op_perf_events_open(struct op_perf_events *events
 void op_perf_events_close(struct op_perf_events *events);
 
 op_must_check struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);
+/* Turns the events of one ring on or off. One that fails stays as it was. */
+void op_perf_events_enable_kind(const struct op_perf_cpu *cpu, enum op_perf_kind kind, bool on);
 /* Only for events of whole CPUs: the copies that tasks have inherited cannot be changed. */
 op_must_check struct op_error *op_perf_events_slow_down(struct op_perf_events *events,
 							uint32_t divisor);

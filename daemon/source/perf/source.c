@@ -18,6 +18,17 @@
 #define SWITCH_STACKS_HZ 2000
 #define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
 
+/* Turning switch stacks off may take at most one part in this many of the daemon's time. */
+#define GATE_TIME_PARTS 100
+
+/* Whether the events of a ring of switch stacks are on. */
+enum gate {
+	GATE_OPEN,
+	GATE_CLOSED,
+	/* A task that was being forked may have inherited the old state, so this is done twice. */
+	GATE_OPENED_ONCE
+};
+
 struct perf_lane {
 	struct op_perf_cpu *cpu;
 	struct op_perf_ring *ring;
@@ -33,6 +44,7 @@ struct perf_lane {
 	bool half_full; /* the ring was half full when the losses were last read */
 	uint32_t skipped;
 	uint64_t stack_credit; /* bytes of a ring of switch stacks that may be released */
+	enum gate gate;
 	struct op_perf_parsed parsed;
 };
 
@@ -48,6 +60,8 @@ struct perf_source {
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
 	uint64_t slowed_at;
+	uint64_t may_close_at; /* no gate is closed before this time */
+	bool paused;
 };
 
 static struct perf_source *perf_of(struct op_source *source)
@@ -118,8 +132,8 @@ static bool is_half_full(const struct op_perf_ring *ring)
 }
 
 /*
- * Only a full ring stops the kernel from copying a stack at every context switch. So that ring is
- * released no faster than its credit allows, which limits the rate of copies.
+ * A full ring stops the kernel from copying a stack at every context switch, however late the
+ * daemon is. So that ring is released no faster than its credit allows.
  */
 static void consume(struct perf_lane *lane, uint64_t size)
 {
@@ -137,6 +151,31 @@ static void add_stack_credit(struct perf_source *perf, struct perf_lane *lane, u
 
 	lane->stack_credit = op_min(lane->stack_credit + per_second * ms / 1000, per_second);
 	consume(lane, 0);
+}
+
+/*
+ * The kernel unwinds its own stack before it finds that the ring is full, and that is most of the
+ * cost of a switch. So the events are off while the ring is in debt.
+ */
+static void work_gate(struct perf_source *perf, struct perf_lane *lane, uint64_t now)
+{
+	const struct op_perf_ring *ring = lane->ring;
+	uint64_t held = ring->head - ring->released;
+
+	if (lane->gate != GATE_CLOSED && held > lane->stack_credit + ring->size / 4 &&
+	    now >= perf->may_close_at) {
+		uint64_t before = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		op_perf_events_enable_kind(lane->cpu, lane->kind, false);
+		lane->gate = GATE_CLOSED;
+		perf->may_close_at =
+			op_max(perf->may_close_at, now - OP_NS_PER_S) +
+			(op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * GATE_TIME_PARTS;
+	} else if (lane->gate == GATE_OPENED_ONCE ||
+		   (lane->gate == GATE_CLOSED && held <= lane->stack_credit)) {
+		op_perf_events_enable_kind(lane->cpu, lane->kind, true);
+		lane->gate = lane->gate == GATE_CLOSED ? GATE_OPENED_ONCE : GATE_OPEN;
+	}
 }
 
 static void read_losses(struct perf_source *perf, struct perf_lane *lane)
@@ -177,6 +216,8 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 		if (lane->kind == OP_PERF_SWITCH_STACKS)
 			add_stack_credit(perf, lane, *horizon);
 		op_perf_ring_refresh(ring);
+		if (lane->kind == OP_PERF_SWITCH_STACKS && !perf->paused)
+			work_gate(perf, lane, *horizon);
 		if (lane->half_full || is_half_full(ring))
 			read_losses(perf, lane);
 	}
@@ -289,6 +330,7 @@ static op_must_check struct op_error *perf_enable(struct op_source *source, bool
 	struct perf_source *perf = perf_of(source);
 
 	OP_TRY(op_perf_events_enable(&perf->events, on));
+	perf->paused = !on;
 	if (on)
 		return NULL;
 	for (struct perf_lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
