@@ -25,6 +25,8 @@ enum {
 
 #define BUSY_FOR_NS (300 * OP_NS_PER_MS)
 #define SEND_EVERY_NS (200 * OP_NS_PER_MS)
+/* A wait becomes a row for each tick, so this bounds the rows of one batch. */
+#define FLUSH_WAITS_EVERY_NS (10 * OP_NS_PER_S)
 #define LOG_EVERY_NS (600 * OP_NS_PER_S)
 
 struct loop {
@@ -57,7 +59,7 @@ queue_command(struct loop *loop, enum op_writer_command_kind kind, int client, c
 
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
-	if (kind != OP_WRITER_STATUS) {
+	if (op_command_flushes(kind)) {
 		op_collector_flush(&d->collector);
 		loop->committed = d->collector.horizon;
 	}
@@ -161,6 +163,8 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 	}
 	if (now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS)
 		return queue_command(loop, OP_WRITER_COMMIT, -1, "");
+	if (now >= d->collector.off_cpu.flushed_at + FLUSH_WAITS_EVERY_NS)
+		op_off_cpu_flush(&d->collector.off_cpu, now);
 	if (now < loop->sent + SEND_EVERY_NS || !d->queue.open->size)
 		return NULL;
 	loop->sent = now;

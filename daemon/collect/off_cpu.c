@@ -4,6 +4,8 @@
  * proportion to that thread's next waits that have one, so the total stays exact. A wait takes only
  * from those of about its own length, or one that happened to be held up would take it all. Long
  * waits are too rare for that: each is counted on its own, without frames if it has no stack.
+ *
+ * Pending time remembers when it passed, and is counted there, whenever it finds its stack.
  */
 #include "daemon/collect/off_cpu.h"
 
@@ -16,13 +18,28 @@
 #define SPREAD_WAITS 32
 /* Each class of short waits is a quarter as long as the one before, and the last has the rest. */
 #define LENGTH_CLASSES 4
+/* The pending waits of a class are kept in stretches of time, which end at a pause or by age. */
+#define STRETCHES 4
+#define STRETCH_PAUSE_NS (50 * OP_NS_PER_MS)
+#define STRETCH_AGE_NS (500 * OP_NS_PER_MS)
+/* So little time may be counted a few ticks from where it passed, if that saves its stack. */
+#define NEGLIGIBLE_NS (5 * OP_NS_PER_MS)
+/* Only a daemon that was stopped meets a longer span, which a segment might not hold. */
+#define SPAN_MAX_NS (600 * OP_NS_PER_S)
 
-struct wait_sum {
-	uint64_t count, ns;
+/* Waits that took @ns in all, taken to lie evenly between two times. */
+struct stretch {
+	uint64_t count, ns, since, until;
+};
+
+struct length_class {
+	struct stretch v[STRETCHES]; /* the oldest first */
+	size_t n;
 };
 
 struct pending {
-	struct wait_sum all, by_length[LENGTH_CLASSES];
+	uint64_t count, ns;
+	struct length_class by_length[LENGTH_CLASSES];
 };
 
 struct wait {
@@ -35,45 +52,83 @@ struct wait {
 	bool has_pending;
 };
 
-static void emit(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit, uint64_t time,
-		 uint64_t count, uint64_t ns, uint64_t peak)
+static void emit(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit, struct stretch waits,
+		 uint64_t peak)
 {
 	struct op_hit *room = op_queue_reserve(off_cpu->queue, op_hit_size(hit));
+	uint64_t span = waits.until - waits.since;
 
-	if (!room) {
-		op_queue_count(off_cpu->queue, OP_STAT_SWITCHES_LOST, count);
+	if (!room || span > SPAN_MAX_NS)
+		op_queue_count(off_cpu->queue, OP_STAT_SWITCHES_LOST, waits.count ?: 1);
+	if (!room)
 		return;
-	}
 	memcpy(room, hit, op_hit_size(hit));
-	room->time = time;
-	room->count = count;
-	room->weight = ns;
+	room->time = waits.until;
+	room->span = op_min(span, (uint64_t)SPAN_MAX_NS);
+	room->count = waits.count;
+	room->weight = op_share_of(waits.ns, room->span, span);
 	room->peak = peak;
 	op_queue_add(off_cpu->queue, room);
 }
 
-/* Counts the pending time without frames. A @time of 0 drops it instead. */
-static void flush_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t time)
+static void remove_stretch(struct length_class *like, size_t i)
+{
+	memmove(like->v + i, like->v + i + 1, (--like->n - i) * sizeof(*like->v));
+}
+
+/* Removes up to @most nanoseconds from the start of the oldest stretch of @like. */
+static struct stretch take_oldest(struct pending *pending, struct length_class *like, uint64_t most)
+{
+	struct stretch *from = like->v,
+		       part = { .ns = op_min(most, from->ns), .since = from->since };
+
+	part.count = op_share_of(from->count, part.ns, from->ns);
+	part.until = from->since + op_share_of(from->until - from->since, part.ns, from->ns);
+	from->since = part.until;
+	from->count -= part.count;
+	from->ns -= part.ns;
+	pending->count -= part.count;
+	pending->ns -= part.ns;
+	if (!from->ns)
+		remove_stretch(like, 0);
+	return part;
+}
+
+/* Counts the oldest stretch of @like without frames. */
+static void give_up_oldest(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint32_t tag,
+			   struct length_class *like)
 {
 	struct {
 		struct op_hit hit;
 		struct op_user_frame unknown;
 	} bare = { .hit = { .labels = wait->pending_labels, .n_user = 1 } };
 
-	for (uint32_t tag = 0; wait->has_pending && tag < OP_ARRAY_SIZE(wait->pending); tag++) {
-		const struct wait_sum *all = &wait->pending[tag].all;
+	bare.hit.labels.tag = tag;
+	emit(off_cpu, &bare.hit, take_oldest(&wait->pending[tag], like, UINT64_MAX), 0);
+}
 
-		bare.hit.labels.tag = tag;
-		if (all->ns && time)
-			emit(off_cpu, &bare.hit, time, all->count ?: 1, all->ns, 0);
-		wait->pending[tag] = (struct pending){ 0 };
-	}
+static void drop_pending(struct wait *wait)
+{
 	if (wait->has_pending)
 		op_image_put(wait->pending_labels.exe);
 	wait->has_pending = false;
+	memset(wait->pending, 0, sizeof(wait->pending));
 }
 
-static struct wait_sum *class_of(struct pending *pending, uint64_t ns)
+/* Counts all the pending time without frames. */
+static void flush_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
+{
+	if (!wait->has_pending)
+		return;
+	for (uint32_t tag = 0; tag < OP_ARRAY_SIZE(wait->pending); tag++)
+		for (int i = 0; i < LENGTH_CLASSES; i++)
+			while (wait->pending[tag].by_length[i].n)
+				give_up_oldest(off_cpu, wait, tag,
+					       &wait->pending[tag].by_length[i]);
+	drop_pending(wait);
+}
+
+static struct length_class *class_of(struct pending *pending, uint64_t ns)
 {
 	int i = 0;
 
@@ -82,54 +137,85 @@ static struct wait_sum *class_of(struct pending *pending, uint64_t ns)
 	return &pending->by_length[i];
 }
 
-static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t ns,
-			uint64_t time)
+static void extend(struct stretch *stretch, const struct stretch *more)
+{
+	stretch->count += more->count;
+	stretch->ns += more->ns;
+	stretch->since = op_min(stretch->since, more->since);
+	stretch->until = op_max(stretch->until, more->until);
+}
+
+static void add_stretch(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
+			struct length_class *like, const struct stretch *one)
+{
+	if (like->n == STRETCHES && like->v[0].ns + like->v[1].ns <= NEGLIGIBLE_NS) {
+		extend(&like->v[0], &like->v[1]);
+		remove_stretch(like, 1);
+	} else if (like->n == STRETCHES) {
+		give_up_oldest(off_cpu, wait, wait->hit->labels.tag, like);
+	}
+	like->v[like->n++] = *one;
+}
+
+static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
+			const struct stretch *one)
 {
 	struct pending *pending = &wait->pending[wait->hit->labels.tag];
-	struct wait_sum *like = class_of(pending, ns);
+	struct length_class *like = class_of(pending, one->ns);
+	struct stretch *last = like->n ? &like->v[like->n - 1] : NULL;
 
 	if (!wait->has_pending) {
 		wait->pending_labels = wait->hit->labels;
 		wait->has_pending = true;
 		op_image_get(wait->pending_labels.exe);
 	}
-	like->count++;
-	like->ns += ns;
-	pending->all.count++;
-	pending->all.ns += ns;
-	if (pending->all.ns >= PENDING_MAX_NS)
-		flush_pending(off_cpu, wait, time);
+	if (last && one->since <= last->until + STRETCH_PAUSE_NS &&
+	    one->since <= last->since + STRETCH_AGE_NS)
+		extend(last, one);
+	else
+		add_stretch(off_cpu, wait, like, one);
+	pending->count++;
+	pending->ns += one->ns;
+	if (pending->ns >= PENDING_MAX_NS)
+		flush_pending(off_cpu, wait);
 }
 
-/* Removes from @pending the share that goes to a sampled wait of @ns nanoseconds. */
-static struct wait_sum take_pending_share(struct pending *pending, uint64_t ns)
+/*
+ * Counts the share of the pending time that goes to a sampled wait of @ns nanoseconds. What passed
+ * just before it is added to @waits.
+ */
+static void take_pending_share(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t ns,
+			       struct stretch *waits)
 {
-	struct wait_sum *like = class_of(pending, ns), part = { 0 };
+	struct pending *pending = &wait->pending[wait->hit->labels.tag];
+	struct length_class *like = class_of(pending, ns);
 
-	if (like->ns) {
-		part.ns = op_min(ns * (pending->all.count / SPREAD_WAITS + 1), like->ns);
-		part.count = like->count * part.ns / like->ns;
-		like->count -= part.count;
-		like->ns -= part.ns;
-		pending->all.count -= part.count;
-		pending->all.ns -= part.ns;
+	for (uint64_t due = ns * (pending->count / SPREAD_WAITS + 1); due && like->n;) {
+		struct stretch part = take_oldest(pending, like, due);
+
+		if (part.since + STRETCH_PAUSE_NS >= waits->until)
+			extend(waits, &part);
+		else
+			emit(off_cpu, wait->hit, part, 0);
+		due -= part.ns;
 	}
-	return part;
 }
 
 static void count_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t time)
 {
 	const struct op_hit *hit = wait->hit;
-	uint64_t ns = time > hit->time ? time - hit->time : 0, switches = hit->weight;
+	uint64_t ns = time > hit->time ? time - hit->time : 0, switches = hit->weight ?: 1;
+	struct stretch waits = {
+		.count = switches, .ns = ns * switches, .since = time - ns, .until = time
+	};
 
 	if (ns >= LONG_WAIT_NS || wait->continued) {
-		emit(off_cpu, hit, time, switches ?: 1, ns * (switches ?: 1), ns);
-	} else if (switches) {
-		struct wait_sum part = take_pending_share(&wait->pending[hit->labels.tag], ns);
-
-		emit(off_cpu, hit, time, switches + part.count, ns * switches + part.ns, ns);
-	} else {
-		add_pending(off_cpu, wait, ns, time);
+		emit(off_cpu, hit, waits, ns);
+	} else if (hit->weight) {
+		take_pending_share(off_cpu, wait, ns, &waits);
+		emit(off_cpu, hit, waits, ns);
+	} else if (ns) {
+		add_pending(off_cpu, wait, &waits);
 	}
 }
 
@@ -186,12 +272,9 @@ void op_off_cpu_switch_in(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint
 	}
 }
 
-/* A @time of 0 drops the pending time. */
-static void destroy_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t time)
+static void destroy_wait(struct wait *wait)
 {
-	if (!wait)
-		return;
-	flush_pending(off_cpu, wait, time);
+	drop_pending(wait);
 	end_wait(wait);
 	free(wait->hit);
 	free(wait);
@@ -199,15 +282,21 @@ static void destroy_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait, 
 
 void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t time)
 {
-	destroy_wait(off_cpu, op_map_remove(&off_cpu->waits, tid), time);
+	struct wait *wait = op_map_remove(&off_cpu->waits, tid);
+
+	if (wait) {
+		flush_pending(off_cpu, wait);
+		destroy_wait(wait);
+	}
 }
 
 void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time)
 {
+	off_cpu->flushed_at = time;
 	op_map_each(slot, &off_cpu->waits) {
 		struct wait *wait = slot->value;
 
-		flush_pending(off_cpu, wait, time);
+		flush_pending(off_cpu, wait);
 		if (!wait->waiting || time < wait->hit->time + LONG_WAIT_NS)
 			continue;
 		count_wait(off_cpu, wait, time);
@@ -219,6 +308,6 @@ void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time)
 void op_off_cpu_discard(struct op_off_cpu_tracker *off_cpu)
 {
 	op_map_each(slot, &off_cpu->waits)
-		destroy_wait(off_cpu, slot->value, 0);
+		destroy_wait(slot->value);
 	op_map_deinit(&off_cpu->waits);
 }

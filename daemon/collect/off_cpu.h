@@ -10,6 +10,7 @@ struct op_off_cpu_tracker {
 	struct op_queue *queue;
 	struct op_map waits; /* by tid */
 	uint32_t event;
+	uint64_t flushed_at;
 };
 
 /**

@@ -113,10 +113,10 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 
 /*
  * Fills c->kernel_sites, leaf first. Adjacent frames in a kernel whose addresses are hidden cannot
- * be told apart, and are merged. Sets @no_user if the user frames must be dropped.
+ * be told apart, and are merged.
  */
 static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
-							const struct op_hit *hit, bool *no_user)
+							const struct op_hit *hit)
 {
 	bool exact = true;
 
@@ -129,7 +129,6 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 
 		OP_TRY(op_sites_find(&c->sites, image, offset, &site));
 		exact = c->sites.roles.v[site] == OP_SITE_INTERRUPT;
-		*no_user |= hit->may_lack_user_stack && c->sites.roles.v[site] == OP_SITE_NO_USER;
 		if (!i || site != c->kernel_sites.v[c->kernel_sites.n - 1] ||
 		    op_image_kind(image) != OP_IMAGE_KERNEL_HIDDEN)
 			OP_TRY(op_vec_push(&c->kernel_sites, site));
@@ -146,6 +145,25 @@ static bool kernel_stack_is_truncated(const struct op_aggregator *c, const struc
 	return hit->n_kernel && (hit->n_user || hit->labels.end == OP_END_COMPLETE) &&
 	       hit->labels.kind != OP_TASK_IDLE &&
 	       !op_kernel_is_entry(c->kernel, op_hit_kernel(hit)[hit->n_kernel - 1]);
+}
+
+/* Returns OP_END_NOT_YET, unless the kernel's frames show that the user frames must be dropped. */
+static enum op_stack_end end_before_user(const struct op_aggregator *c, const struct op_hit *hit)
+{
+	bool intact = false;
+
+	if (kernel_stack_is_truncated(c, hit))
+		return OP_END_KERNEL;
+	op_vec_each(site, &c->kernel_sites) {
+		enum op_site_role role = c->sites.roles.v[*site];
+
+		intact |= role == OP_SITE_BEFORE_REWRITE;
+		if (role == OP_SITE_REWRITE && !intact && hit->n_user)
+			return OP_END_REWRITTEN;
+		if (role == OP_SITE_NO_USER && hit->may_lack_user_stack)
+			return OP_END_COMPLETE;
+	}
+	return OP_END_NOT_YET;
 }
 
 static uint64_t counted_offset(const struct op_user_frame *frame, uint64_t time)
@@ -203,24 +221,37 @@ static bool passes_image_filter(const struct op_aggregator *c, const struct op_s
 	return !c->settings->images.n;
 }
 
+/* Gives each tick of the hit's span its share of the weight. The last has the count and the peak. */
+static op_must_check struct op_error *add_rows(struct op_aggregator *c, const struct op_hit *hit,
+					       struct op_sample row)
+{
+	uint64_t end = hit->time + c->wall_offset, start = end - hit->span, given = 0;
+
+	for (row.time = start - start % c->tick; row.time + c->tick < end; row.time += c->tick) {
+		uint64_t due = op_share_of(hit->weight, row.time + c->tick - start, hit->span);
+
+		row.weight = due - given;
+		given = due;
+		if (row.weight)
+			OP_TRY(op_profile_add_sample(c->tables, &row));
+	}
+	row.count = hit->count;
+	row.weight = hit->weight - given;
+	row.peak = hit->peak;
+	return op_profile_add_sample(c->tables, &row);
+}
+
 static op_must_check struct op_error *count_hit(struct op_aggregator *c, const struct op_hit *hit)
 {
-	uint64_t time = hit->time + c->wall_offset;
-	struct op_sample sample = { .caller = OP_NONE,
-				    .time = time - time % c->tick,
-				    .count = hit->count,
-				    .weight = hit->weight,
-				    .peak = hit->peak };
-	bool no_user = false;
+	struct op_sample sample = { .caller = OP_NONE };
 
-	OP_TRY(find_kernel_sites(c, hit, &no_user));
+	OP_TRY(find_kernel_sites(c, hit));
 
-	enum op_stack_end end = no_user ? OP_END_COMPLETE : hit->labels.end;
+	enum op_stack_end end = end_before_user(c, hit);
+	bool no_user = end != OP_END_NOT_YET;
 
-	if (kernel_stack_is_truncated(c, hit)) {
-		end = OP_END_KERNEL;
-		no_user = true;
-	}
+	if (!no_user)
+		end = hit->labels.end;
 	OP_TRY(find_context(c, &hit->labels, end, &sample.context));
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];
@@ -239,7 +270,7 @@ static op_must_check struct op_error *count_hit(struct op_aggregator *c, const s
 	for (size_t i = c->kernel_sites.n; i > 1; i--)
 		OP_TRY(op_profile_node(c->tables, sample.caller, c->kernel_sites.v[i - 1],
 				       &sample.caller));
-	return op_profile_add_sample(c->tables, &sample);
+	return add_rows(c, hit, sample);
 }
 
 void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)

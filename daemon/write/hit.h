@@ -35,6 +35,7 @@ struct op_hit_labels {
  */
 struct op_hit {
 	uint64_t time; /* monotonic */
+	uint64_t span; /* the weight accrued evenly in this many nanoseconds up to @time */
 	uint64_t count, weight, peak; /* as in struct op_sample */
 	struct op_hit_labels labels;
 	uint32_t n_user;
@@ -62,6 +63,14 @@ static inline size_t op_hit_size_for(size_t n_kernel, size_t n_user)
 static inline size_t op_hit_size(const struct op_hit *hit)
 {
 	return op_hit_size_for(hit->n_kernel, hit->n_user);
+}
+
+/* Returns @total times @part / @whole, rounded down. It never falls as @part grows. */
+static inline uint64_t op_share_of(uint64_t total, uint64_t part, uint64_t whole)
+{
+	return part < whole ?
+		       op_min((uint64_t)((double)total * (double)part / (double)whole), total) :
+		       total;
 }
 
 /* Whether frame @i has an image that differs from that of the frame before it. */

@@ -31,6 +31,12 @@ struct op_writer_command {
 	char name[256]; /* the session's new name, for OP_WRITER_SAVE */
 };
 
+/* Whether the collecting thread queues all that it holds back, ahead of such a command. */
+static inline bool op_command_flushes(enum op_writer_command_kind kind)
+{
+	return kind != OP_WRITER_NONE && kind != OP_WRITER_STATUS;
+}
+
 /* A change to the kernel's code, such as a module or a BPF program being loaded. */
 struct op_batch_note {
 	size_t at; /* it applies from the hit at this byte offset on */

@@ -50,7 +50,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 		.group = session->group,
 		.durable = !w->settings->transient,
 	};
-	w->counted = w->committed = w->segment_start = op_clock_ns(CLOCK_MONOTONIC);
+	w->counted = w->committed = w->flushed = w->segment_start = op_clock_ns(CLOCK_MONOTONIC);
 	OP_TRY(op_store_create(&w->place, origin, config->events, config->n_events, tick,
 			       &w->store));
 	OP_TRY(op_aggregator_init(&w->aggregator, w->settings, op_store_tables(w->store), tick,
@@ -94,6 +94,9 @@ static void write_commit(struct op_segment_writer *w, bool close, bool roll_over
 	uint64_t cpu_ns = op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), offset = w->aggregator.wall_offset;
 	uint64_t start = w->committed + offset, end = w->counted + offset;
 
+	/* Readers skip a segment by the time in its name, which must precede all its waits. */
+	if (w->settings->off_cpu && !op_store_segment(w->store))
+		start = op_min(start, w->flushed + offset);
 	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - w->cpu_ns;
 	w->cpu_ns = cpu_ns;
 	all = *stats;
@@ -169,10 +172,12 @@ void op_segment_writer_count(struct op_segment_writer *w, const struct op_batch 
 	 */
 	if (batch->until > w->segment_start + (OP_SEGMENT_SPAN_S - 60) * OP_NS_PER_S) {
 		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
-		w->counted = w->committed = w->segment_start = batch->until;
+		w->counted = w->committed = w->flushed = w->segment_start = batch->until;
 	}
 	op_count_batch(&w->aggregator, batch);
 	w->counted = op_max(w->counted, batch->until);
+	if (op_command_flushes(batch->command.kind))
+		w->flushed = w->counted;
 	if (op_store_is_full(w->store) ||
 	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
 		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);

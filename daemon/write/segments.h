@@ -19,6 +19,7 @@ struct op_segment_writer {
 	struct op_retention retention;
 	/* Monotonic times: how far hits are counted and committed, and when the segment began. */
 	uint64_t counted, committed, segment_start;
+	uint64_t flushed; /* waits that are not yet counted reach back no further than this */
 	uint64_t cpu_ns; /* the daemon's CPU time at the last commit */
 	struct op_stats stats; /* the sum of all commits */
 	bool oversized; /* the segment has more than its share of --max-size */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/write/sites.h"
 
+#include "libop/arch/kernel.h"
 #include "libop/base/text.h"
 
 struct image_entry {
@@ -79,7 +80,9 @@ static enum op_site_role role_of(const char *name)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(interrupts); i++)
 		if (op_starts_with(name, interrupts[i]))
 			return OP_SITE_INTERRUPT;
-	return OP_SITE_PLAIN;
+	if (!strcmp(name, "get_signal"))
+		return OP_SITE_BEFORE_REWRITE;
+	return op_arch_rewrites_user_regs(name) ? OP_SITE_REWRITE : OP_SITE_PLAIN;
 }
 
 static op_must_check struct op_error *save_function(struct op_sites *sites, struct op_image *image,

@@ -16,6 +16,10 @@ enum op_site_role {
 	OP_SITE_INTERRUPT,
 	/* It is part of exec or exit, which takes the task's user stack away. */
 	OP_SITE_NO_USER,
+	/* It replaces the task's user registers, which may be half old and half new. */
+	OP_SITE_REWRITE,
+	/* Such a function calls it before it touches them. A stopped task waits here. */
+	OP_SITE_BEFORE_REWRITE,
 };
 
 struct op_unnamed_site {
