@@ -3,7 +3,7 @@
  * A stored row may weigh a small fraction of a sample, but folded stacks, pprof and callgrind hold
  * whole numbers, which their readers add up. Rounding each row would inflate or erase a function
  * that has many light stacks. So only an event's total is rounded, and its units are then shared
- * out from the top down: among the functions, each function's among its tasks, and so on. Each
+ * out from the top down: among the functions, each function's among its programs, and so on. Each
  * part gets its exact figure rounded down, and the units that are left over go to some of them.
  *
  * Other sums cut across those levels, such as a caller's total or an interval of the timeline.
@@ -16,6 +16,7 @@
 
 enum share_level {
 	BY_FUNCTION,
+	BY_APP,
 	BY_TASK, /* all that a view without stacks can tell apart within a function */
 	BY_STACK,
 	BY_ENTRY, /* the address and the time */
@@ -69,18 +70,20 @@ struct share_account {
 };
 
 /* Ranks go by names and addresses, since indexes depend on what was loaded. */
-struct share_rank {
-	uint32_t group, member;
+struct site_rank {
+	uint32_t function, site;
 };
 
-typedef OP_VEC(struct share_rank) share_ranks;
+struct context_rank {
+	uint32_t app, task, context;
+};
 
 struct rounder {
 	const struct op_result *result;
 	const struct op_profile *profile;
 	uint64_t unit;
-	share_ranks sites; /* the function, and the site itself */
-	share_ranks contexts; /* the task, and the context itself */
+	OP_VEC(struct site_rank) sites;
+	OP_VEC(struct context_rank) contexts;
 	OP_VEC(struct share_item) items;
 	share_parts wholes, parts;
 	OP_VEC(uint64_t) values; /* by sample */
@@ -154,7 +157,7 @@ static op_must_check struct op_error *rank_sites(struct rounder *r)
 	OP_TRY(op_vec_resize(&r->sites, sorted.n));
 	for (uint32_t i = 0; i < sorted.n; i++) {
 		rank += i && compare_functions(&sorted.v[i - 1], &sorted.v[i]);
-		r->sites.v[sorted.v[i].index] = (struct share_rank){ .group = rank, .member = i };
+		r->sites.v[sorted.v[i].index] = (struct site_rank){ .function = rank, .site = i };
 	}
 	return NULL;
 }
@@ -173,16 +176,17 @@ OP_DEFINE_ORDER(compare_contexts, const struct op_context *,
 static op_must_check struct op_error *rank_contexts(struct rounder *r)
 {
 	op_auto_vec OP_VEC(const struct op_context *) sorted = { 0 };
-	uint32_t rank = 0;
+	struct context_rank rank = { 0 };
 
 	op_table_each(const struct op_context, context, &r->profile->contexts)
 		OP_TRY(op_vec_push(&sorted, context));
 	op_vec_sort(&sorted, compare_contexts);
 	OP_TRY(op_vec_resize(&r->contexts, sorted.n));
 	for (uint32_t i = 0; i < sorted.n; i++) {
-		rank += i && compare_tasks(sorted.v[i - 1], sorted.v[i]);
-		r->contexts.v[op_table_index(&r->profile->contexts, sorted.v[i])] =
-			(struct share_rank){ .group = rank, .member = i };
+		rank.app += i && sorted.v[i - 1]->app != sorted.v[i]->app;
+		rank.task += i && compare_tasks(sorted.v[i - 1], sorted.v[i]);
+		rank.context = i;
+		r->contexts.v[op_table_index(&r->profile->contexts, sorted.v[i])] = rank;
 	}
 	return NULL;
 }
@@ -220,15 +224,16 @@ static op_must_check struct op_error *join_accounts(struct rounder *r, enum shar
 	uint64_t tick = sample->time / (r->profile->tick ?: 1);
 
 	switch (level) {
+	case BY_APP:
+		return join_keyed(r, OF_APP, context->app, 0);
 	case BY_TASK:
-		OP_TRY(join_keyed(r, OF_APP, context->app, 0));
 		OP_TRY(join_keyed(r, OF_THREAD_NAME, context->comm, 0));
-		return join_keyed(r, OF_TASK, NULL, r->contexts.v[sample->context].group);
+		return join_keyed(r, OF_TASK, NULL, r->contexts.v[sample->context].task);
 	case BY_STACK:
 		for (uint32_t node = sample->caller; node != OP_NONE;
 		     node = op_node_at(r->profile, node)->parent)
-			OP_TRY(join(r, r->sites.v[op_node_at(r->profile, node)->site].group));
-		OP_TRY(join(r, r->sites.v[sample->site].group));
+			OP_TRY(join(r, r->sites.v[op_node_at(r->profile, node)->site].function));
+		OP_TRY(join(r, r->sites.v[sample->site].function));
 		return join_keyed(r, OF_CONTEXT, NULL, sample->context);
 	case BY_ENTRY:
 		for (int scale = 0; r->result->want & OP_WANT_TIMES && scale < TIME_SCALES; scale++)
@@ -365,15 +370,16 @@ static op_must_check struct op_error *list_items(struct rounder *r, uint32_t eve
 	r->items.n = 0;
 	for (uint32_t i = 0; i < r->profile->samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(r->profile, i);
-		struct share_rank site = r->sites.v[sample->site];
-		struct share_rank context = r->contexts.v[sample->context];
+		struct site_rank site = r->sites.v[sample->site];
+		struct context_rank context = r->contexts.v[sample->context];
 		struct share_item item = { .sample = i };
 
 		if (op_context_at(r->profile, sample->context)->event != event)
 			continue;
-		item.keys[BY_FUNCTION] = by_site ? site.member : site.group;
-		item.keys[BY_TASK] = context.group;
-		item.keys[BY_STACK] = (uint64_t)context.member << 32 | sample->caller;
+		item.keys[BY_FUNCTION] = by_site ? site.site : site.function;
+		item.keys[BY_APP] = context.app;
+		item.keys[BY_TASK] = context.task;
+		item.keys[BY_STACK] = (uint64_t)context.context << 32 | sample->caller;
 		item.keys[BY_ENTRY] = i;
 		OP_TRY(op_vec_push(&r->items, item));
 	}

@@ -3,15 +3,19 @@
  * make_session DIR/samples/NAME < SCRIPT: stores a made-up session, so that tests of the reports
  * know every figure. Each line is a word, a blank and a value, in which \xHH stands for a byte.
  *
- *   host NAME, flags NUMBER, event KIND NAME COUNT PERIOD   before the first sample
+ *   host NAME, flags NUMBER                                 before the first sample
+ *   event KIND NAME COUNT PERIOD [FREQUENCY]                likewise
  *   release NAME                                            likewise; it is the kernel's
  *   app, comm, cgroup, tgid, tid, cpu, end, tag, use        the context; "use" picks an event
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
- *   COUNT IMAGE[#BUILD]!FUNCTION;...                        samples, outermost frame first
+ *   within NUMBER                                           each frame's offset in its function
+ *   COUNT IMAGE[#BUILD[%COPY]]!FUNCTION[%TWIN];...          samples, outermost frame first
  *   STATISTIC NUMBER                                        by its name in "opreport --stats"
  *   commit, close                                           store them, and end the segment
  *
- * The IMAGE vmlinux is the kernel, and module:NAME is one of its modules.
+ * The IMAGE vmlinux is the kernel, and module:NAME is one of its modules. [jit] is generated code.
+ * COPY numbers the kernel's boots, or the processes with generated code. TWIN numbers functions of
+ * the same name. A COUNT of 0 is the rest of a wait that was counted in another second.
  */
 #include <xxhash.h>
 
@@ -28,7 +32,7 @@ struct maker {
 	struct op_store *store;
 	struct op_strings strings;
 	struct op_context context;
-	uint32_t time, weight, first_time;
+	uint32_t time, weight, within, first_time;
 };
 
 static const char *unescape(struct maker *m, char *text)
@@ -52,7 +56,8 @@ static struct op_error *add_event(struct maker *m, char *text)
 	event->kind = (enum op_event_kind)strtoul(strsep(&text, " "), NULL, 0);
 	snprintf(event->name, sizeof(event->name), "%s", strsep(&text, " ") ?: "");
 	event->count = strtoull(strsep(&text, " ") ?: "", NULL, 0);
-	event->period = strtoull(text ?: "", NULL, 0);
+	event->period = strtoull(strsep(&text, " ") ?: "", NULL, 0);
+	event->frequency = (uint32_t)strtoul(text ?: "", NULL, 0);
 	return m->n_events < OP_EVENTS_MAX ? NULL : op_error_corrupt("too many events");
 }
 
@@ -66,15 +71,34 @@ static struct op_error *start(struct maker *m)
 			       &m->store);
 }
 
-/* A function's offset is a hash of its name. One with no name is at 0x1a2b0. */
+static void set_id(struct maker *m, struct op_ident *ident, char *build)
+{
+	char *copy = build;
+	int byte = (int)strtoul(strsep(&copy, "%") ?: "1", NULL, 16);
+
+	ident->id_kind = OP_ID_BUILD;
+	if (copy && ident->kind == OP_IMAGE_KERNEL)
+		ident->instance = unescape(m, copy);
+	if (!strcmp(ident->path, "[jit]")) {
+		ident->kind = OP_IMAGE_JIT;
+		ident->id_kind = OP_ID_INSTANCE;
+		byte = (int)strtoul(copy ?: "", NULL, 0);
+	}
+	memset(ident->id, byte, ident->id_size);
+}
+
+/*
+ * A function's offset is a hash of its name, with any TWIN in bits 28 and up. One with no name is at
+ * 0x1a2b0.
+ */
 static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 {
 	struct op_profile *tables = op_store_tables(m->store);
-	char *build = strsep(&frame, "!");
+	char *build = strsep(&frame, "!"), *name = strsep(&frame, "%"), *twin = frame;
 	struct op_ident ident = { .path = unescape(m, strsep(&build, "#")), .id_size = 8 };
 	struct op_function function = { .start = 0x1a2b0,
 					.size = 16,
-					.name = frame && *frame ? unescape(m, frame) : NULL };
+					.name = name && *name ? unescape(m, name) : NULL };
 	uint32_t image;
 
 	ident.problem = strcmp(ident.path, "no-vmlinux") != 0 ? NULL : "it is hidden";
@@ -85,15 +109,16 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 		ident.kind = OP_IMAGE_MODULE;
 		ident.path += strlen("module:");
 	}
-	ident.id_kind = OP_ID_BUILD;
-	memset(ident.id, (int)strtoul(build ?: "1", NULL, 16), ident.id_size);
+	set_id(m, &ident, build);
 	if (function.name)
 		function.start = XXH3_64bits(function.name, strlen(function.name)) & 0xfffffff0;
+	if (twin)
+		function.start = (function.start & 0xffffff0) | strtoull(twin, NULL, 0) << 28;
 	OP_TRY(op_profile_image(tables, &ident, NULL, &image));
 	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN)
 		return op_profile_site(tables, image, 0, site);
 	OP_TRY(op_profile_add_function(tables, image, &function));
-	return op_profile_site(tables, image, function.start + 4, site);
+	return op_profile_site(tables, image, function.start + m->within, site);
 }
 
 static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
@@ -103,7 +128,7 @@ static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
 		.caller = OP_NONE,
 		.time = m->time * OP_NS_PER_S,
 		.count = count,
-		.weight = count * (m->weight ?: m->events[m->context.event].period),
+		.weight = (count ?: 1) * (m->weight ?: m->events[m->context.event].period),
 	};
 
 	m->first_time = m->first_time ?: m->time;
@@ -141,6 +166,7 @@ static bool set(struct maker *m, const char *word, char *value)
 		{ "end", NULL, &c->end },	   { "tag", NULL, &c->tag },
 		{ "use", NULL, &c->event },	   { "time", NULL, &m->time },
 		{ "weight", NULL, &m->weight },	   { "release", &m->origin.kernel_release, NULL },
+		{ "within", NULL, &m->within },
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(settings); i++) {
@@ -221,6 +247,7 @@ int main(int argc, char **argv)
 			     .tid = OP_NONE,
 			     .cpu = OP_NONE,
 			     .end = OP_END_COMPLETE },
+		.within = 4,
 		.time = 1767225600, /* 2026-01-01T00:00Z */
 	};
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --format=json. doc/exports.md has the schema. */
+#include <inttypes.h>
 
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
@@ -96,6 +97,12 @@ static op_must_check struct op_error *begin_object(struct json_report *w)
 	return NULL;
 }
 
+/* An address is a string, because many readers cannot hold a number of 64 bits. */
+static void put_address(struct json_report *w, uint64_t address)
+{
+	op_put_format(&w->b, ",\"address\":\"0x%" PRIx64 "\"", address);
+}
+
 static op_must_check struct op_error *put_functions(struct json_report *w)
 {
 	uint32_t n = 0;
@@ -120,6 +127,8 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 			     ident->id_kind == OP_ID_BUILD && !function->several_builds ?
 				     op_hex(id, ident->id, ident->id_size) :
 				     NULL);
+		if (function->key.start)
+			put_address(w, symbol->vaddr);
 		if (function->app)
 			op_json_text(&w->b, "app", function->app);
 		if (symbol->file) {

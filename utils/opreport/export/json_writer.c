@@ -73,6 +73,8 @@ void op_json_profile(struct op_buffer *b, const struct op_result *result)
 		op_json_text(b, "name", column->event->name);
 		op_json_text(b, "unit", op_unit_name(column->unit));
 		op_json_number(b, "total", column->total);
+		if (column->unit == OP_UNIT_SAMPLES)
+			op_json_number(b, "period", column->period);
 		op_json_number(b, "observations", column->observations);
 		op_put_text(b, "}");
 	}
