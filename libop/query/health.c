@@ -4,13 +4,16 @@
 
 #include "libop/base/search.h"
 #include "libop/query/rows.h"
+#include "libop/query/runtime.h"
+#include "libop/query/stack_cure.h"
 #include "libop/query/steps.h"
 
-#define BIGGER_BUFFERS "record at a lower --frequency, or with a larger --cpu-buffer-size"
+/* The sizes are above the defaults of every source, and within their limits. */
+#define BIGGER_BUFFERS \
+	"a larger --cpu-buffer-size, such as 524288 (without root, raise 'ulimit -l' too)"
 
-/* Thresholds for the warnings. The first four are percentages. */
+/* Thresholds for the warnings. The first three are percentages. */
 enum {
-	MANY_TRUNCATED = 5,
 	MANY_UNNAMED = 10,
 	WORTH_LISTING = 1,
 	MANY_MISSING = 25,
@@ -20,26 +23,11 @@ enum {
 };
 
 static const char *const loss_cures[] = {
-	[OP_STAT_LOST_OVERFLOW] = BIGGER_BUFFERS,
+	[OP_STAT_LOST_OVERFLOW] = "record at a lower --frequency, or with " BIGGER_BUFFERS,
 	[OP_STAT_LOST_BACKLOG] = "the daemon fell behind: record at a lower --frequency",
 	[OP_STAT_LOST_DISK] = "make room on the session's disk, or set --max-size",
 	[OP_STAT_LOST_DAMAGED] = "restore the damaged files from a copy if you have one",
-	[OP_STAT_LOST_OTHER] = "record at a lower rate",
-};
-
-static const char *const end_cures[OP_END_COUNT] = {
-	[OP_END_DEPTH] = "record with a larger --callgraph=DEPTH",
-	[OP_END_COPY] = "they outgrow their copy: use --source=module or --stack-size",
-	[OP_END_NO_RULE] = "build with -fasynchronous-unwind-tables, or with frame pointers",
-	[OP_END_BAD_RULE] = "the code's unwind rules are wrong: build it with frame pointers",
-	[OP_END_UNMAPPED] = "generated code needs frame pointers (java: -XX:+PreserveFramePointer)",
-	[OP_END_NO_FILE] = "record as a user who can read the programs' files",
-	[OP_END_KERNEL] =
-		"if the kernel's are very deep, raise the sysctl kernel.perf_event_max_stack",
-	[OP_END_DAMAGED] = "restore the damaged files from a copy if you have one",
-	[OP_END_OTHER] = "report with the release that recorded it",
-	[OP_END_REWRITTEN] = "an exception or a jump was rewriting their frames, which needs no cure",
-	[OP_END_UNTRUSTED] = "record with a larger --note-table-size",
+	[OP_STAT_LOST_OTHER] = "record at a lower --frequency, or with a larger count",
 };
 
 struct image_share {
@@ -93,7 +81,7 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		WARN(loss_cures[worst], "%" PRIu64 " samples (%.1f%%) were lost (%s %" PRIu64 ")",
 		     lost, op_percent(lost, kept + lost), op_stat_name(worst), stats->n[worst]);
 	if (stats->n[OP_STAT_NOTES_LOST])
-		WARN("record with larger buffers (--cpu-buffer-size, --note-table-size)",
+		WARN(OP_NOTES_CURE,
 		     "%" PRIu64 " records of forks and mappings were lost, so some samples may "
 		     "be in unknown code",
 		     stats->n[OP_STAT_NOTES_LOST]);
@@ -102,7 +90,7 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		     "CPUs that came online ran unsampled for up to %.3f s",
 		     (double)stats->n[OP_STAT_CPU_GAP_NS] / OP_NS_PER_S);
 	if (stats->n[OP_STAT_PROBES_MISSED] && result->query->probes)
-		WARN("probe fewer functions, or record with a larger --cpu-buffer-size",
+		WARN("probe fewer functions, or record with " BIGGER_BUFFERS,
 		     "%" PRIu64 " probe hits were missed", stats->n[OP_STAT_PROBES_MISSED]);
 }
 
@@ -146,16 +134,7 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 static void warn_stacks(struct op_result *result, bool recorded)
 {
 	const struct op_health *health = &result->health;
-	enum op_stack_end worst = OP_END_DEPTH;
 
-	for (enum op_stack_end end = worst; end < OP_END_COUNT; end++)
-		if (health->by_end[end] > health->by_end[worst])
-			worst = end;
-	if (op_percent(health->truncated, health->samples) > MANY_TRUNCATED)
-		WARN(end_cures[worst],
-		     "%.1f%% of the stacks are truncated (truncated_%s %" PRIu64 ")",
-		     op_percent(health->truncated, health->samples), op_stack_end_name(worst),
-		     health->by_end[worst]);
 	if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS) && health->samples && !recorded &&
 	    !result->profile.arcs.n && !result->query->probes)
 		WARN("record with call stacks on (opcontrol --callgraph=1024; operf has them on)",
@@ -175,18 +154,42 @@ static void warn_kernel(struct op_result *result, uint32_t flags)
 
 OP_DEFINE_ORDER(compare_shares, struct image_share, op_cmp(b->samples, a->samples))
 
-static const char *naming_cure(const struct op_ident *ident)
+static const char *generated_naming_cure(const struct op_profile *profile, uint32_t index)
 {
-	if (ident->kind == OP_IMAGE_JIT && ident->problem)
+	const struct op_profile_image *image = &profile->images.v[index];
+	bool has_map = false;
+
+	if (image->ident.problem && strstr(image->ident.problem, "belongs to"))
 		return "remove that file, so that the runtime writes its own, and record again";
+	op_vec_each(function, &image->functions)
+		has_map |= !!function->name;
+	if (has_map || image->ident.problem)
+		return "the runtime's map gives no sure name there; a jitdump does, if the runtime "
+		       "can write one";
+	switch (op_runtime_of_jit(profile, index)) {
+	case OP_RUNTIME_JVM:
+		return "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and "
+		       "record until it exits";
+	case OP_RUNTIME_NODE:
+		return "run node with --perf-basic-prof";
+	default:
+		return "have what generates that code write a perf map, /tmp/perf-PID.map, or a jitdump";
+	}
+}
+
+static const char *naming_cure(const struct op_result *result, const struct op_result_image *image)
+{
+	const struct op_ident *ident = image->ident;
+
 	if (ident->kind == OP_IMAGE_JIT)
-		return "have the runtime write a perf map (node: --perf-basic-prof; "
-		       "java: -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
+		return generated_naming_cure(&result->profile, image->index);
 	if (ident->kind == OP_IMAGE_KERNEL_HIDDEN)
 		return "the kernel generated it: a seccomp filter, which never has a name, or a BPF "
 		       "program, which needs the sysctl net.core.bpf_jit_kallsyms at 1";
 	if (ident->kind == OP_IMAGE_UNKNOWN)
-		return "their mappings were not seen: record with larger buffers";
+		return op_unknown_code_cure(result);
+	if (ident->kind == OP_IMAGE_FILE && ident->problem && !ident->id_size)
+		return op_unusable_file_cure(ident);
 	return "install their debug symbols (Debian: the -dbgsym packages), set DEBUGINFOD_URLS, "
 	       "or give unstripped copies with --image-path";
 }
@@ -216,7 +219,7 @@ static op_must_check struct op_error *warn_unnamed(struct op_result *result, sha
 			op_put_format(&list, ": %s", share->image->ident->problem);
 		op_put_text(&list, ")");
 	}
-	WARN(naming_cure(shares->v[0].image->ident),
+	WARN(naming_cure(result, shares->v[0].image),
 	     "%.1f%% of the samples are in functions with no name, in %s", op_percent(unnamed, all),
 	     op_buffer_text(&list));
 	return op_buffer_error(&list);

@@ -8,11 +8,15 @@
 #include "libop/base/text.h"
 #include "libop/query/readers.h"
 #include "libop/query/sessions.h"
+#include "libop/query/sides.h"
+#include "libop/query/stack_cure.h"
 #include "libop/query/steps.h"
 
 #define RECORD_AGAIN "record again with operf or opcontrol"
 
 #define ID_BYTES_SHOWN 4
+/* How much of a session's end is read again, with its stacks, to see where they are truncated. */
+#define EXAMPLES_NS (600 * OP_NS_PER_S)
 
 void op_query_deinit(struct op_query *query)
 {
@@ -25,6 +29,9 @@ void op_query_deinit(struct op_query *query)
 	free(query->vmlinux);
 	free(query->focus);
 	free(query->ignore);
+	if (query->old)
+		op_query_deinit(query->old);
+	free(query->old);
 }
 
 static uint32_t implied_wants(const struct op_query *query)
@@ -192,54 +199,9 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 	return NULL;
 }
 
-/* Guesses why the query selected none of the samples that were read, and returns the cure. */
-static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
-{
-	const struct op_words *values = spec->values;
-	bool threads = false, cpus = false;
-
-	for (uint32_t i = 0; i < result->profile.contexts.n; i++) {
-		threads |= op_context_at(&result->profile, i)->tid != OP_NONE;
-		cpus |= op_context_at(&result->profile, i)->cpu != OP_NONE;
-	}
-	if (!threads && values[OP_TAG_TGID].n + values[OP_TAG_TID].n)
-		return "to select threads, record with --separate=thread (operf: -t)";
-	if (!cpus && values[OP_TAG_CPU].n)
-		return "to select CPUs, record with --separate=cpu (operf: -c)";
-	op_vec_each(event, &result->profile.events)
-		if (result->query->probes && event->kind == OP_EVENT_PROBE && !spec->text.size)
-			return "no probed function was called; the compiler may have inlined it";
-	if (result->query->probes)
-		return "record with --probe=SPEC";
-	if (op_words_have(&values[OP_TAG_EVENT], "OFF_CPU"))
-		return "blocked time is recorded with --off-cpu";
-	if (!spec->text.size && !result->query->exclude_dependent)
-		return "blocked time is shown by event:OFF_CPU, and probes by --probes";
-	return "a plain 'opreport -f' shows the events and images that have some";
-}
-
-static op_must_check struct op_error *no_samples_error(const struct op_result *result,
-						       const struct op_selection *spec)
-{
-	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
-	uint64_t lost = op_stats_lost(&result->profile.stats);
-	const char *cure = "let the program run for longer; with opcontrol, --dump first";
-
-	if (result->profile.samples.n)
-		cure = selection_cure(result, spec);
-	else if (lost)
-		return op_error_new(ENODATA, "'opreport --stats' says why",
-				    "no samples in %s: all %" PRIu64 " were lost", where, lost);
-	else if (result->times_selected || spec->values[OP_TAG_HOST].n)
-		cure = "'opreport --sessions' shows the times and hosts that are stored";
-	if (!spec->text.size)
-		return op_error_new(ENODATA, cure, "no samples in %s", where);
-	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
-}
-
-/* Runs the query for one specification. A comparison has two. */
+/* Reads the sessions, and selects their samples. */
 static op_must_check struct op_error *
-run_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
+load_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
 {
 	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
 
@@ -253,32 +215,50 @@ run_side(const struct op_query *query, const struct op_selection *spec, struct o
 	OP_TRY(read_sessions(result, spec));
 	OP_TRY(list_images(result));
 	OP_TRY(op_query_select(result, spec));
+	*out = op_take(result);
+	return NULL;
+}
+
+static op_must_check struct op_error *explain_truncation(struct op_result *result,
+							 const struct op_selection *spec)
+{
+	enum op_stack_end end = op_common_truncation(result);
+
+	if (!end)
+		return NULL;
+	if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS) || !op_stack_cure_needs_stacks(end))
+		return op_warn_truncated(result, end, result);
+
+	struct op_query quiet = *result->query;
+	struct op_selection latest = *spec;
+	op_auto_result struct op_result *examples = NULL;
+
+	quiet.notices = NULL;
+	quiet.want |= OP_WANT_CALLS;
+	if (result->profile.end - result->profile.start > EXAMPLES_NS)
+		latest.since = op_max(spec->since, result->profile.end - EXAMPLES_NS);
+	/* The report does not depend on this, and there is a vaguer cure that needs no examples. */
+	op_ignore_error(load_side(&quiet, &latest, &examples));
+	return op_warn_truncated(result, end, examples);
+}
+
+/* Runs the query for one specification. A comparison has two. */
+static op_must_check struct op_error *
+run_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
+{
+	op_auto_result struct op_result *result = NULL;
+
+	OP_TRY(load_side(query, spec, &result));
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
-		return no_samples_error(result, spec);
+		return op_query_no_samples(result, spec);
+	op_query_warn_unmatched(result, spec);
 	if (result->want & OP_WANT_SYMBOLS) {
 		OP_TRY(op_query_symbolize(result));
 		OP_TRY(op_query_filter(result));
 	}
 	OP_TRY(op_query_check_health(result));
+	OP_TRY(explain_truncation(result, spec));
 	*out = op_take(result);
-	return NULL;
-}
-
-static op_must_check struct op_error *check_comparable(const struct op_result *old,
-						       const struct op_result *new)
-{
-	if (old->columns.n != new->columns.n)
-		return op_error_new(EINVAL, "select one event with event:, and use --merge=all",
-				    "cannot compare %zu columns with %zu", old->columns.n,
-				    new->columns.n);
-	for (size_t i = 0; i < new->columns.n; i++) {
-		const struct op_event *a = old->columns.v[i].event, *b = new->columns.v[i].event;
-
-		if (strcmp(a->name, b->name) != 0 || a->count != b->count)
-			return op_error_new(EINVAL, "record both with the same events and counts",
-					    "cannot compare %s:%" PRIu64 " with %s:%" PRIu64,
-					    a->name, a->count, b->name, b->count);
-	}
 	return NULL;
 }
 
@@ -294,11 +274,16 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 		return op_error_new(
 			EINVAL, "compare with 'opreport -l', or with --format=html, json or folded",
 			"this report cannot compare two profiles");
-	OP_TRY(run_side(query, &spec, &result));
-	if (compared) {
-		OP_TRY(run_side(query, &old, &result->old));
-		OP_TRY(check_comparable(result->old, result));
+	if (!compared)
+		return run_side(query, &spec, out);
+	if (query->old) {
+		query->old->want = query->want;
+		query->old->probes = query->probes;
+		query->old->notices = query->notices;
 	}
+	OP_TRY(op_error_wrap(run_side(query, &spec, &result), "the new side"));
+	OP_TRY(op_error_wrap(run_side(query->old ?: query, &old, &result->old), "the old side"));
+	OP_TRY(op_check_sides(result, &spec, &old));
 	*out = op_take(result);
 	return NULL;
 }

@@ -41,6 +41,8 @@ enum op_want {
 	OP_WANT_LATE_RETURNS = 1 << 13,
 	/* A sample's worth may depend on the times selected, which saves reading any others. */
 	OP_WANT_OWN_UNITS = 1 << 14,
+	/* A verdict rests on the comparison: its sides must differ, and no filter may empty one. */
+	OP_WANT_VERDICT = 1 << 15,
 };
 
 enum op_merge {
@@ -74,9 +76,14 @@ struct op_query {
 	bool exclude_dependent;
 	bool wall; /* one column, in microseconds: CPU time plus blocked time */
 	bool probes; /* probe hits in place of samples */
-	struct op_words include_symbols, exclude_symbols; /* exact names of leaf functions */
+	struct op_words include_symbols, exclude_symbols; /* names of leaf functions */
 	char *focus, *ignore; /* extended regular expressions, matched against every frame */
 	const struct op_notices *notices; /* gets the warnings about the profile's health */
+	/*
+	 * The old side's query, if the sides of a comparison have options of their own. Running this
+	 * query gives that one its @want, @probes and @notices.
+	 */
+	struct op_query *old;
 };
 
 void op_query_deinit(struct op_query *query);

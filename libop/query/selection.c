@@ -3,7 +3,9 @@
 #include "libop/query/selection.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
+#include "libop/base/spelling.h"
 #include "libop/base/text.h"
 #include "libop/query/when.h"
 
@@ -41,6 +43,54 @@ static const struct {
 	[OP_TAG_BARE] = { "", SINGLE },
 };
 
+const char *op_tag_prefix(enum op_tag tag)
+{
+	return tags[tag].prefix;
+}
+
+/* The tag that the first @size bytes of @word were meant to be, or OP_TAG_BARE. */
+static enum op_tag meant_tag(const char *word, size_t size)
+{
+	static const struct {
+		const char *word;
+		enum op_tag tag;
+	} synonyms[] = {
+		{ "pid", OP_TAG_TGID },	    { "process", OP_TAG_TGID }, { "thread", OP_TAG_TID },
+		{ "from", OP_TAG_SINCE },   { "after", OP_TAG_SINCE },	{ "to", OP_TAG_UNTIL },
+		{ "before", OP_TAG_UNTIL },
+	};
+	unsigned int fewest = OP_TOO_DIFFERENT;
+	enum op_tag meant = OP_TAG_BARE;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(synonyms); i++)
+		if (!op_count_typos(word, size, synonyms[i].word, strlen(synonyms[i].word)))
+			return synonyms[i].tag;
+	for (enum op_tag tag = 0; tag < OP_TAG_BARE; tag++) {
+		unsigned int typos =
+			op_count_typos(word, size, tags[tag].prefix, strlen(tags[tag].prefix) - 1);
+
+		meant = typos < fewest ? tag : meant;
+		fewest = op_min(fewest, typos);
+	}
+	return meant;
+}
+
+/* A misspelt tag would pass for an image's name, and beside another image it would do nothing. */
+static op_must_check struct op_error *check_bare_word(const char *word)
+{
+	size_t size = strcspn(word, ":=");
+	enum op_tag tag = word[size] && access(word, F_OK) ? meant_tag(word, size) : OP_TAG_BARE;
+
+	if (tag == OP_TAG_BARE)
+		return NULL;
+
+	op_auto_free char *cure =
+		op_format("did you mean '%s%s'?", tags[tag].prefix, word + size + 1);
+
+	return op_error_new(EINVAL, cure, "unknown tag '%.*s' in the profile specification",
+			    (int)size + 1, word);
+}
+
 static bool parse_number(const char *text, uint64_t *value)
 {
 	return op_parse_u64(text, op_starts_with(text, "0x") ? 16 : 10, value);
@@ -73,6 +123,8 @@ static op_must_check struct op_error *add_word(struct op_selection *spec, const 
 	struct op_words *values = &spec->values[tag];
 	size_t first = values->n;
 
+	if (tag == OP_TAG_BARE)
+		OP_TRY(check_bare_word(word));
 	op_put_format(&spec->text, "%s%s", spec->text.size ? " " : "", word);
 	if (*value)
 		OP_TRY((tags[tag].kind == SINGLE ? op_words_add : op_words_split)(values, value));
@@ -83,6 +135,8 @@ static op_must_check struct op_error *add_word(struct op_selection *spec, const 
 		if (strcmp(values->v[i], "all") != 0 && !parse_number(values->v[i], &number))
 			return op_error_new(EINVAL, "give numbers, or 'all'",
 					    "bad value '%s' in '%s'", values->v[i], word);
+	for (size_t i = first; i < values->n; i++)
+		OP_TRY(op_words_add(&spec->given[tag], values->v[i]));
 	if (tags[tag].kind == PATHS || tag == OP_TAG_BARE)
 		OP_TRY(add_canonical(values, first));
 	return op_buffer_error(&spec->text);
@@ -197,8 +251,10 @@ struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
 
 void op_selection_deinit(struct op_selection *spec)
 {
-	for (size_t tag = 0; tag < OP_TAGS; tag++)
+	for (size_t tag = 0; tag < OP_TAGS; tag++) {
 		op_words_deinit(&spec->values[tag]);
+		op_words_deinit(&spec->given[tag]);
+	}
 	op_buffer_deinit(&spec->text);
 }
 

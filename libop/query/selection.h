@@ -32,6 +32,7 @@ enum op_tag {
 
 struct op_selection {
 	struct op_words values[OP_TAGS]; /* any one must match; an empty list matches all */
+	struct op_words given[OP_TAGS]; /* the same, without the canonical forms of paths */
 	uint64_t since, until; /* wall-clock nanoseconds; 0 for no bound */
 	struct op_buffer text; /* its words, for messages */
 };
@@ -47,6 +48,8 @@ op_must_check struct op_error *op_selection_parse(const struct op_words *words, 
 void op_selection_deinit(struct op_selection *spec);
 #define op_auto_selection op_cleanup(op_selection_deinit)
 
+/* How @tag is written, as in "image:". */
+const char *op_tag_prefix(enum op_tag tag);
 /* The last value of a tag that takes only one, or NULL. */
 const char *op_selection_value(const struct op_selection *spec, enum op_tag tag);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/sessions.h"
 
+#include <signal.h>
+
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/search.h"
@@ -9,7 +11,9 @@
 #include "libop/query/readers.h"
 #include "libop/query/selection.h"
 #include "libop/settings/paths.h"
+#include "libop/settings/stored.h"
 
+#define CURRENT "/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME
 #define RECORD_CURE "record with 'operf COMMAND' or 'opcontrol --start', or give --session-dir"
 
 /* An entry that we may not look at counts too, so that the user is told about the permission. */
@@ -20,27 +24,94 @@ static bool may_exist(const char *dir, const char *entry)
 	return path && (!access(path, F_OK) || errno == EACCES);
 }
 
+static op_must_check struct op_error *summarise(const char *path, struct op_session_summary *out)
+{
+	op_auto_vec op_reader_vec readers = { 0 };
+
+	OP_TRY(op_find_readers(path, &readers));
+	op_vec_each(reader, &readers)
+		OP_TRY((*reader)->summarise(path, out));
+	return NULL;
+}
+
 /* Prefers operf's directory under the current one, then the user's own, then the system's. */
-static char *default_session_dir(const struct op_query *query)
+static char *default_session_dir(void)
 {
 	op_auto_free char *own = NULL;
-	bool use_system = op_failed(op_default_session_dir(&own)) ||
-			  (!may_exist(own, OP_SAMPLES_NAME) &&
-			   may_exist(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME));
-	const char *fallback = use_system ? OP_SYSTEM_SESSION_DIR : own;
 
-	if (!may_exist(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME))
-		return strdup(fallback);
+	if (may_exist(OP_OPERF_SESSION_DIR, OP_SAMPLES_NAME))
+		return strdup(OP_OPERF_SESSION_DIR);
+	if (op_failed(op_default_session_dir(&own)) ||
+	    (!may_exist(own, OP_SAMPLES_NAME) && may_exist(OP_SYSTEM_SESSION_DIR, OP_SAMPLES_NAME)))
+		return strdup(OP_SYSTEM_SESSION_DIR);
+	return op_take(own);
+}
 
-	op_auto_free char *other = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, fallback);
-	struct stat here, there;
+/* When the current session of @dir ends. It is 0 if there is none, or it cannot be read. */
+static uint64_t current_end(const char *dir)
+{
+	op_auto_free char *path = op_format("%s" CURRENT, dir);
+	struct op_session_summary summary = { 0 };
 
-	if (other && !stat(other, &there) &&
-	    !stat(OP_OPERF_SESSION_DIR "/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, &here) &&
-	    there.st_mtime > here.st_mtime)
-		op_warnf(query->notices, EEXIST, "choose with --session-dir",
-			 "reading ./" OP_OPERF_SESSION_DIR ", although %s is newer", fallback);
-	return strdup(OP_OPERF_SESSION_DIR);
+	return path && !op_failed(summarise(path, &summary)) ? summary.end : 0;
+}
+
+/* Warns if another of the places where recordings go by default has a newer one than @chosen. */
+static void warn_of_newer(const struct op_query *query, const char *chosen)
+{
+	op_cleanup(op_stored_deinit) struct op_stored stored;
+	bool has_settings = !op_failed(op_stored_load(&stored, OP_STORED_CURRENT, NULL));
+	op_auto_buffer struct op_buffer cure = { 0 };
+	op_auto_free char *own = NULL;
+	const char *newest = NULL;
+	uint64_t end = 0;
+	struct stat st;
+
+	op_ignore_error(op_default_session_dir(&own));
+
+	const char *const places[] = { own, has_settings ? stored.settings.session_dir : NULL,
+				       OP_SYSTEM_SESSION_DIR };
+	bool exists = !stat(chosen, &st);
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(places); i++) {
+		if (!places[i] || (exists && op_is_same_file(places[i], &st)))
+			continue;
+
+		uint64_t other = current_end(places[i]);
+
+		newest = other > end ? places[i] : newest;
+		end = op_max(end, other);
+	}
+	if (!newest || end <= current_end(chosen))
+		return;
+	op_put_text(&cure, "read that with --session-dir=");
+	op_put_shell_word(&cure, newest);
+	op_warnf(query->notices, EEXIST, op_buffer_text(&cure),
+		 "reading %s%s, although %s is newer", *chosen == '/' ? "" : "./", chosen, newest);
+}
+
+char *op_dump_cure(const char *session)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	if (!op_ends_with(session, CURRENT))
+		return NULL;
+
+	op_auto_free char *dir = strndup(session, strlen(session) - strlen(CURRENT));
+	op_auto_free char *lock = dir ? op_format("%s/" OP_LOCK_NAME, dir) : NULL;
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	/* Trying the lock itself could turn away a daemon that is starting. */
+	if (!lock || op_failed(op_read_file(AT_FDCWD, lock, NAME_MAX, &text)))
+		return NULL;
+
+	pid_t pid = (pid_t)strtol(op_buffer_text(&text), NULL, 10);
+
+	if (pid <= 0 || (kill(pid, 0) < 0 && errno != EPERM))
+		return NULL;
+	op_put_text(&cure, "a daemon is running, so first run: opcontrol --dump --session-dir=");
+	op_put_shell_word(&cure, dir);
+	return op_take(cure.data);
 }
 
 static op_must_check struct op_error *
@@ -48,8 +119,8 @@ find_session_dir(const struct op_query *query, const char *archive, struct op_se
 {
 	if (!archive) {
 		paths->archive = strdup("");
-		paths->session_dir = query->session_dir ? strdup(query->session_dir) :
-							  default_session_dir(query);
+		paths->session_dir =
+			query->session_dir ? strdup(query->session_dir) : default_session_dir();
 		return NULL;
 	}
 	paths->archive = realpath(archive, NULL);
@@ -69,9 +140,14 @@ find_session_dir(const struct op_query *query, const char *archive, struct op_se
 	return NULL;
 }
 
+static bool is_path(const char *name)
+{
+	return *name == '.' || *name == '/';
+}
+
 static char *session_path(const struct op_session_paths *paths, const char *name)
 {
-	if (*name != '.' && *name != '/')
+	if (!is_path(name))
 		return op_format("%s/" OP_SAMPLES_NAME "/%s", paths->session_dir, name);
 
 	char *path = op_format("%s%s", *name == '/' ? paths->archive : "", name);
@@ -80,9 +156,23 @@ static char *session_path(const struct op_session_paths *paths, const char *name
 	if (path && may_exist(path, OP_SAMPLES_NAME "/" OP_CURRENT_NAME)) {
 		op_auto_free char *dir = path;
 
-		return op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, dir);
+		return op_format("%s" CURRENT, dir);
 	}
 	return path;
+}
+
+static op_must_check struct op_error *missing_session(const char *name, const char *path)
+{
+	op_auto_free char *cure = op_dump_cure(path);
+
+	if (!cure && !is_path(name) && may_exist(name, OP_SAMPLES_NAME))
+		cure = op_format("a directory is named by a path, as in session:./%s", name);
+	return op_error_new(ENOENT,
+			    cure ?:
+				    strcmp(name, OP_CURRENT_NAME) != 0 ?
+				    "'opreport --sessions' lists what is stored" :
+				    RECORD_CURE,
+			    "no samples: there is no %s", path);
 }
 
 static op_must_check struct op_error *add_session(struct op_session_paths *paths,
@@ -90,19 +180,15 @@ static op_must_check struct op_error *add_session(struct op_session_paths *paths
 {
 	const struct op_words *excluded = &spec->values[OP_TAG_SESSION_EXCLUDE];
 	op_auto_free char *path = session_path(paths, name);
-	const char *cure = strcmp(name, OP_CURRENT_NAME) != 0 ?
-				   "'opreport --sessions' lists what is stored" :
-				   RECORD_CURE;
 	struct stat st;
 
 	OP_TRY_ALLOC(path);
 	if (op_words_have(excluded, name))
 		return NULL;
 	if (stat(path, &st) < 0)
-		return errno == ENOENT ?
-			       op_error_new(ENOENT, cure, "no samples: there is no %s", path) :
-			       op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL,
-					   "cannot read %s", path);
+		return errno == ENOENT ? missing_session(name, path) :
+					 op_error_os(errno, errno == EACCES ? OP_READ_CURE : NULL,
+						     "cannot read %s", path);
 	op_vec_each(other, excluded) {
 		op_auto_free char *other_path = session_path(paths, *other);
 
@@ -140,6 +226,9 @@ struct op_error *op_session_paths_find(const struct op_query *query,
 
 	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), paths));
 	OP_TRY_ALLOC(paths->archive && paths->session_dir);
+	if (!query->session_dir && !*paths->archive &&
+	    (!names->n || op_words_have(names, OP_CURRENT_NAME)))
+		warn_of_newer(query, paths->session_dir);
 	if (!names->n)
 		return all ? add_all_sessions(paths, spec) :
 			     add_session(paths, spec, OP_CURRENT_NAME);
@@ -153,16 +242,6 @@ void op_session_paths_deinit(struct op_session_paths *paths)
 	free(paths->archive);
 	free(paths->session_dir);
 	op_words_deinit(&paths->sessions);
-}
-
-static op_must_check struct op_error *summarise(const char *path, struct op_session_summary *out)
-{
-	op_auto_vec op_reader_vec readers = { 0 };
-
-	OP_TRY(op_find_readers(path, &readers));
-	op_vec_each(reader, &readers)
-		OP_TRY((*reader)->summarise(path, out));
-	return NULL;
 }
 
 static bool is_wanted(const struct op_selection *spec, const struct op_session_summary *summary)

@@ -9,6 +9,11 @@
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
 op_must_check struct op_error *op_query_select(struct op_result *result,
 					       const struct op_selection *spec);
+/* The error for a selection that has no entries, with the likeliest cure. */
+op_must_check struct op_error *op_query_no_samples(const struct op_result *result,
+						   const struct op_selection *spec);
+/* Warns of each value in the specification that matches nothing. */
+void op_query_warn_unmatched(struct op_result *result, const struct op_selection *spec);
 /* Gives entries and pairs their symbols and frames. */
 op_must_check struct op_error *op_query_symbolize(struct op_result *result);
 /* Applies the query's lists of symbols and its patterns for stacks. */

@@ -21,6 +21,31 @@ enum query_option {
 	WALL
 };
 
+/* Where an option stands in "COMMON { OLD } { NEW }". */
+enum place {
+	COMMON,
+	OLD_SIDE,
+	NEW_SIDE
+};
+
+struct given_option {
+	enum query_option id;
+	enum place place;
+	char *value;
+};
+
+struct given_options {
+	struct given_option *v;
+	size_t n, cap;
+};
+
+static void given_options_deinit(struct given_options *given)
+{
+	op_vec_each(option, given)
+		free(option->value);
+	op_vec_deinit(given);
+}
+
 static const struct poptOption common_options[] = {
 	OP_ARGUMENT("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),
 	OP_ARGUMENT("image-path", 'p', IMAGE_PATH, "DIRS",
@@ -182,26 +207,85 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 	}
 }
 
-static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
+/* Whether @option says what to read or select. The others shape the report, which has both sides. */
+static bool belongs_to_side(enum query_option option)
 {
-	int option;
+	return option != VERBOSE && option != THRESHOLD && option != MERGE && option != DEMANGLE &&
+	       option != WALL;
+}
 
-	while ((option = poptGetNextOpt(popt)) > 0) {
-		op_auto_free char *value = poptGetOptArg(popt);
+/* Where the next word of the specification would go. */
+static enum place next_place(const struct op_words *spec)
+{
+	enum place place = COMMON;
+	unsigned int groups = 0;
 
-		args->done = op_print_info(popt, option, stdout);
-		if (args->done)
-			return NULL;
-		OP_TRY(apply_option(args, (enum query_option)option, value ?: ""));
+	op_vec_each(word, spec) {
+		groups += !strcmp(*word, "{") || !strcmp(*word, "{}");
+		if (!strcmp(*word, "{"))
+			place = groups == 1 ? OLD_SIDE : NEW_SIDE;
+		else if (!strcmp(*word, "}"))
+			place = COMMON;
 	}
-	if (option != -1)
-		return op_cli_bad_option(popt, option);
-	for (const char *word; (word = poptGetArg(popt));)
-		OP_TRY(op_words_add(&args->query.spec, word));
+	return place;
+}
+
+static op_must_check struct op_error *
+apply_options(struct op_query_args *args, const struct given_options *given, enum place place)
+{
+	op_vec_each(option, given)
+		if (option->place == place)
+			OP_TRY(apply_option(args, option->id, option->value ?: ""));
 	if (args->query.exclude_dependent && args->query.merge & OP_MERGE_LIB)
 		return op_error_new(EINVAL, "leave one out",
 				    "--exclude-dependent cannot go with --merge=lib or all");
 	return NULL;
+}
+
+/* Gives each side of a comparison the common options, and then its own. */
+static op_must_check struct op_error *split_sides(struct op_query_args *args,
+						  const struct given_options *given)
+{
+	op_cleanup(op_query_args_deinit) struct op_query_args old = { 0 };
+
+	OP_TRY(apply_options(args, given, NEW_SIDE));
+	OP_TRY(apply_options(&old, given, COMMON));
+	OP_TRY(apply_options(&old, given, OLD_SIDE));
+	args->query.old = malloc(sizeof(old.query));
+	OP_TRY_ALLOC(args->query.old);
+	*args->query.old = old.query;
+	old.query = (struct op_query){ 0 };
+	return NULL;
+}
+
+static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
+{
+	op_cleanup(given_options_deinit) struct given_options given = { 0 };
+	bool sides_differ = false;
+	int id;
+
+	/* An ID of 0 is a word of the specification. */
+	while ((id = poptGetNextOpt(popt)) >= 0) {
+		op_auto_free char *value = poptGetOptArg(popt);
+		struct given_option option = { .id = (enum query_option)id, .place = COMMON };
+
+		args->done = op_print_info(popt, id, stdout);
+		if (args->done)
+			return NULL;
+		if (!id) {
+			OP_TRY(op_words_add(&args->query.spec, value ?: ""));
+			continue;
+		}
+		if (belongs_to_side(option.id))
+			option.place = next_place(&args->query.spec);
+		sides_differ |= option.place != COMMON;
+		OP_TRY(op_vec_push(&given, option));
+		given.v[given.n - 1].value = op_take(value);
+	}
+	if (id != -1)
+		return op_cli_bad_option(popt, id);
+	OP_TRY(apply_options(args, &given, COMMON));
+	return sides_differ ? split_sides(args, &given) : NULL;
 }
 
 struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
@@ -216,7 +300,8 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 		OP_INCLUDE(common_options, NULL),
 		POPT_TABLEEND
 	};
-	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
+	op_auto_popt poptContext popt =
+		poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_ARG_OPTS);
 	op_auto_buffer struct op_buffer line = { 0 };
 
 	OP_TRY_ALLOC(popt);

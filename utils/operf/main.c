@@ -9,6 +9,8 @@
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
+#include "libop/event/few_samples.h"
+#include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 #include "libop/settings/validate.h"
 #include "utils/common/record_args.h"
@@ -73,6 +75,18 @@ static void put_next_step(struct op_buffer *to, const struct operf *o)
 	}
 }
 
+static const char *no_samples_cure(const struct op_settings *settings, uint64_t lost)
+{
+	struct op_event events[OP_EVENTS_MAX];
+	uint32_t n;
+
+	if (lost || op_failed(op_events_resolve(settings, events, &n, NULL)))
+		return "'opreport --stats' says why";
+	if (settings->images.n)
+		return "check that --image names code that ran";
+	return op_few_samples_cure(events, n, false);
+}
+
 static void summarise(const struct operf *o, const struct op_buffer *reply)
 {
 	uint64_t samples = op_reply_number(reply, "samples"), lost = op_reply_number(reply, "lost");
@@ -92,7 +106,7 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 		op_put_text(&line, "next: ");
 		put_next_step(&line, o);
 	} else {
-		op_put_text(&line, "profile a longer run, or raise --frequency");
+		op_put_text(&line, no_samples_cure(&o->args.settings, lost));
 	}
 	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
 }

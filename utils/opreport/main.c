@@ -36,6 +36,7 @@ enum view_option {
 #define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS)
 
 #define EXIT_REGRESSION 2
+#define INTERVAL_DAYS_MAX 3650
 
 /* The view that is shown is the first of its format that the options choose. */
 static const struct view {
@@ -237,6 +238,17 @@ static op_must_check struct op_error *parse_fail_above(const struct opreport *c,
 	return need_comparison(c, "--fail-above");
 }
 
+static op_must_check struct op_error *parse_interval(const char *text, uint64_t *ms)
+{
+	if (!op_parse_duration(text, 1000, ms))
+		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
+				    "--interval: bad value '%s'", text);
+	if (*ms > INTERVAL_DAYS_MAX * 86400000ULL)
+		return op_error_new(ERANGE, "give a shorter one", "--interval: %s is more than %dd",
+				    text, INTERVAL_DAYS_MAX);
+	return NULL;
+}
+
 static op_must_check struct op_error *run(int argc, const char **argv, bool *regressed)
 {
 	double limit = 0;
@@ -251,14 +263,15 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 		return NULL;
 	OP_TRY(parse_sort_order(&c));
 	OP_TRY(choose_view(&c, &view));
-	if (c.interval && !op_parse_duration(c.interval, 1000, &report->interval_ms))
-		return op_error_new(EINVAL, "give a duration such as 10s, 5m or 1h",
-				    "--interval: bad value '%s'", c.interval);
+	if (c.interval)
+		OP_TRY(parse_interval(c.interval, &report->interval_ms));
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
 				  (report->inlines ? OP_WANT_INLINES : 0);
 	report->args.query.probes = c.probes;
-	if (c.fail_above)
+	if (c.fail_above) {
 		OP_TRY(parse_fail_above(&c, &limit));
+		report->args.query.want |= OP_WANT_VERDICT;
+	}
 	if (report->mark_noise)
 		OP_TRY(need_comparison(&c, "--mark-noise"));
 	if (!c.sessions) {

@@ -168,10 +168,14 @@ struct op_error *op_report_timeline(const struct op_report *report)
 	 * The interval must be a multiple of the session's time resolution, its tick, or some
 	 * intervals would cover more time than others.
 	 */
-	t.interval = op_min(report->interval_ms, (uint64_t)UINT32_MAX) * OP_NS_PER_MS;
+	t.interval = report->interval_ms * OP_NS_PER_MS;
 	if (!t.interval)
 		OP_TRY(choose_interval(report->result, &t.interval));
 	t.interval = op_max(t.interval / tick, (uint64_t)1) * tick;
+	if (report->interval_ms && t.interval != report->interval_ms * OP_NS_PER_MS)
+		op_warnf(report->args.query.notices, ERANGE, "give a multiple of that",
+			 "--interval is taken as %.12g s, since the session keeps times to %.12g s",
+			 (double)t.interval / OP_NS_PER_S, (double)tick / OP_NS_PER_S);
 	OP_TRY(sum_loads(&t));
 
 	struct app_load *loads = t.loads.entries;
@@ -180,7 +184,7 @@ struct op_error *op_report_timeline(const struct op_report *report)
 		qsort(loads, t.loads.n, sizeof(*loads), compare_loads);
 	if (!report->no_header) {
 		op_put_header(&t.text, report->result, "");
-		op_put_format(&t.text, "Stretches of %g s; a load of 1 is one busy CPU\n",
+		op_put_format(&t.text, "Stretches of %.12g s; a load of 1 is one busy CPU\n",
 			      (double)t.interval / OP_NS_PER_S);
 		op_put_format(&t.text, "%-26s%-10s%-9s%6s  %-*s  app name\n", "time", "samples",
 			      "%", "load", BAR_WIDTH + 2, "of the machine");

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Explains a query that finds no samples, and the words of a specification that match none. */
+#include <inttypes.h>
+
+#include "libop/base/text.h"
+#include "libop/event/few_samples.h"
+#include "libop/query/sessions.h"
+#include "libop/query/steps.h"
+
+#define SEE_IMAGES "a plain 'opreport -f' shows the events and images that have some"
+#define SEE_SESSIONS "'opreport --sessions' shows the times and hosts that are stored"
+
+static bool matches_a_context(const struct op_profile *profile, const struct op_selection *one)
+{
+	op_table_each(const struct op_context, context, &profile->contexts)
+		if (op_selection_wants_origin(one, &profile->origins.v[context->origin]) &&
+		    op_selection_wants_context(one, context, &profile->events.v[context->event]))
+			return true;
+	return false;
+}
+
+static bool matches_an_image(const struct op_profile *profile, const struct op_selection *one)
+{
+	op_vec_each(origin, &profile->origins)
+		op_vec_each(image, &profile->images)
+			if (op_selection_includes_image(
+				    one,
+				    &(struct op_image_use){ .image = image, .origin = origin }))
+				return true;
+	return false;
+}
+
+/* Whether one value of a tag, taken alone, matches anything that was read. */
+static bool matches_anything(const struct op_profile *profile, enum op_tag tag, char *value)
+{
+	bool is_image = tag == OP_TAG_IMAGE || tag == OP_TAG_LIB_IMAGE ||
+			tag == OP_TAG_IMAGE_EXCLUDE || tag == OP_TAG_BARE;
+	op_auto_free char *real = is_image || tag == OP_TAG_APP ? realpath(value, NULL) : NULL;
+	const struct op_words words = { .v = (char *[]){ value, real }, .n = real ? 2 : 1 };
+	struct op_selection by_context = { 0 }, by_image = { 0 };
+
+	by_context.values[is_image ? OP_TAG_APP : tag] = words;
+	by_image.values[OP_TAG_BARE] = words;
+	return matches_a_context(profile, &by_context) ||
+	       (is_image && matches_an_image(profile, &by_image));
+}
+
+/* How to get samples of the event called @name, or of any if that is NULL. */
+static const char *more_samples_cure(const struct op_profile *profile, const char *name)
+{
+	bool kernel_denied = false;
+
+	op_vec_each(origin, &profile->origins)
+		kernel_denied |= origin->flags & OP_KERNEL_DENIED;
+	if (!name)
+		return profile->events.n ? op_few_samples_cure(profile->events.v, profile->events.n,
+							       kernel_denied) :
+					   "profile a longer run";
+	op_vec_each(event, &profile->events)
+		if (!strcmp(event->name, name))
+			return op_few_samples_cure(event, 1, kernel_denied);
+	return strcmp(name, "OFF_CPU") != 0 ? SEE_IMAGES :
+					      "blocked time is recorded with --off-cpu";
+}
+
+static const char *unmatched_cure(const struct op_profile *profile, enum op_tag tag,
+				  const char *value)
+{
+	bool threads = false, cpus = false;
+
+	op_table_each(const struct op_context, context, &profile->contexts) {
+		threads |= context->tid != OP_NONE;
+		cpus |= context->cpu != OP_NONE;
+	}
+	switch (tag) {
+	case OP_TAG_TGID:
+	case OP_TAG_TID:
+		return threads ? "a plain 'opreport --merge=cpu' has a column for each thread" :
+				 "to select threads, record with --separate=thread (operf: -t)";
+	case OP_TAG_CPU:
+		return cpus ? "a plain 'opreport --merge=tgid' has a column for each CPU" :
+			      "to select CPUs, record with --separate=cpu (operf: -c)";
+	case OP_TAG_HOST:
+		return SEE_SESSIONS;
+	case OP_TAG_COMM:
+		return "give a thread's name as 'ps -L -o comm' shows it, which is 15 bytes at most";
+	case OP_TAG_CGROUP:
+		return "give a control group as /proc/PID/cgroup shows it";
+	case OP_TAG_EVENT:
+		return more_samples_cure(profile, value);
+	default:
+		return SEE_IMAGES;
+	}
+}
+
+#define each_selecting_tag(tag)                                    \
+	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++) \
+		if (tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL)
+
+void op_query_warn_unmatched(struct op_result *result, const struct op_selection *spec)
+{
+	const struct op_profile *profile = &result->profile;
+
+	each_selecting_tag(tag)
+	{
+		op_vec_each(value, &spec->given[tag])
+			if (profile->samples.n && !matches_anything(profile, tag, *value))
+				op_result_warn(result,
+					       op_error_new(ENODATA,
+							    unmatched_cure(profile, tag, *value),
+							    "'%s%s' matches no sample",
+							    op_tag_prefix(tag), *value));
+	}
+}
+
+/* Guesses why the query selected none of the samples that were read, and returns the cure. */
+static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
+{
+	const struct op_profile *profile = &result->profile;
+	bool probed = false, sampled = false;
+
+	op_vec_each(event, &profile->events)
+		probed |= event->kind == OP_EVENT_PROBE;
+	if (result->query->probes && !probed)
+		return "record with --probe=SPEC";
+	each_selecting_tag(tag)
+	{
+		op_vec_each(value, &spec->given[tag])
+			if (tag != OP_TAG_IMAGE_EXCLUDE && !matches_anything(profile, tag, *value))
+				return unmatched_cure(profile, tag, *value);
+	}
+	if (result->query->probes)
+		return "no probed function was called; the compiler may have inlined it";
+	op_table_each(const struct op_context, context, &profile->contexts)
+		sampled |= profile->events.v[context->event].kind <= OP_EVENT_SOFTWARE;
+	return sampled ? SEE_IMAGES :
+			 "blocked time is shown by event:OFF_CPU, and probes by --probes";
+}
+
+/* The cure when nothing at all was read. */
+static const char *recording_cure(const struct op_result *result, const struct op_selection *spec)
+{
+	if (!result->sessions.n)
+		return "session-exclude: leaves no session, so name others with session:";
+	if (result->times_selected || spec->values[OP_TAG_HOST].n)
+		return SEE_SESSIONS;
+	if (result->profile.stats.n[OP_STAT_FILTERED])
+		return "--image left out every sample, so record with other images, or with 'all'";
+	return more_samples_cure(&result->profile, NULL);
+}
+
+struct op_error *op_query_no_samples(const struct op_result *result,
+				     const struct op_selection *spec)
+{
+	const char *where = result->sessions.n == 1 ? result->sessions.v[0] : result->session_dir;
+	uint64_t lost = op_stats_lost(&result->profile.stats);
+	bool any = result->profile.samples.n;
+	const char *cure = any ? selection_cure(result, spec) : recording_cure(result, spec);
+	op_auto_free char *dump = NULL, *both = NULL;
+
+	op_vec_each(session, &result->sessions)
+		dump = dump ?: op_dump_cure(*session);
+	if (dump && (any || result->times_selected))
+		both = op_format("%s, but %s", cure, dump);
+	cure = both ?: dump ?: cure;
+	if (!any && lost)
+		return op_error_new(ENODATA, "'opreport --stats' says why",
+				    "no samples in %s: all %" PRIu64 " were lost", where, lost);
+	if (!spec->text.size)
+		return op_error_new(ENODATA, cure, "no samples in %s", where);
+	return op_error_new(ENODATA, cure, "no samples in %s match '%s'", where, spec->text.data);
+}

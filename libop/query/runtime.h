@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tells which language's runtime some code belongs to, so that advice can name its options. */
+#ifndef OP_QUERY_RUNTIME_H
+#define OP_QUERY_RUNTIME_H
+
+#include "libop/profile/profile.h"
+
+enum op_runtime {
+	OP_RUNTIME_UNKNOWN,
+	OP_RUNTIME_JVM,
+	OP_RUNTIME_PYTHON,
+	OP_RUNTIME_NODE,
+};
+
+/* The runtime that generated the code of @image, which is of the kind OP_IMAGE_JIT. */
+enum op_runtime op_runtime_of_jit(const struct op_profile *profile, uint32_t image);
+/* Whether the Go toolchain linked @image. */
+bool op_is_go_image(const struct op_profile_image *image);
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/query/sides.h"
+
+#include <inttypes.h>
+
+#include "libop/base/file.h"
+#include "libop/base/hash.h"
+#include "libop/query/steps.h"
+
+#define NAME_TWO "name two sessions, as in { session:previous } { session:current }"
+
+static op_must_check struct op_error *check_columns(const struct op_result *old,
+						    const struct op_result *new)
+{
+	if (old->columns.n != new->columns.n)
+		return op_error_new(EINVAL, "select one event with event:, and use --merge=all",
+				    "cannot compare %zu columns with %zu", old->columns.n,
+				    new->columns.n);
+	for (size_t i = 0; i < new->columns.n; i++) {
+		const struct op_event *a = old->columns.v[i].event, *b = new->columns.v[i].event;
+
+		if (strcmp(a->name, b->name) != 0 || a->count != b->count)
+			return op_error_new(EINVAL, "record both with the same events and counts",
+					    "cannot compare %s:%" PRIu64 " with %s:%" PRIu64,
+					    a->name, a->count, b->name, b->count);
+	}
+	return NULL;
+}
+
+/* Neither list names a directory twice. */
+static bool are_same_sessions(const struct op_words *a, const struct op_words *b)
+{
+	size_t shared = 0;
+	struct stat st;
+
+	op_vec_each(path, a)
+		if (!stat(*path, &st))
+			op_vec_each(other, b)
+				shared += op_is_same_file(*other, &st);
+	return shared == a->n && shared == b->n;
+}
+
+static bool has_all(const struct op_words *words, const struct op_words *wanted)
+{
+	op_vec_each(word, wanted)
+		if (!op_words_have(words, *word))
+			return false;
+	return true;
+}
+
+static bool are_same_words(const struct op_words *a, const struct op_words *b)
+{
+	return has_all(a, b) && has_all(b, a);
+}
+
+static bool are_same_filters(const struct op_query *a, const struct op_query *b)
+{
+	return are_same_words(&a->include_symbols, &b->include_symbols) &&
+	       are_same_words(&a->exclude_symbols, &b->exclude_symbols) &&
+	       !strcmp(a->focus ?: "", b->focus ?: "") &&
+	       !strcmp(a->ignore ?: "", b->ignore ?: "") &&
+	       a->exclude_dependent == b->exclude_dependent;
+}
+
+static bool are_same_selections(const struct op_selection *a, const struct op_selection *b)
+{
+	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++)
+		if (tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL &&
+		    !are_same_words(&a->values[tag], &b->values[tag]))
+			return false;
+	return a->since == b->since && a->until == b->until;
+}
+
+static bool times_overlap(const struct op_selection *a, const struct op_selection *b)
+{
+	return op_max(a->since, b->since) < op_min(a->until ?: UINT64_MAX, b->until ?: UINT64_MAX);
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = op_hash_mix(hash, (uint8_t)*text);
+	return hash;
+}
+
+static uint64_t hash_site(uint64_t hash, const struct op_profile *profile, uint32_t index)
+{
+	const struct op_site *site = op_site_at(profile, index);
+
+	return op_hash_mix(hash_text(hash, profile->images.v[site->image].ident.path),
+			   site->offset);
+}
+
+/* A hash of the selected samples, which depends neither on their order nor on what else was read. */
+static op_must_check struct op_error *fingerprint(const struct op_result *result, uint64_t *sum)
+{
+	const struct op_profile *profile = &result->profile;
+	op_auto_free uint64_t *callers = calloc(profile->nodes.n + 1UL, sizeof(uint64_t));
+
+	/* The hash of a node is at its index plus 1, to which OP_NONE wraps as 0. */
+	OP_TRY_ALLOC(callers);
+	for (uint32_t i = 0; i < profile->nodes.n; i++)
+		callers[i + 1] = hash_site(callers[op_node_at(profile, i)->parent + 1], profile,
+					   op_node_at(profile, i)->site);
+	*sum = 0;
+	op_vec_each(entry, &result->entries) {
+		const struct op_sample *sample = op_sample_at(profile, entry->sample);
+		const struct op_context *c = op_context_at(profile, entry->context);
+		const char *const texts[] = { c->app, c->comm, c->cgroup,
+					      profile->origins.v[c->origin].host };
+		uint64_t hash = hash_site(callers[sample->caller + 1], profile, entry->site);
+
+		for (size_t i = 0; i < OP_ARRAY_SIZE(texts); i++)
+			hash = hash_text(hash, texts[i]);
+		*sum += sample->weight * op_hash_mix(hash, (uint64_t)c->tid << 32 | c->cpu);
+	}
+	return NULL;
+}
+
+static op_must_check struct op_error *check_distinct(const struct op_result *result,
+						     const struct op_selection *spec,
+						     const struct op_selection *old_spec)
+{
+	const struct op_result *old = result->old;
+	uint64_t before, after;
+
+	if (!result->sessions.n || !are_same_sessions(&old->sessions, &result->sessions))
+		return NULL;
+	/* Go by the words first, since a live session can grow between the two readings. */
+	if (are_same_selections(old_spec, spec) && are_same_filters(old->query, result->query))
+		return op_error_new(EINVAL, NAME_TWO, "the session %s is compared with itself",
+				    result->sessions.v[0]);
+	if (!times_overlap(old_spec, spec))
+		return NULL;
+
+	/* One side may have needed stacks for its filter, and the other not. */
+	if ((old->want ^ result->want) & OP_WANT_STACKS) {
+		before = old->health.samples;
+		after = result->health.samples;
+	} else {
+		OP_TRY(fingerprint(old, &before));
+		OP_TRY(fingerprint(result, &after));
+	}
+	if (before != after)
+		return NULL;
+	return op_error_new(EINVAL, "select other samples on each side, or " NAME_TWO,
+			    "both sides select the same samples, so %s is compared with itself",
+			    result->sessions.v[0]);
+}
+
+struct op_error *op_check_sides(struct op_result *result, const struct op_selection *spec,
+				const struct op_selection *old_spec)
+{
+	OP_TRY(check_columns(result->old, result));
+
+	struct op_error *same = check_distinct(result, spec, old_spec);
+
+	/* OProfile prints a table of zeros, and succeeds. */
+	if (!same || result->want & OP_WANT_VERDICT)
+		return same;
+	op_result_warn(result, same);
+	return NULL;
+}
