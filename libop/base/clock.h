@@ -1,21 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reading the clocks. */
+/*
+ * Reading the clocks. The kernel stamps its records with the host's CLOCK_MONOTONIC, whatever the
+ * time namespace of the task or of the reader. So every time here is the host's.
+ */
 #ifndef OP_BASE_CLOCK_H
 #define OP_BASE_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
 #include "libop/base/cleanup.h"
 
-/* Nanoseconds. Records are stamped with CLOCK_MONOTONIC, stored data with CLOCK_REALTIME. */
-static inline uint64_t op_clock_ns(clockid_t clock)
-{
-	struct timespec now = { 0 };
+/* What a time namespace adds to the host's clocks, in nanoseconds modulo 2^64. */
+struct op_clock_offsets {
+	uint64_t monotonic, boottime;
+};
 
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * OP_NS_PER_S + (uint64_t)now.tv_nsec;
-}
+/* Those of process @pid. Returns false, and leaves @out alone, if /proc does not tell them. */
+bool op_read_clock_offsets(uint32_t pid, struct op_clock_offsets *out);
+const struct op_clock_offsets *op_own_clock_offsets(void);
+
+/*
+ * Nanoseconds. Records are stamped with CLOCK_MONOTONIC, stored data with CLOCK_REALTIME. A system
+ * call takes deadlines in the caller's namespace, so give it a difference of these times instead.
+ */
+uint64_t op_clock_ns(clockid_t clock);
 
 /* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
 static inline uint64_t op_wall_time(uint64_t monotonic)

@@ -4,12 +4,17 @@
 #include <ctype.h>
 #include <xxhash.h>
 
+#include "libop/base/search.h"
+
 #define DUMP_MAGIC 0x4a695444U
+#define UNREAD_MAX (4ULL << 30)
+/* An mtime is the time of the last timer tick, so it may be early by this much. */
+#define TICK_MAX_NS (10 * OP_NS_PER_MS)
 
 enum {
-	PERF_MAP_MAX = 512 << 20,
 	LINE_MAX_SIZE = OP_WINDOW_SIZE / 2,
 	TAIL_SIZE = 256,
+	RECORD_WORK = 64,
 
 	DUMP_HEADER_SIZE = 40,
 	DUMP_RECORD_SIZE = 16,
@@ -40,16 +45,25 @@ static void set_name(struct op_jit_function *function, const char *name, size_t 
 }
 
 /*
- * Dates a record that has no usable timestamp. It was written between the previous reading and the
- * file's mtime. For the @last record in the file, the mtime is exact.
+ * Dates a record that has no usable timestamp, and ends where @file has been read to. It was
+ * written between the last time that the file was seen without it and the mtime that it was first
+ * seen with. The last record before that mtime was written at it.
  */
 static void date_by_file(struct op_jit_function *function, const struct op_jit_file *file,
-			 const struct op_jit_reading *reading, bool last)
+			 const struct op_jit_reading *reading)
 {
-	function->since = op_max(reading->written, file->read_at);
-	if (!last)
-		function->uncertain_ms = (uint32_t)op_min(
-			(function->since - file->read_at) / OP_NS_PER_MS, (uint64_t)UINT32_MAX);
+	size_t i = op_partition_point(k, reading->n_marks, reading->marks[k].size < file->done);
+	struct op_jit_mark mark = { .size = reading->size,
+				    .by = reading->now,
+				    .written = reading->written };
+
+	if (i < reading->n_marks)
+		mark = reading->marks[i];
+	/* A mark says nothing of when the bytes before its own were written, except at the latest. */
+	function->earliest = op_max(file->read_at, file->done > mark.from ? mark.after : 0);
+	if (file->done == mark.size)
+		function->earliest = op_max(function->earliest, mark.written);
+	function->since = op_max(function->earliest, op_min(mark.written + TICK_MAX_NS, mark.by));
 }
 
 static op_must_check struct op_error *add(struct op_jit_code *code,
@@ -57,8 +71,15 @@ static op_must_check struct op_error *add(struct op_jit_code *code,
 					  const struct op_jit_function *function)
 {
 	if (op_jit_code_bytes(code) > reading->bytes_max)
-		return op_error_new(EFBIG, NULL, "it lists too many functions");
+		OP_TRY(op_jit_code_shrink(code, reading->bytes_max / 4 * 3));
 	return op_jit_code_add(code, *function);
+}
+
+/* Pages remember offsets of what they lack, which mean nothing in other contents. */
+static op_must_check struct op_error *start_file(struct op_jit_code *code)
+{
+	code->position = 0;
+	return code->evicted_until ? op_jit_code_shrink(code, 0) : NULL;
 }
 
 /* Reads a hexadecimal field of a perf map, and the blanks that must follow it. */
@@ -103,41 +124,54 @@ static uint64_t hash_tail(const struct op_jit_file *file)
 		       0;
 }
 
-struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_reading *reading,
+struct op_error *op_read_perf_map(struct op_jit_file *file, const struct op_jit_reading *given,
 				  struct op_jit_code *code)
 {
+	struct op_jit_reading reading = *given;
 	size_t good = 0, bad = 0;
 	struct op_window window;
 
-	if (reading->size > PERF_MAP_MAX)
-		return op_error_new(EFBIG, NULL, "it is larger than %d MB", PERF_MAP_MAX >> 20);
-	if (hash_tail(file) != file->tail_hash) /* a JVM writes the whole map afresh */
-		file->done = 0;
+	/* A JVM writes the whole map afresh. The marks may then be of the old contents. */
+	if (hash_tail(file) != file->tail_hash) {
+		*file = (struct op_jit_file){ .fd = file->fd, .read_at = file->read_at };
+		reading.n_marks = 0;
+	}
+	if (reading.size > file->done + UNREAD_MAX)
+		return op_error_new(EFBIG, NULL, "it is larger than %llu GB", UNREAD_MAX >> 30);
+
+	bool from_start = !file->done;
+
+	if (from_start)
+		OP_TRY(start_file(code));
 	op_window_init(&window, file->fd, false);
-	while (file->done < reading->size) {
+	for (file->behind = false; file->done < reading.size; code->position = file->done) {
 		struct op_reader r =
 			op_window_at(&window, file->done,
-				     op_min(reading->size - file->done, (uint64_t)LINE_MAX_SIZE));
+				     op_min(reading.size - file->done, (uint64_t)LINE_MAX_SIZE));
 		const uint8_t *end = memchr(r.data, '\n', r.size);
 		struct op_jit_function function = { 0 };
 
-		if (!end && r.size == LINE_MAX_SIZE)
-			return op_error_corrupt("it has a line of over %d bytes", LINE_MAX_SIZE);
-		if (!end) /* the rest of the line may yet come */
+		if (!end && r.size < LINE_MAX_SIZE) /* the rest of the line may yet come */
 			break;
-		r.size = (size_t)(end - r.data);
+		file->behind = code->work >= reading.work_max;
+		if (file->behind)
+			break;
+		r.size = end ? (size_t)(end - r.data) : r.size;
+		code->work += RECORD_WORK + r.size;
 
-		bool valid = parse_line(r, file->done, &function);
+		bool valid = !file->in_long_line && parse_line(r, file->done, &function);
 
-		file->done += r.size + 1;
+		file->in_long_line = !end;
+		file->done += r.size + !!end;
 		good += valid;
 		bad += !valid && r.size;
-		date_by_file(&function, file, reading, file->done == reading->size);
-		if (valid)
-			OP_TRY(add(code, reading, &function));
+		if (!valid)
+			continue;
+		date_by_file(&function, file, &reading);
+		OP_TRY(add(code, &reading, &function));
 	}
 	file->tail_hash = hash_tail(file);
-	if (bad && !good && !code->functions.n)
+	if (bad && !good && from_start)
 		return op_error_corrupt("it has no line of the form 'START SIZE name'");
 	return NULL;
 }
@@ -184,21 +218,20 @@ static bool parse_load(struct op_reader *r, uint64_t at, uint32_t size,
 	return !r->failed;
 }
 
-/* Parses JIT_CODE_MOVE, from after its header. An unknown function leaves @function empty. */
+/* Parses JIT_CODE_MOVE, from after its header. An unknown function moves without a name. */
 static bool parse_move(struct op_reader *r, const struct op_jit_code *code,
 		       struct op_jit_function *function)
 {
 	op_read_bytes(r, 16); /* pid, tid and vma */
 
-	uint64_t from = op_read_u64(r), to = op_read_u64(r);
-	const struct op_jit_function *old =
-		op_jit_code_find(code, from, op_jit_code_generation(code, from, UINT64_MAX));
+	uint64_t from = op_read_u64(r), to = op_read_u64(r), size = op_read_u64(r);
+	const struct op_jit_function *old = op_jit_code_latest(code, from);
 
-	if (old && old->start == from) {
+	if (old && old->start == from)
 		*function = *old;
-		function->start = to;
-		function->uncertain_ms = 0;
-	}
+	else
+		function->size = (uint32_t)op_min(size, (uint64_t)UINT32_MAX);
+	function->start = to;
 	return !r->failed;
 }
 
@@ -223,11 +256,14 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 	struct op_window window;
 
 	op_window_init(&window, file->fd, false);
-	if (!file->done)
+	if (!file->done) {
+		OP_TRY(start_file(code));
 		OP_TRY(read_dump_header(file, &window));
+	}
 	window.big_endian = file->big_endian;
 	file->behind = false;
-	for (uint32_t n = 0; file->done && file->done + DUMP_RECORD_SIZE <= reading->size; n++) {
+	for (; file->done && file->done + DUMP_RECORD_SIZE <= reading->size;
+	     code->position = file->done) {
 		struct op_reader r = op_window_at(&window, file->done, 2 * OP_JIT_NAME_MAX);
 		uint32_t type = op_read_u32(&r), size = op_read_u32(&r);
 		uint64_t time = op_read_u64(&r);
@@ -236,9 +272,10 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 		/* Some compilers extend the file with zeros, and write the records later. */
 		if (r.failed || (!type && !size) || size > reading->size - file->done)
 			break;
-		file->behind = n == reading->records_max;
+		file->behind = code->work >= reading->work_max;
 		if (file->behind)
 			break;
+		code->work += RECORD_WORK + op_min(size, (uint32_t)OP_WINDOW_SIZE) / 4;
 		if (size < DUMP_RECORD_SIZE)
 			return op_error_corrupt("its record at byte %llu is damaged",
 						(unsigned long long)file->done);
@@ -256,12 +293,14 @@ struct op_error *op_read_jitdump(struct op_jit_file *file, const struct op_jit_r
 		}
 		file->done += size;
 		/* A function without rules matters only in that it may replace one that has them. */
-		if (file->for_unwinding && !function.eh_frame_size && !code->functions.n)
+		if (file->for_unwinding && !function.eh_frame_size && !code->pages.n)
 			continue;
 		function.in_dump = true;
-		function.since = time;
-		if (file->foreign_clock || !time || time > reading->now + OP_NS_PER_S)
-			date_by_file(&function, file, reading, file->done == reading->size);
+		function.earliest = function.since = time - file->clock_offset;
+		/* A time outside the life of the process is of some other clock. */
+		if (file->foreign_clock || !time || function.since > reading->now + OP_NS_PER_S ||
+		    function.since + OP_NS_PER_S < reading->started)
+			date_by_file(&function, file, reading);
 		OP_TRY(add(code, reading, &function));
 	}
 	return NULL;
