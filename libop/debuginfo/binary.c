@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/debuginfo/binary.h"
 
-#include <elfutils/libdwfl.h>
-
 #include "libop/base/search.h"
-#include "libop/base/text.h"
 #include "libop/debuginfo/debuginfod.h"
 #include "libop/debuginfo/find.h"
+#include "libop/debuginfo/split_dwarf.h"
 #include "libop/elf/ada.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/dwarf_file.h"
 #include "libop/elf/names.h"
 
 #define FUNCTIONS_MAX (16 << 20)
-#define LIBDW_WITH_DWP "0.191"
 
 /* Each of these is done at most once, when it is first needed. */
 enum lazy_step {
@@ -135,6 +132,11 @@ void op_binary_close(struct op_binary *binary)
 	op_buffer_deinit(&binary->name);
 	op_strings_deinit(&binary->strings);
 	free(binary);
+}
+
+const struct op_ident *op_binary_ident(const struct op_binary *binary)
+{
+	return &binary->ident;
 }
 
 const struct op_binary_info *op_binary_info(const struct op_binary *binary)
@@ -330,27 +332,6 @@ static void warn_of_damage(struct op_binary *binary)
 			  file_with_dwarf(binary)->path, op_error_corrupt("%s", fault));
 }
 
-/* libdw looks for a package beside the file that has the skeleton units, under its real name. */
-static op_must_check struct op_error *why_no_split_unit(const char *path, const char *dwo)
-{
-	op_auto_free char *real = realpath(path, NULL);
-	op_auto_free char *package = op_format("%s.dwp", real ?: path);
-
-	OP_TRY_ALLOC(package);
-	if (access(package, F_OK) < 0)
-		return op_error_new(ENOENT,
-				    "put back the .dwo files, or build without -gsplit-dwarf",
-				    "%s is missing, or of another build", dwo);
-	if (strverscmp(dwfl_version(NULL), LIBDW_WITH_DWP) < 0)
-		return op_error_new(ENOTSUP,
-				    "put back the .dwo files, or report with libdw " LIBDW_WITH_DWP
-				    " or later",
-				    "%s is missing, and libdw %s cannot read %s", dwo,
-				    dwfl_version(NULL), package);
-	return op_error_new(ENOENT, "put back the .dwo files or the .dwp of this build",
-			    "%s is missing, and %s does not have it", dwo, package);
-}
-
 static void warn_of_missing_split_unit(struct op_binary *binary)
 {
 	const char *dwo = binary->lines ? op_lines_missing_dwo(binary->lines) : NULL;
@@ -361,7 +342,7 @@ static void warn_of_missing_split_unit(struct op_binary *binary)
 	const char *path = file_with_dwarf(binary)->path;
 
 	op_warn_of_file(binary->search.notices, "cannot show the inlined calls of", path,
-			why_no_split_unit(path, dwo));
+			op_why_no_split_unit(dwo, path, binary->file.path));
 }
 
 bool op_binary_has_lines(struct op_binary *binary)
@@ -404,7 +385,9 @@ size_t op_binary_inlines(struct op_binary *binary, uint64_t offset, struct op_so
 
 	warn_of_damage(binary);
 	warn_of_missing_split_unit(binary);
-	return n ?: op_pclntab_inlines(binary->go, vaddr, &binary->strings, frames);
+	if (n && frames[0].file)
+		return n;
+	return op_pclntab_inlines(binary->go, vaddr, &binary->strings, frames) ?: n;
 }
 
 const char *op_binary_fetch_source(struct op_binary *binary, const char *file)

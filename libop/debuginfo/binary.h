@@ -67,6 +67,8 @@ struct op_section {
 op_must_check struct op_error *op_binary_open(const struct op_search *search,
 					      const struct op_ident *ident, struct op_binary **out);
 void op_binary_close(struct op_binary *binary);
+/* The identity that it was opened with, completed from the file that was found. */
+const struct op_ident *op_binary_ident(const struct op_binary *binary);
 const struct op_binary_info *op_binary_info(const struct op_binary *binary);
 /* The separate debug file, or NULL. */
 const char *op_binary_debug_path(struct op_binary *binary);

@@ -140,20 +140,20 @@ static bool is_ocaml_function(const char *name)
 
 /*
  * After "caml", modules are joined by "__". So is the function, until OCaml 5.1 made that a dot.
- * Other bytes are written as $HH.
+ * A name may itself start with "__". Other bytes are written as $HH.
  */
 static bool demangle_ocaml(const char *name, struct op_buffer *text)
 {
-	const char *modules_end = strchrnul(name, '.');
+	const char *modules_end = strchrnul(name, '.'), *part = name + strlen("caml");
 
 	if (!is_ocaml_function(name))
 		return false;
-	for (const char *c = name + strlen("caml"); *c; c++) {
+	for (const char *c = part; *c; c++) {
 		char byte = *c;
 
-		if (c < modules_end && op_starts_with(c, "__")) {
+		if (c > part && c < modules_end && op_starts_with(c, "__")) {
 			byte = '.';
-			c++;
+			part = ++c + 1;
 		} else if (*c == '$' && isxdigit((uint8_t)c[1]) && isxdigit((uint8_t)c[2])) {
 			byte = (char)strtoul((char[]){ c[1], c[2], '\0' }, NULL, 16);
 			c += 2;

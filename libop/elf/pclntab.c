@@ -377,10 +377,11 @@ size_t op_pclntab_inlines(struct op_pclntab *table, uint64_t vaddr, struct op_st
 		return 0;
 
 	uint64_t offset = vaddr - f.start;
+	struct op_source_frame leaf = position_at(table, &f, offset, strings);
 
-	frames[0] = position_at(table, &f, offset, strings);
-	if (!frames[0].file)
+	if (!leaf.file)
 		return 0;
+	frames[0] = leaf;
 	for (int depth = 0; depth < INLINE_DEPTH_MAX && find_inlined_call(table, &f, offset, &call);
 	     depth++) {
 		frames[n].function = keep_name(table, call.name, strings);

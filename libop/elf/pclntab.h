@@ -43,7 +43,10 @@ bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_functio
 
 /* Finds the records of inlined calls, which lie outside the table. They need Go 1.18 or later. */
 void op_pclntab_find_inlines(struct op_pclntab *table, const struct op_elf *elf);
-/* As op_binary_line() and op_binary_inlines(). The names are kept in @strings. */
+/*
+ * As op_binary_line() and op_binary_inlines(). The names are kept in @strings. @frames is left
+ * alone if the result is 0.
+ */
 bool op_pclntab_line(const struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,
 		     struct op_source_frame *out);
 size_t op_pclntab_inlines(struct op_pclntab *table, uint64_t vaddr, struct op_strings *strings,

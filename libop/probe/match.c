@@ -79,6 +79,19 @@ static bool may_be_named(const char *symbol, const char *name)
 	       memmem(symbol, strlen(symbol), name + start, end - start);
 }
 
+/* D's demangler always writes the parameters, which are in the last parentheses. */
+static char *without_d_parameters(const char *name)
+{
+	const char *c = strrchr(name, ')');
+
+	for (int depth = 0; c && c > name; c--) {
+		depth += (*c == ')') - (*c == '(');
+		if (!depth)
+			return strndup(name, (size_t)(c - name));
+	}
+	return NULL;
+}
+
 /* Tries a symbol as it is stored, without its suffix, and demangled with and without parameters. */
 static enum match match_symbol(const char *symbol, const char *wanted, bool is_glob)
 {
@@ -89,7 +102,9 @@ static enum match match_symbol(const char *symbol, const char *wanted, bool is_g
 
 	/* Here the demangler would drop ".part.0", and a part would match as the whole function. */
 	if (full && !strstr(stem, ".part."))
-		bare = normalise(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
+		bare = op_starts_with(stem, "_D") ?
+			       without_d_parameters(full) :
+			       normalise(cplus_demangle(stem, DMGL_ANSI | DMGL_AUTO));
 
 	const char *spellings[] = { symbol, stem, full, bare };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Symbol tables and MiniDebugInfo, as recording, disassembly and OProfile's sessions read them. */
+/* Symbol tables and MiniDebugInfo, as recording, reports and OProfile's sessions read them. */
 #include "libop/disasm/labels.h"
+#include "libop/elf/ada.h"
 #include "libop/elf/names.h"
 #include "libop/legacy/symbols.h"
 #include "tests/fuzz/elf_input.h"
@@ -49,6 +50,15 @@ static void read_jit_symbols(const struct op_elf *elf)
 	op_ignore_error(op_legacy_load_jit(elf->fd, &profile, image));
 }
 
+static void read_ada_units(const struct op_elf *elf)
+{
+	op_cleanup(op_ada_units_deinit) struct op_ada_units units = { 0 };
+
+	op_ada_units_add(&units, elf);
+	/* Every function of a unit gets the same answer. */
+	require(op_ada_units_have(&units, "pkg__run") == op_ada_units_have(&units, "_ada_pkg"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_cleanup(op_elf_close) struct op_elf elf;
@@ -58,5 +68,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_functions(&elf);
 	read_labels(&elf);
 	read_jit_symbols(&elf);
+	read_ada_units(&elf);
 	return 0;
 }

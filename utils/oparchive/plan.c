@@ -6,6 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/protocol.h"
+#include "libop/debuginfo/split_dwarf.h"
 #include "libop/disasm/saved.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/elf.h"
@@ -42,15 +43,26 @@ static bool stays_inside(const char *path)
 	       !op_starts_with(path, OP_SYSTEM_SESSION_DIR "/");
 }
 
+/* Copies a file, with the .dwp that holds its split DWARF if there is one. Frees @to. */
+static op_must_check struct op_error *add_with_package(struct op_archive *a, const char *from,
+						       char *to)
+{
+	op_auto_free char *package = op_dwp_path(from), *owned = to;
+
+	OP_TRY_ALLOC(package && to);
+	if (!access(package, R_OK))
+		OP_TRY(add_copy(a, package, op_format("%s.dwp", to), false));
+	return add_copy(a, from, op_take(owned), false);
+}
+
 static op_must_check struct op_error *add_by_id(struct op_archive *a, const char *from,
 						const uint8_t *id, size_t size, const char *suffix)
 {
 	char hex[2 * OP_ID_MAX + 1];
 
 	op_hex(hex, id, size);
-	return add_copy(a, from,
-			op_format(OP_DEBUG_DIR "/.build-id/%.2s/%s%s", hex, hex + 2, suffix),
-			false);
+	return add_with_package(
+		a, from, op_format(OP_DEBUG_DIR "/.build-id/%.2s/%s%s", hex, hex + 2, suffix));
 }
 
 static op_must_check struct op_error *add_debug_file(struct op_archive *a, const char *from)
@@ -76,7 +88,7 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 
 	if (info->state == OP_BINARY_FOUND && info->path) {
 		if (at_path)
-			OP_TRY(add_copy(a, info->path, strdup(ident->path), false));
+			OP_TRY(add_with_package(a, info->path, strdup(ident->path)));
 		else if (ident->id_size >= 2)
 			OP_TRY(add_by_id(a, info->path, ident->id, ident->id_size, ""));
 	} else if (ident->kind == OP_IMAGE_FILE && image->selected && *ident->path == '/') {
@@ -85,11 +97,10 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 			 "%s is left out: it is gone, unreadable or rebuilt", image->name);
 	}
 	if (debug && at_path)
-		OP_TRY(add_copy(a, debug,
-				op_format("%.*s.debug/%s",
-					  (int)(op_basename(ident->path) - ident->path),
-					  ident->path, op_basename(debug)),
-				false));
+		OP_TRY(add_with_package(a, debug,
+					op_format("%.*s.debug/%s",
+						  (int)(op_basename(ident->path) - ident->path),
+						  ident->path, op_basename(debug))));
 	if (debug)
 		OP_TRY(add_debug_file(a, debug));
 	return shared ? add_debug_file(a, shared) : NULL;
