@@ -85,7 +85,7 @@ libop_a_SOURCES = \
 	libop/query/symbols.c libop/query/symbols.h libop/query/tally.h libop/query/when.c \
 	libop/query/when.h libop/query/words.c \
 	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
-	libop/settings/events.h libop/settings/golang.c libop/settings/golang.h \
+	libop/settings/events.h \
 	libop/settings/key_table.c libop/settings/keys.c libop/settings/keys.h \
 	libop/settings/paths.c libop/settings/paths.h libop/settings/settings.c \
 	libop/settings/settings.h libop/settings/stored.c libop/settings/stored.h \
