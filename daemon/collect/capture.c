@@ -78,7 +78,10 @@ static void init_hit(const struct op_thread *thread, const struct op_record *rec
 			    .event = (uint16_t)sample->event,
 			    .kind = thread->process->kind },
 	};
-	memcpy(hit->labels.comm, thread->comm, sizeof(thread->comm));
+	if (record->time >= thread->comm_from)
+		memcpy(hit->labels.comm, thread->comm, sizeof(thread->comm));
+	else
+		memcpy(hit->labels.comm, OP_UNKNOWN_COMM, sizeof(OP_UNKNOWN_COMM));
 }
 
 void op_capture_no_stack(const struct op_thread *thread, const struct op_record *record,
@@ -99,4 +102,6 @@ void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 		hit->labels.end = capture_stack(unwinder, thread, sample, depth, hit);
 	else
 		capture_leaf(thread->process, sample, hit);
+	if (hit->labels.end == OP_END_UNMAPPED && thread->process->gap)
+		hit->labels.end = thread->process->gap;
 }

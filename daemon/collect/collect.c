@@ -10,6 +10,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	c->source = source;
 	c->queue = c->off_cpu.queue = queue;
 	c->depth = config->depth;
+	c->times_samples = config->settings && config->settings->max_overhead_ppm;
 	op_probe_calls_init(&c->calls, queue, config);
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
@@ -91,7 +92,7 @@ static op_must_check struct op_error *handle_sample(struct op_collector *c,
 	}
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
 	capture(c, thread, record, c->depth, hit);
-	if (thread->process->wants_exe && !thread->process->space.maps.n)
+	if (thread->process->wants_exe && !thread->process->space.n)
 		return hold_exec_hit(c, hit);
 	op_queue_add(c->queue, hit);
 	return NULL;
@@ -164,11 +165,26 @@ static void handle_loss(struct op_collector *c, enum op_stat stat, uint64_t coun
 		op_off_cpu_discard(&c->off_cpu);
 }
 
+/* Reading this clock is a system call, so whole runs of samples are timed. */
+static void time_samples(struct op_collector *c, bool at_sample)
+{
+	if (!c->times_samples || at_sample == (c->run_began != 0))
+		return;
+
+	uint64_t now = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (!at_sample)
+		c->samples_ns += now - c->run_began;
+	c->run_began = at_sample ? now : 0;
+}
+
 /* Only a lack of memory can fail here. It costs one record, which is counted as lost. */
 static void handle_record(void *data, const struct op_record *record)
 {
 	struct op_collector *c = data;
 
+	time_samples(c, record->type == OP_RECORD_SAMPLE ||
+				(record->type == OP_RECORD_SWITCH_OUT && record->sample.weight));
 	switch (record->type) {
 	case OP_RECORD_SAMPLE:
 		if (op_failed(handle_sample(c, record)))
@@ -205,6 +221,7 @@ struct op_error *op_collect(struct op_collector *c)
 	do {
 		asked = c->horizon = op_clock_ns(CLOCK_MONOTONIC);
 		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, handle_record, c));
+		time_samples(c, false);
 	} while (c->horizon < asked && c->horizon < now);
 	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);

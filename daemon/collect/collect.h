@@ -24,6 +24,9 @@ struct op_collector {
 	uint64_t horizon; /* every record before this monotonic time has been handled */
 	uint64_t last_mapping; /* the time of the latest fork or mapping */
 	uint64_t swept_at;
+	/* Under a budget: this thread's CPU time for samples, and when the present run of them began. */
+	bool times_samples;
+	uint64_t samples_ns, run_began;
 };
 
 /* @collector must be zeroed, and needs op_collector_deinit() even after a failure. */

@@ -2,32 +2,36 @@
 #include "daemon/collect/tasks.h"
 
 #include "libop/base/clock.h"
+#include "libop/base/search.h"
+#include "libop/image/anonymous.h"
 
 #define LINGER_NS OP_NS_PER_S
-#define SEARCH_EVERY_NS OP_NS_PER_S
 #define SWEEP_EVERY_NS (30 * OP_NS_PER_S)
+#define PRUNE_AFTER_NS (10 * OP_NS_PER_S)
+
+enum {
+	PRUNES_PER_SWEEP = 8,
+	BYTES_MAX = 16 << 20,
+	BYTES_PER_PROCESS = 4 << 10,
+	NEVER_EVICTED = 32, /* mappings; a process with no more has little to give */
+};
 
 void op_tasks_init(struct op_tasks *tasks, struct op_images *images)
 {
 	*tasks = (struct op_tasks){
 		.images = images,
+		.bytes_max = BYTES_MAX,
 		.idle = { .comm = "swapper", .process = &tasks->idle_process },
-		.outsider = { .comm = "[unknown]", .process = &tasks->outsider_process },
+		.outsider = { .comm = OP_UNKNOWN_COMM, .process = &tasks->outsider_process },
 		.idle_process.kind = OP_TASK_IDLE,
 	};
-}
-
-static void set_image(struct op_image **place, struct op_image *image)
-{
-	op_image_get(image);
-	op_image_put(*place);
-	*place = image;
 }
 
 static void set_comm(struct op_thread *thread, const char *comm)
 {
 	memset(thread->comm, 0, sizeof(thread->comm));
 	memcpy(thread->comm, comm, strnlen(comm, sizeof(thread->comm) - 1));
+	thread->comm_from = 0;
 }
 
 static void leave_process(struct op_tasks *tasks, struct op_process *process)
@@ -36,9 +40,7 @@ static void leave_process(struct op_tasks *tasks, struct op_process *process)
 		return;
 	if (op_map_get(&tasks->processes, process->tgid) == process)
 		op_map_remove(&tasks->processes, process->tgid);
-	op_address_space_deinit(&process->space);
-	set_image(&process->exe, NULL);
-	set_image(&process->jit, NULL);
+	op_mappings_deinit(process);
 	free(process);
 }
 
@@ -82,9 +84,31 @@ void op_tasks_deinit(struct op_tasks *tasks)
 	op_map_deinit(&tasks->processes);
 }
 
+/* The longer a process has mapped nothing, the less often it is looked at. */
+static bool is_due_for_pruning(const struct op_process *process, uint64_t now)
+{
+	uint64_t quiet = process->pruned_at - op_min(process->mapped_at, process->pruned_at);
+
+	return process->space.n && now > process->pruned_at + op_max(quiet, PRUNE_AFTER_NS);
+}
+
+static void prune_some(struct op_tasks *tasks, uint64_t now)
+{
+	size_t n = 0;
+
+	op_map_each(slot, &tasks->processes) {
+		struct op_process *process = slot->value;
+
+		op_mappings_advance(process, now);
+		if (is_due_for_pruning(process, now) && n++ < PRUNES_PER_SWEEP)
+			op_ignore_error(op_mappings_prune(process, process->tgid));
+	}
+}
+
 void op_tasks_sweep(struct op_tasks *tasks, uint64_t now)
 {
 	destroy_exited(tasks, now > LINGER_NS ? now - LINGER_NS : 0);
+	prune_some(tasks, now);
 	if (now - tasks->swept_at < SWEEP_EVERY_NS)
 		return;
 	/*
@@ -114,7 +138,9 @@ static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct 
 			free(thread);
 			return op_error_nomem();
 		}
-		*process = (struct op_process){ .tgid = ids->tgid, .known_at = ids->time };
+		*process = (struct op_process){ .tgid = ids->tgid,
+						.known_at = ids->time,
+						.pruned_at = ids->time };
 	}
 	*thread = (struct op_thread){ .tid = ids->tid, .process = process, .named_at = ids->time };
 	process->n_threads++;
@@ -131,96 +157,73 @@ static op_must_check struct op_error *add_thread(struct op_tasks *tasks, struct 
 	return NULL;
 }
 
-static op_must_check struct op_error *add_mapping(struct op_tasks *tasks,
-						  struct op_process *process,
-						  const struct op_map_desc *map, bool is_exe)
+static size_t mapped_bytes(const struct op_tasks *tasks)
 {
-	struct op_mapping mapping = { .start = map->start,
-				      .end = map->start + map->size,
-				      .offset = map->offset };
+	return op_address_spaces_bytes() + op_images_bytes(tasks->images);
+}
 
-	if (!strcmp(map->path, "[uprobes]"))
-		process->uprobe_slots = map->start;
-	OP_TRY(op_images_open(tasks->images, map, &mapping.image));
-	if (!mapping.image) {
-		if (!process->jit)
-			OP_TRY(op_images_jit(tasks->images, map->tgid, map->tid, &process->jit));
-		mapping.image = op_image_get(process->jit);
-		mapping.offset = map->start;
-	} else if (is_exe) {
-		set_image(&process->exe, mapping.image);
-		process->wants_exe = false;
+static size_t n_mappings(const struct op_process *process)
+{
+	return op_max(process->space.n, process->later.space.n);
+}
+
+OP_DEFINE_ORDER(by_most_mappings, struct op_process *, op_cmp(n_mappings(*b), n_mappings(*a)))
+
+/* Any user can map code without end, so the processes that have the most pay for it. */
+static void bound_memory(struct op_tasks *tasks)
+{
+	size_t limit = tasks->bytes_max + tasks->processes.n * BYTES_PER_PROCESS;
+	op_auto_vec OP_VEC(struct op_process *) largest = { 0 };
+
+	if (mapped_bytes(tasks) <= limit)
+		tasks->evict_above = 0;
+	if (mapped_bytes(tasks) <= op_max(limit, tasks->evict_above))
+		return;
+	op_map_each(slot, &tasks->processes)
+		if (n_mappings(slot->value) > NEVER_EVICTED)
+			op_ignore_error(op_vec_push(&largest, slot->value));
+	op_vec_sort(&largest, by_most_mappings);
+	op_vec_each(process, &largest) {
+		op_images_trim(tasks->images);
+		if (mapped_bytes(tasks) <= limit / 4 * 3)
+			break;
+		op_mappings_evict(*process);
 	}
-
-	struct op_error *err = op_address_space_map(&process->space, &mapping);
-
-	op_image_put(mapping.image);
-	return err;
+	op_images_trim(tasks->images);
+	tasks->evict_above = mapped_bytes(tasks) + limit / 4;
 }
 
-/* Reads all mappings from /proc, or if @address is not NULL, only the one that contains it. */
-static op_must_check struct op_error *
-read_mappings(struct op_tasks *tasks, const struct op_thread *thread, const uint64_t *address)
+/* Reads the name of @thread from /proc, and finds out whether its mappings must be read too. */
+static void read_thread(const struct op_tasks *tasks, struct op_thread *thread)
 {
-	op_cleanup(op_maps_close) struct op_maps_reader maps;
+	struct op_thread_status status = { .comm = OP_UNKNOWN_COMM };
 	struct op_process *process = thread->process;
-
-	if (!op_maps_open(&maps, process->tgid, thread->tid))
-		return NULL;
-	while (op_maps_next(&maps))
-		if (!address || *address - maps.map.start < maps.map.size)
-			OP_TRY(add_mapping(tasks, process, &maps.map,
-					   !address && maps.exe &&
-						   !strcmp(maps.exe, maps.map.path)));
-	return NULL;
-}
-
-/*
- * Replaces the mappings with those in /proc. A process that has ended is left with none, since the
- * old ones may be wrong.
- */
-static op_must_check struct op_error *read_process(struct op_tasks *tasks,
-						   const struct op_thread *thread)
-{
-	struct op_process *process = thread->process;
-	/* Keep the old images open meanwhile, since their files may be hard to find again. */
-	op_cleanup(op_address_space_deinit) __attribute__((unused)) struct op_address_space old =
-		process->space;
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
-
-	process->space = (struct op_address_space){ 0 };
-	process->known_at = now;
-	process->wants_exe = process->in_exec = false;
-	set_image(&process->exe, NULL);
-	OP_TRY(read_mappings(tasks, thread, NULL));
-	if (process->space.maps.n)
-		process->read_at = now;
-	return NULL;
-}
-
-static void read_name(struct op_thread *thread)
-{
-	struct op_thread_status status;
 
 	thread->named_at = op_clock_ns(CLOCK_MONOTONIC);
-	if (op_read_thread_status(thread->process->tgid, thread->tid, &status)) {
-		set_comm(thread, status.comm);
-		thread->process->kind = status.in_kernel ? OP_TASK_KERNEL : OP_TASK_USER;
-	} else {
-		set_comm(thread, "[unknown]");
-	}
+	if (op_read_thread_status(process->tgid, thread->tid, &status))
+		process->kind = status.in_kernel ? OP_TASK_KERNEL : OP_TASK_USER;
+	/* A thread that has exited shows no mappings, so each of the others tries again. */
+	process->wants_read |= !n_mappings(process) && process->kind == OP_TASK_USER;
+	if (!strcmp(thread->comm, status.comm))
+		return;
+	set_comm(thread, status.comm);
+	if (tasks->notes_lost_at)
+		thread->comm_from = thread->named_at;
 }
 
-/* Reads the name of @thread from /proc, and the mappings of its process if they are needed. */
-static op_must_check struct op_error *read_thread(struct op_tasks *tasks, struct op_thread *thread)
+/* Brings @thread and its process to @time, reading from /proc what lost notes may have changed. */
+static op_must_check struct op_error *refresh(struct op_tasks *tasks, struct op_thread *thread,
+					      uint64_t time)
 {
-	const struct op_process *process = thread->process;
+	struct op_process *process = thread->process;
 
-	read_name(thread);
-	/* A thread that has exited shows no mappings, so each of the others tries again. */
-	if (process->known_at < tasks->notes_lost_at ||
-	    (!process->space.maps.n && process->kind == OP_TASK_USER))
-		return read_process(tasks, thread);
+	op_mappings_advance(process, time);
+	if (thread->named_at < tasks->notes_lost_at)
+		read_thread(tasks, thread);
+	if (process->known_at >= tasks->notes_lost_at && !process->wants_read)
+		return NULL;
+	OP_TRY(op_mappings_read(tasks->images, process, thread->tid, tasks->notes_lost_at));
+	bound_memory(tasks);
 	return NULL;
 }
 
@@ -229,10 +232,13 @@ static op_must_check struct op_error *
 get_thread(struct op_tasks *tasks, const struct op_record *ids, struct op_thread **out)
 {
 	*out = op_map_get(&tasks->threads, ids->tid);
-	if (*out && (*out)->process->tgid == ids->tgid)
+	if (*out && (*out)->process->tgid == ids->tgid) {
+		op_mappings_advance((*out)->process, ids->time);
 		return NULL;
+	}
 	OP_TRY(add_thread(tasks, op_map_get(&tasks->processes, ids->tgid), ids, out));
-	return read_thread(tasks, *out);
+	read_thread(tasks, *out);
+	return refresh(tasks, *out, ids->time);
 }
 
 struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
@@ -243,30 +249,14 @@ struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
 	OP_TRY(tgid ? op_vec_push(&tgids, tgid) : op_ids_of_processes(&tgids));
 	op_vec_each(process, &tgids) {
 		OP_TRY(op_ids_of_threads(*process, &tids));
-		op_vec_each(tid, &tids)
+		op_vec_each(tid, &tids) {
 			OP_TRY(get_thread(tasks,
 					  &(struct op_record){ .tgid = *process, .tid = *tid },
 					  &thread));
+			/* Sampling has not begun, so no sample is older than what was read. */
+			op_mappings_advance(thread->process, UINT64_MAX);
+		}
 	}
-	return NULL;
-}
-
-/*
- * Copies the parent's mappings. The child gets a JIT image of its own, because from now on the two
- * may put different code at the same anonymous address.
- */
-static op_must_check struct op_error *
-inherit_space(struct op_tasks *tasks, const struct op_thread *child, const struct op_process *from)
-{
-	struct op_process *process = child->process;
-
-	OP_TRY(op_address_space_copy(&process->space, &from->space));
-	if (!from->jit)
-		return NULL;
-	OP_TRY(op_images_jit(tasks->images, process->tgid, child->tid, &process->jit));
-	op_vec_each(mapping, &process->space.maps)
-		if (mapping->image == from->jit)
-			set_image(&mapping->image, process->jit);
 	return NULL;
 }
 
@@ -281,21 +271,27 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 	if (!ids.tid)
 		return NULL; /* the parent is outside our pid namespace; use /proc later */
 	OP_TRY(get_thread(tasks, &ids, &parent));
+	/* A parent that is never sampled would leave all its children stale. */
+	if (record->time >= tasks->notes_lost_at)
+		OP_TRY(refresh(tasks, parent, record->time));
 
 	struct op_process *from = parent->process;
 	bool same = record->tgid == ids.tgid;
 	/* A parent without mappings may have gone before it was read, and so tells us nothing. */
-	uint64_t time = from->space.maps.n ? record->time : 0;
+	uint64_t time = n_mappings(from) ? record->time : 0;
 
 	OP_TRY(add_thread(tasks, same ? from : NULL, record, &child));
 	set_comm(child, parent->comm);
 	child->named_at = op_min(parent->named_at, time);
+	if (record->time < parent->comm_from) {
+		set_comm(child, OP_UNKNOWN_COMM);
+		child->named_at = 0;
+	}
 	if (same)
 		return NULL;
 	child->process->kind = from->kind;
 	child->process->known_at = op_min(from->known_at, time);
-	set_image(&child->process->exe, from->exe);
-	return inherit_space(tasks, child, from);
+	return op_mappings_inherit(tasks->images, child->process, from, record->time);
 }
 
 static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
@@ -303,6 +299,7 @@ static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 {
 	struct op_thread *thread;
 
+	op_images_jit_exec(tasks->images, record->tgid, record->time);
 	OP_TRY(add_thread(tasks, NULL, record, &thread));
 	set_comm(thread, record->comm);
 	thread->process->wants_exe = thread->process->in_exec = true;
@@ -321,7 +318,9 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 	if (!record->tid)
 		return NULL;
 
-	bool already_read = known && record->time < known->read_at;
+	/* A snapshot that is not yet in effect gives way to notes, unless some of them are lost. */
+	bool already_read = known && record->time < known->read_at &&
+			    (!known->later.is_snapshot || record->time < tasks->notes_lost_at);
 
 	if (record->type == OP_RECORD_EXEC && !already_read)
 		return note_exec(tasks, record);
@@ -329,14 +328,15 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 		return already_read && record->tid == record->tgid ? NULL :
 								     note_fork(tasks, record);
 	OP_TRY(get_thread(tasks, record, &thread));
-	if (record->type != OP_RECORD_MAP) {
-		/* An exec that the mappings cover may still be later than the name that was read. */
-		set_comm(thread, record->comm);
-		thread->named_at = record->time;
-	} else if (record->time >= thread->process->read_at) {
-		return add_mapping(tasks, thread->process, &record->map,
-				   thread->process->wants_exe);
+	if (record->type == OP_RECORD_MAP) {
+		OP_TRY(op_mappings_add(tasks->images, thread->process, &record->map, record->time,
+				       tasks->notes_lost_at));
+		bound_memory(tasks);
+		return NULL;
 	}
+	/* An exec that the mappings cover may still be later than the name that was read. */
+	set_comm(thread, record->comm);
+	thread->named_at = record->time;
 	return NULL;
 }
 
@@ -358,19 +358,10 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 		return NULL;
 	}
 	OP_TRY(get_thread(tasks, record, out));
-
-	struct op_process *process = (*out)->process;
-
-	if (op_min(process->known_at, (*out)->named_at) < tasks->notes_lost_at)
-		OP_TRY(read_thread(tasks, *out));
+	OP_TRY(refresh(tasks, *out, record->time));
 	if (sample->in_kernel)
 		return NULL;
-	process->in_exec = false;
-	/* perf_event does not report mremap(), so look for an unknown address in /proc. */
-	if (record->time - process->searched_at >= SEARCH_EVERY_NS &&
-	    !op_address_space_find(&process->space, sample->ip)) {
-		process->searched_at = record->time;
-		OP_TRY(read_mappings(tasks, *out, &sample->ip));
-	}
-	return NULL;
+	(*out)->process->in_exec = false;
+	return op_mappings_sampled(tasks->images, (*out)->process, record->tid, sample->ip,
+				   record->time);
 }

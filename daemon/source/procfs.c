@@ -65,14 +65,15 @@ static void unescape(char *path)
 	}
 }
 
-static bool parse_mapping(char *at, struct op_map_desc *map)
+static bool parse_mapping(char *at, struct op_map_desc *map, bool *is_code)
 {
 	map->start = strtoull(at, &at, 16);
 	if (*at != '-')
 		return false;
 	map->size = strtoull(at + 1, &at, 16) - map->start;
-	if (strnlen(at, 6) < 6 || at[3] != 'x')
+	if (strnlen(at, 6) < 6)
 		return false;
+	*is_code = at[3] == 'x';
 	map->offset = strtoull(at + 5, &at, 16);
 	map->major = (uint32_t)strtoul(at, &at, 16);
 	map->minor = (uint32_t)strtoul(at + (*at == ':'), &at, 16);
@@ -84,10 +85,20 @@ static bool parse_mapping(char *at, struct op_map_desc *map)
 	return strcmp(at, "[vsyscall]") != 0;
 }
 
+bool op_maps_next_any(struct op_maps_reader *reader)
+{
+	while (getline(&reader->line, &reader->cap, reader->file) > 0) {
+		reader->n_lines++;
+		if (parse_mapping(reader->line, &reader->map, &reader->is_code))
+			return true;
+	}
+	return false;
+}
+
 bool op_maps_next(struct op_maps_reader *reader)
 {
-	while (getline(&reader->line, &reader->cap, reader->file) > 0)
-		if (parse_mapping(reader->line, &reader->map))
+	while (op_maps_next_any(reader))
+		if (reader->is_code)
 			return true;
 	return false;
 }

@@ -129,7 +129,8 @@ struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image, u
 	uint32_t index;
 
 	OP_TRY(find_image(sites, image, &index));
-	OP_TRY(op_profile_site(sites->tables, index, image ? offset : 0, site));
+	OP_TRY(op_profile_site(sites->tables, index, image ? offset - op_image_base(image) : 0,
+			       site));
 	if (*site < sites->roles.n)
 		return NULL;
 	OP_TRY(op_vec_resize(&sites->roles, (size_t)*site + 1));

@@ -9,6 +9,7 @@
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/dwarf_file.h"
 #include "libop/elf/names.h"
+#include "libop/elf/variant.h"
 
 #define FUNCTIONS_MAX (16 << 20)
 
@@ -32,6 +33,7 @@ struct op_binary {
 	struct op_binary_info info;
 	unsigned int done;
 	bool has_known_problem; /* the session already says why it has no names */
+	bool is_renamed; /* the file has the recorded code, but under other names */
 	struct op_elf_file file, debug, shared;
 	struct op_strings strings;
 	struct op_names names;
@@ -109,6 +111,8 @@ struct op_error *op_binary_open(const struct op_search *search, const struct op_
 	binary->info.state = op_find_binary(search, &binary->ident, &binary->file);
 	if (binary->file.path)
 		adopt_file(binary);
+	binary->is_renamed = ident->kind == OP_IMAGE_FILE && binary->file.path &&
+			     op_is_renamed(&binary->file.elf, ident->instance);
 	*out = op_take(binary);
 	return NULL;
 }
@@ -209,6 +213,8 @@ bool op_binary_function(struct op_binary *binary, uint64_t offset, struct op_fun
 {
 	if (!op_symbols_find(symbols_of(binary), offset, &binary->name, out))
 		return false;
+	if (binary->is_renamed)
+		out->name = NULL;
 	if (out->name)
 		out->name = op_strings_add(&binary->strings, out->name);
 	return true;

@@ -8,6 +8,7 @@
 #include "libop/debuginfo/debuginfod.h"
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/decompress.h"
+#include "libop/elf/embedded.h"
 
 enum {
 	DEPTH_MAX = 32,
@@ -126,7 +127,7 @@ static bool try_file(void *data, const char *path)
 	struct file_finder *finder = data;
 	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
 	struct stat st;
-	op_auto_close int fd = op_open_regular(AT_FDCWD, path, 0, &st);
+	op_auto_close int fd = op_open_binary(path, &st);
 
 	if (fd < 0)
 		return reject(finder, errno == ENOENT || errno == ENOTDIR ? OP_BINARY_MISSING :

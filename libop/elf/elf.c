@@ -5,10 +5,11 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/elf/embedded.h"
 
 OP_DEFINE_CLEANUP(XXH3_state_t *, XXH3_freeState)
 
-bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size)
+bool op_hash_span(int fd, struct op_span span, uint8_t id[OP_ID_MAX], uint8_t *id_size)
 {
 	op_cleanup(XXH3_freeStatep) XXH3_state_t *state = XXH3_createState();
 	uint8_t bytes[OP_WINDOW_SIZE];
@@ -18,8 +19,11 @@ bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size)
 	if (!state)
 		return false;
 	XXH3_128bits_reset(state);
-	for (off_t at = 0; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got)
+	while ((got = pread(fd, bytes, op_min(sizeof(bytes), span.size), (off_t)span.offset)) > 0) {
 		XXH3_128bits_update(state, bytes, (size_t)got);
+		span.offset += (size_t)got;
+		span.size -= (size_t)got;
+	}
 	if (got < 0)
 		return false;
 	XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state));
@@ -82,7 +86,8 @@ static bool read_header(struct op_elf *elf, size_t sections_max, struct op_span 
 	uint8_t bytes[sizeof(Elf64_Ehdr)];
 	struct op_reader r = op_reader_of(bytes, sizeof(bytes));
 
-	if (!op_read_at(elf->fd, 0, bytes, sizeof(bytes)) || memcmp(bytes, ELFMAG, SELFMAG) != 0 ||
+	if (!op_read_at(elf->fd, elf->base, bytes, sizeof(bytes)) ||
+	    memcmp(bytes, ELFMAG, SELFMAG) != 0 ||
 	    (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64) ||
 	    (bytes[EI_DATA] != ELFDATA2LSB && bytes[EI_DATA] != ELFDATA2MSB) ||
 	    bytes[EI_VERSION] != EV_CURRENT)
@@ -108,8 +113,11 @@ static bool read_header(struct op_elf *elf, size_t sections_max, struct op_span 
 	phdrs->size = phdrs->offset ? n_segments * phdr_size(elf) : 0;
 	elf->shdrs.size = n_sections * shdr_size(elf);
 	/* A section table with a count of 0 has more entries than e_shnum can hold. */
-	return n_segments <= OP_ELF_SEGMENTS_MAX && n_sections <= sections_max &&
-	       (n_sections || !elf->shdrs.offset);
+	if (!n_sections && elf->shdrs.offset)
+		return false;
+	phdrs->offset += elf->base;
+	elf->shdrs.offset += elf->base;
+	return n_segments <= OP_ELF_SEGMENTS_MAX && n_sections <= sections_max;
 }
 
 static bool read_phdr(const struct op_elf *elf, struct op_reader r, struct op_elf_segment *out)
@@ -117,7 +125,7 @@ static bool read_phdr(const struct op_elf *elf, struct op_reader r, struct op_el
 	out->type = op_read_u32(&r);
 	if (elf->word_size == 8)
 		out->flags = op_read_u32(&r);
-	out->load.offset = op_elf_word(elf, &r);
+	out->load.offset = elf->base + op_elf_word(elf, &r);
 	out->load.vaddr = op_elf_word(elf, &r);
 	op_elf_word(elf, &r); /* p_paddr */
 	out->load.size = op_elf_word(elf, &r);
@@ -128,9 +136,9 @@ static bool read_phdr(const struct op_elf *elf, struct op_reader r, struct op_el
 	return !r.failed;
 }
 
-bool op_elf_init_limited(struct op_elf *elf, int fd, size_t sections_max)
+static bool init(struct op_elf *elf, int fd, uint64_t base, size_t sections_max)
 {
-	struct op_elf read = { .fd = fd };
+	struct op_elf read = { .fd = fd, .base = base };
 	struct op_elf_segment p = { 0 };
 	struct op_window window;
 	struct op_span phdrs;
@@ -153,6 +161,16 @@ bool op_elf_init_limited(struct op_elf *elf, int fd, size_t sections_max)
 			look_for_id(elf, op_elf_segment_span(&p), p.align);
 	}
 	return true;
+}
+
+bool op_elf_init_limited(struct op_elf *elf, int fd, size_t sections_max)
+{
+	return init(elf, fd, 0, sections_max);
+}
+
+bool op_elf_init_at(struct op_elf *elf, int fd, uint64_t base)
+{
+	return init(elf, fd, base, OP_ELF_SECTIONS_MAX);
 }
 
 static bool is_in_file(const struct op_elf *elf, struct op_span span)
@@ -189,7 +207,7 @@ static uint32_t read_shdr(const struct op_elf *elf, struct op_window *window, si
 	out->type = op_read_u32(&r);
 	out->flags = op_elf_word(elf, &r);
 	out->vaddr = out->sh_addr = op_elf_word(elf, &r);
-	out->span.offset = op_elf_word(elf, &r);
+	out->span.offset = elf->base + op_elf_word(elf, &r);
 	out->span.size = op_elf_word(elf, &r);
 	out->link = op_read_u32(&r);
 	op_read_bytes(&r, 4); /* sh_info */
@@ -237,7 +255,7 @@ struct op_error *op_elf_read_sections(struct op_elf *elf)
 
 bool op_elf_open(struct op_elf *elf, const char *path)
 {
-	int fd = path ? op_open_regular(AT_FDCWD, path, 0, NULL) : -1;
+	int fd = path ? op_open_binary(path, &(struct stat){ 0 }) : -1;
 
 	return op_elf_init(elf, fd) && !op_failed(op_elf_read_sections(elf));
 }

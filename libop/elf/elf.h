@@ -38,6 +38,7 @@ struct op_elf_section {
 
 struct op_elf {
 	int fd; /* borrowed, unless it came from op_elf_open() */
+	uint64_t base; /* where it starts in a larger file; all offsets here include it */
 	uint64_t size, entry;
 	uint8_t word_size; /* 4 or 8; 0 if it is not an ELF file */
 	bool big_endian;
@@ -66,6 +67,9 @@ static inline bool op_elf_init(struct op_elf *elf, int fd)
 {
 	return op_elf_init_limited(elf, fd, OP_ELF_SECTIONS_MAX);
 }
+
+/* Likewise for an ELF file that starts at offset @base of a larger one. */
+bool op_elf_init_at(struct op_elf *elf, int fd, uint64_t base);
 
 /*
  * Reads the section table too; if that is damaged, the segments stay usable. The code of a
@@ -117,6 +121,11 @@ static inline uint64_t op_elf_word(const struct op_elf *elf, struct op_reader *r
 /* Finds the build ID among ELF notes. Returns its size, or 0. */
 uint8_t op_notes_build_id(struct op_reader notes, size_t align, uint8_t id[OP_ID_MAX]);
 /* Computes the OP_ID_CONTENT hash, which identifies a file that has no build ID. */
-bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size);
+bool op_hash_span(int fd, struct op_span span, uint8_t id[OP_ID_MAX], uint8_t *id_size);
+
+static inline bool op_hash_file(int fd, uint8_t id[OP_ID_MAX], uint8_t *id_size)
+{
+	return op_hash_span(fd, (struct op_span){ .size = UINT64_MAX }, id, id_size);
+}
 
 #endif

@@ -10,6 +10,7 @@
 #include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/base/vec.h"
+#include "libop/elf/embedded.h"
 #include "libop/image/anonymous.h"
 #include "libop/image/mapped.h"
 #include "libop/image/open_mapping.h"
@@ -22,6 +23,8 @@ enum {
 	CLOSE_AFTER_S = 5,
 	FORGET_AFTER_S = 600,
 	IDLE_MAX = 512, /* the most such images that are kept */
+	/* Searches for embedded files may take this share of the time, and one second at once. */
+	SEARCH_SHARE = 20,
 };
 
 struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
@@ -100,7 +103,8 @@ static op_must_check struct op_error *open_vdso(struct op_images *images, struct
 
 		map->path = is_64bit || sizeof(long) == 4 ? "[vdso]" : "[vdso32]";
 
-		struct op_mapped *mapped = op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file);
+		struct op_mapped *mapped =
+			op_mapped_create(images, OP_IMAGE_VDSO, map, fd, &file, 0);
 
 		OP_TRY_ALLOC(mapped);
 		*out = &mapped->image;
@@ -172,10 +176,17 @@ static bool was_unchanged(struct op_mapped *mapped, uint64_t time)
 
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	if (!op_image_unchanged(&mapped->image))
+	if (!op_mapped_unchanged(mapped, &mapped->latest))
 		return false;
 	mapped->unchanged_at = now;
 	return true;
+}
+
+/* Inode numbers are reused, but with another generation. */
+static bool is_same_inode(const struct op_mapped *mapped, const struct op_map_desc *map)
+{
+	return !map->generation || !mapped->map.generation ||
+	       map->generation == mapped->map.generation;
 }
 
 /* Whether @map maps the same file as @mapped, unmodified. Remembers @map for reopening it. */
@@ -185,7 +196,7 @@ static bool matches_cached(struct op_mapped *mapped, const struct op_map_desc *m
 	uint64_t generation = mapped->map.generation;
 
 	if (!mapped->file.stamp.inode || strcmp(mapped->path, map->path) != 0 ||
-	    (map->generation && generation && map->generation != generation))
+	    !is_same_inode(mapped, map))
 		return false;
 	pthread_mutex_lock(&images->lock);
 	mapped->map = *map;
@@ -197,16 +208,40 @@ static bool matches_cached(struct op_mapped *mapped, const struct op_map_desc *m
 	return op_mapping_is_current(map, &mapped->file.stamp);
 }
 
+/* Gives the cache the only reference to @mapped, which may be NULL for a lack of memory. */
+static op_must_check struct op_error *add_to_cache(struct op_images *images, uint64_t key,
+						   struct op_mapped *mapped)
+{
+	struct op_image *old = op_map_get(&images->cache, key);
+
+	OP_TRY_ALLOC(mapped);
+	mapped->key = key;
+
+	struct op_error *err = op_map_set(&images->cache, key, mapped);
+
+	op_image_put(err ? &mapped->image : old);
+	return err;
+}
+
+static struct op_image *take_from_cache(struct op_mapped *mapped)
+{
+	mapped->idle_since = 0;
+	return op_image_get(&mapped->image);
+}
+
 static op_must_check struct op_error *
 open_file(struct op_images *images, const struct op_map_desc *map, struct op_mapped **out)
 {
 	uint64_t key =
 		XXH3_64bits_withSeed(map->path, strlen(map->path),
 				     op_hash_mix(makedev(map->major, map->minor), map->inode));
-	struct op_mapped *old = op_map_get(&images->cache, key);
 	struct op_opened_file file;
 
-	*out = old;
+	if (images->cache.n >= images->next_sweep)
+		op_images_trim(images);
+
+	struct op_mapped *old = *out = op_map_get(&images->cache, key);
+
 	if (old && matches_cached(old, map))
 		return NULL;
 
@@ -215,31 +250,91 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 	/* It could not be opened the last time either, so keep the image that says so. */
 	if (fd < 0 && old && !old->file.stamp.inode)
 		return NULL;
-	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file);
+	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file, 0);
 	OP_TRY_ALLOC(*out);
-	(*out)->key = key;
+	(*out)->rewritten = old && old->file.stamp.inode && is_same_inode(old, map);
 	if (fd < 0)
 		op_mapped_set_problem(*out, open_failure_text(code));
+	return add_to_cache(images, key, *out);
+}
 
-	struct op_error *err = op_map_set(&images->cache, key, *out);
+static bool has_code_at(const struct op_mapped *mapped, const struct op_map_desc *map)
+{
+	const struct op_ident *ident = &mapped->image.ident;
 
-	op_image_put(err ? &(*out)->image : (struct op_image *)old);
-	return err;
+	return op_loads_overlap(ident->loads, ident->n_loads,
+				(struct op_span){ .offset = map->offset, .size = map->size });
+}
+
+/* Any user can ask for long searches, so those that exceed their share of the time are refused. */
+static uint64_t search_embedded(struct op_mapped *outer, int fd, const struct op_map_desc *map)
+{
+	struct op_images *images = outer->images;
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC), cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (images->search_debt > now + SEARCH_SHARE * OP_NS_PER_S)
+		return 0;
+
+	uint64_t base =
+		op_embedded_find(fd, (struct op_span){ .offset = map->offset, .size = map->size });
+
+	images->search_debt = op_max(images->search_debt, now) +
+			      SEARCH_SHARE * (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	if (!base)
+		outer->barren_offset = map->offset;
+	return base;
+}
+
+/* If @map maps the code of an ELF file that lies inside *@file, replaces *@file by its image. */
+static op_must_check struct op_error *open_embedded(const struct op_map_desc *map,
+						    struct op_mapped **file)
+{
+	struct op_mapped *outer = *file;
+	struct op_images *images = outer->images;
+	uint64_t key = op_hash_mix(op_hash_mix(0, outer->image.serial), map->offset);
+	struct op_mapped *inner = op_map_get(&images->cache, key);
+
+	if (!inner || !matches_cached(inner, map)) {
+		int fd = op_mapped_dup(outer);
+		uint64_t base = fd < 0 ? 0 : search_embedded(outer, fd, map);
+
+		if (!base) {
+			op_closep(&fd);
+			return NULL;
+		}
+
+		bool rewritten = inner || outer->rewritten;
+
+		inner = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &outer->file, base);
+		OP_TRY(add_to_cache(images, key, inner));
+		inner->latest = outer->latest;
+		inner->rewritten = rewritten;
+	}
+	*file = inner;
+	return NULL;
+}
+
+/* Returns @map with its path in @path, less the suffix of a deleted file. */
+static struct op_map_desc without_suffix(const struct op_map_desc *given, char path[PATH_MAX])
+{
+	size_t length =
+		strlen(given->path) - (op_ends_with(given->path, DELETED) ? strlen(DELETED) : 0);
+	struct op_map_desc map = *given;
+
+	length = op_min(length, (size_t)PATH_MAX - 1);
+	map.path = memcpy(path, given->path, length);
+	path[length] = '\0';
+	return map;
 }
 
 struct op_error *op_images_open(struct op_images *images, const struct op_map_desc *given,
 				struct op_image **out)
 {
-	size_t length =
-		strlen(given->path) - (op_ends_with(given->path, DELETED) ? strlen(DELETED) : 0);
-	struct op_map_desc map = *given;
-	struct op_mapped *mapped;
 	char path[PATH_MAX];
+	struct op_map_desc map = without_suffix(given, path);
+	struct op_mapped *mapped;
 
 	*out = NULL;
-	length = op_min(length, sizeof(path) - 1);
-	map.path = memcpy(path, given->path, length);
-	path[length] = '\0';
 	if (!strcmp(path, "[vdso]"))
 		return open_vdso(images, &map, out);
 	if (is_anonymous(&map))
@@ -248,11 +343,49 @@ struct op_error *op_images_open(struct op_images *images, const struct op_map_de
 		op_jits_add_dump(images->jits, &map);
 		return NULL;
 	}
-	if (images->cache.n >= images->next_sweep)
-		op_images_trim(images);
 	OP_TRY(open_file(images, &map, &mapped));
 	mapped->idle_since = 0;
-	if (mapped->is_elf || !is_shared_memory(path))
-		*out = op_image_get(&mapped->image);
+	if (!mapped->is_elf && is_shared_memory(path))
+		return NULL;
+	if (map.offset && map.offset != mapped->barren_offset && !has_code_at(mapped, &map))
+		OP_TRY(open_embedded(&map, &mapped));
+	*out = take_from_cache(mapped);
 	return NULL;
+}
+
+struct op_error *op_images_open_elf(struct op_images *images, const struct op_map_desc *given,
+				    struct op_image **out)
+{
+	char path[PATH_MAX];
+	struct op_map_desc map = without_suffix(given, path);
+	struct op_mapped *mapped;
+
+	*out = NULL;
+	if (is_anonymous(&map))
+		return NULL;
+	OP_TRY(open_file(images, &map, &mapped));
+	if (mapped->is_elf)
+		*out = take_from_cache(mapped);
+	return NULL;
+}
+
+struct op_error *op_image_predecessor(struct op_image *image, struct op_image **out)
+{
+	const struct op_mapped *present = op_mapped_of(image);
+	struct op_images *images = present->images;
+	struct op_mapped *mapped = op_map_get(&images->cache, ~present->key);
+
+	if (!mapped) {
+		mapped = op_mapped_create(images, OP_IMAGE_FILE, &present->map, -1, NULL, 0);
+		OP_TRY(add_to_cache(images, ~present->key, mapped));
+		op_mapped_set_problem(mapped,
+				      "it was written over, or may have been, before it was read");
+	}
+	*out = take_from_cache(mapped);
+	return NULL;
+}
+
+size_t op_images_bytes(const struct op_images *images)
+{
+	return images->bytes;
 }

@@ -31,6 +31,7 @@ void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum 
 	atomic_init(&image->references, 1);
 	image->serial = atomic_fetch_add(&last_serial, 1) + 1;
 	image->identified = false;
+	image->base = 0;
 	image->ident = (struct op_ident){ .kind = kind, .path = path };
 }
 
@@ -67,6 +68,11 @@ uint32_t op_image_serial(const struct op_image *image)
 enum op_image_kind op_image_kind(const struct op_image *image)
 {
 	return image->ident.kind;
+}
+
+uint64_t op_image_base(const struct op_image *image)
+{
+	return image->base;
 }
 
 const char *op_image_path(const struct op_image *image)

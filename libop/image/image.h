@@ -41,10 +41,26 @@ void op_images_trim(struct op_images *images);
  * @out: a new reference; NULL for anonymous memory, which belongs to op_images_jit()
  *
  * Cheap for a file seen lately. A file that cannot be opened, or is no longer the one mapped,
- * still yields an image, without names or rules. Fails only for lack of memory.
+ * still yields an image, without names or rules. The image has the file's present contents: see
+ * op_image_valid_from(). Fails only for lack of memory.
  */
 op_must_check struct op_error *op_images_open(struct op_images *images,
 					      const struct op_map_desc *map, struct op_image **out);
+
+/* Likewise for a mapping that need not be code. @out is NULL unless it is of an ELF file. */
+op_must_check struct op_error *
+op_images_open_elf(struct op_images *images, const struct op_map_desc *map, struct op_image **out);
+
+/*
+ * The file of an image that has just been opened may have had other contents when it was mapped, at
+ * @mapped_at. Returns the time from which it had the present ones, or 0 if it had them by then.
+ * Both times are monotonic.
+ */
+uint64_t op_image_valid_from(const struct op_image *image, uint64_t mapped_at);
+/* A new reference to the image, without names or rules, that stands for those other contents. */
+op_must_check struct op_error *op_image_predecessor(struct op_image *image, struct op_image **out);
+/* The memory that the images of files take, without their symbols. */
+size_t op_images_bytes(const struct op_images *images);
 
 /* A new image for all the anonymous code of one process, which should still be alive. */
 op_must_check struct op_error *op_images_jit(struct op_images *images, uint32_t tgid, uint32_t tid,
@@ -53,9 +69,19 @@ op_must_check struct op_error *op_images_jit(struct op_images *images, uint32_t 
 /* Both take NULL too. */
 struct op_image *op_image_get(struct op_image *image);
 void op_image_put(struct op_image *image);
+OP_DEFINE_CLEANUP(struct op_image *, op_image_put)
 /* A key for caches, which is never 0 and never reused for another image. Any thread. */
 uint32_t op_image_serial(const struct op_image *image);
 enum op_image_kind op_image_kind(const struct op_image *image);
+/*
+ * Where the image starts in its file, which is 0 unless it is an ELF file inside a larger one. The
+ * offsets of mappings and frames include it; those of the writer thread, below, do not. Any thread.
+ */
+uint64_t op_image_base(const struct op_image *image);
+/* Whether it is an ELF file that is not cut short. Any thread. */
+bool op_image_is_whole_elf(const struct op_image *image);
+/* Whether a DT_NEEDED entry of @image names @library (collecting thread). */
+bool op_image_needs(struct op_image *image, struct op_image *library);
 /* The path lasts as long as the image. Any thread. */
 const char *op_image_path(const struct op_image *image);
 

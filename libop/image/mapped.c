@@ -2,10 +2,28 @@
 /* An image that is a file, and the budget of descriptors that such images share. */
 #include "libop/image/mapped.h"
 
+#include <inttypes.h>
+#include <malloc.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/hash.h"
 #include "libop/elf/debug_paths.h"
+#include "libop/elf/embedded.h"
 #include "libop/image/open_mapping.h"
 
+enum {
+	/* The bytes at each end of a file that its fingerprint covers. */
+	FINGERPRINT_WITH_ID = 4 << 10,
+	FINGERPRINT_WITHOUT_ID = 256 << 10,
+};
+
 static const struct op_image_ops mapped_ops;
+
+struct op_mapped *op_mapped_of(const struct op_image *image)
+{
+	return image->ops == &mapped_ops ? (struct op_mapped *)image : NULL;
+}
 
 /* A vDSO or an in-memory copy could not be reopened, so its descriptor is never closed early. */
 static bool closable(const struct op_mapped *mapped)
@@ -49,9 +67,6 @@ static void adopt_fd(struct op_mapped *mapped, int fd)
 static int reopen(struct op_mapped *mapped, struct op_map_desc map)
 {
 	struct op_opened_file file;
-
-	map.time = 0; /* skips the check by time, since comparing the stamps is stricter */
-
 	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
 
 	return fd >= 0 && op_same_contents(&file.stamp, &mapped->file.stamp) ? op_take_fd(fd) : -1;
@@ -93,6 +108,17 @@ static void unpin(struct op_mapped *mapped)
 	pthread_mutex_unlock(&mapped->images->lock);
 }
 
+int op_mapped_dup(struct op_mapped *mapped)
+{
+	int fd = op_mapped_pin(mapped);
+
+	if (fd < 0)
+		return -1;
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	unpin(mapped);
+	return fd;
+}
+
 void op_mapped_set_problem(struct op_mapped *mapped, const char *why)
 {
 	mapped->image.ident.problem = mapped->problem = strdup(why);
@@ -105,44 +131,74 @@ void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool re
 	if (remember && !mapped->problem)
 		op_mapped_set_problem(mapped, why->message);
 	op_warn_of_file(warned ? NULL : &mapped->images->notices, "cannot read the names in",
-			mapped->path, why);
+			mapped->image.ident.path, why);
+}
+
+static uint64_t fingerprint_of(const struct op_mapped *mapped, int fd)
+{
+	struct op_span all = { .offset = mapped->image.base, .size = mapped->image.ident.size };
+
+	if (!mapped->has_build_id)
+		return op_hash_ends(fd, all, FINGERPRINT_WITHOUT_ID);
+	return op_hash_mix(op_hash_ends(fd, all, FINGERPRINT_WITH_ID),
+			   op_hash_ends(fd, mapped->variant.strings, OP_VARIANT_BYTES));
 }
 
 /* This runs at once, since the file may be overwritten before the writer thread gets to it. */
 static void read_identity(struct op_mapped *mapped, int fd)
 {
 	struct op_ident *ident = &mapped->image.ident;
+	uint64_t base = mapped->image.base;
 	op_cleanup(op_elf_deinit) struct op_elf elf;
 
-	mapped->is_elf = op_elf_init(&elf, fd);
+	mapped->is_elf = op_elf_init_at(&elf, fd, base);
 	if (!mapped->is_elf)
 		return;
-	if (!elf.id_size) /* old Go linkers leave the note out of the segments */
+	mapped->is_cut_short = elf.shdrs.offset > elf.size;
+	if (base)
+		ident->size = op_embedded_size(&elf);
+	else
 		op_ignore_error(op_elf_read_sections(&elf));
 	ident->word_size = elf.word_size;
 	ident->n_loads = elf.n_loads;
 	memcpy(ident->loads, elf.loads, sizeof(elf.loads));
+	for (size_t i = 0; i < ident->n_loads; i++)
+		ident->loads[i].offset -= base;
 	op_elf_copy_id(&elf, ident);
+	mapped->has_build_id = elf.id_size;
+	if (mapped->has_build_id && ident->kind == OP_IMAGE_FILE)
+		mapped->variant = op_variant_of(&elf);
+	if (mapped->variant.strings.size)
+		ident->instance = mapped->variant.text;
+	mapped->fingerprint = fingerprint_of(mapped, fd);
 }
 
 struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind kind,
 				   const struct op_map_desc *map, int fd,
-				   const struct op_opened_file *file)
+				   const struct op_opened_file *file, uint64_t base)
 {
+	const char *suffix = op_short_path(OP_EMBEDDED_MARK "%" PRIx64, base);
 	size_t size = strlen(map->path) + 1;
-	struct op_mapped *mapped = calloc(1, sizeof(*mapped) + size);
+	struct op_mapped *mapped =
+		calloc(1, sizeof(*mapped) + size + (base ? size + strlen(suffix) : 0));
 
 	if (!mapped) {
 		op_closep(&fd);
 		return NULL;
 	}
-	op_image_init(&mapped->image, &mapped_ops, kind, memcpy(mapped->path, map->path, size));
+	memcpy(mapped->path, map->path, size);
+	if (base)
+		stpcpy(stpcpy(mapped->path + size, map->path), suffix);
+	op_image_init(&mapped->image, &mapped_ops, kind, mapped->path + (base ? size : 0));
+	images->bytes += malloc_usable_size(mapped);
+	mapped->image.base = base;
 	mapped->images = images;
 	mapped->map = *map;
 	mapped->map.path = mapped->path;
 	mapped->fd = -1;
 	if (fd >= 0) {
 		mapped->file = *file;
+		mapped->latest = file->stamp;
 		mapped->image.ident.mtime = file->stamp.mtime / OP_NS_PER_S;
 		mapped->image.ident.size = file->stamp.size;
 	}
@@ -182,6 +238,8 @@ static void destroy(struct op_image *image)
 	struct op_mapped *mapped = (struct op_mapped *)image;
 
 	close_files(mapped);
+	mapped->images->bytes -= malloc_usable_size(mapped);
+	free(mapped->needed);
 	free(mapped->problem);
 	free(mapped);
 }
@@ -201,23 +259,91 @@ static const struct op_image_ops mapped_ops = {
 	.code = code,
 };
 
-bool op_image_unchanged(struct op_image *image)
+/* A file's times come from a coarse clock, which may be this far behind. */
+static uint64_t ctime_lag(void)
 {
-	struct op_mapped *mapped = (struct op_mapped *)image;
-	struct op_stamp now;
+	struct timespec tick = { 0 };
 
-	if (image->ops != &mapped_ops || !closable(mapped))
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	return 2 * (uint64_t)tick.tv_nsec;
+}
+
+/*
+ * "cp -p" restores the mtime, so that only the ctime shows the write. But deleting, renaming or
+ * linking a file changes its ctime too, and so the contents have to decide.
+ */
+static bool has_same_contents(struct op_mapped *mapped, int fd, const struct op_stamp *now)
+{
+	if (!op_same_contents(now, &mapped->file.stamp))
+		return false;
+	if (!mapped->is_elf || now->ctime == mapped->checked_ctime)
 		return true;
 
-	int fd = op_mapped_pin(mapped);
+	/* Until the coarse clock has moved on, another write would get the same ctime. */
+	bool is_final = op_clock_ns(CLOCK_REALTIME_COARSE) != now->ctime;
+
+	if (mapped->fingerprint != fingerprint_of(mapped, fd))
+		return false;
+	mapped->checked_ctime = is_final ? now->ctime : 0;
+	return true;
+}
+
+bool op_mapped_unchanged(struct op_mapped *mapped, struct op_stamp *now)
+{
+	int fd = mapped->changed ? -1 : op_mapped_pin(mapped);
 
 	if (fd < 0)
 		return false;
 
-	bool same = op_stamp_of(fd, &now) && op_same_contents(&now, &mapped->file.stamp);
+	bool has_stamp = op_stamp_of(fd, now);
 
+	/* What was read meanwhile may be cached, so the old contents' return must not revive it. */
+	if (has_stamp && !has_same_contents(mapped, fd, now))
+		mapped->changed = true;
 	unpin(mapped);
-	return same;
+	return has_stamp && !mapped->changed;
+}
+
+bool op_image_unchanged(struct op_image *image)
+{
+	struct op_mapped *mapped = op_mapped_of(image);
+	struct op_stamp now;
+
+	return !mapped || !closable(mapped) || op_mapped_unchanged(mapped, &now);
+}
+
+uint64_t op_image_valid_from(const struct op_image *image, uint64_t mapped_at)
+{
+	const struct op_mapped *mapped = op_mapped_of(image);
+
+	/* The times of a remote file are by its server's clock, so they are a last resort. */
+	if (!mapped_at || !mapped || !mapped->is_elf || (!closable(mapped) && !mapped->rewritten))
+		return 0;
+
+	const struct op_stamp *latest = &mapped->latest;
+	uint64_t wall = op_wall_time(mapped_at);
+	bool relinked = !latest->links || latest->links != mapped->file.stamp.links;
+
+	/*
+	 * A ctime just before the mapping may be that of a write just after it. Every program that
+	 * is built and then run has one, so it counts only for a file that is known to be reused.
+	 */
+	if (!mapped->rewritten && (latest->ctime <= wall || (relinked && latest->mtime <= wall)))
+		return 0;
+
+	uint64_t written = latest->ctime + ctime_lag();
+
+	/* A ctime in the future is from before the clock was set back. */
+	if (written <= wall || latest->ctime > op_clock_ns(CLOCK_REALTIME))
+		return 0;
+	return mapped_at + (written - wall);
+}
+
+bool op_image_is_whole_elf(const struct op_image *image)
+{
+	const struct op_mapped *mapped = op_mapped_of(image);
+
+	return mapped && mapped->is_elf && !mapped->is_cut_short;
 }
 
 size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size)
@@ -241,7 +367,7 @@ bool op_image_elf(struct op_image *image, struct op_elf *elf)
 
 	if (fd < 0)
 		return false;
-	if (!op_elf_init(elf, fd) || !op_image_unchanged(image)) {
+	if (!op_elf_init_at(elf, fd, image->base) || !op_image_unchanged(image)) {
 		op_image_elf_end(image, elf);
 		return false;
 	}

@@ -10,13 +10,10 @@
 #include <sys/sysmacros.h>
 
 #include "libop/arch/vdso.h"
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/pread.h"
 
 enum {
-	/* A file's times can be this far ahead of ours without its having been written. */
-	CLOCK_SLACK_NS = 2 * OP_NS_PER_MS,
 	DESCRIPTORS_MAX = 1024,
 };
 
@@ -29,22 +26,6 @@ struct attempt {
 int op_open_root(uint32_t tid)
 {
 	return open(op_short_path("/proc/%u/root", tid), O_PATH | O_CLOEXEC);
-}
-
-/*
- * Whether the file was written since it was mapped. "cp -p" restores the mtime, so unless the
- * file is still mapped, a newer ctime alone counts as a write.
- */
-static bool overwritten(const struct op_map_desc *map, const struct op_opened_file *file,
-			bool still_mapped)
-{
-	uint64_t mapped = op_wall_time(map->time) + CLOCK_SLACK_NS,
-		 now = op_clock_ns(CLOCK_REALTIME);
-
-	if (!map->time || file->copied || file->stamp.ctime <= mapped ||
-	    file->stamp.ctime > now + CLOCK_SLACK_NS)
-		return false;
-	return !still_mapped || (file->stamp.mtime > mapped && file->stamp.mtime <= now);
 }
 
 static bool is_mapped_file(const struct op_map_desc *map, int fd, const struct op_opened_file *file)
@@ -86,9 +67,7 @@ static int try_path(struct attempt *attempt, int root, const char *path, bool pr
 	op_auto_close int fd = op_safe_open(&request, attempt->file);
 	int code = fd < 0 ? errno : ESTALE;
 
-	if (fd >= 0 && is_mapped_file(map, fd, attempt->file) &&
-	    (!overwritten(map, attempt->file, false) ||
-	     !overwritten(map, attempt->file, proc_link || op_thread_is_alive(map->tid))))
+	if (fd >= 0 && is_mapped_file(map, fd, attempt->file))
 		return op_take_fd(fd);
 	if (attempt->code == ENOENT && (!proc_link || code == ENOEXEC || code == ETIMEDOUT))
 		attempt->code = code;
@@ -126,7 +105,8 @@ bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp 
 	struct op_opened_file file;
 	op_auto_close int handle = op_safe_open(&request, &file);
 
-	return handle < 0 || op_same_contents(&file.stamp, stamp);
+	return handle < 0 ||
+	       (op_same_contents(&file.stamp, stamp) && file.stamp.ctime == stamp->ctime);
 }
 
 int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Opens the file behind a mapping, and verifies that it is the one that was mapped. */
+/* Opens the file behind a mapping, and verifies that it is the inode that was mapped. */
 #ifndef OP_IMAGE_OPEN_MAPPING_H
 #define OP_IMAGE_OPEN_MAPPING_H
 

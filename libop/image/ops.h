@@ -22,6 +22,7 @@ struct op_image {
 	atomic_uint references;
 	uint32_t serial;
 	bool identified;
+	uint64_t base;
 	struct op_ident ident; /* its kind and path never change */
 };
 

@@ -90,6 +90,7 @@ static bool stat_fd(int fd, int sync, struct statx *st, struct op_stamp *stamp)
 		.size = st->stx_size,
 		.mtime = nanoseconds(st->stx_mtime),
 		.ctime = nanoseconds(st->stx_ctime),
+		.links = st->stx_nlink,
 	};
 	return true;
 }
@@ -203,6 +204,8 @@ static enum mount_state classify_mount(int handle, uint64_t device)
 struct job {
 	struct op_open_request request;
 	struct op_opened_file file;
+	struct op_span pieces[OP_MEMORY_PIECES_MAX]; /* if there are any, only they are wanted */
+	size_t n_pieces;
 	int fd, code;
 	atomic_int references;
 	atomic_uint progress;
@@ -285,11 +288,24 @@ static int open_blocking(struct job *job)
 	return remote < 0 ? -1 : copy_to_memory(job, remote);
 }
 
+static int copy_pieces(const struct job *job)
+{
+	op_auto_close int from = open(job->path, O_RDONLY | O_CLOEXEC);
+	op_auto_close int to = from < 0 ? -1 : op_memory_file(NULL, 0);
+	char bytes[OP_MEMORY_PIECE_MAX];
+
+	for (size_t i = 0; to >= 0 && i < job->n_pieces; i++)
+		if (!op_read_at(from, job->pieces[i].offset, bytes, job->pieces[i].size) ||
+		    !op_write_all(to, bytes, job->pieces[i].size))
+			return fail(EIO);
+	return op_take_fd(to);
+}
+
 static void *work(void *data)
 {
 	struct job *job = data;
 
-	job->fd = open_blocking(job);
+	job->fd = job->n_pieces ? copy_pieces(job) : open_blocking(job);
 	job->code = errno;
 	job_put(job);
 	workers--;
@@ -314,7 +330,8 @@ static bool join_worker(pthread_t thread, const struct job *job)
 	return false;
 }
 
-static int open_in_worker(const struct op_open_request *request, struct op_opened_file *file)
+static int run_job(const struct op_open_request *request, const struct op_span *pieces,
+		   size_t n_pieces, struct op_opened_file *file)
 {
 	size_t size = strlen(request->path) + 1;
 	pthread_t thread;
@@ -331,6 +348,8 @@ static int open_in_worker(const struct op_open_request *request, struct op_opene
 	job->request.path = memcpy(job->path, request->path, size);
 	if (request->root != AT_FDCWD)
 		job->request.root = fcntl(request->root, F_DUPFD_CLOEXEC, 0);
+	for (; job->n_pieces < n_pieces; job->n_pieces++)
+		job->pieces[job->n_pieces] = pieces[job->n_pieces];
 	job->fd = -1;
 	job->references = 2;
 	workers++;
@@ -348,6 +367,25 @@ static int open_in_worker(const struct op_open_request *request, struct op_opene
 	job_put(job);
 	errno = code;
 	return fd;
+}
+
+static int open_in_worker(const struct op_open_request *request, struct op_opened_file *file)
+{
+	return run_job(request, NULL, 0, file);
+}
+
+int op_safe_copy_memory(uint32_t tid, const struct op_span *pieces, size_t n)
+{
+	struct op_open_request request = { .root = AT_FDCWD,
+					   .path = op_short_path("/proc/%u/mem", tid) };
+	struct op_opened_file file;
+	struct stat st;
+
+	if (stat(request.path, &st) < 0)
+		return -1;
+	/* After a time-out, only the processes of the same user are refused. */
+	request.mount = ~(uint64_t)st.st_uid;
+	return run_job(&request, pieces, n, &file);
 }
 
 int op_safe_open(const struct op_open_request *request, struct op_opened_file *file)

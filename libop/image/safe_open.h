@@ -11,6 +11,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libop/base/pread.h"
+
+#define OP_MEMORY_PIECES_MAX 16
+#define OP_MEMORY_PIECE_MAX 4096
+
 struct op_open_request {
 	int root; /* a directory that @path cannot leave, or AT_FDCWD */
 	const char *path;
@@ -26,6 +31,7 @@ struct op_open_request {
 struct op_stamp {
 	uint64_t device, inode, size;
 	uint64_t mtime, ctime; /* nanoseconds */
+	uint32_t links;
 };
 
 struct op_opened_file {
@@ -37,6 +43,11 @@ struct op_opened_file {
 
 /* Returns a descriptor, or -1 with errno set: ESTALE for another inode, ETIMEDOUT for a hang. */
 int op_safe_open(const struct op_open_request *request, struct op_opened_file *file);
+/*
+ * Returns an anonymous file that holds @n pieces of a thread's memory, one after the other; or -1
+ * with errno set. The worker reads them, since a page may have to come from a dead mount.
+ */
+int op_safe_copy_memory(uint32_t tid, const struct op_span *pieces, size_t n);
 /* Uses only the kernel's cached attributes, so it never blocks. */
 bool op_stamp_of(int fd, struct op_stamp *stamp);
 

@@ -140,19 +140,20 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 	struct op_images *images = mapped->images;
 	struct op_cached_symbols *cached = calloc(1, sizeof(*cached));
 	bool remember = !mapped->image.identified;
-	int fd = cached ? op_mapped_pin(mapped) : -1;
+	int fd = cached && op_image_unchanged(&mapped->image) ? op_mapped_pin(mapped) : -1;
 
 	if (fd < 0) {
 		op_mapped_warn_once(mapped,
-				    cached ? op_error_new(ENOENT, NULL, "it is gone") :
-					     op_error_nomem(),
+				    mapped->changed ? overwritten_error() :
+				    cached	    ? op_error_new(ENOENT, NULL, "it is gone") :
+						      op_error_nomem(),
 				    remember);
 		free(cached);
 		return NULL;
 	}
 	cached->mapped = mapped;
 	cached->debug.fd = -1;
-	op_elf_init(&cached->binary, fd);
+	op_elf_init_at(&cached->binary, fd, mapped->image.base);
 
 	struct op_error *err = read_names(cached);
 
@@ -205,7 +206,10 @@ void op_symbol_cache_identify(struct op_image *image)
 			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
 			true);
 	if (!cached || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
-	    !op_hash_file(cached->binary.fd, id, &size) || !op_image_unchanged(image))
+	    !op_hash_span(cached->binary.fd,
+			  (struct op_span){ .offset = image->base, .size = ident->size }, id,
+			  &size) ||
+	    !op_image_unchanged(image))
 		return;
 	ident->id_kind = OP_ID_CONTENT;
 	ident->id_size = size;
@@ -220,8 +224,13 @@ bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op
 	if (!cached)
 		return false;
 
-	bool found = op_symbols_find(&cached->names.symbols, offset, &mapped->images->name, out);
+	/* Other contents may come and go, so look at the file both before and after reading it. */
+	bool found = op_image_unchanged(image) &&
+		     op_symbols_find(&cached->names.symbols, image->base + offset,
+				     &mapped->images->name, out);
 
+	if (found)
+		out->start -= image->base;
 	if (op_image_unchanged(image))
 		return found;
 	op_mapped_warn_once(mapped, overwritten_error(), false);

@@ -50,7 +50,7 @@ struct op_ident {
 	struct op_load loads[OP_LOADS_MAX];
 	uint64_t mtime, size; /* seconds and bytes; 0 with no file */
 	const char *path; /* as the process saw it, or a name such as "vmlinux" or "[vdso]" */
-	/* For kernel code, an opaque name of the boot and of the module's load. Otherwise NULL. */
+	/* Opaque, or NULL: the boot and load of kernel code, or the variant of a file's symbols. */
 	const char *instance;
 	const char *problem; /* why it has no names, if it could not be read; else NULL */
 };

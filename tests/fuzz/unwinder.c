@@ -31,7 +31,7 @@ static const struct op_address_space *own_space(void)
 		op_tasks_init(&tasks, images);
 		op_ignore_error(op_tasks_scan(&tasks, own.tgid));
 	}
-	if (op_tasks_find(&tasks, &own, &thread) || !thread->process->space.maps.n)
+	if (op_tasks_find(&tasks, &own, &thread) || !thread->process->space.n)
 		abort();
 	return &thread->process->space;
 }
@@ -40,13 +40,15 @@ static const struct op_address_space *own_space(void)
 static uint64_t next_word(struct op_reader *r, const struct op_address_space *space)
 {
 	uint8_t kind = op_read_u8(r);
-	const struct op_mapping *map = &space->maps.v[kind / 4 % space->maps.n];
+	struct op_mapping map = { 0 };
 
+	for (size_t i = 0; i <= kind / 4 % space->n; i++)
+		op_address_space_next(space, map.end, &map);
 	if (kind % 4 == 0)
 		return op_read_u64(r);
 	if (kind % 4 == 1)
 		return STACK + op_read_u16(r);
-	return map->start + op_read_uint(r, 3) % (map->end - map->start);
+	return map.start + op_read_uint(r, 3) % (map.end - map.start);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

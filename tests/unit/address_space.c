@@ -52,7 +52,8 @@ static void expect_model(const struct op_address_space *space, const struct page
 {
 	uint64_t end = 0;
 
-	op_vec_each(m, &space->maps) {
+	op_address_space_each(m, space)
+	{
 		assert_true(end <= m->start && m->start < m->end);
 		end = m->end;
 	}
@@ -72,7 +73,7 @@ static void a_mapping_in_the_middle_splits_the_old_one(void **state)
 	uint32_t outer = map(&space, 0x1000, 0x9000, 0x20000);
 	uint32_t inner = map(&space, 0x3000, 0x4000, 0);
 
-	assert_int_equal(space.maps.n, 3);
+	assert_int_equal(space.n, 3);
 	expect(&space, 0x2fff, outer, 0x21fff);
 	expect(&space, 0x3000, inner, 0);
 	expect(&space, 0x4000, outer, 0x23000);
@@ -90,7 +91,7 @@ static void empty_mappings_are_ignored_and_both_ends_of_memory_work(void **state
 
 	map(&space, 0x800, 0x800, 0);
 	map(&space, 0x900, 0x100, 0);
-	assert_int_equal(space.maps.n, 2);
+	assert_int_equal(space.n, 2);
 	expect(&space, 0, low, 0);
 	expect(&space, UINT64_MAX - 1, high, 0xfff);
 	expect(&space, UINT64_MAX, 0, 0);
@@ -121,7 +122,7 @@ static void random_mappings_and_forks_agree_with_an_array_of_pages(void **state)
 
 		for (int i = 0; i < 20; i++)
 			map_at_random(&parent, &parent_model, &seed);
-		assert_null(op_address_space_copy(&child, &parent));
+		op_address_space_copy(&child, &parent);
 		child_model = parent_model;
 		for (int i = 0; i < 10; i++) {
 			map_at_random(&parent, &parent_model, &seed);

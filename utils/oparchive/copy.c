@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/disasm/listing.h"
 #include "libop/disasm/saved.h"
+#include "libop/elf/embedded.h"
 #include "libop/settings/paths.h"
 #include "utils/oparchive/archive.h"
 
@@ -31,7 +32,7 @@ static bool copy_permissions(int fd, const struct stat *st)
 static op_must_check struct op_error *copy_file(const char *from, const char *to)
 {
 	struct stat st;
-	op_auto_close int in = op_open_regular(AT_FDCWD, from, 0, &st);
+	op_auto_close int in = op_open_binary(from, &st);
 
 	if (in < 0)
 		return op_error_os(errno, "run it again; with a daemon running, --save first",

@@ -116,12 +116,13 @@ static op_must_check struct op_error *module_fill(struct op_source *source, uint
 	return update_buffers(module);
 }
 
-/* The record keeps the time of the last note that fitted, since the loss began there. */
+/* The driver does not say when notes were lost, so the loss comes first in the pass. */
 static bool report_lost_notes(struct module_source *module, struct op_record *record)
 {
 	if (!module->notes_lost)
 		return false;
 	op_record_set_lost(record, OP_STAT_NOTES_LOST, module->notes_lost);
+	record->time = 0;
 	module->notes_lost = 0;
 	return true;
 }
@@ -133,14 +134,12 @@ static bool next_note(struct module_source *module, struct op_record *record)
 		while (module->next_note < module->n_notes) {
 			const struct op_note *note = &module->notes[module->next_note];
 
-			if (note->time > module->filled_at && report_lost_notes(module, record))
-				return true;
 			module->next_note++;
 			if (op_module_parse_note(note, module->device.map, &module->name, record))
 				return true;
 		}
 		if (module->notes_drained)
-			return report_lost_notes(module, record);
+			return false;
 
 		ssize_t size = read(module->device.notes, module->notes, sizeof(module->notes));
 
@@ -179,7 +178,8 @@ static const struct op_record *module_peek(struct op_source *source, uint32_t in
 		lane->ready = next_note(module, &lane->record);
 	} else if (index == source->n_lanes - 1) {
 		lane->record.time = module->filled_at;
-		lane->ready = op_record_take_stat(&lane->record, &module->stats);
+		lane->ready = report_lost_notes(module, &lane->record) ||
+			      op_record_take_stat(&lane->record, &module->stats);
 	} else {
 		lane->ready = next_entry(module, index - FIRST_BUFFER_LANE);
 	}

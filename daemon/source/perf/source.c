@@ -15,6 +15,7 @@
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
 #define TIMER_CHECK_NS (5 * OP_NS_PER_S)
+#define USUAL_NOTE_MAX 512
 #define SWITCH_STACKS_HZ 2000
 #define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
 
@@ -42,6 +43,7 @@ struct perf_lane {
 	/* Some kernels also count samples that they drop although the ring has room. */
 	uint64_t lost_with_room;
 	bool half_full; /* the ring was half full when the losses were last read */
+	bool was_full; /* a ring of notes may have lost some, which old kernels only tell later */
 	uint32_t skipped;
 	uint64_t stack_credit; /* bytes of a ring of switch stacks that may be released */
 	enum gate gate;
@@ -131,6 +133,12 @@ static bool is_half_full(const struct op_perf_ring *ring)
 	return ring->head - ring->tail > ring->size / 2;
 }
 
+/* Whether the note of a mapping with a path of the usual length would not fit. */
+static bool is_full(const struct op_perf_ring *ring)
+{
+	return ring->size - (ring->head - ring->tail) < USUAL_NOTE_MAX;
+}
+
 /*
  * A full ring stops the kernel from copying a stack at every context switch, however late the
  * daemon is. So that ring is released no faster than its credit allows.
@@ -218,6 +226,7 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 		op_perf_ring_refresh(ring);
 		if (lane->kind == OP_PERF_SWITCH_STACKS && !perf->paused)
 			work_gate(perf, lane, *horizon);
+		lane->was_full |= lane->kind == OP_PERF_NOTES && is_full(ring);
 		if (lane->half_full || is_half_full(ring))
 			read_losses(perf, lane);
 	}
@@ -284,12 +293,18 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 		op_perf_parse_sample(ring, ring->tail, &perf->events.plan, stream, &lane->parsed);
 		return lane->kind != OP_PERF_SAMPLES || apply_divisor(perf, lane, stream);
 	}
+
+	uint64_t previous = record->time;
+
 	if (!op_perf_parse_note(ring, ring->tail, &lane->parsed))
 		return false;
 	if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT)
 		op_perf_anchors_note(&perf->anchors, &perf->events.plan, record);
 	if (header.type != PERF_RECORD_LOST)
 		return true;
+	/* The record has the time at which the loss ended, but tasks are stale from its start. */
+	if (lane->kind == OP_PERF_NOTES)
+		record->time = previous;
 	lane->lost_in_records += record->lost.count;
 	return report_losses(lane);
 }
@@ -305,7 +320,12 @@ static bool advance(struct perf_source *perf, struct perf_lane *lane)
 	}
 	/* The losses came after the last record, so they are reported with its time. */
 	lane->size = 0;
-	return report_losses(lane);
+	if (!lane->was_full)
+		return report_losses(lane);
+	lane->was_full = false;
+	if (!report_losses(lane))
+		op_record_set_lost(&lane->parsed.record, OP_STAT_NOTES_LOST, 0);
+	return true;
 }
 
 static const struct op_record *perf_peek(struct op_source *source, uint32_t index)
