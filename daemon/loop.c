@@ -136,8 +136,15 @@ static op_must_check struct op_error *enforce_budget(struct op_daemon *d, uint64
 {
 	uint32_t before = d->budget.divisor;
 
-	if (!d->settings->max_overhead_ppm || !d->source->ops->slow_down ||
-	    op_budget_check(&d->budget, now, op_clock_ns(CLOCK_PROCESS_CPUTIME_ID)) == before)
+	if (!d->settings->max_overhead_ppm || !d->source->ops->slow_down)
+		return NULL;
+
+	uint64_t fixed_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - d->collector.samples_ns;
+
+	op_budget_check(&d->budget, now, op_clock_ns(CLOCK_PROCESS_CPUTIME_ID), fixed_ns);
+	op_queue_count(&d->queue, OP_STAT_OVER_BUDGET_NS,
+		       op_budget_report(&d->budget, &d->notices));
+	if (d->budget.divisor == before)
 		return NULL;
 	op_queue_count(&d->queue, OP_STAT_RATE_CHANGES, 1);
 	if (d->settings->verbose)

@@ -24,6 +24,7 @@ enum op_stat {
 	/* Samples skipped to meet the overhead budget. The next sample carries their weight. */
 	OP_STAT_THINNED = 14,
 	OP_STAT_SWITCHES_LOST = 15, /* lost records of context switches */
+	OP_STAT_OVER_BUDGET_NS = 16, /* how long no rate could meet the overhead budget */
 	OP_STAT_COUNT
 };
 
@@ -34,10 +35,10 @@ struct op_stats {
 static inline const char *op_stat_name(enum op_stat stat)
 {
 	static const char *const names[OP_STAT_COUNT] = {
-		"lost_overflow", "lost_backlog",  "lost_disk",	 "lost_damaged",
-		"lost_other",	 "notes_lost",	  "throttled",	 "filtered",
-		"cpu_gap_ns",	 "probes_missed", "recorded_ns", "daemon_cpu_ns",
-		"target_cpu_ns", "rate_changes",  "thinned",	 "switches_lost",
+		"lost_overflow", "lost_backlog",   "lost_disk",	    "lost_damaged", "lost_other",
+		"notes_lost",	 "throttled",	   "filtered",	    "cpu_gap_ns",   "probes_missed",
+		"recorded_ns",	 "daemon_cpu_ns",  "target_cpu_ns", "rate_changes", "thinned",
+		"switches_lost", "over_budget_ns",
 	};
 
 	return names[stat];

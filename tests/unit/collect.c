@@ -281,10 +281,10 @@ static void the_budget_slows_down_and_recovers(void **state)
 	op_budget_init(&budget, 5000, 2);
 	/* At the full rate the daemon would take 10% of a CPU, where it may have 1%. */
 	for (int i = 0; i < 6; i++, now += OP_NS_PER_S)
-		cpu_ns += OP_NS_PER_S / 10 / op_budget_check(&budget, now, cpu_ns);
+		cpu_ns += OP_NS_PER_S / 10 / op_budget_check(&budget, now, cpu_ns, 0);
 	assert_in_range(budget.divisor, 10, 20);
 	for (int i = 0; i < 6; i++, now += OP_NS_PER_S)
-		cpu_ns += OP_NS_PER_S / 250 / op_budget_check(&budget, now, cpu_ns);
+		cpu_ns += OP_NS_PER_S / 250 / op_budget_check(&budget, now, cpu_ns, 0);
 	assert_int_equal(budget.divisor, 1);
 }
 
