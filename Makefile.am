@@ -267,6 +267,7 @@ include mk/advice.am
 include mk/daemon.am
 include mk/figures.am
 include mk/jit.am
+include mk/lead.am
 include mk/names.am
 include mk/spaces.am
 

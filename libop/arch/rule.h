@@ -16,7 +16,13 @@ enum op_rule_kind {
 	OP_RULE_END, /* the walk stops here, for the reason in @end */
 	OP_RULE_PLAIN, /* the CFA is @base plus @offset; the return address is the word below it */
 	OP_RULE_PROGRAM, /* a list of steps; @offset is the index of the first in the rule cache */
-	OP_RULE_FRAME_POINTER, /* unknown code: try the frame pointer, which may hold anything */
+	/*
+	 * In these two, if @offset is not 0, the fields also make a plain rule. The first is for
+	 * generated code that keeps a frame pointer, or may. The second is for code in a file whose
+	 * instructions prove no rule, so that the stack must bear out one or the other.
+	 */
+	OP_RULE_FRAME_POINTER,
+	OP_RULE_GUESS,
 };
 
 enum op_rule_flag {
@@ -25,11 +31,17 @@ enum op_rule_flag {
 	/* A return leads to the first instruction of this code, which no call precedes. */
 	OP_RULE_TRAMPOLINE = 2,
 	/* The address was taken for a return address, but no call precedes it. */
-	OP_RULE_IMPOSSIBLE = 4,
+	OP_RULE_NO_CALL = 4,
 	/* The code follows clone(), so the frame is the outermost one if that returned 0. */
 	OP_RULE_NEW_THREAD = 8,
 	/* The frame pointer chain is reliable: a function that saves the register also sets it. */
 	OP_RULE_FP_CHAIN = 16,
+	/* The rule comes from the instructions, and not from a table. */
+	OP_RULE_DERIVED = 32,
+	/* The FDE leads to a context that is being resumed, as in longjmp(), and not to a caller. */
+	OP_RULE_SWITCHES = 64,
+	/* The code is generated, so it may be replaced. */
+	OP_RULE_GENERATED = 128,
 };
 
 struct op_rule {
@@ -65,6 +77,8 @@ struct op_step {
 /* A rule with its steps, before it is stored in the cache. */
 struct op_rule_draft {
 	struct op_rule rule;
+	/* Offsets in the image, or 0 if unknown: of the function, and of the target of the call. */
+	uint64_t function, callee;
 	uint32_t n_steps;
 	struct op_step steps[OP_STEPS_MAX];
 };
@@ -72,6 +86,12 @@ struct op_rule_draft {
 static inline struct op_rule op_rule_end(enum op_stack_end end)
 {
 	return (struct op_rule){ .kind = OP_RULE_END, .end = end };
+}
+
+static inline void op_draft_init(struct op_rule_draft *draft)
+{
+	draft->rule = (struct op_rule){ 0 };
+	draft->function = draft->callee = draft->n_steps = 0;
 }
 
 /* Appends a step, or returns false if there is no room. One is reserved for OP_STEP_STOP. */

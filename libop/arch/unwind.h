@@ -19,18 +19,77 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 /* The rule of a Go function that has moved the stack pointer down by @frame_size bytes. */
 struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word);
 
-/* Whether a call instruction ends at @offset. */
-bool op_arch_follows_call(struct op_code_window *code, uint64_t offset);
 /* Recognises signal trampolines and the start of a thread or coroutine by their bytes. */
 bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupted,
 		   struct op_rule_draft *out);
 
-/* Derives the rule by following the code to a return. On failure @out is unchanged. */
+/* The offsets of one function, or else of a stretch of code that no FDE covers. */
+struct op_code_range {
+	uint64_t start, end;
+	bool is_function;
+};
+
+#define OP_ALL_CODE ((struct op_code_range){ .end = UINT64_MAX })
+
+static inline bool op_code_range_has(struct op_code_range range, uint64_t offset)
+{
+	return offset >= range.start && offset < range.end;
+}
+
+/* What the code after an address shows of its frame, from the weakest evidence to the strongest. */
+enum op_code_evidence {
+	OP_CODE_NOTHING,
+	OP_CODE_TAIL_JUMP, /* it jumps through a register: the rule holds if that is a tail call */
+	OP_CODE_NEW_SP, /* it returns with a stack pointer from elsewhere; there is no rule */
+	OP_CODE_SWITCH, /* it resumes another context; there is no rule */
+	OP_CODE_LEAVE, /* it pops a frame by the frame pointer, and does not plainly return */
+	OP_CODE_RETURN,
+};
+
+/* Derives the rule by following the code onwards within @range. */
+enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
+					     struct op_code_range range, uint64_t offset,
+					     bool interrupted, struct op_rule *out);
+/* The same for OP_CODE_RETURN alone, wherever the code leads. On failure @out is unchanged. */
 bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
 			      struct op_rule *out);
+/*
+ * Derives the rule by following @function from its entry. The rule ends the stack if the code has
+ * lost track of its caller on the way. Returns false if no way leads to @offset.
+ */
+bool op_arch_rule_from_entry(struct op_code_window *code, struct op_code_range function,
+			     uint64_t offset, struct op_rule *out);
 /* Derives the rule from a prologue that sets up a frame pointer and leads to @offset. */
-bool op_arch_rule_from_prologue(struct op_code_window *code, uint64_t offset, struct op_rule *out);
+bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_range range,
+				uint64_t offset, struct op_rule *out);
+/* Finds the last prologue with a frame pointer before @offset. Otherwise @start is unchanged. */
+void op_arch_prologue_before(struct op_code_window *code, struct op_code_range range,
+			     uint64_t offset, uint64_t *start);
 /* Whether the code at @start reaches @offset without a branch, as a program's _start does. */
 bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offset);
+
+/* Whether a function that saves these DWARF registers, a bit each, may jump to a landing pad. */
+bool op_arch_may_land_exceptions(uint64_t saved_columns, unsigned int word);
+/* Whether every way on from @offset replaces the stack pointer, and none returns or fails. */
+bool op_arch_only_lands(struct op_code_window *code, struct op_code_range function,
+			uint64_t offset);
+
+enum op_call_kind {
+	OP_CALL_NONE,
+	OP_CALL_DIRECT,
+	OP_CALL_UNKNOWN, /* a call whose target the code does not show */
+};
+
+/* What kind of call ends at @offset. A direct one sets @target. */
+enum op_call_kind op_arch_call_before(struct op_code_window *code, uint64_t offset,
+				      uint64_t *target);
+/*
+ * Visits each address outside @function to which it jumps or runs on. Returns false if @visit
+ * does, or if the function may also leave for an address that the code does not show.
+ */
+bool op_arch_each_exit(struct op_code_window *code, struct op_code_range function,
+		       bool (*visit)(void *data, uint64_t target), void *data);
+/* False only if it is certain that no jumps lead from @start into @goal. */
+bool op_arch_may_reach(struct op_code_window *code, uint64_t start, struct op_code_range goal);
 
 #endif

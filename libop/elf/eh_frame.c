@@ -312,17 +312,26 @@ static bool open_by_name(struct section *s, const struct op_elf *elf)
 	return s->extent.inflated;
 }
 
+static struct section *new_section(unsigned int word, bool is_eh)
+{
+	struct section *s = calloc(1, sizeof(*s));
+
+	if (!s)
+		return NULL;
+	s->ident[EI_CLASS] = word == 4 ? ELFCLASS32 : ELFCLASS64;
+	s->ident[EI_DATA] = ELFDATA2LSB;
+	s->is_eh = is_eh;
+	return s;
+}
+
 static struct section *open_section(const struct op_elf *elf, struct op_file_reader file,
 				    bool is_eh)
 {
 	const struct op_elf_segment *first = op_elf_segment(elf, PT_LOAD);
-	op_auto_free struct section *s = calloc(1, sizeof(*s));
+	op_auto_free struct section *s = new_section(elf->word_size, is_eh);
 
 	if (!s || elf->big_endian || elf->type == ET_REL)
 		return NULL;
-	s->ident[EI_CLASS] = elf->word_size == 4 ? ELFCLASS32 : ELFCLASS64;
-	s->ident[EI_DATA] = ELFDATA2LSB;
-	s->is_eh = is_eh;
 	s->extent.file = file;
 	s->start_base = first ? first->load.vaddr : 0;
 	return (is_eh && open_by_header(s, elf)) || open_by_name(s, elf) ? op_take(s) : NULL;
@@ -337,6 +346,21 @@ struct op_fdes *op_fdes_open(const struct op_elf *elf, struct op_file_reader fil
 	fdes->sections[0] = open_section(elf, file, true);
 	fdes->sections[1] = open_section(elf, file, false);
 	return fdes->sections[0] || fdes->sections[1] ? op_take(fdes) : NULL;
+}
+
+struct op_fdes *op_fdes_in_memory(uint8_t *bytes, size_t size, uint64_t vaddr, unsigned int word)
+{
+	op_auto_free struct op_fdes *fdes = calloc(1, sizeof(*fdes));
+	struct section *s = fdes ? new_section(word, true) : NULL;
+
+	if (!s) {
+		free(bytes);
+		return NULL;
+	}
+	s->extent = (struct op_extent){ .span.size = size, .vaddr = vaddr, .inflated = bytes };
+	s->start_base = vaddr;
+	fdes->sections[0] = s;
+	return op_take(fdes);
 }
 
 void op_fdes_close(struct op_fdes *fdes)
@@ -427,7 +451,8 @@ static const char *operands_of(uint8_t opcode)
 	}
 }
 
-static bool instructions_are_valid(const uint8_t *instructions, size_t size)
+/* Returns whether the instructions are valid. Adds the registers that they save to @saved. */
+static bool scan_instructions(const uint8_t *instructions, size_t size, uint64_t *saved)
 {
 	struct op_reader r = op_reader_of(instructions, size);
 	unsigned int states = 0;
@@ -440,6 +465,8 @@ static bool instructions_are_valid(const uint8_t *instructions, size_t size)
 			return false;
 		if (opcode == DW_CFA_restore_state && states)
 			states--;
+		if ((opcode & 0xc0) == DW_CFA_offset)
+			*saved |= 1ULL << (opcode & 0x3f);
 		for (; *operand; operand++) {
 			uint64_t value = *operand <= '8' ? op_read_uint(&r, *operand - '0') :
 							   op_read_varint(&r);
@@ -456,9 +483,17 @@ static bool instructions_are_valid(const uint8_t *instructions, size_t size)
 bool op_fde_is_valid(const struct op_fde *fde)
 {
 	const uint8_t *initial = fde->cie->initial_instructions;
+	uint64_t saved = 0;
 
-	return instructions_are_valid(initial, fde->cie->initial_instructions_end - initial) &&
-	       instructions_are_valid(fde->instructions, fde->instructions_size);
+	return scan_instructions(initial, fde->cie->initial_instructions_end - initial, &saved) &&
+	       scan_instructions(fde->instructions, fde->instructions_size, &saved);
+}
+
+uint64_t op_fde_saved_columns(const struct op_fde *fde)
+{
+	uint64_t saved = 0;
+
+	return scan_instructions(fde->instructions, fde->instructions_size, &saved) ? saved : 0;
 }
 
 size_t op_fdes_bytes(const struct op_fdes *fdes)

@@ -39,6 +39,8 @@ enum {
  * the other functions accept that.
  */
 struct op_fdes *op_fdes_open(const struct op_elf *elf, struct op_file_reader file);
+/* The same for an .eh_frame in memory, which would lie at @vaddr. It takes over @bytes. */
+struct op_fdes *op_fdes_in_memory(uint8_t *bytes, size_t size, uint64_t vaddr, unsigned int word);
 void op_fdes_close(struct op_fdes *fdes);
 bool op_fdes_find(struct op_fdes *fdes, uint64_t vaddr, struct op_fde *out);
 /* Gives the bounds of the FDE that covers @vaddr. If none does, returns false and the gap's. */
@@ -49,6 +51,8 @@ bool op_fdes_bounds(struct op_fdes *fdes, uint64_t vaddr, uint64_t *start, uint6
  * it for each remembered state, so a few bytes can ask for gigabytes.
  */
 bool op_fde_is_valid(const struct op_fde *fde);
+/* A bit for each of the first 64 DWARF registers that @fde saves in its frame at any point. */
+uint64_t op_fde_saved_columns(const struct op_fde *fde);
 /* How much memory the handle holds, with all of the search table that it may come to keep. */
 size_t op_fdes_bytes(const struct op_fdes *fdes);
 

@@ -56,8 +56,13 @@ static bool make_room(struct op_rule_cache *cache, size_t steps)
 	       cache->steps.n + steps <= STEPS_MAX && op_vec_reserve(&cache->steps, steps);
 }
 
-const struct op_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t serial, uint64_t key,
-					const struct op_rule_draft *draft)
+static uint16_t tag_of(uint32_t serial, uint64_t offset)
+{
+	return offset ? op_hash_mix(serial, offset) >> 48 ?: 1 : 0;
+}
+
+struct op_cached_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t serial, uint64_t key,
+					 const struct op_rule_draft *draft)
 {
 	size_t steps = draft->rule.kind == OP_RULE_PROGRAM ? draft->n_steps + 1 : 0;
 
@@ -67,7 +72,11 @@ const struct op_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t se
 	struct op_cached_rule *slot = op_rule_cache_slot(cache, serial, key);
 
 	cache->n += !slot->serial;
-	*slot = (struct op_cached_rule){ .key = key, .serial = serial, .rule = draft->rule };
+	*slot = (struct op_cached_rule){ .key = key,
+					 .serial = serial,
+					 .rule = draft->rule,
+					 .function = tag_of(serial, draft->function),
+					 .callee = tag_of(serial, draft->callee) };
 	if (steps) {
 		slot->rule.offset = (int32_t)cache->steps.n;
 		memcpy(cache->steps.v + cache->steps.n, draft->steps,
@@ -75,5 +84,5 @@ const struct op_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t se
 		cache->steps.n += steps;
 		cache->steps.v[cache->steps.n - 1] = (struct op_step){ .atom = OP_STEP_STOP };
 	}
-	return &slot->rule;
+	return slot;
 }

@@ -11,6 +11,12 @@ struct op_cached_rule {
 	uint64_t key;
 	uint32_t serial; /* the image's; 0 if the slot is free */
 	struct op_rule rule;
+	/* Tags of the function, and of the target of the call before the address; 0 if unknown. */
+	uint16_t function;
+	union {
+		uint16_t callee;
+		uint16_t epoch; /* for OP_RULE_GENERATED: when the code was read */
+	};
 } __attribute__((aligned(32)));
 
 struct op_rule_cache {
@@ -22,8 +28,8 @@ struct op_rule_cache {
 bool op_rule_cache_init(struct op_rule_cache *cache);
 void op_rule_cache_deinit(struct op_rule_cache *cache);
 /* Returns the cache's copy, which is valid until the next addition. */
-const struct op_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t serial, uint64_t key,
-					const struct op_rule_draft *draft);
+struct op_cached_rule *op_rule_cache_add(struct op_rule_cache *cache, uint32_t serial, uint64_t key,
+					 const struct op_rule_draft *draft);
 
 /* The slot that has the key, or else the free one where it belongs. */
 static inline struct op_cached_rule *op_rule_cache_slot(const struct op_rule_cache *cache,

@@ -190,6 +190,7 @@ struct translation {
 	struct op_rule_draft *draft;
 	unsigned int word;
 	bool is_plain; /* a plain rule can express all that was translated so far */
+	uint32_t unusual; /* a bit for each register for which it cannot */
 };
 
 static bool translate(struct translation *r, const Dwarf_Op *ops, size_t n, enum op_step_atom last,
@@ -200,7 +201,11 @@ static bool translate(struct translation *r, const Dwarf_Op *ops, size_t n, enum
 
 	if (!add_expression(draft, r->word, ops, n, last, reg))
 		return false;
-	r->is_plain &= simplify(&draft->rule, draft->steps + from, draft->n_steps - from, r->word);
+	if (simplify(&draft->rule, draft->steps + from, draft->n_steps - from, r->word))
+		return true;
+	r->is_plain = false;
+	if (last != OP_STEP_SET_CFA)
+		r->unusual |= 1U << reg;
 	return true;
 }
 
@@ -248,6 +253,8 @@ static bool translate_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, uns
 			return false;
 	}
 	draft->rule.kind = r.is_plain ? OP_RULE_PLAIN : OP_RULE_PROGRAM;
+	if (r.unusual >> OP_REG_SP & r.unusual >> OP_REG_IP & 1)
+		draft->rule.flags = OP_RULE_SWITCHES;
 	return has_cfa;
 }
 

@@ -3,117 +3,42 @@
 
 #include <dwarf.h>
 
-#include "libop/arch/unwind.h"
-#include "libop/base/map.h"
-#include "libop/elf/pclntab.h"
-#include "libop/unwind/cfi.h"
 #include "libop/unwind/go.h"
 
-enum {
-	FILES_MAX = 256,
-	FILE_BYTES_MAX = 8 << 20, /* the memory of all files except the one in use */
+/* The search for the rule of one site. */
+struct lookup {
+	const struct op_rule_site *site;
+	struct op_unwind_file *file;
+	struct op_cfi *cfi;
+	struct op_code_window code;
+	uint64_t inside; /* the offset of a byte of the instruction; a call may end its function */
+	uint64_t vaddr; /* of that byte */
+	struct op_fde fde;
 };
 
-/*
- * The unwind tables of one image. It holds no reference to the image, because it is used only for
- * a site with the same serial number, and the caller holds that site's image.
- */
-struct unwind_file {
-	uint32_t serial;
-	uint16_t machine; /* 0 if the file could not be read */
-	uint64_t last_use;
-	size_t bytes;
-	uint64_t entry; /* the offset of the entry point; 0 if there is none */
-	struct op_load loads[OP_LOADS_MAX];
-	struct op_fdes *fdes;
-	struct op_pclntab *go;
-};
-
-struct op_rule_finder {
-	struct op_map files; /* by serial */
-	uint64_t uses;
-	size_t bytes;
-	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
-};
-
-static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
+bool op_rule_finder_init(struct op_rule_finder *finder)
 {
-	return op_image_read(image, offset, to, size);
+	*finder = (struct op_rule_finder){ .cfi = { op_cfi_create(4), op_cfi_create(8) } };
+	return finder->cfi[0] && finder->cfi[1];
 }
 
-static struct op_file_reader reader_of(struct op_image *image)
+void op_rule_finder_deinit(struct op_rule_finder *finder)
 {
-	return (struct op_file_reader){ .read = read_image, .data = image };
+	op_unwind_files_deinit(&finder->files);
+	op_cfi_destroy(finder->cfi[0]);
+	op_cfi_destroy(finder->cfi[1]);
 }
 
-static void read_headers(struct unwind_file *file, struct op_image *image)
+/* Whether calls lead to the start of @fde. The cold part of a function starts with a frame. */
+static bool starts_at_entry(struct op_cfi *cfi, const struct op_fde *fde, unsigned int word)
 {
-	struct op_elf elf;
+	struct op_rule_draft first;
 
-	if (!op_image_elf(image, &elf))
-		return;
-	file->machine = elf.machine;
-	memcpy(file->loads, elf.loads, sizeof(elf.loads));
-	if (elf.entry)
-		op_loads_offset(elf.loads, elf.n_loads, elf.entry, &file->entry);
-	file->fdes = op_fdes_open(&elf, reader_of(image));
-	file->go = op_pclntab_open(&elf, reader_of(image));
-	op_image_elf_end(image, &elf);
+	op_cfi_rule(cfi, fde, fde->start, &first);
+	return first.rule.kind == OP_RULE_PLAIN && first.rule.base == OP_REG_SP &&
+	       first.rule.offset == (int32_t)word;
 }
 
-static void close_file(struct unwind_file *file)
-{
-	op_fdes_close(file->fdes);
-	free(file->go);
-	free(file);
-}
-
-/* Closes the files used longest ago until the rest fit. */
-static void trim(struct op_rule_finder *finder, const struct unwind_file *in_use)
-{
-	while (finder->files.n > FILES_MAX || finder->bytes - in_use->bytes > FILE_BYTES_MAX) {
-		struct unwind_file *oldest = NULL;
-
-		op_map_each(slot, &finder->files) {
-			struct unwind_file *file = slot->value;
-
-			if (!oldest || file->last_use < oldest->last_use)
-				oldest = file;
-		}
-		if (!oldest)
-			return;
-		finder->bytes -= oldest->bytes;
-		close_file(op_map_remove(&finder->files, oldest->serial));
-	}
-}
-
-static struct unwind_file *open_file(struct op_rule_finder *finder, struct op_image *image)
-{
-	uint32_t serial = op_image_serial(image);
-	struct unwind_file *file = op_map_get(&finder->files, serial);
-
-	if (file)
-		return file;
-	file = calloc(1, sizeof(*file));
-	if (!file || op_failed(op_map_set(&finder->files, serial, file))) {
-		free(file);
-		return NULL;
-	}
-	file->serial = serial;
-	read_headers(file, image);
-	return file;
-}
-
-static void account(struct op_rule_finder *finder, struct unwind_file *file)
-{
-	finder->bytes -= file->bytes;
-	file->bytes = op_fdes_bytes(file->fdes);
-	finder->bytes += file->bytes;
-	file->last_use = ++finder->uses;
-	trim(finder, file);
-}
-
-/* An FDE without instructions often belongs to assembly code whose pushes nobody described. */
 static bool is_empty_fde(const struct op_fde *fde)
 {
 	for (size_t i = 0; i < fde->instructions_size; i++)
@@ -122,107 +47,199 @@ static bool is_empty_fde(const struct op_fde *fde)
 	return true;
 }
 
-static bool rule_from_tables(struct op_rule_finder *finder, struct unwind_file *file,
-			     const struct op_rule_site *site, struct op_code_window *code,
-			     struct op_rule_draft *out)
-{
-	struct op_cfi **cfi = &finder->cfi[site->word == 8];
-	struct op_fde fde;
-	uint64_t vaddr;
-
-	/* Look up the byte before a return address, since a call may end its function. */
-	if (!op_loads_vaddr(file->loads, OP_LOADS_MAX, site->offset - !site->interrupted, &vaddr))
-		return false;
-	if (op_go_rule(file->go, vaddr, site->word, &out->rule)) {
-		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
-		if (site->interrupted && out->rule.end == OP_END_COPY)
-			op_arch_rule_from_return(code, site->offset, true, &out->rule);
-		out->rule.flags |= OP_RULE_FP_CHAIN;
-		return true;
-	}
-	if (!op_fdes_find(file->fdes, vaddr, &fde))
-		return false;
-	if (!*cfi)
-		*cfi = op_cfi_create(site->word);
-	if (!*cfi)
-		return false;
-	op_cfi_rule(*cfi, &fde, vaddr, out);
-	if (site->distrusts_fde || (out->rule.kind == OP_RULE_PLAIN && is_empty_fde(&fde)))
-		op_arch_rule_from_return(code, site->offset, site->interrupted, &out->rule);
-	return true;
-}
-
-static struct op_rule rule_from_code(const struct unwind_file *file,
-				     const struct op_rule_site *site, struct op_code_window *code)
+static bool rule_by_return(struct lookup *l, struct op_code_range function, struct op_rule *out)
 {
 	struct op_rule rule;
 
-	/* The entry point is outermost unless it returns, as that of some libraries does. */
-	if (file->entry && op_arch_runs_to(code, file->entry, site->offset) &&
-	    !op_arch_rule_from_return(code, file->entry, true, &rule))
-		return op_rule_end(OP_END_COMPLETE);
-	if (op_arch_rule_from_return(code, site->offset, site->interrupted, &rule) ||
-	    op_arch_rule_from_prologue(code, site->offset, &rule))
-		return rule;
-	return op_rule_end(OP_END_NO_RULE);
+	if (op_arch_rule_from_exit(&l->code, function, l->site->offset, l->site->interrupted,
+				   &rule) != OP_CODE_RETURN)
+		return false;
+	*out = rule;
+	return true;
 }
 
-static void find_rule(struct op_rule_finder *finder, struct unwind_file *file,
-		      const struct op_rule_site *site, struct op_rule_draft *out)
+static bool rule_by_entry(struct lookup *l, struct op_code_range function, struct op_rule *out)
 {
-	struct op_code_window code;
+	return starts_at_entry(l->cfi, &l->fde, l->site->word) &&
+	       op_arch_rule_from_entry(&l->code, function, l->site->offset, out);
+}
 
-	op_code_window_init(&code, reader_of(site->image), site->word);
-	if (op_arch_idiom(&code, site->offset, site->interrupted, out))
+/*
+ * The unwinder of C++ exceptions overwrites its own saved registers and return address with those
+ * of the handler, and then pops them. Its FDE describes neither.
+ */
+static bool is_landing(struct lookup *l, struct op_code_range function, const struct op_rule *rule)
+{
+	struct op_rule by_entry;
+
+	if (!op_arch_may_land_exceptions(op_fde_saved_columns(&l->fde), l->site->word))
+		return false;
+	return op_arch_only_lands(&l->code, function, l->site->offset) ||
+	       (rule->base != OP_REG_FP && rule_by_entry(l, function, &by_entry) &&
+		by_entry.end == OP_END_REWRITTEN);
+}
+
+static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
+{
+	uint64_t start = l->inside - (l->vaddr - l->fde.start);
+	struct op_code_range function = { start, start + l->fde.size, .is_function = true };
+	struct op_rule *rule = &out->rule;
+
+	op_cfi_rule(l->cfi, &l->fde, l->vaddr, out);
+	if (rule->flags & OP_RULE_TRAMPOLINE || rule->end == OP_END_COMPLETE)
+		return;
+	out->function = start;
+	if ((l->site->interrupted && rule->flags & OP_RULE_SWITCHES) ||
+	    is_landing(l, function, rule)) {
+		*rule = op_rule_end(OP_END_REWRITTEN);
+	} else if (l->site->distrusts_fde) {
+		if (!rule_by_return(l, function, rule) && !rule_by_entry(l, function, rule))
+			*rule = op_rule_end(OP_END_BAD_RULE);
+	} else if (rule->kind == OP_RULE_PLAIN && rule->base == OP_REG_SP &&
+		   rule->offset == l->site->word && is_empty_fde(&l->fde)) {
+		/*
+		 * It may belong to assembly code whose pushes nobody described. If the FDE is true,
+		 * the function's own instructions give the same rule.
+		 */
+		if (!op_arch_rule_from_entry(&l->code, function, l->site->offset, rule))
+			rule_by_return(l, function, rule);
+	}
+}
+
+static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
+{
+	const struct op_rule_site *site = l->site;
+
+	if (!op_loads_vaddr(l->file->loads, OP_LOADS_MAX, l->inside, &l->vaddr))
+		return false;
+	if (op_go_rule(l->file->go, l->vaddr, site->word, &out->rule)) {
+		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
+		if (site->interrupted && out->rule.end == OP_END_COPY)
+			op_arch_rule_from_return(&l->code, site->offset, true, &out->rule);
+		out->rule.flags |= OP_RULE_FP_CHAIN;
+		/* Go's runtime enters functions by jumps, and makes up return addresses. */
+		out->callee = 0;
+		return true;
+	}
+	if (!op_fdes_find(l->file->fdes, l->vaddr, &l->fde))
+		return false;
+	rule_from_fde(l, out);
+	return true;
+}
+
+/* The entry point is outermost unless it returns, as that of some libraries does. */
+static bool is_in_entry_point(struct lookup *l)
+{
+	struct op_rule rule;
+
+	return l->file->entry && op_arch_runs_to(&l->code, l->file->entry, l->site->offset) &&
+	       !op_arch_rule_from_return(&l->code, l->file->entry, true, &rule);
+}
+
+static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
+{
+	struct op_code_range gap = op_unwind_file_range(l->file, l->inside);
+	uint64_t offset = l->site->offset;
+	struct op_rule *rule = &out->rule;
+
+	if (is_in_entry_point(l)) {
+		*rule = op_rule_end(OP_END_COMPLETE);
+		return;
+	}
+
+	enum op_code_evidence evidence =
+		op_arch_rule_from_exit(&l->code, gap, offset, l->site->interrupted, rule);
+
+	out->function = gap.start;
+	if (evidence >= OP_CODE_LEAVE || op_arch_rule_from_prologue(&l->code, gap, offset, rule))
+		return;
+	if (evidence == OP_CODE_SWITCH) {
+		*rule = op_rule_end(OP_END_REWRITTEN);
+		return;
+	}
+	if (evidence != OP_CODE_TAIL_JUMP)
+		*rule = (struct op_rule){ 0 };
+	rule->kind = OP_RULE_GUESS;
+	op_arch_prologue_before(&l->code, gap, offset, &out->function);
+}
+
+static void find_rule(struct lookup *l, struct op_rule_draft *out)
+{
+	const struct op_rule_site *site = l->site;
+
+	if (op_arch_idiom(&l->code, site->offset, site->interrupted, out))
 		return;
 
 	/* A return address must follow a call, except in a signal trampoline or outermost frame. */
-	bool is_possible = site->interrupted || op_arch_follows_call(&code, site->offset);
+	bool is_possible = site->interrupted || op_arch_call_before(&l->code, site->offset,
+								    &out->callee) != OP_CALL_NONE;
 
-	if (rule_from_tables(finder, file, site, &code, out))
+	if (rule_from_tables(l, out))
 		is_possible |=
 			out->rule.flags & OP_RULE_TRAMPOLINE || out->rule.end == OP_END_COMPLETE;
 	else if (is_possible)
-		out->rule = rule_from_code(file, site, &code);
+		rule_from_code(l, out);
+	if (out->rule.flags & OP_RULE_TRAMPOLINE)
+		out->callee = 0;
 	if (!is_possible) {
 		out->rule = op_rule_end(OP_END_BAD_RULE);
-		out->rule.flags = OP_RULE_IMPOSSIBLE;
+		out->rule.flags = OP_RULE_NO_CALL;
 	}
 }
 
 void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
 			 struct op_rule_draft *out)
 {
-	out->n_steps = 0;
-	if (op_image_kind(site->image) == OP_IMAGE_JIT) {
-		out->rule = (struct op_rule){ .kind = OP_RULE_FRAME_POINTER };
-		return;
+	struct lookup l = { .site = site,
+			    .file = op_unwind_file_get(&finder->files, site->image),
+			    .cfi = finder->cfi[site->word == 8],
+			    .inside = site->offset - !site->interrupted };
+	bool is_usable = l.file && l.file->machine == op_arch_machine(site->word);
+
+	op_draft_init(out);
+	if (is_usable) {
+		op_code_window_init(&l.code, l.file->reader, site->word);
+		find_rule(&l, out);
 	}
-
-	struct unwind_file *file = open_file(finder, site->image);
-	bool is_usable = file && file->machine == op_arch_machine(site->word);
-
-	if (is_usable)
-		find_rule(finder, file, site, out);
-	if (!is_usable || !op_image_unchanged(site->image))
+	if (!is_usable || !op_image_unchanged(site->image)) {
+		op_draft_init(out);
 		out->rule = op_rule_end(OP_END_NO_FILE);
-	if (file)
-		account(finder, file);
+	}
+	op_unwind_file_put(&finder->files, l.file);
 }
 
-struct op_rule_finder *op_rule_finder_create(void)
+/* An exception may land in the cold part of a function, to which no jump leads. */
+static bool is_cold_part(struct op_rule_finder *finder, struct op_unwind_file *file,
+			 uint64_t offset, unsigned int word)
 {
-	return calloc(1, sizeof(struct op_rule_finder));
+	struct op_fde fde;
+	uint64_t vaddr;
+
+	return op_loads_vaddr(file->loads, OP_LOADS_MAX, offset, &vaddr) &&
+	       op_fdes_find(file->fdes, vaddr, &fde) &&
+	       !starts_at_entry(finder->cfi[word == 8], &fde, word);
 }
 
-void op_rule_finder_destroy(struct op_rule_finder *finder)
+enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct op_rule_site *caller,
+				   struct op_image *image, uint64_t offset)
 {
-	if (!finder)
-		return;
-	op_map_each(slot, &finder->files)
-		close_file(slot->value);
-	op_map_deinit(&finder->files);
-	op_cfi_destroy(finder->cfi[0]);
-	op_cfi_destroy(finder->cfi[1]);
-	free(finder);
+	struct op_unwind_file *file = op_unwind_file_get(&finder->files, caller->image);
+	bool is_same_file = image == caller->image;
+	enum op_reach reach = OP_REACH_POSSIBLE;
+	struct op_code_range goal = { 0 };
+	struct op_code_window code;
+	uint64_t target;
+
+	if (!file)
+		return reach;
+	if (is_same_file)
+		goal = op_unwind_file_range(file, offset);
+	op_code_window_init(&code, file->reader, caller->word);
+	if (op_arch_call_before(&code, caller->offset, &target) == OP_CALL_DIRECT)
+		reach = op_reach(file, &code, target, goal);
+	if (reach == OP_REACH_NEVER && is_same_file &&
+	    is_cold_part(finder, file, offset, caller->word))
+		reach = OP_REACH_POSSIBLE;
+	op_unwind_file_put(&finder->files, file);
+	return reach;
 }

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Works out the unwind rule for an address that is not in the rule cache: from Go's table, from
- * an FDE, or else from the machine code. It keeps the tables of a bounded number of files.
+ * Works out the unwind rule for an address in a file: from Go's table, from an FDE, or else from
+ * the machine code.
  */
 #ifndef OP_UNWIND_RULE_FINDER_H
 #define OP_UNWIND_RULE_FINDER_H
 
-#include "libop/arch/rule.h"
-#include "libop/image/image.h"
-
-struct op_rule_finder;
+#include "libop/unwind/cfi.h"
+#include "libop/unwind/reach.h"
 
 /* An instruction at which a thread was stopped, or else a return address. */
 struct op_rule_site {
@@ -17,13 +15,21 @@ struct op_rule_site {
 	uint64_t offset;
 	uint8_t word;
 	bool interrupted;
-	bool distrusts_fde; /* unwinding by its FDE failed, so prefer a rule derived from the code */
+	bool distrusts_fde; /* unwinding by its FDE failed, so only a rule from the code will do */
 };
 
-/* NULL if there is no memory. */
-struct op_rule_finder *op_rule_finder_create(void);
-void op_rule_finder_destroy(struct op_rule_finder *finder);
+struct op_rule_finder {
+	struct op_unwind_files files;
+	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
+};
+
+/* On failure, for lack of memory, it must still be deinitialised. */
+bool op_rule_finder_init(struct op_rule_finder *finder);
+void op_rule_finder_deinit(struct op_rule_finder *finder);
 void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
 			 struct op_rule_draft *out);
+/* Whether the direct call before @caller can have led to the code at @offset in @image. */
+enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct op_rule_site *caller,
+				   struct op_image *image, uint64_t offset);
 
 #endif

@@ -31,6 +31,8 @@ struct op_user_frame {
 
 op_must_check struct op_error *op_unwinder_create(struct op_unwinder **out);
 void op_unwinder_destroy(struct op_unwinder *unwinder);
+/* Says when (monotonic) the next stacks were copied, since generated code changes with time. */
+void op_unwinder_set_time(struct op_unwinder *unwinder, uint64_t time);
 
 /**
  * op_unwind() - walk one user stack, leaf first

@@ -57,8 +57,8 @@ static void an_epilogue_gives_the_cfa_and_the_saved_registers(void **state)
 	assert_int_equal(CFA(8, "\x48\x83\xc4\x18\x5b\x5d\xc3"), 48);
 	assert_int_equal(rule.saved[0], 2);
 	assert_int_equal(rule.saved[1], 3);
-	/* sub $-0x80, %esp; lea -8(%esp), %esp; popf; ret $4 */
-	assert_int_equal(CFA(4, "\x83\xec\x80\x8d\x64\x24\xf8\x9d\xc2\x04\0"), 128);
+	/* lea -8(%esp), %esp; sub $-0x80, %esp; popf; ret $4 */
+	assert_int_equal(CFA(4, "\x8d\x64\x24\xf8\x83\xec\x80\x9d\xc2\x04\0"), 128);
 	/* push %rbp; xor %ebp, %ebp; pop %rbp; ret */
 	assert_int_equal(CFA(8, "\x55\x31\xed\x5d\xc3"), 8);
 	assert_int_equal(rule.saved[0], 0);
@@ -95,26 +95,33 @@ static void only_real_writes_lose_the_stack_or_frame_pointer(void **state)
 static void a_prologue_gives_a_rule_by_the_frame_pointer(void **state)
 {
 	/* push %rbp; mov %rsp, %rbp; push %rbx; call *%rax */
-	assert_true(
-		op_arch_rule_from_prologue(&code, CODE(8, "\x55\x48\x89\xe5\x53\xff\xd0"), &rule));
+	assert_true(op_arch_rule_from_prologue(&code, OP_ALL_CODE,
+					       CODE(8, "\x55\x48\x89\xe5\x53\xff\xd0"), &rule));
 	assert_int_equal(rule.base, OP_REG_BP);
 	assert_int_equal(rule.offset, 16);
 	assert_int_equal(rule.saved[0], 2);
 	assert_int_equal(rule.saved[1], 3);
 }
 
+static uint64_t target;
+
+static bool follows_call(uint64_t offset)
+{
+	return op_arch_call_before(&code, offset, &target) != OP_CALL_NONE;
+}
+
 static void a_return_address_follows_a_near_call_of_any_length(void **state)
 {
-	assert_true(op_arch_follows_call(&code, CODE(8, "\xe8\1\2\3\4")));
-	assert_true(op_arch_follows_call(&code, CODE(8, "\x41\xff\xd4")));
-	assert_true(op_arch_follows_call(&code, CODE(8, "\xff\x50\x08")));
-	assert_true(op_arch_follows_call(&code, CODE(8, "\xff\x54\x24\x08")));
-	assert_true(op_arch_follows_call(&code, CODE(4, "\xff\x15\1\2\3\4")));
-	assert_true(op_arch_follows_call(&code, CODE(8, "\xff\x14\xc5\1\2\3\4")));
+	assert_true(follows_call(CODE(8, "\xe8\1\2\3\4")));
+	assert_true(follows_call(CODE(8, "\x41\xff\xd4")));
+	assert_true(follows_call(CODE(8, "\xff\x50\x08")));
+	assert_true(follows_call(CODE(8, "\xff\x54\x24\x08")));
+	assert_true(follows_call(CODE(4, "\xff\x15\1\2\3\4")));
+	assert_true(follows_call(CODE(8, "\xff\x14\xc5\1\2\3\4")));
 	/* A jump, a far call, and a call that ends one byte earlier. */
-	assert_false(op_arch_follows_call(&code, CODE(8, "\xff\xe0")));
-	assert_false(op_arch_follows_call(&code, CODE(8, "\xff\x18")));
-	assert_false(op_arch_follows_call(&code, CODE(8, "\xff\xd0\x90")));
+	assert_false(follows_call(CODE(8, "\xff\xe0")));
+	assert_false(follows_call(CODE(8, "\xff\x18")));
+	assert_false(follows_call(CODE(8, "\xff\xd0\x90")));
 }
 
 int main(void)

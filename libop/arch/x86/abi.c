@@ -8,7 +8,6 @@
 #include "libop/base/cleanup.h"
 
 #define BYTES(text) text, sizeof(text) - 1
-#define ENDBR "\xf3\x0f\x1e" /* the first three bytes of ENDBR32 and ENDBR64 */
 
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 {
@@ -32,32 +31,18 @@ struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word)
 	return rule;
 }
 
-bool op_arch_follows_call(struct op_code_window *code, uint64_t offset)
+/* GCC makes a function that uses __builtin_eh_return() save the two registers that it passes. */
+bool op_arch_may_land_exceptions(uint64_t saved_columns, unsigned int word)
 {
-	static const uint8_t indirect_lengths[] = { 2, 3, 6, 7, 4 }; /* without prefixes */
-	const uint8_t *last = op_code_window_at(code, offset - 1);
-
-	if (!last)
-		return false;
-	if (last[1 - OP_X86_CALL_SIZE] == OP_X86_CALL)
-		return true;
-	for (size_t i = 0; i < sizeof(indirect_lengths); i++) {
-		uint8_t length = indirect_lengths[i];
-		const uint8_t *first = last + 1 - length;
-		struct op_x86_insn insn;
-
-		if (*first == 0xff && op_x86_decode(first, length, code->word, &insn) &&
-		    insn.info.length == length && insn.info.mnemonic == ZYDIS_MNEMONIC_CALL &&
-		    !op_x86_is_system(&insn))
-			return true;
-	}
-	return false;
+	return (saved_columns & 7) == (word == 8 ? 3 : 5);
 }
 
 enum role {
 	SIGNAL, /* returns from a signal handler */
 	ROOT, /* is the outermost frame */
+	FIBER, /* is the outermost frame, if it is a return address that no call precedes */
 	THUNK, /* has no frame, whatever the FDE that happens to cover it says */
+	LANDING, /* enters a context that is not its caller's */
 	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
 };
 
@@ -80,6 +65,10 @@ static const struct idiom {
 	/* glibc's __start_context, to which the function given to makecontext() returns. */
 	{ 8, ROOT, 0, 17, 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
 	{ 4, ROOT, 0, 14, 0, BYTES("\x8d\x24\x9c\x83\x3c\x24\0") },
+	/* Boost.Context's "finish", which is the return address of a fiber's function. */
+	{ 8, FIBER, 0, 0, 0, BYTES("\x48\x31\xff\xe8") },
+	/* The end of glibc's setcontext(), which has an FDE of its own. */
+	{ 8, LANDING, 7, 9, 0, BYTES("\x48\x8b\x92\x88\0\0\0\x31\xc0\xc3") },
 	/* The child's side of musl's clone(). */
 	{ 8, ROOT, 0, 14, 0, BYTES("\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05") },
 	/* The thunk with which glibc's _start finds its own address. */
@@ -114,6 +103,15 @@ static void add_signal_rule(struct op_rule_draft *out, unsigned int word, int64_
 		if (*reg == OP_REG_IP)
 			break;
 	}
+	/* A real signal frame has a user code segment, 0x23 or 0x33. Otherwise, divide by zero. */
+	op_draft_add(out, DW_OP_consts, 0, 1);
+	op_draft_add(out, DW_OP_bregx, OP_REG_SP, context + (word == 8 ? 16 : 4));
+	op_draft_add(out, DW_OP_deref_size, 0, 1);
+	op_draft_add(out, DW_OP_consts, 0, 0x10);
+	op_draft_add(out, DW_OP_or, 0, 0);
+	op_draft_add(out, DW_OP_consts, 0, 0x33);
+	op_draft_add(out, DW_OP_eq, 0, 0);
+	op_draft_add(out, DW_OP_div, 0, 0);
 }
 
 /* Whether @at is between @idiom->first and @last bytes into the idiom. */
@@ -147,13 +145,23 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 
 	if (!at)
 		return false;
-	at += !memcmp(at + 1, ENDBR, strlen(ENDBR)) ? 5 : 1;
+	at += !memcmp(at + 1, OP_X86_ENDBR, strlen(OP_X86_ENDBR)) ? 5 : 1;
 
 	const struct idiom *idiom = find_idiom(at, code->word, interrupted);
 
 	if (!idiom)
 		return false;
 	switch (idiom->role) {
+	case FIBER:
+		if (interrupted ||
+		    op_arch_call_before(code, offset, &(uint64_t){ 0 }) != OP_CALL_NONE)
+			return false;
+		out->rule = op_rule_end(OP_END_COMPLETE);
+		out->rule.flags = OP_RULE_TRAMPOLINE;
+		break;
+	case LANDING:
+		out->rule = op_rule_end(OP_END_REWRITTEN);
+		break;
 	case SIGNAL:
 		add_signal_rule(out, code->word, idiom->context);
 		break;

@@ -5,8 +5,11 @@
 
 #include <Zydis/Zydis.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "libop/arch/native.h"
+
+#define OP_X86_ENDBR "\xf3\x0f\x1e" /* the first three bytes of ENDBR32 and ENDBR64 */
 
 enum {
 	OP_X86_NO_REG = OP_REG_COUNT,
@@ -39,6 +42,26 @@ static inline bool op_x86_decode_operands(struct op_x86_insn *insn, uint8_t n)
 {
 	return !n || ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&insn->decoder, &insn->context,
 							     &insn->info, insn->operands, n));
+}
+
+/* Whether it is a jump, a branch or a call whose distance is in @insn->info.raw.imm[0]. */
+static inline bool op_x86_is_direct(const struct op_x86_insn *insn)
+{
+	return insn->info.raw.imm[0].is_relative && insn->info.mnemonic != ZYDIS_MNEMONIC_XBEGIN;
+}
+
+static inline int32_t op_x86_rel32(const uint8_t *at)
+{
+	int32_t distance;
+
+	memcpy(&distance, at, sizeof(distance));
+	return distance;
+}
+
+/* A retpoline calls over a short trap, and then replaces the return address by its target. */
+static inline bool op_x86_is_retpoline(int64_t call_distance)
+{
+	return call_distance > 0 && call_distance < 32;
 }
 
 /* Whether compilers use this instruction to mark code that is never reached. */

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/unwind/files.h"
+
+enum {
+	FILES_MAX = 256,
+	FILE_BYTES_MAX = 8 << 20, /* the memory of all files except the one in use */
+};
+
+static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
+{
+	return op_image_read(image, offset, to, size);
+}
+
+static void read_headers(struct op_unwind_file *file, struct op_image *image)
+{
+	struct op_elf elf;
+
+	file->reader = (struct op_file_reader){ .read = read_image, .data = image };
+	if (!op_image_elf(image, &elf))
+		return;
+	file->machine = elf.machine;
+	memcpy(file->loads, elf.loads, sizeof(elf.loads));
+	if (elf.entry)
+		op_loads_offset(elf.loads, elf.n_loads, elf.entry, &file->entry);
+	file->fdes = op_fdes_open(&elf, file->reader);
+	file->go = op_pclntab_open(&elf, file->reader);
+	op_image_elf_end(image, &elf);
+}
+
+static void close_file(struct op_unwind_file *file)
+{
+	op_fdes_close(file->fdes);
+	free(file->go);
+	free(file);
+}
+
+void op_unwind_files_deinit(struct op_unwind_files *files)
+{
+	op_map_each(slot, &files->by_serial)
+		close_file(slot->value);
+	op_map_deinit(&files->by_serial);
+}
+
+struct op_unwind_file *op_unwind_file_get(struct op_unwind_files *files, struct op_image *image)
+{
+	uint32_t serial = op_image_serial(image);
+	struct op_unwind_file *file = op_map_get(&files->by_serial, serial);
+
+	if (file)
+		return file;
+	file = calloc(1, sizeof(*file));
+	if (!file || op_failed(op_map_set(&files->by_serial, serial, file))) {
+		free(file);
+		return NULL;
+	}
+	file->serial = serial;
+	read_headers(file, image);
+	return file;
+}
+
+/* Closes the files used longest ago until the rest fit. */
+static void trim(struct op_unwind_files *files, const struct op_unwind_file *in_use)
+{
+	while (files->by_serial.n > FILES_MAX || files->bytes - in_use->bytes > FILE_BYTES_MAX) {
+		struct op_unwind_file *oldest = NULL;
+
+		op_map_each(slot, &files->by_serial) {
+			struct op_unwind_file *file = slot->value;
+
+			if (!oldest || file->last_use < oldest->last_use)
+				oldest = file;
+		}
+		if (!oldest)
+			return;
+		files->bytes -= oldest->bytes;
+		close_file(op_map_remove(&files->by_serial, oldest->serial));
+	}
+}
+
+void op_unwind_file_put(struct op_unwind_files *files, struct op_unwind_file *file)
+{
+	if (!file)
+		return;
+	files->bytes -= file->bytes;
+	file->bytes = op_fdes_bytes(file->fdes);
+	files->bytes += file->bytes;
+	file->last_use = ++files->uses;
+	trim(files, file);
+}
+
+struct op_code_range op_unwind_file_range(struct op_unwind_file *file, uint64_t offset)
+{
+	for (const struct op_load *load = file->loads; load < file->loads + OP_LOADS_MAX; load++) {
+		uint64_t start, end;
+
+		if (offset - load->offset >= load->size)
+			continue;
+
+		bool is_function = op_fdes_bounds(file->fdes, offset - load->offset + load->vaddr,
+						  &start, &end);
+
+		return (struct op_code_range){
+			.start = load->offset + (op_max(start, load->vaddr) - load->vaddr),
+			.end = load->offset + op_min(end - load->vaddr, load->size),
+			.is_function = is_function,
+		};
+	}
+	return OP_ALL_CODE;
+}

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/unwind/walk.h"
+
+#include "libop/unwind/doubt.h"
+#include "libop/unwind/expression.h"
+
+#define always_inline inline __attribute__((always_inline))
+#define never_inline __attribute__((noinline))
+
+enum {
+	/* A guess stands once this many frames follow from it, or if the stack is complete. */
+	CONFIRMING_FRAMES = 3
+};
+
+struct cursor {
+	const struct op_address_space *space;
+	struct op_user_frame *next, *full, *distrusted;
+	struct op_user_frame *guessed; /* the first frame that rests on the latest guess, or NULL */
+	/* The last frame's mapping, the serial number of its image, and its rule. */
+	struct op_mapping map;
+	uint32_t serial;
+	const struct op_cached_rule *slot;
+	uint16_t function; /* the tag of its function */
+};
+
+/* Brings @u->regs up to date. A slot outside the copy was popped already, or is not needed. */
+static void restore_registers(struct op_unwinder *u, const struct op_memory *memory)
+{
+	static const uint8_t preserved[] = OP_PRESERVED_REGS;
+	unsigned int word = u->regs.word_size;
+
+	for (size_t i = 1; i < OP_PRESERVED_COUNT; i++) {
+		const struct op_save_area *last = u->saves + u->n_saves;
+
+		while (last > u->saves && !last[-1].saved[i])
+			last--;
+		if (last > u->saves)
+			op_memory_read(memory, last[-1].cfa - last[-1].saved[i] * word, word,
+				       &u->regs.r[preserved[i]]);
+	}
+	u->n_saves = 0;
+}
+
+/* Steps by a rule that is a program. Only a signal frame may lead to a lower address. */
+static enum op_stack_end step_by_program(struct op_unwinder *u, const struct op_memory *memory,
+					 const struct op_rule *rule, struct op_frame_regs *f)
+{
+	bool is_signal = rule->flags & OP_RULE_INTERRUPTS;
+	uint64_t *r = u->regs.r;
+
+	r[OP_REG_IP] = f->ip;
+	r[OP_REG_SP] = f->sp;
+	r[OP_REG_FP] = f->fp;
+
+	enum op_stack_end end = op_program_run(u->rules.cache.steps.v + rule->offset, memory,
+					       f->interrupted && !is_signal, &u->regs);
+
+	if (end != OP_END_NOT_YET)
+		return end;
+	if (!is_signal && r[OP_REG_SP] < f->sp + !f->interrupted)
+		return OP_END_BAD_RULE;
+	*f = (struct op_frame_regs){
+		.ip = r[OP_REG_IP], .sp = r[OP_REG_SP], .fp = r[OP_REG_FP], .interrupted = is_signal
+	};
+	return OP_END_NOT_YET;
+}
+
+static void note_save_area(struct op_save_area *to, const struct op_rule *rule,
+			   const struct op_frame_regs *caller)
+{
+	to->cfa = caller->sp;
+	memcpy(to->saved, rule->saved, sizeof(to->saved));
+}
+
+/* @d->slot has the rule. */
+static never_inline enum op_stack_end step_slowly(struct op_unwinder *u, const struct op_doubt *d,
+						  struct op_frame_regs *f)
+{
+	const struct op_rule *rule = &d->slot.rule;
+
+	if (rule->flags & OP_RULE_NEW_THREAD && !u->regs.r[OP_REG_RESULT])
+		return OP_END_COMPLETE;
+	if (rule->kind == OP_RULE_END)
+		return rule->end;
+	if (rule->kind == OP_RULE_FRAME_POINTER)
+		return op_step_generated(d, f);
+	if (rule->kind == OP_RULE_GUESS)
+		return op_step_by_guess(d, f);
+	restore_registers(u, d->memory);
+	if (rule->kind == OP_RULE_PROGRAM)
+		return step_by_program(u, d->memory, rule, f);
+
+	enum op_stack_end end = op_step_plainly(d->memory, rule, f, d->word);
+
+	note_save_area(&u->saves[u->n_saves++], rule, f);
+	return end;
+}
+
+/* Notes that the next frame rests on a guess. One that is not yet confirmed stays in doubt too. */
+static always_inline void note_guess(struct cursor *w)
+{
+	if (!w->guessed || w->next - w->guessed >= CONFIRMING_FRAMES)
+		w->guessed = w->next;
+}
+
+/* Adds the frame to the stack and finds its rule, unless it cannot have called the last one. */
+static always_inline enum op_stack_end visit(struct op_unwinder *u, struct cursor *w,
+					     const struct op_frame_regs *f, unsigned int word)
+{
+	uint64_t address = f->ip - !f->interrupted;
+
+	if (address - w->map.start >= w->map.end - w->map.start) {
+		const struct op_mapping *found = op_address_space_find(w->space, address);
+
+		if (!found)
+			return OP_END_UNMAPPED;
+		w->map = *found;
+		w->serial = op_image_serial(found->image);
+	}
+
+	struct op_rule_site site = { .image = w->map.image,
+				     .offset = f->ip - w->map.start + w->map.offset,
+				     .word = word,
+				     .interrupted = f->interrupted,
+				     .distrusts_fde = w->next == w->distrusted };
+
+	w->slot = op_rules_get(&u->rules, w->serial, site);
+	if (__builtin_expect(op_rule_calls_another(w->slot, w->function), 0)) {
+		bool is_allowed = op_rules_allow_call(&u->rules, site, w->next[-1], w->function);
+
+		w->slot = op_rules_get(&u->rules, w->serial, site);
+		if (!is_allowed)
+			return OP_END_BAD_RULE;
+	}
+
+	uint8_t flags = w->slot->rule.flags;
+
+	if (__builtin_expect(flags & OP_RULE_NO_CALL, 0)) {
+		if (!(flags & OP_RULE_GENERATED))
+			return OP_END_BAD_RULE;
+		note_guess(w);
+	}
+	if (w->next == w->full)
+		return OP_END_DEPTH;
+
+	bool is_exact = f->interrupted || flags & OP_RULE_TRAMPOLINE;
+
+	w->function = w->slot->function;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only @distrusted may be NULL. */
+	*w->next++ =
+		(struct op_user_frame){ .image = site.image, .offset = site.offset - !is_exact };
+	return OP_END_NOT_YET;
+}
+
+/*
+ * The kernel followed the frame pointer chain from @next_fp. Returns the index of the return
+ * address that it read through @fp, or the length of the chain if that cannot be told.
+ */
+static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, uint64_t fp)
+{
+	uint32_t i = 0;
+
+	for (; i < memory->copy.n_fp_chain && next_fp != fp; i++)
+		if (!op_memory_read_any(memory, next_fp, sizeof(next_fp), &next_fp))
+			return memory->copy.n_fp_chain;
+	return i;
+}
+
+/*
+ * Continues past the copy along the kernel's frame pointer chain, for as long as the code is known
+ * to maintain it. The chain skips the caller of a function that has no frame, so an unknown frame
+ * is added in its place.
+ */
+static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct cursor *w,
+						   const struct op_memory *memory, uint32_t i)
+{
+	for (; i < memory->copy.n_fp_chain; i++) {
+		struct op_user_frame *before = w->next;
+		bool has_frame = w->slot->rule.saved[0];
+		struct op_frame_regs f = { .ip = memory->copy.fp_chain[i],
+					   .interrupted = has_frame && w->slot->rule.flags &
+									       OP_RULE_INTERRUPTS };
+
+		if (!has_frame && w->next < w->full)
+			*w->next++ = (struct op_user_frame){ 0 };
+		w->function = 0;
+
+		enum op_stack_end end = visit(u, w, &f, sizeof(f.ip));
+
+		if (end == OP_END_DEPTH)
+			return end;
+		if (end != OP_END_NOT_YET || !(w->slot->rule.flags & OP_RULE_FP_CHAIN)) {
+			w->next = before;
+			break;
+		}
+		if (w->slot->rule.end == OP_END_COMPLETE)
+			return OP_END_COMPLETE;
+	}
+	return OP_END_COPY;
+}
+
+/* The hot loop. It starts at @last, and leaves there the last frame that it reached. */
+static always_inline enum op_stack_end walk_frames(struct op_unwinder *u, struct cursor *state,
+						   const struct op_memory *memory,
+						   struct op_frame_regs *last, unsigned int word)
+{
+	struct cursor w = *state;
+	struct op_frame_regs f = *last;
+	enum op_stack_end end;
+	size_t n_saves = 0;
+
+	while ((end = visit(u, &w, &f, word)) == OP_END_NOT_YET) {
+		if (w.slot->rule.kind == OP_RULE_PLAIN &&
+		    !(w.slot->rule.flags & OP_RULE_NEW_THREAD) && n_saves < OP_SAVES_MAX) {
+			end = op_step_plainly(memory, &w.slot->rule, &f, word);
+			note_save_area(&u->saves[n_saves++], &w.slot->rule, &f);
+		} else {
+			const struct op_doubt d = { .rules = &u->rules,
+						    .space = w.space,
+						    .memory = memory,
+						    .word = word,
+						    .frame = w.next[-1],
+						    .slot = *w.slot };
+
+			if (d.slot.rule.kind == OP_RULE_GUESS)
+				note_guess(&w);
+			*last = f;
+			u->n_saves = n_saves;
+			end = step_slowly(u, &d, last);
+			n_saves = u->n_saves;
+			f = *last;
+		}
+		if (end != OP_END_NOT_YET)
+			break;
+	}
+	u->n_previous = op_min(n_saves ?: (size_t)(w.next - state->next), (size_t)OP_SAVES_MAX);
+	*state = w;
+	*last = f;
+	return end;
+}
+
+/* Another CPU wrote the copy. Prefetch where the previous stack had its return addresses. */
+static void prefetch_frames(const struct op_unwinder *u, const struct op_memory *memory)
+{
+	for (size_t i = 0; i < u->n_previous; i++) {
+		uint64_t at = u->saves[i].cfa - sizeof(uint64_t) - memory->base;
+
+		if (at < memory->copy.size[0])
+			__builtin_prefetch(memory->copy.data[0] + at);
+	}
+}
+
+void op_walk(struct op_unwinder *u, struct op_walk *walk)
+{
+	struct cursor w = { .space = walk->space,
+			    .next = walk->frames,
+			    .full = walk->frames + walk->max,
+			    .distrusted = walk->distrusted };
+	bool is_32_bit = walk->regs->word_size == 4;
+	struct op_frame_regs *f = &walk->last;
+	uint64_t *r = u->regs.r;
+
+	u->regs = *walk->regs;
+	u->regs.word_size = is_32_bit ? 4 : 8;
+	for (size_t i = 0; is_32_bit && i < OP_REG_COUNT; i++)
+		r[i] &= UINT32_MAX;
+
+	const struct op_memory memory = { .copy = *walk->stack, .base = r[OP_REG_SP] };
+
+	*f = (struct op_frame_regs){
+		.ip = r[OP_REG_IP], .sp = r[OP_REG_SP], .fp = r[OP_REG_FP], .interrupted = true
+	};
+	prefetch_frames(u, &memory);
+
+	enum op_stack_end end =
+		is_32_bit ? walk_frames(u, &w, &memory, f, 4) : walk_frames(u, &w, &memory, f, 8);
+
+	if (end == OP_END_COPY && !is_32_bit && w.slot->rule.flags & OP_RULE_FP_CHAIN)
+		end = follow_chain(u, &w, &memory,
+				   chain_index(&memory, walk->regs->r[OP_REG_FP], f->fp));
+	if (w.guessed && w.next - w.guessed < CONFIRMING_FRAMES && end != OP_END_COMPLETE) {
+		w.next = w.guessed;
+		end = end == OP_END_DEPTH || end == OP_END_COPY ? end : OP_END_NO_RULE;
+	}
+	walk->n = w.next - walk->frames;
+	walk->end = end;
+}

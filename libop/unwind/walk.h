@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One pass over a stack, from the leaf to where the rules end. */
+#ifndef OP_UNWIND_WALK_H
+#define OP_UNWIND_WALK_H
+
+#include "libop/unwind/frame.h"
+#include "libop/unwind/rules.h"
+
+#define OP_SAVES_MAX 1024
+
+/* Where one frame has saved its caller's registers. */
+struct op_save_area {
+	uint64_t cfa;
+	uint8_t saved[OP_PRESERVED_COUNT];
+};
+
+struct op_unwinder {
+	struct op_rules rules;
+	/*
+	 * Few rules need more than the IP, SP and frame pointer. So a walk only notes where the
+	 * others are saved, and reads them when a rule needs them.
+	 */
+	struct op_regs regs;
+	struct op_save_area saves[OP_SAVES_MAX]; /* of the frames passed since @regs was updated */
+	size_t n_saves;
+	size_t n_previous; /* how many the previous stack had; the next is probably alike */
+};
+
+struct op_walk {
+	const struct op_address_space *space;
+	const struct op_regs *regs;
+	const struct op_stack_copy *stack;
+	struct op_user_frame *frames;
+	uint32_t max;
+	struct op_user_frame *distrusted; /* the frame whose FDE is ignored, or NULL */
+
+	/* The results. */
+	uint32_t n;
+	enum op_stack_end end;
+	struct op_frame_regs last; /* of the frame at which it ended, which may not be in @frames */
+};
+
+void op_walk(struct op_unwinder *u, struct op_walk *walk);
+
+#endif
