@@ -23,16 +23,20 @@ PROGRAMS = {
 }
 
 
-def completeness(bench: Bench, title: str, names: Iterable[str], options: Sequence[str] = ()) -> None:
+def prepare(bench: Bench) -> dict[str, str]:
+    """Makes the directory "work" for the programs, and returns their environment."""
     bench.scratch.chmod(0o755)
     (bench.scratch / "work").mkdir()
     (bench.scratch / "work").chmod(0o777)
-    env = {"SOURCE": str(bench.source), "POSTGRES": POSTGRES,
-           "AS_USER": "" if os.geteuid() else "setpriv --reuid nobody --regid nogroup --clear-groups"}
+    return {"SOURCE": str(bench.source), "POSTGRES": POSTGRES,
+            "AS_USER": "" if os.geteuid() else "setpriv --reuid nobody --regid nogroup --clear-groups"}
+
+
+def completeness(bench: Bench, title: str, names: Iterable[str], options: Sequence[str] = ()) -> None:
+    env = prepare(bench)
     rows = []
     for name in names:
-        bench.run(["operf", *options, *["--go-stacks"] * ("Go" in name), "sh", "-c",
-                   f"cd work; ({PROGRAMS[name]}) >/dev/null"], env=env)
+        bench.run(["operf", *options, "sh", "-c", f"cd work; ({PROGRAMS[name]}) >/dev/null"], env=env)
         stats = bench.stats("oprofile_data")
         reasons = [f"{key.removeprefix('truncated_')} {n}" for key, n in stats.items()
                    if key.startswith("truncated_") and n]

@@ -5,6 +5,7 @@ import ctypes
 import struct
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 xxhash = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
@@ -80,10 +81,24 @@ def read_tree(path: Path) -> list[tuple[int | None, tuple[int, int]]]:
     return nodes
 
 
-def read_segment(segment: Path) -> Iterator[tuple[str, int]]:
-    contexts: list = []
+@dataclass(eq=False)
+class Image:
+    loads: list[tuple[int, int, int]]  # file offset, link-time address, size
+    fields: dict[int, int | str]
+    functions: list[tuple[range, str]] = field(default_factory=list)
+
+    def name_at(self, offset: int) -> str:
+        return next((name for bounds, name in self.functions if offset in bounds), "?")
+
+
+Frame = tuple[Image, int]
+
+
+def read_segment(segment: Path) -> Iterator[tuple[dict[int, int | str], list[Frame], int]]:
+    """Each row's context, its frames from the outermost on, and its count."""
+    contexts: list[dict[int, int | str]] = []
+    images: dict[int, Image] = {}
     rows, promised = [], 0
-    functions = collections.defaultdict(list)
     for kind, block in blocks(segment / "commit"):
         promised += [block.uint() for _ in range(4)][3] if kind == 2 else 0
     for kind, block in blocks(segment / "contexts"):
@@ -95,13 +110,17 @@ def read_segment(segment: Path) -> Iterator[tuple[str, int]]:
     for path in (segment / "images").iterdir():
         for kind, block in blocks(path):
             image = block.uint()
-            if kind == 6:
+            if kind == 5:
+                block.column()
+                loads = [(block.uint(), block.uint(), block.uint()) for _ in range(block.uint())]
+                images[image] = Image(loads, block.fields())
+            elif kind == 6:
                 starts, sizes, names = (block.column() for _ in range(3))
                 end = 0
                 while starts:
                     start = end + starts.sint()
                     end = start + sizes.uint()
-                    functions[image].append((range(start, end), names.string()))
+                    images[image].functions.append((range(start, end), names.string()))
             elif kind == 7:
                 for _ in range(5):
                     block.uint()
@@ -119,9 +138,12 @@ def read_segment(segment: Path) -> Iterator[tuple[str, int]]:
         while node is not None:
             node, site = nodes[node]
             stack.insert(0, site)
-        frames = [next((name for bounds, name in functions[image] if offset in bounds), "?")
-                  for image, offset in stack]
-        yield ";".join([str(contexts[context][2]), *frames]), count
+        yield contexts[context], [(images[image], offset) for image, offset in stack], count
+
+
+def read_session(session: Path) -> Iterator[tuple[dict[int, int | str], list[Frame], int]]:
+    for segment in session.glob("[0-9]*-*Z"):
+        yield from read_segment(segment)
 
 
 def main() -> None:
@@ -131,11 +153,11 @@ def main() -> None:
             sys.stdout.buffer.writelines(block.data for _, block in blocks(path))
         return
     totals: collections.Counter[str] = collections.Counter()
-    for segment in session.glob("[0-9]*-*Z"):
-        for stack, count in read_segment(segment):
-            totals[stack] += count
+    for context, frames, count in read_session(session):
+        totals[";".join([str(context[2]), *(image.name_at(at) for image, at in frames)])] += count
     for stack, count in totals.items():
         print(stack, count)
 
 
-main()
+if __name__ == "__main__":
+    main()
