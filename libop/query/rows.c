@@ -15,6 +15,7 @@ struct row_slot {
 struct function_slot {
 	struct op_function_key function;
 	const char *app;
+	const struct op_symbol *copy; /* NULL unless copies of the code are kept apart */
 	struct op_row *row;
 };
 
@@ -93,7 +94,7 @@ static op_must_check struct op_error *function_row(struct op_tally *tally,
 		key.app = op_strings_add(&tally->names, op_basename(app));
 		OP_TRY_ALLOC(key.app);
 	} else if (tally->flags & OP_ROWS_ADDRESSES && !(tally->flags & OP_ROWS_ALL_COPIES)) {
-		return new_row(tally, *model, row);
+		key.copy = model->symbol;
 	}
 
 	struct function_slot *slot = op_table_put(&tally->by_function, &key, NULL);
@@ -233,6 +234,7 @@ static op_must_check struct op_error *add_entries(struct op_tally *tally)
 				    innermost ? op_frame_at(side, entry->frame)->symbol :
 						entry->symbol,
 				    &hit.row));
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an old side is compared. */
 		(tally->old ? hit.row->old_self : hit.row->self)[entry->column] += entry->value;
 		if (tally->flags & OP_ROWS_ADDRESSES && !tally->old)
 			OP_TRY(op_vec_push(&hits, hit));

@@ -103,3 +103,13 @@ pprof() {
 			"^[0-9]+: $(printf '0x%x/0x[0-9a-f]+/0x%x' "$start" "$offset") $PWD/split "
 	done
 }
+
+@test "the stretches of a recorded wait add up to the whole" {
+	operf --off-cpu sleep 3 2>/dev/null
+	mapfile -t cuts < <(report --timeline --interval=1s event:OFF_CPU | cut -d ' ' -f 1 | uniq | tail -n 3)
+	waited() { report event:OFF_CPU "$@" | awk 'NR == 1 { print $1 }'; }
+	inside=$(waited "since:${cuts[1]}" "until:${cuts[2]}")
+	assert_between "$inside" 1 1000000
+	assert_near $(($(waited "until:${cuts[1]}") + inside + $(waited "since:${cuts[2]}"))) \
+		"$(waited)" 2
+}

@@ -113,13 +113,13 @@ static op_must_check struct op_error *show_callers(struct screen *s)
 	if (s->cursor >= top->lines.n || !top->lines.v[s->cursor].name)
 		return NULL;
 	free(top->callee);
-	free(top->callee_image);
+	free(top->callee_key);
 	top->callee = strdup(top->lines.v[s->cursor].name);
-	top->callee_image = strdup(top->lines.v[s->cursor].image);
+	top->callee_key = strdup(top->lines.v[s->cursor].key);
 	*top->filter = '\0';
 	s->view = OP_TOP_CALLERS;
 	s->cursor = 0;
-	return top->callee && top->callee_image ? NULL : op_error_nomem();
+	return top->callee && top->callee_key ? NULL : op_error_nomem();
 }
 
 static op_must_check struct op_error *handle_key(struct screen *s, int key)

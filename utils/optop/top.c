@@ -7,6 +7,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/query/identity.h"
 #include "libop/base/units.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
@@ -61,6 +62,13 @@ struct op_error *op_top_refresh(struct op_top *top)
 	return op_buffer_error(&top->status);
 }
 
+/* Identifies a function's row in text, which stays the same from one query to the next. */
+static char *row_key(const struct op_row *row)
+{
+	return op_format("%s\n%s\n%s\n%" PRIx64, row->app, row->image->name, row->symbol->mangled,
+			 op_function_key(row->symbol, row->app).start);
+}
+
 static op_must_check struct op_error *add_line(struct op_top *top, const struct op_row *row,
 					       uint64_t value, const uint64_t *total)
 {
@@ -85,11 +93,13 @@ static op_must_check struct op_error *add_line(struct op_top *top, const struct 
 	if (!strcasestr(b.data + start, top->filter))
 		return NULL;
 
+	op_auto_free char *key = row->symbol ? row_key(row) : NULL;
 	struct op_top_line line = { .text = op_strings_add(&top->strings, b.data),
 				    .name = row->symbol ? name : NULL,
-				    .image = row->symbol ? row->image->name : NULL };
+				    .key = key ? op_strings_add(&top->strings, key) : NULL };
 
-	return line.text ? op_vec_push(&top->lines, line) : op_error_nomem();
+	OP_TRY_ALLOC(line.text && (line.key || !row->symbol));
+	return op_vec_push(&top->lines, line);
 }
 
 static op_must_check struct op_error *list_callers(struct op_top *top, const struct op_rows *rows)
@@ -97,8 +107,13 @@ static op_must_check struct op_error *list_callers(struct op_top *top, const str
 	op_vec_each(at, rows) {
 		const struct op_row *row = *at;
 
-		if (strcmp(row->symbol->name, top->callee) != 0 ||
-		    strcmp(row->image->name, top->callee_image) != 0)
+		if (strcmp(row->symbol->name, top->callee) != 0)
+			continue;
+
+		op_auto_free char *key = row_key(row);
+
+		OP_TRY_ALLOC(key);
+		if (strcmp(key, top->callee_key) != 0)
 			continue;
 		for (size_t i = row->n_callers; i-- > 0;)
 			OP_TRY(add_line(top, row->callers[i].row, row->callers[i].value[0], NULL));
@@ -185,5 +200,5 @@ void op_top_deinit(struct op_top *top)
 	op_closep(&top->control_fd);
 	op_closep(&top->pidfd);
 	free(top->callee);
-	free(top->callee_image);
+	free(top->callee_key);
 }

@@ -17,7 +17,7 @@ enum op_top_view {
 
 struct op_top_line {
 	const char *text; /* already escaped for printing */
-	const char *name, *image; /* NULL unless the line is for a function */
+	const char *name, *key; /* NULL unless the line is for a function */
 };
 
 struct op_top {
@@ -31,7 +31,7 @@ struct op_top {
 	struct op_result *result;
 	bool ended; /* the daemon has exited */
 	char filter[128];
-	char *callee, *callee_image; /* the function whose callers are shown */
+	char *callee, *callee_key; /* the function whose callers are shown */
 
 	struct op_buffer status;
 	const char *titles;

@@ -299,6 +299,8 @@ static size_t loads_of(const struct op_result_image *image, const struct op_load
 {
 	const struct op_ident *ident = image->ident;
 
+	if (!ident->n_loads && image->binary)
+		ident = op_binary_ident(image->binary);
 	*loads = ident->loads;
 	return ident->kind == OP_IMAGE_FILE || ident->kind == OP_IMAGE_VDSO ? ident->n_loads : 0;
 }
