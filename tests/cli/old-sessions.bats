@@ -137,3 +137,12 @@ old_file() {
 	done
 	assert_matches "$(as_user opreport --sessions)" 'current .* oprofile'
 }
+
+@test "pprof's addresses are the binary's own, though the session has only offsets" {
+	gcc -O0 -no-pie -o prog -x c - <<<$'void leaf(void) {}\nint main(void) { leaf(); }'
+	LEAF=$(printf %x "0x$(nm prog | awk '$3 == "leaf" { print $1 }')")
+	old_file "$OWN/$TIMER" mtime="$(stat -c %Y prog)" "$((0x$LEAF - 0x400000)):7"
+	opreport --format=pprof -o pprof
+	assert_matches "$(GOCACHE=$OPROF_BUILD/programs/cache go tool pprof -disasm=leaf prog pprof)" \
+		"^ +7 +7 +$LEAF: "
+}
