@@ -46,9 +46,9 @@ def draw_stack(rng, app):
                  for _ in range(rng.randint(1, 6)))
 
 
-def draw_samples(rng, events):
+def draw_samples(rng, events, n):
     """Most weights are far below the mean. A wait that passes a second goes on in the next."""
-    for _ in range(rng.choice([30, 400])):
+    for _ in range(n):
         app, event, second = rng.choice(APPS), rng.randrange(len(events)), rng.randrange(SECONDS)
         sample = Sample(second, app, rng.choice(["app", "worker"]), event, rng.randint(1, 3),
                         int(10 ** rng.uniform(2, 7)), None, rng.random() < 0.1, draw_stack(rng, app))
@@ -132,7 +132,7 @@ class Session:
     def __init__(self, kind, seed):
         self.rng = random.Random(seed)
         events, self.words = KINDS[kind]
-        samples = list(draw_samples(self.rng, events))
+        samples = list(draw_samples(self.rng, events, 400 if seed % 2 else 30))
         shutil.rmtree("oprofile_data", ignore_errors=True)
         store(samples, events, range(SECONDS // 2), 1_000_000)
         store(samples, events, range(SECONDS // 2, SECONDS), 4_000_000)
