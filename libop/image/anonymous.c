@@ -373,6 +373,19 @@ static bool refresh_dump(struct jit *jit, uint64_t time)
 	return true;
 }
 
+/* The monotonic time at which a local file was created, or 0 if its file system does not tell. */
+static uint64_t created_at(int fd, const struct op_stamp *stamp)
+{
+	struct statx st;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &st) || !(st.stx_mask & STATX_BTIME))
+		return 0;
+
+	uint64_t time = (uint64_t)st.stx_btime.tv_sec * OP_NS_PER_S + st.stx_btime.tv_nsec;
+
+	return time <= stamp->mtime ? op_jit_written_at(time, op_clock_ns(CLOCK_MONOTONIC)) : 0;
+}
+
 static void open_map(struct jit *jit, const char *path)
 {
 	struct op_open_request request = { .root = jit->process->tmp,
@@ -389,7 +402,8 @@ static void open_map(struct jit *jit, const char *path)
 		return;
 	end_watch(jit);
 	op_closep(&map->fd);
-	*map = (struct op_jit_file){ .fd = op_take_fd(fd), .read_at = map->read_at };
+	*map = (struct op_jit_file){ .read_at = op_max(map->read_at, created_at(fd, &file.stamp)) };
+	map->fd = op_take_fd(fd);
 	jit->map_inode = file.stamp.inode;
 	jit->watch = op_jit_watch_start(&jit->jits->watcher, map->fd);
 }

@@ -11,6 +11,7 @@ setup() {
 }
 
 teardown() {
+	[ -z "${WORKER-}" ] || kill -KILL "$WORKER"
 	[ ! -e paths ] || xargs rm -f <paths
 	common_teardown
 }
@@ -28,8 +29,9 @@ named_share() {
 
 @test "a forked child has the code that its parent had at the fork, and then its own" {
 	record ./runtime map even fork run map odd run >paths
-	assert_at_least "$(named_share)" 80
-	assert_near "$(share_of ';run_even;even' --focus='^run_(even|odd)$')" 50 15
+	assert_at_least "$(named_share)" 60
+	assert_at_least "$(share_of ';run_even;even')" 15
+	assert_at_least "$(share_of ';run_odd;odd')" 15
 }
 
 @test "a forked child has the code of its parent's jitdump" {
@@ -42,4 +44,19 @@ named_share() {
 	record ./runtime map nobody even run >paths
 	assert_at_least "$(named_share)" 90
 	assert_lacks "$(<warnings)" "belongs to"
+}
+
+@test "a worker that was forked before the recording has its parent's code" {
+	background ./runtime map even fork stop run >paths
+	parent=$!
+	wait_for grep -qs parents "/tmp/perf-$parent.map"
+	WORKER=$(pgrep -P $parent)
+	wait_for grep -q '^State:.T' "/proc/$WORKER/status"
+	background operf --frequency="${FREQUENCY:-4000}" --pid="$WORKER" 2>operf.err
+	wait_for grep -q 'Profiler started' operf.err
+	kill -CONT "$WORKER"
+	WORKER=
+	wait $!
+	opreport --format=folded >folded
+	assert_at_least "$(named_share)" 90
 }

@@ -7,9 +7,10 @@
  *   even, odd   list that function, and another after it
  *   run         call the function for 400 ms
  *   fork        go on in a child; the parent lists "parents" at the address, and waits
+ *   stop        wait for SIGCONT
  *   nobody      become that user
  */
-#include <fcntl.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,6 +103,8 @@ int main(int argc, char **argv)
 			generate(*argv);
 		} else if (!strcmp(*argv, "run")) {
 			odd ? run_odd() : run_even();
+		} else if (!strcmp(*argv, "stop")) {
+			raise(SIGSTOP);
 		} else if (!strcmp(*argv, "nobody")) {
 			if (setuid(65534))
 				return 1;
