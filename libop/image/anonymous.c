@@ -25,6 +25,9 @@ enum {
 	TICK_MAX_NS = 10 * OP_NS_PER_MS,
 	AGE_SLACK_NS = 50 * OP_NS_PER_MS,
 	BEHIND_PAUSE_NS = 20 * OP_NS_PER_MS, /* between two readings of a backlog */
+	/* The collecting thread's searches for a new process's map, at doubling intervals. */
+	SEARCHES_MAX = 9,
+	FIRST_SEARCH_NS = 10 * OP_NS_PER_MS,
 	/* The greatest age of a perf map whose process exited before it could be examined. */
 	EXITED_MAP_AGE_SECONDS = 5,
 };
@@ -45,6 +48,12 @@ struct process {
 	uint64_t dump_id;
 };
 
+struct watched_map {
+	int fd;
+	uint64_t inode;
+	struct op_jit_watch *watch;
+};
+
 struct jit {
 	struct op_image image;
 	LIST_ENTRY(jit) link;
@@ -53,6 +62,10 @@ struct jit {
 	struct jit *parent; /* a reference to the image whose code it has inherited, or NULL */
 	unsigned int forks; /* the number of its ancestors */
 	uint64_t forked_at;
+	/* The collecting thread looks for the perf map first, and leaves it here under the lock. */
+	struct watched_map early;
+	unsigned int searches; /* only that thread uses these two */
+	uint64_t search_at;
 	/* Only the writer thread uses these. */
 	struct op_task task;
 	struct op_jit_names names;
@@ -386,16 +399,58 @@ static uint64_t created_at(int fd, const struct op_stamp *stamp)
 	return time <= stamp->mtime ? op_jit_written_at(time, op_clock_ns(CLOCK_MONOTONIC)) : 0;
 }
 
-static void open_map(struct jit *jit, const char *path)
+static int open_perf_map(const struct process *process, struct op_opened_file *file)
 {
-	struct op_open_request request = { .root = jit->process->tmp,
-					   .path = path + strlen("/tmp/"),
+	const struct op_task *task = &process->task;
+	struct op_open_request request = { .root = process->tmp,
+					   .path = op_short_path("perf-%u.map", task->inner_tgid),
 					   .no_follow = true,
 					   .local_only = true,
-					   .mount = jit->task.tgid };
+					   .mount = task->tgid };
+
+	return op_safe_open(&request, file);
+}
+
+static void close_watched(struct watched_map *map)
+{
+	op_jit_watch_end(op_take(map->watch));
+	op_closep(&map->fd);
+}
+
+void op_jit_note_sample(struct op_image *image, uint64_t time)
+{
+	struct jit *jit = (struct jit *)image;
+	struct op_opened_file file;
+
+	if (!image || jit->searches == SEARCHES_MAX || time < jit->search_at ||
+	    jit->process->tmp < 0 || jit->process->dump >= 0)
+		return;
+	jit->search_at = time + ((uint64_t)FIRST_SEARCH_NS << jit->searches++);
+
+	struct watched_map map = { .fd = open_perf_map(jit->process, &file) };
+
+	if (map.fd < 0)
+		return;
+	map.inode = file.stamp.inode;
+	map.watch = op_jit_watch_start(&jit->jits->watcher, map.fd);
+	jit->searches = SEARCHES_MAX;
+	pthread_mutex_lock(&jit->jits->lock);
+	jit->early = map;
+	pthread_mutex_unlock(&jit->jits->lock);
+}
+
+static void open_map(struct jit *jit, const char *path)
+{
+	op_cleanup(close_watched) struct watched_map early;
 	struct op_jit_file *map = &jit->names.map;
 	struct op_opened_file file;
-	op_auto_close int fd = op_safe_open(&request, &file);
+
+	pthread_mutex_lock(&jit->jits->lock);
+	early = jit->early;
+	jit->early = (struct watched_map){ .fd = -1 };
+	pthread_mutex_unlock(&jit->jits->lock);
+
+	op_auto_close int fd = open_perf_map(jit->process, &file);
 
 	if (fd < 0 || (map->fd >= 0 && file.stamp.inode == jit->map_inode) ||
 	    file.stamp.mtime < jit->oldest_mtime || !check_owner(jit, path, file.uid))
@@ -403,9 +458,14 @@ static void open_map(struct jit *jit, const char *path)
 	end_watch(jit);
 	op_closep(&map->fd);
 	*map = (struct op_jit_file){ .read_at = op_max(map->read_at, created_at(fd, &file.stamp)) };
-	map->fd = op_take_fd(fd);
 	jit->map_inode = file.stamp.inode;
-	jit->watch = op_jit_watch_start(&jit->jits->watcher, map->fd);
+	if (early.watch && early.inode == file.stamp.inode) {
+		map->fd = op_take_fd(early.fd);
+		jit->watch = op_take(early.watch);
+	} else {
+		map->fd = op_take_fd(fd);
+		jit->watch = op_jit_watch_start(&jit->jits->watcher, map->fd);
+	}
 }
 
 /* Reads what was written up to now, unless that has been done since @time. */
@@ -571,6 +631,7 @@ static void destroy(struct op_image *image)
 	process_put(jit->jits, jit->process);
 	pthread_mutex_unlock(&jit->jits->lock);
 	drop_names(jit);
+	close_watched(&jit->early);
 	if (jit->parent)
 		op_image_put(&jit->parent->image);
 	free(jit->problem);
@@ -615,6 +676,7 @@ static struct jit *create(struct op_jits *jits, struct process *process)
 	jit->jits = jits;
 	jit->process = process;
 	jit->task = process->task;
+	jit->early.fd = -1;
 	jit->oldest_mtime = oldest_mtime_of(process);
 	op_jit_names_init(&jit->names, process->task.alive ? start_of(&process->task) : 0);
 	pthread_mutex_lock(&jits->lock);
@@ -718,6 +780,7 @@ struct op_error *op_images_jit_fork(struct op_images *images, struct op_image *p
 	struct jit *jit = create(images->jits, process);
 
 	OP_TRY_ALLOC(jit);
+	op_jit_note_sample(parent, time);
 	inherit(jit, from, time);
 	*out = &jit->image;
 	return NULL;

@@ -30,6 +30,13 @@ op_must_check struct op_error *op_images_jit_fork(struct op_images *images, stru
 /* After an exec, what the process has listed so far describes a program that is gone. */
 void op_images_jit_exec(struct op_images *images, uint32_t tgid, uint64_t time);
 
+/*
+ * Tells that the process of @image, which may be NULL, was sampled. The growth of its perf map is
+ * watched from then on, however late the writer thread is. It is for the collecting thread, and
+ * makes system calls only for a few of the first samples.
+ */
+void op_jit_note_sample(struct op_image *image, uint64_t time);
+
 /* The ID of the process whose memory holds the code, or 0 for another kind of image. Any thread. */
 uint32_t op_jit_tid(const struct op_image *image);
 

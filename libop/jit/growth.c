@@ -135,20 +135,24 @@ void op_jit_watcher_deinit(struct op_jit_watcher *watcher)
 
 struct op_jit_watch *op_jit_watch_start(struct op_jit_watcher *watcher, int fd)
 {
-	watcher->started = watcher->started || op_thread_start(&watcher->thread, run, watcher);
-
-	struct op_jit_watch *watch = watcher->started ? calloc(1, sizeof(*watch)) : NULL;
+	op_auto_free struct op_jit_watch *watch = calloc(1, sizeof(*watch));
 
 	if (!watch)
 		return NULL;
 	watch->watcher = watcher;
 	watch->fd = fd;
 	watch->changed_at = op_clock_ns(CLOCK_MONOTONIC);
+	look(watch);
 	pthread_mutex_lock(&watcher->lock);
-	LIST_INSERT_HEAD(&watcher->watches, watch, link);
+
+	bool started = watcher->started || op_thread_start(&watcher->thread, run, watcher);
+
+	watcher->started = started;
+	if (started)
+		LIST_INSERT_HEAD(&watcher->watches, watch, link);
 	pthread_cond_signal(&watcher->changed);
 	pthread_mutex_unlock(&watcher->lock);
-	return watch;
+	return started ? op_take(watch) : NULL;
 }
 
 void op_jit_watch_end(struct op_jit_watch *watch)

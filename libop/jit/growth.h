@@ -2,7 +2,8 @@
 /*
  * When perf maps grow. Their lines have no times, and the writer thread reads them only a few times
  * a second. So a thread of its own notes their sizes: often while a map is changing, and more and
- * more rarely while it is not. The thread starts with the first map.
+ * more rarely while it is not. The thread starts with the first map. Any thread may call the
+ * functions.
  */
 #ifndef OP_JIT_GROWTH_H
 #define OP_JIT_GROWTH_H
@@ -38,7 +39,7 @@ void op_jit_watcher_deinit(struct op_jit_watcher *watcher);
 
 /* Watches a local file, which must stay open. Returns NULL for lack of memory or of a thread. */
 struct op_jit_watch *op_jit_watch_start(struct op_jit_watcher *watcher, int fd);
-/* Both take NULL too, and work on any thread. */
+/* Both take NULL too. */
 void op_jit_watch_end(struct op_jit_watch *watch);
 /* Looks at the file now, and moves the marks since the last call to @marks. Returns their number. */
 size_t op_jit_watch_take(struct op_jit_watch *watch, struct op_jit_mark marks[OP_JIT_MARKS_MAX]);

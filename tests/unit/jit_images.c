@@ -329,6 +329,23 @@ static void a_map_does_not_name_the_program_on_the_other_side_of_an_exec(void **
 	op_image_put(next);
 }
 
+static void lines_are_dated_while_the_writer_thread_is_busy(void **state)
+{
+	uint64_t times[2];
+
+	list(getpid(), CODE, "f0");
+	op_jit_note_sample(image, now());
+	/* Only the watching thread can date the middle line, so give it time whatever the load. */
+	for (int i = 0; i < 2; i++) {
+		usleep(400000);
+		times[i] = now();
+		usleep(400000);
+		list(getpid(), CODE, op_short_path("f%d", i + 1));
+	}
+	for (int i = 0; i < 2; i++)
+		assert_string_equal(name_at(image, CODE, times[i]), op_short_path("f%d", i));
+}
+
 static void a_very_long_line_costs_only_the_end_of_its_name(void **state)
 {
 	char name[40000] = "";
@@ -379,6 +396,7 @@ int main(void)
 		TEST(a_child_that_was_running_already_has_its_parents_code),
 		TEST(a_child_has_the_unwind_records_of_the_moment_of_its_fork),
 		TEST(a_map_does_not_name_the_program_on_the_other_side_of_an_exec),
+		TEST(lines_are_dated_while_the_writer_thread_is_busy),
 		TEST(a_very_long_line_costs_only_the_end_of_its_name),
 	};
 
