@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -152,8 +153,8 @@ static pid_t start_child(void)
 	pid_t pid = fork();
 
 	assert_true(pid >= 0);
-	while (!pid)
-		pause();
+	if (!pid)
+		_exit(pause());
 	assert_null(op_vec_push(&children, pid));
 	return pid;
 }
@@ -171,7 +172,7 @@ static void list(pid_t pid, uint64_t start, const char *name)
 {
 	op_auto_fclose FILE *map = open_map(pid);
 
-	fprintf(map, "%llx 20 %s\n", (unsigned long long)start, name);
+	fprintf(map, "%" PRIx64 " 20 %s\n", start, name);
 	fflush(map);
 	usleep(25000);
 }
@@ -181,7 +182,7 @@ static void list_many(pid_t pid, uint64_t start, uint64_t stride, int n)
 	op_auto_fclose FILE *map = open_map(pid);
 
 	for (int i = 0; i < n; i++)
-		fprintf(map, "%llx 20 f%d\n", (unsigned long long)(start + stride * i), i);
+		fprintf(map, "%" PRIx64 " 20 f%d\n", start + stride * i, i);
 	fflush(map);
 	usleep(25000);
 }
