@@ -112,7 +112,10 @@ static struct function_row read_row(const struct op_pclntab *t, uint64_t index)
 	uint64_t start = t->text + op_read_uint(&r, t->field_size);
 	uint64_t record = t->functions + op_read_uint(&r, t->field_size);
 
-	return (struct function_row){ .start = r.failed ? UINT64_MAX : start, .record = record };
+	/* A row that only looked unreadable would leave a gap, which a listing crosses bytewise. */
+	return (struct function_row){ .start =
+					      r.failed ? UINT64_MAX : op_min(start, UINT64_MAX - 1),
+				      .record = record };
 }
 
 static bool find_module(const struct op_pclntab *t, const struct op_elf *elf,
