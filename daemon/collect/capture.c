@@ -98,6 +98,7 @@ void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 	const struct op_sample_record *sample = &record->sample;
 
 	init_hit(thread, record, hit);
+	op_unwinder_set_time(unwinder, record->time);
 	if (depth)
 		hit->labels.end = capture_stack(unwinder, thread, sample, depth, hit);
 	else

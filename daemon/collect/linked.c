@@ -11,10 +11,10 @@ void op_linked_find(struct op_linked *linked, const struct op_address_space *spa
 	if (!exe)
 		return;
 	linked->v[linked->n++] = exe;
-	op_address_space_each(m, space) if (m->image != exe &&
-					    op_image_kind(m->image) == OP_IMAGE_FILE &&
-					    op_image_is_whole_elf(m->image))
-		others[n++ % OP_LINKED_MAX] = m->image;
+	op_address_space_each(m, space)
+		if (m->image != exe && op_image_kind(m->image) == OP_IMAGE_FILE &&
+		    op_image_is_whole_elf(m->image))
+			others[n++ % OP_LINKED_MAX] = m->image;
 	n = op_min(n, (size_t)OP_LINKED_MAX);
 	for (size_t user = 0; user < linked->n; user++) {
 		for (size_t i = n; i--;) {
@@ -40,8 +40,8 @@ void op_linked_keep(struct op_address_space *space, struct op_image *exe)
 	struct op_linked linked;
 
 	op_linked_find(&linked, space, exe);
-	op_address_space_each(m,
-			      space) if (kept.n < OP_LINKED_MAX && op_linked_has(&linked, m->image))
-		op_ignore_error(op_address_space_map(&kept, m));
+	op_address_space_each(m, space)
+		if (kept.n < OP_LINKED_MAX && op_linked_has(&linked, m->image))
+			op_ignore_error(op_address_space_map(&kept, m));
 	op_address_space_copy(space, &kept);
 }

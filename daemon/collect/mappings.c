@@ -7,7 +7,16 @@
 #include "libop/image/anonymous.h"
 
 #define SEARCH_EVERY_NS OP_NS_PER_S
-#define PRUNE_ABOVE_MIN 1024
+
+enum {
+	PRUNE_ABOVE_MIN = 1024,
+	/* Reading /proc takes time for each line, so the next pruning waits for this many notes. */
+	NOTES_PER_LINE = 4,
+	/* One process's snapshots get 1/10 of the time, or they would make us lose more notes. */
+	READ_SHARE = 10,
+	READ_FREE_NS = 5 * OP_NS_PER_MS,
+	SNAPSHOT_BYTES_MAX = 8 << 20, /* of the images that one snapshot opens */
+};
 
 enum views {
 	PRESENT = 1,
@@ -146,16 +155,22 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 		views & PRESENT ? &process->space : &process->later.space;
 	uint64_t end = map->start + map->size;
 	op_cleanup(op_address_space_deinit) struct op_address_space copies = { 0 };
+	struct op_mapping copy;
 
-	op_address_space_each_in(old, space, map->start, end)
-	{
+	op_address_space_each_in(old, space, map->start, end) {
 		struct op_mapping text = op_mapping_within(*old, map->start, end);
 
 		if (op_image_is_whole_elf(text.image) && keeps_text(process, map, text))
 			OP_TRY(op_address_space_map(&copies, &text));
 	}
 	OP_TRY(add_image(images, process, views, map, image));
-	op_address_space_each(text, &copies) OP_TRY(place(process, views, *text));
+	op_address_space_each(text, &copies) {
+		OP_TRY(place(process, views, *text));
+		process->moved_exe |= text->image == process->exe;
+	}
+	if (!image && !copies.n && process->moved_exe && process->exe &&
+	    op_find_copied_text(map, process->exe, &copy))
+		return place(process, views, copy);
 	return NULL;
 }
 
@@ -207,6 +222,7 @@ struct op_error *op_mappings_inherit(struct op_images *images, struct op_process
 	set_image(&child->exe, parent->exe);
 	set_unchecked(child, parent->unchecked);
 	child->gap = parent->gap;
+	child->moved_exe = parent->moved_exe;
 	child->mapped_at = child->pruned_at = time;
 	child->prune_above = op_max(parent->prune_above, 2 * parent->space.n);
 	/* The parent may map more between the fork and its snapshot. */
@@ -218,12 +234,28 @@ struct op_error *op_mappings_inherit(struct op_images *images, struct op_process
 	return NULL;
 }
 
+static void evict_later_view(struct op_process *process)
+{
+	if (!process->later.from)
+		return;
+	op_linked_keep(&process->later.space, process->later.exe ?: process->exe);
+	process->later.gap = OP_END_EVICTED;
+}
+
+static void forget_all(struct op_process *process)
+{
+	op_address_space_deinit(&process->space);
+	set_image(&process->exe, NULL);
+}
+
 static op_must_check struct op_error *read_snapshot(struct op_images *images,
 						    struct op_process *process, uint32_t tid)
 {
 	op_cleanup(op_maps_close) struct op_maps_reader maps;
 	op_cleanup(op_text_search_deinit) struct op_text_search search = { .images = images };
 	struct op_later_view *later = &process->later;
+	size_t bytes_before = op_images_bytes(images);
+	struct op_mapping copy;
 
 	if (!op_maps_open(&maps, process->tgid, tid))
 		return NULL;
@@ -231,28 +263,37 @@ static op_must_check struct op_error *read_snapshot(struct op_images *images,
 	while (op_maps_next_any(&maps)) {
 		op_cleanup(op_image_putp) struct op_image *image = NULL;
 
+		if (op_images_bytes(images) > bytes_before + SNAPSHOT_BYTES_MAX) {
+			evict_later_view(process);
+			op_images_trim(images);
+			bytes_before = op_images_bytes(images);
+		}
 		if (maps.is_code) {
 			OP_TRY(op_images_open(images, &maps.map, &image));
 			OP_TRY(place_map(images, process, LATER, &maps.map, image));
 		}
+		if (maps.is_code && !image && search.exe_image &&
+		    op_find_copied_text(&maps.map, search.exe_image, &copy))
+			OP_TRY(place(process, LATER, copy));
 		if (image && maps.exe && !strcmp(maps.exe, maps.map.path))
 			set_image(&later->exe, image);
 		OP_TRY(op_text_search_add(&search, &maps.map,
 					  maps.is_code &&
 						  !(image && op_image_is_whole_elf(image))));
 	}
-	op_address_space_each(text, &search.found) OP_TRY(place(process, LATER, *text));
+	op_address_space_each(text, &search.found)
+		OP_TRY(place(process, LATER, *text));
+	process->moved_exe = search.exe_image;
 	if (!later->exe)
 		set_image(&later->exe, search.exe_image);
-	process->prune_above = later->space.n + maps.n_lines;
+	process->prune_above = later->space.n + NOTES_PER_LINE * maps.n_lines;
 	return NULL;
 }
 
 /* Whether all of @part is also in @whole. */
 static bool is_within(const struct op_address_space *part, const struct op_address_space *whole)
 {
-	op_address_space_each(m, part)
-	{
+	op_address_space_each(m, part) {
 		const struct op_mapping *same = op_address_space_find(whole, m->start);
 
 		if (!same || same->image != m->image ||
@@ -266,27 +307,35 @@ struct op_error *op_mappings_read(struct op_images *images, struct op_process *p
 				  uint32_t tid, uint64_t lost_until)
 {
 	bool is_stale = process->known_at < lost_until;
+	uint64_t began = op_clock_ns(CLOCK_MONOTONIC), cpu_ns;
 
 	drop_later_view(process);
 	set_unchecked(process, (struct op_mapping){ 0 });
-	process->read_at = process->known_at = process->later.from = op_clock_ns(CLOCK_MONOTONIC);
-	process->mapped_at = process->pruned_at = process->read_at;
-	process->later.is_snapshot = true;
-	process->wants_exe = process->wants_read = process->in_exec = false;
+	process->wants_exe = process->in_exec = false;
 	if (lost_until)
 		process->gap = OP_END_UNTRUSTED;
+	if (began < process->next_read) {
+		forget_all(process);
+		return NULL;
+	}
+	cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	process->read_at = process->known_at = process->mapped_at = process->pruned_at = began;
+	process->later.from = began;
+	process->later.is_snapshot = true;
+	process->wants_read = false;
 
 	/* The old images stay open meanwhile, since their files may be hard to find again. */
 	struct op_error *err = read_snapshot(images, process, tid);
 
 	process->later.from = op_clock_ns(CLOCK_MONOTONIC);
+	cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	if (lost_until && cpu_ns > READ_FREE_NS)
+		process->next_read = began + READ_SHARE * cpu_ns;
 	if (is_stale) {
 		/* Only an exec removes these, and it would have changed them. */
 		op_linked_keep(&process->space, process->exe);
-		if (!process->exe || !is_within(&process->space, &process->later.space)) {
-			op_address_space_deinit(&process->space);
-			set_image(&process->exe, NULL);
-		}
+		if (!process->exe || !is_within(&process->space, &process->later.space))
+			forget_all(process);
 	}
 	if (err || !process->later.space.n) {
 		drop_later_view(process);
@@ -362,8 +411,7 @@ struct op_error *op_mappings_prune(struct op_process *process, uint32_t tid)
 	if (!end || ferror(maps.file) || process->later.from)
 		return NULL;
 	OP_TRY(op_address_space_unmap(&live, end, UINT64_MAX));
-	/* Reading /proc costs time for each line, so the next reading waits for as many notes. */
-	process->prune_above = live.n + maps.n_lines;
+	process->prune_above = live.n + NOTES_PER_LINE * maps.n_lines;
 	if (live.root != process->space.root) {
 		op_address_space_copy(&process->later.space, &live);
 		process->later.from = op_clock_ns(CLOCK_MONOTONIC);
@@ -374,8 +422,7 @@ struct op_error *op_mappings_prune(struct op_process *process, uint32_t tid)
 void op_mappings_evict(struct op_process *process)
 {
 	op_linked_keep(&process->space, process->exe);
-	op_linked_keep(&process->later.space, process->later.exe ?: process->exe);
-	process->later.gap = OP_END_EVICTED;
+	evict_later_view(process);
 	if (!process->later.is_snapshot)
 		process->gap = OP_END_EVICTED;
 }

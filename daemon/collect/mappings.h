@@ -32,11 +32,13 @@ struct op_process {
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool wants_read; /* it began with mappings that were not noted */
 	bool in_exec; /* it has not been seen in user mode since it exec'ed */
+	bool moved_exe; /* it has moved text of its executable */
 	uint64_t uprobe_slots; /* the address of the page of uprobe out-of-line slots, or 0 */
 	/* Text that was replaced by memory which could not yet be compared with it. */
 	struct op_mapping unchecked;
 	uint64_t known_at; /* when all its mappings were last known: at an exec, or from /proc */
 	uint64_t read_at; /* when /proc gave its mappings; they cover all older notes */
+	uint64_t next_read; /* until then it stays unknown if it becomes stale again */
 	uint64_t searched_at; /* when /proc was last searched for an unmapped address */
 	uint64_t mapped_at, pruned_at; /* when a mapping was last added, and dead ones dropped */
 	size_t prune_above; /* the number of mappings that makes it worth looking for dead ones */

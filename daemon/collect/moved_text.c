@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "daemon/source/procfs.h"
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/elf/elf.h"
 #include "libop/image/safe_open.h"
@@ -12,7 +13,16 @@ enum {
 	PIECES = 8,
 	PIECE = OP_MEMORY_PIECE_MAX,
 	SEGMENTS_MAX = 16, /* of an ELF file that are considered */
+	COPY_MIN = 512 << 10, /* bytes of a copy at another address */
+	SEARCHED_MAX = 128 << 20, /* bytes of a segment that are searched for its original */
+	SEARCH_SHARE = 20, /* searches take 1/20 of the time, and at most a second at once */
+	KEY_BYTES = 256,
 };
+
+static bool is_blank(const uint8_t *bytes, size_t size)
+{
+	return !size || (!bytes[0] && !memcmp(bytes, bytes + 1, size - 1));
+}
 
 /* A byte of 0 in memory may not have been copied yet. */
 static enum op_likeness compare_piece(const uint8_t *memory, const uint8_t *file, size_t size)
@@ -49,9 +59,7 @@ enum op_likeness op_compare_text(uint32_t tid, const struct op_mapping *text)
 
 		if (likeness == OP_TEXT_DIFFERS)
 			return likeness;
-		/* Equal pages of zeroes prove nothing. */
-		n_same += likeness == OP_TEXT_SAME && size &&
-			  (file[0] || memcmp(file, file + 1, size - 1) != 0);
+		n_same += likeness == OP_TEXT_SAME && !is_blank(file, size);
 	}
 	return n_same ? OP_TEXT_SAME : OP_TEXT_UNSURE;
 }
@@ -69,6 +77,53 @@ bool op_is_still_mapped(const struct op_map_desc *map)
 static uint64_t page_down(uint64_t address)
 {
 	return address & ~(uint64_t)(PIECE - 1);
+}
+
+/* Sets the offset of @copy to that of the first page of code that starts with @key. */
+static bool find_page(struct op_mapping *copy, const uint8_t key[KEY_BYTES])
+{
+	uint8_t bytes[KEY_BYTES];
+	struct op_elf elf;
+	bool found = false;
+
+	if (!op_image_elf(copy->image, &elf))
+		return false;
+	for (const struct op_load *code = elf.loads; code < elf.loads + elf.n_loads; code++) {
+		uint64_t size = op_min(code->size, (uint64_t)SEARCHED_MAX);
+
+		for (uint64_t at = 0; !found && at < size; at += PIECE) {
+			copy->offset = page_down(code->offset) + at;
+			found = op_read_at(elf.fd, copy->offset, bytes, KEY_BYTES) &&
+				!memcmp(bytes, key, KEY_BYTES);
+		}
+	}
+	op_image_elf_end(copy->image, &elf);
+	return found;
+}
+
+bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
+			 struct op_mapping *out)
+{
+	static uint64_t paid_until;
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+	uint8_t key[KEY_BYTES];
+
+	if (map->size < COPY_MIN || paid_until > now + SEARCH_SHARE * OP_NS_PER_S)
+		return false;
+
+	op_auto_close int start = op_safe_copy_memory(
+		map->tid, &(struct op_span){ .offset = map->start, .size = KEY_BYTES }, 1);
+
+	*out = (struct op_mapping){ .start = map->start,
+				    .end = map->start + map->size,
+				    .image = image };
+
+	bool found = start >= 0 && op_read_at(start, 0, key, KEY_BYTES) &&
+		     !is_blank(key, KEY_BYTES) && find_page(out, key) &&
+		     op_compare_text(map->tid, out) == OP_TEXT_SAME;
+
+	paid_until = op_max(paid_until, now) + SEARCH_SHARE * (op_clock_ns(CLOCK_MONOTONIC) - now);
+	return found;
 }
 
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Recognises text that a process has copied to anonymous memory or to huge pages, at the address
- * where it was loaded. Its names and unwind rules are still those of its file.
+ * Recognises text that a process has copied to anonymous memory or to huge pages. Its names
+ * and unwind rules are still those of its file.
  */
 #ifndef OP_DAEMON_COLLECT_MOVED_TEXT_H
 #define OP_DAEMON_COLLECT_MOVED_TEXT_H
@@ -20,6 +20,14 @@ enum op_likeness {
 enum op_likeness op_compare_text(uint32_t tid, const struct op_mapping *text);
 /* Whether /proc shows code with the inode of @map at its start. Anonymous memory has inode 0. */
 bool op_is_still_mapped(const struct op_map_desc *map);
+
+/*
+ * Whether the anonymous @map is a copy of some pages of @image's text from another address. V8 maps
+ * its builtins a second time from the file, but has to copy them once the text has been moved.
+ * Any user can ask for these searches, so all together get only a share of the time.
+ */
+bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
+			 struct op_mapping *out);
 
 /* Finds moved text among the lines of /proc/PID/maps, from the parts of its file around it. */
 struct op_text_search {

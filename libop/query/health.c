@@ -85,6 +85,10 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		     "%" PRIu64 " records of forks and mappings were lost, so some samples may "
 		     "be in unknown code",
 		     stats->n[OP_STAT_NOTES_LOST]);
+	if (stats->n[OP_STAT_OVER_BUDGET_NS])
+		WARN("raise it, or record fewer processes with --pid or --cgroup",
+		     "--max-overhead could not be met at any sampling rate for %.0f s",
+		     (double)stats->n[OP_STAT_OVER_BUDGET_NS] / OP_NS_PER_S);
 	if (stats->n[OP_STAT_CPU_GAP_NS])
 		WARN("--source=module samples a CPU from the moment that it comes up",
 		     "CPUs that came online ran unsampled for up to %.3f s",

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * replay SESSION_DIR CPUS SAMPLES STACKS PROCESSES BINARIES
+ * replay SESSION_DIR CPUS SAMPLES STACKS PROCESSES BINARIES MAPPINGS
  *
  * Sends a generated stream of records through the daemon's own collector, counter and store, and
  * prints the CPU seconds of each of its two threads, and what was stored.
  *
  * The stacks are copies of this program's own, with a choice of two call sites at each level.
- * The binaries are links to this program, SESSION_DIR/N.
+ * The binaries are links to this program, SESSION_DIR/N. The first process also maps MAPPINGS pages
+ * of anonymous code, downwards as the kernel places them, and none next to another.
  */
 #include <inttypes.h>
 #include <sys/sysmacros.h>
@@ -39,7 +40,7 @@ static struct model {
 
 static struct replay {
 	struct op_source base;
-	uint64_t cpus, samples, stacks, processes, binaries;
+	uint64_t cpus, samples, stacks, processes, binaries, mappings;
 	const char *dir;
 	uint64_t first, end, time; /* the samples of this pass */
 	uint64_t *next; /* by lane */
@@ -139,6 +140,14 @@ static const struct op_record *peek_note(void)
 		r->type = replay.notes ? OP_RECORD_EXEC : OP_RECORD_EXIT;
 		return r;
 	}
+	if (replay.notes >= 2 + model.maps.n) {
+		r->map = (struct op_map_desc){ .tgid = pid,
+					       .tid = pid,
+					       .start = (1ULL << 40) - replay.notes * 8192,
+					       .size = 4096,
+					       .path = "//anon" };
+		return r;
+	}
 	r->map = model.maps.v[replay.notes - 2];
 	r->map.tgid = r->map.tid = pid;
 	snprintf(replay.path, sizeof(replay.path), "%s/%" PRIu64, replay.dir,
@@ -182,7 +191,7 @@ static void pop(struct op_source *source, uint32_t lane)
 {
 	if (lane) {
 		replay.next[lane] += replay.cpus;
-	} else if (++replay.notes == 2 + model.maps.n) {
+	} else if (++replay.notes == 2 + model.maps.n + (replay.born ? 0 : replay.mappings)) {
 		replay.notes = 0;
 		replay.born++;
 	}
@@ -207,7 +216,7 @@ static struct op_error *run(struct op_collector *collector, struct op_writer_thr
 	struct op_store_totals totals = op_store_totals(writer->segments->store);
 	double collecting = (double)op_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1e9;
 
-	printf("%.3f %.3f %" PRIu64 " %" PRIu64 "\n", collecting,
+	printf("%.6f %.6f %" PRIu64 " %" PRIu64 "\n", collecting,
 	       (double)op_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1e9 - collecting, totals.samples,
 	       totals.complete);
 	return NULL;
@@ -259,11 +268,11 @@ static struct op_error *set_up_and_run(void)
 
 int main(int argc, char **argv)
 {
-	uint64_t *numbers[] = { &replay.cpus, &replay.samples, &replay.stacks, &replay.processes,
-				&replay.binaries };
+	uint64_t *numbers[] = { &replay.cpus,	   &replay.samples,  &replay.stacks,
+				&replay.processes, &replay.binaries, &replay.mappings };
 
-	for (int i = 0; i < 5; i++)
-		if (argc != 7 || !op_parse_u64(argv[i + 2], 10, numbers[i]) || !*numbers[i])
+	for (int i = 0; i < 6; i++)
+		if (argc != 8 || !op_parse_u64(argv[i + 2], 10, numbers[i]) || !*numbers[i])
 			return 2;
 	replay.dir = argv[1];
 	top_of_stack = argv;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An ELF file's header, segments, notes, sections, debug link and dynamic section. */
 #include "libop/elf/debug_paths.h"
+#include "libop/elf/embedded.h"
+#include "libop/elf/variant.h"
 #include "libop/probe/symbols.h"
 #include "tests/fuzz/elf_input.h"
 
@@ -41,6 +43,22 @@ static void read_as_probes_do(const struct op_elf *elf)
 	op_probe_file_close(file);
 }
 
+/* Reads the input again as an ELF file that lies inside a larger one, after a page of zeroes. */
+static void read_embedded(const uint8_t *data, size_t size)
+{
+	const uint64_t base = 4096;
+	op_auto_close int fd = op_memory_file(NULL, 0);
+	op_cleanup(op_elf_deinit) struct op_elf elf = { 0 };
+
+	require(fd >= 0 && pwrite(fd, data, size, (off_t)base) == (ssize_t)size);
+
+	uint64_t found = op_embedded_find(fd, (struct op_span){ .offset = base, .size = size });
+
+	require(!found || found == base);
+	if (op_elf_init_at(&elf, fd, base))
+		require(op_embedded_size(&elf) <= size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_cleanup(op_elf_close) struct op_elf elf;
@@ -61,6 +79,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (op_read_debug_link(&elf, &link))
 		require(*link.name && !strchr(link.name, '/'));
+
+	struct op_variant variant = op_variant_of(&elf);
+
+	require(!op_is_renamed(&elf, variant.text));
 	read_as_probes_do(&elf);
+	read_embedded(data, size);
 	return 0;
 }

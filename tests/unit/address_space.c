@@ -11,7 +11,7 @@
 #include "libop/unwind/address_space.h"
 
 enum {
-	PAGES = 48,
+	PAGES = 600, /* enough for several leaves */
 	PAGE_BYTES = 4096,
 	BASE = 0x400000,
 };
@@ -50,13 +50,14 @@ static void expect(const struct op_address_space *space, uint64_t address, uint3
 
 static void expect_model(const struct op_address_space *space, const struct page_model *model)
 {
-	uint64_t end = 0;
+	uint64_t end = 0, n = 0;
 
-	op_address_space_each(m, space)
-	{
+	op_address_space_each(m, space) {
 		assert_true(end <= m->start && m->start < m->end);
 		end = m->end;
+		n++;
 	}
+	assert_int_equal(space->n, n);
 	for (uint64_t page = 0; page < PAGES; page++) {
 		uint64_t start = BASE + page * PAGE_BYTES, offset = model->offset[page];
 
@@ -101,11 +102,15 @@ static void empty_mappings_are_ignored_and_both_ends_of_memory_work(void **state
 static void map_at_random(struct op_address_space *space, struct page_model *model,
 			  unsigned int *seed)
 {
-	uint64_t first = rand_r(seed) % PAGES, longest = rand_r(seed) % 8 ? 4 : PAGES;
+	uint64_t first = rand_r(seed) % PAGES, longest = rand_r(seed) % 100 ? 4 : PAGES;
 	uint64_t n = 1 + rand_r(seed) % op_min(longest, PAGES - first);
 	uint64_t offset = (uint64_t)rand_r(seed) * PAGE_BYTES, start = BASE + first * PAGE_BYTES;
-	uint32_t serial = map(space, start, start + n * PAGE_BYTES, offset);
+	uint32_t serial = 0;
 
+	if (rand_r(seed) % 5)
+		serial = map(space, start, start + n * PAGE_BYTES, offset);
+	else
+		assert_null(op_address_space_unmap(space, start, start + n * PAGE_BYTES));
 	for (uint64_t i = 0; i < n; i++) {
 		model->serial[first + i] = serial;
 		model->offset[first + i] = offset + i * PAGE_BYTES;
@@ -115,16 +120,16 @@ static void map_at_random(struct op_address_space *space, struct page_model *mod
 
 static void random_mappings_and_forks_agree_with_an_array_of_pages(void **state)
 {
-	for (unsigned int round = 1; round <= 50; round++) {
+	for (unsigned int round = 1; round <= 6; round++) {
 		struct op_address_space parent = { 0 }, child = { 0 };
 		struct page_model parent_model = { 0 }, child_model;
 		unsigned int seed = round;
 
-		for (int i = 0; i < 20; i++)
+		for (int i = 0; i < 400; i++)
 			map_at_random(&parent, &parent_model, &seed);
 		op_address_space_copy(&child, &parent);
 		child_model = parent_model;
-		for (int i = 0; i < 10; i++) {
+		for (int i = 0; i < 100; i++) {
 			map_at_random(&parent, &parent_model, &seed);
 			map_at_random(&child, &child_model, &seed);
 		}
@@ -134,12 +139,34 @@ static void random_mappings_and_forks_agree_with_an_array_of_pages(void **state)
 	}
 }
 
+static void forks_share_all_but_what_they_change(void **state)
+{
+	struct op_address_space parent = { 0 }, children[100] = { 0 };
+
+	for (uint64_t i = 20000; i; i--)
+		map(&parent, i * PAGE_BYTES, (i + 1) * PAGE_BYTES, 0);
+
+	size_t alone = op_address_spaces_bytes();
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(children); i++)
+		op_address_space_copy(&children[i], &parent);
+	assert_int_equal(op_address_spaces_bytes(), alone);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(children); i++)
+		map(&children[i], BASE, BASE + PAGE_BYTES, 0);
+	assert_in_range(op_address_spaces_bytes(), alone + 1, 5 * alone);
+	op_address_space_deinit(&parent);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(children); i++)
+		op_address_space_deinit(&children[i]);
+	assert_int_equal(op_address_spaces_bytes(), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_mapping_in_the_middle_splits_the_old_one),
 		cmocka_unit_test(empty_mappings_are_ignored_and_both_ends_of_memory_work),
 		cmocka_unit_test(random_mappings_and_forks_agree_with_an_array_of_pages),
+		cmocka_unit_test(forks_share_all_but_what_they_change),
 	};
 
 	if (op_failed(op_images_create(NULL, &images)))

@@ -288,6 +288,47 @@ static void the_budget_slows_down_and_recovers(void **state)
 	assert_int_equal(budget.divisor, 1);
 }
 
+static void count_notice(void *data, const struct op_error *warning)
+{
+	op_put_format(data, "%s\n", warning->message);
+}
+
+/* Each second, samples cost @samples_ms at the full rate, and all else @fixed_ms. 10 are allowed. */
+static uint64_t run_budget(struct op_budget *budget, uint64_t samples_ms, uint64_t fixed_ms,
+			   struct op_buffer *said)
+{
+	uint64_t cpu_ns = 0, fixed_ns = 0, unmet_ns = 0;
+
+	op_budget_init(budget, 5000, 2);
+	for (uint64_t second = 1; second <= 11; second++) {
+		op_budget_check(budget, second * OP_NS_PER_S, cpu_ns, fixed_ns);
+		unmet_ns += op_budget_report(
+			budget, &(struct op_notices){ .warn = count_notice, .data = said });
+		fixed_ns += fixed_ms * OP_NS_PER_MS;
+		cpu_ns += fixed_ms * OP_NS_PER_MS + samples_ms * OP_NS_PER_MS / budget->divisor;
+	}
+	return unmet_ns / OP_NS_PER_S;
+}
+
+static void a_budget_that_no_rate_can_meet_is_reported_once(void **state)
+{
+	op_auto_buffer struct op_buffer said = { 0 };
+	struct op_budget budget;
+
+	assert_int_equal(run_budget(&budget, 20, 6, &said), 0);
+	assert_in_range(budget.divisor, 5, 10);
+	assert_int_equal(said.size, 0);
+
+	assert_int_equal(run_budget(&budget, 2, 40, &said), 10);
+	assert_int_equal(budget.divisor, 1);
+	assert_non_null(
+		strstr(said.data, "--max-overhead=0.5 cannot be met: the daemon takes 2.1%"));
+	assert_ptr_equal(strchr(said.data, '\n'), said.data + said.size - 1);
+
+	assert_in_range(run_budget(&budget, 5000, 0, &said), 5, 9);
+	assert_non_null(strstr(said.data, "even at 1/256 of the rate"));
+}
+
 #define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static void the_rings_of_256_cpus_fit_in_256_mb_at_97_hz(void **state)
@@ -343,6 +384,7 @@ int main(void)
 		SCRIPTED(a_short_wait_stands_for_those_without_stacks_and_a_long_one_for_itself),
 		SCRIPTED(a_wait_that_was_held_up_does_not_stand_for_quick_ones),
 		cmocka_unit_test(the_budget_slows_down_and_recovers),
+		cmocka_unit_test(a_budget_that_no_rate_can_meet_is_reported_once),
 		cmocka_unit_test(the_rings_of_256_cpus_fit_in_256_mb_at_97_hz),
 		cmocka_unit_test(a_process_that_gets_no_anchor_is_reported_once),
 	};
