@@ -3,6 +3,7 @@
 
 #include "daemon/collect/uprobe_fixup.h"
 #include "libop/base/clock.h"
+#include "libop/image/anonymous.h"
 
 struct op_error *op_collector_init(struct op_collector *c, struct op_source *source,
 				   struct op_queue *queue, const struct op_source_config *config)
@@ -91,6 +92,7 @@ static op_must_check struct op_error *handle_sample(struct op_collector *c,
 		return NULL;
 	}
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
+	op_jit_note_sample(thread->process->space.jit, record->time);
 	capture(c, thread, record, c->depth, hit);
 	if (thread->process->wants_exe && !thread->process->space.n)
 		return hold_exec_hit(c, hit);
