@@ -27,6 +27,12 @@ enum {
 #define SEND_EVERY_NS (200 * OP_NS_PER_MS)
 /* A wait becomes a row for each tick, so this bounds the rows of one batch. */
 #define FLUSH_WAITS_EVERY_NS (10 * OP_NS_PER_S)
+/*
+ * Any user may write to the driver's "dump", and each commit takes room. So after a burst, such
+ * requests are served no more often than the default commits.
+ */
+#define DUMP_BURST 4
+#define DUMP_EVERY_NS (10 * OP_NS_PER_S)
 #define LOG_EVERY_NS (600 * OP_NS_PER_S)
 
 struct loop {
@@ -34,6 +40,8 @@ struct loop {
 	/* The monotonic time at which each was last done. */
 	uint64_t sent, committed, logged, recorded;
 	bool ending;
+	uint64_t
+		dumps_paid; /* when the driver's dumps so far would have been due, at the steady rate */
 	int shutdown_client; /* the client that asked for the shutdown, or -1 */
 };
 
@@ -48,14 +56,14 @@ static void count_recorded(struct loop *loop)
 }
 
 /*
- * Queues a command that runs after all samples collected so far. The writer thread replies on a
- * duplicate of @client, so the caller keeps its descriptor.
+ * Queues a command that runs after all samples collected so far. The writer thread replies on
+ * @client, unless that is -1, and closes it.
  */
 static op_must_check struct op_error *
 queue_command(struct loop *loop, enum op_writer_command_kind kind, int client, const char *name)
 {
 	struct op_daemon *d = loop->d;
-	struct op_writer_command command = { .kind = kind, .paused = d->paused };
+	struct op_writer_command command = { .kind = kind, .client = client, .paused = d->paused };
 
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
@@ -65,10 +73,6 @@ queue_command(struct loop *loop, enum op_writer_command_kind kind, int client, c
 	}
 	loop->sent = d->collector.horizon;
 	snprintf(command.name, sizeof(command.name), "%s", name);
-	command.client = client < 0 ? -1 : fcntl(client, F_DUPFD_CLOEXEC, 0);
-	if (client >= 0 && command.client < 0)
-		op_reply_send(client, OP_REPLY_ERROR, "the daemon has too many files open",
-			      "try again");
 	return op_queue_send(&d->queue, loop->sent, &command);
 }
 
@@ -87,23 +91,45 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 	return NULL;
 }
 
+/* Returns the command that ends @request, or OP_WRITER_NONE if the writer thread has no part in it. */
+static enum op_writer_command_kind command_of(const char *request, const char **name)
+{
+	*name = "";
+	if (!strcmp(request, OP_REQUEST_STATUS))
+		return OP_WRITER_STATUS;
+	if (!strcmp(request, OP_REQUEST_DUMP) || !strcmp(request, OP_REQUEST_STOP))
+		return OP_WRITER_DUMP;
+	if (!strcmp(request, OP_REQUEST_RESET))
+		return OP_WRITER_RESET;
+	if (!op_starts_with(request, OP_REQUEST_SAVE " "))
+		return OP_WRITER_NONE;
+	*name = request + sizeof(OP_REQUEST_SAVE);
+	return strlen(*name) < sizeof(((struct op_writer_command *)NULL)->name) ? OP_WRITER_SAVE :
+										  OP_WRITER_NONE;
+}
+
 static op_must_check struct op_error *handle_request(struct loop *loop, const char *request,
 						     int client)
 {
-	const char *name = op_starts_with(request, OP_REQUEST_SAVE " ") ?
-				   request + sizeof(OP_REQUEST_SAVE) :
-				   NULL;
+	const char *name;
+	enum op_writer_command_kind kind = command_of(request, &name);
 
-	if (!strcmp(request, OP_REQUEST_STATUS))
-		return queue_command(loop, OP_WRITER_STATUS, client, "");
-	if (!strcmp(request, OP_REQUEST_DUMP))
-		return queue_command(loop, OP_WRITER_DUMP, client, "");
-	if (!strcmp(request, OP_REQUEST_STOP))
-		return set_paused(loop, true) ?: queue_command(loop, OP_WRITER_DUMP, client, "");
-	if (!strcmp(request, OP_REQUEST_RESET))
-		return queue_command(loop, OP_WRITER_RESET, client, "");
-	if (name && strlen(name) < sizeof(((struct op_writer_command *)NULL)->name))
-		return queue_command(loop, OP_WRITER_SAVE, client, name);
+	if (kind != OP_WRITER_NONE) {
+		/* This comes first, since a request that is refused must have no effect. */
+		op_auto_close int copy = fcntl(client, F_DUPFD_CLOEXEC, 0);
+
+		if (copy < 0) {
+			op_reply_send(client, OP_REPLY_ERROR,
+				      "the daemon has too many files open, and did nothing",
+				      "try again");
+			return NULL;
+		}
+		if (!strcmp(request, OP_REQUEST_STOP))
+			OP_TRY(set_paused(loop, true));
+		OP_TRY(queue_command(loop, kind, copy, name));
+		copy = -1;
+		return NULL;
+	}
 	if (!strcmp(request, OP_REQUEST_START)) {
 		OP_TRY(set_paused(loop, false));
 		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
@@ -158,24 +184,40 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 	uint64_t now = d->collector.horizon;
 	/* Commit a little early: the next pass may be a whole wait away, and writing takes time. */
 	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * QUIET_WAIT_MS);
+	bool commit_due =
+		now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS;
+	uint64_t burst_end = now + (DUMP_BURST - 1) * DUMP_EVERY_NS;
 
 	OP_TRY(enforce_budget(d, now));
-	if (d->source->dump_wanted) {
+	if (d->source->dump_wanted && (commit_due || loop->dumps_paid < burst_end)) {
 		d->source->dump_wanted = false;
+		loop->dumps_paid = op_min(op_max(loop->dumps_paid, now), burst_end) + DUMP_EVERY_NS;
 		return queue_command(loop, OP_WRITER_DUMP, -1, "");
 	}
 	if (now >= loop->logged + LOG_EVERY_NS) {
 		loop->logged = now;
 		return queue_command(loop, OP_WRITER_LOG, -1, "");
 	}
-	if (now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS)
+	if (commit_due)
 		return queue_command(loop, OP_WRITER_COMMIT, -1, "");
 	if (now >= d->collector.off_cpu.flushed_at + FLUSH_WAITS_EVERY_NS)
 		op_off_cpu_flush(&d->collector.off_cpu, now);
-	if (now < loop->sent + SEND_EVERY_NS || !d->queue.open->size)
+	/* Even an empty batch makes the writer thread look whether the session is still there. */
+	if (now < loop->sent + SEND_EVERY_NS)
 		return NULL;
 	loop->sent = now;
 	return op_queue_send(&d->queue, now, NULL);
+}
+
+/*
+ * A daemon that no command can find, or that can store nothing, must end. A transient one has its
+ * own connection to its launcher.
+ */
+static bool session_is_lost(const struct op_daemon *d)
+{
+	enum op_session_state state = d->writer.session_state;
+
+	return d->settings->transient ? state == OP_SESSION_DELETED : state != OP_SESSION_IN_PLACE;
 }
 
 static op_must_check struct op_error *iterate(struct loop *loop)
@@ -183,17 +225,18 @@ static op_must_check struct op_error *iterate(struct loop *loop)
 	struct op_daemon *d = loop->d;
 	bool busy = d->settings->transient &&
 		    d->collector.horizon < d->collector.last_mapping + BUSY_FOR_NS;
+	nfds_t n_fds = OP_POLL_SERVER + op_server_polled(&d->server);
 	char request[OP_PACKET_MAX];
 	int client;
 
-	if (poll(d->fds, OP_POLL_FDS, busy ? BUSY_WAIT_MS : QUIET_WAIT_MS) < 0 && errno != EINTR)
+	if (poll(d->fds, n_fds, busy ? BUSY_WAIT_MS : QUIET_WAIT_MS) < 0 && errno != EINTR)
 		return op_error_os(errno, NULL, "cannot wait for samples");
 	OP_TRY(op_collect(&d->collector));
 	if (d->fds[OP_POLL_SIGNALS].revents)
 		OP_TRY(handle_signals(loop));
 	while (!loop->ending && op_server_next(&d->server, request, &client))
 		OP_TRY(handle_request(loop, request, client));
-	loop->ending |= d->source->stop_wanted;
+	loop->ending |= d->source->stop_wanted || session_is_lost(d);
 	return loop->ending ? NULL : run_periodic_work(loop);
 }
 
@@ -213,6 +256,23 @@ static void shut_down(struct loop *loop)
 	op_writer_thread_join(&d->writer);
 }
 
+static void warn_moved(struct op_daemon *d, int client)
+{
+	struct op_error *warning = op_session_explain(&d->session, OP_SESSION_MOVED,
+						      "give the new name to --session-dir");
+
+	op_reply_send(client, OP_REPLY_WARNING, warning->message, warning->cure);
+	op_warn(&d->notices, warning);
+}
+
+static void say_goodbye(const struct op_daemon *d, int client, const struct op_error *err)
+{
+	if (client >= 0 && err)
+		op_reply_send(client, OP_REPLY_ERROR, err->message, err->cure);
+	else if (client >= 0)
+		op_writer_thread_report(&d->writer, client, true);
+}
+
 struct op_error *op_daemon_run(struct op_daemon *d)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
@@ -226,23 +286,27 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 	};
 	struct op_error *err = NULL;
 
-	d->writer = (struct op_writer_thread){
-		.queue = &d->queue,
-		.segments = &d->segments,
-		.session = &d->session,
-		.source = d->source->name,
-	};
 	d->collector.horizon = d->collector.last_mapping = now;
-	OP_TRY(op_writer_thread_start(&d->writer));
 	op_raise_priority();
 	while (!err && !loop.ending)
 		err = iterate(&loop);
 	shut_down(&loop);
+	if (d->writer.session_state == OP_SESSION_MOVED && loop.shutdown_client >= 0)
+		warn_moved(d, loop.shutdown_client);
+	else if (!err && session_is_lost(d))
+		err = op_error_wrap(op_session_explain(&d->session, d->writer.session_state,
+						       "start it again to record afresh"),
+				    "the daemon has stopped");
 	if (err)
 		op_log_error(&d->log, "error", err);
+	/* The log may be gone, and a daemon that is not a service has no other listener. */
+	if (err && !d->settings->transient && !op_is_service())
+		op_tell_system_log(err);
 	op_log_dated(&d->log, "oprofiled stopped");
 	op_session_unlock(&d->session);
-	if (loop.shutdown_client >= 0)
-		op_writer_thread_report(&d->writer, loop.shutdown_client, true);
+	say_goodbye(d, loop.shutdown_client, err);
+	/* A launcher reads this when it gets to ask for the shutdown. */
+	if (d->server.launcher != loop.shutdown_client && (err || loop.shutdown_client >= 0))
+		say_goodbye(d, d->server.launcher, err);
 	return err;
 }

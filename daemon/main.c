@@ -61,5 +61,5 @@ int main(int argc, const char **argv)
 
 	if (!err && !done && ready < 0 && !op_is_service())
 		err = op_detach(&console, &ready, &done);
-	return err || done ? exit_status(err, -1) : run_daemon(&settings, ready);
+	return err || done ? exit_status(err, ready) : run_daemon(&settings, ready);
 }

@@ -9,9 +9,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <syslog.h>
 
 #include "libop/base/file.h"
-#include "libop/control/packet.h"
+#include "libop/base/text.h"
+#include "libop/control/launch.h"
 
 OP_DEFINE_CLEANUP(cap_t, cap_free)
 
@@ -113,13 +117,23 @@ struct op_error *op_detach(const struct op_notices *notices, int *ready, bool *i
 	*is_parent = child > 0;
 	if (*is_parent) {
 		op_closep(&child_end);
-		return op_reply_await(parent_end, notices, NULL);
+		return op_daemon_await(parent_end, child, -1, notices);
 	}
 	setsid();
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	*ready = op_take_fd(child_end);
 	return NULL;
+}
+
+void op_tell_system_log(const struct op_error *err)
+{
+	op_auto_buffer struct op_buffer line = { 0 };
+
+	op_put_printable(&line, err->message, NULL);
+	openlog("oprofiled", LOG_PID, LOG_DAEMON);
+	syslog(LOG_ERR, "%s", op_buffer_text(&line));
+	closelog();
 }
 
 bool op_is_service(void)

@@ -26,6 +26,8 @@ op_must_check struct op_error *op_catch_signals(bool transient, int *fd);
 op_must_check struct op_error *op_detach(const struct op_notices *notices, int *ready,
 					 bool *is_parent);
 
+void op_tell_system_log(const struct op_error *err);
+
 /* Whether a service manager, such as systemd, started the daemon and awaits notifications. */
 bool op_is_service(void);
 void op_notify_service_manager(const char *state);

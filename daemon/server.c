@@ -10,7 +10,7 @@
 
 void op_server_init(struct op_server *server, struct pollfd *fds)
 {
-	*server = (struct op_server){ .fds = fds, .launcher = -1 };
+	*server = (struct op_server){ .fds = fds, .n_fds = OP_SERVER_FDS, .launcher = -1 };
 	for (int i = 0; i < OP_SERVER_FDS; i++)
 		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
 }
@@ -28,6 +28,21 @@ struct op_error *op_server_listen(struct op_server *server, const struct op_sess
 		return op_error_write("cannot make the socket %s/" OP_SOCKET_NAME, session->path);
 	server->fds[0].fd = op_take_fd(fd);
 	return NULL;
+}
+
+void op_server_limit(struct op_server *server, size_t descriptors)
+{
+	/* A client has a second descriptor while the writer thread owes it a reply. */
+	server->n_fds = 1 + op_min(descriptors / 2, (size_t)OP_CLIENTS_MAX);
+}
+
+size_t op_server_polled(const struct op_server *server)
+{
+	size_t n = server->n_fds;
+
+	while (n > 1 && server->fds[n - 1].fd < 0)
+		n--;
+	return n;
 }
 
 void op_server_add_launcher(struct op_server *server, int fd)
@@ -55,13 +70,16 @@ static void accept_client(struct op_server *server)
 {
 	struct pollfd *listener = server->fds, *slot = listener + 1;
 
-	while (slot < listener + OP_SERVER_FDS && slot->fd >= 0)
+	while (slot < listener + server->n_fds && slot->fd >= 0)
 		slot++;
-	listener->events = slot < listener + OP_SERVER_FDS ? POLLIN : 0;
+	listener->events = slot < listener + server->n_fds ? POLLIN : 0;
 	if (!listener->events || !listener->revents)
 		return;
 	listener->revents = 0;
 	slot->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	/* The listener stays readable, so leave it out of the next poll, or the daemon would spin. */
+	if (slot->fd < 0 && (errno == EMFILE || errno == ENFILE))
+		listener->events = 0;
 	if (slot->fd >= 0 && !is_owner(slot->fd)) {
 		op_reply_send(slot->fd, OP_REPLY_ERROR, "this daemon belongs to another user",
 			      "run as that user, or as root");

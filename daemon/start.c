@@ -2,10 +2,16 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "libop/base/descriptors.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 #include "libop/driver/driver.h"
 #include "libop/settings/events.h"
+
+/* With fewer spare descriptors, the files of one process would push each other out of the cache. */
+#define SPARE_DESCRIPTORS_MIN 16
 
 static void warn(void *data, const struct op_error *warning)
 {
@@ -161,7 +167,40 @@ static op_must_check struct op_error *prepare_store(struct op_daemon *d)
 	return NULL;
 }
 
-struct op_error *op_daemon_start(struct op_daemon *d)
+/*
+ * The store has a reserve of descriptors. Of the rest, the image cache takes up to 9/16, the source
+ * 3/16 and the clients a quarter.
+ */
+static op_must_check struct op_error *share_descriptors(struct op_daemon *d)
+{
+	struct op_descriptors count = op_descriptors_count();
+
+	if (count.spare < SPARE_DESCRIPTORS_MIN) {
+		op_auto_free char *cure =
+			op_format("raise 'ulimit -n' (LimitNOFILE= in a service) to at least %zu",
+				  count.open + OP_DESCRIPTORS_RESERVED + SPARE_DESCRIPTORS_MIN);
+
+		return op_error_new(EMFILE, cure,
+				    "the limit of %zu open files leaves too few to store samples",
+				    count.limit);
+	}
+	d->source->descriptors_max = count.spare * 3 / 16;
+	op_server_limit(&d->server, count.spare / 4);
+	return NULL;
+}
+
+static op_must_check struct op_error *start_writer(struct op_daemon *d)
+{
+	d->writer = (struct op_writer_thread){
+		.queue = &d->queue,
+		.segments = &d->segments,
+		.session = &d->session,
+		.source = d->source->name,
+	};
+	return op_writer_thread_start(&d->writer);
+}
+
+static op_must_check struct op_error *start(struct op_daemon *d)
 {
 	const struct op_settings *settings = d->settings;
 	bool system_wide = !settings->pid && !settings->cgroup;
@@ -173,6 +212,7 @@ struct op_error *op_daemon_start(struct op_daemon *d)
 	OP_TRY(choose_probes(d));
 	OP_TRY(open_session(d, system_wide));
 	OP_TRY(open_source(d));
+	OP_TRY(share_descriptors(d));
 	op_probe_set_warn(&d->probes, &d->notices);
 	d->fds[OP_POLL_SOURCE] = (struct pollfd){ .fd = d->source->fd, .events = POLLIN };
 	describe_origin(d, system_wide);
@@ -183,15 +223,31 @@ struct op_error *op_daemon_start(struct op_daemon *d)
 	/* The source already reports forks and mappings, so none is missed during the scan. */
 	if (!settings->on_exec)
 		OP_TRY(op_tasks_scan(&d->collector.tasks, settings->pid));
+	/* The thread is idle until the first batch. It starts first, as a failure changes no data. */
+	OP_TRY(start_writer(d));
 	OP_TRY(prepare_store(d));
 	if (!settings->paused && !settings->on_exec)
 		OP_TRY(d->source->ops->enable(d->source, true));
+	return NULL;
+}
+
+struct op_error *op_daemon_start(struct op_daemon *d)
+{
+	struct op_error *err = start(d);
+
+	if (err && err->code == EMFILE && !strstr(err->cure ?: "", "ulimit -n"))
+		err = op_error_with_cure(err, op_write_cure(EMFILE));
+	if (err) {
+		op_log_error(&d->log, "cannot start", err);
+		op_writer_thread_abort(&d->writer);
+		return err;
+	}
 	op_log_dated(&d->log, "oprofiled started");
 	op_log(&d->log, "source %s, with %zu KB of buffers", d->source->name,
 	       d->source->buffer_bytes >> 10);
 	if (d->ready >= 0)
 		op_reply_send(d->ready, OP_REPLY_OK, NULL, NULL);
-	if (d->ready >= 0 && settings->transient)
+	if (d->ready >= 0 && d->settings->transient)
 		op_server_add_launcher(&d->server, op_take_fd(d->ready));
 	op_closep(&d->ready);
 	op_notify_service_manager("READY=1");

@@ -40,6 +40,7 @@ struct op_source {
 	int fd; /* readable when a buffer passes its watermark, until fill() */
 	uint32_t n_lanes; /* may grow in fill() */
 	size_t buffer_bytes;
+	size_t descriptors_max; /* how many more it may hold for tasks that start later */
 	bool kernel_denied; /* only user mode is being sampled */
 	/* Set by fill() when someone has written to the sysctl dump, or to dump_stop. */
 	bool dump_wanted, stop_wanted;

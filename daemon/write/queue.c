@@ -84,6 +84,14 @@ struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 	return command && !fresh ? op_error_nomem() : NULL;
 }
 
+void op_queue_close(struct op_queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	queue->closed = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->arrived);
+}
+
 struct op_hit *op_queue_reserve(struct op_queue *queue, size_t size)
 {
 	if (OP_BATCH_BYTES - queue->open->size < size)
@@ -143,15 +151,16 @@ struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kerne
 struct op_batch *op_queue_wait(struct op_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
-	while (!queue->first)
+	while (!queue->first && !queue->closed)
 		pthread_cond_wait(&queue->arrived, &queue->lock);
 
 	struct op_batch *batch = queue->first;
 
-	queue->first = batch->next;
-	queue->n_waiting--;
+	if (batch) {
+		queue->first = op_take(batch->next);
+		queue->n_waiting--;
+	}
 	pthread_mutex_unlock(&queue->lock);
-	batch->next = NULL;
 	return batch;
 }
 

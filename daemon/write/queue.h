@@ -65,6 +65,7 @@ struct op_queue {
 	pthread_cond_t arrived;
 	struct op_batch *first, *last, *spare;
 	size_t n_waiting, n_spare;
+	bool closed;
 	/* The batch being filled. Only the collecting thread uses it, and it is never NULL. */
 	struct op_batch *open;
 };
@@ -98,9 +99,12 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
  */
 op_must_check struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 					     const struct op_writer_command *command);
+/* Says that no more batches will come. */
+void op_queue_close(struct op_queue *queue);
 
 /* The writer thread calls the following. */
 
+/* Returns NULL if the queue is closed and empty. */
 struct op_batch *op_queue_wait(struct op_queue *queue);
 void op_queue_recycle(struct op_queue *queue, struct op_batch *batch);
 

@@ -3,8 +3,11 @@
 
 #include <inttypes.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/control/packet.h"
+
+#define CHECK_SESSION_EVERY_NS (150 * OP_NS_PER_MS)
 
 void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused)
 {
@@ -121,14 +124,36 @@ static void run_command(const struct op_writer_thread *writer,
 	}
 }
 
+/* This looks at the disk, so the collecting thread must not do it. */
+static void check_session(struct op_writer_thread *writer, const struct op_batch *batch)
+{
+	struct op_segment_writer *segments = writer->segments;
+
+	if (batch->command.kind == OP_WRITER_NONE &&
+	    batch->until < writer->session_checked + CHECK_SESSION_EVERY_NS)
+		return;
+	writer->session_checked = batch->until;
+	writer->session_state = op_session_state(writer->session);
+	if (writer->session_state == OP_SESSION_IN_PLACE && op_store_was_moved(segments->store)) {
+		op_log_dated(segments->log, "samples/current was renamed, and starts afresh");
+		op_segment_writer_commit(segments, OP_COMMIT_CLOSE);
+		op_segment_writer_reset(segments);
+	}
+}
+
 static void *writer_main(void *data)
 {
-	const struct op_writer_thread *writer = data;
+	struct op_writer_thread *writer = data;
 
 	for (bool end = false; !end;) {
 		struct op_batch *batch = op_queue_wait(writer->queue);
+
+		if (!batch)
+			break;
+
 		struct op_writer_command command = batch->command;
 
+		check_session(writer, batch);
 		op_segment_writer_count(writer->segments, batch);
 		op_queue_recycle(writer->queue, batch);
 		run_command(writer, &command);
@@ -142,7 +167,18 @@ struct op_error *op_writer_thread_start(struct op_writer_thread *writer)
 {
 	int code = pthread_create(&writer->thread, NULL, writer_main, writer);
 
-	return code ? op_error_os(code, "raise 'ulimit -u'", "cannot start a thread") : NULL;
+	writer->started = !code;
+	return code ? op_error_os(code, "raise 'ulimit -u' or 'ulimit -v'",
+				  "cannot start a thread") :
+		      NULL;
+}
+
+void op_writer_thread_abort(struct op_writer_thread *writer)
+{
+	if (!writer->started)
+		return;
+	op_queue_close(writer->queue);
+	op_writer_thread_join(writer);
 }
 
 void op_writer_thread_join(struct op_writer_thread *writer)

@@ -24,6 +24,16 @@ bool op_is_same_file(const char *path, const struct stat *st)
 	       other.st_ino == st->st_ino;
 }
 
+bool op_name_is_lost(int dir, const char *path, int fd)
+{
+	struct stat named, opened;
+
+	if (fstatat(dir, path, &named, 0) < 0)
+		return errno == ENOENT || errno == ENOTDIR;
+	return !fstat(fd, &opened) &&
+	       (named.st_dev != opened.st_dev || named.st_ino != opened.st_ino);
+}
+
 int op_open_regular(int dir, const char *path, int flags, struct stat *st)
 {
 	op_auto_close int handle = openat(dir, path, O_PATH | O_CLOEXEC | flags);
@@ -118,6 +128,8 @@ const char *op_write_cure(int code)
 		return "free some space there, or choose another place";
 	if (code == EFBIG)
 		return "raise the limit on file sizes ('ulimit -f')";
+	if (code == EMFILE)
+		return "raise the limit on open files ('ulimit -n')";
 	if (code == EACCES || code == EPERM || code == EROFS || code == ENOTDIR || code == ENOENT)
 		return "choose a place that you may write to";
 	return NULL;

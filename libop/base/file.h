@@ -17,6 +17,8 @@ const char *op_format_short_path(char *path, const char *fmt, ...) op_printf(2, 
 
 /* Whether @path, which may be NULL, leads to the file that @st describes. */
 bool op_is_same_file(const char *path, const struct stat *st);
+/* Whether @path no longer leads to the file open as @fd. If that is unknown, the answer is no. */
+bool op_name_is_lost(int dir, const char *path, int fd);
 
 /**
  * op_open_regular() - open a regular file for reading, and nothing else

@@ -56,6 +56,8 @@ static op_must_check struct op_error *list_numbered_entries(const char *path, st
 	uint64_t id;
 
 	ids->n = 0;
+	if (!dir && (errno == EMFILE || errno == ENFILE))
+		return op_error_os(errno, op_write_cure(errno), "cannot list %s", path);
 	for (const struct dirent *entry; dir && (entry = op_next_entry(dir));)
 		if (op_parse_u64(entry->d_name, 10, &id))
 			OP_TRY(op_vec_push(ids, (uint32_t)id));

@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/settings/keys.h"
@@ -37,7 +38,8 @@ static void put_arguments(struct op_buffer *to, const struct op_settings *settin
 }
 
 /* Returns 0, or an errno. */
-static int spawn(const char *program, char **argv, char **env, int connection, pid_t *pid)
+static int spawn(const char *program, char **argv, char **env, int connection, int errors,
+		 pid_t *pid)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -52,9 +54,11 @@ static int spawn(const char *program, char **argv, char **env, int connection, p
 						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&files);
 
-	int code = posix_spawn_file_actions_adddup2(&files, connection, READY_FD);
+	int code = posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
 
-	for (int fd = 0; fd < READY_FD && !code; fd++)
+	if (!code)
+		code = posix_spawn_file_actions_adddup2(&files, connection, READY_FD);
+	for (int fd = 0; fd < STDERR_FILENO && !code; fd++)
 		code = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
 	if (!code)
 		code = posix_spawn_file_actions_addclosefrom_np(&files, READY_FD + 1);
@@ -65,14 +69,29 @@ static int spawn(const char *program, char **argv, char **env, int connection, p
 	return code;
 }
 
+static const char *start_cure(int code)
+{
+	switch (code) {
+	case E2BIG:
+		return "give fewer probes or images; a glob covers many";
+	case EMFILE:
+		return op_write_cure(code);
+	case EAGAIN:
+		return "raise 'ulimit -u'";
+	case ENOMEM:
+		return "free some memory, or raise 'ulimit -v'";
+	default:
+		return "check the installation";
+	}
+}
+
 static op_must_check struct op_error *start(const struct op_settings *settings, int *connection,
-					    pid_t *pid)
+					    int *errors, pid_t *pid)
 {
 	op_auto_free char *program = op_sibling_command(DAEMON);
 	op_auto_buffer struct op_buffer text = { 0 };
 	op_auto_vec OP_VEC(char *) argv = { 0 }, env = { 0 };
-	const char *cure = "check the installation";
-	int pair[2];
+	int pair[2], ends[2];
 
 	put_arguments(&text, settings);
 	OP_TRY_ALLOC(program && !text.failed);
@@ -85,35 +104,50 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 			OP_TRY(op_vec_push(&env, *variable));
 	OP_TRY(op_vec_push(&env, NULL));
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-		return op_error_os(errno, NULL, "cannot make a socket for " DAEMON);
+		return op_error_os(errno, start_cure(errno), "cannot make a socket for " DAEMON);
 
 	op_auto_close int theirs = pair[1];
-	int code = spawn(program, argv.v, env.v, theirs, pid);
 
 	*connection = pair[0];
-	if (code == E2BIG)
-		cure = "give fewer probes or images; a glob covers many";
-	return code ? op_error_os(code, cure, "cannot run %s", program) : NULL;
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return op_error_os(errno, start_cure(errno), "cannot make a pipe for " DAEMON);
+
+	op_auto_close int their_errors = ends[1];
+	/* If the caller has no stderr, the socket may have taken its number. */
+	op_auto_close int above = fcntl(theirs, F_DUPFD_CLOEXEC, READY_FD);
+	int code = above < 0 ? errno : spawn(program, argv.v, env.v, above, their_errors, pid);
+
+	*errors = ends[0];
+	return code ? op_error_os(code, start_cure(code), "cannot run %s", program) : NULL;
+}
+
+struct op_error *op_daemon_await(int connection, pid_t pid, int errors,
+				 const struct op_notices *notices)
+{
+	struct op_error *err = op_reply_await(connection, notices, NULL);
+	char said[512] = "";
+	int status = 0;
+
+	if (!err)
+		return NULL;
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	OP_TRY(op_error_except(err, ESRCH));
+	if (errors >= 0 && read(errors, said, sizeof(said) - 1) > 0)
+		*strchrnul(said, '\n') = '\0';
+	return op_error_new(ESRCH, "run '" DAEMON " --version' to see whether it runs at all",
+			    DAEMON " ended while starting, with %s %d%s%s",
+			    WIFSIGNALED(status) ? "signal" : "status",
+			    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
+			    *said ? ": " : "", said);
 }
 
 struct op_error *op_daemon_launch(const struct op_settings *settings,
 				  const struct op_notices *notices, int *connection, pid_t *pid)
 {
-	op_auto_close int ours = -1;
-	int status = 0;
+	op_auto_close int ours = -1, errors = -1;
 
-	OP_TRY(start(settings, &ours, pid));
-
-	struct op_error *err = op_reply_await(ours, notices, NULL);
-
-	if (!err) {
-		*connection = op_take_fd(ours);
-		return NULL;
-	}
-	TEMP_FAILURE_RETRY(waitpid(*pid, &status, 0));
-	OP_TRY(op_error_except(err, ESRCH));
-	return op_error_new(ESRCH, "run '" DAEMON " --version' to see whether it runs at all",
-			    DAEMON " ended while starting, with %s %d",
-			    WIFSIGNALED(status) ? "signal" : "status",
-			    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+	OP_TRY(start(settings, &ours, &errors, pid));
+	OP_TRY(op_daemon_await(ours, *pid, errors, notices));
+	*connection = op_take_fd(ours);
+	return NULL;
 }

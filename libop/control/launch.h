@@ -19,5 +19,13 @@ char *op_sibling_command(const char *name);
 op_must_check struct op_error *op_daemon_launch(const struct op_settings *settings,
 						const struct op_notices *notices, int *connection,
 						pid_t *pid);
+/**
+ * op_daemon_await() - wait until the child @pid says on @connection that it is recording
+ * @errors: a pipe from its stderr, which holds the reason if it ends without a reply; or -1
+ *
+ * After a failure the child has been reaped.
+ */
+op_must_check struct op_error *op_daemon_await(int connection, pid_t pid, int errors,
+					       const struct op_notices *notices);
 
 #endif

@@ -38,7 +38,8 @@ struct op_error *op_connect(const char *session_dir, int *fd)
 		return NULL;
 	}
 	if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED)
-		return op_error_new(ESRCH, "start one with 'opcontrol --start'",
+		return op_error_new(ESRCH,
+				    "start one with 'opcontrol --start' and this --session-dir",
 				    "no daemon is running in %s", session_dir);
 	return op_error_os(errno, errno == EACCES ? "run this as the user who started it" : NULL,
 			   "cannot reach the daemon in %s", session_dir);

@@ -143,7 +143,8 @@ static op_must_check struct op_error *try_lock(struct op_session *s)
 	}
 	if (errno == EWOULDBLOCK)
 		return op_error_new(
-			EBUSY, "stop it with 'opcontrol --shutdown', or use another --session-dir",
+			EBUSY,
+			"use another --session-dir, or give this one to 'opcontrol --shutdown'",
 			"a daemon is already running in %s (pid %ld)", s->path, lock_owner(fd));
 	return op_error_write("cannot lock %s/" OP_LOCK_NAME, s->path);
 }
@@ -202,9 +203,39 @@ void op_session_unlock(struct op_session *s)
 {
 	if (s->lock < 0)
 		return;
-	remove_leftovers(s);
-	unlinkat(s->dir, OP_LOCK_NAME, 0);
+	/* If the lock was deleted, these names may belong to another daemon by now. */
+	if (!op_name_is_lost(s->dir, OP_LOCK_NAME, s->lock) ||
+	    faccessat(s->dir, OP_LOCK_NAME, F_OK, AT_EACCESS) < 0) {
+		remove_leftovers(s);
+		unlinkat(s->dir, OP_LOCK_NAME, 0);
+	}
 	op_closep(&s->lock);
+}
+
+enum op_session_state op_session_state(const struct op_session *s)
+{
+	if (op_name_is_lost(s->dir, OP_SAMPLES_NAME, s->samples))
+		return OP_SESSION_DELETED;
+	if (op_name_is_lost(s->dir, OP_LOCK_NAME, s->lock) ||
+	    (faccessat(s->dir, OP_SOCKET_NAME, F_OK, AT_EACCESS) < 0 && errno == ENOENT))
+		return OP_SESSION_UNLOCKED;
+	return op_name_is_lost(AT_FDCWD, s->path, s->dir) ? OP_SESSION_MOVED : OP_SESSION_IN_PLACE;
+}
+
+struct op_error *op_session_explain(const struct op_session *s, enum op_session_state state,
+				    const char *cure)
+{
+	op_auto_free char *now = realpath(op_short_path("/proc/self/fd/%d", s->dir), NULL);
+
+	if (state == OP_SESSION_MOVED)
+		return op_error_new(ESTALE, cure, "the session directory %s was renamed to %s",
+				    s->path, now ?: "a place that cannot be reached");
+	if (!now)
+		return op_error_new(ESTALE, cure, "the session directory %s was deleted", s->path);
+	return op_error_new(ESTALE, cure, "%s in the session directory %s was deleted or renamed",
+			    state == OP_SESSION_DELETED ? OP_SAMPLES_NAME "/" :
+							  "the lock or the socket",
+			    s->path);
 }
 
 static op_must_check struct op_error *discard(const struct op_session *s, const char *name)

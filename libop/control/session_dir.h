@@ -46,6 +46,19 @@ void op_session_publish(const struct op_session *session, const struct op_settin
 /* If the lock is held, removes the published settings, the control socket and the lock. */
 void op_session_unlock(struct op_session *session);
 
+enum op_session_state {
+	OP_SESSION_IN_PLACE,
+	OP_SESSION_MOVED, /* it is whole, but its path no longer leads to it */
+	OP_SESSION_UNLOCKED, /* its lock or its socket is gone, so no command finds the daemon */
+	OP_SESSION_DELETED, /* its samples/ is no longer in it */
+};
+
+/* What others have done to a session that is locked, and has its socket. */
+enum op_session_state op_session_state(const struct op_session *session);
+/* Says what has become of the session. @state is not OP_SESSION_IN_PLACE. */
+op_must_check struct op_error *op_session_explain(const struct op_session *session,
+						  enum op_session_state state, const char *cure);
+
 /* Checks that a session may be saved as @name. */
 op_must_check struct op_error *op_session_check_name(const char *name);
 

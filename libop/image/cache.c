@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Finds the image of a mapping: a cached file, a newly opened one, or a vDSO. */
 #include <limits.h>
-#include <sys/resource.h>
 #include <sys/sysmacros.h>
 #include <xxhash.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/descriptors.h"
 #include "libop/base/hash.h"
 #include "libop/base/search.h"
 #include "libop/base/text.h"
@@ -18,6 +18,7 @@
 #define DELETED " (deleted)"
 
 enum {
+	DESCRIPTORS_MIN = 8,
 	DESCRIPTORS_MAX = 4096,
 	/* An image that no process maps is closed after a short time, and freed later. */
 	CLOSE_AFTER_S = 5,
@@ -30,13 +31,12 @@ enum {
 struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
 {
 	op_auto_free struct op_images *images = calloc(1, sizeof(*images));
-	struct rlimit limit = { 0 };
 
 	OP_TRY_ALLOC(images);
 	if (notices)
 		images->notices = *notices;
-	getrlimit(RLIMIT_NOFILE, &limit);
-	images->open_max = op_min(limit.rlim_cur / 2, (rlim_t)DESCRIPTORS_MAX);
+	images->open_max = op_min(op_max(op_descriptors_count().spare / 2, (size_t)DESCRIPTORS_MIN),
+				  (size_t)DESCRIPTORS_MAX);
 	images->next_sweep = IDLE_MAX;
 	pthread_mutex_init(&images->lock, NULL);
 	TAILQ_INIT(&images->open);

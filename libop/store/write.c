@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/store/commit.h"
 #include "libop/store/fields.h"
@@ -391,6 +392,14 @@ bool op_store_is_full(const struct op_store *store)
 const char *op_store_segment(const struct op_store *store)
 {
 	return store->disk.published ? store->disk.segment.name : NULL;
+}
+
+bool op_store_was_moved(const struct op_store *store)
+{
+	const struct op_disk *disk = &store->disk;
+
+	return disk->published && !op_disk_is_gone(disk) &&
+	       op_name_is_lost(disk->place->samples, disk->place->session, disk->session);
 }
 
 struct op_store_totals op_store_totals(const struct op_store *store)

@@ -50,6 +50,9 @@ bool op_store_is_full(const struct op_store *store);
 /* The open segment's name, or NULL if it is not on the disk yet. */
 const char *op_store_segment(const struct op_store *store);
 
+/* Whether the session that holds the open segment now has another name. */
+bool op_store_was_moved(const struct op_store *store);
+
 /* What has been committed, or lost, since op_store_create(). */
 struct op_store_totals {
 	uint64_t samples, complete, truncated, lost;

@@ -20,6 +20,21 @@ check_sleeps() {
 	assert_near $((100 * $(total_of --wall --focus='^main$') / wall)) 100 5
 }
 
+# blocked_in SECOND [OPREPORT_ARGUMENT...]: the microseconds blocked in that second since 1970.
+blocked_in() {
+	total_of event:OFF_CPU "since:@$1" "until:@$(($1 + 1))" "${@:2}"
+}
+
+# check_long_wait [OPTION...]
+check_long_wait() {
+	local second
+
+	operf --off-cpu "$@" sh -c 'date +%s >began; exec sleep 3.5'
+	second=$(($(<began) + 2))
+	assert_near "$(blocked_in $second comm:sleep)" 1000000 20000
+	assert_near "$(total_of event:OFF_CPU comm:sleep --focus=nanosleep)" 3700000 250000
+}
+
 # The program times main() alone, so loading and leaving are no part of the sum. ROUNDS must last
 # for a thousand samples: two threads share the CPU, and each sample falls to one by chance.
 # If something else takes the CPU, some waits are long. On the perf source most of those get no

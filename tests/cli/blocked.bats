@@ -15,6 +15,17 @@ setup() {
 	assert_near "$(share_of ';nap_long;' event:OFF_CPU --focus=nap_)" 75 5
 }
 
+@test "a wait is spread over the time that it took" {
+	check_long_wait
+}
+
+@test "after rapid switching, no wait is counted late, and a sleep has its stack again" {
+	operf --off-cpu sh -c 'taskset -c 0 ./waits pipe 20000; date +%s >ended; sleep 1
+		taskset -c 0 ./waits sleep 10'
+	assert_at_least "$(total_of event:OFF_CPU --focus='^nap$')" 790000
+	assert_equal "$(total_of event:OFF_CPU --focus='^ask$' "since:@$(($(<ended) + 1))")" 0
+}
+
 @test "rapid switching leaves the totals true" {
 	check_rapid_switches 60000
 }

@@ -22,10 +22,12 @@ void op_perf_anchors_note(struct op_perf_anchors *anchors, const struct op_perf_
 		if (note->type != OP_RECORD_FORK || !stream->is_uprobe)
 			continue;
 
-		int fd = op_vec_reserve(&anchors->open, 1) ?
-				 op_perf_event_open(&attr, (int)note->tgid, note->cpu, 0) :
-				 -1;
+		int fd = -1;
 
+		if (anchors->most && anchors->open.n >= *anchors->most)
+			errno = EMFILE;
+		else if (op_vec_reserve(&anchors->open, 1))
+			fd = op_perf_event_open(&attr, (int)note->tgid, note->cpu, 0);
 		if (fd >= 0)
 			anchors->open.v[anchors->open.n++] =
 				(struct op_perf_anchor){ note->tgid, fd };

@@ -19,6 +19,7 @@ struct op_perf_anchor {
 
 struct op_perf_anchors {
 	OP_VEC(struct op_perf_anchor) open;
+	const size_t *most; /* the most that may be open; NULL for no limit */
 	const struct op_notices *notices; /* NULL once it has been told of a failure */
 };
 

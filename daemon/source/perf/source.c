@@ -449,7 +449,7 @@ struct op_error *op_perf_source_create(struct op_source_config *config, struct o
 		.base = { .ops = &perf_ops, .name = "perf", .fd = -1, .n_lanes = 1 },
 		.events = OP_PERF_EVENTS_INIT(config->settings),
 		.probes = OP_PERF_PROBES_INIT,
-		.anchors.notices = config->notices,
+		.anchors = { .most = &perf->base.descriptors_max, .notices = config->notices },
 		.uevents = -1,
 		.divisor = 1,
 	};
