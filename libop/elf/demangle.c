@@ -215,7 +215,9 @@ bool op_may_be_mangled(const char *name)
 
 char *op_demangle(const char *name)
 {
-	return op_may_be_mangled(name) ? demangle_as(language_of(name), name) : NULL;
+	struct language language = language_of(name);
+
+	return language.demangle ? demangle_as(language, name) : NULL;
 }
 
 char *op_demangle_ada(const char *name)
