@@ -7,6 +7,7 @@
 #include "libop/query/runtime.h"
 #include "libop/query/stack_cure.h"
 #include "libop/query/steps.h"
+#include "libop/query/switch_cost.h"
 
 /* The sizes are above the defaults of every source, and within their limits. */
 #define BIGGER_BUFFERS \
@@ -262,6 +263,7 @@ struct op_error *op_query_check_health(struct op_result *result)
 	}
 	warn_rate(result, flags);
 	warn_stacks(result, stacks);
+	op_query_warn_switch_cost(result);
 	warn_kernel(result, flags);
 	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES))
 		warn_lines(result);

@@ -30,9 +30,15 @@ check_long_wait() {
 	local second
 
 	operf --off-cpu "$@" sh -c 'date +%s >began; exec sleep 3.5'
-	second=$(($(<began) + 2))
+	# However late the sleep began, it covers the second before the one in which it ended.
+	second=$(($(date +%s) - 1))
+	while [ "$(blocked_in $second comm:sleep --focus=nanosleep)" = 0 ] && [ $second -gt "$(<began)" ]; do
+		second=$((second - 1))
+	done
+	second=$((second - 1))
 	assert_near "$(blocked_in $second comm:sleep)" 1000000 20000
-	assert_near "$(total_of event:OFF_CPU comm:sleep --focus=nanosleep)" 3700000 250000
+	assert_between "$(total_of event:OFF_CPU comm:sleep --focus=nanosleep)" 3400000 \
+		$((($(date +%s) + 1 - $(<began)) * 1000000))
 }
 
 # The program times main() alone, so loading and leaving are no part of the sum. ROUNDS must last

@@ -19,3 +19,17 @@ load reports
 	assert_matches "$(report --probes "$session")" '^3 25.20ms 8.40ms .* libc.so read$'
 	assert_equal "$(stat_of lost "$session") $(stat_of partial "$session")" '3 0'
 }
+
+@test "format 1.1 opens whole" {
+	session=session:$TOP/tests/cli/released/1.1
+	assert_report --format=folded "$session" <<-'END'
+		app;[truncated];parse 9
+		app;main;parse 50
+	END
+	assert_equal "$(for name in truncated_{rewritten,notes_lost,too_many_mappings} over_budget_ns partial; do
+		stat_of "$name" "$session"
+	done | xargs)" '2 3 4 5000 0'
+	assert_report --format=folded "$session" event:OFF_CPU <<<'app;main;nanosleep;[sleep] 2250000'
+	assert_report --format=folded "$session" event:OFF_CPU since:@1767225601 until:@1767225602 \
+		<<<'app;main;nanosleep;[sleep] 1000000'
+}

@@ -53,6 +53,24 @@ check_budget() {
 	check_rapid_switches 10000 --frequency=250
 }
 
+@test "module: a wait is spread over the time that it took" {
+	use_source module
+	check_long_wait --frequency=100
+}
+
+@test "module: a flood of writes to dump makes few commits, and the last is served" {
+	use_source module
+	opcontrol --frequency=100 --commit-interval=1h --verbose=misc --start
+	began=$SECONDS
+	as_user sh -c "for i in \$(seq 40); do echo 1 >$SYSCTL/dump; sleep 0.1; done"
+	# The first commit is that of the start.
+	assert_between "$(grep -c '^committed' /var/lib/oprofile/samples/oprofiled.log)" 2 \
+		$((6 + (SECONDS - began) / 10))
+	rm /var/lib/oprofile/complete_dump
+	as_user sh -c "echo 1 >$SYSCTL/dump"
+	wait_for test -e /var/lib/oprofile/complete_dump
+}
+
 @test "module: waits stay true on a CPU that its host stalls" {
 	use_source module
 	modprobe stall_cpu

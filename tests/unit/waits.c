@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Waits, from their switches to the rows of a segment: each tick gets the time that passed in it. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "daemon/collect/off_cpu.h"
+#include "daemon/write/count.h"
+
+#define MS OP_NS_PER_MS
+#define TICK (100 * MS)
+
+enum {
+	TICKS = 200,
+	TID = 7
+};
+
+static struct rig {
+	struct op_settings settings;
+	struct op_queue queue;
+	struct op_off_cpu_tracker tracker;
+	struct op_profile tables;
+	struct op_aggregator aggregator;
+	uint64_t truth[TICKS], waits;
+	uint64_t counted[TICKS], count, truncated_ns;
+} r;
+
+static int set_up(void **state)
+{
+	r = (struct rig){ .tracker.queue = &r.queue };
+	op_profile_init(&r.tables);
+	assert_null(op_queue_init(&r.queue));
+	assert_null(op_aggregator_init(&r.aggregator, &r.settings, &r.tables, TICK, NULL));
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	op_off_cpu_discard(&r.tracker);
+	op_queue_deinit(&r.queue);
+	op_aggregator_deinit(&r.aggregator);
+	op_profile_deinit(&r.tables);
+	return 0;
+}
+
+static void switch_out(uint64_t time, bool stack)
+{
+	struct {
+		struct op_hit hit;
+		struct op_user_frame frame;
+	} out = { .hit = { .time = time,
+			   .weight = stack,
+			   .labels = { .tid = TID, .end = stack ? OP_END_COMPLETE : OP_END_COPY },
+			   .n_user = 1 } };
+
+	assert_null(op_off_cpu_switch_out(&r.tracker, &out.hit, false));
+}
+
+static void wait_for(uint64_t from, uint64_t ns, bool stack)
+{
+	switch_out(from, stack);
+	op_off_cpu_switch_in(&r.tracker, TID, from + ns);
+	for (uint64_t tick = from / TICK; tick * TICK < from + ns; tick++)
+		r.truth[tick] += op_min(from + ns, (tick + 1) * TICK) - op_max(from, tick * TICK);
+	r.waits++;
+}
+
+static void count_all(void)
+{
+	op_off_cpu_flush(&r.tracker, TICKS * TICK);
+	for (const struct op_batch *batch = r.queue.first; batch; batch = batch->next)
+		op_count_batch(&r.aggregator, batch);
+	op_count_batch(&r.aggregator, r.queue.open);
+	op_table_each(const struct op_sample, row, &r.tables.samples) {
+		assert_in_range(row->time, 0, TICKS * TICK - 1);
+		r.counted[row->time / TICK] += row->weight;
+		r.count += row->count;
+		if (op_context_at(&r.tables, row->context)->end != OP_END_COMPLETE)
+			r.truncated_ns += row->weight;
+	}
+}
+
+static void check_ticks(uint64_t tolerance)
+{
+	uint64_t truth = 0, counted = 0;
+
+	count_all();
+	for (int tick = 0; tick < TICKS; tick++) {
+		assert_in_range(r.counted[tick] + tolerance, r.truth[tick],
+				r.truth[tick] + 2 * tolerance);
+		truth += r.truth[tick];
+		counted += r.counted[tick];
+	}
+	assert_int_equal(counted, truth);
+	assert_int_equal(r.count, r.waits);
+}
+
+static void long_waits_fill_their_ticks(void **state)
+{
+	unsigned int seed = 1;
+
+	for (uint64_t at = 1; at < 15000 * MS;) {
+		uint64_t ns = 2 * MS + (uint64_t)rand_r(&seed) % (700 * MS);
+
+		wait_for(at, ns, rand_r(&seed) % 4);
+		at += ns + (uint64_t)rand_r(&seed) % (200 * MS);
+	}
+	wait_for(17000 * MS, 2000 * MS, true);
+	check_ticks(1);
+}
+
+/* As on the perf source, only the first waits of each burst get a stack. */
+static void short_waits_stay_in_their_bursts(void **state)
+{
+	for (uint64_t start = 1000 * MS; start < 16000 * MS; start += 1500 * MS)
+		for (uint64_t i = 0; i < 4000; i++)
+			wait_for(start + i * 50000, 40000, i < 128);
+	check_ticks(10 * MS);
+	/* Each burst but the last finds its stacks in the next. */
+	assert_in_range(r.truncated_ns, 100 * MS, 200 * MS);
+}
+
+static void a_flush_cuts_a_wait_without_moving_its_time(void **state)
+{
+	switch_out(250 * MS, true);
+	op_off_cpu_flush(&r.tracker, 420 * MS);
+	op_off_cpu_switch_in(&r.tracker, TID, 610 * MS);
+	count_all();
+	assert_memory_equal(r.counted + 1,
+			    ((uint64_t[]){ 0, 50 * MS, TICK, TICK, TICK, 10 * MS, 0 }),
+			    7 * sizeof(uint64_t));
+}
+
+#define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIGGED(long_waits_fill_their_ticks),
+		RIGGED(short_waits_stay_in_their_bursts),
+		RIGGED(a_flush_cuts_a_wait_without_moving_its_time),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
