@@ -142,7 +142,7 @@ static void warn_stacks(struct op_result *result, bool recorded)
 
 	if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS) && health->samples && !recorded &&
 	    !result->profile.arcs.n && !result->query->probes)
-		WARN("record with call stacks on (opcontrol --callgraph=1024; operf has them on)",
+		WARN("record without --no-callgraph, or after opcontrol --callgraph=1024",
 		     "the samples have no callers");
 }
 
@@ -196,7 +196,7 @@ static const char *naming_cure(const struct op_result *result, const struct op_r
 	if (ident->kind == OP_IMAGE_FILE && ident->problem && !ident->id_size)
 		return op_unusable_file_cure(ident);
 	return "install their debug symbols (Debian: the -dbgsym packages), set DEBUGINFOD_URLS, "
-	       "or give unstripped copies with --image-path";
+	       "or give unstripped copies of the same names with --image-path";
 }
 
 static op_must_check struct op_error *warn_unnamed(struct op_result *result, share_vec *shares)

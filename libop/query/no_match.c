@@ -7,7 +7,6 @@
 #include "libop/query/sessions.h"
 #include "libop/query/steps.h"
 
-#define SEE_IMAGES "a plain 'opreport -f' shows the events and images that have some"
 #define SEE_SESSIONS "'opreport --sessions' shows the times and hosts that are stored"
 
 static bool matches_a_context(const struct op_profile *profile, const struct op_selection *one)
@@ -45,13 +44,35 @@ static bool matches_anything(const struct op_profile *profile, enum op_tag tag, 
 	       (is_image && matches_an_image(profile, &by_image));
 }
 
+static bool any_origin_has(const struct op_profile *profile, uint32_t flags)
+{
+	op_vec_each(origin, &profile->origins)
+		if (origin->flags & flags)
+			return true;
+	return false;
+}
+
+/* The columns of a report can differ in only one way. */
+static const char *see_images(const struct op_profile *profile)
+{
+	return any_origin_has(profile, OP_SEPARATE_THREAD | OP_SEPARATE_CPU) ?
+		       "'opreport -f --merge=tgid,cpu' shows the events and images that have some" :
+		       "a plain 'opreport -f' shows the events and images that have some";
+}
+
+static const char *probe_cure(const struct op_profile *profile)
+{
+	op_vec_each(event, &profile->events)
+		if (event->kind == OP_EVENT_PROBE)
+			return "no probed function was called; the compiler may have inlined it";
+	return "record with --probe=SPEC";
+}
+
 /* How to get samples of the event called @name, or of any if that is NULL. */
 static const char *more_samples_cure(const struct op_profile *profile, const char *name)
 {
-	bool kernel_denied = false;
+	bool kernel_denied = any_origin_has(profile, OP_KERNEL_DENIED);
 
-	op_vec_each(origin, &profile->origins)
-		kernel_denied |= origin->flags & OP_KERNEL_DENIED;
 	if (!name)
 		return profile->events.n ? op_few_samples_cure(profile->events.v, profile->events.n,
 							       kernel_denied) :
@@ -59,7 +80,7 @@ static const char *more_samples_cure(const struct op_profile *profile, const cha
 	op_vec_each(event, &profile->events)
 		if (!strcmp(event->name, name))
 			return op_few_samples_cure(event, 1, kernel_denied);
-	return strcmp(name, "OFF_CPU") != 0 ? SEE_IMAGES :
+	return strcmp(name, "OFF_CPU") != 0 ? see_images(profile) :
 					      "blocked time is recorded with --off-cpu";
 }
 
@@ -89,27 +110,29 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 	case OP_TAG_EVENT:
 		return more_samples_cure(profile, value);
 	default:
-		return SEE_IMAGES;
+		return see_images(profile);
 	}
 }
 
-#define each_selecting_tag(tag)                                    \
-	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++) \
-		if (tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL)
+/* Whether a value of @tag can be tried against the samples that were read. */
+static bool is_selecting(enum op_tag tag)
+{
+	return tag >= OP_TAG_IMAGE && tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL;
+}
 
 void op_query_warn_unmatched(struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_profile *profile = &result->profile;
 
-	each_selecting_tag(tag)
-	{
-		op_vec_each(value, &spec->given[tag])
-			if (profile->samples.n && !matches_anything(profile, tag, *value))
-				op_result_warn(result,
-					       op_error_new(ENODATA,
-							    unmatched_cure(profile, tag, *value),
-							    "'%s%s' matches no sample",
-							    op_tag_prefix(tag), *value));
+	for (enum op_tag tag = 0; tag < OP_TAGS && profile->samples.n; tag++) {
+		op_vec_each(value, &spec->given[tag]) {
+			if (!is_selecting(tag) || matches_anything(profile, tag, *value))
+				continue;
+			op_result_warn(result,
+				       op_error_new(ENODATA, unmatched_cure(profile, tag, *value),
+						    "'%s%s' matches no sample", op_tag_prefix(tag),
+						    *value));
+		}
 	}
 }
 
@@ -117,23 +140,18 @@ void op_query_warn_unmatched(struct op_result *result, const struct op_selection
 static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
 {
 	const struct op_profile *profile = &result->profile;
-	bool probed = false, sampled = false;
+	bool sampled = false;
 
-	op_vec_each(event, &profile->events)
-		probed |= event->kind == OP_EVENT_PROBE;
-	if (result->query->probes && !probed)
-		return "record with --probe=SPEC";
-	each_selecting_tag(tag)
-	{
+	for (enum op_tag tag = 0; tag < OP_TAGS; tag++)
 		op_vec_each(value, &spec->given[tag])
-			if (tag != OP_TAG_IMAGE_EXCLUDE && !matches_anything(profile, tag, *value))
+			if (is_selecting(tag) && tag != OP_TAG_IMAGE_EXCLUDE &&
+			    !matches_anything(profile, tag, *value))
 				return unmatched_cure(profile, tag, *value);
-	}
 	if (result->query->probes)
-		return "no probed function was called; the compiler may have inlined it";
+		return probe_cure(profile);
 	op_table_each(const struct op_context, context, &profile->contexts)
 		sampled |= profile->events.v[context->event].kind <= OP_EVENT_SOFTWARE;
-	return sampled ? SEE_IMAGES :
+	return sampled ? see_images(profile) :
 			 "blocked time is shown by event:OFF_CPU, and probes by --probes";
 }
 
@@ -144,6 +162,8 @@ static const char *recording_cure(const struct op_result *result, const struct o
 		return "session-exclude: leaves no session, so name others with session:";
 	if (result->times_selected || spec->values[OP_TAG_HOST].n)
 		return SEE_SESSIONS;
+	if (result->query->probes)
+		return probe_cure(&result->profile);
 	if (result->profile.stats.n[OP_STAT_FILTERED])
 		return "--image left out every sample, so record with other images, or with 'all'";
 	return more_samples_cure(&result->profile, NULL);

@@ -47,13 +47,30 @@ static char *default_session_dir(void)
 	return op_take(own);
 }
 
+/* This goes by the pid, because trying the lock itself could turn away a daemon that is starting. */
+static bool has_daemon(const char *dir)
+{
+	op_auto_free char *lock = op_format("%s/" OP_LOCK_NAME, dir);
+	op_auto_buffer struct op_buffer text = { 0 };
+
+	if (!lock || op_failed(op_read_file(AT_FDCWD, lock, NAME_MAX, &text)))
+		return false;
+
+	pid_t pid = (pid_t)strtol(op_buffer_text(&text), NULL, 10);
+
+	return pid > 0 && (!kill(pid, 0) || errno == EPERM);
+}
+
 /* When the current session of @dir ends. It is 0 if there is none, or it cannot be read. */
 static uint64_t current_end(const char *dir)
 {
 	op_auto_free char *path = op_format("%s" CURRENT, dir);
 	struct op_session_summary summary = { 0 };
 
-	return path && !op_failed(summarise(path, &summary)) ? summary.end : 0;
+	if (path)
+		op_ignore_error(summarise(path, &summary));
+	/* A daemon that has just started has its samples in memory. */
+	return !summary.end && has_daemon(dir) ? op_clock_ns(CLOCK_REALTIME) : summary.end;
 }
 
 /* Warns if another of the places where recordings go by default has a newer one than @chosen. */
@@ -98,18 +115,11 @@ char *op_dump_cure(const char *session)
 		return NULL;
 
 	op_auto_free char *dir = strndup(session, strlen(session) - strlen(CURRENT));
-	op_auto_free char *lock = dir ? op_format("%s/" OP_LOCK_NAME, dir) : NULL;
-	op_auto_buffer struct op_buffer text = { 0 };
 
-	/* Trying the lock itself could turn away a daemon that is starting. */
-	if (!lock || op_failed(op_read_file(AT_FDCWD, lock, NAME_MAX, &text)))
+	if (!dir || !has_daemon(dir))
 		return NULL;
-
-	pid_t pid = (pid_t)strtol(op_buffer_text(&text), NULL, 10);
-
-	if (pid <= 0 || (kill(pid, 0) < 0 && errno != EPERM))
-		return NULL;
-	op_put_text(&cure, "a daemon is running, so first run: opcontrol --dump --session-dir=");
+	op_put_text(&cure, "a daemon is running, so wait for its next commit, or run: "
+			   "opcontrol --dump --session-dir=");
 	op_put_shell_word(&cure, dir);
 	return op_take(cure.data);
 }

@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
+#include "libop/query/plain_name.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/steps.h"
@@ -109,10 +110,12 @@ static void put_place(struct op_buffer *to, const struct op_profile *profile,
 
 	const char *name = function ? function->name : NULL;
 	op_auto_free char *demangled = name ? op_demangle(name) : NULL;
+	op_auto_buffer struct op_buffer plain = { 0 };
 
+	op_plain_name(&plain, demangled ?: name ?: "", false);
 	op_put_format(to, "most end in %s", op_basename(image->ident.path));
 	if (name)
-		op_put_format(to, ", as at %.80s", demangled ?: name);
+		op_put_format(to, ", as at %.80s", op_buffer_text(&plain));
 	op_put_text(to, ": ");
 }
 
@@ -140,7 +143,7 @@ static const char *copy_cure(const struct op_profile *profile, const struct endi
 		return "they outgrow their copy, so record with a larger --stack-size, up to 2M";
 	if (origin->stack_size && origin->stack_size < OP_PERF_STACK_COPIED)
 		return "they outgrow their copy, so record with --stack-size=64K, in buffers of "
-		       "the default size";
+		       "the default size (without root, raise 'ulimit -l' too)";
 	if (profile->events.v[at->context->event].kind == OP_EVENT_PROBE)
 		return "a probe copies 16K of a stack unless --stack-size says more, up to 64K; "
 		       "beyond that, " USE_DRIVER;

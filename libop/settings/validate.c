@@ -140,5 +140,8 @@ struct op_error *op_settings_validate(struct op_settings *s, const struct op_not
 		s->separate |= OP_SEPARATE_LIB;
 	for (int key = 0; key < OP_KEY_COUNT; key++)
 		OP_TRY(op_key_validate(s, key, notices));
+	if (s->stack_size && !s->depth)
+		op_warnf(notices, EINVAL, "turn them on with --callgraph=1024",
+			 "--stack-size has no effect while stacks are off");
 	return NULL;
 }

@@ -107,6 +107,19 @@ ending_in() {
 	assert_lacks "$stderr" --dump
 }
 
+@test "the next step that operf suggests works, whatever was separated" {
+	local options
+
+	compile deep
+	for options in '-t -c' '-t -e TIMER,PAGE_FAULTS:1'; do
+		# shellcheck disable=SC2086 # several options
+		run -0 operf $options sh -c './deep 1 50 & ./deep 1 50; wait'
+		eval "${output##*next: }"
+		refuses 'no samples' opreport image:nosuch
+		eval "$(cut -d "'" -f 4 <<<"$stderr")"
+	done
+}
+
 @test "a report says when a newer session lies in another default place" {
 	local own=$BATS_TEST_TMPDIR/user/.local/state/oprofile
 

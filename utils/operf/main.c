@@ -66,6 +66,11 @@ static void put_next_step(struct op_buffer *to, const struct operf *o)
 	const struct op_settings *s = &o->args.settings;
 
 	op_put_text(to, s->probes.n ? "opreport --probes" : "opreport -l");
+	/* The columns of a table can differ in only one way. */
+	if (!s->probes.n && s->events.n > 1 && s->separate & (OP_SEPARATE_THREAD | OP_SEPARATE_CPU))
+		op_put_text(to, " --merge=tgid,cpu");
+	else if (!s->probes.n && s->separate & OP_SEPARATE_THREAD && s->separate & OP_SEPARATE_CPU)
+		op_put_text(to, " --merge=cpu");
 	if (o->args.given[OP_KEY_SESSION_DIR]) {
 		op_auto_buffer struct op_buffer dir = { 0 };
 
