@@ -28,7 +28,7 @@ teardown() {
 	assert_contains "$stderr" 'a larger --stack-size, up to 2M'
 	operf --frequency=200 --source=module --stack-size=2M --cpu-buffer-size=524288 \
 		--note-table-size=262144 ./deep 300 500
-	assert_at_least "$(share_of ';main;descend;' --focus=spin)" 95
+	assert_at_least "$(share_of ';main;descend;' --focus='^spin$')" 95
 }
 
 @test "the values of kernel.perf_event_paranoid that are advised are enough" {
