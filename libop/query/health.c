@@ -194,9 +194,10 @@ static const char *naming_cure(const struct op_result *result, const struct op_r
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return op_unknown_code_cure(result);
 	if (ident->kind == OP_IMAGE_FILE && ident->problem)
-		return ident->id_size ? "put the build that ran in a directory, under the same name, "
-					"and give that with --image-path" :
-					op_unusable_file_cure(ident);
+		return ident->id_size ?
+			       "put the build that ran in a directory, under the same name, "
+			       "and give that with --image-path" :
+			       op_unusable_file_cure(ident);
 	return "install their debug symbols (Debian: the -dbgsym packages), set DEBUGINFOD_URLS, "
 	       "or give unstripped copies of the same names with --image-path";
 }

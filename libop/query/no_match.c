@@ -96,10 +96,10 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 	switch (tag) {
 	case OP_TAG_TGID:
 	case OP_TAG_TID:
-		return threads ? "a plain 'opreport --merge=cpu' has a column for each thread" :
+		return threads ? "'opreport -f --merge=cpu' has a column for each thread" :
 				 "to select threads, record with --separate=thread (operf: -t)";
 	case OP_TAG_CPU:
-		return cpus ? "a plain 'opreport --merge=tgid' has a column for each CPU" :
+		return cpus ? "'opreport -f --merge=tgid' has a column for each CPU" :
 			      "to select CPUs, record with --separate=cpu (operf: -c)";
 	case OP_TAG_HOST:
 		return SEE_SESSIONS;

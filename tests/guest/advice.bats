@@ -38,7 +38,9 @@ teardown() {
 	run -0 --separate-stderr as_user opreport
 	assert_contains "$stderr" 'perf_event_paranoid at 1'
 	echo 1 >$PARANOID
-	as_user operf -e CONTEXT_SWITCHES --off-cpu sleep 0.1
+	as_user operf --off-cpu sleep 0.1
+	assert_at_least "$(share_of nanosleep event:OFF_CPU)" 1
+	as_user operf -e CONTEXT_SWITCHES sleep 0.1
 	assert_at_least "$(stat_of samples)" 1
 	run -0 --separate-stderr as_user opreport
 	assert_lacks "$stderr" perf_event_paranoid

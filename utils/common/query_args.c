@@ -258,24 +258,28 @@ static op_must_check struct op_error *split_sides(struct op_query_args *args,
 	return NULL;
 }
 
+/* Adds the words that popt has passed over so far. */
+static op_must_check struct op_error *take_words(poptContext popt, struct op_words *spec)
+{
+	for (const char *word; (word = poptGetArg(popt));)
+		OP_TRY(op_words_add(spec, word));
+	return NULL;
+}
+
 static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
 {
 	op_cleanup(given_options_deinit) struct given_options given = { 0 };
 	bool sides_differ = false;
 	int id;
 
-	/* An ID of 0 is a word of the specification. */
-	while ((id = poptGetNextOpt(popt)) >= 0) {
+	while ((id = poptGetNextOpt(popt)) > 0) {
 		op_auto_free char *value = poptGetOptArg(popt);
 		struct given_option option = { .id = (enum query_option)id, .place = COMMON };
 
 		args->done = op_print_info(popt, id, stdout);
 		if (args->done)
 			return NULL;
-		if (!id) {
-			OP_TRY(op_words_add(&args->query.spec, value ?: ""));
-			continue;
-		}
+		OP_TRY(take_words(popt, &args->query.spec));
 		if (belongs_to_side(option.id))
 			option.place = next_place(&args->query.spec);
 		sides_differ |= option.place != COMMON;
@@ -284,6 +288,7 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 	}
 	if (id != -1)
 		return op_cli_bad_option(popt, id);
+	OP_TRY(take_words(popt, &args->query.spec));
 	OP_TRY(apply_options(args, &given, COMMON));
 	return sides_differ ? split_sides(args, &given) : NULL;
 }
@@ -300,8 +305,7 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 		OP_INCLUDE(common_options, NULL),
 		POPT_TABLEEND
 	};
-	op_auto_popt poptContext popt =
-		poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_ARG_OPTS);
+	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 	op_auto_buffer struct op_buffer line = { 0 };
 
 	OP_TRY_ALLOC(popt);
