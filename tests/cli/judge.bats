@@ -58,6 +58,17 @@ ask_gdb() {
 	agrees 2000 100 60
 }
 
+@test "every instruction of an exception and of longjmp, at both word sizes" {
+	for bits in -m64 -m32; do
+		compile stacks/leaps $bits -static-libstdc++
+		for way in throw longjmp; do
+			step 1000000 ./leaps $way 0
+			agrees 50000 5 95
+			assert_contains "$(<verdict)" 'early (rewritten)'
+		done
+	done
+}
+
 @test "gdb agrees on the Python interpreter and the C++ compiler" {
 	ask_gdb 1500 /usr/bin/python3 "$TOP/tests/workloads/interpret.py"
 	agrees 1500

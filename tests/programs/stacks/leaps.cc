@@ -21,8 +21,8 @@ KEPT void thrower() { guard g; if (!sink) throw 1; }
 KEPT void passer() { guard g; thrower(); sink = 1; }
 KEPT void by_throw() { try { passer(); } catch (int) { } }
 
-KEPT void jumper() { if (!sink) _longjmp(resume, 1); }
-KEPT void by_longjmp() { if (!_setjmp(resume)) jumper(); sink = 0; }
+KEPT void jumper(jmp_buf to) { if (!sink) _longjmp(to, 1); }
+KEPT void by_longjmp() { if (!_setjmp(resume)) jumper(resume); sink = 0; }
 
 KEPT void yielder() { swapcontext(&away, &home); sink = 0; }
 KEPT void coroutine() { for (;;) yielder(); }

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Code that invites a false frame: rules that are empty, wrong or absent, and frames in mid-leap.
+
+load helpers
+load stacks
+
+# judge_calls [OPTION]: checks the session's pairs of frames against the code, into ./verdict.
+judge_calls() {
+	BRANCH_CACHE=$BATS_FILE_TMPDIR python3 -B "$TOP/tests/cli/judge_calls.py" "$@" \
+		oprofile_data/samples/current >verdict
+	head -n 20 verdict
+}
+
+count() {
+	awk -v name="$1" '$1 == name && NF == 2 { print $2 }' verdict
+}
+
+@test "a true empty FDE stands, though its code branches into another function" {
+	compile stacks/ruleless
+	record ./ruleless true_empty 100
+	assert_all ';true_empty$' "$MAIN;outer;inner;true_empty$"
+}
+
+@test "a stale return address is refused by its call, and the code then gives the true one" {
+	compile stacks/ruleless
+	record ./ruleless stale_top 100
+	assert_all ';stale_top$' "$MAIN;outer;inner;stale_top$"
+}
+
+@test "a frame pointer leads out of code without a rule, but only if it is that code's own" {
+	compile stacks/ruleless
+	record ./ruleless dispatch 100
+	assert_all ';dispatch$' "$MAIN;outer;inner;dispatch$"
+	record ./ruleless frameless 100
+	assert_all ';frameless$' "($MAIN;outer;inner;framed|^ruleless;\[truncated\]);frameless$"
+}
+
+@test "a fiber ends at its entry: Boost's, and one that starts with a return address of 0" {
+	compile stacks/fibers -lboost_context
+	record ./fibers
+	assert_all ';spin$' '^fibers;make_fcontext;[^;]*fiber_entry[^;]*;in_fiber;spin$'
+	compile stacks/ruleless
+	record ./ruleless fiber 100
+	assert_all ';spin$' '^ruleless;fiber;spin$'
+}
+
+@test "exceptions, longjmp, swapcontext and sigreturn show no call that never happened" {
+	compile stacks/leaps
+	for way in throw longjmp swapcontext signal; do
+		record ./leaps $way 400
+		judge_calls
+		assert_at_least "$(count direct)" 100
+		assert_equal "$way $(count false)" "$way 0"
+		assert_between "$(stat_of stacks_truncated)" 0 $(($(stat_of truncated_rewritten) + 10))
+	done
+}
+
+@test "generated code without a frame pointer is unwound by its instructions" {
+	compile stacks/generated
+	record ./generated plain 600
+	assert_all ';spin$' "($MAIN;enter|^generated;\[truncated\]);[^;]+;spin$"
+	assert_at_least "$(share_of ';main;enter;' --focus='^spin$')" 90
+}
+
+@test "generated code that is replaced gets a new rule" {
+	compile stacks/generated
+	record ./generated replaced 600
+	assert_all ';spin$' "($MAIN;enter|^generated;\[truncated\]);[^;]+;spin$"
+	assert_at_least "$(share_of ';main;enter;' --focus='^spin$')" 60
+}
+
+@test "generated code that shows no rule takes its jitdump's, and without one skips no caller" {
+	compile stacks/generated
+	record ./generated jitdump 200
+	assert_all ';spin$' "$MAIN;enter;stub;spin$"
+	record ./generated opaque 200
+	assert_all ';spin$' '^generated;\[truncated\];[^;]+;spin$'
+}
+
+# bats test_tags=native
+@test "node's interpreter, builtins and compiled code lead back to its start" {
+	record node --interpreted-frames-native-stack --no-opt --no-sparkplug -e '
+		for (let i = 0, s = 0; i < 3e7; i++) s = (s + i) % 1000'
+	assert_between "$(share_of truncated)" 0 8
+}
+
+# bats test_tags=native
+@test "every pair of frames in Python and perl fits its call, and a dropped frame is caught" {
+	# shellcheck disable=SC2016
+	record sh -c '/usr/bin/python3 -c "for i in range(2000): -1 in list(range(1000, 5000))"
+		perl -e "\$h{\$_} = join q(,), split // for 1..2e5"'
+	assert_between "$(share_of truncated)" 0 2
+	judge_calls
+	assert_at_least "$(count direct)" "$(count samples)"
+	assert_equal "$(count false)" 0
+	judge_calls --drop-frames
+	assert_at_least "$(count false)" $(($(count samples) / 20))
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * generated CASE MILLISECONDS: calls spin() through x86-64 code that it generates, which keeps no
+ * frame pointer. Its caller has one, so to follow that would skip a frame.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "spin.h"
+
+typedef void stub_fn(void (*)(void));
+
+/* sub $N, %rsp; call *%rdi; add $N, %rsp; ret */
+#define PLAIN(n) "\x48\x83\xec" n "\xff\xd7\x48\x83\xc4" n "\xc3"
+/* Only a table can tell the frame's size: push $24; pop %rax; sub %rax, %rsp; call *%rdi; and back. */
+#define OPAQUE "\x6a\x18\x58\x48\x29\xc4\xff\xd7\x6a\x18\x58\x48\x01\xc4\xc3"
+
+static uint64_t now(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000ULL + t.tv_nsec;
+}
+
+#define PUT(file, type, ...) \
+	fwrite((type[]){ __VA_ARGS__ }, sizeof((type[]){ __VA_ARGS__ }), 1, file)
+
+static void write_jitdump(const void *code, uint32_t size)
+{
+	/* A CIE, then an FDE whose CFA is 32 bytes up between the offsets 6 and 8. */
+	uint8_t eh_frame[48] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+			       "\x14\0\0\0\x1c\0\0\0SSSSLLLL\0\x46\x0e\x20\x42\x0e\x08";
+	int32_t start = -(int32_t)((size + 7) / 8 * 8 + 32);
+	char path[32], header[20] = "";
+
+	memcpy(eh_frame + 32, &start, 4);
+	memcpy(eh_frame + 36, &size, 4);
+	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
+
+	FILE *dump = fopen(path, "w+");
+
+	PUT(dump, uint32_t, 0x4a695444, 1, 40, 62, 0, getpid());
+	PUT(dump, uint64_t, now(), 0);
+	PUT(dump, uint32_t, 4, 40 + sizeof(eh_frame) + sizeof(header));
+	PUT(dump, uint64_t, now(), sizeof(eh_frame) + sizeof(header), sizeof(header), 0);
+	fwrite(eh_frame, sizeof(eh_frame), 1, dump);
+	fwrite(header, sizeof(header), 1, dump);
+	PUT(dump, uint32_t, 0, 56 + sizeof("stub") + size);
+	PUT(dump, uint64_t, now());
+	PUT(dump, uint32_t, getpid(), getpid());
+	PUT(dump, uint64_t, (uintptr_t)code, (uintptr_t)code, size, 0);
+	fwrite("stub", sizeof("stub"), 1, dump);
+	fwrite(code, size, 1, dump);
+	fflush(dump);
+	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+}
+
+FUNCTION void enter(stub_fn *stub, long milliseconds)
+{
+	KEEP(__builtin_frame_address(0));
+	FOR_MS(milliseconds)
+	stub(spin);
+}
+
+int main(int argc, char **argv)
+{
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long milliseconds = atol(argv[2]);
+
+	if (!strcmp(argv[1], "plain") || !strcmp(argv[1], "replaced"))
+		memcpy(code, PLAIN("\x08"), sizeof(PLAIN("\x08")));
+	else
+		memcpy(code, OPAQUE, sizeof(OPAQUE));
+	if (!strcmp(argv[1], "jitdump"))
+		write_jitdump(code, sizeof(OPAQUE) - 1);
+	enter(code, milliseconds);
+	if (!strcmp(argv[1], "replaced")) {
+		memcpy(code, PLAIN("\x48"), sizeof(PLAIN("\x48")));
+		enter(code, 3 * milliseconds);
+	}
+	return 0;
+}
