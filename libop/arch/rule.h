@@ -36,7 +36,7 @@ enum op_rule_flag {
 	OP_RULE_NEW_THREAD = 8,
 	/* The frame pointer chain is reliable: a function that saves the register also sets it. */
 	OP_RULE_FP_CHAIN = 16,
-	/* The rule comes from the instructions, and not from a table. */
+	/* The instructions prove the rule. */
 	OP_RULE_DERIVED = 32,
 	/* The FDE leads to a context that is being resumed, as in longjmp(), and not to a caller. */
 	OP_RULE_SWITCHES = 64,

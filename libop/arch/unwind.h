@@ -27,6 +27,7 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 struct op_code_range {
 	uint64_t start, end;
 	bool is_function;
+	bool is_generated; /* it need not keep to the ABI, and ends a call that never returns by a trap */
 };
 
 #define OP_ALL_CODE ((struct op_code_range){ .end = UINT64_MAX })
@@ -40,8 +41,8 @@ static inline bool op_code_range_has(struct op_code_range range, uint64_t offset
 enum op_code_evidence {
 	OP_CODE_NOTHING,
 	OP_CODE_TAIL_JUMP, /* it jumps through a register: the rule holds if that is a tail call */
-	OP_CODE_NEW_SP, /* it returns with a stack pointer from elsewhere; there is no rule */
 	OP_CODE_SWITCH, /* it resumes another context; there is no rule */
+	OP_CODE_FRAMELESS, /* there is no rule, and the frame pointer is not its own */
 	OP_CODE_LEAVE, /* it pops a frame by the frame pointer, and does not plainly return */
 	OP_CODE_RETURN,
 };

@@ -67,9 +67,13 @@ static enum fit fit_of(const struct op_doubt *d, uint64_t address)
 /* Code without a frame has its return address on top, or just above one word of alignment. */
 static bool seems_frameless(const struct op_doubt *d, const struct op_frame_regs *f)
 {
-	for (uint64_t at = f->sp; at < f->sp + 2 * d->word && at != f->fp; at += d->word)
-		if (fit_of(d, word_at(d, at)) >= (f->interrupted ? FITS_GENERATED : FITS))
+	for (uint64_t at = f->sp; at < f->sp + 2 * d->word && at != f->fp; at += d->word) {
+		uint64_t value = word_at(d, at);
+
+		/* A callee that has just returned here may have left a copy of its return address. */
+		if (value != f->ip && fit_of(d, value) >= (f->interrupted ? FITS_GENERATED : FITS))
 			return true;
+	}
 	return false;
 }
 

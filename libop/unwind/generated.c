@@ -54,6 +54,7 @@ bool op_rule_from_live_code(struct op_live_code *live, uint64_t time,
 			    const struct op_rule_site *site, struct op_rule_draft *out)
 {
 	struct live_source source = { .live = live, .image = site->image, .time = time };
+	const struct op_code_range all = { .end = UINT64_MAX, .is_generated = true };
 	struct op_code_window code;
 	struct op_rule rule;
 
@@ -67,11 +68,18 @@ bool op_rule_from_live_code(struct op_live_code *live, uint64_t time,
 	if (!site->interrupted &&
 	    op_arch_call_before(&code, site->offset, &(uint64_t){ 0 }) == OP_CALL_NONE) {
 		out->rule.flags |= OP_RULE_NO_CALL;
-	} else if (op_arch_rule_from_exit(&code, OP_ALL_CODE, site->offset, site->interrupted,
-					  &rule) >= OP_CODE_LEAVE) {
-		prefer_frame_pointer(&rule, site->word);
-		rule.flags |= OP_RULE_GENERATED;
-		out->rule = rule;
+		return true;
 	}
+
+	enum op_code_evidence evidence =
+		op_arch_rule_from_exit(&code, all, site->offset, site->interrupted, &rule);
+
+	if (evidence < OP_CODE_FRAMELESS)
+		return true;
+	if (evidence == OP_CODE_FRAMELESS)
+		rule = op_rule_end(OP_END_REWRITTEN);
+	prefer_frame_pointer(&rule, site->word);
+	out->rule = rule;
+	out->rule.flags |= OP_RULE_GENERATED;
 	return true;
 }

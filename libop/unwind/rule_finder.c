@@ -151,9 +151,10 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 		op_arch_rule_from_exit(&l->code, gap, offset, l->site->interrupted, rule);
 
 	out->function = gap.start;
-	if (evidence >= OP_CODE_LEAVE || op_arch_rule_from_prologue(&l->code, gap, offset, rule))
+	if (evidence >= OP_CODE_LEAVE || (evidence != OP_CODE_FRAMELESS &&
+					  op_arch_rule_from_prologue(&l->code, gap, offset, rule)))
 		return;
-	if (evidence == OP_CODE_SWITCH) {
+	if (evidence >= OP_CODE_SWITCH) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
 		return;
 	}

@@ -51,7 +51,7 @@ class Cursor:
 
 def blocks(path: Path) -> Iterator[tuple[int, Cursor]]:
     data, at = path.read_bytes(), 8
-    assert data[:8] == b"OPRF\1\0\xfe\xff"
+    assert data[:5] == b"OPRF\1" and data[6:8] == bytes(255 - byte for byte in data[4:6])
     while at < len(data):
         kind, codec, size, checksum, check = struct.unpack_from("<BBIII", data, at)
         payload = data[at + 14:at + 14 + size]

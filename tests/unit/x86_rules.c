@@ -92,6 +92,42 @@ static void only_real_writes_lose_the_stack_or_frame_pointer(void **state)
 	assert_int_equal(CFA(8, "\x8f\xe8\x78\xc2\xec\x0e\xc3"), 8);
 }
 
+static enum op_code_evidence evidence(void)
+{
+	return op_arch_rule_from_exit(&code, OP_ALL_CODE, START, true, &rule);
+}
+
+static void a_return_address_is_followed_when_the_code_moves_it(void **state)
+{
+	/* pop %rcx; add %rbx, %rsp; push %rcx; ret */
+	assert_int_equal(CFA(8, "\x59\x48\x01\xdc\x51\xc3"), 8);
+	/* sub $8, %rsp; push 8(%rsp); ret */
+	assert_int_equal(CFA(8, "\x48\x83\xec\x08\xff\x74\x24\x08\xc3"), 8);
+	/* Once it is in a register, no rule holds, nor the frame pointer: push %rcx; ret */
+	CODE(8, "\x51\xc3");
+	assert_int_equal(evidence(), OP_CODE_FRAMELESS);
+}
+
+static void a_frame_may_be_unlinked_without_a_pop(void **state)
+{
+	/* mov (%rbp), %rbp; add $0x40, %rsp; jmp *%rcx */
+	CODE(8, "\x48\x8b\x6d\0\x48\x83\xc4\x40\xff\xe1");
+	assert_int_equal(evidence(), OP_CODE_LEAVE);
+	assert_int_equal(rule.base, OP_REG_BP);
+	assert_int_equal(rule.offset, 16);
+}
+
+static void a_branch_out_of_the_function_is_not_followed(void **state)
+{
+	/* je 1f; jmp *%rax; and in the next function 1: pop %rbx; ret */
+	struct op_code_range function = { START, START + 4, .is_function = true };
+
+	CODE(8, "\x74\x02\xff\xe0\x5b\xc3");
+	assert_int_equal(op_arch_rule_from_exit(&code, function, START, true, &rule),
+			 OP_CODE_TAIL_JUMP);
+	assert_int_equal(rule.offset, 8);
+}
+
 static void a_prologue_gives_a_rule_by_the_frame_pointer(void **state)
 {
 	/* push %rbp; mov %rsp, %rbp; push %rbx; call *%rax */
@@ -113,6 +149,7 @@ static bool follows_call(uint64_t offset)
 static void a_return_address_follows_a_near_call_of_any_length(void **state)
 {
 	assert_true(follows_call(CODE(8, "\xe8\1\2\3\4")));
+	assert_int_equal(target, START + 5 + 0x04030201);
 	assert_true(follows_call(CODE(8, "\x41\xff\xd4")));
 	assert_true(follows_call(CODE(8, "\xff\x50\x08")));
 	assert_true(follows_call(CODE(8, "\xff\x54\x24\x08")));
@@ -130,6 +167,9 @@ int main(void)
 		cmocka_unit_test(an_epilogue_gives_the_cfa_and_the_saved_registers),
 		cmocka_unit_test(a_path_that_ends_in_a_trap_gives_way_to_a_branch),
 		cmocka_unit_test(only_real_writes_lose_the_stack_or_frame_pointer),
+		cmocka_unit_test(a_return_address_is_followed_when_the_code_moves_it),
+		cmocka_unit_test(a_frame_may_be_unlinked_without_a_pop),
+		cmocka_unit_test(a_branch_out_of_the_function_is_not_followed),
 		cmocka_unit_test(a_prologue_gives_a_rule_by_the_frame_pointer),
 		cmocka_unit_test(a_return_address_follows_a_near_call_of_any_length),
 	};

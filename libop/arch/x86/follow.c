@@ -20,25 +20,39 @@ static bool has_unlinked_frame(const struct op_x86_path *p)
 	return bp.base == OP_REG_BP && bp.is_loaded && !bp.offset;
 }
 
-/* The rule for the path's start, now that the return address is on top of the stack. */
-static bool rule_at_return(const struct op_x86_path *p, int word, struct op_rule *out)
+/* The CFA at the path's start, now that the return address is on top of the stack. */
+static struct op_x86_value cfa_at_return(const struct op_x86_path *p, int word)
 {
-	struct op_x86_value cfa = op_x86_plus(p->regs[OP_REG_SP], word);
+	struct op_x86_value sp = p->regs[OP_REG_SP], cfa = op_x86_plus(sp, word);
 
+	if (op_x86_is_known(p->moved_from) && sp.base == p->moved_to.base &&
+	    sp.offset == p->moved_to.offset)
+		return (struct op_x86_value){ .base = OP_REG_SP,
+					      .offset = p->moved_from.offset + word };
 	/*
 	 * A path that runs past a call of exit() into the next function also reaches a return, but
 	 * it implies an empty frame at that call. A real caller has a frame, if only for alignment.
 	 * A path that has been higher up the stack returns to an address that it put there itself.
 	 */
-	if (!op_x86_is_known(cfa) ||
-	    (cfa.base == OP_REG_SP &&
-	     cfa.offset - op_max(p->highest_call, p->highest_sp - 1) <= word))
+	if (cfa.base == OP_REG_SP &&
+	    cfa.offset - op_max(p->highest_call, p->highest_sp - 1) <= word)
+		cfa.base = OP_X86_NO_REG;
+	return cfa;
+}
+
+static bool rule_at_return(const struct op_x86_path *p, int word, struct op_rule *out)
+{
+	struct op_x86_value cfa = cfa_at_return(p, word);
+
+	if (!op_x86_is_known(cfa))
 		return false;
 	if (cfa.base == OP_REG_SP && has_unlinked_frame(p))
 		cfa = (struct op_x86_value){ .base = OP_REG_BP, .offset = 2 * word };
 
+	/* That call may be what builds the frame, as in V8's baseline code. */
+	bool is_doubtful = cfa.base == OP_REG_BP && p->called_at_once;
 	struct op_rule rule = { .kind = OP_RULE_PLAIN,
-				.flags = OP_RULE_DERIVED,
+				.flags = is_doubtful ? 0 : OP_RULE_DERIVED,
 				.base = cfa.base,
 				.offset = cfa.offset };
 
@@ -54,15 +68,31 @@ static bool rule_at_return(const struct op_x86_path *p, int word, struct op_rule
 	return true;
 }
 
+/* Whether the path has gone back to a caller, and has never had a frame to pop. */
+static bool leaves_frame_alone(const struct op_x86_path *p, enum op_x86_outcome outcome)
+{
+	bool has_left = outcome == OP_X86_RETURNS || outcome == OP_X86_RESUMES ||
+			(outcome == OP_X86_JUMPS && p->has_switched);
+
+	return has_left && !p->has_called && op_x86_is_untouched(p, OP_REG_BP);
+}
+
+/* Whether the path has run through a prologue, so that it began without a frame. */
+static bool has_built_frame(const struct op_x86_path *p)
+{
+	struct op_x86_value bp = p->regs[OP_REG_BP];
+
+	return !p->has_called && bp.base == OP_REG_SP && !bp.is_loaded &&
+	       (p->saved_at[OP_REG_BP].base == OP_REG_SP || !bp.offset);
+}
+
 /* Keeps the strongest evidence so far. Returns whether the search need go no further. */
 static bool weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int word,
 		  enum op_code_evidence *best, struct op_rule *out)
 {
 	enum op_code_evidence found = OP_CODE_NOTHING;
 
-	if (outcome == OP_X86_RETURNS && p->has_switched)
-		found = OP_CODE_NEW_SP;
-	else if (outcome == OP_X86_RETURNS)
+	if (outcome == OP_X86_RETURNS)
 		found = OP_CODE_RETURN;
 	else if (outcome == OP_X86_CONTINUES && p->after_leave)
 		found = OP_CODE_LEAVE;
@@ -70,12 +100,10 @@ static bool weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int 
 		found = OP_CODE_SWITCH;
 	else if (outcome == OP_X86_JUMPS)
 		found = has_unlinked_frame(p) ? OP_CODE_LEAVE : OP_CODE_TAIL_JUMP;
-	/* After "leave" the stack pointer is known again, whatever happened to it before. */
-	if (found == OP_CODE_NEW_SP && op_x86_is_known(op_x86_plus(p->regs[OP_REG_SP], 0)))
-		found = OP_CODE_RETURN;
-	if (found > *best &&
-	    (found == OP_CODE_NEW_SP || found == OP_CODE_SWITCH || rule_at_return(p, word, out)))
+	if (found > *best && (found == OP_CODE_SWITCH || rule_at_return(p, word, out)))
 		*best = found;
+	if (*best < OP_CODE_FRAMELESS && leaves_frame_alone(p, outcome))
+		*best = OP_CODE_FRAMELESS;
 	return *best == OP_CODE_RETURN;
 }
 
@@ -88,11 +116,14 @@ enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
 	struct op_x86_search s;
 
 	op_x86_search_init(&s, code, range, offset);
-	if (!interrupted)
+	if (!interrupted && !range.is_generated)
 		op_x86_begin_after_call(&s);
-	do
+	do {
 		outcome = op_x86_step(&s);
-	while (!weigh(&s.path, outcome, (int)code->word, &best, out) && op_x86_go_on(&s, outcome));
+		if (range.is_generated && interrupted && has_built_frame(&s.path))
+			best = op_max(best, (enum op_code_evidence)OP_CODE_FRAMELESS);
+	} while (!weigh(&s.path, outcome, (int)code->word, &best, out) &&
+		 op_x86_go_on(&s, outcome));
 	return best;
 }
 

@@ -102,6 +102,21 @@ static struct op_x86_value address_of(const struct op_x86_path *p,
 	return value_of(p, base_of(memory), memory->mem.disp.value);
 }
 
+static void push(struct op_x86_path *p, const ZydisDecodedOperand *operand, int word)
+{
+	uint8_t reg = register_of(operand);
+	struct op_x86_value value = reg == OP_X86_NO_REG ? address_of(p, operand) : p->regs[reg];
+
+	value.is_loaded |= reg == OP_X86_NO_REG;
+	store(p, reg, move_sp(p, -word));
+	if (!p->has_called && value.is_loaded && value.base == OP_REG_SP &&
+	    (value.offset == p->highest_sp || value.offset + word == p->highest_sp)) {
+		p->moved_from = value;
+		p->moved_to = p->regs[OP_REG_SP];
+	}
+	p->after_push = true;
+}
+
 static bool apply_push_or_pop(struct op_x86_path *p, const struct op_x86_insn *insn, int word)
 {
 	uint8_t reg = register_of(&insn->operands[0]);
@@ -109,8 +124,7 @@ static bool apply_push_or_pop(struct op_x86_path *p, const struct op_x86_insn *i
 	switch (insn->info.mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHF ... ZYDIS_MNEMONIC_PUSHFQ:
-		store(p, reg, move_sp(p, -word));
-		p->after_push = true;
+		push(p, &insn->operands[0], word);
 		return true;
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_POPF ... ZYDIS_MNEMONIC_POPFQ:
@@ -195,7 +209,7 @@ static void note_call(struct op_x86_path *p)
 
 	if (sp.base == OP_REG_SP)
 		p->highest_call = op_max(p->highest_call, sp.offset);
-	p->after_call = true;
+	p->after_call = p->has_called = true;
 }
 
 static void call(struct op_x86_search *s, bool is_direct, int64_t distance)
@@ -203,6 +217,8 @@ static void call(struct op_x86_search *s, bool is_direct, int64_t distance)
 	struct op_x86_path *p = &s->path;
 
 	s->is_partial |= is_direct && op_x86_is_retpoline(distance);
+	p->called_at_once |=
+		!p->has_branched && !p->has_called && op_x86_is_untouched(p, OP_REG_SP);
 	/* A call of the next instruction only pushes its address. */
 	if (is_direct && !distance)
 		move_sp(p, -(int)s->code->word);
@@ -374,6 +390,7 @@ void op_x86_search_init(struct op_x86_search *s, struct op_code_window *code,
 	memset(s->seen, 0, sizeof(s->seen));
 	s->path = (struct op_x86_path){ .at = at,
 					.spilled_at = unknown,
+					.moved_from = unknown,
 					.highest_call = OP_X86_NO_CALL,
 					.sum = OP_X86_NO_REG };
 	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++) {

@@ -30,12 +30,15 @@ struct op_x86_path {
 	struct op_x86_value regs[OP_REG_IP];
 	struct op_x86_value saved_at[OP_REG_IP]; /* where the path first stored each register */
 	struct op_x86_value spilled_bp, spilled_at; /* the last store of a changed frame pointer */
+	/* Code that adds or drops its own arguments moves the word on top of the stack. */
+	struct op_x86_value moved_from, moved_to;
 	int32_t highest_sp; /* the highest offset that the stack pointer has had */
 	int32_t highest_call; /* the same at any call, or OP_X86_NO_CALL */
 	uint8_t sum; /* the register to which the last instruction added another */
 	bool after_call, after_push;
 	bool after_leave; /* the last instruction popped the word that the frame pointer addressed */
-	bool has_branched;
+	bool has_branched, has_called;
+	bool called_at_once; /* it made a call before any branch or push */
 	bool has_switched; /* a known stack pointer was replaced by an unrelated value */
 	bool is_unbounded; /* it has jumped out of the search's range */
 };
