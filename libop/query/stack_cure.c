@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/stack_cure.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -16,6 +17,10 @@
 	"the daemon dropped mappings to bound its memory, so profile fewer processes at once, " \
 	"or have them map their code in fewer pieces"
 
+/* The functions at which a thread goes from one stack to another. */
+#define OCAML_SWITCHES "caml_@(start_program|c_call*|call_gc|call_realloc_stack|runstack)"
+#define SIGNAL_RETURNS "@(__restore?(_rt)|__kernel_?(rt_)sigreturn)"
+
 enum {
 	MANY_TRUNCATED = 5, /* percent */
 	KERNEL_CHAIN_MAX = 127, /* the most frames that we ask perf_event to follow */
@@ -28,7 +33,8 @@ struct ending {
 	uint32_t image, origin; /* the key */
 	uint64_t samples, commonest;
 	const struct op_context *context;
-	uint32_t site, depth;
+	uint32_t site, callee; /* the outermost known frame, and the one inside it */
+	uint32_t depth;
 };
 
 enum op_stack_end op_common_truncation(const struct op_result *result)
@@ -47,21 +53,30 @@ bool op_stack_cure_needs_stacks(enum op_stack_end end)
 	return end >= OP_END_COPY && end <= OP_END_KERNEL;
 }
 
-/* Returns the outermost known site of @sample, and counts the frames up to there. */
-static uint32_t outermost_site(const struct op_profile *profile, const struct op_sample *sample,
-			       uint32_t *depth)
+static void find_outermost(const struct op_profile *profile, const struct op_sample *sample,
+			   struct ending *at)
 {
-	uint32_t site = sample->site;
-
-	*depth = 1;
+	at->site = at->callee = sample->site;
+	at->depth = 1;
 	for (uint32_t i = sample->caller; i != OP_NONE; i = op_node_at(profile, i)->parent) {
 		uint32_t caller = op_node_at(profile, i)->site;
 
-		if (profile->images.v[op_site_at(profile, caller)->image].ident.kind)
-			site = caller;
-		++*depth;
+		if (profile->images.v[op_site_at(profile, caller)->image].ident.kind) {
+			at->callee = at->site;
+			at->site = caller;
+		}
+		at->depth++;
 	}
-	return site;
+}
+
+/* The mangled name of the function at a site, or NULL. */
+static const char *name_at(const struct op_profile *profile, uint32_t index)
+{
+	const struct op_site *site = op_site_at(profile, index);
+	const struct op_function *function =
+		op_profile_function(&profile->images.v[site->image], site->offset);
+
+	return function ? function->name : NULL;
 }
 
 static op_must_check struct op_error *find_ending(const struct op_result *result,
@@ -77,7 +92,7 @@ static op_must_check struct op_error *find_ending(const struct op_result *result
 
 		if (here.context->end != end)
 			continue;
-		here.site = outermost_site(profile, sample, &here.depth);
+		find_outermost(profile, sample, &here);
 		here.image = op_site_at(profile, here.site)->image;
 		here.origin = here.context->origin;
 		here.commonest = sample->count;
@@ -99,8 +114,6 @@ static void put_place(struct op_buffer *to, const struct op_profile *profile,
 		      const struct ending *at)
 {
 	const struct op_profile_image *image = &profile->images.v[at->image];
-	const struct op_function *function =
-		op_profile_function(image, op_site_at(profile, at->site)->offset);
 
 	if (image->ident.kind == OP_IMAGE_JIT) {
 		op_put_format(
@@ -108,7 +121,7 @@ static void put_place(struct op_buffer *to, const struct op_profile *profile,
 		return;
 	}
 
-	const char *name = function ? function->name : NULL;
+	const char *name = name_at(profile, at->site);
 	op_auto_free char *demangled = name ? op_demangle(name) : NULL;
 	op_auto_buffer struct op_buffer plain = { 0 };
 
@@ -199,6 +212,12 @@ static const char *generated_cure(const struct op_profile *profile, const struct
 static const char *native_cure(const struct op_profile *profile, const struct ending *at,
 			       enum op_stack_end end)
 {
+	if (end == OP_END_COPY &&
+	    !fnmatch(OCAML_SWITCHES, name_at(profile, at->site) ?: "", FNM_EXTMATCH))
+		return "OCaml 5 keeps its own code and C on separate stacks, and no option helps";
+	if (end == OP_END_COPY &&
+	    !fnmatch(SIGNAL_RETURNS, name_at(profile, at->callee) ?: "", FNM_EXTMATCH))
+		return "a signal's handler ran on a stack of its own, and no option helps";
 	if (end == OP_END_COPY)
 		return copy_cure(profile, at);
 	if (end == OP_END_NO_RULE)

@@ -67,6 +67,15 @@ ending_in() {
 	done
 }
 
+@test "no larger copy is advised where a thread changes stacks" {
+	run -0 ending_in 3 '/bin/p!interrupted;/lib/libc.so!__restore_rt;/bin/p!handler'
+	assert_contains "$output" 'a stack of its own'
+	run -0 ending_in 3 '/bin/o!caml_start_program;/bin/o!caml_program'
+	assert_contains "$output" 'separate stacks'
+	run -0 ending_in 3 '/bin/o!caml_program'
+	assert_contains "$output" '--source=module'
+}
+
 @test "a runtime is not told another runtime's flags" {
 	echo 'let s = 0; for (const end = process.cpuUsage().user + 4e5; process.cpuUsage().user < end;)
 		for (let i = 0; i < 1e6; i++) s += i % 7' >hot.js
