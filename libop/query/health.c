@@ -24,7 +24,7 @@ enum {
 };
 
 static const char *const loss_cures[] = {
-	[OP_STAT_LOST_OVERFLOW] = "record at a lower --frequency, or with " BIGGER_BUFFERS,
+	[OP_STAT_LOST_OVERFLOW] = ("record at a lower --frequency, or with " BIGGER_BUFFERS),
 	[OP_STAT_LOST_BACKLOG] = "the daemon fell behind: record at a lower --frequency",
 	[OP_STAT_LOST_DISK] = "make room on the session's disk, or set --max-size",
 	[OP_STAT_LOST_DAMAGED] = "restore the damaged files from a copy if you have one",

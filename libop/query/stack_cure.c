@@ -283,8 +283,7 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 	static const char *const anywhere[OP_END_COUNT] = {
 		[OP_END_DAMAGED] = "restore the damaged files from a copy if you have one",
 		[OP_END_OTHER] = "report with the release that recorded it",
-		[OP_END_REWRITTEN] = "an exception or a jump was rewriting their outer frames, "
-				     "which needs no cure",
+		[OP_END_REWRITTEN] = "an exception or a jump was under way, which needs no cure",
 		[OP_END_UNTRUSTED] = OP_NOTES_CURE,
 		[OP_END_EVICTED] = FEWER_MAPPINGS,
 	};
