@@ -86,6 +86,29 @@ count() {
 }
 
 # bats test_tags=native
+@test "no caller is skipped in the prologues and epilogues of node's code, in any tier" {
+	for tier in --no-turbo-inlining --no-opt; do
+		record node --perf-basic-prof --no-logfile-per-isolate $tier -e '
+			console.log(process.pid);
+			function inner(x) { return x * 3 | 0; }
+			function middle(x) { return inner(x) + inner(x + 1) | 0; }
+			function outer(s) { for (let i = 0; i < 1e4; i++) s = middle(s); return s; }
+			while (process.cpuUsage().user < 6e5) outer(1);' >pid
+		rm "/tmp/perf-$(<pid).map"
+		assert_at_least "$(share_of '[*^]outer [^;]*;[^;]*middle [^;]*;[^;]*inner ')" 3
+		assert_equal "$(stacks_of '[*^]outer [^;]*;[^;]*inner ')" ''
+	done
+}
+
+# bats test_tags=native
+@test "the Java compiler's stacks lead through the interpreter, with frame pointers and without" {
+	record javac -J-XX:+PreserveFramePointer -d . "$TOP/tests/programs/stacks/Hot.java"
+	assert_between "$(share_of truncated)" 0 12
+	record javac -d . "$TOP/tests/programs/stacks/Hot.java"
+	assert_between "$(share_of truncated)" 0 45
+}
+
+# bats test_tags=native
 @test "every pair of frames in Python and perl fits its call, and a dropped frame is caught" {
 	# shellcheck disable=SC2016
 	record sh -c '/usr/bin/python3 -c "for i in range(2000): -1 in list(range(1000, 5000))"

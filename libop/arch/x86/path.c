@@ -245,7 +245,7 @@ static enum op_x86_outcome jump_indirectly(struct op_x86_search *s,
 	if (reg != OP_X86_NO_REG && s->path.regs[reg].is_loaded &&
 	    s->path.regs[reg].base == OP_REG_SP)
 		return OP_X86_RESUMES;
-	if (is_switch(&s->path, reg))
+	if (!s->range.is_generated && is_switch(&s->path, reg))
 		return OP_X86_CONTINUES;
 	if (reg != OP_X86_NO_REG)
 		return OP_X86_JUMPS;
