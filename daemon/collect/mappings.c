@@ -19,6 +19,7 @@ enum {
 };
 
 enum views {
+	NEITHER = 0,
 	PRESENT = 1,
 	LATER = 2,
 	BOTH = PRESENT | LATER
@@ -177,14 +178,14 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 struct op_error *op_mappings_add(struct op_images *images, struct op_process *process,
 				 const struct op_map_desc *map, uint64_t time, uint64_t lost_until)
 {
-	enum views views = time >= process->read_at ? BOTH : 0;
+	enum views views = time >= process->read_at ? BOTH : NEITHER;
 	op_cleanup(op_image_putp) struct op_image *image = NULL;
 	struct op_mapping doubted =
 		op_mapping_within(process->unchecked, map->start, map->start + map->size);
 
 	if (process->later.is_snapshot && time >= lost_until)
 		views |= PRESENT;
-	if (!views)
+	if (views == NEITHER)
 		return NULL;
 	process->mapped_at = time;
 	OP_TRY(op_images_open(images, map, &image));

@@ -28,6 +28,12 @@ record_attached() {
 	opreport --format=folded >folded 2>warnings
 }
 
+# assert_followed CALLERS LEAF: LEAF has complete stacks, and no code is taken for something else.
+assert_followed() {
+	assert_all ";$2\$" "$MAIN;$1;$2\$"
+	assert_equal "$(stacks_of '\[jit\]|copy-of-text|/(bundle|launcher)$')" ""
+}
+
 # bundle FILE...: puts them 64 KB apart into ./bundle, after 64 KB of something else.
 bundle() {
 	yes filler | head -c 64K >bundle
@@ -58,7 +64,7 @@ payload() {
 	kill -CONT "$(<session/lock)"
 	wait_for has_stack ';second;run;in_b'
 	assert_all ';in_b$' "$MAIN;second;run;in_b$"
-	assert_equal "$(stacks_of ';first;.*(run|in_b)')" ""
+	assert_equal "$(stacks_of ';first;(.*;)?(run|in_b)(;|$)')" ""
 	assert_at_least "$(stat_of truncated_notes_lost --session-dir=session)" 10
 	# The program itself cannot have changed, so its own samples are kept whole.
 	assert_all ';spin$' "$MAIN;spin$"
@@ -98,7 +104,7 @@ payload() {
 	for HOW in mprotect mremap slow file; do
 		export HOW
 		record ./moves_text 200 >/dev/null
-		assert_at_least "$(share_of ";_start;.*;main;run;moved(;|$)")" 70
+		assert_followed run moved
 	done
 }
 
@@ -109,10 +115,10 @@ payload() {
 	for HOW in mremap file; do
 		export HOW
 		record_attached ./moves_text 100000
-		assert_at_least "$(share_of ";_start;.*;main;run;moved(;|$)")" 70
+		assert_followed run moved
 	done
 	record_attached ./loads once ./moves.so 100000
-	assert_at_least "$(share_of ";_start;.*;main;run_each;run;moved(;|$)")" 70
+	assert_followed 'run_each;run' moved
 }
 
 @test "node's text and builtins have names on large pages" {
@@ -149,14 +155,14 @@ payload() {
 	payload in_b -Wl,--build-id=none,-z,noseparate-code
 	bundle in_a.so in_b.so
 	record ./launcher bundle 200 65536 131072
-	assert_at_least "$(share_of ";_start;.*;main;enter;in_a(;|$)")" 30
-	assert_at_least "$(share_of ";_start;.*;main;enter;in_b(;|$)")" 30
+	assert_followed enter in_a
+	assert_followed enter in_b
 	oparchive -o archive
-	for place in "" "archive:$PWD/archive"; do
-		run --separate-stderr opreport -l -g $place
+	for place in session:current "archive:$PWD/archive"; do
+		run --separate-stderr opreport -l -g "$place"
 		assert_matches "$output" 'payload.c:[0-9]+ +bundle#0x10000 +in_a$'
 		assert_matches "$output" 'payload.c:[0-9]+ +bundle#0x20000 +in_b$'
-		assert_matches "$(opannotate --assembly -i in_a $place)" '^ +[0-9]+ +[0-9.]+ +:.*(sub|jne)'
+		assert_matches "$(opannotate --assembly -i in_a "$place")" '^ +[0-9]+ +[0-9.]+ +:.*(sub|jne)'
 		rm -f bundle
 	done
 }
@@ -168,7 +174,7 @@ payload() {
 	offset=$(stat -c %s launcher)
 	cat in_a.so >>launcher
 	record ./launcher launcher 200 "$offset"
-	assert_at_least "$(share_of ";_start;.*;main;enter;in_a(;|$)")" 70
+	assert_followed enter in_a
 }
 
 @test "the daemon's memory does not grow with dead mappings, or with forks" {
