@@ -208,7 +208,8 @@ static void put_chain_and_stack(struct entry_builder *builder, struct pt_regs *r
 
 	if (!(flags & OP_RUN_LINKS)) {
 		put_user_stack(builder, regs, limit);
-		if (!(flags & OP_RUN_FAR_LINKS) || !builder->at || !chain_leaves_copy(builder, regs))
+		if (!(flags & OP_RUN_FAR_LINKS) || !builder->at ||
+		    !chain_leaves_copy(builder, regs))
 			return;
 		/* The chain precedes the stack in a record, so the stack is copied again. */
 		*builder->entry = before;

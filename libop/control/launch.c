@@ -76,6 +76,9 @@ static const char *start_cure(int code)
 		return "give fewer probes or images; a glob covers many";
 	case EMFILE:
 		return op_write_cure(code);
+	/* Older kernels refuse a process that has made a time namespace and not entered it. */
+	case EINVAL:
+		return "if this runs under 'unshare --time', add --fork";
 	case EAGAIN:
 		return "raise 'ulimit -u'";
 	case ENOMEM:

@@ -82,6 +82,12 @@ check_budget() {
 	check_sleeps 500 --frequency=250
 }
 
+@test "perf: context switches are sampled while blocked time is recorded too" {
+	operf --off-cpu -e CONTEXT_SWITCHES:1 ./waits sleep 5
+	assert_at_least "$(stat_of samples event:CONTEXT_SWITCHES)" 10
+	assert_at_least "$(total_of event:OFF_CPU --focus='^nap$')" 390000
+}
+
 @test "module: a full disk costs only what came meanwhile, and that is counted" {
 	use_source module
 	check_full_disk

@@ -274,6 +274,24 @@ static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
 	return true;
 }
 
+/*
+ * Some kernels, such as Linux 6.12, fill in one sample for all the software events of a kind, so
+ * each one's record has the ID of the first. The ring then tells them apart.
+ */
+static const struct op_perf_stream *find_stream(const struct perf_source *perf,
+						const struct perf_lane *lane, uint64_t id)
+{
+	const struct op_perf_stream *named = op_map_get(&perf->events.streams, id);
+
+	if (!named || named->kind == lane->kind)
+		return named;
+	op_vec_each(stream, &perf->events.plan.streams)
+		if (stream->kind == lane->kind && stream->attr.type == named->attr.type &&
+		    stream->attr.config == named->attr.config)
+			return stream;
+	return NULL;
+}
+
 static bool parse(struct perf_source *perf, struct perf_lane *lane)
 {
 	const struct op_perf_ring *ring = lane->ring;
@@ -282,9 +300,8 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 
 	lane->size = header.size;
 	if (header.type == PERF_RECORD_SAMPLE) {
-		const struct op_perf_stream *stream =
-			op_map_get(&perf->events.streams,
-				   op_perf_ring_get(ring, ring->tail + sizeof(header), uint64_t));
+		const struct op_perf_stream *stream = find_stream(
+			perf, lane, op_perf_ring_get(ring, ring->tail + sizeof(header), uint64_t));
 
 		if (!stream) {
 			op_record_set_lost(record, OP_STAT_LOST_OTHER, 1);
