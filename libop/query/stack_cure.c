@@ -285,7 +285,7 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_OTHER] = "report with the release that recorded it",
 		[OP_END_REWRITTEN] = "an exception or a jump was under way, which needs no cure",
 		[OP_END_UNTRUSTED] = OP_NOTES_CURE,
-		[OP_END_EVICTED] = FEWER_MAPPINGS,
+		[OP_END_EVICTED] = (FEWER_MAPPINGS),
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };
