@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/unwind/walk.h"
 
-#include "libop/unwind/doubt.h"
 #include "libop/unwind/expression.h"
 
 #define always_inline inline __attribute__((always_inline))
@@ -215,18 +214,18 @@ static always_inline enum op_stack_end walk_frames(struct op_unwinder *u, struct
 			end = op_step_plainly(memory, &w.slot->rule, &f, word);
 			note_save_area(&u->saves[n_saves++], &w.slot->rule, &f);
 		} else {
-			const struct op_doubt d = { .rules = &u->rules,
-						    .space = w.space,
-						    .memory = memory,
-						    .word = word,
-						    .frame = w.next[-1],
-						    .slot = *w.slot };
-
-			if (d.slot.rule.kind == OP_RULE_GUESS)
+			u->doubt = (struct op_doubt){ .rules = &u->rules,
+						      .space = w.space,
+						      .memory = memory,
+						      .word = word,
+						      .frame = w.next[-1],
+						      .slot = *w.slot };
+			w.slot = &u->doubt.slot;
+			if (w.slot->rule.kind == OP_RULE_GUESS)
 				note_guess(&w);
 			*last = f;
 			u->n_saves = n_saves;
-			end = step_slowly(u, &d, last);
+			end = step_slowly(u, &u->doubt, last);
 			n_saves = u->n_saves;
 			f = *last;
 		}

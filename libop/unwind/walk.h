@@ -3,8 +3,7 @@
 #ifndef OP_UNWIND_WALK_H
 #define OP_UNWIND_WALK_H
 
-#include "libop/unwind/frame.h"
-#include "libop/unwind/rules.h"
+#include "libop/unwind/doubt.h"
 
 #define OP_SAVES_MAX 1024
 
@@ -16,6 +15,7 @@ struct op_save_area {
 
 struct op_unwinder {
 	struct op_rules rules;
+	struct op_doubt doubt; /* of the last frame that had no plain rule */
 	/*
 	 * Few rules need more than the IP, SP and frame pointer. So a walk only notes where the
 	 * others are saved, and reads them when a rule needs them.
