@@ -51,9 +51,9 @@ enum op_code_evidence {
 enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
 					     struct op_code_range range, uint64_t offset,
 					     bool interrupted, struct op_rule *out);
-/* The same for OP_CODE_RETURN alone, wherever the code leads. On failure @out is unchanged. */
-bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
-			      struct op_rule *out);
+/* The same for OP_CODE_RETURN alone. On failure @out is unchanged. */
+bool op_arch_rule_from_return(struct op_code_window *code, struct op_code_range range,
+			      uint64_t offset, bool interrupted, struct op_rule *out);
 /*
  * Derives the rule by following @function from its entry. The rule ends the stack if the code has
  * lost track of its caller on the way. Returns false if no way leads to @offset.

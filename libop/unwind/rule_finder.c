@@ -49,13 +49,8 @@ static bool is_empty_fde(const struct op_fde *fde)
 
 static bool rule_by_return(struct lookup *l, struct op_code_range function, struct op_rule *out)
 {
-	struct op_rule rule;
-
-	if (op_arch_rule_from_exit(&l->code, function, l->site->offset, l->site->interrupted,
-				   &rule) != OP_CODE_RETURN)
-		return false;
-	*out = rule;
-	return true;
+	return op_arch_rule_from_return(&l->code, function, l->site->offset, l->site->interrupted,
+					out);
 }
 
 static bool rule_by_entry(struct lookup *l, struct op_code_range function, struct op_rule *out)
@@ -115,7 +110,8 @@ static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
 	if (op_go_rule(l->file->go, l->vaddr, site->word, &out->rule)) {
 		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
 		if (site->interrupted && out->rule.end == OP_END_COPY)
-			op_arch_rule_from_return(&l->code, site->offset, true, &out->rule);
+			op_arch_rule_from_return(&l->code, OP_ALL_CODE, site->offset, true,
+						 &out->rule);
 		out->rule.flags |= OP_RULE_FP_CHAIN;
 		/* Go's runtime enters functions by jumps, and makes up return addresses. */
 		out->callee = 0;
@@ -133,7 +129,7 @@ static bool is_in_entry_point(struct lookup *l)
 	struct op_rule rule;
 
 	return l->file->entry && op_arch_runs_to(&l->code, l->file->entry, l->site->offset) &&
-	       !op_arch_rule_from_return(&l->code, l->file->entry, true, &rule);
+	       !op_arch_rule_from_return(&l->code, OP_ALL_CODE, l->file->entry, true, &rule);
 }
 
 static void rule_from_code(struct lookup *l, struct op_rule_draft *out)

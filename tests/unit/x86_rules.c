@@ -45,7 +45,7 @@ static uint64_t load(unsigned int word, const char *bytes, size_t size)
 
 static int32_t cfa_offset(void)
 {
-	if (!op_arch_rule_from_return(&code, START, true, &rule))
+	if (!op_arch_rule_from_return(&code, OP_ALL_CODE, START, true, &rule))
 		return NO_RULE;
 	assert_int_equal(rule.base, OP_REG_SP);
 	return rule.offset;

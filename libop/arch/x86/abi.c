@@ -170,7 +170,7 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 		out->rule.flags = is_within(idiom, at, 0) ? OP_RULE_TRAMPOLINE : 0;
 		break;
 	default:
-		if (!op_arch_rule_from_return(code, offset, true, &out->rule))
+		if (!op_arch_rule_from_return(code, OP_ALL_CODE, offset, true, &out->rule))
 			out->rule = op_rule_end(OP_END_NO_RULE);
 		out->rule.flags = idiom->role == CLONE ? OP_RULE_NEW_THREAD : 0;
 	}

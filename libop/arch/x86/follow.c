@@ -86,8 +86,8 @@ static bool has_built_frame(const struct op_x86_path *p)
 	       (p->saved_at[OP_REG_BP].base == OP_REG_SP || !bp.offset);
 }
 
-/* Keeps the strongest evidence so far. Returns whether the search need go no further. */
-static bool weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int word,
+/* Keeps the strongest evidence so far. */
+static void weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int word,
 		  enum op_code_evidence *best, struct op_rule *out)
 {
 	enum op_code_evidence found = OP_CODE_NOTHING;
@@ -104,12 +104,12 @@ static bool weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int 
 		*best = found;
 	if (*best < OP_CODE_FRAMELESS && leaves_frame_alone(p, outcome))
 		*best = OP_CODE_FRAMELESS;
-	return *best == OP_CODE_RETURN;
 }
 
-enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
-					     struct op_code_range range, uint64_t offset,
-					     bool interrupted, struct op_rule *out)
+/* Searches until the evidence is @enough, or every way has been tried. */
+static enum op_code_evidence search_exits(struct op_code_window *code, struct op_code_range range,
+					  uint64_t offset, bool interrupted,
+					  enum op_code_evidence enough, struct op_rule *out)
 {
 	enum op_code_evidence best = OP_CODE_NOTHING;
 	enum op_x86_outcome outcome;
@@ -120,19 +120,27 @@ enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
 		op_x86_begin_after_call(&s);
 	do {
 		outcome = op_x86_step(&s);
-		if (range.is_generated && interrupted && has_built_frame(&s.path))
-			best = op_max(best, (enum op_code_evidence)OP_CODE_FRAMELESS);
-	} while (!weigh(&s.path, outcome, (int)code->word, &best, out) &&
-		 op_x86_go_on(&s, outcome));
+		if (best < OP_CODE_FRAMELESS && range.is_generated && interrupted &&
+		    has_built_frame(&s.path))
+			best = OP_CODE_FRAMELESS;
+		weigh(&s.path, outcome, (int)code->word, &best, out);
+	} while (best < enough && op_x86_go_on(&s, outcome));
 	return best;
 }
 
-bool op_arch_rule_from_return(struct op_code_window *code, uint64_t offset, bool interrupted,
-			      struct op_rule *out)
+enum op_code_evidence op_arch_rule_from_exit(struct op_code_window *code,
+					     struct op_code_range range, uint64_t offset,
+					     bool interrupted, struct op_rule *out)
+{
+	return search_exits(code, range, offset, interrupted, OP_CODE_LEAVE, out);
+}
+
+bool op_arch_rule_from_return(struct op_code_window *code, struct op_code_range range,
+			      uint64_t offset, bool interrupted, struct op_rule *out)
 {
 	struct op_rule rule;
 
-	if (op_arch_rule_from_exit(code, OP_ALL_CODE, offset, interrupted, &rule) != OP_CODE_RETURN)
+	if (search_exits(code, range, offset, interrupted, OP_CODE_RETURN, &rule) != OP_CODE_RETURN)
 		return false;
 	*out = rule;
 	return true;
