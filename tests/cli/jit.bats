@@ -30,8 +30,8 @@ named_share() {
 @test "a forked child has the code that its parent had at the fork, and then its own" {
 	record ./runtime map even fork run map odd run >paths
 	assert_at_least "$(named_share)" 60
-	assert_at_least "$(share_of ';run_even;even')" 15
-	assert_at_least "$(share_of ';run_odd;odd')" 15
+	assert_at_least "$(share_of ';run_even;even' --focus='^run_(even|odd)$')" 20
+	assert_at_least "$(share_of ';run_odd;odd' --focus='^run_(even|odd)$')" 20
 }
 
 @test "a forked child has the code of its parent's jitdump" {

@@ -27,8 +27,8 @@ check() {
 	"$@" ./runtime "$FILE" even run odd run >>paths 2>operf.err || fail "$(<operf.err)"
 	opreport --format=folded >folded
 	assert_all ';(even|odd)$' ';(main;run_even;even|main;run_odd;odd|\[truncated\];(even|odd))$'
-	assert_at_least "$(share_of ';run_even;even')" 25
-	assert_at_least "$(share_of ';run_odd;odd')" 25
+	assert_at_least "$(share_of ';run_even;even' --focus='^run_(even|odd)$')" 30
+	assert_at_least "$(share_of ';run_odd;odd' --focus='^run_(even|odd)$')" 30
 	# Every sample is dated within the run.
 	assert_equal "$(opreport --format=folded "since:-$((SECONDS - start + 3))s" until:now)" "$(<folded)"
 }
