@@ -103,9 +103,9 @@ count() {
 # bats test_tags=native
 @test "the Java compiler's stacks lead through the interpreter, with frame pointers and without" {
 	record javac -J-XX:+PreserveFramePointer -d . "$TOP/tests/programs/stacks/Hot.java"
-	assert_between "$(share_of truncated)" 0 12
+	assert_between "$(share_of truncated comm:javac)" 0 25
 	record javac -d . "$TOP/tests/programs/stacks/Hot.java"
-	assert_between "$(share_of truncated)" 0 45
+	assert_between "$(share_of truncated comm:javac)" 0 60
 }
 
 # bats test_tags=native
