@@ -67,8 +67,7 @@ static void warn(const struct op_budget *budget, const struct op_notices *notice
 
 	if (budget->fixed > FIXED_MAX)
 		op_warnf(
-			notices, EBUSY,
-			"raise it, or record fewer processes with --pid or --cgroup",
+			notices, EBUSY, OP_BUDGET_CURE,
 			"--max-overhead=%g cannot be met: the daemon takes %.2g%%, of which %.2g%% "
 			"is not for samples but for following forks, mappings and other events",
 			percent, budget->used * percent, budget->fixed * percent);

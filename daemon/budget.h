@@ -8,6 +8,8 @@
 
 #include "libop/base/error.h"
 
+#define OP_BUDGET_CURE "raise it, or record fewer processes with --pid or --cgroup"
+
 struct op_budget {
 	double allowed; /* CPU seconds per second; 0 for no limit */
 	uint32_t n_cpus;
@@ -18,7 +20,7 @@ struct op_budget {
 	double used, fixed;
 	uint32_t n_unmet; /* windows in a row in which no rate could meet the budget */
 	uint64_t unmet_ns; /* their time, as far as it has not been reported */
-	uint64_t warned_at;
+	uint64_t warned_at; /* 0 if the budget could always be met */
 };
 
 /* @ppm is the allowed share of the CPU time of all @n_cpus, in parts per million. */

@@ -267,6 +267,10 @@ static void warn_moved(struct op_daemon *d, int client)
 
 static void say_goodbye(const struct op_daemon *d, int client, const struct op_error *err)
 {
+	if (client >= 0 && d->budget.warned_at)
+		op_reply_send(client, OP_REPLY_WARNING,
+			      "--max-overhead could not be met at any sampling rate",
+			      OP_BUDGET_CURE);
 	if (client >= 0 && err)
 		op_reply_send(client, OP_REPLY_ERROR, err->message, err->cure);
 	else if (client >= 0)

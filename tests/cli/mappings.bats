@@ -195,7 +195,8 @@ payload() {
 	wait_for grep -q 'max-overhead=0.01 cannot be met' session/samples/oprofiled.log
 	touch enough
 	wait $!
-	opcontrol --shutdown
+	run -0 opcontrol --shutdown
+	assert_contains "$output" "--max-overhead could not be met"
 	assert_contains "$(<session/samples/oprofiled.log)" "following forks, mappings"
 	assert_at_least "$(stat_of over_budget_ns --session-dir=session)" 2e9
 	run --separate-stderr opreport --session-dir=session
