@@ -20,44 +20,52 @@ libop_a_SOURCES = \
 	libop/arch/code_window.c libop/arch/code_window.h libop/arch/disasm.h libop/arch/elf.h \
 	libop/arch/insn.h libop/arch/kernel.h libop/arch/native.h libop/arch/rule.h \
 	libop/arch/unwind.h libop/arch/vdso.h \
-	libop/arch/x86/abi.c libop/arch/x86/decode.h libop/arch/x86/disasm.c libop/arch/x86/elf.c \
-	libop/arch/x86/follow.c libop/arch/x86/insn.c libop/arch/x86/kernel.c \
-	libop/arch/x86/machine.h libop/arch/x86/vdso.c \
+	libop/arch/x86/abi.c libop/arch/x86/calls.c libop/arch/x86/decode.h \
+	libop/arch/x86/disasm.c libop/arch/x86/elf.c libop/arch/x86/follow.c libop/arch/x86/insn.c \
+	libop/arch/x86/kernel.c libop/arch/x86/machine.h libop/arch/x86/path.c \
+	libop/arch/x86/path.h libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
-	libop/base/cleanup.h libop/base/clock.h libop/base/command_line.c \
-	libop/base/command_line.h libop/base/error.c libop/base/error.h libop/base/file.c \
-	libop/base/file.h libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c \
-	libop/base/map.h libop/base/pread.c libop/base/pread.h libop/base/program.c \
-	libop/base/program.h libop/base/reader.c libop/base/reader.h libop/base/search.h \
-	libop/base/strings.c libop/base/strings.h libop/base/table.c libop/base/table.h \
-	libop/base/text.c libop/base/text.h libop/base/thread.h libop/base/units.c \
-	libop/base/units.h libop/base/vec.c libop/base/vec.h \
+	libop/base/cleanup.h libop/base/clock.c libop/base/clock.h libop/base/command_line.c \
+	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \
+	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
+	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
+	libop/base/pread.c libop/base/pread.h libop/base/program.c libop/base/program.h \
+	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/spelling.c \
+	libop/base/spelling.h libop/base/strings.c libop/base/strings.h libop/base/table.c \
+	libop/base/table.h libop/base/text.c libop/base/text.h libop/base/thread.h \
+	libop/base/units.c libop/base/units.h libop/base/vec.c libop/base/vec.h \
 	libop/control/client.c libop/control/client.h libop/control/launch.c \
 	libop/control/launch.h libop/control/packet.c libop/control/packet.h \
 	libop/control/protocol.h libop/control/session_dir.c libop/control/session_dir.h \
 	libop/debuginfo/binary.c libop/debuginfo/binary.h libop/debuginfo/debuginfod.c \
 	libop/debuginfo/debuginfod.h libop/debuginfo/find.c libop/debuginfo/find.h \
+	libop/debuginfo/split_dwarf.c libop/debuginfo/split_dwarf.h \
 	libop/disasm/code.c libop/disasm/code.h libop/disasm/decode.c libop/disasm/decode.h \
 	libop/disasm/elf_wrapper.c libop/disasm/elf_wrapper.h libop/disasm/labels.c \
 	libop/disasm/labels.h libop/disasm/listing.c libop/disasm/listing.h libop/disasm/saved.c \
 	libop/disasm/saved.h libop/disasm/source.c libop/disasm/source.h \
 	libop/driver/config.c libop/driver/config.h libop/driver/driver.c libop/driver/driver.h \
-	libop/elf/debug_paths.c libop/elf/debug_paths.h libop/elf/decompress.c \
-	libop/elf/decompress.h libop/elf/demangle.c libop/elf/demangle.h libop/elf/dwarf_file.c \
-	libop/elf/dwarf_file.h libop/elf/dynamic.c libop/elf/dynamic.h libop/elf/eh_frame.c \
-	libop/elf/eh_frame.h libop/elf/elf.c libop/elf/elf.h libop/elf/extent.h libop/elf/lines.c \
-	libop/elf/lines.h libop/elf/names.c libop/elf/names.h libop/elf/pclntab.c \
-	libop/elf/pclntab.h libop/elf/plt.c libop/elf/plt.h libop/elf/symbols.c \
-	libop/elf/symbols.h libop/elf/symtab.c libop/elf/symtab.h \
+	libop/elf/ada.c libop/elf/ada.h libop/elf/debug_paths.c libop/elf/debug_paths.h \
+	libop/elf/decompress.c libop/elf/decompress.h libop/elf/demangle.c libop/elf/demangle.h \
+	libop/elf/dwarf_file.c libop/elf/dwarf_file.h libop/elf/dynamic.c libop/elf/dynamic.h \
+	libop/elf/eh_frame.c libop/elf/eh_frame.h libop/elf/elf.c libop/elf/elf.h \
+	libop/elf/embedded.c libop/elf/embedded.h libop/elf/extent.h libop/elf/go_module.c \
+	libop/elf/go_module.h libop/elf/lines.c libop/elf/lines.h libop/elf/names.c \
+	libop/elf/names.h libop/elf/pclntab.c libop/elf/pclntab.h libop/elf/plt.c libop/elf/plt.h \
+	libop/elf/symbols.c libop/elf/symbols.h libop/elf/symtab.c libop/elf/symtab.h \
+	libop/elf/variant.c libop/elf/variant.h \
 	libop/event/catalog.c libop/event/catalog.h libop/event/counter.c libop/event/counter.h \
-	libop/event/cpu.c libop/event/cpu.h libop/event/event.h libop/event/model.c \
-	libop/event/model.h libop/event/spec.c libop/event/spec.h \
+	libop/event/cpu.c libop/event/cpu.h libop/event/event.h libop/event/few_samples.c \
+	libop/event/few_samples.h libop/event/model.c libop/event/model.h libop/event/spec.c \
+	libop/event/spec.h \
 	libop/image/anonymous.c libop/image/anonymous.h libop/image/cache.c libop/image/image.c \
-	libop/image/image.h libop/image/mapped.c libop/image/mapped.h libop/image/open_mapping.c \
+	libop/image/image.h libop/image/jit_image.h libop/image/jit_names.c libop/image/mapped.c \
+	libop/image/mapped.h libop/image/needed.c libop/image/open_mapping.c \
 	libop/image/open_mapping.h libop/image/ops.h libop/image/safe_open.c \
 	libop/image/safe_open.h libop/image/symbol_cache.c \
-	libop/jit/files.c libop/jit/files.h libop/jit/functions.c libop/jit/functions.h \
-	libop/jit/process.c libop/jit/process.h \
+	libop/jit/eh_frames.c libop/jit/eh_frames.h libop/jit/files.c libop/jit/files.h \
+	libop/jit/functions.c libop/jit/functions.h libop/jit/growth.c libop/jit/growth.h \
+	libop/jit/names.c libop/jit/names.h libop/jit/process.c libop/jit/process.h \
 	libop/kernel/bpf.c libop/kernel/bpf.h libop/kernel/image.c libop/kernel/image.h \
 	libop/kernel/kallsyms.c libop/kernel/kallsyms.h libop/kernel/kcore.c libop/kernel/kcore.h \
 	libop/kernel/kernel.c libop/kernel/kernel.h libop/kernel/modules.c libop/kernel/modules.h \
@@ -77,20 +85,24 @@ libop_a_SOURCES = \
 	libop/profile/stack_end.h libop/profile/stats.h \
 	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
 	libop/query/columns.h libop/query/compare.c libop/query/compare.h libop/query/entries.c \
-	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/order.c \
+	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/identity.c \
+	libop/query/identity.h libop/query/no_match.c libop/query/order.c libop/query/periods.c \
+	libop/query/periods.h libop/query/plain_name.c libop/query/plain_name.h \
 	libop/query/query.c libop/query/query.h libop/query/readers.c libop/query/readers.h \
-	libop/query/result.c libop/query/result.h libop/query/rows.c libop/query/rows.h \
+	libop/query/result.c libop/query/result.h libop/query/rounding.c libop/query/rounding.h \
+	libop/query/rows.c libop/query/rows.h libop/query/runtime.c libop/query/runtime.h \
 	libop/query/selection.c libop/query/selection.h libop/query/sessions.c \
-	libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h libop/query/steps.h \
-	libop/query/symbols.c libop/query/symbols.h libop/query/tally.h libop/query/when.c \
-	libop/query/when.h libop/query/words.c \
+	libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h libop/query/sides.c \
+	libop/query/sides.h libop/query/stack_cure.c libop/query/stack_cure.h libop/query/steps.h \
+	libop/query/switch_cost.c libop/query/switch_cost.h libop/query/symbols.c \
+	libop/query/symbols.h libop/query/tally.h libop/query/when.c libop/query/when.h \
+	libop/query/words.c \
 	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
-	libop/settings/events.h \
-	libop/settings/key_table.c libop/settings/keys.c libop/settings/keys.h \
-	libop/settings/paths.c libop/settings/paths.h libop/settings/settings.c \
-	libop/settings/settings.h libop/settings/stored.c libop/settings/stored.h \
-	libop/settings/trust.c libop/settings/trust.h libop/settings/validate.c \
-	libop/settings/validate.h \
+	libop/settings/events.h libop/settings/key_table.c libop/settings/keys.c \
+	libop/settings/keys.h libop/settings/paths.c libop/settings/paths.h \
+	libop/settings/settings.c libop/settings/settings.h libop/settings/stored.c \
+	libop/settings/stored.h libop/settings/trust.c libop/settings/trust.h \
+	libop/settings/validate.c libop/settings/validate.h \
 	libop/store/block.c libop/store/block.h libop/store/commit.c libop/store/commit.h \
 	libop/store/disk.c libop/store/disk.h libop/store/fields.c libop/store/fields.h \
 	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/read.c \
@@ -98,10 +110,14 @@ libop_a_SOURCES = \
 	libop/store/samples.h libop/store/segment.c libop/store/segment.h libop/store/tree.c \
 	libop/store/tree.h libop/store/write.c libop/store/write.h \
 	libop/unwind/address_space.c libop/unwind/address_space.h libop/unwind/cache.c \
-	libop/unwind/cache.h libop/unwind/cfi.c libop/unwind/cfi.h libop/unwind/expression.c \
-	libop/unwind/expression.h libop/unwind/go.c libop/unwind/go.h libop/unwind/memory.c \
-	libop/unwind/memory.h libop/unwind/rule_finder.c libop/unwind/rule_finder.h \
-	libop/unwind/unwind.c libop/unwind/unwind.h \
+	libop/unwind/cache.h libop/unwind/cfi.c libop/unwind/cfi.h libop/unwind/doubt.c \
+	libop/unwind/doubt.h libop/unwind/expression.c libop/unwind/expression.h \
+	libop/unwind/files.c libop/unwind/files.h libop/unwind/frame.h libop/unwind/generated.c \
+	libop/unwind/generated.h libop/unwind/go.c libop/unwind/go.h libop/unwind/live_code.c \
+	libop/unwind/live_code.h libop/unwind/memory.c libop/unwind/memory.h libop/unwind/reach.c \
+	libop/unwind/reach.h libop/unwind/rule_finder.c libop/unwind/rule_finder.h \
+	libop/unwind/rules.c libop/unwind/rules.h libop/unwind/unwind.c libop/unwind/unwind.h \
+	libop/unwind/walk.c libop/unwind/walk.h \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
@@ -109,18 +125,20 @@ libdaemon_a_SOURCES = \
 	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
 	daemon/start.c \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
-	daemon/collect/collect.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
+	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
+	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
+	daemon/collect/moved_text.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
 	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
 	daemon/source/record.h daemon/source/source.h \
 	daemon/source/module/device.c daemon/source/module/device.h daemon/source/module/parse.c \
 	daemon/source/module/parse.h daemon/source/module/source.c \
-	daemon/source/perf/anchors.c daemon/source/perf/anchors.h \
-	daemon/source/perf/events.c daemon/source/perf/events.h daemon/source/perf/parse.c \
-	daemon/source/perf/parse.h daemon/source/perf/plan.c daemon/source/perf/plan.h \
-	daemon/source/perf/probes.c daemon/source/perf/probes.h daemon/source/perf/ring.c \
-	daemon/source/perf/ring.h daemon/source/perf/source.c \
+	daemon/source/perf/anchors.c daemon/source/perf/anchors.h daemon/source/perf/events.c \
+	daemon/source/perf/events.h daemon/source/perf/parse.c daemon/source/perf/parse.h \
+	daemon/source/perf/plan.c daemon/source/perf/plan.h daemon/source/perf/probes.c \
+	daemon/source/perf/probes.h daemon/source/perf/ring.c daemon/source/perf/ring.h \
+	daemon/source/perf/source.c \
 	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
 	daemon/write/hit.c daemon/write/hit.h daemon/write/log.c daemon/write/log.h \
 	daemon/write/queue.c daemon/write/queue.h daemon/write/segments.c daemon/write/segments.h \
@@ -184,34 +202,42 @@ dist_man_MANS = \
 	doc/ocount.1 doc/opannotate.1 doc/oparchive.1 doc/opcontrol.1 doc/operf.1 doc/opgprof.1 \
 	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
 dist_doc_DATA = \
-	README.md CONTRIBUTING.md \
+	CONTRIBUTING.md README.md \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
-	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/names.md doc/operating.md \
-	doc/probes.md doc/report.png doc/reports.md doc/stacks.md doc/store.md doc/tuning.md
+	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
+	doc/operating.md doc/probes.md doc/report.png doc/reports.md doc/stacks.md doc/store.md \
+	doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 
 # Unit tests; "make check" runs them.
 check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
-	tests/unit/control tests/unit/driver_config tests/unit/eh_frame tests/unit/elf \
-	tests/unit/error tests/unit/expression tests/unit/kallsyms tests/unit/ldcache \
-	tests/unit/lost_notes tests/unit/perf_ring tests/unit/query tests/unit/query_model \
-	tests/unit/queue tests/unit/readers tests/unit/store tests/unit/units tests/unit/x86_rules
+	tests/unit/control tests/unit/demangle tests/unit/driver_config tests/unit/eh_frame \
+	tests/unit/elf tests/unit/error tests/unit/expression tests/unit/jit_code \
+	tests/unit/jit_images tests/unit/kallsyms tests/unit/ldcache tests/unit/live_code \
+	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
+	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/store \
+	tests/unit/units tests/unit/waits tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
 tests_unit_collect_LDADD = $(UNIT_LIBS)
 tests_unit_containers_LDADD = $(UNIT_LIBS)
 tests_unit_control_LDADD = $(UNIT_LIBS)
+tests_unit_demangle_LDADD = $(UNIT_LIBS)
 tests_unit_driver_config_LDADD = $(UNIT_LIBS)
 tests_unit_eh_frame_LDADD = $(UNIT_LIBS)
 tests_unit_elf_LDADD = $(UNIT_LIBS)
 tests_unit_error_LDADD = $(UNIT_LIBS)
 tests_unit_expression_LDADD = $(UNIT_LIBS)
+tests_unit_jit_code_LDADD = $(UNIT_LIBS)
+tests_unit_jit_images_LDADD = $(UNIT_LIBS)
 tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
+tests_unit_live_code_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
+tests_unit_mappings_LDADD = $(UNIT_LIBS)
 tests_unit_perf_ring_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_query_model_LDADD = $(UNIT_LIBS)
@@ -219,6 +245,7 @@ tests_unit_queue_LDADD = $(UNIT_LIBS)
 tests_unit_readers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
+tests_unit_waits_LDADD = $(UNIT_LIBS)
 tests_unit_x86_rules_LDADD = $(UNIT_LIBS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
@@ -234,8 +261,10 @@ tests_judge_answer_SOURCES = tests/judge/answer.c tests/judge/target.c tests/jud
 tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/target.h
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
-guest_programs = programs/probed programs/probed-go programs/split programs/waits programs/work \
-	programs/work32 programs/reads programs/bpf_spin programs/as_pid
+guest_programs = \
+	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
+	programs/probed-go programs/reads programs/split programs/waits programs/work \
+	programs/work32
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c
@@ -247,6 +276,8 @@ programs/%32: tests/programs/driver/%.c
 programs/%: tests/programs/%.cc
 	$(subject) g++ $(subject_flags) -o $@ $<
 programs/%-go: tests/programs/%.go
+	$(subject) GOCACHE=$(abs_builddir)/programs/cache go build -o $@ $<
+programs/mixed-go: tests/programs/stacks/mixed.go
 	$(subject) GOCACHE=$(abs_builddir)/programs/cache go build -o $@ $<
 
 .PHONY: tools guest-programs
@@ -262,14 +293,6 @@ EXTRA_DIST = $(html_files) .eslintrc.json \
 	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \
 	debian/oprof.install debian/oprof.postinst debian/oprof.postrm debian/rules \
 	debian/source/format
-
-include mk/advice.am
-include mk/daemon.am
-include mk/figures.am
-include mk/jit.am
-include mk/lead.am
-include mk/names.am
-include mk/spaces.am
 
 systemdunitdir = $(prefix)/lib/systemd/system
 
