@@ -62,19 +62,21 @@ static void mention_totals(const struct op_result *result, double limit)
 	}
 }
 
-/* Warns of a column in which even the worst regression would not be found. */
+/* Warns if a new function could take half of a column without being found. */
 static void warn_if_blind(const struct op_result *result, size_t n_functions)
 {
 	if (n_functions == 1)
 		op_warnf(result->query->notices, ERANGE,
 			 "select more functions, or give them names",
 			 "only one function is compared, so its share cannot grow");
-	for (size_t i = 0; i < result->columns.n; i++)
-		if (op_is_noise(result, i, 0, result->columns.v[i].total) ||
-		    !has_grown(result, i, 0, result->columns.v[i].total))
+	for (size_t i = 0; i < result->columns.n; i++) {
+		uint64_t half = result->columns.v[i].total / 2;
+
+		if (op_is_noise(result, i, 0, half) || !has_grown(result, i, 0, half))
 			op_warnf(result->query->notices, ERANGE, "profile longer runs",
-				 "%s has too few samples to tell any change from noise",
+				 "%s has too few samples to tell even a large change from noise",
 				 result->columns.v[i].event->name);
+	}
 }
 
 struct op_error *op_find_regressions(const struct op_result *result, double limit, bool *found)

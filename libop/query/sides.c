@@ -27,8 +27,8 @@ static op_must_check struct op_error *check_columns(const struct op_result *old,
 	return NULL;
 }
 
-/* Neither list names a directory twice. */
-static bool are_same_sessions(const struct op_words *a, const struct op_words *b)
+/* How many directories are in both lists. Neither list names one twice. */
+static size_t count_shared(const struct op_words *a, const struct op_words *b)
 {
 	size_t shared = 0;
 	struct stat st;
@@ -37,7 +37,7 @@ static bool are_same_sessions(const struct op_words *a, const struct op_words *b
 		if (!stat(*path, &st))
 			op_vec_each(other, b)
 				shared += op_is_same_file(*other, &st);
-	return shared == a->n && shared == b->n;
+	return shared;
 }
 
 static bool has_all(const struct op_words *words, const struct op_words *wanted)
@@ -62,13 +62,14 @@ static bool are_same_filters(const struct op_query *a, const struct op_query *b)
 	       a->exclude_dependent == b->exclude_dependent;
 }
 
+/* The times are left out. */
 static bool are_same_selections(const struct op_selection *a, const struct op_selection *b)
 {
 	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++)
 		if (tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL &&
 		    !are_same_words(&a->values[tag], &b->values[tag]))
 			return false;
-	return a->since == b->since && a->until == b->until;
+	return true;
 }
 
 static bool times_overlap(const struct op_selection *a, const struct op_selection *b)
@@ -92,14 +93,15 @@ static uint64_t hash_site(uint64_t hash, const struct op_profile *profile, uint3
 }
 
 /* A hash of the selected samples, which depends neither on their order nor on what else was read. */
-static op_must_check struct op_error *fingerprint(const struct op_result *result, uint64_t *sum)
+static op_must_check struct op_error *fingerprint(const struct op_result *result, bool with_callers,
+						  uint64_t *sum)
 {
 	const struct op_profile *profile = &result->profile;
 	op_auto_free uint64_t *callers = calloc(profile->nodes.n + 1UL, sizeof(uint64_t));
 
 	/* The hash of a node is at its index plus 1, to which OP_NONE wraps as 0. */
 	OP_TRY_ALLOC(callers);
-	for (uint32_t i = 0; i < profile->nodes.n; i++)
+	for (uint32_t i = 0; with_callers && i < profile->nodes.n; i++)
 		callers[i + 1] = hash_site(callers[op_node_at(profile, i)->parent + 1], profile,
 					   op_node_at(profile, i)->site);
 	*sum = 0;
@@ -117,35 +119,56 @@ static op_must_check struct op_error *fingerprint(const struct op_result *result
 	return NULL;
 }
 
-static op_must_check struct op_error *check_distinct(const struct op_result *result,
+/* Sets *@same if both sides selected equal samples. */
+static op_must_check struct op_error *compare_samples(const struct op_result *result, bool *same)
+{
+	/* One side may have needed stacks for its filter, and the other not. */
+	bool with_callers = !((result->old->want ^ result->want) & OP_WANT_STACKS);
+	uint64_t before, after;
+
+	OP_TRY(fingerprint(result->old, with_callers, &before));
+	OP_TRY(fingerprint(result, with_callers, &after));
+	*same = before == after;
+	return NULL;
+}
+
+static op_must_check struct op_error *check_distinct(struct op_result *result,
 						     const struct op_selection *spec,
 						     const struct op_selection *old_spec)
 {
 	const struct op_result *old = result->old;
-	uint64_t before, after;
+	size_t shared = count_shared(&old->sessions, &result->sessions);
+	bool same_sessions = shared == old->sessions.n && shared == result->sessions.n;
+	bool same_words =
+		are_same_selections(old_spec, spec) && are_same_filters(old->query, result->query);
+	bool same_samples = false;
 
-	if (!result->sessions.n || !are_same_sessions(&old->sessions, &result->sessions))
+	if (!result->sessions.n || !old->sessions.n || !times_overlap(old_spec, spec))
 		return NULL;
 	/* Go by the words first, since a live session can grow between the two readings. */
-	if (are_same_selections(old_spec, spec) && are_same_filters(old->query, result->query))
+	if (same_sessions && same_words && old_spec->since == spec->since &&
+	    old_spec->until == spec->until)
 		return op_error_new(EINVAL, NAME_TWO, "the session %s is compared with itself",
 				    result->sessions.v[0]);
-	if (!times_overlap(old_spec, spec))
-		return NULL;
-
-	/* One side may have needed stacks for its filter, and the other not. */
-	if ((old->want ^ result->want) & OP_WANT_STACKS) {
-		before = old->health.samples;
-		after = result->health.samples;
-	} else {
-		OP_TRY(fingerprint(old, &before));
-		OP_TRY(fingerprint(result, &after));
-	}
-	if (before != after)
-		return NULL;
-	return op_error_new(EINVAL, "select other samples on each side, or " NAME_TWO,
-			    "both sides select the same samples, so %s is compared with itself",
-			    result->sessions.v[0]);
+	/* Two recordings may have equal samples, but only a copy also starts in the same instant. */
+	if (same_sessions || old->profile.start == result->profile.start)
+		OP_TRY(compare_samples(result, &same_samples));
+	if (same_samples && same_sessions)
+		return op_error_new(
+			EINVAL, "select other samples on each side, or " NAME_TWO,
+			"both sides select the same samples, so %s is compared with itself",
+			result->sessions.v[0]);
+	if (same_samples)
+		return op_error_new(EINVAL, "record each side on its own",
+				    "%s and %s hold one recording, which is compared with itself",
+				    old->sessions.v[0], result->sessions.v[0]);
+	if (shared && same_words && result->want & OP_WANT_VERDICT)
+		op_result_warn(
+			result,
+			op_error_new(EINVAL,
+				     "give each its own sessions, or end the old one with until:",
+				     "the sides overlap, which makes any change look smaller"));
+	return NULL;
 }
 
 struct op_error *op_check_sides(struct op_result *result, const struct op_selection *spec,

@@ -8,7 +8,7 @@
 
 /*
  * Refuses @result and its old side if they measure different things. If they are one and the same,
- * that is an error with OP_WANT_VERDICT, and otherwise a warning.
+ * or one is a copy of the other, that is an error with OP_WANT_VERDICT, and otherwise a warning.
  */
 op_must_check struct op_error *op_check_sides(struct op_result *result,
 					      const struct op_selection *spec,

@@ -59,6 +59,31 @@ setup() {
 	refuses 'with itself' opreport --fail-above=5 session:./a { --focus=main } {}
 }
 
+@test "a session is not compared with its copy or its archive" {
+	cp -r a copy
+	oparchive --session-dir=a -o archive 2>warnings
+	refuses 'one recording' opreport --fail-above=5 { session:./a } { session:./copy }
+	refuses 'one recording' opreport --fail-above=5 { session:./a } { archive:archive }
+
+	printf '%s\n' 'time 2000' 'app /bin/p' '500 /bin/p!main;/bin/p!'{parse,emit} | make_session
+	run -0 --separate-stderr opreport --fail-above=5 { session:./a } { session:current }
+	assert_equal "$stderr" ''
+}
+
+@test "sides that differ are compared, even if they have as many samples" {
+	printf '%s\n' 'app /bin/p' '500 /bin/p!main;/bin/p!'{parse,emit} | make_session
+	run -2 opreport --fail-above=5 { --focus=parse } { -i emit }
+}
+
+@test "a gate warns of sides that overlap" {
+	printf '%s\n' 'time 1000' '500 /bin/p!'{parse,emit} commit 'time 2000' \
+		'510 /bin/p!'{parse,emit} | make_session
+	run -0 --separate-stderr opreport --fail-above=5 { since:@500 } { since:@1500 }
+	assert_contains "$stderr" 'the sides overlap'
+	run -2 --separate-stderr opreport --fail-above=5 session:./a {} { session:./b }
+	assert_contains "$stderr" 'the sides overlap'
+}
+
 @test "two parts of one session can be compared, even if they are alike" {
 	make_session <<-EOF
 		time 1000
@@ -76,6 +101,8 @@ setup() {
 @test "a gate that could not have failed says so" {
 	side few 1 1
 	run -0 --separate-stderr opreport --fail-above=5 { session:./a } { session:./few }
+	assert_contains "$stderr" 'too few samples'
+	run -0 --separate-stderr opreport --fail-above=5 { session:./few } { session:./b }
 	assert_contains "$stderr" 'too few samples'
 	run -0 --separate-stderr opreport --fail-above=5 -i emit { session:./a } { session:./b }
 	assert_contains "$stderr" 'only one function'
