@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <xxhash.h>
 
 #include "libop/base/buffer.h"
 #include "libop/base/search.h"
@@ -307,6 +308,29 @@ static const char *function_name(Dwarf_Die *die)
 	return mangled ?: string_of(die, DW_AT_name);
 }
 
+/*
+ * Only the file's base name counts, since each unit may reach one header by another path.
+ * dwarf_decl_file() is avoided, because libdw 0.188 aborts in it for a split unit.
+ */
+static uint32_t definition_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+	Dwarf_Die unit;
+	int line;
+
+	if (dwarf_decl_line(die, &line) ||
+	    dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return 0;
+
+	const char *name = op_basename(dwarf_filesrc(files, file, NULL, NULL) ?: "");
+
+	return XXH32(name, strlen(name), (uint32_t)line);
+}
+
 static struct op_source_frame call_site(struct op_lines *lines, struct unit *unit, Dwarf_Die *call)
 {
 	struct op_source_frame site = { .line = number_of(call, DW_AT_call_line, 0) };
@@ -340,6 +364,7 @@ size_t op_lines_inlines(struct op_lines *lines, uint64_t vaddr, struct op_source
 	for (struct die_scope *scope = &unit->scopes.v[index];;
 	     scope = &unit->scopes.v[scope->parent]) {
 		frames[n].function = function_name(&scope->die);
+		frames[n].definition = scope->parent == OP_NONE ? 0 : definition_of(&scope->die);
 		if (scope->parent == OP_NONE)
 			return n + 1;
 		/* If the chain is too long, reuse the last frame, so that it ends as the caller. */

@@ -18,6 +18,8 @@ struct op_source_frame {
 	const char *function; /* mangled where the debug information has that; NULL if unknown */
 	const char *file; /* joined to its compilation directory; NULL if unknown */
 	uint32_t line; /* 0 if unknown */
+	/* A hash of where the function is defined, which tells namesakes apart; 0 if unknown. */
+	uint32_t definition;
 };
 
 #define OP_INLINE_MAX 64

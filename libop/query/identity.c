@@ -23,6 +23,7 @@ struct op_function_key op_function_key(const struct op_symbol *symbol, const cha
 		.name = (uintptr_t)symbol->mangled,
 		.app = ident->kind == OP_IMAGE_JIT ? (uintptr_t)app : 0,
 		.inlined = inlined,
+		.definition = symbol->definition,
 		.build = op_build_key(ident),
 		.start = generated || inlined ? 0 : symbol->start,
 	};

@@ -10,13 +10,14 @@
  *
  * A function is a name at an address in one build of a file at one path. The kernel and its modules
  * have an image for each boot or load, and those of one build are the same code. An inlined function
- * has no single address, and nor has generated code, which is compiled anew in each process. So they
- * go by name: the first within its build, and the second within its program.
+ * has no single address, and nor has generated code, which is compiled anew in each process. So the
+ * first goes by its name and its place in the source, and the second by its name and its program.
  */
 struct op_function_key {
-	uint64_t path, name,
-		app; /* the addresses of pooled strings; @app only for generated code */
-	uint64_t inlined, build, start;
+	uint64_t path, name; /* the addresses of pooled strings */
+	uint64_t app; /* likewise, and 0 except for generated code */
+	uint64_t build, start;
+	uint32_t inlined, definition;
 };
 
 /* @app is what op_result_owner() gives for the symbol's image. */

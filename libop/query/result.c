@@ -82,7 +82,8 @@ struct op_error *op_result_own_line(const struct op_result *result, uint32_t sit
 		*out = chain[n - 1];
 	/* The outermost frame is the real function's. An inlined symbol is further in. */
 	for (size_t i = 0; i < n && symbol->flags & OP_SYMBOL_INLINED; i++) {
-		if (chain[i].function && !strcmp(chain[i].function, symbol->mangled)) {
+		if (chain[i].function && chain[i].definition == symbol->definition &&
+		    !strcmp(chain[i].function, symbol->mangled)) {
 			*out = chain[i];
 			break;
 		}

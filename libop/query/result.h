@@ -66,6 +66,7 @@ struct op_symbol {
 	const char *file; /* the source of its first instruction; NULL if unknown or not wanted */
 	uint32_t line;
 	uint32_t flags;
+	uint32_t definition; /* for an inlined function, as in struct op_source_frame; else 0 */
 };
 
 /* A call path: @symbol called from @parent, which has a lower index or is OP_NONE. */

@@ -18,7 +18,7 @@ enum binary_use {
 
 struct symbol_key {
 	const char *name; /* mangled and pooled; NULL if it has none */
-	uint64_t start;
+	uint64_t start, definition;
 	uint32_t image, flags;
 };
 
@@ -165,7 +165,8 @@ static op_must_check struct op_error *set_line(struct op_result *result, struct 
 static op_must_check struct op_error *intern_symbol(struct op_symbolizer *s,
 						    struct op_result_image *image,
 						    const struct op_function *function,
-						    uint32_t flags, uint32_t *index)
+						    uint32_t flags, uint32_t definition,
+						    uint32_t *index)
 {
 	struct op_result *result = s->result;
 	enum op_image_kind kind = image->ident->kind;
@@ -177,6 +178,7 @@ static op_must_check struct op_error *intern_symbol(struct op_symbolizer *s,
 
 	struct symbol_key key = { .name = function->name,
 				  .start = function->start,
+				  .definition = definition,
 				  .image = image->index,
 				  .flags = flags };
 
@@ -191,6 +193,7 @@ static op_must_check struct op_error *intern_symbol(struct op_symbolizer *s,
 		.size = function->size,
 		.vaddr = function->size ? op_result_vaddr(image, function->start) : 0,
 		.flags = flags,
+		.definition = definition,
 	};
 
 	OP_TRY(set_name(result, &symbol));
@@ -218,7 +221,8 @@ static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *
 			continue;
 		function.name = op_strings_add(&s->result->profile.strings, source->function);
 		OP_TRY_ALLOC(function.name);
-		OP_TRY(intern_symbol(s, image, &function, OP_SYMBOL_INLINED, &index));
+		OP_TRY(intern_symbol(s, image, &function, OP_SYMBOL_INLINED, source->definition,
+				     &index));
 		OP_TRY(op_vec_push(&s->chain_symbols, index));
 
 		/* An inlined function has no entry point, so use its lowest sampled line. */
@@ -246,7 +250,7 @@ static op_must_check struct op_error *add_site_symbols(struct op_symbolizer *s, 
 	OP_TRY(find_function(s, image, offset, &function, &outside));
 	if (outside)
 		return NULL;
-	OP_TRY(intern_symbol(s, image, &function, 0, &index));
+	OP_TRY(intern_symbol(s, image, &function, 0, 0, &index));
 	OP_TRY(op_vec_push(&s->chain_symbols, index));
 	if (result->want & OP_WANT_INLINES && image->binary && function.size)
 		OP_TRY(add_inlined_symbols(s, image, offset, function));
@@ -277,5 +281,5 @@ struct op_error *op_symbolize_mark(struct op_symbolizer *s, const char *name, ui
 
 	OP_TRY_ALLOC(function.name);
 	return intern_symbol(s, &result->images.v[result->images.n - 1], &function,
-			     flags | OP_SYMBOL_MARK, symbol);
+			     flags | OP_SYMBOL_MARK, 0, symbol);
 }

@@ -89,6 +89,28 @@ pprof() {
 		'[null,5,50]'
 }
 
+@test "inlined namesakes are two functions, and a header's copies are one" {
+	mkdir sub
+	cat >spin.h <<-'END'
+		#define SPIN(n) for (volatile int i = 0; i < n * 10000000; i++)
+		static inline __attribute__((always_inline)) void shared(void) { SPIN(2); }
+	END
+	step='static inline __attribute__((always_inline)) void step(void) { SPIN(3); }'
+	printf '%s\n' '#include "spin.h"' "$step" 'void b(void);' \
+		'int main(void) { step(); shared(); b(); }' >a.c
+	printf '%s\n' '#include "../spin.h"' "$step" 'void b(void) { step(); shared(); }' >sub/b.c
+	for flags in -g '-g -gsplit-dwarf'; do
+		# shellcheck disable=SC2086 # a list of flags
+		gcc -O2 $flags -o p a.c sub/b.c
+		operf ./p 2>operf.err
+		assert_equal "$(report -l --inline -i step,shared | awk '{ print $3 }' | sort | xargs)" \
+			'shared step step'
+		assert_equal "$(opreport --format=json --inline |
+			jq -r '.functions[].name | select(test("^(step|shared)$"))' | sort | xargs)" \
+			'shared step step'
+	done
+}
+
 @test "pprof finds the sampled instructions, wherever the program was linked" {
 	for flags in -no-pie -pie '-no-pie -Wl,-z,noseparate-code'; do
 		# shellcheck disable=SC2086 # a list of flags
