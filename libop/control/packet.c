@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "libop/base/text.h"
 #include "libop/control/protocol.h"
 
 socklen_t op_socket_address(int dir, struct sockaddr_un *address)
@@ -25,6 +26,16 @@ bool op_reply_send(int fd, const char *word, const char *text, const char *cure)
 	       0;
 }
 
+struct op_error *op_no_daemon(const char *session_dir)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+
+	op_put_text(&cure, "start one with: opcontrol --start --session-dir=");
+	op_put_shell_word(&cure, session_dir);
+	return op_error_new(ESRCH, op_buffer_text(&cure), "no daemon is running in %s",
+			    session_dir);
+}
+
 struct op_error *op_connect(const char *session_dir, int *fd)
 {
 	op_auto_close int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -38,9 +49,7 @@ struct op_error *op_connect(const char *session_dir, int *fd)
 		return NULL;
 	}
 	if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED)
-		return op_error_new(ESRCH,
-				    "start one with 'opcontrol --start' and this --session-dir",
-				    "no daemon is running in %s", session_dir);
+		return op_no_daemon(session_dir);
 	return op_error_os(errno, errno == EACCES ? "run this as the user who started it" : NULL,
 			   "cannot reach the daemon in %s", session_dir);
 }

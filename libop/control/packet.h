@@ -26,7 +26,9 @@ socklen_t op_socket_address(int dir, struct sockaddr_un *address);
  */
 bool op_reply_send(int fd, const char *word, const char *text, const char *cure);
 
-/* Fails with ESRCH if no daemon listens there. */
+/* The error, with ESRCH, that no daemon listens in @session_dir. */
+op_must_check struct op_error *op_no_daemon(const char *session_dir);
+/* Fails with that error, among others. */
 op_must_check struct op_error *op_connect(const char *session_dir, int *fd);
 
 /**

@@ -4,6 +4,7 @@
 
 #include "libop/base/spelling.h"
 #include "libop/base/text.h"
+#include "libop/elf/demangle.h"
 #include "libop/query/plain_name.h"
 #include "libop/query/steps.h"
 
@@ -24,8 +25,12 @@ static void spellings_deinit(struct spellings *s)
 
 static op_must_check struct op_error *spell(struct spellings *s, const struct op_symbol *symbol)
 {
-	op_plain_name(&s->with_templates, symbol->name, true);
-	op_plain_name(&s->plain, symbol->name, false);
+	/* With --demangle=none, the name that is shown is still mangled. */
+	op_auto_free char *demangled =
+		symbol->name == symbol->mangled ? op_demangle(symbol->mangled) : NULL;
+
+	op_plain_name(&s->with_templates, demangled ?: symbol->name, true);
+	op_plain_name(&s->plain, demangled ?: symbol->name, false);
 	s->v[0] = symbol->name;
 	s->v[1] = op_buffer_text(&s->with_templates);
 	s->v[2] = op_buffer_text(&s->plain);
@@ -46,17 +51,22 @@ static bool is_variant(const char *plain, const char *name)
 static op_must_check struct op_error *unknown_name(const struct op_result *result,
 						   const char *option, const char *name)
 {
+	op_cleanup(spellings_deinit) struct spellings spellings = { 0 };
 	op_auto_buffer struct op_buffer plain = { 0 };
 	unsigned int fewest = OP_TOO_DIFFERENT;
 	op_auto_free char *cure = NULL;
 
+	/* A name with its parameters misses when the function has a return type or is a clone. */
+	op_plain_name(&plain, name, false);
 	op_vec_each(symbol, &result->symbols) {
-		op_plain_name(&plain, symbol->name, false);
+		OP_TRY(spell(&spellings, symbol));
 
-		const char *text = op_buffer_text(&plain);
-		unsigned int typos = is_variant(text, name) ?
-					     0 :
-					     op_count_typos(name, strlen(name), text, plain.size);
+		const char *text = op_buffer_text(&spellings.plain),
+			   *given = op_buffer_text(&plain);
+		unsigned int typos =
+			is_variant(text, given) ?
+				0 :
+				op_count_typos(given, plain.size, text, spellings.plain.size);
 
 		if (typos < fewest) {
 			fewest = typos;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "libop/arch/unwind.h"
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
 #include "libop/query/plain_name.h"
@@ -209,14 +210,39 @@ static const char *generated_cure(const struct op_profile *profile, const struct
 	}
 }
 
-static const char *native_cure(const struct op_profile *profile, const struct ending *at,
+static size_t read_code(void *binary, uint64_t offset, void *to, size_t size)
+{
+	return op_failed(op_binary_read(binary, offset, to, size)) ? 0 : size;
+}
+
+/* A stripped C library has no name for the code to which a handler returns, so read that too. */
+static bool is_signal_return(const struct op_result *result, uint32_t site)
+{
+	struct op_result_image *image = op_result_site_image(result, site);
+	struct op_code_window code;
+	struct op_rule_draft draft;
+	struct op_binary *binary;
+
+	if (!fnmatch(SIGNAL_RETURNS, name_at(&result->profile, site) ?: "", FNM_EXTMATCH))
+		return true;
+	if (image->ident->kind != OP_IMAGE_FILE ||
+	    op_failed(op_result_binary(result, image, &binary)))
+		return false;
+	op_code_window_init(&code, (struct op_file_reader){ .read = read_code, .data = binary },
+			    image->ident->word_size);
+	return op_arch_idiom(&code, op_site_at(&result->profile, site)->offset + 1, true, &draft) &&
+	       draft.rule.flags & OP_RULE_INTERRUPTS;
+}
+
+static const char *native_cure(const struct op_result *result, const struct ending *at,
 			       enum op_stack_end end)
 {
+	const struct op_profile *profile = &result->profile;
+
 	if (end == OP_END_COPY &&
 	    !fnmatch(OCAML_SWITCHES, name_at(profile, at->site) ?: "", FNM_EXTMATCH))
 		return "OCaml 5 keeps its own code and C on separate stacks, and no option helps";
-	if (end == OP_END_COPY &&
-	    !fnmatch(SIGNAL_RETURNS, name_at(profile, at->callee) ?: "", FNM_EXTMATCH))
+	if (end == OP_END_COPY && is_signal_return(result, at->callee))
 		return "a signal's handler ran on a stack of its own, and no option helps";
 	if (end == OP_END_COPY)
 		return copy_cure(profile, at);
@@ -273,7 +299,7 @@ static const char *cure_at(const struct op_result *result, const struct ending *
 	if (op_is_go_image(image))
 		return go_cure(profile, at, end);
 	if (image->ident.kind == OP_IMAGE_FILE || end == OP_END_COPY)
-		return native_cure(profile, at, end);
+		return native_cure(result, at, end);
 	return op_unknown_code_cure(result);
 }
 

@@ -76,6 +76,17 @@ ending_in() {
 	assert_contains "$output" '--source=module'
 }
 
+@test "a signal stack is recognised in a stripped program" {
+	compile stacks/signals -static -s
+	run -0 advice_for --source=perf ./signals altstack
+	assert_contains "$output" 'a stack of its own'
+}
+
+@test "the command that starts a missing daemon names its directory" {
+	refuses "opcontrol --start --session-dir='$PWD/a b'" opcontrol --dump --session-dir="$PWD/a b"
+	refuses "opcontrol --start --session-dir='$PWD/a b'" optop --session-dir="$PWD/a b"
+}
+
 @test "a runtime is not told another runtime's flags" {
 	echo 'let s = 0; for (const end = process.cpuUsage().user + 4e5; process.cpuUsage().user < end;)
 		for (let i = 0; i < 1e6; i++) s += i % 7' >hot.js

@@ -41,6 +41,8 @@ selected() {
 	assert_equal "$(selected -i 'Foo::operator()')" 64
 	assert_equal "$(selected -i 'main.(*T).run')" 128
 	assert_equal "$(selected -D smart -i leaky)" 3
+	assert_equal "$(selected -D none -i leaky)" 3
+	assert_equal "$(selected -D none --focus='^leaky$')" 3
 	assert_equal "$(<warnings)" ''
 }
 
@@ -52,6 +54,8 @@ selected() {
 		assert_contains "$(<warnings)" "did you mean 'leaky'?"
 	done
 	report -i max
+	assert_contains "$(<warnings)" "did you mean 'ns::max'?"
+	report -i 'ns::max(int)'
 	assert_contains "$(<warnings)" "did you mean 'ns::max'?"
 	report --tree -i main
 	assert_contains "$(<warnings)" 'no samples are left'

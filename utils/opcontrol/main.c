@@ -84,8 +84,7 @@ static op_must_check struct op_error *do_dump(struct opcontrol *c, struct op_cli
 	if (geteuid() && !c->args.given[OP_KEY_SESSION_DIR] &&
 	    !op_failed(op_connect(OP_SYSTEM_SESSION_DIR, &control_fd)))
 		return op_request(control_fd, OP_REQUEST_DUMP, &op_cli_notices, NULL);
-	return op_error_new(ESRCH, "start one with 'opcontrol --start'",
-			    "no daemon is running in %s", c->session_dir);
+	return op_no_daemon(c->session_dir);
 }
 
 static op_must_check struct op_error *do_stop(struct opcontrol *c, struct op_client *client)

@@ -141,8 +141,11 @@ static op_must_check struct op_error *follow_daemon(struct optop *c)
 
 	if (!err || err->code != ESRCH)
 		return err;
-	return op_error_with_cure(
-		err, "run 'opcontrol --start', or give a command, --pid or --system-wide");
+
+	op_auto_free char *cure =
+		op_format("give a command, --pid or --system-wide, or %s", err->cure);
+
+	return op_error_with_cure(err, cure);
 }
 
 static op_must_check struct op_error *watch(struct optop *c)
