@@ -45,6 +45,23 @@ static void put_components(struct op_buffer *to, const char *path)
 	}
 }
 
+/*
+ * Applies each leading ".." of @path to @here, which has no symbolic links, and returns the rest.
+ * The result then outlives the working directory.
+ */
+static const char *climb(char *here, const char *path)
+{
+	for (size_t length;; path += length + strspn(path + length, "/")) {
+		char *last = strrchr(here, '/');
+
+		length = strcspn(path, "/");
+		if (!length || length > 2 || strspn(path, ".") != length)
+			return path;
+		if (length == 2 && last)
+			*last = '\0';
+	}
+}
+
 struct op_error *op_absolute_path(const char *path, char **absolute)
 {
 	op_auto_buffer struct op_buffer whole = { 0 };
@@ -55,6 +72,7 @@ struct op_error *op_absolute_path(const char *path, char **absolute)
 		if (!here)
 			return op_error_os(errno, "change to another, or give a full path",
 					   "cannot find the working directory");
+		path = climb(here, path);
 		put_components(&whole, here);
 	}
 	put_components(&whole, path);

@@ -14,7 +14,7 @@
 op_must_check struct op_error *op_default_session_dir(char **path);
 /* The path of @name in the home directory. */
 op_must_check struct op_error *op_home_path(const char *name, char **path);
-/* Makes @path absolute, and removes "." and repeated slashes. It need not exist. */
+/* Makes @path absolute, and removes ".", a leading ".." and repeated slashes. It need not exist. */
 op_must_check struct op_error *op_absolute_path(const char *path, char **absolute);
 
 #endif

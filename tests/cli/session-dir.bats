@@ -42,6 +42,19 @@ ends_saying() {
 	assert_equal "$(stat_of partial --session-dir=moved)" 0
 }
 
+@test "a daemon outlives the working directory from which its own was named" {
+	mkdir -p work/deep
+	me=$BASHPID
+	(cd work/deep && opcontrol --session-dir=./../..//session --pid=$me --start)
+	rm -r work
+	# Each request makes it look at its directory.
+	for _ in 1 2 3; do
+		opcontrol --session-dir="$PWD/session" --dump
+	done
+	opcontrol --session-dir="$PWD/session" --shutdown
+	run -1 grep renamed session/samples/oprofiled.log
+}
+
 @test "a daemon ends when it loses samples/ or its socket" {
 	for name in samples control; do
 		rm -rf session
