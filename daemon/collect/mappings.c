@@ -43,13 +43,16 @@ static void drop_later_view(struct op_process *process)
 	op_address_space_deinit(&process->later.space);
 	set_image(&process->later.exe, NULL);
 	process->later.from = 0;
-	process->later.is_snapshot = false;
+	process->later.is_snapshot = process->later.is_pruned = false;
 	process->later.gap = 0;
 }
 
 /* Makes sure that there is a later view, which takes effect no earlier than @from. */
 static void defer(struct op_process *process, uint64_t from)
 {
+	/* A child must inherit what is deferred but not what is pruned, so the two never mix. */
+	if (process->later.is_pruned)
+		drop_later_view(process);
 	if (!process->later.from)
 		op_address_space_copy(&process->later.space, &process->space);
 	process->later.from = op_max(process->later.from, from);
@@ -131,12 +134,27 @@ static bool is_linked(const struct op_process *process, struct op_image *image)
 }
 
 /*
- * Whether @map, which is of no ELF file, holds a copy of the @text that it replaces. If its memory
- * cannot tell, it is taken for a copy unless the text may have been unloaded.
+ * A library whose file is gone, or is being written, also shows as no ELF file. Its successor may
+ * have its inode number and its address by now, so /proc and memory say nothing about it.
+ */
+static bool may_be_library(struct op_image *image, const struct op_image *replaced)
+{
+	char byte;
+
+	return image && (!strcmp(op_image_path(image), op_image_path(replaced)) ||
+			 !op_image_read(image, 0, &byte, 1));
+}
+
+/*
+ * Whether @map, whose @image is no ELF file, holds a copy of the @text that it replaces. If its
+ * memory cannot tell, it is taken for a copy unless the text may have been unloaded.
  */
 static bool keeps_text(struct op_process *process, const struct op_map_desc *map,
-		       struct op_mapping text)
+		       struct op_image *image, struct op_mapping text)
 {
+	if (may_be_library(image, text.image) && !is_linked(process, text.image))
+		return false;
+
 	enum op_likeness likeness = op_compare_text(map->tid, &text);
 
 	/* A library may have been loaded there again since. */
@@ -161,7 +179,7 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 	op_address_space_each_in(old, space, map->start, end) {
 		struct op_mapping text = op_mapping_within(*old, map->start, end);
 
-		if (op_image_is_whole_elf(text.image) && keeps_text(process, map, text))
+		if (op_image_is_whole_elf(text.image) && keeps_text(process, map, image, text))
 			OP_TRY(op_address_space_map(&copies, &text));
 	}
 	OP_TRY(add_image(images, process, views, map, image));
@@ -228,7 +246,8 @@ struct op_error *op_mappings_inherit(struct op_images *images, struct op_process
 	child->prune_above = op_max(parent->prune_above, 2 * parent->space.n);
 	/* The parent may map more between the fork and its snapshot. */
 	child->wants_read = parent->wants_read || parent->later.is_snapshot;
-	if (!parent->later.is_snapshot) {
+	/* What the parent has unmapped since the fork lives on in the child. */
+	if (!parent->later.is_snapshot && !parent->later.is_pruned) {
 		op_address_space_copy(&child->later.space, &parent->later.space);
 		child->later.from = parent->later.from;
 	}
@@ -374,9 +393,10 @@ static op_must_check struct op_error *check_text(struct op_images *images,
 					       .size = text.end - text.start,
 					       .path = "" };
 	enum op_likeness likeness = op_compare_text(tid, &text);
+	const struct op_mapping *believed = op_address_space_find(&process->space, text.start);
 
 	process->unchecked = (struct op_mapping){ 0 };
-	if (likeness == OP_TEXT_DIFFERS)
+	if (likeness == OP_TEXT_DIFFERS && believed && believed->image == text.image)
 		return place_map(images, process, BOTH, &anonymous, NULL);
 	if (likeness == OP_TEXT_SAME && op_is_still_mapped(&anonymous))
 		return place(process, BOTH, text);
@@ -415,6 +435,7 @@ struct op_error *op_mappings_prune(struct op_process *process, uint32_t tid)
 	process->prune_above = live.n + NOTES_PER_LINE * maps.n_lines;
 	if (live.root != process->space.root) {
 		op_address_space_copy(&process->later.space, &live);
+		process->later.is_pruned = true;
 		process->later.from = op_clock_ns(CLOCK_MONOTONIC);
 	}
 	return NULL;

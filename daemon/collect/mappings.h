@@ -15,6 +15,7 @@ struct op_later_view {
 	uint64_t from; /* 0 if there is no such view */
 	struct op_address_space space;
 	bool is_snapshot; /* it was read whole from /proc, and owes nothing to the present view */
+	bool is_pruned; /* it is the present view without the mappings that /proc no longer lists */
 	/* A snapshot replaces these two of the process as well. */
 	struct op_image *exe;
 	enum op_stack_end gap;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -145,6 +146,52 @@ static void a_few_dead_mappings_go_in_time(void **state)
 	assert_false(is_known(UNUSED_AREA, now()));
 }
 
+static void a_child_keeps_what_its_parent_unmaps_after_the_fork(void **state)
+{
+	const struct op_record fork = { .type = OP_RECORD_FORK,
+					.time = now(),
+					.tgid = OTHER_PID,
+					.tid = OTHER_PID,
+					.parent = { .tgid = getpid(), .tid = getpid() } };
+
+	for (uint64_t i = 0; i < 3000; i++)
+		note_page(getpid(), UNUSED_AREA + 2 * i * PAGE, fork.time);
+	assert_null(op_tasks_note(&tasks, &fork));
+	assert_false(is_known(UNUSED_AREA, now()));
+	assert_non_null(op_hit_user(sample(OTHER_PID, UNUSED_AREA, now()))->image);
+}
+
+/* Here the library is loaded again by the time that the note is read, with the same inode number. */
+static void a_library_that_is_gone_is_no_copy_of_the_one_before(void **state)
+{
+	void *library = dlopen("libanl.so.1", RTLD_NOW);
+	op_cleanup(op_maps_close) struct op_maps_reader maps;
+
+	assert_non_null(library);
+	assert_true(op_maps_open(&maps, getpid(), getpid()));
+	do
+		assert_true(op_maps_next(&maps));
+	while (!strstr(maps.map.path, "/libanl"));
+
+	struct op_record note = { .type = OP_RECORD_MAP,
+				  .time = now(),
+				  .tgid = getpid(),
+				  .tid = getpid(),
+				  .map = maps.map };
+
+	assert_null(op_tasks_note(&tasks, &note));
+	assert_true(
+		op_image_is_whole_elf(op_hit_user(sample(getpid(), maps.map.start, now()))->image));
+	note.time = now();
+	note.map.path = "/gone/other.so";
+	note.map.major++; /* so that no way to open it leads to the same file */
+	assert_null(op_tasks_note(&tasks, &note));
+	assert_string_equal(
+		op_image_path(op_hit_user(sample(getpid(), maps.map.start, now()))->image),
+		"/gone/other.so");
+	dlclose(library);
+}
+
 static void the_process_with_most_mappings_pays_for_a_lack_of_memory(void **state)
 {
 	uint64_t live = map_page();
@@ -169,6 +216,8 @@ int main(void)
 		TASKS_TEST(a_mapping_that_a_search_finds_applies_only_from_then_on),
 		TASKS_TEST(dead_mappings_go_but_still_serve_older_samples),
 		TASKS_TEST(a_few_dead_mappings_go_in_time),
+		TASKS_TEST(a_child_keeps_what_its_parent_unmaps_after_the_fork),
+		TASKS_TEST(a_library_that_is_gone_is_no_copy_of_the_one_before),
 		TASKS_TEST(the_process_with_most_mappings_pays_for_a_lack_of_memory),
 	};
 
