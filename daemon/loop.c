@@ -28,8 +28,8 @@ enum {
 /* A wait becomes a row for each tick, so this bounds the rows of one batch. */
 #define FLUSH_WAITS_EVERY_NS (10 * OP_NS_PER_S)
 /*
- * Any user may write to the driver's "dump", and each commit takes room. So after a burst, such
- * requests are served no more often than the default commits.
+ * Any user may write to the driver's "dump", and each commit takes room. So after a burst, the
+ * requests of others than root are served no more often than the default commits.
  */
 #define DUMP_BURST 4
 #define DUMP_EVERY_NS (10 * OP_NS_PER_S)
@@ -40,8 +40,9 @@ struct loop {
 	/* The monotonic time at which each was last done. */
 	uint64_t sent, committed, logged, recorded;
 	bool ending;
-	uint64_t
-		dumps_paid; /* when the driver's dumps so far would have been due, at the steady rate */
+	/* When the driver's dumps so far would have been due, at the steady rate. */
+	uint64_t dumps_paid;
+	enum op_session_state loss; /* what has become of the session, if that ends the daemon */
 	int shutdown_client; /* the client that asked for the shutdown, or -1 */
 };
 
@@ -178,6 +179,20 @@ static op_must_check struct op_error *enforce_budget(struct op_daemon *d, uint64
 	return d->source->ops->slow_down(d->source, d->budget.divisor);
 }
 
+static bool take_dump_request(struct loop *loop, uint64_t now, bool commit_due)
+{
+	struct op_source *source = loop->d->source;
+	uint64_t burst_end = now + (DUMP_BURST - 1) * DUMP_EVERY_NS;
+
+	if (!source->root_wants_dump) {
+		if (!source->dump_wanted || (!commit_due && loop->dumps_paid >= burst_end))
+			return false;
+		loop->dumps_paid = op_min(op_max(loop->dumps_paid, now), burst_end) + DUMP_EVERY_NS;
+	}
+	source->dump_wanted = source->root_wants_dump = false;
+	return true;
+}
+
 static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
@@ -186,14 +201,10 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * QUIET_WAIT_MS);
 	bool commit_due =
 		now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS;
-	uint64_t burst_end = now + (DUMP_BURST - 1) * DUMP_EVERY_NS;
 
 	OP_TRY(enforce_budget(d, now));
-	if (d->source->dump_wanted && (commit_due || loop->dumps_paid < burst_end)) {
-		d->source->dump_wanted = false;
-		loop->dumps_paid = op_min(op_max(loop->dumps_paid, now), burst_end) + DUMP_EVERY_NS;
+	if (take_dump_request(loop, now, commit_due))
 		return queue_command(loop, OP_WRITER_DUMP, -1, "");
-	}
 	if (now >= loop->logged + LOG_EVERY_NS) {
 		loop->logged = now;
 		return queue_command(loop, OP_WRITER_LOG, -1, "");
@@ -211,13 +222,16 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 
 /*
  * A daemon that no command can find, or that can store nothing, must end. A transient one has its
- * own connection to its launcher.
+ * own connection to its launcher. A loss is final, so that its reason is still known at the end.
  */
-static bool session_is_lost(const struct op_daemon *d)
+static bool session_is_lost(struct loop *loop)
 {
-	enum op_session_state state = d->writer.session_state;
+	enum op_session_state state = loop->d->writer.session_state;
 
-	return d->settings->transient ? state == OP_SESSION_DELETED : state != OP_SESSION_IN_PLACE;
+	if (loop->d->settings->transient ? state == OP_SESSION_DELETED :
+					   state != OP_SESSION_IN_PLACE)
+		loop->loss = state;
+	return loop->loss != OP_SESSION_IN_PLACE;
 }
 
 static op_must_check struct op_error *iterate(struct loop *loop)
@@ -236,7 +250,7 @@ static op_must_check struct op_error *iterate(struct loop *loop)
 		OP_TRY(handle_signals(loop));
 	while (!loop->ending && op_server_next(&d->server, request, &client))
 		OP_TRY(handle_request(loop, request, client));
-	loop->ending |= d->source->stop_wanted || session_is_lost(d);
+	loop->ending |= d->source->stop_wanted || session_is_lost(loop);
 	return loop->ending ? NULL : run_periodic_work(loop);
 }
 
@@ -297,8 +311,8 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 	shut_down(&loop);
 	if (d->writer.session_state == OP_SESSION_MOVED && loop.shutdown_client >= 0)
 		warn_moved(d, loop.shutdown_client);
-	else if (!err && session_is_lost(d))
-		err = op_error_wrap(op_session_explain(&d->session, d->writer.session_state,
+	else if (!err && session_is_lost(&loop))
+		err = op_error_wrap(op_session_explain(&d->session, loop.loss,
 						       "start it again to record afresh"),
 				    "the daemon has stopped");
 	if (err)

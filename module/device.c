@@ -113,6 +113,8 @@ static long samples_ioctl(struct file *file, unsigned int command, unsigned long
 		return op_reader_status((void __user *)argument);
 	if (command == OP_IOC_CONSUME)
 		return op_reader_consume((void __user *)argument);
+	if (command == OP_IOC_ROOT_DUMPS)
+		return op_reader_root_dumps((void __user *)argument);
 	mutex_lock(&op_run_lock);
 	result = control(command, argument);
 	mutex_unlock(&op_run_lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "reader.h"
 
+#include <linux/cred.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
@@ -17,7 +18,7 @@
 static void dump_now(struct work_struct *work);
 
 static DECLARE_DELAYED_WORK(op_dump_work, dump_now);
-static atomic_t op_dumps;
+static atomic_t op_dumps, op_root_dumps;
 static unsigned long op_last_dump;
 
 /* Protects the reader's fields of every buffer, and the next two variables. */
@@ -37,6 +38,9 @@ void op_reader_dump(void)
 	unsigned long since = jiffies - READ_ONCE(op_last_dump);
 
 	lockdep_assert_held(&op_run_lock);
+	/* This is ordered before op_dumps, whose change makes the daemon ask for it. */
+	if (uid_eq(current_euid(), GLOBAL_ROOT_UID))
+		atomic_inc_return(&op_root_dumps);
 	if (since < OP_DUMP_INTERVAL)
 		schedule_delayed_work(&op_dump_work, OP_DUMP_INTERVAL - since);
 	else if (!delayed_work_pending(&op_dump_work))
@@ -49,10 +53,16 @@ bool op_reader_dump_pending(void)
 	return work_busy(&op_dump_work.work) || atomic_read(&op_dumps) != READ_ONCE(op_dumps_seen);
 }
 
+long op_reader_root_dumps(u32 __user *to)
+{
+	return put_user(atomic_read(&op_root_dumps), to);
+}
+
 int op_reader_start(void)
 {
 	atomic_set(&op_wakeup_requested, 0);
 	atomic_set(&op_dumps, 0);
+	atomic_set(&op_root_dumps, 0);
 	op_dumps_seen = 0;
 	op_last_dump = jiffies - OP_DUMP_INTERVAL;
 	return 0;

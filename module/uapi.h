@@ -385,5 +385,7 @@ struct op_probe_request {
  * Needs CAP_SYS_ADMIN. The calling process itself is never probed.
  */
 #define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)
+/* Reads how often root has written to the sysctl "dump" in this run. Older drivers fail it. */
+#define OP_IOC_ROOT_DUMPS _IOR(OP_IOC_MAGIC, 7, __u32)
 
 #endif

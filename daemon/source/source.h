@@ -44,6 +44,7 @@ struct op_source {
 	bool kernel_denied; /* only user mode is being sampled */
 	/* Set by fill() when someone has written to the sysctl dump, or to dump_stop. */
 	bool dump_wanted, stop_wanted;
+	bool root_wants_dump;
 };
 
 struct op_source_config {

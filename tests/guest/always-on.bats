@@ -71,6 +71,21 @@ check_budget() {
 	wait_for test -e /var/lib/oprofile/complete_dump
 }
 
+@test "module: every write of root's to dump is served" {
+	use_source module
+	opcontrol --frequency=100 --commit-interval=1h --verbose=misc --start
+	as_user sh -c "for i in \$(seq 10); do echo 1 >$SYSCTL/dump; sleep 0.3; done"
+	for _ in 1 2 3 4 5 6; do
+		rm -f /var/lib/oprofile/complete_dump
+		echo 1 >"$SYSCTL/dump"
+		wait_for grep -qx 0 "$SYSCTL/dump"
+		# The reply comes after the commits that the daemon had decided on by then.
+		opcontrol --status >/dev/null
+		opcontrol --status >/dev/null
+		[ -e /var/lib/oprofile/complete_dump ]
+	done
+}
+
 @test "module: waits stay true on a CPU that its host stalls" {
 	use_source module
 	modprobe stall_cpu

@@ -34,6 +34,7 @@ struct module_source {
 	struct module_lane *lanes;
 	struct op_stats stats; /* not yet reported by the last lane */
 	uint64_t filled_at;
+	uint32_t root_dumps;
 	int failure; /* an errno from peek() or release(), which the next fill() returns */
 
 	struct op_note notes[NOTE_BATCH];
@@ -98,6 +99,15 @@ static op_must_check struct op_error *read_status(struct module_source *module)
 	return NULL;
 }
 
+static void note_dump(struct module_source *module)
+{
+	uint32_t before = module->root_dumps;
+
+	module->base.dump_wanted = true;
+	if (!ioctl(module->device.samples, OP_IOC_ROOT_DUMPS, &module->root_dumps))
+		module->base.root_wants_dump |= module->root_dumps != before;
+}
+
 static op_must_check struct op_error *module_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct module_source *module = module_of(source);
@@ -105,7 +115,8 @@ static op_must_check struct op_error *module_fill(struct op_source *source, uint
 	uint64_t *stats = module->stats.n;
 
 	OP_TRY(read_status(module));
-	source->dump_wanted |= now->dumps != before.dumps;
+	if (now->dumps != before.dumps)
+		note_dump(module);
 	source->stop_wanted |= now->state != OP_RUNNING;
 	module->notes_lost += now->notes_lost - before.notes_lost;
 	stats[OP_STAT_THROTTLED] += now->throttled - before.throttled;
