@@ -61,9 +61,9 @@ struct op_images {
 	atomic_size_t bytes;
 	pthread_mutex_t lock;
 	TAILQ_HEAD(, op_mapped) open; /* those that may be closed, least recently used first */
-	size_t n_open, open_max;
+	size_t n_open, open_max; /* with the debug files of the symbol cache */
 	TAILQ_HEAD(, op_cached_symbols) symbol_cache; /* in the same order */
-	size_t n_cached, cached_bytes; /* of the symbol cache */
+	size_t cached_descriptors, cached_bytes; /* of the symbol cache */
 
 	struct op_jits *jits;
 	struct op_buffer name; /* holds the writer thread's last function name */

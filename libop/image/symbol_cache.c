@@ -9,7 +9,7 @@
 enum {
 	FUNCTIONS_MAX = 1500000,
 	CACHE_BYTES = 20 << 20,
-	CACHE_ENTRIES = 512,
+	CACHE_DESCRIPTORS = 512,
 	HASHED_MAX = 1 << 30,
 };
 
@@ -30,11 +30,17 @@ static void destroy(struct op_cached_symbols *cached)
 	free(cached);
 }
 
+static size_t n_descriptors(const struct op_cached_symbols *cached)
+{
+	return cached->debug.fd < 0 ? 1 : 2;
+}
+
 /* The caller holds the lock, and must drop the pin on the image. */
 static void detach(struct op_images *images, struct op_cached_symbols *cached)
 {
 	TAILQ_REMOVE(&images->symbol_cache, cached, link);
-	images->n_cached--;
+	images->cached_descriptors -= n_descriptors(cached);
+	images->n_open -= n_descriptors(cached) - 1;
 	images->cached_bytes -= cached->bytes;
 	cached->mapped->symbols = NULL;
 }
@@ -52,13 +58,14 @@ void op_symbol_cache_forget(struct op_mapped *mapped)
 		destroy(cached);
 }
 
-static void make_room(struct op_images *images, size_t bytes)
+/* A table is slow to read and a file is quick to reopen, so tables get most of the descriptors. */
+static void make_room(struct op_images *images, size_t bytes, size_t descriptors)
 {
-	size_t most = op_min((size_t)CACHE_ENTRIES, images->open_max / 8);
+	size_t most = op_min((size_t)CACHE_DESCRIPTORS, images->open_max - images->open_max / 8);
 
 	pthread_mutex_lock(&images->lock);
-	while (images->n_cached &&
-	       (images->n_cached >= most || images->cached_bytes + bytes > CACHE_BYTES)) {
+	while (images->cached_descriptors && (images->cached_descriptors + descriptors > most ||
+					      images->cached_bytes + bytes > CACHE_BYTES)) {
 		struct op_cached_symbols *oldest = TAILQ_FIRST(&images->symbol_cache);
 
 		detach(images, oldest);
@@ -121,7 +128,8 @@ static op_must_check struct op_error *read_names(struct op_cached_symbols *cache
 					   .n_loads = binary->n_loads,
 					   .limit = FUNCTIONS_MAX };
 
-	make_room(cached->mapped->images, expected_bytes(sources.debug ?: binary));
+	make_room(cached->mapped->images, expected_bytes(sources.debug ?: binary),
+		  n_descriptors(cached));
 
 	struct op_error *err = op_names_init(&cached->names, &sources);
 
@@ -166,10 +174,11 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 	cached->bytes = op_names_bytes(&cached->names) +
 			(cached->binary.sections.n + cached->debug.sections.n) *
 				sizeof(struct op_elf_section);
-	make_room(images, cached->bytes);
+	make_room(images, cached->bytes, n_descriptors(cached));
 	pthread_mutex_lock(&images->lock);
 	TAILQ_INSERT_TAIL(&images->symbol_cache, cached, link);
-	images->n_cached++;
+	images->cached_descriptors += n_descriptors(cached);
+	images->n_open += n_descriptors(cached) - 1;
 	images->cached_bytes += cached->bytes;
 	mapped->symbols = cached;
 	pthread_mutex_unlock(&images->lock);

@@ -31,6 +31,16 @@ lowest_limit() {
 	assert_at_least "$(share_of ';main;work;' 'comm:copy*')" 70
 }
 
+@test "at that limit, symbol tables are not read again and again" {
+	# shellcheck disable=SC2016
+	work=(sh -c 'perl -e "\$h{\$_ x 3} = sprintf q(%g), sqrt for 1 .. 300000; sort keys %h"
+		opcontrol --session-dir=oprofile_data --dump
+		sed -n "s/^rchar: //p" "/proc/$(cat oprofile_data/lock)/io"')
+	limit=$(lowest_limit true)
+	usual=$(operf "${work[@]}")
+	assert_between "$(with_files "$limit" operf "${work[@]}")" 1 $((3 * usual))
+}
+
 @test "the descriptors of a process's many threads do not come out of the store's" {
 	compile split
 	for i in {1..100}; do cp split "copy$i"; done
