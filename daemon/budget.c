@@ -29,8 +29,12 @@ static void end_window(struct op_budget *budget, uint64_t length, uint64_t cpu_n
 	budget->fixed = (double)op_min(fixed_ns, cpu_ns) / (double)length / budget->allowed;
 
 	bool is_hopeless = budget->fixed > FIXED_MAX;
-	/* Samples get what the fixed costs leave. If that is nothing, thinning them is in vain. */
-	double used = (budget->used - budget->fixed) / (is_hopeless ? 1 : 1 - budget->fixed);
+	/*
+	 * Samples get what the fixed costs leave. If that is nothing, they are thinned only while
+	 * that saves a real part of the whole.
+	 */
+	double share = is_hopeless ? op_max(1.0, budget->fixed / 2) : 1 - budget->fixed;
+	double used = (budget->used - budget->fixed) / share;
 
 	if (budget->used > 1 && (is_hopeless || budget->divisor == DIVISOR_MAX)) {
 		budget->n_unmet++;

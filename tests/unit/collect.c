@@ -325,6 +325,9 @@ static void a_budget_that_no_rate_can_meet_is_reported_once(void **state)
 		strstr(said.data, "--max-overhead=0.5 cannot be met: the daemon takes 2.1%"));
 	assert_ptr_equal(strchr(said.data, '\n'), said.data + said.size - 1);
 
+	assert_int_equal(run_budget(&budget, 50, 300, &said), 10);
+	assert_int_equal(budget.divisor, 1);
+
 	assert_in_range(run_budget(&budget, 5000, 0, &said), 5, 9);
 	assert_non_null(strstr(said.data, "even at 1/256 of the rate"));
 }
