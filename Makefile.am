@@ -30,6 +30,7 @@ libop_a_SOURCES = \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
 	libop/base/pread.c libop/base/pread.h libop/base/program.c libop/base/program.h \
+	libop/base/ration.h \
 	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/spelling.c \
 	libop/base/spelling.h libop/base/strings.c libop/base/strings.h libop/base/table.c \
 	libop/base/table.h libop/base/text.c libop/base/text.h libop/base/thread.h \

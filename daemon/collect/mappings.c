@@ -7,6 +7,8 @@
 #include "libop/image/anonymous.h"
 
 #define SEARCH_EVERY_NS OP_NS_PER_S
+/* In CPU time, which a comparison spends on a thread and on a look at all the mappings. */
+#define COMPARE_BURST_NS (20 * OP_NS_PER_MS)
 
 enum {
 	PRUNE_ABOVE_MIN = 1024,
@@ -179,8 +181,19 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 	op_address_space_each_in(old, space, map->start, end) {
 		struct op_mapping text = op_mapping_within(*old, map->start, end);
 
-		if (op_image_is_whole_elf(text.image) && keeps_text(process, map, image, text))
+		if (!op_image_is_whole_elf(text.image))
+			continue;
+		if (!op_ration_allows(&process->comparisons, COMPARE_BURST_NS)) {
+			set_unchecked(process, text);
+			continue;
+		}
+
+		uint64_t cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		if (keeps_text(process, map, image, text))
 			OP_TRY(op_address_space_map(&copies, &text));
+		op_ration_charge(&process->comparisons,
+				 op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	}
 	OP_TRY(add_image(images, process, views, map, image));
 	op_address_space_each(text, &copies) {

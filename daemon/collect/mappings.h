@@ -10,6 +10,7 @@
 #define OP_DAEMON_COLLECT_MAPPINGS_H
 
 #include "daemon/write/hit.h"
+#include "libop/base/ration.h"
 
 struct op_later_view {
 	uint64_t from; /* 0 if there is no such view */
@@ -37,6 +38,7 @@ struct op_process {
 	uint64_t uprobe_slots; /* the address of the page of uprobe out-of-line slots, or 0 */
 	/* Text that was replaced by memory which could not yet be compared with it. */
 	struct op_mapping unchecked;
+	struct op_ration comparisons; /* of new mappings with the text that they replace */
 	uint64_t known_at; /* when all its mappings were last known: at an exec, or from /proc */
 	uint64_t read_at; /* when /proc gave its mappings; they cover all older notes */
 	uint64_t next_read; /* until then it stays unknown if it becomes stale again */

@@ -4,8 +4,8 @@
 #include <elf.h>
 
 #include "daemon/source/procfs.h"
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/ration.h"
 #include "libop/elf/elf.h"
 #include "libop/image/safe_open.h"
 
@@ -15,7 +15,6 @@ enum {
 	SEGMENTS_MAX = 16, /* of an ELF file that are considered */
 	COPY_MIN = 512 << 10, /* bytes of a copy at another address */
 	SEARCHED_MAX = 128 << 20, /* bytes of a segment that are searched for its original */
-	SEARCH_SHARE = 20, /* searches take 1/20 of the time, and at most a second at once */
 	KEY_BYTES = 256,
 };
 
@@ -104,11 +103,11 @@ static bool find_page(struct op_mapping *copy, const uint8_t key[KEY_BYTES])
 bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
 			 struct op_mapping *out)
 {
-	static uint64_t paid_until;
+	static struct op_ration searches;
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	uint8_t key[KEY_BYTES];
 
-	if (map->size < COPY_MIN || paid_until > now + SEARCH_SHARE * OP_NS_PER_S)
+	if (map->size < COPY_MIN || !op_ration_allows(&searches, OP_NS_PER_S))
 		return false;
 
 	op_auto_close int start = op_safe_copy_memory(
@@ -122,7 +121,7 @@ bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
 		     !is_blank(key, KEY_BYTES) && find_page(out, key) &&
 		     op_compare_text(map->tid, out) == OP_TEXT_SAME;
 
-	paid_until = op_max(paid_until, now) + SEARCH_SHARE * (op_clock_ns(CLOCK_MONOTONIC) - now);
+	op_ration_charge(&searches, op_clock_ns(CLOCK_MONOTONIC) - now);
 	return found;
 }
 

@@ -192,6 +192,19 @@ static void a_library_that_is_gone_is_no_copy_of_the_one_before(void **state)
 	dlclose(library);
 }
 
+static void a_process_that_keeps_replacing_text_gets_few_comparisons(void **state)
+{
+	struct op_process *process = op_map_get(&tasks.processes, getpid());
+	uint64_t text = (uintptr_t)is_known & ~(PAGE - 1);
+
+	/* The page still holds the text, so each comparison finds a copy. */
+	note_page(getpid(), text, now());
+	assert_ptr_equal(op_address_space_find(&process->space, text)->image, process->exe);
+	op_ration_charge(&process->comparisons, 100 * OP_NS_PER_S);
+	note_page(getpid(), text, now());
+	assert_ptr_equal(op_address_space_find(&process->space, text)->image, process->space.jit);
+}
+
 static void the_process_with_most_mappings_pays_for_a_lack_of_memory(void **state)
 {
 	uint64_t live = map_page();
@@ -218,6 +231,7 @@ int main(void)
 		TASKS_TEST(a_few_dead_mappings_go_in_time),
 		TASKS_TEST(a_child_keeps_what_its_parent_unmaps_after_the_fork),
 		TASKS_TEST(a_library_that_is_gone_is_no_copy_of_the_one_before),
+		TASKS_TEST(a_process_that_keeps_replacing_text_gets_few_comparisons),
 		TASKS_TEST(the_process_with_most_mappings_pays_for_a_lack_of_memory),
 	};
 
