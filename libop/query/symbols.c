@@ -211,6 +211,7 @@ static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *
 {
 	struct op_source_frame frames[OP_INLINE_MAX];
 	size_t n = op_binary_inlines(image->binary, offset, frames);
+	const uint32_t outer = s->chain_symbols.v[s->chain_symbols.n - 1];
 
 	/* Go from the outside in, and skip the last frame, which is the real function. */
 	for (size_t level = n ? n - 1 : 0; level-- > 0;) {
@@ -221,6 +222,11 @@ static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *
 			continue;
 		function.name = op_strings_add(&s->result->profile.strings, source->function);
 		OP_TRY_ALLOC(function.name);
+		/* A function that is inlined into itself, whole or in part, is still that function. */
+		if (function.name == s->result->symbols.v[outer].mangled) {
+			OP_TRY(op_vec_push(&s->chain_symbols, outer));
+			continue;
+		}
 		OP_TRY(intern_symbol(s, image, &function, OP_SYMBOL_INLINED, source->definition,
 				     &index));
 		OP_TRY(op_vec_push(&s->chain_symbols, index));

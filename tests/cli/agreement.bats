@@ -111,6 +111,15 @@ pprof() {
 	done
 }
 
+@test "a function that is inlined into itself is one function" {
+	echo 'long fib(long n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+		int main(int argc, char **argv) { return !fib(39 + argc); }' >fib.c
+	gcc -O2 -g -o fib fib.c
+	assert_contains "$(readelf --debug-dump=info fib)" DW_TAG_inlined_subroutine
+	operf ./fib 2>operf.err
+	assert_equal "$(report -l --inline --focus='^fib$' -i fib | wc -l)" 1
+}
+
 @test "pprof finds the sampled instructions, wherever the program was linked" {
 	for flags in -no-pie -pie '-no-pie -Wl,-z,noseparate-code'; do
 		# shellcheck disable=SC2086 # a list of flags
