@@ -79,7 +79,9 @@ static const char *more_samples_cure(const struct op_profile *profile, const cha
 					   "profile a longer run";
 	op_vec_each(event, &profile->events)
 		if (!strcmp(event->name, name))
-			return op_few_samples_cure(event, 1, kernel_denied);
+			return event->kind == OP_EVENT_OFF_CPU ?
+				       "a wait is seen only if it begins during the recording, so start that earlier" :
+				       op_few_samples_cure(event, 1, kernel_denied);
 	return strcmp(name, "OFF_CPU") != 0 ? see_images(profile) :
 					      "blocked time is recorded with --off-cpu";
 }
@@ -166,7 +168,7 @@ static const char *recording_cure(const struct op_result *result, const struct o
 		return probe_cure(&result->profile);
 	if (result->profile.stats.n[OP_STAT_FILTERED])
 		return "--image left out every sample, so record with other images, or with 'all'";
-	return more_samples_cure(&result->profile, NULL);
+	return more_samples_cure(&result->profile, op_selection_value(spec, OP_TAG_EVENT));
 }
 
 struct op_error *op_query_no_samples(const struct op_result *result,

@@ -160,7 +160,12 @@ static char *session_path(const struct op_session_paths *paths, const char *name
 	if (!is_path(name))
 		return op_format("%s/" OP_SAMPLES_NAME "/%s", paths->session_dir, name);
 
-	char *path = op_format("%s%s", *name == '/' ? paths->archive : "", name);
+	int size = (int)strlen(name);
+
+	while (size > 1 && name[size - 1] == '/')
+		size--;
+
+	char *path = op_format("%s%.*s", *name == '/' ? paths->archive : "", size, name);
 
 	/* A whole session directory stands for its current session. */
 	if (path && may_exist(path, OP_SAMPLES_NAME "/" OP_CURRENT_NAME)) {

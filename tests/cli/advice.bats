@@ -87,6 +87,21 @@ ending_in() {
 	refuses "opcontrol --start --session-dir='$PWD/a b'" optop --session-dir="$PWD/a b"
 }
 
+@test "a recording of waits alone is not told to raise its frequency" {
+	need_root
+	run -0 operf --off-cpu -e TIMER:1000000000 sleep 0.1
+	assert_contains "$output" 'next: opreport -l event:OFF_CPU'
+	assert_contains "$(report -l event:OFF_CPU)" schedule
+
+	background sleep 60
+	wait_for grep -q '(sleep) S' "/proc/$!/stat"
+	opcontrol --start --source=perf --off-cpu --pid=$! --session-dir="$PWD/s"
+	run -1 opreport session:./s/samples/current/
+	opcontrol --shutdown
+	assert_contains "$output" 'opcontrol --dump --session-dir=./s'
+	refuses 'begins during the recording' opreport --session-dir=s event:OFF_CPU
+}
+
 @test "a runtime is not told another runtime's flags" {
 	echo 'let s = 0; for (const end = process.cpuUsage().user + 4e5; process.cpuUsage().user < end;)
 		for (let i = 0; i < 1e6; i++) s += i % 7' >hot.js

@@ -65,9 +65,9 @@ static op_must_check struct op_error *parse_interval(struct op_count_args *args,
 
 	if (!op_parse_duration(length, 1, &ms) || ms < 100 || ms > INT32_MAX ||
 	    (value && (!op_parse_u64(value, 10, &args->n_intervals) || !args->n_intervals)))
-		return op_error_new(EINVAL,
-				    "give MS or MS:N, with MS at least 100 and N at least 1",
-				    "bad --time-interval");
+		return op_error_new(
+			EINVAL, "give MS or MS:N, with MS from 100 up to 24 days, and N at least 1",
+			"bad --time-interval");
 	args->interval_ms = (uint32_t)(ms + 50) / 100 * 100;
 	return NULL;
 }

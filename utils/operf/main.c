@@ -61,11 +61,13 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 	return op_settings_validate(s, &op_cli_notices);
 }
 
-static void put_next_step(struct op_buffer *to, const struct operf *o)
+static void put_next_step(struct op_buffer *to, const struct operf *o, bool sampled)
 {
 	const struct op_settings *s = &o->args.settings;
 
-	op_put_text(to, s->probes.n ? "opreport --probes" : "opreport -l");
+	op_put_text(to, s->probes.n ? "opreport --probes" :
+			sampled	    ? "opreport -l" :
+				      "opreport -l event:OFF_CPU");
 	/* The columns of a table can differ in only one way. */
 	if (!s->probes.n && s->events.n > 1 && s->separate & (OP_SEPARATE_THREAD | OP_SEPARATE_CPU))
 		op_put_text(to, " --merge=tgid,cpu");
@@ -109,7 +111,7 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 	op_put_format(&line, ", %" PRIu64 " lost; ", lost);
 	if (samples || o->args.settings.probes.n || o->args.settings.off_cpu) {
 		op_put_text(&line, "next: ");
-		put_next_step(&line, o);
+		put_next_step(&line, o, samples);
 	} else {
 		op_put_text(&line, no_samples_cure(&o->args.settings, lost));
 	}
