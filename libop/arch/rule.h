@@ -30,7 +30,10 @@ enum op_rule_flag {
 	OP_RULE_INTERRUPTS = 1,
 	/* A return leads to the first instruction of this code, which no call precedes. */
 	OP_RULE_TRAMPOLINE = 2,
-	/* The address was taken for a return address, but no call precedes it. */
+	/*
+	 * The address was taken for a return address, but no call may have pushed it. With
+	 * OP_RULE_END that is certain. With another kind, the frame counts as a guess.
+	 */
 	OP_RULE_NO_CALL = 4,
 	/* The code follows clone(), so the frame is the outermost one if that returned 0. */
 	OP_RULE_NEW_THREAD = 8,
@@ -86,6 +89,11 @@ struct op_rule_draft {
 static inline struct op_rule op_rule_end(enum op_stack_end end)
 {
 	return (struct op_rule){ .kind = OP_RULE_END, .end = end };
+}
+
+static inline bool op_rule_is_no_caller(const struct op_rule *rule)
+{
+	return rule->flags & OP_RULE_NO_CALL && rule->kind == OP_RULE_END;
 }
 
 static inline void op_draft_init(struct op_rule_draft *draft)

@@ -62,7 +62,9 @@ bool op_arch_rule_from_entry(struct op_code_window *code, struct op_code_range f
 			     uint64_t offset, struct op_rule *out);
 /* Derives the rule from a prologue that sets up a frame pointer and leads to @offset. */
 bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_range range,
-				uint64_t offset, struct op_rule *out);
+				uint64_t offset, bool interrupted, struct op_rule *out);
+/* Whether such a prologue starts at @offset. */
+bool op_arch_is_prologue(struct op_code_window *code, uint64_t offset);
 /* Finds the last prologue with a frame pointer before @offset. Otherwise @start is unchanged. */
 void op_arch_prologue_before(struct op_code_window *code, struct op_code_range range,
 			     uint64_t offset, uint64_t *start);
@@ -74,6 +76,12 @@ bool op_arch_may_land_exceptions(uint64_t saved_columns, unsigned int word);
 /* Whether every way on from @offset replaces the stack pointer, and none returns or fails. */
 bool op_arch_only_lands(struct op_code_window *code, struct op_code_range function,
 			uint64_t offset);
+/*
+ * Whether the instruction at @offset is part of an inlined leap to another frame, as by
+ * __builtin_longjmp() or OCaml's raise, which takes away the register that the plain @rule rests on.
+ */
+bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range function, uint64_t offset,
+			const struct op_rule *rule);
 
 enum op_call_kind {
 	OP_CALL_NONE,

@@ -349,6 +349,9 @@ struct op_error *op_images_open(struct op_images *images, const struct op_map_de
 		return NULL;
 	if (map.offset && map.offset != mapped->barren_offset && !has_code_at(mapped, &map))
 		OP_TRY(open_embedded(&map, &mapped));
+	/* Others do the same with a temporary file. One that cannot be read may be a library. */
+	if (!mapped->is_elf && mapped->file.stamp.inode && op_ends_with(given->path, DELETED))
+		return NULL;
 	*out = take_from_cache(mapped);
 	return NULL;
 }

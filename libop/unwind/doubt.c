@@ -54,7 +54,7 @@ static enum fit fit_of(const struct op_doubt *d, uint64_t address)
 	const struct op_cached_rule *slot =
 		op_rules_get(d->rules, op_image_serial(map->image), site);
 
-	if (slot->rule.flags & OP_RULE_NO_CALL)
+	if (op_rule_is_no_caller(&slot->rule))
 		return UNFIT;
 	if (slot->callee && slot->callee == d->slot.function)
 		return NAMES_FUNCTION;
@@ -91,6 +91,20 @@ static bool owns_frame_pointer(const struct op_doubt *d, uint64_t lowest, uint64
 	return true;
 }
 
+/*
+ * Whether the frame pointer leads into a file past another return address in one. Then it may be
+ * that of the compiled function which entered the generated code.
+ */
+static bool skips_compiled_code(const struct op_doubt *d, const struct op_frame_regs *f)
+{
+	if (f->fp - f->sp > GUESSED_FRAME_MAX || fit_of(d, word_at(d, f->fp + d->word)) < FITS)
+		return false;
+	for (uint64_t at = f->sp; at < f->fp; at += d->word)
+		if (fit_of(d, word_at(d, at)) >= FITS)
+			return true;
+	return false;
+}
+
 enum op_stack_end op_step_generated(const struct op_doubt *d, struct op_frame_regs *f)
 {
 	const struct op_rule *rule = &d->slot.rule;
@@ -99,7 +113,8 @@ enum op_stack_end op_step_generated(const struct op_doubt *d, struct op_frame_re
 		return op_step_plainly(d->memory, rule, f, d->word);
 	if (rule->offset && !owns_frame_pointer(d, f->sp + rule->offset - 2 * d->word, f->fp))
 		return OP_END_NO_RULE;
-	if (!(rule->flags & OP_RULE_DERIVED) && seems_frameless(d, f))
+	if (!(rule->flags & OP_RULE_DERIVED) &&
+	    (seems_frameless(d, f) || skips_compiled_code(d, f)))
 		return OP_END_NO_RULE;
 	return step_by_frame_pointer(d, f);
 }

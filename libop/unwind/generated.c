@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/unwind/generated.h"
 
+/* All of a process's generated code counts as one function, which no direct call in a file names. */
+#define GENERATED_FUNCTION 1
+
 bool op_rule_from_jitdump(struct op_cfi *cfi, const struct op_jit_unwind *function,
 			  const struct op_rule_site *site, struct op_rule_draft *out)
 {
@@ -18,6 +21,7 @@ bool op_rule_from_jitdump(struct op_cfi *cfi, const struct op_jit_unwind *functi
 	bool is_covered = op_fdes_find(fdes, address, &fde);
 
 	op_draft_init(out);
+	out->function = GENERATED_FUNCTION;
 	if (is_covered)
 		op_cfi_rule(cfi, &fde, address, out);
 	op_fdes_close(fdes);
@@ -59,6 +63,7 @@ bool op_rule_from_live_code(struct op_live_code *live, uint64_t time,
 	struct op_rule rule;
 
 	op_draft_init(out);
+	out->function = GENERATED_FUNCTION;
 	out->rule = (struct op_rule){ .kind = OP_RULE_FRAME_POINTER, .flags = OP_RULE_GENERATED };
 	op_code_window_init(&code, (struct op_file_reader){ .read = read_live, .data = &source },
 			    site->word);

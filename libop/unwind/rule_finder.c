@@ -14,6 +14,7 @@ struct lookup {
 	uint64_t inside; /* the offset of a byte of the instruction; a call may end its function */
 	uint64_t vaddr; /* of that byte */
 	struct op_fde fde;
+	bool has_fde;
 };
 
 bool op_rule_finder_init(struct op_rule_finder *finder)
@@ -74,6 +75,14 @@ static bool is_landing(struct lookup *l, struct op_code_range function, const st
 		by_entry.end == OP_END_REWRITTEN);
 }
 
+static bool is_leaping(struct lookup *l, struct op_code_range function, const struct op_rule *rule)
+{
+	return l->site->interrupted &&
+	       (rule->flags & OP_RULE_SWITCHES ||
+		(rule->kind == OP_RULE_PLAIN &&
+		 op_arch_is_leaping(&l->code, function, l->site->offset, rule)));
+}
+
 static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 {
 	uint64_t start = l->inside - (l->vaddr - l->fde.start);
@@ -84,8 +93,7 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 	if (rule->flags & OP_RULE_TRAMPOLINE || rule->end == OP_END_COMPLETE)
 		return;
 	out->function = start;
-	if ((l->site->interrupted && rule->flags & OP_RULE_SWITCHES) ||
-	    is_landing(l, function, rule)) {
+	if (is_leaping(l, function, rule) || is_landing(l, function, rule)) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
 	} else if (l->site->distrusts_fde) {
 		if (!rule_by_return(l, function, rule) && !rule_by_entry(l, function, rule))
@@ -117,10 +125,10 @@ static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
 		out->callee = 0;
 		return true;
 	}
-	if (!op_fdes_find(l->file->fdes, l->vaddr, &l->fde))
-		return false;
-	rule_from_fde(l, out);
-	return true;
+	l->has_fde = op_fdes_find(l->file->fdes, l->vaddr, &l->fde);
+	if (l->has_fde)
+		rule_from_fde(l, out);
+	return l->has_fde;
 }
 
 /* The entry point is outermost unless it returns, as that of some libraries does. */
@@ -147,9 +155,14 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 		op_arch_rule_from_exit(&l->code, gap, offset, l->site->interrupted, rule);
 
 	out->function = gap.start;
-	if (evidence >= OP_CODE_LEAVE || (evidence != OP_CODE_FRAMELESS &&
-					  op_arch_rule_from_prologue(&l->code, gap, offset, rule)))
+	if (evidence >= OP_CODE_LEAVE)
 		return;
+	if (evidence != OP_CODE_FRAMELESS &&
+	    op_arch_rule_from_prologue(&l->code, gap, offset, l->site->interrupted, rule)) {
+		if (is_leaping(l, gap, rule))
+			*rule = op_rule_end(OP_END_REWRITTEN);
+		return;
+	}
 	if (evidence >= OP_CODE_SWITCH) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
 		return;
@@ -158,6 +171,23 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 		*rule = (struct op_rule){ 0 };
 	rule->kind = OP_RULE_GUESS;
 	op_arch_prologue_before(&l->code, gap, offset, &out->function);
+}
+
+/*
+ * A fiber often starts with the address of a function as its return address. The function before
+ * that one may end in a call that never returns, and would then seem to be the caller.
+ */
+static bool may_be_planted(struct lookup *l, const struct op_rule *rule)
+{
+	uint64_t offset = l->site->offset;
+
+	if (l->site->interrupted || rule->kind == OP_RULE_END ||
+	    rule->flags & (OP_RULE_TRAMPOLINE | OP_RULE_FP_CHAIN))
+		return false;
+	if (l->has_fde && l->vaddr + 1 < l->fde.start + l->fde.size)
+		return false;
+	return op_unwind_file_range(l->file, offset).is_function ||
+	       op_arch_is_prologue(&l->code, offset);
 }
 
 static void find_rule(struct lookup *l, struct op_rule_draft *out)
@@ -181,6 +211,8 @@ static void find_rule(struct lookup *l, struct op_rule_draft *out)
 	if (!is_possible) {
 		out->rule = op_rule_end(OP_END_BAD_RULE);
 		out->rule.flags = OP_RULE_NO_CALL;
+	} else if (may_be_planted(l, &out->rule)) {
+		out->rule.flags |= OP_RULE_NO_CALL;
 	}
 }
 

@@ -135,7 +135,7 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct curso
 	uint8_t flags = w->slot->rule.flags;
 
 	if (__builtin_expect(flags & OP_RULE_NO_CALL, 0)) {
-		if (!(flags & OP_RULE_GENERATED))
+		if (op_rule_is_no_caller(&w->slot->rule))
 			return OP_END_BAD_RULE;
 		note_guess(w);
 	}

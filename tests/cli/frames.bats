@@ -40,9 +40,43 @@ count() {
 	compile stacks/fibers -lboost_context
 	record ./fibers
 	assert_all ';spin$' '^fibers;make_fcontext;[^;]*fiber_entry[^;]*;in_fiber;spin$'
+	judge_calls
+	assert_equal "$(count false)" 0
 	compile stacks/ruleless
 	record ./ruleless fiber 100
 	assert_all ';spin$' '^ruleless;fiber;spin$'
+}
+
+@test "a fiber that returns to a function is not called by the function before that one" {
+	for tables in -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables; do
+		compile stacks/endless -O0 -g0 -fno-omit-frame-pointer $tables
+		record ./endless fiber 100
+		assert_all ';spin$' '^endless;\[truncated\];fiber;spin$'
+	done
+}
+
+@test "no caller is skipped in code that never returns, or in an inlined longjmp" {
+	for tables in -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables; do
+		compile stacks/endless -O0 -g0 -fno-omit-frame-pointer $tables
+		record ./endless leap 400
+		assert_all ';outer$' "$MAIN;catcher;outer$"
+		assert_all ';inner$' "$MAIN;catcher;outer;inner$"
+		assert_all ';leap$' "($MAIN;catcher;outer;inner|^endless;\[truncated\]);leap$"
+	done
+}
+
+# bats test_tags=native
+@test "a raise in OCaml is cut, and never shown under the caller of its handler" {
+	cat >raises.ml <<-'EOF'
+		let[@inline never] inner n = if n land 1 = 0 then raise (Failure (Sys.opaque_identity "")) else n
+		let[@inline never] outer n = try 1 + inner n with Failure _ -> 0
+		let run = ref outer
+		let () = while Sys.time () < 0.4 do for i = 0 to 10000 do ignore (!run i) done done
+	EOF
+	ocamlopt -o raises raises.ml
+	record ./raises
+	assert_all 'inner_[0-9]+$' '(outer_[0-9]+|\[truncated\]);[^;]*$'
+	assert_between "$(stat_of stacks_truncated)" 1 $(($(stat_of truncated_rewritten) + 5))
 }
 
 @test "exceptions, longjmp, swapcontext and sigreturn show no call that never happened" {
@@ -63,6 +97,14 @@ count() {
 	assert_at_least "$(share_of ';main;enter;' --focus='^spin$')" 90
 }
 
+@test "code in a memfd or a deleted temporary file is generated code" {
+	compile stacks/generated
+	for memory in memfd temporary; do
+		record ./generated $memory 600
+		assert_at_least "$(share_of ';main;enter;' --focus='^spin$')" 90
+	done
+}
+
 @test "generated code that is replaced gets a new rule" {
 	compile stacks/generated
 	record ./generated replaced 600
@@ -74,8 +116,10 @@ count() {
 	compile stacks/generated
 	record ./generated jitdump 200
 	assert_all ';spin$' "$MAIN;enter;stub;spin$"
-	record ./generated opaque 200
-	assert_all ';spin$' '^generated;\[truncated\];[^;]+;spin$'
+	for frame in opaque clean; do
+		record ./generated $frame 200
+		assert_all ';spin$' '^generated;\[truncated\];[^;]+;spin$'
+	done
 }
 
 # bats test_tags=native

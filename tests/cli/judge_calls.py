@@ -20,6 +20,7 @@ FILE, VDSO = 1, 2
 VERDICTS = ["direct", "tail_call", "indirect_call", "indirect_jump", "trampoline", "unchecked", "false"]
 SIGRETURN = b"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
 START_CONTEXT = b"\x48\x89\xdc"  # where the function given to makecontext() returns
+FIBER_FINISH = b"\x48\x31\xff\xe8"  # where the function given to Boost's make_fcontext() returns
 PREFIXES = r"(?:(?:bnd|notrack|addr32|data16|cs|ds|rex\.W|repz) )*"
 BRANCH = re.compile(rf" *(\w+):\t([0-9a-f ]+)\t{PREFIXES}(\w+) *(.*)")
 # A compiler takes minutes to disassemble, so $BRANCH_CACHE may name a directory to keep the result in.
@@ -175,7 +176,7 @@ class Judge:
         if returns_to in binary.calls:
             verdict = self.follow(binary, binary.calls[returns_to], callee, loaded)
         if verdict == "false" and (is_near(caller, SIGRETURN) or is_near(callee, SIGRETURN) or
-                                   is_near(caller, START_CONTEXT)):
+                                   is_near(caller, START_CONTEXT) or is_near(caller, FIBER_FINISH)):
             return "trampoline"
         return verdict
 

@@ -9,6 +9,7 @@ enum {
 	PROLOGUE_DISTANCE = 8 << 10, /* how far back a prologue is looked for */
 	PROLOGUE_LENGTH = 24,
 	PROLOGUES_TRIED = 4,
+	LEAP_LENGTH = 20, /* from the load of a stack pointer to the jump that goes with it */
 	ENTRY_LENGTH = 128, /* of the code at a program's entry point */
 };
 
@@ -231,6 +232,64 @@ bool op_arch_only_lands(struct op_code_window *code, struct op_code_range functi
 	return has_landed;
 }
 
+/* Whether it is a move to the stack pointer from memory that is not addressed as the stack. */
+static bool loads_stack_pointer(const uint8_t *at, unsigned int word)
+{
+	if (word == 8 && (*at++ & 0xfe) != 0x48)
+		return false;
+
+	bool is_extended = word == 8 && at[-1] & 1;
+	unsigned int mode = at[1] >> 6, base = ((at[1] & 7) == 4 ? at[2] : at[1]) & 7;
+
+	return at[0] == 0x8b && (at[1] & 0x38) == 0x20 && mode != 3 &&
+	       (is_extended || (base != 4 && (base != 5 || !mode)));
+}
+
+/* Runs straight on from @start for a few instructions, and tells whether @offset was among them. */
+static enum op_x86_outcome run_briefly(struct op_x86_search *s, struct op_code_window *code,
+				       struct op_code_range function, uint64_t start,
+				       uint64_t offset, bool *has_passed)
+{
+	enum op_x86_outcome outcome = OP_X86_CONTINUES;
+
+	op_x86_search_init(s, code, function, start);
+	for (*has_passed = false; outcome == OP_X86_CONTINUES && s->path.at - start < LEAP_LENGTH &&
+				  !s->path.has_called && !s->path.has_branched;) {
+		*has_passed |= s->path.at == offset;
+		outcome = op_x86_step(s);
+	}
+	return outcome;
+}
+
+bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range function, uint64_t offset,
+			const struct op_rule *rule)
+{
+	/* The frame pointer may be replaced just before the stack pointer. */
+	uint64_t end = op_min(offset + (rule->base == OP_REG_BP ? LEAP_LENGTH : 0), function.end);
+	uint64_t load = offset - op_min(offset - function.start, (uint64_t)LEAP_LENGTH);
+	struct op_x86_search s;
+	struct op_rule onwards;
+	bool has_passed;
+
+	for (const uint8_t *at; load < end && (at = op_code_window_at(code, load)); load++) {
+		if (!loads_stack_pointer(at, code->word))
+			continue;
+
+		enum op_x86_outcome outcome =
+			run_briefly(&s, code, function, op_min(load, offset), offset, &has_passed);
+
+		if (!has_passed || !s.path.has_switched || outcome == OP_X86_CONTINUES)
+			continue;
+		/* Code that has borrowed another stack goes back to its own, and returns. */
+		if (outcome == OP_X86_RETURNS)
+			return rule->base == OP_REG_SP &&
+			       !(op_arch_rule_from_return(code, function, offset, true, &onwards) &&
+				 onwards.offset == rule->offset);
+		return s.is_partial;
+	}
+	return false;
+}
+
 /* Looks for "push %rbp", soon followed by "mov %rsp, %rbp" in either encoding. */
 static bool looks_like_prologue(const uint8_t *at)
 {
@@ -275,11 +334,20 @@ void op_arch_prologue_before(struct op_code_window *code, struct op_code_range r
 			 (memcmp(at - 4, OP_X86_ENDBR, 3) ? 0 : 4);
 }
 
-bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_range range,
-				uint64_t offset, struct op_rule *out)
+bool op_arch_is_prologue(struct op_code_window *code, uint64_t offset)
 {
-	uint64_t starts[PROLOGUES_TRIED];
-	size_t n = find_prologues(code, range, offset, starts);
+	const uint8_t *at = op_code_window_at(code, offset);
+
+	return at && op_x86_is_prologue(at, code->word);
+}
+
+bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_range range,
+				uint64_t offset, bool interrupted, struct op_rule *out)
+{
+	uint64_t starts[PROLOGUES_TRIED] = { offset };
+	size_t n = interrupted && op_arch_is_prologue(code, offset) ?
+			   1 :
+			   find_prologues(code, range, offset, starts);
 	int word = (int)code->word;
 	struct op_x86_search s;
 
@@ -289,9 +357,13 @@ bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_rang
 
 		if (follows_realignment(op_code_window_at(code, start), word))
 			return false;
-		if (reach(&s, code, range, start, offset))
-			return s.path.regs[OP_REG_BP].offset == -word &&
-			       rule_from_start(&s.path, OP_REG_BP, word, out);
+		if (!reach(&s, code, range, start, offset))
+			continue;
+		if (op_x86_is_untouched(&s.path, OP_REG_BP) && !s.path.has_branched &&
+		    !s.path.has_called && op_arch_is_prologue(code, start))
+			return rule_from_start(&s.path, OP_REG_SP, word, out);
+		return s.path.regs[OP_REG_BP].offset == -word &&
+		       rule_from_start(&s.path, OP_REG_BP, word, out);
 	}
 	return false;
 }

@@ -268,6 +268,28 @@ static bool is_padding(const ZydisDecodedInstruction *info)
 	       info->length > 1;
 }
 
+bool op_x86_is_prologue(const uint8_t *at, unsigned int word)
+{
+	const uint8_t *end = at + OP_CODE_AHEAD;
+	struct op_x86_insn insn;
+
+	at += memcmp(at, OP_X86_ENDBR, strlen(OP_X86_ENDBR)) ? 0 : 4;
+	if (*at++ != 0x55)
+		return false;
+	for (; at < end && op_x86_decode(at, end - at, word, &insn); at += insn.info.length) {
+		const uint8_t *opcode = at + (word == 8);
+
+		if (insn.info.length == 2 + (word == 8) && insn.info.operand_width == 8 * word &&
+		    (!memcmp(opcode, "\x89\xe5", 2) || !memcmp(opcode, "\x8b\xec", 2)))
+			return true;
+		if (insn.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE ||
+		    insn.info.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+		    insn.info.mnemonic == ZYDIS_MNEMONIC_SUB)
+			break;
+	}
+	return false;
+}
+
 /* Whether the path has run into a trap, or into bytes that are probably data. */
 static bool is_dead_end(const struct op_x86_insn *insn, const uint8_t *at)
 {
@@ -336,8 +358,9 @@ enum op_x86_outcome op_x86_step(struct op_x86_search *s)
 		s->is_partial |= !is_valid || !op_x86_is_trap(&insn);
 		return OP_X86_ENDS;
 	}
-	/* Padding after a call may mean that it never returns, and that a function follows. */
-	if (s->stops_at_padding && p->after_call && is_padding(&insn.info))
+	/* These after a call may mean that it never returns, and that a function follows. */
+	if (s->stops_at_padding && p->after_call &&
+	    (is_padding(&insn.info) || op_x86_is_prologue(at, s->code->word)))
 		return OP_X86_ENDS;
 
 	ZydisMnemonic mnemonic = insn.info.mnemonic;

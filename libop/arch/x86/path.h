@@ -69,6 +69,11 @@ void op_x86_search_init(struct op_x86_search *s, struct op_code_window *code,
 enum op_x86_outcome op_x86_step(struct op_x86_search *s);
 /* Takes the next branch unless the path continues. Returns false when the search is over. */
 bool op_x86_go_on(struct op_x86_search *s, enum op_x86_outcome last);
+/*
+ * Whether the code of a window saves the frame pointer at @at, and then points it at that word.
+ * A compiler may put other work between the two.
+ */
+bool op_x86_is_prologue(const uint8_t *at, unsigned int word);
 /* Treats the path's start as a return address. */
 void op_x86_begin_after_call(struct op_x86_search *s);
 

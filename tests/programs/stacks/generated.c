@@ -19,6 +19,8 @@ typedef void stub_fn(void (*)(void));
 #define PLAIN(n) "\x48\x83\xec" n "\xff\xd7\x48\x83\xc4" n "\xc3"
 /* Only a table can tell the frame's size: push $24; pop %rax; sub %rax, %rsp; call *%rdi; and back. */
 #define OPAQUE "\x6a\x18\x58\x48\x29\xc4\xff\xd7\x6a\x18\x58\x48\x01\xc4\xc3"
+/* With a frame of zeros, and a second call, nothing near gives away that it has no frame pointer. */
+#define CLEAN "\x6a\0\x6a\0\x6a\0\xff\xd7\xe8\x06\0\0\0\x6a\x18\x58\x48\x01\xc4\xc3"
 
 static uint64_t now(void)
 {
@@ -68,19 +70,37 @@ FUNCTION void enter(stub_fn *stub, long milliseconds)
 	stub(spin);
 }
 
+static void *map_code(const char *name)
+{
+	int fd = !strcmp(name, "memfd")	    ? memfd_create("code", 0) :
+		 !strcmp(name, "temporary") ? open("code", O_RDWR | O_CREAT, 0700) :
+					      -1;
+
+	if (fd >= 0) {
+		unlink("code");
+		KEEP(ftruncate(fd, 4096));
+	}
+	return mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+		    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+}
+
 int main(int argc, char **argv)
 {
-	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void (*volatile enter_indirectly)(stub_fn *, long) = enter;
+	void *code = map_code(argv[1]);
 	long milliseconds = atol(argv[2]);
 
-	if (!strcmp(argv[1], "plain") || !strcmp(argv[1], "replaced"))
-		memcpy(code, PLAIN("\x08"), sizeof(PLAIN("\x08")));
-	else
+	if (!strcmp(argv[1], "opaque") || !strcmp(argv[1], "jitdump"))
 		memcpy(code, OPAQUE, sizeof(OPAQUE));
+	else if (!strcmp(argv[1], "clean"))
+		memcpy(code, CLEAN, sizeof(CLEAN));
+	else
+		memcpy(code, PLAIN("\x08"), sizeof(PLAIN("\x08")));
 	if (!strcmp(argv[1], "jitdump"))
 		write_jitdump(code, sizeof(OPAQUE) - 1);
 	enter(code, milliseconds);
+	if (!strcmp(argv[1], "clean"))
+		enter_indirectly(code, milliseconds);
 	if (!strcmp(argv[1], "replaced")) {
 		memcpy(code, PLAIN("\x48"), sizeof(PLAIN("\x48")));
 		enter(code, 3 * milliseconds);

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * endless leap|fiber MILLISECONDS: functions that never return, so that the next one starts right
+ * after a call. Build it with -O0, which keeps their order and adds no padding.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "spin.h"
+
+static void *resume[5];
+static long milliseconds;
+
+FUNCTION __attribute__((noreturn)) void leap(void)
+{
+	__builtin_longjmp(resume, 1);
+}
+
+FUNCTION __attribute__((noreturn)) void inner(void)
+{
+	leap();
+}
+
+FUNCTION __attribute__((noreturn)) void outer(void)
+{
+	inner();
+}
+
+FUNCTION void catcher(void)
+{
+	if (!__builtin_setjmp(resume))
+		outer();
+}
+
+FUNCTION void fiber(void)
+{
+	FOR_MS(milliseconds)
+	spin();
+}
+
+FUNCTION void bystander(void)
+{
+	abort();
+}
+
+FUNCTION void fiber_exit(void)
+{
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	static char stack[64 << 10] __attribute__((aligned(16)));
+	/* A call through a pointer fits any callee, so its check cannot hide a wrong step. */
+	void (*volatile run)(void) = catcher;
+
+	milliseconds = atol(argv[2]);
+	if (!strcmp(argv[1], "fiber"))
+		__asm__ volatile("mov %0, %%rsp\n push %1\n jmp fiber"
+				 :
+				 : "r"(stack + sizeof(stack)), "r"(fiber_exit));
+	FOR_MS(milliseconds)
+	for (int i = 0; i < 10000; i++)
+		run();
+	return 0;
+}
