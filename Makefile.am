@@ -23,7 +23,7 @@ libop_a_SOURCES = \
 	libop/arch/x86/abi.c libop/arch/x86/calls.c libop/arch/x86/decode.h \
 	libop/arch/x86/disasm.c libop/arch/x86/elf.c libop/arch/x86/follow.c libop/arch/x86/insn.c \
 	libop/arch/x86/kernel.c libop/arch/x86/machine.h libop/arch/x86/path.c \
-	libop/arch/x86/path.h libop/arch/x86/vdso.c \
+	libop/arch/x86/path.h libop/arch/x86/sweep.c libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.c libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \

@@ -91,6 +91,13 @@ static inline struct op_rule op_rule_end(enum op_stack_end end)
 	return (struct op_rule){ .kind = OP_RULE_END, .end = end };
 }
 
+static inline struct op_rule op_rule_by_frame_pointer(unsigned int word)
+{
+	return (struct op_rule){
+		.kind = OP_RULE_PLAIN, .base = OP_REG_FP, .offset = 2 * (int)word, .saved = { 2 }
+	};
+}
+
 static inline bool op_rule_is_no_caller(const struct op_rule *rule)
 {
 	return rule->flags & OP_RULE_NO_CALL && rule->kind == OP_RULE_END;

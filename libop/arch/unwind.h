@@ -65,9 +65,19 @@ bool op_arch_rule_from_prologue(struct op_code_window *code, struct op_code_rang
 				uint64_t offset, bool interrupted, struct op_rule *out);
 /* Whether such a prologue starts at @offset. */
 bool op_arch_is_prologue(struct op_code_window *code, uint64_t offset);
-/* Finds the last prologue with a frame pointer before @offset. Otherwise @start is unchanged. */
-void op_arch_prologue_before(struct op_code_window *code, struct op_code_range range,
-			     uint64_t offset, uint64_t *start);
+/* Narrows @gap, which no FDE covers, to the nearest prologues on either side of @offset. */
+struct op_code_range op_arch_between_prologues(struct op_code_window *code,
+					       struct op_code_range gap, uint64_t offset);
+
+enum op_dispatch {
+	OP_DISPATCH_NO,
+	OP_DISPATCH_MAYBE, /* it may also be in a function without a frame that comes next */
+	OP_DISPATCH_SURELY,
+};
+
+/* Whether @offset comes after a computed goto of @function, and has that function's frame. */
+enum op_dispatch op_arch_dispatch_at(struct op_code_window *code, struct op_code_range function,
+				     uint64_t offset);
 /* Whether the code at @start reaches @offset without a branch, as a program's _start does. */
 bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offset);
 

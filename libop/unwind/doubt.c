@@ -9,9 +9,7 @@ enum {
 
 static enum op_stack_end step_by_frame_pointer(const struct op_doubt *d, struct op_frame_regs *f)
 {
-	const struct op_rule rule = { .base = OP_REG_FP,
-				      .offset = 2 * (int)d->word,
-				      .saved = { 2 } };
+	const struct op_rule rule = op_rule_by_frame_pointer(d->word);
 
 	if (f->fp < f->sp || f->fp % d->word || f->fp - f->sp > OP_FRAME_MAX)
 		return OP_END_NO_RULE;

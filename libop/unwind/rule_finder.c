@@ -154,7 +154,9 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 	enum op_code_evidence evidence =
 		op_arch_rule_from_exit(&l->code, gap, offset, l->site->interrupted, rule);
 
-	out->function = gap.start;
+	struct op_code_range function = op_arch_between_prologues(&l->code, gap, l->inside);
+
+	out->function = function.start;
 	if (evidence >= OP_CODE_LEAVE)
 		return;
 	if (evidence != OP_CODE_FRAMELESS &&
@@ -167,10 +169,16 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 		*rule = op_rule_end(OP_END_REWRITTEN);
 		return;
 	}
-	if (evidence != OP_CODE_TAIL_JUMP)
+
+	enum op_dispatch dispatch = op_arch_dispatch_at(&l->code, function, offset);
+
+	if (dispatch == OP_DISPATCH_SURELY) {
+		*rule = op_rule_by_frame_pointer(l->site->word);
+		return;
+	}
+	if (evidence != OP_CODE_TAIL_JUMP || dispatch == OP_DISPATCH_MAYBE)
 		*rule = (struct op_rule){ 0 };
 	rule->kind = OP_RULE_GUESS;
-	op_arch_prologue_before(&l->code, gap, offset, &out->function);
 }
 
 /*
@@ -261,9 +269,11 @@ enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct o
 
 	if (!file)
 		return reach;
+	op_code_window_init(&code, file->reader, caller->word);
 	if (is_same_file)
 		goal = op_unwind_file_range(file, offset);
-	op_code_window_init(&code, file->reader, caller->word);
+	if (is_same_file && !goal.is_function)
+		goal = op_arch_between_prologues(&code, goal, offset);
 	if (op_arch_call_before(&code, caller->offset, &target) == OP_CALL_DIRECT)
 		reach = op_reach(file, &code, target, goal);
 	if (reach == OP_REACH_NEVER && is_same_file &&

@@ -36,6 +36,16 @@ count() {
 	assert_all ';frameless$' "($MAIN;outer;inner;framed|^ruleless;\[truncated\]);frameless$"
 }
 
+@test "an interpreter with computed gotos and no FDE is not misled by stale return addresses" {
+	for options in -O0 -O2 '-O2 -fcf-protection'; do
+		# shellcheck disable=SC2086
+		compile stacks/threaded $options -g0 -mno-red-zone -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
+		record ./threaded 100 indirectly
+		assert_all ';interpret$' "($MAIN;outer|^threaded;\[truncated\]);interpret$"
+		assert_at_least "$(share_of ';main;outer;' --focus='^interpret$')" 70
+	done
+}
+
 @test "a fiber ends at its entry: Boost's, and one that starts with a return address of 0" {
 	compile stacks/fibers -lboost_context
 	record ./fibers

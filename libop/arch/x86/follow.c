@@ -322,18 +322,6 @@ static size_t find_prologues(struct op_code_window *code, struct op_code_range r
 	return n;
 }
 
-void op_arch_prologue_before(struct op_code_window *code, struct op_code_range range,
-			     uint64_t offset, uint64_t *start)
-{
-	uint64_t starts[PROLOGUES_TRIED];
-	size_t n = find_prologues(code, range, offset, starts);
-	const uint8_t *at = n ? op_code_window_at(code, starts[(n - 1) % PROLOGUES_TRIED]) : NULL;
-
-	if (at)
-		*start = starts[(n - 1) % PROLOGUES_TRIED] -
-			 (memcmp(at - 4, OP_X86_ENDBR, 3) ? 0 : 4);
-}
-
 bool op_arch_is_prologue(struct op_code_window *code, uint64_t offset)
 {
 	const uint8_t *at = op_code_window_at(code, offset);
