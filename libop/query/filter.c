@@ -117,7 +117,7 @@ static op_must_check struct op_error *apply_list(struct op_result *result,
 		return unknown_name(result, option, names->v[0]);
 	for (size_t i = 0; i < names->n; i++)
 		if (!found[i])
-			op_result_warn(result, unknown_name(result, option, names->v[i]));
+			op_result_warn_no_match(result, unknown_name(result, option, names->v[i]));
 	if (result->want & OP_WANT_EXCLUDED)
 		return NULL;
 	op_vec_keep(entry, &result->entries,
@@ -132,7 +132,7 @@ static op_must_check struct op_error *apply_list(struct op_result *result,
 	/* OProfile prints an empty table, and succeeds. */
 	if (result->want & OP_WANT_VERDICT)
 		return empty;
-	op_result_warn(result, empty);
+	op_result_warn_no_match(result, empty);
 	return NULL;
 }
 
@@ -183,8 +183,9 @@ static op_must_check struct op_error *apply_pattern(struct op_result *result, co
 		return op_error_new(ENODATA, SEE_STACKS, "no samples are left by %s=%s", option,
 				    pattern);
 	if (before && result->entries.n == (keep ? 0 : before))
-		op_result_warn(result, op_error_new(ENODATA, SEE_STACKS, "%s=%s matches no frame",
-						    option, pattern));
+		op_result_warn_no_match(result,
+					op_error_new(ENODATA, SEE_STACKS, "%s=%s matches no frame",
+						     option, pattern));
 	return NULL;
 }
 

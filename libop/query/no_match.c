@@ -130,10 +130,10 @@ void op_query_warn_unmatched(struct op_result *result, const struct op_selection
 		op_vec_each(value, &spec->given[tag]) {
 			if (!is_selecting(tag) || matches_anything(profile, tag, *value))
 				continue;
-			op_result_warn(result,
-				       op_error_new(ENODATA, unmatched_cure(profile, tag, *value),
-						    "'%s%s' matches no sample", op_tag_prefix(tag),
-						    *value));
+			op_result_warn_no_match(
+				result, op_error_new(ENODATA, unmatched_cure(profile, tag, *value),
+						     "'%s%s' matches no sample", op_tag_prefix(tag),
+						     *value));
 		}
 	}
 }

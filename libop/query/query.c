@@ -14,6 +14,9 @@
 
 #define RECORD_AGAIN "record again with operf or opcontrol"
 
+#define OLD_SIDE "the old side"
+#define NEW_SIDE "the new side"
+
 #define ID_BYTES_SHOWN 4
 /* How much of a session's end is read again, with its stacks, to see where they are truncated. */
 #define EXAMPLES_NS (600 * OP_NS_PER_S)
@@ -242,13 +245,15 @@ static op_must_check struct op_error *explain_truncation(struct op_result *resul
 	return op_warn_truncated(result, end, examples);
 }
 
-/* Runs the query for one specification. A comparison has two. */
-static op_must_check struct op_error *
-run_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
+/* Runs the query for one specification. A comparison has two, and gives each a name in @side. */
+static op_must_check struct op_error *run_side(const struct op_query *query,
+					       const struct op_selection *spec, const char *side,
+					       struct op_result **out)
 {
 	op_auto_result struct op_result *result = NULL;
 
 	OP_TRY(load_side(query, spec, &result));
+	result->side = side;
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
 		return op_query_no_samples(result, spec);
 	op_query_warn_unmatched(result, spec);
@@ -275,14 +280,15 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 			EINVAL, "compare with 'opreport -l', or with --format=html, json or folded",
 			"this report cannot compare two profiles");
 	if (!compared)
-		return run_side(query, &spec, out);
+		return run_side(query, &spec, NULL, out);
 	if (query->old) {
 		query->old->want = query->want;
 		query->old->probes = query->probes;
 		query->old->notices = query->notices;
 	}
-	OP_TRY(op_error_wrap(run_side(query, &spec, &result), "the new side"));
-	OP_TRY(op_error_wrap(run_side(query->old ?: query, &old, &result->old), "the old side"));
+	OP_TRY(op_error_wrap(run_side(query, &spec, NEW_SIDE, &result), NEW_SIDE));
+	OP_TRY(op_error_wrap(run_side(query->old ?: query, &old, OLD_SIDE, &result->old),
+			     OLD_SIDE));
 	OP_TRY(op_check_sides(result, &spec, &old));
 	*out = op_take(result);
 	return NULL;

@@ -36,6 +36,11 @@ void op_result_warn(struct op_result *result, struct op_error *warning)
 		op_error_destroy(warning);
 }
 
+void op_result_warn_no_match(struct op_result *result, struct op_error *warning)
+{
+	op_result_warn(result, result->side ? op_error_wrap(warning, "%s", result->side) : warning);
+}
+
 struct op_error *op_result_binary(const struct op_result *result, struct op_result_image *image,
 				  struct op_binary **out)
 {

@@ -133,6 +133,7 @@ struct op_result {
 
 	/* In a comparison this result is the new side. Both have the same number of columns. */
 	struct op_result *old;
+	const char *side; /* what messages call this side of a comparison; else NULL */
 
 	struct op_search search;
 	struct op_event wall_event;

@@ -34,6 +34,13 @@ setup() {
 	assert_contains "$stderr" 'emit went from 50.0% to 100.0%'
 }
 
+@test "a name that only one side lacks is said to be missing there" {
+	printf '%s\n' 'app /bin/p' '500 /bin/p!'{parse,added} | make_session
+	run -0 --separate-stderr opreport -i parse,added { session:./a } {}
+	assert_contains "$stderr" "the old side: --include-symbols: no sampled function is called 'added'"
+	assert_lacks "$stderr" 'the new side'
+}
+
 @test "an empty side is an error in every format" {
 	local format
 
