@@ -145,7 +145,7 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 
 	if (!at)
 		return false;
-	at += !memcmp(at + 1, OP_X86_ENDBR, strlen(OP_X86_ENDBR)) ? 5 : 1;
+	at += op_x86_is_endbr(at + 1) ? 5 : 1;
 
 	const struct idiom *idiom = find_idiom(at, code->word, interrupted);
 

@@ -44,6 +44,11 @@ static inline bool op_x86_decode_operands(struct op_x86_insn *insn, uint8_t n)
 							     &insn->info, insn->operands, n));
 }
 
+static inline bool op_x86_is_endbr(const uint8_t *at)
+{
+	return !memcmp(at, OP_X86_ENDBR, strlen(OP_X86_ENDBR));
+}
+
 /* Whether it is a jump, a branch or a call whose distance is in @insn->info.raw.imm[0]. */
 static inline bool op_x86_is_direct(const struct op_x86_insn *insn)
 {

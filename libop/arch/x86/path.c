@@ -273,7 +273,7 @@ bool op_x86_is_prologue(const uint8_t *at, unsigned int word)
 	const uint8_t *end = at + OP_CODE_AHEAD;
 	struct op_x86_insn insn;
 
-	at += memcmp(at, OP_X86_ENDBR, strlen(OP_X86_ENDBR)) ? 0 : 4;
+	at += op_x86_is_endbr(at) ? 4 : 0;
 	if (*at++ != 0x55)
 		return false;
 	for (; at < end && op_x86_decode(at, end - at, word, &insn); at += insn.info.length) {

@@ -13,16 +13,22 @@ enum {
 	POP_BP = 0x5d,
 };
 
-/* The first or the last prologue in at most CHUNK bytes of code, or 0. */
+/* The first or the last prologue that starts in at most CHUNK bytes of code, or 0. */
 static uint64_t prologue_in(struct op_code_window *code, uint64_t from, uint64_t to, bool last)
 {
-	uint8_t bytes[CHUNK + OP_CODE_AHEAD] = { 0 }, *end = bytes + (to - from);
+	uint8_t bytes[ENDBR_SIZE + CHUNK + ENDBR_SIZE + OP_CODE_AHEAD] = { 0 };
+	uint8_t *first = bytes + ENDBR_SIZE, *past = first + (to - from), *at = first;
+	size_t before = op_min(from, (uint64_t)ENDBR_SIZE);
 	uint64_t found = 0;
 
-	code->file.read(code->file.data, from, bytes, to - from + OP_CODE_AHEAD);
-	for (uint8_t *at = bytes; (last || !found) && (at = memchr(at, PUSH_BP, end - at)); at++)
-		if (op_x86_is_prologue(at, code->word))
-			found = from + (at - bytes);
+	code->file.read(code->file.data, from - before, first - before,
+			before + (to - from) + ENDBR_SIZE + OP_CODE_AHEAD);
+	for (; (last || !found) && (at = memchr(at, PUSH_BP, past + ENDBR_SIZE - at)); at++) {
+		const uint8_t *start = op_x86_is_endbr(at - ENDBR_SIZE) ? at - ENDBR_SIZE : at;
+
+		if (start >= first && start < past && op_x86_is_prologue(at, code->word))
+			found = from + (start - first);
+	}
 	return found;
 }
 
@@ -43,11 +49,6 @@ struct op_code_range op_arch_between_prologues(struct op_code_window *code,
 
 	for (uint64_t from = offset + 1; !end && from < highest; from += CHUNK)
 		end = prologue_in(code, from, op_min(from + CHUNK, highest), false);
-
-	const uint8_t *at = op_code_window_at(code, start);
-
-	if (at && !memcmp(at - ENDBR_SIZE, OP_X86_ENDBR, strlen(OP_X86_ENDBR)))
-		start -= ENDBR_SIZE;
 	return (struct op_code_range){ .start = start, .end = end ?: gap.end };
 }
 
@@ -57,7 +58,7 @@ struct sweep {
 		has_popped; /* the frame pointer; the latter since the last jump or return */
 	bool has_dispatched; /* it made an indirect jump with the frame in place */
 	bool has_left; /* it popped the frame, and went on by other means than a return */
-	bool uses_frame; /* the last instruction popped the frame, or addressed a word of it */
+	bool uses_frame; /* it has addressed the frame since the last jump, call or return */
 };
 
 static bool addresses_frame(const ZydisDecodedInstruction *info)
@@ -80,7 +81,10 @@ static bool advance(struct op_code_window *code, struct sweep *s)
 	s->at += insn.info.length;
 	s->has_pushed |= *at == PUSH_BP;
 	s->has_popped |= *at == POP_BP || insn.info.mnemonic == ZYDIS_MNEMONIC_LEAVE;
-	s->uses_frame = s->has_popped || addresses_frame(&insn.info);
+	if (insn.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE || op_x86_is_trap(&insn))
+		s->uses_frame = false;
+	else
+		s->uses_frame |= s->has_popped || addresses_frame(&insn.info);
 	if (insn.info.mnemonic == ZYDIS_MNEMONIC_RET) {
 		if (!s->has_popped)
 			return false;
@@ -105,8 +109,8 @@ enum op_dispatch op_arch_dispatch_at(struct op_code_window *code, struct op_code
 			return OP_DISPATCH_NO;
 	if (s.at != offset || s.has_popped || !s.has_dispatched)
 		return OP_DISPATCH_NO;
-	while (!s.has_left && s.at < op_min(function.end, offset + SWEEP_MAX) && advance(code, &s))
-		if (s.uses_frame)
-			return OP_DISPATCH_SURELY;
-	return OP_DISPATCH_MAYBE;
+	while (!s.uses_frame)
+		if (s.at >= op_min(function.end, offset + SWEEP_MAX) || !advance(code, &s))
+			return OP_DISPATCH_MAYBE;
+	return s.has_left ? OP_DISPATCH_MAYBE : OP_DISPATCH_SURELY;
 }
