@@ -24,8 +24,6 @@ enum {
 	CLOSE_AFTER_S = 5,
 	FORGET_AFTER_S = 600,
 	IDLE_MAX = 512, /* the most such images that are kept */
-	/* Searches for embedded files may take this share of the time, and one second at once. */
-	SEARCH_SHARE = 20,
 };
 
 struct op_error *op_images_create(const struct op_notices *notices, struct op_images **out)
@@ -252,7 +250,9 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 		return NULL;
 	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file, 0);
 	OP_TRY_ALLOC(*out);
-	(*out)->rewritten = old && old->file.stamp.inode && is_same_inode(old, map);
+	/* On an overlay no generation is checked, so a reused inode is as doubtful as a rewrite. */
+	(*out)->rewritten = old && old->file.stamp.inode &&
+			    (is_same_inode(old, map) || old->file.virtual_device);
 	if (fd < 0)
 		op_mapped_set_problem(*out, open_failure_text(code));
 	return add_to_cache(images, key, *out);
@@ -270,16 +270,15 @@ static bool has_code_at(const struct op_mapped *mapped, const struct op_map_desc
 static uint64_t search_embedded(struct op_mapped *outer, int fd, const struct op_map_desc *map)
 {
 	struct op_images *images = outer->images;
-	uint64_t now = op_clock_ns(CLOCK_MONOTONIC), cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	if (images->search_debt > now + SEARCH_SHARE * OP_NS_PER_S)
+	if (!op_ration_allows(&images->searches, OP_NS_PER_S))
 		return 0;
 
 	uint64_t base =
 		op_embedded_find(fd, (struct op_span){ .offset = map->offset, .size = map->size });
 
-	images->search_debt = op_max(images->search_debt, now) +
-			      SEARCH_SHARE * (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	op_ration_charge(&images->searches, op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	if (!base)
 		outer->barren_offset = map->offset;
 	return base;

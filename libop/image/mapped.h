@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "libop/base/map.h"
+#include "libop/base/ration.h"
 #include "libop/elf/variant.h"
 #include "libop/image/ops.h"
 #include "libop/image/safe_open.h"
@@ -50,7 +51,7 @@ struct op_images {
 	/* Only the collecting thread uses these. */
 	struct op_map cache; /* of struct op_mapped, with a reference to each */
 	size_t next_sweep;
-	uint64_t search_debt; /* the time until which searches for embedded files are paid for */
+	struct op_ration searches; /* for embedded files */
 	struct op_image *vdso[2]; /* for 32-bit and for 64-bit processes */
 	/* For each device, threads through whose root directory its files could be opened. */
 	struct op_device_threads {
