@@ -13,7 +13,7 @@ enum {
 	PRUNES_PER_SWEEP = 8,
 	BYTES_MAX = 16 << 20,
 	BYTES_PER_PROCESS = 4 << 10,
-	NEVER_EVICTED = 32, /* mappings; a process with no more has little to give */
+	PATHS_WEIGHED = 128, /* for each process, so that weighing all of them stays quick */
 };
 
 void op_tasks_init(struct op_tasks *tasks, struct op_images *images)
@@ -167,27 +167,46 @@ static size_t n_mappings(const struct op_process *process)
 	return op_max(process->space.n, process->later.space.n);
 }
 
-OP_DEFINE_ORDER(by_most_mappings, struct op_process *, op_cmp(n_mappings(*b), n_mappings(*a)))
+struct weighed {
+	struct op_process *process;
+	size_t bytes;
+};
+
+OP_DEFINE_ORDER(by_most_bytes, struct weighed, op_cmp(b->bytes, a->bytes))
+
+/* Roughly what the mappings take. A few files with long paths cost as much as many others. */
+static struct weighed weigh(struct op_process *process)
+{
+	const struct op_address_space *space =
+		process->later.space.n > process->space.n ? &process->later.space : &process->space;
+	size_t bytes = space->n * sizeof(struct op_mapping), n = 0;
+
+	op_address_space_each(m, space) {
+		if (n++ == PATHS_WEIGHED)
+			break;
+		bytes += strlen(op_image_path(m->image));
+	}
+	return (struct weighed){ .process = process, .bytes = bytes };
+}
 
 /* Any user can map code without end, so the processes that have the most pay for it. */
 static void bound_memory(struct op_tasks *tasks)
 {
 	size_t limit = tasks->bytes_max + tasks->processes.n * BYTES_PER_PROCESS;
-	op_auto_vec OP_VEC(struct op_process *) largest = { 0 };
+	op_auto_vec OP_VEC(struct weighed) largest = { 0 };
 
 	if (mapped_bytes(tasks) <= limit)
 		tasks->evict_above = 0;
 	if (mapped_bytes(tasks) <= op_max(limit, tasks->evict_above))
 		return;
 	op_map_each(slot, &tasks->processes)
-		if (n_mappings(slot->value) > NEVER_EVICTED)
-			op_ignore_error(op_vec_push(&largest, slot->value));
-	op_vec_sort(&largest, by_most_mappings);
-	op_vec_each(process, &largest) {
+		op_ignore_error(op_vec_push(&largest, weigh(slot->value)));
+	op_vec_sort(&largest, by_most_bytes);
+	op_vec_each(next, &largest) {
 		op_images_trim(tasks->images);
-		if (mapped_bytes(tasks) <= limit / 4 * 3)
+		if (mapped_bytes(tasks) <= limit / 4 * 3 || next->bytes <= BYTES_PER_PROCESS)
 			break;
-		op_mappings_evict(*process);
+		op_mappings_evict(next->process);
 	}
 	op_images_trim(tasks->images);
 	tasks->evict_above = mapped_bytes(tasks) + limit / 4;

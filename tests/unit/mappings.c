@@ -219,6 +219,28 @@ static void the_process_with_most_mappings_pays_for_a_lack_of_memory(void **stat
 	assert_true(is_known(live, now()));
 }
 
+static void many_processes_with_a_few_long_paths_pay_too(void **state)
+{
+	char path[4000];
+	struct op_record note = { .type = OP_RECORD_MAP, .map = { .size = PAGE, .path = path } };
+	uint64_t live = map_page();
+
+	memset(path, 'x', sizeof(path) - 1);
+	path[0] = '/';
+	path[sizeof(path) - 1] = '\0';
+	note_page(getpid(), live, now());
+	tasks.bytes_max = 4 << 20;
+	for (uint32_t i = 0; i < 4000; i++) {
+		note.time = now();
+		note.tgid = note.tid = note.map.tgid = note.map.tid = OTHER_PID + i / 20;
+		note.map.start = UNUSED_AREA + i * PAGE;
+		note.map.inode = i + 1;
+		assert_null(op_tasks_note(&tasks, &note));
+	}
+	assert_in_range(op_images_bytes(images), 1, 2 * tasks.bytes_max);
+	assert_true(is_known(live, now()));
+}
+
 #define TASKS_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -233,6 +255,7 @@ int main(void)
 		TASKS_TEST(a_library_that_is_gone_is_no_copy_of_the_one_before),
 		TASKS_TEST(a_process_that_keeps_replacing_text_gets_few_comparisons),
 		TASKS_TEST(the_process_with_most_mappings_pays_for_a_lack_of_memory),
+		TASKS_TEST(many_processes_with_a_few_long_paths_pay_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
