@@ -92,6 +92,9 @@ bool op_arch_only_lands(struct op_code_window *code, struct op_code_range functi
  */
 bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range function, uint64_t offset,
 			const struct op_rule *rule);
+/* Whether the code has replaced the stack pointer shortly before, and has run straight on. */
+bool op_arch_follows_switch(struct op_code_window *code, struct op_code_range range,
+			    uint64_t offset);
 
 enum op_call_kind {
 	OP_CALL_NONE,

@@ -165,7 +165,8 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 			*rule = op_rule_end(OP_END_REWRITTEN);
 		return;
 	}
-	if (evidence >= OP_CODE_SWITCH) {
+	if (evidence >= OP_CODE_SWITCH ||
+	    (l->site->interrupted && op_arch_follows_switch(&l->code, gap, offset))) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
 		return;
 	}

@@ -57,6 +57,13 @@ count() {
 	assert_all ';spin$' '^ruleless;fiber;spin$'
 }
 
+@test "a switch between fibers is cut as a rewrite, and no build option is advised for it" {
+	compile stacks/fibers -lboost_context
+	record ./fibers switch
+	assert_between "$(stat_of stacks_truncated)" 1 $(($(stat_of truncated_rewritten) + 10))
+	assert_lacks "$(<warnings)" unwind-tables
+}
+
 @test "a fiber that returns to a function is not called by the function before that one" {
 	for tables in -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables; do
 		compile stacks/endless -O0 -g0 -fno-omit-frame-pointer $tables

@@ -10,6 +10,7 @@ enum {
 	PROLOGUE_LENGTH = 24,
 	PROLOGUES_TRIED = 4,
 	LEAP_LENGTH = 20, /* from the load of a stack pointer to the jump that goes with it */
+	SWITCH_LENGTH = 96, /* the same where all registers are restored in between */
 	ENTRY_LENGTH = 128, /* of the code at a program's entry point */
 };
 
@@ -87,18 +88,27 @@ static bool has_built_frame(const struct op_x86_path *p)
 	       (p->saved_at[OP_REG_BP].base == OP_REG_SP || !bp.offset);
 }
 
+/* Whether the path has gone on to other code on another stack, or by an address from its own. */
+static bool resumes_context(const struct op_x86_path *p, enum op_x86_outcome outcome)
+{
+	if (outcome == OP_X86_RETURNS || outcome == OP_X86_ENDS)
+		return p->has_switched && !p->has_called &&
+		       !op_x86_is_known(op_x86_plus(p->regs[OP_REG_SP], 0));
+	return outcome == OP_X86_RESUMES || (outcome == OP_X86_JUMPS && p->has_switched);
+}
+
 /* Keeps the strongest evidence so far. */
 static void weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int word,
 		  enum op_code_evidence *best, struct op_rule *out)
 {
 	enum op_code_evidence found = OP_CODE_NOTHING;
 
-	if (outcome == OP_X86_RETURNS)
+	if (resumes_context(p, outcome))
+		found = OP_CODE_SWITCH;
+	else if (outcome == OP_X86_RETURNS)
 		found = OP_CODE_RETURN;
 	else if (outcome == OP_X86_CONTINUES && p->after_leave)
 		found = OP_CODE_LEAVE;
-	else if (outcome == OP_X86_RESUMES || (outcome == OP_X86_JUMPS && p->has_switched))
-		found = OP_CODE_SWITCH;
 	else if (outcome == OP_X86_JUMPS)
 		found = has_unlinked_frame(p) ? OP_CODE_LEAVE : OP_CODE_TAIL_JUMP;
 	if (found > *best && (found == OP_CODE_SWITCH || rule_at_return(p, word, out)))
@@ -287,6 +297,30 @@ bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range functi
 				 onwards.offset == rule->offset);
 		return s.is_partial;
 	}
+	return false;
+}
+
+/* Whether it is a move to the stack pointer from a register other than the frame pointer. */
+static bool copies_to_stack_pointer(const uint8_t *at, unsigned int word)
+{
+	if (word == 8 && (*at++ & 0xfb) != 0x48)
+		return false;
+	return at[0] == 0x89 && (at[1] & 0xc7) == 0xc4 && at[1] != 0xec;
+}
+
+bool op_arch_follows_switch(struct op_code_window *code, struct op_code_range range,
+			    uint64_t offset)
+{
+	struct op_x86_search s;
+	const uint8_t *at;
+
+	for (uint64_t from = offset - op_min(offset - range.start, (uint64_t)SWITCH_LENGTH);
+	     from < offset && (at = op_code_window_at(code, from)); from++)
+		if ((copies_to_stack_pointer(at, code->word) ||
+		     loads_stack_pointer(at, code->word)) &&
+		    reach(&s, code, range, from, offset) && !s.path.has_branched &&
+		    !s.path.has_called && s.path.has_switched)
+			return true;
 	return false;
 }
 

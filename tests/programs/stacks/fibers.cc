@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Works in a Boost.Context fiber whose stack was full of stale return addresses.
+// With an argument, it does nothing but switch.
 #include <algorithm>
 #include <boost/context/fiber.hpp>
 
@@ -29,17 +30,19 @@ extern "C" FUNCTION void in_fiber()
 	KEEP(0);
 }
 
-int main()
+int main(int argc, char **)
 {
 	bool is_over = false;
 	context::fiber fiber(std::allocator_arg, used_stack(), [&](context::fiber &&home) {
 		for (; !is_over; home = std::move(home).resume())
-			in_fiber();
+			if (argc == 1)
+				in_fiber();
 		return std::move(home);
 	});
 
 	FOR_MS(200)
-	fiber = std::move(fiber).resume();
+	for (int i = 0; i < (argc == 1 ? 1 : 10000); i++)
+		fiber = std::move(fiber).resume();
 	is_over = true;
 	std::move(fiber).resume();
 }
