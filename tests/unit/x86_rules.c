@@ -131,12 +131,24 @@ static void a_branch_out_of_the_function_is_not_followed(void **state)
 static void a_prologue_gives_a_rule_by_the_frame_pointer(void **state)
 {
 	/* push %rbp; mov %rsp, %rbp; push %rbx; call *%rax */
-	assert_true(op_arch_rule_from_prologue(&code, OP_ALL_CODE,
-					       CODE(8, "\x55\x48\x89\xe5\x53\xff\xd0"), &rule));
+	assert_true(op_arch_rule_from_prologue(
+		&code, OP_ALL_CODE, CODE(8, "\x55\x48\x89\xe5\x53\xff\xd0"), false, &rule));
 	assert_int_equal(rule.base, OP_REG_BP);
 	assert_int_equal(rule.offset, 16);
 	assert_int_equal(rule.saved[0], 2);
 	assert_int_equal(rule.saved[1], 3);
+}
+
+static void a_function_does_not_take_the_frame_of_one_that_never_returns(void **state)
+{
+	/* Twice: push %rbp; mov %rsp, %rbp; call *%rax */
+	CODE(8, "\x55\x48\x89\xe5\xff\xd0\x55\x48\x89\xe5\xff\xd0");
+	for (int pushed = 0; pushed <= 1; pushed++) {
+		assert_true(op_arch_rule_from_prologue(&code, OP_ALL_CODE, START + 6 + pushed, true,
+						       &rule));
+		assert_int_equal(rule.base, OP_REG_SP);
+		assert_int_equal(rule.offset, 8 + 8 * pushed);
+	}
 }
 
 static uint64_t target;
@@ -171,6 +183,7 @@ int main(void)
 		cmocka_unit_test(a_frame_may_be_unlinked_without_a_pop),
 		cmocka_unit_test(a_branch_out_of_the_function_is_not_followed),
 		cmocka_unit_test(a_prologue_gives_a_rule_by_the_frame_pointer),
+		cmocka_unit_test(a_function_does_not_take_the_frame_of_one_that_never_returns),
 		cmocka_unit_test(a_return_address_follows_a_near_call_of_any_length),
 	};
 
