@@ -35,7 +35,7 @@ struct reader {
 	atomic_bool is_over;
 	pid_t pid;
 	uint64_t address;
-	bool succeeded;
+	atomic_bool succeeded; /* atomic, since ThreadSanitizer does not know sem_clockwait() */
 	uint8_t bytes[PAGE_BYTES];
 };
 
