@@ -13,9 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_auto_free char *name = strndup(size ? (const char *)data : "", size);
-	op_auto_free char *plain = op_demangle(name), *ada = op_demangle_ada(name);
+	op_auto_free char *plain = op_demangle(name);
 	op_auto_buffer struct op_buffer bare = { 0 };
 
+	free(op_demangle_ada(name));
 	op_plain_name(&bare, name, size & 1);
 	if (bare.size > strlen(name))
 		abort();
