@@ -183,7 +183,7 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 
 		if (!op_image_is_whole_elf(text.image))
 			continue;
-		if (!op_ration_allows(&process->comparisons, COMPARE_BURST_NS)) {
+		if (!op_ration_allows(&process->comparisons, OP_RATION_PARTS, COMPARE_BURST_NS)) {
 			set_unchecked(process, text);
 			continue;
 		}
@@ -192,7 +192,7 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 
 		if (keeps_text(process, map, image, text))
 			OP_TRY(op_address_space_map(&copies, &text));
-		op_ration_charge(&process->comparisons,
+		op_ration_charge(&process->comparisons, OP_RATION_PARTS,
 				 op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	}
 	OP_TRY(add_image(images, process, views, map, image));

@@ -107,7 +107,7 @@ bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	uint8_t key[KEY_BYTES];
 
-	if (map->size < COPY_MIN || !op_ration_allows(&searches, OP_NS_PER_S))
+	if (map->size < COPY_MIN || !op_ration_allows(&searches, OP_RATION_PARTS, OP_NS_PER_S))
 		return false;
 
 	op_auto_close int start = op_safe_copy_memory(
@@ -121,7 +121,7 @@ bool op_find_copied_text(const struct op_map_desc *map, struct op_image *image,
 		     !is_blank(key, KEY_BYTES) && find_page(out, key) &&
 		     op_compare_text(map->tid, out) == OP_TEXT_SAME;
 
-	op_ration_charge(&searches, op_clock_ns(CLOCK_MONOTONIC) - now);
+	op_ration_charge(&searches, OP_RATION_PARTS, op_clock_ns(CLOCK_MONOTONIC) - now);
 	return found;
 }
 

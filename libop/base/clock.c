@@ -69,3 +69,10 @@ uint64_t op_clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * OP_NS_PER_S + (uint64_t)now.tv_nsec - offset;
 }
+
+struct timespec op_deadline_in(uint64_t ns)
+{
+	ns += op_clock_ns(CLOCK_MONOTONIC) + op_own_clock_offsets()->monotonic;
+	return (struct timespec){ .tv_sec = (time_t)(ns / OP_NS_PER_S),
+				  .tv_nsec = (long)(ns % OP_NS_PER_S) };
+}

@@ -12,6 +12,9 @@
 
 #include "libop/base/cleanup.h"
 
+/* A file's mtime and a process's start time may each be early by one tick of the timer. */
+#define OP_TICK_MAX_NS (10 * OP_NS_PER_MS)
+
 /* What a time namespace adds to the host's clocks, in nanoseconds modulo 2^64. */
 struct op_clock_offsets {
 	uint64_t monotonic, boottime;
@@ -21,11 +24,10 @@ struct op_clock_offsets {
 bool op_read_clock_offsets(uint32_t pid, struct op_clock_offsets *out);
 const struct op_clock_offsets *op_own_clock_offsets(void);
 
-/*
- * Nanoseconds. Records are stamped with CLOCK_MONOTONIC, stored data with CLOCK_REALTIME. A system
- * call takes deadlines in the caller's namespace, so give it a difference of these times instead.
- */
+/* Nanoseconds. Records are stamped with CLOCK_MONOTONIC, stored data with CLOCK_REALTIME. */
 uint64_t op_clock_ns(clockid_t clock);
+/* A deadline of CLOCK_MONOTONIC for a system call, which takes it in the caller's namespace. */
+struct timespec op_deadline_in(uint64_t ns);
 
 /* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
 static inline uint64_t op_wall_time(uint64_t monotonic)

@@ -175,3 +175,15 @@ void op_put_json_text(struct op_buffer *b, const char *text)
 	}
 	op_put_text(b, "\"");
 }
+
+const char *op_opening_parenthesis(const char *text, const char *close)
+{
+	int depth = 0;
+
+	for (const char *c = close; c > text; c--) {
+		depth += (*c == ')') - (*c == '(');
+		if (!depth)
+			return c;
+	}
+	return NULL;
+}

@@ -39,4 +39,7 @@ char *op_hex(char *to, const void *bytes, size_t size);
 /* Returns a string to free(), or NULL if there is no memory. */
 char *op_format(const char *fmt, ...) op_printf(1, 2);
 
+/* The parenthesis that the one at @close closes, if it lies after the start of @text; or NULL. */
+const char *op_opening_parenthesis(const char *text, const char *close);
+
 #endif

@@ -15,7 +15,6 @@ enum {
 	EH_FRAMES_BYTES_MIN = 128 << 10,
 	FORKS_MAX = 16, /* in a line of processes that inherit code */
 	/* An mtime is only as exact as the timer tick, and a process's start time to 10 ms. */
-	TICK_MAX_NS = 10 * OP_NS_PER_MS,
 	AGE_SLACK_NS = 50 * OP_NS_PER_MS,
 	/* The greatest age of a perf map whose process exited before it could be examined. */
 	EXITED_MAP_AGE_SECONDS = 5,
@@ -258,7 +257,7 @@ static uint64_t oldest_mtime_of(const struct op_jit_process *process)
 	uint64_t now = op_clock_ns(CLOCK_REALTIME);
 
 	if (process->born_at)
-		return op_wall_time(process->born_at) - TICK_MAX_NS;
+		return op_wall_time(process->born_at) - OP_TICK_MAX_NS;
 	if (!process->task.alive)
 		return now - EXITED_MAP_AGE_SECONDS * OP_NS_PER_S;
 	return now - (op_clock_ns(CLOCK_BOOTTIME) - process->task.started) - AGE_SLACK_NS;
@@ -336,7 +335,7 @@ static void find_ancestors(struct op_jit_image *child, unsigned int forks_left)
 	if (!parent)
 		return;
 	/* The start time is rounded down, and code that is listed just before a fork matters most. */
-	inherit(child, parent, start_of(task) + TICK_MAX_NS);
+	inherit(child, parent, start_of(task) + OP_TICK_MAX_NS);
 	op_image_put(&parent->image);
 }
 

@@ -272,13 +272,14 @@ static uint64_t search_embedded(struct op_mapped *outer, int fd, const struct op
 	struct op_images *images = outer->images;
 	uint64_t cpu_ns = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	if (!op_ration_allows(&images->searches, OP_NS_PER_S))
+	if (!op_ration_allows(&images->searches, OP_RATION_PARTS, OP_NS_PER_S))
 		return 0;
 
 	uint64_t base =
 		op_embedded_find(fd, (struct op_span){ .offset = map->offset, .size = map->size });
 
-	op_ration_charge(&images->searches, op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	op_ration_charge(&images->searches, OP_RATION_PARTS,
+			 op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	if (!base)
 		outer->barren_offset = map->offset;
 	return base;

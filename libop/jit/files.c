@@ -4,12 +4,11 @@
 #include <ctype.h>
 #include <xxhash.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/search.h"
 
 #define DUMP_MAGIC 0x4a695444U
 #define UNREAD_MAX (4ULL << 30)
-/* An mtime is the time of the last timer tick, so it may be early by this much. */
-#define TICK_MAX_NS (10 * OP_NS_PER_MS)
 
 enum {
 	LINE_MAX_SIZE = OP_WINDOW_SIZE / 2,
@@ -63,7 +62,8 @@ static void date_by_file(struct op_jit_function *function, const struct op_jit_f
 	function->earliest = op_max(file->read_at, file->done > mark.from ? mark.after : 0);
 	if (file->done == mark.size)
 		function->earliest = op_max(function->earliest, mark.written);
-	function->since = op_max(function->earliest, op_min(mark.written + TICK_MAX_NS, mark.by));
+	function->since =
+		op_max(function->earliest, op_min(mark.written + OP_TICK_MAX_NS, mark.by));
 }
 
 static op_must_check struct op_error *add(struct op_jit_code *code,

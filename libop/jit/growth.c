@@ -79,12 +79,8 @@ static uint64_t interval_of(const struct op_jit_watch *watch)
 
 static void sleep_for(struct op_jit_watcher *watcher, uint64_t ns)
 {
-	struct timespec until;
+	struct timespec until = op_deadline_in(ns);
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	ns += (uint64_t)until.tv_nsec;
-	until.tv_sec += (time_t)(ns / OP_NS_PER_S);
-	until.tv_nsec = (long)(ns % OP_NS_PER_S);
 	pthread_cond_clockwait(&watcher->changed, &watcher->lock, CLOCK_MONOTONIC, &until);
 }
 

@@ -77,7 +77,7 @@ static bool recall(struct op_jit_names *names)
 					  .now = now,
 					  .work_max = READ_BURST_NS };
 
-	if (names->recalled_until > now + RECALL_BURST_NS * RECALL_PARTS)
+	if (!op_ration_allows(&names->recalls, RECALL_PARTS, RECALL_BURST_NS))
 		return false;
 	/* Lines are dated by a mark that ends after them all, so that none counts as the last. */
 	reading.marks = &(struct op_jit_mark){ .size = UINT64_MAX,
@@ -90,8 +90,7 @@ static bool recall(struct op_jit_names *names)
 				     !file.behind && !again.evicted_until &&
 				     file.done == own->done && file.tail_hash == own->tail_hash);
 
-	names->recalled_until = op_max(names->recalled_until, now) +
-				op_max(again.work, (uint64_t)OP_NS_PER_MS) * RECALL_PARTS;
+	op_ration_charge(&names->recalls, RECALL_PARTS, op_max(again.work, (uint64_t)OP_NS_PER_MS));
 	if (whole && op_failed(op_jit_code_recall(&names->code, &again)))
 		op_jit_names_drop(names);
 	return whole && !names->failed;

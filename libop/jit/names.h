@@ -6,6 +6,7 @@
 #ifndef OP_JIT_NAMES_H
 #define OP_JIT_NAMES_H
 
+#include "libop/base/ration.h"
 #include "libop/jit/files.h"
 
 #define OP_JIT_NAMES_BYTES_MAX (8 << 20)
@@ -16,8 +17,9 @@ struct op_jit_names {
 	struct op_jit_names *parent; /* or NULL */
 	uint64_t forked_at;
 	uint64_t started; /* when the process did; 0 if unknown */
-	/* Each kind of reading has a share of the thread's time, and has used it up to then. */
-	uint64_t read_until, recalled_until;
+	uint64_t
+		read_until; /* reading has a share of the thread's time, and has used it up to then */
+	struct op_ration recalls;
 	bool failed;
 };
 

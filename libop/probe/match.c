@@ -82,14 +82,10 @@ static bool may_be_named(const char *symbol, const char *name)
 /* D's demangler always writes the parameters, which are in the last parentheses. */
 static char *without_d_parameters(const char *name)
 {
-	const char *c = strrchr(name, ')');
+	const char *close = strrchr(name, ')');
+	const char *open = close ? op_opening_parenthesis(name, close) : NULL;
 
-	for (int depth = 0; c && c > name; c--) {
-		depth += (*c == ')') - (*c == '(');
-		if (!depth)
-			return strndup(name, (size_t)(c - name));
-	}
-	return NULL;
+	return open ? strndup(name, (size_t)(open - name)) : NULL;
 }
 
 /* Tries a symbol as it is stored, without its suffix, and demangled with and without parameters. */

@@ -12,17 +12,11 @@
 static const char *find_parameters(const char *name)
 {
 	const char *c = strrchr(name, ')');
-	int depth = 0;
 
 	/* Go's "main.(*T).f" and a lambda's "f()::{lambda()#1}" go on after the parenthesis. */
 	if (!c || (c[1] && c[1] != ' '))
 		return NULL;
-	for (; c > name; c--) {
-		depth += (*c == ')') - (*c == '(');
-		if (!depth)
-			return c;
-	}
-	return NULL;
+	return op_opening_parenthesis(name, c);
 }
 
 /* The length of the operator's name that starts at @c, whose brackets and blanks are letters. */

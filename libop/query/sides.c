@@ -2,6 +2,7 @@
 #include "libop/query/sides.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "libop/base/file.h"
 #include "libop/base/hash.h"
@@ -79,9 +80,7 @@ static bool times_overlap(const struct op_selection *a, const struct op_selectio
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-	for (; *text; text++)
-		hash = op_hash_mix(hash, (uint8_t)*text);
-	return hash;
+	return XXH3_64bits_withSeed(text, strlen(text), hash);
 }
 
 static uint64_t hash_site(uint64_t hash, const struct op_profile *profile, uint32_t index)

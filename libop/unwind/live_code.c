@@ -10,6 +10,7 @@
 #include "libop/arch/code_window.h"
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
+#include "libop/base/ration.h"
 #include "libop/base/thread.h"
 #include "libop/image/anonymous.h"
 
@@ -17,8 +18,8 @@ enum {
 	PAGE_BYTES = 4096,
 	PAGE_BITS = 7,
 	WAIT_NS = 50 * OP_NS_PER_MS,
-	BURST_NS = 2 * OP_NS_PER_S, /* how far the allowance for waiting may be drawn ahead */
-	WAIT_SHARE = 4,
+	WAIT_PARTS = 4,
+	WAIT_BURST_NS = 500 * OP_NS_PER_MS,
 };
 
 struct page {
@@ -42,7 +43,7 @@ struct reader {
 struct op_live_code {
 	struct reader *reader;
 	bool is_stuck; /* an answer is outstanding */
-	uint64_t spent_until; /* the allowance for waiting is used up to this time */
+	struct op_ration waiting;
 	struct page pages[1 << PAGE_BITS];
 };
 
@@ -101,11 +102,8 @@ void op_live_code_destroy(struct op_live_code *live)
 
 static bool await_answer(struct reader *r)
 {
-	struct timespec until;
+	struct timespec until = op_deadline_in(WAIT_NS);
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_sec += (until.tv_nsec + WAIT_NS) / (long)OP_NS_PER_S;
-	until.tv_nsec = (until.tv_nsec + WAIT_NS) % (long)OP_NS_PER_S;
 	return !TEMP_FAILURE_RETRY(sem_clockwait(&r->answered, CLOCK_MONOTONIC, &until));
 }
 
@@ -115,14 +113,14 @@ static void fetch(struct op_live_code *live, pid_t pid, struct page *page)
 	struct reader *r = live->reader;
 
 	page->tried_at = now;
-	if (live->spent_until > now + BURST_NS || (live->is_stuck && sem_trywait(&r->answered)))
+	if (!op_ration_allows(&live->waiting, WAIT_PARTS, WAIT_BURST_NS) ||
+	    (live->is_stuck && sem_trywait(&r->answered)))
 		return;
 	r->pid = pid;
 	r->address = page->address;
 	sem_post(&r->asked);
 	live->is_stuck = !await_answer(r);
-	live->spent_until =
-		op_max(live->spent_until, now) + WAIT_SHARE * (op_clock_ns(CLOCK_MONOTONIC) - now);
+	op_ration_charge(&live->waiting, WAIT_PARTS, op_clock_ns(CLOCK_MONOTONIC) - now);
 	if (live->is_stuck || !r->succeeded)
 		return;
 	memcpy(page->bytes, r->bytes, PAGE_BYTES);

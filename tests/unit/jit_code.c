@@ -143,7 +143,7 @@ static void run_seed(unsigned int seed)
 						.time = time };
 		list(&parent, i);
 		/* The share of time for reading again is not under test. */
-		parent.names.recalled_until = 0;
+		parent.names.recalls = (struct op_ration){ 0 };
 		if (evicts && i % 200 == 199)
 			assert_null(op_jit_code_shrink(&parent.names.code, random() % 30000));
 		if (i % 3)

@@ -200,7 +200,7 @@ static void a_process_that_keeps_replacing_text_gets_few_comparisons(void **stat
 	/* The page still holds the text, so each comparison finds a copy. */
 	note_page(getpid(), text, now());
 	assert_ptr_equal(op_address_space_find(&process->space, text)->image, process->exe);
-	op_ration_charge(&process->comparisons, 100 * OP_NS_PER_S);
+	op_ration_charge(&process->comparisons, OP_RATION_PARTS, 100 * OP_NS_PER_S);
 	note_page(getpid(), text, now());
 	assert_ptr_equal(op_address_space_find(&process->space, text)->image, process->space.jit);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "spin.h"
+#include "stale.h"
 
 #define BEGIN(name) ".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"
 #define END(name) ".size " #name ", . - " #name "\n"
@@ -47,20 +48,6 @@ FUNCTION void fiber(void)
 	FOR_MS(milliseconds)
 	spin();
 	exit(0);
-}
-
-FUNCTION void *return_address(void)
-{
-	KEEP(0);
-	return __builtin_return_address(0);
-}
-
-FUNCTION void *bystander(void)
-{
-	void *address = return_address();
-
-	KEEP(address);
-	return address;
 }
 
 FUNCTION void inner(const char *name, long n)

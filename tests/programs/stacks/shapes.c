@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "spin.h"
+#include "stale.h"
 
 static volatile int size = 40;
 
@@ -133,20 +134,6 @@ __asm__(".text\n"
 	"ret\n"
 	".cfi_endproc\n"
 	".size misdescribed, . - misdescribed\n");
-
-FUNCTION void *return_address(void)
-{
-	KEEP(0);
-	return __builtin_return_address(0);
-}
-
-FUNCTION void *bystander(void)
-{
-	void *address = return_address();
-
-	KEEP(address);
-	return address;
-}
 
 FUNCTION void wrong_rule(char **arguments)
 {
