@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 AM_CPPFLAGS = -include config.h -I$(srcdir) $(POPT_CFLAGS) $(ELF_CFLAGS) $(COMPRESS_CFLAGS) \
-	$(CURSES_CFLAGS)
+	$(CURSES_CFLAGS) $(LIBBPF_CFLAGS)
 # Without errno, sqrt() is one instruction, and no program loads libm.
 # Callbacks have fixed signatures, so an unused parameter says nothing.
 AM_CFLAGS = -std=gnu11 -pthread -fno-math-errno -Wall -Wextra -Wno-unused-parameter -Wshadow \
@@ -11,7 +11,7 @@ ARFLAGS = cr
 
 # Each program loads only the libraries that it calls.
 OP_LIBS = libop.a $(POPT_LIBS) $(ELF_LIBS) $(COMPRESS_LIBS) $(PFM_LIBS) $(BINUTILS_LIBS) \
-	$(ZYDIS_LIBS) -lm
+	$(ZYDIS_LIBS) $(LIBBPF_LIBS) -lm
 LDADD = libutils.a $(OP_LIBS)
 UNIT_LIBS = libdaemon.a $(LDADD) $(CAP_LIBS) $(CMOCKA_LIBS)
 
@@ -145,6 +145,28 @@ libdaemon_a_SOURCES = \
 	daemon/write/queue.c daemon/write/queue.h daemon/write/segments.c daemon/write/segments.h \
 	daemon/write/sites.c daemon/write/sites.h daemon/write/writer_thread.c \
 	daemon/write/writer_thread.h
+
+# Each NAME.bpf.c is compiled for the kernel, and becomes the bytes op_bpf_NAME in the daemon.
+bpf_sources =
+bpf_headers = libop/bpf/kernel.bpf.h
+bpf_embedded =
+BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wshadow \
+	$(WERROR_CFLAGS) -I$(srcdir) $(BPF_CPPFLAGS) $(LIBBPF_CFLAGS)
+if BUILD_BPF
+libop_a_SOURCES += libop/bpf/object.c libop/bpf/object.h
+nodist_libdaemon_a_SOURCES = $(bpf_embedded)
+endif
+%.bpf.o: %.bpf.c $(bpf_headers) module/uapi.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		$(BPF_CC) $(BPF_CFLAGS) -fdebug-compilation-dir=. -fdebug-prefix-map=$(srcdir)=. \
+		-c -o $@ $<
+%_bpf.c: %.bpf.o
+	$(AM_V_GEN){ echo '#include "libop/bpf/object.h"' && \
+		echo 'static const _Alignas(8) unsigned char data[] = {' && \
+		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' && echo '};' && \
+		echo 'const struct op_bpf_code op_bpf_$(*F) = { data, sizeof(data) };'; \
+	} >$@.tmp && mv $@.tmp $@
+.SECONDARY: $(bpf_sources:.c=.o)
 
 libutils_a_SOURCES = \
 	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \
@@ -286,8 +308,8 @@ guest-programs: $(guest_programs)
 tools: all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS) $(check_PROGRAMS)
 
-CLEANFILES = $(EXTRA_PROGRAMS) html_files.c
-EXTRA_DIST = $(html_files) .eslintrc.json \
+CLEANFILES = $(EXTRA_PROGRAMS) html_files.c $(bpf_embedded) $(bpf_sources:.c=.o)
+EXTRA_DIST = $(html_files) $(bpf_sources) $(bpf_headers) .eslintrc.json \
 	autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
 	tests/bench tests/cli tests/dist tests/fuzz tests/guest tests/judge tests/long \
 	tests/matrix tests/programs tests/unit tests/workloads \

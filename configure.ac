@@ -24,6 +24,7 @@ OP_REQUIRE_PKG([CAP], [libcap], [libcap-dev])
 OP_REQUIRE_LIB([PFM_LIBS], [pfm], [pfm_initialize], [perfmon/pfmlib.h], [libpfm4-dev])
 OP_REQUIRE_LIB([ZYDIS_LIBS], [Zydis], [ZydisDecoderDecodeFull], [Zydis/Zydis.h], [libzydis-dev])
 OP_REQUIRE_BINUTILS
+OP_WITH_BPF
 
 dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of libraries.
 AC_CHECK_HEADERS([elfutils/debuginfod.h])

@@ -60,6 +60,8 @@ struct op_source_config {
 	const struct op_notices *notices;
 	/* NULL if there are none. A source marks in it the probes that the kernel refuses. */
 	struct op_probe_set *probes;
+	/* If not NULL, a BPF program that takes the perf source's samples in place of its rings. */
+	const int *sampler;
 };
 
 /* A source starts with sampling off. With settings->on_exec, the exec turns it on. */

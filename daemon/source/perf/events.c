@@ -152,6 +152,8 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->kind].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &handle.id) < 0)
 		return errno;
+	if (stream->sampler && ioctl(fd, PERF_EVENT_IOC_SET_BPF, *stream->sampler) < 0)
+		return errno;
 	if (!op_vec_reserve(&cpu->handles, 1) ||
 	    op_failed(op_map_set(&events->streams, handle.id, stream)))
 		return ENOMEM;

@@ -72,6 +72,13 @@ static struct op_perf_stream sampled_stream(const struct op_event *event, uint32
 	return stream;
 }
 
+/* The kernel makes no use of @sig_data here, so it can tell the sampler which event has fired. */
+static void hand_to_sampler(struct op_perf_stream *stream, const int *sampler)
+{
+	stream->sampler = sampler;
+	stream->attr.sig_data = stream->event;
+}
+
 static double rate_of(const struct op_event *event)
 {
 	if (event->frequency)
@@ -205,7 +212,9 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 
 		struct op_perf_stream stream = sampled_stream(event, i);
 
-		if (config->depth)
+		if (config->sampler)
+			hand_to_sampler(&stream, config->sampler);
+		else if (config->depth)
 			add_stacks(plan, config->settings, &stream.attr);
 		bytes_per_s += rate_of(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
 		OP_TRY(op_vec_push(&plan->streams, stream));
@@ -216,6 +225,11 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 			op_min(plan->ring_size[OP_PERF_SAMPLES], (uint64_t)RING_PREFERRED / 4);
 	plan->ring_size[OP_PERF_NOTES] = n_cpus > 64 ? NOTES_RING / 2 : NOTES_RING;
 	apply_size_settings(plan, config->settings);
+	/* With a sampler, this ring gets only the records of throttling. */
+	if (config->sampler) {
+		plan->ring_size[OP_PERF_SAMPLES] = RING_MIN;
+		plan->watermark = 0;
+	}
 	return NULL;
 }
 
