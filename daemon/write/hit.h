@@ -79,7 +79,10 @@ static inline bool op_starts_image(const struct op_user_frame *frames, uint32_t 
 	return frames[i].image && (!i || frames[i].image != frames[i - 1].image);
 }
 
-/* These take and drop references to the images of a hit that is kept for later. */
+/* These take and drop references to all that labels point to, for a copy that is kept for later. */
+void op_labels_hold(const struct op_hit_labels *labels);
+void op_labels_release(const struct op_hit_labels *labels);
+/* Likewise for a whole hit, with the images of its frames. */
 void op_hit_hold(const struct op_hit *hit);
 void op_hit_release(const struct op_hit *hit);
 
