@@ -29,6 +29,7 @@ libop_a_SOURCES = \
 	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
+	libop/base/process_tree.c libop/base/process_tree.h \
 	libop/base/pread.c libop/base/pread.h libop/base/program.c libop/base/program.h \
 	libop/base/ration.h \
 	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/spelling.c \
@@ -132,6 +133,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
+	daemon/source/target.c daemon/source/target.h \
 	daemon/source/record.h daemon/source/source.h \
 	daemon/source/module/device.c daemon/source/module/device.h daemon/source/module/parse.c \
 	daemon/source/module/parse.h daemon/source/module/source.c \

@@ -150,7 +150,7 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 		return op_cli_bad_option(popt, option);
 	if (poptPeekArg(popt))
 		return op_usage_error("oprofiled", "unexpected argument '%s'", poptPeekArg(popt));
-	if ((settings->on_exec && !settings->pid) || (settings->transient && *ready_fd < 0))
+	if ((settings->on_exec && !settings->pids.n) || (settings->transient && *ready_fd < 0))
 		return op_usage_error("oprofiled",
 				      "--on-exec needs --pid, and --transient needs --ready-fd");
 	return op_settings_validate(settings, NULL);

@@ -2,6 +2,7 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -71,7 +72,8 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 	const struct op_probe_options options = {
 		.specs = s->probes.v,
 		.n_specs = s->probes.n,
-		.scope = { s->probe_app ?: s->program, s->pid, s->pid && !s->on_exec },
+		.scope = { s->probe_app ?: s->program, s->pids.n ? s->pids.v[0] : 0,
+			   s->pids.n && !s->on_exec },
 		.count_only = s->probe_count_only,
 	};
 
@@ -200,10 +202,22 @@ static op_must_check struct op_error *start_writer(struct op_daemon *d)
 	return op_writer_thread_start(&d->writer);
 }
 
+static op_must_check struct op_error *scan_tasks(struct op_daemon *d)
+{
+	op_auto_vec struct op_ids tgids = { 0 };
+
+	if (!d->settings->pids.n)
+		return op_tasks_scan(&d->collector.tasks, 0);
+	OP_TRY(op_target_list(d->settings, &tgids));
+	op_vec_each(tgid, &tgids)
+		OP_TRY(op_tasks_scan(&d->collector.tasks, *tgid));
+	return NULL;
+}
+
 static op_must_check struct op_error *start(struct op_daemon *d)
 {
 	const struct op_settings *settings = d->settings;
-	bool system_wide = !settings->pid && !settings->cgroup;
+	bool system_wide = !settings->pids.n && !settings->cgroup;
 
 	umask(0);
 	op_raise_limits();
@@ -222,7 +236,7 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	OP_TRY(op_collector_init(&d->collector, d->source, &d->queue, &d->config));
 	/* The source already reports forks and mappings, so none is missed during the scan. */
 	if (!settings->on_exec)
-		OP_TRY(op_tasks_scan(&d->collector.tasks, settings->pid));
+		OP_TRY(scan_tasks(d));
 	/* The thread is idle until the first batch. It starts first, as a failure changes no data. */
 	OP_TRY(start_writer(d));
 	OP_TRY(prepare_store(d));

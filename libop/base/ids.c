@@ -17,6 +17,11 @@ void op_ids_sort_unique(struct op_ids *ids)
 	op_vec_keep(id, ids, id == ids->v || *id != id[-1]);
 }
 
+bool op_ids_has(const struct op_ids *sorted, uint32_t id)
+{
+	return sorted->n && bsearch(&id, sorted->v, sorted->n, sizeof(id), by_value);
+}
+
 struct op_error *op_ids_parse(const char *text, struct op_ids *ids)
 {
 	op_auto_free char *copy = strdup(text);

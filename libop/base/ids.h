@@ -7,12 +7,16 @@
 
 #include "libop/base/vec.h"
 
+/* What may stand between process IDs, as pidof and pgrep print them. */
+#define OP_ID_SEPARATORS ", \t\n"
+
 struct op_ids {
 	uint32_t *v;
 	size_t n, cap;
 };
 
 void op_ids_sort_unique(struct op_ids *ids);
+bool op_ids_has(const struct op_ids *sorted, uint32_t id);
 /* Adds the numbers of a text such as "0,2-5", and sorts the list. */
 op_must_check struct op_error *op_ids_parse(const char *text, struct op_ids *ids);
 /* Adds the CPUs whose @state is "online", or "present". */

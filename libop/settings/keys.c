@@ -65,6 +65,8 @@ void op_key_reset(struct op_settings *s, enum op_key key)
 		op_vec_each(item, list)
 			free(*item);
 		op_vec_deinit(list);
+	} else if (k->type == OP_TYPE_IDS) {
+		op_vec_deinit((struct op_ids *)field(s, k));
 	} else {
 		store(s, k, default_of(k));
 	}
@@ -78,6 +80,8 @@ size_t op_key_length(const struct op_settings *s, enum op_key key)
 		return *(char **)field(s, k) != NULL;
 	if (k->type == OP_TYPE_LIST)
 		return ((struct list *)field(s, k))->n;
+	if (k->type == OP_TYPE_IDS)
+		return ((struct op_ids *)field(s, k))->n != 0;
 	return load(s, k) != default_of(k);
 }
 
@@ -108,12 +112,20 @@ static void put_scalar(struct op_buffer *to, const struct op_key_info *k, uint64
 		op_put_format(to, "%" PRIu64, value);
 }
 
+static void put_ids(struct op_buffer *to, const struct op_ids *ids)
+{
+	op_vec_each(id, ids)
+		op_put_format(to, "%s%u", id == ids->v ? "" : ",", *id);
+}
+
 void op_key_put(struct op_buffer *to, const struct op_settings *s, enum op_key key, size_t index)
 {
 	const struct op_key_info *k = &op_keys[key];
 
 	if (k->type == OP_TYPE_LIST)
 		op_put_text(to, ((struct list *)field(s, k))->v[index]);
+	else if (k->type == OP_TYPE_IDS)
+		put_ids(to, field(s, k));
 	else if (k->type != OP_TYPE_TEXT)
 		put_scalar(to, k, load(s, k));
 	else if (op_key_length(s, key))
@@ -183,7 +195,7 @@ static op_must_check struct op_error *bad_value(const struct op_key_info *k, con
 	static const char *const nouns[] = {
 		[OP_TYPE_SWITCH] = "a number",	    [OP_TYPE_NUMBER] = "a whole number",
 		[OP_TYPE_BYTES] = "a size",	    [OP_TYPE_TIME] = "a time with its unit,",
-		[OP_TYPE_PERCENT] = "a percentage",
+		[OP_TYPE_PERCENT] = "a percentage", [OP_TYPE_IDS] = "process IDs",
 	};
 	op_auto_buffer struct op_buffer cure = { 0 };
 
@@ -199,6 +211,26 @@ static op_must_check struct op_error *bad_value(const struct op_key_info *k, con
 	return op_error_new(EINVAL, op_buffer_text(&cure), "bad value '%.200s'", text);
 }
 
+static op_must_check struct op_error *add_ids(struct op_ids *ids, const struct op_key_info *k,
+					      const char *text)
+{
+	op_auto_free char *copy = strdup(text);
+	uint64_t id;
+
+	OP_TRY_ALLOC(copy);
+	for (char *rest = copy, *item; (item = strsep(&rest, OP_ID_SEPARATORS));) {
+		if (!*item)
+			continue;
+		if (!parse_scalar(k, item, &id) || id < k->min || id > k->max)
+			return bad_value(k, item);
+		if (ids->n >= OP_LIST_MAX)
+			return op_error_new(E2BIG, "give fewer", "more than %d items", OP_LIST_MAX);
+		OP_TRY(op_vec_push(ids, (uint32_t)id));
+	}
+	op_ids_sort_unique(ids);
+	return NULL;
+}
+
 static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key key,
 					      const char *text)
 {
@@ -209,6 +241,8 @@ static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key
 		op_key_reset(s, key);
 		return NULL;
 	}
+	if (k->type == OP_TYPE_IDS)
+		return add_ids(field(s, k), k, text);
 	if (k->type != OP_TYPE_TEXT && k->type != OP_TYPE_LIST) {
 		if (!parse_scalar(k, text, &value) ||
 		    (!k->words && (value < k->min || value > k->max)))
@@ -236,8 +270,9 @@ static op_must_check struct op_error *set_one(struct op_settings *s, enum op_key
 struct op_error *op_key_set(struct op_settings *s, enum op_key key, const char *text)
 {
 	bool split = op_keys[key].commas || op_keys[key].type == OP_TYPE_WORDS;
+	const char *blanks = split ? ", \t" : "";
 
-	if (!text[strspn(text, split ? ", \t" : "")])
+	if (!text[strspn(text, op_keys[key].type == OP_TYPE_IDS ? OP_ID_SEPARATORS : blanks)])
 		return op_error_new(EINVAL, "give one", "the value is empty");
 	if (!split)
 		return set_one(s, key, text);

@@ -54,6 +54,7 @@ enum op_key {
 enum op_key_type {
 	OP_TYPE_TEXT,
 	OP_TYPE_LIST,
+	OP_TYPE_IDS, /* a set of numbers, written as one value; setting it adds to it */
 	OP_TYPE_SWITCH,
 	OP_TYPE_NUMBER,
 	OP_TYPE_BYTES,

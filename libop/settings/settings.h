@@ -3,7 +3,7 @@
 #ifndef OP_SETTINGS_SETTINGS_H
 #define OP_SETTINGS_SETTINGS_H
 
-#include "libop/base/vec.h"
+#include "libop/base/ids.h"
 #include "libop/event/event.h"
 #include "libop/profile/origin.h"
 
@@ -35,7 +35,7 @@ struct op_settings {
 	uint32_t frequency;
 	uint32_t depth; /* 0 turns stacks off */
 	uint32_t separate; /* OP_SEPARATE_* */
-	uint32_t pid;
+	struct op_ids pids; /* sorted; with their descendants, the processes to profile */
 	char *cgroup; /* a directory of the cgroup2 file system */
 	OP_VEC(char *) images; /* canonical paths; none means all */
 	char *vmlinux;
@@ -56,7 +56,7 @@ struct op_settings {
 	/* For one run only: never in daemonrc. */
 	uint32_t verbose; /* enum op_verbose */
 	bool paused; /* start with sampling off */
-	bool on_exec; /* @pid is waiting to exec: sampling starts when it does */
+	bool on_exec; /* @pids is waiting to exec: sampling starts when it does */
 	bool transient; /* operf's daemon: it ends with its launcher, and never syncs the disk */
 	bool rotate; /* once sampling is sure to work, rename "current" to "previous" */
 	char *command; /* the command line that operf runs, to be stored in the session */

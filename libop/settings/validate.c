@@ -6,6 +6,7 @@
 
 #include "libop/base/cgroup.h"
 #include "libop/base/file.h"
+#include "libop/base/process_tree.h"
 #include "libop/base/program.h"
 #include "libop/probe/spec.h"
 #include "libop/settings/paths.h"
@@ -49,11 +50,41 @@ static op_must_check struct op_error *validate_vmlinux(char **path)
 	return make_absolute(path);
 }
 
-static op_must_check struct op_error *validate_pid(uint32_t pid)
+/* Returns the process that @id names, or 0. /proc may hide those of other users. */
+static uint32_t process_named(uint32_t id)
 {
-	if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
+	struct op_task_stat stat;
+
+	if (op_task_stat_read(id, &stat))
+		return op_process_of(id);
+	return kill((pid_t)id, 0) < 0 && errno == ESRCH ? 0 : id;
+}
+
+/* A list from pidof may name a worker that has just ended, which is no reason to give up. */
+static op_must_check struct op_error *validate_pids(struct op_ids *pids,
+						    const struct op_notices *notices)
+{
+	op_auto_vec struct op_ids missing = { 0 };
+
+	op_vec_each(pid, pids) {
+		uint32_t tgid = process_named(*pid);
+
+		if (!tgid)
+			OP_TRY(op_vec_push(&missing, *pid));
+		else if (tgid != *pid)
+			op_warnf(notices, EINVAL, "--separate=thread keeps its threads apart",
+				 "%u is a thread, so all of its process %u is profiled", *pid,
+				 tgid);
+		*pid = tgid;
+	}
+	op_vec_keep(pid, pids, *pid);
+	op_ids_sort_unique(pids);
+	if (!pids->n)
 		return op_error_new(ESRCH, "give a running one with --pid, or use --system-wide",
-				    "there is no process %u", pid);
+				    "there is no process %u%s", missing.v[0],
+				    missing.n > 1 ? ", nor any of the others" : "");
+	op_vec_each(pid, &missing)
+		op_warnf(notices, ESRCH, "the others are profiled", "there is no process %u", *pid);
 	return NULL;
 }
 
@@ -123,7 +154,7 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 	case OP_KEY_STACK_SIZE:
 		return op_check_stack_size(s, s->source);
 	case OP_KEY_PID:
-		return s->pid ? validate_pid(s->pid) : NULL;
+		return s->pids.n ? validate_pids(&s->pids, notices) : NULL;
 	case OP_KEY_CGROUP:
 		return s->cgroup ? validate_cgroup(&s->cgroup) : NULL;
 	default:
@@ -133,7 +164,7 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 
 struct op_error *op_settings_validate(struct op_settings *s, const struct op_notices *notices)
 {
-	if (s->pid && s->cgroup)
+	if (s->pids.n && s->cgroup)
 		return op_error_new(EINVAL, "give one of them",
 				    "a process and a control group cannot both be profiled");
 	if (s->separate & OP_SEPARATE_KERNEL)

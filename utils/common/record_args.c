@@ -172,9 +172,9 @@ struct op_error *op_record_next(poptContext popt, struct op_record_args *args, i
 	}
 }
 
-void op_record_command(struct op_settings *settings, struct op_target *target)
+struct op_error *op_record_command(struct op_settings *settings, struct op_target *target)
 {
-	settings->pid = (uint32_t)target->pid;
 	settings->on_exec = true;
 	settings->program = op_take(target->program);
+	return op_vec_push(&settings->pids, (uint32_t)target->pid);
 }

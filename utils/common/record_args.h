@@ -38,6 +38,7 @@ struct poptOption op_record_options(void);
 op_must_check struct op_error *op_record_next(poptContext popt, struct op_record_args *args,
 					      int *option);
 /* Sets up @settings to profile the command that @target has forked, from its exec on. */
-void op_record_command(struct op_settings *settings, struct op_target *target);
+op_must_check struct op_error *op_record_command(struct op_settings *settings,
+						 struct op_target *target);
 
 #endif

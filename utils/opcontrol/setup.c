@@ -124,7 +124,7 @@ struct op_error *op_control_merge(struct opcontrol *c, bool starting)
 	uint32_t n = 0;
 
 	/* --pid, --cgroup and --system-wide replace one another. */
-	if (args->system_wide || args->settings.pid || args->settings.cgroup)
+	if (args->system_wide || args->settings.pids.n || args->settings.cgroup)
 		given[OP_KEY_PID] = given[OP_KEY_CGROUP] = true;
 	for (int key = 0; key < OP_KEY_COUNT; key++) {
 		if (given[key])

@@ -47,7 +47,7 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer text = { 0 };
 
-	if (!!o->command + !!s->pid + !!s->cgroup + o->args.system_wide != 1)
+	if (!!o->command + !!s->pids.n + !!s->cgroup + o->args.system_wide != 1)
 		return op_usage_error(
 			"operf",
 			"give exactly one of a command, --pid, --cgroup and --system-wide");
@@ -121,7 +121,7 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 static op_must_check struct op_error *wait_for_end(const struct operf *o, struct op_target *target,
 						   int control_fd)
 {
-	pid_t pid = (pid_t)o->args.settings.pid;
+	pid_t pid = o->args.settings.pids.n ? (pid_t)o->args.settings.pids.v[0] : 0;
 	op_auto_close int pidfd = o->command || !pid ? -1 : pidfd_open(pid, 0);
 	const struct pollfd ends[] = { { .fd = control_fd, .events = POLLRDHUP },
 				       { .fd = pidfd, .events = POLLIN } };
@@ -147,7 +147,7 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 
 	OP_TRY(op_target_init(target, o->command));
 	if (o->command)
-		op_record_command(s, target);
+		OP_TRY(op_record_command(s, target));
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &control_fd, &daemon));
 
 	struct op_error *err = wait_for_end(o, target, control_fd);

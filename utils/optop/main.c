@@ -117,9 +117,9 @@ static op_must_check struct op_error *start_daemon(struct optop *c)
 	s->retain_s = top->window_ms / 1000 + 240;
 	OP_TRY(op_settings_validate(s, &op_cli_notices));
 	if (c->argv)
-		op_record_command(s, &top->target);
-	else if (s->pid)
-		top->pidfd = pidfd_open((pid_t)s->pid, 0);
+		OP_TRY(op_record_command(s, &top->target));
+	else if (s->pids.n)
+		top->pidfd = pidfd_open((pid_t)s->pids.v[0], 0);
 	top->args.query.session_dir = strdup(s->session_dir);
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->control_fd, &c->daemon));
 	return op_target_release(&top->target);

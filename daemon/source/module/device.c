@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "daemon/source/target.h"
 #include "libop/base/table.h"
 #include "libop/driver/config.h"
 #include "libop/driver/driver.h"
@@ -48,7 +49,7 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 	struct op_run_request request = {
 		.version = OP_DRIVER_VERSION,
 		.flags = settings->on_exec ? OP_RUN_ON_EXEC : OP_RUN_PAUSED,
-		.pid = settings->pid,
+		.pid = settings->pids.n ? settings->pids.v[0] : 0,
 	};
 	struct stat st;
 
@@ -98,8 +99,7 @@ static op_must_check struct op_error *start(struct op_module_device *device,
 			"'ophelp' lists the events; 'opcontrol --event=default' resets them",
 			"this machine cannot count an event that is set in " OP_SYSCTL_PATH);
 	case ESRCH:
-		return op_error_os(ESRCH, "give --pid a running process",
-				   "cannot profile process %u", config->settings->pid);
+		return op_target_missing(config->settings);
 	case ENOMEM:
 		return op_error_os(ENOMEM, "lower --buffer-size",
 				   "the driver cannot make its buffers");

@@ -5,6 +5,7 @@
 
 #include "daemon/source/perf/parse.h"
 #include "daemon/source/procfs.h"
+#include "daemon/source/target.h"
 #include "libop/base/file.h"
 
 #define ATTACH_ROUNDS 16
@@ -40,15 +41,15 @@ static op_must_check struct op_error *open_error(const struct op_perf_events *ev
 	int64_t paranoid = op_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 	bool denied = code == EACCES || code == EPERM;
 
-	if (denied && !settings->pid)
+	if (denied && !settings->pids.n)
 		return op_error_os(code, "run as root, or name a process of your own with --pid",
 				   "cannot profile %s", settings->cgroup ?: "the whole system");
 	if (denied && paranoid > 2)
 		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=2'",
-				   "cannot profile process %u", settings->pid);
-	if (denied && op_process_is_foreign(settings->pid))
+				   "cannot profile process %u", settings->pids.v[0]);
+	if (denied && op_process_is_foreign(settings->pids.v[0]))
 		return op_error_os(code, "run as its user, or as root", "cannot profile process %u",
-				   settings->pid);
+				   settings->pids.v[0]);
 	if (denied)
 		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=1'",
 				   "cannot record %s", what);
@@ -284,10 +285,17 @@ static op_must_check struct op_error *open_process(struct op_perf_events *events
 			OP_TRY(open_thread(events, *tid));
 		}
 	}
-	if (!events->streams.n)
-		return op_error_new(ESRCH, "give --pid a running process; 'ps' lists them",
-				    "there is no process %u", pid);
 	return NULL;
+}
+
+static op_must_check struct op_error *open_target(struct op_perf_events *events)
+{
+	op_auto_vec struct op_ids tgids = { 0 };
+
+	OP_TRY(op_target_list(events->settings, &tgids));
+	op_vec_each(tgid, &tgids)
+		OP_TRY(open_process(events, *tgid));
+	return events->streams.n ? NULL : op_target_missing(events->settings);
 }
 
 struct op_error *op_perf_events_open(struct op_perf_events *events,
@@ -296,8 +304,8 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 	const struct op_settings *settings = events->settings;
 
 	OP_TRY(open_rings(events, notices));
-	if (settings->pid)
-		return open_process(events, settings->pid);
+	if (settings->pids.n)
+		return open_target(events);
 	if (settings->cgroup) {
 		events->cgroup = open(settings->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (events->cgroup < 0)

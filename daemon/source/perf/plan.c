@@ -158,7 +158,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 		stream.attr.sample_period = 1;
 		stream.attr.sample_type |= PERF_SAMPLE_RAW;
 		if (stream.is_uprobe) {
-			plan->needs_anchors = settings->pid;
+			plan->needs_anchors = settings->pids.n;
 			/* The return address on top of the stack tells one call from another. */
 			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
@@ -276,7 +276,7 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 		stream->attr.read_format = PERF_FORMAT_LOST;
 		stream->attr.sample_id_all = 1;
 		stream->attr.disabled = 1;
-		stream->attr.inherit = settings->pid != 0;
+		stream->attr.inherit = settings->pids.n != 0;
 		stream->attr.enable_on_exec = settings->on_exec;
 	}
 	fit_stacks(plan);

@@ -208,7 +208,7 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 {
 	struct perf_source *perf = perf_of(source);
 	struct epoll_event woken[64];
-	bool per_task = perf->events.settings->pid;
+	bool per_task = perf->events.settings->pids.n;
 
 	while (epoll_wait(source->fd, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
 		;
@@ -383,7 +383,8 @@ static op_must_check struct op_error *perf_slow_down(struct op_source *source, u
 	perf->old_divisor = perf->divisor;
 	perf->divisor = divisor;
 	perf->slowed_at = op_clock_ns(CLOCK_MONOTONIC);
-	return perf->events.settings->pid ? NULL : op_perf_events_slow_down(&perf->events, divisor);
+	return perf->events.settings->pids.n ? NULL :
+					       op_perf_events_slow_down(&perf->events, divisor);
 }
 
 static void perf_destroy(struct op_source *source)
@@ -441,7 +442,7 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 	perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
 	if (perf->base.fd < 0)
 		return op_error_os(errno, NULL, "cannot wait for samples");
-	if (!config->settings->pid)
+	if (!config->settings->pids.n)
 		listen_for_uevents(perf);
 	OP_TRY(op_perf_events_open(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which processes are alive, and which descend from which, as /proc shows it. */
+#ifndef OP_BASE_PROCESS_TREE_H
+#define OP_BASE_PROCESS_TREE_H
+
+#include "libop/base/ids.h"
+
+struct op_task_stat {
+	char state; /* the letter that ps shows */
+	uint32_t parent; /* a process ID */
+	uint32_t n_threads; /* of the whole process */
+	uint64_t user_ticks; /* of this thread */
+	uint64_t started; /* in ticks since boot; tells apart the tasks that have had one ID */
+};
+
+/* Returns false if there is no thread @tid. */
+bool op_task_stat_read(uint32_t tid, struct op_task_stat *stat);
+/* Given the stat of a process's first thread, which stays a zombie until the others have ended. */
+static inline bool op_process_lives(const struct op_task_stat *first)
+{
+	return (first->state != 'Z' && first->state != 'X') || first->n_threads > 1;
+}
+
+/* Returns the ID of the living process that has the thread @tid, or 0. */
+uint32_t op_process_of(uint32_t tid);
+/* Replaces @tree with those of @roots that live, and then their descendants, parents first. */
+op_must_check struct op_error *op_process_tree(const struct op_ids *roots, struct op_ids *tree);
+
+#endif
