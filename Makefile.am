@@ -144,6 +144,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/source.c \
 	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
 	daemon/write/hit.c daemon/write/hit.h daemon/write/log.c daemon/write/log.h \
+	daemon/write/packed.c daemon/write/packed.h \
 	daemon/write/queue.c daemon/write/queue.h daemon/write/segments.c daemon/write/segments.h \
 	daemon/write/sites.c daemon/write/sites.h daemon/write/writer_thread.c \
 	daemon/write/writer_thread.h

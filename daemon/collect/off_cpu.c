@@ -18,6 +18,7 @@
 #define SPREAD_WAITS 32
 /* Each class of short waits is a quarter as long as the one before, and the last has the rest. */
 #define LENGTH_CLASSES 4
+#define TAGS 2 /* the values of enum op_off_cpu */
 /* The pending waits of a class are kept in stretches of time, which end at a pause or by age. */
 #define STRETCHES 4
 #define STRETCH_PAUSE_NS (50 * OP_NS_PER_MS)
@@ -26,6 +27,10 @@
 #define NEGLIGIBLE_NS (5 * OP_NS_PER_MS)
 /* Only a daemon that was stopped meets a longer span, which a segment might not hold. */
 #define SPAN_MAX_NS (600 * OP_NS_PER_S)
+/* Stacks are kept as they are until they take this much room, and further ones are packed. */
+#define PLAIN_BYTES_MAX (2 << 20)
+/* The room for packed frames that only the queue still holds. */
+#define QUEUED_BYTES_MAX (20 << 20)
 
 /* Waits that took @ns in all, taken to lie evenly between two times. */
 struct stretch {
@@ -45,30 +50,46 @@ struct pending {
 struct wait {
 	struct op_hit *hit; /* room for @cap bytes */
 	size_t cap;
+	struct op_packed_frames *packed; /* if not NULL, @hit has no frames, and these are its */
 	bool waiting; /* @hit holds its images, and its time is that of the switch out */
 	bool continued; /* a flush has counted the first part of this wait */
-	struct pending pending[2]; /* indexed by enum op_off_cpu */
-	struct op_hit_labels pending_labels; /* holds its executable while @has_pending */
+	struct pending *pending; /* NULL until needed; then one for each tag */
+	struct op_hit_labels pending_labels; /* held while @has_pending */
 	bool has_pending;
 };
 
-static void emit(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit, struct stretch waits,
-		 uint64_t peak)
+static bool enqueue(struct op_off_cpu_tracker *off_cpu, const struct op_hit *head,
+		    const struct op_hit *hit, struct op_packed_frames *packed)
 {
-	struct op_hit *room = op_queue_reserve(off_cpu->queue, op_hit_size(hit));
-	uint64_t span = waits.until - waits.since;
+	struct op_queue *queue = off_cpu->queue;
 
-	if (!room || span > SPAN_MAX_NS)
-		op_queue_count(off_cpu->queue, OP_STAT_SWITCHES_LOST, waits.count ?: 1);
+	if (packed)
+		return queue->packer.live_bytes - off_cpu->packed_bytes <= QUEUED_BYTES_MAX &&
+		       op_queue_add_packed(queue, head, packed);
+
+	struct op_hit *room = op_queue_reserve(queue, op_hit_size(hit));
+
 	if (!room)
-		return;
-	memcpy(room, hit, op_hit_size(hit));
-	room->time = waits.until;
-	room->span = op_min(span, (uint64_t)SPAN_MAX_NS);
-	room->count = waits.count;
-	room->weight = op_share_of(waits.ns, room->span, span);
-	room->peak = peak;
-	op_queue_add(off_cpu->queue, room);
+		return false;
+	*room = *head;
+	memcpy(room + 1, hit + 1, op_hit_size(hit) - sizeof(*hit));
+	op_queue_add(queue, room);
+	return true;
+}
+
+static void emit(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit,
+		 struct op_packed_frames *packed, struct stretch waits, uint64_t peak)
+{
+	uint64_t span = waits.until - waits.since;
+	struct op_hit head = *hit;
+
+	head.time = waits.until;
+	head.span = op_min(span, (uint64_t)SPAN_MAX_NS);
+	head.count = waits.count;
+	head.weight = op_share_of(waits.ns, head.span, span);
+	head.peak = peak;
+	if (!enqueue(off_cpu, &head, hit, packed) || span > SPAN_MAX_NS)
+		op_queue_count(off_cpu->queue, OP_STAT_SWITCHES_LOST, waits.count ?: 1);
 }
 
 static void remove_stretch(struct length_class *like, size_t i)
@@ -104,15 +125,16 @@ static void give_up_oldest(struct op_off_cpu_tracker *off_cpu, struct wait *wait
 	} bare = { .hit = { .labels = wait->pending_labels, .n_user = 1 } };
 
 	bare.hit.labels.tag = tag;
-	emit(off_cpu, &bare.hit, take_oldest(&wait->pending[tag], like, UINT64_MAX), 0);
+	emit(off_cpu, &bare.hit, NULL, take_oldest(&wait->pending[tag], like, UINT64_MAX), 0);
 }
 
 static void drop_pending(struct wait *wait)
 {
-	if (wait->has_pending)
-		op_image_put(wait->pending_labels.exe);
+	if (!wait->has_pending)
+		return;
+	op_labels_release(&wait->pending_labels);
 	wait->has_pending = false;
-	memset(wait->pending, 0, sizeof(wait->pending));
+	memset(wait->pending, 0, TAGS * sizeof(*wait->pending));
 }
 
 /* Counts all the pending time without frames. */
@@ -120,7 +142,7 @@ static void flush_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
 {
 	if (!wait->has_pending)
 		return;
-	for (uint32_t tag = 0; tag < OP_ARRAY_SIZE(wait->pending); tag++)
+	for (uint32_t tag = 0; tag < TAGS; tag++)
 		for (int i = 0; i < LENGTH_CLASSES; i++)
 			while (wait->pending[tag].by_length[i].n)
 				give_up_oldest(off_cpu, wait, tag,
@@ -160,6 +182,11 @@ static void add_stretch(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
 static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
 			const struct stretch *one)
 {
+	if (!wait->pending && !(wait->pending = calloc(TAGS, sizeof(*wait->pending)))) {
+		op_queue_count(off_cpu->queue, OP_STAT_SWITCHES_LOST, 1);
+		return;
+	}
+
 	struct pending *pending = &wait->pending[wait->hit->labels.tag];
 	struct length_class *like = class_of(pending, one->ns);
 	struct stretch *last = like->n ? &like->v[like->n - 1] : NULL;
@@ -167,7 +194,7 @@ static void add_pending(struct op_off_cpu_tracker *off_cpu, struct wait *wait,
 	if (!wait->has_pending) {
 		wait->pending_labels = wait->hit->labels;
 		wait->has_pending = true;
-		op_image_get(wait->pending_labels.exe);
+		op_labels_hold(&wait->pending_labels);
 	}
 	if (last && one->since <= last->until + STRETCH_PAUSE_NS &&
 	    one->since <= last->since + STRETCH_AGE_NS)
@@ -196,7 +223,7 @@ static void take_pending_share(struct op_off_cpu_tracker *off_cpu, struct wait *
 		if (part.since + STRETCH_PAUSE_NS >= waits->until)
 			extend(waits, &part);
 		else
-			emit(off_cpu, wait->hit, part, 0);
+			emit(off_cpu, wait->hit, wait->packed, part, 0);
 		due -= part.ns;
 	}
 }
@@ -210,30 +237,54 @@ static void count_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait, ui
 	};
 
 	if (ns >= LONG_WAIT_NS || wait->continued) {
-		emit(off_cpu, hit, waits, ns);
+		emit(off_cpu, hit, wait->packed, waits, ns);
 	} else if (hit->weight) {
-		take_pending_share(off_cpu, wait, ns, &waits);
-		emit(off_cpu, hit, waits, ns);
+		if (wait->has_pending)
+			take_pending_share(off_cpu, wait, ns, &waits);
+		emit(off_cpu, hit, wait->packed, waits, ns);
 	} else if (ns) {
 		add_pending(off_cpu, wait, &waits);
 	}
 }
 
-static void end_wait(struct wait *wait)
+static void end_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
 {
 	if (wait->waiting)
 		op_hit_release(wait->hit);
+	if (wait->packed) {
+		off_cpu->packed_bytes -= op_packed_bytes(wait->packed);
+		op_packed_put(op_take(wait->packed));
+	}
 	wait->waiting = wait->continued = false;
+}
+
+static bool make_room(struct op_off_cpu_tracker *off_cpu, struct wait *wait, size_t size)
+{
+	size_t before = wait->cap;
+
+	if (size > wait->cap && !op_vec_grow(&wait->hit, &wait->cap, size, 1))
+		return false;
+	off_cpu->plain_bytes += wait->cap - before;
+	return true;
 }
 
 static op_must_check struct op_error *begin_wait(struct op_off_cpu_tracker *off_cpu,
 						 struct wait *wait, const struct op_hit *hit)
 {
 	size_t size = op_hit_size(hit);
+	bool packs = size > op_max(wait->cap, op_hit_size_for(0, 1)) &&
+		     off_cpu->plain_bytes + size > PLAIN_BYTES_MAX;
 
-	end_wait(wait);
-	OP_TRY_ALLOC(size <= wait->cap || op_vec_grow(&wait->hit, &wait->cap, size, 1));
-	op_hit_hold(memcpy(wait->hit, hit, size));
+	end_wait(off_cpu, wait);
+	OP_TRY_ALLOC(make_room(off_cpu, wait, packs ? sizeof(*hit) : size));
+	memcpy(wait->hit, hit, packs ? sizeof(*hit) : size);
+	if (packs) {
+		wait->packed = op_packed_create(&off_cpu->queue->packer, hit);
+		OP_TRY_ALLOC(wait->packed);
+		off_cpu->packed_bytes += op_packed_bytes(wait->packed);
+		wait->hit->n_user = wait->hit->n_kernel = 0;
+	}
+	op_hit_hold(wait->hit);
 	wait->hit->labels.event = (uint16_t)off_cpu->event;
 	wait->waiting = true;
 	return NULL;
@@ -268,14 +319,16 @@ void op_off_cpu_switch_in(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint
 
 	if (wait && wait->waiting) {
 		count_wait(off_cpu, wait, time);
-		end_wait(wait);
+		end_wait(off_cpu, wait);
 	}
 }
 
-static void destroy_wait(struct wait *wait)
+static void destroy_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
 {
 	drop_pending(wait);
-	end_wait(wait);
+	end_wait(off_cpu, wait);
+	off_cpu->plain_bytes -= wait->cap;
+	free(wait->pending);
 	free(wait->hit);
 	free(wait);
 }
@@ -286,7 +339,7 @@ void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t 
 
 	if (wait) {
 		flush_pending(off_cpu, wait);
-		destroy_wait(wait);
+		destroy_wait(off_cpu, wait);
 	}
 }
 
@@ -308,6 +361,6 @@ void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time)
 void op_off_cpu_discard(struct op_off_cpu_tracker *off_cpu)
 {
 	op_map_each(slot, &off_cpu->waits)
-		destroy_wait(slot->value);
+		destroy_wait(off_cpu, slot->value);
 	op_map_deinit(&off_cpu->waits);
 }

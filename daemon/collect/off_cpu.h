@@ -11,6 +11,7 @@ struct op_off_cpu_tracker {
 	struct op_map waits; /* by tid */
 	uint32_t event;
 	uint64_t flushed_at;
+	size_t plain_bytes, packed_bytes; /* what the frames of all waits take, in either form */
 };
 
 /**

@@ -7,7 +7,8 @@
 
 enum {
 	WAITING_MAX = (16 << 20) / OP_BATCH_BYTES,
-	SPARE_MAX = 4
+	SPARE_MAX = 4,
+	PACKED_PER_BATCH = 1024
 };
 
 static void clear_batch(struct op_batch *batch)
@@ -16,6 +17,11 @@ static void clear_batch(struct op_batch *batch)
 		free((char *)note->code.name);
 	op_vec_each(image, &batch->held)
 		op_image_put(*image);
+	op_vec_each(hit, &batch->packed) {
+		op_hit_release(&hit->head);
+		op_packed_put(hit->frames);
+	}
+	batch->packed.n = 0;
 	batch->notes.n = batch->held.n = batch->size = 0;
 	batch->stats = (struct op_stats){ 0 };
 	memset(batch->seen, 0, sizeof(batch->seen));
@@ -27,6 +33,7 @@ static void destroy_all(struct op_batch *batch)
 		next = batch->next;
 		clear_batch(batch);
 		op_vec_deinit(&batch->notes);
+		op_vec_deinit(&batch->packed);
 		op_vec_deinit(&batch->held);
 		free(batch);
 	}
@@ -60,6 +67,7 @@ void op_queue_deinit(struct op_queue *queue)
 	destroy_all(queue->first);
 	destroy_all(queue->spare);
 	destroy_all(queue->open);
+	op_packer_deinit(&queue->packer);
 }
 
 struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
@@ -136,6 +144,22 @@ void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit)
 		op_queue_count(queue, OP_STAT_LOST_BACKLOG, hit->count);
 }
 
+bool op_queue_add_packed(struct op_queue *queue, const struct op_hit *head,
+			 struct op_packed_frames *frames)
+{
+	if (queue->open->packed.n == PACKED_PER_BATCH)
+		op_ignore_error(op_queue_send(queue, 0, NULL));
+
+	struct op_batch *batch = queue->open;
+
+	if (batch->packed.n == PACKED_PER_BATCH || !op_vec_reserve(&batch->packed, 1))
+		return false;
+	op_hit_hold(head);
+	batch->packed.v[batch->packed.n++] =
+		(struct op_packed_hit){ .head = *head, .frames = op_packed_get(frames) };
+	return true;
+}
+
 struct op_error *op_queue_add_note(struct op_queue *queue, const struct op_kernel_code *code)
 {
 	struct op_batch *batch = queue->open;
@@ -162,6 +186,22 @@ struct op_batch *op_queue_wait(struct op_queue *queue)
 	}
 	pthread_mutex_unlock(&queue->lock);
 	return batch;
+}
+
+size_t op_batch_unpack(const struct op_batch *batch, size_t first, struct op_batch *into)
+{
+	memset(into, 0, offsetof(struct op_batch, hits));
+	for (; first < batch->packed.n; first++) {
+		const struct op_packed_hit *packed = &batch->packed.v[first];
+		struct op_hit *hit = (struct op_hit *)((char *)into->hits + into->size);
+
+		if (op_packed_hit_size(packed->frames) > OP_BATCH_BYTES - into->size)
+			break;
+		*hit = packed->head;
+		op_packed_unpack(packed->frames, hit);
+		into->size += op_hit_size(hit);
+	}
+	return first;
 }
 
 void op_queue_recycle(struct op_queue *queue, struct op_batch *batch)

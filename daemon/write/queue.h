@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-#include "daemon/write/hit.h"
+#include "daemon/write/packed.h"
 #include "libop/kernel/kernel.h"
 #include "libop/profile/stats.h"
 
@@ -43,6 +43,12 @@ struct op_batch_note {
 	struct op_kernel_code code; /* owns its name */
 };
 
+/* A hit whose frames lie outside the batch. */
+struct op_packed_hit {
+	struct op_hit head; /* it has no frames of its own, and holds its labels */
+	struct op_packed_frames *frames;
+};
+
 enum {
 	OP_BATCH_BYTES = 256 << 10,
 	OP_BATCH_SEEN = 256
@@ -54,6 +60,7 @@ struct op_batch {
 	struct op_stats stats;
 	struct op_writer_command command;
 	OP_VEC(struct op_batch_note) notes;
+	OP_VEC(struct op_packed_hit) packed;
 	OP_VEC(struct op_image *) held; /* a reference to every image in its hits */
 	struct op_image *seen[OP_BATCH_SEEN]; /* a hash cache of @held, to avoid most duplicates */
 	size_t size;
@@ -68,6 +75,7 @@ struct op_queue {
 	bool closed;
 	/* The batch being filled. Only the collecting thread uses it, and it is never NULL. */
 	struct op_batch *open;
+	struct op_packer packer;
 };
 
 op_must_check struct op_error *op_queue_init(struct op_queue *queue);
@@ -82,6 +90,9 @@ void op_queue_deinit(struct op_queue *queue);
 struct op_hit *op_queue_reserve(struct op_queue *queue, size_t size);
 void op_queue_add(struct op_queue *queue, const struct op_hit *room);
 void op_queue_add_copy(struct op_queue *queue, const struct op_hit *hit);
+/* Adds the hit made of the frameless @head and of @frames. Returns false if the queue is full. */
+bool op_queue_add_packed(struct op_queue *queue, const struct op_hit *head,
+			 struct op_packed_frames *frames);
 op_must_check struct op_error *op_queue_add_note(struct op_queue *queue,
 						 const struct op_kernel_code *code);
 
@@ -106,6 +117,11 @@ void op_queue_close(struct op_queue *queue);
 
 /* Returns NULL if the queue is closed and empty. */
 struct op_batch *op_queue_wait(struct op_queue *queue);
+/*
+ * Fills @into with the packed hits of @batch from index @first on, as far as they fit. Returns the
+ * index of the first that is left. @into holds no references, so @batch must outlive its use.
+ */
+size_t op_batch_unpack(const struct op_batch *batch, size_t first, struct op_batch *into);
 void op_queue_recycle(struct op_queue *queue, struct op_batch *batch);
 
 #endif

@@ -40,7 +40,8 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 	w->retention.retain_s = w->settings->retain_s;
 	w->retention.max_bytes = w->settings->max_bytes;
 	w->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
-	OP_TRY_ALLOC(w->shown);
+	w->unpacked = malloc(sizeof(*w->unpacked));
+	OP_TRY_ALLOC(w->shown && w->unpacked);
 	w->place = (struct op_store_location){
 		.samples = session->samples,
 		.session = OP_CURRENT_NAME,
@@ -65,6 +66,7 @@ void op_segment_writer_deinit(struct op_segment_writer *w)
 	op_store_destroy(w->store);
 	op_retention_deinit(&w->retention);
 	op_error_destroy(w->commit_error);
+	free(w->unpacked);
 	free(w->shown);
 }
 
@@ -163,6 +165,25 @@ static void handle_clock_step(struct op_segment_writer *w)
 	op_log_dated(w->log, "the clock has jumped to");
 }
 
+static void bound_tables(struct op_segment_writer *w)
+{
+	if (op_store_is_full(w->store) ||
+	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
+		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
+	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL)
+		op_segment_writer_commit(w, 0);
+}
+
+/* The packed hits of one batch may have more frames than a segment has room for. */
+static void count_packed(struct op_segment_writer *w, const struct op_batch *batch)
+{
+	for (size_t done = 0; done < batch->packed.n;) {
+		bound_tables(w);
+		done = op_batch_unpack(batch, done, w->unpacked);
+		op_count_batch(&w->aggregator, w->unpacked);
+	}
+}
+
 void op_segment_writer_count(struct op_segment_writer *w, const struct op_batch *batch)
 {
 	handle_clock_step(w);
@@ -176,11 +197,8 @@ void op_segment_writer_count(struct op_segment_writer *w, const struct op_batch 
 	}
 	op_count_batch(&w->aggregator, batch);
 	w->counted = op_max(w->counted, batch->until);
+	count_packed(w, batch);
 	if (op_command_flushes(batch->command.kind))
 		w->flushed = w->counted;
-	if (op_store_is_full(w->store) ||
-	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
-		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
-	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL)
-		op_segment_writer_commit(w, 0);
+	bound_tables(w);
 }

@@ -16,6 +16,7 @@ struct op_segment_writer {
 	struct op_store_location place;
 	struct op_store *store;
 	struct op_aggregator aggregator;
+	struct op_batch *unpacked; /* room for counting packed hits */
 	struct op_retention retention;
 	/* Monotonic times: how far hits are counted and committed, and when the segment began. */
 	uint64_t counted, committed, segment_start;

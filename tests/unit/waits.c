@@ -134,6 +134,69 @@ static void a_flush_cuts_a_wait_without_moving_its_time(void **state)
 			    7 * sizeof(uint64_t));
 }
 
+enum {
+	CROWD = 2000,
+	CROWD_DEPTH = 900
+};
+
+/* Offsets of every length, some of which repeat. Each thread has its own. */
+static void make_deep_hit(struct op_hit *hit, uint32_t tid)
+{
+	unsigned int seed = tid;
+
+	*hit = (struct op_hit){
+		.weight = 1, .labels.tid = tid, .n_kernel = tid % 3, .n_user = CROWD_DEPTH
+	};
+	for (uint32_t i = 0; i < hit->n_kernel; i++)
+		op_hit_kernel(hit)[i] = -(uint64_t)rand_r(&seed);
+	for (uint32_t i = 0; i < hit->n_user; i++)
+		op_hit_user(hit)[i] =
+			(struct op_user_frame){ .offset =
+							i % 9 ? (uint64_t)rand_r(&seed) % 3000 :
+								UINT64_MAX >> rand_r(&seed) % 64 };
+}
+
+static size_t check_deep_hits(const struct op_batch *batch, struct op_hit *expected)
+{
+	size_t n = 0;
+
+	for (size_t at = 0; at < batch->size; at += op_hit_size(expected), n++) {
+		const struct op_hit *hit = (const void *)((const char *)batch->hits + at);
+
+		make_deep_hit(expected, hit->labels.tid);
+		assert_int_equal(hit->weight, 50 * MS);
+		assert_int_equal(op_hit_size(hit), op_hit_size(expected));
+		assert_memory_equal(hit + 1, expected + 1, op_hit_size(hit) - sizeof(*hit));
+	}
+	return n;
+}
+
+/* As they are, these stacks would take almost twice the room that the queue has. */
+static void a_crowd_of_deep_waits_is_kept_small_and_whole(void **state)
+{
+	op_auto_free struct op_hit *hit = malloc(op_hit_size_for(2, CROWD_DEPTH));
+	op_auto_free struct op_batch *unpacked = malloc(sizeof(*unpacked));
+	size_t n = 0;
+
+	for (uint32_t tid = 1; tid <= CROWD; tid++) {
+		make_deep_hit(hit, tid);
+		assert_null(op_off_cpu_switch_out(&r.tracker, hit, false));
+	}
+	assert_in_range(r.tracker.plain_bytes + r.tracker.packed_bytes, 1, CROWD * CROWD_DEPTH * 5);
+	op_off_cpu_flush(&r.tracker, 50 * MS);
+	op_off_cpu_discard(&r.tracker);
+	assert_null(op_queue_send(&r.queue, 0, NULL));
+	op_queue_close(&r.queue);
+	for (struct op_batch *batch; (batch = op_queue_wait(&r.queue));) {
+		n += check_deep_hits(batch, hit);
+		for (size_t done = 0; done < batch->packed.n; n += check_deep_hits(unpacked, hit))
+			done = op_batch_unpack(batch, done, unpacked);
+		op_queue_recycle(&r.queue, batch);
+	}
+	assert_int_equal(n, CROWD);
+	assert_int_equal(r.queue.packer.live_bytes, 0);
+}
+
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -141,6 +204,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIGGED(long_waits_fill_their_ticks),
 		RIGGED(short_waits_stay_in_their_bursts),
+		RIGGED(a_crowd_of_deep_waits_is_kept_small_and_whole),
 		RIGGED(a_flush_cuts_a_wait_without_moving_its_time),
 	};
 
