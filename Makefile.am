@@ -82,7 +82,8 @@ libop_a_SOURCES = \
 	libop/probe/resolve.c libop/probe/search.c libop/probe/search.h libop/probe/set.c \
 	libop/probe/set.h libop/probe/spec.c libop/probe/spec.h libop/probe/symbols.c \
 	libop/probe/symbols.h libop/probe/tracefs.c libop/probe/tracefs.h \
-	libop/profile/ident.h libop/profile/origin.h libop/profile/probe_tag.h \
+	libop/profile/ident.h libop/profile/labels.c libop/profile/labels.h libop/profile/origin.h \
+	libop/profile/probe_tag.h \
 	libop/profile/profile.c libop/profile/profile.h libop/profile/reader.h \
 	libop/profile/stack_end.h libop/profile/stats.h \
 	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
@@ -107,7 +108,8 @@ libop_a_SOURCES = \
 	libop/settings/validate.c libop/settings/validate.h \
 	libop/store/block.c libop/store/block.h libop/store/commit.c libop/store/commit.h \
 	libop/store/disk.c libop/store/disk.h libop/store/fields.c libop/store/fields.h \
-	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/read.c \
+	libop/store/format.h libop/store/load.c libop/store/load.h libop/store/processes.c \
+	libop/store/processes.h libop/store/read.c \
 	libop/store/read.h libop/store/retain.c libop/store/retain.h libop/store/samples.c \
 	libop/store/samples.h libop/store/segment.c libop/store/segment.h libop/store/tree.c \
 	libop/store/tree.h libop/store/write.c libop/store/write.h \

@@ -287,7 +287,10 @@ void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 				stats->n[OP_STAT_NOTES_LOST]++;
 		if (at == batch->size)
 			return;
-		if (op_failed(count_hit(c, hit)))
+		if (hit->is_unsampled)
+			op_ignore_error(op_profile_add_unsampled(
+				c->tables, application(&hit->labels), hit->weight, hit->count));
+		else if (op_failed(count_hit(c, hit)))
 			stats->n[OP_STAT_LOST_BACKLOG] += hit->count;
 		at += op_hit_size(hit);
 	}

@@ -42,6 +42,8 @@ struct op_hit {
 	uint16_t n_kernel;
 	/* The user frames are invalid if the kernel frames show an exec or an exit in progress. */
 	bool may_lack_user_stack;
+	/* It has no frames, and only adds @weight and @count to its application's unsampled time. */
+	bool is_unsampled;
 };
 
 static inline uint64_t *op_hit_kernel(const struct op_hit *hit)

@@ -14,6 +14,8 @@ enum op_origin_flag {
 	OP_SYSTEM_WIDE = 1 << 4,
 	OP_KERNEL_DENIED = 1 << 5, /* the user may not sample the kernel: its time is missing */
 	OP_NO_GO_STACKS = 1 << 6, /* it was recorded with --no-go-stacks */
+	OP_HAS_PROCESSES = 1 << 7, /* the processes that took a noticeable share were kept */
+	OP_HAS_COMMAND_LINES = 1 << 8, /* it was recorded with --command-lines */
 };
 
 /* The largest --stack-size of each source. A record of perf_event has other fields in it too. */

@@ -15,6 +15,8 @@ void op_profile_init(struct op_profile *profile)
 {
 	*profile = (struct op_profile){
 		.contexts = OP_TABLE_INIT(struct op_context, sizeof(struct op_context)),
+		.processes =
+			OP_TABLE_INIT(struct op_profile_process, sizeof(struct op_profile_process)),
 		.sites = OP_TABLE_INIT(struct op_site, sizeof(struct op_site)),
 		.nodes = OP_TABLE_INIT(struct op_node, sizeof(struct op_node)),
 		.samples = OP_TABLE_INIT(struct op_sample, offsetof(struct op_sample, count)),
@@ -34,7 +36,9 @@ void op_profile_deinit(struct op_profile *profile)
 	op_vec_deinit(&profile->events);
 	op_vec_deinit(&profile->images);
 	op_vec_deinit(&profile->arcs);
+	op_vec_deinit(&profile->unsampled);
 	op_table_deinit(&profile->contexts);
+	op_table_deinit(&profile->processes);
 	op_table_deinit(&profile->sites);
 	op_table_deinit(&profile->nodes);
 	op_table_deinit(&profile->samples);
@@ -129,8 +133,21 @@ struct op_error *op_profile_context(struct op_profile *profile, const struct op_
 {
 	struct op_context key = *context;
 
-	OP_TRY(INTERN_STRINGS(profile, "", &key.app, &key.comm, &key.cgroup, &key.probe));
+	OP_TRY(INTERN_STRINGS(profile, "", &key.app, &key.started_as, &key.comm, &key.cgroup,
+			      &key.probe));
 	return op_table_intern(&profile->contexts, &key, index);
+}
+
+struct op_error *op_profile_add_process(struct op_profile *profile,
+					const struct op_profile_process *process, uint32_t *number)
+{
+	struct op_profile_process key = *process;
+	uint32_t index;
+
+	OP_TRY(INTERN_STRINGS(profile, "", &key.comm, &key.command_line));
+	OP_TRY(op_table_intern(&profile->processes, &key, &index));
+	*number = index + 1;
+	return NULL;
 }
 
 struct op_error *op_profile_site(struct op_profile *profile, uint32_t image, uint64_t offset,
@@ -166,6 +183,29 @@ struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image,
 	return op_vec_push(
 		&profile->images.v[image].code,
 		(struct op_saved_code){ .start = start, .size = size, .bytes = op_take(copy) });
+}
+
+struct op_error *op_profile_add_unsampled(struct op_profile *profile, const char *app, uint64_t ns,
+					  uint64_t runs)
+{
+	struct op_unsampled_app more = { .app = app, .ns = ns, .runs = runs };
+	struct op_unsampled_app *least = profile->unsampled.v;
+
+	OP_TRY(INTERN_STRINGS(profile, "", &more.app));
+	op_vec_each(row, &profile->unsampled) {
+		if (row->app == more.app) {
+			row->ns += ns;
+			row->runs += runs;
+			return NULL;
+		}
+		if ((op_cmp(row->ns, least->ns) ?: op_cmp(row->runs, least->runs)) < 0)
+			least = row;
+	}
+	if (profile->unsampled.n < OP_UNSAMPLED_APPS_MAX)
+		return op_vec_push(&profile->unsampled, more);
+	if (ns > least->ns)
+		*least = more;
+	return NULL;
 }
 
 struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample)

@@ -50,9 +50,16 @@ struct op_profile_image {
 	const struct op_naming *naming; /* NULL for the query's own rules */
 };
 
+#define OP_CUT_NAME_LENGTH 15
+
 /* What is known of a sample besides its stack: the task, the CPU, the event and the origin. */
 struct op_context {
 	const char *app; /* the executable's path; "[kernel]" for kernel threads, "[idle]" */
+	/*
+	 * The base name that the program was started by, if that is not the executable's: a link's or
+	 * a script's. Otherwise "". One of OP_CUT_NAME_LENGTH bytes may be only the start of it.
+	 */
+	const char *started_as;
 	const char *comm;
 	const char *cgroup; /* "" if unknown */
 	const char *probe; /* the probed function, mangled, as the user named it; else "" */
@@ -61,6 +68,18 @@ struct op_context {
 	uint32_t end; /* enum op_stack_end */
 	uint32_t tag; /* off-CPU: why the thread waited; probes: see probe_tag.h */
 	uint32_t unused; /* 0 */
+};
+
+/*
+ * A process that took a noticeable share of the samples. It keeps its pid and its start across an
+ * exec, after which its samples have another application.
+ */
+struct op_profile_process {
+	const char *comm; /* the name of its main thread; "" if unknown */
+	const char *command_line; /* quoted for a shell; "" unless it was kept */
+	uint64_t started; /* wall-clock nanoseconds; 0 if unknown */
+	uint32_t pid;
+	uint32_t uid; /* the effective user; OP_NONE if unknown */
 };
 
 /* An address in an image. For a caller, it lies within the call instruction. */
@@ -75,12 +94,12 @@ struct op_node {
 	uint32_t parent, site;
 };
 
-/* The sum of the samples that have the same context, stack and time. */
+/* The sum of the samples that have the same context, stack, process and time. */
 struct op_sample {
 	uint32_t context;
 	uint32_t caller; /* a node; OP_NONE if the leaf is the only frame */
 	uint32_t site; /* the leaf */
-	uint32_t unused; /* 0 */
+	uint32_t process; /* its index plus 1; 0 if it was not kept, or not asked for */
 	uint64_t time; /* wall-clock nanoseconds at the start of its tick; 0 unless asked for */
 	uint64_t count;
 	uint64_t weight; /* the sum of the periods, or of the durations */
@@ -93,17 +112,28 @@ struct op_arc {
 	uint64_t count;
 };
 
+/* CPU time of an application that no sample covers. Both figures are lower bounds. */
+struct op_unsampled_app {
+	const char *app;
+	uint64_t ns;
+	uint64_t runs; /* its processes that ended with fewer than 4 samples */
+};
+
+#define OP_UNSAMPLED_APPS_MAX 256
+
 struct op_profile {
 	struct op_strings strings;
 	OP_VEC(struct op_origin) origins;
 	OP_VEC(struct op_event) events;
 	OP_VEC(struct op_profile_image) images;
-	struct op_table contexts, sites, nodes, samples;
+	struct op_table contexts, processes, sites, nodes, samples;
 	OP_VEC(struct op_arc) arcs;
 	struct op_stats stats;
+	OP_VEC(struct op_unsampled_app) unsampled;
 	uint64_t start, end; /* wall-clock nanoseconds; 0 if unknown */
 	uint64_t tick; /* the coarsest step of the samples' times, in nanoseconds */
 	bool partial; /* a file was damaged or never closed; a warning has named it */
+	bool command_lines_denied; /* some were kept, but are closed to this user, or removed */
 	uint32_t traits; /* enum op_profile_trait, of all the sessions together */
 	struct op_table image_keys;
 };
@@ -134,6 +164,10 @@ static inline op_must_check struct op_error *op_profile_image(struct op_profile 
 
 op_must_check struct op_error *
 op_profile_context(struct op_profile *profile, const struct op_context *context, uint32_t *index);
+/* @number receives the index plus 1, as a sample holds it. */
+op_must_check struct op_error *op_profile_add_process(struct op_profile *profile,
+						      const struct op_profile_process *process,
+						      uint32_t *number);
 op_must_check struct op_error *op_profile_site(struct op_profile *profile, uint32_t image,
 					       uint64_t offset, uint32_t *index);
 op_must_check struct op_error *op_profile_node(struct op_profile *profile, uint32_t parent,
@@ -142,7 +176,10 @@ op_must_check struct op_error *op_profile_add_function(struct op_profile *profil
 						       const struct op_function *function);
 op_must_check struct op_error *op_profile_add_code(struct op_profile *profile, uint32_t image,
 						   uint64_t start, const void *bytes, size_t size);
-/* Adds to the sample with the same context, caller, site and time. */
+/* Adds to the row of @app. When the rows are used up, a larger one replaces the smallest. */
+op_must_check struct op_error *op_profile_add_unsampled(struct op_profile *profile, const char *app,
+							uint64_t ns, uint64_t runs);
+/* Adds to the sample with the same context, caller, site, process and time. */
 op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
 						     const struct op_sample *sample);
 
@@ -164,5 +201,12 @@ OP_PROFILE_ACCESSOR(context, contexts)
 OP_PROFILE_ACCESSOR(site, sites)
 OP_PROFILE_ACCESSOR(node, nodes)
 OP_PROFILE_ACCESSOR(sample, samples)
+
+/* Returns NULL if the process of @sample is not known. */
+static inline const struct op_profile_process *op_process_of(const struct op_profile *profile,
+							     const struct op_sample *sample)
+{
+	return sample->process ? op_table_at(&profile->processes, sample->process - 1) : NULL;
+}
 
 #endif

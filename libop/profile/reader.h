@@ -19,6 +19,7 @@ struct op_load_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */
 	bool stacks; /* if false, every sample's caller is OP_NONE, and no arcs are loaded */
 	bool times; /* if false, every sample's time is 0 */
+	bool processes; /* if false, no sample has a process */
 	/*
 	 * If not 0, only the events' periods are wanted. The reader may then load just this many
 	 * segments, spread evenly over the session, and no samples of those whose periods are fixed.

@@ -8,7 +8,7 @@
 
 /* Whether the specification takes an image in one application. It is cached, as globs are slow. */
 struct image_match {
-	const char *app;
+	const char *app, *started_as;
 	uint32_t origin, image;
 	bool included, excluded;
 };
@@ -56,6 +56,7 @@ static op_must_check struct op_error *match_image(struct entry_selector *s, uint
 	bool added;
 
 	*out = (struct image_match){ .app = ctx->app,
+				     .started_as = ctx->started_as,
 				     .origin = ctx->origin,
 				     .image = op_site_at(profile, site)->image,
 				     .included = true };
@@ -72,6 +73,8 @@ static op_must_check struct op_error *match_image(struct entry_selector *s, uint
 
 		if (op_is_listed_under_app(use.origin, ident->kind) && ctx->app != ident->path)
 			use.app = ctx->app;
+		if (use.app || ctx->app == ident->path)
+			use.started_as = ctx->started_as;
 		match->included = op_selection_includes_image(s->spec, &use);
 		match->excluded = op_selection_excludes_image(s->spec, &use) ||
 				  (use.app && s->result->query->exclude_dependent);
@@ -94,7 +97,9 @@ static op_must_check struct op_error *select_samples(struct entry_selector *s)
 						 .frame = OP_NONE };
 		struct image_match match;
 
-		if (!s->contexts.v[sample->context] || !(sample->count || sample->weight))
+		if (!s->contexts.v[sample->context] || !(sample->count || sample->weight) ||
+		    !op_selection_wants_process(s->spec, op_context_at(profile, sample->context),
+						op_process_of(profile, sample)))
 			continue;
 		OP_TRY(match_image(s, sample->context, sample->site, &match));
 		if (!match.included || match.excluded)
@@ -109,7 +114,9 @@ static op_must_check struct op_error *select_arcs(struct entry_selector *s)
 	op_vec_each(arc, &s->result->profile.arcs) {
 		struct image_match caller, callee;
 
-		if (!s->contexts.v[arc->context] || !arc->count)
+		if (!s->contexts.v[arc->context] || !arc->count ||
+		    !op_selection_wants_process(
+			    s->spec, op_context_at(&s->result->profile, arc->context), NULL))
 			continue;
 		OP_TRY(match_image(s, arc->context, arc->caller_site, &caller));
 		OP_TRY(match_image(s, arc->context, arc->callee_site, &callee));

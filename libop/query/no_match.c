@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libop/event/few_samples.h"
+#include "libop/profile/labels.h"
 #include "libop/query/sessions.h"
 #include "libop/query/steps.h"
 
@@ -13,7 +14,16 @@ static bool matches_a_context(const struct op_profile *profile, const struct op_
 {
 	op_table_each(const struct op_context, context, &profile->contexts)
 		if (op_selection_wants_origin(one, &profile->origins.v[context->origin]) &&
+		    op_selection_wants_process(one, context, NULL) &&
 		    op_selection_wants_context(one, context, &profile->events.v[context->event]))
+			return true;
+	return false;
+}
+
+static bool matches_a_process(const struct op_profile *profile, const struct op_selection *one)
+{
+	op_table_each(const struct op_profile_process, process, &profile->processes)
+		if (op_selection_wants_process(one, NULL, process))
 			return true;
 	return false;
 }
@@ -41,6 +51,7 @@ static bool matches_anything(const struct op_profile *profile, enum op_tag tag, 
 	by_context.values[is_image ? OP_TAG_APP : tag] = words;
 	by_image.values[OP_TAG_BARE] = words;
 	return matches_a_context(profile, &by_context) ||
+	       (tag == OP_TAG_TGID && matches_a_process(profile, &by_context)) ||
 	       (is_image && matches_an_image(profile, &by_image));
 }
 
@@ -86,6 +97,23 @@ static const char *more_samples_cure(const struct op_profile *profile, const cha
 					      "blocked time is recorded with --off-cpu";
 }
 
+static const char *label_cure(const struct op_profile *profile, enum op_label label)
+{
+	static const char *const cures[OP_LABELS] = {
+		[OP_LABEL_UNIT] = "give a unit as 'systemctl list-units' shows it",
+		[OP_LABEL_CONTAINER] =
+			"give the ID that 'docker ps' or 'crictl ps' shows, not the name",
+		[OP_LABEL_POD] =
+			"give the UID, from 'kubectl get pod NAME -o jsonpath={.metadata.uid}'",
+	};
+	char value[OP_LABEL_SIZE];
+
+	op_table_each(const struct op_context, context, &profile->contexts)
+		if (op_label_of(context->cgroup, label, value))
+			return cures[label];
+	return "no sampled cgroup is named after one, so record on the host, or select with cgroup:";
+}
+
 static const char *unmatched_cure(const struct op_profile *profile, enum op_tag tag,
 				  const char *value)
 {
@@ -95,6 +123,8 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 		threads |= context->tid != OP_NONE;
 		cpus |= context->cpu != OP_NONE;
 	}
+	if (tag == OP_TAG_TGID && !threads && any_origin_has(profile, OP_HAS_PROCESSES))
+		return "'opreport --processes' lists those that were kept, and --separate=thread (operf: -t) keeps all";
 	switch (tag) {
 	case OP_TAG_TGID:
 	case OP_TAG_TID:
@@ -109,6 +139,12 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 		return "give a thread's name as 'ps -L -o comm' shows it, which is 15 bytes at most";
 	case OP_TAG_CGROUP:
 		return "give a control group as /proc/PID/cgroup shows it";
+	case OP_TAG_UNIT:
+		return label_cure(profile, OP_LABEL_UNIT);
+	case OP_TAG_CONTAINER:
+		return label_cure(profile, OP_LABEL_CONTAINER);
+	case OP_TAG_POD:
+		return label_cure(profile, OP_LABEL_POD);
 	case OP_TAG_EVENT:
 		return more_samples_cure(profile, value);
 	default:

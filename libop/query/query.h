@@ -43,6 +43,7 @@ enum op_want {
 	OP_WANT_OWN_UNITS = 1 << 14,
 	/* A verdict rests on the comparison: its sides must differ, and no filter may empty one. */
 	OP_WANT_VERDICT = 1 << 15,
+	OP_WANT_PROCESSES = 1 << 16, /* samples get their process, if it was kept */
 };
 
 enum op_merge {

@@ -19,7 +19,7 @@ enum share_level {
 	BY_APP,
 	BY_TASK, /* all that a view without stacks can tell apart within a function */
 	BY_STACK,
-	BY_ENTRY, /* the address and the time */
+	BY_ENTRY, /* the address, the process and the time */
 	LEVELS
 };
 
@@ -57,6 +57,7 @@ enum account_kind {
 	OF_TASK,
 	OF_CONTEXT,
 	OF_SITE,
+	OF_PROCESS,
 	OF_TIME /* plus the scale */
 };
 
@@ -167,7 +168,8 @@ static int compare_tasks(const struct op_context *a, const struct op_context *b)
 	int order = strcmp(a->app, b->app) ?: strcmp(a->comm, b->comm);
 
 	order = order ?: op_cmp(a->tgid, b->tgid) ?: op_cmp(a->tid, b->tid);
-	return order ?: op_cmp(a->cpu, b->cpu) ?: strcmp(a->cgroup, b->cgroup);
+	order = order ?: op_cmp(a->cpu, b->cpu) ?: strcmp(a->cgroup, b->cgroup);
+	return order ?: strcmp(a->started_as, b->started_as);
 }
 
 OP_DEFINE_ORDER(compare_contexts, const struct op_context *,
@@ -239,6 +241,8 @@ static op_must_check struct op_error *join_accounts(struct rounder *r, enum shar
 		for (int scale = 0; r->result->want & OP_WANT_TIMES && scale < TIME_SCALES; scale++)
 			OP_TRY(join_keyed(r, OF_TIME + scale, context->app,
 					  tick >> scale * TIME_SCALE_BITS));
+		if (sample->process)
+			OP_TRY(join_keyed(r, OF_PROCESS, NULL, sample->process));
 		return join_keyed(r, OF_SITE, NULL, sample->site);
 	default:
 		return NULL;

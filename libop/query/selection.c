@@ -7,6 +7,7 @@
 
 #include "libop/base/spelling.h"
 #include "libop/base/text.h"
+#include "libop/profile/labels.h"
 #include "libop/query/when.h"
 
 #define BRACES "a comparison is written: COMMON { OLD } { NEW }, with blanks around the braces"
@@ -37,6 +38,9 @@ static const struct {
 	[OP_TAG_CPU] = { "cpu:", NUMBERS },
 	[OP_TAG_COMM] = { "comm:", LIST },
 	[OP_TAG_CGROUP] = { "cgroup:", LIST },
+	[OP_TAG_UNIT] = { "unit:", LIST },
+	[OP_TAG_CONTAINER] = { "container:", LIST },
+	[OP_TAG_POD] = { "pod:", LIST },
 	[OP_TAG_HOST] = { "host:", LIST },
 	[OP_TAG_SINCE] = { "since:", SINGLE },
 	[OP_TAG_UNTIL] = { "until:", SINGLE },
@@ -57,7 +61,7 @@ static enum op_tag meant_tag(const char *word, size_t size)
 	} synonyms[] = {
 		{ "pid", OP_TAG_TGID },	    { "process", OP_TAG_TGID }, { "thread", OP_TAG_TID },
 		{ "from", OP_TAG_SINCE },   { "after", OP_TAG_SINCE },	{ "to", OP_TAG_UNTIL },
-		{ "before", OP_TAG_UNTIL },
+		{ "before", OP_TAG_UNTIL }, { "service", OP_TAG_UNIT },
 	};
 	unsigned int fewest = OP_TOO_DIFFERENT;
 	enum op_tag meant = OP_TAG_BARE;
@@ -314,6 +318,14 @@ static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
 	return !patterns->n;
 }
 
+static bool wants_label(const struct op_words *patterns, const char *cgroup, enum op_label label)
+{
+	op_vec_each(pattern, patterns)
+		if (op_label_matches(cgroup, label, *pattern))
+			return true;
+	return !patterns->n;
+}
+
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin)
 {
 	return wants_text(&spec->values[OP_TAG_HOST], origin->host);
@@ -333,6 +345,25 @@ static bool any_path(const struct op_words *patterns, const char *path, const ch
 	return any_glob(patterns, path) || any_glob(patterns, copy);
 }
 
+/* Matches the name that a program was started by, which may have been cut short. */
+static bool any_start_name(const struct op_words *patterns, const char *name)
+{
+	if (!name || !*name)
+		return false;
+	op_vec_each(pattern, patterns)
+		if (strlen(name) == OP_CUT_NAME_LENGTH && op_starts_with(*pattern, name))
+			return true;
+	return any_glob(patterns, name);
+}
+
+bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,
+				const struct op_profile_process *process)
+{
+	uint32_t tgid = process ? process->pid : context->tgid;
+
+	return wants_number(&spec->values[OP_TAG_TGID], tgid, tgid != OP_NONE);
+}
+
 bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
 				const struct op_event *event)
 {
@@ -342,12 +373,15 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 		op_words_have(&v[OP_TAG_EVENT], "all")) &&
 	       wants_number(&v[OP_TAG_COUNT], event->count, true) &&
 	       wants_number(&v[OP_TAG_UNIT_MASK], event->unit_mask, true) &&
-	       wants_number(&v[OP_TAG_TGID], context->tgid, context->tgid != OP_NONE) &&
 	       wants_number(&v[OP_TAG_TID], context->tid, context->tid != OP_NONE) &&
 	       wants_number(&v[OP_TAG_CPU], context->cpu, context->cpu != OP_NONE) &&
 	       wants_text(&v[OP_TAG_COMM], context->comm) &&
 	       wants_cgroup(&v[OP_TAG_CGROUP], context->cgroup) &&
-	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, ""));
+	       wants_label(&v[OP_TAG_UNIT], context->cgroup, OP_LABEL_UNIT) &&
+	       wants_label(&v[OP_TAG_CONTAINER], context->cgroup, OP_LABEL_CONTAINER) &&
+	       wants_label(&v[OP_TAG_POD], context->cgroup, OP_LABEL_POD) &&
+	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, "") ||
+		any_start_name(&v[OP_TAG_APP], context->started_as));
 }
 
 /* The kernel writes a module's name with '_' where its file may have '-'. */
@@ -365,7 +399,8 @@ static bool matches_image(const struct op_words *patterns, const struct op_image
 	const struct op_ident *ident = &use->image->ident;
 	const char *vmlinux = use->origin->vmlinux;
 
-	if (any_path(patterns, ident->path, use->image->root))
+	if (any_path(patterns, ident->path, use->image->root) ||
+	    (!use->app && any_start_name(patterns, use->started_as)))
 		return true;
 	op_vec_each(pattern, patterns) {
 		const char *base = op_basename(*pattern);
@@ -383,8 +418,10 @@ static bool matches_image(const struct op_words *patterns, const struct op_image
 
 static bool matches_app(const struct op_words *patterns, const struct op_image_use *use)
 {
-	return use->app ? any_path(patterns, use->app, use->image->root) :
-			  matches_image(patterns, use);
+	if (!use->app)
+		return matches_image(patterns, use);
+	return any_path(patterns, use->app, use->image->root) ||
+	       any_start_name(patterns, use->started_as);
 }
 
 static bool matches_app_or_image(const struct op_words *patterns, const struct op_image_use *use)

@@ -23,6 +23,9 @@ enum op_tag {
 	OP_TAG_CPU,
 	OP_TAG_COMM,
 	OP_TAG_CGROUP,
+	OP_TAG_UNIT,
+	OP_TAG_CONTAINER,
+	OP_TAG_POD,
 	OP_TAG_HOST,
 	OP_TAG_SINCE,
 	OP_TAG_UNTIL,
@@ -54,6 +57,10 @@ const char *op_tag_prefix(enum op_tag tag);
 const char *op_selection_value(const struct op_selection *spec, enum op_tag tag);
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
+/* @process may be NULL. */
+bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,
+				const struct op_profile_process *process);
+/* Applies all that a context decides, which is not tgid:. */
 bool op_selection_wants_context(const struct op_selection *spec, const struct op_context *context,
 				const struct op_event *event);
 
@@ -61,6 +68,7 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 struct op_image_use {
 	const struct op_profile_image *image;
 	const char *app; /* NULL if the image is listed under its own name */
+	const char *started_as; /* another name of @app, or without one, of the image; or NULL */
 	const struct op_origin *origin;
 };
 

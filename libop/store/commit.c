@@ -24,7 +24,8 @@ struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit
 		op_put_varint(&w->column[1], file->length);
 		op_put_varint(&w->column[1], file->samples);
 	}
-	return op_block_finish(w, OP_BLOCK_COMMIT, 2);
+	op_put_bytes(&w->column[2], commit->unsampled.data, commit->unsampled.size);
+	return op_block_finish(w, OP_BLOCK_COMMIT, commit->unsampled.size ? 3 : 2);
 }
 
 /* Decodes a record, reusing @commit's array. A malformed record fails the cursor. */
@@ -41,6 +42,7 @@ static op_must_check struct op_error *read_record(struct op_reader *r, struct op
 
 	struct op_reader stats = op_read_column(r), files = op_read_column(r);
 
+	commit->unsampled = op_reader_left(r) ? op_read_column(r) : (struct op_reader){ 0 };
 	while (op_reader_left(&stats)) {
 		uint64_t stat = op_read_varint(&stats), value = op_read_varint(&stats);
 
@@ -107,6 +109,7 @@ static op_must_check struct op_error *add_commit(struct op_commit_log *log, uint
 		return NULL;
 	log->sum.start = log->sum.end ? op_min(log->sum.start, commit->start) : commit->start;
 	log->sum.end = op_max(log->sum.end, commit->end);
+	op_put_bytes(&log->unsampled, commit->unsampled.data, commit->unsampled.size);
 	log->sum.samples += commit->samples;
 	log->sum.complete += commit->complete;
 	log->sum.truncated += commit->truncated;
@@ -118,6 +121,7 @@ struct op_error *op_commit_log_read(struct op_commit_log *log, struct op_block_r
 				    int segment, uint64_t since, uint64_t until)
 {
 	op_buffer_cut(&log->description, 0);
+	op_buffer_cut(&log->unsampled, 0);
 	log->files.n = 0;
 	log->sum = (struct op_commit){ 0 };
 	log->closed = log->damaged = false;
@@ -145,6 +149,7 @@ struct op_error *op_commit_log_read(struct op_commit_log *log, struct op_block_r
 void op_commit_log_deinit(struct op_commit_log *log)
 {
 	op_buffer_deinit(&log->description);
+	op_buffer_deinit(&log->unsampled);
 	op_vec_deinit(&log->files);
 	op_vec_deinit(&log->record.files);
 }

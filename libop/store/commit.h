@@ -21,6 +21,7 @@ struct op_commit {
 	bool closes; /* nothing more will be added to the segment */
 	uint64_t samples, complete, truncated;
 	struct op_stats stats;
+	struct op_reader unsampled; /* for each application, its path, nanoseconds and runs */
 	OP_VEC(struct op_commit_file) files; /* the files that grew in this commit */
 };
 
@@ -41,6 +42,7 @@ struct op_commit_log {
 	OP_VEC(struct op_committed_file) files; /* by number */
 	/* The sum of the commits in range. Its end is 0 if there are none. */
 	struct op_commit sum;
+	struct op_buffer unsampled; /* the columns of the commits in range, one after the other */
 	bool closed, live, damaged;
 	struct op_commit record; /* scratch space for decoding */
 };

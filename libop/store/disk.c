@@ -48,8 +48,10 @@ static int open_file(const struct op_disk *disk, const char *name, bool create)
 {
 	int fd = openat(disk->dir, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (create ? O_CREAT : 0),
 			0600);
+	/* Command lines can hold secrets, so the session's other readers do not get them. */
+	mode_t mode = disk->place->file_mode & (strcmp(name, OP_STORE_COMMAND_LINES) ? 0777 : 0700);
 
-	return create ? set_access(disk->place, fd, disk->place->file_mode) : fd;
+	return create ? set_access(disk->place, fd, mode) : fd;
 }
 
 void op_disk_init(struct op_disk *disk, const struct op_store_location *place)

@@ -48,7 +48,14 @@ static const struct stored_field context_fields[] = {
 	FIELD(op_context, cgroup, STRING),   FIELD(op_context, tgid, OPTIONAL_ID),
 	FIELD(op_context, tid, OPTIONAL_ID), FIELD(op_context, cpu, OPTIONAL_ID),
 	FIELD(op_context, end, NUMBER),	     FIELD(op_context, tag, NUMBER),
-	FIELD(op_context, probe, STRING),
+	FIELD(op_context, probe, STRING),    FIELD(op_context, started_as, STRING),
+};
+
+static const struct stored_field process_fields[] = {
+	FIELD(op_profile_process, pid, NUMBER),
+	FIELD(op_profile_process, uid, OPTIONAL_ID),
+	FIELD(op_profile_process, started, NUMBER),
+	FIELD(op_profile_process, comm, STRING),
 };
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "members are copied by their low bytes");
@@ -199,4 +206,15 @@ void op_read_context(struct op_reader *r, struct op_context *context)
 	read_fields(r, context_fields, OP_ARRAY_SIZE(context_fields), context);
 	if (context->end >= OP_END_COUNT)
 		context->end = OP_END_OTHER;
+}
+
+void op_put_process(struct op_buffer *b, const struct op_profile_process *process)
+{
+	put_fields(b, process_fields, OP_ARRAY_SIZE(process_fields), process);
+}
+
+void op_read_process(struct op_reader *r, struct op_profile_process *process)
+{
+	*process = (struct op_profile_process){ .comm = "", .command_line = "", .uid = OP_NONE };
+	read_fields(r, process_fields, OP_ARRAY_SIZE(process_fields), process);
 }

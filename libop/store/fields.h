@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Encodes origins, events, images and contexts as numbered fields, so that later releases can add
- * fields. Decoded strings point into the cursor's bytes. Malformed input fails the cursor.
+ * Encodes origins, events, images, contexts and processes as numbered fields, so that later releases
+ * can add fields. Decoded strings point into the cursor's bytes. Malformed input fails the cursor.
  */
 #ifndef OP_STORE_FIELDS_H
 #define OP_STORE_FIELDS_H
@@ -16,10 +16,13 @@ void op_put_description(struct op_buffer *b, const struct op_origin *origin,
 void op_put_ident(struct op_buffer *b, const struct op_ident *ident);
 /* Leaves out the origin and the event, which the segment and the counts block supply. */
 void op_put_context(struct op_buffer *b, const struct op_context *context);
+/* Leaves out the command line, which has a file of its own. */
+void op_put_process(struct op_buffer *b, const struct op_profile_process *process);
 
 void op_read_origin(struct op_reader *r, struct op_origin *origin);
 void op_read_event(struct op_reader *r, struct op_event *event);
 void op_read_ident(struct op_reader *r, struct op_ident *ident);
 void op_read_context(struct op_reader *r, struct op_context *context);
+void op_read_process(struct op_reader *r, struct op_profile_process *process);
 
 #endif

@@ -5,12 +5,13 @@
 
 enum {
 	OP_STORE_MAJOR = 1,
-	OP_STORE_MINOR = 1
+	OP_STORE_MINOR = 2
 };
 
 #define OP_STORE_COMMIT "commit"
 #define OP_STORE_CONTEXTS "contexts"
 #define OP_STORE_STACKS "stacks"
+#define OP_STORE_COMMAND_LINES "command_lines"
 #define OP_STORE_IMAGES "images"
 
 enum op_block_kind {
@@ -22,6 +23,8 @@ enum op_block_kind {
 	OP_BLOCK_FUNCTIONS = 6,
 	OP_BLOCK_COUNTS = 7,
 	OP_BLOCK_CODE = 8,
+	OP_BLOCK_PROCESSES = 9,
+	OP_BLOCK_COMMAND_LINES = 10,
 	OP_BLOCK_KERNEL_CODE = 16, /* used only in archives: see libop/disasm/saved.h */
 };
 
@@ -29,6 +32,7 @@ enum op_block_kind {
 enum {
 	OP_FILE_CONTEXTS = 0,
 	OP_FILE_STACKS = 1,
+	OP_FILE_COMMAND_LINES = 2,
 	OP_FILE_IMAGES = 8
 };
 
@@ -37,6 +41,7 @@ enum {
 	OP_STORE_FILE_MAX = 1 << 30,
 	OP_SEGMENT_IMAGES_MAX = 1 << 16,
 	OP_SEGMENT_CONTEXTS_MAX = 1 << 20,
+	OP_SEGMENT_PROCESSES_MAX = 1 << 20,
 	OP_SEGMENT_NODES_MAX = 1 << 23, /* and as many call sites */
 	OP_SEGMENT_EVENTS_MAX = 64,
 	OP_STACK_DEPTH_MAX = 1 << 14,

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/store/commit.h"
 #include "libop/store/fields.h"
+#include "libop/store/processes.h"
 #include "libop/store/samples.h"
 #include "libop/store/segment.h"
 #include "libop/store/tree.h"
@@ -42,6 +43,7 @@ struct segment_loader {
 	uint32_t origin;
 	OP_VEC(uint32_t) events, images; /* the profile's indexes, by number */
 	OP_VEC(struct stored_context) contexts;
+	struct op_stored_processes processes;
 	struct op_tree_reader tree;
 	OP_VEC(struct deferred_counts) deferred;
 	struct op_buffer counts;
@@ -57,6 +59,7 @@ static void loader_deinit(struct segment_loader *l)
 	op_vec_deinit(&l->events);
 	op_vec_deinit(&l->images);
 	op_vec_deinit(&l->contexts);
+	op_vec_deinit(&l->processes);
 	op_tree_reader_deinit(&l->tree);
 	op_vec_deinit(&l->deferred);
 	op_buffer_deinit(&l->counts);
@@ -117,10 +120,12 @@ static op_must_check struct op_error *load_contexts(struct segment_loader *l, st
 			break;
 		}
 		context.app = op_strings_add(&l->profile->strings, context.app ?: "");
+		context.started_as = op_strings_add(&l->profile->strings, context.started_as ?: "");
 		context.comm = op_strings_add(&l->profile->strings, context.comm ?: "");
 		context.cgroup = op_strings_add(&l->profile->strings, context.cgroup ?: "");
 		context.probe = op_strings_add(&l->profile->strings, context.probe ?: "");
-		OP_TRY_ALLOC(context.app && context.comm && context.cgroup && context.probe);
+		OP_TRY_ALLOC(context.app && context.started_as && context.comm && context.cgroup &&
+			     context.probe);
 		OP_TRY(op_vec_resize(&l->contexts, op_max(l->contexts.n, number + 1)));
 		l->contexts.v[number] = (struct stored_context){ .context = context,
 								 .present = true,
@@ -129,7 +134,7 @@ static op_must_check struct op_error *load_contexts(struct segment_loader *l, st
 	return NULL;
 }
 
-/* Reads "contexts" or "stacks". */
+/* Reads a file that is not an image's. */
 static op_must_check struct op_error *read_shared(struct segment_loader *l, const char *name,
 						  uint32_t number)
 {
@@ -143,6 +148,10 @@ static op_must_check struct op_error *read_shared(struct segment_loader *l, cons
 
 		if (l->blocks.kind == OP_BLOCK_CONTEXTS)
 			OP_TRY(load_contexts(l, &r));
+		else if (l->blocks.kind == OP_BLOCK_PROCESSES && l->request->processes)
+			OP_TRY(op_processes_read(&r, l->profile, &l->processes));
+		else if (l->blocks.kind == OP_BLOCK_COMMAND_LINES)
+			OP_TRY(op_command_lines_read(&r, l->profile, &l->processes));
 		else if (l->blocks.kind == OP_BLOCK_STACKS)
 			OP_TRY(op_tree_read(&l->tree, &r));
 		else if (l->blocks.kind == OP_BLOCK_SEGMENT && !l->log.description.size)
@@ -151,6 +160,17 @@ static op_must_check struct op_error *read_shared(struct segment_loader *l, cons
 	}
 	check_file_end(l, name, length);
 	return NULL;
+}
+
+/* A user who may read the session, but not its command lines, gets all the rest. */
+static op_must_check struct op_error *read_command_lines(struct segment_loader *l)
+{
+	bool hidden = committed(l, OP_FILE_COMMAND_LINES).length &&
+		      faccessat(l->dir, OP_STORE_COMMAND_LINES, R_OK, AT_EACCESS) < 0 &&
+		      (errno == EACCES || errno == ENOENT);
+
+	l->profile->command_lines_denied |= hidden;
+	return hidden ? NULL : read_shared(l, OP_STORE_COMMAND_LINES, OP_FILE_COMMAND_LINES);
 }
 
 /* Loads the segment's origin and events. l->events stays empty if it is unwanted or damaged. */
@@ -340,6 +360,7 @@ static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_
 		OP_TRY(op_tree_resolve(&l->tree, l->profile, l->images.v, l->images.n, row->caller,
 				       &sample.caller, &broken));
 	OP_TRY(find_context(l, row, broken, &sample.context));
+	OP_TRY(op_processes_resolve(&l->processes, l->profile, row->process, &sample.process));
 	OP_TRY(op_profile_site(l->profile, image, request->survey_segments ? 0 : row->offset,
 			       &sample.site));
 	return op_profile_add_sample(l->profile, &sample);
@@ -367,6 +388,22 @@ static op_must_check struct op_error *load_counts(struct segment_loader *l,
 	return NULL;
 }
 
+static op_must_check struct op_error *load_unsampled(struct segment_loader *l)
+{
+	struct op_reader r = op_reader_of(l->log.unsampled.data, l->log.unsampled.size);
+
+	while (op_reader_left(&r)) {
+		const char *app = op_read_string(&r);
+		uint64_t ns = op_read_varint(&r), runs = op_read_varint(&r);
+
+		if (r.failed)
+			warn_damaged(l, OP_STORE_COMMIT);
+		else
+			OP_TRY(op_profile_add_unsampled(l->profile, app, ns, runs));
+	}
+	return op_buffer_error(&l->log.unsampled);
+}
+
 static void add_totals(struct segment_loader *l)
 {
 	struct op_profile *profile = l->profile;
@@ -387,7 +424,7 @@ static void begin_segment(struct segment_loader *l, int dir, const char *path)
 {
 	l->dir = dir;
 	l->path = path;
-	l->events.n = l->images.n = l->contexts.n = l->deferred.n = 0;
+	l->events.n = l->images.n = l->contexts.n = l->processes.n = l->deferred.n = 0;
 	l->tree.sites.n = l->tree.nodes.n = 0;
 	op_buffer_cut(&l->counts, 0);
 	op_strings_deinit(&l->file_names);
@@ -432,11 +469,13 @@ static op_must_check struct op_error *load_segment(struct segment_loader *l, int
 		return NULL;
 	if (request->stacks)
 		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
+	if (request->processes)
+		OP_TRY(read_command_lines(l));
 	OP_TRY(read_images(l));
 	op_vec_each(block, &l->deferred)
 		OP_TRY(load_counts(l, block));
 	add_totals(l);
-	return NULL;
+	return load_unsampled(l);
 }
 
 static bool may_overlap(const struct op_segment *segment, const struct op_load_request *request)

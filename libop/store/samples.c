@@ -11,6 +11,7 @@ enum {
 	COUNT,
 	WEIGHT,
 	PEAK,
+	PROCESS,
 	COUNT_COLUMNS
 };
 enum {
@@ -29,7 +30,8 @@ int op_count_row_compare(const void *left, const void *right)
 		       op_cmp(a->time, b->time)	      ?:
 		       op_cmp(a->context, b->context) ?:
 		       op_cmp(a->caller, b->caller)   ?:
-							op_cmp(a->offset, b->offset);
+		       op_cmp(a->offset, b->offset)   ?:
+							op_cmp(a->process, b->process);
 }
 
 /* The columns of weights and peaks stay empty when they can be derived, as they usually can. */
@@ -38,11 +40,12 @@ struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_
 {
 	uint64_t period = rows->count ? rows->weight / rows->count : 0;
 	struct op_count_row last = { .time = rows->time };
-	bool weights = false, peaks = false;
+	bool weights = false, peaks = false, processes = false;
 
 	for (size_t i = 0; i < n; i++) {
 		weights |= rows[i].weight != rows[i].count * period;
 		peaks |= rows[i].peak != 0;
+		processes |= rows[i].process != 0;
 	}
 	op_put_varint(&w->head, rows->image);
 	op_put_varint(&w->head, rows->event);
@@ -60,8 +63,10 @@ struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_
 			op_put_varint(&w->column[WEIGHT], row->weight);
 		if (peaks)
 			op_put_varint(&w->column[PEAK], row->peak);
+		if (processes)
+			op_put_zigzag(&w->column[PROCESS], (int64_t)row->process - last.process);
 	}
-	return op_block_finish(w, OP_BLOCK_COUNTS, COUNT_COLUMNS);
+	return op_block_finish(w, OP_BLOCK_COUNTS, processes ? COUNT_COLUMNS : PROCESS);
 }
 
 void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r)
@@ -75,7 +80,7 @@ void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r)
 		.period = op_read_varint(r),
 		.last_time = (first + span) * tick,
 	};
-	for (unsigned int i = 0; i < COUNT_COLUMNS; i++)
+	for (unsigned int i = 0; i < PROCESS || (i < COUNT_COLUMNS && op_reader_left(r)); i++)
 		counts->column[i] = op_read_column(r);
 	counts->failed = r->failed || event >= OP_SEGMENT_EVENTS_MAX || !tick ||
 			 tick > OP_SEGMENT_SPAN_S * OP_NS_PER_S || first > INT64_MAX / tick ||
@@ -102,6 +107,8 @@ bool op_counts_next(struct op_counts_reader *counts)
 	row->weight =
 		column[WEIGHT].size ? op_read_varint(&column[WEIGHT]) : row->count * counts->period;
 	row->peak = column[PEAK].size ? op_read_varint(&column[PEAK]) : 0;
+	if (column[PROCESS].size)
+		row->process += (uint32_t)op_read_zigzag(&column[PROCESS]);
 	for (unsigned int i = 0; i < COUNT_COLUMNS; i++)
 		counts->failed |= column[i].failed;
 	return !counts->failed;

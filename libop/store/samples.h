@@ -6,12 +6,13 @@
 #include "libop/profile/profile.h"
 #include "libop/store/block.h"
 
-/* The samples that have the same leaf, callers, context and tick. */
+/* The samples that have the same leaf, callers, context, process and tick. */
 struct op_count_row {
 	uint64_t time, offset;
 	uint64_t count, weight, peak;
 	uint32_t image, event, context;
 	uint32_t caller; /* a node's number + 1; 0 for none */
+	uint32_t process; /* likewise */
 };
 
 /* For qsort(): orders by image and event, and then in the order of the rows within a block. */

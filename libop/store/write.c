@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/store/commit.h"
 #include "libop/store/fields.h"
+#include "libop/store/processes.h"
 #include "libop/store/samples.h"
 #include "libop/store/tree.h"
 
@@ -33,7 +34,7 @@ struct op_store {
 	struct op_disk disk;
 	OP_VEC(struct segment_file) files; /* by number */
 	struct op_strings file_names;
-	uint32_t n_contexts; /* committed */
+	uint32_t n_contexts, n_processes; /* committed */
 	struct op_tree_writer tree;
 	/* The segment that was rolled over, until it is closed, and the end of its last commit. */
 	struct op_disk previous;
@@ -71,7 +72,7 @@ static void forget_segment(struct op_store *store)
 	op_strings_deinit(&store->file_names);
 	op_vec_deinit(&store->tree.site_numbers);
 	store->tree = (struct op_tree_writer){ 0 };
-	store->n_contexts = 0;
+	store->n_contexts = store->n_processes = 0;
 }
 
 void op_store_destroy(struct op_store *store)
@@ -149,7 +150,17 @@ static op_must_check struct op_error *write_contexts(struct op_store *store)
 			op_put_context(&w->column[0], op_context_at(&store->tables, i));
 		OP_TRY(op_block_finish(w, OP_BLOCK_CONTEXTS, 1));
 	}
+	OP_TRY(op_processes_put(w, &store->tables, store->n_processes));
 	return write_file(store, OP_FILE_CONTEXTS, 0);
+}
+
+static op_must_check struct op_error *write_command_lines(struct op_store *store)
+{
+	uint64_t length = store->files.v[OP_FILE_COMMAND_LINES].length;
+
+	op_block_begin_file(&store->blocks, length);
+	OP_TRY(op_command_lines_put(&store->blocks, &store->tables, store->n_processes));
+	return write_file(store, OP_FILE_COMMAND_LINES, 0);
 }
 
 static op_must_check struct op_error *write_stacks(struct op_store *store)
@@ -188,6 +199,23 @@ static op_must_check struct op_error *write_image(struct op_store *store, uint32
 	return write_file(store, OP_FILE_IMAGES + number, samples);
 }
 
+/* Adds up the sorted rows that are alike, and returns how many are left. */
+static size_t merge_rows(struct op_count_row *rows, size_t n)
+{
+	size_t kept = 0;
+
+	for (const struct op_count_row *row = rows; row < rows + n; row++) {
+		if (!kept || op_count_row_compare(&rows[kept - 1], row)) {
+			rows[kept++] = *row;
+			continue;
+		}
+		rows[kept - 1].count += row->count;
+		rows[kept - 1].weight += row->weight;
+		rows[kept - 1].peak = op_max(rows[kept - 1].peak, row->peak);
+	}
+	return kept;
+}
+
 static op_must_check struct op_error *write_images(struct op_store *store)
 {
 	const struct op_profile *tables = &store->tables;
@@ -210,11 +238,15 @@ static op_must_check struct op_error *write_images(struct op_store *store)
 			.event = op_context_at(tables, s->context)->event,
 			.context = s->context,
 			.caller = s->caller + 1,
+			.process = s->process,
 		};
 	}
 	qsort(rows, tables->samples.n, sizeof(*rows), op_count_row_compare);
+
+	size_t n_rows = merge_rows(rows, tables->samples.n);
+
 	for (uint32_t image = 0; image < tables->images.n; image++, first = end) {
-		while (end < tables->samples.n && rows[end].image == image)
+		while (end < n_rows && rows[end].image == image)
 			end++;
 		OP_TRY(write_image(store, image, rows + first, end - first));
 	}
@@ -223,6 +255,15 @@ static op_must_check struct op_error *write_images(struct op_store *store)
 
 static op_must_check struct op_error *write_commit(struct op_store *store)
 {
+	op_auto_buffer struct op_buffer unsampled = { 0 };
+
+	op_vec_each(row, &store->tables.unsampled) {
+		op_put_string(&unsampled, row->app);
+		op_put_varint(&unsampled, row->ns);
+		op_put_varint(&unsampled, row->runs);
+	}
+	OP_TRY(op_buffer_error(&unsampled));
+	store->commit.unsampled = op_reader_of(unsampled.data, unsampled.size);
 	store->commit.stats = store->tables.stats;
 	op_block_begin_file(&store->blocks, store->disk.commit_length);
 	if (!store->blocks.at)
@@ -231,6 +272,7 @@ static op_must_check struct op_error *write_commit(struct op_store *store)
 	OP_TRY(op_disk_commit(&store->disk, &store->blocks));
 	store->totals.lost += op_stats_lost(&store->tables.stats);
 	store->tables.stats = (struct op_stats){ 0 };
+	store->tables.unsampled.n = 0;
 	return NULL;
 }
 
@@ -243,7 +285,9 @@ static op_must_check struct op_error *write_all(struct op_store *store)
 	OP_TRY(op_vec_resize(&store->files, OP_FILE_IMAGES + store->tables.images.n));
 	store->files.v[OP_FILE_CONTEXTS].name = OP_STORE_CONTEXTS;
 	store->files.v[OP_FILE_STACKS].name = OP_STORE_STACKS;
+	store->files.v[OP_FILE_COMMAND_LINES].name = OP_STORE_COMMAND_LINES;
 	OP_TRY(write_contexts(store));
+	OP_TRY(write_command_lines(store));
 	OP_TRY(write_stacks(store));
 	OP_TRY(write_images(store));
 	return write_commit(store);
@@ -261,6 +305,7 @@ static void finish_commit(struct op_store *store)
 			image->functions.n;
 	}
 	store->n_contexts = store->tables.contexts.n;
+	store->n_processes = store->tables.processes.n;
 	op_tree_committed(&store->tree);
 	store->totals.samples += store->commit.samples;
 	store->totals.complete += store->commit.complete;
@@ -377,14 +422,15 @@ bool op_store_has_news(const struct op_store *store)
 		if (file >= store->files.n ||
 		    tables->images.v[i].functions.n > store->files.v[file].n_functions)
 			return true;
-	return tables->samples.n;
+	return tables->samples.n || tables->unsampled.n;
 }
 
 bool op_store_is_full(const struct op_store *store)
 {
 	const struct op_profile *t = &store->tables;
 	size_t bytes = op_table_bytes(&t->nodes) + op_table_bytes(&t->sites) +
-		       op_table_bytes(&t->contexts) + t->strings.bytes;
+		       op_table_bytes(&t->contexts) + op_table_bytes(&t->processes) +
+		       t->strings.bytes;
 
 	return t->images.n >= FULL_IMAGES || bytes > FULL_BYTES;
 }

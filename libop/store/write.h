@@ -23,7 +23,10 @@ op_must_check struct op_error *op_store_create(const struct op_store_location *p
 /* Drops what has not been committed. */
 void op_store_destroy(struct op_store *store);
 
-/* The profile to fill, whose address never changes. A commit frees its saved machine code. */
+/*
+ * The profile to fill, whose address never changes. A commit frees its saved machine code.
+ * Just before a commit, the processes of its samples may be changed in place.
+ */
 struct op_profile *op_store_tables(struct op_store *store);
 
 /**

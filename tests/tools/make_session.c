@@ -7,6 +7,9 @@
  *   event KIND NAME COUNT PERIOD [FREQUENCY]                likewise
  *   release NAME                                            likewise; it is the kernel's
  *   app, comm, cgroup, tgid, tid, cpu, end, tag, use        the context; "use" picks an event
+ *   started_as                                              likewise
+ *   pid, uid, started SECONDS, name, command_line           the process; a pid of 0 means none
+ *   unsampled NANOSECONDS                                   one more run of the application
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
  *   within NUMBER                                           each frame's offset in its function
  *   COUNT IMAGE[#BUILD[%COPY]]!FUNCTION[%TWIN];...          samples, outermost frame first
@@ -32,7 +35,8 @@ struct maker {
 	struct op_store *store;
 	struct op_strings strings;
 	struct op_context context;
-	uint32_t time, weight, within, first_time;
+	struct op_profile_process process;
+	uint32_t started, time, weight, within, first_time;
 };
 
 static const char *unescape(struct maker *m, char *text)
@@ -133,6 +137,9 @@ static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
 
 	m->first_time = m->first_time ?: m->time;
 	OP_TRY(op_profile_context(tables, &m->context, &sample.context));
+	m->process.started = m->started * OP_NS_PER_S;
+	if (m->process.pid)
+		OP_TRY(op_profile_add_process(tables, &m->process, &sample.process));
 	while (stack) {
 		OP_TRY(add_site(m, strsep(&stack, ";"), &sample.site));
 		if (stack)
@@ -159,14 +166,27 @@ static bool set(struct maker *m, const char *word, char *value)
 		const char **text;
 		uint32_t *number;
 	} settings[] = {
-		{ "host", &m->origin.host, NULL }, { "flags", NULL, &m->origin.flags },
-		{ "app", &c->app, NULL },	   { "comm", &c->comm, NULL },
-		{ "cgroup", &c->cgroup, NULL },	   { "tgid", NULL, &c->tgid },
-		{ "tid", NULL, &c->tid },	   { "cpu", NULL, &c->cpu },
-		{ "end", NULL, &c->end },	   { "tag", NULL, &c->tag },
-		{ "use", NULL, &c->event },	   { "time", NULL, &m->time },
-		{ "weight", NULL, &m->weight },	   { "release", &m->origin.kernel_release, NULL },
+		{ "host", &m->origin.host, NULL },
+		{ "flags", NULL, &m->origin.flags },
+		{ "app", &c->app, NULL },
+		{ "comm", &c->comm, NULL },
+		{ "cgroup", &c->cgroup, NULL },
+		{ "tgid", NULL, &c->tgid },
+		{ "tid", NULL, &c->tid },
+		{ "cpu", NULL, &c->cpu },
+		{ "end", NULL, &c->end },
+		{ "tag", NULL, &c->tag },
+		{ "use", NULL, &c->event },
+		{ "time", NULL, &m->time },
+		{ "weight", NULL, &m->weight },
+		{ "release", &m->origin.kernel_release, NULL },
 		{ "within", NULL, &m->within },
+		{ "started_as", &c->started_as, NULL },
+		{ "pid", NULL, &m->process.pid },
+		{ "uid", NULL, &m->process.uid },
+		{ "started", NULL, &m->started },
+		{ "name", &m->process.comm, NULL },
+		{ "command_line", &m->process.command_line, NULL },
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(settings); i++) {
@@ -197,6 +217,9 @@ static struct op_error *run_line(struct maker *m, char *line)
 	OP_TRY(start(m));
 	if (op_parse_u64(word, 10, &count))
 		return add_sample(m, count, line);
+	if (!strcmp(word, "unsampled"))
+		return op_profile_add_unsampled(op_store_tables(m->store), m->context.app,
+						strtoull(line, NULL, 0), 1);
 	for (enum op_stat stat = 0; stat < OP_STAT_COUNT; stat++) {
 		if (!strcmp(word, op_stat_name(stat))) {
 			op_store_tables(m->store)->stats.n[stat] += strtoull(line, NULL, 0);
@@ -247,6 +270,7 @@ int main(int argc, char **argv)
 			     .tid = OP_NONE,
 			     .cpu = OP_NONE,
 			     .end = OP_END_COMPLETE },
+		.process = { .uid = OP_NONE },
 		.within = 4,
 		.time = 1767225600, /* 2026-01-01T00:00Z */
 	};

@@ -178,6 +178,9 @@ static op_must_check struct op_error *add_tree(struct op_archive *a, const op_re
 	if (!path || lstat(path, &st) < 0 || depth > DEPTH_MAX ||
 	    !is_wanted(a->result, readers, within))
 		return NULL;
+	/* Only their owner may read command lines, and a session opens without them. */
+	if (!strcmp(op_basename(within), OP_STORE_COMMAND_LINES) && access(path, R_OK) < 0)
+		return NULL;
 	if (S_ISREG(st.st_mode))
 		return add_copy(a, path, op_format("%s/%s", to, within), false);
 	if (!S_ISDIR(st.st_mode))
