@@ -33,7 +33,8 @@ libop_a_SOURCES = \
 	libop/base/pread.c libop/base/pread.h libop/base/program.c libop/base/program.h \
 	libop/base/ration.h \
 	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/spelling.c \
-	libop/base/spelling.h libop/base/strings.c libop/base/strings.h libop/base/table.c \
+	libop/base/spelling.h libop/base/strings.c libop/base/strings.h libop/base/systemd.c \
+	libop/base/systemd.h libop/base/table.c \
 	libop/base/table.h libop/base/text.c libop/base/text.h libop/base/thread.h \
 	libop/base/units.c libop/base/units.h libop/base/vec.c libop/base/vec.h \
 	libop/control/client.c libop/control/client.h libop/control/launch.c \
@@ -62,8 +63,10 @@ libop_a_SOURCES = \
 	libop/event/spec.h \
 	libop/image/anonymous.c libop/image/anonymous.h libop/image/cache.c libop/image/image.c \
 	libop/image/image.h libop/image/jit_image.h libop/image/jit_names.c libop/image/mapped.c \
-	libop/image/mapped.h libop/image/needed.c libop/image/open_mapping.c \
-	libop/image/open_mapping.h libop/image/ops.h libop/image/safe_open.c \
+	libop/image/mapped.h libop/image/maps.c libop/image/maps.h \
+	libop/image/needed.c libop/image/open_mapping.c \
+	libop/image/open_mapping.h libop/image/ops.h libop/image/overlay.c \
+	libop/image/overlay.h libop/image/safe_open.c \
 	libop/image/safe_open.h libop/image/symbol_cache.c \
 	libop/jit/eh_frames.c libop/jit/eh_frames.h libop/jit/files.c libop/jit/files.h \
 	libop/jit/functions.c libop/jit/functions.h libop/jit/growth.c libop/jit/growth.h \
@@ -246,7 +249,7 @@ check_PROGRAMS = \
 	tests/unit/jit_images tests/unit/kallsyms tests/unit/ldcache tests/unit/live_code \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
 	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/store \
-	tests/unit/units tests/unit/waits tests/unit/x86_rules
+	tests/unit/systemd tests/unit/units tests/unit/waits tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
@@ -272,6 +275,7 @@ tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
 tests_unit_readers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
+tests_unit_systemd_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
 tests_unit_waits_LDADD = $(UNIT_LIBS)
 tests_unit_x86_rules_LDADD = $(UNIT_LIBS)
@@ -292,13 +296,17 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 guest_programs = \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/waits programs/work \
-	programs/work32
+	programs/work32 programs/loads programs/first.so programs/second.so
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c
 	$(subject) gcc $(subject_flags) -o $@ $<
 programs/%: tests/programs/driver/%.c
 	$(subject) gcc $(subject_flags) -o $@ $<
+programs/%: tests/programs/stacks/%.c
+	$(subject) gcc $(subject_flags) -o $@ $<
+programs/%.so: tests/programs/stacks/named.c
+	$(subject) gcc $(subject_flags) -shared -fPIC -DNAME=$* -DFRAME='sizeof("$*") * 32' -o $@ $<
 programs/%32: tests/programs/driver/%.c
 	$(subject) gcc $(subject_flags) -m32 -o $@ $<
 programs/%: tests/programs/%.cc

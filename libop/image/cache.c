@@ -13,9 +13,9 @@
 #include "libop/elf/embedded.h"
 #include "libop/image/anonymous.h"
 #include "libop/image/mapped.h"
+#include "libop/image/maps.h"
 #include "libop/image/open_mapping.h"
-
-#define DELETED " (deleted)"
+#include "libop/image/overlay.h"
 
 enum {
 	DESCRIPTORS_MIN = 8,
@@ -187,6 +187,23 @@ static bool is_same_inode(const struct op_mapped *mapped, const struct op_map_de
 	       map->generation == mapped->map.generation;
 }
 
+/* Mappings from before and after a copy-up may have the same numbers, and different contents. */
+static bool has_overlay_contents(struct op_mapped *mapped, const struct op_map_desc *map)
+{
+	if (!mapped->file.on_overlay)
+		return true;
+	/* Without xino, a file that replaces this one from another layer may have its number. */
+	if (!map->major && mapped->latest.device != makedev(map->major, map->minor) &&
+	    !op_mapping_is_current(map, &mapped->latest))
+		return false;
+	if (op_overlay_predates(map, &mapped->latest))
+		return true;
+
+	op_auto_close int fd = op_mapped_dup(mapped);
+
+	return fd >= 0 && op_overlay_is_mapped(map, fd, &mapped->latest, true);
+}
+
 /* Whether @map maps the same file as @mapped, unmodified. Remembers @map for reopening it. */
 static bool matches_cached(struct op_mapped *mapped, const struct op_map_desc *map)
 {
@@ -202,7 +219,7 @@ static bool matches_cached(struct op_mapped *mapped, const struct op_map_desc *m
 	mapped->map.generation = map->generation ?: generation;
 	pthread_mutex_unlock(&images->lock);
 	if (!mapped->file.copied)
-		return was_unchanged(mapped, map->time);
+		return was_unchanged(mapped, map->time) && has_overlay_contents(mapped, map);
 	return op_mapping_is_current(map, &mapped->file.stamp);
 }
 
@@ -251,8 +268,9 @@ open_file(struct op_images *images, const struct op_map_desc *map, struct op_map
 	*out = op_mapped_create(images, OP_IMAGE_FILE, map, fd, &file, 0);
 	OP_TRY_ALLOC(*out);
 	/* On an overlay no generation is checked, so a reused inode is as doubtful as a rewrite. */
-	(*out)->rewritten = old && old->file.stamp.inode &&
-			    (is_same_inode(old, map) || old->file.virtual_device);
+	(*out)->rewritten =
+		old && old->file.stamp.inode &&
+		(is_same_inode(old, map) || old->file.virtual_device || old->file.on_overlay);
 	if (fd < 0)
 		op_mapped_set_problem(*out, open_failure_text(code));
 	return add_to_cache(images, key, *out);
@@ -318,7 +336,8 @@ static op_must_check struct op_error *open_embedded(const struct op_map_desc *ma
 static struct op_map_desc without_suffix(const struct op_map_desc *given, char path[PATH_MAX])
 {
 	size_t length =
-		strlen(given->path) - (op_ends_with(given->path, DELETED) ? strlen(DELETED) : 0);
+		strlen(given->path) -
+		(op_ends_with(given->path, OP_DELETED_SUFFIX) ? strlen(OP_DELETED_SUFFIX) : 0);
 	struct op_map_desc map = *given;
 
 	length = op_min(length, (size_t)PATH_MAX - 1);
@@ -350,7 +369,8 @@ struct op_error *op_images_open(struct op_images *images, const struct op_map_de
 	if (map.offset && map.offset != mapped->barren_offset && !has_code_at(mapped, &map))
 		OP_TRY(open_embedded(&map, &mapped));
 	/* Others do the same with a temporary file. One that cannot be read may be a library. */
-	if (!mapped->is_elf && mapped->file.stamp.inode && op_ends_with(given->path, DELETED))
+	if (!mapped->is_elf && mapped->file.stamp.inode &&
+	    op_ends_with(given->path, OP_DELETED_SUFFIX))
 		return NULL;
 	*out = take_from_cache(mapped);
 	return NULL;

@@ -64,12 +64,37 @@ static void adopt_fd(struct op_mapped *mapped, int fd)
 	images->n_open++;
 }
 
+static uint64_t fingerprint_of(const struct op_mapped *mapped, int fd)
+{
+	struct op_span all = { .offset = mapped->image.base, .size = mapped->image.ident.size };
+
+	if (!mapped->has_build_id)
+		return op_hash_ends(fd, all, FINGERPRINT_WITHOUT_ID);
+	return op_hash_mix(op_hash_ends(fd, all, FINGERPRINT_WITH_ID),
+			   op_hash_ends(fd, mapped->variant.strings, OP_VARIANT_BYTES));
+}
+
+/* A copy-up may give a file on an overlay another inode, and "touch" is one way to cause it. */
+static bool has_same_stamp(const struct op_mapped *mapped, const struct op_stamp *now)
+{
+	const struct op_stamp *then = &mapped->file.stamp;
+
+	if (!mapped->file.on_overlay)
+		return op_same_contents(now, then);
+	return now->size == then->size && (now->mtime == then->mtime || mapped->has_build_id);
+}
+
 static int reopen(struct op_mapped *mapped, struct op_map_desc map)
 {
 	struct op_opened_file file;
-	op_auto_close int fd = op_open_mapping(&map, NULL, 0, &file);
+	op_auto_close int fd = op_reopen_mapping(&map, &mapped->file.stamp, &file);
 
-	return fd >= 0 && op_same_contents(&file.stamp, &mapped->file.stamp) ? op_take_fd(fd) : -1;
+	if (fd < 0 || !has_same_stamp(mapped, &file.stamp))
+		return -1;
+	if (op_same_contents(&file.stamp, &mapped->file.stamp) ||
+	    (mapped->is_elf && mapped->fingerprint == fingerprint_of(mapped, fd)))
+		return op_take_fd(fd);
+	return -1;
 }
 
 int op_mapped_pin(struct op_mapped *mapped)
@@ -132,16 +157,6 @@ void op_mapped_warn_once(struct op_mapped *mapped, struct op_error *why, bool re
 		op_mapped_set_problem(mapped, why->message);
 	op_warn_of_file(warned ? NULL : &mapped->images->notices, "cannot read the names in",
 			mapped->image.ident.path, why);
-}
-
-static uint64_t fingerprint_of(const struct op_mapped *mapped, int fd)
-{
-	struct op_span all = { .offset = mapped->image.base, .size = mapped->image.ident.size };
-
-	if (!mapped->has_build_id)
-		return op_hash_ends(fd, all, FINGERPRINT_WITHOUT_ID);
-	return op_hash_mix(op_hash_ends(fd, all, FINGERPRINT_WITH_ID),
-			   op_hash_ends(fd, mapped->variant.strings, OP_VARIANT_BYTES));
 }
 
 /* This runs at once, since the file may be overwritten before the writer thread gets to it. */
@@ -274,7 +289,7 @@ static uint64_t ctime_lag(void)
  */
 static bool has_same_contents(struct op_mapped *mapped, int fd, const struct op_stamp *now)
 {
-	if (!op_same_contents(now, &mapped->file.stamp))
+	if (!has_same_stamp(mapped, now))
 		return false;
 	if (!mapped->is_elf || now->ctime == mapped->checked_ctime)
 		return true;

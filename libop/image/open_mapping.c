@@ -12,6 +12,7 @@
 #include "libop/arch/vdso.h"
 #include "libop/base/file.h"
 #include "libop/base/pread.h"
+#include "libop/image/overlay.h"
 
 enum {
 	DESCRIPTORS_MAX = 1024,
@@ -20,6 +21,8 @@ enum {
 struct attempt {
 	const struct op_map_desc *map;
 	struct op_opened_file *file;
+	const struct op_stamp *known; /* of the file when it was open before, or NULL */
+	bool by_number; /* the candidates are many, so even on an overlay the inode must match */
 	int code; /* the most informative errno so far */
 };
 
@@ -28,11 +31,15 @@ int op_open_root(uint32_t tid)
 	return open(op_short_path("/proc/%u/root", tid), O_PATH | O_CLOEXEC);
 }
 
-static bool is_mapped_file(const struct op_map_desc *map, int fd, const struct op_opened_file *file)
+static bool is_mapped_file(const struct attempt *attempt, int fd, bool proc_link)
 {
+	const struct op_map_desc *map = attempt->map;
+	const struct op_opened_file *file = attempt->file;
 	long generation = 0;
 
-	/* The device cannot be compared, and overlayfs may put the layer in the upper 32 bits. */
+	if (file->on_overlay)
+		return attempt->known ? file->stamp.size == attempt->known->size :
+					op_overlay_is_mapped(map, fd, &file->stamp, proc_link);
 	if (file->virtual_device)
 		return (uint32_t)file->stamp.inode == (uint32_t)map->inode;
 	if (file->stamp.device != makedev(map->major, map->minor) ||
@@ -62,12 +69,13 @@ static int try_path(struct attempt *attempt, int root, const char *path, bool pr
 		.path = path,
 		.proc_link = proc_link,
 		.inode = (uint32_t)map->inode,
+		.any_overlay_inode = !attempt->by_number,
 		.mount = makedev(map->major, map->minor),
 	};
 	op_auto_close int fd = op_safe_open(&request, attempt->file);
 	int code = fd < 0 ? errno : ESTALE;
 
-	if (fd >= 0 && is_mapped_file(map, fd, attempt->file))
+	if (fd >= 0 && is_mapped_file(attempt, fd, proc_link))
 		return op_take_fd(fd);
 	if (attempt->code == ENOENT && (!proc_link || code == ENOEXEC || code == ETIMEDOUT))
 		attempt->code = code;
@@ -88,6 +96,7 @@ static int try_descriptors(struct attempt *attempt)
 	op_auto_closedir DIR *dir = op_open_dir(AT_FDCWD, fds, 0);
 	int fd = -1, n = 0;
 
+	attempt->by_number = true;
 	for (const struct dirent *entry;
 	     dir && fd < 0 && n++ < DESCRIPTORS_MAX && (entry = op_next_entry(dir));)
 		fd = try_path(attempt, AT_FDCWD, op_short_path("%s/%s", fds, entry->d_name), true);
@@ -109,10 +118,9 @@ bool op_mapping_is_current(const struct op_map_desc *map, const struct op_stamp 
 	       (op_same_contents(&file.stamp, stamp) && file.stamp.ctime == stamp->ctime);
 }
 
-int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
-		    struct op_opened_file *file)
+static int try_all(struct attempt attempt, const uint32_t *others, size_t n_others)
 {
-	struct attempt attempt = { .map = map, .file = file, .code = ENOENT };
+	const struct op_map_desc *map = attempt.map;
 	/* map_files needs CAP_SYS_ADMIN. Use the thread's ID, since the leader may have exited. */
 	const char *link = op_short_path("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
 					 map->start, map->start + map->size);
@@ -133,6 +141,20 @@ int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_
 		fd = try_descriptors(&attempt);
 	errno = attempt.code;
 	return fd;
+}
+
+int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
+		    struct op_opened_file *file)
+{
+	return try_all((struct attempt){ .map = map, .file = file, .code = ENOENT }, others,
+		       n_others);
+}
+
+int op_reopen_mapping(const struct op_map_desc *map, const struct op_stamp *known,
+		      struct op_opened_file *file)
+{
+	return try_all((struct attempt){ .map = map, .file = file, .known = known, .code = ENOENT },
+		       NULL, 0);
 }
 
 static int own_vdso(void)

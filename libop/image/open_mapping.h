@@ -16,6 +16,9 @@
  */
 int op_open_mapping(const struct op_map_desc *map, const uint32_t *others, size_t n_others,
 		    struct op_opened_file *file);
+/* Likewise for a file that was open before, with the stamp @known. Check the contents after it. */
+int op_reopen_mapping(const struct op_map_desc *map, const struct op_stamp *known,
+		      struct op_opened_file *file);
 
 /* Returns an anonymous ELF file with the vDSO that @map maps, for that word size; or -1. */
 int op_open_vdso(const struct op_map_desc *map, unsigned int word_size);

@@ -35,6 +35,7 @@ enum mount_state {
 	MOUNT_UNKNOWN, /* not examined yet, or remote */
 	MOUNT_LOCAL,
 	MOUNT_VIRTUAL_DEVICE, /* see op_opened_file.virtual_device */
+	MOUNT_OVERLAY,
 	MOUNT_HUNG /* a request has timed out */
 };
 
@@ -133,6 +134,11 @@ static int open_handle(const struct op_open_request *request, bool cached)
 		      flags);
 }
 
+static bool has_inode(const struct op_open_request *request, const struct op_opened_file *file)
+{
+	return !request->inode || request->inode == (uint32_t)file->stamp.inode;
+}
+
 /* Checks the file's type and inode number, or sets errno. *@key receives a key for its mount. */
 static bool validate(const struct op_open_request *request, int handle, int sync,
 		     struct op_opened_file *file, uint64_t *key)
@@ -144,11 +150,20 @@ static bool validate(const struct op_open_request *request, int handle, int sync
 	file->uid = st.stx_uid;
 	*key = file->stamp.device ^ st.stx_mnt_id << 44;
 	if ((!request->handle_only && !S_ISREG(st.stx_mode)) ||
-	    (request->inode && request->inode != (uint32_t)st.stx_ino)) {
+	    (!request->any_overlay_inode && !has_inode(request, file))) {
 		errno = request->inode ? ESTALE : EINVAL;
 		return false;
 	}
 	return true;
+}
+
+/* Notes in @file what kind of mount it is on. Returns false if that leaves it the wrong inode. */
+static bool accept_mount(const struct op_open_request *request, enum mount_state state,
+			 struct op_opened_file *file)
+{
+	file->virtual_device = state == MOUNT_VIRTUAL_DEVICE;
+	file->on_overlay = state == MOUNT_OVERLAY;
+	return file->on_overlay || has_inode(request, file);
 }
 
 static int reopen(int handle)
@@ -192,6 +207,7 @@ static enum mount_state classify_mount(int handle, uint64_t device)
 	case GPFS_MAGIC:
 		return MOUNT_UNKNOWN;
 	case OVERLAYFS_SUPER_MAGIC:
+		return MOUNT_OVERLAY;
 	case BTRFS_SUPER_MAGIC:
 	case BCACHEFS_MAGIC:
 		return MOUNT_VIRTUAL_DEVICE;
@@ -277,7 +293,8 @@ static int open_blocking(struct job *job)
 		if (state != MOUNT_UNKNOWN)
 			cache_mount(key, state, LOCAL_TTL_SECONDS);
 	}
-	job->file.virtual_device = state == MOUNT_VIRTUAL_DEVICE;
+	if (!accept_mount(&job->request, state, &job->file))
+		return fail(ESTALE);
 	if (state != MOUNT_UNKNOWN)
 		return reopen(handle);
 	if (job->request.local_only)
@@ -403,6 +420,7 @@ int op_safe_open(const struct op_open_request *request, struct op_opened_file *f
 
 	enum mount_state state = cached_state(key, false);
 
-	file->virtual_device = state == MOUNT_VIRTUAL_DEVICE;
-	return state == MOUNT_UNKNOWN ? open_in_worker(request, file) : reopen(handle);
+	if (state == MOUNT_UNKNOWN)
+		return open_in_worker(request, file);
+	return accept_mount(request, state, file) ? reopen(handle) : fail(ESTALE);
 }

@@ -24,6 +24,7 @@ struct op_open_request {
 	bool handle_only; /* open with O_PATH, and accept any type of file */
 	bool local_only; /* fail with EREMOTE where the file would have to be copied */
 	uint32_t inode; /* the low 32 bits of the required inode number, or 0 for any */
+	bool any_overlay_inode; /* @inode is not required of a file on overlayfs */
 	uint64_t mount; /* any key for the mount; after a time-out, that key fails for a while */
 };
 
@@ -39,6 +40,7 @@ struct op_opened_file {
 	uint32_t uid;
 	bool copied; /* the descriptor is that of a copy in memory */
 	bool virtual_device; /* stat() gives another device than a mapping does, as on btrfs */
+	bool on_overlay;
 };
 
 /* Returns a descriptor, or -1 with errno set: ESTALE for another inode, ETIMEDOUT for a hang. */
