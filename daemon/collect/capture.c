@@ -105,4 +105,8 @@ void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 		capture_leaf(thread->process, sample, hit);
 	if (hit->labels.end == OP_END_UNMAPPED && thread->process->gap)
 		hit->labels.end = thread->process->gap;
+	/* This reason is kept even with stacks off, since it also explains the lack of names. */
+	if (!record->tid && thread->process->kind == OP_TASK_USER &&
+	    hit->labels.end != OP_END_COMPLETE)
+		hit->labels.end = OP_END_OUTSIDE;
 }

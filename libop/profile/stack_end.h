@@ -20,6 +20,7 @@ enum op_stack_end {
 	OP_END_REWRITTEN = 11, /* an exception or a jump was rewriting the callers' frames */
 	OP_END_UNTRUSTED = 12, /* notes were lost, so the mappings at that time are unknown */
 	OP_END_EVICTED = 13, /* the daemon dropped the process's mappings to bound its memory */
+	OP_END_OUTSIDE = 14, /* the task has no ID in the daemon's pid namespace */
 	OP_END_COUNT,
 	/* Only inside the unwinder: the frame has a caller. It is never stored, and has no name. */
 	OP_END_NOT_YET = 255
@@ -28,9 +29,10 @@ enum op_stack_end {
 static inline const char *op_stack_end_name(enum op_stack_end end)
 {
 	static const char *const names[OP_END_COUNT] = {
-		"no_stack",   "complete",	   "depth",  "stack_copy", "no_rule", "bad_rule",
-		"unmapped",   "no_file",	   "kernel", "damaged",	   "other",   "rewritten",
-		"notes_lost", "too_many_mappings",
+		"no_stack",   "complete",	   "depth",	    "stack_copy",
+		"no_rule",    "bad_rule",	   "unmapped",	    "no_file",
+		"kernel",     "damaged",	   "other",	    "rewritten",
+		"notes_lost", "too_many_mappings", "pid_namespace",
 	};
 
 	return names[end];

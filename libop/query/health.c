@@ -261,7 +261,7 @@ struct op_error *op_query_check_health(struct op_result *result)
 		const struct op_context *context = op_context_at(&result->profile, entry->context);
 
 		flags |= result->profile.origins.v[context->origin].flags;
-		stacks |= context->end != OP_END_NO_STACK;
+		stacks |= context->end != OP_END_NO_STACK && context->end != OP_END_OUTSIDE;
 		add_entry(result, entry, unnamed.v);
 	}
 	warn_rate(result, flags);

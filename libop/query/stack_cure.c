@@ -17,6 +17,9 @@
 #define FEWER_MAPPINGS                                                                          \
 	"the daemon dropped mappings to bound its memory, so profile fewer processes at once, " \
 	"or have them map their code in fewer pieces"
+#define SHARE_NAMESPACE                                                                       \
+	"those tasks are outside the daemon's pid namespace, so record on the host, or in a " \
+	"container that shares the host's (docker run --pid=host; hostPID in Kubernetes)"
 
 /* The functions at which a thread goes from one stack to another. */
 #define OCAML_SWITCHES "caml_@(start_program|c_call*|call_gc|call_realloc_stack|runstack)"
@@ -277,9 +280,13 @@ const char *op_unusable_file_cure(const struct op_ident *ident)
 
 const char *op_unknown_code_cure(const struct op_result *result)
 {
+	const uint64_t *by_end = result->health.by_end;
+
+	if (by_end[OP_END_OUTSIDE] > by_end[OP_END_UNTRUSTED] + by_end[OP_END_EVICTED])
+		return SHARE_NAMESPACE;
 	if (result->profile.stats.n[OP_STAT_NOTES_LOST])
 		return OP_NOTES_CURE;
-	if (result->health.by_end[OP_END_EVICTED])
+	if (by_end[OP_END_EVICTED])
 		return FEWER_MAPPINGS;
 	return "the code there is in no mapping that was seen, and no option helps";
 }
@@ -312,6 +319,7 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_REWRITTEN] = "an exception or a jump was under way, which needs no cure",
 		[OP_END_UNTRUSTED] = OP_NOTES_CURE,
 		[OP_END_EVICTED] = (FEWER_MAPPINGS),
+		[OP_END_OUTSIDE] = (SHARE_NAMESPACE),
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };

@@ -47,6 +47,11 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 	op_json_number(b, "lost", op_stats_lost(&result->profile.stats));
 	op_json_number(b, "stacks_complete", result->health.complete);
 	op_json_number(b, "stacks_truncated", result->health.truncated);
+	op_json_open(b, "truncated", "{");
+	for (enum op_stack_end end = OP_END_DEPTH; end < OP_END_COUNT; end++)
+		if (result->health.by_end[end])
+			op_json_number(b, op_stack_end_name(end), result->health.by_end[end]);
+	op_put_text(b, "}");
 	op_json_number(b, "unnamed", result->health.unnamed);
 	op_put_format(b, ",\"partial\":%s", result->profile.partial ? "true" : "false");
 	op_json_open(b, "warnings", "[");
