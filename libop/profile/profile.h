@@ -76,7 +76,7 @@ struct op_context {
  */
 struct op_profile_process {
 	const char *comm; /* the name of its main thread; "" if unknown */
-	const char *command_line; /* quoted for a shell; "" unless it was kept */
+	const char *command_line; /* as ps shows it; "" unless it was kept */
 	uint64_t started; /* wall-clock nanoseconds; 0 if unknown */
 	uint32_t pid;
 	uint32_t uid; /* the effective user; OP_NONE if unknown */
@@ -203,8 +203,8 @@ OP_PROFILE_ACCESSOR(node, nodes)
 OP_PROFILE_ACCESSOR(sample, samples)
 
 /* Returns NULL if the process of @sample is not known. */
-static inline const struct op_profile_process *op_process_of(const struct op_profile *profile,
-							     const struct op_sample *sample)
+static inline const struct op_profile_process *op_sample_process(const struct op_profile *profile,
+								 const struct op_sample *sample)
 {
 	return sample->process ? op_table_at(&profile->processes, sample->process - 1) : NULL;
 }

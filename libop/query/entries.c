@@ -99,7 +99,7 @@ static op_must_check struct op_error *select_samples(struct entry_selector *s)
 
 		if (!s->contexts.v[sample->context] || !(sample->count || sample->weight) ||
 		    !op_selection_wants_process(s->spec, op_context_at(profile, sample->context),
-						op_process_of(profile, sample)))
+						op_sample_process(profile, sample)))
 			continue;
 		OP_TRY(match_image(s, sample->context, sample->site, &match));
 		if (!match.included || match.excluded)
