@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "filter.h"
 #include "hash.h"
 #include "notes.h"
 #include "probes.h"
@@ -98,6 +99,8 @@ static long control(unsigned int command, unsigned long argument)
 		return argument > 1 ? -EINVAL : op_run_pause(argument);
 	case OP_IOC_SLOW_DOWN:
 		return op_run_slow_down(argument);
+	case OP_IOC_FOLLOW:
+		return op_filter_follow(argument);
 	case OP_IOC_PROBES:
 		return op_probes_install((void __user *)argument);
 	default:

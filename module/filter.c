@@ -13,21 +13,40 @@ static struct pid_namespace *op_namespace;
  * bit of its child, so an exit need not clear it.
  */
 static unsigned long *op_followed;
+/* Keeps a fork from clearing a bit that the reader has set since the fork looked at its parent. */
+static DEFINE_RAW_SPINLOCK(op_followed_lock);
 static bool op_awaiting_exec;
+
+/* Returns whether the process is new to the run. */
+static int add_process(pid_t pid)
+{
+	struct task_struct *task;
+	int result = -ESRCH;
+
+	rcu_read_lock();
+	raw_spin_lock(&op_followed_lock);
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	if (task)
+		result = !test_and_set_bit(task->tgid, op_followed);
+	raw_spin_unlock(&op_followed_lock);
+	rcu_read_unlock();
+	return result;
+}
 
 static int follow(pid_t pid)
 {
-	struct task_struct *task;
-
 	op_followed = vzalloc(BITS_TO_BYTES(PID_MAX_LIMIT));
 	if (!op_followed)
 		return -ENOMEM;
-	rcu_read_lock();
-	task = pid_task(find_vpid(pid), PIDTYPE_PID);
-	if (task)
-		set_bit(task->tgid, op_followed);
-	rcu_read_unlock();
-	return task ? 0 : -ESRCH;
+	return add_process(pid) < 0 ? -ESRCH : 0;
+}
+
+int op_filter_follow(unsigned long pid)
+{
+	lockdep_assert_held(&op_run_lock);
+	if (op_run.state != OP_RUNNING || !op_followed)
+		return -EINVAL;
+	return pid < PID_MAX_LIMIT ? add_process(pid) : -ESRCH;
 }
 
 int op_filter_start(void)
@@ -55,8 +74,11 @@ bool op_filter_follows(struct task_struct *task)
 
 void op_filter_forked(struct task_struct *child)
 {
-	if (op_followed)
-		assign_bit(child->tgid, op_followed, op_filter_follows(current));
+	if (!op_followed)
+		return;
+	raw_spin_lock(&op_followed_lock);
+	assign_bit(child->tgid, op_followed, op_filter_follows(current));
+	raw_spin_unlock(&op_followed_lock);
 }
 
 void op_filter_execed(void)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Decides which tasks a run records, and gives their IDs in the reader's pid namespace. All but the
- * start and stop functions are safe in an NMI.
+ * Decides which tasks a run records, and gives their IDs in the reader's pid namespace. The functions
+ * that only ask are safe in an NMI.
  */
 #ifndef OP_MODULE_FILTER_H
 #define OP_MODULE_FILTER_H
@@ -10,6 +10,8 @@
 
 int op_filter_start(void);
 void op_filter_stop(void);
+/* Does OP_IOC_FOLLOW. */
+int op_filter_follow(unsigned long pid);
 /* Call these when the current task has forked @child, and when it has begun an exec. */
 void op_filter_forked(struct task_struct *child);
 void op_filter_execed(void);

@@ -387,5 +387,10 @@ struct op_probe_request {
 #define OP_IOC_PROBES _IOWR(OP_IOC_MAGIC, 6, struct op_probe_request)
 /* Reads how often root has written to the sysctl "dump" in this run. Older drivers fail it. */
 #define OP_IOC_ROOT_DUMPS _IOR(OP_IOC_MAGIC, 7, __u32)
+/*
+ * The argument itself is a process ID. That process, and what it starts from now on, is added to a
+ * run that has a @pid. Returns 1, or 0 if it was followed already. Older drivers give ENOTTY.
+ */
+#define OP_IOC_FOLLOW _IO(OP_IOC_MAGIC, 8)
 
 #endif

@@ -22,6 +22,9 @@ struct op_error *op_target_list(const struct op_settings *settings, struct op_id
 
 struct op_error *op_target_missing(const struct op_settings *settings)
 {
+	if (settings->transient && op_ids_has(&settings->pids, (uint32_t)getppid()))
+		return op_error_new(ESRCH, "give --pid another process",
+				    "process %d is the profiler itself", getppid());
 	return op_error_new(ESRCH, "give --pid a running process; 'ps' lists them",
 			    "there is no process %u%s", settings->pids.v[0],
 			    settings->pids.n > 1 ? ", nor any of the others" : "");

@@ -13,6 +13,7 @@
 #include "libop/probe/set.h"
 
 #define PROBE_SLOTS 131072
+#define FOLLOW_ROUNDS 16
 #define NODE(name) "/dev/" OP_DEVICE_DIR "/" name
 
 static op_must_check struct op_error *open_node(const char *path, int *fd)
@@ -43,13 +44,13 @@ static bool has_kind(const struct op_source_config *config, enum op_event_kind k
 }
 
 static op_must_check struct op_error *prepare(struct op_module_device *device,
-					      const struct op_source_config *config)
+					      const struct op_source_config *config, uint32_t pid)
 {
 	const struct op_settings *settings = config->settings;
 	struct op_run_request request = {
 		.version = OP_DRIVER_VERSION,
 		.flags = settings->on_exec ? OP_RUN_ON_EXEC : OP_RUN_PAUSED,
-		.pid = settings->pids.n ? settings->pids.v[0] : 0,
+		.pid = pid,
 	};
 	struct stat st;
 
@@ -109,6 +110,58 @@ static op_must_check struct op_error *start(struct op_module_device *device,
 	}
 }
 
+static op_must_check struct op_error *first_process(const struct op_settings *settings,
+						    uint32_t *tgid)
+{
+	op_auto_vec struct op_ids tgids = { 0 };
+
+	OP_TRY(op_target_list(settings, &tgids));
+	if (!tgids.n)
+		return op_target_missing(settings);
+	*tgid = tgids.v[0];
+	return NULL;
+}
+
+/* What the last release could do with such a driver still works, if the user insists on it. */
+static op_must_check struct op_error *follows_only_one(const struct op_source_config *config,
+						       uint32_t first)
+{
+	struct op_error *err = op_error_new(
+		ENOTTY, "reload it with 'opcontrol --deinit' and '--init', or use another --source",
+		"the loaded driver is older, and leaves out all running processes but %u", first);
+
+	if (config->settings->source != OP_SOURCE_MODULE || config->settings->pids.n > 1)
+		return err;
+	op_warn(config->notices, err);
+	return NULL;
+}
+
+/* The driver follows a process's later children by itself, so the list soon has nothing new. */
+static op_must_check struct op_error *follow_others(struct op_module_device *device,
+						    const struct op_source_config *config,
+						    uint32_t first)
+{
+	op_auto_vec struct op_ids tgids = { 0 };
+	bool more = true;
+
+	for (int round = 0; more && round < FOLLOW_ROUNDS; round++) {
+		more = false;
+		OP_TRY(op_target_list(config->settings, &tgids));
+		op_vec_each(tgid, &tgids) {
+			int added = *tgid == first ? 0 :
+						     ioctl(device->samples, OP_IOC_FOLLOW,
+							   (unsigned long)*tgid);
+
+			if (added < 0 && errno == ENOTTY)
+				return follows_only_one(config, first);
+			if (added < 0 && errno != ESRCH)
+				return op_error_os(errno, NULL, "cannot follow process %u", *tgid);
+			more |= added > 0;
+		}
+	}
+	return NULL;
+}
+
 /*
  * opcontrol's daemon honours the sysctls that the user has set by hand. operf's overrides them, and
  * restores them all once the run has started.
@@ -128,9 +181,24 @@ static op_must_check struct op_error *configure_and_start(struct op_module_devic
 				       device->events.of_counter));
 	config->depth = wanted.settings[OP_SETTING_DEPTH];
 	config->stack_size = wanted.settings[OP_SETTING_STACK_SIZE];
-	OP_TRY(prepare(device, config));
+
+	uint32_t first = 0;
+
+	if (config->settings->pids.n)
+		OP_TRY(first_process(config->settings, &first));
+	OP_TRY(prepare(device, config, first));
 
 	struct op_error *err = op_driver_config_write(&found, &wanted) ?: start(device, config);
+
+	/* That process has just ended, but others of the target may live. */
+	for (int i = 0; err && err->code == ESRCH && i < FOLLOW_ROUNDS; i++) {
+		op_error_destroy(err);
+		err = first_process(config->settings, &first) ?:
+			      prepare(device, config, first)  ?:
+								start(device, config);
+	}
+	if (!err && first)
+		err = follow_others(device, config, first);
 
 	if (transient)
 		op_warn(config->notices, op_driver_config_write(&wanted, &found));
