@@ -130,7 +130,7 @@ libop_a_SOURCES = \
 libdaemon_a_SOURCES = \
 	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/loop.c daemon/options.c \
 	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
-	daemon/start.c \
+	daemon/start.c daemon/survivors.c daemon/survivors.h \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
 	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
 	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
@@ -180,7 +180,8 @@ libutils_a_SOURCES = \
 	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \
 	utils/common/layout.c utils/common/layout.h utils/common/output.c utils/common/output.h \
 	utils/common/query_args.c utils/common/query_args.h utils/common/record_args.c \
-	utils/common/record_args.h utils/common/target.c utils/common/target.h
+	utils/common/record_args.h utils/common/target.c utils/common/target.h \
+	utils/common/pid_words.c utils/common/pid_words.h
 
 # The HTML report's own files become strings.
 page = utils/opreport/page

@@ -9,6 +9,7 @@
 #include "daemon/collect/collect.h"
 #include "daemon/server.h"
 #include "daemon/write/writer_thread.h"
+#include "libop/base/process_tree.h"
 #include "libop/event/cpu.h"
 #include "libop/probe/set.h"
 
@@ -32,6 +33,7 @@ struct op_daemon {
 	struct op_cpu cpu;
 	struct utsname system;
 	struct op_origin origin;
+	struct op_process_set named; /* those of --pid that lived when last looked at */
 	struct op_source *source;
 	struct op_collector collector;
 	struct op_queue queue;

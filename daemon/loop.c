@@ -9,6 +9,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "daemon/survivors.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
@@ -134,6 +135,11 @@ static op_must_check struct op_error *handle_request(struct loop *loop, const ch
 	if (!strcmp(request, OP_REQUEST_START)) {
 		OP_TRY(set_paused(loop, false));
 		op_reply_send(client, OP_REPLY_OK, NULL, NULL);
+	} else if (!strcmp(request, OP_REQUEST_TARGET)) {
+		op_auto_buffer struct op_buffer text = { 0 };
+
+		op_survivors_put(&text, loop->d);
+		op_reply_send(client, OP_REPLY_OK, op_buffer_text(&text), NULL);
 	} else if (!strcmp(request, OP_REQUEST_SHUTDOWN)) {
 		loop->ending = true;
 		loop->shutdown_client = client;
@@ -322,6 +328,8 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 		op_tell_system_log(err);
 	op_log_dated(&d->log, "oprofiled stopped");
 	op_session_unlock(&d->session);
+	if (d->settings->transient && loop.shutdown_client >= 0)
+		op_survivors_warn(d, loop.shutdown_client);
 	say_goodbye(d, loop.shutdown_client, err);
 	/* A launcher reads this when it gets to ask for the shutdown. */
 	if (d->server.launcher != loop.shutdown_client && (err || loop.shutdown_client >= 0))

@@ -69,16 +69,18 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 		.user = true,
 	};
 	const struct op_settings *s = d->settings;
+	op_auto_vec struct op_ids running = { 0 };
 	const struct op_probe_options options = {
 		.specs = s->probes.v,
 		.n_specs = s->probes.n,
-		.scope = { s->probe_app ?: s->program, s->pids.n ? s->pids.v[0] : 0,
-			   s->pids.n && !s->on_exec },
+		.scope = { s->probe_app ?: s->program, s->pids.n ? s->pids.v[0] : 0, &running },
 		.count_only = s->probe_count_only,
 	};
 
 	if (!s->probes.n)
 		return NULL;
+	if (s->pids.n && !s->on_exec)
+		OP_TRY(op_target_list(s, &running));
 	d->events[d->config.n_events++] = probe;
 	d->config.probes = &d->probes;
 	return op_probe_set_resolve(&d->probes, &options) ?: op_probe_set_check(&d->probes);
@@ -138,6 +140,8 @@ static bool is_foreign(int dir)
 static op_must_check struct op_error *open_session(struct op_daemon *d, bool system_wide)
 {
 	OP_TRY(op_session_open(&d->session, d->settings->session_dir, system_wide));
+	if (d->settings->session)
+		OP_TRY(op_session_choose(&d->session, d->settings->session, !d->settings->rotate));
 	OP_TRY(op_session_lock(&d->session, &d->notices));
 	OP_TRY(op_daemon_log_open(&d->log, &d->session,
 				  d->settings->transient ? OP_OPERF_LOG_NAME : OP_LOG_NAME));
@@ -151,7 +155,7 @@ static op_must_check struct op_error *open_session(struct op_daemon *d, bool sys
 static op_must_check struct op_error *prepare_store(struct op_daemon *d)
 {
 	OP_TRY(op_segment_writer_init(&d->segments, &d->session, &d->log, &d->origin, &d->config));
-	if (d->settings->rotate)
+	if (d->settings->rotate && !d->settings->session)
 		OP_TRY(op_session_rotate(&d->session));
 	/*
 	 * Commit once, so that an unwritable store fails the start. A full disk may be temporary,
@@ -222,6 +226,7 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	umask(0);
 	op_raise_limits();
 	OP_TRY(op_catch_signals(settings->transient, &d->fds[OP_POLL_SIGNALS].fd));
+	OP_TRY(op_process_set_add(&d->named, &settings->pids));
 	OP_TRY(choose_events(d));
 	OP_TRY(choose_probes(d));
 	OP_TRY(open_session(d, system_wide));
@@ -235,7 +240,9 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	OP_TRY(op_queue_init(&d->queue));
 	OP_TRY(op_collector_init(&d->collector, d->source, &d->queue, &d->config));
 	/* The source already reports forks and mappings, so none is missed during the scan. */
-	if (!settings->on_exec)
+	if (settings->on_exec)
+		d->collector.tasks.awaited = settings->pids.v[0];
+	else
 		OP_TRY(scan_tasks(d));
 	/* The thread is idle until the first batch. It starts first, as a failure changes no data. */
 	OP_TRY(start_writer(d));
@@ -276,6 +283,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	op_segment_writer_deinit(&d->segments);
 	op_collector_deinit(&d->collector);
 	op_probe_set_deinit(&d->probes);
+	op_vec_deinit(&d->named);
 	op_server_deinit(&d->server);
 	op_closep(&d->fds[OP_POLL_SIGNALS].fd);
 	op_closep(&d->log.fd);

@@ -31,6 +31,7 @@ struct op_process {
 	struct op_image *exe; /* may be NULL */
 	enum op_stack_end gap; /* the reason why @space may lack mappings, or 0 */
 	struct op_later_view later;
+	bool in_target; /* --pid named it, or one of its ancestors */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool wants_read; /* it began with mappings that were not noted */
 	bool in_exec; /* it has not been seen in user mode since it exec'ed */

@@ -274,6 +274,7 @@ struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid)
 					  &thread));
 			/* Sampling has not begun, so no sample is older than what was read. */
 			op_mappings_advance(thread->process, UINT64_MAX);
+			thread->process->in_target = tgid;
 		}
 	}
 	return NULL;
@@ -309,6 +310,7 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 	if (same)
 		return NULL;
 	child->process->kind = from->kind;
+	child->process->in_target = from->in_target;
 	child->process->known_at = op_min(from->known_at, time);
 	return op_mappings_inherit(tasks->images, child->process, from, record->time);
 }
@@ -316,11 +318,16 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 						const struct op_record *record)
 {
+	const struct op_process *before = op_map_get(&tasks->processes, record->tgid);
+	bool in_target = record->tgid == tasks->awaited || (before && before->in_target);
 	struct op_thread *thread;
 
+	if (record->tgid == tasks->awaited)
+		tasks->awaited = 0;
 	op_images_jit_exec(tasks->images, record->tgid, record->time);
 	OP_TRY(add_thread(tasks, NULL, record, &thread));
 	set_comm(thread, record->comm);
+	thread->process->in_target = in_target;
 	thread->process->wants_exe = thread->process->in_exec = true;
 	return NULL;
 }

@@ -31,6 +31,7 @@ struct op_tasks {
 	struct op_thread *first_exited, *last_exited;
 	uint64_t notes_lost_at; /* whatever was known only before this time is stale */
 	uint64_t swept_at;
+	uint32_t awaited; /* a process that becomes the target when it calls exec, or 0 */
 	size_t bytes_max; /* for all mappings and their images, besides a share for each process */
 	size_t evict_above; /* more than the limit, if the last eviction could not reach it */
 	/* For samples that come without a task's ID. */
@@ -41,7 +42,7 @@ struct op_tasks {
 void op_tasks_init(struct op_tasks *tasks, struct op_images *images);
 void op_tasks_deinit(struct op_tasks *tasks);
 
-/* Reads a running process from /proc, or all of them if @tgid is 0. */
+/* Reads a running process of the target from /proc, or all processes if @tgid is 0. */
 op_must_check struct op_error *op_tasks_scan(struct op_tasks *tasks, uint32_t tgid);
 /* Applies a record of a fork, an exec, a mapping, a rename or an exit. */
 op_must_check struct op_error *op_tasks_note(struct op_tasks *tasks,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/process_tree.h"
 
+#include <sys/pidfd.h>
+
 #include "libop/base/file.h"
 #include "libop/base/search.h"
 
@@ -11,11 +13,12 @@ enum {
 	STAT_USER_TICKS = 14,
 	STAT_THREADS = 20,
 	STAT_STARTED = 22,
+	STAT_RESIDENT = 24,
 };
 
 bool op_task_stat_read(uint32_t tid, struct op_task_stat *stat)
 {
-	uint64_t values[STAT_STARTED + 1];
+	uint64_t values[STAT_RESIDENT + 1];
 	char text[640];
 
 	op_read_start(op_short_path("/proc/%u/task/%u/stat", tid, tid), text, sizeof(text));
@@ -23,7 +26,7 @@ bool op_task_stat_read(uint32_t tid, struct op_task_stat *stat)
 	/* The name may contain ')', but the later fields cannot, so the last one ends it. */
 	const char *name_end = strrchr(text, ')'), *field = name_end;
 
-	for (int n = STAT_STATE; n <= STAT_STARTED; n++) {
+	for (int n = STAT_STATE; n <= STAT_RESIDENT; n++) {
 		field = field ? strchr(field + 1, ' ') : NULL;
 		if (!field)
 			return false;
@@ -33,11 +36,12 @@ bool op_task_stat_read(uint32_t tid, struct op_task_stat *stat)
 				       .parent = (uint32_t)values[STAT_PARENT],
 				       .n_threads = (uint32_t)values[STAT_THREADS],
 				       .user_ticks = values[STAT_USER_TICKS],
+				       .resident_pages = values[STAT_RESIDENT],
 				       .started = values[STAT_STARTED] };
 	return true;
 }
 
-uint32_t op_process_of(uint32_t tid)
+uint32_t op_tgid_of(uint32_t tid)
 {
 	struct op_task_stat first;
 	char text[512];
@@ -85,4 +89,39 @@ struct op_error *op_process_tree(const struct op_ids *roots, struct op_ids *tree
 			OP_TRY(op_vec_push(tree, others.v[at].tgid));
 	}
 	return NULL;
+}
+
+struct op_error *op_process_set_add(struct op_process_set *set, const struct op_ids *tgids)
+{
+	struct op_task_stat stat;
+
+	op_vec_each(tgid, tgids)
+		if (*tgid != (uint32_t)getpid() && op_task_stat_read(*tgid, &stat))
+			OP_TRY(op_vec_push(set,
+					   (struct op_process_identity){ *tgid, stat.started }));
+	return NULL;
+}
+
+static bool still_lives(const struct op_process_identity *process)
+{
+	struct op_task_stat stat;
+
+	return op_task_stat_read(process->tgid, &stat) && stat.started == process->started &&
+	       op_process_lives(&stat);
+}
+
+void op_process_set_prune(struct op_process_set *set)
+{
+	op_vec_keep(process, set, still_lives(process));
+}
+
+int op_process_set_pidfd(struct op_process_set *set)
+{
+	for (; set->n; set->n--) {
+		op_auto_close int pidfd = pidfd_open((pid_t)set->v[set->n - 1].tgid, 0);
+
+		if (still_lives(&set->v[set->n - 1]))
+			return op_take_fd(pidfd);
+	}
+	return -1;
 }

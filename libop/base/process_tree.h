@@ -10,6 +10,7 @@ struct op_task_stat {
 	uint32_t parent; /* a process ID */
 	uint32_t n_threads; /* of the whole process */
 	uint64_t user_ticks; /* of this thread */
+	uint64_t resident_pages;
 	uint64_t started; /* in ticks since boot; tells apart the tasks that have had one ID */
 };
 
@@ -22,8 +23,28 @@ static inline bool op_process_lives(const struct op_task_stat *first)
 }
 
 /* Returns the ID of the living process that has the thread @tid, or 0. */
-uint32_t op_process_of(uint32_t tid);
+uint32_t op_tgid_of(uint32_t tid);
 /* Replaces @tree with those of @roots that live, and then their descendants, parents first. */
 op_must_check struct op_error *op_process_tree(const struct op_ids *roots, struct op_ids *tree);
+
+/* Some processes, each of which is told from any later one with its ID. A zeroed set is empty. */
+struct op_process_set {
+	struct op_process_identity {
+		uint32_t tgid;
+		uint64_t started;
+	} *v;
+	size_t n, cap;
+};
+
+/* Adds those of @tgids that live, except the caller. */
+op_must_check struct op_error *op_process_set_add(struct op_process_set *set,
+						  const struct op_ids *tgids);
+/* Removes those that have ended. */
+void op_process_set_prune(struct op_process_set *set);
+/*
+ * Removes ended processes until the last one lives, and returns a pidfd for that one. It returns -1
+ * if the set is then empty, or if the kernel gives no pidfd.
+ */
+int op_process_set_pidfd(struct op_process_set *set);
 
 #endif

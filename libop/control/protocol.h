@@ -31,6 +31,11 @@
  * and for this daemon's lifetime samples, stacks_complete, stacks_truncated and lost.
  */
 #define OP_REQUEST_STATUS "status"
+/*
+ * Answered with such lines too. With --pid they are: named (how many processes it gave), living
+ * (how many of those), and once none lives, orphans (how many of their descendants do).
+ */
+#define OP_REQUEST_TARGET "target"
 #define OP_REQUEST_START "start"
 #define OP_REQUEST_STOP "stop" /* turns sampling off, then acts as "dump" */
 #define OP_REQUEST_DUMP "dump" /* answered when all earlier samples are in the files */

@@ -40,7 +40,7 @@ static op_must_check struct op_error *check_samples(const struct op_session *s)
 		return op_error_write("cannot write to %s", path);
 	OP_TRY(op_check_not_link(s->samples, path, OP_LOG_NAME));
 	OP_TRY(op_check_not_link(s->samples, path, OP_OPERF_LOG_NAME));
-	return op_error_except(open_subdir(s->samples, path, OP_CURRENT_NAME, &current), ENOENT);
+	return op_error_except(open_subdir(s->samples, path, s->name, &current), ENOENT);
 }
 
 static op_must_check struct op_error *open_dirs(struct op_session *s)
@@ -113,8 +113,8 @@ static bool set_readers(const struct op_session *s, int dir)
 
 static op_must_check struct op_error *set_permissions(const struct op_session *s)
 {
-	op_auto_close int current = openat(s->samples, OP_CURRENT_NAME,
-					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	op_auto_close int current =
+		openat(s->samples, s->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (set_readers(s, s->samples) && (current < 0 || set_readers(s, current)))
 		return NULL;
@@ -249,7 +249,7 @@ static op_must_check struct op_error *discard(const struct op_session *s, const 
 
 struct op_error *op_session_reset(const struct op_session *s)
 {
-	return discard(s, OP_CURRENT_NAME);
+	return discard(s, s->name);
 }
 
 static bool exists(const struct op_session *s, const char *name)
@@ -271,6 +271,17 @@ struct op_error *op_session_check_name(const char *name)
 	return NULL;
 }
 
+struct op_error *op_session_choose(struct op_session *s, const char *name, bool append)
+{
+	OP_TRY(op_session_check_name(name));
+	if (!append && exists(s, name))
+		return op_error_new(EEXIST, "choose another name, or add to it with --append",
+				    "session %s/" OP_SAMPLES_NAME "/%s already exists", s->path,
+				    name);
+	s->name = name;
+	return check_samples(s);
+}
+
 struct op_error *op_session_save(const struct op_session *s, const char *name)
 {
 	OP_TRY(op_session_check_name(name));
@@ -278,14 +289,14 @@ struct op_error *op_session_save(const struct op_session *s, const char *name)
 		return op_error_new(EEXIST, "choose another name, or remove that one",
 				    "session %s/" OP_SAMPLES_NAME "/%s already exists", s->path,
 				    name);
-	if (renameat(s->samples, OP_CURRENT_NAME, s->samples, name) < 0 && errno != ENOENT)
+	if (renameat(s->samples, s->name, s->samples, name) < 0 && errno != ENOENT)
 		return op_error_write("cannot save %s/" OP_SAMPLES_NAME "/%s", s->path, name);
 	return NULL;
 }
 
 struct op_error *op_session_rotate(const struct op_session *s)
 {
-	if (!exists(s, OP_CURRENT_NAME))
+	if (!exists(s, s->name))
 		return NULL;
 	OP_TRY(discard(s, OP_PREVIOUS_NAME));
 	return op_session_save(s, OP_PREVIOUS_NAME);

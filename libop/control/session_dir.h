@@ -7,19 +7,22 @@
 
 #include <sys/types.h>
 
+#include "libop/control/protocol.h"
 #include "libop/settings/settings.h"
 
 #define OP_RUNNING_NAME "settings" /* the running daemon's settings, as in daemonrc */
 
 struct op_session {
 	char *path; /* absolute */
+	const char *name; /* of the session in samples/ that is being written */
 	int dir, samples;
 	int lock; /* -1 unless held */
 	mode_t dir_mode, file_mode; /* for what is created inside; the umask must allow them */
 	gid_t group; /* the group that may read, or -1; new files in @samples inherit it */
 };
 
-#define OP_SESSION_INIT ((struct op_session){ .dir = -1, .samples = -1, .lock = -1 })
+#define OP_SESSION_INIT \
+	((struct op_session){ .name = OP_CURRENT_NAME, .dir = -1, .samples = -1, .lock = -1 })
 
 /**
  * op_session_open() - open a session directory, creating it and samples/ if need be
@@ -61,8 +64,14 @@ op_must_check struct op_error *op_session_explain(const struct op_session *sessi
 
 /* Checks that a session may be saved as @name. */
 op_must_check struct op_error *op_session_check_name(const char *name);
+/*
+ * Chooses samples/@name in place of samples/current, before the lock is taken. Fails with EEXIST if
+ * it exists, unless @append. The caller keeps @name.
+ */
+op_must_check struct op_error *op_session_choose(struct op_session *session, const char *name,
+						 bool append);
 
-/* These need the lock. Each succeeds if there is no samples/current, and leaves none. */
+/* These need the lock. Each succeeds if the session in use does not exist, and leaves it so. */
 op_must_check struct op_error *op_session_reset(const struct op_session *session);
 /* Fails with EEXIST if @name is taken. */
 op_must_check struct op_error *op_session_save(const struct op_session *session, const char *name);

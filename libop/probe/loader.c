@@ -7,20 +7,26 @@
 
 #define FILES_MAX 4096
 
+static struct op_loaded *find_inode(const struct op_loader *loader, const struct stat *status)
+{
+	op_vec_each(known, &loader->all)
+		if ((*known)->file->status.st_ino == status->st_ino &&
+		    (*known)->file->status.st_dev == status->st_dev)
+			return *known;
+	return NULL;
+}
+
 /* Takes ownership of *@file. If its inode is loaded already, replaces it by that object. */
 static op_must_check struct op_error *adopt(struct op_loader *loader, struct op_probe_file **file,
 					    const struct op_loaded *parent, const char *needed_as)
 {
-	op_vec_each(known, &loader->all) {
-		const struct stat *status = &(*known)->file->status;
+	struct op_loaded *known = find_inode(loader, &(*file)->status);
 
-		if (status->st_ino == (*file)->status.st_ino &&
-		    status->st_dev == (*file)->status.st_dev) {
-			op_probe_file_close(*file);
-			*file = (*known)->file;
-			(*known)->needed_as = (*known)->needed_as ?: needed_as;
-			return NULL;
-		}
+	if (known) {
+		op_probe_file_close(*file);
+		*file = known->file;
+		known->needed_as = known->needed_as ?: needed_as;
+		return NULL;
 	}
 
 	bool room = loader->all.n < FILES_MAX;
@@ -98,13 +104,12 @@ static char *copy_variable(const struct op_buffer *environment, const char *pref
 }
 
 /* The mappings also show libraries from dlopen(), from another root, or replaced on disk since. */
-static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint32_t pid)
+static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint32_t pid,
+						  char *maps)
 {
-	op_auto_buffer struct op_buffer maps = { 0 };
 	struct op_probe_file *file;
 
-	OP_TRY(op_read_proc(pid, "maps", &maps));
-	for (char *rest = maps.data; rest;) {
+	for (char *rest = maps; rest;) {
 		char *line = strsep(&rest, "\n"), *path = strchr(line, '/'), *end;
 		unsigned long start = strtoul(line, &end, 16);
 
@@ -115,7 +120,11 @@ static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint
 
 		const char *mapping = op_short_path("/proc/%u/map_files/%lx-%lx", pid, start,
 						    strtoul(end + 1, NULL, 16));
+		struct stat status;
 
+		/* A server's workers all map the same files. */
+		if (!stat(mapping, &status) && find_inode(loader, &status))
+			continue;
 		if (!op_failed(op_probe_file_open(mapping, path, &file)))
 			OP_TRY(adopt(loader, &file, loader->program, NULL));
 	}
@@ -159,24 +168,50 @@ static op_must_check struct op_error *load_program(struct op_loader *loader, con
 		     strstr(program->interpreter, "ld-musl") ? "libc.so" : NULL);
 }
 
+static bool runs(uint32_t pid, const char *program)
+{
+	struct stat exe;
+
+	return !program ||
+	       (!stat(op_short_path("/proc/%u/exe", pid), &exe) && op_is_same_file(program, &exe));
+}
+
 struct op_error *op_loader_init(struct op_loader *loader, const struct op_probe_scope *scope)
 {
 	op_auto_buffer struct op_buffer environment = { 0 };
-	const char *exe = op_short_path("/proc/%u/exe", scope->pid);
-	struct stat running;
+	op_auto_vec struct op_ids pids = { 0 };
 
-	if (scope->pid && !op_failed(op_read_proc(scope->pid, "environ", &environment))) {
+	for (size_t i = 0; scope->running && i < scope->running->n; i++)
+		if (runs(scope->running->v[i], scope->program))
+			OP_TRY(op_vec_push(&pids, scope->running->v[i]));
+
+	uint32_t first = pids.n ? pids.v[0] : scope->pid;
+
+	if (first && !op_failed(op_read_proc(first, "environ", &environment))) {
 		loader->library_path = copy_variable(&environment, "LD_LIBRARY_PATH=");
 		loader->preload = copy_variable(&environment, "LD_PRELOAD=");
 	}
-	if (!scope->running)
+	/* A named program that no process runs is one that the target will start. */
+	if (!pids.n)
 		return scope->program ? load_program(loader, scope->program) : NULL;
-	/* A named program other than the running one is one that the process will start. */
-	if (scope->program &&
-	    (stat(exe, &running) < 0 || !op_is_same_file(scope->program, &running)))
-		return load_program(loader, scope->program);
-	OP_TRY(load_mapped(loader, scope->pid));
-	return load_program(loader, exe);
+
+	struct op_error *unread = NULL;
+
+	/* Some of several processes may have ended, or belong to another user. */
+	op_vec_each(pid, &pids) {
+		op_auto_buffer struct op_buffer maps = { 0 };
+		struct op_error *err = op_read_proc(*pid, "maps", &maps);
+
+		unread = op_error_first(unread, err);
+		err = err ? NULL : load_mapped(loader, *pid, maps.data);
+		if (err)
+			return op_error_first(err, unread);
+	}
+	loader->n_mapped = loader->all.n;
+	if (!loader->n_mapped)
+		OP_TRY(op_take(unread));
+	op_error_destroy(unread);
+	return load_program(loader, op_short_path("/proc/%u/exe", first));
 }
 
 void op_loader_deinit(struct op_loader *loader)
@@ -215,6 +250,20 @@ struct op_error *op_loader_find(struct op_loader *loader, const char *name,
 				      "give its path, or with --probe-app a program that uses it",
 			    "cannot find the library %s%s%s", name, program ? " for " : "",
 			    program ? program->path : "");
+}
+
+struct op_probe_file *op_loader_namesake(const struct op_loader *loader,
+					 const struct op_probe_file *file)
+{
+	for (size_t i = file->index + 1; i < loader->n_mapped; i++) {
+		struct op_probe_file *other = loader->all.v[i]->file;
+
+		if (file->soname && other->soname ?
+			    !strcmp(file->soname, other->soname) :
+			    !strcmp(op_basename(file->path), op_basename(other->path)))
+			return other;
+	}
+	return NULL;
 }
 
 struct op_error *op_loader_bind(struct op_loader *loader, const struct op_probe_file *from,

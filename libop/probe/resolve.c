@@ -214,37 +214,63 @@ static op_must_check struct op_error *add_address(struct resolver *r, struct op_
 			    address - enclosing.address);
 }
 
-static op_must_check struct op_error *add_spec(struct resolver *r, const char *text)
+/* Adds the functions of @file, or if that is NULL, of the kernel. */
+static op_must_check struct op_error *
+add_matches(struct resolver *r, const struct op_probe_spec *spec, struct op_probe_file *file)
 {
-	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
 	op_auto_vec op_probe_symbols matches = { 0 };
-	struct op_probe_function prototype = { 0 };
+	struct op_probe_function prototype = { .file = file };
 
-	OP_TRY(op_probe_spec_parse(text, &spec));
-	if (spec.place == OP_PROBE_IN_KERNEL) {
-		OP_TRY(op_kernel_names_match(&r->kernel, spec.function, &matches,
-					     &prototype.by_glob));
-	} else {
-		if (spec.place == OP_PROBE_IN_PATH)
-			OP_TRY(op_loader_open(&r->set->loader, spec.where, &prototype.file));
-		else
-			OP_TRY(op_loader_find(&r->set->loader, spec.where, &prototype.file));
-		if (!spec.function)
-			return add_address(r, prototype.file, spec.offset);
-		OP_TRY(op_probe_file_list(prototype.file));
-		OP_TRY(op_match_functions(&prototype.file->symbols, spec.function, &matches,
-					  &prototype.by_glob));
-	}
+	if (file)
+		OP_TRY(op_probe_file_list(file));
+	OP_TRY(file ? op_match_functions(&file->symbols, spec->function, &matches,
+					 &prototype.by_glob) :
+		      op_kernel_names_match(&r->kernel, spec->function, &matches,
+					    &prototype.by_glob));
 	r->usable = 0;
 	op_vec_each(symbol, &matches)
-		OP_TRY(symbol->indirect ? add_variants(r, prototype, symbol, spec.offset) :
-					  add_function(r, prototype, symbol, spec.offset));
+		OP_TRY(symbol->indirect ? add_variants(r, prototype, symbol, spec->offset) :
+					  add_function(r, prototype, symbol, spec->offset));
 	if (r->usable)
 		return NULL;
 	return op_error_new(
 		ENOENT, "it may have been inlined; 'ophelp --probes=WHERE:*' lists what is there",
-		"%s has no function %s%s", prototype.file ? prototype.file->path : "the kernel",
-		spec.function, matches.n ? " that can be probed" : "");
+		"%s has no function %s%s", file ? file->path : "the kernel", spec->function,
+		matches.n ? " that can be probed" : "");
+}
+
+static op_must_check struct op_error *add_spec(struct resolver *r, const char *text)
+{
+	op_cleanup(op_probe_spec_deinit) struct op_probe_spec spec = { 0 };
+	struct op_loader *loader = &r->set->loader;
+	struct op_probe_file *file;
+
+	OP_TRY(op_probe_spec_parse(text, &spec));
+	if (spec.place == OP_PROBE_IN_KERNEL)
+		return add_matches(r, &spec, NULL);
+
+	bool by_path = spec.place == OP_PROBE_IN_PATH;
+
+	OP_TRY(by_path ? op_loader_open(loader, spec.where, &file) :
+			 op_loader_find(loader, spec.where, &file));
+	if (!spec.function)
+		return add_address(r, file, spec.offset);
+
+	struct op_error *err = add_matches(r, &spec, file);
+
+	/* A name stands for that file in every process, and one of them must have the function. */
+	while (!by_path && (!err || err->code == ENOENT) &&
+	       (file = op_loader_namesake(loader, file))) {
+		struct op_error *next = add_matches(r, &spec, file);
+
+		if (next && next->code == ENOENT) {
+			op_error_destroy(next);
+		} else {
+			op_error_destroy(err);
+			err = next;
+		}
+	}
+	return err;
 }
 
 struct op_error *op_probe_set_resolve(struct op_probe_set *set,

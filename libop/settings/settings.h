@@ -59,6 +59,7 @@ struct op_settings {
 	bool on_exec; /* @pids is waiting to exec: sampling starts when it does */
 	bool transient; /* operf's daemon: it ends with its launcher, and never syncs the disk */
 	bool rotate; /* once sampling is sure to work, rename "current" to "previous" */
+	char *session; /* written in place of "current"; with @rotate it must not exist yet */
 	char *command; /* the command line that operf runs, to be stored in the session */
 	char *program; /* the executable that this command starts with */
 };

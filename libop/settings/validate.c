@@ -56,13 +56,11 @@ static uint32_t process_named(uint32_t id)
 	struct op_task_stat stat;
 
 	if (op_task_stat_read(id, &stat))
-		return op_process_of(id);
-	return kill((pid_t)id, 0) < 0 && errno == ESRCH ? 0 : id;
+		return op_tgid_of(id);
+	return id && kill((pid_t)id, 0) < 0 && errno == ESRCH ? 0 : id;
 }
 
-/* A list from pidof may name a worker that has just ended, which is no reason to give up. */
-static op_must_check struct op_error *validate_pids(struct op_ids *pids,
-						    const struct op_notices *notices)
+struct op_error *op_validate_pids(struct op_ids *pids, const struct op_notices *notices)
 {
 	op_auto_vec struct op_ids missing = { 0 };
 
@@ -72,19 +70,18 @@ static op_must_check struct op_error *validate_pids(struct op_ids *pids,
 		if (!tgid)
 			OP_TRY(op_vec_push(&missing, *pid));
 		else if (tgid != *pid)
-			op_warnf(notices, EINVAL, "--separate=thread keeps its threads apart",
-				 "%u is a thread, so all of its process %u is profiled", *pid,
-				 tgid);
+			op_warnf(notices, EINVAL, "threads can be kept apart, as --help says",
+				 "%u is a thread, so all of its process %u is taken", *pid, tgid);
 		*pid = tgid;
 	}
 	op_vec_keep(pid, pids, *pid);
 	op_ids_sort_unique(pids);
 	if (!pids->n)
 		return op_error_new(ESRCH, "give a running one with --pid, or use --system-wide",
-				    "there is no process %u%s", missing.v[0],
+				    "there is no process %u%s", missing.n ? missing.v[0] : 0,
 				    missing.n > 1 ? ", nor any of the others" : "");
 	op_vec_each(pid, &missing)
-		op_warnf(notices, ESRCH, "the others are profiled", "there is no process %u", *pid);
+		op_warnf(notices, ESRCH, "the others are taken", "there is no process %u", *pid);
 	return NULL;
 }
 
@@ -154,7 +151,7 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 	case OP_KEY_STACK_SIZE:
 		return op_check_stack_size(s, s->source);
 	case OP_KEY_PID:
-		return s->pids.n ? validate_pids(&s->pids, notices) : NULL;
+		return s->pids.n ? op_validate_pids(&s->pids, notices) : NULL;
 	case OP_KEY_CGROUP:
 		return s->cgroup ? validate_cgroup(&s->cgroup) : NULL;
 	default:

@@ -14,5 +14,11 @@ op_must_check struct op_error *op_settings_validate(struct op_settings *settings
 /* Refuses a --stack-size that @source cannot copy. OP_SOURCE_AUTO allows what any source can. */
 op_must_check struct op_error *op_check_stack_size(const struct op_settings *settings,
 						   enum op_source_choice source);
+/*
+ * Replaces a thread's ID by its process's, and drops those that are gone, each with a warning: a
+ * list from pidof may name a worker that has just ended. Fails if none is left.
+ */
+op_must_check struct op_error *op_validate_pids(struct op_ids *pids,
+						const struct op_notices *notices);
 
 #endif

@@ -13,6 +13,10 @@
 #include "libop/base/vec.h"
 #include "utils/common/cli.h"
 
+#define GRACE_S 5
+/* How often a process is looked at, if the kernel gives no pidfd for it. */
+#define LOOK_EVERY_NS (100 * OP_NS_PER_MS)
+
 enum {
 	/* The exit statuses that a shell uses. */
 	NOT_RUNNABLE = 126,
@@ -68,11 +72,6 @@ static op_must_check struct op_error *fork_command(struct op_target *t)
 {
 	int pair[2];
 
-	/* Find the program first, so that a mistyped name does not displace the last session. */
-	t->program = op_find_program(t->argv[0]);
-	if (!t->program)
-		return cannot_run(t, errno);
-	warn_if_privileged(t->program);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return op_error_os(errno, NULL, "cannot make a socket");
 
@@ -86,7 +85,14 @@ static op_must_check struct op_error *fork_command(struct op_target *t)
 		close(t->start_socket);
 		exec_when_released(t, child_end);
 	}
+	t->running = true;
 	return NULL;
+}
+
+struct op_error *op_target_fork(struct op_target *t)
+{
+	warn_if_privileged(t->program);
+	return fork_command(t);
 }
 
 static void choose_signals(const struct op_target *t, sigset_t *set)
@@ -125,11 +131,16 @@ struct op_error *op_target_init(struct op_target *t, const char **argv)
 	sigaddset(&set, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &set, &t->saved_mask);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &t->saved_sigchld);
-	return argv ? fork_command(t) : NULL;
+	/* Find the program first, so that a mistyped name does not displace the last session. */
+	t->program = argv ? op_find_program(argv[0]) : NULL;
+	return argv && !t->program ? cannot_run(t, errno) : NULL;
 }
 
 struct op_error *op_target_release(struct op_target *t)
 {
+	if (t->argv && !t->pid)
+		OP_TRY(fork_command(t));
+
 	op_auto_close int start_socket = op_take_fd(t->start_socket);
 	int code;
 
@@ -162,14 +173,33 @@ static void handle_signals(struct op_target *t)
 		t->keyboard_interrupt |= info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
 		if (!t->argv)
 			t->ended = true;
-		else if (info.ssi_signo != SIGCHLD && !command_also_received(t, &info))
+		else if (t->running && info.ssi_signo != SIGCHLD &&
+			 !command_also_received(t, &info))
 			kill(t->pid, (int)info.ssi_signo);
 	}
-	if (t->argv && waitpid(t->pid, &status, WNOHANG) == t->pid) {
+	if (t->running && waitpid(t->pid, &status, WNOHANG) == t->pid) {
+		t->running = false;
 		t->ended = true;
 		t->status =
 			WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 	}
+}
+
+/* One descriptor is enough for any number of processes, since all of them must end. */
+static void watch_next(struct op_target *t)
+{
+	op_closep(&t->pidfd);
+	t->pidfd = op_process_set_pidfd(&t->watched);
+	t->ended |= !t->watched.n;
+}
+
+struct op_error *op_target_watch(struct op_target *t, const struct op_ids *tgids)
+{
+	OP_TRY(op_process_set_add(&t->watched, tgids));
+	/* "sh -c 'operf --pid=$$'" names the caller alone, which cannot wait for its own end. */
+	if (tgids->n > 1 || (tgids->n && tgids->v[0] != (uint32_t)getpid()))
+		watch_next(t);
+	return NULL;
 }
 
 struct op_error *op_target_wait(struct op_target *t, const struct pollfd *others, size_t n,
@@ -178,23 +208,63 @@ struct op_error *op_target_wait(struct op_target *t, const struct pollfd *others
 	op_auto_vec OP_VEC(struct pollfd) fds = { 0 };
 
 	OP_TRY(op_vec_push(&fds, (struct pollfd){ .fd = t->signal_fd, .events = POLLIN }));
+	OP_TRY(op_vec_push(&fds, (struct pollfd){ .events = POLLIN }));
 	for (size_t i = 0; i < n; i++)
 		OP_TRY(op_vec_push(&fds, others[i]));
 	while (!t->ended) {
-		uint64_t left = deadline - op_min(deadline, op_clock_ns(CLOCK_MONOTONIC));
-		struct timespec timeout = { (time_t)(left / OP_NS_PER_S),
-					    (long)(left % OP_NS_PER_S) };
-		int ready =
-			TEMP_FAILURE_RETRY(ppoll(fds.v, fds.n, deadline ? &timeout : NULL, NULL));
+		bool must_look = t->watched.n && t->pidfd < 0;
+		uint64_t left = deadline ?
+					deadline - op_min(deadline, op_clock_ns(CLOCK_MONOTONIC)) :
+					UINT64_MAX;
+		uint64_t wait = must_look ? op_min(left, (uint64_t)LOOK_EVERY_NS) : left;
+		struct timespec timeout = { (time_t)(wait / OP_NS_PER_S),
+					    (long)(wait % OP_NS_PER_S) };
+
+		fds.v[1].fd = t->pidfd;
+
+		int ready = TEMP_FAILURE_RETRY(
+			ppoll(fds.v, fds.n, wait < UINT64_MAX ? &timeout : NULL, NULL));
 
 		if (ready < 0)
 			return op_error_os(errno, NULL, "cannot wait");
 		if (fds.v[0].revents)
 			handle_signals(t);
-		if (ready != 1 || !fds.v[0].revents)
+		if (fds.v[1].revents || must_look)
+			watch_next(t);
+		if (ready > !!fds.v[0].revents + !!fds.v[1].revents || !left)
 			break;
 	}
 	return NULL;
+}
+
+void op_target_terminate(struct op_target *t)
+{
+	const struct op_ids command = { .v = &(uint32_t){ (uint32_t)t->pid }, .n = 1 };
+	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + GRACE_S * OP_NS_PER_S;
+	op_auto_vec struct op_ids tree = { 0 };
+
+	if (!t->running)
+		return;
+	/* A shell passes the signal on to nobody. */
+	op_warn(&op_cli_notices, op_process_tree(&command, &tree));
+	t->watched.n = 0;
+	t->ended = false;
+	op_warn(&op_cli_notices, op_target_watch(t, &tree));
+	kill(t->pid, SIGTERM);
+	op_vec_each(tgid, &tree)
+		if (*tgid != (uint32_t)t->pid)
+			kill((pid_t)*tgid, SIGTERM);
+	while ((t->running || t->watched.n) && op_clock_ns(CLOCK_MONOTONIC) < deadline) {
+		t->ended = false;
+		if (op_failed(op_target_wait(t, NULL, 0, deadline)))
+			break;
+	}
+	if (t->running)
+		op_warnf(&op_cli_notices, ETIMEDOUT, "end it yourself",
+			 "%s (pid %d) is still running, %d seconds after SIGTERM", t->argv[0],
+			 t->pid, GRACE_S);
+	t->ended = true;
+	t->status = 0;
 }
 
 int op_target_finish(struct op_target *t, struct op_error *err)
@@ -207,6 +277,8 @@ int op_target_finish(struct op_target *t, struct op_error *err)
 			waitpid(t->pid, NULL, 0);
 	}
 	op_closep(&t->signal_fd);
+	op_closep(&t->pidfd);
+	op_vec_deinit(&t->watched);
 	free(op_take(t->program));
 	/* A shell breaks out of a loop only if its child died of SIGINT, so die of it too. */
 	if (t->keyboard_interrupt && t->status == SIGNALLED + SIGINT) {

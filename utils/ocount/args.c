@@ -5,12 +5,14 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/event/catalog.h"
+#include "libop/settings/validate.h"
 
 const struct poptOption op_count_options[] = {
 	OP_SWITCH("system-wide", 's', 's', "count on every CPU; needs root"),
 	OP_ARGUMENT("cpu-list", 'C', 'C', "CPUS", "count on these CPUs, such as 0,2-5; needs root"),
 	OP_ARGUMENT("process-list", 'p', 'p', "PIDS",
-		    "count in these processes and what they start"),
+		    "count in these processes and their descendants; may be repeated"),
+	OP_ARGUMENT("pid", 0, 'p', "PIDS", "the same as --process-list"),
 	OP_ARGUMENT("thread-list", 'r', 'r', "TIDS", "count in these threads alone"),
 	OP_ARGUMENT("events", 'e', 'e', "SPECS", "count NAME[:MASK[:KERNEL[:USER]]],..."),
 	OP_SWITCH("separate-cpu", 'c', 'c', "a line for each CPU"),
@@ -72,12 +74,31 @@ static op_must_check struct op_error *parse_interval(struct op_count_args *args,
 	return NULL;
 }
 
-static op_must_check struct op_error *
-set_scope(struct op_count_args *args, enum op_count_scope scope, const char *noun, const char *list)
+/* pidof prints blanks between its numbers, and pgrep line breaks. */
+static void blanks_to_commas(char *list)
 {
-	args->n_scopes++;
+	char *to = list, *rest = list;
+
+	for (const char *item; (item = strsep(&rest, OP_ID_SEPARATORS));) {
+		size_t length = strlen(item);
+
+		if (length && to > list)
+			*to++ = ',';
+		to = (char *)memmove(to, item, length) + length;
+	}
+	*to = '\0';
+}
+
+static op_must_check struct op_error *
+set_scope(struct op_count_args *args, enum op_count_scope scope, const char *noun, char *list)
+{
+	bool again = list && args->n_scopes && args->scope == scope;
+
+	args->n_scopes += !again;
 	args->scope = scope;
-	op_put_between(&args->subject, noun, list ?: "", "");
+	if (list && scope >= OP_COUNT_PROCESSES)
+		blanks_to_commas(list);
+	op_put_between(&args->subject, again ? "," : noun, list ?: "", "");
 	return list ? op_ids_parse(list, &args->ids) : op_ids_of_cpus("online", &args->ids);
 }
 
@@ -135,6 +156,7 @@ struct op_error *op_count_args_parse(struct op_count_args *args, poptContext pop
 {
 	int option;
 
+	poptSetOtherOptionHelp(popt, "[OPTION...] [-s | -C CPUS | -p PIDS | -r TIDS] [COMMAND...]");
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		OP_TRY(apply_option(args, popt, option));
 		if (args->done)
@@ -143,17 +165,19 @@ struct op_error *op_count_args_parse(struct op_count_args *args, poptContext pop
 	if (option < -1)
 		return op_cli_bad_option(popt, option);
 	args->command = poptGetArgs(popt);
-	if (args->n_scopes + !!args->command != 1)
-		return op_usage_error("ocount",
-				      "give exactly one of a command, --system-wide, --cpu-list, "
-				      "--process-list and --thread-list");
+	if (args->n_scopes > 1 || (!args->n_scopes && !args->command))
+		return op_usage_error(
+			"ocount", "give a command, or exactly one of --system-wide, --cpu-list, "
+				  "--process-list and --thread-list");
 	if (args->by_cpu && args->scope != OP_COUNT_SYSTEM && args->scope != OP_COUNT_CPUS)
 		return op_usage_error("ocount",
 				      "--separate-cpu goes with --system-wide or --cpu-list");
 	if (args->by_thread && args->scope < OP_COUNT_PROCESSES)
 		return op_usage_error(
 			"ocount", "--separate-thread goes with --process-list or --thread-list");
-	if (args->command)
+	if (args->scope == OP_COUNT_PROCESSES)
+		OP_TRY(op_validate_pids(&args->ids, &op_cli_notices));
+	if (args->scope == OP_COUNT_COMMAND)
 		op_put_printable(&args->subject, args->command[0], NULL);
 	if (args->scope == OP_COUNT_CPUS)
 		OP_TRY(check_online(&args->ids));

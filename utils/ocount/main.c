@@ -7,10 +7,12 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "utils/common/pid_words.h"
 #include "utils/common/target.h"
 
 /* A thread has no pidfd before Linux 6.9, so we check this often whether the tasks still exist. */
 #define POLL_INTERVAL_NS (100 * OP_NS_PER_MS)
+#define ATTACH_TRIES 8
 
 struct counter {
 	int fd;
@@ -21,6 +23,8 @@ struct counter {
 struct ocount {
 	struct op_count_args args;
 	struct op_target target;
+	struct op_ids threads; /* of the processes that are counted, when counting began */
+	struct op_ids denied; /* the processes among them that may not be counted */
 	OP_VEC(struct op_counter_target) places;
 	OP_VEC(struct counter) counters;
 	struct op_count_table table;
@@ -28,15 +32,16 @@ struct ocount {
 	FILE *out;
 };
 
+/* Replaces @all with the threads of the named processes and their descendants, but for ocount. */
 static op_must_check struct op_error *list_threads(const struct op_ids *pids, struct op_ids *all)
 {
-	op_auto_vec struct op_ids some = { 0 };
+	op_auto_vec struct op_ids tree = { 0 }, some = { 0 };
 
-	op_vec_each(pid, pids) {
-		OP_TRY(op_ids_of_threads(*pid, &some));
-		if (!some.n)
-			return op_error_new(ESRCH, "give a running one", "there is no process %u",
-					    *pid);
+	all->n = 0;
+	OP_TRY(op_process_tree(pids, &tree));
+	op_vec_keep(tgid, &tree, *tgid != (uint32_t)getpid());
+	op_vec_each(tgid, &tree) {
+		OP_TRY(op_ids_of_threads(*tgid, &some));
 		op_vec_each(tid, &some)
 			OP_TRY(op_vec_push(all, *tid));
 	}
@@ -47,7 +52,6 @@ static op_must_check struct op_error *list_threads(const struct op_ids *pids, st
 static op_must_check struct op_error *find_places(struct ocount *o)
 {
 	enum op_count_scope scope = o->args.scope;
-	op_auto_vec struct op_ids threads = { 0 };
 	bool by_process = scope == OP_COUNT_PROCESSES;
 	struct op_counter_target place = { .cpu = -1, .tid = -1, .inherit = by_process };
 
@@ -60,8 +64,8 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 	if (scope == OP_COUNT_THREADS && !o->args.ids.v[0])
 		return op_error_new(ESRCH, "give a running one", "there is no thread 0");
 	if (by_process)
-		OP_TRY(list_threads(&o->args.ids, &threads));
-	op_vec_each(id, by_process ? &threads : &o->args.ids) {
+		OP_TRY(list_threads(&o->args.ids, &o->threads));
+	op_vec_each(id, by_process ? &o->threads : &o->args.ids) {
 		if (scope < OP_COUNT_PROCESSES)
 			place.cpu = (int)*id;
 		else
@@ -81,10 +85,27 @@ static op_must_check struct op_error *open_counter(struct op_event *event,
 		return err;
 	op_error_destroy(err);
 	event->kernel = false;
-	OP_TRY(op_counter_open(event, place, fd));
+	err = op_counter_open(event, place, fd);
+	event->kernel = err;
+	OP_TRY(err);
 	op_warnf(&op_cli_notices, EACCES, "run as root, or lower kernel.perf_event_paranoid to 1",
 		 "%s is counted in user mode only", event->name);
 	return NULL;
+}
+
+/* Returns @err, unless it is about a thread that has just ended, or another user's descendant. */
+static op_must_check struct op_error *
+leave_out(struct ocount *o, const struct op_counter_target *place, struct op_error *err)
+{
+	if (o->args.scope != OP_COUNT_PROCESSES)
+		return err;
+
+	uint32_t tgid = op_tgid_of((uint32_t)place->tid);
+
+	if ((err->code != EACCES && err->code != EPERM) || op_ids_has(&o->args.ids, tgid))
+		return op_error_except(err, ESRCH);
+	op_error_destroy(err);
+	return tgid ? op_vec_push(&o->denied, tgid) : NULL;
 }
 
 static op_must_check struct op_error *open_event(struct ocount *o, struct op_event *event)
@@ -101,10 +122,10 @@ static op_must_check struct op_error *open_event(struct ocount *o, struct op_eve
 		op_auto_close int fd = -1;
 		struct op_error *err = open_counter(event, place, &fd);
 
-		if (err && (err->code != ESRCH || o->args.scope != OP_COUNT_PROCESSES))
-			return err;
-		if (op_failed(err)) /* the thread has exited since it was listed */
+		if (err) {
+			OP_TRY(leave_out(o, place, err));
 			continue;
+		}
 		if (o->args.by_cpu || o->args.by_thread || o->table.rows.n == first_row)
 			OP_TRY(op_vec_push(&o->table.rows, row));
 		OP_TRY(op_vec_push(&o->counters, (struct counter){ .fd = op_take_fd(fd),
@@ -191,6 +212,46 @@ static op_must_check struct op_error *count(struct ocount *o)
 	}
 }
 
+static op_must_check struct op_error *open_counters(struct ocount *o)
+{
+	OP_TRY(find_places(o));
+	for (uint32_t i = 0; i < o->args.n_events; i++)
+		OP_TRY(open_event(o, &o->args.events[i]));
+	return NULL;
+}
+
+static void close_counters(struct ocount *o)
+{
+	op_vec_each(counter, &o->counters)
+		close(counter->fd);
+	o->counters.n = o->places.n = o->table.rows.n = 0;
+}
+
+/* A task that starts meanwhile may or may not inherit the counters, so that calls for a new try. */
+static op_must_check struct op_error *attach(struct ocount *o)
+{
+	op_auto_vec struct op_ids started = { 0 };
+	int tries = 0;
+
+	do {
+		close_counters(o);
+		OP_TRY(open_counters(o));
+		OP_TRY(list_threads(&o->args.ids, &started));
+		op_vec_keep(tid, &started, !op_ids_has(&o->threads, *tid));
+	} while (started.n && ++tries < ATTACH_TRIES);
+	if (!o->counters.n)
+		return op_error_new(ESRCH, "give a running one, other than ocount",
+				    "there is no process to count");
+	if (started.n)
+		op_warnf(&op_cli_notices, EAGAIN, "those that start later are",
+			 "%zu of the tasks that began just now may not be counted", started.n);
+	op_ids_sort_unique(&o->denied);
+	op_vec_each(tgid, &o->denied)
+		op_warnf(&op_cli_notices, EACCES, "run as root to include it",
+			 "process %u is left out, as you may not count it", *tgid);
+	return NULL;
+}
+
 static op_must_check struct op_error *prepare(struct ocount *o)
 {
 	struct rlimit files;
@@ -199,9 +260,7 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ .rlim_cur = files.rlim_max,
 							   .rlim_max = files.rlim_max });
-	OP_TRY(find_places(o));
-	for (uint32_t i = 0; i < o->args.n_events; i++)
-		OP_TRY(open_event(o, &o->args.events[i]));
+	OP_TRY(o->args.scope == OP_COUNT_PROCESSES ? attach(o) : open_counters(o));
 	o->out = o->args.output ? fopen(o->args.output, "we") : stdout;
 	if (!o->out)
 		return op_error_os(errno, "choose a place that you may write to", "cannot write %s",
@@ -214,6 +273,8 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 static op_must_check struct op_error *run(struct ocount *o)
 {
 	OP_TRY(op_target_init(&o->target, o->args.command));
+	if (o->args.scope == OP_COUNT_COMMAND)
+		OP_TRY(op_target_fork(&o->target));
 	OP_TRY(prepare(o));
 	if (!o->args.command && !o->args.n_intervals)
 		fprintf(stderr, "ocount: Press Ctrl-C or 'kill -SIGINT %d' to stop counting\n",
@@ -223,27 +284,27 @@ static op_must_check struct op_error *run(struct ocount *o)
 	struct op_error *err = count(o);
 
 	/* Wait for the command even if counting has stopped early. */
-	if (o->args.command)
+	if (o->args.scope == OP_COUNT_COMMAND)
 		op_warn(&op_cli_notices, op_target_wait(&o->target, NULL, 0, 0));
+	op_target_terminate(&o->target);
 	return err;
 }
 
 int main(int argc, const char **argv)
 {
-	op_auto_popt poptContext popt =
-		poptGetContext(NULL, argc, argv, op_count_options, POPT_CONTEXT_POSIXMEHARDER);
+	op_auto_vec op_argument_vec words = { 0 };
+	op_auto_popt poptContext popt = NULL;
 	struct ocount o = { .target = OP_TARGET_INIT };
-
-	poptSetOtherOptionHelp(popt, "[OPTION...] COMMAND... | -s | -C CPUS | -p PIDS | -r TIDS");
-
-	struct op_error *err = op_count_args_parse(&o.args, popt);
+	struct op_error *err = op_pid_words_parse(argc, argv, op_count_options, &words, &popt) ?:
+				       op_count_args_parse(&o.args, popt);
 
 	if (!err && !o.args.done)
 		err = run(&o);
 	if (o.out && o.out != stdout)
 		fclose(o.out);
-	op_vec_each(counter, &o.counters)
-		close(counter->fd);
+	close_counters(&o);
+	op_vec_deinit(&o.threads);
+	op_vec_deinit(&o.denied);
 	op_vec_deinit(&o.counters);
 	op_vec_deinit(&o.places);
 	op_vec_deinit(&o.table.rows);

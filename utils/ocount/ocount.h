@@ -16,7 +16,7 @@ enum op_count_scope {
 
 struct op_count_args {
 	enum op_count_scope scope;
-	const char **command;
+	const char **command; /* in another scope than its own, it only says how long to count */
 	struct op_ids ids; /* of the CPUs, processes or threads */
 	struct op_buffer subject; /* what is being counted, as the heading names it */
 	struct op_event events[OP_EVENTS_MAX];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Parses opcontrol's command line. */
 #include "libop/control/session_dir.h"
+#include "utils/common/pid_words.h"
 #include "utils/opcontrol/opcontrol.h"
 
 enum {
@@ -134,7 +135,9 @@ struct op_error *op_control_parse(struct opcontrol *c, int argc, const char **ar
 		op_record_options(),
 		POPT_TABLEEND,
 	};
-	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, table, 0);
+	op_auto_vec op_argument_vec words = { 0 };
+	op_auto_popt poptContext popt = NULL;
 
+	OP_TRY(op_pid_words_parse(argc, argv, table, &words, &popt));
 	return read_options(popt, c, argc < 2);
 }

@@ -141,10 +141,15 @@ static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_cli
 
 static op_must_check struct op_error *do_status(struct opcontrol *c, struct op_client *client)
 {
+	op_auto_buffer struct op_buffer target = { 0 };
+	op_auto_close int control_fd = -1;
 	bool running;
 
 	OP_TRY(op_client_request(client, OP_REQUEST_STATUS, &running));
-	return op_control_status(c, running ? &client->reply : NULL);
+	/* The daemon of an earlier release does not know this request. */
+	if (running && !op_failed(op_connect(c->session_dir, &control_fd)))
+		op_ignore_error(op_request(control_fd, OP_REQUEST_TARGET, NULL, &target));
+	return op_control_status(c, running ? &client->reply : NULL, &target);
 }
 
 static op_must_check struct op_error *list_events(void)

@@ -50,8 +50,12 @@ op_must_check struct op_error *op_control_merge(struct opcontrol *control, bool 
 /* Stores the next daemon's settings, as pending if a daemon is @running with different ones. */
 op_must_check struct op_error *op_control_save(struct opcontrol *control, bool running);
 
-/* Prints --status. @reply is the daemon's answer to a status request, or NULL if none runs. */
+/*
+ * Prints --status. @reply is the daemon's answer to a status request, or NULL if none runs.
+ * @target is its answer to a target request, or empty.
+ */
 op_must_check struct op_error *op_control_status(const struct opcontrol *control,
-						 const struct op_buffer *reply);
+						 const struct op_buffer *reply,
+						 const struct op_buffer *target);
 
 #endif

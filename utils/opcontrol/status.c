@@ -77,7 +77,29 @@ static op_must_check struct op_error *read_running(const char *session_dir,
 	return op_daemonrc_parse(path, text.data, text.size, settings, &lines, NULL);
 }
 
-struct op_error *op_control_status(const struct opcontrol *c, const struct op_buffer *reply)
+static void put_processes(struct op_buffer *to, const struct op_buffer *target)
+{
+	uint64_t named = op_reply_number(target, "named"),
+		 living = op_reply_number(target, "living");
+	uint64_t orphans = op_reply_number(target, "orphans");
+
+	if (!named)
+		return;
+	if (living == named)
+		op_put_text(to, "Target: running\n");
+	else if (living)
+		op_put_format(to,
+			      "Target: running, but only %" PRIu64 " of %" PRIu64 " processes\n",
+			      living, named);
+	else if (orphans)
+		op_put_format(to, "Target: gone, but %" PRIu64 " of its descendants still run%s\n",
+			      orphans, orphans == 1 ? "s" : "");
+	else
+		op_put_text(to, "Target: gone, so nothing is being recorded\n");
+}
+
+struct op_error *op_control_status(const struct opcontrol *c, const struct op_buffer *reply,
+				   const struct op_buffer *target)
 {
 	op_cleanup(op_settings_deinit) struct op_settings running;
 
@@ -103,6 +125,7 @@ struct op_error *op_control_status(const struct opcontrol *c, const struct op_bu
 	if (reply)
 		op_put_format(&text, "Samples: %" PRIu64 "\nLost: %" PRIu64 "\n",
 			      op_reply_number(reply, "samples"), op_reply_number(reply, "lost"));
+	put_processes(&text, target);
 	OP_TRY(op_buffer_error(&text));
 	fputs(text.data, stdout);
 	if (c->pending.found)

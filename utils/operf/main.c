@@ -2,10 +2,11 @@
 /* operf: profiles a command, a process or the system, with a daemon just for that run. */
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
@@ -13,29 +14,47 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 #include "libop/settings/validate.h"
+#include "utils/common/pid_words.h"
 #include "utils/common/record_args.h"
 
 enum {
 	OPT_IGNORED = 1,
-	OPT_APPEND
+	OPT_APPEND,
+	OPT_DURATION
 };
 
 #define COMMAND_TEXT_MAX 4096
+#define DURATION_MAX_MS (3650ULL * 86400 * 1000)
 
 struct operf {
 	struct op_record_args args;
 	const char **command;
+	bool profiles_command; /* else a command only says how long to record the target */
+	uint64_t duration_ms; /* 0 for no limit */
 	bool done;
 };
 
+static op_must_check struct op_error *read_duration(poptContext popt, uint64_t *ms)
+{
+	op_auto_free char *text = poptGetOptArg(popt);
+
+	if (!op_parse_duration(text, 1000, ms) || !*ms || *ms > DURATION_MAX_MS)
+		return op_error_new(EINVAL, "give a time such as 500ms, 10s or 2h",
+				    "--duration: bad value '%.200s'", text);
+	return NULL;
+}
+
 static op_must_check struct op_error *read_options(poptContext popt, struct operf *o)
 {
+	poptSetOtherOptionHelp(popt, "[OPTION...] [--pid=PIDS | --system-wide] [COMMAND...]");
 	for (int option; !o->done;) {
 		OP_TRY(op_record_next(popt, &o->args, &option));
 		if (option < 0)
 			break;
 		if (option == OPT_APPEND)
 			o->args.settings.rotate = false;
+		if (option == OPT_DURATION)
+			OP_TRY(read_duration(popt, &o->duration_ms));
 		o->done = op_print_info(popt, option, stdout);
 	}
 	o->command = poptGetArgs(popt);
@@ -46,17 +65,19 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer text = { 0 };
+	int targets = !!s->pids.n + !!s->cgroup + o->args.system_wide;
 
-	if (!!o->command + !!s->pids.n + !!s->cgroup + o->args.system_wide != 1)
+	if (targets > 1 || (!targets && !o->command))
 		return op_usage_error(
 			"operf",
-			"give exactly one of a command, --pid, --cgroup and --system-wide");
+			"give a command, or exactly one of --pid, --cgroup and --system-wide");
+	o->profiles_command = !targets;
 	if (!s->session_dir)
 		OP_TRY(op_key_set(s, OP_KEY_SESSION_DIR, OP_OPERF_SESSION_DIR));
 	for (const char **word = o->command; word && *word && text.size < COMMAND_TEXT_MAX; word++)
 		op_put_format(&text, "%s%.*s", text.size ? " " : "", COMMAND_TEXT_MAX, *word);
 	OP_TRY(op_buffer_error(&text));
-	if (text.size)
+	if (o->profiles_command && text.size)
 		OP_TRY(op_key_set(s, OP_KEY_COMMAND, text.data));
 	return op_settings_validate(s, &op_cli_notices);
 }
@@ -73,6 +94,10 @@ static void put_next_step(struct op_buffer *to, const struct operf *o, bool samp
 		op_put_text(to, " --merge=tgid,cpu");
 	else if (!s->probes.n && s->separate & OP_SEPARATE_THREAD && s->separate & OP_SEPARATE_CPU)
 		op_put_text(to, " --merge=cpu");
+	if (s->session) {
+		op_put_text(to, " session:");
+		op_put_shell_word(to, s->session);
+	}
 	if (o->args.given[OP_KEY_SESSION_DIR]) {
 		op_auto_buffer struct op_buffer dir = { 0 };
 
@@ -121,21 +146,28 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 static op_must_check struct op_error *wait_for_end(const struct operf *o, struct op_target *target,
 						   int control_fd)
 {
-	pid_t pid = o->args.settings.pids.n ? (pid_t)o->args.settings.pids.v[0] : 0;
-	op_auto_close int pidfd = o->command || !pid ? -1 : pidfd_open(pid, 0);
-	const struct pollfd ends[] = { { .fd = control_fd, .events = POLLRDHUP },
-				       { .fd = pidfd, .events = POLLIN } };
+	/* A profiled command runs to its end even if the daemon has gone. */
+	const struct pollfd hangup = { .fd = o->profiles_command ? -1 : control_fd,
+				       .events = POLLRDHUP };
+	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + o->duration_ms * OP_NS_PER_MS;
 
-	if (o->command) {
-		fputs("operf: Profiler started\n", stderr);
-		OP_TRY(op_target_release(target));
-		return op_target_wait(target, NULL, 0, 0);
-	}
-	if (pid && pidfd < 0 && errno == ESRCH)
-		return NULL;
-	fprintf(stderr, "operf: Press Ctrl-C or 'kill -SIGINT %d' to stop profiling\n", getpid());
+	if (!o->profiles_command)
+		OP_TRY(op_target_watch(target, &o->args.settings.pids));
+	if (!o->command && !o->duration_ms)
+		fprintf(stderr, "operf: Press Ctrl-C or 'kill -SIGINT %d' to stop profiling\n",
+			getpid());
 	fputs("operf: Profiler started\n", stderr);
-	return op_target_wait(target, ends, OP_ARRAY_SIZE(ends), 0);
+	OP_TRY(op_target_release(target));
+	OP_TRY(op_target_wait(target, &hangup, 1, o->duration_ms ? deadline : 0));
+	if (!target->running)
+		return NULL;
+	if (target->ended)
+		op_warnf(&op_cli_notices, ESRCH, NULL, "the target has ended, so %s gets SIGTERM",
+			 o->command[0]);
+	/* The daemon stays, since a runtime may write its perf map as it exits. */
+	op_ignore_error(op_request(control_fd, OP_REQUEST_STOP, NULL, NULL));
+	op_target_terminate(target);
+	return NULL;
 }
 
 static op_must_check struct op_error *record(struct operf *o, struct op_target *target)
@@ -146,8 +178,8 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 	pid_t daemon;
 
 	OP_TRY(op_target_init(target, o->command));
-	if (o->command)
-		OP_TRY(op_record_command(s, target));
+	if (o->profiles_command)
+		OP_TRY(op_target_fork(target) ?: op_record_command(s, target));
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &control_fd, &daemon));
 
 	struct op_error *err = wait_for_end(o, target, control_fd);
@@ -187,6 +219,9 @@ int main(int argc, const char **argv)
 		op_record_option(OP_KEY_IMAGES, 0),
 		op_record_option(OP_KEY_VMLINUX, 'k'),
 		op_record_option(OP_KEY_SESSION_DIR, 'd'),
+		op_record_option(OP_KEY_SESSION, 0),
+		OP_ARGUMENT("duration", 0, OPT_DURATION, "TIME",
+			    "record for this long, such as 10s; a command then gets SIGTERM"),
 		OP_SWITCH("append", 'a', OPT_APPEND,
 			  "add to the last profile, instead of renaming it 'previous'"),
 		OP_SWITCH("lazy-conversion", 'l', OPT_IGNORED,
@@ -198,17 +233,17 @@ int main(int argc, const char **argv)
 		op_record_options(),
 		POPT_TABLEEND,
 	};
-	op_auto_popt poptContext popt =
-		poptGetContext(NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
+	op_auto_vec op_argument_vec words = { 0 };
+	op_auto_popt poptContext popt = NULL;
 	struct op_target target = OP_TARGET_INIT;
 	struct operf o = { 0 };
 
-	poptSetOtherOptionHelp(popt, "[OPTION...] COMMAND... | --pid=PID | --system-wide");
 	op_settings_init(&o.args.settings);
 	o.args.settings.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
 	o.args.settings.transient = o.args.settings.rotate = true;
 
-	struct op_error *err = read_options(popt, &o);
+	struct op_error *err =
+		op_pid_words_parse(argc, argv, table, &words, &popt) ?: read_options(popt, &o);
 
 	if (!err && !o.done)
 		err = complete_settings(&o);

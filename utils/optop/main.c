@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
@@ -13,6 +12,7 @@
 #include "libop/control/packet.h"
 #include "libop/settings/stored.h"
 #include "libop/settings/validate.h"
+#include "utils/common/pid_words.h"
 #include "utils/common/record_args.h"
 #include "utils/optop/top.h"
 
@@ -26,15 +26,15 @@ struct optop {
 	struct op_top top;
 	struct op_settings settings; /* for the daemon that optop starts, if it does */
 	pid_t daemon;
-	char *session_dir, *pid, *frequency, *event, *delay, *window, *updates, *filter;
+	char *session_dir, *frequency, *event, *delay, *window, *updates, *filter;
 	int system_wide, batch, version;
 	const char **argv;
 };
 
 static void optop_deinit(struct optop *c)
 {
-	char *strings[] = { c->session_dir, c->pid,    c->frequency, c->event,
-			    c->delay,	    c->window, c->updates,   c->filter };
+	char *strings[] = { c->session_dir, c->frequency, c->event, c->delay,
+			    c->window,	    c->updates,	  c->filter };
 
 	op_top_deinit(&c->top);
 	if (c->daemon)
@@ -58,7 +58,7 @@ static op_must_check struct op_error *parse_duration(const char *option, const c
 static op_must_check struct op_error *apply_options(struct optop *c)
 {
 	struct op_top *top = &c->top;
-	int targets = !!c->argv + !!c->pid + c->system_wide;
+	int targets = !!c->argv + !!c->settings.pids.n + c->system_wide;
 
 	if (targets + !!c->session_dir > 1)
 		return op_usage_error(
@@ -94,6 +94,9 @@ static op_must_check struct op_error *fork_target(struct optop *c, bool on_scree
 
 	struct op_error *err = op_target_init(&c->top.target, c->argv);
 
+	if (!err && c->argv)
+		err = op_target_fork(&c->top.target);
+
 	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++) {
 		if (saved[fd] >= 0)
 			dup2(saved[fd], fd);
@@ -107,7 +110,6 @@ static op_must_check struct op_error *start_daemon(struct optop *c)
 	struct op_settings *s = &c->settings;
 	struct op_top *top = &c->top;
 
-	OP_TRY(c->pid ? op_key_set(s, OP_KEY_PID, c->pid) : NULL);
 	OP_TRY(c->frequency ? op_key_set(s, OP_KEY_FREQUENCY, c->frequency) : NULL);
 	OP_TRY(c->event ? op_key_set(s, OP_KEY_EVENTS, c->event) : NULL);
 	s->session_dir = op_format("%s/optop.XXXXXX", getenv("TMPDIR") ?: "/tmp");
@@ -118,8 +120,8 @@ static op_must_check struct op_error *start_daemon(struct optop *c)
 	OP_TRY(op_settings_validate(s, &op_cli_notices));
 	if (c->argv)
 		OP_TRY(op_record_command(s, &top->target));
-	else if (s->pids.n)
-		top->pidfd = pidfd_open((pid_t)s->pids.v[0], 0);
+	else
+		OP_TRY(op_target_watch(&top->target, &s->pids));
 	top->args.query.session_dir = strdup(s->session_dir);
 	OP_TRY(op_daemon_launch(s, &op_cli_notices, &top->control_fd, &c->daemon));
 	return op_target_release(&top->target);
@@ -158,28 +160,38 @@ static op_must_check struct op_error *watch(struct optop *c)
 		OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY | OP_WANT_OWN_UNITS;
 	top->args.query.merge = OP_MERGE_ALL;
 	OP_TRY(fork_target(c, on_screen));
-	OP_TRY(c->argv || c->pid || c->system_wide ? start_daemon(c) : follow_daemon(c));
+	OP_TRY(c->argv || c->settings.pids.n || c->system_wide ? start_daemon(c) :
+								 follow_daemon(c));
 
 	struct op_error *err = on_screen ? op_top_screen(top) : op_top_print(top);
 
 	/* The command was started only to be watched, so it ends when optop does. */
-	if (c->argv && !top->target.ended) {
-		kill(top->target.pid, SIGTERM);
-		op_ignore_error(op_target_wait(&top->target, NULL, 0, 0));
-		top->target.status = 0;
-	}
+	op_target_terminate(&top->target);
 	return err;
+}
+
+static op_must_check struct op_error *read_options(struct optop *c, poptContext popt)
+{
+	int option;
+
+	poptSetOtherOptionHelp(popt, "[OPTION...] [COMMAND...]");
+	while ((option = poptGetNextOpt(popt)) == 'p') {
+		op_auto_free char *pids = poptGetOptArg(popt);
+
+		OP_TRY(op_error_wrap(op_key_set(&c->settings, OP_KEY_PID, pids), "--pid"));
+	}
+	c->argv = poptGetArgs(popt);
+	return option == -1 ? NULL : op_cli_bad_option(popt, option);
 }
 
 int main(int argc, const char **argv)
 {
 	struct optop c = { .top = { .target = OP_TARGET_INIT,
 				    .control_fd = -1,
-				    .pidfd = -1,
 				    .delay_ms = DELAY_MS,
 				    .window_ms = WINDOW_MS } };
 	const struct poptOption options[] = {
-		OP_VALUE("pid", 'p', c.pid, "PID", "profile this process and its descendants"),
+		OP_ARGUMENT("pid", 'p', 'p', "PIDS", op_keys[OP_KEY_PID].help),
 		OP_FLAG("system-wide", 's', c.system_wide, "profile everything"),
 		OP_VALUE("session-dir", 0, c.session_dir, "DIR",
 			 "follow the daemon that runs there"),
@@ -193,21 +205,17 @@ int main(int argc, const char **argv)
 		OP_FLAG("version", 'v', c.version, "show the version"),
 		POPT_AUTOHELP POPT_TABLEEND
 	};
-	op_auto_popt poptContext popt =
-		poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_POSIXMEHARDER);
-	struct op_error *err = NULL;
+	op_auto_vec op_argument_vec words = { 0 };
+	op_auto_popt poptContext popt = NULL;
 
-	poptSetOtherOptionHelp(popt, "[OPTION...] [COMMAND...]");
 	op_settings_init(&c.settings);
 
-	int result = poptGetNextOpt(popt);
+	struct op_error *err =
+		op_pid_words_parse(argc, argv, options, &words, &popt) ?: read_options(&c, popt);
 
-	c.argv = poptGetArgs(popt);
-	if (result != -1)
-		err = op_cli_bad_option(popt, result);
-	else if (c.version)
+	if (!err && c.version)
 		printf(OP_VERSION_LINE);
-	else
+	else if (!err)
 		err = watch(&c);
 	optop_deinit(&c);
 	return op_target_finish(&c.top.target, err);

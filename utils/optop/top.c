@@ -156,7 +156,6 @@ struct op_error *op_top_print(struct op_top *top)
 {
 	op_auto_buffer struct op_buffer b = { 0 };
 	const struct pollfd ends[] = { { .fd = top->control_fd, .events = POLLRDHUP },
-				       { .fd = top->pidfd, .events = POLLIN },
 				       { .fd = STDOUT_FILENO } };
 
 	for (bool last = false; !last;) {
@@ -185,9 +184,7 @@ struct op_error *op_top_print(struct op_top *top)
 
 bool op_top_is_over(const struct op_top *top)
 {
-	struct pollfd exited = { .fd = top->pidfd, .events = POLLIN };
-
-	return top->ended || top->target.ended || poll(&exited, 1, 0) > 0;
+	return top->ended || top->target.ended;
 }
 
 void op_top_deinit(struct op_top *top)
@@ -198,7 +195,6 @@ void op_top_deinit(struct op_top *top)
 	op_strings_deinit(&top->strings);
 	op_vec_deinit(&top->lines);
 	op_closep(&top->control_fd);
-	op_closep(&top->pidfd);
 	free(top->callee);
 	free(top->callee_key);
 }

@@ -24,7 +24,6 @@ struct op_top {
 	struct op_query_args args;
 	struct op_target target;
 	int control_fd; /* the connection to the daemon */
-	int pidfd; /* of the process given by --pid; else -1 */
 	uint64_t delay_ms, window_ms;
 	uint64_t updates; /* the number of updates left; 0 for no limit */
 
