@@ -245,6 +245,11 @@ static void bad_ioctls_change_nothing(void **state)
 	assert_errno(ioctl(rig.notes, OP_IOC_STATUS, &status), ENOTTY);
 	assert_errno(ioctl(rig.samples, OP_IOC_PREPARE, &request), ENOTTY);
 	assert_errno(ioctl(rig.samples, OP_IOC_PAUSE, 2), EINVAL);
+	assert_errno(ioctl(rig.samples, OP_IOC_FOLLOW, 0UL), ESRCH);
+	assert_errno(ioctl(rig.samples, OP_IOC_FOLLOW, 1UL << 32 | 1), ESRCH);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_FOLLOW, (unsigned long)getpid()), 0);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_FOLLOW, (unsigned long)getppid()), 1);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_FOLLOW, (unsigned long)getppid()), 0);
 	assert_errno(ioctl(rig.samples, OP_IOC_SLOW_DOWN, 0), EINVAL);
 	assert_errno(ioctl(rig.samples, OP_IOC_SLOW_DOWN, OP_SLOW_DOWN_MAX + 1), EINVAL);
 	assert_errno(ioctl(rig.samples, OP_IOC_CONSUME, &status), EINVAL);
