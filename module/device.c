@@ -11,6 +11,7 @@
 #include "probes.h"
 #include "reader.h"
 #include "run.h"
+#include "switches.h"
 #include "sysctl.h"
 
 #define OP_DEVICE_NAME "oprof"
@@ -103,6 +104,8 @@ static long control(unsigned int command, unsigned long argument)
 		return op_filter_follow(argument);
 	case OP_IOC_PROBES:
 		return op_probes_install((void __user *)argument);
+	case OP_IOC_WATCH:
+		return op_switches_watch(argument);
 	default:
 		return -ENOTTY;
 	}

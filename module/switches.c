@@ -98,6 +98,21 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	}
 }
 
+int op_switches_watch(unsigned long tid)
+{
+	struct task_struct *task;
+
+	lockdep_assert_held(&op_run_lock);
+	if (op_run.state != OP_RUNNING || !op_switched_out || tid >= PID_MAX_LIMIT)
+		return -EINVAL;
+	rcu_read_lock();
+	task = pid_task(find_vpid(tid), PIDTYPE_PID);
+	if (task)
+		set_bit(task->pid, op_switched_out);
+	rcu_read_unlock();
+	return task ? 0 : -ESRCH;
+}
+
 static struct op_tracepoint op_switch_point = { .name = "sched_switch", .handler = on_switch };
 
 static void free_tables(void)

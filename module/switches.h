@@ -5,5 +5,7 @@
 
 int op_switches_start(void);
 void op_switches_stop(void);
+/* Records the next switch in of thread @tid. The caller holds op_run_lock. */
+int op_switches_watch(unsigned long tid);
 
 #endif
