@@ -137,6 +137,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/moved_text.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
 	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
+	daemon/source/entry.c daemon/source/entry.h daemon/source/rate.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
 	daemon/source/target.c daemon/source/target.h \
 	daemon/source/record.h daemon/source/source.h \
@@ -155,13 +156,21 @@ libdaemon_a_SOURCES = \
 	daemon/write/writer_thread.h
 
 # Each NAME.bpf.c is compiled for the kernel, and becomes the bytes op_bpf_NAME in the daemon.
-bpf_sources =
-bpf_headers = libop/bpf/kernel.bpf.h
-bpf_embedded =
+bpf_sources = daemon/source/bpf/sampler.bpf.c
+bpf_headers = \
+	daemon/source/bpf/entry.bpf.h daemon/source/bpf/filter.bpf.h daemon/source/bpf/ring.bpf.h \
+	daemon/source/bpf/shared.h daemon/source/bpf/stack.bpf.h daemon/source/bpf/state.bpf.h \
+	daemon/source/bpf/ticks.bpf.h libop/bpf/x86.bpf.h module/subsample.h \
+	libop/bpf/kernel.bpf.h
+bpf_embedded = daemon/source/bpf/sampler_bpf.c
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wshadow \
 	$(WERROR_CFLAGS) -I$(srcdir) $(BPF_CPPFLAGS) $(LIBBPF_CFLAGS)
 if BUILD_BPF
 libop_a_SOURCES += libop/bpf/object.c libop/bpf/object.h
+libdaemon_a_SOURCES += \
+	daemon/source/bpf/lane.c daemon/source/bpf/lane.h daemon/source/bpf/programs.c \
+	daemon/source/bpf/programs.h daemon/source/bpf/sizes.c daemon/source/bpf/sizes.h \
+	daemon/source/bpf/source.c
 nodist_libdaemon_a_SOURCES = $(bpf_embedded)
 endif
 %.bpf.o: %.bpf.c $(bpf_headers) module/uapi.h

@@ -2,6 +2,7 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "daemon/source/entry.h"
 #include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
@@ -86,23 +87,52 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 	return op_probe_set_resolve(&d->probes, &options) ?: op_probe_set_check(&d->probes);
 }
 
+static op_must_check struct op_error *open_bpf(struct op_daemon *d)
+{
+#ifdef OP_HAVE_BPF
+	return op_bpf_source_create(&d->config, &d->source);
+#else
+	return op_error_new(ENOTSUP, "build it with clang and libbpf, or use --source=perf",
+			    "this build has no bpf source");
+#endif
+}
+
+static op_must_check struct op_error *open_best_source(struct op_daemon *d)
+{
+	struct op_error *err;
+
+	if (op_driver_loaded()) {
+		err = op_module_source_create(&d->config, &d->source);
+		/* If the driver refuses a setting, the user must correct it: do not fall back. */
+		if (!err || err->code == EINVAL)
+			return err;
+		if (err->code == EPERM || err->code == EACCES)
+			op_error_destroy(err);
+		else
+			op_warn(&d->notices, op_error_wrap(err, "not using the driver"));
+	}
+	if (!geteuid()) {
+		err = open_bpf(d);
+		if (!err)
+			return NULL;
+		op_log(&d->log, "not using the bpf source: %s", err->message);
+		op_error_destroy(err);
+	}
+	return op_perf_source_create(&d->config, &d->source);
+}
+
 static op_must_check struct op_error *open_source(struct op_daemon *d)
 {
-	enum op_source_choice choice = d->settings->source;
-
-	if (choice == OP_SOURCE_PERF || (choice == OP_SOURCE_AUTO && !op_driver_loaded()))
+	switch (d->settings->source) {
+	case OP_SOURCE_MODULE:
+		return op_module_source_create(&d->config, &d->source);
+	case OP_SOURCE_BPF:
+		return open_bpf(d);
+	case OP_SOURCE_PERF:
 		return op_perf_source_create(&d->config, &d->source);
-
-	struct op_error *err = op_module_source_create(&d->config, &d->source);
-
-	/* If the driver refuses a setting, the user must correct it: do not fall back. */
-	if (!err || choice == OP_SOURCE_MODULE || err->code == EINVAL)
-		return err;
-	if (err->code == EPERM || err->code == EACCES)
-		op_error_destroy(err);
-	else
-		op_warn(&d->notices, op_error_wrap(err, "using perf_event, not the driver"));
-	return op_perf_source_create(&d->config, &d->source);
+	default:
+		return open_best_source(d);
+	}
 }
 
 static void describe_origin(struct op_daemon *d, bool system_wide)

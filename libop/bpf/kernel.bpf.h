@@ -19,6 +19,8 @@
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
 #define PIDTYPE_TGID 1
+#define PID_NAMESPACE_DEPTH 32
+#define OP_INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -27,7 +29,6 @@ struct ns_common {
 };
 
 struct pid_namespace {
-	unsigned int level;
 	struct ns_common ns;
 };
 
@@ -58,23 +59,33 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
-struct kernfs_node {
+struct pt_regs {
+	unsigned long ip, sp;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+	__u64 sample_period;
+};
+
+struct perf_event_attr {
+	__u64 sig_data;
+};
+
+struct perf_event {
+	struct perf_event_attr attr;
+	struct hw_perf_event hw;
 	__u64 id;
 };
 
-struct cgroup_subsys_state {
-	struct cgroup_subsys_state *parent;
-	struct cgroup *cgroup;
-};
-
-struct cgroup {
-	struct cgroup_subsys_state self;
-	struct kernfs_node *kn;
-	int level;
-};
-
-struct css_set {
-	struct cgroup *dfl_cgrp;
+/* What the context of a sampler really is. */
+struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
+	struct perf_event *event;
 };
 
 struct task_struct {
@@ -86,7 +97,6 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
-	struct css_set *cgroups;
 	unsigned long sas_ss_sp;
 	size_t sas_ss_size;
 	struct thread_struct thread;
@@ -94,16 +104,18 @@ struct task_struct {
 
 #pragma clang attribute pop
 
-/* The number of @pid in the pid namespace @ns, which is @level deep; or 0 if it is outside. */
-static __always_inline __u32 op_pid_number(const struct pid *pid, __u32 level, __u32 ns)
+/* The number of @pid in the pid namespace with the inode number @ns, or 0 if it is outside. */
+static __always_inline __u32 op_pid_number(const struct pid *pid, __u32 ns)
 {
-	if (BPF_CORE_READ(pid, level) < level)
-		return 0;
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	const struct upid *id = &pid->numbers[0];
 
-	const struct upid *id =
-		(const void *)&pid->numbers[0] + (size_t)level * bpf_core_type_size(struct upid);
-
-	return BPF_CORE_READ(id, ns, ns.inum) == ns ? BPF_CORE_READ(id, nr) : 0;
+	for (__u32 level = 0; level <= deepest && level <= PID_NAMESPACE_DEPTH; level++) {
+		if (BPF_CORE_READ(id, ns, ns.inum) == ns)
+			return BPF_CORE_READ(id, nr);
+		id = (const void *)id + bpf_core_type_size(struct upid);
+	}
+	return 0;
 }
 
 #endif

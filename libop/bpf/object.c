@@ -2,11 +2,38 @@
 #include "libop/bpf/object.h"
 
 #include <errno.h>
+#include <linux/version.h>
 #include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libop/base/cleanup.h"
+
+#define OLD_KERNEL_CURE "use Linux 5.15 or later, or --source=perf"
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+/* Why the verifier last refused a program. libbpf's callback has no argument to carry it. */
+static char refusal[160];
+
+/* The verifier gives its reason on the line before its statistics. */
+static int note_refusal(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	op_auto_free char *text = NULL;
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0)
+		return 0;
+
+	char *end = strstr(text, "\nprocessed ");
+
+	if (end) {
+		*end = '\0';
+		snprintf(refusal, sizeof(refusal), "%s",
+			 strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text);
+	}
+	return 0;
+}
 
 static op_must_check struct op_error *kernel_error(int code, const char *what)
 {
@@ -15,8 +42,32 @@ static op_must_check struct op_error *kernel_error(int code, const char *what)
 				   "run as root, where bpf(2) is neither filtered nor locked "
 				   "down; or use --source=perf" :
 			   code == EMFILE ? "raise the limit with 'ulimit -n'" :
-					    "use Linux 5.15 or later, or --source=perf",
+					    OLD_KERNEL_CURE,
 			   "cannot %s", what);
+}
+
+static unsigned long parse_version(const char *text)
+{
+	unsigned long parts[3] = { 0 };
+	char *end = NULL;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(parts) && (!i || *end == '.'); i++)
+		parts[i] = strtoul(i ? end + 1 : text, &end, 10);
+	return KERNEL_VERSION(parts[0], parts[1], parts[2]);
+}
+
+struct op_error *op_bpf_check_user_reads(const struct utsname *system)
+{
+	/* Debian's release is 6.1.0 for all of that series, so it gives the real one elsewhere. */
+	const char *debian = strstr(system->version, "Debian ");
+	unsigned long version =
+		parse_version(debian ? debian + strlen("Debian ") : system->release);
+
+	if (version < KERNEL_VERSION(5, 19, 0) || version >= KERNEL_VERSION(6, 4, 4) ||
+	    (version >= KERNEL_VERSION(6, 1, 39) && version < KERNEL_VERSION(6, 2, 0)))
+		return NULL;
+	return op_error_new(ENOTSUP, "update to Linux 6.1.39, 6.4.4 or later, or use --source=perf",
+			    "Linux %s can hang when a BPF sampler copies a stack", system->release);
 }
 
 struct op_error *op_bpf_open(struct op_bpf *bpf, const struct op_bpf_code *code,
@@ -28,7 +79,8 @@ struct op_error *op_bpf_open(struct op_bpf *bpf, const struct op_bpf_code *code,
 		return op_error_os(errno,
 				   "use a kernel with CONFIG_DEBUG_INFO_BTF, or --source=perf",
 				   "cannot read " KERNEL_BTF);
-	libbpf_set_print(NULL);
+	*refusal = '\0';
+	libbpf_set_print(note_refusal);
 	bpf->object = bpf_object__open_mem(code->data, code->size, &options);
 	if (!bpf->object ||
 	    (size && bpf_map__set_initial_value(op_bpf_map(bpf, ".rodata"), constants, size) < 0))
@@ -52,6 +104,9 @@ struct op_error *op_bpf_load(struct op_bpf *bpf)
 
 	/* libbpf has read all the kernel's types, and freed those megabytes again. */
 	malloc_trim(0);
+	if (result < 0 && *refusal)
+		return op_error_new(ENOTSUP, OLD_KERNEL_CURE,
+				    "the kernel refuses a BPF program: %s", refusal);
 	return result < 0 ? kernel_error(-result, "load BPF programs") : NULL;
 }
 

@@ -7,6 +7,7 @@
 #define OP_BPF_OBJECT_H
 
 #include <bpf/libbpf.h>
+#include <sys/utsname.h>
 
 #include "libop/base/vec.h"
 
@@ -27,6 +28,12 @@ struct op_bpf {
 	OP_VEC(struct bpf_link *) links;
 	OP_VEC(struct op_bpf_mapping) mappings;
 };
+
+/*
+ * Fails on a kernel that can hang when a sampler reads user memory: from Linux 5.19 to 6.4, the
+ * check of the copy takes a lock that the interrupted code may hold.
+ */
+op_must_check struct op_error *op_bpf_check_user_reads(const struct utsname *system);
 
 /* @constants become the code's one "const volatile" variable, which has that @size; or 0. */
 op_must_check struct op_error *op_bpf_open(struct op_bpf *bpf, const struct op_bpf_code *code,

@@ -109,7 +109,7 @@ struct op_error *op_driver_configure(const struct op_settings *settings, uint32_
 {
 	struct op_driver_config old, wanted;
 
-	if (!given || settings->source == OP_SOURCE_PERF || !op_driver_loaded())
+	if (!given || !op_source_may_be_driver(settings->source) || !op_driver_loaded())
 		return NULL;
 	OP_TRY(op_driver_check());
 	OP_TRY(op_driver_config_read(&old));

@@ -152,20 +152,23 @@ static const char *depth_cure(const struct op_origin *origin)
 static const char *copy_cure(const struct op_profile *profile, const struct ending *at)
 {
 	const struct op_origin *origin = &profile->origins.v[at->origin];
+	/* The BPF source leaves probes to perf_event. */
+	bool is_probe = profile->events.v[at->context->event].kind == OP_EVENT_PROBE;
+	bool copies_all = uses_driver(origin) || (!is_probe && !strcmp(origin->source, "bpf"));
 
-	if (uses_driver(origin) && origin->stack_size >= OP_MODULE_STACK_SIZE)
+	if (copies_all && origin->stack_size >= OP_MODULE_STACK_SIZE)
 		return "no source copies more of a stack, and none follows a signal stack to the "
 		       "thread's own";
-	if (uses_driver(origin))
+	if (copies_all)
 		return "they outgrow their copy, so record with a larger --stack-size, up to 2M";
 	if (origin->stack_size && origin->stack_size < OP_PERF_STACK_COPIED)
 		return "they outgrow their copy, so record with --stack-size=64K, in buffers of "
 		       "the default size (without root, raise 'ulimit -l' too)";
-	if (profile->events.v[at->context->event].kind == OP_EVENT_PROBE)
+	if (is_probe)
 		return "a probe copies 16K of a stack unless --stack-size says more, up to 64K; "
 		       "beyond that, " USE_DRIVER;
-	return "perf_event copies at most 64K of a stack, and stops at an untouched page, so " USE_DRIVER
-	       ", which copies up to 2M";
+	return "perf_event copies at most 64K of a stack, and stops at an untouched page, so "
+	       "record as root with --source=bpf, which copies up to 2M";
 }
 
 /* Go always has unwind rules, and on 64-bit machines frame pointers too. */

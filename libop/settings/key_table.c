@@ -27,7 +27,7 @@ static op_must_check struct op_error *check_range(const char *text)
 			    "'%s' is not a range of addresses", text);
 }
 
-static const char *const sources[] = { "auto", "module", "perf", NULL };
+static const char *const sources[] = { "auto", "module", "perf", "bpf", NULL };
 /* In the order of the bits of enum op_verbose. The later spellings are operf's. */
 static const char *const topics[] = {
 	"sfile", "arcs", "samples|record", "module", "misc|debug|convert", "ext", NULL,
@@ -86,7 +86,7 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 	[OP_KEY_KERNEL_RANGE] = { "kernel-range", "KERNEL_RANGE", "START,END",
 		"the kernel's text addresses, in hexadecimal; never needed",
 		TEXT(kernel_range), .unset = "none", .check = check_range },
-	[OP_KEY_SOURCE] = { "source", "SOURCE", "auto|module|perf",
+	[OP_KEY_SOURCE] = { "source", "SOURCE", "auto|module|bpf|perf",
 		"where samples come from",
 		.type = OP_TYPE_CHOICE, AT(source), .words = sources },
 	[OP_KEY_FREQUENCY] = { "frequency", "FREQUENCY", "HZ",

@@ -10,8 +10,14 @@
 enum op_source_choice {
 	OP_SOURCE_AUTO,
 	OP_SOURCE_MODULE,
-	OP_SOURCE_PERF
+	OP_SOURCE_PERF,
+	OP_SOURCE_BPF
 };
+
+static inline bool op_source_may_be_driver(enum op_source_choice choice)
+{
+	return choice == OP_SOURCE_AUTO || choice == OP_SOURCE_MODULE;
+}
 
 enum {
 	OP_DEPTH_DEFAULT = 1024,

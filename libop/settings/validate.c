@@ -124,11 +124,11 @@ static op_must_check struct op_error *validate_probe_app(char **app)
 struct op_error *op_check_stack_size(const struct op_settings *s, enum op_source_choice source)
 {
 	if (s->stack_size > OP_MODULE_STACK_SIZE)
-		return op_error_new(ERANGE, "give at most 2M with the driver, or 64K without it",
+		return op_error_new(ERANGE, "give at most 2M as root, or 64K otherwise",
 				    "--stack-size: no source can copy %u bytes", s->stack_size);
 	if (source == OP_SOURCE_PERF && s->stack_size > OP_PERF_STACK_SIZE)
 		return op_error_new(ERANGE,
-				    "give at most 64K, or record as root with --source=module, "
+				    "give at most 64K, or record as root with --source=bpf, "
 				    "which copies up to 2M",
 				    "--stack-size: perf_event cannot copy %u bytes", s->stack_size);
 	return NULL;

@@ -27,13 +27,13 @@ static void use_sample(const struct op_sample_record *sample)
 
 static void parse_entries(const uint8_t *data, size_t size)
 {
-	static const struct op_module_events events;
+	static const struct op_entry_events events;
 	op_auto_free uint8_t *aligned = malloc(size ?: 1);
 	struct op_record record;
 
 	memcpy(aligned, data, size);
 	for (size_t at = 0, used; at < size; at += used) {
-		if (op_module_parse_entry(aligned + at, size - at, &events, &record, &used) &&
+		if (op_entry_parse(aligned + at, size - at, &events, &record, &used) &&
 		    record.type != OP_RECORD_LOST)
 			use_sample(&record.sample);
 		assert(used && used <= size - at);

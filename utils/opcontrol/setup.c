@@ -109,7 +109,7 @@ static op_must_check struct op_error *configure_driver(const struct opcontrol *c
 
 	for (int key = 0; key < OP_KEY_COUNT; key++)
 		given |= c->args.given[key] ? options[key] : 0;
-	if (!given || geteuid() || settings->source == OP_SOURCE_PERF)
+	if (!given || geteuid() || !op_source_may_be_driver(settings->source))
 		return NULL;
 	return op_driver_configure(settings, given, events, n);
 }

@@ -56,9 +56,11 @@ static const char *source_of(const struct op_settings *settings, const struct op
 {
 	if (reply)
 		return op_reply_value(reply, "source");
-	if (settings->source == OP_SOURCE_AUTO)
-		return geteuid() || op_failed(op_driver_check()) ? "perf" : "module";
-	return op_keys[OP_KEY_SOURCE].words[settings->source];
+	if (settings->source != OP_SOURCE_AUTO)
+		return op_keys[OP_KEY_SOURCE].words[settings->source];
+	if (geteuid())
+		return "perf";
+	return op_failed(op_driver_check()) ? "bpf, or else perf" : "module";
 }
 
 /*

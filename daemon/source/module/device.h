@@ -9,7 +9,7 @@
 struct op_module_device {
 	int hash_map, notes, samples;
 	const struct op_hash_map *map;
-	struct op_module_events events;
+	struct op_entry_events events;
 };
 
 #define OP_MODULE_DEVICE_INIT \

@@ -3,91 +3,11 @@
 
 #include "libop/base/reader.h"
 
-_Static_assert(OP_ENTRY_N_REGS == OP_REG_COUNT, "the driver's registers are the unwinder's");
-
-/* Turns @record into a count of one lost. Returns true, as the parsers do for any record. */
-static bool set_lost(struct op_record *record, enum op_stat stat)
+/* Turns @record into a count of one lost note. Returns true, as the parser does for any record. */
+static bool set_lost(struct op_record *record)
 {
-	op_record_set_lost(record, stat, 1);
+	op_record_set_lost(record, OP_STAT_NOTES_LOST, 1);
 	return true;
-}
-
-static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *entry,
-				 struct op_sample_record *sample)
-{
-	bool has_regs = entry->flags & OP_ENTRY_REGS;
-	const void *regs = op_read_bytes(r, has_regs ? sizeof(sample->regs.r) : 0);
-	const uint64_t *chain = op_read_bytes(r, entry->n_kernel * sizeof(uint64_t));
-	const uint64_t *fp_chain = op_read_bytes(r, entry->n_links * sizeof(uint64_t));
-	const uint64_t *page_map = op_read_bytes(r, entry->n_page_map * sizeof(uint64_t));
-	const uint8_t *stack = op_read_bytes(r, entry->stack_size);
-
-	if (r->failed)
-		return false;
-	sample->kernel_chain = chain;
-	sample->n_kernel = entry->n_kernel;
-	sample->stack = (struct op_stack_copy){ 0 };
-	sample->regs.word_size = 0;
-	if (!has_regs) {
-		sample->regs.r[OP_REG_IP] = sample->regs.r[OP_REG_SP] = 0;
-		return true;
-	}
-	memcpy(sample->regs.r, regs, sizeof(sample->regs.r));
-	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
-	sample->stack.data[0] = stack;
-	sample->stack.size[0] = entry->stack_size;
-	sample->stack.fp_chain = fp_chain;
-	sample->stack.n_fp_chain = entry->n_links;
-	if (!(entry->flags & OP_ENTRY_ABSENT))
-		return true;
-	sample->stack.absent = page_map;
-	return sample->regs.r[OP_REG_SP] % OP_STACK_PAGE + entry->stack_size <=
-	       (uint64_t)entry->n_page_map * 64 * OP_STACK_PAGE;
-}
-
-bool op_module_parse_entry(const void *data, size_t size, const struct op_module_events *events,
-			   struct op_record *record, size_t *used)
-{
-	struct op_reader r = op_reader_of(data, size);
-	const struct op_entry *entry = op_read_bytes(&r, sizeof(*entry));
-	struct op_sample_record *sample = &record->sample;
-
-	*used = size;
-	if (!entry || !entry->size || entry->size % OP_SLOT_SIZE || entry->size > size)
-		return set_lost(record, OP_STAT_LOST_OTHER);
-	r.size = *used = entry->size;
-	switch (entry->type) {
-	case OP_ENTRY_SAMPLE:
-		if (entry->counter >= OP_N_COUNTERS)
-			return set_lost(record, OP_STAT_LOST_OTHER);
-		record->type = OP_RECORD_SAMPLE;
-		sample->event = events->of_counter[entry->counter];
-		break;
-	case OP_ENTRY_PROBE:
-		record->type = OP_RECORD_PROBE;
-		sample->event = events->probe;
-		break;
-	case OP_ENTRY_SWITCH_OUT:
-	case OP_ENTRY_SWITCH_IN:
-		record->type = entry->type == OP_ENTRY_SWITCH_IN ? OP_RECORD_SWITCH_IN :
-								   OP_RECORD_SWITCH_OUT;
-		sample->event = events->off_cpu;
-		break;
-	default:
-		return false;
-	}
-	record->time = entry->time;
-	record->tgid = entry->tgid;
-	record->tid = entry->pid;
-	sample->weight = entry->weight;
-	sample->ip = entry->ip;
-	sample->cgroup = entry->cgroup;
-	sample->probe = entry->probe;
-	sample->in_kernel = entry->flags & OP_ENTRY_KERNEL;
-	sample->kernel_cut = entry->flags & OP_ENTRY_KERNEL_CUT;
-	sample->no_user_stack = entry->flags & OP_ENTRY_USER_UNKNOWN;
-	sample->runnable = entry->flags & OP_ENTRY_RUNNABLE;
-	return read_regs_and_stacks(&r, entry, sample) || set_lost(record, OP_STAT_LOST_OTHER);
 }
 
 /* Builds the path backwards from the end of @name, whose size also bounds a cycle of parents. */
@@ -134,7 +54,7 @@ static bool read_map(const struct op_note *note, const char *path, struct op_rec
 		.generation = note->file.generation,
 		.path = path,
 	};
-	return path || set_lost(record, OP_STAT_NOTES_LOST);
+	return path || set_lost(record);
 }
 
 static bool read_code(const struct op_note *note, const char *name, struct op_record *record)
@@ -147,7 +67,7 @@ static bool read_code(const struct op_note *note, const char *name, struct op_re
 		.is_module = note->type == OP_NOTE_MODULE,
 		.gone = note->flags & OP_NOTE_GONE,
 	};
-	return name || set_lost(record, OP_STAT_NOTES_LOST);
+	return name || set_lost(record);
 }
 
 bool op_module_parse_note(const struct op_note *note, const struct op_hash_map *map,

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Writes the entry of the current task, with its registers and stacks. */
+#ifndef OP_DAEMON_SOURCE_BPF_ENTRY_BPF_H
+#define OP_DAEMON_SOURCE_BPF_ENTRY_BPF_H
+
+#include "daemon/source/bpf/filter.bpf.h"
+#include "daemon/source/bpf/stack.bpf.h"
+
+/* The mask shows the verifier what is true anyway. */
+static __always_inline void *entry_at(struct op_entry *entry, __u32 offset)
+{
+	barrier_var(offset);
+	return (void *)entry + (offset & (OP_BPF_ENTRY_HEAD - 8));
+}
+
+/* Replaces the interrupted @regs with the task's user registers. Returns false if it has none. */
+static __always_inline bool find_user_regs(struct task_struct *task, struct op_cpu_regs *regs,
+					   struct op_entry *head)
+{
+	if (!(head->flags & OP_ENTRY_KERNEL))
+		return true;
+	if (task->flags & (PF_KTHREAD | PF_IDLE | PF_IO_WORKER))
+		return false;
+
+	bool in_entry_code = head->type == OP_ENTRY_SAMPLE && op_in_entry_code(task, regs);
+
+	op_saved_regs(task, regs);
+	/* During exec the registers are the old program's, but the memory may be the new one's. */
+	if (task->mm && !BPF_CORE_READ_BITFIELD(task, in_execve) && op_in_user_mode(regs) &&
+	    !in_entry_code)
+		return true;
+	head->flags |= OP_ENTRY_USER_UNKNOWN;
+	return false;
+}
+
+/* Returns the number of addresses that bpf_get_stack() has put at @offset. */
+static __always_inline __u32 put_chain(void *context, struct op_entry *entry, __u32 offset,
+				       __u64 flags)
+{
+	long size = bpf_get_stack(context, entry_at(entry, offset), constants.chain_max * 8, flags);
+
+	return size > 0 ? (__u32)size / 8 : 0;
+}
+
+/* Returns the size of the entry. */
+static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kind,
+					struct op_entry *entry, const struct op_cpu_regs *user,
+					__u32 stack_size)
+{
+	__u32 at = sizeof(*entry);
+
+	if (user) {
+		entry->flags |= OP_ENTRY_REGS | (op_is_64bit(user) ? 0 : OP_ENTRY_32BIT);
+		op_put_regs((__u64 *)(entry + 1), user);
+		at += OP_ENTRY_N_REGS * 8;
+	}
+	if (entry->flags & OP_ENTRY_KERNEL) {
+		entry->n_kernel = put_chain(context, entry, at, 0);
+		entry->flags |= entry->n_kernel >= constants.chain_max ? OP_ENTRY_KERNEL_CUT : 0;
+		at += entry->n_kernel * 8;
+	}
+	if (!user)
+		return at;
+	/* The 1 skips the leaf. */
+	if (constants.go_stacks && op_is_64bit(user) && op_frame_pointer(user) >= OP_STACK_PAGE) {
+		entry->n_links = put_chain(context, entry, at, BPF_F_USER_STACK | 1);
+		at += entry->n_links * 8;
+	}
+	entry->n_page_map = page_map_words(user->sp, stack_size);
+
+	const struct stack_job job = {
+		.sp = user->sp,
+		.size = stack_size,
+		.map_at = at,
+		.bytes_at = at + entry->n_page_map * 8,
+	};
+
+	copy_stack(kind, &job);
+	return job.bytes_at + entry->stack_size;
+}
+
+/**
+ * record_current() - write an entry, and return whether there was room
+ * @head: has the type, the weight, the address and OP_ENTRY_KERNEL
+ * @regs: those of the interrupted code, for a sample; they are overwritten
+ */
+static __always_inline bool record_current(void *context, struct op_bpf_ring *ring,
+					   enum op_bpf_ring_kind kind, struct op_entry *head,
+					   struct op_cpu_regs *regs)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool has_user = constants.chain_max && find_user_regs(task, regs, head);
+	__u32 stack_size = has_user ? stack_in_use(regs) : 0, size = sizeof(*head);
+
+	if (!ring_reserve(ring, kind, constants.chain_max ? OP_BPF_ENTRY_HEAD + stack_size : size))
+		return false;
+
+	struct op_entry *entry = entry_of(ring, kind);
+
+	*entry = *head;
+	entry->cgroup = bpf_get_current_cgroup_id();
+	entry->pid = tid_of(task);
+	entry->tgid = tgid_of(task);
+	if (constants.chain_max)
+		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size);
+	/* The time spent copying the stack must not count towards a wait that begins here. */
+	if (kind == OP_BPF_SWITCHES)
+		entry->time = bpf_ktime_get_ns();
+	ring_commit(ring, kind, size);
+	return true;
+}
+
+#endif

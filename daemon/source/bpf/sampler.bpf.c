@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The programs that the BPF source runs in the kernel. */
+#include "daemon/source/bpf/entry.bpf.h"
+#include "daemon/source/bpf/ticks.bpf.h"
+#include "module/subsample.h"
+
+#define NS_PER_S 1000000000
+
+char op_license[] SEC("license") = "GPL";
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct op_subsamplers);
+} op_subsamplers SEC(".maps");
+
+/* Returning 0 keeps the kernel from writing a sample of its own. */
+SEC("perf_event")
+int op_on_sample(struct bpf_perf_event_data *context)
+{
+	struct bpf_perf_event_data_kern *data = (void *)context;
+	const struct perf_event *event = BPF_CORE_READ(data, event);
+	__u64 index = BPF_CORE_READ(event, attr.sig_data), now = bpf_ktime_get_ns();
+	struct op_bpf_ring *ring = ring_of(OP_BPF_SAMPLES);
+	bool wanted = current_is_wanted();
+
+	if (!ring || index >= OP_BPF_EVENTS)
+		return 0;
+
+	struct op_bpf_ticks *ticks = &ring->ticks[index];
+	__u8 flags = constants.events[index];
+
+	if (ticks_are_valid(ticks, index)) {
+		if (flags & OP_BPF_TIMER)
+			timer_fired(context, event, ring, ticks, now, wanted);
+		else
+			counter_fired(context, event, ring, ticks, wanted);
+	}
+	if (!wanted)
+		return 0;
+
+	struct op_cpu_regs regs;
+
+	op_read_regs(BPF_CORE_READ(data, regs), &regs);
+	if (!(flags & (op_in_user_mode(&regs) ? OP_BPF_IN_USER : OP_BPF_IN_KERNEL)))
+		return 0;
+
+	struct op_entry head = {
+		.type = OP_ENTRY_SAMPLE,
+		.counter = index,
+		.flags = op_in_user_mode(&regs) ? 0 : OP_ENTRY_KERNEL,
+		.time = now,
+		.ip = regs.ip,
+		.weight = flags & OP_BPF_TIMER ? BPF_CORE_READ(event, hw.sample_period) :
+						 context->sample_period,
+	};
+
+	record_current(context, ring, OP_BPF_SAMPLES, &head, &regs);
+	return 0;
+}
+
+static __always_inline void switch_out(void *context, struct task_struct *task, bool preempted,
+				       __u64 now)
+{
+	__u32 zero = 0, state = task->__state;
+
+	if (task->flags & PF_IDLE || state == TASK_DEAD || !current_is_wanted())
+		return;
+
+	struct op_subsamplers *subsamplers = bpf_map_lookup_elem(&op_subsamplers, &zero);
+	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
+	const struct op_place place = op_saved_place(task);
+	const struct op_switch this = {
+		.ip = place.ip,
+		.sp = place.sp,
+		.tid = task->pid,
+		.window = now / (NS_PER_S / OP_WINDOWS_PER_S),
+		.slow_down = control.slow_down,
+		.random = bpf_get_prandom_u32(),
+		.runnable = preempted || state == TASK_RUNNING,
+	};
+
+	if (!subsamplers || !ring)
+		return;
+
+	struct op_entry head = {
+		.type = OP_ENTRY_SWITCH_OUT,
+		.flags = OP_ENTRY_KERNEL | (this.runnable ? OP_ENTRY_RUNNABLE : 0),
+		.weight = op_switch_weight(subsamplers, &this),
+	};
+	struct op_cpu_regs regs;
+
+	if (!head.weight)
+		return;
+	__builtin_memset(&regs, 0, sizeof(regs));
+	if (record_current(context, ring, OP_BPF_SWITCHES, &head, &regs))
+		assign_bit(control.switched_out, tid_of(task), true);
+}
+
+static __always_inline void switch_in(const struct task_struct *task)
+{
+	__u32 tid = tid_of(task);
+
+	if (!has_bit(control.switched_out, tid))
+		return;
+
+	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
+
+	assign_bit(control.switched_out, tid, false);
+	if (!tid || !ring || !ring_reserve(ring, OP_BPF_SWITCHES, sizeof(struct op_entry)))
+		return;
+	*entry_of(ring, OP_BPF_SWITCHES) = (struct op_entry){
+		.type = OP_ENTRY_SWITCH_IN,
+		.time = bpf_ktime_get_ns(),
+		.pid = tid,
+		.tgid = tgid_of(task),
+	};
+	ring_commit(ring, OP_BPF_SWITCHES, sizeof(struct op_entry));
+}
+
+/* The context of a tracepoint is the array of its arguments. */
+SEC("tp_btf/sched_switch")
+int op_on_switch(__u64 *arguments)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	for (__u32 i = 0; i < constants.n_events && i < OP_BPF_EVENTS; i++)
+		if ((constants.by_process || constants.by_cgroup) &&
+		    constants.events[i] & OP_BPF_TIMER)
+			pass_ticks_at_switch(i, now);
+	if (constants.off_cpu) {
+		switch_out(arguments, (struct task_struct *)arguments[1], (__u8)arguments[0], now);
+		switch_in((struct task_struct *)arguments[2]);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int op_on_fork(__u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+
+	follow_fork(parent, child);
+	note_forked_stack(parent, child);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int op_on_exec(__u64 *arguments)
+{
+	const struct task_struct *task = (void *)arguments[0];
+
+	set_clone_top(task, 0);
+	if (control.awaiting_exec && is_followed(task))
+		control.awaiting_exec = false;
+	return 0;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/bpf/sizes.h"
+
+#include "daemon/source/rate.h"
+
+enum {
+	RING_MIN = 64 << 10,
+	RING_MAX = 16 << 20,
+	USUAL_ENTRY = 16 << 10,
+	SWITCHES_HZ = 1000,
+	STACKS_IN_RING = 4, /* of the largest */
+};
+
+/* A busy machine can keep the daemon waiting for a good part of this. */
+#define RING_SECONDS 0.25
+
+static uint32_t ring_of_at_least(uint64_t size)
+{
+	uint32_t ring = RING_MIN;
+
+	while (ring < size && ring < INT32_MAX / 8)
+		ring *= 2;
+	return ring;
+}
+
+static uint32_t ring_for_rate(const struct op_bpf_constants *constants, double hz, uint32_t n_cpus)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	double bytes = hz * RING_SECONDS * (constants->chain_max ? USUAL_ENTRY : 8 * OP_SLOT_SIZE);
+	uint64_t size = op_min((uint64_t)op_min(bytes, (double)RING_MAX), memory / 64 / n_cpus);
+
+	return ring_of_at_least(op_max(size, (uint64_t)constants->stack_size * STACKS_IN_RING));
+}
+
+static void apply_size_settings(struct op_bpf_constants *constants,
+				const struct op_source_config *config)
+{
+	const struct op_settings *settings = config->settings;
+	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
+	uint64_t watershed = settings->buffer_watershed * OP_SLOT_SIZE;
+	uint32_t *size = &constants->ring_size[OP_BPF_SAMPLES];
+
+	if (entries)
+		*size = ring_of_at_least(entries * OP_SLOT_SIZE);
+	/* OProfile's watershed is the room that is left when the reader is woken. */
+	constants->watermark[OP_BPF_SAMPLES] =
+		watershed && watershed < *size ? *size - (uint32_t)watershed : *size / 4;
+	if (constants->stack_size <= *size / STACKS_IN_RING)
+		return;
+	constants->stack_size = *size / STACKS_IN_RING;
+	op_warnf(config->notices, ERANGE, "raise --cpu-buffer-size, or leave it out",
+		 "the buffers leave room for only %u bytes of each stack", constants->stack_size);
+}
+
+void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_source_config *config,
+			 uint32_t n_cpus)
+{
+	double hz = 0;
+
+	for (uint32_t i = 0; i < config->n_events; i++)
+		if (config->events[i].kind <= OP_EVENT_SOFTWARE)
+			hz += op_expected_rate(&config->events[i]);
+	if (constants->chain_max)
+		constants->stack_size = config->settings->stack_size ?: OP_BPF_STACK_DEFAULT;
+	constants->ring_size[OP_BPF_SAMPLES] = ring_for_rate(constants, hz, n_cpus);
+	apply_size_settings(constants, config);
+	constants->ring_size[OP_BPF_SWITCHES] = ring_for_rate(constants, SWITCHES_HZ, n_cpus);
+	if (!constants->chain_max)
+		constants->ring_size[OP_BPF_SWITCHES] *= 2;
+	constants->watermark[OP_BPF_SWITCHES] = constants->ring_size[OP_BPF_SWITCHES] / 4;
+}
+
+bool op_bpf_shrink_rings(struct op_bpf_constants *constants)
+{
+	const uint32_t *sizes = constants->ring_size;
+	int kind = constants->off_cpu && sizes[OP_BPF_SWITCHES] > sizes[OP_BPF_SAMPLES] ?
+			   OP_BPF_SWITCHES :
+			   OP_BPF_SAMPLES;
+
+	if (sizes[kind] / 2 < op_max(constants->stack_size * STACKS_IN_RING, (uint32_t)RING_MIN))
+		return false;
+	constants->ring_size[kind] /= 2;
+	constants->watermark[kind] /= 2;
+	return true;
+}
