@@ -42,6 +42,7 @@ struct op_source {
 	size_t buffer_bytes;
 	size_t descriptors_max; /* how many more it may hold for tasks that start later */
 	bool kernel_denied; /* only user mode is being sampled */
+	bool times_tasks; /* each task has a timer of its own, so short ones are missed */
 	/* Set by fill() when someone has written to the sysctl dump, or to dump_stop. */
 	bool dump_wanted, stop_wanted;
 	bool root_wants_dump;

@@ -25,6 +25,7 @@ enum op_stat {
 	OP_STAT_THINNED = 14,
 	OP_STAT_SWITCHES_LOST = 15, /* lost records of context switches */
 	OP_STAT_OVER_BUDGET_NS = 16, /* how long no rate could meet the overhead budget */
+	OP_STAT_TASKS_TIMED = 17, /* threads that had a timer of their own */
 	OP_STAT_COUNT
 };
 
@@ -38,7 +39,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 		"lost_overflow", "lost_backlog",   "lost_disk",	    "lost_damaged", "lost_other",
 		"notes_lost",	 "throttled",	   "filtered",	    "cpu_gap_ns",   "probes_missed",
 		"recorded_ns",	 "daemon_cpu_ns",  "target_cpu_ns", "rate_changes", "thinned",
-		"switches_lost", "over_budget_ns",
+		"switches_lost", "over_budget_ns", "tasks_timed",
 	};
 
 	return names[stat];

@@ -6,9 +6,15 @@
 #include "daemon/source/perf/parse.h"
 #include "daemon/source/procfs.h"
 #include "daemon/source/target.h"
+#include "libop/base/descriptors.h"
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 
 #define ATTACH_ROUNDS 16
+/* The notes of about ten short children. Until its anchor is open, each may cost a parent a sample. */
+#define PARENTS_WATERMARK 1024
+/* What the cure for too few descriptors allows for mapped files, and for threads that are to come. */
+#define DESCRIPTORS_MARGIN 256
 
 /* What read() returns for an event of the plan. Old kernels leave @lost out. */
 struct event_values {
@@ -78,6 +84,8 @@ static bool open_all_rings(struct op_perf_events *events)
 			uint64_t size = plan->ring_size[kind];
 			uint64_t mark = kind == OP_PERF_SAMPLES ? plan->watermark : 0;
 
+			if (kind == OP_PERF_NOTES && plan->anchors_parents)
+				mark = PARENTS_WATERMARK;
 			/* Wake for every note, since a new process may need an anchor at once. */
 			if (kind == OP_PERF_NOTES && plan->needs_anchors)
 				mark = 1;
@@ -298,6 +306,35 @@ static op_must_check struct op_error *open_target(struct op_perf_events *events)
 	return events->streams.n ? NULL : op_target_missing(events->settings);
 }
 
+/* Counts before anything is opened, so that the error can say how many descriptors are enough. */
+static op_must_check struct op_error *check_descriptors(const struct op_perf_events *events)
+{
+	op_auto_vec struct op_ids tgids = { 0 }, tids = { 0 };
+	size_t threads = 0, each = events->plan.streams.n * events->cpus.n;
+
+	OP_TRY(op_target_list(events->settings, &tgids));
+	op_vec_each(tgid, &tgids) {
+		OP_TRY(op_ids_of_threads(*tgid, &tids));
+		threads += tids.n;
+	}
+
+	struct op_descriptors count = op_descriptors_count();
+
+	if (threads <= 1 || threads * each <= count.spare)
+		return NULL;
+
+	/* Probes need events for each thread on the bpf source too. */
+	op_auto_free char *cure = op_format(
+		"%sraise 'ulimit -n' (LimitNOFILE= in a service) to at least %zu",
+		events->settings->probes.n ? "" : "record as root with --source=bpf, or ",
+		count.open + OP_DESCRIPTORS_RESERVED + threads * each * 9 / 8 + DESCRIPTORS_MARGIN);
+
+	return op_error_new(EMFILE, cure,
+			    "cannot follow %zu threads under the limit of %zu open files, since "
+			    "perf_event needs %zu for each",
+			    threads, count.limit, each);
+}
+
 struct op_error *op_perf_events_open(struct op_perf_events *events,
 				     const struct op_notices *notices)
 {
@@ -305,7 +342,7 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 
 	OP_TRY(open_rings(events, notices));
 	if (settings->pids.n)
-		return open_target(events);
+		return check_descriptors(events) ?: open_target(events);
 	if (settings->cgroup) {
 		events->cgroup = open(settings->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (events->cgroup < 0)
@@ -388,15 +425,30 @@ uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind ki
 	return lost;
 }
 
+static const struct op_perf_stream *first_timer(const struct op_perf_events *events)
+{
+	op_vec_each(stream, &events->plan.streams)
+		if (stream->attr.type == PERF_TYPE_SOFTWARE &&
+		    stream->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+			return stream;
+	return NULL;
+}
+
+uint64_t op_perf_events_timed_threads(const struct op_perf_events *events)
+{
+	const struct op_perf_stream *timer = first_timer(events);
+	uint64_t threads = 0;
+
+	op_vec_each(handle, &events->cpus.v[0].handles)
+		threads += handle->stream == timer && timer->attr.inherit;
+	return threads;
+}
+
 uint64_t op_perf_events_timer_ns(const struct op_perf_events *events)
 {
-	const struct op_perf_stream *timer = NULL;
+	const struct op_perf_stream *timer = first_timer(events);
 	uint64_t ns = 0;
 
-	op_vec_each(stream, &events->plan.streams)
-		if (!timer && stream->attr.type == PERF_TYPE_SOFTWARE &&
-		    stream->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
-			timer = stream;
 	op_vec_each(cpu, &events->cpus)
 		op_vec_each(handle, &cpu->handles)
 			if (handle->stream == timer)

@@ -59,6 +59,8 @@ bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu 
 
 /* The total of records that did not fit in a ring, or 0 if the kernel does not report it. */
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);
+/* The number of threads that were given a timer of their own, as opposed to inheriting one. */
+uint64_t op_perf_events_timed_threads(const struct op_perf_events *events);
 /* The total time that the first timer event has counted, in all tasks. */
 uint64_t op_perf_events_timer_ns(const struct op_perf_events *events);
 

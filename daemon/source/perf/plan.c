@@ -265,9 +265,11 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	};
 
 	notes.attr.exclude_kernel = 1;
-	if (plan->needs_anchors && can_stop_swaps(notes.attr)) {
+	op_vec_each(stream, &plan->streams)
+		plan->anchors_parents |= settings->pids.n && stream->kind == OP_PERF_SAMPLES;
+	if ((plan->needs_anchors || plan->anchors_parents) && can_stop_swaps(notes.attr)) {
 		notes.attr.sample_type |= PERF_SAMPLE_READ;
-		plan->needs_anchors = false;
+		plan->needs_anchors = plan->anchors_parents = false;
 	}
 	notes.attr.mmap = notes.attr.mmap2 = 1;
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;

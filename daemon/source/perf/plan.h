@@ -44,7 +44,8 @@ struct op_perf_plan {
 	uint64_t watermark; /* of the samples' rings, if the user chose it */
 	uint32_t chain_max;
 	bool kernel_denied;
-	bool needs_anchors; /* see anchors.h */
+	bool needs_anchors,
+		anchors_parents; /* for uprobes, and for sampled events: see anchors.h */
 };
 
 /* Call op_perf_plan_init(), op_perf_plan_probes() if there are any, and op_perf_plan_finish(). */

@@ -317,6 +317,8 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 		return false;
 	if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT)
 		op_perf_anchors_note(&perf->anchors, &perf->events.plan, record);
+	if (header.type == PERF_RECORD_FORK && perf->base.times_tasks && !perf->paused)
+		perf->stats.n[OP_STAT_TASKS_TIMED]++;
 	if (header.type != PERF_RECORD_LOST)
 		return true;
 	/* The record has the time at which the loss ended, but tasks are stale from its start. */
@@ -446,6 +448,8 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 		listen_for_uevents(perf);
 	OP_TRY(op_perf_events_open(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;
+	perf->stats.n[OP_STAT_TASKS_TIMED] = op_perf_events_timed_threads(events);
+	perf->base.times_tasks = perf->stats.n[OP_STAT_TASKS_TIMED];
 	config->stack_size = events->plan.streams.v[0].attr.sample_stack_user;
 	perf->lanes = calloc(1 + events->cpus.n * OP_PERF_KINDS, sizeof(*perf->lanes));
 	if (!perf->lanes)
