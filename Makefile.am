@@ -23,7 +23,8 @@ libop_a_SOURCES = \
 	libop/arch/x86/abi.c libop/arch/x86/calls.c libop/arch/x86/decode.h \
 	libop/arch/x86/disasm.c libop/arch/x86/elf.c libop/arch/x86/follow.c libop/arch/x86/insn.c \
 	libop/arch/x86/kernel.c libop/arch/x86/machine.h libop/arch/x86/path.c \
-	libop/arch/x86/path.h libop/arch/x86/sweep.c libop/arch/x86/vdso.c \
+	libop/arch/x86/path.h libop/arch/x86/sweep.c libop/arch/syscall.h \
+	libop/arch/x86/syscall.c libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.c libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \
@@ -131,6 +132,7 @@ libdaemon_a_SOURCES = \
 	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/loop.c daemon/options.c \
 	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
 	daemon/start.c daemon/survivors.c daemon/survivors.h \
+	daemon/collect/blocked.c daemon/collect/blocked.h \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
 	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
 	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
@@ -148,6 +150,11 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/plan.c daemon/source/perf/plan.h daemon/source/perf/probes.c \
 	daemon/source/perf/probes.h daemon/source/perf/ring.c daemon/source/perf/ring.h \
 	daemon/source/perf/source.c \
+	daemon/source/sleepers/copy.c daemon/source/sleepers/copy.h \
+	daemon/source/sleepers/finder.c daemon/source/sleepers/finder.h \
+	daemon/source/sleepers/iterator.c daemon/source/sleepers/iterator.h \
+	daemon/source/sleepers/proc.c daemon/source/sleepers/proc.h \
+	daemon/source/sleepers/sleeper.h \
 	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
 	daemon/write/hit.c daemon/write/hit.h daemon/write/log.c daemon/write/log.h \
 	daemon/write/packed.c daemon/write/packed.h \
@@ -156,13 +163,13 @@ libdaemon_a_SOURCES = \
 	daemon/write/writer_thread.h
 
 # Each NAME.bpf.c is compiled for the kernel, and becomes the bytes op_bpf_NAME in the daemon.
-bpf_sources = daemon/source/bpf/sampler.bpf.c
+bpf_sources = daemon/source/sleepers/census.bpf.c daemon/source/bpf/sampler.bpf.c
 bpf_headers = \
 	daemon/source/bpf/entry.bpf.h daemon/source/bpf/filter.bpf.h daemon/source/bpf/ring.bpf.h \
 	daemon/source/bpf/shared.h daemon/source/bpf/stack.bpf.h daemon/source/bpf/state.bpf.h \
 	daemon/source/bpf/ticks.bpf.h libop/bpf/x86.bpf.h module/subsample.h \
-	libop/bpf/kernel.bpf.h
-bpf_embedded = daemon/source/bpf/sampler_bpf.c
+	daemon/source/sleepers/sighting.h libop/bpf/kernel.bpf.h
+bpf_embedded = daemon/source/sleepers/census_bpf.c daemon/source/bpf/sampler_bpf.c
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wshadow \
 	$(WERROR_CFLAGS) -I$(srcdir) $(BPF_CPPFLAGS) $(LIBBPF_CFLAGS)
 if BUILD_BPF
@@ -258,7 +265,7 @@ check_PROGRAMS = \
 	tests/unit/elf tests/unit/error tests/unit/expression tests/unit/jit_code \
 	tests/unit/jit_images tests/unit/kallsyms tests/unit/ldcache tests/unit/live_code \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
-	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/store \
+	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/sleepers tests/unit/store \
 	tests/unit/systemd tests/unit/units tests/unit/waits tests/unit/x86_rules
 TESTS = $(check_PROGRAMS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
@@ -284,6 +291,7 @@ tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
 tests_unit_readers_LDADD = $(UNIT_LIBS)
+tests_unit_sleepers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_systemd_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
@@ -305,7 +313,7 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
-	programs/probed-go programs/reads programs/split programs/waits programs/work \
+	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
 	programs/work32 programs/loads programs/first.so programs/second.so
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread

@@ -3,6 +3,7 @@
 #ifndef OP_DAEMON_COLLECT_COLLECT_H
 #define OP_DAEMON_COLLECT_COLLECT_H
 
+#include "daemon/collect/blocked.h"
 #include "daemon/collect/off_cpu.h"
 #include "daemon/collect/probe_calls.h"
 #include "daemon/source/merge.h"
@@ -16,12 +17,14 @@ struct op_collector {
 	struct op_merger merger;
 	struct op_tasks tasks;
 	struct op_off_cpu_tracker off_cpu;
+	struct op_blocked blocked;
 	struct op_probe_calls calls;
 	struct op_map uprobe_lengths; /* see uprobe_fixup.h */
 	/* Samples taken during exec, held back until the new executable is known. */
 	OP_VEC(struct op_hit *) exec_hits;
 	struct op_hit *scratch;
 	uint64_t horizon; /* every record before this monotonic time has been handled */
+	uint64_t passed; /* the horizon of the pass before the present one */
 	uint64_t last_mapping; /* the time of the latest fork or mapping */
 	uint64_t swept_at;
 	/* Under a budget: this thread's CPU time for samples, and when the present run of them began. */
@@ -29,7 +32,7 @@ struct op_collector {
 	uint64_t samples_ns, run_began;
 };
 
-/* @collector must be zeroed, and needs op_collector_deinit() even after a failure. */
+/* @collector must be zeroed but for @blocked, and needs op_collector_deinit() even if this fails. */
 op_must_check struct op_error *op_collector_init(struct op_collector *collector,
 						 struct op_source *source, struct op_queue *queue,
 						 const struct op_source_config *config);

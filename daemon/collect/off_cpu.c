@@ -27,6 +27,8 @@
 #define NEGLIGIBLE_NS (5 * OP_NS_PER_MS)
 /* Only a daemon that was stopped meets a longer span, which a segment might not hold. */
 #define SPAN_MAX_NS (600 * OP_NS_PER_S)
+/* After a loss, a wait that has not been found again in this time is given up. */
+#define DOUBT_MAX_NS (10 * OP_NS_PER_S)
 /* Stacks are kept as they are until they take this much room, and further ones are packed. */
 #define PLAIN_BYTES_MAX (2 << 20)
 /* The room for packed frames that only the queue still holds. */
@@ -56,6 +58,11 @@ struct wait {
 	struct pending *pending; /* NULL until needed; then one for each tag */
 	struct op_hit_labels pending_labels; /* held while @has_pending */
 	bool has_pending;
+	bool is_found, is_partial; /* it was found by looking, and @switches is valid */
+	uint64_t switches;
+	uint64_t asked_at; /* of the search that expects the thread, until it switches; or 0 */
+	uint64_t
+		doubted_at; /* if not 0, it may have ended among lost switches, and is not counted */
 };
 
 static bool enqueue(struct op_off_cpu_tracker *off_cpu, const struct op_hit *head,
@@ -255,7 +262,8 @@ static void end_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
 		off_cpu->packed_bytes -= op_packed_bytes(wait->packed);
 		op_packed_put(op_take(wait->packed));
 	}
-	wait->waiting = wait->continued = false;
+	wait->waiting = wait->continued = wait->is_found = wait->is_partial = false;
+	wait->doubted_at = 0;
 }
 
 static bool make_room(struct op_off_cpu_tracker *off_cpu, struct wait *wait, size_t size)
@@ -290,19 +298,34 @@ static op_must_check struct op_error *begin_wait(struct op_off_cpu_tracker *off_
 	return NULL;
 }
 
+/* Returns NULL without memory. */
+static struct wait *get_wait(struct op_off_cpu_tracker *off_cpu, uint32_t tid)
+{
+	struct wait *wait = op_map_get(&off_cpu->waits, tid);
+
+	if (wait)
+		return wait;
+	wait = calloc(1, sizeof(*wait));
+	if (wait && op_failed(op_map_set(&off_cpu->waits, tid, wait)))
+		free(op_take(wait));
+	return wait;
+}
+
+/* What a search has read of a thread, or will read, says nothing once that thread has switched. */
+static void note_switch(struct wait *wait, uint64_t time)
+{
+	if (time >= wait->asked_at)
+		wait->asked_at = 0;
+}
+
 struct op_error *op_off_cpu_switch_out(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit,
 				       bool runnable)
 {
-	struct wait *wait = op_map_get(&off_cpu->waits, hit->labels.tid);
+	struct wait *wait = get_wait(off_cpu, hit->labels.tid);
 
-	if (!wait) {
-		wait = calloc(1, sizeof(*wait));
-		if (!wait || op_failed(op_map_set(&off_cpu->waits, hit->labels.tid, wait))) {
-			free(wait);
-			return op_error_nomem();
-		}
-	}
-	if (hit->weight || !wait->waiting || !wait->hit->weight)
+	OP_TRY_ALLOC(wait);
+	note_switch(wait, hit->time);
+	if (hit->weight || !wait->waiting || !wait->hit->weight || wait->is_found)
 		OP_TRY(begin_wait(off_cpu, wait, hit));
 	/*
 	 * Start from the latest record: the time spent copying the stack is not part of the wait,
@@ -317,10 +340,12 @@ void op_off_cpu_switch_in(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint
 {
 	struct wait *wait = op_map_get(&off_cpu->waits, tid);
 
-	if (wait && wait->waiting) {
+	if (!wait)
+		return;
+	note_switch(wait, time);
+	if (wait->waiting && !wait->doubted_at)
 		count_wait(off_cpu, wait, time);
-		end_wait(off_cpu, wait);
-	}
+	end_wait(off_cpu, wait);
 }
 
 static void destroy_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
@@ -343,19 +368,44 @@ void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t 
 	}
 }
 
+/* Counts the part of a wait that lies before @time, unless that is short. */
+static void count_so_far(struct op_off_cpu_tracker *off_cpu, struct wait *wait, uint64_t time)
+{
+	if (!wait->waiting || time < wait->hit->time + LONG_WAIT_NS)
+		return;
+	if (!wait->doubted_at)
+		count_wait(off_cpu, wait, time);
+	wait->hit->time = time;
+	wait->continued = true;
+}
+
 void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time)
 {
 	off_cpu->flushed_at = time;
 	op_map_each(slot, &off_cpu->waits) {
+		flush_pending(off_cpu, slot->value);
+		count_so_far(off_cpu, slot->value, time);
+	}
+}
+
+void op_off_cpu_lose(struct op_off_cpu_tracker *off_cpu, uint64_t time)
+{
+	struct op_map doubted = { 0 };
+
+	op_map_each(slot, &off_cpu->waits) {
 		struct wait *wait = slot->value;
 
 		flush_pending(off_cpu, wait);
-		if (!wait->waiting || time < wait->hit->time + LONG_WAIT_NS)
-			continue;
-		count_wait(off_cpu, wait, time);
-		wait->hit->time = time;
-		wait->continued = true;
+		if (!wait->doubted_at)
+			count_so_far(off_cpu, wait, time);
+		wait->doubted_at = wait->doubted_at ?: time ?: 1;
+		wait->asked_at = 0;
+		if (!wait->is_found || time > wait->doubted_at + DOUBT_MAX_NS ||
+		    op_failed(op_map_set(&doubted, slot->key, wait)))
+			destroy_wait(off_cpu, wait);
 	}
+	op_map_deinit(&off_cpu->waits);
+	off_cpu->waits = doubted;
 }
 
 void op_off_cpu_discard(struct op_off_cpu_tracker *off_cpu)
@@ -363,4 +413,77 @@ void op_off_cpu_discard(struct op_off_cpu_tracker *off_cpu)
 	op_map_each(slot, &off_cpu->waits)
 		destroy_wait(off_cpu, slot->value);
 	op_map_deinit(&off_cpu->waits);
+}
+
+struct op_error *op_off_cpu_list_stackless(const struct op_off_cpu_tracker *off_cpu, uint64_t time,
+					   struct op_ids *tids)
+{
+	op_map_each(slot, &off_cpu->waits) {
+		const struct wait *wait = slot->value;
+
+		if (wait->waiting && !wait->hit->weight && !wait->asked_at &&
+		    wait->hit->time < time)
+			OP_TRY(op_vec_push(tids, (uint32_t)slot->key));
+	}
+	return NULL;
+}
+
+struct op_error *op_off_cpu_expect(struct op_off_cpu_tracker *off_cpu, uint32_t tid,
+				   uint64_t asked_at)
+{
+	struct wait *wait = get_wait(off_cpu, tid);
+
+	OP_TRY_ALLOC(wait);
+	wait->asked_at = asked_at;
+	return NULL;
+}
+
+bool op_off_cpu_expects(const struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t asked_at)
+{
+	const struct wait *wait = op_map_get(&off_cpu->waits, tid);
+
+	return wait && wait->asked_at == asked_at;
+}
+
+/* Gives the wait the frames of @hit. If it is new, it begins at @since. */
+static op_must_check struct op_error *take_stack(struct op_off_cpu_tracker *off_cpu,
+						 struct wait *wait, const struct op_hit *hit,
+						 const struct op_found_wait *found, uint64_t since)
+{
+	uint32_t tag = found->runnable ? OP_OFF_CPU_RUNNABLE : OP_OFF_CPU_SLEEP;
+	bool continued = wait->continued;
+
+	if (wait->waiting) {
+		since = wait->hit->time;
+		tag = wait->hit->labels.tag;
+	}
+	OP_TRY(begin_wait(off_cpu, wait, hit));
+	wait->hit->time = since;
+	wait->hit->labels.tag = tag;
+	wait->continued = continued;
+	wait->is_partial = found->is_partial;
+	return NULL;
+}
+
+struct op_error *op_off_cpu_found(struct op_off_cpu_tracker *off_cpu, const struct op_hit *hit,
+				  const struct op_found_wait *found, bool *wants_more)
+{
+	struct wait *wait = op_map_get(&off_cpu->waits, hit->labels.tid);
+	/* What was committed before, or reset, must not gain time. */
+	uint64_t since = op_max(found->asked_at, off_cpu->flushed_at);
+
+	if (wait->is_found && wait->switches != found->switches)
+		end_wait(off_cpu, wait);
+	if (!wait->waiting || !wait->hit->weight || wait->is_partial) {
+		OP_TRY(take_stack(off_cpu, wait, hit, found, since));
+	} else if (wait->hit->weight > 1) {
+		/* It stood for waits that were not recorded, and those are now found one by one. */
+		count_so_far(off_cpu, wait, since);
+		wait->hit->weight = 1;
+	}
+	wait->is_found = true;
+	wait->switches = found->switches;
+	wait->doubted_at = 0;
+	*wants_more = wait->is_partial;
+	return NULL;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The kernel's addresses are kept as they are. Each user frame is a varint. One below RECENT names
- * a slot in a table of the frames before it, since a deep stack mostly repeats itself. Any other is
- * RECENT plus the index of an image, and is followed by the offset.
+ * a slot in a table of the frames before it, since a deep stack mostly repeats itself. One below
+ * FIRST_OFFSET names an image, and the offset follows. Any other is an offset in that image.
  */
 #include "daemon/write/packed.h"
 
@@ -11,7 +11,10 @@
 
 enum {
 	RECENT_BITS = 6,
-	RECENT = 1 << RECENT_BITS
+	RECENT = 1 << RECENT_BITS,
+	FIRST_IMAGE = RECENT,
+	LATER_IMAGE = 127, /* the index is too large for this byte, and follows it */
+	FIRST_OFFSET
 };
 
 struct op_packed_frames {
@@ -47,6 +50,7 @@ static size_t index_of(struct op_packer *packer, struct op_image *image)
 static void encode(struct op_packer *packer, const struct op_hit *hit)
 {
 	struct op_user_frame recent[RECENT] = { 0 };
+	const struct op_image *image = NULL;
 
 	op_put_bytes(&packer->bytes, op_hit_kernel(hit), hit->n_kernel * sizeof(uint64_t));
 	for (uint32_t i = 0; i < hit->n_user; i++) {
@@ -57,8 +61,17 @@ static void encode(struct op_packer *packer, const struct op_hit *hit)
 			op_put_varint(&packer->bytes, slot);
 			continue;
 		}
-		op_put_varint(&packer->bytes, RECENT + index_of(packer, frame.image));
-		op_put_varint(&packer->bytes, frame.offset);
+		if (frame.image == image && frame.offset <= UINT64_MAX - FIRST_OFFSET) {
+			op_put_varint(&packer->bytes, FIRST_OFFSET + frame.offset);
+		} else {
+			size_t code = FIRST_IMAGE + index_of(packer, frame.image);
+
+			if (code >= LATER_IMAGE)
+				op_put_varint(&packer->bytes, LATER_IMAGE);
+			op_put_varint(&packer->bytes, code);
+			op_put_varint(&packer->bytes, frame.offset);
+			image = frame.image;
+		}
 		recent[slot] = frame;
 	}
 }
@@ -121,21 +134,25 @@ void op_packed_unpack(const struct op_packed_frames *frames, struct op_hit *hit)
 {
 	struct op_reader r = op_reader_of(frames->images + frames->n_images, frames->size);
 	size_t kernel_bytes = frames->n_kernel * sizeof(uint64_t);
-	struct op_user_frame recent[RECENT] = { 0 };
+	struct op_user_frame recent[RECENT] = { 0 }, frame = { 0 };
 
 	hit->n_kernel = (uint16_t)frames->n_kernel;
 	hit->n_user = frames->n_user;
 	memcpy(op_hit_kernel(hit), op_read_bytes(&r, kernel_bytes), kernel_bytes);
 	for (uint32_t i = 0; i < frames->n_user; i++) {
-		uint64_t slot = op_read_varint(&r);
+		uint64_t code = op_read_varint(&r);
 
-		if (slot >= RECENT) {
-			struct op_user_frame frame = { .image = frames->images[slot - RECENT],
-						       .offset = op_read_varint(&r) };
-
-			slot = slot_of(frame.offset);
-			recent[slot] = frame;
+		if (code < RECENT) {
+			op_hit_user(hit)[i] = recent[code];
+			continue;
 		}
-		op_hit_user(hit)[i] = recent[slot];
+		if (code >= FIRST_OFFSET) {
+			frame.offset = code - FIRST_OFFSET;
+		} else {
+			code = code == LATER_IMAGE ? op_read_varint(&r) : code;
+			frame.image = frames->images[code - FIRST_IMAGE];
+			frame.offset = op_read_varint(&r);
+		}
+		op_hit_user(hit)[i] = recent[slot_of(frame.offset)] = frame;
 	}
 }

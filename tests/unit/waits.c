@@ -9,6 +9,7 @@
 
 #include "daemon/collect/off_cpu.h"
 #include "daemon/write/count.h"
+#include "libop/image/ops.h"
 
 #define MS OP_NS_PER_MS
 #define TICK (100 * MS)
@@ -134,10 +135,74 @@ static void a_flush_cuts_a_wait_without_moving_its_time(void **state)
 			    7 * sizeof(uint64_t));
 }
 
+static uint64_t total_counted(void)
+{
+	uint64_t total = 0;
+
+	count_all();
+	for (int tick = 0; tick < TICKS; tick++)
+		total += r.counted[tick];
+	return total;
+}
+
+/* The thread is seen off its CPU, with a whole stack, by the search that began at @asked_at. */
+static void find(uint64_t asked_at, uint64_t switches)
+{
+	struct {
+		struct op_hit hit;
+		struct op_user_frame frame;
+	} seen = { .hit = { .weight = 1,
+			    .labels = { .tid = TID, .end = OP_END_COMPLETE },
+			    .n_user = 1 } };
+	const struct op_found_wait found = { .asked_at = asked_at, .switches = switches };
+	bool wants_more;
+
+	if (op_off_cpu_expects(&r.tracker, TID, asked_at))
+		assert_null(op_off_cpu_found(&r.tracker, &seen.hit, &found, &wants_more));
+}
+
+static void search_and_find(uint64_t asked_at, uint64_t switches)
+{
+	assert_null(op_off_cpu_expect(&r.tracker, TID, asked_at));
+	find(asked_at, switches);
+}
+
+static void a_thread_that_wakes_during_the_search_gets_no_wait(void **state)
+{
+	assert_null(op_off_cpu_expect(&r.tracker, TID, 100 * MS));
+	op_off_cpu_switch_in(&r.tracker, TID, 101 * MS);
+	find(100 * MS, 5);
+	assert_int_equal(total_counted(), 0);
+}
+
+static void a_wait_that_is_known_gains_a_stack_but_no_time(void **state)
+{
+	switch_out(50 * MS, false);
+	search_and_find(100 * MS, 5);
+	search_and_find(200 * MS, 5);
+	op_off_cpu_switch_in(&r.tracker, TID, 350 * MS);
+	assert_int_equal(total_counted(), 300 * MS);
+	assert_int_equal(r.truncated_ns, 0);
+}
+
+static void a_wait_outlasts_a_loss_only_if_the_thread_never_ran(void **state)
+{
+	search_and_find(100 * MS, 5);
+	op_off_cpu_lose(&r.tracker, 200 * MS);
+	search_and_find(1000 * MS, 5);
+	op_off_cpu_lose(&r.tracker, 1100 * MS);
+	search_and_find(2000 * MS, 6);
+	op_off_cpu_lose(&r.tracker, 2050 * MS);
+	assert_int_equal(total_counted(), (1000 + 50) * MS);
+}
+
 enum {
 	CROWD = 2000,
-	CROWD_DEPTH = 900
+	CROWD_DEPTH = 900,
+	CROWD_IMAGES = 200
 };
+
+static struct op_image images[CROWD_IMAGES];
 
 /* Offsets of every length, some of which repeat. Each thread has its own. */
 static void make_deep_hit(struct op_hit *hit, uint32_t tid)
@@ -149,11 +214,13 @@ static void make_deep_hit(struct op_hit *hit, uint32_t tid)
 	};
 	for (uint32_t i = 0; i < hit->n_kernel; i++)
 		op_hit_kernel(hit)[i] = -(uint64_t)rand_r(&seed);
-	for (uint32_t i = 0; i < hit->n_user; i++)
-		op_hit_user(hit)[i] =
-			(struct op_user_frame){ .offset =
-							i % 9 ? (uint64_t)rand_r(&seed) % 3000 :
-								UINT64_MAX >> rand_r(&seed) % 64 };
+	for (uint32_t i = 0; i < hit->n_user; i++) {
+		struct op_user_frame *frame = &op_hit_user(hit)[i];
+		uint64_t number = (uint64_t)rand_r(&seed);
+
+		frame->image = i % 7 ? images : i % 2 ? NULL : &images[number % CROWD_IMAGES];
+		frame->offset = i % 9 ? number % 3000 : UINT64_MAX >> number % 64;
+	}
 }
 
 static size_t check_deep_hits(const struct op_batch *batch, struct op_hit *expected)
@@ -178,6 +245,8 @@ static void a_crowd_of_deep_waits_is_kept_small_and_whole(void **state)
 	op_auto_free struct op_batch *unpacked = malloc(sizeof(*unpacked));
 	size_t n = 0;
 
+	for (int i = 0; i < CROWD_IMAGES; i++)
+		images[i].references = 1;
 	for (uint32_t tid = 1; tid <= CROWD; tid++) {
 		make_deep_hit(hit, tid);
 		assert_null(op_off_cpu_switch_out(&r.tracker, hit, false));
@@ -195,6 +264,8 @@ static void a_crowd_of_deep_waits_is_kept_small_and_whole(void **state)
 	}
 	assert_int_equal(n, CROWD);
 	assert_int_equal(r.queue.packer.live_bytes, 0);
+	for (int i = 0; i < CROWD_IMAGES; i++)
+		assert_int_equal(images[i].references, 1);
 }
 
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -205,6 +276,9 @@ int main(void)
 		RIGGED(long_waits_fill_their_ticks),
 		RIGGED(short_waits_stay_in_their_bursts),
 		RIGGED(a_crowd_of_deep_waits_is_kept_small_and_whole),
+		RIGGED(a_thread_that_wakes_during_the_search_gets_no_wait),
+		RIGGED(a_wait_that_is_known_gains_a_stack_but_no_time),
+		RIGGED(a_wait_outlasts_a_loss_only_if_the_thread_never_ran),
 		RIGGED(a_flush_cuts_a_wait_without_moving_its_time),
 	};
 

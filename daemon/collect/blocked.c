@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/blocked.h"
+
+#include <fts.h>
+
+#include "daemon/collect/collect.h"
+#include "daemon/collect/uprobe_fixup.h"
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/search.h"
+
+/* Few stacks are copied in this way, so they can be larger than a sample's. */
+#define DEFAULT_STACK_SIZE (512 << 10)
+/* A wait without a stack is looked at once it has lasted this long. */
+#define STACKLESS_NS (50 * OP_NS_PER_MS)
+/* A search is followed by a rest, which keeps a flood of losses from causing a flood of searches. */
+#define REST_NS (100 * OP_NS_PER_MS)
+#define REST_PER_THREAD_NS 100000ULL
+
+struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_config *config)
+{
+	const struct op_settings *settings = config->settings;
+	const struct op_copy_limits limits = {
+		.stack_size = settings->stack_size ?: DEFAULT_STACK_SIZE,
+		.follows_frame_pointers = settings->go_stacks,
+	};
+	struct op_error *no_bpf;
+
+	if (!settings->off_cpu)
+		return NULL;
+	*b = (struct op_blocked){ .settings = settings,
+				  .notices = config->notices,
+				  .is_paused = settings->paused };
+	OP_TRY(op_finder_create(&limits, &no_bpf, &b->finder));
+	if (no_bpf && !settings->on_exec)
+		op_warnf(b->notices, no_bpf->code, "run as root, on Linux 5.15 or later with BTF",
+			 "threads that are already blocked will lack their kernel frames: %s",
+			 no_bpf->message);
+	op_error_destroy(no_bpf);
+	return NULL;
+}
+
+void op_blocked_deinit(struct op_blocked *b)
+{
+	op_finder_destroy(op_take(b->finder));
+}
+
+int op_blocked_fd(const struct op_blocked *b)
+{
+	return b->finder ? op_finder_fd(b->finder) : -1;
+}
+
+static void warn_once(struct op_blocked *b, struct op_error *err)
+{
+	if (!err || b->has_warned) {
+		op_error_destroy(err);
+		return;
+	}
+	b->has_warned = true;
+	op_warn(b->notices, op_error_wrap(err, "threads that are already blocked will be missed"));
+}
+
+static op_must_check struct op_error *add_listed(const char *path, struct op_ids *tids)
+{
+	op_auto_fclose FILE *list = fopen(path, "re");
+	char line[32];
+
+	while (list && fgets(line, sizeof(line), list))
+		OP_TRY(op_vec_push(tids, (uint32_t)strtoul(line, NULL, 10)));
+	return NULL;
+}
+
+static op_must_check struct op_error *list_cgroup(char *dir, struct op_ids *tids)
+{
+	FTS *walk = fts_open((char *[]){ dir, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	struct op_error *err = NULL;
+
+	if (!walk)
+		return op_error_os(errno, NULL, "cannot read %s", dir);
+	for (FTSENT *entry; !err && (entry = fts_read(walk));)
+		if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+		    !strcmp(entry->fts_name, "cgroup.threads"))
+			err = add_listed(entry->fts_path, tids);
+	fts_close(walk);
+	/* A thread outside our pid namespace is listed as 0. */
+	op_vec_keep(tid, tids, *tid);
+	op_ids_sort_unique(tids);
+	return err;
+}
+
+/* The collector knows just the processes that the source follows, even those that were orphaned. */
+static op_must_check struct op_error *list_processes(const struct op_collector *c,
+						     struct op_ids *tgids)
+{
+	if (!c->blocked.settings->pids.n)
+		return op_ids_of_processes(tgids);
+	op_map_each(slot, &c->tasks.threads) {
+		const struct op_thread *thread = slot->value;
+
+		if (!thread->exited_at)
+			OP_TRY(op_vec_push(tgids, thread->process->tgid));
+	}
+	op_ids_sort_unique(tgids);
+	return NULL;
+}
+
+static op_must_check struct op_error *list_profiled(const struct op_collector *c,
+						    struct op_ids *tids)
+{
+	const struct op_settings *settings = c->blocked.settings;
+	op_auto_vec struct op_ids tgids = { 0 }, threads = { 0 };
+
+	if (settings->cgroup)
+		return list_cgroup(settings->cgroup, tids);
+	OP_TRY(list_processes(c, &tgids));
+	op_vec_each(tgid, &tgids) {
+		OP_TRY(op_ids_of_threads(*tgid, &threads));
+		op_vec_each(tid, &threads)
+			OP_TRY(op_vec_push(tids, *tid));
+	}
+	return NULL;
+}
+
+static op_must_check struct op_error *start_search(struct op_collector *c, uint64_t now)
+{
+	struct op_blocked *b = &c->blocked;
+	op_auto_vec struct op_ids tids = { 0 };
+
+	b->next_search = now + STACKLESS_NS;
+	if (b->wants_all) {
+		b->wants_all = false;
+		op_finder_cancel(b->finder);
+		OP_TRY(list_profiled(c, &tids));
+	} else {
+		OP_TRY(op_off_cpu_list_stackless(&c->off_cpu, now - STACKLESS_NS, &tids));
+	}
+	if (!tids.n)
+		return NULL;
+	b->next_search = op_clock_ns(CLOCK_MONOTONIC) + REST_NS + tids.n * REST_PER_THREAD_NS;
+	op_vec_each(tid, &tids)
+		OP_TRY(op_off_cpu_expect(&c->off_cpu, *tid, now));
+	op_finder_search(b->finder, &tids, now);
+	return NULL;
+}
+
+static void search_if_due(struct op_collector *c)
+{
+	struct op_blocked *b = &c->blocked;
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (!b->is_paused && now >= b->next_search && !op_finder_is_searching(b->finder))
+		warn_once(b, start_search(c, now));
+}
+
+void op_blocked_resume(struct op_collector *c)
+{
+	if (!c->blocked.finder)
+		return;
+	/* No wait is open, and a flush during the search would count some without their stacks. */
+	c->off_cpu.flushed_at = op_clock_ns(CLOCK_MONOTONIC);
+	c->blocked.is_paused = false;
+	c->blocked.wants_all = true;
+	c->blocked.next_search = 0;
+	search_if_due(c);
+}
+
+static void capture_sleeper(struct op_collector *c, const struct op_thread *thread,
+			    struct op_record *record)
+{
+	struct op_sample_record *sample = &record->sample;
+	struct op_record corrected;
+
+	sample->weight = 1;
+	if (!sample->n_kernel && !sample->regs.word_size) {
+		op_capture_no_stack(thread, record, c->depth, c->scratch);
+		return;
+	}
+	if (!sample->n_kernel) {
+		sample->in_kernel = false;
+		sample->ip = sample->regs.r[OP_REG_IP];
+	}
+	if (op_uprobe_fix_sample(&c->uprobe_lengths, thread, record, &corrected))
+		record = &corrected;
+	op_capture(c->unwinder, thread, record, c->depth, c->scratch);
+}
+
+static op_must_check struct op_error *
+take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wants_copy)
+{
+	const struct op_sample_record *sample = &sleeper->record.sample;
+	bool may_get_more =
+		!sleeper->copy && (sleeper->word_size || (c->depth && sample->regs.word_size));
+	const struct op_found_wait found = { .asked_at = sleeper->asked_at,
+					     .switches = sleeper->switches,
+					     .runnable = sample->runnable,
+					     .is_partial = may_get_more };
+	struct op_record record = sleeper->record;
+	struct op_thread *thread;
+
+	if (!op_off_cpu_expects(&c->off_cpu, record.tid, sleeper->asked_at))
+		return NULL;
+	record.type = OP_RECORD_SWITCH_OUT;
+	record.time = c->horizon;
+	record.sample.in_kernel = true;
+	OP_TRY(op_tasks_find(&c->tasks, &record, &thread));
+	if (thread->exited_at)
+		return NULL;
+	capture_sleeper(c, thread, &record);
+	return op_off_cpu_found(&c->off_cpu, c->scratch, &found, wants_copy);
+}
+
+void op_blocked_poll(struct op_collector *c)
+{
+	struct op_sleepers found = { 0 }, to_copy = { 0 };
+	struct op_blocked *b = &c->blocked;
+
+	if (!b->finder)
+		return;
+	warn_once(b, op_finder_take(b->finder, c->horizon, &found));
+	for (struct op_sleeper *sleeper; (sleeper = op_sleepers_pop(&found));) {
+		bool wants_copy = false;
+
+		if (op_failed(take_sleeper(c, sleeper, &wants_copy)))
+			op_queue_count(c->queue, OP_STAT_SWITCHES_LOST, 1);
+		if (wants_copy)
+			op_sleepers_push(&to_copy, sleeper);
+		else
+			op_sleeper_destroy(sleeper);
+	}
+	op_finder_copy(b->finder, &to_copy);
+	search_if_due(c);
+}
