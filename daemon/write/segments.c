@@ -39,12 +39,12 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 	w->log = log;
 	w->retention.retain_s = w->settings->retain_s;
 	w->retention.max_bytes = w->settings->max_bytes;
-	w->shown = op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, session->path);
+	w->shown = op_format("%s/" OP_SAMPLES_NAME "/%s", session->path, session->name);
 	w->unpacked = malloc(sizeof(*w->unpacked));
 	OP_TRY_ALLOC(w->shown && w->unpacked);
 	w->place = (struct op_store_location){
 		.samples = session->samples,
-		.session = OP_CURRENT_NAME,
+		.session = session->name,
 		.shown = w->shown,
 		.dir_mode = session->dir_mode,
 		.file_mode = session->file_mode,
