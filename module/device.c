@@ -102,6 +102,8 @@ static long control(unsigned int command, unsigned long argument)
 		return op_run_slow_down(argument);
 	case OP_IOC_FOLLOW:
 		return op_filter_follow(argument);
+	case OP_IOC_SET_CGROUP:
+		return op_filter_set_cgroup((u64 __user *)argument);
 	case OP_IOC_PROBES:
 		return op_probes_install((void __user *)argument);
 	case OP_IOC_WATCH:

@@ -3,6 +3,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/pid_namespace.h>
+#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
 #include "state.h"
@@ -16,6 +17,7 @@ static unsigned long *op_followed;
 /* Keeps a fork from clearing a bit that the reader has set since the fork looked at its parent. */
 static DEFINE_RAW_SPINLOCK(op_followed_lock);
 static bool op_awaiting_exec;
+static u64 op_cgroup; /* the ID of the one that is recorded, or 0 for all */
 
 /* Returns whether the process is new to the run. */
 static int add_process(pid_t pid)
@@ -49,11 +51,25 @@ int op_filter_follow(unsigned long pid)
 	return pid < PID_MAX_LIMIT ? add_process(pid) : -ESRCH;
 }
 
+int op_filter_set_cgroup(const u64 __user *from)
+{
+	u64 id;
+
+	lockdep_assert_held(&op_run_lock);
+	if (get_user(id, from))
+		return -EFAULT;
+	if (op_run.state != OP_RUNNING || !op_cgroup || !id)
+		return -EINVAL;
+	WRITE_ONCE(op_cgroup, id);
+	return 0;
+}
+
 int op_filter_start(void)
 {
 	int err = op_run.request.pid ? follow(op_run.request.pid) : 0;
 
 	op_namespace = get_pid_ns(task_active_pid_ns(current));
+	op_cgroup = op_run.request.cgroup;
 	op_awaiting_exec = op_run.request.flags & OP_RUN_ON_EXEC;
 	if (err)
 		op_filter_stop();
@@ -101,9 +117,10 @@ static bool in_cgroup(u64 id)
 
 bool op_filter_wants(void)
 {
+	u64 cgroup = READ_ONCE(op_cgroup);
+
 	return !READ_ONCE(op_run.paused) && !READ_ONCE(op_awaiting_exec) &&
-	       op_filter_follows(current) &&
-	       (!op_run.request.cgroup || in_cgroup(op_run.request.cgroup));
+	       op_filter_follows(current) && (!cgroup || in_cgroup(cgroup));
 }
 
 /* task->pid is used where possible: it stays valid late in exit, when the struct pid is gone. */

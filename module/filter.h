@@ -12,6 +12,8 @@ int op_filter_start(void);
 void op_filter_stop(void);
 /* Does OP_IOC_FOLLOW. */
 int op_filter_follow(unsigned long pid);
+/* Does OP_IOC_SET_CGROUP. */
+int op_filter_set_cgroup(const u64 __user *from);
 /* Call these when the current task has forked @child, and when it has begun an exec. */
 void op_filter_forked(struct task_struct *child);
 void op_filter_execed(void);

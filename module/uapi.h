@@ -392,6 +392,8 @@ struct op_probe_request {
  * run that has a @pid. Returns 1, or 0 if it was followed already. Older drivers give ENOTTY.
  */
 #define OP_IOC_FOLLOW _IO(OP_IOC_MAGIC, 8)
+/* Replaces the @cgroup of a run that has one by another ID. Older drivers give ENOTTY. */
+#define OP_IOC_SET_CGROUP _IOW(OP_IOC_MAGIC, 11, __u64)
 /*
  * The argument itself is a thread's ID. Its next switch in is recorded, as if its switch out had
  * been. Needs OP_RUN_SWITCHES. Older drivers fail it with ENOTTY.

@@ -31,6 +31,8 @@ struct op_source_ops {
 	op_must_check struct op_error *(*enable)(struct op_source *source, bool on);
 	/* Samples @divisor times less often than configured, with weights to match. Optional. */
 	op_must_check struct op_error *(*slow_down)(struct op_source *source, uint32_t divisor);
+	/* Records the cgroup whose directory is open as @dir, in place of that of the settings. */
+	op_must_check struct op_error *(*follow_cgroup)(struct op_source *source, int dir);
 	void (*destroy)(struct op_source *source);
 };
 

@@ -26,6 +26,8 @@ enum op_stat {
 	OP_STAT_SWITCHES_LOST = 15, /* lost records of context switches */
 	OP_STAT_OVER_BUDGET_NS = 16, /* how long no rate could meet the overhead budget */
 	OP_STAT_TASKS_TIMED = 17, /* threads that had a timer of their own */
+	OP_STAT_CGROUP_GAP_NS = 18, /* CPU time of a new cgroup, before it was followed */
+	OP_STAT_CGROUPS_MISSED = 19, /* cgroups that were made and removed again unseen */
 	OP_STAT_COUNT
 };
 
@@ -36,10 +38,11 @@ struct op_stats {
 static inline const char *op_stat_name(enum op_stat stat)
 {
 	static const char *const names[OP_STAT_COUNT] = {
-		"lost_overflow", "lost_backlog",   "lost_disk",	    "lost_damaged", "lost_other",
-		"notes_lost",	 "throttled",	   "filtered",	    "cpu_gap_ns",   "probes_missed",
-		"recorded_ns",	 "daemon_cpu_ns",  "target_cpu_ns", "rate_changes", "thinned",
-		"switches_lost", "over_budget_ns", "tasks_timed",
+		"lost_overflow",  "lost_backlog",  "lost_disk",	    "lost_damaged",
+		"lost_other",	  "notes_lost",	   "throttled",	    "filtered",
+		"cpu_gap_ns",	  "probes_missed", "recorded_ns",   "daemon_cpu_ns",
+		"target_cpu_ns",  "rate_changes",  "thinned",	    "switches_lost",
+		"over_budget_ns", "tasks_timed",   "cgroup_gap_ns", "cgroups_missed",
 	};
 
 	return names[stat];

@@ -8,6 +8,7 @@
  * Lane 0 has the statistics. Then come the rings, and the lanes of those two.
  */
 #include <sys/epoll.h>
+#include <sys/stat.h>
 
 #include "daemon/source/bpf/lane.h"
 #include "daemon/source/bpf/programs.h"
@@ -165,6 +166,20 @@ static op_must_check struct op_error *bpf_slow_down(struct op_source *source, ui
 	return NULL;
 }
 
+static op_must_check struct op_error *bpf_follow_cgroup(struct op_source *source, int dir)
+{
+	struct bpf_source *bpf = bpf_of(source);
+	struct op_source *probes = bpf->inner[PROBES].source;
+	struct stat st;
+
+	if (fstat(dir, &st) < 0)
+		return op_error_os(errno, NULL, "cannot open the cgroup");
+	if (probes)
+		OP_TRY(probes->ops->follow_cgroup(probes, dir));
+	__atomic_store_n(&bpf->programs.control->cgroup, st.st_ino, __ATOMIC_RELAXED);
+	return NULL;
+}
+
 static void bpf_destroy(struct op_source *source)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -185,6 +200,7 @@ static const struct op_source_ops bpf_ops = {
 	.release = bpf_release,
 	.enable = bpf_enable,
 	.slow_down = bpf_slow_down,
+	.follow_cgroup = bpf_follow_cgroup,
 	.destroy = bpf_destroy,
 };
 

@@ -5,6 +5,7 @@
  */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "daemon/source/module/device.h"
 
@@ -171,8 +172,8 @@ static bool next_entry(struct module_source *module, uint32_t number)
 		size_t at = lane->tail % buffer->size;
 		size_t size = op_min((size_t)(buffer->head - lane->tail), lane->mapped - at);
 
-		if (op_module_parse_entry(lane->data + at, size, &module->device.events,
-					  &lane->record, &lane->used))
+		if (op_entry_parse(lane->data + at, size, &module->device.events, &lane->record,
+				   &lane->used))
 			return true;
 	}
 	return false;
@@ -245,6 +246,25 @@ static op_must_check struct op_error *module_slow_down(struct op_source *source,
 	return command(source, OP_IOC_SLOW_DOWN, op_min(divisor, (uint32_t)OP_SLOW_DOWN_MAX));
 }
 
+/* Fails only if the driver cannot do it at all, so an @id of 0 just asks. See command() too. */
+static op_must_check struct op_error *set_cgroup(struct op_source *source, uint64_t id)
+{
+	if (!ioctl(module_of(source)->device.samples, OP_IOC_SET_CGROUP, &id) || errno == EINVAL)
+		return NULL;
+	return op_error_new(
+		errno, "reload it with 'opcontrol --deinit' and '--init', or use another --source",
+		"the loaded driver is older, and cannot follow a cgroup through a restart");
+}
+
+static op_must_check struct op_error *module_follow_cgroup(struct op_source *source, int dir)
+{
+	struct stat st;
+
+	if (fstat(dir, &st) < 0)
+		return op_error_os(errno, NULL, "cannot open the cgroup");
+	return set_cgroup(source, st.st_ino);
+}
+
 static void module_destroy(struct op_source *source)
 {
 	struct module_source *module = module_of(source);
@@ -265,6 +285,7 @@ static const struct op_source_ops module_ops = {
 	.release = module_release,
 	.enable = module_enable,
 	.slow_down = module_slow_down,
+	.follow_cgroup = module_follow_cgroup,
 	.destroy = module_destroy,
 };
 
@@ -272,6 +293,11 @@ static op_must_check struct op_error *start(struct module_source *module,
 					    struct op_source_config *config)
 {
 	OP_TRY(op_module_device_open(&module->device, config));
+	/* Another source does better than an older driver, unless the user insists on the driver. */
+	if (config->settings->cgroup && config->settings->source == OP_SOURCE_MODULE)
+		op_warn(config->notices, set_cgroup(&module->base, 0));
+	else if (config->settings->cgroup)
+		OP_TRY(set_cgroup(&module->base, 0));
 	if (config->probes)
 		OP_TRY(op_module_device_probe(&module->device, config));
 	OP_TRY(read_status(module));

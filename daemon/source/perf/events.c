@@ -158,6 +158,10 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		fd = op_perf_event_open(&attr, scoped ? events->cgroup : tid, cpu->number,
 					scoped ? PERF_FLAG_PID_CGROUP : 0);
 	} while (fd < 0 && !events->streams.n && op_perf_plan_fall_back(&events->plan, errno));
+	/* A cgroup that has been removed has no files, and nothing to record. */
+	if (fd < 0 && scoped && errno == ENOENT &&
+	    faccessat(events->cgroup, "cgroup.procs", F_OK, 0))
+		return 0;
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->kind].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &handle.id) < 0)
 		return errno;
@@ -363,6 +367,7 @@ void op_perf_events_close(struct op_perf_events *events)
 	op_vec_deinit(&events->cpus);
 	op_vec_deinit(&events->plan.streams);
 	op_map_deinit(&events->streams);
+	op_vec_deinit(&events->retired);
 	op_closep(&events->cgroup);
 }
 
@@ -400,6 +405,54 @@ struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_
 		}
 	}
 	return NULL;
+}
+
+/* Closes the events of a cgroup among the first @n of @cpu. */
+static void retire_handles(struct op_perf_events *events, struct op_perf_cpu *cpu, size_t n)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < cpu->handles.n; i++) {
+		struct op_perf_handle handle = cpu->handles.v[i];
+
+		if (i >= n || handle.stream->kind == OP_PERF_NOTES) {
+			cpu->handles.v[kept++] = handle;
+			continue;
+		}
+		cpu->lost_before[handle.stream->kind] += read_handle(&handle).lost;
+		op_ignore_error(op_vec_push(&events->retired, handle.id));
+		close(handle.fd);
+	}
+	cpu->handles.n = kept;
+}
+
+/* The new events come first, since the kernel is slow to start over once it has none. */
+struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int dir)
+{
+	struct op_error *err = NULL;
+
+	if (dup3(dir, events->cgroup, O_CLOEXEC) < 0)
+		return op_error_os(errno, NULL, "cannot open the cgroup");
+	/* A pass has gone by since these were closed, so the rings have no more of their records. */
+	op_vec_each(id, &events->retired)
+		op_map_remove(&events->streams, *id);
+	events->retired.n = 0;
+	op_vec_each(cpu, &events->cpus) {
+		size_t n_old = cpu->handles.n;
+
+		op_vec_each(stream, &events->plan.streams) {
+			bool wanted = !err && n_old && stream->kind != OP_PERF_NOTES;
+			int code = wanted ? open_handle(events, cpu, stream, -1) : 0;
+
+			if (code && code != ENODEV)
+				err = open_error(events, stream->name, code);
+		}
+		retire_handles(events, cpu, n_old);
+	}
+	/* All CPUs or none, so that what is not sampled can be stated. */
+	op_vec_each(cpu, &events->cpus)
+		retire_handles(events, cpu, err ? cpu->handles.n : 0);
+	return err;
 }
 
 bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu)

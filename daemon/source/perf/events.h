@@ -29,6 +29,7 @@ struct op_perf_events {
 	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, online or not */
 	struct op_map streams; /* by the ID in their records */
 	int cgroup;
+	OP_VEC(uint64_t) retired; /* the IDs of the events of the cgroup before that one */
 	bool on;
 	uint32_t divisor;
 };
@@ -51,6 +52,8 @@ void op_perf_events_enable_kind(const struct op_perf_cpu *cpu, enum op_perf_kind
 /* Only for events of whole CPUs: the copies that tasks have inherited cannot be changed. */
 op_must_check struct op_error *op_perf_events_slow_down(struct op_perf_events *events,
 							uint32_t divisor);
+/* Replaces the events of the cgroup by those of the one open as @dir. */
+op_must_check struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int dir);
 /*
  * Opens new events for @cpu if it has come online. Returns true if it may have run unrecorded since
  * the last call, as it also does for as long as the kernel refuses the new events.

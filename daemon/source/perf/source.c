@@ -389,6 +389,11 @@ static op_must_check struct op_error *perf_slow_down(struct op_source *source, u
 					       op_perf_events_slow_down(&perf->events, divisor);
 }
 
+static op_must_check struct op_error *perf_follow_cgroup(struct op_source *source, int dir)
+{
+	return op_perf_events_follow_cgroup(&perf_of(source)->events, dir);
+}
+
 static void perf_destroy(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
@@ -408,6 +413,7 @@ static const struct op_source_ops perf_ops = {
 	.pop = perf_pop,
 	.enable = perf_enable,
 	.slow_down = perf_slow_down,
+	.follow_cgroup = perf_follow_cgroup,
 	.destroy = perf_destroy,
 };
 

@@ -256,6 +256,23 @@ static void a_cgroup_takes_in_those_below_it(void **state)
 	rmdir(GROUP);
 }
 
+static void another_cgroup_can_take_the_place_of_the_first(void **state)
+{
+	struct stat first, second;
+
+	assert_false(mkdir(GROUP, 0755) || stat(GROUP, &first) || rmdir(GROUP));
+	assert_false(mkdir(GROUP, 0755) || mkdir(GROUP "/inner", 0755) || stat(GROUP, &second));
+	rig_start((struct op_run_request){ .cgroup = first.st_ino });
+	assert_errno(ioctl(rig.samples, OP_IOC_SET_CGROUP, &(uint64_t){ 0 }), EINVAL);
+	assert_errno(ioctl(rig.samples, OP_IOC_SET_CGROUP, NULL), EFAULT);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_SET_CGROUP, &(uint64_t){ second.st_ino }), 0);
+	assert_int_equal(in_child(spin_in_inner_group), 0);
+	rig_finish();
+	assert_true(rig.n_entries >= 20);
+	rmdir(GROUP "/inner");
+	rmdir(GROUP);
+}
+
 static void sampling_can_wait_for_an_exec(void **state)
 {
 	int64_t before = sysctl_get("total_samples");
@@ -327,6 +344,7 @@ int test_samples(void)
 		driver_test(counters_count_side_by_side),
 		driver_test(slowing_down_raises_the_weight),
 		driver_test(a_cgroup_takes_in_those_below_it),
+		driver_test(another_cgroup_can_take_the_place_of_the_first),
 		driver_test(sampling_can_wait_for_an_exec),
 		driver_test(switches_are_thinned_without_bias),
 	};
