@@ -102,7 +102,8 @@ libop_a_SOURCES = \
 	libop/query/sessions.h libop/query/shorten.c libop/query/shorten.h libop/query/sides.c \
 	libop/query/sides.h libop/query/stack_cure.c libop/query/stack_cure.h libop/query/steps.h \
 	libop/query/switch_cost.c libop/query/switch_cost.h libop/query/symbols.c \
-	libop/query/symbols.h libop/query/tally.h libop/query/when.c libop/query/when.h \
+	libop/query/symbols.h libop/query/tally.h libop/query/task_rows.c \
+	libop/query/task_rows.h libop/query/when.c libop/query/when.h \
 	libop/query/words.c \
 	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
 	libop/settings/events.h libop/settings/key_table.c libop/settings/keys.c \
@@ -133,6 +134,8 @@ libdaemon_a_SOURCES = \
 	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
 	daemon/start.c daemon/survivors.c daemon/survivors.h \
 	daemon/collect/blocked.c daemon/collect/blocked.h \
+	daemon/collect/arguments.c daemon/collect/arguments.h daemon/collect/identity.c \
+	daemon/collect/identity.h \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
 	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
 	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
@@ -155,6 +158,8 @@ libdaemon_a_SOURCES = \
 	daemon/source/sleepers/iterator.c daemon/source/sleepers/iterator.h \
 	daemon/source/sleepers/proc.c daemon/source/sleepers/proc.h \
 	daemon/source/sleepers/sleeper.h \
+	daemon/write/noticeable.c daemon/write/noticeable.h daemon/write/process_info.c \
+	daemon/write/process_info.h \
 	daemon/write/cgroups.c daemon/write/cgroups.h daemon/write/count.c daemon/write/count.h \
 	daemon/write/hit.c daemon/write/hit.h daemon/write/log.c daemon/write/log.h \
 	daemon/write/packed.c daemon/write/packed.h \
@@ -234,7 +239,8 @@ ophelp_SOURCES = utils/ophelp/list.c utils/ophelp/main.c utils/ophelp/ophelp.h u
 opreport_SOURCES = \
 	utils/opreport/main.c utils/opreport/report.c utils/opreport/report.h \
 	utils/opreport/export/callgrind.c utils/opreport/export/folded.c \
-	utils/opreport/export/json.c utils/opreport/export/json_writer.c \
+	utils/opreport/export/json.c utils/opreport/export/json_tasks.c \
+	utils/opreport/export/json_tasks.h utils/opreport/export/json_writer.c \
 	utils/opreport/export/json_writer.h utils/opreport/export/pprof.c \
 	utils/opreport/export/xml.c utils/opreport/export/xml_head.c \
 	utils/opreport/export/xml_head.h \
@@ -242,7 +248,8 @@ opreport_SOURCES = \
 	utils/opreport/text/callgraph.c utils/opreport/text/probes.c \
 	utils/opreport/text/sessions.c utils/opreport/text/stats.c utils/opreport/text/summary.c \
 	utils/opreport/text/symbol_table.c utils/opreport/text/symbol_table.h \
-	utils/opreport/text/symbols.c utils/opreport/text/timeline.c utils/opreport/text/tree.c
+	utils/opreport/text/symbols.c utils/opreport/text/tasks.c \
+	utils/opreport/text/timeline.c utils/opreport/text/tree.c
 oprofiled_SOURCES = daemon/main.c
 oprofiled_LDADD = libdaemon.a $(OP_LIBS) $(CAP_LIBS)
 
@@ -253,7 +260,8 @@ dist_doc_DATA = \
 	CONTRIBUTING.md README.md \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
 	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
-	doc/operating.md doc/probes.md doc/report.png doc/reports.md doc/stacks.md doc/store.md \
+	doc/operating.md doc/probes.md doc/processes.md \
+	doc/report.png doc/reports.md doc/stacks.md doc/store.md \
 	doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
@@ -263,7 +271,8 @@ check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
 	tests/unit/control tests/unit/demangle tests/unit/driver_config tests/unit/eh_frame \
 	tests/unit/elf tests/unit/error tests/unit/expression tests/unit/jit_code \
-	tests/unit/jit_images tests/unit/kallsyms tests/unit/ldcache tests/unit/live_code \
+	tests/unit/jit_images tests/unit/kallsyms tests/unit/labels \
+	tests/unit/ldcache tests/unit/live_code \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
 	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/sleepers tests/unit/store \
 	tests/unit/systemd tests/unit/units tests/unit/waits tests/unit/x86_rules
@@ -282,6 +291,7 @@ tests_unit_expression_LDADD = $(UNIT_LIBS)
 tests_unit_jit_code_LDADD = $(UNIT_LIBS)
 tests_unit_jit_images_LDADD = $(UNIT_LIBS)
 tests_unit_kallsyms_LDADD = $(UNIT_LIBS)
+tests_unit_labels_LDADD = $(UNIT_LIBS)
 tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_live_code_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)

@@ -154,6 +154,7 @@ static void describe_origin(struct op_daemon *d, bool system_wide)
 		.depth = d->config.depth,
 		.stack_size = d->config.stack_size,
 		.flags = settings->separate | (system_wide ? OP_SYSTEM_WIDE : 0) |
+			 OP_HAS_PROCESSES | (settings->command_lines ? OP_HAS_COMMAND_LINES : 0) |
 			 (settings->go_stacks ? 0 : OP_NO_GO_STACKS) |
 			 (d->source->kernel_denied ? OP_KERNEL_DENIED : 0),
 	};

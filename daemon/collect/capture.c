@@ -71,6 +71,7 @@ static void init_hit(const struct op_thread *thread, const struct op_record *rec
 		.count = 1,
 		.weight = sample->weight,
 		.labels = { .exe = thread->process->exe,
+			    .process = thread->process->identity.info,
 			    .cgroup = sample->cgroup,
 			    .tgid = thread->process->tgid,
 			    .tid = thread->tid,

@@ -20,6 +20,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	OP_TRY_ALLOC(c->scratch);
 	OP_TRY(op_images_create(config->notices, &c->images));
 	op_tasks_init(&c->tasks, c->images);
+	c->tasks.command_lines = config->settings && config->settings->command_lines;
 	return op_unwinder_create(&c->unwinder);
 }
 
@@ -40,6 +41,7 @@ static void release_exec_hits(struct op_collector *c, uint32_t tgid, struct op_i
 		}
 		hit->labels.exe = exe;
 		op_queue_add_copy(c->queue, hit);
+		op_process_info_put(hit->labels.process);
 		free(hit);
 	}
 	c->exec_hits.n = kept;
@@ -47,8 +49,10 @@ static void release_exec_hits(struct op_collector *c, uint32_t tgid, struct op_i
 
 void op_collector_deinit(struct op_collector *c)
 {
-	op_vec_each(held, &c->exec_hits)
+	op_vec_each(held, &c->exec_hits) {
+		op_process_info_put((*held)->labels.process);
 		free(*held);
+	}
 	op_vec_deinit(&c->exec_hits);
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_deinit(&c->calls);
@@ -67,6 +71,7 @@ static op_must_check struct op_error *hold_exec_hit(struct op_collector *c,
 	struct op_hit *copy = op_vec_reserve(&c->exec_hits, 1) ? malloc(op_hit_size(hit)) : NULL;
 
 	OP_TRY_ALLOC(copy);
+	op_process_info_get(hit->labels.process);
 	c->exec_hits.v[c->exec_hits.n++] = memcpy(copy, hit, op_hit_size(hit));
 	return NULL;
 }

@@ -9,6 +9,7 @@
 #ifndef OP_DAEMON_COLLECT_MAPPINGS_H
 #define OP_DAEMON_COLLECT_MAPPINGS_H
 
+#include "daemon/collect/identity.h"
 #include "daemon/write/hit.h"
 #include "libop/base/ration.h"
 
@@ -27,6 +28,7 @@ struct op_process {
 	uint32_t tgid;
 	uint32_t n_threads;
 	enum op_task_kind kind;
+	struct op_identity identity;
 	struct op_address_space space;
 	struct op_image *exe; /* may be NULL */
 	enum op_stack_end gap; /* the reason why @space may lack mappings, or 0 */

@@ -41,6 +41,7 @@ static void leave_process(struct op_tasks *tasks, struct op_process *process)
 	if (op_map_get(&tasks->processes, process->tgid) == process)
 		op_map_remove(&tasks->processes, process->tgid);
 	op_mappings_deinit(process);
+	op_identity_deinit(&process->identity);
 	free(process);
 }
 
@@ -310,6 +311,7 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 	if (same)
 		return NULL;
 	child->process->kind = from->kind;
+	op_identity_fork(&child->process->identity, &from->identity, record->time);
 	child->process->in_target = from->in_target;
 	child->process->known_at = op_min(from->known_at, time);
 	return op_mappings_inherit(tasks->images, child->process, from, record->time);
@@ -320,6 +322,7 @@ static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 {
 	const struct op_process *before = op_map_get(&tasks->processes, record->tgid);
 	bool in_target = record->tgid == tasks->awaited || (before && before->in_target);
+	uint64_t started = before ? before->identity.started : 0;
 	struct op_thread *thread;
 
 	if (record->tgid == tasks->awaited)
@@ -327,6 +330,7 @@ static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 	op_images_jit_exec(tasks->images, record->tgid, record->time);
 	OP_TRY(add_thread(tasks, NULL, record, &thread));
 	set_comm(thread, record->comm);
+	op_identity_exec(&thread->process->identity, started, record->comm, record->time);
 	thread->process->in_target = in_target;
 	thread->process->wants_exe = thread->process->in_exec = true;
 	return NULL;
@@ -371,6 +375,23 @@ void op_tasks_mark_stale(struct op_tasks *tasks)
 	tasks->notes_lost_at = op_clock_ns(CLOCK_MONOTONIC);
 }
 
+static void identify(const struct op_tasks *tasks, const struct op_thread *thread, uint64_t time)
+{
+	struct op_process *process = thread->process;
+	const struct op_thread *first =
+		thread->tid == process->tgid ? thread : op_map_get(&tasks->threads, process->tgid);
+
+	op_identity_sampled(&process->identity,
+			    &(struct op_sighting){
+				    .tgid = process->tgid,
+				    .tid = thread->tid,
+				    .time = time,
+				    .comm = first && first->process == process ? first->comm : "",
+				    .exe = process->exe,
+				    .notes_lost_at = tasks->notes_lost_at,
+				    .command_lines = tasks->command_lines });
+}
+
 struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *record,
 			       struct op_thread **out)
 {
@@ -385,9 +406,11 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 	}
 	OP_TRY(get_thread(tasks, record, out));
 	OP_TRY(refresh(tasks, *out, record->time));
-	if (sample->in_kernel)
-		return NULL;
-	(*out)->process->in_exec = false;
-	return op_mappings_sampled(tasks->images, (*out)->process, record->tid, sample->ip,
-				   record->time);
+	if (!sample->in_kernel) {
+		(*out)->process->in_exec = false;
+		OP_TRY(op_mappings_sampled(tasks->images, (*out)->process, record->tid, sample->ip,
+					   record->time));
+	}
+	identify(tasks, *out, record->time);
+	return NULL;
 }

@@ -31,6 +31,7 @@ struct op_tasks {
 	struct op_thread *first_exited, *last_exited;
 	uint64_t notes_lost_at; /* whatever was known only before this time is stale */
 	uint64_t swept_at;
+	bool command_lines; /* read those of the processes that are sampled */
 	uint32_t awaited; /* a process that becomes the target when it calls exec, or 0 */
 	size_t bytes_max; /* for all mappings and their images, besides a share for each process */
 	size_t evict_above; /* more than the limit, if the last eviction could not reach it */

@@ -2,6 +2,7 @@
 #include "daemon/write/count.h"
 
 #include <stddef.h>
+#include <xxhash.h>
 
 /*
  * Maps a hit's labels to its context. The image is keyed by its serial number, and the thread and
@@ -10,6 +11,7 @@
 struct context_entry {
 	const char *probe;
 	uint64_t cgroup;
+	uint64_t started_as; /* a hash */
 	char comm[OP_COMM_SIZE];
 	uint32_t exe, tgid, tid, cpu, tag;
 	uint16_t event;
@@ -29,13 +31,14 @@ struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_set
 					  offsetof(struct context_entry, context)),
 	};
 	op_sites_init(&c->sites, tables);
+	OP_TRY(op_cgroups_create(&c->cgroups));
 	return op_kernel_create(notices, &c->kernel);
 }
 
 void op_aggregator_restart(struct op_aggregator *c)
 {
 	op_sites_deinit(&c->sites);
-	op_cgroups_deinit(&c->cgroups);
+	op_noticeable_restart(&c->processes);
 	op_table_deinit(&c->contexts);
 	for (size_t i = 0; i < OP_CACHED_STACKS; i++)
 		op_vec_deinit(&c->last_stacks[i]);
@@ -45,16 +48,19 @@ void op_aggregator_deinit(struct op_aggregator *c)
 {
 	op_aggregator_restart(c);
 	op_vec_deinit(&c->kernel_sites);
+	op_cgroups_destroy(c->cgroups);
 	op_kernel_destroy(c->kernel);
 }
 
 size_t op_aggregator_bytes(const struct op_aggregator *c)
 {
-	return op_sites_bytes(&c->sites) + op_table_bytes(&c->contexts) + c->cgroups.strings.bytes;
+	return op_sites_bytes(&c->sites) + op_table_bytes(&c->contexts);
 }
 
 static const char *application(const struct op_hit_labels *labels)
 {
+	if (labels->end == OP_END_OUTSIDE)
+		return "[other pid namespace]";
 	if (labels->exe)
 		return op_image_path(labels->exe);
 	return labels->kind == OP_TASK_IDLE   ? "[idle]" :
@@ -67,9 +73,11 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 						   enum op_stack_end end, uint32_t *index)
 {
 	bool threads = c->settings->separate & OP_SEPARATE_THREAD;
+	const char *started_as = op_process_started_as(labels->process, labels->exe);
 	struct context_entry key = {
 		.probe = labels->probe,
 		.cgroup = labels->cgroup,
+		.started_as = XXH3_64bits(started_as, strlen(started_as)),
 		.exe = labels->exe ? op_image_serial(labels->exe) : 0,
 		.tgid = threads ? labels->tgid : OP_NONE,
 		.tid = threads ? labels->tid : OP_NONE,
@@ -89,11 +97,13 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 		return NULL;
 	}
 
+	char cgroup[PATH_MAX];
 	struct op_context context = {
 		.app = application(labels),
+		.started_as = started_as,
 		.comm = labels->comm,
 		.probe = labels->probe,
-		.cgroup = op_cgroup_path(&c->cgroups, labels->cgroup, labels->tid),
+		.cgroup = op_cgroup_path(c->cgroups, labels->cgroup, labels->tid, cgroup),
 		.event = labels->event,
 		.tgid = key.tgid,
 		.tid = key.tid,
@@ -252,6 +262,7 @@ static op_must_check struct op_error *count_hit(struct op_aggregator *c, const s
 
 	if (!no_user)
 		end = hit->labels.end;
+	OP_TRY(op_noticeable_add(&c->processes, hit->labels.process, &sample.process));
 	OP_TRY(find_context(c, &hit->labels, end, &sample.context));
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];

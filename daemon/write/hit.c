@@ -4,11 +4,13 @@
 void op_labels_hold(const struct op_hit_labels *labels)
 {
 	op_image_get(labels->exe);
+	op_process_info_get(labels->process);
 }
 
 void op_labels_release(const struct op_hit_labels *labels)
 {
 	op_image_put(labels->exe);
+	op_process_info_put(labels->process);
 }
 
 void op_hit_hold(const struct op_hit *hit)

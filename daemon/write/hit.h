@@ -6,7 +6,7 @@
 #ifndef OP_DAEMON_WRITE_HIT_H
 #define OP_DAEMON_WRITE_HIT_H
 
-#include "daemon/source/procfs.h"
+#include "daemon/write/process_info.h"
 #include "libop/unwind/unwind.h"
 
 /* Decides the application under which a task with no executable is reported. */
@@ -19,6 +19,7 @@ enum op_task_kind {
 /* All that a hit is attributed to besides its stack. It becomes a struct op_context. */
 struct op_hit_labels {
 	struct op_image *exe; /* NULL if there is none, or it is unknown */
+	struct op_process_info *process; /* may be NULL */
 	const char *probe; /* the probed function's name, which lasts for the run; or NULL */
 	uint64_t cgroup;
 	char comm[OP_COMM_SIZE];

@@ -21,7 +21,9 @@ static void clear_batch(struct op_batch *batch)
 		op_hit_release(&hit->head);
 		op_packed_put(hit->frames);
 	}
-	batch->packed.n = 0;
+	op_vec_each(process, &batch->processes)
+		op_process_info_put(*process);
+	batch->packed.n = batch->processes.n = 0;
 	batch->notes.n = batch->held.n = batch->size = 0;
 	batch->stats = (struct op_stats){ 0 };
 	memset(batch->seen, 0, sizeof(batch->seen));
@@ -35,6 +37,7 @@ static void destroy_all(struct op_batch *batch)
 		op_vec_deinit(&batch->notes);
 		op_vec_deinit(&batch->packed);
 		op_vec_deinit(&batch->held);
+		op_vec_deinit(&batch->processes);
 		free(batch);
 	}
 }
@@ -123,10 +126,15 @@ void op_queue_add(struct op_queue *queue, const struct op_hit *room)
 	struct op_batch *batch = queue->open;
 	const struct op_user_frame *user = op_hit_user(room);
 
-	if (!op_vec_reserve(&batch->held, room->n_user + 1)) {
+	if (!op_vec_reserve(&batch->held, room->n_user + 1) ||
+	    !op_vec_reserve(&batch->processes, 1)) {
 		op_queue_count(queue, OP_STAT_LOST_BACKLOG, room->count);
 		return;
 	}
+	if (!batch->processes.n ||
+	    batch->processes.v[batch->processes.n - 1] != room->labels.process)
+		batch->processes.v[batch->processes.n++] =
+			op_process_info_get(room->labels.process);
 	hold_image(batch, room->labels.exe);
 	for (uint32_t i = 0; i < room->n_user; i++)
 		if (op_starts_image(user, i))

@@ -62,6 +62,7 @@ struct op_batch {
 	OP_VEC(struct op_batch_note) notes;
 	OP_VEC(struct op_packed_hit) packed;
 	OP_VEC(struct op_image *) held; /* a reference to every image in its hits */
+	OP_VEC(struct op_process_info *) processes; /* and to every process */
 	struct op_image *seen[OP_BATCH_SEEN]; /* a hash cache of @held, to avoid most duplicates */
 	size_t size;
 	uint64_t hits[OP_BATCH_BYTES / sizeof(uint64_t)];

@@ -36,6 +36,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 	uint64_t tick = choose_tick(&config->events[0]);
 
 	w->settings = config->settings;
+	w->events = config->events;
 	w->log = log;
 	w->retention.retain_s = w->settings->retain_s;
 	w->retention.max_bytes = w->settings->max_bytes;
@@ -102,6 +103,12 @@ static void write_commit(struct op_segment_writer *w, bool close, bool roll_over
 	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - w->cpu_ns;
 	w->cpu_ns = cpu_ns;
 	all = *stats;
+	op_noticeable_choose(&w->aggregator.processes, op_store_tables(w->store),
+			     &(struct op_commit_facts){
+				     .events = w->events,
+				     .wall_offset = offset,
+				     .segment_age = w->counted - w->segment_start,
+				     .keep_all = w->settings->separate & OP_SEPARATE_THREAD });
 	record_commit_result(w, roll_over ? op_store_roll_over(w->store, start, end) :
 					    op_store_commit(w->store, start, end, close));
 	/* A commit clears the statistics only if it stored them; else they go with the next. */
@@ -170,7 +177,8 @@ static void bound_tables(struct op_segment_writer *w)
 	if (op_store_is_full(w->store) ||
 	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
 		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
-	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL)
+	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL ||
+		 op_noticeable_is_full(&w->aggregator.processes))
 		op_segment_writer_commit(w, 0);
 }
 

@@ -11,6 +11,7 @@
 
 struct op_segment_writer {
 	const struct op_settings *settings;
+	const struct op_event *events;
 	struct op_daemon_log *log;
 	char *shown; /* the session's path, for messages */
 	struct op_store_location place;

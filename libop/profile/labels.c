@@ -18,7 +18,7 @@ enum {
 };
 
 /* Steps through the parts of a path. Those that are absent or too long are empty. */
-struct path_walk {
+struct cgroup_walk {
 	const char *rest;
 	char parent[OP_LABEL_SIZE], name[OP_LABEL_SIZE], child[OP_LABEL_SIZE];
 };
@@ -35,7 +35,7 @@ static const char *copy_part(const char *path, char *to)
 	return path + length;
 }
 
-static bool next_part(struct path_walk *walk)
+static bool next_part(struct cgroup_walk *walk)
 {
 	if (!*walk->rest)
 		return false;
@@ -77,7 +77,7 @@ static void replace_underscores(char *text)
 		*text = '-';
 }
 
-static bool find_unit(const struct path_walk *at, char *value)
+static bool find_unit(const struct cgroup_walk *at, char *value)
 {
 	static const char *const types[] = { ".service", ".scope", ".slice",
 					     ".socket",	 ".mount", ".swap" };
@@ -94,7 +94,7 @@ static bool find_unit(const struct path_walk *at, char *value)
  * The cgroupfs drivers write ID or RUNTIME-ID, and the systemd drivers RUNTIME-ID.scope. A runtime
  * with the first, under a kubelet with the second, writes SLICE:RUNTIME:ID.
  */
-static bool find_container_id(const struct path_walk *at, char *value)
+static bool find_container_id(const struct cgroup_walk *at, char *value)
 {
 	char name[OP_LABEL_SIZE];
 
@@ -113,7 +113,7 @@ static bool find_container_id(const struct path_walk *at, char *value)
 	return take_between(id, "", "", value);
 }
 
-static bool find_lxc_name(const struct path_walk *at, char *value)
+static bool find_lxc_name(const struct cgroup_walk *at, char *value)
 {
 	if (!strcmp(at->parent, "lxc") || !strcmp(at->parent, "lxc.payload"))
 		return take_between(at->name, "", "", value);
@@ -121,7 +121,7 @@ static bool find_lxc_name(const struct path_walk *at, char *value)
 }
 
 /* A machine of systemd-nspawn or libvirt, unless it is a virtual one. */
-static bool find_machine_name(const struct path_walk *at, char *value)
+static bool find_machine_name(const struct cgroup_walk *at, char *value)
 {
 	bool has_payload = !strcmp(at->parent, "machine.slice") && !strcmp(at->child, "payload");
 
@@ -134,14 +134,14 @@ static bool find_machine_name(const struct path_walk *at, char *value)
 	return has_payload || !op_starts_with(value, "qemu-");
 }
 
-static bool find_container(const struct path_walk *at, char *value)
+static bool find_container(const struct cgroup_walk *at, char *value)
 {
 	return find_container_id(at, value) || find_lxc_name(at, value) ||
 	       find_machine_name(at, value);
 }
 
 /* The cgroupfs driver writes podUID. The systemd driver writes PARENTS-podUID.slice, '_' for '-'. */
-static bool find_pod(const struct path_walk *at, char *value)
+static bool find_pod(const struct cgroup_walk *at, char *value)
 {
 	for (const char *pod = at->name; (pod = strstr(pod, "pod")); pod++) {
 		const char *uid = pod + strlen("pod");
@@ -184,14 +184,19 @@ static bool matches_unit(char *pattern, char *unit)
 	return names_unit(pattern, unit);
 }
 
+bool op_is_container_id(const char *container)
+{
+	return strlen(container) == CONTAINER_ID_DIGITS &&
+	       !container[strspn(container, HEX_DIGITS)];
+}
+
 /* kubectl shows an ID after its runtime, as in "containerd://ID". */
 static bool matches_container(char *pattern, char *container)
 {
 	const char *scheme = strstr(pattern, "://"), *id = scheme ? scheme + 3 : pattern;
 
 	return matches_glob(id, container) ||
-	       (*id && strspn(container, HEX_DIGITS) == CONTAINER_ID_DIGITS &&
-		op_starts_with(container, id));
+	       (*id && op_is_container_id(container) && op_starts_with(container, id));
 }
 
 static bool matches_pod(char *pattern, char *uid)
@@ -202,7 +207,7 @@ static bool matches_pod(char *pattern, char *uid)
 
 static const struct {
 	const char *name;
-	bool (*find)(const struct path_walk *at, char *value);
+	bool (*find)(const struct cgroup_walk *at, char *value);
 	bool (*matches)(char *pattern, char *value); /* it may change both */
 } kinds[OP_LABELS] = {
 	[OP_LABEL_UNIT] = { "unit", find_unit, matches_unit },
@@ -210,28 +215,28 @@ static const struct {
 	[OP_LABEL_POD] = { "pod", find_pod, matches_pod },
 };
 
-const char *op_label_name(enum op_label label)
+const char *op_label_name(enum op_label_kind label)
 {
 	return kinds[label].name;
 }
 
-const char *op_label_of(const char *cgroup, enum op_label label, char value[OP_LABEL_SIZE])
+const char *op_label_of(const char *cgroup, enum op_label_kind label, char value[OP_LABEL_SIZE])
 {
 	char found[OP_LABEL_SIZE];
 
 	*value = '\0';
-	for (struct path_walk at = { .rest = cgroup }; next_part(&at);)
+	for (struct cgroup_walk at = { .rest = cgroup }; next_part(&at);)
 		if (kinds[label].find(&at, found) &&
 		    !(label == OP_LABEL_UNIT && op_ends_with(found, ".slice")))
 			snprintf(value, OP_LABEL_SIZE, "%s", found);
 	return *value ? value : NULL;
 }
 
-bool op_label_matches(const char *cgroup, enum op_label label, const char *pattern)
+bool op_label_matches(const char *cgroup, enum op_label_kind label, const char *pattern)
 {
 	char found[OP_LABEL_SIZE], copy[PATH_MAX];
 
-	for (struct path_walk at = { .rest = cgroup }; next_part(&at);)
+	for (struct cgroup_walk at = { .rest = cgroup }; next_part(&at);)
 		if (kinds[label].find(&at, found) &&
 		    snprintf(copy, sizeof(copy), "%s", pattern) < (int)sizeof(copy) &&
 		    kinds[label].matches(copy, found))

@@ -97,7 +97,7 @@ static const char *more_samples_cure(const struct op_profile *profile, const cha
 					      "blocked time is recorded with --off-cpu";
 }
 
-static const char *label_cure(const struct op_profile *profile, enum op_label label)
+static const char *label_cure(const struct op_profile *profile, enum op_label_kind label)
 {
 	static const char *const cures[OP_LABELS] = {
 		[OP_LABEL_UNIT] = "give a unit as 'systemctl list-units' shows it",

@@ -263,6 +263,8 @@ static op_must_check struct op_error *run_side(const struct op_query *query,
 		OP_TRY(op_query_filter(result));
 	}
 	OP_TRY(op_query_check_health(result));
+	if (result->want & OP_WANT_PROCESSES)
+		op_query_warn_processes(result);
 	OP_TRY(explain_truncation(result, spec));
 	*out = op_take(result);
 	return NULL;

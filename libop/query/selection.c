@@ -318,7 +318,8 @@ static bool wants_cgroup(const struct op_words *patterns, const char *cgroup)
 	return !patterns->n;
 }
 
-static bool wants_label(const struct op_words *patterns, const char *cgroup, enum op_label label)
+static bool wants_label(const struct op_words *patterns, const char *cgroup,
+			enum op_label_kind label)
 {
 	op_vec_each(pattern, patterns)
 		if (op_label_matches(cgroup, label, *pattern))

@@ -58,6 +58,7 @@ struct op_settings {
 	char *probe_app;
 	bool probe_count_only, probe_stacks;
 	bool off_cpu;
+	bool command_lines; /* keep them, although they can hold secrets */
 
 	/* For one run only: never in daemonrc. */
 	uint32_t verbose; /* enum op_verbose */

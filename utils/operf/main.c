@@ -61,6 +61,20 @@ static op_must_check struct op_error *read_options(poptContext popt, struct oper
 	return NULL;
 }
 
+/* Arguments can hold secrets. This one holds none, and the reports' advice on Java depends on it. */
+static void describe_command(struct op_buffer *text, const char **command, bool with_arguments)
+{
+	static const char java_flag[] = "-XX:+PreserveFramePointer";
+
+	for (const char **word = command; word && *word && text->size < COMMAND_TEXT_MAX; word++) {
+		if (with_arguments || word == command)
+			op_put_format(text, "%s%.*s", text->size ? " " : "", COMMAND_TEXT_MAX,
+				      *word);
+		else if (strstr(*word, java_flag))
+			op_put_format(text, " %s", java_flag);
+	}
+}
+
 static op_must_check struct op_error *complete_settings(struct operf *o)
 {
 	struct op_settings *s = &o->args.settings;
@@ -74,8 +88,7 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 	o->profiles_command = !targets;
 	if (!s->session_dir)
 		OP_TRY(op_key_set(s, OP_KEY_SESSION_DIR, OP_OPERF_SESSION_DIR));
-	for (const char **word = o->command; word && *word && text.size < COMMAND_TEXT_MAX; word++)
-		op_put_format(&text, "%s%.*s", text.size ? " " : "", COMMAND_TEXT_MAX, *word);
+	describe_command(&text, o->command, s->command_lines);
 	OP_TRY(op_buffer_error(&text));
 	if (o->profiles_command && text.size)
 		OP_TRY(op_key_set(s, OP_KEY_COMMAND, text.data));

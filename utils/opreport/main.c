@@ -24,6 +24,8 @@ enum view_option {
 	INVERT = 1 << 15,
 	CHILDREN = 1 << 16,
 	MARK_NOISE = 1 << 17,
+	PROCESSES = 1 << 18,
+	THREADS = 1 << 19,
 	/* Exports accept these options, because they contain that information anyway. */
 	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
@@ -50,6 +52,8 @@ static const struct view {
 	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
 	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
 	  op_report_timeline },
+	{ "text", PROCESSES, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
+	{ "text", THREADS, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
 	{ "text", TREE | INVERT, EXPORT | THRESHOLD, WANT_STACKS, op_report_tree },
 	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
 	  op_report_probes },
@@ -64,6 +68,7 @@ static const struct view {
 	{ "folded", 0, EXPORT | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
 	{ "html", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_TIMES | OP_WANT_COMPARISON,
 	  op_report_html },
+	{ "json", PROCESSES | THREADS, EXPORT | LINES, WANT_EXPORT, op_report_json },
 	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
 	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
 	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES, op_report_callgrind },
@@ -102,6 +107,9 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		OP_FLAG("stats", 0, c->stats,
 			"samples kept and lost, and how complete the stacks are"),
 		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
+		OP_FLAG("processes", 0, r->processes,
+			"a row for each process, with its pid, user and start"),
+		OP_FLAG("threads", 0, r->threads, "a row for each name of a thread"),
 		OP_FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
 		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
 		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
@@ -192,6 +200,8 @@ static op_must_check struct op_error *choose_view(const struct opreport *c, cons
 		{ "--stats", c->stats ? STATS : 0 },
 		{ "--sessions", c->sessions ? SESSIONS : 0 },
 		{ "--timeline", c->timeline ? TIMELINE : 0 },
+		{ "--processes", r->processes ? PROCESSES : 0 },
+		{ "--threads", r->threads ? THREADS : 0 },
 		{ "--probes", c->probes ? PROBES : 0 },
 		{ "--tree", c->tree ? TREE : 0 },
 		{ "--invert", r->invert ? INVERT : 0 },
@@ -266,7 +276,8 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 	if (c.interval)
 		OP_TRY(parse_interval(c.interval, &report->interval_ms));
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
-				  (report->inlines ? OP_WANT_INLINES : 0);
+				  (report->inlines ? OP_WANT_INLINES : 0) |
+				  (report->processes ? OP_WANT_PROCESSES : 0);
 	report->args.query.probes = c.probes;
 	if (c.fail_above) {
 		OP_TRY(parse_fail_above(&c, &limit));

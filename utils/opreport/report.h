@@ -16,6 +16,7 @@ struct op_report {
 	/* These switches are ints because popt stores them. */
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
 	int global_percent, long_filenames, no_header, children, invert, mark_noise;
+	int processes, threads;
 	uint64_t interval_ms; /* the timeline's interval; 0 chooses one automatically */
 
 	const struct op_result *result;
@@ -46,6 +47,7 @@ op_must_check struct op_error *op_report_pprof(const struct op_report *report);
 op_must_check struct op_error *op_report_callgrind(const struct op_report *report);
 op_must_check struct op_error *op_report_stats(const struct op_report *report);
 op_must_check struct op_error *op_report_timeline(const struct op_report *report);
+op_must_check struct op_error *op_report_tasks(const struct op_report *report);
 op_must_check struct op_error *op_report_probes(const struct op_report *report);
 /* This view runs no query, so report->result is NULL. */
 op_must_check struct op_error *op_report_sessions(const struct op_report *report);

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
 #include "libop/query/compare.h"
+#include "utils/opreport/export/json_tasks.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/report.h"
 
@@ -203,6 +204,10 @@ struct op_error *op_report_json(const struct op_report *report)
 	op_json_text(&w.b, "format", "oprof");
 	op_json_number(&w.b, "version", SCHEMA_VERSION);
 	op_json_profile(&w.b, w.result);
+	if (report->processes)
+		OP_TRY(op_json_processes(&w.b, w.result));
+	if (report->threads)
+		OP_TRY(op_json_threads(&w.b, w.result));
 	OP_TRY(put_functions(&w));
 	OP_TRY(put_stacks(&w));
 	if (w.result->profile.traits & OP_NO_STACKS)
