@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/base/search.h"
+#include "libop/profile/cgroup_gap.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/stack_cure.h"
@@ -74,6 +75,7 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 	const struct op_stats *stats = &result->profile.stats;
 	uint64_t lost = op_stats_lost(stats);
 	enum op_stat worst = OP_STAT_LOST_OVERFLOW;
+	struct op_error *gap = op_cgroup_gap_warning(stats);
 
 	for (enum op_stat reason = worst; reason <= OP_STAT_LOST_OTHER; reason++)
 		if (stats->n[reason] > stats->n[worst])
@@ -94,6 +96,8 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		WARN("--source=module samples a CPU from the moment that it comes up",
 		     "CPUs that came online ran unsampled for up to %.3f s",
 		     (double)stats->n[OP_STAT_CPU_GAP_NS] / OP_NS_PER_S);
+	if (gap)
+		op_result_warn(result, gap);
 	if (stats->n[OP_STAT_PROBES_MISSED] && result->query->probes)
 		WARN("probe fewer functions, or record with " BIGGER_BUFFERS,
 		     "%" PRIu64 " probe hits were missed", stats->n[OP_STAT_PROBES_MISSED]);
