@@ -86,10 +86,12 @@ libop_a_SOURCES = \
 	libop/probe/resolve.c libop/probe/search.c libop/probe/search.h libop/probe/set.c \
 	libop/probe/set.h libop/probe/spec.c libop/probe/spec.h libop/probe/symbols.c \
 	libop/probe/symbols.h libop/probe/tracefs.c libop/probe/tracefs.h \
+	libop/profile/coverage.c libop/profile/coverage.h \
 	libop/profile/ident.h libop/profile/labels.c libop/profile/labels.h libop/profile/origin.h \
 	libop/profile/probe_tag.h \
 	libop/profile/profile.c libop/profile/profile.h libop/profile/reader.h \
 	libop/profile/stack_end.h libop/profile/stats.h \
+	libop/query/coverage.c libop/query/coverage.h \
 	libop/query/calls.c libop/query/calltree.c libop/query/calltree.h libop/query/columns.c \
 	libop/query/columns.h libop/query/compare.c libop/query/compare.h libop/query/entries.c \
 	libop/query/filter.c libop/query/frames.c libop/query/health.c libop/query/identity.c \
@@ -136,6 +138,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/blocked.c daemon/collect/blocked.h \
 	daemon/collect/arguments.c daemon/collect/arguments.h daemon/collect/identity.c \
 	daemon/collect/identity.h \
+	daemon/collect/unsampled.c daemon/collect/unsampled.h \
 	daemon/collect/capture.c daemon/collect/capture.h daemon/collect/collect.c \
 	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
 	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
@@ -322,6 +325,7 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = \
+	programs/children \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
 	programs/work32 programs/loads programs/first.so programs/second.so

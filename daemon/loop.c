@@ -85,6 +85,7 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 	OP_TRY(d->source->ops->enable(d->source, !paused));
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
+	op_unsampled_pause(&d->collector.unsampled, &d->collector.tasks, paused);
 	d->paused = paused;
 	if (paused) {
 		op_collector_flush(&d->collector);
@@ -285,6 +286,20 @@ static void warn_moved(struct op_daemon *d, int client)
 	op_warn(&d->notices, warning);
 }
 
+static void report_run(const struct op_daemon *d, int client)
+{
+	struct op_coverage coverage = op_unsampled_coverage(&d->collector.unsampled);
+	struct op_error *warning = op_coverage_warning(&coverage);
+	op_auto_buffer struct op_buffer more = { 0 };
+
+	if (warning) {
+		op_put_between(&more, "unsampled ", warning->message, "; ");
+		op_put_format(&more, "%s\n", warning->cure ?: "");
+	}
+	op_error_destroy(warning);
+	op_writer_thread_report(&d->writer, client, true, op_buffer_text(&more));
+}
+
 static void say_goodbye(const struct op_daemon *d, int client, const struct op_error *err)
 {
 	if (client >= 0 && d->budget.warned_at)
@@ -294,7 +309,7 @@ static void say_goodbye(const struct op_daemon *d, int client, const struct op_e
 	if (client >= 0 && err)
 		op_reply_send(client, OP_REPLY_ERROR, err->message, err->cure);
 	else if (client >= 0)
-		op_writer_thread_report(&d->writer, client, true);
+		report_run(d, client);
 }
 
 struct op_error *op_daemon_run(struct op_daemon *d)

@@ -13,6 +13,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	c->depth = config->depth;
 	c->times_samples = config->settings && config->settings->max_overhead_ppm;
 	op_probe_calls_init(&c->calls, queue, config);
+	op_unsampled_init(&c->unsampled, queue, source, config);
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
 			c->off_cpu.event = i;
@@ -56,6 +57,7 @@ void op_collector_deinit(struct op_collector *c)
 	op_vec_deinit(&c->exec_hits);
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_deinit(&c->calls);
+	op_unsampled_deinit(&c->unsampled);
 	op_map_deinit(&c->uprobe_lengths);
 	op_tasks_deinit(&c->tasks);
 	op_merge_deinit(&c->merger);
@@ -192,6 +194,7 @@ static void handle_record(void *data, const struct op_record *record)
 
 	time_samples(c, record->type == OP_RECORD_SAMPLE ||
 				(record->type == OP_RECORD_SWITCH_OUT && record->sample.weight));
+	op_unsampled_note(&c->unsampled, &c->tasks, record);
 	switch (record->type) {
 	case OP_RECORD_SAMPLE:
 		if (op_failed(handle_sample(c, record)))
@@ -230,6 +233,7 @@ struct op_error *op_collect(struct op_collector *c)
 		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, handle_record, c));
 		time_samples(c, false);
 	} while (c->horizon < asked && c->horizon < now);
+	op_unsampled_poll(&c->unsampled, &c->tasks, c->horizon);
 	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);
 		op_images_trim(c->images);

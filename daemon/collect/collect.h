@@ -6,6 +6,7 @@
 #include "daemon/collect/blocked.h"
 #include "daemon/collect/off_cpu.h"
 #include "daemon/collect/probe_calls.h"
+#include "daemon/collect/unsampled.h"
 #include "daemon/source/merge.h"
 
 struct op_collector {
@@ -19,6 +20,7 @@ struct op_collector {
 	struct op_off_cpu_tracker off_cpu;
 	struct op_blocked blocked;
 	struct op_probe_calls calls;
+	struct op_unsampled_tracker unsampled;
 	struct op_map uprobe_lengths; /* see uprobe_fixup.h */
 	/* Samples taken during exec, held back until the new executable is known. */
 	OP_VEC(struct op_hit *) exec_hits;

@@ -9,7 +9,8 @@
 
 #define CHECK_SESSION_EVERY_NS (150 * OP_NS_PER_MS)
 
-void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused)
+void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused,
+			     const char *more)
 {
 	const struct op_error *failure = writer->segments->commit_error;
 	struct op_store_totals totals = op_store_totals(writer->segments->store);
@@ -23,6 +24,7 @@ void op_writer_thread_report(const struct op_writer_thread *writer, int client, 
 		      "samples %" PRIu64 "\nstacks_complete %" PRIu64 "\nstacks_truncated %" PRIu64
 		      "\nlost %" PRIu64 "\n",
 		      totals.samples, totals.complete, totals.truncated, totals.lost);
+	op_put_text(&text, more);
 	op_reply_send(client, OP_REPLY_OK, op_buffer_text(&text), NULL);
 }
 
@@ -102,7 +104,7 @@ static void run_command(const struct op_writer_thread *writer,
 		dump(writer, command->client);
 		break;
 	case OP_WRITER_STATUS:
-		op_writer_thread_report(writer, command->client, command->paused);
+		op_writer_thread_report(writer, command->client, command->paused, "");
 		break;
 	case OP_WRITER_RESET:
 	case OP_WRITER_SAVE:

@@ -23,7 +23,11 @@ op_must_check struct op_error *op_writer_thread_start(struct op_writer_thread *w
 void op_writer_thread_abort(struct op_writer_thread *writer);
 /* Waits until the thread has run OP_WRITER_END, to which it sends no reply. */
 void op_writer_thread_join(struct op_writer_thread *writer);
-/* Sends the reply to "status" or "shutdown", after a warning if samples are being lost. */
-void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused);
+/*
+ * Sends the reply to "status" or "shutdown", after a warning if samples are being lost. @more has
+ * further lines for it.
+ */
+void op_writer_thread_report(const struct op_writer_thread *writer, int client, bool paused,
+			     const char *more);
 
 #endif

@@ -28,7 +28,8 @@
 
 /*
  * "status" and "shutdown" answer with "name value" lines: pid, state (running or paused), source,
- * and for this daemon's lifetime samples, stacks_complete, stacks_truncated and lost.
+ * and for this daemon's lifetime samples, stacks_complete, stacks_truncated and lost. If much CPU
+ * time had no samples, "shutdown" adds unsampled: a printable sentence on that, with its cure.
  */
 #define OP_REQUEST_STATUS "status"
 /*

@@ -4,6 +4,7 @@
 
 #include "libop/base/search.h"
 #include "libop/profile/cgroup_gap.h"
+#include "libop/query/coverage.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/stack_cure.h"
@@ -14,14 +15,11 @@
 #define BIGGER_BUFFERS \
 	"a larger --cpu-buffer-size, such as 524288 (without root, raise 'ulimit -l' too)"
 
-/* Thresholds for the warnings. The first three are percentages. */
+/* Thresholds for the warnings. The first two are percentages. */
 enum {
 	MANY_UNNAMED = 10,
 	WORTH_LISTING = 1,
-	MANY_MISSING = 25,
-	IMAGES_LISTED = 3,
-	/* Fewer samples than this say nothing about the rate. */
-	RATE_SAMPLES = 200
+	IMAGES_LISTED = 3
 };
 
 static const char *const loss_cures[] = {
@@ -103,12 +101,11 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		     "%" PRIu64 " probe hits were missed", stats->n[OP_STAT_PROBES_MISSED]);
 }
 
-static void warn_rate(struct op_result *result, uint32_t flags)
+static void warn_rate(struct op_result *result)
 {
 	const struct op_profile *profile = &result->profile;
 	const uint64_t *stats = profile->stats.n;
-	uint64_t kept = 0, seen_ns = 0, period = 0;
-	bool sees_all_time = !(flags & OP_KERNEL_DENIED) && !stats[OP_STAT_FILTERED];
+	uint64_t kept = 0;
 
 	op_table_each(const struct op_sample, sample, &profile->samples) {
 		const struct op_event *event =
@@ -116,28 +113,25 @@ static void warn_rate(struct op_result *result, uint32_t flags)
 
 		if (event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE)
 			kept += sample->count;
-		if (event->kind == OP_EVENT_TIMER) {
-			seen_ns += sample->weight;
-			period = event->period;
-			sees_all_time &= event->kernel && event->user;
-		}
 	}
 	warn_losses(result, kept);
-	seen_ns += op_stats_lost(&profile->stats) * period;
-
-	double achieved = op_percent(seen_ns, stats[OP_STAT_TARGET_CPU_NS]);
-
 	if (stats[OP_STAT_THROTTLED])
 		WARN("record at a lower --frequency, or raise kernel.perf_event_max_sample_rate",
 		     "the kernel throttled sampling %" PRIu64 " times, so busy stretches count "
 		     "for too little",
 		     stats[OP_STAT_THROTTLED]);
-	if (sees_all_time && period && !result->times_selected &&
-	    stats[OP_STAT_TARGET_CPU_NS] / period >= RATE_SAMPLES && achieved < 100 - MANY_MISSING)
-		WARN("if the processes are very short, raise --frequency; otherwise lower it",
-		     "the samples cover only %.0f%% of the CPU time: %.0f Hz was achieved, not %.0f",
-		     achieved, achieved / 100 * OP_NS_PER_S / (double)period,
-		     (double)OP_NS_PER_S / (double)period);
+}
+
+/* A report of probes does not rest on samples. */
+static void warn_unsampled(struct op_result *result, uint32_t flags)
+{
+	struct op_coverage coverage = op_result_coverage(result);
+	struct op_error *warning = result->query->probes ? NULL : op_coverage_warning(&coverage);
+
+	if (warning)
+		op_result_warn(result, warning);
+	else if (flags & OP_KERNEL_DENIED)
+		WARN(OP_KERNEL_DENIED_CURE, OP_KERNEL_DENIED_TEXT);
 }
 
 static void warn_stacks(struct op_result *result, bool recorded)
@@ -150,11 +144,8 @@ static void warn_stacks(struct op_result *result, bool recorded)
 		     "the samples have no callers");
 }
 
-static void warn_kernel(struct op_result *result, uint32_t flags)
+static void warn_kernel(struct op_result *result)
 {
-	if (flags & OP_KERNEL_DENIED)
-		WARN("record as root, or with the sysctl kernel.perf_event_paranoid at 1",
-		     "time in the kernel is not in this profile");
 	if (result->health.kernel_hidden && !(result->profile.traits & OP_CLASSIC_REPORTS))
 		WARN("record as root, with the sysctl kernel.kptr_restrict at 0 or 1",
 		     "the kernel's addresses were hidden, so %.1f%% of the samples have no names",
@@ -268,10 +259,11 @@ struct op_error *op_query_check_health(struct op_result *result)
 		stacks |= context->end != OP_END_NO_STACK && context->end != OP_END_OUTSIDE;
 		add_entry(result, entry, unnamed.v);
 	}
-	warn_rate(result, flags);
+	warn_rate(result);
 	warn_stacks(result, stacks);
 	op_query_warn_switch_cost(result);
-	warn_kernel(result, flags);
+	warn_unsampled(result, flags);
+	warn_kernel(result);
 	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES))
 		warn_lines(result);
 	return warn_unnamed(result, &unnamed);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Runs a query: finds and loads the sessions, and then takes the steps that steps.h lists. */
+#include "libop/query/coverage.h"
 #include "libop/query/query.h"
 
 #include <inttypes.h>
@@ -256,7 +257,7 @@ static op_must_check struct op_error *run_side(const struct op_query *query,
 	OP_TRY(load_side(query, spec, &result));
 	result->side = side;
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
-		return op_query_no_samples(result, spec);
+		return op_query_all_unsampled(result) ?: op_query_no_samples(result, spec);
 	op_query_warn_unmatched(result, spec);
 	if (result->want & OP_WANT_SYMBOLS) {
 		OP_TRY(op_query_symbolize(result));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "libop/base/text.h"
+#include "libop/query/coverage.h"
 
 void op_json_next(struct op_buffer *b)
 {
@@ -40,6 +41,25 @@ void op_json_open(struct op_buffer *b, const char *key, const char *bracket)
 	op_put_text(b, bracket);
 }
 
+static void put_coverage(struct op_buffer *b, const struct op_result *result)
+{
+	struct op_coverage coverage = op_result_coverage(result);
+
+	if (!op_coverage_is_known(&coverage))
+		return;
+	op_json_number(b, "cpu_ms", coverage.stats->n[OP_STAT_TARGET_CPU_NS] / OP_NS_PER_MS);
+	op_json_number(b, "unsampled_ms", op_unsampled_ns(&coverage) / OP_NS_PER_MS);
+	op_json_open(b, "unsampled_apps", "[");
+	op_vec_each(app, &result->profile.unsampled) {
+		op_json_open(b, NULL, "{");
+		op_json_text(b, "app", app->app);
+		op_json_number(b, "ms", app->ns / OP_NS_PER_MS);
+		op_json_number(b, "short_runs", app->runs);
+		op_put_text(b, "}");
+	}
+	op_put_text(b, "]");
+}
+
 static void put_health(struct op_buffer *b, const struct op_result *result)
 {
 	op_json_open(b, "health", "{");
@@ -53,6 +73,7 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 			op_json_number(b, op_stack_end_name(end), result->health.by_end[end]);
 	op_put_text(b, "}");
 	op_json_number(b, "unnamed", result->health.unnamed);
+	put_coverage(b, result);
 	op_put_format(b, ",\"partial\":%s", result->profile.partial ? "true" : "false");
 	op_json_open(b, "warnings", "[");
 	op_vec_each(warning, &result->warnings) {

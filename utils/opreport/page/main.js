@@ -152,13 +152,15 @@ function render() {
 
 function showHealth(profile, prefix) {
 	const { samples, lost, stacks_complete: complete, stacks_truncated: truncated, unnamed } = profile.health;
-	const badge = (count, whole, what) => element('span', {
-		className: count > whole / 100 ? 'bad' : '', title: `${count} of ${whole}`,
+	const { cpu_ms: cpu, unsampled_ms: unsampled } = profile.health;
+	const badge = (count, whole, what, fine = 0.01) => element('span', {
+		className: count > whole * fine ? 'bad' : '', title: `${count} of ${whole}`,
 	}, `${prefix}${count ? percent(count / whole) : 'none'} ${what}`);
 
 	byId('health').append(badge(lost, samples + lost, 'lost'),
 		...complete + truncated ? [badge(truncated, complete + truncated, 'truncated')] : [],
-		badge(unnamed, samples, 'unnamed'));
+		badge(unnamed, samples, 'unnamed'),
+		...cpu ? [badge(unsampled, cpu, 'of the CPU time unsampled', 0.1)] : []);
 	byId('warnings').append(...profile.health.warnings.map(({ message, cure }) =>
 		element('li', {}, `${prefix}${message}${cure ? `; ${cure}` : ''}`)));
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "libop/query/coverage.h"
 #include "utils/opreport/report.h"
 
 static void put_number(struct op_buffer *b, const char *prefix, const char *name, uint64_t value)
@@ -56,6 +57,7 @@ struct op_error *op_report_stats(const struct op_report *report)
 	const struct op_result *result = report->result;
 	const struct op_stats *stats = &result->profile.stats;
 	const struct op_health *health = &result->health;
+	struct op_coverage coverage = op_result_coverage(result);
 	op_auto_buffer struct op_buffer b = { 0 };
 
 	put_number(&b, "", "samples", health->samples);
@@ -70,6 +72,8 @@ struct op_error *op_report_stats(const struct op_report *report)
 	for (enum op_stat stat = OP_STAT_LOST_OTHER + 1; stat < OP_STAT_COUNT; stat++)
 		put_number(&b, "", op_stat_name(stat), stats->n[stat]);
 	put_rates(&b, result);
+	if (op_coverage_is_known(&coverage))
+		put_number(&b, "", "unsampled_ns", op_unsampled_ns(&coverage));
 	put_number(&b, "", "partial", result->profile.partial);
 	put_sources(&b, &result->profile);
 	return op_write_buffer(report->out, &b);

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/unsampled.h"
+
+#include "libop/base/clock.h"
+
+/* Reading a process's clock visits all its threads, so many threads are polled less often. */
+#define POLL_EVERY_NS (15 * OP_NS_PER_MS)
+#define POLL_NS_PER_THREAD (OP_NS_PER_MS / 2)
+
+/* A run with fewer samples is short. A process that lacks as many has time without samples. */
+#define FEW_PERIODS 4
+
+struct account {
+	uint64_t clock_ns; /* at the last reading */
+	uint64_t sampled_ns;
+	uint64_t
+		cpu_ns; /* what passed while sampling was on, less what was reported as unsampled */
+	bool is_new; /* it began during the run, and none of its time has been reported */
+};
+
+void op_unsampled_init(struct op_unsampled_tracker *t, struct op_queue *queue,
+		       const struct op_source *source, const struct op_source_config *config)
+{
+	t->queue = queue;
+	t->kernel_denied = source->kernel_denied;
+	t->paused = config->settings && config->settings->paused;
+	op_profile_init(&t->totals);
+	for (uint32_t i = 0; source->times_tasks && !t->timer && i < config->n_events; i++) {
+		if (config->events[i].kind == OP_EVENT_TIMER) {
+			t->timer = &config->events[i];
+			t->event = i;
+		}
+	}
+}
+
+void op_unsampled_deinit(struct op_unsampled_tracker *t)
+{
+	op_map_each(slot, &t->accounts)
+		free(slot->value);
+	op_map_deinit(&t->accounts);
+	op_profile_deinit(&t->totals);
+}
+
+/* The applications are only a hint, so a lack of room drops them. The total is still right. */
+static void report(struct op_unsampled_tracker *t, const struct op_process *process, uint64_t ns,
+		   uint64_t runs)
+{
+	struct op_hit *hit = process->exe ? op_queue_reserve(t->queue, sizeof(*hit)) : NULL;
+
+	if (!hit)
+		return;
+	*hit = (struct op_hit){
+		.is_unsampled = true, .weight = ns, .count = runs, .labels.exe = process->exe
+	};
+	op_queue_add(t->queue, hit);
+	op_ignore_error(
+		op_profile_add_unsampled(&t->totals, op_image_path(process->exe), ns, runs));
+}
+
+static struct account *open_account(struct op_unsampled_tracker *t, uint32_t tgid, bool is_new)
+{
+	struct account *account = calloc(1, sizeof(*account));
+
+	free(op_map_remove(&t->accounts, tgid));
+	if (!account || op_failed(op_map_set(&t->accounts, tgid, account))) {
+		free(account);
+		return NULL;
+	}
+	account->is_new = is_new;
+	return account;
+}
+
+static void close_account(struct op_unsampled_tracker *t, const struct op_tasks *tasks,
+			  uint32_t tgid)
+{
+	op_auto_free struct account *account = op_map_remove(&t->accounts, tgid);
+	const struct op_process *process = op_map_get(&tasks->processes, tgid);
+
+	if (account && process && account->is_new && !t->paused &&
+	    account->sampled_ns < FEW_PERIODS * t->timer->period)
+		report(t, process, 0, 1);
+}
+
+void op_unsampled_note(struct op_unsampled_tracker *t, const struct op_tasks *tasks,
+		       const struct op_record *record)
+{
+	if (!t->timer)
+		return;
+	if (record->type == OP_RECORD_SAMPLE && record->sample.event == t->event) {
+		struct account *account = op_map_get(&t->accounts, record->tgid);
+
+		t->sampled_ns += record->sample.weight;
+		if (account)
+			account->sampled_ns += record->sample.weight;
+	} else if (record->type == OP_RECORD_LOST) {
+		t->totals.stats.n[record->lost.stat] += record->lost.count;
+	} else if (record->type == OP_RECORD_EXIT && record->tid == record->tgid) {
+		close_account(t, tasks, record->tgid);
+	} else if ((record->type == OP_RECORD_FORK && record->tid == record->tgid) ||
+		   (record->type == OP_RECORD_EXEC && !op_map_get(&t->accounts, record->tgid) &&
+		    !t->sampled_ns)) {
+		/* The command's own process has no fork, and has hardly run before its exec. */
+		open_account(t, record->tgid, true);
+	}
+}
+
+static void poll_process(struct op_unsampled_tracker *t, const struct op_process *process)
+{
+	struct account *account = op_map_get(&t->accounts, process->tgid);
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid((pid_t)process->tgid, &clock) || clock_gettime(clock, &time))
+		return;
+
+	uint64_t ns = (uint64_t)time.tv_sec * OP_NS_PER_S + (uint64_t)time.tv_nsec;
+
+	if (account && !t->paused)
+		account->cpu_ns += ns - op_min(ns, account->clock_ns);
+	account = account ?: open_account(t, process->tgid, false);
+	if (!account)
+		return;
+	account->clock_ns = ns;
+	if (account->cpu_ns < account->sampled_ns + FEW_PERIODS * t->timer->period)
+		return;
+	report(t, process, account->cpu_ns - account->sampled_ns, 0);
+	account->cpu_ns = account->sampled_ns;
+	account->is_new = false;
+}
+
+/* An exit goes unnoted if notes are lost. */
+static void drop_stale_accounts(struct op_unsampled_tracker *t, const struct op_tasks *tasks)
+{
+	op_auto_vec OP_VEC(uint32_t) stale = { 0 };
+
+	op_map_each(slot, &t->accounts)
+		if (!op_map_get(&tasks->processes, slot->key))
+			op_ignore_error(op_vec_push(&stale, (uint32_t)slot->key));
+	op_vec_each(tgid, &stale)
+		free(op_map_remove(&t->accounts, *tgid));
+}
+
+static void poll_all(struct op_unsampled_tracker *t, const struct op_tasks *tasks)
+{
+	if (!t->timer)
+		return;
+	op_map_each(slot, &tasks->processes)
+		poll_process(t, slot->value);
+	drop_stale_accounts(t, tasks);
+}
+
+void op_unsampled_poll(struct op_unsampled_tracker *t, const struct op_tasks *tasks, uint64_t now)
+{
+	if (now < t->polled_at + op_max(POLL_EVERY_NS, tasks->threads.n * POLL_NS_PER_THREAD))
+		return;
+	t->polled_at = now;
+	poll_all(t, tasks);
+}
+
+void op_unsampled_pause(struct op_unsampled_tracker *t, const struct op_tasks *tasks, bool paused)
+{
+	poll_all(t, tasks);
+	t->paused = paused;
+}
+
+struct op_coverage op_unsampled_coverage(const struct op_unsampled_tracker *t)
+{
+	return (struct op_coverage){
+		.stats = &t->totals.stats,
+		.timer = t->timer,
+		.sampled_ns = t->sampled_ns,
+		.n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+		.kernel_denied = t->kernel_denied,
+		.apps = t->totals.unsampled.v,
+		.n_apps = t->totals.unsampled.n,
+	};
+}
