@@ -251,9 +251,17 @@ static op_must_check struct op_error *add_rows(struct op_aggregator *c, const st
 	return op_profile_add_sample(c->tables, &row);
 }
 
+/* Seen from inside a pid namespace, kernel threads have the ID of the idle task. */
+static bool is_hidden_kernel_thread(const struct op_aggregator *c, const struct op_hit *hit)
+{
+	return hit->labels.kind == OP_TASK_IDLE && c->kernel_sites.n &&
+	       c->sites.roles.v[c->kernel_sites.v[c->kernel_sites.n - 1]] == OP_SITE_THREAD_START;
+}
+
 static op_must_check struct op_error *count_hit(struct op_aggregator *c, const struct op_hit *hit)
 {
 	struct op_sample sample = { .caller = OP_NONE };
+	struct op_hit_labels labels = hit->labels;
 
 	OP_TRY(find_kernel_sites(c, hit));
 
@@ -263,7 +271,11 @@ static op_must_check struct op_error *count_hit(struct op_aggregator *c, const s
 	if (!no_user)
 		end = hit->labels.end;
 	OP_TRY(op_noticeable_add(&c->processes, hit->labels.process, &sample.process));
-	OP_TRY(find_context(c, &hit->labels, end, &sample.context));
+	if (is_hidden_kernel_thread(c, hit)) {
+		labels.kind = OP_TASK_KERNEL;
+		strncpy(labels.comm, "[unknown]", sizeof(labels.comm));
+	}
+	OP_TRY(find_context(c, &labels, end, &sample.context));
 	if (hit->n_kernel) {
 		sample.site = c->kernel_sites.v[0];
 	} else {

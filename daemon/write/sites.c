@@ -80,6 +80,8 @@ static enum op_site_role role_of(const char *name)
 	for (size_t i = 0; i < OP_ARRAY_SIZE(interrupts); i++)
 		if (op_starts_with(name, interrupts[i]))
 			return OP_SITE_INTERRUPT;
+	if (op_starts_with(name, "ret_from_fork"))
+		return OP_SITE_THREAD_START;
 	if (!strcmp(name, "get_signal"))
 		return OP_SITE_BEFORE_REWRITE;
 	return op_arch_rewrites_user_regs(name) ? OP_SITE_REWRITE : OP_SITE_PLAIN;

@@ -20,6 +20,8 @@ enum op_site_role {
 	OP_SITE_REWRITE,
 	/* Such a function calls it before it touches them. A stopped task waits here. */
 	OP_SITE_BEFORE_REWRITE,
+	/* The stack of a kernel thread begins in it, and that of the idle task does not. */
+	OP_SITE_THREAD_START,
 };
 
 struct op_unnamed_site {
