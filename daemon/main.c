@@ -5,6 +5,7 @@
 #include "daemon/process.h"
 #include "libop/base/command_line.h"
 #include "libop/control/packet.h"
+#include "libop/settings/validate.h"
 
 static void print_error(const char *level, const struct op_error *err)
 {
@@ -59,6 +60,8 @@ int main(int argc, const char **argv)
 
 	struct op_error *err = op_daemon_options(argc, argv, &settings, &ready, &done);
 
+	if (!err && !done && settings.unit)
+		err = op_find_unit(settings.unit, NULL, &settings.cgroup);
 	if (!err && !done && ready < 0 && !op_is_service())
 		err = op_detach(&console, &ready, &done);
 	return err || done ? exit_status(err, ready) : run_daemon(&settings, ready);

@@ -43,6 +43,7 @@ struct op_settings {
 	uint32_t separate; /* OP_SEPARATE_* */
 	struct op_ids pids; /* sorted; with their descendants, the processes to profile */
 	char *cgroup; /* a directory of the cgroup2 file system */
+	char *unit; /* a systemd unit, which the daemon turns into @cgroup */
 	OP_VEC(char *) images; /* canonical paths; none means all */
 	char *vmlinux;
 	char *kernel_range;

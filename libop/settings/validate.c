@@ -8,6 +8,7 @@
 #include "libop/base/file.h"
 #include "libop/base/process_tree.h"
 #include "libop/base/program.h"
+#include "libop/base/systemd.h"
 #include "libop/probe/spec.h"
 #include "libop/settings/paths.h"
 
@@ -97,6 +98,24 @@ static op_must_check struct op_error *validate_cgroup(char **path)
 			    "there is no control group %s", given);
 }
 
+struct op_error *op_find_unit(const char *unit, const struct op_notices *notices, char **cgroup)
+{
+	op_auto_free char *root = op_find_cgroup("/");
+
+	if (!root)
+		return op_error_new(ENOENT, "give its processes to --pid",
+				    "cannot find the unit %s, since cgroup2 is not mounted", unit);
+	return op_systemd_find_unit(root, unit, notices, cgroup);
+}
+
+static op_must_check struct op_error *validate_unit(const char *unit,
+						    const struct op_notices *notices)
+{
+	op_auto_free char *cgroup = NULL;
+
+	return op_find_unit(unit, notices, &cgroup);
+}
+
 static op_must_check struct op_error *validate_probes(struct op_settings *s)
 {
 	op_vec_each(probe, &s->probes) {
@@ -154,6 +173,8 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 		return s->pids.n ? op_validate_pids(&s->pids, notices) : NULL;
 	case OP_KEY_CGROUP:
 		return s->cgroup ? validate_cgroup(&s->cgroup) : NULL;
+	case OP_KEY_UNIT:
+		return s->unit ? validate_unit(s->unit, notices) : NULL;
 	default:
 		return NULL;
 	}
@@ -161,7 +182,10 @@ struct op_error *op_key_validate(struct op_settings *s, enum op_key key,
 
 struct op_error *op_settings_validate(struct op_settings *s, const struct op_notices *notices)
 {
-	if (s->pids.n && s->cgroup)
+	if (s->cgroup && s->unit)
+		return op_error_new(EINVAL, "give one of them",
+				    "a unit and a control group cannot both be profiled");
+	if (s->pids.n && (s->cgroup || s->unit))
 		return op_error_new(EINVAL, "give one of them",
 				    "a process and a control group cannot both be profiled");
 	if (s->separate & OP_SEPARATE_KERNEL)

@@ -21,4 +21,8 @@ op_must_check struct op_error *op_check_stack_size(const struct op_settings *set
 op_must_check struct op_error *op_validate_pids(struct op_ids *pids,
 						const struct op_notices *notices);
 
+/* Gives the directory of the control group of a running systemd @unit, to free(). */
+op_must_check struct op_error *op_find_unit(const char *unit, const struct op_notices *notices,
+					    char **cgroup);
+
 #endif

@@ -75,9 +75,11 @@ static op_must_check struct op_error *check_combination(struct opcontrol *c, boo
 	if (!c->configures && (setup || !c->action))
 		return op_usage_error("opcontrol",
 				      setup ? "--setup needs a setting" : "there is nothing to do");
-	if (!!args->settings.pids.n + !!args->settings.cgroup + args->system_wide > 1)
+	if (!!args->settings.pids.n + !!args->settings.cgroup + !!args->settings.unit +
+		    args->system_wide >
+	    1)
 		return op_usage_error("opcontrol",
-				      "give only one of --pid, --cgroup and --system-wide");
+				      "give only one of --pid, --cgroup, --unit and --system-wide");
 	return NULL;
 }
 

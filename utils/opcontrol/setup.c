@@ -123,9 +123,10 @@ struct op_error *op_control_merge(struct opcontrol *c, bool starting)
 	struct op_event events[OP_EVENTS_MAX];
 	uint32_t n = 0;
 
-	/* --pid, --cgroup and --system-wide replace one another. */
-	if (args->system_wide || args->settings.pids.n || args->settings.cgroup)
-		given[OP_KEY_PID] = given[OP_KEY_CGROUP] = true;
+	/* --pid, --cgroup, --unit and --system-wide replace one another. */
+	if (args->system_wide || args->settings.pids.n || args->settings.cgroup ||
+	    args->settings.unit)
+		given[OP_KEY_PID] = given[OP_KEY_CGROUP] = given[OP_KEY_UNIT] = true;
 	for (int key = 0; key < OP_KEY_COUNT; key++) {
 		if (given[key])
 			OP_TRY(copy_key(settings, &args->settings, key));

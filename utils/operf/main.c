@@ -46,7 +46,8 @@ static op_must_check struct op_error *read_duration(poptContext popt, uint64_t *
 
 static op_must_check struct op_error *read_options(poptContext popt, struct operf *o)
 {
-	poptSetOtherOptionHelp(popt, "[OPTION...] [--pid=PIDS | --system-wide] [COMMAND...]");
+	poptSetOtherOptionHelp(
+		popt, "[OPTION...] [--pid=PIDS | --unit=NAME | --system-wide] [COMMAND...]");
 	for (int option; !o->done;) {
 		OP_TRY(op_record_next(popt, &o->args, &option));
 		if (option < 0)
@@ -79,12 +80,12 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 {
 	struct op_settings *s = &o->args.settings;
 	op_auto_buffer struct op_buffer text = { 0 };
-	int targets = !!s->pids.n + !!s->cgroup + o->args.system_wide;
+	int targets = !!s->pids.n + !!s->cgroup + !!s->unit + o->args.system_wide;
 
 	if (targets > 1 || (!targets && !o->command))
 		return op_usage_error(
 			"operf",
-			"give a command, or exactly one of --pid, --cgroup and --system-wide");
+			"give a command, or exactly one of --pid, --cgroup, --unit and --system-wide");
 	o->profiles_command = !targets;
 	if (!s->session_dir)
 		OP_TRY(op_key_set(s, OP_KEY_SESSION_DIR, OP_OPERF_SESSION_DIR));
