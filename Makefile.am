@@ -147,6 +147,8 @@ libdaemon_a_SOURCES = \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
 	daemon/source/entry.c daemon/source/entry.h daemon/source/rate.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
+	daemon/source/perf/attach.c daemon/source/perf/attach.h \
+	daemon/source/perf/markers.c daemon/source/perf/markers.h \
 	daemon/source/target.c daemon/source/target.h \
 	daemon/source/record.h daemon/source/source.h \
 	daemon/source/module/device.c daemon/source/module/device.h daemon/source/module/parse.c \
@@ -328,7 +330,7 @@ guest_programs = \
 	programs/children \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
-	programs/work32 programs/loads programs/first.so programs/second.so
+	programs/work32 programs/loads programs/first.so programs/second.so programs/forks
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c

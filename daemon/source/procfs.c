@@ -8,14 +8,6 @@
 #define PF_KTHREAD 0x00200000
 #define task_path(tgid, tid, name) op_short_path("/proc/%u/task/%u/" name, tgid, tid)
 
-bool op_process_is_foreign(uint32_t tgid)
-{
-	char target[1];
-
-	return readlink(task_path(tgid, tgid, "cwd"), target, sizeof(target)) < 0 &&
-	       errno == EACCES;
-}
-
 bool op_thread_exists(uint32_t tid)
 {
 	return kill((pid_t)tid, 0) == 0 || errno != ESRCH;

@@ -8,8 +8,6 @@
 
 #define OP_COMM_SIZE 16
 
-/* Whether the process exists, but the caller has no permission to inspect it. */
-bool op_process_is_foreign(uint32_t tgid);
 bool op_thread_exists(uint32_t tid);
 
 struct op_thread_status {

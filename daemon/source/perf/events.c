@@ -3,14 +3,11 @@
 
 #include <sys/ioctl.h>
 
-#include "daemon/source/perf/parse.h"
-#include "daemon/source/procfs.h"
 #include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-#define ATTACH_ROUNDS 16
 /* The notes of about ten short children. Until its anchor is open, each may cost a parent a sample. */
 #define PARENTS_WATERMARK 1024
 /* What the cure for too few descriptors allows for mapped files, and for threads that are to come. */
@@ -53,9 +50,6 @@ static op_must_check struct op_error *open_error(const struct op_perf_events *ev
 	if (denied && paranoid > 2)
 		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=2'",
 				   "cannot profile process %u", settings->pids.v[0]);
-	if (denied && op_process_is_foreign(settings->pids.v[0]))
-		return op_error_os(code, "run as its user, or as root", "cannot profile process %u",
-				   settings->pids.v[0]);
 	if (denied)
 		return op_error_os(code, "run as root, or 'sysctl kernel.perf_event_paranoid=1'",
 				   "cannot record %s", what);
@@ -147,7 +141,7 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 {
 	/* Notes are never limited to the cgroup: a task may join it after mapping its code. */
 	bool notes = stream->kind == OP_PERF_NOTES, scoped = events->cgroup >= 0 && !notes;
-	struct op_perf_handle handle = { .stream = stream };
+	struct op_perf_handle handle = { .tid = tid, .stream = stream };
 	op_auto_close int fd = -1;
 
 	do {
@@ -239,75 +233,60 @@ static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
 	return NULL;
 }
 
-/* The event for notes is opened last, so a thread whose fork is noted has inherited all events. */
-static op_must_check struct op_error *open_thread(struct op_perf_events *events, uint32_t tid)
+static op_must_check struct op_error *open_for_thread(struct op_perf_events *events,
+						      struct op_perf_stream *stream, uint32_t tgid,
+						      uint32_t tid)
 {
-	op_vec_each(stream, &events->plan.streams) {
-		op_vec_each(cpu, &events->cpus) {
-			int code = open_handle(events, cpu, stream, (int)tid);
-
-			if (code)
-				return code == ESRCH ? NULL :
-						       open_error(events, stream->name, code);
-		}
-	}
-	return NULL;
-}
-
-/* Adds to @covered each thread whose fork is in the rings, since it has inherited the events. */
-static op_must_check struct op_error *mark_inheritors(struct op_perf_events *events,
-						      struct op_map *covered)
-{
-	struct op_perf_parsed parsed;
-
 	op_vec_each(cpu, &events->cpus) {
-		struct op_perf_ring *ring = &cpu->rings[OP_PERF_NOTES];
-		struct perf_event_header header;
+		int code = open_handle(events, cpu, stream, (int)tid);
 
-		op_perf_ring_refresh(ring);
-		for (uint64_t at = ring->tail; at < ring->head; at += header.size) {
-			header = op_perf_ring_header(ring, at);
-			if (header.type == PERF_RECORD_FORK &&
-			    op_perf_parse_note(ring, at, &parsed))
-				OP_TRY(op_map_set(covered, parsed.record.tid, events));
-		}
+		if ((code == EACCES || code == EPERM))
+			return op_error_os(code, "run as its user, or as root",
+					   "cannot profile process %u", tgid);
+		if (code)
+			return open_error(events, stream->name, code);
 	}
 	return NULL;
 }
 
-/*
- * Threads may start meanwhile. Some inherit our events and the others need their own, so this
- * repeats until it finds no new thread.
- */
-static op_must_check struct op_error *open_process(struct op_perf_events *events, uint32_t pid)
+struct op_error *op_perf_events_open_thread(struct op_perf_events *events, uint32_t tgid,
+					    uint32_t tid)
 {
-	op_cleanup(op_map_deinit) struct op_map covered = { 0 };
-	op_auto_vec struct op_ids tids = { 0 };
-	bool more = true;
+	struct op_perf_stream *notes = &events->plan.streams.v[events->plan.streams.n - 1];
 
-	for (int round = 0; more && round < ATTACH_ROUNDS; round++) {
-		more = false;
-		OP_TRY(op_ids_of_threads(pid, &tids));
-		OP_TRY(mark_inheritors(events, &covered));
-		op_vec_each(tid, &tids) {
-			if (op_map_get(&covered, *tid))
-				continue;
-			more = true;
-			OP_TRY(op_map_set(&covered, *tid, events));
-			OP_TRY(open_thread(events, *tid));
-		}
-	}
+	OP_TRY(open_for_thread(events, notes, tgid, tid));
+	op_vec_each(stream, &events->plan.streams)
+		if (stream != notes)
+			OP_TRY(open_for_thread(events, stream, tgid, tid));
 	return NULL;
 }
 
-static op_must_check struct op_error *open_target(struct op_perf_events *events)
+void op_perf_events_close_thread(struct op_perf_events *events, uint32_t tid)
 {
-	op_auto_vec struct op_ids tgids = { 0 };
+	op_vec_each(cpu, &events->cpus) {
+		op_vec_each(handle, &cpu->handles)
+			if (handle->tid == (int)tid)
+				op_closep(&handle->fd);
+		op_vec_keep(handle, &cpu->handles, handle->fd >= 0);
+	}
+}
 
-	OP_TRY(op_target_list(events->settings, &tgids));
-	op_vec_each(tgid, &tgids)
-		OP_TRY(open_process(events, *tgid));
-	return events->streams.n ? NULL : op_target_missing(events->settings);
+/* Tries the plan on the daemon itself, so that a later refusal is known to be about its task. */
+static op_must_check struct op_error *try_plan(struct op_perf_events *events)
+{
+	uint32_t self = (uint32_t)gettid();
+
+	op_vec_each(stream, &events->plan.streams) {
+		/* A probe is slow to open, and only root can have defined one. */
+		int code = stream->kind == OP_PERF_PROBES ?
+				   0 :
+				   open_handle(events, events->cpus.v, stream, (int)self);
+
+		if (code)
+			return open_error(events, stream->name, code);
+	}
+	op_perf_events_close_thread(events, self);
+	return NULL;
 }
 
 /* Counts before anything is opened, so that the error can say how many descriptors are enough. */
@@ -346,7 +325,7 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 
 	OP_TRY(open_rings(events, notices));
 	if (settings->pids.n)
-		return check_descriptors(events) ?: open_target(events);
+		return check_descriptors(events) ?: try_plan(events);
 	if (settings->cgroup) {
 		events->cgroup = open(settings->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (events->cgroup < 0)
@@ -371,7 +350,7 @@ void op_perf_events_close(struct op_perf_events *events)
 	op_closep(&events->cgroup);
 }
 
-struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on)
+static op_must_check struct op_error *enable_all(struct op_perf_events *events, bool on)
 {
 	events->on = on;
 	op_vec_each(cpu, &events->cpus)
@@ -382,6 +361,13 @@ struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on)
 				return op_error_os(errno, NULL, "cannot turn %s %s",
 						   handle->stream->name, on ? "on" : "off");
 	return NULL;
+}
+
+struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on)
+{
+	OP_TRY(enable_all(events, on));
+	/* A task that was being forked may have inherited the old state. */
+	return events->settings->pids.n ? enable_all(events, on) : NULL;
 }
 
 void op_perf_events_enable_kind(const struct op_perf_cpu *cpu, enum op_perf_kind kind, bool on)

@@ -10,6 +10,7 @@
 /* One open event: a stream on one CPU, for one thread or for all. */
 struct op_perf_handle {
 	int fd;
+	int tid; /* -1 for all */
 	uint64_t id;
 	const struct op_perf_stream *stream;
 };
@@ -44,6 +45,14 @@ op_must_check struct op_error *op_perf_events_find_cpus(struct op_perf_events *e
  */
 op_must_check struct op_error *op_perf_events_open(struct op_perf_events *events,
 						   const struct op_notices *notices);
+/*
+ * With --pid, op_perf_events_open() leaves the events to this. The ones for notes come first, so a
+ * task that inherits any other has its fork noted. After a failure some may be open.
+ */
+op_must_check struct op_error *op_perf_events_open_thread(struct op_perf_events *events,
+							  uint32_t tgid, uint32_t tid);
+/* The tasks that have inherited the thread's events lose them too. */
+void op_perf_events_close_thread(struct op_perf_events *events, uint32_t tid);
 void op_perf_events_close(struct op_perf_events *events);
 
 op_must_check struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);

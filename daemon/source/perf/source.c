@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 
 #include "daemon/source/perf/anchors.h"
+#include "daemon/source/perf/attach.h"
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
 #include "libop/base/clock.h"
@@ -453,6 +454,8 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 	if (!config->settings->pids.n)
 		listen_for_uevents(perf);
 	OP_TRY(op_perf_events_open(events, config->notices));
+	if (config->settings->pids.n)
+		OP_TRY(op_perf_attach(events, config->notices));
 	perf->base.kernel_denied = events->plan.kernel_denied;
 	perf->stats.n[OP_STAT_TASKS_TIMED] = op_perf_events_timed_threads(events);
 	perf->base.times_tasks = perf->stats.n[OP_STAT_TASKS_TIMED];
