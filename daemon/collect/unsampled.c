@@ -10,9 +10,16 @@
 /* A run with fewer samples is short. A process that lacks as many has time without samples. */
 #define FEW_PERIODS 4
 
+/* The low bits of the ID of a process's clock. clock_getcpuclockid() gives only the last. */
+enum process_clock {
+	ALL_TICKS,
+	USER_TICKS,
+	EXACT
+};
+
 struct account {
 	uint64_t clock_ns; /* at the last reading */
-	uint64_t sampled_ns;
+	uint64_t samples, sampled_ns;
 	uint64_t
 		cpu_ns; /* what passed while sampling was on, less what was reported as unsampled */
 	bool is_new; /* it began during the run, and none of its time has been reported */
@@ -25,12 +32,9 @@ void op_unsampled_init(struct op_unsampled_tracker *t, struct op_queue *queue,
 	t->kernel_denied = source->kernel_denied;
 	t->paused = config->settings && config->settings->paused;
 	op_profile_init(&t->totals);
-	for (uint32_t i = 0; source->times_tasks && !t->timer && i < config->n_events; i++) {
-		if (config->events[i].kind == OP_EVENT_TIMER) {
-			t->timer = &config->events[i];
-			t->event = i;
-		}
-	}
+	if (source->times_tasks)
+		t->clock = op_clock_event(config->events, config->n_events);
+	t->event = t->clock ? (uint32_t)(t->clock - config->events) : 0;
 }
 
 void op_unsampled_deinit(struct op_unsampled_tracker *t)
@@ -76,21 +80,22 @@ static void close_account(struct op_unsampled_tracker *t, const struct op_tasks 
 	op_auto_free struct account *account = op_map_remove(&t->accounts, tgid);
 	const struct op_process *process = op_map_get(&tasks->processes, tgid);
 
-	if (account && process && account->is_new && !t->paused &&
-	    account->sampled_ns < FEW_PERIODS * t->timer->period)
+	if (account && process && account->is_new && !t->paused && account->samples < FEW_PERIODS)
 		report(t, process, 0, 1);
 }
 
 void op_unsampled_note(struct op_unsampled_tracker *t, const struct op_tasks *tasks,
 		       const struct op_record *record)
 {
-	if (!t->timer)
+	if (!t->clock)
 		return;
 	if (record->type == OP_RECORD_SAMPLE && record->sample.event == t->event) {
 		struct account *account = op_map_get(&t->accounts, record->tgid);
 
-		t->sampled_ns += record->sample.weight;
+		t->weight += record->sample.weight;
 		if (account)
+			account->samples++;
+		if (account && t->clock->kind == OP_EVENT_TIMER)
 			account->sampled_ns += record->sample.weight;
 	} else if (record->type == OP_RECORD_LOST) {
 		t->totals.stats.n[record->lost.stat] += record->lost.count;
@@ -98,30 +103,41 @@ void op_unsampled_note(struct op_unsampled_tracker *t, const struct op_tasks *ta
 		close_account(t, tasks, record->tgid);
 	} else if ((record->type == OP_RECORD_FORK && record->tid == record->tgid) ||
 		   (record->type == OP_RECORD_EXEC && !op_map_get(&t->accounts, record->tgid) &&
-		    !t->sampled_ns)) {
+		    !t->weight)) {
 		/* The command's own process has no fork, and has hardly run before its exec. */
 		open_account(t, record->tgid, true);
 	}
 }
 
+static bool read_clock(uint32_t tgid, enum process_clock which, uint64_t *ns)
+{
+	struct timespec time;
+
+	if (clock_gettime((clockid_t)(~tgid << 3 | which), &time) < 0)
+		return false;
+	*ns = (uint64_t)time.tv_sec * OP_NS_PER_S + (uint64_t)time.tv_nsec;
+	return true;
+}
+
 static void poll_process(struct op_unsampled_tracker *t, const struct op_process *process)
 {
 	struct account *account = op_map_get(&t->accounts, process->tgid);
-	struct timespec time;
-	clockid_t clock;
+	bool is_timer = t->clock->kind == OP_EVENT_TIMER;
+	uint64_t ns, user_ns = 0;
 
-	if (clock_getcpuclockid((pid_t)process->tgid, &clock) || clock_gettime(clock, &time))
+	if ((!is_timer &&
+	     (!t->kernel_denied || !read_clock(process->tgid, USER_TICKS, &user_ns))) ||
+	    !read_clock(process->tgid, is_timer ? EXACT : ALL_TICKS, &ns))
 		return;
-
-	uint64_t ns = (uint64_t)time.tv_sec * OP_NS_PER_S + (uint64_t)time.tv_nsec;
-
+	ns -= op_min(ns, user_ns);
 	if (account && !t->paused)
 		account->cpu_ns += ns - op_min(ns, account->clock_ns);
 	account = account ?: open_account(t, process->tgid, false);
 	if (!account)
 		return;
-	account->clock_ns = ns;
-	if (account->cpu_ns < account->sampled_ns + FEW_PERIODS * t->timer->period)
+	account->clock_ns = op_max(ns, account->clock_ns);
+	if (account->cpu_ns <
+	    account->sampled_ns + FEW_PERIODS * (is_timer ? t->clock->period : OP_TICK_MAX_NS))
 		return;
 	report(t, process, account->cpu_ns - account->sampled_ns, 0);
 	account->cpu_ns = account->sampled_ns;
@@ -142,7 +158,7 @@ static void drop_stale_accounts(struct op_unsampled_tracker *t, const struct op_
 
 static void poll_all(struct op_unsampled_tracker *t, const struct op_tasks *tasks)
 {
-	if (!t->timer)
+	if (!t->clock)
 		return;
 	op_map_each(slot, &tasks->processes)
 		poll_process(t, slot->value);
@@ -167,8 +183,8 @@ struct op_coverage op_unsampled_coverage(const struct op_unsampled_tracker *t)
 {
 	return (struct op_coverage){
 		.stats = &t->totals.stats,
-		.timer = t->timer,
-		.sampled_ns = t->sampled_ns,
+		.clock = t->clock,
+		.weight = t->weight,
 		.n_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
 		.kernel_denied = t->kernel_denied,
 		.apps = t->totals.unsampled.v,

@@ -4,6 +4,7 @@
  *
  * The kernel gives only the total of that time. So the clock of each process is read now and then,
  * and compared with its samples. One that ends too soon for either is counted as a short run.
+ * Samples of cycles have no known length, so for those only the time in a denied kernel is found.
  */
 #ifndef OP_DAEMON_COLLECT_UNSAMPLED_H
 #define OP_DAEMON_COLLECT_UNSAMPLED_H
@@ -16,13 +17,13 @@
 /* A zeroed tracker does nothing. */
 struct op_unsampled_tracker {
 	struct op_queue *queue;
-	const struct op_event *timer; /* NULL if there is none, or it is not each task's own */
-	uint32_t event; /* the timer's index */
+	const struct op_event *clock; /* NULL if there is none, or it is not each task's own */
+	uint32_t event; /* the clock's index */
 	bool kernel_denied, paused;
 	struct op_map accounts; /* by tgid */
 	uint64_t polled_at;
 	/* Of the whole run: the weight of its samples, the source's statistics and the applications. */
-	uint64_t sampled_ns;
+	uint64_t weight;
 	struct op_profile totals;
 };
 

@@ -37,15 +37,51 @@ static double size_of(const struct app_share *share)
 OP_DEFINE_ORDER(by_size, struct app_share,
 		op_cmp(size_of(b), size_of(a)) ?: strcmp(a->app->app, b->app->app))
 
+const struct op_event *op_clock_event(const struct op_event *events, size_t n)
+{
+	const struct op_event *cycles = NULL;
+
+	for (size_t i = 0; i < n; i++) {
+		if (events[i].kind == OP_EVENT_TIMER)
+			return &events[i];
+		if (!cycles && !strcmp(events[i].name, "CPU_CLK_UNHALTED"))
+			cycles = &events[i];
+	}
+	return cycles;
+}
+
+/*
+ * The nanoseconds in a unit of weight. A cycle has no fixed length, so it is measured. Cycles are
+ * not counted in a kernel that is denied, and the applications' rows then hold the time there.
+ */
+static double unit_ns(const struct op_coverage *c)
+{
+	double cycles = (double)c->stats->n[OP_STAT_CYCLES_COUNTED];
+	double counted_ns = (double)c->stats->n[OP_STAT_TARGET_CPU_NS];
+
+	if (c->clock->kind == OP_EVENT_TIMER)
+		return 1;
+	for (size_t i = 0; i < c->n_apps; i++)
+		counted_ns -= (double)c->apps[i].ns;
+	return cycles ? op_max(counted_ns, 0.0) / cycles : 0;
+}
+
+static double period_ns(const struct op_coverage *c)
+{
+	return c->clock->frequency ? (double)OP_NS_PER_S / c->clock->frequency :
+				     (double)c->clock->period * unit_ns(c);
+}
+
 uint64_t op_unsampled_ns(const struct op_coverage *c)
 {
-	if (!c->timer)
+	if (!c->clock)
 		return 0;
 
 	uint64_t cpu_ns = c->stats->n[OP_STAT_TARGET_CPU_NS];
 	uint64_t dropped = op_stats_lost(c->stats) + c->stats->n[OP_STAT_FILTERED];
+	double covered = (double)c->weight * unit_ns(c) + (double)dropped * period_ns(c);
 
-	return cpu_ns - op_min(cpu_ns, c->sampled_ns + dropped * c->timer->period);
+	return covered < (double)cpu_ns ? cpu_ns - (uint64_t)covered : 0;
 }
 
 /*
@@ -56,7 +92,7 @@ static bool may_be_in_short_tasks(const struct op_coverage *c, uint64_t unsample
 {
 	double periods = (double)c->stats->n[OP_STAT_TASKS_TIMED] * op_max(c->n_cpus / 2, 1U);
 
-	return periods * (double)c->timer->period >= (double)unsampled / 4;
+	return periods * period_ns(c) >= (double)unsampled / 4;
 }
 
 /* Appends the applications that hold most of @unsampled, as far as they are known. */
@@ -99,11 +135,12 @@ static void put_apps(struct op_buffer *b, const struct op_coverage *c, uint64_t 
 
 static op_must_check struct op_error *unexplained(const struct op_coverage *c, double percent)
 {
-	double hz = (double)OP_NS_PER_S / (double)c->timer->period;
-
-	if (percent <= UNEXPLAINED_PERCENT ||
-	    c->stats->n[OP_STAT_TARGET_CPU_NS] / c->timer->period < UNEXPLAINED_MIN_PERIODS)
+	if (!period_ns(c) || percent <= UNEXPLAINED_PERCENT ||
+	    (double)c->stats->n[OP_STAT_TARGET_CPU_NS] < UNEXPLAINED_MIN_PERIODS * period_ns(c))
 		return NULL;
+
+	double hz = OP_NS_PER_S / period_ns(c);
+
 	return op_error_new(
 		ENODATA, "if the processes are very short, raise --frequency; otherwise lower it",
 		"the samples cover only %.0f%% of the CPU time: %.0f Hz was achieved, not %.0f",
@@ -114,14 +151,14 @@ struct op_error *op_coverage_warning(const struct op_coverage *c)
 {
 	uint64_t unsampled = op_unsampled_ns(c);
 
-	if (unsampled < UNSAMPLED_MIN_NS || !c->timer->period ||
-	    unsampled / c->timer->period < UNSAMPLED_MIN_PERIODS)
+	if (unsampled < UNSAMPLED_MIN_NS ||
+	    (double)unsampled < UNSAMPLED_MIN_PERIODS * period_ns(c))
 		return NULL;
 
 	double cpu_ns = (double)c->stats->n[OP_STAT_TARGET_CPU_NS];
 	double percent = 100 * (double)unsampled / cpu_ns;
 	bool short_tasks = may_be_in_short_tasks(c, unsampled);
-	bool one_mode = !c->timer->kernel || !c->timer->user;
+	bool one_mode = !c->clock->kernel || !c->clock->user;
 	op_auto_buffer struct op_buffer text = { 0 };
 
 	/* It is no news that a mode which the user left out has no samples. */
@@ -137,14 +174,14 @@ struct op_error *op_coverage_warning(const struct op_coverage *c)
 	put_apps(&text, c, unsampled, short_tasks);
 	op_put_text(&text, ": ");
 	if (short_tasks)
-		op_put_format(&text, "short tasks end before their timer of %.3g ms is due%s",
-			      (double)c->timer->period / OP_NS_PER_MS,
+		op_put_format(&text, "short tasks end before the period of %.3g ms is over%s",
+			      period_ns(c) / OP_NS_PER_MS,
 			      c->kernel_denied || one_mode ? ", and " : "");
 	if (c->kernel_denied)
 		op_put_text(&text, OP_KERNEL_DENIED_TEXT);
 	else if (one_mode)
 		op_put_format(&text, "the event leaves out %s mode",
-			      c->timer->user ? "kernel" : "user");
+			      c->clock->user ? "kernel" : "user");
 	return op_error_new(ENODATA,
 			    !short_tasks     ? OP_KERNEL_DENIED_CURE :
 			    c->kernel_denied ? BOTH_CURE :

@@ -13,17 +13,20 @@
 
 struct op_coverage {
 	const struct op_stats *stats;
-	const struct op_event *timer; /* NULL if no timer was sampled */
-	uint64_t sampled_ns; /* the weight of the timer's samples */
+	const struct op_event *clock; /* see op_clock_event() */
+	uint64_t weight; /* of the clock's samples */
 	uint32_t n_cpus;
 	bool kernel_denied;
 	const struct op_unsampled_app *apps;
 	size_t n_apps;
 };
 
+/* The event whose samples stand for CPU time: the timer, or else the CPU's cycles. May be NULL. */
+const struct op_event *op_clock_event(const struct op_event *events, size_t n);
+
 static inline bool op_coverage_is_known(const struct op_coverage *coverage)
 {
-	return coverage->timer && coverage->stats->n[OP_STAT_TARGET_CPU_NS];
+	return coverage->clock && coverage->stats->n[OP_STAT_TARGET_CPU_NS];
 }
 
 /* The CPU time that is in no sample, whether kept, lost or filtered out. 0 if it is not known. */

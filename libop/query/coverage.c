@@ -14,13 +14,14 @@ struct op_coverage op_result_coverage(const struct op_result *result)
 		coverage.kernel_denied |= !!(origin->flags & OP_KERNEL_DENIED);
 		coverage.n_cpus = op_max(coverage.n_cpus, origin->n_cpus);
 	}
-	op_vec_each(event, &profile->events)
-		if (event->kind == OP_EVENT_TIMER && !coverage.timer)
-			coverage.timer = event;
+	coverage.clock = op_clock_event(profile->events.v, profile->events.n);
+	if (!op_coverage_is_known(&coverage))
+		return coverage;
+	/* Sessions that were recorded at different rates each have an event. */
 	op_table_each(const struct op_sample, sample, &profile->samples)
-		if (profile->events.v[op_context_at(profile, sample->context)->event].kind ==
-		    OP_EVENT_TIMER)
-			coverage.sampled_ns += sample->weight;
+		if (!strcmp(profile->events.v[op_context_at(profile, sample->context)->event].name,
+			    coverage.clock->name))
+			coverage.weight += sample->weight;
 	return coverage;
 }
 
@@ -28,7 +29,7 @@ struct op_error *op_query_all_unsampled(const struct op_result *result)
 {
 	struct op_coverage coverage = op_result_coverage(result);
 
-	if (coverage.sampled_ns || result->query->probes || op_stats_lost(coverage.stats) ||
+	if (coverage.weight || result->query->probes || op_stats_lost(coverage.stats) ||
 	    coverage.stats->n[OP_STAT_FILTERED])
 		return NULL;
 	return op_error_wrap(op_coverage_warning(&coverage), "no samples in %s",

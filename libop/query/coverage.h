@@ -7,7 +7,7 @@
 #include "libop/query/result.h"
 
 /*
- * It is of all that was read, selected or not, and points into @result. It has no timer if times
+ * It is of all that was read, selected or not, and points into @result. It has no clock if times
  * were selected, since the CPU time is stored less often than the samples.
  */
 struct op_coverage op_result_coverage(const struct op_result *result);

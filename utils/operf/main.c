@@ -138,6 +138,7 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 	uint64_t samples = op_reply_number(reply, "samples"), lost = op_reply_number(reply, "lost");
 	uint64_t complete = op_reply_number(reply, "stacks_complete");
 	uint64_t stacks = complete + op_reply_number(reply, "stacks_truncated");
+	const char *unsampled = op_reply_value(reply, "unsampled");
 	op_auto_buffer struct op_buffer line = { 0 };
 
 	op_put_format(&line, "%" PRIu64 " sample%s", samples, samples == 1 ? "" : "s");
@@ -148,10 +149,11 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 		op_put_format(&line, ", %.1f%% with complete stacks", (double)tenths / 10);
 	}
 	op_put_format(&line, ", %" PRIu64 " lost; ", lost);
+	op_put_format(&line, "%.*s", (int)strcspn(unsampled, "\n"), unsampled);
 	if (samples || o->args.settings.probes.n || o->args.settings.off_cpu) {
-		op_put_text(&line, "next: ");
+		op_put_text(&line, *unsampled ? "; next: " : "next: ");
 		put_next_step(&line, o, samples);
-	} else {
+	} else if (!*unsampled) {
 		op_put_text(&line, no_samples_cure(&o->args.settings, lost));
 	}
 	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
