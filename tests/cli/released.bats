@@ -33,3 +33,19 @@ load reports
 	assert_report --format=folded "$session" event:OFF_CPU since:@1767225601 until:@1767225602 \
 		<<<'app;main;nanosleep;[sleep] 1000000'
 }
+
+@test "format 1.2 opens whole" {
+	session=session:$TOP/tests/cli/released/1.2
+	assert_report --format=folded "$session" <<-'END'
+		gzip;[truncated];main 2
+		gzip;main 6
+		main;main;serve 40
+	END
+	TZ=UTC assert_report --processes "$session" <<-'END'
+		40 83.3333 700 54321 2025-12-31T23:50:00+0000 store store-check store.service store --port 7000
+		8 16.6667 others - - gzip gzip - -
+	END
+	assert_equal "$(for name in truncated_pid_namespace tasks_timed cgroup_gap_ns cgroups_missed partial; do
+		stat_of "$name" "$session"
+	done | xargs)" '2 9 4000 1 0'
+}

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Fuzzes profile specifications and the shortening of C++ names. Each line of the input is a word.
+ * Fuzzes profile specifications, the shortening of C++ names, and the labels in a cgroup's path.
+ * Each line of the input is a word.
  */
+#include "libop/profile/labels.h"
 #include "libop/query/selection.h"
 #include "libop/query/shorten.h"
 
@@ -10,12 +12,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void match(const struct op_selection *spec)
 {
 	static const struct op_origin origin = { .host = "host", .vmlinux = "/boot/k" };
-	static const struct op_context context = {
-		.app = "/bin/app", .comm = "app", .cgroup = "/a/b", .probe = "", .tid = OP_NONE
-	};
+	static const struct op_context context = { .app = "/bin/app",
+						   .started_as = "fifteen-letters",
+						   .comm = "app",
+						   .cgroup = "/a.service/lxc/b",
+						   .probe = "",
+						   .tid = OP_NONE };
 	static const struct op_event event = { .name = "TIMER" };
 
 	op_selection_wants_origin(spec, &origin);
+	op_selection_wants_process(spec, &context, NULL);
 	op_selection_wants_context(spec, &context, &event);
 	for (enum op_image_kind kind = OP_IMAGE_FILE; kind <= OP_IMAGE_MODULE; kind++) {
 		struct op_profile_image image = { .ident = { .kind = kind, .path = "/ext_4" },
@@ -31,6 +37,16 @@ static void match(const struct op_selection *spec)
 		abort();
 }
 
+/* Whatever a path is labelled with must select it. */
+static void find_labels(const char *cgroup)
+{
+	char value[OP_LABEL_SIZE];
+
+	for (enum op_label_kind label = 0; label < OP_LABELS; label++)
+		if (op_label_of(cgroup, label, value) && !op_label_matches(cgroup, label, value))
+			abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_cleanup(op_words_deinit) struct op_words words = { 0 };
@@ -40,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (char *rest = text, *word; (word = strsep(&rest, "\n"));) {
 		op_ignore_error(op_words_add(&words, word));
+		find_labels(word);
 		op_shorten_name(word);
 	}
 	if (!op_failed(

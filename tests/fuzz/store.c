@@ -10,9 +10,9 @@
 
 #define SEGMENT "00000001-19700101T000000Z/"
 
-static const char *const names[] = { SEGMENT OP_STORE_COMMIT, SEGMENT OP_STORE_CONTEXTS,
-				     SEGMENT OP_STORE_STACKS, SEGMENT OP_STORE_IMAGES "/a",
-				     SEGMENT OP_STORE_IMAGES "/b" };
+static const char *const names[] = { SEGMENT OP_STORE_COMMIT,	   SEGMENT OP_STORE_CONTEXTS,
+				     SEGMENT OP_STORE_STACKS,	   SEGMENT OP_STORE_IMAGES "/a",
+				     SEGMENT OP_STORE_IMAGES "/b", SEGMENT OP_STORE_COMMAND_LINES };
 static char session[] = "/tmp/oprof-fuzz-XXXXXX";
 static int dir = -1;
 
@@ -58,7 +58,7 @@ static void check(const struct op_profile *p)
 		const struct op_site *site = op_site_at(p, sample->site);
 
 		if (op_context_at(p, sample->context)->event >= p->events.n ||
-		    site->image >= p->images.n)
+		    site->image >= p->images.n || sample->process > p->processes.n)
 			abort();
 		op_profile_function(&p->images.v[site->image], site->offset);
 		for (uint32_t node = sample->caller; node != OP_NONE;
@@ -70,7 +70,7 @@ static void check(const struct op_profile *p)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct op_load_request request = { .stacks = true, .times = true };
+	struct op_load_request request = { .stacks = true, .times = true, .processes = true };
 	op_cleanup(op_profile_deinit) struct op_profile profile;
 	struct op_session_summary summary = { 0 };
 
