@@ -99,12 +99,14 @@ static bool is_unchanged(const struct argument_request *request, const char *nam
 	    strncmp(name, request->info->short_name, OP_COMM_SIZE - 1) != 0 &&
 	    strspn(name, "0123456789") != strlen(name)) /* fexecve() leaves a descriptor there */
 		return false;
-	if (readlink(op_short_path("/proc/%u/exe", request->tid), exe, sizeof(exe) - 1) > 0) {
-		const char *file = op_basename(exe), *rest = file + strlen(request->exe);
+	if (readlink(op_short_path("/proc/%u/exe", request->tid), exe, sizeof(exe) - 1) <= 0 ||
+	    !op_starts_with(op_basename(exe), request->exe))
+		return false;
 
-		if (!op_starts_with(file, request->exe) || (*rest && strcmp(rest, deleted) != 0))
-			return false;
-	}
+	const char *rest = op_basename(exe) + strlen(request->exe);
+
+	if (*rest && strcmp(rest, deleted) != 0)
+		return false;
 	return op_task_stat_read(request->info->tgid, &stat) && stat.started == request->ticks;
 }
 

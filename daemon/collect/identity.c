@@ -49,9 +49,9 @@ static bool is_later(uint64_t time, uint64_t than)
 }
 
 /* The owner of the directory in /proc would not do: it is root once a process has changed users. */
-static uint32_t read_effective_uid(uint32_t tid)
+static uint32_t read_effective_uid(uint32_t tgid)
 {
-	char text[512], *at = strstr(op_read_start(op_short_path("/proc/%u/status", tid), text,
+	char text[512], *at = strstr(op_read_start(op_short_path("/proc/%u/status", tgid), text,
 						   sizeof(text)),
 				     "\nUid:\t");
 
@@ -77,18 +77,19 @@ static void make_info(struct op_identity *identity, const struct op_sighting *at
 }
 
 static void request_arguments(const struct op_identity *identity, const struct op_sighting *at,
-			      uint64_t ticks)
+			      const struct op_task_stat *first)
 {
 	struct op_process_info *info = identity->info;
 	size_t length = strlen(identity->exec_name);
-	uint32_t flags = 0;
+	/* The sampled thread may be short-lived, so it serves only once the first has exited. */
+	uint32_t tid = first->state == 'Z' ? at->tid : at->tgid, flags = 0;
 
 	if (!info->name && (!length || length == OP_COMM_SIZE - 1))
 		flags |= OP_READ_NAME;
 	if (at->command_lines && !info->command_line)
 		flags |= OP_READ_COMMAND_LINE;
 	if (flags && at->exe && identity->n_readings < ARGUMENT_TRIES)
-		op_arguments_request(info, at->tid, ticks, at->exe,
+		op_arguments_request(info, tid, first->started, at->exe,
 				     flags | (length ? OP_EXEC_WAS_NOTED : 0));
 }
 
@@ -106,7 +107,7 @@ void op_identity_sampled(struct op_identity *identity, const struct op_sighting 
 	if (identity->info && exe == identity->exe && !is_due(identity, at))
 		return;
 
-	uint32_t uid = read_effective_uid(at->tid);
+	uint32_t uid = read_effective_uid(at->tgid);
 	struct op_task_stat stat = { 0 };
 	bool alive = uid != OP_NONE && op_task_stat_read(at->tgid, &stat);
 	uint64_t started = alive ? monotonic_start(stat.started) : 0;
@@ -127,7 +128,7 @@ void op_identity_sampled(struct op_identity *identity, const struct op_sighting 
 	identity->read_at = op_clock_ns(CLOCK_MONOTONIC);
 	if (alive && identity->info) {
 		identity->info->uid = uid;
-		request_arguments(identity, at, stat.started);
+		request_arguments(identity, at, &stat);
 	}
 	identity->n_readings += identity->n_readings < REREAD_DOUBLINGS;
 }

@@ -84,6 +84,21 @@ make_server_session() {
 	refuses 'cannot compare' opreport --processes --format=json '{' '}' '{' '}'
 }
 
+@test "where libraries are not separated, a link's name selects what the file's name does" {
+	make_session <<-END
+		flags 128
+		app /bin/store-check
+		started_as store
+		4 /bin/store-check!serve
+		2 /lib/libc.so!read
+		started_as \x00
+		1 /bin/store-check!check
+	END
+	assert_equal "$(for word in store image:store app:store store-check; do
+		stat_of samples $word
+	done | xargs)" '4 4 6 5'
+}
+
 @test "a session of an older release has its units, and says that it lacks processes" {
 	session=session:$TOP/tests/cli/released/1.0
 	assert_equal "$(stat_of samples "$session" unit:web host:web1 since:@1767225650)" 16
