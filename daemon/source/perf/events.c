@@ -15,7 +15,7 @@
 
 /* What read() returns for an event of the plan. Old kernels leave @lost out. */
 struct event_values {
-	uint64_t count, lost;
+	uint64_t count, running_ns, lost;
 };
 
 static struct event_values read_handle(const struct op_perf_handle *handle)
@@ -464,33 +464,30 @@ uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind ki
 	return lost;
 }
 
-static const struct op_perf_stream *first_timer(const struct op_perf_events *events)
-{
-	op_vec_each(stream, &events->plan.streams)
-		if (stream->attr.type == PERF_TYPE_SOFTWARE &&
-		    stream->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
-			return stream;
-	return NULL;
-}
-
 uint64_t op_perf_events_timed_threads(const struct op_perf_events *events)
 {
-	const struct op_perf_stream *timer = first_timer(events);
 	uint64_t threads = 0;
 
 	op_vec_each(handle, &events->cpus.v[0].handles)
-		threads += handle->stream == timer && timer->attr.inherit;
+		threads += handle->stream->is_clock && handle->stream->attr.inherit;
 	return threads;
 }
 
-uint64_t op_perf_events_timer_ns(const struct op_perf_events *events)
+struct op_perf_clock op_perf_events_clock(const struct op_perf_events *events)
 {
-	const struct op_perf_stream *timer = first_timer(events);
-	uint64_t ns = 0;
+	struct op_perf_clock total = { 0 };
 
-	op_vec_each(cpu, &events->cpus)
-		op_vec_each(handle, &cpu->handles)
-			if (handle->stream == timer)
-				ns += read_handle(handle).count;
-	return ns;
+	op_vec_each(cpu, &events->cpus) {
+		op_vec_each(handle, &cpu->handles) {
+			if (!handle->stream->is_clock)
+				continue;
+
+			struct event_values values = read_handle(handle);
+			bool is_timer = handle->stream->attr.type == PERF_TYPE_SOFTWARE;
+
+			total.ns += is_timer ? values.count : values.running_ns;
+			total.cycles += is_timer ? 0 : values.count;
+		}
+	}
+	return total;
 }

@@ -73,7 +73,13 @@ bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu 
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);
 /* The number of threads that were given a timer of their own, as opposed to inheriting one. */
 uint64_t op_perf_events_timed_threads(const struct op_perf_events *events);
-/* The total time that the first timer event has counted, in all tasks. */
-uint64_t op_perf_events_timer_ns(const struct op_perf_events *events);
+
+struct op_perf_clock {
+	uint64_t ns;
+	uint64_t cycles; /* 0 if the clock is the timer */
+};
+
+/* What the event of op_clock_event() has counted, in all tasks. */
+struct op_perf_clock op_perf_events_clock(const struct op_perf_events *events);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "daemon/source/perf/ring.h"
 #include "libop/base/file.h"
+#include "libop/profile/coverage.h"
 
 enum {
 	ENTRY_BYTES = 64, /* the unit of --buffer-size: a sample with no stack */
@@ -212,6 +213,7 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 
 		struct op_perf_stream stream = sampled_stream(event, i);
 
+		stream.is_clock = event == op_clock_event(config->events, config->n_events);
 		if (config->sampler)
 			hand_to_sampler(&stream, config->sampler);
 		else if (config->depth)
@@ -275,7 +277,7 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
 	OP_TRY(op_vec_push(&plan->streams, notes));
 	op_vec_each(stream, &plan->streams) {
-		stream->attr.read_format = PERF_FORMAT_LOST;
+		stream->attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
 		stream->attr.sample_id_all = 1;
 		stream->attr.disabled = 1;
 		stream->attr.inherit = settings->pids.n != 0;

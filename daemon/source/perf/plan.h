@@ -35,6 +35,7 @@ struct op_perf_stream {
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	const char *name; /* for messages */
 	bool is_uprobe;
+	bool is_clock; /* see op_clock_event() */
 	const int *sampler; /* as in struct op_source_config */
 };
 

@@ -59,7 +59,8 @@ struct perf_source {
 	struct perf_lane *lanes;
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats stats; /* not yet reported by lane 0 */
-	uint64_t filled_at, cpus_checked, timer_checked, timer_ns;
+	uint64_t filled_at, cpus_checked, timer_checked;
+	struct op_perf_clock clock; /* as last reported */
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
 	uint64_t slowed_at;
@@ -122,10 +123,13 @@ static void check_cpus(struct perf_source *perf, uint64_t now)
 
 static void check_timer(struct perf_source *perf, uint64_t now)
 {
-	uint64_t ns = op_max(op_perf_events_timer_ns(&perf->events), perf->timer_ns);
+	struct op_perf_clock clock = op_perf_events_clock(&perf->events);
 
-	perf->stats.n[OP_STAT_TARGET_CPU_NS] += ns - perf->timer_ns;
-	perf->timer_ns = ns;
+	if (clock.ns > perf->clock.ns && clock.cycles >= perf->clock.cycles) {
+		perf->stats.n[OP_STAT_TARGET_CPU_NS] += clock.ns - perf->clock.ns;
+		perf->stats.n[OP_STAT_CYCLES_COUNTED] += clock.cycles - perf->clock.cycles;
+		perf->clock = clock;
+	}
 	perf->timer_checked = now;
 }
 
