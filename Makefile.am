@@ -87,6 +87,7 @@ libop_a_SOURCES = \
 	libop/probe/set.h libop/probe/spec.c libop/probe/spec.h libop/probe/symbols.c \
 	libop/probe/symbols.h libop/probe/tracefs.c libop/probe/tracefs.h \
 	libop/profile/coverage.c libop/profile/coverage.h \
+	libop/profile/cgroup_gap.h \
 	libop/profile/ident.h libop/profile/labels.c libop/profile/labels.h libop/profile/origin.h \
 	libop/profile/probe_tag.h \
 	libop/profile/profile.c libop/profile/profile.h libop/profile/reader.h \
@@ -132,7 +133,8 @@ libop_a_SOURCES = \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
-	daemon/budget.c daemon/budget.h daemon/daemon.h daemon/loop.c daemon/options.c \
+	daemon/budget.c daemon/budget.h daemon/cgroup_watch.c daemon/cgroup_watch.h \
+	daemon/daemon.h daemon/loop.c daemon/options.c \
 	daemon/options.h daemon/process.c daemon/process.h daemon/server.c daemon/server.h \
 	daemon/start.c daemon/survivors.c daemon/survivors.h \
 	daemon/collect/blocked.c daemon/collect/blocked.h \

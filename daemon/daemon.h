@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/budget.h"
+#include "daemon/cgroup_watch.h"
 #include "daemon/collect/collect.h"
 #include "daemon/server.h"
 #include "daemon/write/writer_thread.h"
@@ -16,6 +17,7 @@
 enum {
 	OP_POLL_SOURCE,
 	OP_POLL_SIGNALS,
+	OP_POLL_CGROUP,
 	OP_POLL_SERVER,
 	OP_POLL_FDS = OP_POLL_SERVER + OP_SERVER_FDS
 };
@@ -34,6 +36,7 @@ struct op_daemon {
 	struct utsname system;
 	struct op_origin origin;
 	struct op_process_set named; /* those of --pid that lived when last looked at */
+	struct op_cgroup_watch cgroup;
 	struct op_source *source;
 	struct op_collector collector;
 	struct op_queue queue;

@@ -140,6 +140,7 @@ static op_must_check struct op_error *handle_request(struct loop *loop, const ch
 		op_auto_buffer struct op_buffer text = { 0 };
 
 		op_survivors_put(&text, loop->d);
+		op_cgroup_watch_put(&text, &loop->d->cgroup);
 		op_reply_send(client, OP_REPLY_OK, op_buffer_text(&text), NULL);
 	} else if (!strcmp(request, OP_REQUEST_SHUTDOWN)) {
 		loop->ending = true;
@@ -252,6 +253,7 @@ static op_must_check struct op_error *iterate(struct loop *loop)
 
 	if (poll(d->fds, n_fds, busy ? BUSY_WAIT_MS : QUIET_WAIT_MS) < 0 && errno != EINTR)
 		return op_error_os(errno, NULL, "cannot wait for samples");
+	op_cgroup_watch_check(&d->cgroup, d->source, d->paused ? NULL : &d->queue);
 	OP_TRY(op_collect(&d->collector));
 	if (d->fds[OP_POLL_SIGNALS].revents)
 		OP_TRY(handle_signals(loop));
@@ -302,6 +304,8 @@ static void report_run(const struct op_daemon *d, int client)
 
 static void say_goodbye(const struct op_daemon *d, int client, const struct op_error *err)
 {
+	if (client >= 0)
+		op_cgroup_watch_warn(&d->cgroup, client);
 	if (client >= 0 && d->budget.warned_at)
 		op_reply_send(client, OP_REPLY_WARNING,
 			      "--max-overhead could not be met at any sampling rate",

@@ -34,6 +34,7 @@ void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int
 		.notices = { .warn = warn, .data = d },
 		.session = OP_SESSION_INIT,
 		.log = OP_DAEMON_LOG_INIT,
+		.cgroup = OP_CGROUP_WATCH_INIT,
 		.config = { .settings = settings,
 			    .events = d->events,
 			    .depth = settings->depth,
@@ -261,6 +262,8 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	OP_TRY(choose_events(d));
 	OP_TRY(choose_probes(d));
 	OP_TRY(open_session(d, system_wide));
+	OP_TRY(op_cgroup_watch_start(&d->cgroup, settings->cgroup, &d->notices));
+	d->fds[OP_POLL_CGROUP] = (struct pollfd){ .fd = d->cgroup.fd, .events = POLLIN };
 	OP_TRY(open_source(d));
 	OP_TRY(share_descriptors(d));
 	op_probe_set_warn(&d->probes, &d->notices);
@@ -315,6 +318,7 @@ void op_daemon_deinit(struct op_daemon *d)
 	op_collector_deinit(&d->collector);
 	op_probe_set_deinit(&d->probes);
 	op_vec_deinit(&d->named);
+	op_cgroup_watch_deinit(&d->cgroup);
 	op_server_deinit(&d->server);
 	op_closep(&d->fds[OP_POLL_SIGNALS].fd);
 	op_closep(&d->log.fd);

@@ -100,6 +100,21 @@ static void put_processes(struct op_buffer *to, const struct op_buffer *target)
 		op_put_text(to, "Target: gone, so nothing is being recorded\n");
 }
 
+static void put_cgroup(struct op_buffer *to, const struct op_buffer *target)
+{
+	const char *state = op_reply_value(target, "cgroup");
+
+	if (op_starts_with(state, "running"))
+		op_put_text(to, "Target: running\n");
+	else if (op_starts_with(state, "empty"))
+		op_put_text(to, "Target: empty, so nothing is recorded until a process joins it\n");
+	else if (op_starts_with(state, "gone"))
+		op_put_text(to, "Target: gone, so nothing is recorded until it is made again\n");
+	else if (op_starts_with(state, "refused"))
+		op_put_text(to,
+			    "Target: made again, but not followed; the daemon's log says why\n");
+}
+
 struct op_error *op_control_status(const struct opcontrol *c, const struct op_buffer *reply,
 				   const struct op_buffer *target)
 {
@@ -128,6 +143,7 @@ struct op_error *op_control_status(const struct opcontrol *c, const struct op_bu
 		op_put_format(&text, "Samples: %" PRIu64 "\nLost: %" PRIu64 "\n",
 			      op_reply_number(reply, "samples"), op_reply_number(reply, "lost"));
 	put_processes(&text, target);
+	put_cgroup(&text, target);
 	OP_TRY(op_buffer_error(&text));
 	fputs(text.data, stdout);
 	if (c->pending.found)
