@@ -8,6 +8,8 @@
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
 
+#define SOURCE_VARIABLE "OPROF_SOURCE"
+
 /* popt returns key + 1 for an option from op_keys[], and these values for the others. */
 enum {
 	OPT_EVENTS = OP_KEY_COUNT + 1,
@@ -133,6 +135,7 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 				   int *ready_fd, bool *done)
 {
 	struct poptOption table[OP_KEY_COUNT + OP_ARRAY_SIZE(own_options)];
+	const char *source = getenv(SOURCE_VARIABLE);
 	int option;
 
 	*ready_fd = -1;
@@ -153,5 +156,7 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	if ((settings->on_exec && !settings->pids.n) || (settings->transient && *ready_fd < 0))
 		return op_usage_error("oprofiled",
 				      "--on-exec needs --pid, and --transient needs --ready-fd");
+	if (settings->source == OP_SOURCE_AUTO && source && *source)
+		OP_TRY(op_error_wrap(op_key_set(settings, OP_KEY_SOURCE, source), SOURCE_VARIABLE));
 	return op_settings_validate(settings, NULL);
 }

@@ -22,12 +22,12 @@ enum op_origin_flag {
 enum {
 	OP_PERF_STACK_SIZE = 64 << 10,
 	OP_PERF_STACK_COPIED = 64000,
-	OP_MODULE_STACK_SIZE = 2 << 20,
+	OP_MODULE_STACK_SIZE = 2 << 20, /* and of the BPF source */
 };
 
 struct op_origin {
 	const char *host;
-	const char *source; /* "perf", "module", or "oprofile" for an old session */
+	const char *source; /* "perf", "bpf", "module", or "oprofile" for an old session */
 	const char *cpu_name; /* for people: "Core 2" */
 	const char *cpu_type; /* for programs: "i386/core_2", "timer" */
 	const char *kernel_release;

@@ -30,7 +30,7 @@ ending_in() {
 	assert_lacks "$output" truncated
 
 	run -0 advice_for --source=perf ./deep 200 200
-	assert_contains "$output" '--source=module'
+	assert_contains "$output" '--source=bpf'
 	assert_lacks "$output" '--stack-size'
 	refuses 'give at most 64K' operf --source=perf --stack-size=1M true
 	refuses 'no source can copy' operf --stack-size=3M true
@@ -73,7 +73,7 @@ ending_in() {
 	run -0 ending_in 3 '/bin/o!caml_start_program;/bin/o!caml_program'
 	assert_contains "$output" 'separate stacks'
 	run -0 ending_in 3 '/bin/o!caml_program'
-	assert_contains "$output" '--source=module'
+	assert_contains "$output" '--source=bpf'
 }
 
 @test "a signal stack is recognised in a stripped program" {

@@ -135,7 +135,7 @@ static op_must_check struct op_error *do_init(struct opcontrol *c, struct op_cli
 	if (!err || op_control_next(c)->settings.source == OP_SOURCE_MODULE ||
 	    (err->code != ENOENT && !geteuid()))
 		return err;
-	op_warn(&op_cli_notices, op_error_with_cure(err, "perf events will be used instead"));
+	op_warn(&op_cli_notices, op_error_with_cure(err, "another source will be used"));
 	return NULL;
 }
 

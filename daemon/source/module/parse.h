@@ -7,8 +7,6 @@
 
 #include "daemon/source/entry.h"
 
-#define op_module_parse_entry op_entry_parse
-
 /* Room for the text of a note. */
 struct op_module_name {
 	char text[PATH_MAX + 1];
