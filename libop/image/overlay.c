@@ -11,6 +11,8 @@
 #include "libop/image/maps.h"
 #include "libop/jit/process.h"
 
+#define START_KEPT_NS (10 * OP_NS_PER_MS)
+
 enum {
 	PAGE = OP_MEMORY_PIECE_MAX,
 	FORKS_MAX = 16, /* generations that are searched for an exec */
@@ -23,14 +25,11 @@ enum likeness {
 	DIFFERENT
 };
 
-/* A wall time at which @map did not exist yet, or was just being made; 0 if none is known. */
-static uint64_t earliest_time(const struct op_map_desc *map)
+/* The wall time at which the last of a process and its ancestors to call exec began; or 0. */
+static uint64_t start_of_program(uint32_t tgid)
 {
-	struct op_task task = { .parent = map->tgid };
+	struct op_task task = { .parent = tgid };
 
-	if (map->time)
-		return op_wall_time(map->time);
-	/* A process that has not called exec may have inherited the mapping. */
 	for (int i = 0; i < FORKS_MAX && task.parent; i++) {
 		op_task_read(&task, task.parent, task.parent);
 		if (task.alive && !task.forked)
@@ -40,9 +39,33 @@ static uint64_t earliest_time(const struct op_map_desc *map)
 	return 0;
 }
 
+/* Whether a file's @time may be later than @map. One in the future is by a clock since set back. */
+static bool may_follow(const struct op_map_desc *map, uint64_t time)
+{
+	/* The mappings that are read from /proc come many at a time from one process. */
+	static __thread struct {
+		uint32_t tgid;
+		uint64_t start, expires;
+	} last;
+
+	if (time > op_clock_ns(CLOCK_REALTIME))
+		return false;
+	if (map->time)
+		return time > op_wall_time(map->time);
+
+	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
+
+	if (last.tgid != map->tgid || now > last.expires) {
+		last.tgid = map->tgid;
+		last.start = start_of_program(map->tgid);
+		last.expires = now + START_KEPT_NS;
+	}
+	return time > last.start;
+}
+
 bool op_overlay_predates(const struct op_map_desc *map, const struct op_stamp *stamp)
 {
-	return stamp->ctime <= earliest_time(map);
+	return !may_follow(map, stamp->ctime);
 }
 
 static bool same_device(const struct op_map_desc *a, const struct op_map_desc *b)
@@ -178,8 +201,7 @@ bool op_overlay_is_mapped(const struct op_map_desc *map, int fd, const struct op
 {
 	/* With xino, the upper bits of the number are those of the layer. */
 	bool has_number = (uint32_t)stamp->inode == (uint32_t)map->inode;
-	uint64_t earliest = earliest_time(map);
-	bool predates = stamp->ctime <= earliest, is_written = stamp->mtime > earliest;
+	bool predates = op_overlay_predates(map, stamp), is_written = may_follow(map, stamp->mtime);
 
 	/* A jitdump, or a file that backs generated code, is written while it is mapped. */
 	if (has_number && (predates || (!map->offset && !is_elf(fd))))
