@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Finding a unit's control group, in a tree of plain directories laid out as systemd does. */
+/* Finding and following a unit's cgroup, in plain directories that are laid out as systemd does. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "daemon/cgroup_watch.h"
 #include "libop/base/file.h"
 #include "libop/base/systemd.h"
 
@@ -120,6 +121,48 @@ static void a_wrong_name_gets_a_cure(void **state)
 	assert_refused(memset(long_name, 'x', NAME_MAX), "too long", "list-units");
 }
 
+static op_must_check struct op_error *refuse(struct op_source *source, int dir)
+{
+	return op_error_new(ENOTTY, "reload it", "the driver is older");
+}
+
+static void set_usage(const char *dir, const char *text)
+{
+	assert_null(op_replace_file(AT_FDCWD, op_short_path("%s/cpu.stat", dir), text, strlen(text),
+				    0600));
+}
+
+static void all_that_a_source_cannot_follow_is_counted(void **state)
+{
+	const struct op_notices notices = { .warn = count_warning };
+	const char *path = op_short_path("%s/restarts", root);
+	struct op_source source = { .ops = &(struct op_source_ops){ .follow_cgroup = refuse } };
+	struct op_cgroup_watch watch = OP_CGROUP_WATCH_INIT;
+	struct op_queue queue = { 0 };
+
+	n_warnings = 0;
+	assert_int_equal(mkdir(path, 0700), 0);
+	set_usage(path, "usage_usec 900\n");
+	assert_null(op_queue_init(&queue) ?: op_cgroup_watch_start(&watch, path, &notices));
+	op_cgroup_watch_check(&watch, &source, &queue);
+	assert_int_equal(watch.state, OP_CGROUP_FOLLOWED);
+	assert_int_equal(rename(path, op_short_path("%s/removed", root)), 0);
+	op_cgroup_watch_check(&watch, &source, &queue);
+	assert_int_equal(watch.state, OP_CGROUP_GONE);
+	assert_int_equal(mkdir(path, 0700), 0);
+	set_usage(path, "usage_usec 20\n");
+	op_cgroup_watch_check(&watch, &source, &queue);
+	set_usage(path, "usage_usec 50\n");
+	op_cgroup_watch_check(&watch, &source, NULL); /* paused */
+	set_usage(path, "usage_usec 450\n");
+	op_cgroup_watch_check(&watch, &source, &queue);
+	assert_int_equal(watch.state, OP_CGROUP_REFUSED);
+	assert_int_equal(n_warnings, 1);
+	assert_int_equal(queue.open->stats.n[OP_STAT_CGROUP_GAP_NS], 420000);
+	op_cgroup_watch_deinit(&watch);
+	op_queue_deinit(&queue);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +170,7 @@ int main(void)
 		cmocka_unit_test(a_template_stands_for_all_its_instances),
 		cmocka_unit_test(others_units_are_taken_last_and_with_a_warning),
 		cmocka_unit_test(a_wrong_name_gets_a_cure),
+		cmocka_unit_test(all_that_a_source_cannot_follow_is_counted),
 	};
 
 	return cmocka_run_group_tests(tests, make_tree, remove_tree);
