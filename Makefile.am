@@ -329,7 +329,7 @@ tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/t
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = \
-	programs/children \
+	programs/bpf_busy programs/bpf_objects programs/children programs/without_bpf \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
 	programs/work32 programs/loads programs/first.so programs/second.so programs/forks
