@@ -14,11 +14,6 @@ export LIBPFM_FORCE_PMU=timer LC_ALL=C.UTF-8
 unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET
 NOBODY=65534
 
-# The source that the commands choose by themselves on this machine, when the driver is not loaded.
-default_source() {
-	[ "$EUID" = 0 ] && echo "${OPROF_SOURCE:-bpf}" || echo perf
-}
-
 common_setup() {
 	umask 022
 	export HOME=$BATS_TEST_TMPDIR/home

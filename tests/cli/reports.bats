@@ -44,7 +44,7 @@ usual_session() {
 	END
 	assert_equal "$(stat_of samples) $(stat_of stacks_complete) $(stat_of truncated_stack_copy)" \
 		"100 96 4"
-	assert_equal "$(stat_of source) $(stat_of lost) $(<warnings)" "$(default_source) 0 "
+	assert_equal "$(stat_of source) $(stat_of lost) $(<warnings)" "perf 0 "
 }
 
 @test "a stack counts once for a call, however it recurses" {
