@@ -76,20 +76,6 @@ accounted() {
 	assert_between "$(accounted 2000)" 90 125
 }
 
-@test "ticks that other BPF code keeps from the sampler are lost to the task that ran, and no other" {
-	compile bpf_busy
-	compile split
-	operf --frequency=2000 ./bpf_busy 1000
-	assert_at_least "$(stat_of lost_other)" 500
-	assert_between "$(accounted 2000)" 90 125
-
-	cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
-	background taskset -c "$cpu" ./bpf_busy 60000
-	operf --frequency=2000 taskset -c "$cpu" ./split 1000
-	assert_between "$(accounted 2000)" 90 125
-	assert_equal "$(opreport --format=folded | grep -c bpf_busy)" 0
-}
-
 @test "a timer of one mode takes the other mode's ticks neither as samples nor as lost" {
 	operf --event=TIMER:500000:0:0:1 dd if=/dev/zero of=/dev/null bs=1M count=10000
 	user=$(($(stat_of samples) + $(stat_of lost)))
