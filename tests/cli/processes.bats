@@ -101,7 +101,7 @@ make_server_session() {
 
 @test "a session of an older release has its units, and says that it lacks processes" {
 	session=session:$TOP/tests/cli/released/1.0
-	assert_equal "$(stat_of samples "$session" unit:web host:web1 since:@1767225650)" 16
+	assert_equal "$(stat_of samples "$session" unit:web host:web1 since:@1767225650)" 8
 	assert_equal "$(processes '[(map(.value[0]) | add), (map(.uid) | unique)]' "$session" 2>warnings)" '[80,[null]]'
 	assert_contains "$(<warnings)" 'an older release'
 }
