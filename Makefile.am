@@ -278,7 +278,7 @@ check_PROGRAMS = \
 	tests/unit/address_space tests/unit/cfi tests/unit/collect tests/unit/containers \
 	tests/unit/control tests/unit/demangle tests/unit/driver_config tests/unit/eh_frame \
 	tests/unit/elf tests/unit/error tests/unit/expression tests/unit/jit_code \
-	tests/unit/jit_images tests/unit/kallsyms tests/unit/labels \
+	tests/unit/jit_images tests/unit/kallsyms tests/unit/labels tests/unit/noticeable \
 	tests/unit/ldcache tests/unit/live_code \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
 	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/sleepers tests/unit/store \
@@ -303,6 +303,7 @@ tests_unit_ldcache_LDADD = $(UNIT_LIBS)
 tests_unit_live_code_LDADD = $(UNIT_LIBS)
 tests_unit_lost_notes_LDADD = $(UNIT_LIBS)
 tests_unit_mappings_LDADD = $(UNIT_LIBS)
+tests_unit_noticeable_LDADD = $(UNIT_LIBS)
 tests_unit_perf_ring_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_query_model_LDADD = $(UNIT_LIBS)
