@@ -30,6 +30,15 @@ static const char *const loss_cures[] = {
 	[OP_STAT_LOST_OTHER] = "record at a lower --frequency, or with a larger count",
 };
 
+static const char *loss_cure(const struct op_profile *profile, enum op_stat reason)
+{
+	op_vec_each(origin, &profile->origins)
+		if (reason == OP_STAT_LOST_OTHER && !strcmp(origin->source, "bpf"))
+			return "the timer was held up, as on a busy hypervisor, or other BPF code "
+			       "ran: record at a lower --frequency, or with --source=perf";
+	return loss_cures[reason];
+}
+
 struct image_share {
 	const struct op_result_image *image;
 	uint64_t samples;
@@ -79,8 +88,9 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 		if (stats->n[reason] > stats->n[worst])
 			worst = reason;
 	if (lost)
-		WARN(loss_cures[worst], "%" PRIu64 " samples (%.1f%%) were lost (%s %" PRIu64 ")",
-		     lost, op_percent(lost, kept + lost), op_stat_name(worst), stats->n[worst]);
+		WARN(loss_cure(&result->profile, worst),
+		     "%" PRIu64 " samples (%.1f%%) were lost (%s %" PRIu64 ")", lost,
+		     op_percent(lost, kept + lost), op_stat_name(worst), stats->n[worst]);
 	if (stats->n[OP_STAT_NOTES_LOST])
 		WARN(OP_NOTES_CURE,
 		     "%" PRIu64 " records of forks and mappings were lost, so some samples may "

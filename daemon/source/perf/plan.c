@@ -2,6 +2,7 @@
 #include "daemon/source/perf/plan.h"
 
 #include "daemon/source/perf/ring.h"
+#include "daemon/source/rate.h"
 #include "libop/base/file.h"
 #include "libop/profile/coverage.h"
 
@@ -11,7 +12,6 @@ enum {
 	RING_PREFERRED = 2 << 20,
 	RING_MAX = 64 << 20,
 	NOTES_RING = 256 << 10,
-	GUESSED_HZ = 2000, /* for an event whose rate depends on the program */
 	SLOTS_MIN = 8,
 	PROBE_STACK = 16 << 10, /* less than usual, since calls come in bursts */
 };
@@ -78,16 +78,6 @@ static void hand_to_sampler(struct op_perf_stream *stream, const int *sampler)
 {
 	stream->sampler = sampler;
 	stream->attr.sig_data = stream->event;
-}
-
-static double rate_of(const struct op_event *event)
-{
-	if (event->frequency)
-		return event->frequency;
-	if (event->kind == OP_EVENT_TIMER)
-		return (double)OP_NS_PER_S / (double)event->period;
-	return op_max(event->kind == OP_EVENT_HARDWARE ? 3e9 / (double)event->period : 0,
-		      (double)GUESSED_HZ);
 }
 
 /*
@@ -218,7 +208,8 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 			hand_to_sampler(&stream, config->sampler);
 		else if (config->depth)
 			add_stacks(plan, config->settings, &stream.attr);
-		bytes_per_s += rate_of(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
+		bytes_per_s +=
+			op_expected_rate(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
 		OP_TRY(op_vec_push(&plan->streams, stream));
 	}
 	plan->ring_size[OP_PERF_SAMPLES] = ring_size_for(bytes_per_s, n_cpus);
