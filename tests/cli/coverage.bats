@@ -139,3 +139,11 @@ assert_parent_has_its_share() {
 	report session:400 >/dev/null
 	assert_contains "$(<warnings)" 'short tasks end before the period of 1 ms is over'
 }
+
+@test "a session that is still being recorded states it too" {
+	compile children
+	use_session --source=perf
+	opcontrol --start
+	./children brief
+	wait_for sh -c 'opcontrol --dump; opreport 2>&1 | grep -q "has no samples.* in children"'
+}

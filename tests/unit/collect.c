@@ -375,6 +375,55 @@ static void a_process_that_gets_no_anchor_is_reported_once(void **state)
 	op_perf_anchors_close(&anchors);
 }
 
+static void *wait_for_lock(void *lock)
+{
+	pthread_mutex_lock(lock);
+	pthread_mutex_unlock(lock);
+	return NULL;
+}
+
+static void note_fork_by(struct op_perf_anchors *anchors, const struct op_perf_plan *plan,
+			 uint32_t parent)
+{
+	op_perf_anchors_note(anchors, plan,
+			     &(struct op_record){ .type = OP_RECORD_FORK,
+						  .tgid = CHILD,
+						  .tid = CHILD,
+						  .parent.tid = parent });
+}
+
+static void the_parent_that_forked_longest_ago_gives_up_its_anchor(void **state)
+{
+	struct op_perf_stream stream = {
+		.attr = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 }, .kind = OP_PERF_SAMPLES
+	};
+	const struct op_perf_plan plan = { .streams = { .v = &stream, .n = 1 },
+					   .anchors_parents = true };
+	struct op_perf_anchors anchors = { .most = &(size_t){ 2 } };
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	op_auto_vec struct op_ids tids = { 0 };
+	pthread_t threads[2];
+
+	pthread_mutex_lock(&lock);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, wait_for_lock, &lock), 0);
+	assert_null(op_ids_of_threads(getpid(), &tids));
+	note_fork_by(&anchors, &plan, tids.v[0]);
+	note_fork_by(&anchors, &plan, tids.v[1]);
+	note_fork_by(&anchors, &plan, tids.v[0]);
+	note_fork_by(&anchors, &plan, tids.v[2]);
+	assert_int_equal(anchors.parents.n, 2);
+	assert_int_equal(anchors.parents.v[0].tid, tids.v[0]);
+	assert_int_equal(anchors.parents.v[1].tid, tids.v[2]);
+	op_perf_anchors_note(&anchors, &plan,
+			     &(struct op_record){ .type = OP_RECORD_EXIT, .tid = tids.v[2] });
+	assert_int_equal(anchors.parents.n, 1);
+	op_perf_anchors_close(&anchors);
+	pthread_mutex_unlock(&lock);
+	for (int i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -390,6 +439,7 @@ int main(void)
 		cmocka_unit_test(a_budget_that_no_rate_can_meet_is_reported_once),
 		cmocka_unit_test(the_rings_of_256_cpus_fit_in_256_mb_at_97_hz),
 		cmocka_unit_test(a_process_that_gets_no_anchor_is_reported_once),
+		cmocka_unit_test(the_parent_that_forked_longest_ago_gives_up_its_anchor),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

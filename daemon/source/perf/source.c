@@ -15,7 +15,10 @@
 #include "libop/settings/validate.h"
 
 #define HOTPLUG_CHECK_NS (250 * OP_NS_PER_MS)
-#define TIMER_CHECK_NS (5 * OP_NS_PER_S)
+/* Reading the clock visits every task's events, so it gets one part in this many of the time. */
+#define TIMER_CHECK_PARTS 1000
+#define TIMER_CHECK_MIN_NS (200 * OP_NS_PER_MS)
+#define TIMER_CHECK_MAX_NS (5 * OP_NS_PER_S)
 #define USUAL_NOTE_MAX 512
 #define SWITCH_STACKS_HZ 2000
 #define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
@@ -59,7 +62,7 @@ struct perf_source {
 	struct perf_lane *lanes;
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats stats; /* not yet reported by lane 0 */
-	uint64_t filled_at, cpus_checked, timer_checked;
+	uint64_t filled_at, cpus_checked, timer_due;
 	struct op_perf_clock clock; /* as last reported */
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
@@ -123,14 +126,16 @@ static void check_cpus(struct perf_source *perf, uint64_t now)
 
 static void check_timer(struct perf_source *perf, uint64_t now)
 {
+	uint64_t before = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct op_perf_clock clock = op_perf_events_clock(&perf->events);
+	uint64_t wait = (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * TIMER_CHECK_PARTS;
 
 	if (clock.ns > perf->clock.ns && clock.cycles >= perf->clock.cycles) {
 		perf->stats.n[OP_STAT_TARGET_CPU_NS] += clock.ns - perf->clock.ns;
 		perf->stats.n[OP_STAT_CYCLES_COUNTED] += clock.cycles - perf->clock.cycles;
 		perf->clock = clock;
 	}
-	perf->timer_checked = now;
+	perf->timer_due = now + op_min(op_max(wait, TIMER_CHECK_MIN_NS), TIMER_CHECK_MAX_NS);
 }
 
 static bool is_half_full(const struct op_perf_ring *ring)
@@ -219,7 +224,7 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 		;
 	if (!per_task && (read_uevents(perf) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
 		check_cpus(perf, *horizon);
-	if (per_task && *horizon - perf->timer_checked >= TIMER_CHECK_NS)
+	if (per_task && *horizon >= perf->timer_due)
 		check_timer(perf, *horizon);
 	perf->stats.n[OP_STAT_PROBES_MISSED] += op_perf_probes_missed(&perf->probes);
 	for (struct perf_lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes;
@@ -379,7 +384,7 @@ static op_must_check struct op_error *perf_enable(struct op_source *source, bool
 		return NULL;
 	for (struct perf_lane *lane = perf->lanes + 1; lane < perf->lanes + source->n_lanes; lane++)
 		read_losses(perf, lane);
-	perf->timer_checked = 0;
+	perf->timer_due = 0;
 	return NULL;
 }
 
@@ -471,7 +476,7 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 		for (int kind = 0; kind < OP_PERF_KINDS; kind++)
 			if (cpu->rings[kind].page)
 				OP_TRY(add_lane(perf, cpu, kind));
-	perf->cpus_checked = perf->timer_checked = op_clock_ns(CLOCK_MONOTONIC);
+	perf->cpus_checked = op_clock_ns(CLOCK_MONOTONIC);
 	return NULL;
 }
 
