@@ -142,8 +142,10 @@ assert_parent_has_its_share() {
 
 @test "a session that is still being recorded states it too" {
 	compile children
-	use_session --source=perf
-	opcontrol --start
-	./children brief
-	wait_for sh -c 'opcontrol --dump; opreport 2>&1 | grep -q "has no samples.* in children"'
+	mkfifo go
+	background sh -c 'read -r line <go; ./children brief; exec sleep 600'
+	opcontrol --session-dir="$PWD/s" --source=perf --pid=$! --start
+	echo >go
+	wait_for sh -c 'opcontrol --dump; opreport --session-dir=s 2>&1 |
+		grep -q "has no samples.* in children"'
 }
