@@ -86,6 +86,8 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
 	op_unsampled_pause(&d->collector.unsampled, &d->collector.tasks, paused);
+	if (d->paused && !paused)
+		op_blocked_resume(&d->collector);
 	d->paused = paused;
 	if (paused) {
 		op_collector_flush(&d->collector);

@@ -2,6 +2,7 @@
 #include "daemon/process.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
@@ -30,6 +31,12 @@ void op_raise_limits(void)
 			setrlimit(resources[i], &limit);
 		}
 	}
+}
+
+/* By default the threshold grows, and a table that has doubled then leaves its old memory in use. */
+void op_tune_malloc(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 static bool is_needed(cap_value_t cap)

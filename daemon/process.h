@@ -7,6 +7,8 @@
 
 /* Raises the soft limits on open files and locked memory to the hard limits. */
 void op_raise_limits(void);
+/* Makes large blocks go back to the kernel as soon as they are freed. */
+void op_tune_malloc(void);
 /*
  * Keeps only the capabilities needed to sample and to read other users' binaries, and with
  * @foreign_session to write in another user's directory. Call it before any thread starts.

@@ -257,6 +257,7 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 
 	umask(0);
 	op_raise_limits();
+	op_tune_malloc();
 	OP_TRY(op_catch_signals(settings->transient, &d->fds[OP_POLL_SIGNALS].fd));
 	OP_TRY(op_process_set_add(&d->named, &settings->pids));
 	OP_TRY(choose_events(d));
@@ -265,9 +266,12 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	OP_TRY(op_cgroup_watch_start(&d->cgroup, settings->cgroup, &d->notices));
 	d->fds[OP_POLL_CGROUP] = (struct pollfd){ .fd = d->cgroup.fd, .events = POLLIN };
 	OP_TRY(open_source(d));
+	OP_TRY(op_blocked_init(&d->collector.blocked, &d->config));
 	OP_TRY(share_descriptors(d));
 	op_probe_set_warn(&d->probes, &d->notices);
 	d->fds[OP_POLL_SOURCE] = (struct pollfd){ .fd = d->source->fd, .events = POLLIN };
+	d->fds[OP_POLL_BLOCKED] =
+		(struct pollfd){ .fd = op_blocked_fd(&d->collector.blocked), .events = POLLIN };
 	describe_origin(d, system_wide);
 	op_budget_init(&d->budget, settings->max_overhead_ppm, d->origin.n_cpus);
 	OP_TRY(op_drop_privileges(is_foreign(d->session.dir) || is_foreign(d->session.samples)));
@@ -281,8 +285,10 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	/* The thread is idle until the first batch. It starts first, as a failure changes no data. */
 	OP_TRY(start_writer(d));
 	OP_TRY(prepare_store(d));
-	if (!settings->paused && !settings->on_exec)
-		OP_TRY(d->source->ops->enable(d->source, true));
+	if (settings->paused || settings->on_exec)
+		return NULL;
+	OP_TRY(d->source->ops->enable(d->source, true));
+	op_blocked_resume(&d->collector);
 	return NULL;
 }
 

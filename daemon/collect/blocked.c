@@ -138,6 +138,8 @@ static op_must_check struct op_error *start_search(struct op_collector *c, uint6
 	if (!tids.n)
 		return NULL;
 	b->next_search = op_clock_ns(CLOCK_MONOTONIC) + REST_NS + tids.n * REST_PER_THREAD_NS;
+	if (c->source->ops->watch)
+		OP_TRY(c->source->ops->watch(c->source, &tids));
 	op_vec_each(tid, &tids)
 		OP_TRY(op_off_cpu_expect(&c->off_cpu, *tid, now));
 	op_finder_search(b->finder, &tids, now);

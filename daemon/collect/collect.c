@@ -55,6 +55,7 @@ void op_collector_deinit(struct op_collector *c)
 		free(*held);
 	}
 	op_vec_deinit(&c->exec_hits);
+	op_blocked_deinit(&c->blocked);
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_deinit(&c->calls);
 	op_unsampled_deinit(&c->unsampled);
@@ -170,8 +171,10 @@ static void handle_loss(struct op_collector *c, enum op_stat stat, uint64_t coun
 		op_tasks_mark_stale(&c->tasks);
 	if (stat == OP_STAT_PROBES_MISSED)
 		op_probe_calls_gap(&c->calls);
-	if (stat == OP_STAT_SWITCHES_LOST)
-		op_off_cpu_discard(&c->off_cpu);
+	if (stat == OP_STAT_SWITCHES_LOST) {
+		op_off_cpu_lose(&c->off_cpu, c->passed);
+		c->blocked.wants_all = true;
+	}
 }
 
 /* Reading this clock is a system call, so whole runs of samples are timed. */
@@ -229,11 +232,13 @@ struct op_error *op_collect(struct op_collector *c)
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC), asked;
 
 	do {
+		c->passed = c->horizon;
 		asked = c->horizon = op_clock_ns(CLOCK_MONOTONIC);
 		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, handle_record, c));
 		time_samples(c, false);
 	} while (c->horizon < asked && c->horizon < now);
 	op_unsampled_poll(&c->unsampled, &c->tasks, c->horizon);
+	op_blocked_poll(c);
 	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);
 		op_images_trim(c->images);
@@ -251,6 +256,7 @@ void op_collector_flush(struct op_collector *c)
 
 void op_collector_discard(struct op_collector *c)
 {
+	c->blocked.is_paused = true;
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_gap(&c->calls);
 }

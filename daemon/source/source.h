@@ -33,6 +33,12 @@ struct op_source_ops {
 	op_must_check struct op_error *(*slow_down)(struct op_source *source, uint32_t divisor);
 	/* Records the cgroup whose directory is open as @dir, in place of that of the settings. */
 	op_must_check struct op_error *(*follow_cgroup)(struct op_source *source, int dir);
+	/*
+	 * Makes the source report the next switch in of each of these threads, though it did not
+	 * record their switch out. A source that reports every switch leaves this out.
+	 */
+	op_must_check struct op_error *(*watch)(struct op_source *source,
+						const struct op_ids *tids);
 	void (*destroy)(struct op_source *source);
 };
 

@@ -180,6 +180,13 @@ static op_must_check struct op_error *bpf_follow_cgroup(struct op_source *source
 	return NULL;
 }
 
+static op_must_check struct op_error *bpf_watch(struct op_source *source, const struct op_ids *tids)
+{
+	op_vec_each(tid, tids)
+		op_bpf_programs_watch(&bpf_of(source)->programs, *tid);
+	return NULL;
+}
+
 static void bpf_destroy(struct op_source *source)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -201,6 +208,7 @@ static const struct op_source_ops bpf_ops = {
 	.enable = bpf_enable,
 	.slow_down = bpf_slow_down,
 	.follow_cgroup = bpf_follow_cgroup,
+	.watch = bpf_watch,
 	.destroy = bpf_destroy,
 };
 

@@ -265,6 +265,24 @@ static op_must_check struct op_error *module_follow_cgroup(struct op_source *sou
 	return set_cgroup(source, st.st_ino);
 }
 
+static op_must_check struct op_error *module_watch(struct op_source *source,
+						   const struct op_ids *tids)
+{
+	op_vec_each(tid, tids) {
+		struct op_error *err = command(source, OP_IOC_WATCH, *tid);
+
+		if (err && err->code == ENOTTY) {
+			op_error_destroy(err);
+			return op_error_new(ENOTTY,
+					    "reload it with 'opcontrol --deinit', or use "
+					    "--source=bpf",
+					    "the loaded driver is of an older release");
+		}
+		OP_TRY(op_error_except(err, ESRCH));
+	}
+	return NULL;
+}
+
 static void module_destroy(struct op_source *source)
 {
 	struct module_source *module = module_of(source);
@@ -286,6 +304,7 @@ static const struct op_source_ops module_ops = {
 	.enable = module_enable,
 	.slow_down = module_slow_down,
 	.follow_cgroup = module_follow_cgroup,
+	.watch = module_watch,
 	.destroy = module_destroy,
 };
 

@@ -91,7 +91,7 @@ int oprof_census(struct bpf_iter__task *context)
 	if (!task || task->flags & PF_EXITING)
 		return 0;
 
-	__u32 tid = number_for_reader(task->thread_pid);
+	__u32 tid = number_for_reader(BPF_CORE_READ(task, thread_pid));
 	const __u64 *word = bpf_map_lookup_elem(&wanted, &(__u32){ tid / 64 });
 	struct op_sighting *seen = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
 

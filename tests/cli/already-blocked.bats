@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Waits that began before they could be recorded, and crowds of waits.
+
+load helpers
+load already-blocked
+
+setup() {
+	common_setup
+	need_root
+	compile stuck
+}
+
+attach() {
+	opcontrol --session-dir="$PWD/session" --off-cpu "$@" --start
+}
+
+@test "perf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
+	start_stuck
+	check_already_blocked --source=perf --pid=$STUCK
+}
+
+@test "bpf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
+	start_stuck
+	check_already_blocked --source=bpf --pid=$STUCK
+}
+
+@test "a 32-bit program that is stopped gets its stacks" {
+	compile stuck -m32
+	start_stuck
+	kill -STOP $STUCK
+	wait_for grep -q '^State:.T' "/proc/$STUCK/status"
+	attach --pid=$STUCK
+	wait_for has_waited '^stuck;_start;.*;main;before_signal;.*get_signal_\[k\].*\[sleep\] ' 100000
+	wait_for has_waited ';above_big_frame;in_big_frame;' 100000
+}
+
+@test "threads that wait for a CPU are found as runnable" {
+	compile split
+	background taskset -c 0 ./split 1000000000
+	background taskset -c 0 ./split 1000000000
+	starved=$!
+	wait_for grep -qx split /proc/$starved/comm
+	chrt --idle --pid 0 $starved
+	attach --pid=$starved
+	wait_for has_waited '^split;.*\[runnable\] ' 300000
+	assert_at_least $((100 * $(time_under '\[runnable\] ') / $(recorded_time))) 80
+}
+
+@test "threads that stay blocked while switches are lost are found again" {
+	compile waits
+	start_stuck taskset -c 0 sh -c './waits pipe 15000; touch done'
+	attach --source=perf --pid=$STUCK
+	wait_for has_waited ';in_mutex;' 1
+	kill -STOP "$(<session/lock)"
+	kill -USR1 $STUCK
+	wait_for test -e "done"
+	kill -CONT "$(<session/lock)"
+	wait_for has_waited ';main;after_signal;' 100000
+	assert_at_least "$(stat_of switches_lost --session-dir=session)" 1
+	wait_for has_waited ';in_mutex;' $(($(time_under ';in_mutex;') + 200000))
+	assert_between "$(time_under ';in_mutex;')" 200000 $(($(recorded_time) + 100000))
+}
+
+@test "without BPF, user frames come from /proc, and end where a register is missing" {
+	start_stuck
+	run -0 setpriv --bounding-set=-bpf,-sys_admin opcontrol --session-dir="$PWD/session" --off-cpu \
+		--pid=$STUCK --start
+	assert_contains "$output" 'will lack their kernel frames'
+	wait_for has_waited '^stuck;_start;.*;main;before_signal;[^;]*;\[sleep\] ' 100000
+	wait_for has_waited ';in_big_frame;pause;\[sleep\] ' 100000
+	assert_equal "$(time_under ';in_big_frame;')" "$(time_under '^stuck;\[truncated\];in_big_frame;')"
+}
+
+@test "5,000 threads with 900 unlike frames each get their stacks in under 64 MB" {
+	not_under_sanitizers "they take memory of their own"
+	compile crowd
+	background ./crowd 5000 900 unlike late
+	crowd=$!
+	# The perf source would need more descriptors to attach to them than to inherit them.
+	kill -STOP $crowd
+	attach --pid=$crowd
+	kill -CONT $crowd
+	wait_for test -e ready
+	touch go
+	sleep 2
+	opcontrol --dump
+	opcontrol --reset
+	sleep 0.2
+	opcontrol --dump
+	assert_between "$(awk '/^VmHWM/ { print $2 }' "/proc/$(<session/lock)/status")" 1 65536
+	assert_equal "$(stat_of switches_lost --session-dir=session)" 0
+	assert_at_least "$(share_of ';start_thread;member;.*;park;' --session-dir=session event:OFF_CPU)" 99
+}
