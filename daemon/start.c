@@ -2,7 +2,6 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
-#include "daemon/source/entry.h"
 #include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"

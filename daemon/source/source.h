@@ -76,6 +76,9 @@ struct op_source_config {
 /* A source starts with sampling off. With settings->on_exec, the exec turns it on. */
 op_must_check struct op_error *op_perf_source_create(struct op_source_config *config,
 						     struct op_source **out);
+/* Only a build with OP_HAVE_BPF has this one. */
+op_must_check struct op_error *op_bpf_source_create(struct op_source_config *config,
+						    struct op_source **out);
 /* Fails with ENODEV if the driver is not loaded. */
 op_must_check struct op_error *op_module_source_create(struct op_source_config *config,
 						       struct op_source **out);
