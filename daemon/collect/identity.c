@@ -59,7 +59,7 @@ static uint32_t read_effective_uid(uint32_t tgid)
 	return at ? (uint32_t)strtoul(at, NULL, 10) : OP_NONE;
 }
 
-static void make_info(struct op_identity *identity, const struct op_sighting *at)
+static void make_info(struct op_identity *identity, const struct op_sampled_task *at)
 {
 	struct op_process_info *info = malloc(sizeof(*info));
 
@@ -76,7 +76,7 @@ static void make_info(struct op_identity *identity, const struct op_sighting *at
 		 *identity->exec_name ? identity->exec_name : at->comm);
 }
 
-static void request_arguments(const struct op_identity *identity, const struct op_sighting *at,
+static void request_arguments(const struct op_identity *identity, const struct op_sampled_task *at,
 			      const struct op_task_stat *first)
 {
 	struct op_process_info *info = identity->info;
@@ -93,14 +93,14 @@ static void request_arguments(const struct op_identity *identity, const struct o
 				     flags | (length ? OP_EXEC_WAS_NOTED : 0));
 }
 
-static bool is_due(const struct op_identity *identity, const struct op_sighting *at)
+static bool is_due(const struct op_identity *identity, const struct op_sampled_task *at)
 {
 	uint64_t wait = REREAD_NS << op_min(identity->n_readings, REREAD_DOUBLINGS);
 
 	return at->time > identity->read_at + wait / 2 || identity->read_at < at->notes_lost_at;
 }
 
-void op_identity_sampled(struct op_identity *identity, const struct op_sighting *at)
+void op_identity_sampled(struct op_identity *identity, const struct op_sampled_task *at)
 {
 	uint32_t exe = at->exe ? op_image_serial(at->exe) : 0;
 

@@ -26,7 +26,7 @@ void op_identity_fork(struct op_identity *child, const struct op_identity *paren
 void op_identity_exec(struct op_identity *after, uint64_t started, const char *comm, uint64_t time);
 void op_identity_deinit(struct op_identity *identity);
 
-struct op_sighting {
+struct op_sampled_task {
 	uint32_t tgid, tid;
 	uint64_t time;
 	const char *comm; /* of the main thread */
@@ -36,6 +36,6 @@ struct op_sighting {
 };
 
 /* Brings @identity->info up to date for a sample. It stays NULL if there is no memory. */
-void op_identity_sampled(struct op_identity *identity, const struct op_sighting *at);
+void op_identity_sampled(struct op_identity *identity, const struct op_sampled_task *at);
 
 #endif

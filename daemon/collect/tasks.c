@@ -382,7 +382,7 @@ static void identify(const struct op_tasks *tasks, const struct op_thread *threa
 		thread->tid == process->tgid ? thread : op_map_get(&tasks->threads, process->tgid);
 
 	op_identity_sampled(&process->identity,
-			    &(struct op_sighting){
+			    &(struct op_sampled_task){
 				    .tgid = process->tgid,
 				    .tid = thread->tid,
 				    .time = time,

@@ -346,15 +346,24 @@ static bool any_path(const struct op_words *patterns, const char *path, const ch
 	return any_glob(patterns, path) || any_glob(patterns, copy);
 }
 
-/* Matches the name that a program was started by, which may have been cut short. */
-static bool any_start_name(const struct op_words *patterns, const char *name)
+/*
+ * Matches the name that the program @app was started by, which may have been cut short. A link of
+ * another machine or of a container cannot be followed, so its path matches if it lay beside @app.
+ */
+static bool any_start_name(const struct op_words *patterns, const char *app, const char *name)
 {
+	size_t dir_length = (size_t)(op_basename(app) - app);
+
 	if (!name || !*name)
 		return false;
-	op_vec_each(pattern, patterns)
-		if (strlen(name) == OP_CUT_NAME_LENGTH && op_starts_with(*pattern, name))
+	op_vec_each(given, patterns) {
+		const char *pattern = *given + (strncmp(*given, app, dir_length) ? 0 : dir_length);
+
+		if (glob_matches(pattern, name) ||
+		    (strlen(name) == OP_CUT_NAME_LENGTH && op_starts_with(pattern, name)))
 			return true;
-	return any_glob(patterns, name);
+	}
+	return false;
 }
 
 bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,
@@ -382,7 +391,7 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 	       wants_label(&v[OP_TAG_CONTAINER], context->cgroup, OP_LABEL_CONTAINER) &&
 	       wants_label(&v[OP_TAG_POD], context->cgroup, OP_LABEL_POD) &&
 	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, "") ||
-		any_start_name(&v[OP_TAG_APP], context->started_as));
+		any_start_name(&v[OP_TAG_APP], context->app, context->started_as));
 }
 
 /* The kernel writes a module's name with '_' where its file may have '-'. */
@@ -401,7 +410,7 @@ static bool matches_image(const struct op_words *patterns, const struct op_image
 	const char *vmlinux = use->origin->vmlinux;
 
 	if (any_path(patterns, ident->path, use->image->root) ||
-	    (!use->app && any_start_name(patterns, use->started_as)))
+	    (!use->app && any_start_name(patterns, ident->path, use->started_as)))
 		return true;
 	op_vec_each(pattern, patterns) {
 		const char *base = op_basename(*pattern);
@@ -422,7 +431,7 @@ static bool matches_app(const struct op_words *patterns, const struct op_image_u
 	if (!use->app)
 		return matches_image(patterns, use);
 	return any_path(patterns, use->app, use->image->root) ||
-	       any_start_name(patterns, use->started_as);
+	       any_start_name(patterns, use->app, use->started_as);
 }
 
 static bool matches_app_or_image(const struct op_words *patterns, const struct op_image_use *use)

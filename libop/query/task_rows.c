@@ -108,10 +108,9 @@ static op_must_check struct op_error *sum_up(const struct op_result *result, boo
 		uint32_t index;
 
 		OP_TRY(op_table_intern(&parts, &key, &index));
-		if (index == rows->n) {
+		if (index == rows->n)
 			OP_TRY(op_vec_push(rows, describe(result, entry, by_process)));
-			OP_TRY(op_vec_resize(&values, rows->n * n_columns));
-		}
+		OP_TRY(op_vec_resize(&values, rows->n * n_columns));
 		values.v[index * n_columns + entry->column] += entry->value;
 	}
 	rows->values = op_take(values.v);

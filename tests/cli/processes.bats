@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Which process, thread, unit, container and pod the samples are of.
-# shellcheck disable=SC2016 # the scripts are for other shells, and for jq
+# shellcheck disable=SC2016,SC2153,SC2154 # the scripts are for other shells and jq; bats sets stderr
 
 load helpers
 load reports
@@ -71,7 +71,7 @@ make_server_session() {
 @test "the lists obey every selection, and refuse what they cannot obey" {
 	make_server_session
 	for pair in lib-image:libc.so=20 --focus=serve=40 --include-symbols=read=20 comm:io=20 store=60 \
-		app:store=60 image:sto?e=60 unit:store=60 unit:system.slice=60 until:@1767225650=50 \
+		app:store=60 /bin/store=60 image:sto?e=60 unit:store=60 unit:system.slice=60 until:@1767225650=50 \
 		image-exclude:store=25,9,6 container:3f2a9c41=25,9,6 pod:$POD=25,9,6 tgid:700=60,25,9; do
 		assert_equal "$pair $(processes 'map(.value[0]) | join(",")' "${pair%=*}")" "$pair ${pair##*=}"
 	done
