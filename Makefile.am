@@ -147,6 +147,7 @@ libdaemon_a_SOURCES = \
 	daemon/collect/moved_text.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
 	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
+	daemon/source/choice.c daemon/source/choice.h \
 	daemon/source/entry.c daemon/source/entry.h daemon/source/rate.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
 	daemon/source/perf/attach.c daemon/source/perf/attach.h \
@@ -189,7 +190,7 @@ libop_a_SOURCES += libop/bpf/object.c libop/bpf/object.h
 libdaemon_a_SOURCES += \
 	daemon/source/bpf/lane.c daemon/source/bpf/lane.h daemon/source/bpf/programs.c \
 	daemon/source/bpf/programs.h daemon/source/bpf/sizes.c daemon/source/bpf/sizes.h \
-	daemon/source/bpf/source.c
+	daemon/source/bpf/source.c daemon/source/bpf/stalls.h
 nodist_libdaemon_a_SOURCES = $(bpf_embedded)
 endif
 %.bpf.o: %.bpf.c $(bpf_headers) module/uapi.h
@@ -268,7 +269,8 @@ dist_doc_DATA = \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
 	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
 	doc/operating.md doc/probes.md doc/processes.md \
-	doc/report.png doc/reports.md doc/stacks.md doc/store.md \
+	doc/report.png doc/reports.md doc/sources.md \
+	doc/stacks.md doc/store.md \
 	doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
@@ -283,7 +285,11 @@ check_PROGRAMS = \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
 	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/sleepers tests/unit/store \
 	tests/unit/systemd tests/unit/units tests/unit/waits tests/unit/x86_rules
+if BUILD_BPF
+check_PROGRAMS += tests/unit/bpf
+endif
 TESTS = $(check_PROGRAMS)
+tests_unit_bpf_LDADD = $(UNIT_LIBS)
 tests_unit_address_space_LDADD = $(UNIT_LIBS)
 tests_unit_cfi_LDADD = $(UNIT_LIBS)
 tests_unit_collect_LDADD = $(UNIT_LIBS)

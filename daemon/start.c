@@ -2,17 +2,14 @@
 /* The start-up and tear-down of the daemon. */
 #include "daemon/daemon.h"
 #include "daemon/process.h"
+#include "daemon/source/choice.h"
 #include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
-#include "libop/driver/driver.h"
 #include "libop/settings/events.h"
-
-/* With fewer spare descriptors, the files of one process would push each other out of the cache. */
-#define SPARE_DESCRIPTORS_MIN 16
 
 static void warn(void *data, const struct op_error *warning)
 {
@@ -87,52 +84,15 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 	return op_probe_set_resolve(&d->probes, &options) ?: op_probe_set_check(&d->probes);
 }
 
-static op_must_check struct op_error *open_bpf(struct op_daemon *d)
-{
-#ifdef OP_HAVE_BPF
-	return op_bpf_source_create(&d->config, &d->source);
-#else
-	return op_error_new(ENOTSUP, "build it with clang and libbpf, or use --source=perf",
-			    "this build has no bpf source");
-#endif
-}
-
-static op_must_check struct op_error *open_best_source(struct op_daemon *d)
-{
-	struct op_error *err;
-
-	if (op_driver_loaded()) {
-		err = op_module_source_create(&d->config, &d->source);
-		/* If the driver refuses a setting, the user must correct it: do not fall back. */
-		if (!err || err->code == EINVAL)
-			return err;
-		if (err->code == EPERM || err->code == EACCES)
-			op_error_destroy(err);
-		else
-			op_warn(&d->notices, op_error_wrap(err, "not using the driver"));
-	}
-	if (!geteuid()) {
-		err = open_bpf(d);
-		if (!err)
-			return NULL;
-		op_log(&d->log, "not using the bpf source: %s", err->message);
-		op_error_destroy(err);
-	}
-	return op_perf_source_create(&d->config, &d->source);
-}
-
 static op_must_check struct op_error *open_source(struct op_daemon *d)
 {
-	switch (d->settings->source) {
-	case OP_SOURCE_MODULE:
-		return op_module_source_create(&d->config, &d->source);
-	case OP_SOURCE_BPF:
-		return open_bpf(d);
-	case OP_SOURCE_PERF:
-		return op_perf_source_create(&d->config, &d->source);
-	default:
-		return open_best_source(d);
-	}
+	struct op_error *passed_over = NULL,
+			*err = op_source_open(&d->config, &d->source, &passed_over);
+
+	if (passed_over)
+		op_log(&d->log, "not using the bpf source: %s", passed_over->message);
+	op_error_destroy(passed_over);
+	return err;
 }
 
 static void describe_origin(struct op_daemon *d, bool system_wide)
@@ -212,10 +172,10 @@ static op_must_check struct op_error *share_descriptors(struct op_daemon *d)
 {
 	struct op_descriptors count = op_descriptors_count();
 
-	if (count.spare < SPARE_DESCRIPTORS_MIN) {
+	if (count.spare < OP_SPARE_DESCRIPTORS_MIN) {
 		op_auto_free char *cure =
 			op_format("raise 'ulimit -n' (LimitNOFILE= in a service) to at least %zu",
-				  count.open + OP_DESCRIPTORS_RESERVED + SPARE_DESCRIPTORS_MIN);
+				  count.open + OP_DESCRIPTORS_RESERVED + OP_SPARE_DESCRIPTORS_MIN);
 
 		return op_error_new(EMFILE, cure,
 				    "the limit of %zu open files leaves too few to store samples",

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * Frequent switches are subsampled: of each block of N, one chosen at random is recorded with
- * weight N. The choice is made before the length of the wait is known, so totals have no bias. Each
- * call site where a thread blocks is subsampled at its own rate, so that a busy site does not crowd
- * out a rare, long sleep. A second stage limits the records of the whole CPU.
- */
 #include "switches.h"
 
-#include <linux/hash.h>
 #include <linux/prandom.h>
 #include <linux/sched/task_stack.h>
 #include <linux/vmalloc.h>
@@ -16,22 +9,11 @@
 #include "entry.h"
 #include "filter.h"
 #include "state.h"
+#include "subsample.h"
 #include "tracepoints.h"
 
-#define OP_WINDOW (HZ / 20)
-#define OP_SITE_QUOTA 64 /* records for each call site in a window */
-#define OP_CPU_QUOTA 256
-#define OP_SITE_BITS 8
-
-struct subsampler {
-	u32 window;
-	u32 seen, seen_before; /* in this window, and in the one before */
-	u32 block, left; /* the size of the current block, and the switches left in it */
-	u32 pick; /* the value of @left at which a switch is recorded */
-};
-
 struct op_switch_cpu {
-	struct subsampler sites[1 << OP_SITE_BITS], all;
+	struct op_subsamplers subsamplers;
 	struct rnd_state random;
 };
 
@@ -39,41 +21,21 @@ static struct op_switch_cpu __percpu *op_switch_cpus;
 /* A bit for each thread whose switch out was recorded, so that its switch in is recorded too. */
 static unsigned long *op_switched_out;
 
-/* Returns the weight of this switch, or 0 to skip it. */
-static u32 subsample(struct subsampler *t, u32 quota, struct rnd_state *random)
-{
-	u32 window = jiffies / OP_WINDOW;
-
-	if (t->window != window)
-		*t = (struct subsampler){
-			.window = window,
-			.seen_before = window - t->window == 1 ? t->seen : 0,
-		};
-	if (!t->left) {
-		quota = DIV_ROUND_UP(quota, READ_ONCE(op_run.slow_down));
-		t->block = t->left = max(t->seen, t->seen_before) / quota + 1;
-		t->pick = reciprocal_scale(prandom_u32_state(random), t->block);
-	}
-	t->seen++;
-	return --t->left == t->pick ? t->block : 0;
-}
-
 static u64 switch_weight(bool runnable)
 {
 	struct op_switch_cpu *cpu = this_cpu_ptr(op_switch_cpus);
 	struct pt_regs *regs = task_pt_regs(current);
-	u64 site = current->pid, weight;
-	struct subsampler *sampler;
+	const struct op_switch now = {
+		.ip = regs->ip,
+		.sp = regs->sp,
+		.tid = current->pid,
+		.window = jiffies / (HZ / OP_WINDOWS_PER_S),
+		.slow_down = READ_ONCE(op_run.slow_down),
+		.random = prandom_u32_state(&cpu->random),
+		.runnable = runnable,
+	};
 
-	/* A thread can be preempted anywhere, so all its preemptions count as one site. */
-	if (!runnable)
-		site += (regs->ip * GOLDEN_RATIO_64 + regs->sp + 1) * GOLDEN_RATIO_64;
-	sampler = &cpu->sites[hash_64(site, OP_SITE_BITS)];
-	weight = subsample(sampler, OP_SITE_QUOTA, &cpu->random);
-	/* A quiet site skips the second stage. The size of the table bounds how many do. */
-	if (sampler->seen == 1 && sampler->seen_before <= 1)
-		return weight;
-	return weight ? weight * subsample(&cpu->all, OP_CPU_QUOTA, &cpu->random) : 0;
+	return op_switch_weight(&cpu->subsamplers, &now);
 }
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,

@@ -24,9 +24,4 @@ struct op_entry_events {
 bool op_entry_parse(const void *data, size_t size, const struct op_entry_events *events,
 		    struct op_record *record, size_t *used);
 
-struct op_source;
-struct op_source_config;
-op_must_check struct op_error *op_bpf_source_create(struct op_source_config *config,
-						    struct op_source **out);
-
 #endif

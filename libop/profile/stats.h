@@ -29,6 +29,7 @@ enum op_stat {
 	OP_STAT_CGROUP_GAP_NS = 18, /* CPU time of a new cgroup, before it was followed */
 	OP_STAT_CGROUPS_MISSED = 19, /* cgroups that were made and removed again unseen */
 	OP_STAT_CYCLES_COUNTED = 20, /* cycles in OP_STAT_TARGET_CPU_NS, if no timer was sampled */
+	OP_STAT_HELD_UP = 21, /* ticks that passed in brief stalls of a CPU */
 	OP_STAT_COUNT
 };
 
@@ -44,7 +45,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 		"cpu_gap_ns",	  "probes_missed", "recorded_ns",   "daemon_cpu_ns",
 		"target_cpu_ns",  "rate_changes",  "thinned",	    "switches_lost",
 		"over_budget_ns", "tasks_timed",   "cgroup_gap_ns", "cgroups_missed",
-		"cycles_counted",
+		"cycles_counted", "held_up",
 	};
 
 	return names[stat];

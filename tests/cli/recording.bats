@@ -132,7 +132,11 @@ has_samples() {
 	./split 4000
 	opcontrol --shutdown
 	assert_at_least "$(stat_of rate_changes --session-dir=session)" 1
-	assert_at_least "$(stat_of thinned --session-dir=session)" 1000
+	# Only the perf source cannot slow its timers down.
+	if [ "$(stat_of source --session-dir=session)" = perf ]; then
+		assert_at_least "$(stat_of thinned --session-dir=session)" 1000
+	fi
+	assert_between "$(stat_of samples --session-dir=session)" 1 19000
 	assert_near "$(share_of ';work;half(;|$)' --session-dir=session comm:split)" 50 6
 	assert_near "$(opreport --session-dir=session --format=folded comm:split | awk '{ n += $NF } END { print n }')" 20000 3000
 }

@@ -22,7 +22,7 @@ static uint64_t take_new(const __u64 *total, uint64_t *reported)
 {
 	uint64_t before = *reported;
 
-	*reported = __atomic_load_n(total, __ATOMIC_RELAXED);
+	*reported = __atomic_load_n(total, __ATOMIC_ACQUIRE);
 	return *reported - before;
 }
 
@@ -31,7 +31,14 @@ void op_bpf_lane_fill(struct op_bpf_lane *lane, struct op_stats *stats)
 	lane->head = __atomic_load_n(&lane->ring->head, __ATOMIC_ACQUIRE);
 	stats->n[lane->kind == OP_BPF_SAMPLES ? OP_STAT_LOST_OVERFLOW : OP_STAT_SWITCHES_LOST] +=
 		take_new(&lane->ring->overflowed, &lane->overflowed);
-	stats->n[OP_STAT_LOST_OTHER] += take_new(&lane->ring->missed, &lane->missed);
+	stats->n[OP_STAT_TARGET_CPU_NS] += take_new(&lane->ring->target_ns, &lane->target_ns);
+
+	uint64_t held_up = take_new(&lane->ring->held_up, &lane->held_up);
+	uint64_t missed = take_new(&lane->ring->missed, &lane->missed);
+
+	held_up = op_min(held_up, missed);
+	stats->n[OP_STAT_HELD_UP] += held_up;
+	stats->n[OP_STAT_LOST_OTHER] += missed - held_up;
 }
 
 /* Makes the chain of a switch begin in the scheduler, as it does on the other sources. */

@@ -18,7 +18,7 @@ struct op_bpf_lane {
 	enum op_bpf_ring_kind kind;
 	uint32_t size, slack;
 	uint64_t head, tail;
-	uint64_t overflowed, missed; /* as last reported */
+	uint64_t overflowed, missed, held_up, target_ns; /* as last reported */
 	struct op_record record;
 	size_t used; /* the bytes that @record takes in the ring; 0 if there is no record */
 };
@@ -26,7 +26,7 @@ struct op_bpf_lane {
 /* Reads the kernel's symbols, which takes some 50 ms. */
 void op_bpf_decoder_find_scheduler(struct op_bpf_decoder *decoder);
 
-/* Takes in the entries that have been written so far, and adds new losses to @stats. */
+/* Takes in the entries that have been written so far, and adds what is new to @stats. */
 void op_bpf_lane_fill(struct op_bpf_lane *lane, struct op_stats *stats);
 const struct op_record *op_bpf_lane_peek(struct op_bpf_lane *lane,
 					 const struct op_bpf_decoder *decoder);

@@ -37,10 +37,12 @@ static void describe_events(struct op_bpf_programs *programs, const struct op_so
 		constants->events[i] = OP_BPF_IN_KERNEL | OP_BPF_IN_USER;
 		if (!is_timer(event))
 			continue;
+		constants->has_timer = true;
 		constants->events[i] = OP_BPF_TIMER | (event->kernel ? OP_BPF_IN_KERNEL : 0) |
 				       (event->user ? OP_BPF_IN_USER : 0);
 		programs->periods[i] =
 			event->frequency ? OP_NS_PER_S / event->frequency : event->period;
+		programs->tick_ns = op_max(programs->tick_ns, programs->periods[i]);
 	}
 }
 
@@ -87,7 +89,8 @@ static bool uses_ring(const struct op_bpf_constants *constants, enum op_bpf_ring
 
 static bool watches_switches(const struct op_bpf_constants *constants)
 {
-	return constants->off_cpu || constants->by_process || constants->by_cgroup;
+	return constants->off_cpu ||
+	       (constants->has_timer && (constants->by_process || constants->by_cgroup));
 }
 
 static op_must_check struct op_error *load(struct op_bpf_programs *programs)

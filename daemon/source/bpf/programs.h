@@ -17,6 +17,7 @@ struct op_bpf_programs {
 	struct ring_buffer *doorbell;
 	int sampler; /* the program for the perf events */
 	uint64_t periods[OP_BPF_EVENTS]; /* of the timers, at the configured rate */
+	uint64_t tick_ns; /* the longest of them */
 };
 
 /* Afterwards they follow the target's forks, but record nothing until they are resumed. */

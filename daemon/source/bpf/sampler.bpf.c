@@ -31,6 +31,8 @@ int op_on_sample(struct bpf_perf_event_data *context)
 	struct op_bpf_ticks *ticks = &ring->ticks[index];
 	__u8 flags = constants.events[index];
 
+	if (flags & OP_BPF_TIMER)
+		time_target(now);
 	if (ticks_are_valid(ticks, index)) {
 		if (flags & OP_BPF_TIMER)
 			timer_fired(context, event, ring, ticks, now, wanted);
@@ -125,10 +127,12 @@ int op_on_switch(__u64 *arguments)
 {
 	__u64 now = bpf_ktime_get_ns();
 
-	for (__u32 i = 0; i < constants.n_events && i < OP_BPF_EVENTS; i++)
-		if ((constants.by_process || constants.by_cgroup) &&
-		    constants.events[i] & OP_BPF_TIMER)
-			pass_ticks_at_switch(i, now);
+	if (constants.has_timer && (constants.by_process || constants.by_cgroup)) {
+		time_target(now);
+		for (__u32 i = 0; i < constants.n_events && i < OP_BPF_EVENTS; i++)
+			if (constants.events[i] & OP_BPF_TIMER)
+				pass_ticks_at_switch(i, now);
+	}
 	if (constants.off_cpu) {
 		switch_out(arguments, (struct task_struct *)arguments[1], (__u8)arguments[0], now);
 		switch_in((struct task_struct *)arguments[2]);

@@ -35,7 +35,7 @@ struct op_bpf_constants {
 	__u32 pid_namespace; /* the inode number of the daemon's */
 	__u32 n_events;
 	__u8 events[OP_BPF_EVENTS]; /* enum op_bpf_event_flag */
-	__u8 by_process, by_cgroup, off_cpu, go_stacks;
+	__u8 by_process, by_cgroup, has_timer, off_cpu, go_stacks;
 };
 
 /* IDs are those of the daemon's pid namespace. */
@@ -59,12 +59,15 @@ struct op_bpf_ticks {
 	__u64 due; /* for a timer, when it next expires; for a counter, its last reading */
 	__u64 period;
 	__u64 wanted; /* the last one that fell due was the target's; a timer's has yet to come */
+	__u64 missed; /* since the timer last fired */
 };
 
 /* One CPU's ring of one kind. Only that CPU writes to it. */
 struct op_bpf_ring {
 	__u64 head; /* a position: the bytes written */
 	__u64 overflowed, missed; /* entries that had no room, and samples that never reached us */
+	__u64 held_up; /* those of @missed that passed while the CPU took no interrupt */
+	__u64 target_ns, timed_at; /* the CPU time of the processes that are followed */
 	__u64 rang; /* it has woken the daemon, which clears this */
 	struct op_bpf_ticks ticks[OP_BPF_EVENTS];
 	_Alignas(OP_SLOT_SIZE) __u64 tail;

@@ -12,6 +12,7 @@
 
 #include "daemon/source/bpf/lane.h"
 #include "daemon/source/bpf/programs.h"
+#include "daemon/source/bpf/stalls.h"
 #include "libop/settings/validate.h"
 
 enum {
@@ -34,6 +35,7 @@ struct bpf_source {
 	struct inner_source inner[INNER_SOURCES];
 	struct op_event events[OP_EVENTS_MAX]; /* as the kernel is asked for them */
 	struct op_stats stats; /* not yet reported */
+	struct op_stall_allowance stalls;
 	struct op_record stat;
 	bool has_stat, on;
 	uint32_t divisor;
@@ -44,13 +46,21 @@ static struct bpf_source *bpf_of(struct op_source *source)
 	return (struct bpf_source *)source;
 }
 
+static uint64_t tick_ns(const struct bpf_source *bpf)
+{
+	return bpf->programs.tick_ns * bpf->divisor;
+}
+
 static op_must_check struct op_error *bpf_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct bpf_source *bpf = bpf_of(source);
+	struct op_stats news = { 0 };
 
 	ring_buffer__consume(bpf->programs.doorbell);
 	op_vec_each(lane, &bpf->lanes)
-		op_bpf_lane_fill(lane, &bpf->stats);
+		op_bpf_lane_fill(lane, &news);
+	op_stalls_judge(&bpf->stalls, tick_ns(bpf), &news);
+	op_stats_add(&bpf->stats, &news);
 	for (int i = 0; i < INNER_SOURCES; i++) {
 		struct op_source *inner = bpf->inner[i].source;
 
@@ -118,12 +128,15 @@ static void bpf_pop(struct op_source *source, uint32_t index)
 	struct bpf_source *bpf = bpf_of(source);
 	const struct inner_source *inner = owner_of(bpf, index);
 
-	if (index > bpf->lanes.n)
+	if (index > bpf->lanes.n) {
 		inner->source->ops->pop(inner->source, index - inner->first_lane);
-	else if (index)
+	} else if (index) {
+		if (bpf->lanes.v[index - 1].kind == OP_BPF_SAMPLES)
+			op_stalls_earn(&bpf->stalls, tick_ns(bpf));
 		op_bpf_lane_pop(&bpf->lanes.v[index - 1]);
-	else
+	} else {
 		bpf->has_stat = false;
+	}
 }
 
 static void bpf_release(struct op_source *source)

@@ -40,8 +40,10 @@ static __always_inline void pass_ticks(struct op_bpf_ring *ring, struct op_bpf_t
 				       __u64 now, bool wanted)
 {
 	__u64 earlier = (now - ticks->due) / ticks->period;
+	__u64 missed = ticks->wanted + (wanted ? earlier : 0);
 
-	count_missed(ring, ticks->wanted + (wanted ? earlier : 0));
+	count_missed(ring, missed);
+	ticks->missed += missed;
 	ticks->wanted = wanted;
 	ticks->due += (earlier + 1) * ticks->period;
 }
@@ -60,6 +62,21 @@ __noinline int pass_ticks_at_switch(__u32 event, __u64 now)
 	return 0;
 }
 
+/* Adds the time since the last call, in which the current task ran, to the target's if it is. */
+__noinline int time_target(__u64 now)
+{
+	struct op_bpf_ring *ring = ring_of(OP_BPF_SAMPLES);
+	__u64 since = control.ticking_since;
+
+	if (!ring || !constants.by_process)
+		return 0;
+	since = since && ring->timed_at > since ? ring->timed_at : since;
+	if (since && now > since && current_is_wanted())
+		ring->target_ns += now - since;
+	ring->timed_at = now;
+	return 0;
+}
+
 static __always_inline __u64 read_counter(struct bpf_perf_event_data *context)
 {
 	struct bpf_perf_event_value value = { 0 };
@@ -74,6 +91,7 @@ static __always_inline void timer_fired(struct bpf_perf_event_data *context,
 {
 	__u64 id = BPF_CORE_READ(timer, id), period = ticks->period;
 	__u64 expiry = BPF_CORE_READ(timer, hw.hrtimer._softexpires);
+	__u64 late = now > expiry ? now - expiry : 0;
 
 	/* No sample was due while the CPU was offline, before this event began to count. */
 	if (id != ticks->event) {
@@ -84,8 +102,9 @@ static __always_inline void timer_fired(struct bpf_perf_event_data *context,
 	}
 	if (now >= ticks->due)
 		pass_ticks(ring, ticks, now, wanted);
-	ticks->wanted = false;
-	ticks->due = now + period - (now > expiry ? (now - expiry) % period : 0);
+	ring->held_up += late / period < ticks->missed ? late / period : ticks->missed;
+	ticks->wanted = ticks->missed = 0;
+	ticks->due = now + period - late % period;
 }
 
 /*

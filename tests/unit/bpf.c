@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The parts of the BPF source that need no kernel. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "daemon/source/bpf/lane.h"
+#include "daemon/source/bpf/sizes.h"
+#include "daemon/source/bpf/stalls.h"
+#include "libop/bpf/object.h"
+#include "module/subsample.h"
+
+static bool is_safe(const char *release, const char *version)
+{
+	struct utsname system = { 0 };
+
+	snprintf(system.release, sizeof(system.release), "%s", release);
+	snprintf(system.version, sizeof(system.version), "%s", version);
+	return !op_failed(op_bpf_check_user_reads(&system));
+}
+
+static void kernels_that_can_hang_are_refused(void **state)
+{
+	assert_true(is_safe("5.15.0-91-generic", "#101-Ubuntu SMP"));
+	assert_false(is_safe("5.19.0-50-generic", "#50-Ubuntu SMP"));
+	assert_false(is_safe("6.1.38-59.109.amzn2023.x86_64", "#1 SMP"));
+	assert_true(is_safe("6.1.300", "#1 SMP"));
+	assert_false(is_safe("6.2.0-39-generic", "#40-Ubuntu SMP"));
+	assert_true(is_safe("6.5", "#1"));
+	assert_false(is_safe("6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1"));
+	assert_true(is_safe("6.1.0-18-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1"));
+}
+
+static void brief_stalls_are_apart_and_long_ones_lost(void **state)
+{
+	struct op_stall_allowance allowance = { 0 };
+	struct op_stats stats = { .n[OP_STAT_HELD_UP] = 15 };
+
+	op_stalls_judge(&allowance, OP_NS_PER_MS, &stats);
+	assert_int_equal(op_stats_lost(&stats), 0);
+	op_stalls_judge(&allowance, OP_NS_PER_MS, &stats);
+	assert_int_equal(op_stats_lost(&stats), 15);
+	assert_int_equal(stats.n[OP_STAT_HELD_UP], 0);
+
+	/* However they come, few go uncounted among the lost. */
+	uint64_t apart = 0;
+
+	for (int pass = 0; pass < 1000; pass++) {
+		for (int sample = 0; sample < 100; sample++)
+			op_stalls_earn(&allowance, OP_NS_PER_MS);
+		stats = (struct op_stats){ .n[OP_STAT_HELD_UP] = pass % 8 == 0 };
+		op_stalls_judge(&allowance, OP_NS_PER_MS, &stats);
+		apart += stats.n[OP_STAT_HELD_UP];
+	}
+	assert_in_range(apart, 120, 125);
+	stats = (struct op_stats){ .n[OP_STAT_HELD_UP] = 21 };
+	op_stalls_judge(&allowance, OP_NS_PER_MS, &stats);
+	assert_int_equal(op_stats_lost(&stats), 21);
+}
+
+static void an_entry_that_runs_past_the_end_is_read_whole(void **state)
+{
+	enum {
+		SIZE = 4096,
+		SLACK = 1024,
+		START = 3 * SIZE - OP_SLOT_SIZE,
+		LENGTH = 5 * OP_SLOT_SIZE
+	};
+	static _Alignas(struct op_bpf_ring)
+		uint8_t memory[sizeof(struct op_bpf_ring) + SIZE + SLACK];
+	struct op_bpf_ring *ring = (void *)memory;
+	struct op_bpf_lane lane = { .ring = ring, .size = SIZE, .slack = SLACK, .tail = START };
+	const struct op_bpf_decoder decoder = { .scheduler_start = 100, .scheduler_end = 200 };
+	const uint64_t chain[] = { 900, 50, 150, 120, 700 };
+	struct op_entry *first = (void *)(ring->data + START % SIZE);
+	struct op_stats stats = { 0 };
+
+	*first = (struct op_entry){ .size = LENGTH, .type = OP_ENTRY_SWITCH_OUT, .n_kernel = 5 };
+	memcpy(first + 1, chain, sizeof(chain));
+	*(struct op_entry *)(ring->data + (START + LENGTH) % SIZE) =
+		(struct op_entry){ .size = OP_SLOT_SIZE, .type = OP_ENTRY_SWITCH_IN, .pid = 7 };
+	ring->head = START + LENGTH + OP_SLOT_SIZE;
+	ring->missed = 5;
+	ring->held_up = 2;
+	op_bpf_lane_fill(&lane, &stats);
+	op_bpf_lane_fill(&lane, &stats);
+	assert_int_equal(stats.n[OP_STAT_LOST_OTHER], 3);
+
+	const struct op_sample_record *sample = &op_bpf_lane_peek(&lane, &decoder)->sample;
+
+	assert_int_equal(sample->ip, 150);
+	assert_int_equal(sample->n_kernel, 3);
+	assert_int_equal(sample->kernel_chain[2], 700);
+	op_bpf_lane_pop(&lane);
+	assert_int_equal(op_bpf_lane_peek(&lane, &decoder)->tid, 7);
+	op_bpf_lane_pop(&lane);
+	assert_null(op_bpf_lane_peek(&lane, &decoder));
+	assert_int_equal(ring->tail, ring->head);
+}
+
+static void rings_always_hold_several_of_the_largest_stacks(void **state)
+{
+	struct op_event timer = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_S / 25000 };
+	struct op_settings settings = { .stack_size = 512 << 10 };
+	const struct op_source_config config = { .settings = &settings,
+						 .events = &timer,
+						 .n_events = 1 };
+	struct op_bpf_constants constants = { .chain_max = OP_BPF_CHAIN_MAX };
+
+	op_bpf_choose_sizes(&constants, &config, 1);
+	while (op_bpf_shrink_rings(&constants))
+		;
+	assert_int_equal(constants.ring_size[OP_BPF_SAMPLES], 2 << 20);
+	assert_int_equal(constants.stack_size, 512 << 10);
+	settings.buffer_size = 2048;
+	op_bpf_choose_sizes(&constants, &config, 1);
+	assert_int_equal(constants.ring_size[OP_BPF_SAMPLES], 128 << 10);
+	assert_int_equal(constants.stack_size, 32 << 10);
+}
+
+/* One site blocks 100,000 times a second, and another ten times. */
+static void rationing_keeps_totals_and_rare_waits(void **state)
+{
+	static struct op_subsamplers cpu;
+	uint64_t total[2] = { 0 }, recorded[2] = { 0 }, random = 1;
+
+	for (uint32_t i = 0; i < 1000000; i++) {
+		bool rare = i % 10000 == 0;
+
+		random = random * 6364136223846793005 + 1442695040888963407;
+
+		const struct op_switch now = { .ip = 0x1000 + rare,
+					       .tid = 5,
+					       .window = 2 + i / 5000,
+					       .slow_down = 1,
+					       .random = random >> 32 };
+		uint64_t weight = op_switch_weight(&cpu, &now);
+
+		total[rare] += weight;
+		recorded[rare] += weight != 0;
+	}
+	assert_in_range(total[0], 980000, 1020000);
+	assert_in_range(recorded[0], 10000, 15000);
+	assert_int_equal(total[1], 100);
+	assert_int_equal(recorded[1], 100);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(kernels_that_can_hang_are_refused),
+		cmocka_unit_test(brief_stalls_are_apart_and_long_ones_lost),
+		cmocka_unit_test(an_entry_that_runs_past_the_end_is_read_whole),
+		cmocka_unit_test(rings_always_hold_several_of_the_largest_stacks),
+		cmocka_unit_test(rationing_keeps_totals_and_rare_waits),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
