@@ -33,10 +33,12 @@ void op_raise_limits(void)
 	}
 }
 
-/* By default the threshold grows, and a table that has doubled then leaves its old memory in use. */
 void op_tune_malloc(void)
 {
+	/* By default this grows, and a table that has doubled then leaves its old memory in use. */
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	/* Nothing is allocated for each sample, so the threads do not contend. */
+	mallopt(M_ARENA_MAX, 1);
 }
 
 static bool is_needed(cap_value_t cap)

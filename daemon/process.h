@@ -7,7 +7,7 @@
 
 /* Raises the soft limits on open files and locked memory to the hard limits. */
 void op_raise_limits(void);
-/* Makes large blocks go back to the kernel as soon as they are freed. */
+/* Makes freed memory serve every thread, or go back to the kernel. */
 void op_tune_malloc(void);
 /*
  * Keeps only the capabilities needed to sample and to read other users' binaries, and with

@@ -7,15 +7,17 @@
 #include "daemon/collect/uprobe_fixup.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "libop/base/search.h"
 
 /* Few stacks are copied in this way, so they can be larger than a sample's. */
 #define DEFAULT_STACK_SIZE (512 << 10)
 /* A wait without a stack is looked at once it has lasted this long. */
 #define STACKLESS_NS (50 * OP_NS_PER_MS)
-/* A search is followed by a rest, which keeps a flood of losses from causing a flood of searches. */
-#define REST_NS (100 * OP_NS_PER_MS)
-#define REST_PER_THREAD_NS 100000ULL
+/* Searches are rationed by a rough cost, so that a flood of losses causes no flood of them. */
+#define SEARCH_NS (5 * OP_NS_PER_MS)
+#define SEARCH_PER_THREAD_NS 5000ULL
+#define SEARCH_BURST_NS (100 * OP_NS_PER_MS)
+/* After a loss, the stacks that were dropped must be freed before they are copied again. */
+#define BACKLOG_MAX (1 << 20)
 
 struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_config *config)
 {
@@ -42,6 +44,7 @@ struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_co
 
 void op_blocked_deinit(struct op_blocked *b)
 {
+	op_sleepers_clear(&b->to_copy);
 	op_finder_destroy(op_take(b->finder));
 }
 
@@ -130,6 +133,7 @@ static op_must_check struct op_error *start_search(struct op_collector *c, uint6
 	b->next_search = now + STACKLESS_NS;
 	if (b->wants_all) {
 		b->wants_all = false;
+		op_sleepers_clear(&b->to_copy);
 		op_finder_cancel(b->finder);
 		OP_TRY(list_profiled(c, &tids));
 	} else {
@@ -137,7 +141,7 @@ static op_must_check struct op_error *start_search(struct op_collector *c, uint6
 	}
 	if (!tids.n)
 		return NULL;
-	b->next_search = op_clock_ns(CLOCK_MONOTONIC) + REST_NS + tids.n * REST_PER_THREAD_NS;
+	op_ration_charge(&b->searching, OP_RATION_PARTS, SEARCH_NS + tids.n * SEARCH_PER_THREAD_NS);
 	if (c->source->ops->watch)
 		OP_TRY(c->source->ops->watch(c->source, &tids));
 	op_vec_each(tid, &tids)
@@ -151,7 +155,9 @@ static void search_if_due(struct op_collector *c)
 	struct op_blocked *b = &c->blocked;
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 
-	if (!b->is_paused && now >= b->next_search && !op_finder_is_searching(b->finder))
+	if (!b->is_paused && now >= b->next_search &&
+	    op_ration_allows(&b->searching, OP_RATION_PARTS, SEARCH_BURST_NS) &&
+	    !op_finder_is_searching(b->finder))
 		warn_once(b, start_search(c, now));
 }
 
@@ -164,6 +170,7 @@ void op_blocked_resume(struct op_collector *c)
 	c->blocked.is_paused = false;
 	c->blocked.wants_all = true;
 	c->blocked.next_search = 0;
+	c->blocked.searching = (struct op_ration){ 0 };
 	search_if_due(c);
 }
 
@@ -214,7 +221,7 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 
 void op_blocked_poll(struct op_collector *c)
 {
-	struct op_sleepers found = { 0 }, to_copy = { 0 };
+	struct op_sleepers found = { 0 };
 	struct op_blocked *b = &c->blocked;
 
 	if (!b->finder)
@@ -226,10 +233,11 @@ void op_blocked_poll(struct op_collector *c)
 		if (op_failed(take_sleeper(c, sleeper, &wants_copy)))
 			op_queue_count(c->queue, OP_STAT_SWITCHES_LOST, 1);
 		if (wants_copy)
-			op_sleepers_push(&to_copy, sleeper);
+			op_sleepers_push(&b->to_copy, sleeper);
 		else
 			op_sleeper_destroy(sleeper);
 	}
-	op_finder_copy(b->finder, &to_copy);
+	if (op_off_cpu_backlog(&c->off_cpu) <= BACKLOG_MAX)
+		op_finder_copy(b->finder, &b->to_copy);
 	search_if_due(c);
 }

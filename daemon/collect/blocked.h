@@ -11,6 +11,7 @@
 
 #include "daemon/source/sleepers/finder.h"
 #include "daemon/source/source.h"
+#include "libop/base/ration.h"
 
 struct op_collector;
 
@@ -20,7 +21,9 @@ struct op_blocked {
 	const struct op_notices *notices;
 	bool is_paused, has_warned;
 	bool wants_all; /* the next search is for every profiled thread */
+	struct op_sleepers to_copy;
 	uint64_t next_search; /* the earliest time for it */
+	struct op_ration searching;
 };
 
 /* @blocked must be zeroed. Call this before privileges are dropped. */

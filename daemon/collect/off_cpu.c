@@ -30,7 +30,7 @@
 /* After a loss, a wait that has not been found again in this time is given up. */
 #define DOUBT_MAX_NS (10 * OP_NS_PER_S)
 /* Stacks are kept as they are until they take this much room, and further ones are packed. */
-#define PLAIN_BYTES_MAX (2 << 20)
+#define PLAIN_BYTES_MAX (1 << 20)
 /* The room for packed frames that only the queue still holds. */
 #define QUEUED_BYTES_MAX (20 << 20)
 
@@ -65,13 +65,18 @@ struct wait {
 		doubted_at; /* if not 0, it may have ended among lost switches, and is not counted */
 };
 
+size_t op_off_cpu_backlog(const struct op_off_cpu_tracker *off_cpu)
+{
+	return off_cpu->queue->packer.live_bytes - off_cpu->packed_bytes;
+}
+
 static bool enqueue(struct op_off_cpu_tracker *off_cpu, const struct op_hit *head,
 		    const struct op_hit *hit, struct op_packed_frames *packed)
 {
 	struct op_queue *queue = off_cpu->queue;
 
 	if (packed)
-		return queue->packer.live_bytes - off_cpu->packed_bytes <= QUEUED_BYTES_MAX &&
+		return op_off_cpu_backlog(off_cpu) <= QUEUED_BYTES_MAX &&
 		       op_queue_add_packed(queue, head, packed);
 
 	struct op_hit *room = op_queue_reserve(queue, op_hit_size(hit));

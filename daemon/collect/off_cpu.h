@@ -30,6 +30,8 @@ void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time);
  * counted up to then. One that was found before goes on if it is found again.
  */
 void op_off_cpu_lose(struct op_off_cpu_tracker *off_cpu, uint64_t time);
+/* The memory of the stacks of waits that have ended, and that the writer thread has yet to count. */
+size_t op_off_cpu_backlog(const struct op_off_cpu_tracker *off_cpu);
 /* Drops all waits. */
 void op_off_cpu_discard(struct op_off_cpu_tracker *off_cpu);
 

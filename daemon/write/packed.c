@@ -2,7 +2,8 @@
 /*
  * The kernel's addresses are kept as they are. Each user frame is a varint. One below RECENT names
  * a slot in a table of the frames before it, since a deep stack mostly repeats itself. One below
- * FIRST_OFFSET names an image, and the offset follows. Any other is an offset in that image.
+ * NEARBY names an image, and the offset follows. Any other gives the distance from the last offset
+ * that was spelled out, in the same image.
  */
 #include "daemon/write/packed.h"
 
@@ -14,7 +15,8 @@ enum {
 	RECENT = 1 << RECENT_BITS,
 	FIRST_IMAGE = RECENT,
 	LATER_IMAGE = 127, /* the index is too large for this byte, and follows it */
-	FIRST_OFFSET
+	NEARBY,
+	FAR = 1 << 30 /* the greatest distance */
 };
 
 struct op_packed_frames {
@@ -50,7 +52,7 @@ static size_t index_of(struct op_packer *packer, struct op_image *image)
 static void encode(struct op_packer *packer, const struct op_hit *hit)
 {
 	struct op_user_frame recent[RECENT] = { 0 };
-	const struct op_image *image = NULL;
+	struct op_user_frame last = { 0 };
 
 	op_put_bytes(&packer->bytes, op_hit_kernel(hit), hit->n_kernel * sizeof(uint64_t));
 	for (uint32_t i = 0; i < hit->n_user; i++) {
@@ -61,8 +63,11 @@ static void encode(struct op_packer *packer, const struct op_hit *hit)
 			op_put_varint(&packer->bytes, slot);
 			continue;
 		}
-		if (frame.image == image && frame.offset <= UINT64_MAX - FIRST_OFFSET) {
-			op_put_varint(&packer->bytes, FIRST_OFFSET + frame.offset);
+
+		uint64_t up = frame.offset - last.offset;
+
+		if (frame.image == last.image && (up <= FAR || -up <= FAR)) {
+			op_put_varint(&packer->bytes, NEARBY + (up <= FAR ? 2 * up : 2 * -up + 1));
 		} else {
 			size_t code = FIRST_IMAGE + index_of(packer, frame.image);
 
@@ -70,9 +75,8 @@ static void encode(struct op_packer *packer, const struct op_hit *hit)
 				op_put_varint(&packer->bytes, LATER_IMAGE);
 			op_put_varint(&packer->bytes, code);
 			op_put_varint(&packer->bytes, frame.offset);
-			image = frame.image;
 		}
-		recent[slot] = frame;
+		recent[slot] = last = frame;
 	}
 }
 
@@ -146,8 +150,9 @@ void op_packed_unpack(const struct op_packed_frames *frames, struct op_hit *hit)
 			op_hit_user(hit)[i] = recent[code];
 			continue;
 		}
-		if (code >= FIRST_OFFSET) {
-			frame.offset = code - FIRST_OFFSET;
+		if (code >= NEARBY) {
+			code -= NEARBY;
+			frame.offset += code % 2 ? -(code / 2) : code / 2;
 		} else {
 			code = code == LATER_IMAGE ? op_read_varint(&r) : code;
 			frame.image = frames->images[code - FIRST_IMAGE];

@@ -71,23 +71,22 @@ attach() {
 	assert_equal "$(time_under ';in_big_frame;')" "$(time_under '^stuck;\[truncated\];in_big_frame;')"
 }
 
+has_copied_all() {
+	grep -qx 'Threads:.2' "/proc/$(<session/lock)/status" && sleep 0.3 &&
+		grep -qx 'Threads:.2' "/proc/$(<session/lock)/status"
+}
+
 @test "5,000 threads with 900 unlike frames each get their stacks in under 64 MB" {
 	not_under_sanitizers "they take memory of their own"
-	compile crowd
-	background ./crowd 5000 900 unlike late
-	crowd=$!
-	# The perf source would need more descriptors to attach to them than to inherit them.
-	kill -STOP $crowd
-	attach --pid=$crowd
-	kill -CONT $crowd
-	wait_for test -e ready
-	touch go
-	sleep 2
+	compile deep-threads
+	background ./deep-threads 5000 900 unlike
+	wait_for all_asleep $! 5001
+	attach --pid=$!
+	wait_for has_copied_all
 	opcontrol --dump
-	opcontrol --reset
-	sleep 0.2
-	opcontrol --dump
-	assert_between "$(awk '/^VmHWM/ { print $2 }' "/proc/$(<session/lock)/status")" 1 65536
-	assert_equal "$(stat_of switches_lost --session-dir=session)" 0
-	assert_at_least "$(share_of ';start_thread;member;.*;park;' --session-dir=session event:OFF_CPU)" 99
+	assert_between "$(awk '/^VmHWM/ { print $2 }' "/proc/$(<session/lock)/status")" 1 62500
+	kill -KILL "$(<session/lock)"
+	opreport --session-dir=session --stats event:OFF_CPU >stats
+	grep -qx 'switches_lost 0' stats
+	assert_at_least "$(awk '$1 == "stacks_complete" { print $2 }' stats)" 5001
 }

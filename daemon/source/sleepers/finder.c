@@ -19,7 +19,7 @@
 
 enum {
 	WORKERS_MAX = 16,
-	COPIED_BYTES_MAX = 2 << 20, /* of stacks that have not been taken yet */
+	COPIED_BYTES_MAX = 1 << 20, /* of stacks that have not been taken yet */
 };
 
 struct worker {
