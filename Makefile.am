@@ -30,9 +30,9 @@ libop_a_SOURCES = \
 	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \
 	libop/base/error.c libop/base/error.h libop/base/file.c libop/base/file.h \
 	libop/base/hash.h libop/base/ids.c libop/base/ids.h libop/base/map.c libop/base/map.h \
-	libop/base/process_tree.c libop/base/process_tree.h \
-	libop/base/pread.c libop/base/pread.h libop/base/program.c libop/base/program.h \
-	libop/base/ration.h \
+	libop/base/pid_words.c libop/base/pid_words.h libop/base/process_tree.c \
+	libop/base/process_tree.h libop/base/pread.c libop/base/pread.h libop/base/program.c \
+	libop/base/program.h libop/base/ration.h \
 	libop/base/reader.c libop/base/reader.h libop/base/search.h libop/base/spelling.c \
 	libop/base/spelling.h libop/base/strings.c libop/base/strings.h libop/base/systemd.c \
 	libop/base/systemd.h libop/base/table.c \
@@ -209,8 +209,7 @@ libutils_a_SOURCES = \
 	utils/common/annotated.c utils/common/annotated.h utils/common/cli.c utils/common/cli.h \
 	utils/common/layout.c utils/common/layout.h utils/common/output.c utils/common/output.h \
 	utils/common/query_args.c utils/common/query_args.h utils/common/record_args.c \
-	utils/common/record_args.h utils/common/target.c utils/common/target.h \
-	utils/common/pid_words.c utils/common/pid_words.h
+	utils/common/record_args.h utils/common/target.c utils/common/target.h
 
 # The HTML report's own files become strings.
 page = utils/opreport/page

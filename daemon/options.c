@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "libop/base/command_line.h"
+#include "libop/base/pid_words.h"
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
 
@@ -142,8 +143,10 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	*done = false;
 	fill_table(table);
 
-	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, table, 0);
+	op_auto_vec op_argument_vec words = { 0 };
+	op_auto_popt poptContext popt = NULL;
 
+	OP_TRY(op_pid_words_parse(argc, argv, table, &words, &popt));
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		OP_TRY(handle_option(popt, option, settings, ready_fd, done));
 		if (*done)

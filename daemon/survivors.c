@@ -34,10 +34,20 @@ void op_survivors_put(struct op_buffer *to, struct op_daemon *d)
 		      orphans.n);
 }
 
+/* Those of @tgids that the others descend from. */
+static void list_roots(const struct op_ids *tgids, struct op_ids *roots)
+{
+	struct op_task_stat stat;
+
+	op_vec_each(tgid, tgids)
+		if (!op_task_stat_read(*tgid, &stat) || !op_ids_has(tgids, stat.parent))
+			op_ignore_error(op_vec_push(roots, *tgid));
+}
+
 void op_survivors_warn(struct op_daemon *d, int client)
 {
 	op_auto_buffer struct op_buffer text = { 0 }, cure = { 0 };
-	op_auto_vec struct op_ids tgids = { 0 };
+	op_auto_vec struct op_ids tgids = { 0 }, roots = { 0 };
 
 	op_process_set_prune(&d->named);
 	if (!d->named.n)
@@ -47,15 +57,16 @@ void op_survivors_warn(struct op_daemon *d, int client)
 	op_put_format(&text, "the %s has ended, but %zu process%s that it started %s still running",
 		      d->settings->on_exec ? "command" : "target", tgids.n, tgids.n > 1 ? "es" : "",
 		      tgids.n > 1 ? "are" : "is");
+	list_roots(&tgids, &roots);
 	op_put_text(&cure, "record the rest with --append --pid=");
-	for (size_t i = 0; i < op_min(tgids.n, (size_t)IDS_MAX); i++) {
+	for (size_t i = 0; i < op_min(roots.n, (size_t)IDS_MAX); i++) {
 		struct op_thread_status status;
 
-		op_put_format(&cure, "%s%u", i ? "," : "", tgids.v[i]);
-		if (i < NAMED_MAX && op_read_thread_status(tgids.v[i], tgids.v[i], &status))
+		op_put_format(&cure, "%s%u", i ? "," : "", roots.v[i]);
+		if (i < NAMED_MAX && op_read_thread_status(roots.v[i], roots.v[i], &status))
 			op_put_between(&text, i ? ", " : ": ", status.comm, "");
 	}
-	op_put_text(&text, tgids.n > NAMED_MAX ? ", ..." : "");
-	op_put_text(&cure, tgids.n > IDS_MAX ? " and the others" : "");
+	op_put_text(&text, tgids.n > op_min(roots.n, (size_t)NAMED_MAX) ? " and others" : "");
+	op_put_text(&cure, roots.n > IDS_MAX ? " and the others" : "");
 	op_reply_send(client, OP_REPLY_WARNING, op_buffer_text(&text), op_buffer_text(&cure));
 }

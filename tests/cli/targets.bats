@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What --pid stands for, when a run ends, and what it is called.
-# shellcheck disable=SC2154 # bats sets stderr
+# shellcheck disable=SC2016 # the quoted scripts are for other shells
 
 load helpers
 load targets
@@ -69,6 +69,7 @@ sampled() {
 	refuses "'x'" operf --pid "$SERVER x"
 	refuses "'0'" operf --pid "$SERVER,0"
 	refuses empty operf --pid ' '
+	refuses 'no process 4194302, nor' oprofiled --session-dir=s --paused --pid 4194302 4194303
 }
 
 @test "optop, ocount and opcontrol take the same lists, with the children" {
@@ -201,11 +202,10 @@ sampled() {
 		operf --source=$source sh -c '(setsid ./one -c "echo \$\$ >left; $WORKER" &)
 			until [ -s left ]; do :; done' 2>said 3>&-
 		assert_matches "$(<said)" "warning: the command has ended, but .* still running: .*one"
-		assert_matches "$(<said)" "--pid=([0-9]+,)*$(<left)\\b"
-		assert_lacks "$(<said)" other
+		assert_matches "$(<said)" "--pid=$(<left)\$"
 	done
 	touch go
-	# shellcheck disable=SC2046
+	# shellcheck disable=SC2046 # the cure is two words
 	operf --duration=400ms $(grep -o -e '--append.*' said)
 	assert_contains "$(sampled)" one
 	assert_lacks "$(operf sh -c 'true & wait' 2>&1)" 'still running'

@@ -138,13 +138,15 @@ struct op_error *op_target_init(struct op_target *t, const char **argv)
 
 struct op_error *op_target_release(struct op_target *t)
 {
-	if (t->argv && !t->pid)
+	if (!t->argv)
+		return NULL;
+	if (!t->pid)
 		OP_TRY(fork_command(t));
 
 	op_auto_close int start_socket = op_take_fd(t->start_socket);
 	int code;
 
-	if (start_socket >= 0 && send(start_socket, "", 1, MSG_NOSIGNAL) == 1 &&
+	if (send(start_socket, "", 1, MSG_NOSIGNAL) == 1 &&
 	    TEMP_FAILURE_RETRY(read(start_socket, &code, sizeof(code))) == sizeof(code))
 		return cannot_run(t, code);
 	return NULL;

@@ -7,7 +7,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
-#include "utils/common/pid_words.h"
+#include "libop/base/pid_words.h"
 #include "utils/common/target.h"
 
 /* A thread has no pidfd before Linux 6.9, so we check this often whether the tasks still exist. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Parses opcontrol's command line. */
+#include "libop/base/pid_words.h"
 #include "libop/control/session_dir.h"
-#include "utils/common/pid_words.h"
 #include "utils/opcontrol/opcontrol.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/pid_words.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/control/launch.h"
@@ -14,7 +15,6 @@
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
 #include "libop/settings/validate.h"
-#include "utils/common/pid_words.h"
 #include "utils/common/record_args.h"
 
 enum {
@@ -179,7 +179,7 @@ static op_must_check struct op_error *wait_for_end(const struct operf *o, struct
 		return NULL;
 	if (target->ended)
 		op_warnf(&op_cli_notices, ESRCH, NULL, "the target has ended, so %s gets SIGTERM",
-			 o->command[0]);
+			 target->argv[0]);
 	/* The daemon stays, since a runtime may write its perf map as it exits. */
 	op_ignore_error(op_request(control_fd, OP_REQUEST_STOP, NULL, NULL));
 	op_target_terminate(target);

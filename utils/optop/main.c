@@ -6,13 +6,13 @@
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
+#include "libop/base/pid_words.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/settings/stored.h"
 #include "libop/settings/validate.h"
-#include "utils/common/pid_words.h"
 #include "utils/common/record_args.h"
 #include "utils/optop/top.h"
 

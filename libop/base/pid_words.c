@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "utils/common/pid_words.h"
+#include "libop/base/pid_words.h"
 
 /* Finds the row with the @length bytes of @name as its long name, or else with @letter. */
 static const struct poptOption *find_row(const struct poptOption *row, const char *name,

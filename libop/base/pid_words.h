@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Makes sense of "--pid $(pidof nginx)", which the shell splits into several words. */
-#ifndef OP_UTILS_COMMON_PID_WORDS_H
-#define OP_UTILS_COMMON_PID_WORDS_H
+#ifndef OP_BASE_PID_WORDS_H
+#define OP_BASE_PID_WORDS_H
 
 #include "libop/base/command_line.h"
 #include "libop/base/vec.h"
