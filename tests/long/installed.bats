@@ -4,7 +4,7 @@
 
 load ../cli/helpers
 
-@test "the packages install, DKMS builds the driver, and the service records on either source" {
+@test "the packages install, DKMS builds the driver, and the service records on every source" {
 	flock "$OPROF_BUILD" make -s -C "$OPROF_BUILD" dist
 	tar -xzf "$OPROF_BUILD"/oprof-*.tar.gz
 	(cd oprof-* && DEB_BUILD_OPTIONS='nocheck noopt' dpkg-buildpackage -b -uc -us >../log 2>&1) ||

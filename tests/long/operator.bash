@@ -37,14 +37,36 @@ check_service() {
 	inside ./split 1000
 	inside systemctl stop oprof
 	[ "$(inside systemctl show -P Result oprof)" = success ]
-	runuser -u reader -- opreport --stats | grep -x "source $1"
-	runuser -u reader -- opreport --stats | grep -x "lost 0"
+	runuser -u reader -- opreport --stats >/tmp/stats
+	grep -x "source $1" /tmp/stats
+	# Only the BPF source counts the ticks that a guest misses while its host holds it up.
+	[ "$1" = bpf ] && held_up=$(sed -n 's/^lost_other //p' /tmp/stats) || held_up=0
+	grep -x "lost $held_up" /tmp/stats
 	runuser -u reader -- opreport --format=folded comm:split | grep '^split;_start;.*;work;half '
 	runuser -u reader -- opreport -l image:vmlinux | grep -E 'idle|halt'
-	if runuser -u nobody -- opreport || grep -E 'warning|error|lost:.*[1-9]' "$log"; then
+	if runuser -u nobody -- opreport || grep -E 'warning|error' "$log" ||
+		{ [ "$1" != bpf ] && grep 'lost:.*[1-9]' "$log"; }; then
 		return 1
 	fi
 	opcontrol --reset
+	rm "$log"
+}
+
+# The daemon looks for threads that are already blocked after it has given up its capabilities.
+check_blocked_service() {
+	inside sh -c 'sleep 1000 >/dev/null 2>&1 &'
+	inside systemctl start oprof
+	for _ in {1..30}; do
+		inside opcontrol --dump
+		! opreport --format=folded event:OFF_CPU | grep '^sleep;.*nanosleep.*\[sleep\] ' || break
+	done | grep .
+	inside systemctl stop oprof
+	opreport --stats | grep -x 'source bpf'
+	if grep -E 'warning|error' "$log"; then
+		return 1
+	fi
+	opcontrol --reset
+	rm "$log"
 }
 
 log=/var/lib/oprofile/samples/oprofiled.log
@@ -59,7 +81,12 @@ useradd --no-create-home --groups oprofile reader
 boot_systemd
 [ "$(inside systemctl is-enabled oprof)" = disabled ]
 
+check_service bpf
+echo OPTIONS=--off-cpu >/etc/default/oprof
+check_blocked_service
+echo OPTIONS=--source=perf >/etc/default/oprof
 check_service perf
+rm /etc/default/oprof
 opcontrol --init
 modinfo -n oprofile | grep /updates/dkms/
 check_service module
