@@ -19,6 +19,7 @@ main_job() {
 	use_session --start
 	./split 300
 	opcontrol --shutdown
+	assert_equal "$(stat_of source --session-dir=session)" "$(default_source)"
 	assert_near "$(share_of ';main;work;half' --session-dir=session comm:split)" 50 8
 	opreport --session-dir=session --format=html -o page.html
 	assert_contains "$(<page.html)" three_tenths
@@ -37,30 +38,25 @@ assert_needs_no_binutils() {
 	assert_equal "$(grep -v '^\.ci/\|\.gitignore$' <<<"$missing")" ''
 }
 
-@test "the tarball builds apart from its sources, installs, works, and uninstalls" {
+# The packages are built with Debian's own layout of headers and libraries. So this has Fedora's,
+# where libopcodes.so is a linker script and demangle.h has no folder.
+@test "the tarball builds apart from its sources, as on Fedora, installs, works, and uninstalls" {
 	tar -xzf "$TARBALL"
 	chmod -R a-w oprof-*
-	mkdir build
-	(cd build && sh ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 && make -s install)
-	main_job "$PWD/prefix/bin"
-	make -s -C build uninstall distclean
-	assert_equal "$(find prefix build ! -type d)" ''
-	chmod -R u+w oprof-*
-}
-
-@test "it builds where libopcodes.so is a linker script and demangle.h has no folder, as on Fedora" {
-	tar -xzf "$TARBALL"
 	cp -rs /usr/include include
 	mv include/libiberty/* include
 	mkdir lib build
 	echo "INPUT ( $(gcc -print-file-name=libopcodes.a) -lbfd )" >lib/libopcodes.so
 	flags="-nostdinc -isystem $(gcc -print-file-name=include)"
 	flags+=" -isystem $PWD/include/$(gcc -print-multiarch) -isystem $PWD/include"
-	(cd build && sh ../oprof-*/configure -q CFLAGS=-O0 CPPFLAGS="$flags" LDFLAGS="-L$PWD/../lib" &&
-		make -s)
+	(cd build && sh ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 CPPFLAGS="$flags" \
+		LDFLAGS="-L$PWD/../lib" && make -s install)
 	assert_contains "$(<build/config.h)" 'OP_DEMANGLE_H <demangle.h>'
-	assert_needs_no_binutils build/opannotate build/opreport
-	main_job "$PWD/build"
+	assert_needs_no_binutils prefix/bin/opannotate prefix/bin/opreport
+	main_job "$PWD/prefix/bin"
+	make -s -C build uninstall distclean
+	assert_equal "$(find prefix build ! -type d)" ''
+	chmod -R u+w oprof-*
 }
 
 @test "the packages build without lintian errors, work, and leave the service off" {
