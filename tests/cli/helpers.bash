@@ -5,7 +5,7 @@
 
 bats_require_minimum_version 1.5.0
 
-TOP=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+TOP=$(cd -P "${BASH_SOURCE[0]%/*}/../.." && pwd)
 # The commands under test are those of OPROF_BUILD, or of an installed OPROF_BIN.
 export TOP OPROF_BUILD=${OPROF_BUILD:-$TOP/build}
 PATH=${OPROF_BIN:-$OPROF_BUILD}:$PATH
@@ -13,8 +13,18 @@ PATH=${OPROF_BIN:-$OPROF_BUILD}:$PATH
 export LIBPFM_FORCE_PMU=timer LC_ALL=C.UTF-8
 unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET
 NOBODY=65534
+# Under emulation, polling as fast as on the host would keep a CPU busy.
+[ -n "${OPROF_KERNEL-}" ] && POLL_SECONDS=0.2 || POLL_SECONDS=0.02
+
+# bats notes the call stack before each command, in case that one fails. Under emulation this takes
+# longer than most commands do, so there it is noted only after a failure.
+trace_failures_only() {
+	trap - DEBUG
+	trap 'bats_debug_trap "$BASH_SOURCE"; bats_debug_trap "$BASH_SOURCE"; bats_error_trap' ERR
+}
 
 common_setup() {
+	[ -z "${OPROF_KERNEL-}" ] || trace_failures_only
 	umask 022
 	export HOME=$BATS_TEST_TMPDIR/home
 	mkdir -p "$HOME" "$BATS_TEST_TMPDIR/work"
@@ -71,7 +81,7 @@ wait_for() {
 
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*" || return
-		sleep 0.02
+		sleep "$POLL_SECONDS"
 	done
 }
 
@@ -131,6 +141,15 @@ stat_of() {
 	opreport --stats "${@:2}" | awk -v name="$1" '$1 == name { print $2; n++ } END { exit !n }'
 }
 
+# assert_none_lost [OPREPORT_ARGUMENT...]: only the BPF source counts the ticks that never came, as
+# when a host stalls its guest. Those are no fault of the daemon's.
+assert_none_lost() {
+	local missed=0
+
+	[ "$(stat_of source "$@")" != bpf ] || missed=$(stat_of lost_other "$@")
+	assert_equal "$(stat_of lost "$@")" "$missed"
+}
+
 # share_of REGEX [OPREPORT_ARGUMENT...]: the percentage of samples whose folded stack, without
 # its count, matches the extended REGEX.
 share_of() {
@@ -142,6 +161,8 @@ share_of() {
 
 # assert_between VALUE LOW HIGH
 assert_between() {
+	# Starting awk is slow under emulation, and a whole number that passes does not need it.
+	[[ "$1 $2 $3 " =~ ^(-?(0|[1-9][0-9]{0,17})\ ){3}$ ]] && (($1 >= $2 && $1 <= $3)) && return
 	awk -v v="$1" -v low="$2" -v high="$3" \
 		'BEGIN { exit !(v ~ /^-?[0-9.]+$/ && v >= low && v <= high) }' ||
 		fail "'$1' is not between $2 and $3"
@@ -149,12 +170,15 @@ assert_between() {
 
 # assert_near VALUE EXPECTED TOLERANCE
 assert_near() {
-	assert_between "$1" "$(awk "BEGIN { print $2 - $3 }")" "$(awk "BEGIN { print $2 + $3 }")"
+	local bounds
+
+	bounds=$(awk "BEGIN { print $2 - $3, $2 + $3 }") &&
+		assert_between "$1" "${bounds% *}" "${bounds#* }"
 }
 
 # assert_at_least VALUE LOW
 assert_at_least() {
-	assert_between "$1" "$2" 1e300
+	assert_between "$1" "$2" 999999999999999999
 }
 
 assert_equal() {

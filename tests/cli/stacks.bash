@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# For tests of stacks. In a guest they run on the driver, but for those with the tag "native".
+# For tests of stacks. A guest runs those without the tag "native", on OPROF_SOURCE or the driver.
 
 if [ -n "${OPROF_KERNEL-}" ]; then
-	modprobe oprofile
+	[ -n "${OPROF_SOURCE-}" ] || modprobe oprofile
 	FREQUENCY=500
 fi
 

@@ -18,19 +18,31 @@ teardown() {
 	guest_teardown
 }
 
-@test "a stack beyond perf_event's copy is cured by the driver, and then by --stack-size" {
+check_stack_size_cure() {
 	operf --frequency=200 ./deep 300 500
 	run -0 --separate-stderr opreport
-	assert_contains "$stderr" '--source=module'
-	use_source module
-	operf --frequency=200 --source=module ./deep 300 500
-	run -0 --separate-stderr opreport
 	assert_contains "$stderr" 'a larger --stack-size, up to 2M'
-	operf --frequency=200 --source=module --stack-size=2M --cpu-buffer-size=524288 \
-		--note-table-size=262144 ./deep 300 500
+	operf --frequency=200 --stack-size=2M --cpu-buffer-size=524288 --note-table-size=262144 \
+		./deep 300 500
 	assert_at_least "$(share_of ';main;descend;' --focus='^spin$')" 95
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "a stack beyond perf_event's copy is cured by the BPF source, and then by --stack-size" {
+	operf --frequency=200 --source=perf ./deep 300 500
+	run -0 --separate-stderr opreport
+	assert_contains "$stderr" '--source=bpf'
+	use_source bpf
+	check_stack_size_cure
+}
+
+# bats test_tags=long:6_12
+@test "a stack beyond the driver's copy is cured by --stack-size" {
+	use_source module
+	check_stack_size_cure
+}
+
+# bats test_tags=long:6_12
 @test "the values of kernel.perf_event_paranoid that are advised are enough" {
 	echo 2 >$PARANOID
 	refuses 'perf_event_paranoid=1' as_user operf -e CONTEXT_SWITCHES --off-cpu sleep 0.1

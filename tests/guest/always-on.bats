@@ -3,11 +3,12 @@
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
+load ../cli/already-blocked
 load ../cli/blocked
 
 setup() {
 	common_setup
-	prebuilt split waits
+	prebuilt split stuck waits
 }
 
 teardown() {
@@ -37,6 +38,21 @@ check_full_disk() {
 	umount small
 }
 
+check_cgroup_already_blocked() {
+	mkdir -p /sys/fs/cgroup/asleep/below
+	start_stuck
+	background sleep 1000
+	echo "$STUCK" >/sys/fs/cgroup/asleep/below/cgroup.procs
+	check_already_blocked --frequency=10 --cgroup=/sys/fs/cgroup/asleep
+	assert_equal "$(time_under '^sleep;')" 0
+}
+
+check_switch_event() {
+	operf --off-cpu -e CONTEXT_SWITCHES:1 ./waits sleep 5
+	assert_at_least "$(stat_of samples event:CONTEXT_SWITCHES)" 10
+	assert_at_least "$(total_of event:OFF_CPU --focus='^nap$')" 390000
+}
+
 check_budget() {
 	opcontrol --frequency=1000 --max-overhead=0.3 --start
 	./split 4000
@@ -53,11 +69,52 @@ check_budget() {
 	check_rapid_switches 10000 --frequency=250
 }
 
+# bats test_tags=long:6_12
+@test "bpf: blocked time has its stacks, and true totals" {
+	use_source bpf
+	check_sleeps 500 --frequency=250
+	check_rapid_switches 10000 --frequency=250
+}
+
+# bats test_tags=long:6_1
+@test "module: threads that are already blocked get their stacks, in the whole system" {
+	use_source module
+	start_stuck
+	check_already_blocked --frequency=10
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: threads that are already blocked get their stacks, in the whole system" {
+	use_source bpf
+	start_stuck
+	check_already_blocked --frequency=10
+}
+
+# bats test_tags=long:6_12
+@test "bpf: threads of a cgroup that are already blocked get their stacks, and no others" {
+	use_source bpf
+	check_cgroup_already_blocked
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "perf: threads of a cgroup that are already blocked get their stacks, and no others" {
+	use_source perf
+	check_cgroup_already_blocked
+}
+
+# bats test_tags=long:6_1
 @test "module: a wait is spread over the time that it took" {
 	use_source module
 	check_long_wait --frequency=100
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: a wait is spread over the time that it took" {
+	use_source bpf
+	check_long_wait --frequency=100
+}
+
+# bats test_tags=long:6_12
 @test "module: a flood of writes to dump makes few commits, and the last is served" {
 	use_source module
 	opcontrol --frequency=100 --commit-interval=1h --verbose=misc --start
@@ -71,6 +128,7 @@ check_budget() {
 	wait_for test -e /var/lib/oprofile/complete_dump
 }
 
+# bats test_tags=long:6_1
 @test "module: every write of root's to dump is served" {
 	use_source module
 	opcontrol --frequency=100 --commit-interval=1h --verbose=misc --start
@@ -86,6 +144,7 @@ check_budget() {
 	done
 }
 
+# bats test_tags=long:6_1
 @test "module: waits stay true on a CPU that its host stalls" {
 	use_source module
 	modprobe stall_cpu
@@ -93,34 +152,69 @@ check_budget() {
 	assert_at_least "$(awk '{ print int(100 * $6 / $1) }' took)" 10
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: waits stay true on a CPU that its host stalls" {
+	use_source bpf
+	modprobe stall_cpu
+	check_rapid_switches 20000 --frequency=250
+	assert_at_least "$(awk '{ print int(100 * $6 / $1) }' took)" 10
+}
+
+# bats test_tags=long:6_1
 @test "perf: blocked time has its stacks, and true totals" {
+	use_source perf
 	check_sleeps 500 --frequency=250
 }
 
-@test "perf: context switches are sampled while blocked time is recorded too" {
-	operf --off-cpu -e CONTEXT_SWITCHES:1 ./waits sleep 5
-	assert_at_least "$(stat_of samples event:CONTEXT_SWITCHES)" 10
-	assert_at_least "$(total_of event:OFF_CPU --focus='^nap$')" 390000
+# bats test_tags=long:6_1
+@test "bpf: context switches are sampled while blocked time is recorded too" {
+	use_source bpf
+	check_switch_event
 }
 
+# bats test_tags=long:6_12
+@test "perf: context switches are sampled while blocked time is recorded too" {
+	use_source perf
+	check_switch_event
+}
+
+# bats test_tags=long:6_1, long:6_12
 @test "module: a full disk costs only what came meanwhile, and that is counted" {
 	use_source module
 	check_full_disk
 }
 
-@test "perf: a full disk costs only what came meanwhile, and that is counted" {
+# bats test_tags=long:6_12
+@test "bpf: a full disk costs only what came meanwhile, and that is counted" {
+	use_source bpf
 	check_full_disk
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "perf: a full disk costs only what came meanwhile, and that is counted" {
+	use_source perf
+	check_full_disk
+}
+
+# bats test_tags=long:6_12
 @test "module: the budget lowers the rate, and weights make up for it" {
 	use_source module
 	check_budget
 }
 
-@test "perf: the budget lowers the rate, and weights make up for it" {
+# bats test_tags=long:6_1
+@test "bpf: the budget lowers the rate, and weights make up for it" {
+	use_source bpf
 	check_budget
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "perf: the budget lowers the rate, and weights make up for it" {
+	use_source perf
+	check_budget
+}
+
+# bats test_tags=long:6_1
 @test "a step of the clock starts a segment, and each sample keeps its own time" {
 	cp split later
 	now=$(date +%s)

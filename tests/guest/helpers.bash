@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # For tests that run as root in scripts/vm. They have all of tests/cli/helpers.bash, and start with
 # the driver unloaded, every CPU up, and no daemon, session or setting.
+#
+# A test with the tag long:6_1 or long:6_12 runs on that kernel only in "scripts/test long". That is
+# for one which repeats there what another kernel or source shows.
 # shellcheck source=tests/cli/helpers.bash
-. "$(dirname "${BASH_SOURCE[0]}")/../cli/helpers.bash"
+. "${BASH_SOURCE[0]%/*}/../cli/helpers.bash"
 
 [ -n "${OPROF_KERNEL-}" ] || fail "these tests change the system; run them with scripts/vm" || exit
 
@@ -30,12 +33,14 @@ prebuilt() {
 	cp "${@/#/$OPROF_BUILD/programs/}" .
 }
 
-# use_source module|perf: makes it the one that the commands choose by themselves.
+# use_source module|bpf|perf: makes it the one that the commands choose by themselves.
 use_source() {
 	if [ "$1" = module ]; then
+		unset OPROF_SOURCE
 		modprobe oprofile
-	elif [ -d $SYSCTL ]; then
-		wait_for rmmod oprofile 2>/dev/null
+	else
+		export OPROF_SOURCE=$1
+		[ ! -d $SYSCTL ] || wait_for rmmod oprofile 2>/dev/null
 	fi
 }
 

@@ -34,6 +34,7 @@ setup() {
 	assert_lacks "$(</proc/devices)" oprof
 }
 
+# bats test_tags=long:6_1
 @test "a driver of another version is refused with the cure, or passed over with a warning" {
 	modprobe oprofile
 	echo 2 >version
@@ -44,5 +45,5 @@ setup() {
 	run --separate-stderr -0 with_other_driver operf true
 	# shellcheck disable=SC2154 # bats sets stderr
 	assert_contains "$stderr" 'interface version 2'
-	assert_equal "$(stat_of source)" perf
+	assert_equal "$(stat_of source)" bpf
 }

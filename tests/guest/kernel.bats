@@ -20,6 +20,7 @@ hottest() {
 	opreport -ln "image:$1" | awk 'NR == 1 { print $1, $NF }'
 }
 
+# bats test_tags=long:6_1
 @test "the kernel and a module are annotated from memory, and from an archive after a reload" {
 	use_source module
 	opcontrol --frequency=500 --start
@@ -63,16 +64,25 @@ check_passing_code() {
 	done
 }
 
+# bats test_tags=long:6_12
 @test "module: BPF programs have the names that they had when sampled" {
 	use_source module
 	check_passing_code
 }
 
-@test "perf: BPF programs have the names that they had when sampled" {
+# bats test_tags=long:6_1
+@test "bpf: BPF programs have the names that they had when sampled" {
+	use_source bpf
 	check_passing_code
 }
 
-@test "hidden kernel addresses fall in one bucket with one warning, and user stacks stay" {
+# bats test_tags=long:6_1, long:6_12
+@test "perf: BPF programs have the names that they had when sampled" {
+	use_source perf
+	check_passing_code
+}
+
+check_hidden_addresses() {
 	for level in 1 2; do
 		sysctl -q kernel.kptr_restrict=$level
 		operf --frequency=250 "$WORK" calls 600
@@ -83,7 +93,19 @@ check_passing_code() {
 	assert_equal "$(grep -o '[^;]*_\[k\]' <<<"$output" | sort -u | wc -l)" 1
 }
 
-@test "a limit on the rate is a clear clamp before a run, and is reported during one" {
+# bats test_tags=long:6_1
+@test "bpf: hidden kernel addresses fall in one bucket with one warning, and user stacks stay" {
+	use_source bpf
+	check_hidden_addresses
+}
+
+# bats test_tags=long:6_12
+@test "perf: hidden kernel addresses fall in one bucket with one warning, and user stacks stay" {
+	use_source perf
+	check_hidden_addresses
+}
+
+check_rate_limit() {
 	sysctl -q kernel.perf_event_max_sample_rate=250
 	run --separate-stderr -0 operf --frequency=1000 "$WORK" shares 300
 	assert_contains "$stderr" perf_event_max_sample_rate
@@ -93,6 +115,19 @@ check_passing_code() {
 	assert_contains "$(opreport 2>&1)" throttled
 }
 
+# bats test_tags=long:6_12
+@test "bpf: a limit on the rate is a clear clamp before a run, and is reported during one" {
+	use_source bpf
+	check_rate_limit
+}
+
+# bats test_tags=long:6_1
+@test "perf: a limit on the rate is a clear clamp before a run, and is reported during one" {
+	use_source perf
+	check_rate_limit
+}
+
+# bats test_tags=long:6_12
 @test "a program on an overlay that is gone has its names" {
 	mkdir lower upper scratch merged
 	cp "$WORK" lower/program

@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Probes, on both sources.
+# Probes, on every source. The BPF source leaves them to a perf source inside it.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
+load ../cli/targets
 
 setup() {
 	common_setup
@@ -39,6 +40,23 @@ check_counts() {
 	assert_matches "$(opreport --probes -c)" '^  600 .* < from_right < .*main < .*_start$'
 	assert_near "$(share_of ';from_left;tick$' --probes --focus=tick)" 25 0.01
 	assert_equal "$(stat_of probes_missed)" 0
+	none_left
+}
+
+# Two running children of the target are different files with one name, and go on forking.
+check_several_processes() {
+	mkdir a b
+	cp "$OPROF_BUILD/programs/forks" a
+	cp a/forks b
+	# shellcheck disable=SC2016
+	background sh -c 'for dir in a b; do $dir/forks oprofile_data/lock >$dir/out & done; wait'
+	target=$!
+	wait_for grep -qs ready a/out
+	wait_for grep -qs ready b/out
+	attach --frequency=100 --probe-count --probe=forks:touch --pid $target
+	pkill -USR1 -P $target
+	wait "$OPERF"
+	assert_equal "$(cell touch calls | xargs -n 1 | sort -n | xargs)" "$(tail -qn 1 a/out b/out | sort -n | xargs)"
 	none_left
 }
 
@@ -116,8 +134,38 @@ check_refusals() {
 	check_counts
 }
 
-@test "perf: calls are counted exactly, with their callers" {
+# bats test_tags=long:6_1
+@test "bpf: calls are counted exactly, with their callers" {
+	use_source bpf
 	check_counts
+}
+
+# bats test_tags=long:6_12
+@test "perf: calls are counted exactly, with their callers" {
+	use_source perf
+	check_counts
+}
+
+# bats test_tags=long:6_1
+@test "module: every process of a target is probed and sampled, whenever it started" {
+	use_source module
+	check_several_processes
+	prebuilt forks
+	check_forks_while_attaching
+}
+
+# bats test_tags=long:6_12
+@test "bpf: every process of a target is probed and sampled, whenever it started" {
+	use_source bpf
+	check_several_processes
+	prebuilt forks
+	check_forks_while_attaching
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "perf: every process of a target is probed, whenever it started" {
+	use_source perf
+	check_several_processes
 }
 
 @test "module: a child process keeps its probes when one of its threads ends" {
@@ -125,51 +173,104 @@ check_refusals() {
 	check_survivors
 }
 
-@test "perf: a child process keeps its probes when one of its threads ends" {
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: a child process keeps its probes when one of its threads ends" {
+	use_source bpf
 	check_survivors
 }
 
+# bats test_tags=long:6_1
+@test "perf: a child process keeps its probes when one of its threads ends" {
+	use_source perf
+	check_survivors
+}
+
+# bats test_tags=long:6_12
 @test "module: sleeps, tail calls and recursion are timed" {
 	use_source module
 	check_times
 }
 
-@test "perf: sleeps, tail calls and recursion are timed" {
+# bats test_tags=long:6_1
+@test "bpf: sleeps, tail calls and recursion are timed" {
+	use_source bpf
 	check_times
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "perf: sleeps, tail calls and recursion are timed" {
+	use_source perf
+	check_times
+}
+
+# bats test_tags=long:6_1
 @test "module: exceptions, longjmp and Go behave as without probes" {
 	use_source module
 	check_escapes
 }
 
-@test "perf: exceptions, longjmp and Go behave as without probes" {
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: exceptions, longjmp and Go behave as without probes" {
+	use_source bpf
 	check_escapes
 }
 
+# bats test_tags=long:6_12
+@test "perf: exceptions, longjmp and Go behave as without probes" {
+	use_source perf
+	check_escapes
+}
+
+# bats test_tags=long:6_12
 @test "module: samples inside a probed function have complete stacks" {
 	use_source module
 	check_stacks_inside
 }
 
-@test "perf: samples inside a probed function have complete stacks" {
+# bats test_tags=long:6_1
+@test "bpf: samples inside a probed function have complete stacks" {
+	use_source bpf
 	check_stacks_inside
 }
 
+# bats test_tags=long:6_12
+@test "perf: samples inside a probed function have complete stacks" {
+	use_source perf
+	check_stacks_inside
+}
+
+# bats test_tags=long:6_1
 @test "module: one application is probed, and the daemon's death removes the probes" {
 	use_source module
 	check_system_wide
 }
 
-@test "perf: one application is probed, and the daemon's death removes the probes" {
+# bats test_tags=long:6_12
+@test "bpf: one application is probed, and the daemon's death removes the probes" {
+	use_source bpf
 	check_system_wide
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "perf: one application is probed, and the daemon's death removes the probes" {
+	use_source perf
+	check_system_wide
+}
+
+# bats test_tags=long:6_12
 @test "module: what cannot be probed is refused by name, and nothing is left" {
 	use_source module
 	check_refusals
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: what cannot be probed is refused by name, and nothing is left" {
+	use_source bpf
+	check_refusals
+}
+
+# bats test_tags=long:6_1
 @test "perf: what cannot be probed is refused by name, and nothing is left" {
+	use_source perf
 	check_refusals
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The main job, system-wide, with the same checks on both sources.
+# The main job, system-wide, with the same checks on every source.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
@@ -37,7 +37,8 @@ check_shares_and_stacks() {
 	wait $!
 	wait_for has_been_idle
 	finish
-	assert_equal "$(figure source) $(figure lost)" "$1 0"
+	assert_equal "$(figure source)" "$1"
+	assert_none_lost
 	assert_near "$(percent_in folded '^split;.*;half' '^split;.*;work;')" 50 5
 	assert_near "$(percent_in folded '^split;.*;three_tenths' '^split;.*;work;')" 30 5
 	assert_near "$(percent_in folded '^split;.*;fifth' '^split;.*;work;')" 20 5
@@ -64,11 +65,11 @@ check_exact_losses() {
 	opcontrol --dump
 	kill $!
 	opcontrol --stop
-	[ "$1" = perf ] || taken=$(<"$SYSCTL/nr_interrupts")
+	[ "$1" != module ] || taken=$(<"$SYSCTL/nr_interrupts")
 	finish
 	assert_at_least "$(figure lost_overflow)" 100
 	assert_at_least $(($(figure samples) + $(figure lost))) 700
-	[ "$1" = perf ] || assert_equal $(($(figure samples) + $(figure lost))) "$taken"
+	[ "$1" != module ] || assert_equal $(($(figure samples) + $(figure lost))) "$taken"
 	assert_contains "$(opreport 2>&1)" 'were lost'
 }
 
@@ -77,7 +78,7 @@ check_cpu_coming_up() {
 	opcontrol --frequency=250 --buffer-size=524288 --separate=cpu --start
 	for name in first second; do
 		set_cpu 1 1
-		# With perf, the daemon opens the events itself. It has done so when it answers.
+		# Without the driver, the daemon opens the events itself. It has done so when it answers.
 		[ "$1" = module ] || opcontrol --dump
 		taskset -c 1 "$WORK" shares 1000 $name
 		set_cpu 1 0
@@ -118,6 +119,52 @@ check_cgroup() {
 	assert_equal "$(count_in folded '^outside')" 0
 }
 
+# The daemon looks for new CPUs while this one is held. A timer that it opens then never runs, while
+# a software event waits for the hotplug lock, and so does run.
+check_cpu_half_up() {
+	set_cpu 1 0
+	opcontrol --frequency=250 --separate=cpu --start
+	modprobe hold_cpu
+	background set_cpu 1 1
+	run wait_for grep -q cpus_read_lock "/proc/$(daemon_pid)/stack"
+	echo 0 >/sys/module/hold_cpu/parameters/hold
+	wait $!
+	rmmod hold_cpu
+	assert_equal "$status" 0
+	opcontrol --dump
+	taskset -c 1 "$WORK" shares 1000 first
+	finish
+	assert_at_least "$(stat_of samples cpu:1 comm:first)" 100
+}
+
+check_cpu_unnoticed() {
+	set_cpu 1 0
+	opcontrol --frequency=250 --start
+	# The fork is noted on CPU 0, and the exec goes unnoted on CPU 1.
+	taskset -pc 0 $BASHPID
+	stop_daemon
+	set_cpu 1 1
+	background taskset -c 1 "$WORK" shares 1000000 moved
+	wait_for grep -qx moved "/proc/$!/comm"
+	set_cpu 1 0
+	kill -CONT "$(daemon_pid)"
+	opcontrol --dump
+	assert_contains "$(opreport 2>&1)" unsampled
+	wait_for has_samples 100 comm:moved
+}
+
+check_start_on_new_cpu() {
+	set_cpu 1 0
+	opcontrol --frequency=250 --separate=cpu --start
+	taskset -pc 0 $BASHPID
+	stop_daemon
+	set_cpu 1 1
+	background taskset -c 1 "$WORK" shares 1000000 early
+	wait_for grep -qx early "/proc/$!/comm"
+	kill -CONT "$(daemon_pid)"
+	wait_for has_samples 100 cpu:1 comm:early
+}
+
 check_reused_pid() {
 	cp "$WORK" work64
 	cp "$WORK32" work32
@@ -136,7 +183,15 @@ check_reused_pid() {
 	assert_at_least "$(percent_in folded '^frame;_start;.*;big_frame;above_frame' '^frame;.*above_frame')" 99
 }
 
+@test "bpf: shares are true, and stacks complete at either word size and across 100 KB" {
+	use_source bpf
+	check_shares_and_stacks bpf
+	assert_at_least "$(percent_in folded '^frame;_start;.*;big_frame;above_frame' '^frame;.*above_frame')" 99
+}
+
+# bats test_tags=long:6_12
 @test "perf: shares are true, and stacks complete at either word size, or marked" {
+	use_source perf
 	check_shares_and_stacks perf
 	assert_at_least "$(percent_in folded '^frame;\[truncated\];big_frame;above_frame' '^frame;.*above_frame')" 99
 }
@@ -144,7 +199,9 @@ check_reused_pid() {
 # The kernel ends a copy with the address space, and a 32-bit stack pointer is aligned to only 4
 # bytes. It then warns about its own record, so the console is off meanwhile. With a small ring and
 # a small stack, fields often lie across the ring's end.
+# bats test_tags=long:6_12
 @test "perf: records that are not aligned are read right" {
+	use_source perf
 	dmesg --clear
 	dmesg --console-off
 	run timeout -s KILL 120 operf --frequency=500 --buffer-size=256 \
@@ -157,15 +214,25 @@ check_reused_pid() {
 	assert_at_least $(($(stat_of samples) + $(stat_of lost))) 1000
 }
 
+# bats test_tags=long:6_1
 @test "module: with the daemon stopped, kept plus lost is exactly what was taken" {
 	use_source module
 	check_exact_losses module
 }
 
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: with the daemon stopped, what is lost is counted" {
+	use_source bpf
+	check_exact_losses bpf
+}
+
+# bats test_tags=long:6_12
 @test "perf: with the daemon stopped, what is lost is counted" {
+	use_source perf
 	check_exact_losses perf
 }
 
+# bats test_tags=long:6_12
 @test "module: a CPU is sampled whenever it is up, and a cgroup and a reused pid are told apart" {
 	use_source module
 	for check in check_cgroup check_reused_pid check_cpu_coming_up; do
@@ -174,66 +241,76 @@ check_reused_pid() {
 	done
 }
 
+# bats test_tags=long:6_1
+@test "bpf: a CPU is sampled whenever it is up, and a cgroup and a reused pid are told apart" {
+	use_source bpf
+	for check in check_cgroup check_reused_pid check_cpu_coming_up; do
+		$check bpf
+		rm -r ~/.oprofile /var/lib/oprofile/samples
+	done
+}
+
+# bats test_tags=long:6_1, long:6_12
 @test "perf: a CPU is sampled whenever it is up, and a cgroup and a reused pid are told apart" {
+	use_source perf
 	for check in check_cgroup check_reused_pid check_cpu_coming_up; do
 		$check perf
 		rm -r ~/.oprofile /var/lib/oprofile/samples
 	done
 }
 
-# The daemon looks for new CPUs while this one is held. A timer that it opens then never runs, while
-# a software event waits for the hotplug lock, and so does run.
-@test "perf: a CPU that the daemon finds half-way through coming up is sampled" {
-	set_cpu 1 0
-	opcontrol --frequency=250 --separate=cpu --start
-	modprobe hold_cpu
-	background set_cpu 1 1
-	run wait_for grep -q cpus_read_lock "/proc/$(daemon_pid)/stack"
-	echo 0 >/sys/module/hold_cpu/parameters/hold
-	wait $!
-	rmmod hold_cpu
-	assert_equal "$status" 0
-	opcontrol --dump
-	taskset -c 1 "$WORK" shares 1000 first
-	finish
-	assert_at_least "$(stat_of samples cpu:1 comm:first)" 100
+# bats test_tags=long:6_1
+@test "bpf: a CPU that the daemon finds half-way through coming up is sampled" {
+	use_source bpf
+	check_cpu_half_up
 }
 
+# bats test_tags=long:6_12
+@test "perf: a CPU that the daemon finds half-way through coming up is sampled" {
+	use_source perf
+	check_cpu_half_up
+}
+
+# bats test_tags=long:6_1
 @test "module: a process that ended while notes were lost is unknown, not misnamed" {
 	use_source module
 	check_name_after_lost_notes
 }
 
-@test "perf: a process that ended while notes were lost is unknown, not misnamed" {
+# bats test_tags=long:6_12
+@test "bpf: a process that ended while notes were lost is unknown, not misnamed" {
+	use_source bpf
 	check_name_after_lost_notes
 }
 
-@test "perf: a CPU that came and went unnoticed is reported, and what started on it has its name" {
-	set_cpu 1 0
-	opcontrol --frequency=250 --start
-	# The fork is noted on CPU 0, and the exec goes unnoted on CPU 1.
-	taskset -pc 0 $BASHPID
-	stop_daemon
-	set_cpu 1 1
-	background taskset -c 1 "$WORK" shares 1000000 moved
-	wait_for grep -qx moved "/proc/$!/comm"
-	set_cpu 1 0
-	kill -CONT "$(daemon_pid)"
-	opcontrol --dump
-	assert_contains "$(opreport 2>&1)" unsampled
-	wait_for has_samples 100 comm:moved
+# bats test_tags=long:6_1, long:6_12
+@test "perf: a process that ended while notes were lost is unknown, not misnamed" {
+	use_source perf
+	check_name_after_lost_notes
 }
 
+# bats test_tags=long:6_12
+@test "bpf: a CPU that came and went unnoticed is reported, and what started on it has its name" {
+	use_source bpf
+	check_cpu_unnoticed
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "perf: a CPU that came and went unnoticed is reported, and what started on it has its name" {
+	use_source perf
+	check_cpu_unnoticed
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "bpf: a program that starts on a CPU before the daemon notices that CPU has its name" {
+	use_source bpf
+	check_start_on_new_cpu
+}
+
+# bats test_tags=long:6_1
 @test "perf: a program that starts on a CPU before the daemon notices that CPU has its name" {
-	set_cpu 1 0
-	opcontrol --frequency=250 --separate=cpu --start
-	taskset -pc 0 $BASHPID
-	stop_daemon
-	set_cpu 1 1
-	background taskset -c 1 "$WORK" shares 1000000 early
-	wait_for grep -qx early "/proc/$!/comm"
-	kill -CONT "$(daemon_pid)"
-	wait_for has_samples 100 cpu:1 comm:early
+	use_source perf
+	check_start_on_new_cpu
 }
 
 @test "sysctls that are set by hand take effect, and anyone can ask for a dump" {

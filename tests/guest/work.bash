@@ -28,7 +28,7 @@ finish() {
 
 # figure NAME: from ./stats.
 figure() {
-	awk -v name="$1" '$1 == name { value = $2 } END { print value == "" ? 0 : value }' stats
+	[[ $'\n'$(<stats) =~ $'\n'"$1 "([^[:space:]]+) ]] && echo "${BASH_REMATCH[1]}" || echo 0
 }
 
 # Loads the driver, stresses it with forks and CPU hotplug, kills the daemon, and unloads it.

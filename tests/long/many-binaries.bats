@@ -20,7 +20,7 @@ load copies
 	opcontrol --dump
 	assert_between "$(awk '/^RssAnon/ { print $2 }' "/proc/$(<session/lock)/status")" 1 62500
 	opcontrol --shutdown
-	assert_equal "$(stat_of lost --session-dir=session)" 0
+	assert_none_lost --session-dir=session
 	assert_at_least "$(share_of '^huge;_start;.*;main;run;among_many' --session-dir=session comm:huge)" 90
 	assert_at_least "$(share_of '^last;_start;.*;main;run;last_of_all' --session-dir=session comm:last)" 90
 	assert_at_least "$(share_of ';_start;.*;main;run;deep' --session-dir=session --focus='^deep$')" 99

@@ -5,7 +5,7 @@ load copies
 
 # Prints the daemon's memory in KB, not counting its rings, and the number of its descriptors.
 usage() {
-	echo "$(awk '/^[0-9a-f]+-/ { ring = /perf_event/ } /^Rss:/ && !ring { kb += $2 } END { print kb }' \
+	echo "$(awk '/^[0-9a-f]+-/ { ring = /perf_event|bpf-map/ } /^Rss:/ && !ring { kb += $2 } END { print kb }' \
 		"/proc/$1/smaps") $(find "/proc/$1/fd" -mindepth 1 | wc -l)"
 }
 
@@ -35,6 +35,6 @@ peak() {
 	assert_between "$(peak 1 1 $i)" 1 62500
 	assert_between "$(peak 1 $((i / 2)) $i)" 1 $(($(peak 1 1 $((i / 2))) * 5 / 4))
 	assert_between "$(peak 2 $((i / 2)) $i)" 1 $(($(peak 2 1 $((i / 2))) * 5 / 4))
-	assert_equal "$(stat_of lost --session-dir=session)" 0
+	assert_none_lost --session-dir=session
 	assert_at_least "$(share_of '^[^;]*;[^[]' --session-dir=session)" 99
 }
