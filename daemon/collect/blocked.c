@@ -92,6 +92,12 @@ static op_must_check struct op_error *list_cgroup(char *dir, struct op_ids *tids
 	return err;
 }
 
+static bool is_foreign(uint32_t tgid)
+{
+	return readlink(op_short_path("/proc/%u/cwd", tgid), (char[1]){ 0 }, 1) < 0 &&
+	       errno == EACCES;
+}
+
 /* The collector knows just the processes that the source follows, even those that were orphaned. */
 static op_must_check struct op_error *list_processes(const struct op_collector *c,
 						     struct op_ids *tgids)
@@ -105,6 +111,8 @@ static op_must_check struct op_error *list_processes(const struct op_collector *
 			OP_TRY(op_vec_push(tgids, thread->process->tgid));
 	}
 	op_ids_sort_unique(tgids);
+	/* No source can attach to such a process, so the end of its wait would never be seen. */
+	op_vec_keep(tgid, tgids, !is_foreign(*tgid));
 	return NULL;
 }
 

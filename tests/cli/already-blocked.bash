@@ -10,7 +10,7 @@ all_asleep() {
 start_stuck() {
 	background ./stuck "$@"
 	STUCK=$!
-	wait_for all_asleep $STUCK 4
+	wait_for all_asleep "$STUCK" 4
 }
 
 switches_of() {
@@ -38,15 +38,15 @@ recorded_time() {
 check_already_blocked() {
 	local kernel=';.*_\[k\];\[sleep\] ' before woken
 
-	before=$(switches_of $STUCK)
+	before=$(switches_of "$STUCK")
 	opcontrol --session-dir="$PWD/session" --off-cpu "$@" --start
 	wait_for has_waited "^stuck;_start;.*;main;before_signal$kernel" 200000
 	wait_for has_waited "^stuck;[^;]*clone[^;]*;start_thread;in_epoll;epoll_wait$kernel" 200000
 	wait_for has_waited ";start_thread;in_mutex;.*futex.*\[sleep\] " 200000
-	assert_equal "$(switches_of $STUCK)" "$before"
+	assert_equal "$(switches_of "$STUCK")" "$before"
 
 	# A wait that was found must end with the thread's next switch in.
-	kill -USR1 $STUCK
+	kill -USR1 "$STUCK"
 	wait_for has_waited ';main;after_signal;' 100000
 	woken=$(time_under ';before_signal;')
 	wait_for has_waited ';main;after_signal;' $(($(time_under ';after_signal;') + 200000))

@@ -16,20 +16,20 @@ attach() {
 
 @test "perf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
 	start_stuck
-	check_already_blocked --source=perf --pid=$STUCK
+	check_already_blocked --source=perf --pid="$STUCK"
 }
 
 @test "bpf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
 	start_stuck
-	check_already_blocked --source=bpf --pid=$STUCK
+	check_already_blocked --source=bpf --pid="$STUCK"
 }
 
 @test "a 32-bit program that is stopped gets its stacks" {
 	compile stuck -m32
 	start_stuck
-	kill -STOP $STUCK
+	kill -STOP "$STUCK"
 	wait_for grep -q '^State:.T' "/proc/$STUCK/status"
-	attach --pid=$STUCK
+	attach --pid="$STUCK"
 	wait_for has_waited '^stuck;_start;.*;main;before_signal;.*get_signal_\[k\].*\[sleep\] ' 100000
 	wait_for has_waited ';above_big_frame;in_big_frame;' 100000
 }
@@ -49,10 +49,10 @@ attach() {
 @test "threads that stay blocked while switches are lost are found again" {
 	compile waits
 	start_stuck taskset -c 0 sh -c './waits pipe 15000; touch done'
-	attach --source=perf --pid=$STUCK
+	attach --source=perf --pid="$STUCK"
 	wait_for has_waited ';in_mutex;' 1
 	kill -STOP "$(<session/lock)"
-	kill -USR1 $STUCK
+	kill -USR1 "$STUCK"
 	wait_for test -e "done"
 	kill -CONT "$(<session/lock)"
 	wait_for has_waited ';main;after_signal;' 100000
@@ -64,16 +64,34 @@ attach() {
 @test "without BPF, user frames come from /proc, and end where a register is missing" {
 	start_stuck
 	run -0 setpriv --bounding-set=-bpf,-sys_admin opcontrol --session-dir="$PWD/session" --off-cpu \
-		--pid=$STUCK --start
+		--pid="$STUCK" --start
 	assert_contains "$output" 'will lack their kernel frames'
 	wait_for has_waited '^stuck;_start;.*;main;before_signal;[^;]*;\[sleep\] ' 100000
 	wait_for has_waited ';in_big_frame;pause;\[sleep\] ' 100000
 	assert_equal "$(time_under ';in_big_frame;')" "$(time_under '^stuck;\[truncated\];in_big_frame;')"
 }
 
-has_copied_all() {
-	grep -qx 'Threads:.2' "/proc/$(<session/lock)/status" && sleep 0.3 &&
-		grep -qx 'Threads:.2' "/proc/$(<session/lock)/status"
+@test "perf: long waits get their stacks though too many began at once for the ring" {
+	compile deep-threads
+	background ./deep-threads 300 500 alike late
+	crowd=$!
+	wait_for test -e ready
+	attach --source=perf --pid=$crowd
+	kill -STOP "$(<session/lock)"
+	touch go
+	wait_for bash -c "[ \$(cat /proc/$crowd/task/*/wchan | grep -o pause | wc -l) = 301 ]"
+	kill -CONT "$(<session/lock)"
+	wait_for all_are_under_park
+}
+
+all_are_under_park() {
+	opcontrol --reset && sleep 0.1 && has_waited . 1 &&
+		[ "$(time_under ';member;.*;park;')" -gt $(($(time_under .) * 99 / 100)) ]
+}
+
+has_all_stacks() {
+	sleep 1 && opcontrol --dump && opreport --session-dir=session --stats event:OFF_CPU >stats &&
+		[ "$(awk '$1 == "stacks_complete" { print $2 }' stats)" -ge 5001 ]
 }
 
 @test "5,000 threads with 900 unlike frames each get their stacks in under 64 MB" {
@@ -82,11 +100,7 @@ has_copied_all() {
 	background ./deep-threads 5000 900 unlike
 	wait_for all_asleep $! 5001
 	attach --pid=$!
-	wait_for has_copied_all
-	opcontrol --dump
+	wait_for has_all_stacks
 	assert_between "$(awk '/^VmHWM/ { print $2 }' "/proc/$(<session/lock)/status")" 1 62500
-	kill -KILL "$(<session/lock)"
-	opreport --session-dir=session --stats event:OFF_CPU >stats
 	grep -qx 'switches_lost 0' stats
-	assert_at_least "$(awk '$1 == "stacks_complete" { print $2 }' stats)" 5001
 }

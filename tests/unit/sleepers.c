@@ -40,7 +40,7 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *to, unsigned long n_to,
 
 static struct child start_child(void)
 {
-	int ask[2], answer[2];
+	int ask[2] = { 0 }, answer[2] = { 0 };
 	char byte;
 
 	assert_false(pipe(ask) || pipe(answer));
@@ -117,9 +117,10 @@ static void expect_only_copy_of(const struct child *child)
 	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
 	struct op_sleepers copied = { 0 };
 
-	while (!copied.first && op_clock_ns(CLOCK_MONOTONIC) < deadline)
+	while (!copied.first) {
+		assert_true(op_clock_ns(CLOCK_MONOTONIC) < deadline);
 		take_some(&copied);
-	assert_non_null(copied.first);
+	}
 	assert_ptr_equal(copied.first, copied.last);
 	assert_int_equal(copied.first->record.tid, child->pid);
 	assert_true(copied.first->record.sample.stack.size[0] > 0);

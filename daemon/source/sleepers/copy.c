@@ -137,7 +137,7 @@ bool op_sleeper_copy_stack(const struct op_sleeper_memory *memory,
 	uint32_t tid = sleeper->record.tid;
 
 	sleeper->copy_bytes = (OP_ENTRY_MAX_LINKS + words) * sizeof(uint64_t) + size;
-	sleeper->copy = malloc(sleeper->copy_bytes);
+	sleeper->copy = calloc(1, sleeper->copy_bytes);
 	if (!sleeper->copy)
 		return false;
 
