@@ -30,14 +30,14 @@ static __always_inline __u32 tgid_of(const struct task_struct *task)
 
 static __always_inline bool is_followed(const struct task_struct *task)
 {
-	return !constants.by_process || has_bit(control.followed, tgid_of(task));
+	return !constants.by_process || has_id(OP_BPF_FOLLOWED, tgid_of(task));
 }
 
 static __always_inline void follow_fork(const struct task_struct *parent,
 					const struct task_struct *child)
 {
 	if (constants.by_process && child->pid == child->tgid)
-		assign_bit(control.followed, tgid_of(child), is_followed(parent));
+		assign_id(OP_BPF_FOLLOWED, tgid_of(child), is_followed(parent));
 }
 
 __noinline int current_is_wanted(void)

@@ -134,6 +134,7 @@ static op_must_check struct op_error *share(struct op_bpf_programs *programs)
 	struct op_bpf *bpf = &programs->bpf;
 
 	OP_TRY(op_bpf_share(bpf, ".bss", (void **)&programs->control));
+	OP_TRY(op_bpf_share(bpf, "op_id_sets", (void **)&programs->id_sets));
 	for (int kind = 0; kind < OP_BPF_RING_KINDS; kind++)
 		if (uses_ring(&programs->constants, kind))
 			OP_TRY(op_bpf_share(bpf, ring_maps[kind], (void **)&programs->rings[kind]));
@@ -163,7 +164,7 @@ static op_must_check struct op_error *follow_processes(struct op_bpf_programs *p
 		if (!round && !tgids.n)
 			return op_target_missing(settings);
 		op_vec_each(tgid, &tgids)
-			more |= set_bit(programs->control->followed, *tgid);
+			more |= set_bit(programs->id_sets[OP_BPF_FOLLOWED].bits, *tgid);
 	}
 	return NULL;
 }
@@ -223,7 +224,7 @@ void op_bpf_programs_count_ticks(struct op_bpf_programs *programs, uint32_t divi
 
 bool op_bpf_programs_follow(const struct op_bpf_programs *programs, uint32_t tgid)
 {
-	const __u64 *word = &programs->control->followed[tgid / 64 % OP_BPF_ID_WORDS];
+	const __u64 *word = &programs->id_sets[OP_BPF_FOLLOWED].bits[tgid / 64 % OP_BPF_ID_WORDS];
 
 	return !programs->constants.by_process ||
 	       __atomic_load_n(word, __ATOMIC_RELAXED) >> tgid % 64 & 1;
@@ -231,5 +232,5 @@ bool op_bpf_programs_follow(const struct op_bpf_programs *programs, uint32_t tgi
 
 void op_bpf_programs_watch(struct op_bpf_programs *programs, uint32_t tid)
 {
-	set_bit(programs->control->switched_out, tid);
+	set_bit(programs->id_sets[OP_BPF_SWITCHED_OUT].bits, tid);
 }

@@ -12,6 +12,7 @@ struct op_bpf_programs {
 	struct op_bpf bpf;
 	struct op_bpf_constants constants;
 	struct op_bpf_control *control;
+	struct op_bpf_ids *id_sets; /* indexed by enum op_bpf_id_set */
 	uint8_t *rings[OP_BPF_RING_KINDS]; /* NULL for a kind that is not used */
 	uint32_t n_cpus; /* one more than the highest that is present */
 	struct ring_buffer *doorbell;

@@ -97,19 +97,19 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		return;
 	__builtin_memset(&regs, 0, sizeof(regs));
 	if (record_current(context, ring, OP_BPF_SWITCHES, &head, &regs))
-		assign_bit(control.switched_out, tid_of(task), true);
+		assign_id(OP_BPF_SWITCHED_OUT, tid_of(task), true);
 }
 
 static __always_inline void switch_in(const struct task_struct *task)
 {
 	__u32 tid = tid_of(task);
 
-	if (!has_bit(control.switched_out, tid))
+	if (!has_id(OP_BPF_SWITCHED_OUT, tid))
 		return;
 
 	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
 
-	assign_bit(control.switched_out, tid, false);
+	assign_id(OP_BPF_SWITCHED_OUT, tid, false);
 	if (!tid || !ring || !ring_reserve(ring, OP_BPF_SWITCHES, sizeof(struct op_entry)))
 		return;
 	*entry_of(ring, OP_BPF_SWITCHES) = (struct op_entry){

@@ -38,7 +38,6 @@ struct op_bpf_constants {
 	__u8 by_process, by_cgroup, has_timer, off_cpu, go_stacks;
 };
 
-/* IDs are those of the daemon's pid namespace. */
 struct op_bpf_control {
 	__u32 paused, awaiting_exec;
 	__u32 slow_down;
@@ -46,10 +45,18 @@ struct op_bpf_control {
 	__u64 cgroup;
 	/* When the timers were last started or changed, and their periods; 0 while they stand. */
 	__u64 ticking_since, periods[OP_BPF_EVENTS];
-	/* Every fork sets or clears the bit of its child, so an exit need not clear it. */
-	__u64 followed[OP_BPF_ID_WORDS];
-	/* The threads whose next switch in is to be recorded. */
-	__u64 switched_out[OP_BPF_ID_WORDS];
+};
+
+enum op_bpf_id_set {
+	/* Processes. Every fork sets or clears the bit of its child, so an exit need not clear it. */
+	OP_BPF_FOLLOWED,
+	OP_BPF_SWITCHED_OUT, /* the threads whose next switch in is to be recorded */
+	OP_BPF_ID_SETS
+};
+
+/* IDs are those of the daemon's pid namespace. */
+struct op_bpf_ids {
+	__u64 bits[OP_BPF_ID_WORDS];
 };
 
 /* What one CPU knows of the samples that are due from one event. */

@@ -9,22 +9,40 @@
 const volatile struct op_bpf_constants constants;
 volatile struct op_bpf_control control;
 
-static __always_inline volatile __u64 *word_of(volatile __u64 *bits, __u32 id)
+/*
+ * These are not variables, which libbpf fills in by a map update. One of this size would keep
+ * every other profiler's sampler off the CPU for long enough to cost it ticks.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, OP_BPF_ID_SETS);
+	__type(key, __u32);
+	__type(value, struct op_bpf_ids);
+} op_id_sets SEC(".maps");
+
+static __always_inline __u64 *word_of(__u32 set, __u32 id)
 {
-	return &bits[id / 64 % OP_BPF_ID_WORDS];
+	struct op_bpf_ids *ids = bpf_map_lookup_elem(&op_id_sets, &set);
+
+	return ids ? &ids->bits[id / 64 % OP_BPF_ID_WORDS] : NULL;
 }
 
-static __always_inline bool has_bit(volatile __u64 *bits, __u32 id)
+static __always_inline bool has_id(enum op_bpf_id_set set, __u32 id)
 {
-	return *word_of(bits, id) >> id % 64 & 1;
+	const volatile __u64 *word = word_of(set, id);
+
+	return word && *word >> id % 64 & 1;
 }
 
-static __always_inline void assign_bit(volatile __u64 *bits, __u32 id, bool value)
+static __always_inline void assign_id(enum op_bpf_id_set set, __u32 id, bool member)
 {
-	if (value)
-		__sync_fetch_and_or(word_of(bits, id), 1ULL << id % 64);
-	else
-		__sync_fetch_and_and(word_of(bits, id), ~(1ULL << id % 64));
+	__u64 *word = word_of(set, id);
+
+	if (word && member)
+		__sync_fetch_and_or(word, 1ULL << id % 64);
+	else if (word)
+		__sync_fetch_and_and(word, ~(1ULL << id % 64));
 }
 
 #endif
