@@ -9,7 +9,8 @@ load helpers
 	run -0 operf true
 	run -7 operf sh -c 'exit 7'
 	run -139 operf sh -c 'ulimit -c 0; i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; kill -SEGV $$'
-	assert_matches "${lines[-1]}" '^operf: [0-9]+ samples, .* 0 lost; next: opreport -l$'
+	assert_matches "${lines[-1]}" '^operf: [0-9]+ samples, .* [0-9]+ lost; next: opreport -l$'
+	assert_none_lost
 	before=$(stat_of samples)
 	assert_at_least "$before" 5
 	run -127 operf ./missing

@@ -142,12 +142,14 @@ stat_of() {
 }
 
 # assert_none_lost [OPREPORT_ARGUMENT...]: only the BPF source counts the ticks that never came, as
-# when a host stalls its guest. Those are no fault of the daemon's.
+# while another test updates a BPF map. Those are no fault of the daemon's.
 assert_none_lost() {
 	local missed=0
 
 	[ "$(stat_of source "$@")" != bpf ] || missed=$(stat_of lost_other "$@")
-	assert_equal "$(stat_of lost "$@")" "$missed"
+	assert_equal "$(stat_of lost "$@")" "$missed" || return
+	# Only an emulated CPU stalls for much of its time.
+	[ -n "${OPROF_KERNEL-}" ] || assert_between "$missed" 0 $(($(stat_of samples "$@") / 20 + 20))
 }
 
 # share_of REGEX [OPREPORT_ARGUMENT...]: the percentage of samples whose folded stack, without

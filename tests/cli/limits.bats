@@ -26,7 +26,7 @@ lowest_limit() {
 	refuses 'ulimit -n' with_files $((limit - 1)) operf true
 	# shellcheck disable=SC2016
 	with_files "$limit" operf sh -c 'for i in $(seq 60); do ./copy$i 10; done'
-	assert_equal "$(stat_of lost)" 0
+	assert_none_lost
 	assert_at_least "$(stat_of samples 'comm:copy*')" 400
 	assert_at_least "$(share_of ';main;work;' 'comm:copy*')" 70
 }

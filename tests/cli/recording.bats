@@ -22,7 +22,7 @@ has_samples() {
 	compile split
 	operf ./split 1000 2 >cpu_ms
 	assert_split
-	assert_equal "$(stat_of lost)" 0
+	assert_none_lost
 	assert_at_least "$(share_of '^split;(_start|clone3?|__clone3?|libc[^;]*);')" 99
 	assert_near "$(stat_of samples)" "$(<cpu_ms)" 300
 }
