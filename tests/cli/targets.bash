@@ -10,12 +10,12 @@ attach() {
 	grep -q 'Profiler started' said || fail "$(<said)"
 }
 
-# check_forks_while_attaching OPERF_ARGUMENT...
+# check_forks_while_attaching OPERF_ARGUMENT...: FORKS bounds the children of each of two threads.
 check_forks_while_attaching() {
 	local target
 
 	rm -rf oprofile_data forks.out
-	background ./forks oprofile_data/lock >forks.out
+	background ./forks oprofile_data/lock "${FORKS-16}" >forks.out
 	target=$!
 	wait_for grep -qs ready forks.out
 	attach -e PAGE_FAULTS:1 --no-callgraph --pid $target "$@"

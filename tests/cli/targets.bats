@@ -52,7 +52,7 @@ sampled() {
 @test "each child that starts during the attach is recorded, and once" {
 	compile forks
 	for source in auto perf perf perf; do
-		check_forks_while_attaching --source=$source
+		FORKS=150 check_forks_while_attaching --source=$source
 	done
 }
 

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * forks FILE
+ * forks FILE [MOST]
  *
  * Prints "ready". From when FILE exists until SIGUSR1, two threads fork without a pause, and each
  * fork is slow. Then every child takes exactly ten page faults in touch(), under a name of its
- * own. Prints the number of children when they have ended.
+ * own. Prints the number of children when they have ended. Each thread makes at most MOST, or 4.
  */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -17,12 +18,12 @@
 enum {
 	PAGE = 4096,
 	BALLAST = 48 << 20,
-	FAULTS = 10,
-	CHILDREN_MAX = 150 /* of each thread */
+	FAULTS = 10
 };
 
 static volatile sig_atomic_t stop;
 static int gate[2];
+static long most = 4;
 
 static void on_signal(int number)
 {
@@ -58,7 +59,7 @@ static _Noreturn void child(void)
 
 static void *fork_until_stopped(void *unused)
 {
-	for (int n = 0; n < CHILDREN_MAX && (!stop || !n); n++)
+	for (int n = 0; n < most && (!stop || !n); n++)
 		if (!_Fork())
 			child();
 	while (!stop)
@@ -71,8 +72,10 @@ int main(int argc, char **argv)
 	pthread_t other;
 	int children = 0;
 
-	if (argc != 2 || pipe(gate) < 0)
+	if (argc < 2 || pipe(gate) < 0)
 		return 2;
+	if (argc > 2)
+		most = strtol(argv[2], NULL, 10);
 	signal(SIGUSR1, on_signal);
 	touch(fresh_pages(BALLAST), BALLAST / PAGE);
 	puts("ready");
