@@ -224,6 +224,9 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 	if (thread->exited_at)
 		return NULL;
 	capture_sleeper(c, thread, &record);
+	/* A rule that needs a register which /proc does not show fails, but is not at fault. */
+	if (sleeper->word_size && c->scratch->labels.end == OP_END_BAD_RULE)
+		c->scratch->labels.end = OP_END_COPY;
 	return op_off_cpu_found(&c->off_cpu, c->scratch, &found, wants_copy);
 }
 

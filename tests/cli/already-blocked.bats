@@ -69,6 +69,7 @@ attach() {
 	wait_for has_waited '^stuck;_start;.*;main;before_signal;[^;]*;\[sleep\] ' 100000
 	wait_for has_waited ';in_big_frame;pause;\[sleep\] ' 100000
 	assert_equal "$(time_under ';in_big_frame;')" "$(time_under '^stuck;\[truncated\];in_big_frame;')"
+	assert_equal "$(stat_of truncated_bad_rule --session-dir=session event:OFF_CPU)" 0
 }
 
 @test "perf: long waits get their stacks though too many began at once for the ring" {

@@ -11,7 +11,7 @@ struct op_sleeper {
 	struct op_record record;
 	uint64_t asked_at; /* when the search that found it began */
 	uint64_t switches; /* how often it has left a CPU, which tells one wait from the next */
-	uint8_t word_size; /* if not 0, its registers are yet to be read from /proc */
+	uint8_t word_size; /* if not 0, its registers come from /proc, along with its stack */
 	void *copy; /* all that the record's user stack points to; NULL until that is copied */
 	size_t copy_bytes;
 	uint64_t kernel_chain[];
