@@ -3,9 +3,9 @@
 
 #include "libop/base/clock.h"
 
-/* Reading a process's clock visits all its threads, so many threads are polled less often. */
-#define POLL_EVERY_NS (15 * OP_NS_PER_MS)
-#define POLL_NS_PER_THREAD (OP_NS_PER_MS / 2)
+/* Reading a process's clock visits all its threads, so it gets one part in this many of the time. */
+#define POLL_TIME_PARTS 200
+#define POLL_MIN_NS (15 * OP_NS_PER_MS)
 
 /* A run with fewer samples is short. A process that lacks as many has time without samples. */
 #define FEW_PERIODS 4
@@ -167,10 +167,15 @@ static void poll_all(struct op_unsampled_tracker *t, const struct op_tasks *task
 
 void op_unsampled_poll(struct op_unsampled_tracker *t, const struct op_tasks *tasks, uint64_t now)
 {
-	if (now < t->polled_at + op_max(POLL_EVERY_NS, tasks->threads.n * POLL_NS_PER_THREAD))
+	if (!t->clock || now < t->poll_due)
 		return;
-	t->polled_at = now;
+
+	uint64_t before = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	poll_all(t, tasks);
+	t->poll_due =
+		now + op_max((op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * POLL_TIME_PARTS,
+			     POLL_MIN_NS);
 }
 
 void op_unsampled_pause(struct op_unsampled_tracker *t, const struct op_tasks *tasks, bool paused)

@@ -21,7 +21,7 @@ struct op_unsampled_tracker {
 	uint32_t event; /* the clock's index */
 	bool kernel_denied, paused;
 	struct op_map accounts; /* by tgid */
-	uint64_t polled_at;
+	uint64_t poll_due;
 	/* Of the whole run: the weight of its samples, the source's statistics and the applications. */
 	uint64_t weight;
 	struct op_profile totals;

@@ -90,7 +90,7 @@ uint64_t op_unsampled_ns(const struct op_coverage *c)
  */
 static bool may_be_in_short_tasks(const struct op_coverage *c, uint64_t unsampled)
 {
-	double periods = (double)c->stats->n[OP_STAT_TASKS_TIMED] * op_max(c->n_cpus / 2, 1U);
+	double periods = (double)c->stats->n[OP_STAT_TASKS_TIMED] * op_max(c->n_cpus, 2U) / 2;
 
 	return periods * period_ns(c) >= (double)unsampled / 4;
 }
@@ -108,6 +108,8 @@ static void put_apps(struct op_buffer *b, const struct op_coverage *c, uint64_t 
 		runs += (double)c->apps[i].runs;
 	}
 
+	/* The processes' clocks also run during an exit, so they can add up to more than the total. */
+	double scale = rest < 0 ? (double)unsampled / ((double)unsampled - rest) : 1;
 	double per_run = with_runs && runs && rest > 0 ? rest / runs : 0;
 
 	for (size_t i = 0; i < c->n_apps; i++)
@@ -128,8 +130,7 @@ static void put_apps(struct op_buffer *b, const struct op_coverage *c, uint64_t 
 			op_put_format(b, "%" PRIu64 " short run%s)", app->runs,
 				      app->runs == 1 ? "" : "s");
 		else
-			op_put_format(b, "%.2f s)",
-				      (double)op_min(app->ns, unsampled) / OP_NS_PER_S);
+			op_put_format(b, "%.2f s)", (double)app->ns * scale / OP_NS_PER_S);
 	}
 }
 

@@ -149,3 +149,10 @@ assert_parent_has_its_share() {
 	wait_for sh -c 'opcontrol --dump; opreport --session-dir=s 2>&1 |
 		grep -q "has no samples.* in children"'
 }
+
+@test "the applications never have more time without samples than there is" {
+	printf '%s\n' 'flags 32' 'target_cpu_ns 900000000' 'app /a' 'unsampled 600000000' 'app /b' \
+		'unsampled 300000000' '300 /app!f' | make_session
+	report >/dev/null
+	assert_contains "$(<warnings)" '(0.60 of 0.90 s), such as in a (0.40 s), b (0.20 s):'
+}

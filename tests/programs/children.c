@@ -116,6 +116,8 @@ int main(int argc, char **argv)
 	if (!strcmp(who, "brief")) {
 		for (int i = 0; i < SLICES; i++)
 			pthread_join(start(brief), NULL);
+		/* Its clock can only be read while it lives. */
+		usleep(500000);
 	} else if (!strcmp(who, "idle")) {
 		for (long n = strtol(argv[2], NULL, 10); n; n--)
 			start(idle);
