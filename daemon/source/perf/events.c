@@ -102,7 +102,9 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 						 const struct op_notices *notices)
 {
 	struct perf_event_attr *first = &events->plan.streams.v[0].attr;
-	uint32_t stack = first->sample_stack_user;
+	/* A source of probes alone copies a few bytes, for the return address. */
+	bool samples = events->plan.streams.v[0].kind == OP_PERF_SAMPLES;
+	uint32_t stack = samples ? first->sample_stack_user : 0;
 
 	if (stack && stack + 8 <= op_min(events->settings->stack_size ?: UINT32_MAX,
 					 (uint32_t)OP_PERF_STACK_MAX))
