@@ -63,13 +63,14 @@ check_budget() {
 	assert_between "$(total_of comm:split)" 2400 5000
 }
 
+# bats test_tags=long:6_12
 @test "module: blocked time has its stacks, and true totals" {
 	use_source module
 	check_sleeps 500 --frequency=250
 	check_rapid_switches 10000 --frequency=250
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1
 @test "bpf: blocked time has its stacks, and true totals" {
 	use_source bpf
 	check_sleeps 500 --frequency=250
@@ -160,7 +161,7 @@ check_budget() {
 	assert_at_least "$(awk '{ print int(100 * $6 / $1) }' took)" 10
 }
 
-# bats test_tags=long:6_1
+# bats test_tags=long:6_12
 @test "perf: blocked time has its stacks, and true totals" {
 	use_source perf
 	check_sleeps 500 --frequency=250
@@ -172,7 +173,7 @@ check_budget() {
 	check_switch_event
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1, long:6_12
 @test "perf: context switches are sampled while blocked time is recorded too" {
 	use_source perf
 	check_switch_event

@@ -36,6 +36,7 @@ has_nothing_new() {
 	assert_at_least "$(stat_of samples event:TIMER)" 1
 }
 
+# bats test_tags=long:6_12
 @test "kept plus lost is within 1% of the ticks due, with the daemon stopped and with BPF busy" {
 	opcontrol --frequency=250 --buffer-size=16384 --start-daemon
 	opcontrol --start
@@ -74,6 +75,7 @@ accounted() {
 	assert_lacks "$(opreport --format=folded)" bpf_busy
 }
 
+# bats test_tags=long:6_1
 @test "a daemon that is killed leaves no program, map, link or event" {
 	kernel_objects >before
 	opcontrol --frequency=100 --off-cpu --start

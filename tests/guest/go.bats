@@ -8,7 +8,7 @@ load work
 check_system_stack() {
 	prebuilt mixed-go
 	opcontrol --frequency=250 --buffer-size=1048576 --start
-	sh -c './mixed-go 1200; true'
+	sh -c './mixed-go 2000; true'
 	finish
 	assert_equal "$(figure source)" "$1"
 	assert_at_least "$(percent_in folded '^mixed-go;runtime.goexit.*;main.inC;.*spin_in_c' '^mixed-go;.*spin_in_c')" 95

@@ -93,7 +93,7 @@ check_hidden_addresses() {
 	assert_equal "$(grep -o '[^;]*_\[k\]' <<<"$output" | sort -u | wc -l)" 1
 }
 
-# bats test_tags=long:6_1
+# bats test_tags=long:6_1, long:6_12
 @test "bpf: hidden kernel addresses fall in one bucket with one warning, and user stacks stay" {
 	use_source bpf
 	check_hidden_addresses

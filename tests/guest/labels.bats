@@ -20,6 +20,7 @@ in_cgroup() {
 	rmdir "$ROOT/$1"
 }
 
+# bats test_tags=long:6_1
 @test "a cgroup that is gone before its samples are counted still labels them" {
 	for source in perf bpf module; do
 		use_source $source
@@ -36,6 +37,7 @@ in_cgroup() {
 	done
 }
 
+# bats test_tags=long:6_12
 @test "a daemon in a cgroup namespace labels the containers outside it, whichever root is mounted" {
 	background in_cgroup "system.slice/docker-$ID.scope" sh -c 'echo $$ >pid; exec ./split 600000'
 	wait_for test -s pid

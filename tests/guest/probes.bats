@@ -129,6 +129,7 @@ check_refusals() {
 	none_left
 }
 
+# bats test_tags=long:6_12
 @test "module: calls are counted exactly, with their callers" {
 	use_source module
 	check_counts
@@ -140,7 +141,7 @@ check_refusals() {
 	check_counts
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1, long:6_12
 @test "perf: calls are counted exactly, with their callers" {
 	use_source perf
 	check_counts
@@ -154,7 +155,7 @@ check_refusals() {
 	check_forks_while_attaching
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1, long:6_12
 @test "bpf: every process of a target is probed and sampled, whenever it started" {
 	use_source bpf
 	check_several_processes
@@ -162,12 +163,13 @@ check_refusals() {
 	check_forks_while_attaching
 }
 
-# bats test_tags=long:6_1, long:6_12
+# bats test_tags=long:6_12
 @test "perf: every process of a target is probed, whenever it started" {
 	use_source perf
 	check_several_processes
 }
 
+# bats test_tags=long:6_1
 @test "module: a child process keeps its probes when one of its threads ends" {
 	use_source module
 	check_survivors
@@ -179,7 +181,7 @@ check_refusals() {
 	check_survivors
 }
 
-# bats test_tags=long:6_1
+# bats test_tags=long:6_12
 @test "perf: a child process keeps its probes when one of its threads ends" {
 	use_source perf
 	check_survivors
@@ -191,13 +193,13 @@ check_refusals() {
 	check_times
 }
 
-# bats test_tags=long:6_1
+# bats test_tags=long:6_1, long:6_12
 @test "bpf: sleeps, tail calls and recursion are timed" {
 	use_source bpf
 	check_times
 }
 
-# bats test_tags=long:6_1, long:6_12
+# bats test_tags=long:6_1
 @test "perf: sleeps, tail calls and recursion are timed" {
 	use_source perf
 	check_times
@@ -233,7 +235,7 @@ check_refusals() {
 	check_stacks_inside
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1, long:6_12
 @test "perf: samples inside a probed function have complete stacks" {
 	use_source perf
 	check_stacks_inside

@@ -177,19 +177,21 @@ check_reused_pid() {
 	assert_equal "$(stat_of samples comm:work32 "$PWD/work64") $(stat_of samples comm:work64 "$PWD/work32")" '0 0'
 }
 
+# bats test_tags=long:6_1
 @test "module: shares are true, and stacks complete at either word size and across 100 KB" {
 	use_source module
 	check_shares_and_stacks module
 	assert_at_least "$(percent_in folded '^frame;_start;.*;big_frame;above_frame' '^frame;.*above_frame')" 99
 }
 
+# bats test_tags=long:6_12
 @test "bpf: shares are true, and stacks complete at either word size and across 100 KB" {
 	use_source bpf
 	check_shares_and_stacks bpf
 	assert_at_least "$(percent_in folded '^frame;_start;.*;big_frame;above_frame' '^frame;.*above_frame')" 99
 }
 
-# bats test_tags=long:6_12
+# bats test_tags=long:6_1
 @test "perf: shares are true, and stacks complete at either word size, or marked" {
 	use_source perf
 	check_shares_and_stacks perf
@@ -259,7 +261,7 @@ check_reused_pid() {
 	done
 }
 
-# bats test_tags=long:6_1
+# bats test_tags=long:6_1, long:6_12
 @test "bpf: a CPU that the daemon finds half-way through coming up is sampled" {
 	use_source bpf
 	check_cpu_half_up
@@ -313,6 +315,16 @@ check_reused_pid() {
 	check_start_on_new_cpu
 }
 
+# Before Linux 6.12 the daemon cures this with anchors, which the host's kernel may never need.
+# bats test_tags=long:6_12
+@test "perf: a thread that starts short children keeps its samples" {
+	use_source perf
+	prebuilt children
+	operf --frequency=250 taskset -c 0 ./children grandchild thread
+	assert_between "$(share_of ';between_children' --focus='^(between_children|alone)$')" 30 70
+}
+
+# bats test_tags=long:6_1
 @test "sysctls that are set by hand take effect, and anyone can ask for a dump" {
 	opcontrol --init
 	echo 3 >"$SYSCTL/backtrace_depth"
