@@ -64,7 +64,7 @@ void op_survivors_warn(struct op_daemon *d, int client)
 
 		op_put_format(&cure, "%s%u", i ? "," : "", roots.v[i]);
 		if (i < NAMED_MAX && op_read_thread_status(roots.v[i], roots.v[i], &status))
-			op_put_between(&text, i ? ", " : ": ", status.comm, "");
+			op_put_format(&text, "%s%s", i ? ", " : ": ", status.comm);
 	}
 	op_put_text(&text, tgids.n > op_min(roots.n, (size_t)NAMED_MAX) ? " and others" : "");
 	op_put_text(&cure, roots.n > IDS_MAX ? " and the others" : "");
