@@ -99,6 +99,41 @@ make_server_session() {
 	done | xargs)" '4 4 6 5'
 }
 
+@test "a static pod is selected by its hash, and the UID of its mirror gets that advice" {
+	make_session <<-END
+		cgroup /kubepods.slice/kubepods-pod${ID:0:32}.slice/cri-containerd-$ID.scope
+		5 /bin/etcd!main
+	END
+	assert_equal "$(stat_of samples "pod:${ID:0:32}")" 5
+	refuses kubernetes.io/config.hash opreport pod:$POD
+}
+
+@test "odd bytes in the name of a process, its thread, its unit and its arguments stay text" {
+	odd='a\x0a"\xff\x1b[2J'
+	make_session <<-END
+		flags 387
+		started_as 1$odd
+		comm 2$odd
+		cgroup /system.slice/3$odd.service
+		pid 700
+		command_line 4$odd
+		5 /app!main
+	END
+	assert_equal "$(report --processes | cut -d' ' -f6-)" "1$odd app 3$odd.service 4$odd"
+	assert_equal "$(report --threads)" "5 100.000 2$odd 1$odd app"
+	assert_equal "$(processes '.[0] | [.started_as, .unit, .command_line] | join(" ")')" \
+		"1$odd 3$odd.service 4$odd"
+	assert_equal "$(opreport --threads --format=json | jq -r '.threads[0].name')" "2$odd"
+}
+
+@test "odd bytes in the name of a process that is left running are escaped once" {
+	ln -s "$(command -v sleep)" $'a\n\e'
+	operf sh -c '"./$0" 60 >/dev/null 2>&1 & echo $! >left
+		while grep -qx sh /proc/$!/comm; do :; done' $'a\n\e' 2>said 3>&-
+	kill "$(<left)"
+	assert_contains "$(<said)" 'still running: a\x0a\x1b;'
+}
+
 @test "a session of an older release has its units, and says that it lacks processes" {
 	session=session:$TOP/tests/cli/released/1.0
 	assert_equal "$(stat_of samples "$session" unit:web host:web1 since:@1767225650)" 8
@@ -169,6 +204,8 @@ make_server_session() {
 	operf ./split 200 1 hunter2 >/dev/null
 	assert_lacks "$(stored)" hunter2
 	assert_equal "$(opreport --format=json | jq -r .command)" ./split
+	operf sh -c './split 100 1 hunter2 -XX:+PreserveFramePointer' >/dev/null
+	assert_equal "$(opreport --format=json | jq -r .command)" 'sh -XX:+PreserveFramePointer'
 	operf --command-lines sh -c './split 400 1 $0 "$(seq -s "" 5000)"' $'hunter2\e' >/dev/null
 	assert_contains "$(stored)" hunter2
 	assert_contains "$(report --processes split)" './split 400 1 hunter2\x1b 123456'
