@@ -165,6 +165,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/sleepers/finder.c daemon/source/sleepers/finder.h \
 	daemon/source/sleepers/iterator.c daemon/source/sleepers/iterator.h \
 	daemon/source/sleepers/proc.c daemon/source/sleepers/proc.h \
+	daemon/source/sleepers/proc_text.c daemon/source/sleepers/proc_text.h \
 	daemon/source/sleepers/sleeper.h \
 	daemon/write/noticeable.c daemon/write/noticeable.h daemon/write/process_info.c \
 	daemon/write/process_info.h \

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The finder of blocked threads, on child processes, with a read of their memory that misbehaves. */
+/*
+ * The finder of blocked threads, on child processes, with a read of their memory that misbehaves;
+ * and its parsers.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -14,6 +17,7 @@
 #include <sys/wait.h>
 
 #include "daemon/source/sleepers/finder.h"
+#include "daemon/source/sleepers/proc_text.h"
 #include "libop/base/clock.h"
 
 #define PATIENCE_NS (60 * OP_NS_PER_S)
@@ -159,9 +163,35 @@ static void the_stack_of_a_thread_that_ran_meanwhile_is_dropped(void **state)
 
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void files_in_proc_are_read_whatever_the_name(void **state)
+{
+	char inside[] = "1:cpu:/a\n0::/..b/c\n", outside[] = "0::/..\n";
+	struct op_proc_status status;
+	struct op_proc_stat stat;
+	struct op_regs regs;
+
+	assert_true(op_proc_parse_status("Name:\tTgid: 9\nState:\tS\nTgid:\t70\n"
+					 "voluntary_ctxt_switches:\t5\n"
+					 "nonvoluntary_ctxt_switches:\t2\n",
+					 &status));
+	assert_int_equal(status.tgid, 70);
+	assert_int_equal(status.switches, 7);
+	assert_true(op_proc_parse_stat("71 (a) 4 4 4) S 1 70 70 0 -1 64 0 0 0 0 0 0 0 0 20 0 2 0 9 "
+				       "9 9 9 9 9 4290000000 0 0 0 0 0 0 1 0 0 17 3 0",
+				       &stat));
+	assert_int_equal(stat.word_size, 4);
+	assert_int_equal(stat.cpu, 3);
+	assert_true(op_proc_parse_syscall("-1 0x7000 0x4010\n", 8, &regs));
+	assert_int_equal(regs.r[OP_REG_SP], 0x7000);
+	assert_false(op_proc_parse_syscall("running\n", 8, &regs));
+	assert_string_equal(op_proc_parse_cgroup(inside), "..b/c");
+	assert_null(op_proc_parse_cgroup(outside));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(files_in_proc_are_read_whatever_the_name),
 		RIGGED(a_process_that_blocks_the_read_holds_up_no_other),
 		RIGGED(the_stack_of_a_thread_that_ran_meanwhile_is_dropped),
 	};
