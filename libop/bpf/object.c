@@ -35,15 +35,25 @@ static int note_refusal(enum libbpf_print_level level, const char *format, va_li
 	return 0;
 }
 
+static const char *cure_of(int code)
+{
+	switch (code) {
+	case EPERM:
+		return "run as root, where bpf(2) is neither filtered nor locked down; or use "
+		       "--source=perf";
+	case EMFILE:
+		return "raise the limit with 'ulimit -n'";
+	case E2BIG:
+	case ENOMEM:
+		return "lower --stack-size or --cpu-buffer-size, or use --source=perf";
+	default:
+		return OLD_KERNEL_CURE;
+	}
+}
+
 static op_must_check struct op_error *kernel_error(int code, const char *what)
 {
-	return op_error_os(code,
-			   code == EPERM ?
-				   "run as root, where bpf(2) is neither filtered nor locked "
-				   "down; or use --source=perf" :
-			   code == EMFILE ? "raise the limit with 'ulimit -n'" :
-					    OLD_KERNEL_CURE,
-			   "cannot %s", what);
+	return op_error_os(code, cure_of(code), "cannot %s", what);
 }
 
 static unsigned long parse_version(const char *text)

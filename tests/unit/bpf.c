@@ -121,6 +121,36 @@ static void rings_always_hold_several_of_the_largest_stacks(void **state)
 	assert_int_equal(constants.stack_size, 32 << 10);
 }
 
+/* Before Linux 5.19, a ring and its slack must be under 4 MB, even if that ring is not used. */
+static void the_default_rings_shrink_to_fit_an_old_kernel(void **state)
+{
+	struct op_event timer = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_MS };
+	struct op_settings settings = { 0 };
+	const struct op_source_config config = { .settings = &settings,
+						 .events = &timer,
+						 .n_events = 1 };
+
+	for (int off_cpu = 0; off_cpu < 2; off_cpu++) {
+		struct op_bpf_constants constants = { .chain_max = OP_BPF_CHAIN_MAX,
+						      .off_cpu = off_cpu };
+		const uint32_t *sizes = constants.ring_size;
+
+		op_bpf_choose_sizes(&constants, &config, 1);
+		while (op_max(sizes[OP_BPF_SAMPLES], sizes[OP_BPF_SWITCHES]) >= 4 << 20)
+			assert_true(op_bpf_shrink_rings(&constants));
+		assert_int_equal(sizes[OP_BPF_SAMPLES], 2 << 20);
+	}
+}
+
+static void the_ring_of_switches_has_the_chosen_size(void **state)
+{
+	struct op_settings settings = { .cpu_buffer_size = 524288 };
+	struct op_bpf_constants constants = { .chain_max = OP_BPF_CHAIN_MAX, .off_cpu = true };
+
+	op_bpf_choose_sizes(&constants, &(struct op_source_config){ .settings = &settings }, 1);
+	assert_int_equal(constants.ring_size[OP_BPF_SWITCHES], 32 << 20);
+}
+
 /* One site blocks 100,000 times a second, and another ten times. */
 static void rationing_keeps_totals_and_rare_waits(void **state)
 {
@@ -155,6 +185,8 @@ int main(void)
 		cmocka_unit_test(brief_stalls_are_apart_and_long_ones_lost),
 		cmocka_unit_test(an_entry_that_runs_past_the_end_is_read_whole),
 		cmocka_unit_test(rings_always_hold_several_of_the_largest_stacks),
+		cmocka_unit_test(the_default_rings_shrink_to_fit_an_old_kernel),
+		cmocka_unit_test(the_ring_of_switches_has_the_chosen_size),
 		cmocka_unit_test(rationing_keeps_totals_and_rare_waits),
 	};
 

@@ -183,6 +183,7 @@ struct op_error *op_bpf_programs_load(struct op_bpf_programs *programs,
 	OP_TRY(op_bpf_check_user_reads(&system));
 	OP_TRY(choose_constants(programs, config));
 	OP_TRY(load_shrinking(programs));
+	op_bpf_warn_of_small_rings(&programs->constants, config);
 	OP_TRY(share(programs));
 	config->stack_size = programs->constants.stack_size;
 	programs->control->paused = true;

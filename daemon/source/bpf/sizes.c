@@ -32,16 +32,21 @@ static uint32_t ring_for_rate(const struct op_bpf_constants *constants, double h
 	return ring_of_at_least(op_max(size, (uint64_t)constants->stack_size * STACKS_IN_RING));
 }
 
+/* Returns 0 if the user has not chosen. */
+static uint64_t chosen_bytes(const struct op_settings *settings)
+{
+	return (uint64_t)(settings->cpu_buffer_size ?: settings->buffer_size) * OP_SLOT_SIZE;
+}
+
 static void apply_size_settings(struct op_bpf_constants *constants,
 				const struct op_source_config *config)
 {
 	const struct op_settings *settings = config->settings;
-	uint64_t entries = settings->cpu_buffer_size ?: settings->buffer_size;
 	uint64_t watershed = settings->buffer_watershed * OP_SLOT_SIZE;
 	uint32_t *size = &constants->ring_size[OP_BPF_SAMPLES];
 
-	if (entries)
-		*size = ring_of_at_least(entries * OP_SLOT_SIZE);
+	if (chosen_bytes(settings))
+		*size = ring_of_at_least(chosen_bytes(settings));
 	/* OProfile's watershed is the room that is left when the reader is woken. */
 	constants->watermark[OP_BPF_SAMPLES] =
 		watershed && watershed < *size ? *size - (uint32_t)watershed : *size / 4;
@@ -50,6 +55,17 @@ static void apply_size_settings(struct op_bpf_constants *constants,
 	constants->stack_size = *size / STACKS_IN_RING;
 	op_warnf(config->notices, ERANGE, "raise --cpu-buffer-size, or leave it out",
 		 "the buffers leave room for only %u bytes of each stack", constants->stack_size);
+}
+
+static uint32_t ring_for_switches(const struct op_bpf_constants *constants,
+				  const struct op_settings *settings, uint32_t n_cpus)
+{
+	/* The map is made even if it is not used, and an old kernel refuses a large one. */
+	if (!constants->off_cpu)
+		return RING_MIN;
+	if (chosen_bytes(settings))
+		return constants->ring_size[OP_BPF_SAMPLES];
+	return ring_for_rate(constants, SWITCHES_HZ, n_cpus) * (constants->chain_max ? 1 : 2);
 }
 
 void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_source_config *config,
@@ -64,22 +80,30 @@ void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_sou
 		constants->stack_size = config->settings->stack_size ?: OP_BPF_STACK_DEFAULT;
 	constants->ring_size[OP_BPF_SAMPLES] = ring_for_rate(constants, hz, n_cpus);
 	apply_size_settings(constants, config);
-	constants->ring_size[OP_BPF_SWITCHES] = ring_for_rate(constants, SWITCHES_HZ, n_cpus);
-	if (!constants->chain_max)
-		constants->ring_size[OP_BPF_SWITCHES] *= 2;
+	constants->ring_size[OP_BPF_SWITCHES] =
+		ring_for_switches(constants, config->settings, n_cpus);
 	constants->watermark[OP_BPF_SWITCHES] = constants->ring_size[OP_BPF_SWITCHES] / 4;
 }
 
 bool op_bpf_shrink_rings(struct op_bpf_constants *constants)
 {
 	const uint32_t *sizes = constants->ring_size;
-	int kind = constants->off_cpu && sizes[OP_BPF_SWITCHES] > sizes[OP_BPF_SAMPLES] ?
-			   OP_BPF_SWITCHES :
-			   OP_BPF_SAMPLES;
+	int kind =
+		sizes[OP_BPF_SWITCHES] > sizes[OP_BPF_SAMPLES] ? OP_BPF_SWITCHES : OP_BPF_SAMPLES;
 
 	if (sizes[kind] / 2 < op_max(constants->stack_size * STACKS_IN_RING, (uint32_t)RING_MIN))
 		return false;
 	constants->ring_size[kind] /= 2;
 	constants->watermark[kind] /= 2;
 	return true;
+}
+
+void op_bpf_warn_of_small_rings(const struct op_bpf_constants *constants,
+				const struct op_source_config *config)
+{
+	uint32_t size = constants->ring_size[OP_BPF_SAMPLES];
+
+	if (size < chosen_bytes(config->settings))
+		op_warnf(config->notices, ERANGE, "lower --cpu-buffer-size or --buffer-size",
+			 "each CPU's buffer can hold only %u entries", size / OP_SLOT_SIZE);
 }

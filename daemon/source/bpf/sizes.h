@@ -11,5 +11,8 @@ void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_sou
 			 uint32_t n_cpus);
 /* Halves the largest ring. Returns false if it would then hold too few of the largest entries. */
 bool op_bpf_shrink_rings(struct op_bpf_constants *constants);
+/* Says so if the rings have ended up smaller than the user asked. */
+void op_bpf_warn_of_small_rings(const struct op_bpf_constants *constants,
+				const struct op_source_config *config);
 
 #endif

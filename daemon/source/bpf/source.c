@@ -25,6 +25,8 @@ struct inner_source {
 	struct op_source *source; /* NULL if it is not needed */
 	struct op_settings settings; /* borrows its strings */
 	uint32_t first_lane;
+	/* For each lane, whether peek() has given its oldest record. The filter may change after. */
+	bool *is_shown;
 };
 
 struct bpf_source {
@@ -104,10 +106,11 @@ static const struct op_record *peek_inner(struct bpf_source *bpf, uint32_t index
 	uint32_t lane = index - inner->first_lane;
 	const struct op_record *record;
 
-	while ((record = source->ops->peek(source, lane)) &&
+	while ((record = source->ops->peek(source, lane)) && !inner->is_shown[lane] &&
 	       !(inner == &bpf->inner[CPUS] ? concerns_target(bpf, record) :
 					      concerns_probes(record)))
 		source->ops->pop(source, lane);
+	inner->is_shown[lane] = record;
 	return record;
 }
 
@@ -130,6 +133,7 @@ static void bpf_pop(struct op_source *source, uint32_t index)
 
 	if (index > bpf->lanes.n) {
 		inner->source->ops->pop(inner->source, index - inner->first_lane);
+		inner->is_shown[index - inner->first_lane] = false;
 	} else if (index) {
 		if (bpf->lanes.v[index - 1].kind == OP_BPF_SAMPLES)
 			op_stalls_earn(&bpf->stalls, tick_ns(bpf));
@@ -205,9 +209,11 @@ static void bpf_destroy(struct op_source *source)
 	struct bpf_source *bpf = bpf_of(source);
 
 	op_closep(&source->fd);
-	for (int i = 0; i < INNER_SOURCES; i++)
+	for (int i = 0; i < INNER_SOURCES; i++) {
 		if (bpf->inner[i].source)
 			bpf->inner[i].source->ops->destroy(bpf->inner[i].source);
+		free(bpf->inner[i].is_shown);
+	}
 	op_bpf_programs_close(&bpf->programs);
 	op_vec_deinit(&bpf->lanes);
 	free(bpf);
@@ -264,6 +270,8 @@ static op_must_check struct op_error *add_inner(struct bpf_source *bpf, struct i
 	config.settings = &inner->settings;
 	config.sampler = &bpf->programs.sampler;
 	OP_TRY(op_perf_source_create(&config, &inner->source));
+	inner->is_shown = calloc(inner->source->n_lanes, sizeof(*inner->is_shown));
+	OP_TRY_ALLOC(inner->is_shown);
 	inner->first_lane = bpf->base.n_lanes;
 	bpf->base.n_lanes += inner->source->n_lanes;
 	bpf->base.buffer_bytes += inner->source->buffer_bytes;
@@ -297,6 +305,9 @@ static op_must_check struct op_error *add_probes(struct bpf_source *bpf,
 
 	for (uint32_t i = 0; i < config.n_events; i++)
 		events[i] = config.events[config.n_events - 1];
+	if (config.settings->probe_stacks && config.settings->stack_size > OP_PERF_STACK_SIZE)
+		op_warnf(config.notices, ERANGE, "--source=module copies as much for a probe",
+			 "--stack-size applies to samples, but a probe copies at most 64K");
 	bpf->inner[PROBES].settings = *config.settings;
 	config.events = events;
 	return add_inner(bpf, &bpf->inner[PROBES], config);
