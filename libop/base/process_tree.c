@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/base/process_tree.h"
 
+#include <signal.h>
 #include <sys/pidfd.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/search.h"
 
@@ -102,12 +104,45 @@ struct op_error *op_process_set_add(struct op_process_set *set, const struct op_
 	return NULL;
 }
 
+struct op_error *op_process_set_add_descendants(struct op_process_set *set, uint32_t child)
+{
+	const struct op_ids root = { .v = &child, .n = 1 };
+	op_auto_vec struct op_ids tree = { 0 };
+	struct op_task_stat stat;
+	uint64_t listed =
+		op_clock_ns(CLOCK_BOOTTIME) / (OP_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+
+	OP_TRY(op_process_tree(&root, &tree));
+	op_ids_sort_unique(&tree);
+	/* An ID may have passed to a stranger, who is then younger than the list. */
+	op_vec_each(tgid, &tree)
+		if (*tgid != child && op_task_stat_read(*tgid, &stat) &&
+		    (stat.started < listed || op_ids_has(&tree, stat.parent)))
+			OP_TRY(op_vec_push(set,
+					   (struct op_process_identity){ *tgid, stat.started }));
+	return NULL;
+}
+
 static bool still_lives(const struct op_process_identity *process)
 {
 	struct op_task_stat stat;
 
 	return op_task_stat_read(process->tgid, &stat) && stat.started == process->started &&
 	       op_process_lives(&stat);
+}
+
+void op_process_set_signal(const struct op_process_set *set, int signal)
+{
+	op_vec_each(process, set) {
+		op_auto_close int pidfd = pidfd_open((pid_t)process->tgid, 0);
+
+		if (!still_lives(process))
+			continue;
+		if (pidfd >= 0)
+			pidfd_send_signal(pidfd, signal, NULL, 0);
+		else
+			kill((pid_t)process->tgid, signal);
+	}
 }
 
 void op_process_set_prune(struct op_process_set *set)

@@ -39,6 +39,11 @@ struct op_process_set {
 /* Adds those of @tgids that live, except the caller. */
 op_must_check struct op_error *op_process_set_add(struct op_process_set *set,
 						  const struct op_ids *tgids);
+/* Adds the descendants of @child, which must be the caller's and not yet reaped. */
+op_must_check struct op_error *op_process_set_add_descendants(struct op_process_set *set,
+							      uint32_t child);
+/* Sends @signal to those that live, and to no later holder of their IDs. */
+void op_process_set_signal(const struct op_process_set *set, int signal);
 /* Removes those that have ended. */
 void op_process_set_prune(struct op_process_set *set);
 /*

@@ -241,21 +241,20 @@ struct op_error *op_target_wait(struct op_target *t, const struct pollfd *others
 
 void op_target_terminate(struct op_target *t)
 {
-	const struct op_ids command = { .v = &(uint32_t){ (uint32_t)t->pid }, .n = 1 };
+	/* A stopped process acts on SIGTERM only once it is continued. */
+	static const int signals[] = { SIGTERM, SIGCONT };
 	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + GRACE_S * OP_NS_PER_S;
-	op_auto_vec struct op_ids tree = { 0 };
 
 	if (!t->running)
 		return;
 	/* A shell passes the signal on to nobody. */
-	op_warn(&op_cli_notices, op_process_tree(&command, &tree));
 	t->watched.n = 0;
-	t->ended = false;
-	op_warn(&op_cli_notices, op_target_watch(t, &tree));
-	kill(t->pid, SIGTERM);
-	op_vec_each(tgid, &tree)
-		if (*tgid != (uint32_t)t->pid)
-			kill((pid_t)*tgid, SIGTERM);
+	op_warn(&op_cli_notices, op_process_set_add_descendants(&t->watched, (uint32_t)t->pid));
+	for (size_t i = 0; i < OP_ARRAY_SIZE(signals); i++) {
+		kill(t->pid, signals[i]);
+		op_process_set_signal(&t->watched, signals[i]);
+	}
+	watch_next(t);
 	while ((t->running || t->watched.n) && op_clock_ns(CLOCK_MONOTONIC) < deadline) {
 		t->ended = false;
 		if (op_failed(op_target_wait(t, NULL, 0, deadline)))
