@@ -274,6 +274,9 @@ struct op_error *op_session_check_name(const char *name)
 struct op_error *op_session_choose(struct op_session *s, const char *name, bool append)
 {
 	OP_TRY(op_session_check_name(name));
+	if (!strcmp(name, OP_PREVIOUS_NAME) && !(append && exists(s, name)))
+		return op_error_new(EINVAL, "choose another name",
+				    "the next run would replace a session named '%s'", name);
 	if (!append && exists(s, name))
 		return op_error_new(EEXIST, "choose another name, or add to it with --append",
 				    "session %s/" OP_SAMPLES_NAME "/%s already exists", s->path,

@@ -170,8 +170,14 @@ sampled() {
 	assert_contains "$(sampled)" one
 	assert_at_least $((${EPOCHREALTIME/./} - began)) 500000
 
+	operf --duration=500ms sh -c 'sh -c "echo \$\$ >stopped; kill -STOP \$\$" & kill -STOP $$' \
+		2>said 3>&-
+	assert_lacks "$(<said)" 'still running'
+	ended "$(<stopped)"
+
 	background ./one -c "$WORKER"
 	operf --duration=100ms --pid $!
+	operf --duration=100ms --pid $! sleep 1000
 	run ! ended $!
 	run -3 operf --duration=1h sh -c 'exit 3'
 	for bad in 0 -1s soon ''; do
@@ -192,6 +198,21 @@ sampled() {
 	wait "$OPERF"
 	assert_contains "$(<said)" 'the target has ended'
 	ended "$(<timer)"
+
+	attach --pid $SERVER sleep 1000
+	kill -KILL "$(<oprofile_data/lock)"
+	status=0
+	wait "$OPERF" || status=$?
+	assert_equal $status 1
+	assert_contains "$(<said)" 'the daemon has ended, so sleep gets SIGTERM'
+}
+
+@test "a target that only waits gets a cure that works" {
+	background sleep 1000
+	wait_for grep -q '^[0-9]* (sleep) S' /proc/$!/stat
+	assert_matches "$(operf --pid $! sleep 0.1 2>&1)" '^operf: 0 samples.* --off-cpu shows'
+	operf --off-cpu --pid $! sleep 0.5
+	assert_equal "$(sampled event:OFF_CPU)" sleep
 }
 
 @test "processes that outlive the command are named, with a cure that works" {
@@ -217,6 +238,7 @@ sampled() {
 	mkfifo fork
 	background sh -c 'read -r _ <fork; sleep 1000 & echo $! >orphan'
 	second=$!
+	assert_matches "$(opcontrol --session-dir="$PWD/s" --status)" '^Source: [a-z]+$'
 	opcontrol --session-dir="$PWD/s" --pid $first $second --start
 	assert_matches "$(opcontrol --status)" '^Target: running$'
 	kill $first
@@ -245,6 +267,9 @@ sampled() {
 	operf --session='before fix' --append ./named 100
 	assert_at_least "$(stat_of samples session:'before fix')" $((samples + 1))
 	assert_equal "$(sampled session:'before fix')" named
+	operf --session='after, 2' ./named 100 2>said
+	assert_contains "$(eval "$(sed -n 's/.*next: //p' said)")" half
+	refuses 'next run would replace' operf --session=previous true
 	refuses 'plain name' operf --session=../up true
 	ln -s /tmp oprofile_data/samples/link
 	refuses link operf --session=link --append true

@@ -60,7 +60,7 @@ static const char *source_of(const struct op_settings *settings, const struct op
 		return op_keys[OP_KEY_SOURCE].words[settings->source];
 	if (geteuid())
 		return "perf";
-	return op_failed(op_driver_check()) ? "bpf, or else perf" : "module";
+	return op_failed(op_driver_check()) ? "bpf" : "module";
 }
 
 /*
@@ -137,6 +137,8 @@ struct op_error *op_control_status(const struct opcontrol *c, const struct op_bu
 	put_oprofile_lines(&text, settings);
 	op_put_between(&text, "Session-dir: ", c->session_dir, "");
 	op_put_format(&text, "\nSource: %.*s\n", (int)strcspn(source, "\n"), source);
+	if (!reply && settings->source == OP_SOURCE_AUTO && !strcmp(source, "bpf"))
+		op_put_text(&text, "Fallback source: perf\n");
 	for (int key = OP_KEY_SOURCE + 1; key < OP_KEY_COUNT && op_keys[key].rc; key++)
 		put_if_set(&text, op_keys[key].option, settings, key);
 	if (reply)

@@ -47,7 +47,10 @@ static op_must_check struct op_error *read_duration(poptContext popt, uint64_t *
 static op_must_check struct op_error *read_options(poptContext popt, struct operf *o)
 {
 	poptSetOtherOptionHelp(
-		popt, "[OPTION...] [--pid=PIDS | --unit=NAME | --system-wide] [COMMAND...]");
+		popt, "[OPTION...] COMMAND...\n"
+		      "  or:  operf [OPTION...] TARGET [COMMAND...]\n"
+		      "A TARGET is --pid, --unit, --cgroup or --system-wide. It is recorded until\n"
+		      "Ctrl-C, for --duration, or while a COMMAND such as 'sleep 10' runs.\n");
 	for (int option; !o->done;) {
 		OP_TRY(op_record_next(popt, &o->args, &option));
 		if (option < 0)
@@ -109,8 +112,12 @@ static void put_next_step(struct op_buffer *to, const struct operf *o, bool samp
 	else if (!s->probes.n && s->separate & OP_SEPARATE_THREAD && s->separate & OP_SEPARATE_CPU)
 		op_put_text(to, " --merge=cpu");
 	if (s->session) {
+		op_auto_buffer struct op_buffer name = { 0 };
+
+		for (const char *c = s->session; *c; c++)
+			op_put_format(&name, *c == ',' ? "\\%c" : "%c", *c);
 		op_put_text(to, " session:");
-		op_put_shell_word(to, s->session);
+		op_put_shell_word(to, op_buffer_text(&name));
 	}
 	if (o->args.given[OP_KEY_SESSION_DIR]) {
 		op_auto_buffer struct op_buffer dir = { 0 };
@@ -155,6 +162,9 @@ static void summarise(const struct operf *o, const struct op_buffer *reply)
 		put_next_step(&line, o, samples);
 	} else if (!*unsampled) {
 		op_put_text(&line, no_samples_cure(&o->args.settings, lost));
+		if (!o->profiles_command && !lost)
+			op_put_text(&line,
+				    "; if the target is idle, --off-cpu shows where it waits");
 	}
 	fprintf(stderr, "Profiling done.\noperf: %s\n", op_buffer_text(&line));
 }
@@ -177,9 +187,9 @@ static op_must_check struct op_error *wait_for_end(const struct operf *o, struct
 	OP_TRY(op_target_wait(target, &hangup, 1, o->duration_ms ? deadline : 0));
 	if (!target->running)
 		return NULL;
-	if (target->ended)
-		op_warnf(&op_cli_notices, ESRCH, NULL, "the target has ended, so %s gets SIGTERM",
-			 target->argv[0]);
+	if (target->ended || !o->duration_ms || op_clock_ns(CLOCK_MONOTONIC) < deadline)
+		op_warnf(&op_cli_notices, ESRCH, NULL, "the %s has ended, so %s gets SIGTERM",
+			 target->ended ? "target" : "daemon", target->argv[0]);
 	/* The daemon stays, since a runtime may write its perf map as it exits. */
 	op_ignore_error(op_request(control_fd, OP_REQUEST_STOP, NULL, NULL));
 	op_target_terminate(target);
