@@ -35,7 +35,8 @@ struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_co
 				  .is_paused = settings->paused };
 	OP_TRY(op_finder_create(&limits, &no_bpf, &b->finder));
 	if (no_bpf && !settings->on_exec)
-		op_warnf(b->notices, no_bpf->code, "run as root, on Linux 5.15 or later with BTF",
+		op_warnf(b->notices, no_bpf->code,
+			 "run a build with BPF as root, on Linux 5.15 or later with BTF",
 			 "threads that are already blocked will lack their kernel frames: %s",
 			 no_bpf->message);
 	op_error_destroy(no_bpf);
@@ -202,6 +203,16 @@ static void capture_sleeper(struct op_collector *c, const struct op_thread *thre
 	op_capture(c->unwinder, thread, record, c->depth, c->scratch);
 }
 
+/* The unwinder blames the program for what this way of reading a thread has left out. */
+static enum op_stack_end true_end(const struct op_sleeper *sleeper, enum op_stack_end end)
+{
+	bool lacks_rule = end == OP_END_BAD_RULE || end == OP_END_NO_RULE;
+
+	if (!sleeper->copy && (end == OP_END_COPY || lacks_rule))
+		return OP_END_NOT_COPIED;
+	return sleeper->word_size && lacks_rule ? OP_END_NO_REGISTER : end;
+}
+
 static op_must_check struct op_error *
 take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wants_copy)
 {
@@ -224,9 +235,7 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 	if (thread->exited_at)
 		return NULL;
 	capture_sleeper(c, thread, &record);
-	/* A rule that needs a register which /proc does not show fails, but is not at fault. */
-	if (sleeper->word_size && c->scratch->labels.end == OP_END_BAD_RULE)
-		c->scratch->labels.end = OP_END_COPY;
+	c->scratch->labels.end = true_end(sleeper, c->scratch->labels.end);
 	return op_off_cpu_found(&c->off_cpu, c->scratch, &found, wants_copy);
 }
 

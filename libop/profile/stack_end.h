@@ -21,6 +21,8 @@ enum op_stack_end {
 	OP_END_UNTRUSTED = 12, /* notes were lost, so the mappings at that time are unknown */
 	OP_END_EVICTED = 13, /* the daemon dropped the process's mappings to bound its memory */
 	OP_END_OUTSIDE = 14, /* the task has no ID in the daemon's pid namespace */
+	OP_END_NOT_COPIED = 15, /* a thread was found blocked, but its user stack was not read */
+	OP_END_NO_REGISTER = 16, /* the next frame needs a register that /proc does not show */
 	OP_END_COUNT,
 	/* Only inside the unwinder: the frame has a caller. It is never stored, and has no name. */
 	OP_END_NOT_YET = 255
@@ -29,10 +31,11 @@ enum op_stack_end {
 static inline const char *op_stack_end_name(enum op_stack_end end)
 {
 	static const char *const names[OP_END_COUNT] = {
-		"no_stack",   "complete",	   "depth",	    "stack_copy",
-		"no_rule",    "bad_rule",	   "unmapped",	    "no_file",
-		"kernel",     "damaged",	   "other",	    "rewritten",
-		"notes_lost", "too_many_mappings", "pid_namespace",
+		"no_stack",    "complete",	    "depth",	     "stack_copy",
+		"no_rule",     "bad_rule",	    "unmapped",	     "no_file",
+		"kernel",      "damaged",	    "other",	     "rewritten",
+		"notes_lost",  "too_many_mappings", "pid_namespace", "not_copied",
+		"no_register",
 	};
 
 	return names[end];

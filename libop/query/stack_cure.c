@@ -20,6 +20,12 @@
 #define SHARE_NAMESPACE                                                                       \
 	"those tasks are outside the daemon's pid namespace, so record on the host, or in a " \
 	"container that shares the host's (docker run --pid=host; hostPID in Kubernetes)"
+#define NOT_COPIED                                                                               \
+	"those threads were already blocked, and their stacks were not read in time or at all, " \
+	"so record for longer, as root"
+#define NO_REGISTER                                                                           \
+	"those threads were already blocked, and /proc shows too few of their registers, so " \
+	"record as root, on Linux 5.15 or later with BTF"
 
 /* The functions at which a thread goes from one stack to another. */
 #define OCAML_SWITCHES "caml_@(start_program|c_call*|call_gc|call_realloc_stack|runstack)"
@@ -323,6 +329,8 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_UNTRUSTED] = OP_NOTES_CURE,
 		[OP_END_EVICTED] = (FEWER_MAPPINGS),
 		[OP_END_OUTSIDE] = (SHARE_NAMESPACE),
+		[OP_END_NOT_COPIED] = (NOT_COPIED),
+		[OP_END_NO_REGISTER] = (NO_REGISTER),
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };

@@ -15,16 +15,19 @@ attach() {
 }
 
 @test "perf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
+	need_bpf
 	start_stuck
 	check_already_blocked --source=perf --pid="$STUCK"
 }
 
 @test "bpf: threads that are already blocked get their stacks, undisturbed, also after a pause" {
+	need_bpf
 	start_stuck
 	check_already_blocked --source=bpf --pid="$STUCK"
 }
 
 @test "a 32-bit program that is stopped gets its stacks" {
+	need_bpf
 	compile stuck -m32
 	start_stuck
 	kill -STOP "$STUCK"
@@ -35,6 +38,7 @@ attach() {
 }
 
 @test "threads that wait for a CPU are found as runnable" {
+	need_bpf
 	compile split
 	background taskset -c 0 ./split 1000000000
 	background taskset -c 0 ./split 1000000000
@@ -70,6 +74,8 @@ attach() {
 	wait_for has_waited ';in_big_frame;pause;\[sleep\] ' 100000
 	assert_equal "$(time_under ';in_big_frame;')" "$(time_under '^stuck;\[truncated\];in_big_frame;')"
 	assert_equal "$(stat_of truncated_bad_rule --session-dir=session event:OFF_CPU)" 0
+	run -0 opreport --session-dir=session -l event:OFF_CPU
+	assert_matches "$output" 'truncated_no_register [0-9]+\); .*record as root'
 }
 
 @test "perf: long waits get their stacks though too many began at once for the ring" {
@@ -96,6 +102,7 @@ has_all_stacks() {
 }
 
 @test "5,000 threads with 900 unlike frames each get their stacks in under 64 MB" {
+	need_bpf
 	not_under_sanitizers "they take memory of their own"
 	compile deep-threads
 	background ./deep-threads 5000 900 unlike

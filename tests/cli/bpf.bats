@@ -6,7 +6,7 @@
 load helpers
 
 setup() {
-	need_root
+	need_bpf
 	common_setup
 	export OPROF_SOURCE=bpf
 }

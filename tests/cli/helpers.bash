@@ -126,6 +126,12 @@ need_root() {
 	[ "$EUID" = 0 ] || skip "needs root"
 }
 
+# CI builds with BPF, so it does not expect the second reason.
+need_bpf() {
+	need_root
+	! grep -qs 'undef OP_HAVE_BPF' "$OPROF_BUILD/config.h" || skip "built without BPF"
+}
+
 # The stock kernels of Debian and Ubuntu deny perf events to ordinary users.
 need_user_recording() {
 	[ "$(</proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "only root may record"
