@@ -100,13 +100,9 @@ static bool is_due(const struct op_identity *identity, const struct op_sampled_t
 	return at->time > identity->read_at + wait / 2 || identity->read_at < at->notes_lost_at;
 }
 
-void op_identity_sampled(struct op_identity *identity, const struct op_sampled_task *at)
+static void read_identity(struct op_identity *identity, const struct op_sampled_task *at,
+			  uint32_t exe)
 {
-	uint32_t exe = at->exe ? op_image_serial(at->exe) : 0;
-
-	if (identity->info && exe == identity->exe && !is_due(identity, at))
-		return;
-
 	uint32_t uid = read_effective_uid(at->tgid);
 	struct op_task_stat stat = { 0 };
 	bool alive = uid != OP_NONE && op_task_stat_read(at->tgid, &stat);
@@ -127,8 +123,19 @@ void op_identity_sampled(struct op_identity *identity, const struct op_sampled_t
 	identity->exe = exe;
 	identity->read_at = op_clock_ns(CLOCK_MONOTONIC);
 	if (alive && identity->info) {
-		identity->info->uid = uid;
+		if (at->uid == OP_NONE)
+			identity->info->uid = uid;
 		request_arguments(identity, at, &stat);
 	}
 	identity->n_readings += identity->n_readings < REREAD_DOUBLINGS;
+}
+
+void op_identity_sampled(struct op_identity *identity, const struct op_sampled_task *at)
+{
+	uint32_t exe = at->exe ? op_image_serial(at->exe) : 0;
+
+	if (!identity->info || exe != identity->exe || is_due(identity, at))
+		read_identity(identity, at, exe);
+	if (identity->info && at->uid != OP_NONE && identity->info->uid != at->uid)
+		identity->info->uid = at->uid;
 }

@@ -28,6 +28,7 @@ void op_identity_deinit(struct op_identity *identity);
 
 struct op_sampled_task {
 	uint32_t tgid, tid;
+	uint32_t uid; /* OP_NONE if the source does not tell */
 	uint64_t time;
 	const char *comm; /* of the main thread */
 	const struct op_image *exe; /* may be NULL */

@@ -3,6 +3,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/search.h"
+#include "libop/base/table.h"
 #include "libop/image/anonymous.h"
 
 #define LINGER_NS OP_NS_PER_S
@@ -375,7 +376,8 @@ void op_tasks_mark_stale(struct op_tasks *tasks)
 	tasks->notes_lost_at = op_clock_ns(CLOCK_MONOTONIC);
 }
 
-static void identify(const struct op_tasks *tasks, const struct op_thread *thread, uint64_t time)
+static void identify(const struct op_tasks *tasks, const struct op_thread *thread,
+		     const struct op_record *record)
 {
 	struct op_process *process = thread->process;
 	const struct op_thread *first =
@@ -385,7 +387,8 @@ static void identify(const struct op_tasks *tasks, const struct op_thread *threa
 			    &(struct op_sampled_task){
 				    .tgid = process->tgid,
 				    .tid = thread->tid,
-				    .time = time,
+				    .uid = record->sample.has_uid ? record->sample.uid : OP_NONE,
+				    .time = record->time,
 				    .comm = first && first->process == process ? first->comm : "",
 				    .exe = process->exe,
 				    .notes_lost_at = tasks->notes_lost_at,
@@ -411,6 +414,6 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 		OP_TRY(op_mappings_sampled(tasks->images, (*out)->process, record->tid, sample->ip,
 					   record->time));
 	}
-	identify(tasks, *out, record->time);
+	identify(tasks, *out, record);
 	return NULL;
 }

@@ -81,6 +81,7 @@ bool op_entry_parse(const void *data, size_t size, const struct op_entry_events 
 	sample->weight = entry->weight;
 	sample->ip = entry->ip;
 	sample->cgroup = entry->cgroup;
+	sample->has_uid = false;
 	sample->probe = entry->probe;
 	sample->in_kernel = entry->flags & OP_ENTRY_KERNEL;
 	sample->kernel_cut = entry->flags & OP_ENTRY_KERNEL_CUT;

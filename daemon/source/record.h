@@ -30,6 +30,8 @@ struct op_sample_record {
 	uint64_t ip;
 	bool in_kernel;
 	uint64_t cgroup; /* the cgroup2 ID, which is its directory's inode number; 0 if unknown */
+	bool has_uid;
+	uint32_t uid; /* the effective one */
 
 	/* The kernel's call chain: @ip, then return addresses. It is empty if stacks are off. */
 	const uint64_t *kernel_chain;

@@ -46,6 +46,14 @@ struct signal_struct {
 	struct pid *pids[4];
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+struct cred {
+	kuid_t euid;
+};
+
 struct mm_struct {
 	unsigned long start_stack;
 };
@@ -95,6 +103,7 @@ struct task_struct {
 	int pid, tgid;
 	unsigned long nvcsw, nivcsw;
 	struct mm_struct *mm;
+	const struct cred *real_cred;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp;

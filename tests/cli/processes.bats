@@ -158,6 +158,16 @@ make_server_session() {
 	assert_equal "$(stat_of samples tgid:"$(<first)" app:split)" "$(processes '.[1].value[0]' split)"
 }
 
+@test "on the bpf source, a process that has ended before the daemon sees it has its user" {
+	need_bpf
+	compile split
+	prepare_user
+	operf --source=bpf bash -c 'kill -STOP "$(<oprofile_data/lock)"
+		setpriv --euid 65534 ./split 40; ./split 40
+		kill -CONT "$(<oprofile_data/lock)"' >/dev/null
+	assert_equal "$(processes 'sort_by(.start_ms) | map(.user)' app:split)" '["nobody","root"]'
+}
+
 @test "an exec keeps the pid and the start, and a reused pid does not" {
 	need_root
 	compile split

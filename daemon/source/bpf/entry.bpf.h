@@ -101,6 +101,7 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 	entry->cgroup = bpf_get_current_cgroup_id();
 	entry->pid = tid_of(task);
 	entry->tgid = tgid_of(task);
+	entry->probe = task->real_cred->euid.val;
 	if (constants.chain_max)
 		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size);
 	/* The time spent copying the stack must not count towards a wait that begins here. */

@@ -54,6 +54,19 @@ static void drop_own_frames(const struct op_bpf_decoder *decoder, struct op_samp
 	sample->ip = sample->n_kernel ? *sample->kernel_chain : decoder->schedule;
 }
 
+static void finish_record(const struct op_bpf_decoder *decoder, struct op_record *record)
+{
+	struct op_sample_record *sample = &record->sample;
+
+	if (record->type != OP_RECORD_SAMPLE && record->type != OP_RECORD_SWITCH_OUT)
+		return;
+	sample->has_uid = true;
+	sample->uid = sample->probe;
+	sample->probe = 0;
+	if (record->type == OP_RECORD_SWITCH_OUT)
+		drop_own_frames(decoder, sample);
+}
+
 const struct op_record *op_bpf_lane_peek(struct op_bpf_lane *lane,
 					 const struct op_bpf_decoder *decoder)
 {
@@ -62,11 +75,11 @@ const struct op_record *op_bpf_lane_peek(struct op_bpf_lane *lane,
 		size_t size =
 			op_min((size_t)(lane->head - lane->tail), lane->size + lane->slack - at);
 
-		if (!op_entry_parse(lane->ring->data + at, size, &decoder->events, &lane->record,
-				    &lane->used))
+		if (op_entry_parse(lane->ring->data + at, size, &decoder->events, &lane->record,
+				   &lane->used))
+			finish_record(decoder, &lane->record);
+		else
 			op_bpf_lane_pop(lane);
-		else if (lane->record.type == OP_RECORD_SWITCH_OUT)
-			drop_own_frames(decoder, &lane->record.sample);
 	}
 	return lane->used ? &lane->record : NULL;
 }

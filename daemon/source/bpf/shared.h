@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The memory that the BPF programs share with the daemon. Its records are the driver's entries. */
+/*
+ * The memory that the BPF programs share with the daemon. Its records are the driver's entries.
+ * None is a probe's, so @probe holds the task's effective user, in all but a switch in.
+ */
 #ifndef OP_DAEMON_SOURCE_BPF_SHARED_H
 #define OP_DAEMON_SOURCE_BPF_SHARED_H
 
