@@ -11,6 +11,8 @@ from harness import Bench, Command, ratio, spread
 
 SOURCES = ("bpf", "perf")
 ROUND_TRIPS = 200000
+# At a multiple of the scheduler's rate, a task that shares a CPU is not due its share of ticks.
+PRIME_HZ = 3989
 PING_PONG: Command = ["taskset", "1", "perf", "bench", "sched", "pipe", "-l", str(ROUND_TRIPS)]
 TIMED = "TIMEFORMAT='cpu %3U %3S'; time "
 
@@ -115,10 +117,11 @@ def accounting(bench: Bench) -> None:
         shares, lost = [], []
         for _ in range(bench.rounds):
             with subprocess.Popen(rival or ["true"], cwd=bench.scratch) as other:
-                run = bench.run(["operf", "--source=bpf", f"--frequency={HZ}", "bash", "-c", command])
+                run = bench.run(["operf", "--source=bpf", f"--frequency={PRIME_HZ}",
+                                 "bash", "-c", command])
                 other.kill()
             stats = bench.stats("oprofile_data")
-            due = cpu_seconds(run.stderr) * HZ
+            due = cpu_seconds(run.stderr) * PRIME_HZ
             shares.append((stats["samples"] + stats["lost"]) / due)
             lost.append(stats["lost"] / due)
         rows.append([name, spread(lost, 100), spread(shares, 100, 2)])
