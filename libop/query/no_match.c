@@ -104,8 +104,8 @@ static const char *label_cure(const struct op_profile *profile, enum op_label_ki
 		[OP_LABEL_CONTAINER] =
 			"give the ID that 'docker ps' or 'crictl ps' shows, not the name",
 		[OP_LABEL_POD] =
-			"give the UID, from 'kubectl get pod NAME -o jsonpath={.metadata.uid}', or "
-			"for a static pod its annotation kubernetes.io/config.hash",
+			("give the UID, from 'kubectl get pod NAME -o jsonpath={.metadata.uid}', or "
+			 "for a static pod its annotation kubernetes.io/config.hash"),
 	};
 	char value[OP_LABEL_SIZE];
 
