@@ -3,30 +3,8 @@
 # $1 is the kernel's build tree.
 set -euxo pipefail
 export PATH=/usr/sbin:/usr/bin
-
-make_writable() {
-	local dir
-
-	modprobe overlay
-	for dir; do
-		mkdir -p "/run/layers$dir"/{upper,work}
-		mount -t overlay none "$dir" \
-			-o "lowerdir=$dir,upperdir=/run/layers$dir/upper,workdir=/run/layers$dir/work"
-	done
-}
-
-# Runs a command on the machine that systemd sees.
-inside() {
-	nsenter --target "$init" --pid --mount --wd="$PWD" "$@"
-}
-
-boot_systemd() {
-	: >/etc/fstab
-	container=other unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=basic.target &
-	until init=$(pgrep -P $!) && inside systemctl is-active basic.target; do
-		sleep 1
-	done
-}
+# shellcheck source=tests/long/systemd.bash
+. "$(dirname "$0")/systemd.bash"
 
 # check_service SOURCE
 check_service() {
