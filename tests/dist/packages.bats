@@ -13,13 +13,14 @@ setup_file() {
 
 # main_job BINDIR
 main_job() {
-	local PATH=$1:/usr/bin:/bin
+	local PATH=$1:/usr/bin:/bin source=bpf
 
+	[ "$EUID" = 0 ] || source=perf
 	compile split
 	use_session --start
 	./split 300
 	opcontrol --shutdown
-	assert_equal "$(stat_of source --session-dir=session)" "$(default_source)"
+	assert_equal "$(stat_of source --session-dir=session)" $source
 	assert_near "$(share_of ';main;work;half' --session-dir=session comm:split)" 50 8
 	opreport --session-dir=session --format=html -o page.html
 	assert_contains "$(<page.html)" three_tenths

@@ -100,4 +100,4 @@ check says '^Target: running' opcontrol --status
 inside systemctl stop web
 check says '^Target: gone' opcontrol --status
 opcontrol --shutdown
-exit $failed
+[ $failed = 0 ]
