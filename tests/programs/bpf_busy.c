@@ -10,21 +10,30 @@
 
 #include "stacks/spin.h"
 
+/* A batch allocates its buffer once. What remains is two copies, of which one keeps samplers out. */
+enum {
+	BATCH = 8,
+	VALUE_SIZE = 256 << 10
+};
+
 int main(int argc, char **argv)
 {
-	static char value[256 << 10];
-	int key = 0;
+	static char values[BATCH][VALUE_SIZE];
+	static int keys[BATCH];
 	union bpf_attr create = { .map_type = BPF_MAP_TYPE_ARRAY,
-				  .key_size = sizeof(key),
-				  .value_size = sizeof(value),
+				  .key_size = sizeof(*keys),
+				  .value_size = VALUE_SIZE,
 				  .max_entries = 1 };
-	union bpf_attr update = { .map_fd =
-					  syscall(SYS_bpf, BPF_MAP_CREATE, &create, sizeof(create)),
-				  .key = (long)&key,
-				  .value = (long)value };
+	union bpf_attr update = { .batch = {
+					  .map_fd = syscall(SYS_bpf, BPF_MAP_CREATE, &create,
+							    sizeof(create)),
+					  .keys = (long)keys,
+					  .values = (long)values,
+					  .count = BATCH,
+				  } };
 
 	FOR_MS(atol(argv[1]))
-	if (syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &update, sizeof(update)) < 0)
+	if (syscall(SYS_bpf, BPF_MAP_UPDATE_BATCH, &update, sizeof(update)) < 0)
 		return 1;
 	return 0;
 }
