@@ -144,10 +144,12 @@ make_server_session() {
 @test "busy processes are kept with their pid, user and start, and short ones are summed" {
 	need_root
 	compile split
-	cp /bin/true short
+	# Each must outlast a period, or the perf source would sample none.
+	echo '#include "stacks/spin.h"
+		int main(void) { FOR_MS(3); }' | gcc -I"$TOP/tests/programs" -x c -o short -
 	prepare_user
 	before=$(date +%s%3N)
-	operf --commit-interval=1h bash -c 'for ((i = 0; i < 300; i++)); do ./short; done
+	operf --commit-interval=1h bash -c 'for ((i = 0; i < 200; i++)); do ./short; done
 		./split 500 & echo $! >first
 		setpriv --reuid 65534 ./split 1000 & echo $! >second
 		wait' >/dev/null
