@@ -91,7 +91,7 @@ static const char *more_samples_cure(const struct op_profile *profile, const cha
 	op_vec_each(event, &profile->events)
 		if (!strcmp(event->name, name))
 			return event->kind == OP_EVENT_OFF_CPU ?
-				       "a wait is seen only if it begins during the recording, so start that earlier" :
+				       "no thread was seen to wait, so record for longer, or while the target does" :
 				       op_few_samples_cure(event, 1, kernel_denied);
 	return strcmp(name, "OFF_CPU") != 0 ? see_images(profile) :
 					      "blocked time is recorded with --off-cpu";

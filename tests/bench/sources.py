@@ -53,7 +53,7 @@ def profiling_another(bench: Bench, *options: str) -> Iterator[None]:
 
 
 def bystanders(bench: Bench) -> None:
-    short_lived = ["sh", bench.source / "tests/workloads/pipelines.sh"]
+    short_lived: Command = ["sh", bench.source / "tests/workloads/pipelines.sh"]
     tick: list[float] = []
     switch: dict[bool, list[float]] = defaultdict(list)
     start: dict[bool, list[float]] = defaultdict(list)
@@ -106,7 +106,7 @@ def accounting(bench: Bench) -> None:
     bench.run(["gcc", "-O2", "-o", "bpf_busy", bench.source / "tests/programs/bpf_busy.c"])
     work = "./stolen 40 200 4 >/dev/null"
     stop = "kill -{} $(cat oprofile_data/lock)".format
-    cases = {
+    cases: dict[str, tuple[list[str], str]] = {
         "the daemon stopped for 4 s": ([], f"{stop('STOP')}; {TIMED}{work}; {stop('CONT')}"),
         "other BPF code in the target": ([], f"{TIMED}./bpf_busy 4000"),
         "other BPF code outside it, on its CPU": (["taskset", "1", "./bpf_busy", "60000"],

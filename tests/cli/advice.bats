@@ -99,7 +99,14 @@ ending_in() {
 	run -1 opreport session:./s/samples/current/
 	opcontrol --shutdown
 	assert_contains "$output" 'opcontrol --dump --session-dir=./s'
-	refuses 'begins during the recording' opreport --session-dir=s event:OFF_CPU
+	assert_contains "$(report --session-dir=s --format=folded event:OFF_CPU)" nanosleep
+
+	make_session <<-'END'
+		event 0 TIMER 0 1000000
+		event 3 OFF_CPU 0 0
+		10 /app!main
+	END
+	refuses 'no thread was seen to wait' opreport event:OFF_CPU
 }
 
 @test "a runtime is not told another runtime's flags" {

@@ -89,7 +89,7 @@ accounted() {
 	compile crowd
 	background ./crowd 2500 >said
 	wait_for grep -q ready said
-	prlimit --nofile=$limit:$limit operf --pid=$! --duration=1s
+	prlimit --nofile="$limit:$limit" operf --pid=$! --duration=1s
 	assert_at_least "$(stat_of samples)" 50
 	assert_at_least "$(share_of ';start_thread;work;')" 99
 }
