@@ -34,7 +34,7 @@ ending_in() {
 	assert_lacks "$output" '--stack-size'
 	refuses 'give at most 64K' operf --source=perf --stack-size=1M true
 	refuses 'no source can copy' operf --stack-size=3M true
-	[ -d /proc/sys/dev/oprofile ] || refuses 'give at most 64K' operf --stack-size=1M true
+	refuses 'give at most 64K' as_user operf --session-dir="$BATS_TEST_TMPDIR/user/s" --stack-size=1M true
 }
 
 @test "stacks that are too deep are cured by --callgraph" {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The parsers of a blocked thread's files in /proc. Each of them gets every input. */
 #include <assert.h>
+#include <string.h>
 
 #include "daemon/source/sleepers/proc_text.h"
 #include "libop/base/text.h"
