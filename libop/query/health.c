@@ -89,8 +89,9 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 			worst = reason;
 	if (lost)
 		WARN(loss_cure(&result->profile, worst),
-		     "%" PRIu64 " samples (%.1f%%) were lost (%s %" PRIu64 ")", lost,
-		     op_percent(lost, kept + lost), op_stat_name(worst), stats->n[worst]);
+		     "%" PRIu64 " sample%s (%.1f%%) %s lost (%s %" PRIu64 ")", lost,
+		     lost == 1 ? "" : "s", op_percent(lost, kept + lost),
+		     lost == 1 ? "was" : "were", op_stat_name(worst), stats->n[worst]);
 	if (stats->n[OP_STAT_NOTES_LOST])
 		WARN(OP_NOTES_CURE,
 		     "%" PRIu64 " records of forks and mappings were lost, so some samples may "
