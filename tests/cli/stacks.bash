@@ -12,6 +12,11 @@ record() {
 	opreport --format=folded >folded 2>warnings
 }
 
+# time_for SAMPLES: the milliseconds of CPU time that give that many. A share needs as many in a guest.
+time_for() {
+	echo $(($1 * 1000 / ${FREQUENCY:-4000}))
+}
+
 # stacks_of PART: the folded stacks that match an extended regex, without counts or kernel frames.
 stacks_of() {
 	sed -E 's/ [0-9]+$//; s/;[^;]*_\[k\]//g' folded | grep -E -- "$1" | sort -u

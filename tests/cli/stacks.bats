@@ -112,7 +112,7 @@ load stacks
 
 @test "coroutines end at their entry, on stacks full of stale addresses" {
 	compile stacks/shapes
-	record ./shapes switch_coroutines
+	record ./shapes switch_coroutines "$(time_for 1200)"
 	assert_all ';spin$' '^shapes;[^;[]+;(light|heavy);spin$'
 	assert_near "$(share_of ';heavy;' --focus='^spin$')" 75 7
 	assert_equal "$(stat_of lost_overflow) $(stat_of lost_backlog)" '0 0'
@@ -122,7 +122,7 @@ load stacks
 	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
 	for flags in '' '-s -w'; do
 		go build -ldflags="$flags" -o mixed "$TOP/tests/programs/stacks/mixed.go"
-		record ./mixed 200
+		record ./mixed "$(time_for 800)"
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
 		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$' --focus=main.main)" 20
 		assert_at_least "$(share_of ';main.inRuntime;runtime\.' --focus=main.main)" 10

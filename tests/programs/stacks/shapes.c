@@ -165,7 +165,7 @@ FUNCTION void switch_coroutines(char **arguments)
 {
 	const size_t words = 8192;
 
-	FOR_MS(300)
+	FOR_MS(atol(arguments[0]))
 	{
 		for (int i = 0; i < 2; i++) {
 			void **stack = malloc(words * sizeof(*stack)), *garbage = bystander();
