@@ -44,7 +44,7 @@ attach() {
 @test "two builds that take turns at one path are two images" {
 	named old_fn program
 	named new_fn new
-	record sh -c './program 100; mv new program; ./program 300; rm program'
+	record sh -c "./program $(time_for 400); mv new program; ./program $(time_for 1200); rm program"
 	assert_near "$(share_of ';run;new_fn' --focus=_fn)" 75 6
 	assert_equal "$(opreport -l | awk '/_fn$/ { print $3 }' | sort -u | grep -c '^program@')" 2
 }
@@ -57,8 +57,8 @@ attach() {
 	mkdir jail
 	named in_jail jail/program -static
 	# shellcheck disable=SC2016
-	record sh -c 'for p in a b; do unshare -m sh -c "mount --bind $p program && ./program 200"; done
-		chroot jail /program 200'
+	record sh -c 'for p in a b; do unshare -m sh -c "mount --bind $p program && ./program $0"; done
+		chroot jail /program "$0"' "$(time_for 800)"
 	for name in in_a in_b in_jail; do
 		assert_near "$(share_of ";main;run;$name" --focus='^run$')" 33 6
 	done
@@ -67,7 +67,8 @@ attach() {
 
 @test "a library that takes another's address has its own names and rules" {
 	libraries
-	record ./loads once ./liba.so 50 ./libb.so 150 ./liba.so 50 ./libb.so 150 >addresses
+	turn=(./liba.so "$(time_for 200)" ./libb.so "$(time_for 600)")
+	record ./loads once "${turn[@]}" "${turn[@]}" >addresses
 	assert_equal "$(sort -u addresses | wc -l)" 1
 	assert_all ';in_[ab]$' "$MAIN;run_each;run;in_[ab]$"
 	assert_near "$(share_of ';in_b' --focus='^in_')" 75 6
@@ -92,7 +93,7 @@ attach() {
 @test "an exec at the same addresses changes the names" {
 	named in_a a -no-pie
 	named in_b b -no-pie
-	record ./a 150 ./b 300
+	record ./a "$(time_for 600)" ./b "$(time_for 1200)"
 	assert_all ';in_' '^(a;.*;in_a|b;.*;in_b)$'
 	assert_near "$(share_of '^b;')" 67 6
 }
@@ -122,8 +123,8 @@ attach() {
 	compile stacks/jit
 	record unshare -mpf sh -c "mount -t tmpfs none /tmp && exec /proc/self/fd/5" 5<jit >/dev/null
 	assert_all ';(first|second)$' ';(main|\[truncated\]);(first|second)$'
-	assert_near "$(share_of ';main;first$')" 35 12
-	assert_near "$(share_of ';main;second$')" 55 12
+	assert_near "$(share_of ';main;first$' comm:5)" 35 12
+	assert_near "$(share_of ';main;second$' comm:5)" 55 12
 	assert_lacks "$(<folded)" ';tor'
 }
 
