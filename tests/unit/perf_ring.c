@@ -85,6 +85,31 @@ static void a_sample_reads_the_same_at_every_position(void **state)
 	}
 }
 
+static void an_exiting_task_keeps_its_cgroup_in_either_layout(void **state)
+{
+	const struct op_perf_plan plan = { 0 };
+	const struct op_perf_stream stream = {
+		.attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+				    PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE,
+	};
+
+	for (int shifted = 0; shifted < 2; shifted++) {
+		struct {
+			struct perf_event_header header;
+			uint64_t id, ip, task, time, abi, regs[OP_REG_COUNT], slot, rest[2];
+		} written = {
+			.header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, sizeof(written) },
+			.abi = PERF_SAMPLE_REGS_ABI_64,
+		};
+		struct op_perf_parsed parsed = { 0 };
+
+		written.rest[shifted] = 77;
+		put(0, &written, sizeof(written));
+		op_perf_parse_sample(&ring, 0, &plan, &stream, &parsed);
+		assert_int_equal(parsed.record.sample.cgroup, 77);
+	}
+}
+
 static void a_loss_reads_the_same_at_every_position(void **state)
 {
 	const struct {
@@ -112,6 +137,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_reads_the_same_at_every_position),
+		cmocka_unit_test(an_exiting_task_keeps_its_cgroup_in_either_layout),
 		cmocka_unit_test(a_loss_reads_the_same_at_every_position),
 	};
 

@@ -87,6 +87,17 @@ static void take_stack(struct ring_cursor *c, struct op_stack_copy *stack)
 	stack->size[1] = (uint32_t)used - stack->size[0];
 }
 
+/*
+ * For a task that has registers but has given up its memory, the kernel writes a 0 after the empty
+ * stack and reserves no room for it. That moves the cgroup into the next field.
+ */
+static uint64_t take_cgroup(struct ring_cursor *c, uint64_t fields)
+{
+	uint64_t id = take(c);
+
+	return id || !(fields & PERF_SAMPLE_DATA_PAGE_SIZE) ? id : take(c);
+}
+
 void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
 			  struct op_perf_parsed *out)
@@ -115,7 +126,7 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 	if (fields & PERF_SAMPLE_STACK_USER)
 		take_stack(&c, &sample->stack);
 	if (fields & PERF_SAMPLE_CGROUP)
-		sample->cgroup = take(&c);
+		sample->cgroup = take_cgroup(&c, fields);
 }
 
 static void read_task(struct op_reader *r, struct op_record *record)

@@ -21,14 +21,17 @@ static uint64_t round_down_pow2(uint64_t n)
 	return 1ULL << (63 - __builtin_clzll(n | 1));
 }
 
-/* Every record ends with the same struct sample_id, whichever event wrote it. */
+/*
+ * Every record ends with the same struct sample_id, whichever event wrote it. The page size is asked
+ * for only as room after the cgroup; take_cgroup() says why.
+ */
 static struct perf_event_attr base_attr(uint32_t type, uint64_t config)
 {
 	return (struct perf_event_attr){
 		.type = type,
 		.config = config,
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-			       PERF_SAMPLE_TIME | PERF_SAMPLE_CGROUP,
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE,
 		.exclude_hv = 1,
 	};
 }
@@ -323,10 +326,12 @@ bool op_perf_plan_fall_back(struct op_perf_plan *plan, int code)
 		return exclude_kernel_mode(plan);
 	if (code != EINVAL)
 		return false;
-	/* Drop one feature, the newest first. They came in Linux 6.0, 5.7 and 5.1. */
+	/* Drop one feature, the newest first. They came in Linux 6.0, 5.11, 5.7 and 5.1. */
 	op_vec_each(stream, &plan->streams) {
 		if (notes.read_format & PERF_FORMAT_LOST)
 			stream->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+		else if (notes.sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
+			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
 		else if (notes.sample_type & PERF_SAMPLE_CGROUP)
 			stream->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 		else
