@@ -135,7 +135,11 @@ enum op_entry_flag {
 	OP_ENTRY_ABSENT = 1 << 6, /* some bit of the page map is set */
 	OP_ENTRY_EXIT = 1 << 7, /* probe: the function is left, not entered */
 	OP_ENTRY_RUNNABLE = 1 << 8, /* switch out: preempted, not going to sleep */
+	/* OP_RED_ZONE bytes from below the stack pointer follow the registers. Not from the driver. */
+	OP_ENTRY_RED_ZONE = 1 << 9,
 };
+
+#define OP_RED_ZONE 128
 
 /* In the order of x86-64's DWARF numbers: ax dx cx bx si di bp sp r8 ... r15 ip. */
 #define OP_ENTRY_N_REGS 17

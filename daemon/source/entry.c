@@ -16,6 +16,8 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 {
 	bool has_regs = entry->flags & OP_ENTRY_REGS;
 	const void *regs = op_read_bytes(r, has_regs ? sizeof(sample->regs.r) : 0);
+	bool has_red_zone = entry->flags & OP_ENTRY_RED_ZONE;
+	const uint8_t *red_zone = op_read_bytes(r, has_red_zone ? OP_RED_ZONE : 0);
 	const uint64_t *chain = op_read_bytes(r, entry->n_kernel * sizeof(uint64_t));
 	const uint64_t *fp_chain = op_read_bytes(r, entry->n_links * sizeof(uint64_t));
 	const uint64_t *page_map = op_read_bytes(r, entry->n_page_map * sizeof(uint64_t));
@@ -35,6 +37,7 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
 	sample->stack.data[0] = stack;
 	sample->stack.size[0] = entry->stack_size;
+	sample->stack.red_zone = has_red_zone ? red_zone : NULL;
 	sample->stack.fp_chain = fp_chain;
 	sample->stack.n_fp_chain = entry->n_links;
 	if (!(entry->flags & OP_ENTRY_ABSENT))

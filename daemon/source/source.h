@@ -71,6 +71,7 @@ struct op_source_config {
 	struct op_probe_set *probes;
 	/* If not NULL, a BPF program that takes the perf source's samples in place of its rings. */
 	const int *sampler;
+	bool skips_idle; /* the sampler wants no tick of a timer on an idle CPU */
 };
 
 /* A source starts with sampling off. With settings->on_exec, the exec turns it on. */

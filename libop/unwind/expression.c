@@ -53,7 +53,8 @@ static uint64_t load(struct machine *m, uint64_t address, uint64_t size)
 
 	if (!size || size > m->regs->word_size)
 		m->invalid = true;
-	else if (!op_memory_read_any(m->memory, address, size, &value))
+	else if (!op_memory_read_any(m->memory, address, size, &value) &&
+		 !op_memory_read_red_zone(m->memory, address, size, &value))
 		m->unreadable = true;
 	return value;
 }

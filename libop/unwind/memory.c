@@ -22,3 +22,15 @@ bool op_memory_read_any(const struct op_memory *memory, uint64_t address, unsign
 	memcpy(out, bytes, sizeof(*out));
 	return true;
 }
+
+bool op_memory_read_red_zone(const struct op_memory *memory, uint64_t address, unsigned int size,
+			     uint64_t *out)
+{
+	uint64_t below = memory->base - address;
+
+	if (!memory->copy.red_zone || below > OP_RED_ZONE || below < size)
+		return false;
+	*out = 0;
+	memcpy(out, memory->copy.red_zone + OP_RED_ZONE - below, size);
+	return true;
+}

@@ -17,6 +17,10 @@ struct op_memory {
 bool op_memory_read_any(const struct op_memory *memory, uint64_t address, unsigned int size,
 			uint64_t *out);
 
+/* The same for the red zone, where a leaf function may keep what leads to its frame. */
+bool op_memory_read_red_zone(const struct op_memory *memory, uint64_t address, unsigned int size,
+			     uint64_t *out);
+
 static inline bool op_memory_is_absent(const struct op_memory *memory, uint64_t address)
 {
 	uint64_t page = address / OP_STACK_PAGE - memory->base / OP_STACK_PAGE;

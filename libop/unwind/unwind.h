@@ -15,6 +15,7 @@ struct op_stack_copy {
 	uint32_t size[2];
 	/* Bit N is set if the Nth OP_STACK_PAGE of the copy was not resident, and so is invalid. */
 	const uint64_t *absent; /* NULL if none was */
+	const uint8_t *red_zone; /* optional: the OP_RED_ZONE bytes below the stack pointer */
 	/*
 	 * Optional: the return addresses that the kernel found by following frame pointers, the
 	 * leaf's caller first. They lead from a Go thread's system stack back to the goroutine's.

@@ -55,6 +55,17 @@ accounted() {
 	assert_at_least "$(share_of '^deep;_start;.*;descend;spin')" 90
 }
 
+@test "a frame that is found through the red zone has its callers" {
+	compile stacks/shapes
+	operf --frequency=4000 ./shapes use_red_zone
+	assert_at_least "$(share_of ';main;use_red_zone;below_pointer' --focus=below_pointer)" 99
+}
+
+@test "idle CPUs do not make the kernel throttle the timers" {
+	operf --frequency=20000 sleep 2
+	assert_equal "$(stat_of throttled)" 0
+}
+
 @test "processes that are far shorter than a period get their share" {
 	TIMEFORMAT='%3U %3S' operf --frequency=97 bash -c "time sh '$TOP/tests/workloads/pipelines.sh'" 2>err
 	due=$(awk '/^[0-9.]+ [0-9.]+$/ { printf "%d", ($1 + $2) * 97 }' err)

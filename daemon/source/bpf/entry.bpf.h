@@ -54,6 +54,12 @@ static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kin
 		op_put_regs((__u64 *)(entry + 1), user);
 		at += OP_ENTRY_N_REGS * 8;
 	}
+	if (user && op_is_64bit(user) &&
+	    !bpf_probe_read_user(entry_at(entry, at), OP_RED_ZONE,
+				 (const void *)(user->sp - OP_RED_ZONE))) {
+		entry->flags |= OP_ENTRY_RED_ZONE;
+		at += OP_RED_ZONE;
+	}
 	if (entry->flags & OP_ENTRY_KERNEL) {
 		entry->n_kernel = put_chain(context, entry, at, 0);
 		entry->flags |= entry->n_kernel >= constants.chain_max ? OP_ENTRY_KERNEL_CUT : 0;

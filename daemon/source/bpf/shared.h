@@ -66,6 +66,7 @@ struct op_bpf_ids {
 struct op_bpf_ticks {
 	__u64 since; /* the value of @ticking_since that this is valid for */
 	__u64 event; /* the kernel's ID of it, which changes if the CPU goes offline */
+	__u64 timer; /* the address of a timer's event, once it has fired; it may have been freed */
 	__u64 due; /* for a timer, when it next expires; for a counter, its last reading */
 	__u64 period;
 	__u64 wanted; /* the last one that fell due was the target's; a timer's has yet to come */

@@ -278,7 +278,10 @@ static op_must_check struct op_error *add_inner(struct bpf_source *bpf, struct i
 	return wait_on(bpf, inner->source->fd);
 }
 
-/* A timer fires in both modes, or its ticks in the other would seem to be missed. */
+/*
+ * A timer fires in both modes, or its ticks in the other would seem to be missed. It skips idle CPUs
+ * if it can: the kernel limits the samples between two ticks of the scheduler, and those have none.
+ */
 static op_must_check struct op_error *add_cpus(struct bpf_source *bpf,
 					       struct op_source_config config)
 {
@@ -294,6 +297,7 @@ static op_must_check struct op_error *add_cpus(struct bpf_source *bpf,
 	config.events = bpf->events;
 	config.n_events = constants->n_events;
 	config.probes = NULL;
+	config.skips_idle = constants->by_process || constants->by_cgroup;
 	return add_inner(bpf, cpus, config);
 }
 

@@ -48,6 +48,15 @@ static __always_inline void pass_ticks(struct op_bpf_ring *ring, struct op_bpf_t
 	ticks->due += (earlier + 1) * ticks->period;
 }
 
+/* Whether the timer is known to have fired for every expiry up to @now. */
+static __always_inline bool has_fired(const struct op_bpf_ticks *ticks, __u64 now)
+{
+	const struct perf_event *timer = (const void *)ticks->timer;
+
+	return timer && BPF_CORE_READ(timer, id) == ticks->event &&
+	       (__u64)BPF_CORE_READ(timer, hw.hrtimer._softexpires) > now;
+}
+
 __noinline int pass_ticks_at_switch(__u32 event, __u64 now)
 {
 	struct op_bpf_ring *ring = ring_of(OP_BPF_SAMPLES);
@@ -57,8 +66,11 @@ __noinline int pass_ticks_at_switch(__u32 event, __u64 now)
 
 	struct op_bpf_ticks *ticks = &ring->ticks[event];
 
-	if (ticks_are_valid(ticks, event) && now >= ticks->due)
-		pass_ticks(ring, ticks, now, current_is_wanted());
+	if (!ticks_are_valid(ticks, event) || now < ticks->due)
+		return 0;
+	pass_ticks(ring, ticks, now, current_is_wanted());
+	/* One that is still to come is the next task's. If that is idle, the sampler never sees it. */
+	ticks->wanted = ticks->wanted && has_fired(ticks, now);
 	return 0;
 }
 
@@ -99,6 +111,7 @@ static __always_inline void timer_fired(struct bpf_perf_event_data *context,
 
 		ticks->due = first > ticks->due ? first : ticks->due;
 		ticks->event = id;
+		ticks->timer = (__u64)timer;
 	}
 	if (now >= ticks->due)
 		pass_ticks(ring, ticks, now, wanted);

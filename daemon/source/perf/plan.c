@@ -207,6 +207,7 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 		struct op_perf_stream stream = sampled_stream(event, i);
 
 		stream.is_clock = event == op_clock_event(config->events, config->n_events);
+		stream.attr.exclude_idle = config->skips_idle && event->kind == OP_EVENT_TIMER;
 		if (config->sampler)
 			hand_to_sampler(&stream, config->sampler);
 		else if (config->depth)

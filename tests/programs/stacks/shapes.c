@@ -112,6 +112,35 @@ FUNCTION void realign(char **arguments)
 	KEEP(frame);
 }
 
+#ifdef __x86_64__
+/* As in OpenSSL's SHA-512, only a word below the stack pointer leads to its frame. */
+void below_pointer(void);
+__asm__(".text\n"
+	".globl below_pointer\n"
+	".type below_pointer, @function\n"
+	"below_pointer: .cfi_startproc\n"
+	"mov %rsp, %rdx\n"
+	".cfi_def_cfa_register %rdx\n"
+	"and $-256, %rsp\n"
+	"mov %rdx, -8(%rsp)\n"
+	/* The frame's address is *(rsp - 8) + 8. */
+	".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8\n"
+	"mov $1000000, %edx\n"
+	"1: dec %edx\n"
+	"jnz 1b\n"
+	"mov -8(%rsp), %rsp\n"
+	".cfi_def_cfa %rsp, 8\n"
+	"ret\n"
+	".cfi_endproc\n"
+	".size below_pointer, . - below_pointer\n");
+
+FUNCTION void use_red_zone(char **arguments)
+{
+	FOR_MS(100)
+	below_pointer();
+}
+#endif
+
 /* Its entry says that it has no frame, and where it says the return address is lies a stale one. */
 void misdescribed(void *stale);
 __asm__(".text\n"
@@ -207,6 +236,9 @@ int main(int argc, char **argv)
 		SHAPE(read_clock),	  SHAPE(call_kernel),	SHAPE(recurse),
 		SHAPE(two_callers),	  SHAPE(realign),	SHAPE(wrong_rule),
 		SHAPE(switch_coroutines), SHAPE(spin_and_copy),
+#ifdef __x86_64__
+		SHAPE(use_red_zone),
+#endif
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(shapes) / sizeof(*shapes); i++) {
