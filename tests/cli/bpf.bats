@@ -49,9 +49,13 @@ accounted() {
 	compile deep
 	operf ./deep 200 200
 	assert_at_least "$(share_of '^deep;_start;.*;descend;spin')" 90
-	operf ./deep 900 200
+	operf ./deep 600 200
+	assert_at_least "$(share_of '^deep;_start;.*;descend;spin')" 50
+	operf --stack-size=256K ./deep 600 200
+	assert_equal "$(share_of '^deep;_start;.*;descend;spin')" 0.00
+	operf --callgraph=2000 ./deep 1500 200
 	assert_contains "$(opreport -l 2>&1 >/dev/null)" 'larger --stack-size, up to 2M'
-	operf --stack-size=2M ./deep 900 200
+	operf --callgraph=2000 --stack-size=2M ./deep 1500 200
 	assert_at_least "$(share_of '^deep;_start;.*;descend;spin')" 90
 }
 

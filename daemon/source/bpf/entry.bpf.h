@@ -96,7 +96,8 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool has_user = constants.chain_max && find_user_regs(task, regs, head);
-	__u32 stack_size = has_user ? stack_in_use(regs) : 0, size = sizeof(*head);
+	__u32 stack_size = has_user ? affordable(ring, kind, stack_in_use(regs)) : 0;
+	__u32 size = sizeof(*head);
 
 	if (!ring_reserve(ring, kind, constants.chain_max ? OP_BPF_ENTRY_HEAD + stack_size : size))
 		return false;

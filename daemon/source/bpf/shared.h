@@ -11,7 +11,6 @@
 #define OP_BPF_EVENTS 24
 #define OP_BPF_ID_WORDS ((4 << 20) / 64) /* a bit for each ID up to the kernel's PID_MAX_LIMIT */
 #define OP_BPF_CHAIN_MAX 127
-#define OP_BPF_STACK_DEFAULT (256 << 10)
 /* All of an entry but its stack takes less than this, which is a power of two. */
 #define OP_BPF_ENTRY_HEAD 4096
 /* An entry never wraps: it runs on past the end of its ring, into this much spare room. */
@@ -34,6 +33,7 @@ struct op_bpf_constants {
 	__u32 ring_size[OP_BPF_RING_KINDS]; /* each a power of two */
 	__u32 watermark[OP_BPF_RING_KINDS];
 	__u32 stack_size;
+	__u32 usual_stack; /* more is copied only if that reaches the top, and the ring has room */
 	__u32 chain_max; /* the most frames that the kernel follows; 0 if stacks are off */
 	__u32 pid_namespace; /* the inode number of the daemon's */
 	__u32 n_events;

@@ -9,6 +9,8 @@ enum {
 	USUAL_ENTRY = 16 << 10,
 	SWITCHES_HZ = 1000,
 	STACKS_IN_RING = 4, /* of the largest */
+	USUAL_STACK = 256 << 10,
+	LARGE_STACK = 1 << 20, /* rustc, as its makers build it, has one frame of 528 KB */
 };
 
 /* A busy machine can keep the daemon waiting for a good part of this. */
@@ -77,9 +79,14 @@ void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_sou
 		if (config->events[i].kind <= OP_EVENT_SOFTWARE)
 			hz += op_expected_rate(&config->events[i]);
 	if (constants->chain_max)
-		constants->stack_size = config->settings->stack_size ?: OP_BPF_STACK_DEFAULT;
+		constants->stack_size = config->settings->stack_size ?: USUAL_STACK;
 	constants->ring_size[OP_BPF_SAMPLES] = ring_for_rate(constants, hz, n_cpus);
 	apply_size_settings(constants, config);
+	constants->usual_stack = constants->stack_size;
+	if (constants->chain_max && !config->settings->stack_size)
+		constants->stack_size =
+			op_min(constants->ring_size[OP_BPF_SAMPLES] / STACKS_IN_RING,
+			       (uint32_t)LARGE_STACK);
 	constants->ring_size[OP_BPF_SWITCHES] =
 		ring_for_switches(constants, config->settings, n_cpus);
 	constants->watermark[OP_BPF_SWITCHES] = constants->ring_size[OP_BPF_SWITCHES] / 4;
@@ -91,10 +98,11 @@ bool op_bpf_shrink_rings(struct op_bpf_constants *constants)
 	int kind =
 		sizes[OP_BPF_SWITCHES] > sizes[OP_BPF_SAMPLES] ? OP_BPF_SWITCHES : OP_BPF_SAMPLES;
 
-	if (sizes[kind] / 2 < op_max(constants->stack_size * STACKS_IN_RING, (uint32_t)RING_MIN))
+	if (sizes[kind] / 2 < op_max(constants->usual_stack * STACKS_IN_RING, (uint32_t)RING_MIN))
 		return false;
 	constants->ring_size[kind] /= 2;
 	constants->watermark[kind] /= 2;
+	constants->stack_size = op_min(constants->stack_size, sizes[kind] / STACKS_IN_RING);
 	return true;
 }
 

@@ -95,6 +95,16 @@ __noinline __u32 stack_in_use(const struct op_cpu_regs *regs)
 		size = nearer(size, sp, task->sas_ss_sp + task->sas_ss_size);
 	if (size == limit)
 		size = nearer(size, sp, goroutine_top(regs));
+	return size == limit ? constants.usual_stack : size;
+}
+
+/* A truncated stack is better than a lost sample, so large ones leave a quarter of the ring free. */
+static __always_inline __u32 affordable(const struct op_bpf_ring *ring, enum op_bpf_ring_kind kind,
+					__u32 size)
+{
+	if (size > constants.usual_stack &&
+	    ring_used(ring) + size > constants.ring_size[kind] / 4 * 3)
+		return constants.usual_stack;
 	return size;
 }
 
