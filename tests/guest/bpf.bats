@@ -58,12 +58,13 @@ has_nothing_new() {
 }
 
 # accounted COMMAND...: records COMMAND, and prints the ticks that were kept or lost as a percentage
-# of those that its CPU time makes due.
+# of those that its CPU time makes due. At the scheduler's own 250 Hz, a task that shares a CPU could
+# have far more or fewer.
 accounted() {
-	TIMEFORMAT='%3U %3S' operf --frequency=250 bash -c 'time "$@"' bash "$@" >/dev/null 2>said
+	TIMEFORMAT='%3U %3S' operf --frequency=293 bash -c 'time "$@"' bash "$@" >/dev/null 2>said
 	opreport --stats >stats
 	awk -v ticks=$(($(figure samples) + $(figure lost))) \
-		'/^[0-9.]+ [0-9.]+$/ { print 100 * ticks / (250 * ($1 + $2)) }' said
+		'/^[0-9.]+ [0-9.]+$/ { print 100 * ticks / (293 * ($1 + $2)) }' said
 }
 
 # bats test_tags=long:6_1
@@ -90,7 +91,7 @@ check_fallback() {
 	OPROF_SOURCE='' "${@:2}" operf --frequency=250 "$WORK" shares 200
 	assert_equal "$(stat_of source)" perf
 	assert_matches "$(cat oprofile_data/samples/*.log)" "not using the bpf source: .*$1"
-	assert_at_least "$(share_of '^shares;_start;.*;main;repeat;shares;' --focus='^shares$')" 99
+	assert_at_least "$(share_of '^shares;_start;.*;main;repeat;shares(;|$)' --focus='^shares$')" 99
 	rm -r oprofile_data
 }
 
