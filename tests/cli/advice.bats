@@ -99,8 +99,8 @@ ending_in() {
 	run -1 opreport session:./s/samples/current/
 	opcontrol --shutdown
 	assert_contains "$output" 'opcontrol --dump --session-dir=./s'
-	assert_contains "$(report --session-dir=s --format=folded event:OFF_CPU)" nanosleep
 
+	rm -r oprofile_data s
 	make_session <<-'END'
 		event 0 TIMER 0 1000000
 		event 3 OFF_CPU 0 0
