@@ -14,6 +14,7 @@ import "C"
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
 )
@@ -48,11 +49,13 @@ func inC() {
 
 func cpuMilliseconds() int {
 	var usage syscall.Rusage
-	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	syscall.Getrusage(syscall.RUSAGE_THREAD, &usage)
 	return int((usage.Utime.Nano() + usage.Stime.Nano()) / 1e6)
 }
 
 func main() {
+	// The time is one thread's, so that the runtime's own threads do not use up a part's share.
+	runtime.LockOSThread()
 	length, _ := strconv.Atoi(os.Args[1])
 	for _, work := range []func(){inGo, inRuntime, inC} {
 		for end := cpuMilliseconds() + length; cpuMilliseconds() < end; {
