@@ -24,7 +24,8 @@ libop_a_SOURCES = \
 	libop/arch/x86/disasm.c libop/arch/x86/elf.c libop/arch/x86/follow.c libop/arch/x86/insn.c \
 	libop/arch/x86/kernel.c libop/arch/x86/machine.h libop/arch/x86/path.c \
 	libop/arch/x86/path.h libop/arch/x86/sweep.c libop/arch/syscall.h \
-	libop/arch/x86/syscall.c libop/arch/x86/vdso.c \
+	libop/arch/x86/sljit.c libop/arch/x86/sljit.h libop/arch/x86/syscall.c \
+	libop/arch/x86/vdso.c \
 	libop/base/buffer.c libop/base/buffer.h libop/base/cgroup.c libop/base/cgroup.h \
 	libop/base/cleanup.h libop/base/clock.c libop/base/clock.h libop/base/command_line.c \
 	libop/base/command_line.h libop/base/descriptors.c libop/base/descriptors.h \
@@ -48,6 +49,7 @@ libop_a_SOURCES = \
 	libop/disasm/elf_wrapper.c libop/disasm/elf_wrapper.h libop/disasm/labels.c \
 	libop/disasm/labels.h libop/disasm/listing.c libop/disasm/listing.h libop/disasm/saved.c \
 	libop/disasm/saved.h libop/disasm/source.c libop/disasm/source.h \
+	libop/disasm/script_access.c libop/disasm/script_access.h \
 	libop/driver/config.c libop/driver/config.h libop/driver/driver.c libop/driver/driver.h \
 	libop/elf/ada.c libop/elf/ada.h libop/elf/debug_paths.c libop/elf/debug_paths.h \
 	libop/elf/decompress.c libop/elf/decompress.h libop/elf/demangle.c libop/elf/demangle.h \
@@ -107,7 +109,9 @@ libop_a_SOURCES = \
 	libop/query/switch_cost.c libop/query/switch_cost.h libop/query/symbols.c \
 	libop/query/symbols.h libop/query/tally.h libop/query/task_rows.c \
 	libop/query/task_rows.h libop/query/when.c libop/query/when.h \
-	libop/query/words.c \
+	libop/query/words.c libop/query/definitions.c libop/query/definitions.h \
+	libop/query/dispatch.c libop/query/dispatch.h libop/query/stack.c libop/query/stack.h \
+	libop/query/matching.c libop/query/matching.h \
 	libop/settings/daemonrc.c libop/settings/daemonrc.h libop/settings/events.c \
 	libop/settings/events.h libop/settings/key_table.c libop/settings/keys.c \
 	libop/settings/keys.h libop/settings/paths.c libop/settings/paths.h \
@@ -129,7 +133,22 @@ libop_a_SOURCES = \
 	libop/unwind/live_code.h libop/unwind/memory.c libop/unwind/memory.h libop/unwind/reach.c \
 	libop/unwind/reach.h libop/unwind/rule_finder.c libop/unwind/rule_finder.h \
 	libop/unwind/rules.c libop/unwind/rules.h libop/unwind/unwind.c libop/unwind/unwind.h \
-	libop/unwind/walk.c libop/unwind/walk.h \
+	libop/unwind/stepper.h libop/unwind/walk.c libop/unwind/walk.h \
+	libop/profile/language.h module/recipe.h \
+	libop/arch/thread_local.h libop/arch/x86/thread_local.c libop/runtime/chain.c \
+	libop/runtime/chain.h libop/runtime/code.c libop/runtime/code.h libop/runtime/tls.c \
+	libop/runtime/tls.h \
+	libop/base/peek.c libop/base/peek.h libop/base/proc_mem.c libop/base/proc_mem.h \
+	libop/runtime/assemble.h libop/runtime/exports.c libop/runtime/exports.h \
+	libop/runtime/follow.c libop/runtime/follow.h libop/runtime/functions.c \
+	libop/runtime/functions.h libop/runtime/memo.c libop/runtime/memo.h libop/runtime/reader.h \
+	libop/runtime/python/code.c libop/runtime/python/code.h libop/runtime/python/layout.c \
+	libop/runtime/python/layout.h libop/runtime/python/lines.c libop/runtime/python/lines.h \
+	libop/runtime/python/reader.c libop/runtime/python/recipe.c libop/runtime/python/recipe.h \
+	libop/runtime/python/object.c libop/runtime/python/object.h libop/runtime/python/tables.h \
+	libop/runtime/readers.c libop/runtime/readers.h libop/runtime/remote.c \
+	libop/runtime/remote.h libop/runtime/remotes.h libop/runtime/runtimes.c \
+	libop/runtime/runtimes.h libop/runtime/set.c libop/runtime/set.h libop/runtime/stack.c \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
@@ -145,12 +164,18 @@ libdaemon_a_SOURCES = \
 	daemon/collect/collect.h daemon/collect/linked.c daemon/collect/linked.h \
 	daemon/collect/mappings.c daemon/collect/mappings.h daemon/collect/moved_text.c \
 	daemon/collect/moved_text.h daemon/collect/off_cpu.c daemon/collect/off_cpu.h \
-	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/tasks.c \
+	daemon/collect/probe_calls.c daemon/collect/probe_calls.h daemon/collect/runtimes.c \
+	daemon/collect/runtimes.h daemon/collect/tasks.c \
 	daemon/collect/tasks.h daemon/collect/uprobe_fixup.c daemon/collect/uprobe_fixup.h \
 	daemon/source/choice.c daemon/source/choice.h \
 	daemon/source/entry.c daemon/source/entry.h daemon/source/rate.h \
 	daemon/source/merge.c daemon/source/merge.h daemon/source/procfs.c daemon/source/procfs.h \
 	daemon/source/perf/attach.c daemon/source/perf/attach.h \
+	daemon/source/perf/followed.c daemon/source/perf/followed.h \
+	daemon/source/perf/follower.c daemon/source/perf/follower.h \
+	daemon/source/perf/readings.c daemon/source/perf/readings.h \
+	daemon/source/perf/recipes.c daemon/source/perf/recipes.h \
+	daemon/pace.c daemon/pace.h \
 	daemon/source/perf/markers.c daemon/source/perf/markers.h \
 	daemon/source/target.c daemon/source/target.h \
 	daemon/source/record.h daemon/source/source.h \
@@ -182,6 +207,8 @@ bpf_headers = \
 	daemon/source/bpf/entry.bpf.h daemon/source/bpf/filter.bpf.h daemon/source/bpf/ring.bpf.h \
 	daemon/source/bpf/shared.h daemon/source/bpf/stack.bpf.h daemon/source/bpf/state.bpf.h \
 	daemon/source/bpf/ticks.bpf.h libop/bpf/x86.bpf.h module/subsample.h \
+	daemon/source/bpf/probe.bpf.h daemon/source/bpf/recipe.bpf.h \
+	module/recipe.h module/recipe_table.h \
 	daemon/source/sleepers/sighting.h libop/bpf/kernel.bpf.h
 bpf_embedded = daemon/source/sleepers/census_bpf.c daemon/source/bpf/sampler_bpf.c
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wshadow \
@@ -191,6 +218,7 @@ libop_a_SOURCES += libop/bpf/object.c libop/bpf/object.h
 libdaemon_a_SOURCES += \
 	daemon/source/bpf/lane.c daemon/source/bpf/lane.h daemon/source/bpf/programs.c \
 	daemon/source/bpf/programs.h daemon/source/bpf/sizes.c daemon/source/bpf/sizes.h \
+	daemon/source/bpf/probe_words.c daemon/source/bpf/probe_words.h \
 	daemon/source/bpf/source.c daemon/source/bpf/stalls.h
 nodist_libdaemon_a_SOURCES = $(bpf_embedded)
 endif
@@ -283,7 +311,12 @@ check_PROGRAMS = \
 	tests/unit/jit_images tests/unit/kallsyms tests/unit/labels tests/unit/noticeable \
 	tests/unit/ldcache tests/unit/live_code \
 	tests/unit/lost_notes tests/unit/mappings tests/unit/perf_ring tests/unit/query \
+	tests/unit/pace \
 	tests/unit/query_model tests/unit/queue tests/unit/readers tests/unit/sleepers tests/unit/store \
+	tests/unit/recipe \
+	tests/unit/peek \
+	tests/unit/runtime \
+	tests/unit/chain tests/unit/thread_local \
 	tests/unit/systemd tests/unit/units tests/unit/waits tests/unit/x86_rules
 if BUILD_BPF
 check_PROGRAMS += tests/unit/bpf
@@ -314,16 +347,23 @@ tests_unit_perf_ring_LDADD = $(UNIT_LIBS)
 tests_unit_query_LDADD = $(UNIT_LIBS)
 tests_unit_query_model_LDADD = $(UNIT_LIBS)
 tests_unit_queue_LDADD = $(UNIT_LIBS)
+tests_unit_pace_LDADD = $(UNIT_LIBS)
 tests_unit_readers_LDADD = $(UNIT_LIBS)
+tests_unit_recipe_LDADD = $(UNIT_LIBS)
+tests_unit_runtime_LDADD = $(UNIT_LIBS)
 tests_unit_sleepers_LDADD = $(UNIT_LIBS)
 tests_unit_store_LDADD = $(UNIT_LIBS)
 tests_unit_systemd_LDADD = $(UNIT_LIBS)
+tests_unit_peek_LDADD = $(UNIT_LIBS)
+tests_unit_chain_LDADD = $(UNIT_LIBS)
+tests_unit_thread_local_LDADD = $(UNIT_LIBS)
 tests_unit_units_LDADD = $(UNIT_LIBS)
 tests_unit_waits_LDADD = $(UNIT_LIBS)
 tests_unit_x86_rules_LDADD = $(UNIT_LIBS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
 EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/judge/answer \
+	tests/guest/recipes \
 	tests/judge/step tests/tools/make_session tests/tools/symbolize
 tests_bench_replay_LDADD = libdaemon.a $(LDADD)
 tests_guest_interface_SOURCES = \
@@ -331,6 +371,7 @@ tests_guest_interface_SOURCES = \
 	tests/guest/driver/rig.c tests/guest/driver/rig.h tests/guest/driver/samples.c \
 	tests/guest/driver/sysctls.c
 tests_guest_interface_LDADD = $(UNIT_LIBS)
+tests_guest_recipes_LDADD = $(UNIT_LIBS)
 tests_judge_answer_SOURCES = tests/judge/answer.c tests/judge/target.c tests/judge/target.h
 tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/target.h
 

@@ -27,7 +27,8 @@ struct op_daemon {
 	const struct op_settings *settings;
 	int ready; /* the socket on which the launcher awaits the result of starting; or -1 */
 	const struct op_notices *console; /* if not NULL, receives warnings as well as the log */
-	struct op_notices notices;
+	struct op_notices notices, lasting_notices;
+	OP_VEC(struct op_error *) for_launcher; /* the warnings that it gets at the end */
 	struct op_session session;
 	struct op_daemon_log log;
 	struct op_event events[OP_EVENTS_MAX];

@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 
 #include "daemon/daemon.h"
+#include "daemon/pace.h"
 #include "daemon/process.h"
 #include "daemon/survivors.h"
 #include "libop/base/clock.h"
@@ -19,13 +20,12 @@
  * A mapped file must be opened before its process ends, so the loop polls more often while
  * processes are being started.
  */
-enum {
-	QUIET_WAIT_MS = 100,
-	BUSY_WAIT_MS = 20
-};
-
+#define BUSY_WAIT_MS 20U
 #define BUSY_FOR_NS (300 * OP_NS_PER_MS)
 #define SEND_EVERY_NS (200 * OP_NS_PER_MS)
+/* A flush is put off for this long at most, for the stacks of threads that were found blocked. */
+#define STACKS_WAIT_NS (500 * OP_NS_PER_MS)
+#define STACKS_POLL_MS 2
 /* A wait becomes a row for each tick, so this bounds the rows of one batch. */
 #define FLUSH_WAITS_EVERY_NS (10 * OP_NS_PER_S)
 /*
@@ -41,6 +41,7 @@ struct loop {
 	/* The monotonic time at which each was last done. */
 	uint64_t sent, committed, logged, recorded;
 	bool ending;
+	struct op_pace pace;
 	/* When the driver's dumps so far would have been due, at the steady rate. */
 	uint64_t dumps_paid;
 	enum op_session_state loss; /* what has become of the session, if that ends the daemon */
@@ -57,6 +58,18 @@ static void count_recorded(struct loop *loop)
 	loop->recorded = now;
 }
 
+/* Goes on collecting meanwhile. The source must be on, since a switch shows a stack to be stale. */
+static op_must_check struct op_error *await_blocked_stacks(struct op_daemon *d)
+{
+	uint64_t deadline = op_clock_ns(CLOCK_MONOTONIC) + STACKS_WAIT_NS;
+
+	while (op_blocked_awaits_stacks(&d->collector.blocked) && d->collector.horizon < deadline) {
+		poll(d->fds, OP_POLL_BLOCKED + 1, STACKS_POLL_MS);
+		OP_TRY(op_collect(&d->collector));
+	}
+	return NULL;
+}
+
 /*
  * Queues a command that runs after all samples collected so far. The writer thread replies on
  * @client, unless that is -1, and closes it.
@@ -68,6 +81,8 @@ queue_command(struct loop *loop, enum op_writer_command_kind kind, int client, c
 	struct op_writer_command command = { .kind = kind, .client = client, .paused = d->paused };
 
 	OP_TRY(op_collect(&d->collector));
+	if (op_command_flushes(kind))
+		OP_TRY(await_blocked_stacks(d));
 	count_recorded(loop);
 	if (op_command_flushes(kind)) {
 		op_collector_flush(&d->collector);
@@ -82,6 +97,8 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 {
 	struct op_daemon *d = loop->d;
 
+	if (paused)
+		OP_TRY(await_blocked_stacks(d));
 	OP_TRY(d->source->ops->enable(d->source, !paused));
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);
@@ -208,7 +225,7 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 	struct op_daemon *d = loop->d;
 	uint64_t now = d->collector.horizon;
 	/* Commit a little early: the next pass may be a whole wait away, and writing takes time. */
-	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * QUIET_WAIT_MS);
+	uint64_t early_ms = op_min(d->settings->commit_ms / 4, 2U * OP_QUIET_WAIT_MS);
 	bool commit_due =
 		now >= loop->committed + (d->settings->commit_ms - early_ms) * OP_NS_PER_MS;
 
@@ -244,17 +261,52 @@ static bool session_is_lost(struct loop *loop)
 	return loop->loss != OP_SESSION_IN_PLACE;
 }
 
+static uint32_t choose_wait_ms(struct loop *loop)
+{
+	struct op_daemon *d = loop->d;
+	const struct op_runtimes *runtimes = d->collector.tasks.runtimes;
+	bool busy = d->settings->transient &&
+		    d->collector.horizon < d->collector.last_mapping + BUSY_FOR_NS;
+	uint32_t wait = busy ? BUSY_WAIT_MS : OP_QUIET_WAIT_MS;
+
+	if (!runtimes)
+		return wait;
+	op_pace_choose(&loop->pace, op_runtimes_activity(runtimes), d->source->saw_notes,
+		       d->budget.divisor, op_clock_ns(CLOCK_MONOTONIC));
+	if (d->source->ops->wake_for)
+		d->source->ops->wake_for(d->source, loop->pace.wake_for);
+	return op_min(wait, loop->pace.wait_ms);
+}
+
+/*
+ * A signal to any thread briefly wakes one that polls a signalfd, and the perf source may send one
+ * for each sample. So a short wait leaves that descriptor out, and takes it to be readable.
+ */
+static op_must_check struct op_error *wait_for_work(struct loop *loop)
+{
+	struct op_daemon *d = loop->d;
+	struct pollfd *signals = &d->fds[OP_POLL_SIGNALS];
+	uint32_t wait_ms = choose_wait_ms(loop);
+	int fd = signals->fd;
+
+	signals->fd = wait_ms <= BUSY_WAIT_MS ? -1 : fd;
+
+	int ready = poll(d->fds, OP_POLL_SERVER + op_server_polled(&d->server), (int)wait_ms);
+
+	if (signals->fd < 0)
+		signals->revents = POLLIN;
+	signals->fd = fd;
+	return ready < 0 && errno != EINTR ? op_error_os(errno, NULL, "cannot wait for samples") :
+					     NULL;
+}
+
 static op_must_check struct op_error *iterate(struct loop *loop)
 {
 	struct op_daemon *d = loop->d;
-	bool busy = d->settings->transient &&
-		    d->collector.horizon < d->collector.last_mapping + BUSY_FOR_NS;
-	nfds_t n_fds = OP_POLL_SERVER + op_server_polled(&d->server);
 	char request[OP_PACKET_MAX];
 	int client;
 
-	if (poll(d->fds, n_fds, busy ? BUSY_WAIT_MS : QUIET_WAIT_MS) < 0 && errno != EINTR)
-		return op_error_os(errno, NULL, "cannot wait for samples");
+	OP_TRY(wait_for_work(loop));
 	op_cgroup_watch_check(&d->cgroup, d->source, d->paused ? NULL : &d->queue);
 	OP_TRY(op_collect(&d->collector));
 	if (d->fds[OP_POLL_SIGNALS].revents)
@@ -308,6 +360,10 @@ static void say_goodbye(const struct op_daemon *d, int client, const struct op_e
 {
 	if (client >= 0)
 		op_cgroup_watch_warn(&d->cgroup, client);
+	if (client >= 0 && client == d->server.launcher)
+		op_vec_each(warning, &d->for_launcher)
+			op_reply_send(client, OP_REPLY_WARNING, (*warning)->message,
+				      (*warning)->cure);
 	if (client >= 0 && d->budget.warned_at)
 		op_reply_send(client, OP_REPLY_WARNING,
 			      "--max-overhead could not be met at any sampling rate",
@@ -327,6 +383,7 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 		.committed = now,
 		.logged = now,
 		.recorded = now,
+		.pace.for_launcher = d->settings->transient && d->settings->pids.n,
 		.shutdown_client = -1,
 	};
 	struct op_error *err = NULL;

@@ -6,6 +6,7 @@
 
 #include "libop/base/command_line.h"
 #include "libop/base/pid_words.h"
+#include "libop/base/proc_mem.h"
 #include "libop/base/text.h"
 #include "libop/settings/validate.h"
 
@@ -15,7 +16,9 @@
 enum {
 	OPT_EVENTS = OP_KEY_COUNT + 1,
 	OPT_NO_VMLINUX,
+	OPT_NO_RUNTIMES,
 	OPT_READY_FD,
+	OPT_MEMORY_FD,
 	OPT_UNSUPPORTED,
 	OPT_VERSION,
 	OPT_HELP
@@ -28,8 +31,11 @@ static const struct poptOption own_options[] = {
 	OP_ARGUMENT("events", 'e', OPT_EVENTS, "LIST",
 		    "events as NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER or as for --event"),
 	OP_SWITCH("no-vmlinux", 0, OPT_NO_VMLINUX, "use no kernel file (the default)"),
+	OP_SWITCH("no-runtimes", 0, OPT_NO_RUNTIMES, "the same as --runtimes=0"),
 	OP_ARGUMENT("ready-fd", 0, OPT_READY_FD, "FD",
 		    "stay in the foreground, and report on this socket"),
+	OP_ARGUMENT("memory-fd", 0, OPT_MEMORY_FD, "FD",
+		    "ask on this socket for the memory of processes that it may not open"),
 	UNSUPPORTED("xen-image", 0),
 	UNSUPPORTED("xen-range", 0),
 	UNSUPPORTED("ext-feature", 'x'),
@@ -82,13 +88,13 @@ static op_must_check struct op_error *add_events(struct op_settings *settings, c
 	return NULL;
 }
 
-static op_must_check struct op_error *parse_fd(const char *text, int *fd)
+static op_must_check struct op_error *parse_fd(const char *option, const char *text, int *fd)
 {
 	uint64_t number;
 
 	if (!op_parse_u64(text, 10, &number) || number > INT_MAX || fcntl((int)number, F_GETFD) < 0)
 		return op_error_new(EBADF, "leave the option out",
-				    "--ready-fd: '%s' is not an open descriptor", text);
+				    "%s: '%s' is not an open descriptor", option, text);
 	*fd = (int)number;
 	return NULL;
 }
@@ -108,6 +114,7 @@ static op_must_check struct op_error *
 handle_option(poptContext popt, int option, struct op_settings *settings, int *ready_fd, bool *done)
 {
 	op_auto_free char *value = poptGetOptArg(popt);
+	int fd = -1;
 
 	*done = option == OPT_VERSION || option == OPT_HELP;
 	switch (option) {
@@ -116,8 +123,15 @@ handle_option(poptContext popt, int option, struct op_settings *settings, int *r
 	case OPT_NO_VMLINUX:
 		op_key_reset(settings, OP_KEY_VMLINUX);
 		return NULL;
+	case OPT_NO_RUNTIMES:
+		settings->runtimes = false;
+		return NULL;
 	case OPT_READY_FD:
-		return parse_fd(value, ready_fd);
+		return parse_fd("--ready-fd", value, ready_fd);
+	case OPT_MEMORY_FD:
+		OP_TRY(parse_fd("--memory-fd", value, &fd));
+		op_proc_mem_ask_on(fd);
+		return NULL;
 	case OPT_UNSUPPORTED:
 		return op_error_new(ENOTSUP, "leave the option out",
 				    "Xen and extended features are not supported");

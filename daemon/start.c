@@ -11,6 +11,8 @@
 #include "libop/control/protocol.h"
 #include "libop/settings/events.h"
 
+#define WARNINGS_KEPT_MAX 8
+
 static void warn(void *data, const struct op_error *warning)
 {
 	struct op_daemon *d = data;
@@ -22,19 +24,33 @@ static void warn(void *data, const struct op_error *warning)
 		d->console->warn(d->console->data, warning);
 }
 
+static void warn_and_keep(void *data, const struct op_error *warning)
+{
+	struct op_daemon *d = data;
+
+	warn(d, warning);
+	if (d->server.launcher >= 0 && d->for_launcher.n < WARNINGS_KEPT_MAX &&
+	    op_vec_reserve(&d->for_launcher, 1))
+		d->for_launcher.v[d->for_launcher.n++] =
+			op_error_new(warning->code, warning->cure, "%s", warning->message);
+}
+
 void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int ready)
 {
 	*d = (struct op_daemon){
 		.settings = settings,
 		.ready = ready,
 		.notices = { .warn = warn, .data = d },
+		.lasting_notices = { .warn = warn_and_keep, .data = d },
 		.session = OP_SESSION_INIT,
 		.log = OP_DAEMON_LOG_INIT,
 		.cgroup = OP_CGROUP_WATCH_INIT,
 		.config = { .settings = settings,
 			    .events = d->events,
 			    .depth = settings->depth,
-			    .notices = &d->notices },
+			    .notices = &d->notices,
+			    .lasting_notices = &d->lasting_notices,
+			    .is_prompt = settings->runtimes && settings->depth },
 		.fds[OP_POLL_SIGNALS] = { .fd = -1, .events = POLLIN },
 		.paused = settings->paused,
 	};
@@ -283,6 +299,9 @@ void op_daemon_deinit(struct op_daemon *d)
 	op_collector_deinit(&d->collector);
 	op_probe_set_deinit(&d->probes);
 	op_vec_deinit(&d->named);
+	op_vec_each(warning, &d->for_launcher)
+		op_error_destroy(*warning);
+	op_vec_deinit(&d->for_launcher);
 	op_cgroup_watch_deinit(&d->cgroup);
 	op_server_deinit(&d->server);
 	op_closep(&d->fds[OP_POLL_SIGNALS].fd);

@@ -148,6 +148,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		.counter = counter,
 		/* A timer's data->period is not updated when its period is changed. */
 		.weight = is_timer(&op_attrs[counter]) ? event->hw.sample_period : data->period,
+		.is_timer = is_timer(&op_attrs[counter]),
 		.regs = regs,
 		.stacks = true,
 	});

@@ -10,6 +10,7 @@
 #include "notes.h"
 #include "probes.h"
 #include "reader.h"
+#include "recipes.h"
 #include "run.h"
 #include "switches.h"
 #include "sysctl.h"
@@ -108,6 +109,8 @@ static long control(unsigned int command, unsigned long argument)
 		return op_probes_install((void __user *)argument);
 	case OP_IOC_WATCH:
 		return op_switches_watch(argument);
+	case OP_IOC_RECIPE:
+		return op_recipes_set((void __user *)argument);
 	default:
 		return -ENOTTY;
 	}
@@ -123,6 +126,8 @@ static long samples_ioctl(struct file *file, unsigned int command, unsigned long
 		return op_reader_consume((void __user *)argument);
 	if (command == OP_IOC_ROOT_DUMPS)
 		return op_reader_root_dumps((void __user *)argument);
+	if (command == OP_IOC_AWAIT)
+		return op_reader_await(argument);
 	mutex_lock(&op_run_lock);
 	result = control(command, argument);
 	mutex_unlock(&op_run_lock);

@@ -10,8 +10,10 @@
 
 #include "buffer.h"
 #include "filter.h"
+#include "recipes.h"
 #include "stack.h"
 #include "state.h"
+#include "wakeup.h"
 
 #define OP_REGS_SIZE (OP_ENTRY_N_REGS * sizeof(u64))
 
@@ -20,6 +22,7 @@ static_assert(OP_STACK_PAGE == PAGE_SIZE);
 
 /* A record that is being written. @at becomes NULL once something does not fit. */
 struct entry_builder {
+	const struct op_reservation *reserved;
 	struct op_entry *entry;
 	u8 *at, *end;
 };
@@ -219,6 +222,28 @@ static void put_chain_and_stack(struct entry_builder *builder, struct pt_regs *r
 	put_user_stack(builder, regs, limit);
 }
 
+static enum op_buffer_kind kind_of(enum op_entry_type type)
+{
+	if (type == OP_ENTRY_SAMPLE)
+		return OP_BUFFER_SAMPLES;
+	return type == OP_ENTRY_PROBE ? OP_BUFFER_PROBES : OP_BUFFER_SWITCHES;
+}
+
+/* The words come last, and take only what room is left. A buffer has a whole number of slots. */
+static void put_words(struct entry_builder *builder, struct pt_regs *regs, u64 period)
+{
+	struct op_entry *entry = builder->entry;
+	size_t padding = -entry->stack_size % sizeof(u64);
+	u8 *gap = extend(builder, padding);
+
+	if (!gap)
+		return;
+	memset(gap, 0, padding);
+	entry->n_words = op_recipes_follow(kind_of(entry->type), builder->reserved,
+					   builder->at - builder->reserved->data, regs, period);
+	builder->at += entry->n_words * sizeof(u64);
+}
+
 static void put_regs_and_stacks(struct entry_builder *builder, const struct op_entry_args *args)
 {
 	bool stacks = args->stacks && op_run.config.settings[OP_SETTING_DEPTH];
@@ -234,17 +259,12 @@ static void put_regs_and_stacks(struct entry_builder *builder, const struct op_e
 		put_regs(builder, user);
 	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
-	if (user && stacks)
+	if (user && stacks) {
 		put_chain_and_stack(builder, user);
-	else if (user)
+		put_words(builder, user, args->is_timer ? args->weight : 0);
+	} else if (user) {
 		put_user_stack(builder, user, sizeof(u64));
-}
-
-static enum op_buffer_kind kind_of(enum op_entry_type type)
-{
-	if (type == OP_ENTRY_SAMPLE)
-		return OP_BUFFER_SAMPLES;
-	return type == OP_ENTRY_PROBE ? OP_BUFFER_PROBES : OP_BUFFER_SWITCHES;
+	}
 }
 
 static bool record(const struct op_entry_args *args, struct task_struct *task)
@@ -255,6 +275,7 @@ static bool record(const struct op_entry_args *args, struct task_struct *task)
 
 	if (!op_buffer_begin(kind_of(args->type), &reserved))
 		return false;
+	builder.reserved = &reserved;
 	builder.entry = (struct op_entry *)reserved.data;
 	builder.at = reserved.data + sizeof(*builder.entry);
 	builder.end = reserved.data + reserved.size;
@@ -282,6 +303,9 @@ static bool record(const struct op_entry_args *args, struct task_struct *task)
 		memset(builder.at, 0, reserved.data + size - builder.at);
 		builder.entry->size = size;
 	}
+	/* The reader waits for a record that is being written, so it cannot miss this one. */
+	if (size && builder.entry->n_words)
+		op_wakeup_event(OP_AWAIT_WORDS);
 	op_buffer_end(&reserved, size);
 	return size != 0;
 }
@@ -303,6 +327,8 @@ size_t op_entry_largest(void)
 	size_t words = op_run.config.settings[OP_SETTING_DEPTH] +
 		       page_map_words(PAGE_SIZE - 1, stack) + (links ? OP_ENTRY_MAX_LINKS : 0);
 
+	if (op_run.request.flags & OP_RUN_RECIPES)
+		words += OP_RECIPE_WORDS_MAX;
 	return round_up(sizeof(struct op_entry) + OP_REGS_SIZE + words * sizeof(u64) + stack,
 			OP_SLOT_SIZE);
 }

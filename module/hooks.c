@@ -8,6 +8,7 @@
 
 #include "filter.h"
 #include "notes.h"
+#include "recipes.h"
 #include "stack.h"
 #include "tracepoints.h"
 
@@ -35,6 +36,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 
 	op_filter_forked(child);
 	op_stack_forked(child);
+	op_recipes_forked(child);
 	if (note.addr && op_filter_follows(child))
 		op_notes_add(&note, NULL);
 }
@@ -42,6 +44,8 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 static void on_exit(void *data, struct task_struct *task)
 {
 	note_task(&(struct op_note){ .type = OP_NOTE_EXIT }, task, NULL);
+	if (!atomic_read(&task->signal->live))
+		op_recipes_forget();
 }
 
 /*
@@ -54,6 +58,9 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 	struct op_note note = { .type = exec ? OP_NOTE_EXEC : OP_NOTE_RENAME };
 
 	strscpy_pad(note.comm, comm, sizeof(note.comm));
+	/* The reader may answer the note with a new recipe. */
+	if (exec)
+		op_recipes_forget();
 	note_task(&note, task, NULL);
 	if (exec) {
 		op_stack_execed();

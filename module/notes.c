@@ -117,6 +117,17 @@ void op_notes_add(struct op_note *note, const char *name)
 	raw_spin_unlock_irqrestore(&op_notes_lock, flags);
 	if (wake)
 		op_wakeup_request();
+	op_wakeup_event(OP_AWAIT_NOTE);
+}
+
+bool op_notes_unread(void)
+{
+	bool unread;
+
+	raw_spin_lock_irq(&op_notes_lock);
+	unread = op_note_queue.head != op_note_queue.tail;
+	raw_spin_unlock_irq(&op_notes_lock);
+	return unread;
 }
 
 struct op_note_totals op_notes_total(void)

@@ -18,6 +18,7 @@ void op_notes_stop(void);
  * through the hash map. Not safe in an NMI.
  */
 void op_notes_add(struct op_note *note, const char *name);
+bool op_notes_unread(void);
 struct op_note_totals op_notes_total(void);
 ssize_t op_notes_read(struct file *file, char __user *to, size_t size, loff_t *position);
 

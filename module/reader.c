@@ -58,8 +58,19 @@ long op_reader_root_dumps(u32 __user *to)
 	return put_user(atomic_read(&op_root_dumps), to);
 }
 
+long op_reader_await(unsigned long events)
+{
+	if (events & ~(unsigned long)OP_AWAIT_ALL)
+		return -EINVAL;
+	op_wakeup_await(events);
+	if (op_notes_unread())
+		op_wakeup_event(OP_AWAIT_NOTE);
+	return 0;
+}
+
 int op_reader_start(void)
 {
+	op_wakeup_await(0);
 	atomic_set(&op_wakeup_requested, 0);
 	atomic_set(&op_dumps, 0);
 	atomic_set(&op_root_dumps, 0);

@@ -14,6 +14,7 @@ void op_reader_stop(void);
 /* Asks the reader to drain every buffer. Requests that come too fast are delayed and merged. */
 void op_reader_dump(void);
 bool op_reader_dump_pending(void);
+long op_reader_await(unsigned long events);
 long op_reader_root_dumps(u32 __user *to);
 
 ssize_t op_reader_read(struct file *file, char __user *to, size_t size, loff_t *position);

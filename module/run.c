@@ -9,6 +9,7 @@
 #include "notes.h"
 #include "probes.h"
 #include "reader.h"
+#include "recipes.h"
 #include "stack.h"
 #include "switches.h"
 #include "wakeup.h"
@@ -26,6 +27,7 @@ static const struct run_part op_storage_parts[] = {
 	{ .start = op_buffers_start, .stop = op_buffers_stop },
 	{ .start = op_filter_start, .stop = op_filter_stop },
 	{ .start = op_stack_start, .stop = op_stack_stop },
+	{ .start = op_recipes_start, .stop = op_recipes_stop },
 };
 
 /* These make records. The hooks start first, so that no sample comes before its notes. */

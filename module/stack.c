@@ -67,8 +67,7 @@ void op_stack_execed(void)
 	set_clone_top(current, 0);
 }
 
-/* C libraries put a thread's control block above its stack. */
-static unsigned long thread_pointer(struct pt_regs *regs)
+unsigned long op_thread_pointer(struct pt_regs *regs)
 {
 	return user_64bit_mode(regs) ? current->thread.fsbase :
 				       get_desc_base(&current->thread.tls_array[0]);
@@ -98,7 +97,7 @@ struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit)
 {
 	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
 	unsigned long size = min3(distance(sp, current->mm->start_stack), distance(sp, clone_top()),
-				  distance(sp, thread_pointer(regs)));
+				  distance(sp, op_thread_pointer(regs)));
 
 	/*
 	 * The top of the signal stack is only a fallback, because the stack of the interrupted code

@@ -153,6 +153,7 @@ enum op_entry_flag {
  *	__u64 links[n_links]		return addresses found by frame pointers; see OP_RUN_LINKS
  *	__u64 page_map[n_page_map]	bit N: the Nth page that the copy touches was absent
  *	__u8 stack[stack_size]		from the stack pointer up; absent pages read as zero
+ *	__u64 words[n_words]		at the next multiple of 8; see OP_RUN_RECIPES
  */
 struct op_entry {
 	__u32 size; /* in bytes, with all that follows */
@@ -172,7 +173,7 @@ struct op_entry {
 	__u32 probe; /* the point's @id in the bundle */
 	__u16 n_kernel, n_page_map;
 	__u32 stack_size;
-	__u16 n_links, reserved;
+	__u16 n_links, n_words;
 };
 
 /*
@@ -268,7 +269,9 @@ enum op_run_flag {
 	OP_RUN_LINKS = 1 << 3,
 	/* Record that chain only if it does lead off the copy, which costs other samples little. */
 	OP_RUN_FAR_LINKS = 1 << 4,
-	OP_RUN_FLAGS = (1 << 5) - 1
+	/* Allow OP_IOC_RECIPE. Only such a run's records have words. Older drivers give EINVAL. */
+	OP_RUN_RECIPES = 1 << 5,
+	OP_RUN_FLAGS = (1 << 6) - 1
 };
 
 struct op_run_request {
@@ -367,6 +370,79 @@ struct op_probe_request {
 	struct op_bundle_fault fault; /* out, on failure: the entry that is wrong */
 };
 
+/*
+ * A recipe copies a few words of a process's memory with each of its stacks, such as the chain of
+ * frames that an interpreter keeps on its heap. It is a program for a machine with 16 registers of
+ * 64 bits. It starts at step 0, and ends at OP_DO_STOP, after its last step, or at either limit.
+ * It ends early if it reads too much or takes too much of a CPU's time, or if the buffer is short
+ * of room. What it has put out by then is kept.
+ */
+#define OP_RECIPE_STEPS 128
+#define OP_RECIPE_RUN_MAX 32768 /* steps taken for one record */
+#define OP_RECIPE_WORDS_MAX 4096 /* words put out for one record */
+#define OP_RECIPE_REGS 16
+#define OP_RECIPE_CONSTANTS 4
+#define OP_RECIPES_MAX 2048 /* different ones that processes have at one time */
+
+/* What the registers hold at the start. The others hold 0. */
+enum op_recipe_reg {
+	OP_R_ZERO = 0, /* by convention, never written */
+	OP_R_THREAD = 1, /* the thread pointer */
+	OP_R_SP = 2, /* the user stack pointer and frame pointer */
+	OP_R_FP = 3,
+	/* This and the next are those that an interpreter may keep its state in: r14 and r15. */
+	OP_R_KEPT = 10,
+	OP_R_CONSTANT = 12 /* from here on, @constants */
+};
+
+/* Below, a and b are registers, and k is the step's signed operand. */
+enum op_recipe_op {
+	OP_DO_STOP = 0,
+	/* a = the bytes at b + k, which must be aligned; or 0, and a fault, if they are not resident. */
+	OP_DO_LOAD8 = 1,
+	OP_DO_LOAD16 = 2,
+	OP_DO_LOAD32 = 3,
+	OP_DO_LOAD64 = 4,
+	OP_DO_ADD = 5, /* a = b + k */
+	OP_DO_AND = 6, /* a = b & k */
+	OP_DO_SHIFT = 7, /* a = b >> k */
+	OP_DO_INDEX = 8, /* a += b * k */
+	OP_DO_MIX = 9, /* a = a * OP_RECIPE_MIX + b */
+	OP_DO_PUT = 10, /* puts out a */
+	/* These go to step @to. */
+	OP_DO_IF_EQUAL = 11, /* if a == b + k */
+	OP_DO_IF_UNEQUAL = 12,
+	OP_DO_IF_BELOW = 13, /* if a < b + k, unsigned */
+	OP_DO_IF_FAULT = 14, /* if there was a fault since the last such step */
+	OP_DO_COUNT
+};
+
+#define OP_RECIPE_MIX 0x9e3779b97f4a7c15ULL
+
+struct op_recipe_step {
+	__u8 op; /* enum op_recipe_op */
+	__u8 a, b, to;
+	__s32 k;
+};
+
+struct op_recipe {
+	__u64 tag; /* any number; it is put out first */
+	__u64 constants[OP_RECIPE_CONSTANTS];
+	struct op_recipe_step steps[OP_RECIPE_STEPS];
+};
+
+struct op_recipe_request {
+	__u64 recipe; /* its address, or 0 for none */
+	__u32 tgid;
+	__u32 reserved;
+};
+
+enum op_await {
+	OP_AWAIT_NOTE = 1 << 0, /* there is a note to read, which may be so already */
+	OP_AWAIT_WORDS = 1 << 1, /* a record with words is written */
+	OP_AWAIT_ALL = (1 << 2) - 1
+};
+
 #define OP_SLOW_DOWN_MAX 65536
 #define OP_IOC_MAGIC 0xB9
 
@@ -403,5 +479,16 @@ struct op_probe_request {
  * been. Needs OP_RUN_SWITCHES. Older drivers fail it with ENOTTY.
  */
 #define OP_IOC_WATCH _IO(OP_IOC_MAGIC, 12)
+/*
+ * Replaces the recipe of a process. Each of its records with a user stack then has the words that
+ * the recipe puts out. A forked child has its parent's recipe, and an exec or exit removes it.
+ * Needs OP_RUN_RECIPES and CAP_SYS_PTRACE. With ENOSPC, the process is left with no recipe.
+ */
+#define OP_IOC_RECIPE _IOW(OP_IOC_MAGIC, 13, struct op_recipe_request)
+/*
+ * The argument itself is a set of enum op_await, which replaces the last. The first of these events
+ * wakes the reader, and empties the set. Older drivers give ENOTTY.
+ */
+#define OP_IOC_AWAIT _IO(OP_IOC_MAGIC, 14)
 
 #endif

@@ -6,6 +6,7 @@
 
 DECLARE_WAIT_QUEUE_HEAD(op_readers);
 atomic_t op_wakeup_requested;
+static atomic_t op_awaited;
 
 static void wake_readers(struct irq_work *work)
 {
@@ -24,6 +25,17 @@ void op_wakeup_request(void)
 {
 	if (!atomic_xchg(&op_wakeup_requested, 1))
 		irq_work_queue(&op_wake_work);
+}
+
+void op_wakeup_await(u32 events)
+{
+	atomic_xchg(&op_awaited, events);
+}
+
+void op_wakeup_event(enum op_await event)
+{
+	if (atomic_read(&op_awaited) & event && atomic_xchg(&op_awaited, 0))
+		op_wakeup_request();
 }
 
 void op_wakeup_sync(void)

@@ -5,8 +5,10 @@
 
 #include "daemon/collect/collect.h"
 #include "daemon/collect/uprobe_fixup.h"
+#include "daemon/source/sleepers/proc.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/runtime/runtimes.h"
 
 /* Few stacks are copied in this way, so they can be larger than a sample's. */
 #define DEFAULT_STACK_SIZE (512 << 10)
@@ -52,6 +54,11 @@ void op_blocked_deinit(struct op_blocked *b)
 int op_blocked_fd(const struct op_blocked *b)
 {
 	return b->finder ? op_finder_fd(b->finder) : -1;
+}
+
+bool op_blocked_awaits_stacks(const struct op_blocked *b)
+{
+	return b->finder && !b->is_paused && (b->to_copy.first || op_finder_is_busy(b->finder));
 }
 
 static void warn_once(struct op_blocked *b, struct op_error *err)
@@ -200,7 +207,22 @@ static void capture_sleeper(struct op_collector *c, const struct op_thread *thre
 	}
 	if (op_uprobe_fix_sample(&c->uprobe_lengths, thread, record, &corrected))
 		record = &corrected;
-	op_capture(c->unwinder, thread, record, c->depth, c->scratch);
+	op_capture(c->images, c->unwinder, thread, record, c->depth, c->scratch);
+}
+
+/* What a recipe reads is exact if the thread is still in the same wait afterwards. */
+static void follow_recipe(const struct op_thread *thread, const struct op_sleeper *sleeper,
+			  struct op_sample_record *sample)
+{
+	if (!thread->process->runtimes || !sleeper->copy ||
+	    sample->regs.word_size != sizeof(uint64_t))
+		return;
+	sample->n_words = op_runtime_set_follow(thread->process->runtimes, thread->tid,
+						&sample->regs, &sample->words);
+	if (sample->n_words && !op_proc_still_waits(sleeper))
+		sample->n_words = 0;
+	/* One that waited for a CPU may have got it. */
+	sample->words_are_late = sample->runnable;
 }
 
 /* The unwinder blames the program for what this way of reading a thread has left out. */
@@ -234,6 +256,7 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 	OP_TRY(op_tasks_find(&c->tasks, &record, &thread));
 	if (thread->exited_at)
 		return NULL;
+	follow_recipe(thread, sleeper, &record.sample);
 	capture_sleeper(c, thread, &record);
 	c->scratch->labels.end = true_end(sleeper, c->scratch->labels.end);
 	return op_off_cpu_found(&c->off_cpu, c->scratch, &found, wants_copy);

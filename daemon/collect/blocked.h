@@ -32,6 +32,8 @@ op_must_check struct op_error *op_blocked_init(struct op_blocked *blocked,
 void op_blocked_deinit(struct op_blocked *blocked);
 /* Readable when op_blocked_poll() has work; or -1. */
 int op_blocked_fd(const struct op_blocked *blocked);
+/* Whether stacks are on their way, which a flush now would count their waits without. */
+bool op_blocked_awaits_stacks(const struct op_blocked *blocked);
 
 /* Call this just after sampling was turned on. */
 void op_blocked_resume(struct op_collector *collector);

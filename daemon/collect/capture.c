@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/capture.h"
 
+#include "libop/runtime/runtimes.h"
+
 static void capture_leaf(const struct op_process *process, const struct op_sample_record *sample,
 			 struct op_hit *hit)
 {
@@ -57,6 +59,20 @@ static enum op_stack_end capture_stack(struct op_unwinder *unwinder, const struc
 			return OP_END_DEPTH;
 		hit->may_lack_user_stack = thread->process->in_exec || !sample->stack.size[0];
 	}
+	if (thread->process->runtimes)
+		return op_runtime_unwind(
+			thread->process->runtimes, unwinder,
+			&(struct op_runtime_stack){ .space = &thread->process->space,
+						    .regs = &sample->regs,
+						    .copy = &sample->stack,
+						    .time = hit->time,
+						    .tid = thread->tid,
+						    .words = sample->words,
+						    .n_words = sample->n_words,
+						    .words_are_late = sample->words_are_late,
+						    .thread_has_moved = sample->words_are_late &&
+									sample->thread_has_moved },
+			op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);
 	return op_unwind(unwinder, &thread->process->space, &sample->regs, &sample->stack,
 			 op_hit_user(hit), depth - hit->n_kernel, &hit->n_user);
 }
@@ -93,8 +109,8 @@ void op_capture_no_stack(const struct op_thread *thread, const struct op_record 
 	op_hit_user(hit)[hit->n_user++] = (struct op_user_frame){ 0 };
 }
 
-void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
-		const struct op_record *record, uint32_t depth, struct op_hit *hit)
+static void capture(struct op_unwinder *unwinder, const struct op_thread *thread,
+		    const struct op_record *record, uint32_t depth, struct op_hit *hit)
 {
 	const struct op_sample_record *sample = &record->sample;
 
@@ -110,4 +126,18 @@ void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
 	if (!record->tid && thread->process->kind == OP_TASK_USER &&
 	    hit->labels.end != OP_END_COMPLETE)
 		hit->labels.end = OP_END_OUTSIDE;
+}
+
+void op_capture(struct op_images *images, struct op_unwinder *unwinder,
+		const struct op_thread *thread, const struct op_record *record, uint32_t depth,
+		struct op_hit *hit)
+{
+	bool changed;
+
+	capture(unwinder, thread, record, depth, hit);
+	if (op_failed(op_mappings_check(images, thread->process, thread->tid, op_hit_user(hit),
+					hit->n_user, &changed)))
+		op_capture_no_stack(thread, record, depth, hit);
+	else if (changed)
+		capture(unwinder, thread, record, depth, hit);
 }

@@ -8,17 +8,18 @@
 /* The most bytes that op_capture() may write. */
 static inline size_t op_capture_size(uint32_t depth)
 {
-	return op_hit_size_for(0, depth + 1);
+	return op_hit_size_for(0, 2 * (size_t)depth + 1);
 }
 
 /**
  * op_capture() - fill in @hit, with a count of 1
- * @depth: the most frames to take; 0 takes the leaf alone
+ * @depth: the most native frames to take, and the most of a runtime; 0 takes the leaf alone
  *
  * The hit points to the images of @thread's process, but holds no references to them.
  */
-void op_capture(struct op_unwinder *unwinder, const struct op_thread *thread,
-		const struct op_record *record, uint32_t depth, struct op_hit *hit);
+void op_capture(struct op_images *images, struct op_unwinder *unwinder,
+		const struct op_thread *thread, const struct op_record *record, uint32_t depth,
+		struct op_hit *hit);
 /* Makes a hit with one unknown frame, for a record that has a thread and a time but no address. */
 void op_capture_no_stack(const struct op_thread *thread, const struct op_record *record,
 			 uint32_t depth, struct op_hit *hit);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/collect.h"
 
+#include "daemon/collect/runtimes.h"
 #include "daemon/collect/uprobe_fixup.h"
 #include "libop/base/clock.h"
 #include "libop/image/anonymous.h"
@@ -22,6 +23,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	OP_TRY(op_images_create(config->notices, &c->images));
 	op_tasks_init(&c->tasks, c->images);
 	c->tasks.command_lines = config->settings && config->settings->command_lines;
+	OP_TRY(op_collect_runtimes(config, &c->source, &c->tasks.runtimes));
 	return op_unwinder_create(&c->unwinder);
 }
 
@@ -60,7 +62,9 @@ void op_collector_deinit(struct op_collector *c)
 	op_probe_calls_deinit(&c->calls);
 	op_unsampled_deinit(&c->unsampled);
 	op_map_deinit(&c->uprobe_lengths);
+	c->source = NULL; /* It may be gone, and its recipes go with it. */
 	op_tasks_deinit(&c->tasks);
+	op_runtimes_destroy(c->tasks.runtimes);
 	op_merge_deinit(&c->merger);
 	op_unwinder_destroy(c->unwinder);
 	op_images_destroy(c->images);
@@ -86,7 +90,7 @@ static void capture(struct op_collector *c, const struct op_thread *thread,
 
 	if (op_uprobe_fix_sample(&c->uprobe_lengths, thread, record, &corrected))
 		record = &corrected;
-	op_capture(c->unwinder, thread, record, depth, hit);
+	op_capture(c->images, c->unwinder, thread, record, depth, hit);
 }
 
 static op_must_check struct op_error *handle_sample(struct op_collector *c,
@@ -227,6 +231,15 @@ static void handle_record(void *data, const struct op_record *record)
 	}
 }
 
+static void count_runtime_stacks(struct op_collector *c)
+{
+	struct op_record count;
+
+	while (c->tasks.runtimes &&
+	       op_record_take_stat(&count, op_runtimes_stats(c->tasks.runtimes)))
+		op_queue_count(c->queue, count.lost.stat, count.lost.count);
+}
+
 struct op_error *op_collect(struct op_collector *c)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC), asked;
@@ -239,6 +252,9 @@ struct op_error *op_collect(struct op_collector *c)
 	} while (c->horizon < asked && c->horizon < now);
 	op_unsampled_poll(&c->unsampled, &c->tasks, c->horizon);
 	op_blocked_poll(c);
+	count_runtime_stacks(c);
+	if (c->tasks.runtimes)
+		op_runtimes_poll(c->tasks.runtimes);
 	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);
 		op_images_trim(c->images);

@@ -394,10 +394,31 @@ static op_must_check struct op_error *search(struct op_images *images, struct op
 	return NULL;
 }
 
-/* Code is running in the place of the unchecked text, so by now it has been written. */
-static op_must_check struct op_error *check_text(struct op_images *images,
-						 struct op_process *process, uint32_t tid)
+static bool has_unchecked(const struct op_process *process, const struct op_user_frame *frames,
+			  uint32_t n)
 {
+	const struct op_mapping *text = &process->unchecked;
+	const struct op_mapping *now =
+		text->image ? op_address_space_find(&process->space, text->start) : NULL;
+
+	for (uint32_t i = 0; now && i < n; i++) {
+		uint64_t address = frames[i].offset - now->offset + now->start;
+
+		if (frames[i].image == now->image && address >= text->start && address < text->end)
+			return true;
+	}
+	return false;
+}
+
+/* Code has run in the place of the unchecked text, so by now it has been written. */
+struct op_error *op_mappings_check(struct op_images *images, struct op_process *process,
+				   uint32_t tid, const struct op_user_frame *frames, uint32_t n,
+				   bool *changed)
+{
+	*changed = false;
+	if (!has_unchecked(process, frames, n))
+		return NULL;
+
 	struct op_mapping text = process->unchecked;
 	op_cleanup(op_image_putp) __attribute__((unused)) struct op_image *held = text.image;
 	const struct op_map_desc anonymous = { .tgid = process->tgid,
@@ -406,21 +427,20 @@ static op_must_check struct op_error *check_text(struct op_images *images,
 					       .size = text.end - text.start,
 					       .path = "" };
 	enum op_likeness likeness = op_compare_text(tid, &text);
-	const struct op_mapping *believed = op_address_space_find(&process->space, text.start);
+	bool is_believed = op_address_space_find(&process->space, text.start)->image == text.image;
 
 	process->unchecked = (struct op_mapping){ 0 };
-	if (likeness == OP_TEXT_DIFFERS && believed && believed->image == text.image)
-		return place_map(images, process, BOTH, &anonymous, NULL);
-	if (likeness == OP_TEXT_SAME && op_is_still_mapped(&anonymous))
-		return place(process, BOTH, text);
-	return NULL;
+	*changed = is_believed ? likeness == OP_TEXT_DIFFERS :
+				 likeness == OP_TEXT_SAME && op_is_still_mapped(&anonymous);
+	if (!*changed)
+		return NULL;
+	return is_believed ? place_map(images, process, BOTH, &anonymous, NULL) :
+			     place(process, BOTH, text);
 }
 
 struct op_error *op_mappings_sampled(struct op_images *images, struct op_process *process,
 				     uint32_t tid, uint64_t ip, uint64_t time)
 {
-	if (ip >= process->unchecked.start && ip < process->unchecked.end)
-		return check_text(images, process, tid);
 	if (time - process->searched_at < SEARCH_EVERY_NS || process->later.is_snapshot ||
 	    op_address_space_find(&process->space, ip))
 		return NULL;

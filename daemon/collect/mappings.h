@@ -33,6 +33,7 @@ struct op_process {
 	struct op_image *exe; /* may be NULL */
 	enum op_stack_end gap; /* the reason why @space may lack mappings, or 0 */
 	struct op_later_view later;
+	struct op_runtime_set *runtimes; /* may be NULL */
 	bool in_target; /* --pid named it, or one of its ancestors */
 	bool wants_exe; /* it has exec'ed, and the next mapping is its executable */
 	bool wants_read; /* it began with mappings that were not noted */
@@ -73,6 +74,11 @@ op_must_check struct op_error *op_mappings_read(struct op_images *images,
 op_must_check struct op_error *op_mappings_sampled(struct op_images *images,
 						   struct op_process *process, uint32_t tid,
 						   uint64_t ip, uint64_t time);
+/* The same for the @frames of one of its stacks. If it sets @changed, they must be found again. */
+op_must_check struct op_error *op_mappings_check(struct op_images *images,
+						 struct op_process *process, uint32_t tid,
+						 const struct op_user_frame *frames, uint32_t n,
+						 bool *changed);
 
 /* No source notes an unmapping. This drops the mappings that /proc no longer lists. */
 op_must_check struct op_error *op_mappings_prune(struct op_process *process, uint32_t tid);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/tasks.h"
 
+#include "daemon/collect/runtimes.h"
 #include "libop/base/clock.h"
 #include "libop/base/search.h"
 #include "libop/base/table.h"
@@ -41,6 +42,7 @@ static void leave_process(struct op_tasks *tasks, struct op_process *process)
 		return;
 	if (op_map_get(&tasks->processes, process->tgid) == process)
 		op_map_remove(&tasks->processes, process->tgid);
+	op_runtime_set_destroy(process->runtimes);
 	op_mappings_deinit(process);
 	op_identity_deinit(&process->identity);
 	free(process);
@@ -102,8 +104,12 @@ static void prune_some(struct op_tasks *tasks, uint64_t now)
 		struct op_process *process = slot->value;
 
 		op_mappings_advance(process, now);
-		if (is_due_for_pruning(process, now) && n++ < PRUNES_PER_SWEEP)
+		if (!is_due_for_pruning(process, now) || n++ >= PRUNES_PER_SWEEP)
+			continue;
+		if (op_runtime_set_answers(process->runtimes))
 			op_ignore_error(op_mappings_prune(process, process->tgid));
+		else
+			process->pruned_at = now;
 	}
 }
 
@@ -244,6 +250,10 @@ static op_must_check struct op_error *refresh(struct op_tasks *tasks, struct op_
 	if (process->known_at >= tasks->notes_lost_at && !process->wants_read)
 		return NULL;
 	OP_TRY(op_mappings_read(tasks->images, process, thread->tid, tasks->notes_lost_at));
+	/* An exec may be among the notes that were lost. */
+	if (process->later.is_snapshot && (!process->exe || process->exe != process->later.exe))
+		op_runtime_set_destroy(op_take(process->runtimes));
+	op_find_runtimes(tasks->runtimes, process, 0, UINT64_MAX);
 	bound_memory(tasks);
 	return NULL;
 }
@@ -313,6 +323,7 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 		return NULL;
 	child->process->kind = from->kind;
 	op_identity_fork(&child->process->identity, &from->identity, record->time);
+	child->process->runtimes = op_runtime_set_fork(from->runtimes, record->tgid);
 	child->process->in_target = from->in_target;
 	child->process->known_at = op_min(from->known_at, time);
 	return op_mappings_inherit(tasks->images, child->process, from, record->time);
@@ -362,6 +373,8 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 	if (record->type == OP_RECORD_MAP) {
 		OP_TRY(op_mappings_add(tasks->images, thread->process, &record->map, record->time,
 				       tasks->notes_lost_at));
+		op_find_runtimes(tasks->runtimes, thread->process, record->map.start,
+				 record->map.start + record->map.size);
 		bound_memory(tasks);
 		return NULL;
 	}

@@ -26,6 +26,7 @@ struct op_thread {
 
 struct op_tasks {
 	struct op_images *images;
+	struct op_runtimes *runtimes; /* NULL if they are not read */
 	struct op_map processes, threads;
 	/* Samples can follow a thread's exit note, so the thread stays on this list for a while. */
 	struct op_thread *first_exited, *last_exited;

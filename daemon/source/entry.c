@@ -23,7 +23,9 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 	const uint64_t *page_map = op_read_bytes(r, entry->n_page_map * sizeof(uint64_t));
 	const uint8_t *stack = op_read_bytes(r, entry->stack_size);
 
-	if (r->failed)
+	op_read_bytes(r, entry->n_words ? -entry->stack_size % sizeof(uint64_t) : 0);
+	sample->words = op_read_bytes(r, entry->n_words * sizeof(uint64_t));
+	if (r->failed || entry->n_words > OP_RECIPE_WORDS_MAX)
 		return false;
 	sample->kernel_chain = chain;
 	sample->n_kernel = entry->n_kernel;
@@ -35,6 +37,7 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 	}
 	memcpy(sample->regs.r, regs, sizeof(sample->regs.r));
 	sample->regs.word_size = entry->flags & OP_ENTRY_32BIT ? 4 : 8;
+	sample->n_words = entry->n_words;
 	sample->stack.data[0] = stack;
 	sample->stack.size[0] = entry->stack_size;
 	sample->stack.red_zone = has_red_zone ? red_zone : NULL;
@@ -85,6 +88,7 @@ bool op_entry_parse(const void *data, size_t size, const struct op_entry_events 
 	sample->ip = entry->ip;
 	sample->cgroup = entry->cgroup;
 	sample->has_uid = false;
+	sample->n_words = 0;
 	sample->probe = entry->probe;
 	sample->in_kernel = entry->flags & OP_ENTRY_KERNEL;
 	sample->kernel_cut = entry->flags & OP_ENTRY_KERNEL_CUT;

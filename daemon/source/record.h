@@ -42,6 +42,11 @@ struct op_sample_record {
 	struct op_regs regs;
 	struct op_stack_copy stack;
 	bool no_user_stack; /* it has none just now, because it is in exec or exit */
+	/* What the process's recipe put out, its tag first. It is empty if none was followed. */
+	const uint64_t *words;
+	uint32_t n_words;
+	bool words_are_late; /* the daemon followed it, after the sample */
+	bool thread_has_moved; /* with that: the thread is known to have run on before */
 
 	uint32_t probe; /* index among the configured probe points */
 	bool runnable; /* it was preempted, as opposed to going to sleep */

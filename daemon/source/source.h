@@ -11,7 +11,14 @@
 #include "libop/settings/settings.h"
 
 struct op_probe_set;
+struct op_recipe;
 struct op_source;
+
+/* Records that may not wait in a buffer, since a short process must be read while it lives. */
+enum op_wake {
+	OP_WAKE_NOTE = 1 << 0, /* a fork, an exec or a mapping, even one since the last fill() */
+	OP_WAKE_RECIPE = 1 << 1, /* a stack for which a recipe was followed */
+};
 
 struct op_source_ops {
 	/**
@@ -39,6 +46,17 @@ struct op_source_ops {
 	 */
 	op_must_check struct op_error *(*watch)(struct op_source *source,
 						const struct op_ids *tids);
+	/*
+	 * Follows @recipe for each stack of process @tgid from now on, or none if it is NULL. A source
+	 * that cannot do so leaves this out.
+	 */
+	op_must_check struct op_error *(*set_recipe)(struct op_source *source, uint32_t tgid,
+						     const struct op_recipe *recipe);
+	/*
+	 * Makes @fd readable at the next record of the kinds in @wanted, which replace those of the
+	 * last call. It need do so only once. Optional.
+	 */
+	void (*wake_for)(struct op_source *source, unsigned int wanted);
 	void (*destroy)(struct op_source *source);
 };
 
@@ -54,6 +72,7 @@ struct op_source {
 	/* Set by fill() when someone has written to the sysctl dump, or to dump_stop. */
 	bool dump_wanted, stop_wanted;
 	bool root_wants_dump;
+	bool saw_notes; /* the last pass had notes, if only of tasks that are not profiled */
 };
 
 struct op_source_config {
@@ -67,10 +86,15 @@ struct op_source_config {
 	uint32_t depth;
 	uint32_t stack_size; /* set by the source: the bytes of user stack that a sample may copy */
 	const struct op_notices *notices;
+	/* Optional. Its warnings reach a launcher even if they come after the start. */
+	const struct op_notices *lasting_notices;
 	/* NULL if there are none. A source marks in it the probes that the kernel refuses. */
 	struct op_probe_set *probes;
 	/* If not NULL, a BPF program that takes the perf source's samples in place of its rings. */
 	const int *sampler;
+	/* If not NULL, one that runs just before each sample of the entry to a user's function. */
+	const int *on_probe;
+	bool is_prompt; /* wake_for() will be called */
 	bool skips_idle; /* the sampler wants no tick of a timer on an idle CPU */
 };
 

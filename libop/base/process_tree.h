@@ -16,6 +16,14 @@ struct op_task_stat {
 
 /* Returns false if there is no thread @tid. */
 bool op_task_stat_read(uint32_t tid, struct op_task_stat *stat);
+/* The state of thread @tid, as in struct op_task_stat; 0 if there is none. */
+static inline char op_task_state(uint32_t tid)
+{
+	struct op_task_stat stat;
+
+	return op_task_stat_read(tid, &stat) ? stat.state : '\0';
+}
+
 /* Given the stat of a process's first thread, which stays a zombie until the others have ended. */
 static inline bool op_process_lives(const struct op_task_stat *first)
 {

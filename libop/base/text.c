@@ -5,6 +5,17 @@
 #include <stdarg.h>
 #include <string.h>
 
+size_t op_utf8_encode(uint32_t c, char to[OP_UTF8_MAX])
+{
+	static const uint8_t leads[OP_UTF8_MAX] = { 0, 0xc0, 0xe0, 0xf0 };
+	size_t more = (size_t)(c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+
+	for (size_t i = more; i; i--, c >>= 6)
+		to[i] = (char)(0x80 | (c & 0x3f));
+	to[0] = (char)(leads[more] | c);
+	return more + 1;
+}
+
 /* Returns the length of the UTF-8 character at @s if it is printable in any locale, else 0. */
 static size_t printable_length(const char *s, const char *also)
 {

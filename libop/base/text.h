@@ -9,6 +9,11 @@
 
 #include "libop/base/buffer.h"
 
+#define OP_UTF8_MAX 4
+
+/* Writes character @c in UTF-8, without a NUL, and returns the number of bytes. */
+size_t op_utf8_encode(uint32_t c, char to[OP_UTF8_MAX]);
+
 /**
  * op_put_printable() - append @text as valid UTF-8 with no control character
  * @also: further ASCII characters to replace, other than letters and underscores; or NULL

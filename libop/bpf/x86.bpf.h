@@ -47,6 +47,13 @@ static __always_inline __u64 op_goroutine(const struct op_cpu_regs *regs)
 	return regs->r14;
 }
 
+/* Writes the two registers from OP_R_KEPT on. */
+static __always_inline void op_put_kept_regs(__u64 *to, const struct op_cpu_regs *regs)
+{
+	to[0] = regs->r14;
+	to[1] = regs->r15;
+}
+
 static __always_inline void op_read_regs(const void *pt_regs, struct op_cpu_regs *regs)
 {
 	bpf_probe_read_kernel(regs, sizeof(*regs), pt_regs);

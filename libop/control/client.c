@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/control/client.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/wait.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/process_tree.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 
 enum {
 	TIMEOUT_S = 15,
+	LINGER_MS = 1000,
 	RETRY_MS = 5
 };
 
@@ -42,6 +46,26 @@ static bool readable_unless_hung(int fd, pid_t pid)
 	return true;
 }
 
+/*
+ * A thread that waits for a dead mount cannot be killed, and keeps a daemon that has finished from
+ * ending. Returns true for such a one, and false once it has ended or @limit_ms has passed.
+ */
+static bool lingers(int pidfd, pid_t pid, int limit_ms)
+{
+	for (; limit_ms > 0 && !readable_within(pidfd, LINGER_MS); limit_ms -= LINGER_MS)
+		if (op_task_state((uint32_t)pid) == 'Z')
+			return true;
+	return false;
+}
+
+void op_daemon_reap(pid_t pid)
+{
+	op_auto_close int process = pidfd_open(pid, 0);
+
+	if (process < 0 || !lingers(process, pid, INT_MAX))
+		waitpid(pid, NULL, 0);
+}
+
 static op_must_check struct op_error *shut_down(struct op_client *client, int connection)
 {
 	struct ucred peer = { 0 };
@@ -57,7 +81,8 @@ static op_must_check struct op_error *shut_down(struct op_client *client, int co
 		return op_reply_await(connection, client->notices, &client->reply);
 	if (readable_unless_hung(connection, peer.pid)) {
 		OP_TRY(op_reply_await(connection, client->notices, &client->reply));
-		if (readable_unless_hung(process, peer.pid))
+		if (lingers(process, peer.pid, 5 * LINGER_MS) ||
+		    readable_unless_hung(process, peer.pid))
 			return NULL;
 	}
 	if (pidfd_send_signal(process, SIGKILL, NULL, 0) < 0)

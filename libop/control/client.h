@@ -30,4 +30,7 @@ op_must_check struct op_error *op_client_request(struct op_client *client, const
 						 bool *answered);
 void op_client_deinit(struct op_client *client);
 
+/* Waits for a daemon that is a child of the caller, and that has been told to end. */
+void op_daemon_reap(pid_t pid);
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
+#include "libop/base/proc_mem.h"
 #include "libop/base/text.h"
 #include "libop/control/packet.h"
 #include "libop/settings/keys.h"
@@ -14,6 +15,7 @@
 #define DAEMON "oprofiled"
 
 #define READY_FD 3
+#define MEMORY_FD 4
 
 char *op_sibling_command(const char *name)
 {
@@ -38,8 +40,8 @@ static void put_arguments(struct op_buffer *to, const struct op_settings *settin
 }
 
 /* Returns 0, or an errno. */
-static int spawn(const char *program, char **argv, char **env, int connection, int errors,
-		 pid_t *pid)
+static int spawn(const char *program, char **argv, char **env, int connection, int memory,
+		 int errors, pid_t *pid)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -58,10 +60,13 @@ static int spawn(const char *program, char **argv, char **env, int connection, i
 
 	if (!code)
 		code = posix_spawn_file_actions_adddup2(&files, connection, READY_FD);
+	if (!code && memory >= 0)
+		code = posix_spawn_file_actions_adddup2(&files, memory, MEMORY_FD);
 	for (int fd = 0; fd < STDERR_FILENO && !code; fd++)
 		code = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
 	if (!code)
-		code = posix_spawn_file_actions_addclosefrom_np(&files, READY_FD + 1);
+		code = posix_spawn_file_actions_addclosefrom_np(
+			&files, (memory >= 0 ? MEMORY_FD : READY_FD) + 1);
 	if (!code)
 		code = posix_spawnp(pid, program, &files, &attributes, argv, env);
 	posix_spawn_file_actions_destroy(&files);
@@ -88,15 +93,28 @@ static const char *start_cure(int code)
 	}
 }
 
+/* Returns a socket that the moves in spawn() do not overwrite, or -1. */
+static int serve_memory(const struct op_settings *settings)
+{
+	bool is_needed = settings->on_exec && settings->runtimes && settings->depth &&
+			 op_proc_mem_needs_ancestor();
+	op_auto_close int socket = is_needed ? op_proc_mem_serve() : -1;
+
+	return socket < 0 ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, MEMORY_FD);
+}
+
 static op_must_check struct op_error *start(const struct op_settings *settings, int *connection,
 					    int *errors, pid_t *pid)
 {
 	op_auto_free char *program = op_sibling_command(DAEMON);
 	op_auto_buffer struct op_buffer text = { 0 };
 	op_auto_vec OP_VEC(char *) argv = { 0 }, env = { 0 };
+	op_auto_close int memory = serve_memory(settings);
 	int pair[2], ends[2];
 
 	put_arguments(&text, settings);
+	if (memory >= 0)
+		op_put_format(&text, "--memory-fd=%d%c", MEMORY_FD, 0);
 	OP_TRY_ALLOC(program && !text.failed);
 	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
 		OP_TRY(op_vec_push(&argv, text.data + at));
@@ -118,7 +136,8 @@ static op_must_check struct op_error *start(const struct op_settings *settings, 
 	op_auto_close int their_errors = ends[1];
 	/* If the caller has no stderr, the socket may have taken its number. */
 	op_auto_close int above = fcntl(theirs, F_DUPFD_CLOEXEC, READY_FD);
-	int code = above < 0 ? errno : spawn(program, argv.v, env.v, above, their_errors, pid);
+	int code =
+		above < 0 ? errno : spawn(program, argv.v, env.v, above, memory, their_errors, pid);
 
 	*errors = ends[0];
 	return code ? op_error_os(code, start_cure(code), "cannot run %s", program) : NULL;

@@ -46,6 +46,13 @@ static void name_address(void *data, uint64_t address, struct op_buffer *text)
 	text->failed |= op_failed(op_vec_push(&l->out->labels, label));
 }
 
+/* The samples of a folded callee were taken at none of this function's instructions. */
+static void skip_folded(struct lister *l)
+{
+	while (l->sampled < l->row->n_addresses && l->row->addresses[l->sampled].is_folded)
+		l->sampled++;
+}
+
 static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t offset)
 {
 	const struct op_bytes *bytes = &l->out->bytes;
@@ -65,6 +72,7 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 	OP_TRY_ALLOC(instruction.text);
 	if (l->sampled < row->n_addresses && row->addresses[l->sampled].offset == offset)
 		instruction.self = row->addresses[l->sampled++].self;
+	skip_folded(l);
 	OP_TRY(op_vec_push(&l->steps,
 			   (struct insn_flow){ .flow = decoder->flow, .target = decoder->target }));
 	return op_vec_push(&l->out->instructions, instruction);
@@ -192,6 +200,7 @@ struct op_error *op_code_list(struct op_code *code, const struct op_row *row, ui
 		.decoder = { .name_address = name_address, .data = &l },
 	};
 
+	skip_folded(&l);
 	if (op_symbol_has_bounds(row->symbol)) {
 		OP_TRY(list_function(&l));
 		find_loops(&l);

@@ -16,7 +16,7 @@ struct op_instruction {
 	uint32_t line;
 };
 
-/* The instructions' counts add up to the row's. */
+/* The instructions' counts add up to the row's, less those of frames that are folded into it. */
 struct op_listing {
 	struct op_bytes bytes;
 	/* If the function's bounds are unknown, only the sampled instructions are listed. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finds and reads the source files that line tables name. */
+/* Finds and reads the source files that line tables and runtimes name. */
 #ifndef OP_DISASM_SOURCE_H
 #define OP_DISASM_SOURCE_H
 
@@ -26,10 +26,10 @@ struct op_source_text {
 };
 
 /**
- * op_sources_get() - the text of @file, which the line table of @image names
+ * op_sources_get() - the text of @file, which the line table of @image names, or its runtime
  *
  * A file is read once, and lasts as long as @sources. One that is missing, or newer than its
- * binary, gets one warning. Fails only for lack of memory.
+ * binary or its recording, gets one warning. Fails only for lack of memory.
  */
 op_must_check struct op_error *op_sources_get(struct op_sources *sources,
 					      struct op_result_image *image, const char *file,

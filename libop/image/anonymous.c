@@ -123,20 +123,38 @@ static struct op_jit_process *process_of(struct op_jits *jits, uint32_t tgid, ui
 	return process;
 }
 
+static bool is_dump_of(const char *path, const struct op_task *task)
+{
+	return !strcmp(op_basename(path), op_short_path("jit-%u.dump", task->inner_tgid));
+}
+
+/* A forked child maps its ancestors' jitdumps too, and what they list later is not its code. */
+static struct op_jit_process *writer_of(struct op_jits *jits, const struct op_map_desc *dump)
+{
+	struct op_jit_process *mapper = process_of(jits, dump->tgid, dump->tid);
+	struct op_task task, forker;
+
+	if (!mapper || is_dump_of(dump->path, &mapper->task))
+		return mapper;
+	task = mapper->task;
+	for (int i = 0; i < FORKS_MAX && op_task_read_forker(&task, &forker); i++, task = forker)
+		if (is_dump_of(dump->path, &forker))
+			return process_of(jits, forker.tgid, forker.tid);
+	return mapper;
+}
+
 void op_jits_add_dump(struct op_jits *jits, const struct op_map_desc *given)
 {
-	struct op_jit_process *process = process_of(jits, given->tgid, given->tid);
+	struct op_jit_process *process = writer_of(jits, given);
 	struct op_clock_offsets offsets = *op_own_clock_offsets();
 	struct op_map_desc map = *given;
 	struct op_opened_file file;
 
 	if (!process || process->tmp < 0)
 		return;
-	/* A forked child maps its parent's jitdump as well as its own. */
-	if (process->dump >= 0 &&
-	    !strcmp(op_basename(process->dump_path ?: ""),
-		    op_short_path("jit-%u.dump", process->task.inner_tgid)) &&
-	    strcmp(op_basename(map.path), op_basename(process->dump_path)) != 0)
+	/* Its own stands, against that of an ancestor that has ended, and against a child's copy. */
+	if (process->dump >= 0 && is_dump_of(process->dump_path ?: "", &process->task) &&
+	    (process->task.tgid != map.tgid || !is_dump_of(map.path, &process->task)))
 		return;
 	op_read_clock_offsets(map.tgid, &offsets);
 	map.time = 0; /* A jitdump is written after it is mapped, so skip that check. */
@@ -314,17 +332,14 @@ static struct op_jit_image *get_image_of(struct op_jits *jits, const struct op_j
 
 /*
  * Finds the ancestors of a process whose fork was not noted, as for the workers of a server that
- * was already running. A parent with another stack has adopted it, or has called exec since.
+ * was already running.
  */
 static void find_ancestors(struct op_jit_image *child, unsigned int forks_left)
 {
 	const struct op_task *task = &child->process->task;
 	struct op_task forker;
 
-	if (!task->alive || !task->forked || !task->stack || !forks_left)
-		return;
-	op_task_read(&forker, task->parent, task->parent);
-	if (!forker.alive || forker.stack != task->stack)
+	if (!forks_left || !op_task_read_forker(task, &forker))
 		return;
 
 	struct op_jit_process *process = process_of(child->jits, forker.tgid, forker.tid);

@@ -54,3 +54,12 @@ void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid)
 	last_number(op_buffer_text(&text), "\nUid:", &task->uid);
 	last_number(op_buffer_text(&text), "\nNStgid:", &task->inner_tgid);
 }
+
+bool op_task_read_forker(const struct op_task *task, struct op_task *forker)
+{
+	if (!task->alive || !task->forked || !task->stack)
+		return false;
+	op_task_read(forker, task->parent, task->parent);
+	/* A parent with another stack has adopted it, or has called exec since. */
+	return forker->alive && forker->stack == task->stack;
+}

@@ -18,5 +18,7 @@ struct op_task {
 };
 
 void op_task_read(struct op_task *task, uint32_t tgid, uint32_t tid);
+/* Reads the process that forked @task. Fails if either has ended or called exec since. */
+bool op_task_read_forker(const struct op_task *task, struct op_task *forker);
 
 #endif

@@ -17,6 +17,7 @@ enum op_image_kind {
 	OP_IMAGE_MODULE = 5, /* from the module's address in /proc/modules */
 	OP_IMAGE_KERNEL_JIT = 6, /* a BPF program or a trampoline; from its start */
 	OP_IMAGE_KERNEL_HIDDEN = 7, /* all kernel code that cannot be named; the offset is 0 */
+	OP_IMAGE_RUNTIME = 8, /* the functions of one language: see language.h */
 };
 
 enum op_id_kind {
@@ -59,6 +60,9 @@ struct op_ident {
 struct op_function {
 	uint64_t start, size;
 	const char *name; /* as in the symbol table, mangled; NULL if only its bounds are known */
+	/* Only in an image of OP_IMAGE_RUNTIME: where it is defined, or "" and 0. */
+	const char *file;
+	uint32_t line;
 };
 
 static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
@@ -97,6 +101,8 @@ static inline uint64_t op_ident_vaddr(const struct op_ident *ident, uint64_t off
 {
 	uint64_t vaddr = offset;
 
+	if (ident->kind == OP_IMAGE_RUNTIME)
+		return 0;
 	if (ident->kind == OP_IMAGE_JIT)
 		return offset & ((1ULL << OP_JIT_SHIFT) - 1);
 	op_loads_vaddr(ident->loads, ident->n_loads, offset, &vaddr);

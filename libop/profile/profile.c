@@ -170,6 +170,10 @@ struct op_error *op_profile_add_function(struct op_profile *profile, uint32_t im
 	struct op_function copy = *function;
 
 	OP_TRY(INTERN_STRINGS(profile, NULL, &copy.name));
+	if (profile->images.v[image].ident.kind == OP_IMAGE_RUNTIME)
+		OP_TRY(INTERN_STRINGS(profile, "", &copy.file));
+	else
+		copy.file = NULL;
 	return op_vec_push(&profile->images.v[image].functions, copy);
 }
 

@@ -18,6 +18,8 @@ struct op_binary;
 struct op_load_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */
 	bool stacks; /* if false, every sample's caller is OP_NONE, and no arcs are loaded */
+	/* Samples in user code below a runtime's frame keep their callers, even without @stacks. */
+	bool runtime_stacks;
 	bool times; /* if false, every sample's time is 0 */
 	bool processes; /* if false, no sample has a process */
 	/*

@@ -30,6 +30,9 @@ enum op_stat {
 	OP_STAT_CGROUPS_MISSED = 19, /* cgroups that were made and removed again unseen */
 	OP_STAT_CYCLES_COUNTED = 20, /* cycles in OP_STAT_TARGET_CPU_NS, if no timer was sampled */
 	OP_STAT_HELD_UP = 21, /* ticks that passed in brief stalls of a CPU */
+	OP_STAT_RUNTIME_STACKS = 22, /* stacks that have a runtime's frames */
+	OP_STAT_RUNTIME_UNKNOWN = 23, /* those of them in which some could not be read or named */
+	OP_STAT_RUNTIME_APPROXIMATE = 24, /* those whose frames were read after the sample */
 	OP_STAT_COUNT
 };
 
@@ -40,12 +43,13 @@ struct op_stats {
 static inline const char *op_stat_name(enum op_stat stat)
 {
 	static const char *const names[OP_STAT_COUNT] = {
-		"lost_overflow",  "lost_backlog",  "lost_disk",	    "lost_damaged",
-		"lost_other",	  "notes_lost",	   "throttled",	    "filtered",
-		"cpu_gap_ns",	  "probes_missed", "recorded_ns",   "daemon_cpu_ns",
-		"target_cpu_ns",  "rate_changes",  "thinned",	    "switches_lost",
-		"over_budget_ns", "tasks_timed",   "cgroup_gap_ns", "cgroups_missed",
-		"cycles_counted", "held_up",
+		"lost_overflow",       "lost_backlog",	"lost_disk",	  "lost_damaged",
+		"lost_other",	       "notes_lost",	"throttled",	  "filtered",
+		"cpu_gap_ns",	       "probes_missed", "recorded_ns",	  "daemon_cpu_ns",
+		"target_cpu_ns",       "rate_changes",	"thinned",	  "switches_lost",
+		"over_budget_ns",      "tasks_timed",	"cgroup_gap_ns",  "cgroups_missed",
+		"cycles_counted",      "held_up",	"runtime_stacks", "runtime_unknown",
+		"runtime_approximate",
 	};
 
 	return names[stat];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/calltree.h"
 
+#include <inttypes.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -79,8 +80,9 @@ static op_must_check struct op_error *describe(struct op_calltree *tree, const s
 					       const char *app, struct op_callee *out)
 {
 	bool compared = tree->sides[OP_SIDE_OLD];
+	const char *path = compared ? s->image->ident->path : s->image->name;
 	const char *image =
-		op_calltree_label(tree, compared ? s->image->ident->path : s->image->name);
+		s->place ? op_strings_add(&tree->strings, s->place) : op_calltree_label(tree, path);
 
 	OP_TRY_ALLOC(image);
 	*out = (struct op_callee){
@@ -95,9 +97,14 @@ static op_must_check struct op_error *describe(struct op_calltree *tree, const s
 	if (tree->flags & OP_CALLTREE_NAMES_ONLY) {
 		out->image =
 			op_strings_add(&tree->strings, s->flags & OP_SYMBOL_KERNEL ? "kernel" : "");
+
+		const char *name = s->match && s->flags & OP_SYMBOL_JIT ?
+					   op_strings_add(&tree->strings, s->match) :
+					   out->name;
+
 		out->key = (struct op_function_key){ .path = (uintptr_t)out->image,
-						     .name = (uintptr_t)out->name };
-		return out->image ? NULL : op_error_nomem();
+						     .name = (uintptr_t)name };
+		return out->image && name ? NULL : op_error_nomem();
 	}
 	if (compared)
 		return op_function_match_key(s, &tree->strings, &out->key);
@@ -155,6 +162,41 @@ struct op_error *op_calltree_pair(struct op_calltree *tree, const struct op_pair
 	return function_in(tree, OP_SIDE_NEW, pair->context, pair->callee, callee);
 }
 
+/*
+ * Replaces @function by the one that stands for the line that @frame is at, if that is wanted and
+ * known. Without images, a runtime's function is told from its namesakes by its file.
+ */
+static op_must_check struct op_error *with_source(struct op_calltree *tree,
+						  const struct op_result *result,
+						  const struct op_frame *frame, uint32_t *function)
+{
+	const struct op_symbol *symbol = &result->symbols.v[frame->symbol];
+	struct op_callee model = *op_function_at(tree, *function);
+	struct op_source_frame source = { 0 };
+	char line[16] = "";
+
+	if (tree->flags & OP_CALLTREE_LINES) {
+		OP_TRY(op_result_own_line(result, frame->site, symbol, &source));
+		snprintf(line, sizeof(line), ":%" PRIu32, source.line);
+	} else if (tree->flags & OP_CALLTREE_NAMES_ONLY && symbol->flags & OP_SYMBOL_RUNTIME) {
+		source.file = symbol->file;
+	}
+	if (!source.file)
+		return NULL;
+
+	op_auto_free char *name = op_format(
+		"%s (%s%s)", model.name,
+		tree->flags & OP_CALLTREE_WHOLE_PATHS ? source.file : op_basename(source.file),
+		line);
+
+	model.name = name ? op_strings_add(&tree->strings, name) : NULL;
+	model.key.name = (uintptr_t)model.name;
+	OP_TRY_ALLOC(model.name);
+	OP_TRY(op_table_intern(&tree->functions, &model, function));
+	*(struct op_callee *)op_table_at(&tree->functions, *function) = model;
+	return NULL;
+}
+
 static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 						const struct op_result_entry *entry, uint32_t *leaf)
 {
@@ -183,6 +225,7 @@ static op_must_check struct op_error *add_entry(struct calltree_builder *b,
 		branch.parent = *leaf;
 		OP_TRY(function_in(tree, b->side, entry->context,
 				   op_frame_at(result, key.frame)->symbol, &branch.function));
+		OP_TRY(with_source(tree, result, op_frame_at(result, key.frame), &branch.function));
 		OP_TRY(op_table_intern(&tree->branches, &branch, leaf));
 
 		struct frame_branch *cached = op_table_put(&b->frame_branches, &key, NULL);

@@ -7,7 +7,11 @@
 
 enum op_calltree_flag {
 	OP_CALLTREE_THREADS = 1 << 0, /* the roots are the threads' names */
-	OP_CALLTREE_NAMES_ONLY = 1 << 1, /* merge functions of the same name across images */
+	/* Merge functions of the same name across images. A runtime's is called "NAME (FILE)". */
+	OP_CALLTREE_NAMES_ONLY = 1 << 1,
+	/* Each line of a function is one of its own, "NAME (FILE:LINE)". Needs OP_WANT_CALL_SITES. */
+	OP_CALLTREE_LINES = 1 << 2,
+	OP_CALLTREE_WHOLE_PATHS = 1 << 3, /* of those files */
 };
 
 enum op_side {
@@ -20,7 +24,7 @@ enum op_side {
 struct op_callee {
 	struct op_function_key key;
 	const char *name;
-	const char *image; /* see op_calltree_label(); NULL for a thread */
+	const char *image; /* see op_calltree_label(), or a symbol's @place; NULL for a thread */
 	const char *app; /* for generated code, the program that ran it; otherwise NULL */
 	const struct op_symbol *symbol; /* the first symbol that mapped to it; NULL for a thread */
 	bool several_builds; /* a comparison matched functions of more than one on @symbol's side */

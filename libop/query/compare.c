@@ -99,9 +99,9 @@ struct op_error *op_find_regressions(const struct op_result *result, double limi
 				continue;
 			*found = true;
 			op_warnf(result->query->notices, ERANGE, NULL,
-				 "regression: %s went from %.1f%% to %.1f%% of %s",
-				 row->symbol->name, before, after,
-				 result->columns.v[i].event->name);
+				 "regression: %s went from %.1f%% to %.1f%% of %s%s%s",
+				 row->symbol->name, before, after, result->columns.v[i].event->name,
+				 row->symbol->place ? ", in " : "", row->symbol->place ?: "");
 		}
 	}
 	if (*found)

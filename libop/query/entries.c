@@ -93,6 +93,7 @@ static op_must_check struct op_error *select_samples(struct entry_selector *s)
 		struct op_result_entry entry = { .sample = i,
 						 .context = sample->context,
 						 .site = sample->site,
+						 .shown_site = sample->site,
 						 .symbol = OP_NONE,
 						 .frame = OP_NONE };
 		struct image_match match;

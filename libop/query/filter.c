@@ -25,6 +25,11 @@ static void spellings_deinit(struct spellings *s)
 
 static op_must_check struct op_error *spell(struct spellings *s, const struct op_symbol *symbol)
 {
+	if (symbol->flags & OP_SYMBOL_RUNTIME) {
+		s->v[0] = s->v[1] = s->v[2] = symbol->name;
+		return NULL;
+	}
+
 	/* With --demangle=none, the name that is shown is still mangled. */
 	op_auto_free char *demangled =
 		symbol->name == symbol->mangled ? op_demangle(symbol->mangled) : NULL;
@@ -43,7 +48,7 @@ static bool is_variant(const char *plain, const char *name)
 	size_t size = strlen(plain), name_size = strlen(name);
 
 	return size > name_size &&
-	       ((op_ends_with(plain, name) && strchr(":.", plain[size - name_size - 1])) ||
+	       ((op_ends_with(plain, name) && strchr(":.#\\", plain[size - name_size - 1])) ||
 		(op_starts_with(plain, name) && plain[name_size] == '.'));
 }
 
@@ -61,12 +66,10 @@ static op_must_check struct op_error *unknown_name(const struct op_result *resul
 	op_vec_each(symbol, &result->symbols) {
 		OP_TRY(spell(&spellings, symbol));
 
-		const char *text = op_buffer_text(&spellings.plain),
-			   *given = op_buffer_text(&plain);
-		unsigned int typos =
-			is_variant(text, given) ?
-				0 :
-				op_count_typos(given, plain.size, text, spellings.plain.size);
+		const char *text = spellings.v[2], *given = op_buffer_text(&plain);
+		unsigned int typos = is_variant(text, given) ?
+					     0 :
+					     op_count_typos(given, plain.size, text, strlen(text));
 
 		if (typos < fewest) {
 			fewest = typos;

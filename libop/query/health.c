@@ -15,9 +15,10 @@
 #define BIGGER_BUFFERS \
 	"a larger --cpu-buffer-size, such as 524288 (without root, raise 'ulimit -l' too)"
 
-/* Thresholds for the warnings. The first two are percentages. */
+/* Thresholds for the warnings. The first three are percentages. */
 enum {
 	MANY_UNNAMED = 10,
+	MANY_UNKNOWN = 5,
 	WORTH_LISTING = 1,
 	IMAGES_LISTED = 3
 };
@@ -67,6 +68,7 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 		health->kernel_hidden += count;
 	} else if (entry->symbol != OP_NONE &&
 		   result->symbols.v[entry->symbol].flags & OP_SYMBOL_UNNAMED) {
+		image = result->symbols.v[entry->symbol].image;
 		health->unnamed += count;
 		unnamed[image->index].image = image;
 		/* The reader's check of such a binary has already warned about its names. */
@@ -165,11 +167,15 @@ static void warn_kernel(struct op_result *result)
 
 OP_DEFINE_ORDER(compare_shares, struct image_share, op_cmp(b->samples, a->samples))
 
-static const char *generated_naming_cure(const struct op_profile *profile, uint32_t index)
+static const char *generated_naming_cure(const struct op_result *result, uint32_t index)
 {
+	const struct op_profile *profile = &result->profile;
+	enum op_jit_maker runtime = op_runtime_of_jit(profile, index);
 	const struct op_profile_image *image = &profile->images.v[index];
 	bool has_map = false;
 
+	if (result->query->native && op_runtime_was_read(profile, runtime))
+		return "leave out --native, to see the functions that were read from the runtime";
 	if (image->ident.problem && strstr(image->ident.problem, "belongs to"))
 		return "remove that file, so that the runtime writes its own, and record again";
 	op_vec_each(function, &image->functions)
@@ -177,12 +183,17 @@ static const char *generated_naming_cure(const struct op_profile *profile, uint3
 	if (has_map || image->ident.problem)
 		return "the runtime's map gives no sure name there; a jitdump does, if the runtime "
 		       "can write one";
-	switch (op_runtime_of_jit(profile, index)) {
+	switch (runtime) {
 	case OP_RUNTIME_JVM:
-		return "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and "
-		       "record until it exits";
+		return "Java's methods are named unless stacks or runtimes are off, or its version "
+		       "is not 17, 21 or 25; then run java with -XX:+UnlockDiagnosticVMOptions "
+		       "-XX:+DumpPerfMapAtExit, and record until it exits";
+	case OP_RUNTIME_PYTHON:
+		return "Python's functions are named unless stacks or runtimes are off, or its "
+		       "version is not known; then run it with -X perf (3.12 or later)";
 	case OP_RUNTIME_NODE:
-		return "run node with --perf-basic-prof";
+		return "node's functions are named unless stacks or runtimes are off, or its version "
+		       "is not known; then run node with --perf-basic-prof";
 	default:
 		return "have what generates that code write a perf map, /tmp/perf-PID.map, or a jitdump";
 	}
@@ -193,7 +204,7 @@ static const char *naming_cure(const struct op_result *result, const struct op_r
 	const struct op_ident *ident = image->ident;
 
 	if (ident->kind == OP_IMAGE_JIT)
-		return generated_naming_cure(&result->profile, image->index);
+		return generated_naming_cure(result, image->index);
 	if (ident->kind == OP_IMAGE_KERNEL_HIDDEN)
 		return "the kernel generated it: a seccomp filter, which never has a name, or a BPF "
 		       "program, which needs the sysctl net.core.bpf_jit_kallsyms at 1";
@@ -254,6 +265,38 @@ static void warn_lines(struct op_result *result)
 			     "%s %s, so it has no lines or inlined calls", image->name,
 			     state == OP_BINARY_CHANGED ? "has been rebuilt" : "cannot be read");
 	}
+}
+
+static bool shows_runtime_frames(const struct op_result *result)
+{
+	op_vec_each(symbol, &result->symbols)
+		if (symbol->flags & OP_SYMBOL_RUNTIME)
+			return true;
+	return false;
+}
+
+void op_query_warn_runtimes(struct op_result *result)
+{
+	struct op_stats stats = { 0 };
+
+	for (const struct op_result *side = result; side; side = side->old)
+		if (shows_runtime_frames(side))
+			op_stats_add(&stats, &side->profile.stats);
+
+	uint64_t late = stats.n[OP_STAT_RUNTIME_APPROXIMATE];
+	uint64_t unknown = stats.n[OP_STAT_RUNTIME_UNKNOWN];
+	uint64_t all = op_max(stats.n[OP_STAT_RUNTIME_STACKS], op_max(late, unknown));
+
+	if (late)
+		WARN("for exact ones, record as root with --source=bpf or --source=module",
+		     "a runtime's frames were read just after the sample in %" PRIu64 " of %" PRIu64
+		     " stacks, so they are approximate",
+		     late, all);
+	if (op_percent(unknown, all) > MANY_UNKNOWN)
+		WARN("they are shown as [unknown], and --native shows the code that ran them",
+		     "%.1f%% of the stacks with a runtime's frames have some that could not be read "
+		     "or named (runtime_unknown %" PRIu64 ")",
+		     op_percent(unknown, all), unknown);
 }
 
 struct op_error *op_query_check_health(struct op_result *result)

@@ -18,6 +18,11 @@ struct op_function_key op_function_key(const struct op_symbol *symbol, const cha
 	bool generated = ident->id_kind == OP_ID_INSTANCE;
 	bool inlined = symbol->flags & OP_SYMBOL_INLINED;
 
+	if (symbol->flags & OP_SYMBOL_RUNTIME)
+		return (struct op_function_key){ .path = (uintptr_t)ident->path,
+						 .name = (uintptr_t)symbol->name,
+						 .build = (uintptr_t)symbol->file,
+						 .start = symbol->line };
 	return (struct op_function_key){
 		.path = (uintptr_t)ident->path,
 		.name = (uintptr_t)symbol->mangled,
@@ -34,8 +39,9 @@ struct op_error *op_function_match_key(const struct op_symbol *symbol, struct op
 				       struct op_function_key *key)
 {
 	const char *image = op_strings_add(pool, op_basename(symbol->image->ident->path));
-	const char *name =
-		symbol->name == symbol->image->name ? image : op_strings_add(pool, symbol->name);
+	const char *name = symbol->name == symbol->image->name ?
+				   image :
+				   op_strings_add(pool, symbol->match ?: symbol->name);
 
 	*key = (struct op_function_key){ .path = (uintptr_t)image, .name = (uintptr_t)name };
 	return image && name ? NULL : op_error_nomem();

@@ -12,6 +12,7 @@
  * have an image for each boot or load, and those of one build are the same code. An inlined function
  * has no single address, and nor has generated code, which is compiled anew in each process. So the
  * first goes by its name and its place in the source, and the second by its name and its program.
+ * A runtime's function has one symbol for all the runs and programs: see definitions.h.
  */
 struct op_function_key {
 	uint64_t path, name; /* the addresses of pooled strings */

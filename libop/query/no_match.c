@@ -32,7 +32,8 @@ static bool matches_an_image(const struct op_profile *profile, const struct op_s
 {
 	op_vec_each(origin, &profile->origins)
 		op_vec_each(image, &profile->images)
-			if (op_selection_includes_image(
+			if (image->ident.kind != OP_IMAGE_RUNTIME &&
+			    op_selection_includes_image(
 				    one,
 				    &(struct op_image_use){ .image = image, .origin = origin }))
 				return true;
@@ -69,6 +70,24 @@ static const char *see_images(const struct op_profile *profile)
 	return any_origin_has(profile, OP_SEPARATE_THREAD | OP_SEPARATE_CPU) ?
 		       "'opreport -f --merge=tgid,cpu' shows the events and images that have some" :
 		       "a plain 'opreport -f' shows the events and images that have some";
+}
+
+/* Reports show a runtime's function with its source file, where others have their image. */
+static const char *image_cure(const struct op_profile *profile, const char *value)
+{
+	op_vec_each(image, &profile->images) {
+		if (image->ident.kind != OP_IMAGE_RUNTIME)
+			continue;
+
+		bool named = !strcmp(image->ident.path, value);
+
+		op_vec_each(function, &image->functions)
+			named |= !strcmp(op_basename(function->file), op_basename(value));
+		if (named)
+			return "samples are selected by their native code, so name the interpreter, or "
+			       "select functions with -i or --focus";
+	}
+	return see_images(profile);
 }
 
 static const char *probe_cure(const struct op_profile *profile)
@@ -149,7 +168,7 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 	case OP_TAG_EVENT:
 		return more_samples_cure(profile, value);
 	default:
-		return see_images(profile);
+		return image_cure(profile, value);
 	}
 }
 

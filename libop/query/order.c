@@ -29,8 +29,10 @@ static int compare_by(enum op_sort_key key, const struct op_row *a, const struct
 	case OP_SORT_SAMPLE:
 		return op_cmp(sorting_count(b), sorting_count(a));
 	case OP_SORT_IMAGE:
-		return a->image && b->image ? compare_paths(a->image->name, b->image->name, full) :
-					      0;
+		if (!a->image || !b->image)
+			return 0;
+		return compare_paths(a->image->name, b->image->name, full) ?:
+			       compare_text(x->place, y->place);
 	case OP_SORT_APP:
 		return compare_paths(a->app, b->app, full);
 	case OP_SORT_SYMBOL:

@@ -7,6 +7,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/query/matching.h"
 #include "libop/query/readers.h"
 #include "libop/query/sessions.h"
 #include "libop/query/sides.h"
@@ -98,8 +99,10 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 		.since = spec->since,
 		.until = spec->until,
 		.stacks = result->want & (OP_WANT_STACKS | OP_WANT_CALLS),
+		.runtime_stacks = result->want & OP_WANT_SYMBOLS && !result->query->native,
 		.times = result->want & OP_WANT_TIMES,
-		.processes = result->want & OP_WANT_PROCESSES || spec->values[OP_TAG_TGID].n,
+		.processes = result->want & (OP_WANT_PROCESSES | OP_WANT_SOURCES) ||
+			     spec->values[OP_TAG_TGID].n,
 		.root = result->archive,
 		.want_origin = wants_origin,
 		.data = spec,
@@ -204,6 +207,19 @@ static op_must_check struct op_error *list_images(struct op_result *result)
 	return NULL;
 }
 
+static op_must_check struct op_error *find_runtime_sites(struct op_result *result)
+{
+	OP_TRY(op_vec_push(&result->runtime_sites, OP_NONE));
+	op_table_each(const struct op_node, node, &result->profile.nodes) {
+		bool own =
+			op_result_site_image(result, node->site)->ident->kind == OP_IMAGE_RUNTIME;
+		uint32_t site = own ? node->site : result->runtime_sites.v[node->parent + 1];
+
+		OP_TRY(op_vec_push(&result->runtime_sites, site));
+	}
+	return NULL;
+}
+
 /* Reads the sessions, and selects their samples. */
 static op_must_check struct op_error *
 load_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
@@ -219,6 +235,7 @@ load_side(const struct op_query *query, const struct op_selection *spec, struct 
 	OP_TRY(find_sessions(result, spec));
 	OP_TRY(read_sessions(result, spec));
 	OP_TRY(list_images(result));
+	OP_TRY(find_runtime_sites(result));
 	OP_TRY(op_query_select(result, spec));
 	*out = op_take(result);
 	return NULL;
@@ -283,10 +300,14 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 		return op_error_new(
 			EINVAL, "compare with 'opreport -l', or with --format=html, json or folded",
 			"this report cannot compare two profiles");
-	if (!compared)
-		return run_side(query, &spec, NULL, out);
+	if (!compared) {
+		OP_TRY(run_side(query, &spec, NULL, out));
+		op_query_warn_runtimes(*out);
+		return NULL;
+	}
 	if (query->old) {
 		query->old->want = query->want;
+		query->old->native = query->native;
 		query->old->probes = query->probes;
 		query->old->notices = query->notices;
 	}
@@ -294,6 +315,8 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 	OP_TRY(op_error_wrap(run_side(query->old ?: query, &old, OLD_SIDE, &result->old),
 			     OLD_SIDE));
 	OP_TRY(op_check_sides(result, &spec, &old));
+	OP_TRY(op_match_sides(result));
+	op_query_warn_runtimes(result);
 	*out = op_take(result);
 	return NULL;
 }

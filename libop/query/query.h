@@ -44,6 +44,7 @@ enum op_want {
 	/* A verdict rests on the comparison: its sides must differ, and no filter may empty one. */
 	OP_WANT_VERDICT = 1 << 15,
 	OP_WANT_PROCESSES = 1 << 16, /* samples get their process, if it was kept */
+	OP_WANT_SOURCES = 1 << 17, /* source files will be shown: see op_may_show_script() */
 };
 
 enum op_merge {
@@ -75,6 +76,7 @@ struct op_query {
 	uint32_t merge; /* enum op_merge */
 	enum op_demangling demangling;
 	bool exclude_dependent;
+	bool native; /* leaves out the frames of runtimes, and folds no native frame */
 	bool wall; /* one column, in microseconds: CPU time plus blocked time */
 	bool probes; /* probe hits in place of samples */
 	struct op_words include_symbols, exclude_symbols; /* names of leaf functions */

@@ -18,6 +18,7 @@ void op_result_destroy(struct op_result *result)
 	op_vec_deinit(&result->symbols);
 	op_vec_deinit(&result->entries);
 	op_vec_deinit(&result->pairs);
+	op_vec_deinit(&result->runtime_sites);
 	op_table_deinit(&result->frames);
 	op_words_deinit(&result->sessions);
 	op_profile_deinit(&result->profile);
@@ -54,9 +55,30 @@ uint64_t op_result_vaddr(const struct op_result_image *image, uint64_t offset)
 {
 	const struct op_ident *ident = image->ident;
 
-	if (image->binary && !ident->n_loads && ident->kind != OP_IMAGE_JIT)
+	if (image->binary && !ident->n_loads && ident->kind != OP_IMAGE_JIT &&
+	    ident->kind != OP_IMAGE_RUNTIME)
 		return op_binary_vaddr(image->binary, offset);
 	return op_ident_vaddr(ident, offset);
+}
+
+/* Returns false unless @site is in a runtime's image. */
+static bool find_runtime_line(const struct op_result *result, uint32_t site,
+			      struct op_source_frame *out)
+{
+	const struct op_site *at = op_site_at(&result->profile, site);
+	const struct op_profile_image *image = &result->profile.images.v[at->image];
+
+	if (image->ident.kind != OP_IMAGE_RUNTIME)
+		return false;
+
+	const struct op_function *function = op_profile_function(image, at->offset);
+
+	*out = (struct op_source_frame){ 0 };
+	if (function && *function->file)
+		*out = (struct op_source_frame){ .function = function->name,
+						 .file = function->file,
+						 .line = op_runtime_line(at->offset) };
+	return true;
 }
 
 struct op_error *op_result_line(const struct op_result *result, uint32_t site,
@@ -64,6 +86,8 @@ struct op_error *op_result_line(const struct op_result *result, uint32_t site,
 {
 	struct op_binary *binary;
 
+	if (find_runtime_line(result, site, out))
+		return NULL;
 	OP_TRY(op_result_binary(result, op_result_site_image(result, site), &binary));
 	if (!op_binary_line(binary, op_site_at(&result->profile, site)->offset, out))
 		*out = (struct op_source_frame){ 0 };
@@ -77,7 +101,8 @@ struct op_error *op_result_own_line(const struct op_result *result, uint32_t sit
 	struct op_binary *binary;
 
 	*out = (struct op_source_frame){ 0 };
-	if (site == OP_NONE || symbol->flags & OP_SYMBOL_MARK)
+	if (site == OP_NONE || symbol->flags & OP_SYMBOL_MARK ||
+	    find_runtime_line(result, site, out))
 		return NULL;
 	OP_TRY(op_result_binary(result, op_result_site_image(result, site), &binary));
 

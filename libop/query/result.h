@@ -7,6 +7,7 @@
 #ifndef OP_QUERY_RESULT_H
 #define OP_QUERY_RESULT_H
 
+#include "libop/profile/language.h"
 #include "libop/profile/profile.h"
 #include "libop/query/query.h"
 
@@ -55,6 +56,7 @@ enum op_symbol_flag {
 	OP_SYMBOL_MARK = 1 << 4, /* a pseudo-frame: "[truncated]", "[sleep]" or "[runnable]" */
 	OP_SYMBOL_TRUNCATED = 1 << 5, /* the mark that is outermost in a truncated stack */
 	OP_SYMBOL_EXCLUDED = 1 << 6, /* rejected by the query's lists of symbols */
+	OP_SYMBOL_RUNTIME = 1 << 7, /* a function of a language: its image is of OP_IMAGE_RUNTIME */
 };
 
 struct op_symbol {
@@ -67,6 +69,14 @@ struct op_symbol {
 	uint32_t line;
 	uint32_t flags;
 	uint32_t definition; /* for an inlined function, as in struct op_source_frame; else 0 */
+	/*
+	 * Only for a runtime's function, which has its @file whether or not lines are wanted: as much of
+	 * the end of that path as tells it from others of its name, and ":LINE" if that is needed too.
+	 * Without a file, it is the image's name.
+	 */
+	const char *place;
+	bool needs_line; /* @place has it */
+	const char *match; /* see op_match_sides(); NULL if its name is all that it is matched by */
 };
 
 /* A call path: @symbol called from @parent, which has a lower index or is OP_NONE. */
@@ -80,8 +90,10 @@ struct op_result_entry {
 	uint64_t value; /* in the column's unit, and rounded as rounding.h says; it may be 0 */
 	uint32_t column;
 	uint32_t sample; /* the profile's sample, which has the time, count, weight and peak */
-	uint32_t context, site; /* indexes into the profile; the site is that of the leaf */
-	uint32_t symbol; /* the leaf's symbol; OP_NONE without OP_WANT_SYMBOLS */
+	uint32_t context, site; /* indexes into the profile; the site is that of the native leaf */
+	uint32_t
+		shown_site; /* the same, or if that frame is folded, the site of the one it is part of */
+	uint32_t symbol; /* the symbol at @shown_site; OP_NONE without OP_WANT_SYMBOLS */
 	/*
 	 * The innermost frame. That is the leaf's, except that off-CPU time has a "[sleep]" or
 	 * "[runnable]" mark below the leaf. OP_NONE unless stacks or calls were wanted.
@@ -126,6 +138,8 @@ struct op_result {
 	OP_VEC(struct op_symbol) symbols; /* may include some that no entry or frame uses */
 	struct op_table frames; /* struct op_frame; may include some that no entry uses */
 	OP_VEC(struct op_result_entry) entries;
+	/* By the profile's node plus 1: the site of the innermost runtime frame down to it, or OP_NONE. */
+	OP_VEC(uint32_t) runtime_sites;
 	OP_VEC(struct op_pair) pairs; /* with OP_WANT_CALLS */
 
 	struct op_health health;
@@ -152,6 +166,19 @@ static inline struct op_result_image *op_result_site_image(const struct op_resul
 							   uint32_t site)
 {
 	return &result->images.v[op_site_at(&result->profile, site)->image];
+}
+
+/* The site of the innermost runtime frame that was loaded with @sample, or OP_NONE. */
+static inline uint32_t op_result_runtime_site(const struct op_result *result,
+					      const struct op_sample *sample)
+{
+	return result->runtime_sites.v[sample->caller + 1];
+}
+
+/* The whole path of a symbol's image or, for a runtime's function, of its source. */
+static inline const char *op_symbol_path(const struct op_symbol *symbol)
+{
+	return symbol->place && symbol->file ? symbol->file : symbol->image->name;
 }
 
 /* Opens the binary and debug file of @image on first use. The result owns and closes them. */

@@ -11,6 +11,9 @@
  */
 #include "libop/query/rounding.h"
 
+#include <xxhash.h>
+
+#include "libop/base/hash.h"
 #include "libop/base/search.h"
 #include "libop/query/identity.h"
 
@@ -18,6 +21,7 @@ enum share_level {
 	BY_FUNCTION,
 	BY_APP,
 	BY_TASK, /* all that a view without stacks can tell apart within a function */
+	BY_FOLDING, /* whether the leaf may be folded, for which every view loads the stack */
 	BY_STACK,
 	BY_ENTRY, /* the address, the process and the time */
 	LEVELS
@@ -58,6 +62,8 @@ enum account_kind {
 	OF_CONTEXT,
 	OF_SITE,
 	OF_PROCESS,
+	OF_FOLDED_TOTAL,
+	OF_FOLDED_SELF,
 	OF_TIME /* plus the scale */
 };
 
@@ -85,6 +91,7 @@ struct rounder {
 	uint64_t unit;
 	OP_VEC(struct site_rank) sites;
 	OP_VEC(struct context_rank) contexts;
+	OP_VEC(uint64_t) paths; /* by node plus 1: a hash of its sites */
 	OP_VEC(struct share_item) items;
 	share_parts wholes, parts;
 	OP_VEC(uint64_t) values; /* by sample */
@@ -100,6 +107,7 @@ static void rounder_deinit(struct rounder *r)
 {
 	op_vec_deinit(&r->sites);
 	op_vec_deinit(&r->contexts);
+	op_vec_deinit(&r->paths);
 	op_vec_deinit(&r->items);
 	op_vec_deinit(&r->wholes);
 	op_vec_deinit(&r->parts);
@@ -113,7 +121,7 @@ static void rounder_deinit(struct rounder *r)
 /* A site, with the function that the session saved for it. No binary is opened for this. */
 struct ranked_site {
 	const struct op_ident *ident;
-	const char *jit_name;
+	const char *jit_name, *file;
 	uint64_t start, offset;
 	uint32_t index;
 };
@@ -129,6 +137,7 @@ static int compare_functions(const struct ranked_site *a, const struct ranked_si
 {
 	return compare_images(a->ident, b->ident)	?:
 		       strcmp(a->jit_name, b->jit_name) ?:
+		       strcmp(a->file, b->file)		?:
 							  op_cmp(a->start, b->start);
 }
 
@@ -147,18 +156,36 @@ static op_must_check struct op_error *rank_sites(struct rounder *r)
 		bool by_name = saved && saved->name && image->ident.id_kind == OP_ID_INSTANCE;
 		uint64_t start = saved ? saved->start : site->offset;
 
-		OP_TRY(op_vec_push(&sorted,
-				   (struct ranked_site){ .ident = &image->ident,
-							 .jit_name = by_name ? saved->name : "",
-							 .start = by_name ? 0 : start,
-							 .offset = site->offset,
-							 .index = i }));
+		OP_TRY(op_vec_push(
+			&sorted,
+			(struct ranked_site){ .ident = &image->ident,
+					      .jit_name = by_name ? saved->name : "",
+					      .file = by_name && saved->file ? saved->file : "",
+					      .start = by_name ? 0 : start,
+					      .offset = site->offset,
+					      .index = i }));
 	}
 	op_vec_sort(&sorted, compare_sites);
 	OP_TRY(op_vec_resize(&r->sites, sorted.n));
 	for (uint32_t i = 0; i < sorted.n; i++) {
 		rank += i && compare_functions(&sorted.v[i - 1], &sorted.v[i]);
 		r->sites.v[sorted.v[i].index] = (struct site_rank){ .function = rank, .site = i };
+	}
+	return NULL;
+}
+
+/* Nodes are numbered as they are loaded, so their order differs between views. */
+static op_must_check struct op_error *hash_paths(struct rounder *r)
+{
+	OP_TRY(op_vec_push(&r->paths, 0));
+	op_table_each(const struct op_node, node, &r->profile->nodes) {
+		const struct op_site *site = op_site_at(r->profile, node->site);
+		const struct op_ident *ident = &r->profile->images.v[site->image].ident;
+		uint64_t hash = op_hash_mix(r->paths.v[node->parent + 1], site->offset);
+
+		hash = XXH3_64bits_withSeed(ident->path, strlen(ident->path), hash);
+		OP_TRY(op_vec_push(&r->paths,
+				   XXH3_64bits_withSeed(ident->id, ident->id_size, hash)));
 	}
 	return NULL;
 }
@@ -218,6 +245,25 @@ static op_must_check struct op_error *join_keyed(struct rounder *r, uint64_t kin
 	return join(r, (uint32_t)r->sites.n + index);
 }
 
+static bool may_be_folded(const struct rounder *r, const struct op_sample *sample)
+{
+	return op_result_runtime_site(r->result, sample) != OP_NONE &&
+	       !op_image_kind_is_kernel(op_result_site_image(r->result, sample->site)->ident->kind);
+}
+
+/* These stacks have accounts of their own, as the others are not loaded for every view. */
+static op_must_check struct op_error *join_folded(struct rounder *r, const struct op_sample *sample)
+{
+	uint32_t own = op_result_runtime_site(r->result, sample);
+
+	for (uint32_t node = sample->caller; node != OP_NONE;
+	     node = op_node_at(r->profile, node)->parent)
+		OP_TRY(join_keyed(r, OF_FOLDED_TOTAL, NULL,
+				  r->sites.v[op_node_at(r->profile, node)->site].function));
+	return join_keyed(r, OF_FOLDED_SELF, op_result_site_image(r->result, sample->site)->name,
+			  r->sites.v[own].function);
+}
+
 /* Lists the accounts of the sums that @sample is in, as far as its level decides them. */
 static op_must_check struct op_error *join_accounts(struct rounder *r, enum share_level level,
 						    const struct op_sample *sample)
@@ -232,6 +278,8 @@ static op_must_check struct op_error *join_accounts(struct rounder *r, enum shar
 		OP_TRY(join_keyed(r, OF_THREAD_NAME, context->comm, 0));
 		return join_keyed(r, OF_TASK, NULL, r->contexts.v[sample->context].task);
 	case BY_STACK:
+		if (may_be_folded(r, sample))
+			return join_folded(r, sample);
 		for (uint32_t node = sample->caller; node != OP_NONE;
 		     node = op_node_at(r->profile, node)->parent)
 			OP_TRY(join(r, r->sites.v[op_node_at(r->profile, node)->site].function));
@@ -383,7 +431,11 @@ static op_must_check struct op_error *list_items(struct rounder *r, uint32_t eve
 		item.keys[BY_FUNCTION] = by_site ? site.site : site.function;
 		item.keys[BY_APP] = context.app;
 		item.keys[BY_TASK] = context.task;
-		item.keys[BY_STACK] = (uint64_t)context.context << 32 | sample->caller;
+		item.keys[BY_FOLDING] = may_be_folded(r, sample);
+		item.keys[BY_STACK] =
+			item.keys[BY_FOLDING] ?
+				op_hash_mix(r->paths.v[sample->caller + 1], context.context) :
+				(uint64_t)context.context << 32 | sample->caller;
 		item.keys[BY_ENTRY] = i;
 		OP_TRY(op_vec_push(&r->items, item));
 	}
@@ -396,6 +448,7 @@ static op_must_check struct op_error *round_event(struct rounder *r, uint32_t ev
 	if (!r->sites.n) {
 		OP_TRY(rank_sites(r));
 		OP_TRY(rank_contexts(r));
+		OP_TRY(hash_paths(r));
 		OP_TRY(op_vec_resize(&r->values, r->profile->samples.n));
 	}
 	OP_TRY(list_items(r, event));

@@ -209,14 +209,26 @@ static op_must_check struct op_error *list_addresses(struct op_tally *tally,
 		const struct op_result_entry *entry = hits[i].entry;
 
 		if (!i || hits[i].offset != hits[i - 1].offset) {
-			row->addresses[row->n_addresses++] = (struct op_address){
-				.offset = hits[i].offset, .site = entry->site, .self = values
-			};
+			row->addresses[row->n_addresses++] =
+				(struct op_address){ .offset = hits[i].offset,
+						     .site = entry->shown_site,
+						     .is_folded = entry->shown_site != entry->site,
+						     .self = values };
 			values += tally->n_columns;
 		}
 		row->addresses[row->n_addresses - 1].self[entry->column] += entry->value;
 	}
 	return NULL;
+}
+
+/* A runtime's function has another number in each run, so its lines stand for its offsets. */
+static uint64_t shown_offset(const struct op_result *result, const struct op_result_entry *entry)
+{
+	uint64_t offset = op_site_at(&result->profile, entry->shown_site)->offset;
+
+	return result->symbols.v[entry->symbol].flags & OP_SYMBOL_RUNTIME ?
+		       op_runtime_line(offset) :
+		       offset;
 }
 
 static op_must_check struct op_error *add_entries(struct op_tally *tally)
@@ -226,9 +238,7 @@ static op_must_check struct op_error *add_entries(struct op_tally *tally)
 
 	op_vec_each(entry, &side->entries) {
 		bool innermost = tally->flags & OP_ROWS_CALLS && entry->frame != OP_NONE;
-		struct address_hit hit = { .offset =
-						   op_site_at(&side->profile, entry->site)->offset,
-					   .entry = entry };
+		struct address_hit hit = { .offset = shown_offset(side, entry), .entry = entry };
 
 		OP_TRY(op_tally_row(tally, entry->context,
 				    innermost ? op_frame_at(side, entry->frame)->symbol :

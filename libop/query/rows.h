@@ -20,8 +20,9 @@ struct op_row {
 	uint64_t *old_self, *old_total;
 	/* With OP_ROWS_ADDRESSES, in ascending order. */
 	struct op_address {
-		uint64_t offset;
+		uint64_t offset; /* in a runtime's function, the line */
 		uint32_t site;
+		bool is_folded; /* its samples were taken in a frame that is folded into this one */
 		uint64_t *self;
 	} *addresses;
 	size_t n_addresses;
@@ -29,6 +30,7 @@ struct op_row {
 	struct op_call {
 		const struct op_row *row; /* the caller or the callee */
 		const uint64_t *value; /* the sum of the stacks that hold this call, each once */
+		uint32_t line; /* the caller's, with OP_ROWS_CALL_LINES; or 0 */
 	} *callers, *callees;
 	size_t n_callers, n_callees;
 };
@@ -43,6 +45,8 @@ enum op_rows_flag {
 	OP_ROWS_COMPARED = 1 << 3,
 	/* A row's addresses may then lie outside its @symbol, and their sites in other images. */
 	OP_ROWS_ALL_COPIES = 1 << 4,
+	/* A runtime's function has a call for each of its lines. Needs OP_WANT_CALL_SITES. */
+	OP_ROWS_CALL_LINES = 1 << 5,
 	OP_ROWS_DETAILS = OP_ROWS_ADDRESSES | OP_ROWS_ALL_COPIES,
 };
 

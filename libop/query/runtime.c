@@ -5,10 +5,11 @@
 
 #include "libop/base/text.h"
 #include "libop/elf/elf.h"
+#include "libop/profile/language.h"
 
 /* Patterns for a runtime's file, and for a function that it has or generates. */
 static const struct {
-	enum op_runtime runtime;
+	enum op_jit_maker runtime;
 	const char *file, *function;
 } signs[] = {
 	{ OP_RUNTIME_JVM, "@(java|libjvm.so)", "@(Interpreter|JVM_*)" },
@@ -16,7 +17,7 @@ static const struct {
 	{ OP_RUNTIME_NODE, "@(node?(js)|libnode.so*)", "@(JS:*|LazyCompile:*|_ZN4node*)" },
 };
 
-static enum op_runtime runtime_of_file(const char *path)
+static enum op_jit_maker runtime_of_file(const char *path)
 {
 	for (size_t i = 0; i < OP_ARRAY_SIZE(signs); i++)
 		if (!fnmatch(signs[i].file, op_basename(path), FNM_EXTMATCH))
@@ -24,7 +25,7 @@ static enum op_runtime runtime_of_file(const char *path)
 	return OP_RUNTIME_UNKNOWN;
 }
 
-static enum op_runtime runtime_of_image(const struct op_profile_image *image)
+static enum op_jit_maker runtime_of_image(const struct op_profile_image *image)
 {
 	op_vec_each(function, &image->functions)
 		for (size_t i = 0; function->name && i < OP_ARRAY_SIZE(signs); i++)
@@ -48,11 +49,11 @@ static const char *app_of(const struct op_profile *profile, uint32_t image)
 	return NULL;
 }
 
-enum op_runtime op_runtime_of_jit(const struct op_profile *profile, uint32_t image)
+enum op_jit_maker op_runtime_of_jit(const struct op_profile *profile, uint32_t image)
 {
 	op_auto_free bool *tried = calloc(profile->images.n, sizeof(bool));
 	const char *app = app_of(profile, image);
-	enum op_runtime runtime = runtime_of_image(&profile->images.v[image]);
+	enum op_jit_maker runtime = runtime_of_image(&profile->images.v[image]);
 
 	if (runtime || !app || !tried)
 		return runtime;
@@ -70,6 +71,21 @@ enum op_runtime op_runtime_of_jit(const struct op_profile *profile, uint32_t ima
 		runtime = runtime_of_image(&profile->images.v[other]);
 	}
 	return runtime;
+}
+
+bool op_runtime_was_read(const struct op_profile *profile, enum op_jit_maker runtime)
+{
+	static const enum op_language languages[] = {
+		[OP_RUNTIME_JVM] = OP_LANGUAGE_JAVA,
+		[OP_RUNTIME_PYTHON] = OP_LANGUAGE_PYTHON,
+		[OP_RUNTIME_NODE] = OP_LANGUAGE_JAVASCRIPT,
+	};
+
+	op_vec_each(image, &profile->images)
+		if (runtime && image->ident.kind == OP_IMAGE_RUNTIME &&
+		    op_language_of_image(image->ident.path) == languages[runtime])
+			return true;
+	return false;
 }
 
 bool op_is_go_image(const struct op_profile_image *image)

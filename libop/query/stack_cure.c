@@ -70,8 +70,12 @@ static void find_outermost(const struct op_profile *profile, const struct op_sam
 	at->depth = 1;
 	for (uint32_t i = sample->caller; i != OP_NONE; i = op_node_at(profile, i)->parent) {
 		uint32_t caller = op_node_at(profile, i)->site;
+		enum op_image_kind kind =
+			profile->images.v[op_site_at(profile, caller)->image].ident.kind;
 
-		if (profile->images.v[op_site_at(profile, caller)->image].ident.kind) {
+		if (kind == OP_IMAGE_RUNTIME)
+			continue;
+		if (kind != OP_IMAGE_UNKNOWN) {
 			at->callee = at->site;
 			at->site = caller;
 		}
@@ -201,7 +205,7 @@ static const char *generated_cure(const struct op_profile *profile, const struct
 				  enum op_stack_end end)
 {
 	const struct op_origin *origin = &profile->origins.v[at->origin];
-	enum op_runtime runtime = op_runtime_of_jit(profile, at->image);
+	enum op_jit_maker runtime = op_runtime_of_jit(profile, at->image);
 	bool has_flag = strstr(origin->command, "+PreserveFramePointer");
 
 	if (end == OP_END_COPY &&
@@ -210,9 +214,17 @@ static const char *generated_cure(const struct op_profile *profile, const struct
 		return copy_cure(profile, at);
 	switch (runtime) {
 	case OP_RUNTIME_JVM:
+		if (op_runtime_was_read(profile, runtime))
+			return end == OP_END_COPY ?
+				       copy_cure(profile, at) :
+				       "the JVM was between two frames there, and no option helps";
 		return has_flag ? "the JVM's stubs keep no frame even so, and no option helps" :
-				  "run java with -XX:+PreserveFramePointer";
+				  "record without --no-runtimes, on Java 17, 21 or 25; or run java "
+				  "with -XX:+PreserveFramePointer";
 	case OP_RUNTIME_PYTHON:
+		if (op_runtime_was_read(profile, runtime))
+			return "if these are Python's trampolines, run it without -X perf, since its "
+			       "functions are named without them";
 		return "if these are Python's trampolines, run it without -X perf, or with "
 		       "-X perf_jit (3.13 or later), which writes their unwind records";
 	case OP_RUNTIME_NODE:

@@ -20,6 +20,8 @@ op_must_check struct op_error *op_query_symbolize(struct op_result *result);
 op_must_check struct op_error *op_query_filter(struct op_result *result);
 /* Totals the columns and the health counters, and warns of anything that makes them unreliable. */
 op_must_check struct op_error *op_query_check_health(struct op_result *result);
+/* Says, once for both sides of a comparison, how far the frames of runtimes can be trusted. */
+void op_query_warn_runtimes(struct op_result *result);
 /* Says what the sessions lack for a list of processes. */
 void op_query_warn_processes(struct op_result *result);
 

@@ -27,6 +27,7 @@ struct op_error *op_symbolizer_init(struct op_symbolizer *s, struct op_result *r
 	*s = (struct op_symbolizer){ .result = result,
 				     .known = OP_TABLE_INIT(struct symbol_key,
 							    sizeof(struct symbol_key)) };
+	OP_TRY(op_definitions_init(&s->definitions, &result->profile));
 	OP_TRY(op_vec_resize(&s->chains, result->profile.sites.n));
 	return op_vec_resize(&s->files, result->images.n);
 }
@@ -37,6 +38,7 @@ void op_symbolizer_deinit(struct op_symbolizer *s)
 	op_vec_deinit(&s->chains);
 	op_vec_deinit(&s->chain_symbols);
 	op_vec_deinit(&s->files);
+	op_definitions_deinit(&s->definitions);
 }
 
 static bool has_files(const struct op_ident *ident)
@@ -241,6 +243,33 @@ static op_must_check struct op_error *add_inlined_symbols(struct op_symbolizer *
 	return NULL;
 }
 
+/* A runtime's names are plain text, so they are never demangled. */
+static op_must_check struct op_error *add_runtime_symbol(struct op_symbolizer *s,
+							 const struct op_definition *function)
+{
+	struct op_result *result = s->result;
+	struct symbol_key key = { .name = function->name,
+				  .start = function->start,
+				  .image = function->image,
+				  .flags = OP_SYMBOL_RUNTIME };
+	struct op_symbol symbol = { .name = function->name,
+				    .mangled = function->name,
+				    .image = &result->images.v[function->image],
+				    .start = function->start,
+				    .size = 1U << OP_LINE_BITS,
+				    .file = *function->file ? function->file : NULL,
+				    .line = function->line,
+				    .flags = OP_SYMBOL_RUNTIME,
+				    .place = function->place,
+				    .needs_line = function->needs_line };
+	uint32_t index;
+
+	OP_TRY(op_table_intern(&s->known, &key, &index));
+	if (index == result->symbols.n)
+		OP_TRY(op_vec_push(&result->symbols, symbol));
+	return op_vec_push(&s->chain_symbols, index);
+}
+
 static op_must_check struct op_error *add_site_symbols(struct op_symbolizer *s, uint32_t site)
 {
 	struct op_result *result = s->result;
@@ -251,6 +280,11 @@ static op_must_check struct op_error *add_site_symbols(struct op_symbolizer *s, 
 	bool outside = false;
 	uint32_t index;
 
+	const struct op_definition *defined =
+		op_definition_at(&s->definitions, image->index, offset);
+
+	if (defined)
+		return add_runtime_symbol(s, defined);
 	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES) && has_files(image->ident))
 		OP_TRY(op_result_binary(result, image, &binary));
 	OP_TRY(find_function(s, image, offset, &function, &outside));

@@ -3,7 +3,7 @@
 #ifndef OP_QUERY_SYMBOLS_H
 #define OP_QUERY_SYMBOLS_H
 
-#include "libop/query/result.h"
+#include "libop/query/definitions.h"
 
 struct op_symbolizer {
 	struct op_result *result;
@@ -15,6 +15,7 @@ struct op_symbolizer {
 	}) chains; /* by site */
 	OP_VEC(uint32_t) chain_symbols;
 	OP_VEC(uint8_t) files; /* by image: whether its files add any names */
+	struct op_definitions definitions;
 };
 
 op_must_check struct op_error *op_symbolizer_init(struct op_symbolizer *s,

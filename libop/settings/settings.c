@@ -8,6 +8,7 @@ void op_settings_init(struct op_settings *settings)
 	*settings = (struct op_settings){
 		.depth = OP_DEPTH_DEFAULT,
 		.go_stacks = true,
+		.runtimes = true,
 		.commit_ms = 10000,
 		.segment_s = 600,
 	};

@@ -50,6 +50,7 @@ struct op_settings {
 	uint64_t buffer_size, buffer_watershed, cpu_buffer_size, note_size; /* in entries */
 	uint32_t stack_size; /* bytes of user stack that a sample may copy */
 	bool go_stacks; /* have the kernel follow frame pointers as well */
+	bool runtimes; /* read the frames of language runtimes from their processes */
 
 	uint64_t retain_s, max_bytes; /* 0 for no limit */
 	uint32_t max_overhead_ppm; /* of the whole machine's CPU time; 0 for no limit */

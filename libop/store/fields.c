@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/store/fields.h"
 
+#include "libop/profile/language.h"
+
 enum field_type {
 	NUMBER,
 	FLAG,
@@ -189,7 +191,9 @@ void op_read_ident(struct op_reader *r, struct op_ident *ident)
 		load->size = op_read_varint(r);
 	}
 	read_fields(r, ident_fields, OP_ARRAY_SIZE(ident_fields), ident);
-	if (ident->kind > OP_IMAGE_KERNEL_HIDDEN)
+	if (ident->kind > OP_IMAGE_RUNTIME ||
+	    (ident->kind == OP_IMAGE_RUNTIME &&
+	     op_language_of_image(ident->path) == OP_LANGUAGE_COUNT))
 		ident->kind = OP_IMAGE_UNKNOWN;
 	if (ident->id_kind > OP_ID_INSTANCE)
 		ident->id_kind = OP_ID_INSTANCE;

@@ -342,6 +342,12 @@ find_context(struct segment_loader *l, const struct op_count_row *row, bool brok
 	return NULL;
 }
 
+static bool may_be_folded(const struct segment_loader *l, uint32_t image, uint32_t caller)
+{
+	return caller && caller <= l->tree.nodes.n && l->tree.nodes.v[caller - 1].has_runtime &&
+	       !op_image_kind_is_kernel(l->profile->images.v[image].ident.kind);
+}
+
 static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_t image,
 					       const struct op_count_row *row)
 {
@@ -356,7 +362,7 @@ static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_
 	l->samples_read += row->count;
 	if (row->time < request->since || (request->until && row->time >= request->until))
 		return NULL;
-	if (request->stacks)
+	if (request->stacks || may_be_folded(l, image, row->caller))
 		OP_TRY(op_tree_resolve(&l->tree, l->profile, l->images.v, l->images.n, row->caller,
 				       &sample.caller, &broken));
 	OP_TRY(find_context(l, row, broken, &sample.context));
@@ -441,6 +447,15 @@ static bool has_varying_period(const struct segment_loader *l)
 	return false;
 }
 
+static bool has_runtime_image(const struct segment_loader *l)
+{
+	op_vec_each(index, &l->images)
+		if (*index != OP_NONE &&
+		    l->profile->images.v[*index].ident.kind == OP_IMAGE_RUNTIME)
+			return true;
+	return false;
+}
+
 /* Sets *@abandoned if the segment's writer ended without closing it. */
 static op_must_check struct op_error *load_segment(struct segment_loader *l, int dir,
 						   const char *path, bool *abandoned)
@@ -467,11 +482,13 @@ static op_must_check struct op_error *load_segment(struct segment_loader *l, int
 	*abandoned &= wanted;
 	if (!wanted || (request->survey_segments && !has_varying_period(l)))
 		return NULL;
-	if (request->stacks)
-		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
 	if (request->processes)
 		OP_TRY(read_command_lines(l));
 	OP_TRY(read_images(l));
+	if (request->stacks || (request->runtime_stacks && has_runtime_image(l)))
+		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
+	if (!request->stacks)
+		op_tree_find_runtimes(&l->tree, l->profile, l->images.v, l->images.n);
 	op_vec_each(block, &l->deferred)
 		OP_TRY(load_counts(l, block));
 	add_totals(l);

@@ -18,6 +18,8 @@ enum {
 	START,
 	SIZE,
 	NAME,
+	SOURCE_FILE,
+	SOURCE_LINE,
 	FUNCTION_COLUMNS
 };
 
@@ -128,23 +130,37 @@ struct op_error *op_functions_put(struct op_block_writer *w, uint32_t image,
 		op_put_varint(&w->column[SIZE], f->size);
 		op_put_string(&w->column[NAME], f->name ?: "");
 		end = f->start + f->size;
+		if (!functions->file)
+			continue;
+		op_put_string(&w->column[SOURCE_FILE], f->file);
+		op_put_varint(&w->column[SOURCE_LINE], f->line);
 	}
-	return op_block_finish(w, OP_BLOCK_FUNCTIONS, FUNCTION_COLUMNS);
+	return op_block_finish(w, OP_BLOCK_FUNCTIONS,
+			       n && functions->file ? FUNCTION_COLUMNS : SOURCE_FILE);
 }
 
 struct op_error *op_functions_read(struct op_reader *r, struct op_profile *profile, uint32_t image)
 {
 	struct op_reader starts = op_read_column(r), sizes = op_read_column(r);
-	struct op_reader names = op_read_column(r);
+	struct op_reader names = op_read_column(r), files = { 0 }, lines = { 0 };
+	bool has_source = profile->images.v[image].ident.kind == OP_IMAGE_RUNTIME;
 	struct op_function f = { 0 };
 
+	if (has_source) {
+		files = op_read_column(r);
+		lines = op_read_column(r);
+	}
 	while (op_reader_left(&starts) && !r->failed) {
 		f.start += f.size + (uint64_t)op_read_zigzag(&starts);
 		f.size = op_read_varint(&sizes);
 		f.name = op_read_string(&names);
 		if (!*f.name)
 			f.name = NULL;
-		if (starts.failed || sizes.failed || names.failed)
+		if (has_source) {
+			f.file = op_read_string(&files);
+			f.line = (uint32_t)op_read_varint(&lines);
+		}
+		if (starts.failed || sizes.failed || names.failed || files.failed || lines.failed)
 			op_reader_fail(r);
 		else
 			OP_TRY(op_profile_add_function(profile, image, &f));

@@ -135,6 +135,22 @@ static bool is_resolvable(const struct op_tree_reader *tree, uint64_t node, cons
 	return image && image <= n_images && images[image - 1] != OP_NONE;
 }
 
+void op_tree_find_runtimes(struct op_tree_reader *tree, const struct op_profile *profile,
+			   const uint32_t *images, size_t n_images)
+{
+	for (size_t i = 0; i < tree->nodes.n; i++) {
+		struct op_tree_node *node = &tree->nodes.v[i];
+
+		if (!is_resolvable(tree, i + 1, images, n_images))
+			continue;
+
+		uint32_t image = images[tree->sites.v[node->site - 1].image - 1];
+
+		node->has_runtime = profile->images.v[image].ident.kind == OP_IMAGE_RUNTIME ||
+				    (node->parent && tree->nodes.v[node->parent - 1].has_runtime);
+	}
+}
+
 struct op_error *op_tree_resolve(struct op_tree_reader *tree, struct op_profile *profile,
 				 const uint32_t *images, size_t n_images, uint64_t caller,
 				 uint32_t *node, bool *broken)

@@ -31,6 +31,7 @@ struct op_tree_node {
 	uint32_t site; /* its number + 1; 0 if its block is missing */
 	uint32_t index; /* in the profile + 1, once used */
 	uint16_t depth;
+	bool has_runtime; /* see op_tree_find_runtimes() */
 	bool broken; /* set with @index: an outer caller is missing */
 };
 
@@ -42,6 +43,10 @@ struct op_tree_reader {
 
 /* Decodes one block. A malformed one fails the cursor and adds nothing. */
 op_must_check struct op_error *op_tree_read(struct op_tree_reader *tree, struct op_reader *r);
+
+/* Marks each node that is a runtime's frame, or is below one. @images is as below. */
+void op_tree_find_runtimes(struct op_tree_reader *tree, const struct op_profile *profile,
+			   const uint32_t *images, size_t n_images);
 
 /**
  * op_tree_resolve() - put a stored call path into a profile

@@ -34,6 +34,11 @@ void op_unwinder_set_time(struct op_unwinder *unwinder, uint64_t time)
 	unwinder->rules.time = time;
 }
 
+void op_unwinder_set_stepper(struct op_unwinder *unwinder, struct op_stepper *stepper)
+{
+	unwinder->stepper = stepper;
+}
+
 static bool is_derailed(const struct op_walk *walk)
 {
 	return walk->end == OP_END_BAD_RULE || walk->end == OP_END_UNMAPPED ||
@@ -75,12 +80,20 @@ static void mend(struct op_unwinder *u, struct op_walk *walk)
 		u->rules.renews_old_rules = true;
 		op_walk(u, walk);
 	}
-	if (!walk->n || (walk->n > 1 && is_derailed(walk) && retry(u, walk, walk->n - 1)))
+	if (!walk->n || (walk->ends_in_runtime && walk->n == 1))
+		return;
+	if (walk->n > 1 && is_derailed(walk) && !walk->ends_in_runtime &&
+	    retry(u, walk, walk->n - 1))
 		return;
 	if (walk->n > STALE_FRAMES_MAX || !(is_derailed(walk) || walk->end == OP_END_COPY))
 		return;
 	memcpy(first, walk->frames, walk->n * sizeof(*first));
-	if (!retry(u, walk, 0))
+	if (retry(u, walk, 0))
+		return;
+	/* A stepper has kept what it found in the last walk. */
+	if (u->stepper)
+		op_walk(u, walk);
+	else
 		memcpy(walk->frames, first, walk->n * sizeof(*first));
 }
 
@@ -97,7 +110,10 @@ enum op_stack_end op_unwind(struct op_unwinder *unwinder, const struct op_addres
 	if (walk.end != OP_END_COMPLETE)
 		mend(unwinder, &walk);
 	*n = walk.n;
-	if (!*n)
-		frames[(*n)++] = (struct op_user_frame){ 0 };
+	if (*n)
+		return walk.end;
+	if (unwinder->stepper)
+		unwinder->stepper->sps[0] = regs->r[OP_REG_SP];
+	frames[(*n)++] = (struct op_user_frame){ 0 };
 	return walk.end;
 }

@@ -13,13 +13,14 @@ enum {
 
 struct cursor {
 	const struct op_address_space *space;
-	struct op_user_frame *next, *full, *distrusted;
+	struct op_user_frame *first, *next, *full, *distrusted;
 	struct op_user_frame *guessed; /* the first frame that rests on the latest guess, or NULL */
 	/* The last frame's mapping, the serial number of its image, and its rule. */
 	struct op_mapping map;
 	uint32_t serial;
 	const struct op_cached_rule *slot;
 	uint16_t function; /* the tag of its function */
+	bool in_runtime; /* the stepper has taken the last frame, which has no rule here */
 };
 
 /* Brings @u->regs up to date. A slot outside the copy was popped already, or is not needed. */
@@ -102,20 +103,58 @@ static always_inline void note_guess(struct cursor *w)
 		w->guessed = w->next;
 }
 
+static always_inline bool find_mapping(struct cursor *w, uint64_t address)
+{
+	if (address - w->map.start < w->map.end - w->map.start)
+		return true;
+
+	const struct op_mapping *found = op_address_space_find(w->space, address);
+
+	if (!found)
+		return false;
+	w->map = *found;
+	w->serial = op_image_serial(found->image);
+	return true;
+}
+
+/* Adds the frame to the stack and turns @f into its caller, if the stepper knows its code. */
+static never_inline bool step_in_runtime(struct op_unwinder *u, struct cursor *w,
+					 const struct op_memory *memory, struct op_frame_regs *f,
+					 enum op_stack_end *end)
+{
+	struct op_stepper *stepper = u->stepper;
+	uint64_t address = f->ip - !f->interrupted;
+
+	if (w->next == w->full || !find_mapping(w, address) ||
+	    (op_image_kind(w->map.image) != OP_IMAGE_JIT &&
+	     address - stepper->start >= stepper->end - stepper->start))
+		return false;
+
+	struct op_step_over over = { .space = w->space,
+				     .memory = memory,
+				     .regs = &u->regs,
+				     .index = (uint32_t)(w->next - w->first),
+				     .frame = *f };
+
+	restore_registers(u, memory);
+	if (!stepper->step(stepper, &over, end))
+		return false;
+	*w->next++ = (struct op_user_frame){ .image = w->map.image,
+					     .offset = address - w->map.start + w->map.offset };
+	w->function = 0;
+	w->in_runtime = true;
+	if (*end == OP_END_NOT_YET && over.frame.sp < f->sp)
+		*end = OP_END_BAD_RULE;
+	*f = over.frame;
+	return true;
+}
+
 /* Adds the frame to the stack and finds its rule, unless it cannot have called the last one. */
 static always_inline enum op_stack_end visit(struct op_unwinder *u, struct cursor *w,
 					     const struct op_frame_regs *f, unsigned int word)
 {
-	uint64_t address = f->ip - !f->interrupted;
-
-	if (address - w->map.start >= w->map.end - w->map.start) {
-		const struct op_mapping *found = op_address_space_find(w->space, address);
-
-		if (!found)
-			return OP_END_UNMAPPED;
-		w->map = *found;
-		w->serial = op_image_serial(found->image);
-	}
+	if (!find_mapping(w, f->ip - !f->interrupted))
+		return OP_END_UNMAPPED;
 
 	struct op_rule_site site = { .image = w->map.image,
 				     .offset = f->ip - w->map.start + w->map.offset,
@@ -137,7 +176,9 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct curso
 	if (__builtin_expect(flags & OP_RULE_NO_CALL, 0)) {
 		if (op_rule_is_no_caller(&w->slot->rule))
 			return OP_END_BAD_RULE;
-		note_guess(w);
+		/* A direct call to the last frame's function shows that it was not planted. */
+		if (!w->function || w->slot->callee != w->function)
+			note_guess(w);
 	}
 	if (w->next == w->full)
 		return OP_END_DEPTH;
@@ -201,14 +242,32 @@ static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct
 /* The hot loop. It starts at @last, and leaves there the last frame that it reached. */
 static always_inline enum op_stack_end walk_frames(struct op_unwinder *u, struct cursor *state,
 						   const struct op_memory *memory,
-						   struct op_frame_regs *last, unsigned int word)
+						   struct op_frame_regs *last, unsigned int word,
+						   const struct op_stepper *stepper)
 {
 	struct cursor w = *state;
 	struct op_frame_regs f = *last;
 	enum op_stack_end end;
 	size_t n_saves = 0;
 
-	while ((end = visit(u, &w, &f, word)) == OP_END_NOT_YET) {
+	for (;;) {
+		if (stepper && w.next < w.full)
+			stepper->sps[w.next - w.first] = f.sp;
+		if (stepper && stepper->step) {
+			u->n_saves = n_saves;
+
+			bool is_taken = step_in_runtime(u, &w, memory, &f, &end);
+
+			n_saves = u->n_saves;
+			if (is_taken && end == OP_END_NOT_YET)
+				continue;
+			if (is_taken)
+				break;
+		}
+		end = visit(u, &w, &f, word);
+		if (end != OP_END_NOT_YET)
+			break;
+		w.in_runtime = false;
 		if (w.slot->rule.kind == OP_RULE_PLAIN &&
 		    !(w.slot->rule.flags & OP_RULE_NEW_THREAD) && n_saves < OP_SAVES_MAX) {
 			end = op_step_plainly(memory, &w.slot->rule, &f, word);
@@ -252,6 +311,7 @@ static void prefetch_frames(const struct op_unwinder *u, const struct op_memory 
 void op_walk(struct op_unwinder *u, struct op_walk *walk)
 {
 	struct cursor w = { .space = walk->space,
+			    .first = walk->frames,
 			    .next = walk->frames,
 			    .full = walk->frames + walk->max,
 			    .distrusted = walk->distrusted };
@@ -271,12 +331,21 @@ void op_walk(struct op_unwinder *u, struct op_walk *walk)
 	};
 	prefetch_frames(u, &memory);
 
-	enum op_stack_end end =
-		is_32_bit ? walk_frames(u, &w, &memory, f, 4) : walk_frames(u, &w, &memory, f, 8);
+	if (u->stepper && u->stepper->step)
+		u->stepper->restart(u->stepper);
 
-	if (end == OP_END_COPY && !is_32_bit && w.slot->rule.flags & OP_RULE_FP_CHAIN)
+	enum op_stack_end end = is_32_bit  ? walk_frames(u, &w, &memory, f, 4, NULL) :
+				u->stepper ? walk_frames(u, &w, &memory, f, 8, u->stepper) :
+					     walk_frames(u, &w, &memory, f, 8, NULL);
+	struct op_user_frame *unplaced = w.next;
+
+	if (end == OP_END_COPY && !is_32_bit && !w.in_runtime &&
+	    w.slot->rule.flags & OP_RULE_FP_CHAIN)
 		end = follow_chain(u, &w, &memory,
 				   chain_index(&memory, walk->regs->r[OP_REG_FP], f->fp));
+	for (; u->stepper && unplaced < w.next; unplaced++)
+		u->stepper->sps[unplaced - w.first] = UINT64_MAX;
+	walk->ends_in_runtime = w.in_runtime;
 	if (w.guessed && w.next - w.guessed < CONFIRMING_FRAMES && end != OP_END_COMPLETE) {
 		w.next = w.guessed;
 		end = end == OP_END_DEPTH || end == OP_END_COPY ? end : OP_END_NO_RULE;

@@ -4,6 +4,7 @@
 #define OP_UNWIND_WALK_H
 
 #include "libop/unwind/doubt.h"
+#include "libop/unwind/stepper.h"
 
 #define OP_SAVES_MAX 1024
 
@@ -15,6 +16,7 @@ struct op_save_area {
 
 struct op_unwinder {
 	struct op_rules rules;
+	struct op_stepper *stepper; /* may be NULL */
 	struct op_doubt doubt; /* of the last frame that had no plain rule */
 	/*
 	 * Few rules need more than the IP, SP and frame pointer. So a walk only notes where the
@@ -37,6 +39,7 @@ struct op_walk {
 	/* The results. */
 	uint32_t n;
 	enum op_stack_end end;
+	bool ends_in_runtime; /* the stepper had the last frame */
 	struct op_frame_regs last; /* of the frame at which it ended, which may not be in @frames */
 };
 

@@ -78,6 +78,22 @@ attach() {
 	assert_matches "$output" 'truncated_no_register [0-9]+\); .*record as root'
 }
 
+@test "a dump, a pause or the end, just after the start, waits for stacks that are being copied" {
+	not_under_sanitizers "they must be the first library"
+	need_bpf
+	compile slow_memory -shared -fPIC
+	start_stuck
+	for request in dump stop shutdown; do
+		LD_PRELOAD=$PWD/slow_memory attach --pid="$STUCK"
+		opcontrol --$request
+		rm slowed
+		assert_equal "$(stat_of truncated_not_copied --session-dir=session event:OFF_CPU)" 0
+		assert_at_least "$(stat_of stacks_complete --session-dir=session event:OFF_CPU)" 4
+		[ $request = shutdown ] || opcontrol --shutdown
+		opcontrol --reset
+	done
+}
+
 @test "perf: long waits get their stacks though too many began at once for the ring" {
 	compile deep-threads
 	background ./deep-threads 300 500 alike late

@@ -15,7 +15,9 @@ samples_of() {
 	opreport -l "${@:2}" 2>/dev/null | awk -v name="$1" '$NF == name { print $1 }'
 }
 
+# The bpf source may lose a tick to a busy machine, and that warning would precede each refusal.
 own_copy() {
+	export OPROF_SOURCE=perf
 	mkdir src
 	cp "$TOP"/tests/programs/stacks/inlined.{cc,h} src
 	touch -d yesterday src/*

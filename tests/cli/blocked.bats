@@ -27,12 +27,13 @@ setup() {
 }
 
 @test "rapid switching leaves the totals true" {
-	check_rapid_switches 60000
+	check_rapid_switches 150000
 }
 
 @test "long waits amid rapid switching are counted, with or without a stack" {
-	STALL_EVERY=301 check_rapid_switches 60000
-	assert_at_least "$(awk '{ print $4 + $5 }' took)" 1990000
+	# Only one long wait in ten is sampled, so their share needs more than a thousand of them.
+	STALL_EVERY=301 check_rapid_switches 240000
+	assert_at_least "$(awk '{ print $4 + $5 }' took)" 7970000
 }
 
 @test "waiting for a CPU is kept apart from sleep" {

@@ -72,6 +72,12 @@ count() {
 	done
 }
 
+@test "a fiber's first function is kept, although it ends with its call" {
+	compile stacks/endless -O0 -g0 -fno-omit-frame-pointer
+	record ./endless called 100
+	assert_all ';spin$' '^endless;(\[truncated\];)?entry;last;spin$'
+}
+
 @test "no caller is skipped in code that never returns, or in an inlined longjmp" {
 	for tables in -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables; do
 		compile stacks/endless -O0 -g0 -fno-omit-frame-pointer $tables
@@ -141,7 +147,7 @@ count() {
 
 # bats test_tags=native
 @test "node's interpreter, builtins and compiled code lead back to its start" {
-	record node --interpreted-frames-native-stack --no-opt --no-sparkplug -e '
+	record --no-runtimes node --interpreted-frames-native-stack --no-opt --no-sparkplug -e '
 		for (let i = 0, s = 0; i < 3e7; i++) s = (s + i) % 1000'
 	assert_between "$(share_of truncated)" 0 8
 }
@@ -149,7 +155,7 @@ count() {
 # bats test_tags=native
 @test "no caller is skipped in the prologues and epilogues of node's code, in any tier" {
 	for tier in --no-turbo-inlining --no-opt; do
-		record node --perf-basic-prof --no-logfile-per-isolate $tier -e '
+		record --no-runtimes node --perf-basic-prof --no-logfile-per-isolate $tier -e '
 			console.log(process.pid);
 			function inner(x) { return x * 3 | 0; }
 			function middle(x) { return inner(x) + inner(x + 1) | 0; }
@@ -161,11 +167,17 @@ count() {
 	done
 }
 
+# record_javac OPTION...: several runs, since each compiles other methods of its own.
+record_javac() {
+	record --no-runtimes sh -ec 'for _ in 1 2 3 4 5 6; do javac "$@"; done' - "$@" -d . \
+		"$TOP/tests/programs/stacks/Hot.java"
+}
+
 # bats test_tags=native
-@test "the Java compiler's stacks lead through the interpreter, with frame pointers and without" {
-	record javac -J-XX:+PreserveFramePointer -d . "$TOP/tests/programs/stacks/Hot.java"
+@test "the stacks of a JVM that is not read lead through the interpreter, with frame pointers and without" {
+	record_javac -J-XX:+PreserveFramePointer
 	assert_between "$(share_of truncated comm:javac)" 0 25
-	record javac -d . "$TOP/tests/programs/stacks/Hot.java"
+	record_javac
 	assert_between "$(share_of truncated comm:javac)" 0 60
 }
 

@@ -13,6 +13,9 @@ PATH=${OPROF_BIN:-$OPROF_BUILD}:$PATH
 export LIBPFM_FORCE_PMU=timer LC_ALL=C.UTF-8
 unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET
 NOBODY=65534
+# On the bpf source, the notes of all the machine's processes pile up while a daemon is stopped.
+# shellcheck disable=SC2034
+ROOM_FOR_NOTES=--note-table-size=262144
 # Under emulation, polling as fast as on the host would keep a CPU busy.
 [ -n "${OPROF_KERNEL-}" ] && POLL_SECONDS=0.2 || POLL_SECONDS=0.02
 
@@ -158,10 +161,17 @@ assert_none_lost() {
 	[ -n "${OPROF_KERNEL-}" ] || assert_between "$missed" 0 $(($(stat_of samples "$@") / 20 + 20))
 }
 
+# folded_names [OPREPORT_ARGUMENT...]: folded stacks, in which no frame has a file without a line.
+folded_names() {
+	local text
+
+	text=$(opreport --format=folded "$@") && sed -E 's/ \([^;()]*[^;()0-9:][0-9]*\)(;| [0-9]+$)/\1/g' <<<"$text"
+}
+
 # share_of REGEX [OPREPORT_ARGUMENT...]: the percentage of samples whose folded stack, without
 # its count, matches the extended REGEX.
 share_of() {
-	opreport --format=folded "${@:2}" | REGEX=$1 awk '{
+	folded_names "${@:2}" | REGEX=$1 awk '{
 		count = $NF; all += count; sub(/ [0-9]+$/, "")
 		if ($0 ~ ENVIRON["REGEX"]) some += count
 	} END { if (!all) exit 1; printf "%.2f\n", 100 * some / all }'

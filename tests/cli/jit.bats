@@ -46,10 +46,12 @@ named_share() {
 	assert_lacks "$(<warnings)" "belongs to"
 }
 
-@test "a worker that was forked before the recording has its parent's code" {
-	background ./runtime map even fork stop run >paths
+# record_worker STEP...: records only the child, from its "stop" on.
+record_worker() {
+	rm -f operf.err
+	background ./runtime "$@" >>paths
 	parent=$!
-	wait_for grep -qs parents "/tmp/perf-$parent.map"
+	wait_for grep -qs parents "/tmp/perf-$parent.map" "jit-$parent.dump"
 	WORKER=$(pgrep -P $parent)
 	wait_for grep -q '^State:.T' "/proc/$WORKER/status"
 	background operf --frequency="${FREQUENCY:-4000}" --pid="$WORKER" 2>operf.err
@@ -58,5 +60,16 @@ named_share() {
 	WORKER=
 	wait $!
 	opreport --format=folded >folded
+}
+
+@test "a worker that was forked before the recording has its parent's code" {
+	for file in map dump; do
+		record_worker $file even fork stop run
+		assert_at_least "$(named_share)" 90
+	done
+}
+
+@test "such a worker has a jitdump of its own beside its parent's" {
+	record_worker dump even fork dump stop run odd run
 	assert_at_least "$(named_share)" 90
 }

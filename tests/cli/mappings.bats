@@ -88,7 +88,7 @@ payload() {
 @test "samples from before a file was written over say so" {
 	compile stacks/named -DNAME=in_a -o a
 	compile stacks/named -DNAME=in_b -o b -DFRAME=100
-	use_session --frequency=97 --start
+	use_session --frequency=97 "$ROOM_FOR_NOTES" --start
 	kill -STOP "$(<session/lock)"
 	cp -p a program
 	./program 200
@@ -134,7 +134,7 @@ payload() {
 }
 
 @test "other code in the place of text does not get its names" {
-	compile mappings/moves_text -DOTHER
+	compile mappings/moves_text -DOTHER=other
 	for HOW in mprotect slow; do
 		export HOW
 		record_attached ./moves_text 100000
@@ -147,6 +147,15 @@ payload() {
 		assert_equal "$(stacks_of ';moved$')" ""
 		rm -r session
 	done
+}
+
+@test "nor does other code that is first seen from the kernel" {
+	need_root
+	compile mappings/moves_text -DOTHER=faults
+	use_session --start
+	HOW=slow background ./moves_text 100000 >/dev/null
+	wait_for has_stack '^moves_text;.*(moved|\[jit\]);[^;]*_\[k\]'
+	assert_equal "$(stacks_of ';moved(;|$)')" ""
 }
 
 @test "each ELF file inside a larger file has its own names, stacks and lines" {

@@ -164,7 +164,7 @@ make_server_session() {
 	need_bpf
 	compile split
 	prepare_user
-	operf --source=bpf bash -c 'kill -STOP "$(<oprofile_data/lock)"
+	operf --source=bpf "$ROOM_FOR_NOTES" bash -c 'kill -STOP "$(<oprofile_data/lock)"
 		setpriv --euid 65534 ./split 40; ./split 40
 		kill -CONT "$(<oprofile_data/lock)"' >/dev/null
 	assert_equal "$(processes 'sort_by(.start_ms) | map(.user)' app:split)" '["nobody","root"]'

@@ -73,7 +73,7 @@ def read_tree(words):
 
 def read_folded(words):
     """Returns the value of each (thread, names)."""
-    rows = (line.replace("_[k]", "").split() for line in lines("--format=folded", *words))
+    rows = (line.replace("_[k]", "").rsplit(" ", 1) for line in lines("--format=folded", *words))
     values = Counter()
     for stack, value in rows:
         thread, *names = stack.split(";")

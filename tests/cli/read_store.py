@@ -86,9 +86,13 @@ class Image:
     loads: list[tuple[int, int, int]]  # file offset, link-time address, size
     fields: dict[int, int | str]
     functions: list[tuple[range, str]] = field(default_factory=list)
+    sources: dict[int, str] = field(default_factory=dict)  # "FILE:FIRST LINE", by start
 
     def name_at(self, offset: int) -> str:
-        return next((name for bounds, name in self.functions if offset in bounds), "?")
+        name = next((name for bounds, name in self.functions if offset in bounds), "?")
+        line = offset % 2**24
+        source = self.sources.get(offset - line)
+        return f"{name} ({source}:{line})" if source else name
 
 
 Frame = tuple[Image, int]
@@ -116,11 +120,14 @@ def read_segment(segment: Path) -> Iterator[tuple[dict[int, int | str], list[Fra
                 images[image] = Image(loads, block.fields())
             elif kind == 6:
                 starts, sizes, names = (block.column() for _ in range(3))
+                sources = [block.column() for _ in range(2) if images[image].fields.get(1) == 8]
                 end = 0
                 while starts:
                     start = end + starts.sint()
                     end = start + sizes.uint()
                     images[image].functions.append((range(start, end), names.string()))
+                    if sources:
+                        images[image].sources[start] = f"{sources[0].string()}:{sources[1].uint()}"
             elif kind == 7:
                 for _ in range(5):
                     block.uint()

@@ -49,7 +49,8 @@ has_samples() {
 @test "the rings shrink to fit the smallest limit on locked memory" {
 	need_user_recording
 	compile split
-	as_user prlimit --memlock=0 operf --frequency=100 ./split 1000
+	# The kernel's allowance is for each user, and other tests may be recording as "nobody".
+	NOBODY=$((1000000 + BASHPID)) as_user prlimit --memlock=0 operf --frequency=100 ./split 1000
 	assert_at_least "$(share_of '^split;_start;.*main;')" 95
 }
 
@@ -127,7 +128,8 @@ has_samples() {
 }
 
 @test "the budget lowers the rate, and shares stay true" {
-	compile split
+	# The period may grow to 50 ms, and a round of a few periods could keep step with it.
+	compile split -DROUND_US=800000
 	use_session --frequency=5000 --max-overhead=0.02 --start
 	./split 4000
 	opcontrol --shutdown

@@ -49,3 +49,22 @@ load reports
 		stat_of "$name" "$session"
 	done | xargs)" '2 9 4000 1 0'
 }
+
+@test "format 1.3 opens whole" {
+	session=session:$TOP/tests/cli/released/1.3
+	assert_report --format=folded -g -f "$session" <<-'END'
+		java;com.x.A.main (com/x/A.java:3);com.x.A.f (com/x/A.java:8) 9
+		python3;[truncated];<module> (/srv/app.py:22);[unknown];deflate 2
+		python3;main;<module> (/srv/app.py:20);Parser.parse (/srv/parser.py:5) 30
+		python3;main;<module> (/srv/app.py:21);[unknown];list_sort 4
+	END
+	assert_report --format=folded --native "$session" app:python3 <<-'END'
+		python3;[truncated];deflate 2
+		python3;main;_PyEval_EvalFrameDefault 30
+		python3;main;_PyEval_EvalFrameDefault;list_sort 4
+	END
+	assert_report -g -i Parser.parse "$session" <<<'30 100.000 parser.py:3 parser.py Parser.parse'
+	assert_equal "$(for name in runtime_{stacks,unknown,approximate} partial; do
+		stat_of "$name" "$session"
+	done | xargs)" '45 4 36 0'
+}

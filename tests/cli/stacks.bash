@@ -9,7 +9,7 @@ fi
 # record COMMAND...: leaves its folded stacks in ./folded.
 record() {
 	operf --frequency="${FREQUENCY:-4000}" "$@" 2>operf.err || fail "$*: status $?" "$(<operf.err)" || return
-	opreport --format=folded >folded 2>warnings
+	folded_names >folded 2>warnings
 }
 
 # time_for SAMPLES: the milliseconds of CPU time that give that many. A share needs as many in a guest.

@@ -18,6 +18,9 @@ static void use_sample(const struct op_sample_record *sample)
 
 	if (sample->n_kernel)
 		sink = sample->kernel_chain[sample->n_kernel - 1];
+	if (sample->n_words)
+		sink = sample->words[sample->n_words - 1];
+	assert(sample->n_words <= OP_RECIPE_WORDS_MAX);
 	if (size)
 		sink = sample->stack.data[0][size - 1];
 	if (size && sample->stack.absent)

@@ -71,6 +71,7 @@ static void check(const struct op_profile *p)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct op_load_request request = { .stacks = true, .times = true, .processes = true };
+	const struct op_load_request for_folding = { .runtime_stacks = true };
 	op_cleanup(op_profile_deinit) struct op_profile profile;
 	struct op_session_summary summary = { 0 };
 
@@ -80,6 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		write_file(file, op_reader_of(data, size));
 	op_profile_init(&profile);
 	op_ignore_error(op_store_reader.load(session, &request, &profile));
+	op_ignore_error(op_store_reader.load(session, &for_folding, &profile));
 	op_profile_sort_functions(&profile);
 	check(&profile);
 	op_ignore_error(op_store_reader.summarise(session, &summary));

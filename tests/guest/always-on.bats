@@ -5,6 +5,7 @@
 load helpers
 load ../cli/already-blocked
 load ../cli/blocked
+load ../cli/runtime-reading
 
 setup() {
 	common_setup
@@ -231,4 +232,89 @@ check_budget() {
 	assert_equal "$(share_of '^split;' "until:$between")" 0.00
 	assert_at_least "$(stat_of samples comm:later "until:$between")" 30
 	assert_at_least "$(stat_of samples comm:split "since:$between")" 30
+}
+
+# The daemon has the unit's options and capabilities, and the scripts are another user's.
+check_service_names_scripts() {
+	local unit=$TOP/systemd/oprof.service.in capabilities
+
+	capabilities=$(sed -n 's/^CapabilityBoundingSet=//p' "$unit" | tr 'A-Z \n' 'a-z,,')
+	capabilities=${capabilities//cap_/+}
+	cp "$PROGRAMS/brief.py" .
+	setpriv --no-new-privs --bounding-set="-all,${capabilities%,}" oprofiled --frequency=97 \
+		--session-dir=/var/lib/oprofile
+	as_user sh -c "for i in 1 2 3; do sleep 0.4; $PYTHON -S brief.py script 0.1; done"
+	opcontrol --shutdown
+	assert_at_least "$(count_of '<module>;script;spin')" 15
+}
+
+# bats test_tags=long:6_12
+@test "module: the service names the functions of short scripts, and of threads already blocked" {
+	use_source module
+	check_service_names_scripts
+	check_already_blocked_frames 2s
+}
+
+# bats test_tags=long:6_1
+@test "bpf: the service names the functions of short scripts" {
+	use_source bpf
+	check_service_names_scripts
+}
+
+# bats test_tags=long:6_1, long:6_12
+@test "perf: the service names the functions of short scripts" {
+	use_source perf
+	check_service_names_scripts
+}
+
+# bats test_tags=long:6_1
+@test "under Yama a user's command has its functions, and --pid gets a cure that works" {
+	local paranoid pid
+
+	paranoid=$(sysctl -n kernel.perf_event_paranoid)
+	sysctl -q kernel.perf_event_paranoid=2 kernel.yama.ptrace_scope=1
+	cp "$PROGRAMS"/{brief,split}.py .
+	prepare_user
+	run --separate-stderr as_user operf --frequency=97 \
+		sh -c "$PYTHON -S brief.py script 1; $PYTHON -S brief.py workers 0.15"
+	assert_lacks "$stderr" 'cannot read'
+	# Without access there would be none. A user's follower is often late on an emulated CPU.
+	assert_at_least "$(count_of '<module>;script;spin')" 1
+	assert_at_least "$(count_of '<module>;workers;.*worker;spin')" 1
+
+	background "${AS_USER[@]}" "$PYTHON" -S split.py 600 ready
+	pid=$!
+	wait_for test -e ready
+	run --separate-stderr as_user operf --frequency=97 --pid $pid --duration=1s
+	assert_equal "$(grep -c 'cannot read the functions.*sysctl kernel.yama.ptrace_scope=0' <<<"$stderr")" 1
+	sysctl -q kernel.yama.ptrace_scope=0
+	as_user operf --frequency=97 --pid $pid --duration=2s
+	sysctl -q kernel.perf_event_paranoid="$paranoid"
+	assert_at_least "$(count_of '<module>;main')" 1
+}
+
+# A recipe leaves such a page alone, but the naming of a frame waits for it. The daemon reads a
+# process's mappings again after ten seconds, which would wait for that reader.
+# bats test_tags=long:6_1, long:6_12
+@test "perf: a process whose frames lead to a dead mount holds up neither the daemon nor others" {
+	use_source perf
+	modprobe fuse
+	mkdir dead
+	background "$PYTHON" -S "$PROGRAMS/dead_mount.py" dead
+	local server=$!
+
+	wait_for test -e dead/file
+	opcontrol --frequency=97 --start
+	timeout 60 "$PYTHON" "$PROGRAMS/damaged.py" dead/file 0.5
+	[ ! -e dead.read ]
+	background "$PYTHON" "$PROGRAMS/damaged.py" lines:dead/file 600
+	wait_for test -e dead.read
+	sleep 12
+	"$PYTHON" "$PROGRAMS/split.py" 1
+	run --separate-stderr -0 timeout 30 opcontrol --shutdown
+	assert_lacks "$stderr" killed
+	kill $server
+	umount -l dead
+	assert_at_least "$(count_of '<module>;main')" 30
+	assert_between "$(stat_of lost_overflow)" 0 $(($(stat_of samples) / 20))
 }

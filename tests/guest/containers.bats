@@ -166,3 +166,45 @@ target_is() {
 		rm -r /var/lib/oprofile/samples
 	done
 }
+
+# check_python SOURCE NAMED_CALLS: it runs plainly, and in a container from a file that only that has.
+check_python() {
+	local script=$BATS_TEST_DIRNAME/../programs/runtimes/forked_worker.py name pids=()
+
+	use_source "$1"
+	# QEMU can run stale code when two CPUs step through one process's probes.
+	taskset -pc 0 $BASHPID >/dev/null
+	mkdir box
+	mkfifo go
+	background /usr/bin/python3 -BS "$script" plain go
+	pids+=($!)
+	PYTHONHOME=/usr background unshare --pid --fork --kill-child --mount-proc sh -c \
+		"mount -t tmpfs none box && cp /usr/bin/python3 box/boxed && box/boxed -BS $script boxed go"
+	pids+=($!)
+	wait_for test -e plain -a -e boxed
+	opcontrol --frequency=250 --off-cpu --probe=libc:getpgrp --probe-stacks --start
+	exec {go}<>go
+	wait "${pids[@]}"
+	exec {go}>&-
+	finish
+	folded_names event:OFF_CPU >blocked
+	folded_names --probes >probed
+	assert_equal "$(figure source) $(figure runtime_approximate)" "$1 0"
+	for name in python3 boxed; do
+		assert_at_least "$(count_in folded "^$name;_start;.*;<module>;worker;compute")" 75
+		assert_at_least "$(count_in blocked "^$name;_start;.*;<module>;worker;nap;")" 500000
+		assert_between "$(count_in probed "^$name;_start;.*;<module>;worker;ask;")" "$2" 30
+		assert_equal "$(count_in probed "^$name;.*;(worker;ask;.*|.unknown.;)getpgrp$")" 30
+	done
+}
+
+# bats test_tags=long:6_12
+@test "module: Python's samples, waits and calls have its frames, in a container too" {
+	check_python module 30
+}
+
+# bats test_tags=long:6_1
+@test "bpf: Python's samples, waits and calls have its frames, in a container too" {
+	# A thread that is preempted inside the probe may lose its frames for that call.
+	check_python bpf 15
+}

@@ -27,6 +27,18 @@ setup() {
 	"$OPROF_BUILD/tests/guest/interface" bundles
 }
 
+# bats test_tags=long:6_1
+@test "recipes give their words, and bad ones cost nothing more: on the driver" {
+	"$OPROF_BUILD/tests/guest/recipes" module
+	unshare -pf --mount-proc "$OPROF_BUILD/tests/guest/recipes" module '*child*'
+}
+
+# bats test_tags=long:6_12
+@test "recipes give their words, and bad ones cost nothing more: on the bpf source" {
+	"$OPROF_BUILD/tests/guest/recipes" bpf
+	unshare -pf --mount-proc "$OPROF_BUILD/tests/guest/recipes" bpf '*child*'
+}
+
 @test "unloading leaves no node and no sysctl" {
 	rmmod oprofile
 	[ ! -e /dev/oprofile ]

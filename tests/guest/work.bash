@@ -22,7 +22,7 @@ percent_in() {
 # Shuts the daemon down, and leaves its profile in ./folded and its figures in ./stats.
 finish() {
 	opcontrol --shutdown
-	opreport --format=folded >folded
+	folded_names >folded
 	opreport --stats >stats
 }
 

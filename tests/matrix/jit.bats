@@ -22,5 +22,7 @@ load ../cli/stacks
 	END
 	record "$prefix/bin/python3.12" -X perf server.py >paths
 	xargs rm <paths
-	assert_at_least "$(share_of ';py::serve:.*;py::work:')" 70
+	assert_at_least "$(share_of ';py::serve:.*;py::work:' --native)" 70
+	assert_at_least "$(share_of ';serve;work')" 70
+	assert_equal "$(share_of 'py::(serve|work)')" 0.00
 }

@@ -31,14 +31,18 @@ SPINNER(half, 1)
 SPINNER(three_tenths, 2)
 SPINNER(fifth, 3)
 
+#ifndef ROUND_US
+#define ROUND_US 100000
+#endif
+
 static __attribute__((noinline)) void *work(void *ms)
 {
 	int64_t start = cpu_us(CLOCK_THREAD_CPUTIME_ID), end = start + *(long *)ms * 1000;
 
-	for (; start < end; start += 100000) {
-		half(start + 50000);
-		three_tenths(start + 80000);
-		fifth(start + 100000);
+	for (; start < end; start += ROUND_US) {
+		half(start + ROUND_US / 2);
+		three_tenths(start + ROUND_US * 4 / 5);
+		fifth(start + ROUND_US);
 	}
 	return NULL;
 }

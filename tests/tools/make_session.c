@@ -18,12 +18,14 @@
  *
  * The IMAGE vmlinux is the kernel, and module:NAME is one of its modules. [jit] is generated code.
  * COPY numbers the kernel's boots, or the processes with generated code. TWIN numbers functions of
- * the same name. A COUNT of 0 is the rest of a wait that was counted in another second.
+ * the same name. In a language's image, such as [python], COPY numbers the daemon's runs, and a
+ * FUNCTION is NAME[@FILE[@FIRST_LINE[@LINE]]]. [unknown] is the unknown image. A COUNT of 0 is the rest of a wait that was counted in another second.
  */
 #include <xxhash.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/profile/language.h"
 #include "libop/store/write.h"
 #include "utils/common/cli.h"
 
@@ -83,12 +85,36 @@ static void set_id(struct maker *m, struct op_ident *ident, char *build)
 	ident->id_kind = OP_ID_BUILD;
 	if (copy && ident->kind == OP_IMAGE_KERNEL)
 		ident->instance = unescape(m, copy);
-	if (!strcmp(ident->path, "[jit]")) {
-		ident->kind = OP_IMAGE_JIT;
+	if (!strcmp(ident->path, "[jit]") || ident->kind == OP_IMAGE_RUNTIME) {
+		ident->kind = ident->kind == OP_IMAGE_RUNTIME ? OP_IMAGE_RUNTIME : OP_IMAGE_JIT;
 		ident->id_kind = OP_ID_INSTANCE;
 		byte = (int)strtoul(copy ?: "", NULL, 0);
 	}
 	memset(ident->id, byte, ident->id_size);
+}
+
+/* The function's number is a hash, which differs from run to run. */
+static struct op_error *add_runtime_site(struct maker *m, const struct op_ident *ident, char *text,
+					 uint32_t *site)
+{
+	struct op_profile *tables = op_store_tables(m->store);
+	struct op_function function = { .size = 1U << OP_LINE_BITS };
+	uint32_t image;
+
+	function.name = unescape(m, strsep(&text, "@"));
+	function.file = text ? unescape(m, strsep(&text, "@")) : "";
+	function.line = (uint32_t)strtoul(strsep(&text, "@") ?: "", NULL, 10);
+	function.start = XXH3_64bits_withSeed(function.name, strlen(function.name),
+					      XXH3_64bits(function.file, strlen(function.file)) +
+						      function.line * 256ULL + ident->id[0]);
+	function.start = (function.start & UINT32_MAX) << OP_LINE_BITS;
+	if (!strcmp(function.name, "[unknown]"))
+		function.start = 0;
+	OP_TRY(op_profile_image(tables, ident, NULL, &image));
+	OP_TRY(op_profile_add_function(tables, image, &function));
+	return op_profile_site(tables, image,
+			       function.start + (text ? strtoul(text, NULL, 10) : function.line),
+			       site);
 }
 
 /*
@@ -100,9 +126,7 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 	struct op_profile *tables = op_store_tables(m->store);
 	char *build = strsep(&frame, "!"), *name = strsep(&frame, "%"), *twin = frame;
 	struct op_ident ident = { .path = unescape(m, strsep(&build, "#")), .id_size = 8 };
-	struct op_function function = { .start = 0x1a2b0,
-					.size = 16,
-					.name = name && *name ? unescape(m, name) : NULL };
+	struct op_function function = { .start = 0x1a2b0, .size = 16 };
 	uint32_t image;
 
 	ident.problem = strcmp(ident.path, "no-vmlinux") != 0 ? NULL : "it is hidden";
@@ -113,13 +137,20 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 		ident.kind = OP_IMAGE_MODULE;
 		ident.path += strlen("module:");
 	}
+	if (op_language_of_image(ident.path) != OP_LANGUAGE_COUNT)
+		ident.kind = OP_IMAGE_RUNTIME;
 	set_id(m, &ident, build);
+	if (ident.kind == OP_IMAGE_RUNTIME && name)
+		return add_runtime_site(m, &ident, name, site);
+	if (!strcmp(ident.path, "[unknown]"))
+		ident = (struct op_ident){ .kind = OP_IMAGE_UNKNOWN, .path = ident.path };
+	function.name = name && *name ? unescape(m, name) : NULL;
 	if (function.name)
 		function.start = XXH3_64bits(function.name, strlen(function.name)) & 0xfffffff0;
 	if (twin)
 		function.start = (function.start & 0xffffff0) | strtoull(twin, NULL, 0) << 28;
 	OP_TRY(op_profile_image(tables, &ident, NULL, &image));
-	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN)
+	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN || ident.kind == OP_IMAGE_UNKNOWN)
 		return op_profile_site(tables, image, 0, site);
 	OP_TRY(op_profile_add_function(tables, image, &function));
 	return op_profile_site(tables, image, function.start + m->within, site);

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "daemon/source/bpf/lane.h"
+#include "daemon/source/bpf/probe_words.h"
 #include "daemon/source/bpf/sizes.h"
 #include "daemon/source/bpf/stalls.h"
 #include "libop/bpf/object.h"
@@ -101,6 +102,56 @@ static void an_entry_that_runs_past_the_end_is_read_whole(void **state)
 	assert_int_equal(ring->tail, ring->head);
 }
 
+/* Writes an entry whose one word is its time, or which has none. */
+static void add_words(struct op_probe_words *words, uint32_t tid, uint64_t time, uint16_t n)
+{
+	struct op_entry *entry = (void *)(words->ring->data + words->ring->head % words->size);
+
+	*entry = (struct op_entry){
+		.size = (1 + n) * OP_SLOT_SIZE, .time = time, .pid = tid, .n_words = n
+	};
+	if (n)
+		memcpy(entry + 1, &time, sizeof(time));
+	words->ring->head += entry->size;
+}
+
+static uint64_t word_of_hit(struct op_probe_words *words, uint32_t tid, uint64_t time)
+{
+	const struct op_record hit = { .type = OP_RECORD_PROBE, .tid = tid, .time = time };
+	const struct op_record *joined = op_probe_words_join(words, &hit);
+	uint64_t word = joined->sample.n_words ? *joined->sample.words : 0;
+	uint64_t tail = words->ring->tail;
+
+	/* A hit can stay in hand from one pass to the next. */
+	op_probe_words_release(words, time);
+	assert_ptr_equal(op_probe_words_join(words, &hit), joined);
+	assert_true(!word || words->ring->tail == tail);
+	op_probe_words_pop(words);
+	return word;
+}
+
+static void a_hit_gets_its_own_words_or_none(void **state)
+{
+	static _Alignas(struct op_bpf_ring) uint8_t memory[sizeof(struct op_bpf_ring) + 4096];
+	struct op_probe_words words = { .ring = (void *)memory, .size = 2048 };
+	const uint64_t t = OP_NS_PER_S;
+
+	add_words(&words, 7, t + 10, 1); /* its hit is lost */
+	add_words(&words, 7, t + 20, 1);
+	add_words(&words, 8, t + 30, 1);
+	add_words(&words, 7, t + 40, 1); /* lost too, and the ring then overflows */
+	add_words(&words, 7, t + 50, 0);
+	add_words(&words, 7, t + 70, 1);
+	assert_int_equal(word_of_hit(&words, 7, t + 21), t + 20);
+	assert_int_equal(word_of_hit(&words, 7, t + 22), 0);
+	assert_int_equal(word_of_hit(&words, 7, t + 31), 0);
+	assert_int_equal(word_of_hit(&words, 7, t + 61), 0);
+	op_probe_words_release(&words, t + 80);
+	assert_int_not_equal(words.ring->tail, words.ring->head);
+	op_probe_words_release(&words, 2 * t);
+	assert_int_equal(words.ring->tail, words.ring->head);
+}
+
 static void rings_always_hold_several_of_the_largest_stacks(void **state)
 {
 	struct op_event timer = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_S / 25000 };
@@ -184,6 +235,7 @@ int main(void)
 		cmocka_unit_test(kernels_that_can_hang_are_refused),
 		cmocka_unit_test(brief_stalls_are_apart_and_long_ones_lost),
 		cmocka_unit_test(an_entry_that_runs_past_the_end_is_read_whole),
+		cmocka_unit_test(a_hit_gets_its_own_words_or_none),
 		cmocka_unit_test(rings_always_hold_several_of_the_largest_stacks),
 		cmocka_unit_test(the_default_rings_shrink_to_fit_an_old_kernel),
 		cmocka_unit_test(the_ring_of_switches_has_the_chosen_size),

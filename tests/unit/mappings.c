@@ -79,7 +79,7 @@ static const struct op_hit *sample(uint32_t pid, uint64_t ip, uint64_t time)
 
 	record.sample.regs.r[OP_REG_IP] = ip;
 	assert_null(op_tasks_find(&tasks, &record, &thread));
-	op_capture(unwinder, thread, &record, 4, (struct op_hit *)hit);
+	op_capture(tasks.images, unwinder, thread, &record, 4, (struct op_hit *)hit);
 	return (struct op_hit *)hit;
 }
 

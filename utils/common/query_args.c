@@ -18,7 +18,8 @@ enum query_option {
 	DEMANGLE,
 	FOCUS,
 	IGNORE,
-	WALL
+	WALL,
+	NATIVE
 };
 
 /* Where an option stands in "COMMON { OLD } { NEW }". */
@@ -77,6 +78,7 @@ static const struct poptOption symbol_options[] = {
 	OP_ARGUMENT("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
 	OP_ARGUMENT("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
 	OP_SWITCH("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
+	OP_SWITCH("native", 0, NATIVE, "the interpreter's frames in place of the script's"),
 	OP_ARGUMENT("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
 	OP_ARGUMENT("demangle", 'D', DEMANGLE, "HOW", "none, normal (the default) or smart"),
 	POPT_TABLEEND
@@ -203,6 +205,7 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 	default:
 		query->exclude_dependent |= option == DEPENDENT;
 		query->wall |= option == WALL;
+		query->native |= option == NATIVE;
 		return NULL;
 	}
 }
@@ -211,7 +214,7 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 static bool belongs_to_side(enum query_option option)
 {
 	return option != VERBOSE && option != THRESHOLD && option != MERGE && option != DEMANGLE &&
-	       option != WALL;
+	       option != WALL && option != NATIVE;
 }
 
 /* Where the next word of the specification would go. */

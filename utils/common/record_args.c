@@ -35,7 +35,7 @@ struct poptOption op_record_options(void)
 		OP_KEY_MAX_SIZE,	OP_KEY_MAX_OVERHEAD, OP_KEY_SEGMENT_TIME,
 		OP_KEY_COMMIT_INTERVAL, OP_KEY_BUFFER_SIZE,  OP_KEY_CPU_BUFFER_SIZE,
 		OP_KEY_WATERSHED,	OP_KEY_NOTE_SIZE,    OP_KEY_KERNEL_RANGE,
-		OP_KEY_COMMAND_LINES,
+		OP_KEY_COMMAND_LINES,	OP_KEY_RUNTIMES,
 	};
 	static const struct poptOption others[] = {
 		OP_ARGUMENT("probe-file", 0, PROBE_FILE, "FILE",
@@ -45,6 +45,8 @@ struct poptOption op_record_options(void)
 			  "use no kernel file; kernel functions are named all the same"),
 		OP_SWITCH("no-go-stacks", 0, CLEAR + OP_KEY_GO_STACKS,
 			  "do not have the kernel follow frame pointers"),
+		OP_SWITCH("no-runtimes", 0, CLEAR + OP_KEY_RUNTIMES,
+			  "record native frames only, and read no language runtime"),
 		OP_SWITCH("no-off-cpu", 0, CLEAR + OP_KEY_OFF_CPU, "undo --off-cpu"),
 		OP_SWITCH("no-command-lines", 0, CLEAR + OP_KEY_COMMAND_LINES,
 			  "undo --command-lines"),

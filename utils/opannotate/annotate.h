@@ -55,6 +55,7 @@ void op_put_total(struct op_buffer *b, const struct op_page_style *style, const 
 void op_put_page(struct op_buffer *b, const struct op_page *page,
 		 const struct op_page_style *style);
 
+/* With @a->assembly, this leaves out the native functions, whose listings have their source. */
 op_must_check struct op_error *op_annotate_source(struct op_annotation *a);
 op_must_check struct op_error *op_annotate_assembly(struct op_annotation *a);
 /* Fills @page with objdump's disassembly of the addresses that @listing covers. */

@@ -185,7 +185,7 @@ struct op_error *op_annotate_assembly(struct op_annotation *a)
 		uint64_t *rank = &image_rank.v[row->image->index];
 
 		*rank = *rank ?: a->rows.n - i;
-		if (op_annotation_shows(a, row->self))
+		if (op_annotation_shows(a, row->self) && !(row->symbol->flags & OP_SYMBOL_RUNTIME))
 			OP_TRY(op_vec_push(&ranked, (struct ranked_function){
 							    .rank = a->hot ? peak_of(row) : *rank,
 							    .order = i,

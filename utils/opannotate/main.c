@@ -103,6 +103,8 @@ static op_must_check struct op_error *parse(struct op_annotation *a, int argc, c
 
 static op_must_check struct op_error *validate_options(struct op_annotation *a)
 {
+	/* Plain --hot shows a runtime's functions too, as source alone. */
+	a->args.query.native |= a->assembly;
 	if (a->hot && !a->source && !a->assembly)
 		a->source = a->assembly = a->sources.optional = true;
 
@@ -154,7 +156,7 @@ static op_must_check struct op_error *load(struct op_annotation *a)
 {
 	struct op_query *query = &a->args.query;
 
-	query->want = OP_WANT_SYMBOLS;
+	query->want = OP_WANT_SYMBOLS | (a->source && !query->native ? OP_WANT_SOURCES : 0);
 	/* A library's function is listed once, whichever programs ran it. */
 	if (!query->exclude_dependent)
 		query->merge |= OP_MERGE_LIB;
@@ -184,8 +186,10 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	OP_TRY(load(&a));
 	OP_TRY(op_output_open(&output, NULL));
 
-	struct op_error *err = a.assembly ? op_annotate_assembly(&a) : op_annotate_source(&a);
+	struct op_error *err = a.assembly ? op_annotate_assembly(&a) : NULL;
 
+	if (!err && a.source)
+		err = op_annotate_source(&a);
 	op_query_args_explain(&a.args, a.result);
 	return op_output_finish(&output, err ?: op_annotation_finish(&a));
 }

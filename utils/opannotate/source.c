@@ -9,6 +9,8 @@
 #include "libop/base/text.h"
 #include "utils/opannotate/annotate.h"
 
+#define HOT_PERCENT 5
+
 /*
  * What to show on a source line: the samples of one address (@values), or the totals of a function
  * that starts there (@function).
@@ -93,6 +95,21 @@ static op_must_check struct op_error *add_row(struct annotated_files *f, const s
 						     "build all of it with -g, or use --assembly",
 						     "%s has no source lines for %s",
 						     row->image->name, row->symbol->name));
+	return NULL;
+}
+
+static op_must_check struct op_error *add_runtime_row(struct annotated_files *f,
+						      const struct op_row *row)
+{
+	struct op_source_frame at = { .file = row->symbol->file, .line = row->symbol->line };
+
+	if (!at.file)
+		return NULL;
+	OP_TRY(add_note(f, row, &at, NULL));
+	for (size_t i = 0; i < row->n_addresses; i++) {
+		at.line = (uint32_t)row->addresses[i].offset;
+		OP_TRY(add_note(f, row, &at, row->addresses[i].self));
+	}
 	return NULL;
 }
 
@@ -258,6 +275,9 @@ static op_must_check struct op_error *show_file(struct op_annotation *a,
 	const struct op_source_text *source;
 
 	op_vec_sort(&file->notes, compare_notes);
+	/* Plain --hot would otherwise pass over a hot script in silence. */
+	if (a->assembly)
+		a->sources.optional = op_percent(file->total[0], a->style.totals[0]) < HOT_PERCENT;
 	OP_TRY(op_sources_get(&a->sources, file->image, file->name, &source));
 	if (a->output_dir)
 		return source->path ? save_file(a, file, source) : NULL;
@@ -279,7 +299,10 @@ struct op_error *op_annotate_source(struct op_annotation *a)
 	op_vec_each(row, &a->rows) {
 		op_progress(a->args.query.notices, "finding lines", (size_t)(row - a->rows.v),
 			    a->rows.n);
-		OP_TRY(add_row(&f, *row));
+		if ((*row)->symbol->flags & OP_SYMBOL_RUNTIME)
+			OP_TRY(add_runtime_row(&f, *row));
+		else if (!a->assembly)
+			OP_TRY(add_row(&f, *row));
 	}
 	op_progress(a->args.query.notices, NULL, 0, 0);
 

@@ -59,6 +59,7 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 		return op_error_new(EINVAL, "give --output-directory=DIR, or --list-files",
 				    "nowhere to put the archive");
 	args.query.want = OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS | OP_WANT_ALL_EVENTS;
+	args.query.native = true;
 	OP_TRY(op_query_run(&args.query, &result));
 	OP_TRY(op_archive_plan(&archive, result));
 	op_query_args_explain(&args, result);

@@ -2,12 +2,12 @@
 /* operf: profiles a command, a process or the system, with a daemon just for that run. */
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/wait.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/pid_words.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
+#include "libop/control/client.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
@@ -213,7 +213,7 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 		op_request(control_fd, OP_REQUEST_SHUTDOWN, &op_cli_notices, &reply);
 
 	op_closep(&control_fd);
-	waitpid(daemon, NULL, 0);
+	op_daemon_reap(daemon);
 	OP_TRY(op_error_first(err,
 			      op_error_wrap(shutdown_err, "the profile in %s may be incomplete",
 					    s->session_dir)));

@@ -254,6 +254,7 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	struct op_output output;
 
 	OP_TRY(op_query_args_parse(&g.args, argc, argv, options, OP_ARGS_THRESHOLD));
+	g.args.query.native = true;
 	if (g.args.done)
 		return NULL;
 	g.args.query.want = OP_WANT_CALLS | OP_WANT_CALL_SITES | OP_WANT_EVENT_COLUMNS;

@@ -54,7 +54,7 @@ static const struct view {
 	  op_report_timeline },
 	{ "text", PROCESSES, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
 	{ "text", THREADS, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
-	{ "text", TREE | INVERT, EXPORT | THRESHOLD, WANT_STACKS, op_report_tree },
+	{ "text", TREE | INVERT, EXPORT | LINES | THRESHOLD, WANT_STACKS, op_report_tree },
 	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
 	  op_report_probes },
 	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS, op_report_symbols },
@@ -65,13 +65,15 @@ static const struct view {
 	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
 	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
 	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
-	{ "folded", 0, EXPORT | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON, op_report_folded },
-	{ "html", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_TIMES | OP_WANT_COMPARISON,
-	  op_report_html },
+	{ "folded", 0, EXPORT | LINES | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON,
+	  op_report_folded },
+	{ "html", 0, EXPORT | LINES,
+	  WANT_EXPORT | OP_WANT_TIMES | OP_WANT_SOURCES | OP_WANT_COMPARISON, op_report_html },
 	{ "json", PROCESSES | THREADS, EXPORT | LINES, WANT_EXPORT, op_report_json },
 	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
 	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
-	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES, op_report_callgrind },
+	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES | OP_WANT_CALL_SITES,
+	  op_report_callgrind },
 };
 
 struct opreport {
@@ -278,6 +280,9 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 	report->args.query.want = view->want | (report->debug_info ? OP_WANT_LINES : 0) |
 				  (report->inlines ? OP_WANT_INLINES : 0) |
 				  (report->processes ? OP_WANT_PROCESSES : 0);
+	if (report->debug_info &&
+	    (view->write == op_report_tree || view->write == op_report_folded))
+		report->args.query.want |= OP_WANT_CALL_SITES;
 	report->args.query.probes = c.probes;
 	if (c.fail_above) {
 		OP_TRY(parse_fail_above(&c, &limit));

@@ -2,6 +2,7 @@
 #include "utils/opreport/report.h"
 
 #include "libop/base/text.h"
+#include "libop/query/calltree.h"
 
 bool op_report_shows(const struct op_report *report, const struct op_row *row,
 		     const uint64_t *totals)
@@ -26,6 +27,12 @@ uint32_t op_report_one_column(const struct op_report *report)
 		op_warnf(result->query->notices, EINVAL, "choose another with event:NAME",
 			 "this format holds one event, and shows %s", chosen->event->name);
 	return (uint32_t)(chosen - result->columns.v);
+}
+
+uint32_t op_report_line_flags(const struct op_report *report)
+{
+	return (report->debug_info ? OP_CALLTREE_LINES : 0) |
+	       (report->long_filenames ? OP_CALLTREE_WHOLE_PATHS : 0);
 }
 
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,

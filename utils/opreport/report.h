@@ -31,6 +31,8 @@ bool op_report_shows(const struct op_report *report, const struct op_row *row,
  * and warns if there are others.
  */
 uint32_t op_report_one_column(const struct op_report *report);
+/* The flags of a call tree that --debug-info asks for. */
+uint32_t op_report_line_flags(const struct op_report *report);
 /* Appends an image's base name or, with @full, its path: the one in the archive, if it is there. */
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
 		       bool full);

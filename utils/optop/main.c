@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "libop/base/file.h"
 #include "libop/base/pid_words.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
+#include "libop/control/client.h"
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/settings/stored.h"
@@ -27,7 +27,7 @@ struct optop {
 	struct op_settings settings; /* for the daemon that optop starts, if it does */
 	pid_t daemon;
 	char *session_dir, *frequency, *event, *delay, *window, *updates, *filter;
-	int system_wide, batch, version;
+	int system_wide, no_runtimes, native, batch, version;
 	const char **argv;
 };
 
@@ -38,7 +38,7 @@ static void optop_deinit(struct optop *c)
 
 	op_top_deinit(&c->top);
 	if (c->daemon)
-		waitpid(c->daemon, NULL, 0);
+		op_daemon_reap(c->daemon);
 	if (c->settings.transient)
 		op_ignore_error(op_remove_tree(AT_FDCWD, c->settings.session_dir));
 	op_settings_deinit(&c->settings);
@@ -67,6 +67,10 @@ static op_must_check struct op_error *apply_options(struct optop *c)
 	if (!targets && (c->frequency || c->event))
 		return op_error_new(EINVAL, "add a command, --pid or --system-wide",
 				    "the running daemon's events are opcontrol's to set");
+	if (!targets && c->no_runtimes)
+		return op_error_new(
+			EINVAL, "add a command, --pid or --system-wide",
+			"--no-runtimes: what the running daemon reads is opcontrol's to set");
 	if (c->updates && (!op_parse_u64(c->updates, 10, &top->updates) || !top->updates))
 		return op_error_new(EINVAL, "give a number from 1", "--iterations: bad value '%s'",
 				    c->updates);
@@ -115,6 +119,7 @@ static op_must_check struct op_error *start_daemon(struct optop *c)
 	s->session_dir = op_format("%s/optop.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	if (!s->session_dir || !mkdtemp(s->session_dir))
 		return op_error_os(errno, "set TMPDIR", "cannot make a temporary directory");
+	s->runtimes = !c->no_runtimes;
 	s->transient = true;
 	s->retain_s = top->window_ms / 1000 + 240;
 	OP_TRY(op_settings_validate(s, &op_cli_notices));
@@ -158,6 +163,7 @@ static op_must_check struct op_error *watch(struct optop *c)
 	OP_TRY(apply_options(c));
 	top->args.query.want =
 		OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY | OP_WANT_OWN_UNITS;
+	top->args.query.native = c->native;
 	top->args.query.merge = OP_MERGE_ALL;
 	OP_TRY(fork_target(c, on_screen));
 	OP_TRY(c->argv || c->settings.pids.n || c->system_wide ? start_daemon(c) :
@@ -197,6 +203,8 @@ int main(int argc, const char **argv)
 			 "follow the daemon that runs there"),
 		OP_VALUE("frequency", 0, c.frequency, "HZ", "samples a second (997)"),
 		OP_VALUE("event", 'e', c.event, "SPEC", "what to sample, as for operf"),
+		OP_FLAG("no-runtimes", 0, c.no_runtimes, "read no language runtime, as for operf"),
+		OP_FLAG("native", 0, c.native, "the interpreter's frames in place of the script's"),
 		OP_VALUE("delay", 'd', c.delay, "DURATION", "between updates (1s)"),
 		OP_VALUE("window", 'w', c.window, "DURATION", "how far back each looks (5s)"),
 		OP_VALUE("iterations", 'n', c.updates, "N", "end after N updates"),

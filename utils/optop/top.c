@@ -65,8 +65,8 @@ struct op_error *op_top_refresh(struct op_top *top)
 /* Identifies a function's row in text, which stays the same from one query to the next. */
 static char *row_key(const struct op_row *row)
 {
-	return op_format("%s\n%s\n%s\n%" PRIx64, row->app, row->image->name, row->symbol->mangled,
-			 op_function_key(row->symbol, row->app).start);
+	return op_format("%s\n%s\n%s\n%" PRIx64, row->app, op_symbol_path(row->symbol),
+			 row->symbol->mangled, op_function_key(row->symbol, row->app).start);
 }
 
 static op_must_check struct op_error *add_line(struct op_top *top, const struct op_row *row,
@@ -85,7 +85,7 @@ static op_must_check struct op_error *add_line(struct op_top *top, const struct 
 	size_t start = b.size;
 
 	if (row->symbol) {
-		op_put_printable(&b, op_basename(row->image->name), NULL);
+		op_put_printable(&b, row->symbol->place ?: op_basename(row->image->name), NULL);
 		op_put_padding(&b, start, IMAGE_WIDTH);
 	}
 	op_put_printable(&b, name, NULL);

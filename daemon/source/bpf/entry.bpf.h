@@ -4,6 +4,7 @@
 #define OP_DAEMON_SOURCE_BPF_ENTRY_BPF_H
 
 #include "daemon/source/bpf/filter.bpf.h"
+#include "daemon/source/bpf/recipe.bpf.h"
 #include "daemon/source/bpf/stack.bpf.h"
 
 /* The mask shows the verifier what is true anyway. */
@@ -111,10 +112,13 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 	entry->probe = task->real_cred->euid.val;
 	if (constants.chain_max)
 		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size);
+	if (has_user)
+		size = put_words(ring, kind, regs, size);
 	/* The time spent copying the stack must not count towards a wait that begins here. */
 	if (kind == OP_BPF_SWITCHES)
 		entry->time = bpf_ktime_get_ns();
 	ring_commit(ring, kind, size);
+	wake_for_words(ring, entry);
 	return true;
 }
 

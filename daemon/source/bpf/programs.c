@@ -14,7 +14,8 @@ _Static_assert(OP_BPF_EVENTS == OP_EVENTS_MAX, "every event has its place");
 
 extern const struct op_bpf_code op_bpf_sampler;
 
-static const char *const ring_maps[OP_BPF_RING_KINDS] = { "op_samples", "op_switches" };
+static const char *const ring_maps[OP_BPF_RING_KINDS] = { "op_samples", "op_switches",
+							  "op_probes" };
 
 static bool is_timer(const struct op_event *event)
 {
@@ -68,6 +69,8 @@ static op_must_check struct op_error *choose_constants(struct op_bpf_programs *p
 		.by_process = settings->pids.n != 0,
 		.by_cgroup = settings->cgroup != NULL,
 		.go_stacks = settings->go_stacks,
+		.probe_words = config->probes && settings->probe_stacks && settings->runtimes &&
+			       config->depth,
 	};
 	describe_events(programs, config);
 	op_bpf_choose_sizes(constants, config, programs->n_cpus);
@@ -76,14 +79,17 @@ static op_must_check struct op_error *choose_constants(struct op_bpf_programs *p
 
 static uint32_t ring_stride(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind)
 {
-	uint32_t slack = (OP_BPF_RING_SLACK(constants->stack_size) + OP_SLOT_SIZE - 1) /
-			 OP_SLOT_SIZE * OP_SLOT_SIZE;
+	uint32_t stack_size = kind == OP_BPF_PROBES ? 0 : constants->stack_size;
+	uint32_t slack =
+		(OP_BPF_RING_SLACK(stack_size) + OP_SLOT_SIZE - 1) / OP_SLOT_SIZE * OP_SLOT_SIZE;
 
 	return (uint32_t)sizeof(struct op_bpf_ring) + constants->ring_size[kind] + slack;
 }
 
 static bool uses_ring(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind)
 {
+	if (kind == OP_BPF_PROBES)
+		return constants->probe_words;
 	return kind == OP_BPF_SAMPLES || constants->off_cpu;
 }
 
@@ -108,6 +114,7 @@ static op_must_check struct op_error *load(struct op_bpf_programs *programs)
 	}
 	bpf_map__set_max_entries(op_bpf_map(bpf, "op_doorbell"), (uint32_t)sysconf(_SC_PAGESIZE));
 	bpf_program__set_autoload(op_bpf_program(bpf, "op_on_switch"), watches_switches(constants));
+	bpf_program__set_autoload(op_bpf_program(bpf, "op_on_probe"), constants->probe_words);
 	return op_bpf_load(bpf);
 }
 
@@ -135,10 +142,12 @@ static op_must_check struct op_error *share(struct op_bpf_programs *programs)
 
 	OP_TRY(op_bpf_share(bpf, ".bss", (void **)&programs->control));
 	OP_TRY(op_bpf_share(bpf, "op_id_sets", (void **)&programs->id_sets));
+	OP_TRY(op_bpf_share(bpf, "op_recipes", (void **)&programs->recipes));
 	for (int kind = 0; kind < OP_BPF_RING_KINDS; kind++)
 		if (uses_ring(&programs->constants, kind))
 			OP_TRY(op_bpf_share(bpf, ring_maps[kind], (void **)&programs->rings[kind]));
 	programs->sampler = bpf_program__fd(op_bpf_program(bpf, "op_on_sample"));
+	programs->on_probe = bpf_program__fd(op_bpf_program(bpf, "op_on_probe"));
 	programs->doorbell = ring_buffer__new(bpf_map__fd(op_bpf_map(bpf, "op_doorbell")),
 					      ignore_ring, NULL, NULL);
 	return programs->doorbell ? NULL : op_error_os(errno, NULL, "cannot wait for samples");
@@ -192,6 +201,7 @@ struct op_error *op_bpf_programs_load(struct op_bpf_programs *programs,
 	programs->control->cgroup = cgroup.st_ino;
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_fork", NULL));
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exec", NULL));
+	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exit", NULL));
 	if (watches_switches(&programs->constants))
 		OP_TRY(op_bpf_attach(&programs->bpf, "op_on_switch", NULL));
 	return settings->pids.n ? follow_processes(programs, settings) : NULL;

@@ -13,10 +13,12 @@ struct op_bpf_programs {
 	struct op_bpf_constants constants;
 	struct op_bpf_control *control;
 	struct op_bpf_ids *id_sets; /* indexed by enum op_bpf_id_set */
+	struct op_recipe_table *recipes;
 	uint8_t *rings[OP_BPF_RING_KINDS]; /* NULL for a kind that is not used */
 	uint32_t n_cpus; /* one more than the highest that is present */
 	struct ring_buffer *doorbell;
 	int sampler; /* the program for the perf events */
+	int on_probe; /* the one for uprobes, with @constants.probe_words */
 	uint64_t periods[OP_BPF_EVENTS]; /* of the timers, at the configured rate */
 	uint64_t tick_ns; /* the longest of them */
 };

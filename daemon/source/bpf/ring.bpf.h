@@ -4,7 +4,7 @@
  * only as a second copy. One such ring is used all the same, to wake the daemon.
  *
  * Writers of one kind never nest: the kernel runs no sampler inside another, and switches tasks
- * with interrupts off.
+ * with interrupts off. Those of probes see to it themselves.
  */
 #ifndef OP_DAEMON_SOURCE_BPF_RING_BPF_H
 #define OP_DAEMON_SOURCE_BPF_RING_BPF_H
@@ -16,7 +16,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
-} op_samples SEC(".maps"), op_switches SEC(".maps");
+} op_samples SEC(".maps"), op_switches SEC(".maps"), op_probes SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -27,6 +27,8 @@ static __always_inline struct op_bpf_ring *ring_of(enum op_bpf_ring_kind kind)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 
+	if (kind == OP_BPF_PROBES)
+		return bpf_map_lookup_elem(&op_probes, &cpu);
 	return bpf_map_lookup_elem(kind == OP_BPF_SAMPLES ? &op_samples : &op_switches, &cpu);
 }
 

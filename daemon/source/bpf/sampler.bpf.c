@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The programs that the BPF source runs in the kernel. */
 #include "daemon/source/bpf/entry.bpf.h"
+#include "daemon/source/bpf/probe.bpf.h"
 #include "daemon/source/bpf/ticks.bpf.h"
 #include "module/subsample.h"
 
@@ -140,6 +141,14 @@ int op_on_switch(__u64 *arguments)
 	return 0;
 }
 
+/* Returning 1 lets the kernel write its sample. */
+SEC("uprobe")
+int op_on_probe(void *context)
+{
+	record_probe_words();
+	return 1;
+}
+
 SEC("tp_btf/sched_process_fork")
 int op_on_fork(__u64 *arguments)
 {
@@ -147,6 +156,8 @@ int op_on_fork(__u64 *arguments)
 
 	follow_fork(parent, child);
 	note_forked_stack(parent, child);
+	if (child->pid == child->tgid)
+		inherit_recipe(tgid_of(parent), tgid_of(child));
 	return 0;
 }
 
@@ -156,7 +167,18 @@ int op_on_exec(__u64 *arguments)
 	const struct task_struct *task = (void *)arguments[0];
 
 	set_clone_top(task, 0);
+	forget_recipe(tgid_of(task));
 	if (control.awaiting_exec && is_followed(task))
 		control.awaiting_exec = false;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int op_on_exit(__u64 *arguments)
+{
+	const struct task_struct *task = (void *)arguments[0];
+
+	if (!task->signal->live.counter)
+		forget_recipe(tgid_of(task));
 	return 0;
 }

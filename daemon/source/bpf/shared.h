@@ -6,19 +6,21 @@
 #ifndef OP_DAEMON_SOURCE_BPF_SHARED_H
 #define OP_DAEMON_SOURCE_BPF_SHARED_H
 
-#include "module/uapi.h"
+#include "module/recipe_table.h"
 
 #define OP_BPF_EVENTS 24
 #define OP_BPF_ID_WORDS ((4 << 20) / 64) /* a bit for each ID up to the kernel's PID_MAX_LIMIT */
 #define OP_BPF_CHAIN_MAX 127
-/* All of an entry but its stack takes less than this, which is a power of two. */
+/* All of an entry but its stack and its words takes less than this, which is a power of two. */
 #define OP_BPF_ENTRY_HEAD 4096
 /* An entry never wraps: it runs on past the end of its ring, into this much spare room. */
-#define OP_BPF_RING_SLACK(stack_size) (OP_BPF_ENTRY_HEAD + (stack_size) + OP_STACK_PAGE)
+#define OP_BPF_RING_SLACK(stack_size) \
+	(OP_BPF_ENTRY_HEAD + (stack_size) + OP_STACK_PAGE + OP_RECIPE_WORDS_MAX * 8)
 
 enum op_bpf_ring_kind {
 	OP_BPF_SAMPLES,
 	OP_BPF_SWITCHES,
+	OP_BPF_PROBES, /* only the words of hits; see probe.bpf.h */
 	OP_BPF_RING_KINDS
 };
 
@@ -38,13 +40,13 @@ struct op_bpf_constants {
 	__u32 pid_namespace; /* the inode number of the daemon's */
 	__u32 n_events;
 	__u8 events[OP_BPF_EVENTS]; /* enum op_bpf_event_flag */
-	__u8 by_process, by_cgroup, has_timer, off_cpu, go_stacks;
+	__u8 by_process, by_cgroup, has_timer, off_cpu, go_stacks, probe_words;
 };
 
 struct op_bpf_control {
 	__u32 paused, awaiting_exec;
 	__u32 slow_down;
-	__u32 reserved;
+	__u32 awaiting_words; /* the next entry that has some is to wake the daemon */
 	__u64 cgroup;
 	/* When the timers were last started or changed, and their periods; 0 while they stand. */
 	__u64 ticking_since, periods[OP_BPF_EVENTS];
@@ -80,6 +82,7 @@ struct op_bpf_ring {
 	__u64 held_up; /* those of @missed that passed while the CPU took no interrupt */
 	__u64 target_ns, timed_at; /* the CPU time of the processes that are followed */
 	__u64 rang; /* it has woken the daemon, which clears this */
+	__u64 writing; /* only for OP_BPF_PROBES */
 	struct op_bpf_ticks ticks[OP_BPF_EVENTS];
 	_Alignas(OP_SLOT_SIZE) __u64 tail;
 	_Alignas(OP_SLOT_SIZE) __u8 data[];

@@ -6,6 +6,7 @@
 enum {
 	RING_MIN = 64 << 10,
 	RING_MAX = 16 << 20,
+	PROBES_RING = 2 << 20, /* a kilobyte of words for each hit that perf_event's ring holds */
 	USUAL_ENTRY = 16 << 10,
 	SWITCHES_HZ = 1000,
 	STACKS_IN_RING = 4, /* of the largest */
@@ -90,6 +91,8 @@ void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_sou
 	constants->ring_size[OP_BPF_SWITCHES] =
 		ring_for_switches(constants, config->settings, n_cpus);
 	constants->watermark[OP_BPF_SWITCHES] = constants->ring_size[OP_BPF_SWITCHES] / 4;
+	constants->ring_size[OP_BPF_PROBES] = constants->probe_words ? PROBES_RING : RING_MIN;
+	constants->watermark[OP_BPF_PROBES] = constants->ring_size[OP_BPF_PROBES] / 4;
 }
 
 bool op_bpf_shrink_rings(struct op_bpf_constants *constants)

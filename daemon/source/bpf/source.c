@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "daemon/source/bpf/lane.h"
+#include "daemon/source/bpf/probe_words.h"
 #include "daemon/source/bpf/programs.h"
 #include "daemon/source/bpf/stalls.h"
 #include "libop/settings/validate.h"
@@ -25,8 +26,8 @@ struct inner_source {
 	struct op_source *source; /* NULL if it is not needed */
 	struct op_settings settings; /* borrows its strings */
 	uint32_t first_lane;
-	/* For each lane, whether peek() has given its oldest record. The filter may change after. */
-	bool *is_shown;
+	/* For each lane, its oldest record once peek() has given it. The filter may change after. */
+	const struct op_record **shown;
 };
 
 struct bpf_source {
@@ -34,6 +35,8 @@ struct bpf_source {
 	struct op_bpf_programs programs;
 	struct op_bpf_decoder decoder;
 	OP_VEC(struct op_bpf_lane) lanes;
+	OP_VEC(struct op_probe_words) probe_words; /* for each CPU, if they are recorded */
+	uint64_t horizon; /* of this pass */
 	struct inner_source inner[INNER_SOURCES];
 	struct op_event events[OP_EVENTS_MAX]; /* as the kernel is asked for them */
 	struct op_stats stats; /* not yet reported */
@@ -70,7 +73,10 @@ static op_must_check struct op_error *bpf_fill(struct op_source *source, uint64_
 			continue;
 		inner->descriptors_max = source->descriptors_max;
 		OP_TRY(inner->ops->fill(inner, horizon));
+		if (i == CPUS)
+			source->saw_notes = inner->saw_notes;
 	}
+	bpf->horizon = *horizon;
 	return NULL;
 }
 
@@ -99,6 +105,13 @@ static bool concerns_probes(const struct op_record *record)
 	       (record->type == OP_RECORD_LOST && record->lost.stat == OP_STAT_PROBES_MISSED);
 }
 
+static struct op_probe_words *words_of(const struct bpf_source *bpf, const struct op_record *record)
+{
+	return record && record->type == OP_RECORD_PROBE && record->cpu < bpf->probe_words.n ?
+		       &bpf->probe_words.v[record->cpu] :
+		       NULL;
+}
+
 static const struct op_record *peek_inner(struct bpf_source *bpf, uint32_t index)
 {
 	const struct inner_source *inner = owner_of(bpf, index);
@@ -106,12 +119,12 @@ static const struct op_record *peek_inner(struct bpf_source *bpf, uint32_t index
 	uint32_t lane = index - inner->first_lane;
 	const struct op_record *record;
 
-	while ((record = source->ops->peek(source, lane)) && !inner->is_shown[lane] &&
+	while ((record = source->ops->peek(source, lane)) && !inner->shown[lane] &&
 	       !(inner == &bpf->inner[CPUS] ? concerns_target(bpf, record) :
 					      concerns_probes(record)))
 		source->ops->pop(source, lane);
-	inner->is_shown[lane] = record;
-	return record;
+	inner->shown[lane] = record;
+	return words_of(bpf, record) ? op_probe_words_join(words_of(bpf, record), record) : record;
 }
 
 static const struct op_record *bpf_peek(struct op_source *source, uint32_t index)
@@ -132,8 +145,12 @@ static void bpf_pop(struct op_source *source, uint32_t index)
 	const struct inner_source *inner = owner_of(bpf, index);
 
 	if (index > bpf->lanes.n) {
-		inner->source->ops->pop(inner->source, index - inner->first_lane);
-		inner->is_shown[index - inner->first_lane] = false;
+		uint32_t lane = index - inner->first_lane;
+
+		if (words_of(bpf, inner->shown[lane]))
+			op_probe_words_pop(words_of(bpf, inner->shown[lane]));
+		inner->source->ops->pop(inner->source, lane);
+		inner->shown[lane] = NULL;
 	} else if (index) {
 		if (bpf->lanes.v[index - 1].kind == OP_BPF_SAMPLES)
 			op_stalls_earn(&bpf->stalls, tick_ns(bpf));
@@ -145,8 +162,12 @@ static void bpf_pop(struct op_source *source, uint32_t index)
 
 static void bpf_release(struct op_source *source)
 {
-	op_vec_each(lane, &bpf_of(source)->lanes)
+	struct bpf_source *bpf = bpf_of(source);
+
+	op_vec_each(lane, &bpf->lanes)
 		op_bpf_lane_release(lane);
+	op_vec_each(words, &bpf->probe_words)
+		op_probe_words_release(words, bpf->horizon);
 }
 
 static op_must_check struct op_error *run_sampler(struct bpf_source *bpf, bool on)
@@ -204,6 +225,29 @@ static op_must_check struct op_error *bpf_watch(struct op_source *source, const 
 	return NULL;
 }
 
+static op_must_check struct op_error *bpf_set_recipe(struct op_source *source, uint32_t tgid,
+						     const struct op_recipe *recipe)
+{
+	struct op_recipe_table *table = bpf_of(source)->programs.recipes;
+
+	if (!recipe)
+		op_recipe_table_forget(table, tgid);
+	else if (!op_recipe_table_set(table, tgid, recipe))
+		return op_error_os(ENOSPC, NULL, "cannot read the frames of process %u", tgid);
+	return NULL;
+}
+
+static void bpf_wake_for(struct op_source *source, unsigned int wanted)
+{
+	struct bpf_source *bpf = bpf_of(source);
+	struct op_source *cpus = bpf->inner[CPUS].source;
+
+	__atomic_store_n(&bpf->programs.control->awaiting_words, wanted & OP_WAKE_RECIPE,
+			 __ATOMIC_SEQ_CST);
+	if (cpus->ops->wake_for)
+		cpus->ops->wake_for(cpus, wanted & OP_WAKE_NOTE);
+}
+
 static void bpf_destroy(struct op_source *source)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -212,10 +256,11 @@ static void bpf_destroy(struct op_source *source)
 	for (int i = 0; i < INNER_SOURCES; i++) {
 		if (bpf->inner[i].source)
 			bpf->inner[i].source->ops->destroy(bpf->inner[i].source);
-		free(bpf->inner[i].is_shown);
+		free(bpf->inner[i].shown);
 	}
 	op_bpf_programs_close(&bpf->programs);
 	op_vec_deinit(&bpf->lanes);
+	op_vec_deinit(&bpf->probe_words);
 	free(bpf);
 }
 
@@ -228,6 +273,8 @@ static const struct op_source_ops bpf_ops = {
 	.slow_down = bpf_slow_down,
 	.follow_cgroup = bpf_follow_cgroup,
 	.watch = bpf_watch,
+	.set_recipe = bpf_set_recipe,
+	.wake_for = bpf_wake_for,
 	.destroy = bpf_destroy,
 };
 
@@ -270,8 +317,8 @@ static op_must_check struct op_error *add_inner(struct bpf_source *bpf, struct i
 	config.settings = &inner->settings;
 	config.sampler = &bpf->programs.sampler;
 	OP_TRY(op_perf_source_create(&config, &inner->source));
-	inner->is_shown = calloc(inner->source->n_lanes, sizeof(*inner->is_shown));
-	OP_TRY_ALLOC(inner->is_shown);
+	inner->shown = calloc(inner->source->n_lanes, sizeof(*inner->shown));
+	OP_TRY_ALLOC(inner->shown);
 	inner->first_lane = bpf->base.n_lanes;
 	bpf->base.n_lanes += inner->source->n_lanes;
 	bpf->base.buffer_bytes += inner->source->buffer_bytes;
@@ -305,6 +352,7 @@ static op_must_check struct op_error *add_cpus(struct bpf_source *bpf,
 static op_must_check struct op_error *add_probes(struct bpf_source *bpf,
 						 struct op_source_config config)
 {
+	const struct op_bpf_programs *programs = &bpf->programs;
 	struct op_event events[OP_EVENTS_MAX];
 
 	for (uint32_t i = 0; i < config.n_events; i++)
@@ -314,6 +362,17 @@ static op_must_check struct op_error *add_probes(struct bpf_source *bpf,
 			 "--stack-size applies to samples, but a probe copies at most 64K");
 	bpf->inner[PROBES].settings = *config.settings;
 	config.events = events;
+	config.is_prompt = false;
+	config.on_probe = programs->constants.probe_words ? &programs->on_probe : NULL;
+	for (uint32_t cpu = 0; config.on_probe && cpu < programs->n_cpus; cpu++) {
+		const struct op_probe_words words = {
+			.ring = op_bpf_programs_ring(programs, OP_BPF_PROBES, cpu),
+			.size = programs->constants.ring_size[OP_BPF_PROBES],
+		};
+
+		OP_TRY(op_vec_push(&bpf->probe_words, words));
+		bpf->base.buffer_bytes += words.size;
+	}
 	return add_inner(bpf, &bpf->inner[PROBES], config);
 }
 
@@ -329,8 +388,8 @@ static op_must_check struct op_error *start(struct bpf_source *bpf, struct op_so
 	}
 	if (bpf->programs.constants.off_cpu)
 		op_bpf_decoder_find_scheduler(&bpf->decoder);
-	for (int kind = 0; kind < OP_BPF_RING_KINDS; kind++)
-		OP_TRY(add_rings(bpf, kind));
+	OP_TRY(add_rings(bpf, OP_BPF_SAMPLES));
+	OP_TRY(add_rings(bpf, OP_BPF_SWITCHES));
 	OP_TRY(add_cpus(bpf, *config));
 	if (config->probes)
 		OP_TRY(add_probes(bpf, *config));

@@ -43,6 +43,13 @@ static bool has_kind(const struct op_source_config *config, enum op_event_kind k
 	return false;
 }
 
+struct op_error *op_module_lacks_recipes(void)
+{
+	return op_error_new(
+		ENOTTY, "reload it with 'opcontrol --deinit' and '--init', or use another --source",
+		"the loaded driver is older, and cannot read an interpreter's frames");
+}
+
 static op_must_check struct op_error *prepare(struct op_module_device *device,
 					      const struct op_source_config *config, uint32_t pid)
 {
@@ -58,6 +65,8 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 		request.flags |= OP_RUN_SWITCHES;
 	if (settings->go_stacks)
 		request.flags |= OP_RUN_FAR_LINKS;
+	if (settings->runtimes && config->depth)
+		request.flags |= OP_RUN_RECIPES;
 	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
 	if (settings->cgroup) {
 		if (stat(settings->cgroup, &st) < 0)
@@ -69,6 +78,13 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 	int result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
 
 	/* The driver of the last release stays loaded after an upgrade. */
+	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_RECIPES) {
+		/* operf loses nothing by another source, but opcontrol's users may rely on the sysctls. */
+		if (settings->transient && settings->source == OP_SOURCE_AUTO)
+			return op_module_lacks_recipes();
+		request.flags ^= OP_RUN_RECIPES;
+		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
+	}
 	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_FAR_LINKS) {
 		request.flags ^= OP_RUN_FAR_LINKS | OP_RUN_LINKS;
 		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);

@@ -21,6 +21,8 @@ op_must_check struct op_error *op_module_device_open(struct op_module_device *de
 /* Installs all of the probes, as one bundle. */
 op_must_check struct op_error *op_module_device_probe(struct op_module_device *device,
 						      const struct op_source_config *config);
+/* The error for a driver that has no OP_IOC_RECIPE. */
+op_must_check struct op_error *op_module_lacks_recipes(void);
 void op_module_device_close(struct op_module_device *device);
 
 #endif

@@ -124,7 +124,7 @@ static op_must_check struct op_error *module_fill(struct op_source *source, uint
 	stats[OP_STAT_CPU_GAP_NS] += now->cpu_gap_ns - before.cpu_gap_ns;
 	stats[OP_STAT_PROBES_MISSED] += now->probes_missed - before.probes_missed;
 	module->filled_at = *horizon;
-	module->notes_drained = false;
+	module->notes_drained = source->saw_notes = false;
 	return update_buffers(module);
 }
 
@@ -160,6 +160,7 @@ static bool next_note(struct module_source *module, struct op_record *record)
 		module->notes_drained = !size || module->failure;
 		module->n_notes = size < 0 ? 0 : (size_t)size / sizeof(struct op_note);
 		module->next_note = 0;
+		module->base.saw_notes |= size > 0;
 	}
 }
 
@@ -283,6 +284,27 @@ static op_must_check struct op_error *module_watch(struct op_source *source,
 	return NULL;
 }
 
+static op_must_check struct op_error *module_set_recipe(struct op_source *source, uint32_t tgid,
+							const struct op_recipe *recipe)
+{
+	const struct op_recipe_request request = { .recipe = (uintptr_t)recipe, .tgid = tgid };
+
+	if (!ioctl(module_of(source)->device.samples, OP_IOC_RECIPE, &request))
+		return NULL;
+	if (errno == ENOTTY)
+		return op_module_lacks_recipes();
+	return op_error_os(errno, NULL, "cannot read the frames of process %u", tgid);
+}
+
+/* An older driver fails this, and its records wait for the next pass. */
+static void module_wake_for(struct op_source *source, unsigned int wanted)
+{
+	unsigned long events = (wanted & OP_WAKE_NOTE ? OP_AWAIT_NOTE : 0) |
+			       (wanted & OP_WAKE_RECIPE ? OP_AWAIT_WORDS : 0);
+
+	ioctl(module_of(source)->device.samples, OP_IOC_AWAIT, events);
+}
+
 static void module_destroy(struct op_source *source)
 {
 	struct module_source *module = module_of(source);
@@ -305,6 +327,8 @@ static const struct op_source_ops module_ops = {
 	.slow_down = module_slow_down,
 	.follow_cgroup = module_follow_cgroup,
 	.watch = module_watch,
+	.set_recipe = module_set_recipe,
+	.wake_for = module_wake_for,
 	.destroy = module_destroy,
 };
 

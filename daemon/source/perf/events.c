@@ -80,6 +80,8 @@ static bool open_all_rings(struct op_perf_events *events)
 
 			if (kind == OP_PERF_NOTES && plan->anchors_parents)
 				mark = PARENTS_WATERMARK;
+			if (kind == OP_PERF_NOTES && plan->notes_watermark)
+				mark = plan->notes_watermark;
 			/* Wake for every note, since a new process may need an anchor at once. */
 			if (kind == OP_PERF_NOTES && plan->needs_anchors)
 				mark = 1;
@@ -137,6 +139,62 @@ static uint64_t slowed_period(const struct op_perf_stream *stream, uint32_t divi
 	return stream->attr.sample_period * divisor;
 }
 
+/* An event that saw every switch on its CPU would signal the listener for going to sleep. */
+static void signal_listener(const struct op_perf_cpu *cpu, const struct op_perf_handle *handle)
+{
+	enum op_perf_kind kind = handle->stream->kind;
+
+	if (kind == OP_PERF_SAMPLES || (kind == OP_PERF_SWITCH_STACKS && handle->tid >= 0))
+		op_perf_event_signal(handle->fd, cpu->listener);
+}
+
+void op_perf_events_signal(struct op_perf_cpu *cpu, pid_t tid)
+{
+	if (cpu->listener == tid)
+		return;
+	cpu->listener = tid;
+	op_vec_each(handle, &cpu->handles)
+		signal_listener(cpu, handle);
+}
+
+/* A @stream of NULL forgets the ID. */
+static bool set_stream(struct op_perf_events *events, uint64_t id, struct op_perf_stream *stream)
+{
+	bool is_set = true;
+
+	pthread_rwlock_wrlock(&events->streams_lock);
+	if (stream)
+		is_set = !op_failed(op_map_set(&events->streams, id, stream));
+	else
+		op_map_remove(&events->streams, id);
+	pthread_rwlock_unlock(&events->streams_lock);
+	return is_set;
+}
+
+/*
+ * Some kernels, such as Linux 6.12, fill in one sample for all the software events of a kind, so
+ * each one's record has the ID of the first. The ring then tells them apart.
+ */
+const struct op_perf_stream *op_perf_events_stream(struct op_perf_events *events,
+						   const struct op_perf_ring *ring, uint64_t at,
+						   enum op_perf_kind kind)
+{
+	uint64_t id = op_perf_ring_get(ring, at + sizeof(struct perf_event_header), uint64_t);
+
+	pthread_rwlock_rdlock(&events->streams_lock);
+
+	const struct op_perf_stream *named = op_map_get(&events->streams, id);
+
+	pthread_rwlock_unlock(&events->streams_lock);
+	if (!named || named->kind == kind)
+		return named;
+	op_vec_each(stream, &events->plan.streams)
+		if (stream->kind == kind && stream->attr.type == named->attr.type &&
+		    stream->attr.config == named->attr.config)
+			return stream;
+	return NULL;
+}
+
 /* @tid is -1 for all tasks. Returns an errno, or 0. */
 static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		       struct op_perf_stream *stream, int tid)
@@ -163,11 +221,12 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		return errno;
 	if (stream->sampler && ioctl(fd, PERF_EVENT_IOC_SET_BPF, *stream->sampler) < 0)
 		return errno;
-	if (!op_vec_reserve(&cpu->handles, 1) ||
-	    op_failed(op_map_set(&events->streams, handle.id, stream)))
+	if (!op_vec_reserve(&cpu->handles, 1) || !set_stream(events, handle.id, stream))
 		return ENOMEM;
 	handle.fd = op_take_fd(fd);
 	cpu->handles.v[cpu->handles.n++] = handle;
+	if (cpu->listener)
+		signal_listener(cpu, &handle);
 	if ((notes || events->on) && !stream->attr.enable_on_exec &&
 	    ioctl(handle.fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return errno;
@@ -423,7 +482,7 @@ struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int
 		return op_error_os(errno, NULL, "cannot open the cgroup");
 	/* A pass has gone by since these were closed, so the rings have no more of their records. */
 	op_vec_each(id, &events->retired)
-		op_map_remove(&events->streams, *id);
+		set_stream(events, *id, NULL);
 	events->retired.n = 0;
 	op_vec_each(cpu, &events->cpus) {
 		size_t n_old = cpu->handles.n;

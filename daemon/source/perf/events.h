@@ -3,6 +3,8 @@
 #ifndef OP_DAEMON_SOURCE_PERF_EVENTS_H
 #define OP_DAEMON_SOURCE_PERF_EVENTS_H
 
+#include <pthread.h>
+
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/ring.h"
 #include "libop/base/map.h"
@@ -20,6 +22,7 @@ struct op_perf_cpu {
 	struct op_perf_ring rings[OP_PERF_KINDS];
 	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is offline */
 	int sentinel; /* an event that shows whether the handles still work, or -1 */
+	pid_t listener; /* see op_perf_events_signal() */
 	bool announced; /* a uevent has said that it came online, since it was last checked */
 	uint64_t lost_before[OP_PERF_KINDS]; /* records lost by handles that are now closed */
 };
@@ -29,14 +32,18 @@ struct op_perf_events {
 	struct op_perf_plan plan;
 	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, online or not */
 	struct op_map streams; /* by the ID in their records */
+	pthread_rwlock_t streams_lock;
 	int cgroup;
 	OP_VEC(uint64_t) retired; /* the IDs of the events of the cgroup before that one */
 	bool on;
 	uint32_t divisor;
 };
 
-#define OP_PERF_EVENTS_INIT(s) \
-	((struct op_perf_events){ .settings = (s), .cgroup = -1, .divisor = 1 })
+#define OP_PERF_EVENTS_INIT(s)                                                \
+	((struct op_perf_events){ .settings = (s),                            \
+				  .streams_lock = PTHREAD_RWLOCK_INITIALIZER, \
+				  .cgroup = -1,                               \
+				  .divisor = 1 })
 
 op_must_check struct op_error *op_perf_events_find_cpus(struct op_perf_events *events);
 /*
@@ -54,6 +61,13 @@ op_must_check struct op_error *op_perf_events_open_thread(struct op_perf_events 
 /* The tasks that have inherited the thread's events lose them too. */
 void op_perf_events_close_thread(struct op_perf_events *events, uint32_t tid);
 void op_perf_events_close(struct op_perf_events *events);
+
+/* The stream of the sample at position @at of a ring of @kind, or NULL. Any thread may call this. */
+const struct op_perf_stream *op_perf_events_stream(struct op_perf_events *events,
+						   const struct op_perf_ring *ring, uint64_t at,
+						   enum op_perf_kind kind);
+/* Makes the samples of @cpu send SIGIO to thread @tid, or to none if that is 0. */
+void op_perf_events_signal(struct op_perf_cpu *cpu, pid_t tid);
 
 op_must_check struct op_error *op_perf_events_enable(struct op_perf_events *events, bool on);
 /* Turns the events of one ring on or off. One that fails stays as it was. */

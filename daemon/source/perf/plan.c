@@ -12,6 +12,7 @@ enum {
 	RING_PREFERRED = 2 << 20,
 	RING_MAX = 64 << 20,
 	NOTES_RING = 256 << 10,
+	EXEC_NOTES = 256, /* the notes of any exec take more bytes than this */
 	SLOTS_MIN = 8,
 	PROBE_STACK = 16 << 10, /* less than usual, since calls come in bursts */
 };
@@ -196,6 +197,9 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 
 	*plan = (struct op_perf_plan){ .chain_max = (uint32_t)op_min(chain_max,
 								     (int64_t)OP_PERF_CHAIN_MAX) };
+	/* Each wakeup costs the task an interrupt. With a sampler, a fork inherits its recipe. */
+	if (config->is_prompt)
+		plan->notes_watermark = config->sampler ? EXEC_NOTES : 1;
 	for (uint32_t i = 0; i < config->n_events; i++) {
 		const struct op_event *event = &config->events[i];
 

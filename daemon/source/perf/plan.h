@@ -43,6 +43,7 @@ struct op_perf_plan {
 	OP_VEC(struct op_perf_stream) streams; /* the last is the one for notes */
 	uint64_t ring_size[OP_PERF_KINDS]; /* 0 if the kind is not used */
 	uint64_t watermark; /* of the samples' rings, if the user chose it */
+	uint64_t notes_watermark; /* if not 0, the daemon must learn of new processes at once */
 	uint32_t chain_max;
 	bool kernel_denied;
 	bool needs_anchors,

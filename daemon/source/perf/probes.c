@@ -6,9 +6,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "daemon/source/perf/ring.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -161,8 +163,30 @@ struct op_error *op_perf_probes_define(struct op_perf_probes *probes, struct op_
 	return NULL;
 }
 
+/*
+ * The program belongs to the trace event, for as long as the perf event that attached it lives.
+ * That one puts breakpoints in its task, so it is opened on the sweeper, which only sleeps.
+ */
+struct op_error *op_perf_probes_attach(struct op_perf_probes *probes, int program)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = probes->ids[OP_TRACE_USER_ENTRY],
+		.disabled = 1,
+	};
+
+	if (!attr.config)
+		return NULL;
+	probes->holder = op_perf_event_open(&attr, probes->sweeper, UINT32_MAX, 0);
+	if (probes->holder < 0 || ioctl(probes->holder, PERF_EVENT_IOC_SET_BPF, program) < 0)
+		return op_error_os(errno, "use --no-runtimes, or another --source",
+				   "cannot attach a BPF program to the probes");
+	return NULL;
+}
+
 void op_perf_probes_remove(struct op_perf_probes *probes)
 {
+	op_closep(&probes->holder);
 	op_closep(&probes->lifeline);
 	if (probes->sweeper > 0)
 		waitpid(probes->sweeper, NULL, 0);

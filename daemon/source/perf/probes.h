@@ -26,15 +26,18 @@ struct op_perf_probes {
 	char prefix[48]; /* of the events' names */
 	int lifeline; /* a pipe to the sweeper, which removes the events when it closes */
 	pid_t sweeper;
+	int holder; /* the perf event that keeps a BPF program attached, or -1 */
 	uint64_t missed;
 	struct op_buffer text; /* the contents of kprobe_profile */
 };
 
-#define OP_PERF_PROBES_INIT ((struct op_perf_probes){ .tracefs = -1, .lifeline = -1 })
+#define OP_PERF_PROBES_INIT ((struct op_perf_probes){ .tracefs = -1, .lifeline = -1, .holder = -1 })
 
 /* Forks, so call it before any thread starts. Call op_perf_probes_remove() even if it fails. */
 op_must_check struct op_error *op_perf_probes_define(struct op_perf_probes *probes,
 						     struct op_probe_set *set);
+/* Has a BPF @program run at each entry to a user's function. If it returns 1, the hit is sampled. */
+op_must_check struct op_error *op_perf_probes_attach(struct op_perf_probes *probes, int program);
 /* Call it after the perf events on the probes have been closed. */
 void op_perf_probes_remove(struct op_perf_probes *probes);
 /* The hits that the kernel has not delivered since the last call. */

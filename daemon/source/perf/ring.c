@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/perf/ring.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -13,6 +14,12 @@ int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsi
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+bool op_perf_event_signal(int fd, pid_t tid)
+{
+	return (!tid || !fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid })) &&
+	       !fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
 }
 
 /* The ring belongs to a dummy event on the daemon, so it outlives any task or CPU that fills it. */

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/types.h>
 
 struct op_perf_ring {
 	int fd; /* a dummy event, to which the others redirect their output */
@@ -21,6 +22,9 @@ struct op_perf_ring {
 
 /* perf_event_open(), with times from CLOCK_MONOTONIC and close-on-exec. */
 int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags);
+
+/* Makes each sample of an event signal thread @tid, or none if that is 0. Returns false on failure. */
+bool op_perf_event_signal(int fd, pid_t tid);
 
 /* Returns false with errno set, which is EPERM if the user may not lock that much memory. */
 bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark);

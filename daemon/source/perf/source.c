@@ -9,6 +9,7 @@
 #include "daemon/source/perf/attach.h"
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
+#include "daemon/source/perf/recipes.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/kernel/uevent.h"
@@ -59,7 +60,11 @@ struct perf_source {
 	struct op_perf_events events;
 	struct op_perf_probes probes;
 	struct op_perf_anchors anchors;
+	struct op_perf_recipes *recipes; /* NULL until there is one */
 	struct perf_lane *lanes;
+	/* An epoll descriptor of the rings of notes, if those wake the daemon only on request; or -1. */
+	int notes;
+	bool awaits_note;
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats stats; /* not yet reported by lane 0 */
 	uint64_t filled_at, cpus_checked, timer_due;
@@ -214,14 +219,23 @@ static void read_losses(struct perf_source *perf, struct perf_lane *lane)
 	}
 }
 
+static void clear_wakeups(int epoll)
+{
+	struct epoll_event woken[64];
+
+	while (epoll >= 0 &&
+	       epoll_wait(epoll, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
+		;
+}
+
 static op_must_check struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
 {
 	struct perf_source *perf = perf_of(source);
-	struct epoll_event woken[64];
 	bool per_task = perf->events.settings->pids.n;
 
-	while (epoll_wait(source->fd, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
-		;
+	clear_wakeups(perf->notes);
+	clear_wakeups(source->fd);
+	source->saw_notes = false;
 	if (!per_task && (read_uevents(perf) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon >= perf->timer_due)
@@ -236,10 +250,13 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 		op_perf_ring_refresh(ring);
 		if (lane->kind == OP_PERF_SWITCH_STACKS && !perf->paused)
 			work_gate(perf, lane, *horizon);
+		source->saw_notes |= lane->kind == OP_PERF_NOTES && ring->head != ring->tail;
 		lane->was_full |= lane->kind == OP_PERF_NOTES && is_full(ring);
 		if (lane->half_full || is_half_full(ring))
 			read_losses(perf, lane);
 	}
+	if (perf->recipes)
+		op_perf_recipes_fill(perf->recipes, per_task ? perf->divisor : 1);
 	perf->filled_at = *horizon;
 	return NULL;
 }
@@ -264,7 +281,8 @@ static bool report_losses(struct perf_lane *lane)
 
 /*
  * Scales the weight of a sample while sampling is slowed down. The period of an inherited event
- * cannot be changed, so its samples are skipped instead. Returns false for those.
+ * cannot be changed, so its samples are skipped instead. Returns false for those. One that has been
+ * read is kept, which brings this count into step with its follower's.
  */
 static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
 			  const struct op_perf_stream *stream)
@@ -272,7 +290,7 @@ static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
 	struct op_record *record = &lane->parsed.record;
 	uint32_t divisor = record->time < perf->slowed_at ? perf->old_divisor : perf->divisor;
 
-	if (stream->attr.inherit && ++lane->skipped < divisor) {
+	if (stream->attr.inherit && ++lane->skipped < divisor && !record->sample.n_words) {
 		perf->stats.n[OP_STAT_THINNED]++;
 		return false;
 	}
@@ -284,24 +302,6 @@ static bool apply_divisor(struct perf_source *perf, struct perf_lane *lane,
 	return true;
 }
 
-/*
- * Some kernels, such as Linux 6.12, fill in one sample for all the software events of a kind, so
- * each one's record has the ID of the first. The ring then tells them apart.
- */
-static const struct op_perf_stream *find_stream(const struct perf_source *perf,
-						const struct perf_lane *lane, uint64_t id)
-{
-	const struct op_perf_stream *named = op_map_get(&perf->events.streams, id);
-
-	if (!named || named->kind == lane->kind)
-		return named;
-	op_vec_each(stream, &perf->events.plan.streams)
-		if (stream->kind == lane->kind && stream->attr.type == named->attr.type &&
-		    stream->attr.config == named->attr.config)
-			return stream;
-	return NULL;
-}
-
 static bool parse(struct perf_source *perf, struct perf_lane *lane)
 {
 	const struct op_perf_ring *ring = lane->ring;
@@ -310,14 +310,16 @@ static bool parse(struct perf_source *perf, struct perf_lane *lane)
 
 	lane->size = header.size;
 	if (header.type == PERF_RECORD_SAMPLE) {
-		const struct op_perf_stream *stream = find_stream(
-			perf, lane, op_perf_ring_get(ring, ring->tail + sizeof(header), uint64_t));
+		const struct op_perf_stream *stream =
+			op_perf_events_stream(&perf->events, ring, ring->tail, lane->kind);
 
 		if (!stream) {
 			op_record_set_lost(record, OP_STAT_LOST_OTHER, 1);
 			return true;
 		}
 		op_perf_parse_sample(ring, ring->tail, &perf->events.plan, stream, &lane->parsed);
+		if (perf->recipes)
+			op_perf_recipes_join(perf->recipes, lane->cpu, lane->kind, record);
 		return lane->kind != OP_PERF_SAMPLES || apply_divisor(perf, lane, stream);
 	}
 
@@ -404,10 +406,37 @@ static op_must_check struct op_error *perf_follow_cgroup(struct op_source *sourc
 	return op_perf_events_follow_cgroup(&perf_of(source)->events, dir);
 }
 
+static op_must_check struct op_error *perf_set_recipe(struct op_source *source, uint32_t tgid,
+						      const struct op_recipe *recipe)
+{
+	struct perf_source *perf = perf_of(source);
+
+	if (!perf->recipes && !recipe)
+		return NULL;
+	if (!perf->recipes)
+		OP_TRY(op_perf_recipes_create(&perf->events, source->fd, &perf->recipes));
+	return op_perf_recipes_set(perf->recipes, tgid, recipe, source->descriptors_max / 2);
+}
+
+static void perf_wake_for(struct op_source *source, unsigned int wanted)
+{
+	struct perf_source *perf = perf_of(source);
+	bool awaits_note = wanted & OP_WAKE_NOTE;
+
+	if (perf->recipes)
+		op_perf_recipes_wake(perf->recipes, wanted & OP_WAKE_RECIPE);
+	if (perf->notes >= 0 && awaits_note != perf->awaits_note &&
+	    !epoll_ctl(source->fd, EPOLL_CTL_MOD, perf->notes,
+		       &(struct epoll_event){ .events = awaits_note ? EPOLLIN : 0 }))
+		perf->awaits_note = awaits_note;
+}
+
 static void perf_destroy(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
 
+	op_perf_recipes_destroy(perf->recipes);
+	op_closep(&perf->notes);
 	op_closep(&source->fd);
 	op_closep(&perf->uevents);
 	op_perf_anchors_close(&perf->anchors);
@@ -424,6 +453,8 @@ static const struct op_source_ops perf_ops = {
 	.enable = perf_enable,
 	.slow_down = perf_slow_down,
 	.follow_cgroup = perf_follow_cgroup,
+	.set_recipe = perf_set_recipe,
+	.wake_for = perf_wake_for,
 	.destroy = perf_destroy,
 };
 
@@ -432,15 +463,24 @@ static op_must_check struct op_error *add_lane(struct perf_source *perf, struct 
 {
 	struct perf_lane *lane = &perf->lanes[perf->base.n_lanes++];
 	struct epoll_event wanted = { .events = EPOLLIN };
+	int epoll = kind == OP_PERF_NOTES && perf->notes >= 0 ? perf->notes : perf->base.fd;
 
 	lane->cpu = cpu;
 	lane->kind = kind;
 	lane->ring = &cpu->rings[kind];
 	lane->parsed.record.cpu = cpu->number;
 	perf->base.buffer_bytes += lane->ring->size;
-	if (epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, lane->ring->fd, &wanted) < 0)
+	if (epoll_ctl(epoll, EPOLL_CTL_ADD, lane->ring->fd, &wanted) < 0)
 		return op_error_os(errno, NULL, "cannot wait for samples");
 	return NULL;
+}
+
+static bool gather_notes(struct perf_source *perf)
+{
+	perf->notes = epoll_create1(EPOLL_CLOEXEC);
+	perf->awaits_note = true;
+	return perf->notes >= 0 && !epoll_ctl(perf->base.fd, EPOLL_CTL_ADD, perf->notes,
+					      &(struct epoll_event){ .events = EPOLLIN });
 }
 
 static op_must_check struct op_error *start(struct perf_source *perf,
@@ -453,12 +493,15 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 	OP_TRY(op_perf_plan_init(&events->plan, config, (uint32_t)events->cpus.n));
 	if (config->probes) {
 		OP_TRY(op_perf_probes_define(&perf->probes, config->probes));
+		if (config->on_probe)
+			OP_TRY(op_perf_probes_attach(&perf->probes, *config->on_probe));
 		OP_TRY(op_perf_plan_probes(&events->plan, config, &perf->probes,
 					   (uint32_t)events->cpus.n));
 	}
 	OP_TRY(op_perf_plan_finish(&events->plan, config->settings));
 	perf->base.fd = epoll_create1(EPOLL_CLOEXEC);
-	if (perf->base.fd < 0)
+	if (perf->base.fd < 0 ||
+	    (config->is_prompt && !events->plan.needs_anchors && !gather_notes(perf)))
 		return op_error_os(errno, NULL, "cannot wait for samples");
 	if (!config->settings->pids.n)
 		listen_for_uevents(perf);
@@ -490,6 +533,7 @@ struct op_error *op_perf_source_create(struct op_source_config *config, struct o
 		.events = OP_PERF_EVENTS_INIT(config->settings),
 		.probes = OP_PERF_PROBES_INIT,
 		.anchors = { .most = &perf->base.descriptors_max, .notices = config->notices },
+		.notes = -1,
 		.uevents = -1,
 		.divisor = 1,
 	};

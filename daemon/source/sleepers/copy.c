@@ -9,10 +9,9 @@
 
 #include "daemon/source/procfs.h"
 #include "libop/base/file.h"
+#include "libop/base/proc_mem.h"
 #include "libop/base/search.h"
 #include "module/uapi.h"
-
-#define PAGEMAP_PRESENT_OR_SWAPPED (3ULL << 62)
 
 enum {
 	AREAS_MAX = 1 << 18,
@@ -71,7 +70,7 @@ static uint64_t absent_pages(const struct op_sleeper_memory *memory, uint64_t ad
 			     (off_t)(address / OP_STACK_PAGE * sizeof(*entries)));
 
 	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*entries); i++)
-		absent |= (uint64_t)!(entries[i] & PAGEMAP_PRESENT_OR_SWAPPED) << i;
+		absent |= (uint64_t)!(entries[i] & OP_PAGEMAP_PRESENT_OR_SWAPPED) << i;
 	return absent;
 }
 

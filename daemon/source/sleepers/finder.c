@@ -111,10 +111,15 @@ static void search(struct op_finder *f)
 	f->is_searching = false;
 }
 
+static bool seems_hung(const struct worker *w)
+{
+	return op_clock_ns(CLOCK_MONOTONIC) - w->busy_since > HOPELESS_NS;
+}
+
 static bool is_hopeless(const struct op_finder *f, uint32_t tgid)
 {
 	for (const struct worker *w = f->workers; w < f->workers + WORKERS_MAX; w++)
-		if (w->tgid == tgid && op_clock_ns(CLOCK_MONOTONIC) - w->busy_since > HOPELESS_NS)
+		if (w->tgid == tgid && seems_hung(w))
 			return true;
 	return false;
 }
@@ -246,6 +251,18 @@ bool op_finder_is_searching(struct op_finder *f)
 
 	pthread_mutex_unlock(&f->lock);
 	return is_searching;
+}
+
+bool op_finder_is_busy(struct op_finder *f)
+{
+	pthread_mutex_lock(&f->lock);
+
+	bool is_busy = f->done.first || f->to_copy.first;
+
+	for (const struct worker *w = f->workers; w < f->workers + WORKERS_MAX; w++)
+		is_busy |= w->finder && !seems_hung(w);
+	pthread_mutex_unlock(&f->lock);
+	return is_busy;
 }
 
 void op_finder_search(struct op_finder *f, struct op_ids *tids, uint64_t asked_at)

@@ -22,6 +22,8 @@ int op_finder_fd(const struct op_finder *finder);
 
 /* Whether the last search has yet to end. No other may be started until then. */
 bool op_finder_is_searching(struct op_finder *finder);
+/* Whether more sleepers are likely to come out soon. A worker that seems hung does not count. */
+bool op_finder_is_busy(struct op_finder *finder);
 /* Starts a search for the sleepers among @tids, and empties that list. */
 void op_finder_search(struct op_finder *finder, struct op_ids *tids, uint64_t asked_at);
 /* Takes all of @sleepers, to copy their stacks. One that has woken or cannot be read is dropped. */

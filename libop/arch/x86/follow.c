@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libop/arch/x86/path.h"
+#include "libop/arch/x86/sljit.h"
 #include "libop/base/cleanup.h"
 
 enum {
@@ -117,12 +118,61 @@ static void weigh(const struct op_x86_path *p, enum op_x86_outcome outcome, int 
 		*best = OP_CODE_FRAMELESS;
 }
 
+/* Searches for a path from @start to @goal, and leaves it in @s->path. */
+static bool reach(struct op_x86_search *s, struct op_code_window *code, struct op_code_range range,
+		  uint64_t start, uint64_t goal)
+{
+	op_x86_search_init(s, code, range, start);
+	s->stops_at_padding = !range.is_function;
+	while (s->path.at != goal)
+		if (!op_x86_go_on(s, op_x86_step(s)))
+			return false;
+	return true;
+}
+
+/* The rule by @base for the path's end, given that it began with the return address on top. */
+static bool rule_from_start(const struct op_x86_path *p, enum op_reg base, int word,
+			    struct op_rule *out)
+{
+	struct op_x86_value now = op_x86_plus(p->regs[base], 0);
+	struct op_rule rule = { .kind = OP_RULE_PLAIN,
+				.flags = OP_RULE_DERIVED,
+				.base = base,
+				.offset = word - now.offset };
+
+	if (now.base != OP_REG_SP || now.offset > 0)
+		return false;
+	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++)
+		if (p->saved_at[reg].base == OP_REG_SP)
+			op_rule_save(&rule, reg, word - p->saved_at[reg].offset, word);
+	if (!rule.saved[0] && !op_x86_is_untouched(p, OP_REG_BP))
+		return false;
+	*out = rule;
+	return true;
+}
+
+/* For a subroutine of sljit's, which has @depth bytes on the stack below its function's frame. */
+static bool rule_in_subroutine(struct op_code_window *code, uint64_t offset, int32_t depth,
+			       struct op_rule *out)
+{
+	struct op_x86_search s;
+	uint64_t start, end;
+
+	if (depth < 0 || !op_x86_sljit_prologue(code, offset, &start, &end) ||
+	    !reach(&s, code, OP_ALL_CODE, start, end) ||
+	    !rule_from_start(&s.path, OP_REG_SP, (int)code->word, out))
+		return false;
+	out->offset += depth;
+	return true;
+}
+
 /* Searches until the evidence is @enough, or every way has been tried. */
 static enum op_code_evidence search_exits(struct op_code_window *code, struct op_code_range range,
 					  uint64_t offset, bool interrupted,
 					  enum op_code_evidence enough, struct op_rule *out)
 {
 	enum op_code_evidence best = OP_CODE_NOTHING;
+	bool may_be_subroutine = range.is_generated;
 	enum op_x86_outcome outcome;
 	struct op_x86_search s;
 
@@ -130,7 +180,16 @@ static enum op_code_evidence search_exits(struct op_code_window *code, struct op
 	if (!interrupted && !range.is_generated)
 		op_x86_begin_after_call(&s);
 	do {
+		struct op_x86_value sp = op_x86_plus(s.path.regs[OP_REG_SP], code->word);
+		bool has_pushed = s.path.after_push;
+
 		outcome = op_x86_step(&s);
+		if (may_be_subroutine && has_pushed && outcome == OP_X86_RETURNS &&
+		    sp.base == OP_REG_SP) {
+			if (rule_in_subroutine(code, offset, sp.offset, out))
+				return OP_CODE_RETURN;
+			may_be_subroutine = false;
+		}
 		if (best < OP_CODE_FRAMELESS && range.is_generated && interrupted &&
 		    has_built_frame(&s.path))
 			best = OP_CODE_FRAMELESS;
@@ -157,45 +216,12 @@ bool op_arch_rule_from_return(struct op_code_window *code, struct op_code_range 
 	return true;
 }
 
-/* Searches for a path from @start to @goal, and leaves it in @s->path. */
-static bool reach(struct op_x86_search *s, struct op_code_window *code, struct op_code_range range,
-		  uint64_t start, uint64_t goal)
-{
-	op_x86_search_init(s, code, range, start);
-	s->stops_at_padding = !range.is_function;
-	while (s->path.at != goal)
-		if (!op_x86_go_on(s, op_x86_step(s)))
-			return false;
-	return true;
-}
-
 bool op_arch_runs_to(struct op_code_window *code, uint64_t start, uint64_t offset)
 {
 	struct op_x86_search s;
 
 	return offset - start < ENTRY_LENGTH && reach(&s, code, OP_ALL_CODE, start, offset) &&
 	       !s.path.has_branched;
-}
-
-/* The rule by @base for the path's end, given that it began with the return address on top. */
-static bool rule_from_start(const struct op_x86_path *p, enum op_reg base, int word,
-			    struct op_rule *out)
-{
-	struct op_x86_value now = op_x86_plus(p->regs[base], 0);
-	struct op_rule rule = { .kind = OP_RULE_PLAIN,
-				.flags = OP_RULE_DERIVED,
-				.base = base,
-				.offset = word - now.offset };
-
-	if (now.base != OP_REG_SP || now.offset > 0)
-		return false;
-	for (uint8_t reg = 0; reg < (uint8_t)OP_REG_IP; reg++)
-		if (p->saved_at[reg].base == OP_REG_SP)
-			op_rule_save(&rule, reg, word - p->saved_at[reg].offset, word);
-	if (!rule.saved[0] && !op_x86_is_untouched(p, OP_REG_BP))
-		return false;
-	*out = rule;
-	return true;
 }
 
 bool op_arch_rule_from_entry(struct op_code_window *code, struct op_code_range function,

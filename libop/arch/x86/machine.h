@@ -32,6 +32,7 @@ enum op_reg {
 /* Code outside this folder uses only these, OP_REG_SP and OP_REG_IP. */
 #define OP_REG_FP OP_REG_BP
 #define OP_REG_GOROUTINE OP_REG_R14 /* where Go keeps the running goroutine */
+#define OP_REG_KEPT OP_REG_R14 /* this and the next: where an interpreter may keep its state */
 #define OP_REG_RESULT OP_REG_AX /* the result of a system call */
 
 /* The registers that are callee-saved at either word size. OP_REG_FP comes first. */
@@ -55,6 +56,8 @@ enum {
 	OP_BREAKPOINT_IP_OFFSET = 1, /* how far past a breakpoint the IP is when it traps */
 	/* A uprobe single-steps a copy of the probed instruction in an out-of-line slot. */
 	OP_STEP_SLOT_SIZE = 128,
+	/* Where glibc has kept the value of the first pthread key, from the thread pointer. */
+	OP_GLIBC_FIRST_KEY = 0x318,
 };
 
 static inline size_t op_page_size(void)

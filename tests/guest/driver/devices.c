@@ -85,6 +85,7 @@ static void both_capabilities_are_needed(void **state)
 	set_capability(CAP_SYS_PTRACE, CAP_CLEAR);
 	assert_errno(read(rig.samples, block, sizeof(block)), EPERM);
 	assert_errno(read(rig.notes, block, sizeof(block)), EPERM);
+	assert_errno(ioctl(rig.samples, OP_IOC_RECIPE, NULL), EPERM);
 	set_capability(CAP_SYS_PTRACE, CAP_SET);
 }
 
@@ -268,6 +269,31 @@ static int start_and_die(void)
 	return raise(SIGKILL);
 }
 
+static void a_recipe_needs_a_run_that_asked_and_a_whole_request(void **state)
+{
+	static const struct op_recipe recipe;
+	const struct op_recipe_request good = { .recipe = (uintptr_t)&recipe, .tgid = 1 };
+	const struct op_recipe_request bad[] = { { .tgid = 0 },
+						 { .tgid = UINT32_MAX },
+						 { .tgid = 1, .reserved = 1 } };
+	const struct op_recipe_request unmapped = { .recipe = 8, .tgid = 1 };
+	struct op_driver_status plain = { 0 }, status = { 0 };
+
+	rig_start_on_self(0);
+	assert_errno(ioctl(rig.samples, OP_IOC_RECIPE, &good), EINVAL);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_STATUS, &plain), 0);
+	op_closep(&rig.samples);
+	rig_start_on_self(OP_RUN_RECIPES);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_STATUS, &status), 0);
+	assert_int_equal(status.largest - plain.largest, OP_RECIPE_WORDS_MAX * sizeof(uint64_t));
+	for (size_t i = 0; i < OP_ARRAY_SIZE(bad); i++)
+		assert_errno(ioctl(rig.samples, OP_IOC_RECIPE, &bad[i]), EINVAL);
+	assert_errno(ioctl(rig.samples, OP_IOC_RECIPE, NULL), EFAULT);
+	assert_errno(ioctl(rig.samples, OP_IOC_RECIPE, &unmapped), EFAULT);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_RECIPE, &good), 0);
+	assert_errno(ioctl(rig.samples, OP_IOC_AWAIT, OP_AWAIT_ALL + 1UL), EINVAL);
+}
+
 static void a_killed_reader_ends_the_run(void **state)
 {
 	assert_int_equal(in_child(start_and_die), 128 + SIGKILL);
@@ -295,6 +321,7 @@ int test_devices(void)
 		driver_test(the_reader_sleeps_until_a_dump),
 		driver_test(the_watermark_wakes_the_reader),
 		driver_test(bad_ioctls_change_nothing),
+		driver_test(a_recipe_needs_a_run_that_asked_and_a_whole_request),
 		driver_test(a_killed_reader_ends_the_run),
 	};
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tests of the notes, and of the hash map that holds their names. */
 #include <linux/bpf.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -206,10 +207,33 @@ static void a_full_note_buffer_keeps_the_oldest(void **state)
 	assert_true(next(OP_NOTE_RENAME));
 }
 
+static bool was_woken(void)
+{
+	int ready = poll(&(struct pollfd){ .fd = rig.samples, .events = POLLIN }, 1, 0);
+
+	assert_int_equal(ioctl(rig.samples, OP_IOC_STATUS, &(struct op_driver_status){ 0 }), 0);
+	return ready > 0;
+}
+
+static void an_awaited_note_wakes_the_reader_once(void **state)
+{
+	rig_start_on_self(OP_RUN_PAUSED);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_AWAIT, (unsigned long)OP_AWAIT_NOTE), 0);
+	assert_false(was_woken());
+	prctl(PR_SET_NAME, "first");
+	assert_true(was_woken());
+	prctl(PR_SET_NAME, "second");
+	assert_false(was_woken());
+	/* Those two are still unread. */
+	assert_int_equal(ioctl(rig.samples, OP_IOC_AWAIT, (unsigned long)OP_AWAIT_NOTE), 0);
+	assert_true(was_woken());
+}
+
 int test_notes(void)
 {
 	const struct CMUnitTest tests[] = {
 		driver_test(a_life_is_told_in_order),
+		driver_test(an_awaited_note_wakes_the_reader_once),
 		driver_test(anonymous_code_is_followed),
 		driver_test(modules_come_and_go),
 		driver_test(bpf_programs_come_and_go),

@@ -7,7 +7,8 @@
  *   mremap    anonymous memory, which is filled elsewhere
  *   slow      anonymous memory, which is executable long before it is filled
  *   file      a file that holds nothing but the copy, like one in hugetlbfs
- * With -DOTHER, the page gets the code of other() instead. As a library, it offers run().
+ * With -DOTHER=other, the page gets the code of other() instead. With -DOTHER=faults it gets code
+ * that spends its time in the kernel. As a library, it offers run().
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define ON_ITS_OWN_PAGE(name) __attribute__((noipa, aligned(PAGE), section("page_" #name)))
 
-static ON_ITS_OWN_PAGE(moved) void moved(void)
+static ON_ITS_OWN_PAGE(moved) void moved(volatile char *fresh)
 {
 	for (int i = 0; i < 500000; i++)
 		KEEP(0);
@@ -33,8 +34,13 @@ static __attribute__((used)) ON_ITS_OWN_PAGE(other) void other(void)
 		KEEP(0);
 }
 
-/* Nothing else may share the page of other(), which follows that of moved(). */
-__asm__(".pushsection page_other, \"ax\"; .subsection 1; .balign 4096; .popsection");
+static __attribute__((used)) ON_ITS_OWN_PAGE(faults) void faults(volatile char *fresh)
+{
+	*fresh = 1;
+}
+
+/* Nothing else may share the page of the last of those. */
+__asm__(".pushsection page_faults, \"ax\"; .subsection 1; .balign 4096; .popsection");
 
 static void require(int holds)
 {
@@ -70,14 +76,19 @@ static void replace(void *text, const void *code, const char *how)
 FUNCTION void run(long ms)
 {
 #ifdef OTHER
-	replace(moved, other, getenv("HOW"));
+	replace(moved, OTHER, getenv("HOW"));
 #else
 	replace(moved, moved, getenv("HOW"));
 #endif
 	puts("moved");
 	fflush(stdout);
 	FOR_MS(ms)
-	moved();
+	{
+		char *fresh = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, ANONYMOUS, -1, 0);
+
+		moved(fresh);
+		munmap(fresh, PAGE);
+	}
 }
 
 int main(int argc, char **argv)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * endless leap|fiber MILLISECONDS: functions that never return, so that the next one starts right
- * after a call. Build it with -O0, which keeps their order and adds no padding.
+ * endless leap|fiber|called MILLISECONDS: functions that never return, so that the next one starts
+ * right after a call. Build it with -O0, which keeps their order and adds no padding.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +48,18 @@ FUNCTION void fiber_exit(void)
 	exit(0);
 }
 
+FUNCTION __attribute__((noreturn)) void last(void)
+{
+	FOR_MS(milliseconds)
+	spin();
+	exit(0);
+}
+
+FUNCTION void entry(void)
+{
+	last();
+}
+
 int main(int argc, char **argv)
 {
 	static char stack[64 << 10] __attribute__((aligned(16)));
@@ -59,6 +71,10 @@ int main(int argc, char **argv)
 		__asm__ volatile("mov %0, %%rsp\n push %1\n jmp fiber"
 				 :
 				 : "r"(stack + sizeof(stack)), "r"(fiber_exit));
+	if (!strcmp(argv[1], "called"))
+		__asm__ volatile("mov %0, %%rsp\n push $0\n jmp entry"
+				 :
+				 : "r"(stack + sizeof(stack)));
 	FOR_MS(milliseconds)
 	for (int i = 0; i < 10000; i++)
 		run();

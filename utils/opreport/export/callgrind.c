@@ -85,7 +85,8 @@ static op_must_check struct op_error *find_namesakes(struct callgrind_writer *w,
 
 /*
  * Writes a function's object, file and name under the given keys. callgrind_annotate tells functions
- * apart by file and name alone, so each of several namesakes gets an unknown file of its own.
+ * apart by file and name alone, so each of several namesakes gets an unknown file of its own,
+ * and those in one file get their line.
  */
 static void put_place(struct callgrind_writer *w, const struct op_row *row, const char *object_key,
 		      const char *file_key, const char *function_key)
@@ -103,7 +104,12 @@ static void put_place(struct callgrind_writer *w, const struct op_row *row, cons
 	} else {
 		put_name(w, file_key, FILES, symbol->file ?: "???");
 	}
-	put_numbered(w, function_key, &w->functions, &key, symbol->name);
+
+	op_auto_free char *name = symbol->needs_line ?
+					  op_format("%s:%" PRIu32, symbol->name, symbol->line) :
+					  strdup(symbol->name);
+
+	put_numbered(w, function_key, &w->functions, &key, name);
 }
 
 static void put_costs(struct callgrind_writer *w, uint32_t line, const uint64_t *values)
@@ -134,7 +140,7 @@ static op_must_check struct op_error *put_function(struct callgrind_writer *w,
 		put_place(w, call->row, "cob", "cfi", "cfn");
 		op_put_format(&w->b, "calls=%" PRIu64 " %" PRIu32 "\n", call->value[0] ?: 1,
 			      call->row->symbol->line);
-		put_costs(w, symbol->line, call->value);
+		put_costs(w, call->line ?: symbol->line, call->value);
 	}
 	return NULL;
 }
@@ -150,7 +156,8 @@ struct op_error *op_report_callgrind(const struct op_report *report)
 
 	for (int space = 0; space < SPACES; space++)
 		w.names[space] = OP_TABLE_INIT(const char *, sizeof(const char *));
-	OP_TRY(op_rows_by_symbol(w.result, OP_ROWS_DETAILS | OP_ROWS_CALLS, &rows));
+	OP_TRY(op_rows_by_symbol(w.result, OP_ROWS_DETAILS | OP_ROWS_CALLS | OP_ROWS_CALL_LINES,
+				 &rows));
 	op_rows_sort(&rows, &report->order);
 	OP_TRY(find_namesakes(&w, &rows));
 	op_put_text(&w.b,

@@ -16,7 +16,8 @@ struct op_error *op_report_folded(const struct op_report *report)
 	uint32_t column = op_report_one_column(report);
 
 	OP_TRY(op_calltree_init(&tree, report->result,
-				OP_CALLTREE_THREADS | OP_CALLTREE_NAMES_ONLY));
+				OP_CALLTREE_THREADS | OP_CALLTREE_NAMES_ONLY |
+					op_report_line_flags(report)));
 	OP_TRY(op_calltree_order(&tree, NULL));
 	OP_TRY(op_calltree_self(&tree, OP_SIDE_NEW, column, &new));
 	OP_TRY(op_calltree_self(&tree, OP_SIDE_OLD, column, &old));

@@ -2,6 +2,7 @@
 /* opreport --format=json. doc/exports.md has the schema. */
 #include <inttypes.h>
 
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
 #include "libop/query/compare.h"
@@ -22,12 +23,19 @@ struct column_sums {
 	op_values of[OP_SIDES][MEASURES];
 };
 
+/* An entry of the new side, at a line of a runtime's function. */
+struct line_hit {
+	uint32_t function, line;
+	const struct op_result_entry *entry;
+};
+
 struct json_report {
 	const struct op_report *report;
 	const struct op_result *result;
 	struct op_calltree tree;
 	OP_VEC(struct column_sums) columns;
 	OP_VEC(uint32_t) numbers; /* by function: its index in the output, which omits threads */
+	OP_VEC(struct line_hit) hits; /* sorted */
 	struct op_buffer b;
 };
 
@@ -39,6 +47,7 @@ static void writer_deinit(struct json_report *w)
 				op_vec_deinit(&sums->of[side][measure]);
 	op_vec_deinit(&w->columns);
 	op_vec_deinit(&w->numbers);
+	op_vec_deinit(&w->hits);
 	op_calltree_deinit(&w->tree);
 	op_buffer_deinit(&w->b);
 }
@@ -63,6 +72,52 @@ static op_must_check struct op_error *add_up(struct json_report *w)
 		}
 	}
 	return NULL;
+}
+
+OP_DEFINE_ORDER(compare_hits, struct line_hit,
+		op_cmp(a->function, b->function) ?: op_cmp(a->line, b->line))
+
+static op_must_check struct op_error *list_hits(struct json_report *w)
+{
+	for (size_t i = 0; i < w->result->entries.n; i++) {
+		const struct op_result_entry *entry = &w->result->entries.v[i];
+		uint64_t offset = op_site_at(&w->result->profile, entry->shown_site)->offset;
+		struct line_hit hit = {
+			.function =
+				op_branch_at(&w->tree, w->tree.leaves[OP_SIDE_NEW].v[i])->function,
+			.line = op_runtime_line(offset),
+			.entry = entry,
+		};
+
+		if (op_function_at(&w->tree, hit.function)->symbol->flags & OP_SYMBOL_RUNTIME)
+			OP_TRY(op_vec_push(&w->hits, hit));
+	}
+	op_vec_sort(&w->hits, compare_hits);
+	return NULL;
+}
+
+static void put_lines(struct json_report *w, uint32_t function)
+{
+	const struct line_hit *hits = w->hits.v;
+	size_t first = op_partition_point(i, w->hits.n, hits[i].function < function), end = first;
+
+	op_json_open(&w->b, "lines", "[");
+	for (; first < w->hits.n && hits[first].function == function; first = end) {
+		while (end < w->hits.n && !compare_hits(&hits[end], &hits[first]))
+			end++;
+		op_json_open(&w->b, NULL, "{");
+		op_json_number(&w->b, "line", hits[first].line);
+		op_json_open(&w->b, "self", "[");
+		for (uint32_t column = 0; column < w->columns.n; column++) {
+			uint64_t sum = 0;
+
+			for (size_t i = first; i < end; i++)
+				sum += hits[i].entry->column == column ? hits[i].entry->value : 0;
+			op_json_number(&w->b, NULL, sum);
+		}
+		op_put_text(&w->b, "]}");
+	}
+	op_put_text(&w->b, "]");
 }
 
 static void put_values(struct json_report *w, const char *key, enum measure measure, uint32_t index)
@@ -128,7 +183,9 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 			     ident->id_kind == OP_ID_BUILD && !function->several_builds ?
 				     op_hex(id, ident->id, ident->id_size) :
 				     NULL);
-		if (function->key.start)
+		if (op_symbol_language(symbol))
+			op_json_text(&w->b, "language", op_symbol_language(symbol));
+		else if (function->key.start)
 			put_address(w, symbol->vaddr);
 		if (function->app)
 			op_json_text(&w->b, "app", function->app);
@@ -137,6 +194,8 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 			op_json_number(&w->b, "line", symbol->line);
 		}
 		put_values(w, "self", SELF, i);
+		if (symbol->flags & OP_SYMBOL_RUNTIME)
+			put_lines(w, i);
 		if (!(w->result->profile.traits & OP_NO_STACKS))
 			put_values(w, "total", TOTAL, i);
 		op_put_text(&w->b, "}");
@@ -200,6 +259,7 @@ struct op_error *op_report_json(const struct op_report *report)
 							   .result = report->result };
 
 	OP_TRY(add_up(&w));
+	OP_TRY(list_hits(&w));
 	op_put_text(&w.b, "{");
 	op_json_text(&w.b, "format", "oprof");
 	op_json_number(&w.b, "version", SCHEMA_VERSION);

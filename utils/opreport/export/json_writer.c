@@ -73,6 +73,9 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 			op_json_number(b, op_stack_end_name(end), result->health.by_end[end]);
 	op_put_text(b, "}");
 	op_json_number(b, "unnamed", result->health.unnamed);
+	for (enum op_stat stat = OP_STAT_RUNTIME_STACKS; stat <= OP_STAT_RUNTIME_APPROXIMATE;
+	     stat++)
+		op_json_number(b, op_stat_name(stat), result->profile.stats.n[stat]);
 	put_coverage(b, result);
 	op_put_format(b, ",\"partial\":%s", result->profile.partial ? "true" : "false");
 	op_json_open(b, "warnings", "[");
@@ -113,6 +116,21 @@ void op_json_profile(struct op_buffer *b, const struct op_result *result)
 	}
 }
 
+const char *op_symbol_language(const struct op_symbol *symbol)
+{
+	static const char *const names[OP_LANGUAGE_COUNT] = {
+		[OP_LANGUAGE_PYTHON] = "python",
+		[OP_LANGUAGE_JAVA] = "java",
+		[OP_LANGUAGE_JAVASCRIPT] = "javascript",
+		[OP_LANGUAGE_WASM] = "wasm",
+		[OP_LANGUAGE_RUBY] = "ruby",
+		[OP_LANGUAGE_PHP] = "php",
+	};
+	const struct op_ident *ident = symbol->image->ident;
+
+	return ident->kind == OP_IMAGE_RUNTIME ? names[op_language_of_image(ident->path)] : NULL;
+}
+
 const char *op_symbol_kind(const struct op_symbol *symbol)
 {
 	const struct op_ident *ident = symbol->image->ident;
@@ -122,6 +140,8 @@ const char *op_symbol_kind(const struct op_symbol *symbol)
 		return symbol->flags & OP_SYMBOL_TRUNCATED ? "truncated" : "mark";
 	if (symbol->flags & OP_SYMBOL_KERNEL)
 		return "kernel";
+	if (ident->kind == OP_IMAGE_RUNTIME)
+		return "runtime";
 	if (symbol->flags & OP_SYMBOL_JIT)
 		return "jit";
 	if (ident->kind == OP_IMAGE_UNKNOWN)

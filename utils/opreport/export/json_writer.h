@@ -20,5 +20,7 @@ void op_json_open(struct op_buffer *b, const char *key, const char *bracket);
 void op_json_profile(struct op_buffer *b, const struct op_result *result);
 /* Returns "program", "library", "kernel", "jit", "truncated", "mark" or "unknown". */
 const char *op_symbol_kind(const struct op_symbol *symbol);
+/* Such as "python", or NULL unless it is a runtime's function. */
+const char *op_symbol_language(const struct op_symbol *symbol);
 
 #endif

@@ -57,7 +57,8 @@ enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
 	FUNCTION_MANGLED,
-	FUNCTION_FILE
+	FUNCTION_FILE,
+	FUNCTION_START_LINE
 };
 
 enum {
@@ -288,7 +289,11 @@ static op_must_check struct op_error *put_function(struct pprof_writer *w,
 		return NULL;
 	put_number(&w->message, FUNCTION_ID, *id);
 	put_string(w, &w->message, FUNCTION_NAME, symbol->name);
-	put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
+	/* pprof takes a name that equals the mangled one for C++, and would strip "<module>" bare. */
+	if (symbol->flags & OP_SYMBOL_RUNTIME)
+		put_number(&w->message, FUNCTION_START_LINE, symbol->line);
+	else
+		put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
 	put_string(w, &w->message, FUNCTION_FILE, pooled);
 	put_nested(&w->profile, PROFILE_FUNCTION, &w->message);
 	return NULL;
@@ -317,7 +322,7 @@ static op_must_check struct op_error *put_address(struct pprof_writer *w,
 				       .load = OP_NONE,
 				       .limit = image->ident->size };
 	const struct op_load *loads;
-	uint64_t address = site->offset;
+	uint64_t address = image->ident->kind == OP_IMAGE_RUNTIME ? 0 : site->offset;
 	bool added;
 
 	for (uint32_t i = 0; model.load == OP_NONE && i < loads_of(image, &loads); i++) {

@@ -296,7 +296,7 @@ static op_must_check struct op_error *put_detail(struct xml_writer *x, const str
 	struct op_source_frame source = { 0 };
 	const char *own = row->symbol->file;
 
-	if (x->report->debug_info)
+	if (x->report->debug_info || row->symbol->flags & OP_SYMBOL_RUNTIME)
 		OP_TRY(op_result_line(x->result, address->site, &source));
 	op_put_format(&x->text, "<detaildata  id=\"%zu\"  vmaoffset=\"%08" PRIx64 "\"", id,
 		      op_result_vaddr(row->image, address->offset));
@@ -331,7 +331,7 @@ static op_must_check struct op_error *put_bytes(struct xml_writer *x, const stru
 	const struct op_symbol *symbol = row->symbol;
 	struct op_binary *binary;
 
-	if (!symbol->size || symbol->size > BYTES_MAX)
+	if (!symbol->size || symbol->size > BYTES_MAX || symbol->flags & OP_SYMBOL_RUNTIME)
 		return NULL;
 
 	op_auto_free uint8_t *code = malloc(symbol->size);

@@ -120,12 +120,20 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 	return NULL;
 }
 
+/* A runtime's function has no instructions, so its @listing is empty. */
 static op_must_check struct op_error *put_source(struct code_writer *w, const struct op_row *row,
 						 const struct op_listing *listing)
 {
 	op_auto_vec OP_VEC(struct sampled_line) lines = { 0 };
 	const struct op_source_text *source;
 
+	for (size_t i = 0; row->symbol->place && row->symbol->file && i < row->n_addresses; i++)
+		if (row->addresses[i].offset)
+			OP_TRY(op_vec_push(
+				&lines,
+				(struct sampled_line){ .file = row->symbol->file,
+						       .line = (uint32_t)row->addresses[i].offset,
+						       .values = row->addresses[i].self }));
 	op_vec_each(at, &listing->instructions)
 		if (at->self && at->file && at->line)
 			OP_TRY(op_vec_push(&lines, (struct sampled_line){ .file = at->file,
@@ -145,12 +153,31 @@ static op_must_check struct op_error *put_source(struct code_writer *w, const st
 	return NULL;
 }
 
+/* Returns the reason why the source of a runtime's function cannot be shown, or NULL. */
+static op_must_check struct op_error *check_script(struct code_writer *w,
+						   const struct op_symbol *symbol)
+{
+	const struct op_source_text *source;
+
+	if (!symbol->file)
+		return op_error_new(ENOENT, "--native shows the code that ran it",
+				    "it is in no source file");
+	OP_TRY(op_sources_get(&w->sources, symbol->image, symbol->file, &source));
+	if (source->path)
+		return NULL;
+	return op_error_new(ENOENT,
+			    "'opannotate --source --search-dirs=DIR' looks for it elsewhere",
+			    "%s is missing or private", symbol->file);
+}
+
 static op_must_check struct op_error *put_function(struct code_writer *w, const struct op_row *row,
 						   uint32_t function)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	struct op_error *err =
-		op_code_list(w->code, row, OP_LIST_LINES | OP_LIST_DEMANGLED, &listing);
+		row->symbol->flags & OP_SYMBOL_RUNTIME ?
+			check_script(w, row->symbol) :
+			op_code_list(w->code, row, OP_LIST_LINES | OP_LIST_DEMANGLED, &listing);
 
 	op_json_open(w->b, NULL, "{");
 	op_json_number(w->b, "function", function);

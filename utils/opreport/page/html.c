@@ -177,9 +177,10 @@ static op_must_check struct op_error *put_functions(struct page_writer *w)
 		op_json_text(b, NULL, op_function_at(&w->tree, i)->name);
 	op_put_text(b, "],\"image_of\":\"");
 	op_table_each(const struct op_callee, function, &w->tree.functions) {
-		const char *key[] = { function->image ?: "",
-				      function->symbol ? op_symbol_kind(function->symbol) :
-							 "thread" };
+		const struct op_symbol *symbol = function->symbol;
+		const char *key[] = { function->image ?: "", symbol ? op_symbol_language(symbol) ?:
+								      op_symbol_kind(symbol) :
+								      "thread" };
 
 		OP_TRY(op_table_intern(&w->images, key, &image));
 		put_packed(b, image);

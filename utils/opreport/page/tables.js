@@ -124,7 +124,7 @@ function showDetails(section, model, fn, choose) {
 			` · total ${total[fn].toLocaleString('en')} ${model.data.events[model.event].unit}`),
 		...neighbours('Callers', model.neighbours(fn, true)),
 		...neighbours('Callees', model.neighbours(fn, false)),
-		...code && code.assembly ?
+		...code && code.source ?
 			[...listing('Source', code.source, model), ...listing('Assembly', code.assembly, model)] :
 			[element('p', { className: 'faint' }, code ? `No code: ${code.message}; ${code.cure}` :
 				'Only the hottest functions have their code here; opannotate shows any.')]);

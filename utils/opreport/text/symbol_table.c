@@ -135,9 +135,23 @@ static void put_file_name(struct op_buffer *b, const struct table_cell *c, const
 	op_put_image_name(b, is_new ? result : result->old, name, c->table->report->long_filenames);
 }
 
+static void put_whole_place(struct op_buffer *b, const struct op_symbol *symbol)
+{
+	op_put_printable(b, symbol->file, NULL);
+	if (symbol->needs_line)
+		op_put_format(b, ":%" PRIu32, symbol->line);
+}
+
 static void put_image(struct op_buffer *b, const struct table_cell *c)
 {
-	put_file_name(b, c, c->line->row->image->name);
+	const struct op_symbol *symbol = c->line->row->symbol;
+
+	if (!symbol->place)
+		put_file_name(b, c, c->line->row->image->name);
+	else if (c->table->report->long_filenames && symbol->file)
+		put_whole_place(b, symbol);
+	else
+		op_put_printable(b, symbol->place, NULL);
 }
 
 static void put_app(struct op_buffer *b, const struct table_cell *c)
@@ -201,6 +215,12 @@ static op_must_check struct op_error *put_fields(struct op_symbol_table *table,
 		else
 			op_put_text(b, field->title);
 	}
+	/* A line of a runtime's function has no address to be known by. */
+	if (last && cell->line && cell->line->address && cell->line->row->symbol->place &&
+	    !(table->shown & LINES)) {
+		op_put_padding(b, start, last->width);
+		put_location(b, cell);
+	}
 	op_put_text(b, "\n");
 	return op_write_buffer(table->report->out, b);
 }
@@ -212,7 +232,7 @@ struct op_error *op_symbol_table_line(struct op_symbol_table *table, const struc
 				   .line = line,
 				   .source = { .file = symbol->file, .line = symbol->line } };
 
-	if (line->address && table->shown & LINES)
+	if (line->address && (table->shown & LINES || symbol->place))
 		OP_TRY(op_result_line(table->report->result, line->address->site, &cell.source));
 	for (size_t i = 0; i < table->report->result->columns.n; i++)
 		line->group->sums[i] += line->values[i];
@@ -268,7 +288,7 @@ static void choose_fields(struct op_symbol_table *table)
 		if (app && row->app != app &&
 		    (!report->result->old || strcmp(op_basename(row->app), op_basename(app)) != 0))
 			table->shown |= SEVERAL_APPS;
-		if (row->app != row->image->name)
+		if (row->app != row->image->name || row->symbol->place)
 			table->shown |= DEPENDENTS;
 		if (needs_64_bits(row))
 			table->address_digits = 16;

@@ -86,7 +86,8 @@ static void put_branch(struct op_buffer *b, const struct tree_view *v, uint32_t 
 	op_put_format(b, "  %*s", (int)v->tree.depths.v[branch], "");
 	op_put_printable(b, function->name, NULL);
 	if (!(function->symbol->flags & OP_SYMBOL_MARK)) {
-		const char *image = v->full_names ? function->symbol->image->name : function->image;
+		const char *image =
+			v->full_names ? op_symbol_path(function->symbol) : function->image;
 		bool bracketed = *image == '[';
 
 		op_put_between(b, bracketed ? "  " : "  [", image, bracketed ? "" : "]");
@@ -105,7 +106,7 @@ struct op_error *op_report_tree(const struct op_report *report)
 		.full_names = report->long_filenames,
 	};
 
-	OP_TRY(op_calltree_init(&v.tree, report->result, 0));
+	OP_TRY(op_calltree_init(&v.tree, report->result, op_report_line_flags(report)));
 	OP_TRY(op_calltree_self(&v.tree, OP_SIDE_NEW, column, &v.self));
 	if (report->invert) {
 		OP_TRY(invert(&v));

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Chooses when the collecting thread runs next. A runtime's frames are named from the live process,
+ * and its recipe must be in place before its samples, so a short process cannot wait for the usual
+ * pass. While nothing happens, the source is asked to wake the thread, and there is no extra pass.
+ */
+#ifndef OP_DAEMON_PACE_H
+#define OP_DAEMON_PACE_H
+
+#include "daemon/source/source.h"
+#include "libop/runtime/runtimes.h"
+
+#define OP_QUIET_WAIT_MS 100
+
+struct op_pace {
+	bool for_launcher; /* it records named processes, while a user waits */
+	uint64_t noted_at, notes_began; /* the ends of the latest run of passes with notes */
+
+	/* The choice. */
+	uint32_t wait_ms;
+	unsigned int wake_for; /* enum op_wake */
+};
+
+/* Call this after each pass. A budget that has slowed sampling by @divisor slows the passes too. */
+void op_pace_choose(struct op_pace *pace, const struct op_runtime_activity *activity,
+		    bool saw_notes, uint32_t divisor, uint64_t now);
+
+#endif

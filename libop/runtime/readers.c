@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/runtime/readers.h"
+
+const struct op_runtime_reader *const op_runtime_readers[] = {
+	&op_python_reader, NULL,
+};

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libop/runtime/tls.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "libop/elf/dynamic.h"
+
+/* The thread pointer leads to glibc's dynamic thread vector, which has each module's block. */
+enum {
+	TCB_DTV = 8,
+	DTV_ENTRY_BYTES = 16,
+	MODULES_MAX = 1 << 16,
+};
+
+static bool needs_glibc(const struct op_elf *elf)
+{
+	static const char glibc[] = "libc.so.6";
+	struct op_span strings = op_dynamic_strings(elf);
+	char name[sizeof(glibc)];
+	struct op_dynamic it;
+
+	for (op_dynamic_init(&it, elf); op_dynamic_next(&it);)
+		if (it.tag == DT_NEEDED && it.value < strings.size &&
+		    op_read_at(elf->fd, strings.offset + it.value, name, sizeof(name)) &&
+		    !memcmp(name, glibc, sizeof(name)))
+			return true;
+	return false;
+}
+
+struct op_error *op_tls_find(struct op_exports *file, const char *function,
+			     struct op_thread_local *out)
+{
+	uint64_t address = op_exports_address(file, function);
+	uint8_t code[128];
+
+	if (!address || !op_exports_read(file, address, code, sizeof(code)) ||
+	    !op_thread_local_in(code, sizeof(code), address, out))
+		return op_error_new(ENOTSUP, "use a stock build",
+				    "its thread-local state was not found in %s()", function);
+	if (out->module_slot && !needs_glibc(file->elf))
+		return op_error_new(ENOTSUP, "use a build for glibc",
+				    "a library's thread-local state can be found only with glibc");
+	return NULL;
+}
+
+bool op_tls_resolve(struct op_runtime *runtime, const struct op_thread_local *variable,
+		    struct op_tls_address *out)
+{
+	uint64_t slot[2] = { 0 }; /* a module's ID, and an offset */
+
+	if (variable->module_slot) {
+		if (!op_remote_read(runtime->memory, runtime->bias + variable->module_slot, slot,
+				    sizeof(slot)) ||
+		    !slot[0] || slot[0] > MODULES_MAX)
+			return false;
+	} else if (variable->offset_slot) {
+		slot[1] = op_remote_u64(runtime->memory, runtime->bias + variable->offset_slot);
+		if ((int64_t)slot[1] >= 0)
+			return false;
+	}
+	*out = (struct op_tls_address){ .module = (uint32_t)slot[0],
+					.offset = (int32_t)(slot[1] + (uint64_t)variable->offset) };
+	return true;
+}
+
+void op_asm_load_tls(struct op_assembler *as, uint8_t to, const struct op_tls_address *address)
+{
+	if (address->module) {
+		op_asm(as, OP_DO_LOAD64, to, OP_R_THREAD, TCB_DTV);
+		op_asm(as, OP_DO_LOAD64, to, to, (int32_t)address->module * DTV_ENTRY_BYTES);
+	}
+	op_asm(as, OP_DO_LOAD64, to, address->module ? to : OP_R_THREAD, address->offset);
+}
