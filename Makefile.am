@@ -138,6 +138,10 @@ libop_a_SOURCES = \
 	libop/arch/thread_local.h libop/arch/x86/thread_local.c libop/runtime/chain.c \
 	libop/runtime/chain.h libop/runtime/code.c libop/runtime/code.h libop/runtime/tls.c \
 	libop/runtime/tls.h \
+	libop/runtime/ruby/layout.c libop/runtime/ruby/lines.c libop/runtime/ruby/lines.h \
+	libop/runtime/ruby/names.c libop/runtime/ruby/objects.c libop/runtime/ruby/objects.h \
+	libop/runtime/ruby/reader.c libop/runtime/ruby/recipe.c libop/runtime/ruby/ruby.h \
+	libop/runtime/ruby/versions.c libop/runtime/ruby/versions.h libop/runtime/ruby/x86.c \
 	libop/base/peek.c libop/base/peek.h libop/base/proc_mem.c libop/base/proc_mem.h \
 	libop/runtime/assemble.h libop/runtime/exports.c libop/runtime/exports.h \
 	libop/runtime/follow.c libop/runtime/follow.h libop/runtime/functions.c \
