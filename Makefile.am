@@ -138,6 +138,9 @@ libop_a_SOURCES = \
 	libop/arch/thread_local.h libop/arch/x86/thread_local.c libop/runtime/chain.c \
 	libop/runtime/chain.h libop/runtime/code.c libop/runtime/code.h libop/runtime/tls.c \
 	libop/runtime/tls.h \
+	libop/runtime/php/jit.c \
+	libop/runtime/php/names.c libop/runtime/php/php.h libop/runtime/php/reader.c \
+	libop/runtime/php/recipe.c libop/runtime/php/versions.c libop/runtime/php/versions.h \
 	libop/runtime/ruby/layout.c libop/runtime/ruby/lines.c libop/runtime/ruby/lines.h \
 	libop/runtime/ruby/names.c libop/runtime/ruby/objects.c libop/runtime/ruby/objects.h \
 	libop/runtime/ruby/reader.c libop/runtime/ruby/recipe.c libop/runtime/ruby/ruby.h \
