@@ -146,6 +146,13 @@ libop_a_SOURCES = \
 	libop/runtime/ruby/reader.c libop/runtime/ruby/recipe.c libop/runtime/ruby/ruby.h \
 	libop/runtime/ruby/versions.c libop/runtime/ruby/versions.h libop/runtime/ruby/x86.c \
 	libop/base/peek.c libop/base/peek.h libop/base/proc_mem.c libop/base/proc_mem.h \
+	libop/runtime/hotspot/blob.c libop/runtime/hotspot/blob.h libop/runtime/hotspot/hotspot.c \
+	libop/runtime/hotspot/callee.c libop/runtime/hotspot/callee.h \
+	libop/runtime/hotspot/layout.c libop/runtime/hotspot/layout.h \
+	libop/runtime/hotspot/loop.c libop/runtime/hotspot/loop.h \
+	libop/runtime/hotspot/method.c libop/runtime/hotspot/method.h libop/runtime/hotspot/rule.h \
+	libop/runtime/hotspot/site.c libop/runtime/hotspot/site.h libop/runtime/hotspot/stream.h \
+	libop/runtime/hotspot/vm.c libop/runtime/hotspot/vm.h libop/runtime/hotspot/x86.c \
 	libop/runtime/assemble.h libop/runtime/exports.c libop/runtime/exports.h \
 	libop/runtime/follow.c libop/runtime/follow.h libop/runtime/functions.c \
 	libop/runtime/functions.h libop/runtime/memo.c libop/runtime/memo.h libop/runtime/reader.h \
