@@ -163,6 +163,17 @@ libop_a_SOURCES = \
 	libop/runtime/readers.c libop/runtime/readers.h libop/runtime/remote.c \
 	libop/runtime/remote.h libop/runtime/remotes.h libop/runtime/runtimes.c \
 	libop/runtime/runtimes.h libop/runtime/set.c libop/runtime/set.h libop/runtime/stack.c \
+	libop/runtime/v8/bytecode.c libop/runtime/v8/bytecode.h libop/runtime/v8/classes.c \
+	libop/runtime/v8/classes.h libop/runtime/v8/code.c libop/runtime/v8/code.h \
+	libop/runtime/v8/exits.c libop/runtime/v8/exits.h libop/runtime/v8/function.c \
+	libop/runtime/v8/function.h libop/runtime/v8/heap.c libop/runtime/v8/heap.h \
+	libop/runtime/v8/layout.c libop/runtime/v8/layout.h libop/runtime/v8/outline.c \
+	libop/runtime/v8/outline.h libop/runtime/v8/reader.c libop/runtime/v8/recipe.c \
+	libop/runtime/v8/recipe.h libop/runtime/v8/tiers.c libop/runtime/v8/tiers.h \
+	libop/runtime/v8/translation.c libop/runtime/v8/translation.h libop/runtime/v8/unit.c \
+	libop/runtime/v8/unit.h libop/runtime/v8/wasm.c libop/runtime/v8/wasm.h \
+	libop/runtime/v8/wasm_names.c libop/runtime/v8/wasm_names.h libop/runtime/v8/x86.c \
+	libop/runtime/v8/x86.h \
 	module/uapi.h
 
 libdaemon_a_SOURCES = \
