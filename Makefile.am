@@ -322,7 +322,7 @@ dist_doc_DATA = \
 	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
 	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
 	doc/operating.md doc/probes.md doc/processes.md \
-	doc/report.png doc/reports.md doc/sources.md \
+	doc/report.png doc/reports.md doc/runtimes.md doc/sources.md \
 	doc/stacks.md doc/store.md \
 	doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions

@@ -113,11 +113,37 @@ ending_in() {
 	echo 'let s = 0; for (const end = process.cpuUsage().user + 4e5; process.cpuUsage().user < end;)
 		for (let i = 0; i < 1e6; i++) s += i % 7' >hot.js
 	run -0 advice_for node hot.js
+	assert_lacks "$output" '--perf-basic-prof'
+	report -l --native >/dev/null
+	assert_contains "$(<warnings)" 'leave out --native'
+	run -0 advice_for --no-runtimes node hot.js
 	assert_contains "$output" 'run node with --perf-basic-prof'
 	assert_lacks "$output" '-XX:'
-	run -0 advice_for node --perf-basic-prof hot.js
+	run -0 advice_for --no-runtimes node --perf-basic-prof hot.js
 	rm -f "/tmp/perf-$(basename isolate-*.log | cut -d- -f3).map"
 	assert_lacks "$output" '--perf-basic-prof'
+}
+
+# cure_for PROGRAM FRAMES [OPREPORT_ARGUMENT...]: the warnings for truncated stacks in generated code.
+cure_for() {
+	rm -rf oprofile_data
+	printf '%s\n' 'end 4' "10 $1!main" "100 $2" | make_session
+	report -l "${@:3}" >/dev/null
+	cat warnings
+}
+
+@test "a runtime that was read is not told to write a perf map" {
+	for pair in java:/libjvm.so javascript:/libnode.so python:/libpython3.12.so; do
+		run -0 cure_for "${pair#*:}" "[${pair%:*}]!f;[jit]!" --native
+		assert_contains "$output" 'leave out --native'
+		assert_lacks "$output" '-XX:'
+		run -0 cure_for "${pair#*:}" '[jit]!' --native
+		assert_contains "$output" 'named unless stacks or runtimes are off'
+		assert_lacks "$output" 'leave out --native'
+	done
+	assert_contains "$(cure_for /libjvm.so '[jit]!')" 'record without --no-runtimes, on Java 17'
+	assert_contains "$(cure_for /libpython3.12.so '[jit]!')" '-X perf_jit'
+	assert_lacks "$(cure_for /libpython3.12.so '[python]!f;[jit]!')" '-X perf_jit'
 }
 
 @test "an event of the kernel's is cured by root, and a rare one by its count" {

@@ -144,10 +144,10 @@ attach() {
 	script='function churn(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
 		for (let start = process.cpuUsage(), x = 0; process.cpuUsage(start).user < 7e5;) x = churn(x)
 		console.log(process.pid)'
-	record node --perf-basic-prof -e "$script" >pid
+	record --no-runtimes node --perf-basic-prof -e "$script" >pid
 	rm "/tmp/perf-$(<pid).map"
 	assert_at_least "$(share_of '^node;[^[].*node::Start.*;[^;]*(churn|eval)[^;]*$')" 50
-	record node --perf-prof -e "$script" >pid
+	record --no-runtimes node --perf-prof -e "$script" >pid
 	rm jit-*.dump
 	assert_at_least "$(share_of '^node;[^[].*node::Start.*;[^;]*(churn|eval)[^;]*$')" 50
 	assert_matches "$(opannotate -a -t 20)" '^ +[0-9]+ +[0-9.]+ : *[0-9a-f]+:.(imul|add|lea|cmp|mov|shl|sub)'
@@ -160,7 +160,10 @@ attach() {
 	FREQUENCY=997 record sh -c 'echo $$ >pid; exec java -XX:+PreserveFramePointer \
 		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Hot' >/dev/null
 	rm "/tmp/perf-$(<pid).map"
-	assert_at_least "$(share_of '^java;[^[].*JavaMain;.*Hot\.(churn|main)')" 50
+	assert_at_least "$(share_of '^java;[^[].*JavaMain;.*Hot\.(churn|main)\(' --native)" 50
+	# The methods that were read from the process take the place of those names.
+	assert_at_least "$(share_of ';Hot\.main(;|$)')" 50
+	assert_equal "$(stacks_of 'Hot\.main.*Hot\.main|Hot\.[a-z]+\(|;Interpreter(;|$)')" ''
 }
 
 @test "a Rust generic is one demangled frame, in either mangling" {
