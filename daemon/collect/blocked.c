@@ -20,6 +20,11 @@
 #define SEARCH_BURST_NS (100 * OP_NS_PER_MS)
 /* After a loss, the stacks that were dropped must be freed before they are copied again. */
 #define BACKLOG_MAX (1 << 20)
+/* A thread that has slept for long may have its frames in swap, and each retry gets a page further. */
+#define RETRIES_MAX 32
+#define RETRY_NS (50 * OP_NS_PER_MS)
+/* Memory that has been silent for this long is no reason to put off a flush. */
+#define SILENT_NS OP_NS_PER_S
 
 struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_config *config)
 {
@@ -48,6 +53,7 @@ struct op_error *op_blocked_init(struct op_blocked *b, const struct op_source_co
 void op_blocked_deinit(struct op_blocked *b)
 {
 	op_sleepers_clear(&b->to_copy);
+	op_sleepers_clear(&b->postponed);
 	op_finder_destroy(op_take(b->finder));
 }
 
@@ -58,7 +64,9 @@ int op_blocked_fd(const struct op_blocked *b)
 
 bool op_blocked_awaits_stacks(const struct op_blocked *b)
 {
-	return b->finder && !b->is_paused && (b->to_copy.first || op_finder_is_busy(b->finder));
+	return b->finder && !b->is_paused &&
+	       (b->to_copy.first || op_finder_is_busy(b->finder) ||
+		(b->postponed.first && op_clock_ns(CLOCK_MONOTONIC) < b->postponed_at + SILENT_NS));
 }
 
 static void warn_once(struct op_blocked *b, struct op_error *err)
@@ -241,10 +249,10 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 	const struct op_sample_record *sample = &sleeper->record.sample;
 	bool may_get_more =
 		!sleeper->copy && (sleeper->word_size || (c->depth && sample->regs.word_size));
-	const struct op_found_wait found = { .asked_at = sleeper->asked_at,
-					     .switches = sleeper->switches,
-					     .runnable = sample->runnable,
-					     .is_partial = may_get_more };
+	struct op_found_wait found = { .asked_at = sleeper->asked_at,
+				       .switches = sleeper->switches,
+				       .runnable = sample->runnable,
+				       .is_partial = may_get_more };
 	struct op_record record = sleeper->record;
 	struct op_thread *thread;
 
@@ -259,7 +267,44 @@ take_sleeper(struct op_collector *c, const struct op_sleeper *sleeper, bool *wan
 	follow_recipe(thread, sleeper, &record.sample);
 	capture_sleeper(c, thread, &record);
 	c->scratch->labels.end = true_end(sleeper, c->scratch->labels.end);
+	found.is_partial |= sleeper->copy && sleeper->retries < RETRIES_MAX &&
+			    op_runtime_set_was_slow(thread->process->runtimes, c->horizon);
 	return op_off_cpu_found(&c->off_cpu, c->scratch, &found, wants_copy);
+}
+
+static void postpone(struct op_collector *c, struct op_sleeper *sleeper)
+{
+	op_sleeper_drop_copy(sleeper);
+	sleeper->retries++;
+	op_sleepers_push(&c->blocked.postponed, sleeper);
+	c->blocked.postponed_at = c->horizon;
+}
+
+static void retry_postponed(struct op_collector *c)
+{
+	struct op_blocked *b = &c->blocked;
+	struct op_sleepers left = { 0 };
+	const struct op_process *asked = NULL;
+	bool answers = false;
+
+	if (c->horizon < b->next_retry)
+		return;
+	b->next_retry = c->horizon + RETRY_NS;
+	for (struct op_sleeper *sleeper; (sleeper = op_sleepers_pop(&b->postponed));) {
+		const struct op_thread *thread = op_map_get(&c->tasks.threads, sleeper->record.tid);
+
+		if (!thread ||
+		    !op_off_cpu_expects(&c->off_cpu, sleeper->record.tid, sleeper->asked_at)) {
+			op_sleeper_destroy(sleeper);
+			continue;
+		}
+		if (thread->process != asked) {
+			asked = thread->process;
+			answers = op_runtime_set_answers(asked->runtimes);
+		}
+		op_sleepers_push(answers ? &b->to_copy : &left, sleeper);
+	}
+	b->postponed = left;
 }
 
 void op_blocked_poll(struct op_collector *c)
@@ -275,11 +320,14 @@ void op_blocked_poll(struct op_collector *c)
 
 		if (op_failed(take_sleeper(c, sleeper, &wants_copy)))
 			op_queue_count(c->queue, OP_STAT_SWITCHES_LOST, 1);
-		if (wants_copy)
-			op_sleepers_push(&b->to_copy, sleeper);
-		else
+		if (!wants_copy)
 			op_sleeper_destroy(sleeper);
+		else if (sleeper->copy)
+			postpone(c, sleeper);
+		else
+			op_sleepers_push(&b->to_copy, sleeper);
 	}
+	retry_postponed(c);
 	if (op_off_cpu_backlog(&c->off_cpu) <= BACKLOG_MAX)
 		op_finder_copy(b->finder, &b->to_copy);
 	search_if_due(c);

@@ -22,6 +22,8 @@ struct op_blocked {
 	bool is_paused, has_warned;
 	bool wants_all; /* the next search is for every profiled thread */
 	struct op_sleepers to_copy;
+	struct op_sleepers postponed; /* to be copied again, once their process's memory answers */
+	uint64_t postponed_at, next_retry;
 	uint64_t next_search; /* the earliest time for it */
 	struct op_ration searching;
 };

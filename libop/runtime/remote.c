@@ -64,6 +64,7 @@ struct op_remote {
 	struct op_remotes *all;
 	TAILQ_ENTRY(op_remote) link;
 	uint64_t serial, not_before;
+	uint64_t put_off_at; /* when a read was last given up, or not begun */
 	uint32_t tgid, tid, parent;
 	int fd;
 	bool is_gone, is_parents;
@@ -150,6 +151,11 @@ bool op_remote_is_gone(const struct op_remote *memory)
 	return memory->is_gone;
 }
 
+bool op_remote_was_slow(const struct op_remote *memory, uint64_t since)
+{
+	return memory->put_off_at >= since;
+}
+
 /* The jobs run on the worker. Even to open the file waits for a process that is stuck in exec. */
 static void open_job(void *data)
 {
@@ -181,10 +187,13 @@ static struct remote_job *new_job(struct op_remote *memory)
 
 	if (memory->stuck && op_peeker_data(memory->stuck))
 		op_peeker_destroy(op_take(memory->stuck), discard_job);
-	if (memory->stuck || memory->is_gone ||
-	    !op_ration_allows(&memory->reading, 1, PAGE_BURST_NS) ||
-	    !op_ration_allows(&all->waiting, WAIT_PARTS, WAIT_BURST_NS))
+	if (memory->is_gone)
 		return NULL;
+	if (memory->stuck || !op_ration_allows(&memory->reading, 1, PAGE_BURST_NS) ||
+	    !op_ration_allows(&all->waiting, WAIT_PARTS, WAIT_BURST_NS)) {
+		memory->put_off_at = op_clock_ns(CLOCK_MONOTONIC);
+		return NULL;
+	}
 	all->peeker = all->peeker ?: op_peeker_create(sizeof(struct remote_job));
 
 	struct remote_job *job = all->peeker ? op_peeker_data(all->peeker) : NULL;
@@ -203,6 +212,7 @@ static bool run(struct op_remote *memory, void (*function)(void *data))
 	if (op_peeker_run(memory->all->peeker, function))
 		return true;
 	memory->stuck = op_take(memory->all->peeker);
+	memory->put_off_at = op_clock_ns(CLOCK_MONOTONIC);
 	op_ration_charge(&memory->all->waiting, WAIT_PARTS, OP_PEEK_WAIT_NS);
 	return false;
 }

@@ -24,6 +24,8 @@ bool op_remote_string(struct op_remote *memory, uint64_t address, char *to, size
 void op_remote_renew(struct op_remote *memory);
 /* Whether nothing more can be read, as after an exit or an exec. */
 bool op_remote_is_gone(const struct op_remote *memory);
+/* Whether a read has failed @since then only for lack of time, as of a page that is on a disk. */
+bool op_remote_was_slow(const struct op_remote *memory, uint64_t since);
 
 /* Each gives 0 on failure. */
 #define OP_REMOTE_GETTER(bits)                                                                     \

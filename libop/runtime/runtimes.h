@@ -54,6 +54,8 @@ void op_runtime_set_destroy(struct op_runtime_set *set);
  * to read its mappings in /proc would wait as well. @set may be NULL.
  */
 bool op_runtime_set_answers(struct op_runtime_set *set);
+/* Whether the stacks @since then may lack frames that a later reading would find. @set may be NULL. */
+bool op_runtime_set_was_slow(const struct op_runtime_set *set, uint64_t since);
 /*
  * Follows the recipe, if there is one, for a thread that is blocked. Returns the number of words,
  * which last until the next such call.

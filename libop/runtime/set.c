@@ -172,6 +172,11 @@ bool op_runtime_set_answers(struct op_runtime_set *set)
 	       op_remote_is_gone(set->memory);
 }
 
+bool op_runtime_set_was_slow(const struct op_runtime_set *set, uint64_t since)
+{
+	return set && op_remote_was_slow(set->memory, since);
+}
+
 uint32_t op_runtime_set_follow(struct op_runtime_set *set, uint32_t tid, const struct op_regs *regs,
 			       const uint64_t **words)
 {

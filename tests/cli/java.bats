@@ -5,6 +5,7 @@
 load helpers
 load stacks
 load java
+load runtime-reading
 
 setup() {
 	common_setup
@@ -55,13 +56,26 @@ setup() {
 	assert_equal "$(stat_of runtime_stacks)" 0
 }
 
-@test "a Java thread that was already waiting has its frames" {
+WAITING="$JAVA_MAIN;Judge\\.main;java\\.io\\.BufferedInputStream\\.read;.*FileInputStream\\.readBytes;"
+
+start_waiting_jvm() {
 	need_root
 	gcc -shared -o libempty.so -xc /dev/null
 	mkfifo go
 	background sh -c 'exec "$@" <>go 2>err' - "$JDK/bin/java" Judge "$PWD/libempty.so" 0
 	wait_for grep -qs ready err
+	# No other thread reads from descriptor 0.
+	wait_for sh -c "grep -qs '^0 0x0 ' /proc/$!/task/*/syscall"
+}
+
+@test "a Java thread that was already waiting has its frames" {
+	start_waiting_jvm
 	operf --off-cpu --pid=$! --duration=1s
-	assert_matches "$(folded_names event:OFF_CPU)" \
-		"$JAVA_MAIN;Judge\\.main;java\\.io\\.BufferedInputStream\\.read;.*FileInputStream\\.readBytes;"
+	assert_matches "$(folded_names event:OFF_CPU)" "$WAITING"
+}
+
+@test "it gets them later if the JVM's memory is slow to answer" {
+	not_under_sanitizers "they must be the first library"
+	start_waiting_jvm
+	check_slow_memory $! "$WAITING" 0
 }

@@ -53,6 +53,29 @@ check_already_blocked_frames() {
 	assert_at_least "$(share_of '<module>;wakes;.*read' event:OFF_CPU)" 99
 }
 
+has_blocked_stack() {
+	opcontrol --session-dir=oprofile_data --dump && [ "$(count_of "$1" event:OFF_CPU)" -gt 0 ]
+}
+
+# check_slow_memory PID REGEX READS...: the process, which is blocked in read(), stops answering
+# after each of those numbers of reads. When it answers again, its wait gets the frames of REGEX.
+check_slow_memory() {
+	local reads
+
+	compile runtimes/hang_memory -shared -fPIC
+	for reads in "${@:3}"; do
+		rm -f hung operf.err
+		echo "$1" >hang
+		HANG_AFTER=$reads LD_PRELOAD=$PWD/hang_memory start_operf --off-cpu --pid "$1"
+		wait_for test -e hung
+		wait_for has_blocked_stack 'read'
+		assert_equal "$(count_of "$2" event:OFF_CPU)" 0
+		rm hang
+		wait_for has_blocked_stack "$2"
+		stop_operf
+	done
+}
+
 # assert_unharmed NAME: split.py had its frames, and no sample was lost, while NAME was damaged.
 assert_unharmed() {
 	assert_at_least "$(share_of '<module>;main' tgid:"$(<healthy)" --merge=all)" 75

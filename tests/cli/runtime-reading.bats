@@ -117,6 +117,15 @@ on_both_sources() {
 	on_both_sources check_already_blocked_frames
 }
 
+@test "it gets them later if its memory is slow to answer, as from swap" {
+	not_under_sanitizers "they must be the first library"
+	mkfifo line
+	background "$PYTHON" "$PROGRAMS/brief.py" wakes >out
+	wait_for test -s out
+	wait_for grep -q '^State:.S' /proc/$!/status
+	on_both_sources check_slow_memory $! '<module>;wakes;.*read' 0 8
+}
+
 @test "structures that are garbage, cyclic or never supplied cost only their own frames" {
 	on_both_sources check_damaged garbage cycle fault
 }

@@ -12,6 +12,7 @@ struct op_sleeper {
 	uint64_t asked_at; /* when the search that found it began */
 	uint64_t switches; /* how often it has left a CPU, which tells one wait from the next */
 	uint8_t word_size; /* if not 0, its registers come from /proc, along with its stack */
+	uint8_t retries; /* how often its runtime's memory was too slow to give its frames */
 	void *copy; /* all that the record's user stack points to; NULL until that is copied */
 	size_t copy_bytes;
 	uint64_t kernel_chain[];
@@ -26,6 +27,14 @@ static inline void op_sleeper_destroy(struct op_sleeper *sleeper)
 {
 	free(sleeper->copy);
 	free(sleeper);
+}
+
+static inline void op_sleeper_drop_copy(struct op_sleeper *sleeper)
+{
+	free(sleeper->copy);
+	sleeper->copy = NULL;
+	sleeper->copy_bytes = 0;
+	sleeper->record.sample.stack = (struct op_stack_copy){ 0 };
 }
 
 static inline void op_sleepers_push(struct op_sleepers *queue, struct op_sleeper *sleeper)
