@@ -405,7 +405,8 @@ guest_programs = \
 	programs/bpf_busy programs/bpf_objects programs/children programs/without_bpf \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
-	programs/work32 programs/loads programs/first.so programs/second.so programs/forks
+	programs/work32 programs/loads programs/first.so programs/second.so programs/forks \
+	programs/swap_flags
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 programs/%: tests/programs/%.c
