@@ -243,9 +243,9 @@ check_service_names_scripts() {
 	cp "$PROGRAMS/brief.py" .
 	setpriv --no-new-privs --bounding-set="-all,${capabilities%,}" oprofiled --frequency=97 \
 		--session-dir=/var/lib/oprofile
-	as_user sh -c "for i in 1 2 3; do sleep 0.4; $PYTHON -S brief.py script 0.1; done"
+	as_user sh -c "for i in 1 2 3 4 5 6 7 8; do sleep 0.4; $PYTHON -S brief.py script 0.1; done"
 	opcontrol --shutdown
-	assert_at_least "$(count_of '<module>;script;spin')" 15
+	assert_at_least "$(count_of '<module>;script;spin')" 40
 }
 
 # bats test_tags=long:6_12

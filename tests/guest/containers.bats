@@ -169,7 +169,7 @@ target_is() {
 
 # check_python SOURCE NAMED_CALLS: it runs plainly, and in a container from a file that only that has.
 check_python() {
-	local script=$BATS_TEST_DIRNAME/../programs/runtimes/forked_worker.py name pids=()
+	local script=$BATS_TEST_DIRNAME/../programs/runtimes/forked_worker.py name computing pids=()
 
 	use_source "$1"
 	# QEMU can run stale code when two CPUs step through one process's probes.
@@ -191,7 +191,9 @@ check_python() {
 	folded_names --probes >probed
 	assert_equal "$(figure source) $(figure runtime_approximate)" "$1 0"
 	for name in python3 boxed; do
-		assert_at_least "$(count_in folded "^$name;_start;.*;<module>;worker;compute")" 75
+		computing="^$name;_start;.*;<module>;worker;compute"
+		assert_at_least "$(count_in folded "$computing")" 100
+		assert_at_least "$(percent_in folded "$computing" "$computing|^$name;.*;.unknown.")" 75
 		assert_at_least "$(count_in blocked "^$name;_start;.*;<module>;worker;nap;")" 500000
 		assert_between "$(count_in probed "^$name;_start;.*;<module>;worker;ask;")" "$2" 30
 		assert_equal "$(count_in probed "^$name;.*;(worker;ask;.*|.unknown.;)getpgrp$")" 30

@@ -9,7 +9,7 @@ import time
 
 
 def compute() -> None:
-    while time.process_time() < 0.6:
+    while time.process_time() < 1.5:
         sum(range(2000))
 
 
