@@ -19,15 +19,15 @@ ROOM_FOR_NOTES=--note-table-size=262144
 # Under emulation, polling as fast as on the host would keep a CPU busy.
 [ -n "${OPROF_KERNEL-}" ] && POLL_SECONDS=0.2 || POLL_SECONDS=0.02
 
-# bats notes the call stack before each command, in case that one fails. Under emulation this takes
-# longer than most commands do, so there it is noted only after a failure.
+# bats notes the call stack before each command, in case that one fails. This takes longer than
+# many commands do, so it is noted only after a failure.
 trace_failures_only() {
 	trap - DEBUG
 	trap 'bats_debug_trap "$BASH_SOURCE"; bats_debug_trap "$BASH_SOURCE"; bats_error_trap' ERR
 }
 
 common_setup() {
-	[ -z "${OPROF_KERNEL-}" ] || trace_failures_only
+	trace_failures_only
 	umask 022
 	export HOME=$BATS_TEST_TMPDIR/home
 	mkdir -p "$HOME" "$BATS_TEST_TMPDIR/work"
