@@ -54,7 +54,7 @@ check_python_bodies() {
 	done
 	# A body from a .pyc file has strings of its own.
 	"$PYTHON" -m compileall -q body[1-7].py
-	operf --source=bpf --frequency=499 "$ROOM_FOR_NOTES" "$PYTHON" -c 'if True:
+	operf --source=bpf --frequency=499 --buffer-size=1048576 "$ROOM_FOR_NOTES" "$PYTHON" -c 'if True:
 		import os, signal, time
 		time.sleep(0.5)
 		daemon = int(open("oprofile_data/lock").read())
@@ -63,6 +63,7 @@ check_python_bodies() {
 		others = [f"other{i:03}" for i in range(50000)]
 		os.kill(daemon, signal.SIGCONT)
 		time.sleep(0.5)'
+	assert_equal "$(stat_of lost_overflow)" 0
 	assert_at_least "$(share_of ';<module> \(body[0-9]+.py:[0-9]\)(;|$)' -g)" 60
 	assert_equal "$(opreport --format=folded | grep -oE '[^;]* \(body[0-9]+.py\)' |
 		grep -vE '^(<module>|Made[0-9]+) ')" ''
