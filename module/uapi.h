@@ -173,7 +173,11 @@ struct op_entry {
 	__u32 probe; /* the point's @id in the bundle */
 	__u16 n_kernel, n_page_map;
 	__u32 stack_size;
-	__u16 n_links, n_words;
+	__u16 n_links;
+	union {
+		__u16 n_words;
+		__u16 reserved; /* its first name; it is 0 without OP_RUN_RECIPES */
+	};
 };
 
 /*

@@ -30,7 +30,7 @@ static void assert_well_formed(const struct op_entry *e)
 
 	assert_int_equal(e->size, (end - (const uint8_t *)e + OP_SLOT_SIZE - 1) & -OP_SLOT_SIZE);
 	assert_zero(end, (const uint8_t *)e + e->size);
-	assert_int_equal(e->n_words, 0);
+	assert_int_equal(e->reserved, 0);
 	assert_int_equal(e->ip >> 63, e->flags & OP_ENTRY_KERNEL);
 	assert_int_equal(e->n_kernel > 0, e->flags & OP_ENTRY_KERNEL);
 }
