@@ -18,7 +18,7 @@ void op_json_open(struct op_buffer *b, const char *key, const char *bracket);
  * comparison, the member "old" holds the same for the old side.
  */
 void op_json_profile(struct op_buffer *b, const struct op_result *result);
-/* Returns "program", "library", "kernel", "jit", "truncated", "mark" or "unknown". */
+/* Returns "program", "library", "kernel", "runtime", "jit", "truncated", "mark" or "unknown". */
 const char *op_symbol_kind(const struct op_symbol *symbol);
 /* Such as "python", or NULL unless it is a runtime's function. */
 const char *op_symbol_language(const struct op_symbol *symbol);
