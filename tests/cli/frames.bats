@@ -160,7 +160,7 @@ count() {
 			function inner(x) { return x * 3 | 0; }
 			function middle(x) { return inner(x) + inner(x + 1) | 0; }
 			function outer(s) { for (let i = 0; i < 1e4; i++) s = middle(s); return s; }
-			while (process.cpuUsage().user < 6e5) outer(1);' >pid
+			for (const start = process.cpuUsage(); process.cpuUsage(start).user < 55e4;) outer(1);' >pid
 		rm "/tmp/perf-$(<pid).map"
 		assert_at_least "$(share_of '[*^]outer [^;]*;[^;]*middle [^;]*;[^;]*inner ')" 3
 		assert_equal "$(stacks_of '[*^]outer [^;]*;[^;]*inner ')" ''

@@ -142,7 +142,8 @@ attach() {
 # bats test_tags=native
 @test "node's functions are named from a perf map and from a jitdump, which has their code" {
 	script='function churn(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
-		for (let start = process.cpuUsage(), x = 0; process.cpuUsage(start).user < 7e5;) x = churn(x)
+		const start = process.cpuUsage(), time = Math.max(7e5, 4 * (start.user + start.system));
+		for (let x = 0; process.cpuUsage(start).user < time;) x = churn(x)
 		console.log(process.pid)'
 	record --no-runtimes node --perf-basic-prof -e "$script" >pid
 	rm "/tmp/perf-$(<pid).map"

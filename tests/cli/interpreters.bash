@@ -18,7 +18,7 @@ check_split() {
 	background "${RUN[@]}" "$PROGRAMS/$1" 600 ready
 	wait_for test -e ready
 	while [ "$samples" -lt 9000 ]; do
-		operf --pid $! --duration=1500ms --frequency=4999 --append "${@:5}"
+		"$HOLD_BACK" operf --pid $! --duration=1500ms --frequency=4999 --append "${@:5}"
 		samples=$(stat_of samples)
 	done
 	kill $!
@@ -36,7 +36,7 @@ check_stops() {
 	local different seen right
 
 	prepare_linger
-	operf --source=bpf "${RUN[@]}" "$PROGRAMS/$1" 300 >backtraces
+	"$HOLD_BACK" operf --source=bpf "${RUN[@]}" "$PROGRAMS/$1" 300 >backtraces
 	read -r different seen right < <(opreport --format=folded -g |
 		python3 "$TOP/tests/cli/judge_stops.py" backtraces "${@:2}")
 	assert_at_least "$different" 200
@@ -47,7 +47,7 @@ check_stops() {
 
 # check_templates COMMAND...: code whose path has /one/ calls only one(), and likewise for two().
 check_templates() {
-	operf --source=bpf --frequency=4999 "$@" 200
+	"$HOLD_BACK" operf --source=bpf --frequency=4999 "$@" 200
 	opreport --format=folded -f >folded
 	assert_matches "$(<folded)" '/one/of/each/[^;]*;(Object#)?one '
 	assert_equal "$(grep -E '/one/of/.*[;#]two |/two/of/.*[;#]one ' folded)" ''

@@ -53,7 +53,7 @@ check_split() {
 	local pid=$! loop
 
 	wait_for grep -q ready out
-	background operf --frequency=4000 --pid=$pid 2>operf.err
+	background "$HOLD_BACK" operf --frequency=4000 --pid=$pid 2>operf.err
 	wait_for grep -q 'Profiler started' operf.err
 	wait_for has_run $pid $(($(ticks_of $pid) + 250))
 	kill -INT $!
@@ -92,17 +92,12 @@ check_judge() {
 	gcc -O2 -shared -fPIC -I"$JDK/include" -I"$JDK/include/linux" -o libthrough.so "$JAVA_SOURCES/through_c.c"
 	mkfifo go
 	background sh -c 'exec "$@" <>go >theirs 2>err' - "$JDK/bin/java" "$@" Judge "$PWD/libthrough.so" 300
-	local pid=$! stops
+	local pid=$!
 
 	wait_for grep -qs ready err
-	background operf --frequency=4000 --pid=$pid 2>operf.err
+	background "$HOLD_BACK" operf --frequency=4000 --pid=$pid 2>operf.err
 	wait_for grep -q 'Profiler started' operf.err
-	# Most of this code is new to the daemon, which at this rate would fall too far behind to name it.
-	for stops in {0..300..10}; do
-		wait_for grep -qx "ready after $stops" err
-		catch_up
-		echo >go
-	done
+	echo >go
 	wait $pid
 	wait $!
 	opreport --format=folded -g >folded
@@ -121,7 +116,7 @@ check_judge() {
 	assert_at_least "$(wc -l <ours)" 280
 	assert_matches "$(<folded)" ';Judge\.throughC[^;]*;Java_Judge_throughC[^;]*;jni_CallStaticLongMethod.*;Judge\.next '
 	assert_whole 99 --focus='^Judge\.'
-	rm -r go err operf.err oprofile_data
+	rm -r go err oprofile_data
 }
 
 # record_rounds JAVA_ARGUMENT...: records Churn or Recompile, with the daemon far behind, level with

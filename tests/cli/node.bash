@@ -14,7 +14,8 @@ assert_read() {
 # record_node FREQUENCY ARGUMENT...: on $SOURCE, if that is set.
 record_node() {
 	prepare_linger
-	operf --frequency="$1" ${SOURCE:+--source=$SOURCE} "$NODE" --require "$PROGRAMS/linger.js" "${@:2}"
+	"$HOLD_BACK" operf --frequency="$1" ${SOURCE:+--source=$SOURCE} \
+		"$NODE" --require "$PROGRAMS/linger.js" "${@:2}"
 }
 
 line_of() {
@@ -28,7 +29,7 @@ check_node_split() {
 	background "$NODE" "$@" "$PROGRAMS/split.js" 60000 >ready
 	wait_for test -s ready
 	pid=$!
-	background operf --pid=$pid --frequency=4000 2>operf.err
+	background "$HOLD_BACK" operf --pid=$pid --frequency=4000 2>operf.err
 	wait_for grep -qs started operf.err
 	wait_for has_run $pid $(($(ticks_of $pid) + 250))
 	kill $pid
@@ -54,7 +55,8 @@ check_node_stops() {
 check_node_churn() {
 	local judged
 
-	operf --frequency=4000 ${SOURCE:+--source=$SOURCE} "$NODE" --expose-gc "$PROGRAMS/churn.js" 800
+	"$HOLD_BACK" operf --frequency=4000 ${SOURCE:+--source=$SOURCE} \
+		"$NODE" --expose-gc "$PROGRAMS/churn.js" 800
 	opreport --format=folded -g -f >folded
 	judged=$("$TOP/tests/cli/judge_node.py" <folded)
 	assert_at_least "$judged" 100

@@ -73,7 +73,7 @@ has_stack() {
 			function inner(x) { return x * 3 | 0; }
 			function middle(x) { return inner(x, 1, 2) + inner.apply(null, [x]) | 0; }
 			function outer(s) { for (let i = 0; i < 1e4; i++) s = middle(s); return s; }
-			while (process.cpuUsage().user < 4e5) outer(1);'
+			for (const start = process.cpuUsage(); process.cpuUsage(start).user < 35e4;) outer(1);'
 		assert_at_least "$(share_of ';outer;middle;inner')" 2
 		assert_equal "$(folded_names | grep -E ';(outer;inner|<anonymous>;middle)')" ''
 		assert_read 98
@@ -81,7 +81,7 @@ has_stack() {
 }
 
 @test "a function that a perf map lists too is named once" {
-	operf node --perf-basic-prof --no-logfile-per-isolate \
+	"$HOLD_BACK" operf node --perf-basic-prof --no-logfile-per-isolate \
 		-e "console.log(process.pid); process.argv[2] = 300; require('$PROGRAMS/split.js')" >pid
 	rm "/tmp/perf-$(head -n 1 pid).map"
 	assert_at_least "$(share_of ';run;both;heavy;Mixer\.mix$')" 20

@@ -2,6 +2,9 @@
 # The daemon reads a runtime's names some time after a sample. These functions fix the order of the
 # two, so that no result depends on how busy the machine is.
 
+# Put before operf, this stops the program whenever the daemon is behind.
+HOLD_BACK=$TOP/tests/cli/hold_back.py
+
 # ticks_of PID: its time in user mode.
 ticks_of() {
 	awk '{ print $14 }' "/proc/$1/stat"
@@ -41,7 +44,7 @@ start_paced() {
 	rm -f orders answers operf.err
 	mkfifo orders answers
 	# shellcheck disable=SC2016
-	background operf --frequency=4000 --buffer-size=1048576 "$ROOM_FOR_NOTES" \
+	background "$HOLD_BACK" operf --frequency=4000 --buffer-size=1048576 "$ROOM_FOR_NOTES" \
 		sh -c 'exec <orders >answers; read -r go; exec "$@"' - "$@" 2>operf.err
 	PACED=$!
 	wait_for grep -qs 'Profiler started' operf.err

@@ -19,7 +19,7 @@ check_python_stops() {
 	local pid=$!
 
 	wait_for test -e ready
-	background operf --source=bpf --pid $pid 2>err
+	background "$HOLD_BACK" operf --source=bpf --pid $pid 2>err
 	wait_for grep -q 'Profiler started' err
 	touch go
 	wait $pid
@@ -33,7 +33,7 @@ check_python_stops() {
 check_python_churn() {
 	local right wrong
 
-	operf --source=bpf --frequency=4999 "$PYTHON" "$PROGRAMS/churn.py" 2
+	"$HOLD_BACK" operf --source=bpf --frequency=4999 "$PYTHON" "$PROGRAMS/churn.py" 2
 	read -r right wrong < <(opreport --format=folded -g -f |
 		python3 "$TOP/tests/cli/judge_python.py" churn)
 	assert_equal "$wrong" 0
@@ -75,7 +75,7 @@ check_python_shapes() {
 	local class='Größe\.' shape
 
 	"$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || class=
-	operf --source=bpf --off-cpu --stack-size=16K "$PYTHON" "$PROGRAMS/shapes.py"
+	"$HOLD_BACK" operf --source=bpf --off-cpu --stack-size=16K "$PYTHON" "$PROGRAMS/shapes.py"
 	for shape in '<module>;consume;produce;spin' '_run;(.*;)?outer;inner;spin' \
 		'<module>;sort;(.*;)?key;spin' "<module>;${class}__init__;${class}測る;spin" \
 		"<module>;$(printf 'recurse;%.0s' {0..600})spin" '<module>;worker;spin' \

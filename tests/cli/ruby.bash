@@ -19,7 +19,7 @@ check_ruby_stops() {
 }
 
 check_ruby_churn() {
-	operf --source=bpf --frequency=4999 "${RUN[@]}" --disable-gems "$PROGRAMS/churn.rb" 1.5
+	"$HOLD_BACK" operf --source=bpf --frequency=4999 "${RUN[@]}" --disable-gems "$PROGRAMS/churn.rb" 1.5
 	assert_numbers_agree 'block in Job[0-9]+#outer[0-9]+;Job[0-9]+#inner[0-9]+' 10
 }
 

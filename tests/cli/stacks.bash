@@ -6,9 +6,10 @@ if [ -n "${OPROF_KERNEL-}" ]; then
 	FREQUENCY=500
 fi
 
-# record COMMAND...: leaves its folded stacks in ./folded.
+# record COMMAND...: leaves its folded stacks in ./folded. See paced.bash for HOLD_BACK.
 record() {
-	operf --frequency="${FREQUENCY:-4000}" "$@" 2>operf.err || fail "$*: status $?" "$(<operf.err)" || return
+	${HOLD_BACK:+"$HOLD_BACK"} operf --frequency="${FREQUENCY:-4000}" "$@" 2>operf.err ||
+		fail "$*: status $?" "$(<operf.err)" || return
 	folded_names >folded 2>warnings
 }
 

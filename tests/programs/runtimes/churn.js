@@ -6,6 +6,8 @@
 const vm = require('vm');
 const { Worker, isMainThread, workerData } = require('worker_threads');
 
+const start = process.cpuUsage();
+
 function churn(first) {
 	for (let n = first; n < first + 20; n++) {
 		const make = vm.runInThisContext(`() => {
@@ -19,14 +21,18 @@ function churn(first) {
 	}
 }
 
+function hasTime() {
+	return process.cpuUsage(start).user < 1000 * process.argv[2];
+}
+
 function startThread(first) {
-	if (process.cpuUsage().user < 1000 * process.argv[2])
+	if (hasTime())
 		new Worker(__filename, { workerData: first }).on('exit', () => startThread(first + 100));
 }
 
 function churnOn(first) {
 	churn(first);
-	if (process.cpuUsage().user < 1000 * process.argv[2])
+	if (hasTime())
 		setImmediate(churnOn, first + 20);
 }
 

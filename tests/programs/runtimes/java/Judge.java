@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Usage: java Judge LIBRARY STOPS, where STOPS is a multiple of ten
-// It makes random chains of calls. At the end of some it prints the JVM's own backtrace, as a folded
-// stack, and spins. The others warm the code up, so the tiers are mixed.
+// Usage: java Judge LIBRARY STOPS
+// Once it has read a line, it makes random chains of calls. At the end of some it prints the JVM's
+// own backtrace, as a folded stack, and spins. The others warm the code up, so the tiers are mixed.
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -97,18 +97,15 @@ public class Judge {
 		Random random = new Random(1);
 
 		System.load(args[0]);
-		for (int i = 0;; i++) {
-			// Each ten stops, and the exit, wait for a byte of input.
-			if (i % 10 == 0) {
-				System.err.println("ready after " + i);
-				System.in.read();
-			}
-			if (i == Integer.parseInt(args[1]))
-				return;
+		System.err.println("ready");
+		System.in.read();
+		for (int i = 0; i < Integer.parseInt(args[1]); i++) {
 			for (int warming = i; warming >= 0; warming--) {
 				stops = warming == 0;
 				next(1 << 18 | random.nextInt(1 << 18));
 			}
 		}
+		// The last samples are read while it still lives.
+		Thread.sleep(200);
 	}
 }
