@@ -81,7 +81,7 @@ count() {
 @test "no caller is skipped in code that never returns, or in an inlined longjmp" {
 	for tables in -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables; do
 		compile stacks/endless -O0 -g0 -fno-omit-frame-pointer $tables
-		record ./endless leap 400
+		record ./endless leap 1000
 		assert_all ';outer$' "$MAIN;catcher;outer$"
 		assert_all ';inner$' "$MAIN;catcher;outer;inner$"
 		assert_all ';leap$' "($MAIN;catcher;outer;inner|^endless;\[truncated\]);leap$"

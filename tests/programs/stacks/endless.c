@@ -11,18 +11,29 @@
 static void *resume[5];
 static long milliseconds;
 
+/*
+ * Some CPUs never take an interrupt in a function of three instructions, so each has a loop. It is
+ * short, to leave the prologues and the leap their part of the samples.
+ */
+#define LINGER()                                      \
+	for (volatile int turn = 0; turn < 4; turn++) \
+	continue
+
 FUNCTION __attribute__((noreturn)) void leap(void)
 {
+	LINGER();
 	__builtin_longjmp(resume, 1);
 }
 
 FUNCTION __attribute__((noreturn)) void inner(void)
 {
+	LINGER();
 	leap();
 }
 
 FUNCTION __attribute__((noreturn)) void outer(void)
 {
+	LINGER();
 	inner();
 }
 
