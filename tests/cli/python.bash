@@ -70,12 +70,14 @@ check_python_bodies() {
 	assert_at_least "$(share_of ';<module> \(body7.py:[01]\);(.*;)?Made7 \(body7.py:[03]\)' -g)" 1
 }
 
-# Each of the seven kinds has about a tenth of the samples.
+# Each of the seven kinds has about a tenth of the samples. At the default rate, a slow processor has
+# no time to copy all of the deep chain.
 check_python_shapes() {
 	local class='Größe\.' shape
 
 	"$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || class=
-	"$HOLD_BACK" operf --source=bpf --off-cpu --stack-size=16K "$PYTHON" "$PROGRAMS/shapes.py"
+	"$HOLD_BACK" operf --source=bpf --frequency=307 --off-cpu --stack-size=16K "$PYTHON" \
+		"$PROGRAMS/shapes.py"
 	for shape in '<module>;consume;produce;spin' '_run;(.*;)?outer;inner;spin' \
 		'<module>;sort;(.*;)?key;spin' "<module>;${class}__init__;${class}測る;spin" \
 		"<module>;$(printf 'recurse;%.0s' {0..600})spin" '<module>;worker;spin' \
@@ -83,4 +85,13 @@ check_python_shapes() {
 		assert_at_least "$(share_of "$shape(;|$)")" 4 || fail "in $shape" || return
 	done
 	assert_at_least "$(share_of '<module>;nap;.*sleep' event:OFF_CPU)" 1
+}
+
+# Before 3.11 the native stack is as deep, so no call of the loop is left to show where frames are missing.
+check_python_cut_chain() {
+	"$HOLD_BACK" operf --source=bpf --frequency=307 --callgraph=4096 --stack-size=16K "$PYTHON" \
+		"$PROGRAMS/too_deep.py"
+	assert_at_least "$(share_of ';recurse;spin')" 50
+	assert_equal "$(share_of ';.unknown.;(recurse;)+spin')" "$(share_of ';recurse;spin')"
+	assert_at_least "$(stat_of runtime_unknown)" 50
 }

@@ -37,6 +37,11 @@ PYTHON=/usr/bin/python3
 	check_python_shapes
 }
 
+@test "a chain that is too long to copy ends in an unknown frame, and is counted" {
+	need_bpf
+	check_python_cut_chain
+}
+
 @test "the bodies of modules and classes are named after their code has been freed" {
 	need_bpf
 	check_python_bodies

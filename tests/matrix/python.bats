@@ -11,7 +11,7 @@ check_release() {
 	need_bpf
 	# shellcheck disable=SC2034 # The checks read it.
 	PYTHON=$(conda_env "$@")/bin/python
-	for check in split 'split --source=perf' stops churn templates bodies shapes; do
+	for check in split 'split --source=perf' stops churn templates bodies shapes cut_chain; do
 		cd "$(mktemp -d -p "$BATS_TEST_TMPDIR/work")" || return
 		# shellcheck disable=SC2086 # It may have an option.
 		check_python_$check

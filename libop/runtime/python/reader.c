@@ -117,12 +117,18 @@ static void place_in_order(struct placing *p)
 	/* Frames that were read later may include calls that were made since. */
 	while (p->sample->is_late && p->sample->is_complete && run.has_mark && run.n > n_loops)
 		drop_innermost(p, &run);
+
+	/* No call of the loop is left to show a break that lies beyond a truncated native stack. */
+	bool breaks_unseen = !run.has_mark && !p->sample->is_complete && run.n && run.n >= n_loops;
+
 	while (run.n) {
 		uint32_t next = take_loop(p);
 
 		host = next == OP_HOST_UNSEEN && p->sample->is_complete ? host : next;
 		add_innermost(p, host, &run);
 	}
+	if (breaks_unseen)
+		add_unknown(p, OP_HOST_UNSEEN);
 	if (!run.has_mark)
 		mark_rest_unknown(p);
 }
