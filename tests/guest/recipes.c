@@ -297,10 +297,6 @@ static void memory_that_never_answers_is_not_waited_for(void **state)
 	};
 	struct uffd_msg message;
 
-	if (fd < 0 && !strcmp(getenv("OPROF_KERNEL") ?: "", "debug")) {
-		print_message("The debug kernel has no userfaultfd.\n");
-		skip();
-	}
 	assert_int_equal(ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
 	assert_int_equal(ioctl(fd, UFFDIO_REGISTER, &range), 0);
 	start(997, true);
