@@ -301,6 +301,8 @@ static void switches_are_thinned_without_bias(void **state)
 
 	sysctl_set("timer_rate", 1);
 	sysctl_set("stack_size", 64);
+	/* Nothing is read until the end, and a slow machine thins hardly any switch away. */
+	sysctl_set("bufsize", 262144);
 	pin_to(1);
 	rig_start_on_self(OP_RUN_SWITCHES);
 	getrusage(RUSAGE_SELF, &before);
