@@ -7,6 +7,12 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_CANONICAL_HOST
+AS_CASE([$host_cpu], [x86_64], [op_arch=x86], [aarch64], [op_arch=arm64],
+	[AC_MSG_ERROR([oprof runs on x86-64 and arm64, and not on $host_cpu])])
+AM_CONDITIONAL([ARCH_X86], [test $op_arch = x86])
+AM_CONDITIONAL([ARCH_ARM64], [test $op_arch = arm64])
+
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 : "${AR_FLAGS=cr}"
@@ -22,7 +28,9 @@ OP_REQUIRE_PKG([COMPRESS], [libzstd libxxhash zlib liblzma],
 OP_REQUIRE_PKG([CURSES], [ncursesw], [libncurses-dev])
 OP_REQUIRE_PKG([CAP], [libcap], [libcap-dev])
 OP_REQUIRE_LIB([PFM_LIBS], [pfm], [pfm_initialize], [perfmon/pfmlib.h], [libpfm4-dev])
+AS_IF([test $op_arch = x86], [
 OP_REQUIRE_LIB([ZYDIS_LIBS], [Zydis], [ZydisDecoderDecodeFull], [Zydis/Zydis.h], [libzydis-dev])
+])
 OP_REQUIRE_BINUTILS
 OP_WITH_BPF
 

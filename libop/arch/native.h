@@ -8,6 +8,8 @@
 
 #if defined(__x86_64__)
 #include "libop/arch/x86/machine.h"
+#elif defined(__aarch64__)
+#include "libop/arch/arm64/machine.h"
 #else
 #error "this architecture needs a folder in libop/arch"
 #endif

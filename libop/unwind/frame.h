@@ -11,6 +11,8 @@
 
 struct op_frame_regs {
 	uint64_t ip, sp, fp;
+	/* The link register of an interrupted frame, as it may be signed; 0 if there is none. */
+	uint64_t lr;
 	bool interrupted;
 	bool is_sp_loose; /* it was found by the frame pointer of code that may have moved it */
 };

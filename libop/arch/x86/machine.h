@@ -65,6 +65,15 @@ static inline size_t op_page_size(void)
 	return 4096;
 }
 
+/* A call pushes its return address, so no register holds one. */
+#define OP_HAS_LINK_REGISTER 0
+
+/* The address in a saved return address, which is never signed here. */
+static inline uint64_t op_unsigned_address(uint64_t saved)
+{
+	return saved;
+}
+
 /* The ELF machine (EM_*) of the processes that have this word size. */
 static inline uint16_t op_arch_machine(unsigned int word_size)
 {
