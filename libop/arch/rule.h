@@ -14,10 +14,11 @@
 
 enum op_rule_kind {
 	OP_RULE_END, /* the walk stops here, for the reason in @end */
-	OP_RULE_PLAIN, /* the CFA is @base plus @offset; the return address is the word below it */
+	OP_RULE_PLAIN, /* the CFA is @base plus @offset; see op_rule_return_slot() */
+	OP_RULE_LOOSE, /* the same, but the caller's stack pointer may be higher than that CFA */
 	OP_RULE_PROGRAM, /* a list of steps; @offset is the index of the first in the rule cache */
 	/*
-	 * In these two, if @offset is not 0, the fields also make a plain rule. The first is for
+	 * In these two, the fields may also make a plain rule. The first is for
 	 * generated code that keeps a frame pointer, or may. The second is for code in a file whose
 	 * instructions prove no rule, so that the stack must bear out one or the other.
 	 */
@@ -54,7 +55,7 @@ struct op_rule {
 	uint8_t end; /* enum op_stack_end */
 	uint8_t base; /* enum op_reg */
 	/* For each of OP_PRESERVED_REGS: how many words below the CFA it is saved, or 0. */
-	uint8_t saved[OP_PRESERVED_COUNT];
+	op_slot_t saved[OP_PRESERVED_COUNT];
 };
 
 /* A step's @atom is a DW_OP_* code, or one of these, which consume an expression's result. */
@@ -91,11 +92,39 @@ static inline struct op_rule op_rule_end(enum op_stack_end end)
 	return (struct op_rule){ .kind = OP_RULE_END, .end = end };
 }
 
+/* How many words below the CFA the return address is, or 0 if it is in the link register. */
+static inline unsigned int op_rule_return_slot(const struct op_rule *rule)
+{
+	return OP_HAS_LINK_REGISTER ? rule->saved[1] : 1;
+}
+
+/* Where there is a link register, the frame's record need not be at its top: the CFA is a bound. */
 static inline struct op_rule op_rule_by_frame_pointer(unsigned int word)
 {
-	return (struct op_rule){
-		.kind = OP_RULE_PLAIN, .base = OP_REG_FP, .offset = 2 * (int)word, .saved = { 2 }
-	};
+	return (struct op_rule){ .kind = OP_RULE_PLAIN,
+				 .base = OP_REG_FP,
+				 .offset = 2 * (int)word,
+				 .saved = { 2, OP_HAS_LINK_REGISTER } };
+}
+
+/* The rule at a function's entry. */
+static inline struct op_rule op_rule_without_frame(unsigned int word)
+{
+	return (struct op_rule){ .kind = OP_RULE_PLAIN,
+				 .base = OP_REG_SP,
+				 .offset = OP_HAS_LINK_REGISTER ? 0 : (int)word };
+}
+
+static inline bool op_rule_is_without_frame(const struct op_rule *rule, unsigned int word)
+{
+	return rule->kind == OP_RULE_PLAIN && rule->base == OP_REG_SP &&
+	       rule->offset == op_rule_without_frame(word).offset;
+}
+
+/* Whether a rule of OP_RULE_FRAME_POINTER or OP_RULE_GUESS has a plain one in its fields. */
+static inline bool op_rule_has_plain(const struct op_rule *rule)
+{
+	return rule->offset || rule->base == OP_REG_SP;
 }
 
 static inline bool op_rule_is_no_caller(const struct op_rule *rule)
@@ -126,7 +155,8 @@ static inline bool op_rule_save(struct op_rule *rule, enum op_reg reg, int64_t b
 {
 	static const uint8_t preserved[] = OP_PRESERVED_REGS;
 
-	if (below <= word || below % word || below / word > UINT8_MAX)
+	if (below <= (OP_HAS_LINK_REGISTER ? 0 : word) || below % word ||
+	    below / word > (op_slot_t)-1)
 		return false;
 	for (unsigned int i = 0; i < OP_PRESERVED_COUNT; i++) {
 		if (preserved[i] == reg) {

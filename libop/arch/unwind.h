@@ -18,6 +18,11 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 
 /* The rule of a Go function that has moved the stack pointer down by @frame_size bytes. */
 struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word);
+/* Turns such a rule into that of a function whose call a signal handler has faked. */
+void op_arch_go_injected(struct op_rule_draft *out);
+
+/* Whether the FDEs of a CIE with this factor may be wrong inside prologues and epilogues. */
+bool op_arch_fde_may_lag(uint64_t code_alignment);
 
 /* Recognises signal trampolines and the start of a thread or coroutine by their bytes. */
 bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupted,

@@ -4,7 +4,7 @@
 /* Slots take at most 8 MB, and steps 1 MB. A C++ compiler shows 10,000 new addresses a second. */
 enum {
 	SLOTS_MIN = 1 << 11,
-	SLOTS_MAX = 1 << 18,
+	SLOTS_MAX = (8 << 20) / sizeof(struct op_cached_rule),
 	STEPS_MAX = 1 << 16,
 };
 

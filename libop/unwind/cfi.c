@@ -175,6 +175,9 @@ static bool simplify(struct op_rule *rule, const struct op_step *steps, size_t n
 		return n == 2 && steps->atom == DW_OP_bregx && rule->offset == steps->number &&
 		       (steps->reg == OP_REG_SP || steps->reg == OP_REG_FP);
 	}
+	if (OP_HAS_LINK_REGISTER && last->reg == OP_REG_IP && last->atom == OP_STEP_SET)
+		return n == 2 && steps->atom == DW_OP_bregx && steps->reg == OP_REG_LINK &&
+		       !steps->number;
 	if (steps->atom != DW_OP_call_frame_cfa)
 		return false;
 	if (last->reg == OP_REG_SP)
@@ -182,15 +185,17 @@ static bool simplify(struct op_rule *rule, const struct op_step *steps, size_t n
 	if (n != 3 || last->atom != OP_STEP_LOAD || steps[1].atom != DW_OP_plus_uconst ||
 	    steps[1].number < INT32_MIN)
 		return false;
-	return last->reg == OP_REG_IP ? -steps[1].number == word :
-					op_rule_save(rule, last->reg, -steps[1].number, word);
+	if (last->reg == OP_REG_IP && !OP_HAS_LINK_REGISTER)
+		return -steps[1].number == word;
+	return op_rule_save(rule, last->reg == OP_REG_IP ? OP_REG_LINK : last->reg,
+			    -steps[1].number, word);
 }
 
 struct translation {
 	struct op_rule_draft *draft;
 	unsigned int word;
 	bool is_plain; /* a plain rule can express all that was translated so far */
-	uint32_t unusual; /* a bit for each register for which it cannot */
+	uint64_t unusual; /* a bit for each register for which it cannot */
 };
 
 static bool translate(struct translation *r, const Dwarf_Op *ops, size_t n, enum op_step_atom last,
@@ -205,7 +210,7 @@ static bool translate(struct translation *r, const Dwarf_Op *ops, size_t n, enum
 		return true;
 	r->is_plain = false;
 	if (last != OP_STEP_SET_CFA)
-		r->unusual |= 1U << reg;
+		r->unusual |= 1ULL << reg;
 	return true;
 }
 

@@ -36,9 +36,10 @@ enum fit {
 	NAMES_FUNCTION, /* it follows a direct call of the frame's function */
 };
 
-/* How well @address fits as the return address of the frame. */
-static enum fit fit_of(const struct op_doubt *d, uint64_t address)
+/* How well @saved fits as the return address of the frame. */
+static enum fit fit_of(const struct op_doubt *d, uint64_t saved)
 {
+	uint64_t address = op_unsigned_address(saved);
 	const struct op_mapping *map = op_address_space_find(d->space, address - 1);
 
 	if (!map)
@@ -62,9 +63,40 @@ static enum fit fit_of(const struct op_doubt *d, uint64_t address)
 	return FITS;
 }
 
-/* Code without a frame has its return address on top, or just above one word of alignment. */
+/* Whether the link register was left by a call that the frame's own function made. */
+static bool is_link_stale(const struct op_doubt *d, const struct op_frame_regs *f)
+{
+	uint64_t address = op_unsigned_address(f->lr);
+	const struct op_mapping *map = op_address_space_find(d->space, address - 1);
+
+	if (!map || map->image != d->frame.image || d->slot.rule.flags & OP_RULE_GENERATED ||
+	    !d->slot.function)
+		return false;
+
+	struct op_rule_site site = { .image = map->image,
+				     .offset = address - map->start + map->offset,
+				     .word = d->word };
+
+	return op_rules_get(d->rules, op_image_serial(map->image), site)->function ==
+	       d->slot.function;
+}
+
+/* Whether the link register may hold a return address that the frame pointer does not lead to. */
+static bool may_return_by_link(const struct op_doubt *d, const struct op_frame_regs *f)
+{
+	if (!OP_HAS_LINK_REGISTER || !f->interrupted)
+		return false;
+	if (!f->lr)
+		return true;
+	return op_unsigned_address(f->lr) != op_unsigned_address(word_at(d, f->fp + d->word)) &&
+	       !is_link_stale(d, f) && fit_of(d, f->lr) != UNFIT;
+}
+
+/* Code without a frame has a pushed return address on top, or just above one word of alignment. */
 static bool seems_frameless(const struct op_doubt *d, const struct op_frame_regs *f)
 {
+	if (OP_HAS_LINK_REGISTER)
+		return may_return_by_link(d, f);
 	for (uint64_t at = f->sp; at < f->sp + 2 * d->word && at != f->fp; at += d->word) {
 		uint64_t value = word_at(d, at);
 
@@ -103,13 +135,27 @@ static bool skips_compiled_code(const struct op_doubt *d, const struct op_frame_
 	return false;
 }
 
+enum op_stack_end op_step_without_sp(const struct op_doubt *d, struct op_frame_regs *f)
+{
+	struct op_rule rule = d->slot.rule;
+	int32_t record = (int32_t)(rule.saved[0] * d->word);
+
+	if (rule.saved[0] != op_rule_return_slot(&rule) + 1 || rule.saved[0] < 2 ||
+	    !owns_frame_pointer(d, f->sp + rule.offset - record, f->fp))
+		return OP_END_NO_RULE;
+	rule.base = OP_REG_FP;
+	rule.offset = record;
+	return op_step_plainly(d->memory, &rule, f, d->word);
+}
+
 enum op_stack_end op_step_generated(const struct op_doubt *d, struct op_frame_regs *f)
 {
 	const struct op_rule *rule = &d->slot.rule;
 
-	if (rule->offset && !f->is_sp_loose)
+	if (op_rule_has_plain(rule) && !f->is_sp_loose)
 		return op_step_plainly(d->memory, rule, f, d->word);
-	if (rule->offset && !owns_frame_pointer(d, f->sp + rule->offset - 2 * d->word, f->fp))
+	if (op_rule_has_plain(rule) &&
+	    !owns_frame_pointer(d, f->sp + rule->offset - 2 * d->word, f->fp))
 		return OP_END_NO_RULE;
 	if (!(rule->flags & OP_RULE_DERIVED) &&
 	    (seems_frameless(d, f) || skips_compiled_code(d, f)))
@@ -128,7 +174,7 @@ static bool hides_a_frame(const struct op_doubt *d, const struct op_frame_regs *
 	for (uint64_t at = f->sp; at < f->fp; at += d->word) {
 		uint64_t value = word_at(d, at);
 
-		if ((!is_named || f->ip - value < FUNCTION_MAX) && fit_of(d, value) != UNFIT)
+		if ((!is_named || f->ip - op_unsigned_address(value) < FUNCTION_MAX) && fit_of(d, value) != UNFIT)
 			return true;
 	}
 	return false;
@@ -137,11 +183,15 @@ static bool hides_a_frame(const struct op_doubt *d, const struct op_frame_regs *
 enum op_stack_end op_step_by_guess(const struct op_doubt *d, struct op_frame_regs *f)
 {
 	struct op_frame_regs by_fp = *f, by_sp = *f;
-	enum fit fp_fit =
-		step_by_frame_pointer(d, &by_fp) == OP_END_NOT_YET ? fit_of(d, by_fp.ip) : UNFIT;
+	bool is_frameless = may_return_by_link(d, f);
+	enum fit fp_fit = !is_frameless && step_by_frame_pointer(d, &by_fp) == OP_END_NOT_YET ?
+				  fit_of(d, by_fp.ip) :
+				  UNFIT;
+	bool may_use_sp = op_rule_has_plain(&d->slot.rule) &&
+			  (!OP_HAS_LINK_REGISTER || (is_frameless && !f->is_sp_loose));
 	bool is_named = fp_fit == NAMES_FUNCTION && !hides_a_frame(d, f, true);
 
-	if (!is_named && d->slot.rule.offset &&
+	if (!is_named && may_use_sp &&
 	    op_step_plainly(d->memory, &d->slot.rule, &by_sp, d->word) == OP_END_NOT_YET &&
 	    fit_of(d, by_sp.ip) != UNFIT)
 		*f = by_sp;

@@ -22,5 +22,7 @@ struct op_doubt {
 /* Each turns @f into its caller, by OP_RULE_FRAME_POINTER and by OP_RULE_GUESS. */
 enum op_stack_end op_step_generated(const struct op_doubt *d, struct op_frame_regs *f);
 enum op_stack_end op_step_by_guess(const struct op_doubt *d, struct op_frame_regs *f);
+/* The same by a plain rule that rests on the stack pointer, when that is loose. */
+enum op_stack_end op_step_without_sp(const struct op_doubt *d, struct op_frame_regs *f);
 
 #endif

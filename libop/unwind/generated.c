@@ -45,7 +45,7 @@ static size_t read_live(void *data, uint64_t address, void *to, size_t size)
 /* A runtime's functions may pop or extend their caller's frame, which a frame pointer survives. */
 static void prefer_frame_pointer(struct op_rule *rule, unsigned int word)
 {
-	if (rule->saved[0] != 2)
+	if (rule->saved[0] != 2 || op_rule_return_slot(rule) != 1)
 		return;
 	if (rule->base == OP_REG_FP && rule->offset != 2 * (int32_t)word)
 		return;

@@ -39,8 +39,10 @@ static enum go_role role_of(const struct op_go_function *function)
 	return function->is_outermost ? ROOT : function->switches_stack ? SWITCH : ORDINARY;
 }
 
-bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, struct op_rule *out)
+bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word,
+		struct op_rule_draft *draft)
 {
+	struct op_rule *out = &draft->rule;
 	struct op_go_function function;
 	uint32_t depth;
 
@@ -57,7 +59,7 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, str
 		return false;
 	*out = op_arch_go_rule(depth, word);
 	if (role == INJECTED)
-		out->flags = OP_RULE_INTERRUPTS;
+		op_arch_go_injected(draft);
 	/* The caller's stack was not copied. Only the saved frame pointer leads there. */
 	if (role == SWITCH)
 		*out = (struct op_rule){ .kind = OP_RULE_END,

@@ -36,8 +36,7 @@ static bool starts_at_entry(struct op_cfi *cfi, const struct op_fde *fde, unsign
 	struct op_rule_draft first;
 
 	op_cfi_rule(cfi, fde, fde->start, &first);
-	return first.rule.kind == OP_RULE_PLAIN && first.rule.base == OP_REG_SP &&
-	       first.rule.offset == (int32_t)word;
+	return op_rule_is_without_frame(&first.rule, word);
 }
 
 static bool is_empty_fde(const struct op_fde *fde)
@@ -83,6 +82,17 @@ static bool is_leaping(struct lookup *l, struct op_code_range function, const st
 		 op_arch_is_leaping(&l->code, function, l->site->offset, rule)));
 }
 
+static void prefer_instructions(struct lookup *l, struct op_code_range function,
+				struct op_rule *rule)
+{
+	struct op_rule by_entry;
+
+	if (rule_by_entry(l, function, &by_entry) && by_entry.kind == OP_RULE_PLAIN)
+		*rule = by_entry;
+	else
+		rule_by_return(l, function, rule);
+}
+
 static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 {
 	uint64_t start = l->inside - (l->vaddr - l->fde.start);
@@ -98,14 +108,16 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 	} else if (l->site->distrusts_fde) {
 		if (!rule_by_return(l, function, rule) && !rule_by_entry(l, function, rule))
 			*rule = op_rule_end(OP_END_BAD_RULE);
-	} else if (rule->kind == OP_RULE_PLAIN && rule->base == OP_REG_SP &&
-		   rule->offset == l->site->word && is_empty_fde(&l->fde)) {
+	} else if (op_rule_is_without_frame(rule, l->site->word) && is_empty_fde(&l->fde)) {
 		/*
 		 * It may belong to assembly code whose pushes nobody described. If the FDE is true,
 		 * the function's own instructions give the same rule.
 		 */
 		if (!op_arch_rule_from_entry(&l->code, function, l->site->offset, rule))
 			rule_by_return(l, function, rule);
+	} else if (l->site->interrupted && rule->kind == OP_RULE_PLAIN &&
+		   op_arch_fde_may_lag(l->fde.cie->code_alignment_factor)) {
+		prefer_instructions(l, function, rule);
 	}
 }
 
@@ -115,7 +127,7 @@ static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
 
 	if (!op_loads_vaddr(l->file->loads, OP_LOADS_MAX, l->inside, &l->vaddr))
 		return false;
-	if (op_go_rule(l->file->go, l->vaddr, site->word, &out->rule)) {
+	if (op_go_rule(l->file->go, l->vaddr, site->word, out)) {
 		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
 		if (site->interrupted && out->rule.end == OP_END_COPY)
 			op_arch_rule_from_return(&l->code, OP_ALL_CODE, site->offset, true,

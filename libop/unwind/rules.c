@@ -76,13 +76,17 @@ const struct op_cached_rule *op_rules_find(struct op_rules *rules, struct op_rul
 	uint32_t serial = op_image_serial(site.image);
 	struct op_rule_draft draft;
 
-	if (op_image_kind(site.image) == OP_IMAGE_JIT) {
+	if (site.word == 4 && !OP_UNWINDS_32_BIT) {
+		op_draft_init(&draft);
+		draft.rule = op_rule_end(OP_END_NO_RULE);
+	} else if (op_image_kind(site.image) == OP_IMAGE_JIT) {
 		const struct op_cached_rule *recorded = recorded_rule(rules, site, serial);
 
 		site.distrusts_fde = false;
 		return recorded ?: live_rule(rules, site, serial);
+	} else {
+		op_rule_finder_rule(&rules->finder, &site, &draft);
 	}
-	op_rule_finder_rule(&rules->finder, &site, &draft);
 	return op_rule_cache_add(&rules->cache, serial, op_rule_key(site), &draft);
 }
 

@@ -41,6 +41,25 @@ static void restore_registers(struct op_unwinder *u, const struct op_memory *mem
 	u->n_saves = 0;
 }
 
+static struct op_frame_regs frame_of(const struct op_regs *regs, bool interrupted)
+{
+	const uint64_t *r = regs->r;
+
+	return (struct op_frame_regs){
+		.ip = op_unsigned_address(r[OP_REG_IP]),
+		.sp = r[OP_REG_SP],
+		.fp = r[OP_REG_FP],
+		.lr = OP_HAS_LINK_REGISTER && interrupted ? r[OP_REG_LINK] : 0,
+		.interrupted = interrupted,
+	};
+}
+
+/* A pushed return address marks the end of a frame. A saved link register may lie anywhere in it. */
+static always_inline bool lacks_sp(const struct op_frame_regs *f, const struct op_rule *rule)
+{
+	return OP_HAS_LINK_REGISTER && f->is_sp_loose && rule->base == OP_REG_SP;
+}
+
 /* Steps by a rule that is a program. Only a signal frame may lead to a lower address. */
 static enum op_stack_end step_by_program(struct op_unwinder *u, const struct op_memory *memory,
 					 const struct op_rule *rule, struct op_frame_regs *f)
@@ -48,6 +67,7 @@ static enum op_stack_end step_by_program(struct op_unwinder *u, const struct op_
 	bool is_signal = rule->flags & OP_RULE_INTERRUPTS;
 	uint64_t *r = u->regs.r;
 
+	r[OP_REG_LINK] = f->lr;
 	r[OP_REG_IP] = f->ip;
 	r[OP_REG_SP] = f->sp;
 	r[OP_REG_FP] = f->fp;
@@ -59,9 +79,7 @@ static enum op_stack_end step_by_program(struct op_unwinder *u, const struct op_
 		return end;
 	if (!is_signal && r[OP_REG_SP] < f->sp + !f->interrupted)
 		return OP_END_BAD_RULE;
-	*f = (struct op_frame_regs){
-		.ip = r[OP_REG_IP], .sp = r[OP_REG_SP], .fp = r[OP_REG_FP], .interrupted = is_signal
-	};
+	*f = frame_of(&u->regs, is_signal);
 	return OP_END_NOT_YET;
 }
 
@@ -90,7 +108,8 @@ static never_inline enum op_stack_end step_slowly(struct op_unwinder *u, const s
 	if (rule->kind == OP_RULE_PROGRAM)
 		return step_by_program(u, d->memory, rule, f);
 
-	enum op_stack_end end = op_step_plainly(d->memory, rule, f, d->word);
+	enum op_stack_end end = lacks_sp(f, rule) ? op_step_without_sp(d, f) :
+						    op_step_plainly(d->memory, rule, f, d->word);
 
 	note_save_area(&u->saves[u->n_saves++], rule, f);
 	return end;
@@ -192,14 +211,39 @@ static always_inline enum op_stack_end visit(struct op_unwinder *u, struct curso
 	return OP_END_NOT_YET;
 }
 
-/*
- * The kernel followed the frame pointer chain from @next_fp. Returns the index of the return
- * address that it read through @fp, or the length of the chain if that cannot be told.
- */
-static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, uint64_t fp)
+/* The frame pointer of the leaf's caller, or 0 if the leaf has no plain rule. */
+static uint64_t second_fp(struct op_unwinder *u, const struct op_walk *walk,
+			  const struct op_memory *memory)
 {
+	const struct op_rule_site site = { .image = walk->frames->image,
+					   .offset = walk->frames->offset,
+					   .word = sizeof(uint64_t),
+					   .interrupted = true };
+	const struct op_rule *rule =
+		&op_rules_get(&u->rules, op_image_serial(site.image), site)->rule;
+	struct op_frame_regs f = frame_of(walk->regs, true);
+
+	if (rule->kind != OP_RULE_PLAIN ||
+	    op_step_plainly(memory, rule, &f, site.word) != OP_END_NOT_YET)
+		return 0;
+	return f.fp;
+}
+
+/*
+ * The kernel followed the frame pointer chain from the sample's registers. Returns the index of the
+ * return address that it read through @fp, or the length of the chain if that cannot be told.
+ */
+static uint32_t chain_index(struct op_unwinder *u, const struct op_walk *walk,
+			    const struct op_memory *memory, uint64_t fp)
+{
+	uint64_t next_fp = walk->regs->r[OP_REG_FP];
 	uint32_t i = 0;
 
+	/* Go's first record may start one word below the copy. */
+	if (OP_HAS_LINK_REGISTER && next_fp != fp && next_fp + sizeof(fp) == memory->base) {
+		next_fp = second_fp(u, walk, memory);
+		i++;
+	}
 	for (; i < memory->copy.n_fp_chain && next_fp != fp; i++)
 		if (!op_memory_read_any(memory, next_fp, sizeof(next_fp), &next_fp))
 			return memory->copy.n_fp_chain;
@@ -212,12 +256,16 @@ static uint32_t chain_index(const struct op_memory *memory, uint64_t next_fp, ui
  * is added in its place.
  */
 static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct cursor *w,
-						   const struct op_memory *memory, uint32_t i)
+						   const struct op_memory *memory,
+						   const struct op_walk *walk, uint64_t fp)
 {
-	for (; i < memory->copy.n_fp_chain; i++) {
+	/* A lookup may move the cache's copy of the rule. */
+	u->doubt.slot = *w->slot;
+	w->slot = &u->doubt.slot;
+	for (uint32_t i = chain_index(u, walk, memory, fp); i < memory->copy.n_fp_chain; i++) {
 		struct op_user_frame *before = w->next;
 		bool has_frame = w->slot->rule.saved[0];
-		struct op_frame_regs f = { .ip = memory->copy.fp_chain[i],
+		struct op_frame_regs f = { .ip = op_unsigned_address(memory->copy.fp_chain[i]),
 					   .interrupted = has_frame && w->slot->rule.flags &
 									       OP_RULE_INTERRUPTS };
 
@@ -268,7 +316,7 @@ static always_inline enum op_stack_end walk_frames(struct op_unwinder *u, struct
 		if (end != OP_END_NOT_YET)
 			break;
 		w.in_runtime = false;
-		if (w.slot->rule.kind == OP_RULE_PLAIN &&
+		if (w.slot->rule.kind == OP_RULE_PLAIN && !lacks_sp(&f, &w.slot->rule) &&
 		    !(w.slot->rule.flags & OP_RULE_NEW_THREAD) && n_saves < OP_SAVES_MAX) {
 			end = op_step_plainly(memory, &w.slot->rule, &f, word);
 			note_save_area(&u->saves[n_saves++], &w.slot->rule, &f);
@@ -326,9 +374,7 @@ void op_walk(struct op_unwinder *u, struct op_walk *walk)
 
 	const struct op_memory memory = { .copy = *walk->stack, .base = r[OP_REG_SP] };
 
-	*f = (struct op_frame_regs){
-		.ip = r[OP_REG_IP], .sp = r[OP_REG_SP], .fp = r[OP_REG_FP], .interrupted = true
-	};
+	*f = frame_of(&u->regs, true);
 	prefetch_frames(u, &memory);
 
 	if (u->stepper && u->stepper->step)
@@ -341,8 +387,7 @@ void op_walk(struct op_unwinder *u, struct op_walk *walk)
 
 	if (end == OP_END_COPY && !is_32_bit && !w.in_runtime &&
 	    w.slot->rule.flags & OP_RULE_FP_CHAIN)
-		end = follow_chain(u, &w, &memory,
-				   chain_index(&memory, walk->regs->r[OP_REG_FP], f->fp));
+		end = follow_chain(u, &w, &memory, walk, f->fp);
 	for (; u->stepper && unplaced < w.next; unplaced++)
 		u->stepper->sps[unplaced - w.first] = UINT64_MAX;
 	walk->ends_in_runtime = w.in_runtime;

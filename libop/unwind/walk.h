@@ -11,7 +11,7 @@
 /* Where one frame has saved its caller's registers. */
 struct op_save_area {
 	uint64_t cfa;
-	uint8_t saved[OP_PRESERVED_COUNT];
+	op_slot_t saved[OP_PRESERVED_COUNT];
 };
 
 struct op_unwinder {

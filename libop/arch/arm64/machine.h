@@ -39,11 +39,14 @@ enum op_reg {
 #define OP_REG_KEPT OP_REG_X27 /* this and the next: where an interpreter may keep its state */
 #define OP_REG_RESULT OP_REG_X0 /* the result of a system call */
 
-/* The callee-saved registers. OP_REG_FP comes first. */
-#define OP_PRESERVED_COUNT 11
+/* The callee-saved registers. OP_REG_FP comes first, and then OP_REG_LINK. */
+#define OP_PRESERVED_COUNT 12
 #define OP_PRESERVED_REGS                                                         \
-	{ OP_REG_X29, OP_REG_X19, OP_REG_X20, OP_REG_X21, OP_REG_X22, OP_REG_X23, \
+	{ OP_REG_X29, OP_REG_X30, OP_REG_X19, OP_REG_X20, OP_REG_X21, OP_REG_X22, OP_REG_X23, \
 	  OP_REG_X24, OP_REG_X25, OP_REG_X26, OP_REG_X27, OP_REG_X28 }
+
+/* How far below the CFA one is saved, in words. They lie at the bottom of a frame. */
+typedef uint16_t op_slot_t;
 
 /* The value of perf_event_attr.sample_regs_user, and the order in which a sample holds them. */
 #define OP_PERF_REGS_MASK ((1ULL << OP_REG_COUNT) - 1)
@@ -67,6 +70,7 @@ static inline size_t op_page_size(void)
 }
 
 #define OP_HAS_LINK_REGISTER 1
+#define OP_UNWINDS_32_BIT 0
 
 /*
  * The address in a saved return address. Pointer authentication signs one in the bits above those

@@ -31,6 +31,16 @@ struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word)
 	return rule;
 }
 
+void op_arch_go_injected(struct op_rule_draft *out)
+{
+	out->rule.flags = OP_RULE_INTERRUPTS;
+}
+
+bool op_arch_fde_may_lag(uint64_t code_alignment)
+{
+	return false;
+}
+
 /* GCC makes a function that uses __builtin_eh_return() save the two registers that it passes. */
 bool op_arch_may_land_exceptions(uint64_t saved_columns, unsigned int word)
 {

@@ -43,6 +43,9 @@ enum op_reg {
 		OP_REG_R12, OP_REG_R13, OP_REG_R14, OP_REG_R15 \
 	}
 
+/* How far below the CFA one is saved, in words. They lie at the top of a frame. */
+typedef uint8_t op_slot_t;
+
 /* The value of perf_event_attr.sample_regs_user, and the order in which a sample holds them. */
 #define OP_PERF_REGS_MASK 0xff01ffULL
 #define OP_PERF_REGS_ORDER                                                       \
@@ -67,6 +70,8 @@ static inline size_t op_page_size(void)
 
 /* A call pushes its return address, so no register holds one. */
 #define OP_HAS_LINK_REGISTER 0
+#define OP_REG_LINK OP_REG_IP
+#define OP_UNWINDS_32_BIT 1
 
 /* The address in a saved return address, which is never signed here. */
 static inline uint64_t op_unsigned_address(uint64_t saved)
