@@ -2,6 +2,7 @@
 /* The collecting thread's side: processes, their forks and execs, and their unwind records. */
 #include "libop/image/anonymous.h"
 
+#include "libop/arch/native.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/hash.h"
@@ -293,6 +294,11 @@ static struct op_jit_image *create(struct op_jits *jits, struct op_jit_process *
 
 	op_image_init(&jit->image, &jit_ops, OP_IMAGE_JIT, "[jit]");
 	op_image_set_instance_id(&jit->image, key, sizeof(key));
+	/* Only a 32-bit process starts with its stack below 4 GB. */
+	if (process->task.stack && process->task.stack <= UINT32_MAX) {
+		jit->image.ident.word_size = sizeof(uint32_t);
+		jit->image.ident.machine = op_arch_machine(sizeof(uint32_t));
+	}
 	jit->jits = jits;
 	jit->process = process;
 	jit->task = process->task;

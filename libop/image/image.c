@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/file.h"
 
 static char boot_id[37];
@@ -33,6 +34,8 @@ void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum 
 	image->identified = false;
 	image->base = 0;
 	image->ident = (struct op_ident){ .kind = kind, .path = path };
+	if (op_image_kind_has_machine(kind))
+		image->ident.machine = op_arch_machine(sizeof(long));
 }
 
 void op_image_set_instance_id(struct op_image *image, const void *key, size_t size)

@@ -175,6 +175,7 @@ static void read_identity(struct op_mapped *mapped, int fd)
 	else
 		op_ignore_error(op_elf_read_sections(&elf));
 	ident->word_size = elf.word_size;
+	ident->machine = elf.machine;
 	ident->n_loads = elf.n_loads;
 	memcpy(ident->loads, elf.loads, sizeof(elf.loads));
 	for (size_t i = 0; i < ident->n_loads; i++)

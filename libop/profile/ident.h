@@ -48,6 +48,7 @@ struct op_ident {
 	uint8_t id_size;
 	uint8_t word_size; /* 4 or 8; 0 if unknown */
 	uint8_t n_loads;
+	uint16_t machine; /* EM_*; 0 if it holds no machine code, or was recorded by OProfile */
 	struct op_load loads[OP_LOADS_MAX];
 	uint64_t mtime, size; /* seconds and bytes; 0 with no file */
 	const char *path; /* as the process saw it, or a name such as "vmlinux" or "[vdso]" */
@@ -68,6 +69,11 @@ struct op_function {
 static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 {
 	return kind >= OP_IMAGE_KERNEL && kind <= OP_IMAGE_KERNEL_HIDDEN;
+}
+
+static inline bool op_image_kind_has_machine(enum op_image_kind kind)
+{
+	return kind != OP_IMAGE_UNKNOWN && kind != OP_IMAGE_RUNTIME;
 }
 
 /* Converts a link-time address to an offset. Leaves @offset alone if no load holds @vaddr. */

@@ -7,7 +7,8 @@ struct image_key {
 	const char *path, *root, *instance;
 	const struct op_naming *naming;
 	uint64_t mtime;
-	uint32_t kind, id_size;
+	uint16_t kind, machine;
+	uint32_t id_size;
 	uint8_t id[OP_ID_MAX];
 };
 
@@ -120,6 +121,7 @@ struct op_error *op_profile_image_like(struct op_profile *profile,
 				 .naming = image.naming,
 				 .mtime = id->id_size ? 0 : id->mtime,
 				 .kind = id->kind,
+				 .machine = id->machine,
 				 .id_size = id->id_size };
 
 	memcpy(key.id, id->id, id->id_size);

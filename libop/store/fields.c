@@ -2,6 +2,7 @@
 #include "libop/store/fields.h"
 
 #include "libop/profile/language.h"
+#include "libop/profile/machine.h"
 
 enum field_type {
 	NUMBER,
@@ -43,6 +44,7 @@ static const struct stored_field ident_fields[] = {
 	FIELD(op_ident, word_size, NUMBER), FIELD(op_ident, mtime, NUMBER),
 	FIELD(op_ident, size, NUMBER),	    FIELD(op_ident, path, STRING),
 	FIELD(op_ident, instance, STRING),  FIELD(op_ident, problem, STRING),
+	FIELD(op_ident, machine, NUMBER),
 };
 
 static const struct stored_field context_fields[] = {
@@ -197,6 +199,10 @@ void op_read_ident(struct op_reader *r, struct op_ident *ident)
 		ident->kind = OP_IMAGE_UNKNOWN;
 	if (ident->id_kind > OP_ID_INSTANCE)
 		ident->id_kind = OP_ID_INSTANCE;
+	if (!op_image_kind_has_machine(ident->kind))
+		ident->machine = 0;
+	else if (!ident->machine)
+		ident->machine = op_unstated_machine(ident->word_size);
 }
 
 void op_put_context(struct op_buffer *b, const struct op_context *context)

@@ -5,7 +5,7 @@
 
 enum {
 	OP_STORE_MAJOR = 1,
-	OP_STORE_MINOR = 3
+	OP_STORE_MINOR = 4
 };
 
 #define OP_STORE_COMMIT "commit"

@@ -20,6 +20,29 @@ load reports
 	assert_equal "$(stat_of lost "$session") $(stat_of partial "$session")" '3 0'
 }
 
+@test "formats 1.0 to 1.3 are x86, whichever machine reads them" {
+	for version in 1.0 1.1 1.2 1.3; do
+		assert_equal "$(report --format=json "session:$TOP/tests/cli/released/$version" |
+			jq -c '[.functions[].machine // empty] | unique')" '["x86-64"]'
+	done
+}
+
+@test "a session says which machine each image is for" {
+	make_session <<-'END'
+		event 0 CPU_CLOCK 0 1000000
+		machine 183
+		3 /bin/a!main;[python]!f;/bin/a!run;vmlinux!schedule
+		machine 40
+		2 /bin/b!old
+		machine 62
+		1 /bin/c!other
+		close
+	END
+	assert_equal "$(report --format=json |
+		jq -r '[.functions[] | "\(.name)=\(.machine)"] | sort | join(" ")')" \
+		'f=null main=arm64 old=arm other=x86-64 schedule=arm64'
+}
+
 @test "format 1.1 opens whole" {
 	session=session:$TOP/tests/cli/released/1.1
 	assert_report --format=folded "$session" <<-'END'

@@ -11,6 +11,7 @@
  *   pid, uid, started SECONDS, name, command_line           the process; a pid of 0 means none
  *   unsampled NANOSECONDS                                   one more run of the application
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
+ *   machine NUMBER                                          the ELF machine of the images that follow
  *   within NUMBER                                           each frame's offset in its function
  *   COUNT IMAGE[#BUILD[%COPY]]!FUNCTION[%TWIN];...          samples, outermost frame first
  *   STATISTIC NUMBER                                        by its name in "opreport --stats"
@@ -38,7 +39,7 @@ struct maker {
 	struct op_strings strings;
 	struct op_context context;
 	struct op_profile_process process;
-	uint32_t started, time, weight, within, first_time;
+	uint32_t started, time, weight, within, machine, first_time;
 };
 
 static const char *unescape(struct maker *m, char *text)
@@ -144,6 +145,7 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 		return add_runtime_site(m, &ident, name, site);
 	if (!strcmp(ident.path, "[unknown]"))
 		ident = (struct op_ident){ .kind = OP_IMAGE_UNKNOWN, .path = ident.path };
+	ident.machine = (uint16_t)m->machine;
 	function.name = name && *name ? unescape(m, name) : NULL;
 	if (function.name)
 		function.start = XXH3_64bits(function.name, strlen(function.name)) & 0xfffffff0;
@@ -212,6 +214,7 @@ static bool set(struct maker *m, const char *word, char *value)
 		{ "weight", NULL, &m->weight },
 		{ "release", &m->origin.kernel_release, NULL },
 		{ "within", NULL, &m->within },
+		{ "machine", NULL, &m->machine },
 		{ "started_as", &c->started_as, NULL },
 		{ "pid", NULL, &m->process.pid },
 		{ "uid", NULL, &m->process.uid },

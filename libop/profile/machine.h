@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The ELF machines (EM_*) that a session's images may be for, whichever machine reads it. */
+#ifndef OP_PROFILE_MACHINE_H
+#define OP_PROFILE_MACHINE_H
+
+#include <elf.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns NULL for a machine that no release has recorded on. */
+static inline const char *op_machine_name(uint16_t machine)
+{
+	switch (machine) {
+	case EM_X86_64:
+		return "x86-64";
+	case EM_386:
+		return "i386";
+	case EM_AARCH64:
+		return "arm64";
+	case EM_ARM:
+		return "arm";
+	default:
+		return NULL;
+	}
+}
+
+/* The machine of an image that states none. Before format 1.4, every recording was made on x86. */
+static inline uint16_t op_unstated_machine(unsigned int word_size)
+{
+	return word_size == 4 ? EM_386 : EM_X86_64;
+}
+
+#endif
