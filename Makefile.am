@@ -65,26 +65,33 @@ guest_programs = \
 	programs/bpf_busy programs/bpf_objects programs/children programs/without_bpf \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
-	programs/work32 programs/loads programs/first.so programs/second.so programs/forks \
-	programs/swap_flags
+	programs/loads programs/first.so programs/second.so programs/forks
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
+subject_go = GOCACHE=$(abs_builddir)/programs/cache CGO_ENABLED=1 CC=$(SUBJECT_CC)
+if ARCH_X86
+guest_programs += programs/swap_flags programs/work32
+endif
+if ARCH_ARM64
+subject_flags += -mbranch-protection=standard
+subject_go += GOARCH=arm64
+endif
 programs/%: tests/programs/%.c
-	$(subject) gcc $(subject_flags) -o $@ $<
+	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
 programs/%: tests/programs/driver/%.c
-	$(subject) gcc $(subject_flags) -o $@ $<
+	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
 programs/%: tests/programs/stacks/%.c
-	$(subject) gcc $(subject_flags) -o $@ $<
+	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
 programs/%.so: tests/programs/stacks/named.c
-	$(subject) gcc $(subject_flags) -shared -fPIC -DNAME=$* -DFRAME='sizeof("$*") * 32' -o $@ $<
+	$(subject) $(SUBJECT_CC) $(subject_flags) -shared -fPIC -DNAME=$* -DFRAME='sizeof("$*") * 32' -o $@ $<
 programs/%32: tests/programs/driver/%.c
-	$(subject) gcc $(subject_flags) -m32 -o $@ $<
+	$(subject) $(SUBJECT_CC) $(subject_flags) -m32 -o $@ $<
 programs/%: tests/programs/%.cc
-	$(subject) g++ $(subject_flags) -o $@ $<
+	$(subject) $(SUBJECT_CXX) $(subject_flags) -o $@ $<
 programs/%-go: tests/programs/%.go
-	$(subject) GOCACHE=$(abs_builddir)/programs/cache go build -o $@ $<
+	$(subject) $(subject_go) go build -o $@ $<
 programs/mixed-go: tests/programs/stacks/mixed.go
-	$(subject) GOCACHE=$(abs_builddir)/programs/cache go build -o $@ $<
+	$(subject) $(subject_go) go build -o $@ $<
 
 .PHONY: tools guest-programs
 guest-programs: $(guest_programs)

@@ -38,6 +38,9 @@ dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of librar
 AC_CHECK_HEADERS([elfutils/debuginfod.h])
 dnl Only the tests need cmocka, and they link if it is installed after configure has run.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [CMOCKA_LIBS=-lcmocka])
+dnl The programs that the tests profile are built by GCC, whichever compiler builds oprof.
+AC_PATH_TOOL([SUBJECT_CC], [gcc], [gcc])
+AC_PATH_TOOL([SUBJECT_CXX], [g++], [g++])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])

@@ -15,7 +15,9 @@ AS_IF([test "$with_bpf" != no], [
 	      [AC_MSG_WARN([the bpf source is left out; to have it, $op_bpf_cure])])
 ])
 dnl For that target, clang does not look where Debian keeps <asm/types.h>.
-AC_SUBST([BPF_CPPFLAGS], ["-idirafter /usr/include/$($CC -print-multiarch 2>/dev/null)"])
+op_sysroot=$($CC -print-sysroot 2>/dev/null)
+op_headers=${op_sysroot%/}/usr/include/$($CC -print-multiarch 2>/dev/null)
+AC_SUBST([BPF_CPPFLAGS], ["${op_sysroot:+--sysroot=$op_sysroot }-idirafter $op_headers"])
 AS_IF([test "$op_bpf" = yes], [AC_DEFINE([OP_HAVE_BPF], [1], [Whether BPF programs are built in.])])
 AM_CONDITIONAL([BUILD_BPF], [test "$op_bpf" = yes])
 ])

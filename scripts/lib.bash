@@ -3,6 +3,7 @@
 
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
+cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 die() {
@@ -72,6 +73,24 @@ build_for_races() {
 build_for_fuzzing() {
 	configure_in "$build-fuzz" CC=clang CFLAGS="$sanitize -fsanitize=fuzzer-no-link" &&
 		make_in "$build-fuzz" "$@"
+}
+
+# Sets arm64_root, and puts the cross compilers, which take their libraries from it, on the PATH.
+use_arm64_tools() {
+	local tools
+
+	arm64_root=$("$top/scripts/guest/root" small) && tools=$("$top/scripts/guest/root" tools) &&
+		PATH=$tools/bin:$PATH
+}
+
+configure_for_arm64() {
+	use_arm64_tools && configure_in "$build-arm64" --host=aarch64-linux-gnu \
+		CFLAGS='-O2 -g -mbranch-protection=standard' CC="$(type -P aarch64-linux-gnu-gcc)" \
+		PKG_CONFIG="$(type -P aarch64-linux-gnu-pkg-config)"
+}
+
+build_for_arm64() {
+	configure_for_arm64 && make_in "$build-arm64" "$@"
 }
 
 # make_value DIR TEXT: prints TEXT with the variables of that build's Makefile expanded.
