@@ -3,6 +3,7 @@
 # Code that invites a false frame: rules that are empty, wrong or absent, and frames in mid-leap.
 
 load helpers
+load abis
 load stacks
 
 # judge_calls [OPTION]: checks the session's pairs of frames against the code, into ./verdict.
@@ -37,9 +38,9 @@ count() {
 }
 
 @test "an interpreter with computed gotos and no FDE is not misled by stale return addresses" {
-	for options in -O0 -O2 '-O2 -fcf-protection'; do
+	for options in -O0 -O2 "-O2 $LANDING_PADS"; do
 		# shellcheck disable=SC2086
-		compile stacks/threaded $options -g0 -mno-red-zone -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
+		compile stacks/threaded $options -g0 $NO_RED_ZONE -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
 		record ./threaded 100 indirectly
 		assert_all ';interpret$' "($MAIN;outer|^threaded;\[truncated\]);interpret$"
 		assert_at_least "$(share_of ';main;outer;' --focus='^interpret$')" 70

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The unwinder against two judges: gdb, and a tracer that sees every call being made.
 load helpers
+load abis
 
 count() {
 	awk -v name="$1" '$1 == name && NF == 2 { print $2 }' verdict
@@ -39,6 +40,7 @@ ask_gdb() {
 	agrees 1000 0
 }
 
+# bats test_tags=x86
 @test "every instruction of a 32-bit program, whose PLT has no FDEs" {
 	compile stacks/tour -m32 -fuse-ld=lld
 	step 1000000 ./tour
@@ -58,9 +60,9 @@ ask_gdb() {
 	agrees 2000 100 60
 }
 
-@test "every instruction of an exception and of longjmp, at both word sizes" {
-	for bits in -m64 -m32; do
-		compile stacks/leaps $bits -static-libstdc++
+@test "every instruction of an exception and of longjmp, in either ABI" {
+	for abi in "${ABIS[@]}"; do
+		compile stacks/leaps "$abi" -static-libstdc++
 		for way in throw longjmp; do
 			step 1000000 ./leaps $way 0
 			agrees 50000 5 95
@@ -77,6 +79,7 @@ ask_gdb() {
 	agrees 500
 }
 
+# bats test_tags=x86
 @test "gdb agrees on a 32-bit C++ program, with and without frame pointers" {
 	for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
 		compile stacks/containers -m32 -O1 -g0 $flag

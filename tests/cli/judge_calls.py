@@ -8,6 +8,7 @@ With --drop-frames it first takes the leaf's caller out of every stack, to show 
 import bisect
 import collections
 import functools
+import os
 import re
 import subprocess
 import sys
@@ -23,11 +24,19 @@ START_CONTEXT = b"\x48\x89\xdc"  # where the function given to makecontext() ret
 FIBER_FINISH = b"\x48\x31\xff\xe8"  # where the function given to Boost's make_fcontext() returns
 PREFIXES = r"(?:(?:bnd|notrack|addr32|data16|cs|ds|rex\.W|repz) )*"
 BRANCH = re.compile(rf" *(\w+):\t([0-9a-f ]+)\t{PREFIXES}(\w+) *(.*)")
+BRANCHES = "call|j[a-z]+|ret|ud2|hlt|int3"
+IS_ARM64 = os.uname().machine == "aarch64"
+if IS_ARM64:
+    SIGRETURN = bytes.fromhex("681180d2 010000d4")
+    START_CONTEXT = bytes.fromhex("e00313aa")
+    FIBER_FINISH = bytes.fromhex("000080d2")
+    BRANCH = re.compile(r" *(\w+):\t(\w+) \t([\w.]+)\t?(?:[wx]\d+, (?:#\w+, )?)?([^/\n]*?) *(?://.*)?$")
+    BRANCHES = r"bl?r?(a[ab]z?)?|b\.[a-z]+|[ct]bn?z|ret(a[ab])?|udf|brk"
 # A compiler takes minutes to disassemble, so $BRANCH_CACHE may name a directory to keep the result in.
-DISASSEMBLE = """branches() { objdump -dw "$1" | LC_ALL=C grep -E "[\t ](call|j[a-z]+|ret|ud2|hlt|int3)( |$)"; }
-[ -n "$BRANCH_CACHE" ] || { branches "$1"; exit; }
+DISASSEMBLE = f"""branches() {{ objdump -dw "$1" | LC_ALL=C grep -E "[\t ]({BRANCHES})([\t ]|$)"; }}
+[ -n "$BRANCH_CACHE" ] || {{ branches "$1"; exit; }}
 kept=$BRANCH_CACHE/$(sha1sum <"$1" | cut -c1-40)
-[ -e "$kept" ] || { mkdir -p "$BRANCH_CACHE" && branches "$1" >"$kept.new" && mv "$kept.new" "$kept"; }
+[ -e "$kept" ] || {{ mkdir -p "$BRANCH_CACHE" && branches "$1" >"$kept.new" && mv "$kept.new" "$kept"; }}
 cat "$kept"
 """
 Target = int | str | None  # an address, a dynamic symbol, or unknown
@@ -38,6 +47,14 @@ def lines(command: str, path: str) -> Iterator[str]:
                           errors="replace") as child:
         assert child.stdout
         yield from child.stdout
+
+
+def as_x86(mnemonic: str) -> str:
+    if mnemonic.startswith("bl"):
+        return "call"
+    if re.match(r"b\.|[ct]b", mnemonic):
+        return "jcc"
+    return "jmp" if mnemonic[0] == "b" and mnemonic != "brk" else mnemonic
 
 
 class Binary:
@@ -88,7 +105,9 @@ class Binary:
             if not (match := BRANCH.match(line)):
                 continue
             address, mnemonic, operand = int(match[1], 16), match[3], match[4]
-            end = address + len(match[2].split())
+            end = address + len(match[2].replace(" ", "")) // 2
+            if IS_ARM64:
+                mnemonic = as_x86(mnemonic)
             if mnemonic == "jmp" or mnemonic[0] != "j":
                 stops.add(end)
             if mnemonic != "call" and mnemonic[0] != "j":

@@ -3,6 +3,7 @@
 # Stacks that are hard to unwind: each is complete, or marked, and never wrong.
 
 load helpers
+load abis
 load stacks
 
 @test "every linker and layout gives the same stack and lines" {
@@ -15,9 +16,9 @@ load stacks
 	done
 }
 
-@test "PIE or not, static or not, 32-bit, and without the table's header or frame tables" {
-	for flags in -pie -no-pie -static -static-pie -Wl,--no-eh-frame-hdr -m32 '-m32 -static' \
-		'-m32 -fno-omit-frame-pointer' -fno-asynchronous-unwind-tables; do
+@test "PIE or not, static or not, of either ABI, and without the table's header or frame tables" {
+	for flags in -pie -no-pie -static -static-pie -Wl,--no-eh-frame-hdr \
+		"${ABIS[1]}"{,' -static',' -fno-omit-frame-pointer'} -fno-asynchronous-unwind-tables; do
 		# shellcheck disable=SC2086
 		compile stacks/chain $flags
 		record ./chain
@@ -34,8 +35,8 @@ load stacks
 }
 
 @test "signal handlers lead back to the very instruction that was interrupted" {
-	for bits in -m64 -m32; do
-		compile stacks/signals $bits
+	for abi in "${ABIS[@]}"; do
+		compile stacks/signals "$abi"
 		for mode in plain info; do
 			record ./signals $mode
 			assert_all ';spin$' "$MAIN;work;[^;]+;handler;spin$"
@@ -47,9 +48,9 @@ load stacks
 	done
 }
 
-@test "the vDSO of either word size has its callers" {
-	for bits in -m64 -m32; do
-		compile stacks/shapes $bits
+@test "the vDSO of either ABI has its callers" {
+	for abi in "${ABIS[@]}"; do
+		compile stacks/shapes "$abi"
 		record ./shapes read_clock
 		assert_matches "$(opreport)" '\[vdso(32)?\]'
 		assert_all ';[^;]*clock_gettime[^;]*$' "$MAIN;read_clock;"
@@ -59,7 +60,7 @@ load stacks
 
 @test "a PLT stub has its name and its caller" {
 	compile stacks/stub -DLIBRARY -shared -fPIC -o libempty.so
-	for flags in -Wl,-z,lazy -Wl,-z,now '-fcf-protection -Wl,-z,ibtplt' -m64; do
+	for flags in -Wl,-z,lazy -Wl,-z,now "$LANDING_PADS $GUARDED_PLT" "${ABIS[0]}"; do
 		# shellcheck disable=SC2086
 		compile stacks/stub $flags -L. -lempty -Wl,-rpath,"$PWD"
 		record ./stub
@@ -96,8 +97,8 @@ load stacks
 }
 
 @test "realigned frames are complete at every instruction, and a wrong rule is a marked break" {
-	for bits in -m64 -m32; do
-		compile stacks/shapes $bits
+	for abi in "${ABIS[@]}"; do
+		compile stacks/shapes "$abi"
 		record ./shapes realign
 		assert_all ';aligned$' "$MAIN;realign;aligned$"
 		record ./shapes wrong_rule
@@ -130,6 +131,7 @@ load stacks
 	done
 }
 
+# bats test_tags=x86
 @test "a 32-bit system call is unwound, and the word size changes at an exec" {
 	need_root
 	compile stacks/shapes -m32 -o narrow

@@ -32,7 +32,7 @@ static bool answer(char *request)
 
 int main(void)
 {
-	char request[512];
+	char request[1024];
 	bool ok = !op_failed(target_init(&target));
 
 	while (ok && fgets(request, sizeof(request), stdin))

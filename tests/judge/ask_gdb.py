@@ -18,6 +18,8 @@ STEPS_PER_INTERRUPT = 8
 STEPS_TO_RETURN = 20000
 REGISTERS = {8: "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split(),
              4: "eax edx ecx ebx esi edi ebp esp".split() + [None] * 8 + ["eip"]}
+if os.uname().machine == "aarch64":
+    REGISTERS = {8: [f"x{number}" for number in range(31)] + ["sp", "pc"]}
 SETTINGS = ["debuginfod enabled off", "debug-file-directory /nonexistent", "auto-load off",
             "backtrace past-main on", "backtrace past-entry on", "disable-randomization off",
             "startup-with-shell on", "print thread-events off", "suppress-cli-notifications on"]
@@ -36,7 +38,7 @@ def our_stack(unwinder, tid, maps):
     word = 8 if "64" in frame.architecture().name() else 4
     registers = [int(frame.read_register(name)) % (1 << 8 * word) if name else 0
                  for name in REGISTERS[word]]
-    sp = registers[7]
+    sp = int(frame.read_register("sp")) % (1 << 8 * word)
     size = next((min(end - sp, STACK_MAX) for start, end, *_ in maps if start <= sp < end), 0)
     unwinder.stdin.write(" ".join(map(str, [tid, word, size, *registers])).encode() + b"\n")
     unwinder.stdin.write(gdb.selected_inferior().read_memory(sp, size) if size else b"")

@@ -12,15 +12,26 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include "libop/base/map.h"
 #include "tests/judge/target.h"
 
+/* What one step did. */
+struct move {
+	bool is_call, has_jumped;
+	bool may_return; /* if it is a jump, it may end a call without raising the stack pointer */
+	uint64_t returns_to, sp_after_return; /* if it has entered a function */
+};
+
+#ifdef __x86_64__
+#include "tests/judge/arch/x86.h"
+#else
+#include "tests/judge/arch/arm64.h"
+#endif
+
 enum {
-	STACK_MAX = 128 << 10,
-	CS_32_BIT = 0x23,
+	STACK_MAX = 128 << 10
 };
 
 struct call {
@@ -55,19 +66,6 @@ static struct task *task_of(pid_t tid)
 	return task;
 }
 
-static bool read_regs(pid_t tid, struct op_regs *out, bool *made_syscall)
-{
-	struct user_regs_struct r;
-
-	if (ptrace(PTRACE_GETREGS, tid, 0, &r))
-		return false;
-	*out = (struct op_regs){ { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-				   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip },
-				 r.cs == CS_32_BIT ? 4 : 8 };
-	*made_syscall = (int32_t)r.orig_rax >= 0;
-	return true;
-}
-
 static void push_call(struct task *task, struct call call)
 {
 	if (task->depth == TARGET_FRAMES_MAX)
@@ -76,30 +74,30 @@ static void push_call(struct task *task, struct call call)
 }
 
 /* A call is over when it returns, or when a jump such as longjmp() leaves its frame. */
-static bool is_over(const struct call *call, const struct op_regs *now, bool has_jumped)
+static bool is_over(const struct call *call, const struct op_regs *now, const struct move *move)
 {
 	uint64_t sp = now->r[OP_REG_SP];
 
 	if (sp >= call->sp && now->r[OP_REG_IP] == call->returns_to)
 		return true;
-	return !call->is_signal && sp >= call->sp && has_jumped;
+	return !call->is_signal && sp >= call->sp + !move->may_return && move->has_jumped;
 }
 
 static void track_calls(struct task *task, const struct op_regs *now, uint64_t top)
 {
-	uint64_t ip = now->r[OP_REG_IP], sp = now->r[OP_REG_SP], word = now->word_size;
 	uint64_t last_ip = task->regs.r[OP_REG_IP], last_sp = task->regs.r[OP_REG_SP];
-	bool has_jumped = ip - last_ip > OP_INSN_MAX;
+	const struct move move = move_between(task->tid, &task->regs, now, top);
+	const struct call entered = { .returns_to = move.returns_to, .sp = move.sp_after_return };
 
 	/* After a signal that has no handler, the next instruction runs, and may make a large frame. */
-	if (task->was_signalled && has_jumped && sp + 256 < last_sp) {
+	if (task->was_signalled && move.has_jumped && now->r[OP_REG_SP] + 256 < last_sp) {
 		push_call(task,
 			  (struct call){ .returns_to = last_ip, .sp = last_sp, .is_signal = true });
-		push_call(task, (struct call){ .returns_to = top, .sp = sp + word });
-	} else if (sp == last_sp - word && top - last_ip - 2 < OP_INSN_MAX && ip != top) {
-		push_call(task, (struct call){ .returns_to = top, .sp = last_sp });
+		push_call(task, entered);
+	} else if (move.is_call) {
+		push_call(task, entered);
 	} else {
-		while (task->depth && is_over(&task->calls[task->depth - 1], now, has_jumped))
+		while (task->depth && is_over(&task->calls[task->depth - 1], now, &move))
 			task->depth--;
 	}
 	task->regs = *now;

@@ -71,6 +71,13 @@ FUNCTION void entry(void)
 	last();
 }
 
+/* Takes a stack and a return address, and jumps. */
+#ifdef __aarch64__
+#define START_FIBER "mov sp, %0\n mov x30, %1\n b "
+#else
+#define START_FIBER "mov %0, %%rsp\n push %1\n jmp "
+#endif
+
 int main(int argc, char **argv)
 {
 	static char stack[64 << 10] __attribute__((aligned(16)));
@@ -79,13 +86,11 @@ int main(int argc, char **argv)
 
 	milliseconds = atol(argv[2]);
 	if (!strcmp(argv[1], "fiber"))
-		__asm__ volatile("mov %0, %%rsp\n push %1\n jmp fiber"
+		__asm__ volatile(START_FIBER "fiber"
 				 :
 				 : "r"(stack + sizeof(stack)), "r"(fiber_exit));
 	if (!strcmp(argv[1], "called"))
-		__asm__ volatile("mov %0, %%rsp\n push $0\n jmp entry"
-				 :
-				 : "r"(stack + sizeof(stack)));
+		__asm__ volatile(START_FIBER "entry" : : "r"(stack + sizeof(stack)), "r"(0L));
 	FOR_MS(milliseconds)
 	for (int i = 0; i < 10000; i++)
 		run();

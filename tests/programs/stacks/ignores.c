@@ -6,6 +6,18 @@
 
 int main(void)
 {
+#ifdef __aarch64__
+	long pid = getpid();
+	register long result __asm__("x0") = pid, signal __asm__("x1") = SIGCHLD;
+	register long number __asm__("x8") = SYS_kill;
+
+	__asm__ volatile("svc 0\n"
+			 "sub sp, sp, 4096; .cfi_adjust_cfa_offset 4096\n"
+			 "add sp, sp, 4096; .cfi_adjust_cfa_offset -4096"
+			 : "+r"(result)
+			 : "r"(signal), "r"(number)
+			 : "memory");
+#else
 	long result = SYS_kill;
 
 	__asm__ volatile("syscall\n"
@@ -14,5 +26,6 @@ int main(void)
 			 : "+a"(result)
 			 : "D"(getpid()), "S"(SIGCHLD)
 			 : "rcx", "r11", "memory");
+#endif
 	return (int)result;
 }

@@ -8,10 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "loop.h"
 #include "spin.h"
 
-/* push %rbp; mov %rsp,%rbp; mov $500000,%eax; 1: dec %eax; jnz 1b; pop %rbp; ret */
-static const char loop[] = "\x55\x48\x89\xe5\xb8\x20\xa1\x07\x00\xff\xc8\x75\xfc\x5d\xc3";
 
 int main(int argc, char **argv)
 {
@@ -24,7 +23,7 @@ int main(int argc, char **argv)
 
 	FILE *map = fopen(path, argc > 1 ? "a" : "w");
 
-	memcpy(code, loop, sizeof(loop));
+	generate_loop(code);
 	for (int round = 0; round < 2; round++) {
 		fprintf(map, "%lx %zx %s\n", (long)code, sizeof(loop), round ? "second" : "first");
 		fflush(map);

@@ -18,10 +18,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "loop.h"
 #include "spin.h"
 
-/* push %rbp; mov %rsp,%rbp; mov $500000,%eax; 1: dec %eax; jnz 1b; pop %rbp; ret */
-static const char loop[] = "\x55\x48\x89\xe5\xb8\x20\xa1\x07\x00\xff\xc8\x75\xfc\x5d\xc3";
 static void (*code)(void);
 static FILE *file;
 static int is_dump;
@@ -93,7 +92,7 @@ int main(int argc, char **argv)
 
 	code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
-	memcpy(code, loop, sizeof(loop));
+	generate_loop(code);
 	while (*++argv) {
 		if (!strcmp(*argv, "map") || !strcmp(*argv, "dump")) {
 			is_dump = **argv == 'd';

@@ -147,6 +147,14 @@ __asm__(".text\n"
 	".globl misdescribed\n"
 	".type misdescribed, @function\n"
 	"misdescribed: .cfi_startproc\n"
+#ifdef __aarch64__
+	"stp x0, x30, [sp, -16]!\n"
+	"mov x30, x0\n"
+	"mov x1, 0x100000\n"
+	"1: subs x1, x1, 1\n"
+	"b.ne 1b\n"
+	"ldp x0, x30, [sp], 16\n"
+#else
 #ifdef __x86_64__
 	"push %rdi\n"
 #else
@@ -159,6 +167,7 @@ __asm__(".text\n"
 	"pop %rax\n"
 #else
 	"pop %eax\n"
+#endif
 #endif
 	"ret\n"
 	".cfi_endproc\n"

@@ -11,14 +11,19 @@ static volatile int signals_left = 10, is_nested;
 
 /* Its loop is its first instruction, so one byte back lies another function. */
 void work(void);
+#ifdef __aarch64__
+#define JUMP "b"
+#else
+#define JUMP "jmp"
+#endif
 __asm__(".text\n"
 	".type before_work, @function\n"
 	"before_work: ret\n"
-	".size before_work, 1\n"
+	".size before_work, . - before_work\n"
 	".globl work\n"
 	".type work, @function\n"
 	"work: .cfi_startproc\n"
-	"jmp work\n"
+	JUMP " work\n"
 	".cfi_endproc\n"
 	".size work, . - work\n");
 
