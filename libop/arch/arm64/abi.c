@@ -64,6 +64,7 @@ enum {
 
 #define SVC 0xd4000001
 #define RET 0xd65f03c0
+#define BTI_C 0xd503245f
 #define NOP 0xd503201f
 
 static const struct idiom {
@@ -74,7 +75,8 @@ static const struct idiom {
 	/* rt_sigreturn() */
 	{ SIGNAL, 0, 2, { 0xd2801168, SVC } },
 	/* glibc's __startcontext, to which the function given to makecontext() returns. */
-	{ ROOT, 0, 2, { 0xaa1303e0, 0xb5000000, 0x14000000 } },
+	{ ROOT, 0, 3, { NOP, 0xaa1303e0, 0xb5000000, 0x14000000 } },
+	{ ROOT, 0, 3, { BTI_C, 0xaa1303e0, 0xb5000000, 0x14000000 } },
 	/* Boost.Context's "finish", which is the return address of a fiber's function. */
 	{ FIBER, 0, 0, { 0xd2800000, 0x94000000 } },
 	/* The child's side of musl's clone(). */
@@ -151,7 +153,6 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 	if (!idiom)
 		return false;
 
-	bool follows_call = op_arch_call_before(code, offset, &(uint64_t){ 0 }) != OP_CALL_NONE;
 	bool follows_other = op_a64_at(code, offset - OP_A64_SIZE).kind > OP_A64_BRANCH;
 
 	switch (idiom->role) {
@@ -165,9 +166,6 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 		out->rule.flags = OP_RULE_TRAMPOLINE;
 		break;
 	case ROOT:
-		/* Compilers write such words too, but only with a frame to pop before the jump. */
-		if (follows_call && starts_at(idiom, code, offset))
-			return false;
 		out->rule = op_rule_end(OP_END_COMPLETE);
 		out->rule.flags = starts_at(idiom, code, offset) ? OP_RULE_TRAMPOLINE : 0;
 		break;

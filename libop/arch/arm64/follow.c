@@ -59,6 +59,12 @@ static bool ends_stub(struct op_code_window *code, uint64_t next)
 	return false;
 }
 
+/* Whether that stub has pushed two words, for the loader's resolver to pop. */
+static bool binds_lazily(struct op_code_window *code, uint64_t next)
+{
+	return op_a64_bits_at(code, next - 5 * OP_A64_SIZE) == 0xa9bf7bf0;
+}
+
 static enum op_code_evidence weigh_jump(struct op_a64_search *s, struct op_rule *rule)
 {
 	const struct op_a64_path *p = &s->path;
@@ -66,9 +72,7 @@ static enum op_code_evidence weigh_jump(struct op_a64_search *s, struct op_rule 
 	bool is_stub = (p->target == OP_REG_X16 || p->target == OP_REG_X17) &&
 		       ends_stub(s->code, p->at);
 
-	/* The stub of lazy binding pushes the return address for the resolver to pop. */
-	if (is_stub && p->n_slots && op_a64_is_stack_address(p->regs[OP_REG_SP]) &&
-	    p->regs[OP_REG_SP].offset < 0) {
+	if (is_stub && binds_lazily(s->code, p->at)) {
 		struct op_a64_path popped = *p;
 
 		popped.regs[OP_REG_SP].offset += 2 * OP_A64_WORD;
@@ -214,10 +218,11 @@ bool op_arch_rule_from_entry(struct op_code_window *code, struct op_code_range f
 		return false;
 	if (op_a64_rule_from_start(&s.path, out))
 		return true;
-	/* The stack pointer is in order, and the return address was put away out of our sight. */
-	if (s.path.regs[OP_REG_SP].base == OP_REG_SP)
-		return false;
-	*out = op_rule_end(s.path.has_switched ? OP_END_REWRITTEN : OP_END_BAD_RULE);
+
+	/* With a known stack pointer, the caller's registers were put away as swapcontext() does. */
+	bool is_leap = s.path.has_switched || s.path.regs[OP_REG_SP].base == OP_REG_SP;
+
+	*out = op_rule_end(is_leap ? OP_END_REWRITTEN : OP_END_BAD_RULE);
 	return true;
 }
 
