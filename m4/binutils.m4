@@ -1,5 +1,6 @@
 dnl SPDX-License-Identifier: GPL-2.0-or-later
 dnl Sets BINUTILS_LIBS, and defines OP_DEMANGLE_H as the header of libiberty's demanglers.
+dnl Defines HAVE_PRINT_INSN_* for the instruction sets that libopcodes has.
 dnl
 dnl libopcodes changes its structures and its name in every release of binutils, so no installed
 dnl program can depend on the shared library. The archive is named outright, which also passes by
@@ -20,7 +21,23 @@ AC_DEFINE_UNQUOTED([OP_DEMANGLE_H], [<$op_demangle_h>], [The header of libiberty
 AC_SUBST([BINUTILS_LIBS], ["-l:libopcodes.a -liberty"])
 op_libs=$LIBS
 LIBS="$BINUTILS_LIBS $LIBS"
-AC_CHECK_FUNC([print_insn_i386], [],
-	      [AC_MSG_ERROR([cannot link libopcodes.a and libiberty; $op_binutils])])
+op_disassembles=no
+OP_CHECK_INSTRUCTION_SET([i386])
+OP_CHECK_INSTRUCTION_SET([aarch64])
+AS_IF([test $op_disassembles = no],
+      [AC_MSG_ERROR([cannot link libopcodes.a and libiberty; $op_binutils])])
 LIBS=$op_libs
+])
+
+dnl libop/arch/arm64/disasm.c stands in for the two functions of libbfd, and so does this program.
+AC_DEFUN([OP_CHECK_INSTRUCTION_SET], [
+AC_CACHE_CHECK([whether libopcodes has $1], [op_cv_opcodes_$1],
+	[AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+		int print_insn_$1(void);
+		void bfd_get_bits(void) {}
+		void _bfd_error_handler(void) {}]], [[return print_insn_$1();]])],
+		[op_cv_opcodes_$1=yes], [op_cv_opcodes_$1=no])])
+AS_IF([test $op_cv_opcodes_$1 = yes],
+      [op_disassembles=yes
+       AC_DEFINE(AS_TR_CPP([HAVE_PRINT_INSN_$1]), [1], [Whether libopcodes has $1.])])
 ])

@@ -37,6 +37,7 @@ enum op_binary_state {
 	OP_BINARY_FOUND,
 	OP_BINARY_MISSING,
 	OP_BINARY_CHANGED, /* a file is there, but it is another build */
+	OP_BINARY_FOREIGN, /* likewise, and for another architecture */
 	OP_BINARY_UNREADABLE,
 	OP_BINARY_DAMAGED, /* not an ELF file, or cut short */
 	OP_BINARY_AMBIGUOUS, /* no ID, and several files in the image paths have its name */

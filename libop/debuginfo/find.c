@@ -9,6 +9,7 @@
 #include "libop/elf/debug_paths.h"
 #include "libop/elf/decompress.h"
 #include "libop/elf/embedded.h"
+#include "libop/profile/machine.h"
 
 enum {
 	DEPTH_MAX = 32,
@@ -137,6 +138,8 @@ static bool try_file(void *data, const char *path)
 
 	if (err)
 		return reject_damaged(finder, path, err);
+	if (finder->ident->machine && !op_same_architecture(finder->ident->machine, elf.machine))
+		return reject(finder, OP_BINARY_FOREIGN);
 	if (!finder->accepts(finder, &elf))
 		return reject(finder, OP_BINARY_CHANGED);
 	op_elf_file_deinit(finder->out);

@@ -3,14 +3,18 @@
 
 #include <inttypes.h>
 
-#include "libop/arch/native.h"
+#include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/disasm/objdump.h"
 #include "libop/disasm/saved.h"
 #include "libop/kernel/kcore.h"
 #include "libop/kernel/kernel.h"
+#include "libop/profile/machine.h"
 
 #define FUNCTION_MAX (64 << 20)
 #define FIND_CURE "say where the sampled file is with --image-path or --root, or record again"
+#define FOREIGN_CURE \
+	"copy the session with oparchive, or say where that machine's files are with --root"
 
 struct image_code {
 	bool archive_tried; /* @saved has been looked for */
@@ -29,6 +33,9 @@ struct op_code {
 	struct op_elf kcore; /* its descriptor is -1 until it is needed */
 	bool has_kallsyms;
 	struct op_labels kallsyms;
+	/* The last instruction set for which an objdump was looked for, and the one found or NULL. */
+	const struct op_disassembler *foreign;
+	const char *objdump;
 };
 
 struct op_error *op_code_create(const struct op_result *result, struct op_code **out)
@@ -80,6 +87,10 @@ static op_must_check struct op_error *check_binary(const struct op_result_image 
 	case OP_BINARY_CHANGED:
 		return op_error_new(ESTALE, FIND_CURE, "%s has been rebuilt since it was sampled",
 				    image->name);
+	case OP_BINARY_FOREIGN:
+		return op_error_new(ESTALE, FOREIGN_CURE,
+				    "%s is for another architecture than the file that was sampled",
+				    image->name);
 	case OP_BINARY_UNREADABLE:
 		return op_error_new(EACCES, "run as a user who may read it", "%s cannot be read",
 				    image->name);
@@ -122,6 +133,7 @@ static op_must_check struct op_error *read_file(struct op_code *code, struct op_
 	out->path = info->path ?: out->image->name;
 	out->machine = info->machine;
 	out->word_size = info->word_size;
+	out->is_unlinked = out->image->ident->kind == OP_IMAGE_MODULE;
 	find_section(binary, out);
 	return NULL;
 }
@@ -142,8 +154,8 @@ static bool read_session(struct op_code *code, struct op_bytes *out)
 	out->origin = OP_CODE_SESSION;
 	out->address = op_ident_vaddr(&stored->ident, out->offset);
 	out->path = out->image->name;
-	out->word_size = stored->ident.word_size ?: sizeof(long);
-	out->machine = op_arch_machine(out->word_size);
+	out->word_size = stored->ident.word_size ?: sizeof(uint64_t);
+	out->machine = stored->ident.machine;
 	return copy_piece(stored->code.v, stored->code.n, out);
 }
 
@@ -259,6 +271,30 @@ struct op_error *op_code_read(struct op_code *code, struct op_result_image *imag
 	OP_TRY(read_any(code, out));
 	out->section_end = op_max(out->section_end, out->address + size);
 	return NULL;
+}
+
+struct op_error *op_code_objdump(struct op_code *code, const struct op_bytes *bytes,
+				 const char **objdump)
+{
+	const struct op_disassembler *set = op_disassembler_for(bytes->machine, bytes->word_size);
+	const char *machine = op_machine_name(bytes->machine), *image = bytes->image->name;
+
+	*objdump = NULL;
+	if (!set)
+		return op_error_new(ENOTSUP, "use 'opannotate --source' alone",
+				    "%s is code for %s, which cannot be disassembled", image,
+				    machine ?: op_short_path("ELF machine %u", bytes->machine));
+	if (set->print)
+		return NULL;
+	if (code->foreign != set)
+		code->objdump = op_find_objdump(set);
+	code->foreign = set;
+	*objdump = code->objdump;
+	if (*objdump)
+		return NULL;
+	return op_error_new(ENOTSUP, op_short_path("install %s", set->package),
+			    "%s is code for %s, and there is no %s to disassemble it", image,
+			    machine, set->objdump);
 }
 
 static bool label_in_file(struct op_code *code, struct op_result_image *image, uint64_t address,

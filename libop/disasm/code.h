@@ -30,6 +30,7 @@ struct op_bytes {
 	uint64_t section_end; /* an address */
 	uint16_t machine; /* EM_* */
 	uint8_t word_size;
+	bool is_unlinked; /* it is from a module's file, in which relocations are yet to be applied */
 };
 
 /* Opens nothing yet. @result must outlive it. */
@@ -46,6 +47,15 @@ OP_DEFINE_CLEANUP(struct op_code *, op_code_destroy)
  */
 op_must_check struct op_error *op_code_read(struct op_code *code, struct op_result_image *image,
 					    uint64_t offset, uint64_t size, struct op_bytes *out);
+
+/**
+ * op_code_objdump() - find what can disassemble @bytes
+ * @objdump: receives the program's name, or NULL if the built-in disassembler knows their machine
+ *
+ * Return: ENOTSUP if nothing that is installed does.
+ */
+op_must_check struct op_error *op_code_objdump(struct op_code *code, const struct op_bytes *bytes,
+					       const char **objdump);
 
 struct op_label {
 	uint64_t address, size;

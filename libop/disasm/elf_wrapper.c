@@ -11,6 +11,10 @@ enum {
 };
 
 struct wrapper {
+	const struct op_bytes *bytes;
+	const char *name;
+	const struct op_label *labels;
+	size_t n_labels;
 	Elf *elf;
 	struct op_buffer strings, symbols;
 };
@@ -41,11 +45,11 @@ static bool set_symbol(struct wrapper *w, Elf_Data *table, size_t index, struct 
 	return gelf_update_sym(table, (int)index, &symbol);
 }
 
-static bool add_sections(struct wrapper *w, const struct op_listing *listing, const char *name)
+static bool add_sections(struct wrapper *w)
 {
-	const struct op_bytes *bytes = &listing->bytes;
+	const struct op_bytes *bytes = w->bytes;
 	size_t entry = gelf_fsize(w->elf, ELF_T_SYM, 1, EV_CURRENT), n = 1;
-	size_t room = entry * (listing->labels.n + 2);
+	size_t room = entry * (w->n_labels + 2);
 	void *symbols = op_buffer_extend(&w->symbols, room);
 
 	if (!symbols)
@@ -69,12 +73,12 @@ static bool add_sections(struct wrapper *w, const struct op_listing *listing, co
 	Elf_Data *table = strings ? add_section(w, symtab, &w->symbols) : NULL;
 	const struct op_label function = { .address = bytes->address,
 					   .size = bytes->buffer.size,
-					   .name = name };
+					   .name = w->name };
 	bool ok = table && set_symbol(w, table, n++, function, SECTION_TEXT);
 
-	op_vec_each(label, &listing->labels)
-		if (ok && label->address != bytes->address)
-			ok = set_symbol(w, table, n++, *label, SHN_ABS);
+	for (size_t i = 0; ok && i < w->n_labels; i++)
+		if (w->labels[i].address != bytes->address)
+			ok = set_symbol(w, table, n++, w->labels[i], SHN_ABS);
 	if (!ok || w->strings.failed)
 		return false;
 	table->d_size = n * entry;
@@ -83,40 +87,44 @@ static bool add_sections(struct wrapper *w, const struct op_listing *listing, co
 	return true;
 }
 
-static bool write_elf(struct wrapper *w, const struct op_listing *listing, const char *name)
+static bool write_elf(struct wrapper *w)
 {
 	GElf_Ehdr header;
 
-	if (!gelf_newehdr(w->elf, listing->bytes.word_size == 4 ? ELFCLASS32 : ELFCLASS64) ||
+	if (!gelf_newehdr(w->elf, w->bytes->word_size == 4 ? ELFCLASS32 : ELFCLASS64) ||
 	    !gelf_getehdr(w->elf, &header))
 		return false;
 	header.e_ident[EI_DATA] = ELFDATA2LSB;
 	header.e_type = ET_EXEC;
-	header.e_machine = listing->bytes.machine;
+	header.e_machine = w->bytes->machine;
 	header.e_version = EV_CURRENT;
 	header.e_shstrndx = SECTION_STRINGS;
-	return gelf_update_ehdr(w->elf, &header) && add_sections(w, listing, name) &&
+	return gelf_update_ehdr(w->elf, &header) && add_sections(w) &&
 	       elf_update(w->elf, ELF_C_WRITE) > 0;
 }
 
-struct op_error *op_wrap_listing(const struct op_listing *listing, const char *name, int *fd)
+struct op_error *op_wrap_code(const struct op_bytes *bytes, const char *name,
+			      const struct op_label *labels, size_t n_labels, int *fd)
 {
 	op_auto_close int file = memfd_create("code", MFD_CLOEXEC);
 
 	if (file < 0 || fchmod(file, S_IRUSR | S_IWUSR) < 0)
-		return op_error_os(errno, "leave out --objdump-params",
-				   "cannot make a file for objdump");
+		return op_error_os(errno, "use --source alone", "cannot make a file for objdump");
 	elf_version(EV_CURRENT);
 
-	struct wrapper w = { .elf = elf_begin(file, ELF_C_WRITE, NULL) };
-	bool written = w.elf && write_elf(&w, listing, name);
+	struct wrapper w = { .bytes = bytes,
+			     .name = name,
+			     .labels = labels,
+			     .n_labels = n_labels,
+			     .elf = elf_begin(file, ELF_C_WRITE, NULL) };
+	bool written = w.elf && write_elf(&w);
 
 	elf_end(w.elf);
 	op_buffer_deinit(&w.strings);
 	op_buffer_deinit(&w.symbols);
 	if (!written)
-		return op_error_new(EIO, "leave out --objdump-params",
-				    "cannot make a file for objdump: %s", elf_errmsg(-1));
+		return op_error_new(EIO, "use --source alone", "cannot make a file for objdump: %s",
+				    elf_errmsg(-1));
 	*fd = op_take_fd(file);
 	return NULL;
 }

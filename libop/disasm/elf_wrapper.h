@@ -3,14 +3,18 @@
 #ifndef OP_DISASM_ELF_WRAPPER_H
 #define OP_DISASM_ELF_WRAPPER_H
 
-#include "libop/disasm/listing.h"
+#include "libop/disasm/code.h"
+
+/* The file's name for a program that gets it as OP_PASSED_FD. */
+#define OP_WRAPPED_PATH "/proc/self/fd/3"
 
 /**
- * op_wrap_listing() - write the listing's bytes at their address, with its labels as symbols
+ * op_wrap_code() - write @bytes at their address, with @labels as symbols
  * @name: the symbol to give the function
  * @fd: receives the file. It has no name, so nobody else can open it and it cannot be left behind.
  */
-op_must_check struct op_error *op_wrap_listing(const struct op_listing *listing, const char *name,
-					       int *fd);
+op_must_check struct op_error *op_wrap_code(const struct op_bytes *bytes, const char *name,
+					    const struct op_label *labels, size_t n_labels,
+					    int *fd);
 
 #endif

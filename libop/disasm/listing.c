@@ -63,10 +63,7 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 					      .address = bytes->address + within,
 					      .loop = OP_NONE };
 
-	decoder->machine = bytes->machine;
-	decoder->word_size = bytes->word_size;
-	OP_TRY(op_decode(decoder, bytes->buffer.data + within, bytes->buffer.size - within,
-			 instruction.address));
+	OP_TRY(op_decode(decoder, within));
 	instruction.size = decoder->size;
 	instruction.text = op_strings_add(&l->out->strings, op_buffer_text(&decoder->text));
 	OP_TRY_ALLOC(instruction.text);
@@ -76,6 +73,15 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 	OP_TRY(op_vec_push(&l->steps,
 			   (struct insn_flow){ .flow = decoder->flow, .target = decoder->target }));
 	return op_vec_push(&l->out->instructions, instruction);
+}
+
+static op_must_check struct op_error *start_decoding(struct lister *l)
+{
+	const char *objdump;
+
+	OP_TRY(op_code_objdump(l->code, &l->out->bytes, &objdump));
+	op_decoder_start(&l->decoder, &l->out->bytes, objdump);
+	return NULL;
 }
 
 /*
@@ -88,6 +94,7 @@ static op_must_check struct op_error *list_function(struct lister *l)
 	const struct op_symbol *symbol = row->symbol;
 
 	OP_TRY(op_code_read(l->code, symbol->image, symbol->start, symbol->size, &l->out->bytes));
+	OP_TRY(start_decoding(l));
 	for (uint64_t offset = symbol->start; offset - symbol->start < symbol->size;) {
 		OP_TRY(add_instruction(l, offset));
 		offset += l->decoder.size;
@@ -110,6 +117,7 @@ static op_must_check struct op_error *list_sampled(struct lister *l)
 		while ((err = op_code_read(l->code, image, offset, size, &l->out->bytes)) && --size)
 			op_error_destroy(err);
 		OP_TRY(err);
+		OP_TRY(start_decoding(l));
 		OP_TRY(add_instruction(l, offset));
 	}
 	return NULL;
@@ -163,6 +171,9 @@ static void find_loops(struct lister *l)
 	for (uint32_t i = 0; i < l->steps.n; i++) {
 		uint32_t head = target_of(l, i);
 
+		/* Until it is linked, a jump out of the function may point at itself. */
+		if (head == i && l->out->bytes.is_unlinked)
+			continue;
 		if (head <= i && leads_to(l, head, i))
 			l->out->instructions.v[i].loop = head;
 	}
@@ -185,7 +196,7 @@ static void find_lines(struct lister *l)
 
 static void lister_deinit(struct lister *l)
 {
-	op_buffer_deinit(&l->decoder.text);
+	op_decoder_deinit(&l->decoder);
 	op_vec_deinit(&l->steps);
 }
 

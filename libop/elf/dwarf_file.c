@@ -124,7 +124,8 @@ static op_must_check struct op_error *relocate_all(const struct op_dwarf_file *f
 		if (!name || !is_dwarf(name))
 			continue;
 		if (!elf->arch || s->type != SHT_RELA)
-			return op_error_new(ENOTSUP, NULL, "only x86-64 modules can be relocated");
+			return op_error_new(ENOTSUP, NULL,
+					    "only x86-64 and arm64 modules can be relocated");
 
 		const struct op_elf_section *target = op_elf_section(elf, name);
 

@@ -23,8 +23,8 @@ static op_must_check struct op_error *add_function(struct op_symbols *symbols,
 		return NULL;
 	if (section && elf->type == ET_REL)
 		vaddr += section->vaddr;
-	if (elf->machine == EM_ARM && function)
-		vaddr &= ~1ULL; /* the Thumb bit */
+	if (function && elf->arch)
+		vaddr &= ~elf->arch->mode_bits;
 	symbol.name = sym->st_name;
 	symbol.rank = !function ? 3 : binding == STB_LOCAL ? 2 : binding == STB_WEAK;
 	if (!size) {
@@ -36,13 +36,32 @@ static op_must_check struct op_error *add_function(struct op_symbols *symbols,
 	return op_symbols_add(symbols, symbol, vaddr, size);
 }
 
+/* A mapping symbol is "$x", or "$x.anything". @names is a window for the table's strings. */
+static bool is_mapping_symbol(const struct op_symtab *table, struct op_window *names,
+			      const Elf64_Sym *sym)
+{
+	const struct op_elf_arch *arch = table->elf->arch;
+
+	if (!arch || !arch->mapping_symbols || sym->st_size ||
+	    sym->st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE))
+		return false;
+
+	struct op_reader r = op_window_at(names, table->names.offset + sym->st_name, 3);
+	const char *name = op_read_bytes(&r, 3);
+
+	return name && name[0] == '$' && name[1] && strchr(arch->mapping_symbols, name[1]) &&
+	       (!name[2] || name[2] == '.');
+}
+
 static op_must_check struct op_error *read_table(struct op_symbols *symbols,
 						 const struct op_elf *elf, uint32_t type)
 {
 	struct op_table_symbol symbol = { 0 };
 	struct op_symtab table;
+	struct op_window names;
 	Elf64_Sym sym = { 0 };
 
+	op_window_init(&names, elf->fd, false);
 	op_symtab_init(&table, elf, type);
 	if (!table.count)
 		return NULL;
@@ -53,7 +72,8 @@ static op_must_check struct op_error *read_table(struct op_symbols *symbols,
 	for (uint64_t i = 1; op_symtab_get(&table, i, &sym); i++) {
 		if (sym.st_name && sym.st_name >= table.names.size)
 			return op_error_corrupt("its symbol table is damaged");
-		OP_TRY(add_function(symbols, elf, &sym, symbol));
+		if (!is_mapping_symbol(&table, &names, &sym))
+			OP_TRY(add_function(symbols, elf, &sym, symbol));
 	}
 	return NULL;
 }

@@ -41,13 +41,15 @@ static op_must_check struct op_error *name_stub(struct op_symbols *symbols, cons
 {
 	size_t at = op_partition_point(i, stubs->n, by_target(&stubs->v[i], &key) < 0);
 	struct op_table_symbol symbol = { .kind = OP_SYMBOL_STUB };
+	const struct op_elf_arch *arch = dynsym->elf->arch;
 	Elf64_Sym entry;
 
 	if (at == stubs->n || by_target(&stubs->v[at], &key))
 		return NULL;
-	if (relocation->type == dynsym->elf->arch->irelative) {
+	if (relocation->type == arch->irelative) {
 		symbol.kind = OP_SYMBOL_IFUNC_STUB;
-		if (!op_symbols_start_of(symbols, relocation->addend, &symbol.name))
+		if (!op_symbols_start_of(symbols, relocation->addend & ~arch->mode_bits,
+					 &symbol.name))
 			return NULL;
 	} else {
 		if (!op_symtab_get(dynsym, relocation->symbol, &entry))

@@ -13,6 +13,7 @@ struct op_error *op_legacy_check_binary(const struct op_ident *ident, struct op_
 	static const char *const problems[] = {
 		[OP_BINARY_MISSING] = "cannot be found",
 		[OP_BINARY_CHANGED] = "has been rebuilt",
+		[OP_BINARY_FOREIGN] = "is for another architecture than the file that was sampled",
 		[OP_BINARY_UNREADABLE] = "cannot be read",
 		[OP_BINARY_DAMAGED] = "is damaged, or is not an ELF file",
 		[OP_BINARY_AMBIGUOUS] = "is the name of several files in the image paths",

@@ -263,7 +263,9 @@ static void warn_lines(struct op_result *result)
 		if (state != OP_BINARY_FOUND)
 			WARN("give the recorded build's directory with --image-path",
 			     "%s %s, so it has no lines or inlined calls", image->name,
-			     state == OP_BINARY_CHANGED ? "has been rebuilt" : "cannot be read");
+			     state == OP_BINARY_CHANGED ? "has been rebuilt" :
+			     state == OP_BINARY_FOREIGN ? "is for another architecture here" :
+							  "cannot be read");
 	}
 }
 

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "libop/arch/unwind.h"
+#include "libop/arch/elf.h"
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
 #include "libop/query/plain_name.h"
@@ -234,28 +234,25 @@ static const char *generated_cure(const struct op_profile *profile, const struct
 	}
 }
 
-static size_t read_code(void *binary, uint64_t offset, void *to, size_t size)
-{
-	return op_failed(op_binary_read(binary, offset, to, size)) ? 0 : size;
-}
-
 /* A stripped C library has no name for the code to which a handler returns, so read that too. */
 static bool is_signal_return(const struct op_result *result, uint32_t site)
 {
 	struct op_result_image *image = op_result_site_image(result, site);
-	struct op_code_window code;
-	struct op_rule_draft draft;
+	const struct op_elf_arch *arch = op_elf_arch_of(image->ident->machine);
+	uint64_t offset = op_site_at(&result->profile, site)->offset;
 	struct op_binary *binary;
+	uint8_t around[24];
 
 	if (!fnmatch(SIGNAL_RETURNS, name_at(&result->profile, site) ?: "", FNM_EXTMATCH))
 		return true;
-	if (image->ident->kind != OP_IMAGE_FILE ||
-	    op_failed(op_result_binary(result, image, &binary)))
+	if (image->ident->kind != OP_IMAGE_FILE || !arch || offset < 8 ||
+	    op_failed(op_result_binary(result, image, &binary)) ||
+	    op_failed(op_binary_read(binary, offset - 8, around, sizeof(around))))
 		return false;
-	op_code_window_init(&code, (struct op_file_reader){ .read = read_code, .data = binary },
-			    image->ident->word_size);
-	return op_arch_idiom(&code, op_site_at(&result->profile, site)->offset + 1, true, &draft) &&
-	       draft.rule.flags & OP_RULE_INTERRUPTS;
+	for (const struct op_code_bytes *code = arch->signal_returns; code && code->size; code++)
+		if (memmem(around, sizeof(around), code->bytes, code->size))
+			return true;
+	return false;
 }
 
 static const char *native_cure(const struct op_result *result, const struct ending *at,

@@ -7,11 +7,8 @@
 #include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/disasm/elf_wrapper.h"
+#include "libop/disasm/objdump.h"
 #include "utils/opannotate/annotate.h"
-
-/* Code that has no file is wrapped in an ELF file, which objdump gets as OP_PASSED_FD. */
-#define WRAPPED_PATH "/proc/self/fd/3"
-#define OUTPUT_MAX (1U << 30)
 
 static op_must_check struct op_error *make_command(const struct op_annotation *a,
 						   const struct op_listing *listing, bool wrapped,
@@ -20,19 +17,21 @@ static op_must_check struct op_error *make_command(const struct op_annotation *a
 	const struct op_instruction *first = listing->instructions.v;
 	const struct op_instruction *last = first + listing->instructions.n - 1;
 	char start[48], stop[48];
+	const char *objdump;
 
+	OP_TRY(op_code_objdump(a->code, &listing->bytes, &objdump));
 	snprintf(start, sizeof(start), "--start-address=0x%" PRIx64, first->address);
 	snprintf(stop, sizeof(stop), "--stop-address=0x%" PRIx64, last->address + last->size);
 
-	const char *words[] = { "objdump", a->source ? "-S" : "-d", "--no-show-raw-insn", start,
-				stop };
+	const char *words[] = { objdump ?: "objdump", a->source ? "-S" : "-d", "--no-show-raw-insn",
+				start, stop };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(words); i++)
 		OP_TRY(op_words_add(argv, words[i]));
 	op_vec_each(word, &a->objdump_params)
 		OP_TRY(op_words_add(argv, *word));
 	OP_TRY(op_words_add(argv, "--"));
-	OP_TRY(op_words_add(argv, wrapped ? WRAPPED_PATH : listing->bytes.path));
+	OP_TRY(op_words_add(argv, wrapped ? OP_WRAPPED_PATH : listing->bytes.path));
 	return op_vec_push(argv, (char *)NULL);
 }
 
@@ -43,7 +42,7 @@ static op_must_check struct op_error *run_objdump(char **argv, int wrapped,
 		.argv = argv,
 		.environment = environ,
 		.captured = STDOUT_FILENO,
-		.most = OUTPUT_MAX,
+		.most = OP_OBJDUMP_OUTPUT_MAX,
 		.passed = wrapped,
 		.cure = "install binutils, or leave out --objdump-params",
 	};
@@ -81,9 +80,9 @@ static op_must_check struct op_error *annotate_output(struct op_annotation *a,
 		bool label = rest && !page->n_head && op_starts_with(rest, " <") &&
 			     op_ends_with(rest, ">:");
 
-		if (op_starts_with(line, WRAPPED_PATH ":")) {
+		if (op_starts_with(line, OP_WRAPPED_PATH ":")) {
 			op_put_printable(&page->text, listing->bytes.path, NULL);
-			line += strlen(WRAPPED_PATH);
+			line += strlen(OP_WRAPPED_PATH);
 		}
 		op_put_source_line(&page->text, line);
 		if (label) {
@@ -119,7 +118,8 @@ struct op_error *op_annotate_by_objdump(struct op_annotation *a, const struct op
 
 	/* Wrap kernel modules too: their sections all start at 0, so an address is ambiguous. */
 	if (bytes->origin != OP_CODE_FILE || bytes->image->ident->kind == OP_IMAGE_MODULE)
-		OP_TRY(op_wrap_listing(listing, row->symbol->mangled, &wrapped));
+		OP_TRY(op_wrap_code(bytes, row->symbol->mangled, listing->labels.v,
+				    listing->labels.n, &wrapped));
 	OP_TRY(make_command(a, listing, wrapped >= 0, &argv));
 	OP_TRY(run_objdump(argv.v, wrapped, &output));
 	return annotate_output(a, row, listing, output.data, page);

@@ -140,8 +140,14 @@ static op_must_check struct op_error *add_function(struct op_code *code, const s
 						   struct op_saved *saved)
 {
 	op_auto_listing struct op_listing listing = { 0 };
+	struct op_error *err = op_code_list(code, row, 0, &listing);
 
-	OP_TRY(op_code_list(code, row, 0, &listing));
+	/* Another machine's code comes from its archive, which is copied whether it can be read or not. */
+	if (err && err->code == ENOTSUP && listing.bytes.origin == OP_CODE_ARCHIVE) {
+		op_error_destroy(err);
+		return NULL;
+	}
+	OP_TRY(err);
 	if (listing.bytes.origin == OP_CODE_FILE)
 		return NULL;
 	op_vec_each(label, &listing.labels)
