@@ -4,6 +4,7 @@
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
 cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
+host_arch=$(uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 die() {
@@ -75,22 +76,25 @@ build_for_fuzzing() {
 		make_in "$build-fuzz" "$@"
 }
 
-# Sets arm64_root, and puts the cross compilers, which take their libraries from it, on the PATH.
-use_arm64_tools() {
+configure_for_arm64() {
 	local tools
 
-	arm64_root=$("$top/scripts/guest/root" small) && tools=$("$top/scripts/guest/root" tools) &&
-		PATH=$tools/bin:$PATH
-}
-
-configure_for_arm64() {
-	use_arm64_tools && configure_in "$build-arm64" --host=aarch64-linux-gnu \
-		CFLAGS='-O2 -g -mbranch-protection=standard' CC="$(type -P aarch64-linux-gnu-gcc)" \
-		PKG_CONFIG="$(type -P aarch64-linux-gnu-pkg-config)"
+	tools=$("$top/scripts/guest/root" tools) || return
+	PATH=$tools/bin:$PATH configure_in "$build-arm64" --host=aarch64-linux-gnu \
+		CC="$tools/bin/aarch64-linux-gnu-gcc" CFLAGS='-O2 -g -mbranch-protection=standard' \
+		PKG_CONFIG="$tools/bin/aarch64-linux-gnu-pkg-config"
 }
 
 build_for_arm64() {
 	configure_for_arm64 && make_in "$build-arm64" "$@"
+}
+
+# kbuild DIR [ARGUMENT...]: runs make in the tree of a kernel that scripts/guest/kernel prepared.
+kbuild() {
+	local make=make
+
+	[ ! -x "$1/make" ] || make=$1/make
+	env -u MAKEFLAGS "$make" -C "$1/build" "${@:2}"
 }
 
 # make_value DIR TEXT: prints TEXT with the variables of that build's Makefile expanded.

@@ -67,6 +67,12 @@ unpack_closure() {
 	done
 }
 
+# write_wrapper FILE COMMAND...: makes a script that runs COMMAND with its own arguments added.
+write_wrapper() {
+	printf '#!/bin/sh\nexec %s"$@"\n' "$(printf '%q ' "${@:2}")" >"$1"
+	chmod +x "$1"
+}
+
 # prepare NAME COMMAND...: runs COMMAND, once, in an empty directory of the cache, and prints that.
 prepare() {
 	mkdir -p "$cache"
