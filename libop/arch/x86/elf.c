@@ -2,6 +2,8 @@
 /* The relocation types and PLT stubs of x86-64 and i386. */
 #include "libop/arch/elf.h"
 
+#include <string.h>
+
 #include "libop/base/reader.h"
 
 enum {
