@@ -100,7 +100,7 @@ enum op_counter_field {
  * each record takes a whole number of slots.
  */
 #define OP_SLOT_SIZE 64
-#define OP_STACK_PAGE 4096
+#define OP_STACK_PAGE 4096 /* the unit of a page map, whatever the size of real pages */
 
 enum op_buffer_kind {
 	OP_BUFFER_SAMPLES = 0,
@@ -141,8 +141,25 @@ enum op_entry_flag {
 
 #define OP_RED_ZONE 128
 
+#if defined(__aarch64__) || defined(__arm__) || defined(__TARGET_ARCH_arm64)
+/* x0 ... x30 sp pc. Of 32-bit code, r0 to r14 come first, and x30 and sp repeat its lr and sp. */
+#define OP_ENTRY_N_REGS 33
+/*
+ * A function need not have saved its return address, so the second word of a kernel chain may be
+ * the link register, marked by OP_KERNEL_LINK(). It is the caller if it points into the middle of
+ * another function, and differs from the next word. Otherwise it is stale, and must be skipped.
+ */
+#define OP_KERNEL_LINK(link) ((link) >> 55 & 1 && !((link) & 3) ? (link) | ~0ULL << 48 | 2 : 0)
+#define OP_KERNEL_LINK_MARK 2
+/* Links come without the signature of pointer authentication. */
+#define OP_UNSIGNED_LINK(link) ((link) & ~(~0ULL << 48))
+#else
 /* In the order of x86-64's DWARF numbers: ax dx cx bx si di bp sp r8 ... r15 ip. */
 #define OP_ENTRY_N_REGS 17
+#define OP_KERNEL_LINK(link) 0
+#define OP_KERNEL_LINK_MARK 0
+#define OP_UNSIGNED_LINK(link) (link)
+#endif
 #define OP_ENTRY_MAX_LINKS 127
 
 /*
@@ -394,8 +411,8 @@ enum op_recipe_reg {
 	OP_R_THREAD = 1, /* the thread pointer */
 	OP_R_SP = 2, /* the user stack pointer and frame pointer */
 	OP_R_FP = 3,
-	/* This and the next are those that an interpreter may keep its state in: r14 and r15. */
-	OP_R_KEPT = 10,
+	/* This and the next are those that an interpreter may keep its state in. */
+	OP_R_KEPT = 10, /* r14 and r15, or on arm64 x27 and x28 */
 	OP_R_CONSTANT = 12 /* from here on, @constants */
 };
 

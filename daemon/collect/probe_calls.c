@@ -88,26 +88,34 @@ static void close_call(struct op_probe_calls *calls, struct op_open_call **link)
 	calls->n_open--;
 }
 
-static uint64_t key_of(const struct op_record *record, bool in_kernel, bool is_go)
+static uint64_t key_of(const struct op_record *record, bool in_kernel, bool is_go, int64_t pops)
 {
-	uint64_t place = record->sample.regs.r[is_go ? OP_REG_GOROUTINE : OP_REG_SP];
+	const uint64_t *regs = record->sample.regs.r;
+	uint64_t place = is_go ? regs[OP_REG_GOROUTINE] : regs[OP_REG_SP] + (uint64_t)pops;
 
 	if (in_kernel)
 		return op_hash_mix(0, record->tid ?: -(uint64_t)record->cpu - 1);
 	return op_hash_mix(op_hash_mix(1 + is_go, record->tgid), place);
 }
 
-/* Returns 0 for a kernel probe. */
-static uint64_t return_address(const struct op_probe_point *point, const struct op_record *record)
+/* Returns 0 for a kernel probe. @link_word is as in struct op_last_step. */
+static uint64_t return_address(const struct op_probe_point *point, const struct op_record *record,
+			       unsigned int link_word)
 {
 	const struct op_regs *regs = &record->sample.regs;
 	const struct op_memory memory = { .copy = record->sample.stack,
 					  .base = regs->r[OP_REG_SP] };
 	uint64_t address = 0;
 
-	if (point->file && regs->word_size)
-		op_memory_read(&memory, memory.base, regs->word_size, &address);
-	return address;
+	if (!point->file || !regs->word_size)
+		return 0;
+#if OP_HAS_LINK_REGISTER
+	if (!link_word)
+		return op_unsigned_address(regs->r[OP_REG_LINK]);
+#endif
+	op_memory_read(&memory, memory.base + (link_word > 1 ? regs->word_size : 0),
+		       regs->word_size, &address);
+	return op_unsigned_address(address);
 }
 
 static void put_list(struct op_probe_calls *calls, uint64_t key, struct op_open_call *list)
@@ -160,8 +168,8 @@ void op_probe_calls_enter(struct op_probe_calls *calls, const struct op_probe_po
 			  const struct op_record *record, struct op_hit *hit)
 {
 	const struct op_probe_function *function = &calls->set->functions.v[point->function];
-	uint64_t key = key_of(record, !point->file, function->is_go);
-	uint64_t return_to = return_address(point, record);
+	uint64_t key = key_of(record, !point->file, function->is_go, 0);
+	uint64_t return_to = return_address(point, record, 0);
 	uint64_t gaps = calls->gaps + record->sample.weight;
 
 	hit->labels.probe = function->name;
@@ -246,8 +254,8 @@ void op_probe_calls_leave(struct op_probe_calls *calls, const struct op_probe_po
 			  const struct op_record *record)
 {
 	bool is_go = calls->set->functions.v[point->needed_by].is_go;
-	uint64_t key = key_of(record, !point->file, is_go);
-	uint64_t return_to = return_address(point, record);
+	uint64_t key = key_of(record, !point->file, is_go, point->last_step.pops);
+	uint64_t return_to = return_address(point, record, point->last_step.link_word);
 
 	if (!point->file || is_go) {
 		leave_nested(calls, key, record, return_to);

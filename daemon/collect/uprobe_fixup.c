@@ -52,6 +52,17 @@ static bool is_trapped(const struct op_map *lengths, const struct op_thread *thr
 	       (moved != regs->word_size && -moved != regs->word_size);
 }
 
+/*
+ * Whether the thread has run the copy at @ip. Where an instruction fills its slot, the end of one is
+ * the start of the next, and only a move of the stack pointer tells. Nothing else matters to a stack.
+ */
+static bool has_stepped(const struct op_thread *thread, const struct op_regs *regs, uint64_t ip)
+{
+	if (thread->probed.length < OP_STEP_SLOT_SIZE)
+		return ip % OP_STEP_SLOT_SIZE;
+	return regs->word_size && regs->r[OP_REG_SP] != thread->probed.sp;
+}
+
 bool op_uprobe_fix_sample(const struct op_map *lengths, const struct op_thread *thread,
 			  const struct op_record *record, struct op_record *fixed)
 {
@@ -63,7 +74,8 @@ bool op_uprobe_fix_sample(const struct op_map *lengths, const struct op_thread *
 	/* The kernel's out-of-line slots fill one page. */
 	if (thread->process->uprobe_slots && ip - thread->process->uprobe_slots < op_page_size() &&
 	    thread->probed.ip)
-		ip = thread->probed.ip + (ip % OP_STEP_SLOT_SIZE ? thread->probed.length : 0);
+		ip = thread->probed.ip +
+		     (has_stepped(thread, &sample->regs, ip) ? thread->probed.length : 0);
 	else if (sample->in_kernel && is_trapped(lengths, thread, &sample->regs))
 		ip -= OP_BREAKPOINT_IP_OFFSET;
 	else

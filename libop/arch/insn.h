@@ -21,6 +21,16 @@ enum op_insn_kind {
 	OP_INSN_TRAP,
 };
 
+/* What an instruction does to a return that follows it, if that one cannot be probed itself. */
+struct op_last_step {
+	int32_t pops; /* the bytes that it adds to the stack pointer */
+	uint8_t link_word; /* if it loads the return address: from which word of the stack, from 1 */
+	bool is_known;
+};
+
+/* The most bytes of a linker's stub, such as a PLT entry, up to and including its jump. */
+#define OP_STUB_MAX 32
+
 struct op_insn {
 	enum op_insn_kind kind;
 	uint8_t length;
@@ -30,9 +40,13 @@ struct op_insn {
 	bool checks_go_stack; /* it compares the stack pointer with a goroutine's limit */
 	uint64_t target;
 	uint64_t refers_to; /* the fixed address in an operand, or 0 */
+	struct op_last_step as_last_step;
 };
 
-/* Returns false if the bytes are not a valid instruction. */
+/*
+ * Returns false if the bytes are not a valid instruction. Where it takes several to make an address,
+ * or to jump in a linker's stub, the first stands for all, if @size covers them.
+ */
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out);
 

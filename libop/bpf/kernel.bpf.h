@@ -63,18 +63,7 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
-struct desc_struct {
-	__u16 base0;
-};
-
-struct thread_struct {
-	struct desc_struct tls_array[3];
-	unsigned long fsbase;
-};
-
-struct pt_regs {
-	unsigned long ip, sp;
-};
+struct pt_regs;
 
 struct hrtimer {
 	__s64 _softexpires;
@@ -113,10 +102,22 @@ struct task_struct {
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp;
 	size_t sas_ss_size;
-	struct thread_struct thread;
 };
 
 #pragma clang attribute pop
+
+struct op_place {
+	__u64 ip, sp;
+};
+
+/* Where the registers of @task were saved, as a number: the verifier allows arithmetic on that. */
+static __always_inline const void *op_saved_regs_address(struct task_struct *task)
+{
+	const void *saved = (const void *)bpf_task_pt_regs(task), *address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &saved);
+	return address;
+}
 
 /* The number of @pid in the pid namespace with the inode number @ns, or 0 if it is outside. */
 static __always_inline __u32 op_pid_number(const struct pid *pid, __u32 ns)

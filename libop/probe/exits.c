@@ -109,7 +109,7 @@ static op_must_check struct op_error *add_got_targets(struct op_loader *loader, 
 /* If the code at @address is a PLT entry, returns the GOT slot that it jumps through; else 0. */
 static uint64_t plt_slot(const struct op_probe_file *file, uint64_t address)
 {
-	uint8_t code[2 * OP_INSN_MAX];
+	uint8_t code[OP_STUB_MAX];
 	size_t size = op_probe_file_read(file, address, code, sizeof(code));
 	struct op_insn insn;
 
@@ -119,6 +119,23 @@ static uint64_t plt_slot(const struct op_probe_file *file, uint64_t address)
 		if (insn.kind != OP_INSN_LANDING)
 			return insn.kind == OP_INSN_JUMP_SLOT ? insn.target : 0;
 	return 0;
+}
+
+/* A return that the kernel cannot probe is stood in for by the instruction before it. */
+static op_must_check struct op_error *add_return(struct node *node, const struct op_body *body,
+						 const struct op_body_insn *at)
+{
+	struct op_code_place place = { .file = node->file };
+
+	if (!at->insn.probeable) {
+		at = op_body_at(body, at->address - at->insn.length);
+		if (!at || !at->insn.probeable || !at->insn.as_last_step.is_known)
+			return NULL;
+		place.last_step = at->insn.as_last_step;
+	}
+	place.address = at->address;
+	place.length = at->insn.length;
+	return op_vec_push(&node->returns, place);
 }
 
 static op_must_check struct op_error *read_node(struct op_loader *loader, struct node *node)
@@ -138,11 +155,8 @@ static op_must_check struct op_error *read_node(struct op_loader *loader, struct
 	op_vec_each(at, &body.insns) {
 		const struct op_insn *insn = &at->insn;
 
-		if (insn->kind == OP_INSN_RETURN && insn->probeable)
-			OP_TRY(op_vec_push(&node->returns,
-					   (struct op_code_place){ .file = node->file,
-								   .address = at->address,
-								   .length = insn->length }));
+		if (insn->kind == OP_INSN_RETURN)
+			OP_TRY(add_return(node, &body, at));
 		else if (insn->kind == OP_INSN_JUMP_SLOT)
 			OP_TRY(add_got_targets(loader, node, insn->target));
 		else if (insn->kind != OP_INSN_CALL && insn->target &&

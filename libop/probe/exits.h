@@ -14,6 +14,7 @@ struct op_code_place {
 	struct op_probe_file *file;
 	uint64_t address;
 	uint64_t length; /* of the instruction; set only where a probe goes */
+	struct op_last_step last_step; /* for an exit just before a return; otherwise all zero */
 };
 
 typedef OP_VEC(struct op_code_place) op_code_places;

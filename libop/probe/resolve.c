@@ -54,6 +54,7 @@ static op_must_check struct op_error *add_point(struct op_probe_set *set,
 	}
 	if (is_exit) {
 		point->is_exit = true;
+		point->last_step = place->last_step;
 		return op_vec_push(&function->exits, op_table_index(&set->points, point));
 	}
 	if (point->is_entry)

@@ -3,6 +3,7 @@
 #ifndef OP_PROBE_SET_H
 #define OP_PROBE_SET_H
 
+#include "libop/arch/insn.h"
 #include "libop/base/strings.h"
 #include "libop/base/table.h"
 #include "libop/probe/loader.h"
@@ -29,6 +30,7 @@ struct op_probe_point {
 	uint32_t needed_by; /* the first function that needed it, for error messages */
 	uint8_t length; /* of the instruction */
 	bool is_entry, is_exit;
+	struct op_last_step last_step; /* for an exit just before a return; otherwise all zero */
 };
 
 /* All zero is empty. */

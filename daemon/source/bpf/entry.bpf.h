@@ -34,19 +34,27 @@ static __always_inline bool find_user_regs(struct task_struct *task, struct op_c
 	return false;
 }
 
-/* Returns the number of addresses that bpf_get_stack() has put at @offset. */
-static __always_inline __u32 put_chain(void *context, struct op_entry *entry, __u32 offset,
-				       __u64 flags)
+/* Puts the chain at @offset, with @link as its second word unless that is 0. */
+static __always_inline void put_kernel_chain(void *context, struct op_entry *entry, __u32 offset,
+					     __u64 link)
 {
-	long size = bpf_get_stack(context, entry_at(entry, offset), constants.chain_max * 8, flags);
+	__u64 *chain = entry_at(entry, offset);
+	long size = bpf_get_stack(context, entry_at(entry, offset + (link ? 8 : 0)),
+				  constants.chain_max * 8, 0);
 
-	return size > 0 ? (__u32)size / 8 : 0;
+	entry->n_kernel = size > 0 ? (__u32)size / 8 : 0;
+	entry->flags |= entry->n_kernel >= constants.chain_max ? OP_ENTRY_KERNEL_CUT : 0;
+	if (link && entry->n_kernel) {
+		chain[0] = chain[1];
+		chain[1] = link;
+		entry->n_kernel++;
+	}
 }
 
 /* Returns the size of the entry. */
 static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kind,
 					struct op_entry *entry, const struct op_cpu_regs *user,
-					__u32 stack_size)
+					__u32 stack_size, __u64 kernel_link)
 {
 	__u32 at = sizeof(*entry);
 
@@ -62,15 +70,13 @@ static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kin
 		at += OP_RED_ZONE;
 	}
 	if (entry->flags & OP_ENTRY_KERNEL) {
-		entry->n_kernel = put_chain(context, entry, at, 0);
-		entry->flags |= entry->n_kernel >= constants.chain_max ? OP_ENTRY_KERNEL_CUT : 0;
+		put_kernel_chain(context, entry, at, kernel_link);
 		at += entry->n_kernel * 8;
 	}
 	if (!user)
 		return at;
-	/* The 1 skips the leaf. */
 	if (constants.go_stacks && op_is_64bit(user) && op_frame_pointer(user) >= OP_STACK_PAGE) {
-		entry->n_links = put_chain(context, entry, at, BPF_F_USER_STACK | 1);
+		entry->n_links = op_put_links(context, entry_at(entry, at), constants.chain_max, user);
 		at += entry->n_links * 8;
 	}
 	entry->n_page_map = page_map_words(user->sp, stack_size);
@@ -96,6 +102,7 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 					   struct op_cpu_regs *regs)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 kernel_link = op_kernel_link(regs);
 	bool has_user = constants.chain_max && find_user_regs(task, regs, head);
 	__u32 stack_size = has_user ? affordable(ring, kind, stack_in_use(regs)) : 0;
 	__u32 size = sizeof(*head);
@@ -111,7 +118,8 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 	entry->tgid = tgid_of(task);
 	entry->probe = task->real_cred->euid.val;
 	if (constants.chain_max)
-		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size);
+		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size,
+				  kernel_link);
 	if (has_user)
 		size = put_words(ring, kind, regs, size);
 	/* The time spent copying the stack must not count towards a wait that begins here. */

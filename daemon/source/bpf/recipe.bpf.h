@@ -4,7 +4,7 @@
 #define OP_DAEMON_SOURCE_BPF_RECIPE_BPF_H
 
 #include "daemon/source/bpf/ring.bpf.h"
-#include "libop/bpf/x86.bpf.h"
+#include "libop/bpf/arch/native.bpf.h"
 #include "module/recipe.h"
 
 /* The verifier goes through each turn of a loop, but through a global function only once. */

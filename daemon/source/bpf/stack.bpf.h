@@ -4,7 +4,7 @@
 #define OP_DAEMON_SOURCE_BPF_STACK_BPF_H
 
 #include "daemon/source/bpf/ring.bpf.h"
-#include "libop/bpf/x86.bpf.h"
+#include "libop/bpf/arch/native.bpf.h"
 
 /* A thread's start-up code pops a few words off its first stack pointer before its first call. */
 #define TOP_MARGIN 64

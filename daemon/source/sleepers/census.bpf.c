@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An iterator over the tasks of the reader's pid namespace. It only reads what the kernel has saved. */
 #include "daemon/source/sleepers/sighting.h"
-#include "libop/bpf/x86.bpf.h"
+#include "libop/bpf/arch/native.bpf.h"
 
 #define PF_EXITING 0x4
 

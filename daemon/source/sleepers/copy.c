@@ -65,12 +65,17 @@ static size_t bytes_mapped(const struct op_sleeper_memory *memory, uint64_t addr
 /* Bit N is set if the Nth of the @n pages from @address on is absent. */
 static uint64_t absent_pages(const struct op_sleeper_memory *memory, uint64_t address, size_t n)
 {
+	/* The kernel's list is of real pages, each of which may be several of ours. */
+	size_t each = op_page_size() / OP_STACK_PAGE, skew = address / OP_STACK_PAGE % each;
 	uint64_t entries[RUN_PAGES], absent = 0;
-	ssize_t size = pread(memory->pagemap, entries, n * sizeof(*entries),
-			     (off_t)(address / OP_STACK_PAGE * sizeof(*entries)));
+	ssize_t size =
+		pread(memory->pagemap, entries, (skew + n + each - 1) / each * sizeof(*entries),
+		      (off_t)(address / op_page_size() * sizeof(*entries)));
+	size_t known = size < 0 ? 0 : (size_t)size / sizeof(*entries);
 
-	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*entries); i++)
-		absent |= (uint64_t)!(entries[i] & OP_PAGEMAP_PRESENT_OR_SWAPPED) << i;
+	for (size_t i = 0; i < n && (skew + i) / each < known; i++)
+		if (!(entries[(skew + i) / each] & OP_PAGEMAP_PRESENT_OR_SWAPPED))
+			absent |= 1ULL << i;
 	return absent;
 }
 
@@ -121,7 +126,7 @@ static uint32_t follow_frame_pointers(const struct op_sleeper_memory *memory, ui
 	       !absent_pages(memory, frame[0],
 			     1 + (frame[0] % OP_STACK_PAGE > OP_STACK_PAGE - sizeof(frame))) &&
 	       read_memory(tid, frame[0], frame, sizeof(frame)) == sizeof(frame))
-		chain[n++] = frame[1];
+		chain[n++] = op_unsigned_address(frame[1]);
 	return n;
 }
 

@@ -11,6 +11,13 @@ bool op_arch_is_entry_symbol(const char *name)
 	return op_starts_with(name, "ret_from_fork") || op_starts_with(name, "asm_fred_entry");
 }
 
+bool op_arch_is_interrupt_symbol(const char *name)
+{
+	return op_starts_with(name, "asm_sysvec_") || op_starts_with(name, "asm_exc_") ||
+	       op_starts_with(name, "asm_common_interrupt") ||
+	       op_starts_with(name, "asm_spurious_interrupt");
+}
+
 /* Before Linux 6.2, the code that sets up a signal frame is inlined into its caller. */
 bool op_arch_rewrites_user_regs(const char *name)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What BPF programs know of x86-64. Another architecture's header defines the same names. */
-#ifndef OP_BPF_X86_BPF_H
-#define OP_BPF_X86_BPF_H
+/* What BPF programs know of x86-64. Include native.bpf.h for it. */
+#ifndef OP_BPF_ARCH_X86_BPF_H
+#define OP_BPF_ARCH_X86_BPF_H
 
 #include "libop/bpf/kernel.bpf.h"
 #include "module/uapi.h"
@@ -22,9 +22,26 @@ struct bpf_perf_event_data {
 	__u64 sample_period;
 };
 
-struct op_place {
-	__u64 ip, sp;
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+	unsigned long ip, sp;
 };
+
+struct desc_struct {
+	__u16 base0;
+};
+
+struct thread_struct {
+	struct desc_struct tls_array[3];
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct thread;
+};
+
+#pragma clang attribute pop
 
 static __always_inline bool op_in_user_mode(const struct op_cpu_regs *regs)
 {
@@ -79,11 +96,8 @@ static __always_inline struct op_place op_saved_place(struct task_struct *task)
 static __always_inline bool op_in_entry_code(struct task_struct *task,
 					     const struct op_cpu_regs *kernel)
 {
-	const struct pt_regs *saved = (const void *)bpf_task_pt_regs(task);
-	__u64 address;
+	__u64 address = (__u64)op_saved_regs_address(task);
 
-	/* The verifier allows no arithmetic on the pointer itself. */
-	bpf_probe_read_kernel(&address, sizeof(address), &saved);
 	return (__s64)kernel->sp >= 0 || kernel->sp - address <= sizeof(*kernel) ||
 	       kernel->sp - CPU_ENTRY_AREA < CPU_ENTRY_AREA_SIZE;
 }
@@ -92,11 +106,12 @@ static __always_inline bool op_in_entry_code(struct task_struct *task,
 static __always_inline __u64 op_thread_pointer(const struct task_struct *task,
 					       const struct op_cpu_regs *regs)
 {
+	const struct task_struct___x86 *own = (const void *)task;
 	__u64 descriptor;
 
 	if (op_is_64bit(regs))
-		return task->thread.fsbase;
-	bpf_probe_read_kernel(&descriptor, sizeof(descriptor), &task->thread.tls_array);
+		return own->thread.fsbase;
+	bpf_probe_read_kernel(&descriptor, sizeof(descriptor), &own->thread.tls_array);
 	return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
 }
 
@@ -122,6 +137,22 @@ static __always_inline void op_put_regs(__u64 *to, const struct op_cpu_regs *reg
 	to[14] = regs->r14 & mask;
 	to[15] = regs->r15 & mask;
 	to[16] = regs->ip & mask;
+}
+
+/* No register holds a return address, so none goes into a kernel chain. */
+static __always_inline __u64 op_kernel_link(const struct op_cpu_regs *kernel)
+{
+	return 0;
+}
+
+/* Writes the return addresses that user frame pointers lead to, and returns their number. */
+static __always_inline __u32 op_put_links(void *context, void *to, __u32 max,
+					  const struct op_cpu_regs *regs)
+{
+	/* The 1 skips the leaf. */
+	long size = bpf_get_stack(context, to, max * 8, BPF_F_USER_STACK | 1);
+
+	return size > 0 ? (__u32)size / 8 : 0;
 }
 
 #endif
