@@ -82,6 +82,15 @@ static bool is_leaping(struct lookup *l, struct op_code_range function, const st
 		 op_arch_is_leaping(&l->code, function, l->site->offset, rule)));
 }
 
+/* The entry point is outermost unless it returns, as that of some libraries does. */
+static bool is_in_entry_point(struct lookup *l)
+{
+	struct op_rule rule;
+
+	return l->file->entry && op_arch_runs_to(&l->code, l->file->entry, l->site->offset) &&
+	       !op_arch_rule_from_return(&l->code, OP_ALL_CODE, l->file->entry, true, &rule);
+}
+
 static void prefer_instructions(struct lookup *l, struct op_code_range function,
 				struct op_rule *rule)
 {
@@ -102,6 +111,11 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 	op_cfi_rule(l->cfi, &l->fde, l->vaddr, out);
 	if (rule->flags & OP_RULE_TRAMPOLINE || rule->end == OP_END_COMPLETE)
 		return;
+	/* An FDE may call the frame outermost only after a landing pad. */
+	if (l->site->offset == l->file->entry && l->site->interrupted && is_in_entry_point(l)) {
+		*rule = op_rule_end(OP_END_COMPLETE);
+		return;
+	}
 	out->function = start;
 	if (is_leaping(l, function, rule) || is_landing(l, function, rule)) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
@@ -141,15 +155,6 @@ static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
 	if (l->has_fde)
 		rule_from_fde(l, out);
 	return l->has_fde;
-}
-
-/* The entry point is outermost unless it returns, as that of some libraries does. */
-static bool is_in_entry_point(struct lookup *l)
-{
-	struct op_rule rule;
-
-	return l->file->entry && op_arch_runs_to(&l->code, l->file->entry, l->site->offset) &&
-	       !op_arch_rule_from_return(&l->code, OP_ALL_CODE, l->file->entry, true, &rule);
 }
 
 static void rule_from_code(struct lookup *l, struct op_rule_draft *out)

@@ -156,6 +156,7 @@ static void inspect(struct task *task)
 	bool made_syscall;
 	uint64_t top = 0;
 
+	assist(task->tid);
 	if (!read_regs(task->tid, &regs, &made_syscall))
 		return;
 	if ((made_syscall || mapped_tid != task->tid) &&
@@ -203,6 +204,7 @@ static void handle_stop(struct task *task, int status)
 	}
 	if (status >> 16 == PTRACE_EVENT_EXEC) {
 		task->depth = 0;
+		mapped_tid = 0;
 	} else if (status >> 16) {
 		ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &message);
 		begin_child(task_of((pid_t)message), task);

@@ -16,8 +16,7 @@ static bool read_regs(pid_t tid, struct op_regs *out, bool *made_syscall)
 		return false;
 	*out = (struct op_regs){ .word_size = 8 };
 	memcpy(out->r, &r, sizeof(out->r));
-	/* A step over execve() ends at the new entry point, which has no frame pointer. */
-	*made_syscall = instruction_at(tid, r.pc - 4) == 0xd4000001 || !r.regs[29];
+	*made_syscall = instruction_at(tid, r.pc - 4) == 0xd4000001;
 	return true;
 }
 
@@ -36,4 +35,26 @@ static struct move move_between(pid_t tid, const struct op_regs *last, const str
 		.returns_to = now->r[OP_REG_LINK],
 		.sp_after_return = now->r[OP_REG_SP],
 	};
+}
+
+/* A step between an exclusive load and its store makes the store fail for ever, so this does it. */
+static void assist(pid_t tid)
+{
+	struct user_regs_struct r;
+	struct iovec regs = { &r, sizeof(r) };
+
+	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &regs))
+		return;
+
+	uint32_t bits = instruction_at(tid, r.pc);
+	uint64_t value = (bits & 31) == 31 ? 0 : r.regs[bits & 31];
+	struct iovec from = { &value, 1U << (bits >> 30) };
+
+	if ((bits & 0x3fe07c00) != 0x08007c00)
+		return;
+	process_vm_writev(tid, &from, 1, &(struct iovec){ (void *)r.regs[bits >> 5 & 31], from.iov_len },
+			  1, 0);
+	r.regs[bits >> 16 & 31] = 0;
+	r.pc += 4;
+	ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &regs);
 }

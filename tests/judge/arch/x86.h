@@ -32,3 +32,8 @@ static struct move move_between(pid_t tid, const struct op_regs *last, const str
 		.sp_after_return = sp + word,
 	};
 }
+
+/* Every instruction can be stepped. */
+static void assist(pid_t tid)
+{
+}
