@@ -126,12 +126,12 @@ uninstall-hook:
 
 # The driver's sources are installed for DKMS, which finds them by itself if the prefix is /usr.
 dkmsdir = $(prefix)/src/$(PACKAGE)-$(VERSION)
-driver_sources = Kbuild dkms.conf *.[ch] compat/*.h
+driver_sources = Kbuild dkms.conf *.[ch] arch/*.[ch] compat/*.h
 moduledir = /lib/modules/$(LINUX_RELEASE)/updates
 
 .PHONY: install-dkms uninstall-dkms driver install-driver uninstall-driver clean-driver
 install-dkms:
-	$(MKDIR_P) "$(DESTDIR)$(dkmsdir)/compat"
+	$(MKDIR_P) "$(DESTDIR)$(dkmsdir)/arch" "$(DESTDIR)$(dkmsdir)/compat"
 	for file in $$(cd $(srcdir)/module && echo $(driver_sources)); do \
 		$(INSTALL_DATA) $(srcdir)/module/$$file "$(DESTDIR)$(dkmsdir)/$$file" || exit; \
 	done
@@ -141,7 +141,7 @@ uninstall-dkms:
 
 # Kbuild writes beside its sources, so it gets links to them.
 driver:
-	$(AM_V_at)$(MKDIR_P) driver/compat
+	$(AM_V_at)$(MKDIR_P) driver/arch driver/compat
 	$(AM_V_at)for file in $$(cd $(srcdir)/module && echo $(driver_sources)); do \
 		ln -sf $(abs_srcdir)/module/$$file driver/$$file || exit; \
 	done

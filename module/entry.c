@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "entry.h"
 
-#include <asm/cpu_entry_area.h>
-#include <asm/unwind.h>
 #include <linux/nospec.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
-#include <linux/uaccess.h>
 
+#include "arch/arch.h"
 #include "buffer.h"
 #include "filter.h"
 #include "recipes.h"
@@ -18,7 +16,7 @@
 #define OP_REGS_SIZE (OP_ENTRY_N_REGS * sizeof(u64))
 
 static_assert(sizeof(struct op_entry) == OP_SLOT_SIZE);
-static_assert(OP_STACK_PAGE == PAGE_SIZE);
+static_assert(PAGE_SIZE % OP_STACK_PAGE == 0);
 
 /* A record that is being written. @at becomes NULL once something does not fit. */
 struct entry_builder {
@@ -35,18 +33,6 @@ static void *extend(struct entry_builder *builder, size_t size)
 	return builder->at ? start : NULL;
 }
 
-static bool within(unsigned long address, const void *start, size_t size)
-{
-	return address - (unsigned long)start <= size;
-}
-
-/* An NMI can come while the kernel's entry code has saved or restored half of the registers. */
-static bool in_entry_code(const struct pt_regs *regs)
-{
-	return regs->sp < TASK_SIZE_MAX || within(regs->sp, task_pt_regs(current), sizeof(*regs)) ||
-	       within(regs->sp, cpu_entry_stack(smp_processor_id()), sizeof(struct entry_stack));
-}
-
 static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *entry)
 {
 	if (regs && user_mode(regs))
@@ -55,7 +41,7 @@ static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *ent
 		return NULL;
 	/* During exec the registers are the old program's, but the memory may be the new one's. */
 	if (!current->mm || current->in_execve || !user_mode(task_pt_regs(current)) ||
-	    (regs && in_nmi() && in_entry_code(regs))) {
+	    (regs && in_nmi() && op_nmi_is_untimely(regs))) {
 		entry->flags |= OP_ENTRY_USER_UNKNOWN;
 		return NULL;
 	}
@@ -64,72 +50,30 @@ static struct pt_regs *find_user_regs(struct pt_regs *regs, struct op_entry *ent
 
 static void put_regs(struct entry_builder *builder, struct pt_regs *regs)
 {
-	const u64 values[OP_ENTRY_N_REGS] = {
-		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
-		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
-		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
-	};
-	u64 *to = extend(builder, sizeof(values));
-	bool is_64bit = user_64bit_mode(regs);
+	u64 *to = extend(builder, OP_REGS_SIZE);
 
 	if (!to)
 		return;
-	builder->entry->flags |= OP_ENTRY_REGS | (is_64bit ? 0 : OP_ENTRY_32BIT);
-	for (int i = 0; i < OP_ENTRY_N_REGS; i++)
-		to[i] = is_64bit ? values[i] : (u32)values[i];
-}
-
-static bool put_frame(struct entry_builder *builder, u64 address)
-{
-	u64 *to;
-
-	if (builder->entry->n_kernel == op_run.config.settings[OP_SETTING_DEPTH])
-		return false;
-	to = extend(builder, sizeof(*to));
-	if (to) {
-		*to = address;
-		builder->entry->n_kernel++;
-	}
-	return to != NULL;
-}
-
-/* Starts unwinding at the caller of the sampled frame, as unwind_start() does with registers. */
-static __always_inline void start_walk(struct unwind_state *state, const struct op_entry_args *args)
-{
-	/* Software events come with only a few synthesised registers, which lack this flag. */
-	if (args->regs && args->regs->flags & X86_EFLAGS_FIXED) {
-		unwind_start(state, current, args->regs, NULL);
-		return;
-	}
-	unwind_start(state, current, NULL, NULL);
-	while (!unwind_done(state) &&
-	       unwind_get_return_address(state) != (args->regs ? args->regs->ip : args->caller))
-		if (!unwind_next_frame(state))
-			state->error = true;
-	unwind_next_frame(state);
+	builder->entry->flags |= OP_ENTRY_REGS | (op_is_64bit(regs) ? 0 : OP_ENTRY_32BIT);
+	op_put_regs(to, regs);
 }
 
 /* Returns whether the chain reached its end. */
-static bool put_kernel_chain(struct entry_builder *builder, const struct op_entry_args *args)
+static bool put_kernel_chain(struct entry_builder *builder, struct pt_regs *regs)
 {
-	struct unwind_state state;
+	u32 depth = op_run.config.settings[OP_SETTING_DEPTH];
+	u32 room = builder->at ? (builder->end - builder->at) / sizeof(u64) : 0;
+	struct op_kernel_chain chain = {
+		.addresses = (u64 *)builder->at,
+		.max = min(depth, room),
+		.room = room,
+	};
+	bool whole = op_chain_add(&chain, builder->entry->ip) && op_kernel_callers(&chain, regs);
 
-	if (!put_frame(builder, builder->entry->ip))
-		return false;
-	for (start_walk(&state, args); !unwind_done(&state); unwind_next_frame(&state)) {
-		struct pt_regs *regs = unwind_get_entry_regs(&state, NULL);
-		unsigned long address = unwind_get_return_address(&state);
-
-		if (!address)
-			return regs && user_mode(regs);
-		/*
-		 * Readers subtract 1 from each return address. The address of an interrupted
-		 * instruction is exact, so 1 is added to it here.
-		 */
-		if (!put_frame(builder, address + (regs && regs->ip == address)))
-			return false;
-	}
-	return !unwind_error(&state);
+	builder->entry->n_kernel = chain.n;
+	/* A chain that is cut for lack of room loses its record. */
+	extend(builder, (whole || chain.n < room ? chain.n : depth) * sizeof(u64));
+	return whole;
 }
 
 /*
@@ -140,22 +84,22 @@ static void put_frame_pointer_chain(struct entry_builder *builder, struct pt_reg
 {
 	struct {
 		u64 next, return_address;
-	} frame = { .next = regs->bp };
+	} frame = { .next = frame_pointer(regs) };
 
 	while (builder->entry->n_links < OP_ENTRY_MAX_LINKS && frame.next &&
-	       !copy_from_user_nmi(&frame, (void __user *)frame.next, sizeof(frame))) {
+	       !op_read_user(&frame, frame.next, sizeof(frame))) {
 		u64 *to = extend(builder, sizeof(*to));
 
 		if (!to)
 			return;
-		*to = frame.return_address;
+		*to = OP_UNSIGNED_LINK(frame.return_address);
 		builder->entry->n_links++;
 	}
 }
 
 static size_t page_map_words(unsigned long sp, size_t size)
 {
-	return size ? BITS_TO_LONGS(PFN_UP(offset_in_page(sp) + size)) : 0;
+	return size ? BITS_TO_LONGS(DIV_ROUND_UP(sp % OP_STACK_PAGE + size, OP_STACK_PAGE)) : 0;
 }
 
 static void put_user_stack(struct entry_builder *builder, struct pt_regs *regs, size_t limit)
@@ -187,15 +131,15 @@ static bool chain_leaves_copy(const struct entry_builder *builder, struct pt_reg
 {
 	size_t size = builder->entry->stack_size, slots = size / sizeof(u64);
 	const u64 *copy = (const u64 *)(builder->at - size);
-	u64 fp = regs->bp, frame[2];
+	u64 fp = frame_pointer(regs), frame[2];
 
 	for (int i = 0; i < OP_ENTRY_MAX_LINKS; i++) {
 		size_t slot = (fp - regs->sp) / sizeof(u64);
 
-		if (fp < PAGE_SIZE || !IS_ALIGNED(fp, sizeof(u64)))
+		if (fp < OP_STACK_PAGE || !IS_ALIGNED(fp, sizeof(u64)))
 			break;
 		if (slot >= slots)
-			return !copy_from_user_nmi(frame, (void __user *)fp, sizeof(frame)) &&
+			return !op_read_user(frame, fp, sizeof(frame)) &&
 			       frame[1] && (!frame[0] || frame[0] > fp);
 		fp = copy[array_index_nospec(slot, slots)];
 	}
@@ -204,7 +148,7 @@ static bool chain_leaves_copy(const struct entry_builder *builder, struct pt_reg
 
 static void put_chain_and_stack(struct entry_builder *builder, struct pt_regs *regs)
 {
-	u32 flags = user_64bit_mode(regs) ? op_run.request.flags : 0;
+	u32 flags = op_is_64bit(regs) ? op_run.request.flags : 0;
 	size_t limit = op_run.config.settings[OP_SETTING_STACK_SIZE];
 	struct op_entry before = *builder->entry;
 	u8 *start = builder->at;
@@ -257,13 +201,13 @@ static void put_regs_and_stacks(struct entry_builder *builder, const struct op_e
 		user = find_user_regs(args->regs, entry);
 	if (user)
 		put_regs(builder, user);
-	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args))
+	if (stacks && entry->flags & OP_ENTRY_KERNEL && !put_kernel_chain(builder, args->regs))
 		entry->flags |= OP_ENTRY_KERNEL_CUT;
 	if (user && stacks) {
 		put_chain_and_stack(builder, user);
 		put_words(builder, user, args->is_timer ? args->weight : 0);
 	} else if (user) {
-		put_user_stack(builder, user, sizeof(u64));
+		put_user_stack(builder, user, OP_PROBE_STACK_MIN);
 	}
 }
 
@@ -322,10 +266,10 @@ void op_entry_switch_in(struct task_struct *task)
 
 size_t op_entry_largest(void)
 {
-	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], sizeof(u64));
+	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], OP_PROBE_STACK_MIN);
 	bool links = op_run.request.flags & (OP_RUN_LINKS | OP_RUN_FAR_LINKS);
 	size_t words = op_run.config.settings[OP_SETTING_DEPTH] +
-		       page_map_words(PAGE_SIZE - 1, stack) + (links ? OP_ENTRY_MAX_LINKS : 0);
+		       page_map_words(OP_STACK_PAGE - 1, stack) + (links ? OP_ENTRY_MAX_LINKS : 0);
 
 	if (op_run.request.flags & OP_RUN_RECIPES)
 		words += OP_RECIPE_WORDS_MAX;

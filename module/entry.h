@@ -19,7 +19,7 @@ struct op_entry_args {
 	unsigned long caller;
 	bool is_timer; /* @weight is the time until the next sample */
 	bool stacks; /* record the stacks, unless the run has them turned off */
-	bool user_regs; /* always record the user registers and the top word of the stack */
+	bool user_regs; /* always record the user registers and the top of the stack */
 };
 
 /**

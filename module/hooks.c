@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/percpu.h>
 
+#include "arch/arch.h"
 #include "filter.h"
 #include "notes.h"
 #include "recipes.h"
@@ -170,8 +171,7 @@ static void wait_for_optimized_kprobes(void)
 	unsigned long deadline = jiffies + HZ / 2;
 
 	for (size_t i = 0; i < ARRAY_SIZE(op_kprobes); i++)
-		while (READ_ONCE(*op_kprobes[i].addr) == INT3_INSN_OPCODE &&
-		       time_before(jiffies, deadline))
+		while (op_kprobe_awaits_jump(&op_kprobes[i]) && time_before(jiffies, deadline))
 			schedule_timeout_uninterruptible(1);
 	WRITE_ONCE(op_kprobes_ready, true);
 }

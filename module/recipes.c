@@ -7,10 +7,10 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
+#include "arch/arch.h"
 #include "filter.h"
 #include "recipe.h"
 #include "recipe_table.h"
-#include "stack.h"
 #include "state.h"
 
 /* Writers of one buffer never nest, so each buffer has its own. */
@@ -82,7 +82,7 @@ void op_recipes_forget(void)
 
 static long read_block(void *context, void *to, u64 address)
 {
-	return copy_from_user_nmi(to, u64_to_user_ptr(address), OP_RECIPE_BLOCK);
+	return op_read_user(to, address, OP_RECIPE_BLOCK);
 }
 
 u32 op_recipes_follow(enum op_buffer_kind kind, const struct op_reservation *reserved, size_t used,
@@ -105,9 +105,8 @@ u32 op_recipes_follow(enum op_buffer_kind kind, const struct op_reservation *res
 	op_recipe_start(run, recipe, words);
 	run->r[OP_R_THREAD] = op_thread_pointer(regs);
 	run->r[OP_R_SP] = regs->sp;
-	run->r[OP_R_FP] = regs->bp;
-	run->r[OP_R_KEPT] = regs->r14;
-	run->r[OP_R_KEPT + 1] = regs->r15;
+	run->r[OP_R_FP] = frame_pointer(regs);
+	op_put_kept_regs(&run->r[OP_R_KEPT], regs);
 	run->words_max = words_max;
 	if (has_budget)
 		run->fuel = op_recipe_grant(&walker->budget, ktime_get_mono_fast_ns(), period);

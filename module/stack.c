@@ -7,12 +7,12 @@
  */
 #include "stack.h"
 
-#include <asm/desc.h>
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
+
+#include "arch/arch.h"
 
 /* A thread's start-up code pops a few words off its first stack pointer before its first call. */
 #define OP_TOP_MARGIN 64
@@ -67,19 +67,12 @@ void op_stack_execed(void)
 	set_clone_top(current, 0);
 }
 
-unsigned long op_thread_pointer(struct pt_regs *regs)
-{
-	return user_64bit_mode(regs) ? current->thread.fsbase :
-				       get_desc_base(&current->thread.tls_array[0]);
-}
-
-/* Go's ABI keeps the goroutine in r14, and a goroutine begins with the bounds of its stack. */
+/* A goroutine begins with the bounds of its stack. */
 static unsigned long goroutine_top(struct pt_regs *regs)
 {
 	u64 bounds[2];
 
-	if (!user_64bit_mode(regs) ||
-	    copy_from_user_nmi(bounds, (void __user *)regs->r14, sizeof(bounds)))
+	if (!op_is_64bit(regs) || op_read_user(bounds, op_goroutine(regs), sizeof(bounds)))
 		return 0;
 	if (regs->sp < bounds[0] || bounds[1] - bounds[0] < OP_GO_STACK_MIN ||
 	    bounds[0] % OP_GO_STACK_MIN || !is_power_of_2(bounds[1] - bounds[0]))
@@ -95,7 +88,7 @@ static unsigned long distance(unsigned long sp, unsigned long top)
 
 struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit)
 {
-	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
+	unsigned long sp = op_user_sp(regs);
 	unsigned long size = min3(distance(sp, current->mm->start_stack), distance(sp, clone_top()),
 				  distance(sp, op_thread_pointer(regs)));
 
@@ -107,7 +100,7 @@ struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit)
 		size = distance(sp, current->sas_ss_sp + current->sas_ss_size);
 	if (size > limit)
 		size = distance(sp, goroutine_top(regs));
-	/* copy_from_user_nmi() refuses all of a range that crosses the end of user space. */
+	/* op_read_user() refuses all of a range that crosses the end of user space. */
 	return (struct op_stack_extent){
 		.start = sp,
 		.size = min3(size, (unsigned long)limit, TASK_SIZE_MAX - min(sp, TASK_SIZE_MAX)),
@@ -121,23 +114,20 @@ size_t op_stack_copy(const struct op_stack_extent *stack, u8 *to, unsigned long 
 
 	while (done < stack->size) {
 		size_t left = stack->size - done, gap;
-		size_t copied =
-			left -
-			copy_from_user_nmi(to + done, (void __user *)(stack->start + done), left);
+		size_t copied = left - op_read_user(to + done, stack->start + done, left);
 
 		done += copied;
 		if (copied)
 			present = done;
 		if (copied == left)
 			break;
-		gap = min(PAGE_SIZE - offset_in_page(stack->start + done), stack->size - done);
+		gap = min(OP_STACK_PAGE - (stack->start + done) % OP_STACK_PAGE, stack->size - done);
 		/* A copy may give up a few bytes short of the page that stopped it. */
-		if (copied &&
-		    !copy_from_user_nmi(to + done, (void __user *)(stack->start + done), gap)) {
+		if (copied && !op_read_user(to + done, stack->start + done, gap)) {
 			present = done += gap;
 			continue;
 		}
-		__set_bit(PFN_DOWN(offset_in_page(stack->start) + done), page_map);
+		__set_bit((stack->start % OP_STACK_PAGE + done) / OP_STACK_PAGE, page_map);
 		memset(to + done, 0, gap);
 		done += gap;
 	}

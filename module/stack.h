@@ -16,8 +16,6 @@ void op_stack_stop(void);
 /* Call these when the current task has forked @child, and when it has begun an exec. */
 void op_stack_forked(struct task_struct *child);
 void op_stack_execed(void);
-/* The address of the current thread's control block, which C libraries put above its stack. */
-unsigned long op_thread_pointer(struct pt_regs *regs);
 
 struct op_stack_extent op_stack_find(struct pt_regs *regs, size_t limit);
 /* Sets a bit of @page_map for each absent page. Returns the size without trailing absent pages. */

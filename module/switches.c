@@ -26,7 +26,7 @@ static u64 switch_weight(bool runnable)
 	struct op_switch_cpu *cpu = this_cpu_ptr(op_switch_cpus);
 	struct pt_regs *regs = task_pt_regs(current);
 	const struct op_switch now = {
-		.ip = regs->ip,
+		.ip = instruction_pointer(regs),
 		.sp = regs->sp,
 		.tid = current->pid,
 		.window = jiffies / (HZ / OP_WINDOWS_PER_S),

@@ -153,12 +153,14 @@ enum op_entry_flag {
 #define OP_KERNEL_LINK_MARK 2
 /* Links come without the signature of pointer authentication. */
 #define OP_UNSIGNED_LINK(link) ((link) & ~(~0ULL << 48))
+#define OP_PROBE_STACK_MIN 16
 #else
 /* In the order of x86-64's DWARF numbers: ax dx cx bx si di bp sp r8 ... r15 ip. */
 #define OP_ENTRY_N_REGS 17
 #define OP_KERNEL_LINK(link) 0
 #define OP_KERNEL_LINK_MARK 0
 #define OP_UNSIGNED_LINK(link) (link)
+#define OP_PROBE_STACK_MIN 8
 #endif
 #define OP_ENTRY_MAX_LINKS 127
 
@@ -332,7 +334,7 @@ enum op_bundle_mode {
 /* The maxactive of each kretprobe: how many calls of one function can be timed at once. */
 #define OP_CALLS_IN_FLIGHT(n_kernel) ((n_kernel) > 32 ? 131072 / (n_kernel) : 4096)
 
-/* A hit in a library always has the user registers, and at least the top word of the stack. */
+/* A hit in a library always has the user registers, and OP_PROBE_STACK_MIN bytes of the stack. */
 enum op_point_flag {
 	/* In the kernel, the function's return. In a library, an instruction that leaves it. */
 	OP_POINT_EXIT = 1 << 0,

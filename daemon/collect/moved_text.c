@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "daemon/source/procfs.h"
+#include "libop/arch/native.h"
 #include "libop/base/file.h"
 #include "libop/base/ration.h"
 #include "libop/elf/elf.h"
@@ -75,7 +76,7 @@ bool op_is_still_mapped(const struct op_map_desc *map)
 
 static uint64_t page_down(uint64_t address)
 {
-	return address & ~(uint64_t)(PIECE - 1);
+	return address & ~(uint64_t)(op_page_size() - 1);
 }
 
 /* Sets the offset of @copy to that of the first page of code that starts with @key. */
@@ -145,7 +146,7 @@ static size_t texts_in_run(const struct op_text_search *search, const struct op_
 			struct op_mapping text = op_mapping_within(
 				(struct op_mapping){ .start = page_down(bias + code->vaddr),
 						     .end = page_down(bias + code->vaddr +
-								      code->size + PIECE - 1),
+								      code->size + op_page_size() - 1),
 						     .offset = page_down(code->offset) },
 				search->start, search->end);
 

@@ -134,8 +134,14 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 	for (uint32_t i = 0; i < hit->n_kernel; i++) {
 		uint64_t offset;
 		uint32_t site;
-		struct op_image *image = op_kernel_find(c->kernel, op_hit_kernel(hit)[i] - !exact,
-							hit->time, &offset);
+		uint64_t address =
+			op_kernel_frame(c->kernel, op_hit_kernel(hit), hit->n_kernel, i, hit->time);
+
+		if (i && !address)
+			continue;
+
+		struct op_image *image =
+			op_kernel_find(c->kernel, address - !exact, hit->time, &offset);
 
 		OP_TRY(op_sites_find(&c->sites, image, offset, &site));
 		exact = c->sites.roles.v[site] == OP_SITE_INTERRUPT;

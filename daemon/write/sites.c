@@ -71,15 +71,12 @@ static enum op_site_role role_of(const char *name)
 {
 	static const char *const no_user[] = { "do_exit", "begin_new_exec", "load_elf_binary",
 					       "bprm_execve" };
-	static const char *const interrupts[] = { "asm_sysvec_", "asm_exc_", "asm_common_interrupt",
-						  "asm_spurious_interrupt" };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(no_user); i++)
 		if (op_starts_with(name, no_user[i]))
 			return OP_SITE_NO_USER;
-	for (size_t i = 0; i < OP_ARRAY_SIZE(interrupts); i++)
-		if (op_starts_with(name, interrupts[i]))
-			return OP_SITE_INTERRUPT;
+	if (op_arch_is_interrupt_symbol(name))
+		return OP_SITE_INTERRUPT;
 	if (op_starts_with(name, "ret_from_fork"))
 		return OP_SITE_THREAD_START;
 	if (!strcmp(name, "get_signal"))

@@ -14,7 +14,7 @@ bool op_arch_is_interrupt_symbol(const char *name);
  * it may have the instruction pointer of one frame and the stack pointer of another.
  */
 bool op_arch_rewrites_user_regs(const char *name);
-/* Whether this symbol marks something other than a function, such as the padding before one. */
+/* Whether this symbol marks the padding in front of a function, and not the function itself. */
 bool op_arch_is_padding_symbol(const char *name);
 /* The prefix of the functions that the vDSO exports. It has fewer than 16 characters. */
 const char *op_arch_vdso_prefix(void);

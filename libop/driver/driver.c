@@ -55,6 +55,14 @@ static op_must_check struct op_error *run_modprobe(struct op_buffer *errors)
 	return op_run_program(&modprobe, errors, &succeeded);
 }
 
+static bool is_locked_down(void)
+{
+	char modes[64];
+
+	op_read_start("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	return !geteuid() && *modes && !strstr(modes, "[none]");
+}
+
 struct op_error *op_driver_load(void)
 {
 	op_auto_buffer struct op_buffer errors = { 0 };
@@ -74,6 +82,13 @@ struct op_error *op_driver_load(void)
 	if (strstr(text, "not found"))
 		return op_error_new(ENOENT, "install it with DKMS, or use --source=perf",
 				    "there is no oprofile.ko for Linux %s", system.release);
+	/* Under lockdown the kernel says EPERM, even to root, or else that it rejected the key. */
+	if (strstr(text, "Key was rejected") || strstr(text, "Required key not available") ||
+	    (strstr(text, "not permitted") && is_locked_down()))
+		return op_error_new(
+			EKEYREJECTED,
+			"sign it, as 'Secure Boot' in the manual's driver.md describes, or use --source=bpf",
+			"the kernel loads only signed modules, and does not trust oprofile.ko");
 	return op_error_new(EIO, geteuid() ? "run this as root" : "'dmesg' may say more",
 			    "cannot load the driver: %.*s", (int)strcspn(text, "\n"), text);
 }

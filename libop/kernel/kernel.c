@@ -6,6 +6,7 @@
 #include "libop/kernel/bpf.h"
 #include "libop/kernel/kallsyms.h"
 #include "libop/kernel/modules.h"
+#include "module/uapi.h"
 
 #define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
 
@@ -120,6 +121,34 @@ struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint
 	}
 	*offset = found ? address - found->start : 0;
 	return &(found ?: kernel->hidden)->image;
+}
+
+/* Returns the address of the function that holds @address, or 0 if there is none. */
+static uint64_t function_start(struct op_kernel *kernel, uint64_t address, uint64_t time)
+{
+	struct op_function function;
+	uint64_t offset;
+	struct op_image *image = op_kernel_find(kernel, address, time, &offset);
+
+	return op_image_function(image, offset, &function) ? address - offset + function.start : 0;
+}
+
+uint64_t op_kernel_frame(struct op_kernel *kernel, const uint64_t *chain, uint32_t n,
+			 uint32_t index, uint64_t time)
+{
+	if (index != 1 || !(chain[1] & OP_KERNEL_LINK_MARK))
+		return chain[index];
+
+	uint64_t link = chain[1] - OP_KERNEL_LINK_MARK;
+
+	if (n > 2 && link == chain[2])
+		return 0;
+
+	uint64_t own = function_start(kernel, chain[0], time);
+	uint64_t caller = function_start(kernel, link, time);
+
+	/* A function that has saved the register may keep a pointer to another function in it. */
+	return own && caller && caller != own && caller != link ? link : 0;
 }
 
 bool op_kernel_is_entry(const struct op_kernel *kernel, uint64_t address)

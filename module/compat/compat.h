@@ -15,9 +15,16 @@
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "oprofile.ko needs Linux 6.1 or later"
 #endif
-#if !defined(CONFIG_X86_64) || !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS) || \
-	!defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_CGROUPS)
-#error "oprofile.ko needs x86-64 with KPROBES, TRACEPOINTS, PERF_EVENTS and CGROUPS"
+#if !defined(CONFIG_X86_64) && !(defined(CONFIG_ARM64) && defined(CONFIG_STACKTRACE))
+#error "oprofile.ko needs x86-64, or arm64 with STACKTRACE"
+#endif
+#if !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || \
+	!defined(CONFIG_CGROUPS)
+#error "oprofile.ko needs KPROBES, TRACEPOINTS, PERF_EVENTS and CGROUPS"
+#endif
+/* There d_path() may sleep, which a kprobe must not. Stacks are copied with interrupts off, too. */
+#ifdef CONFIG_PREEMPT_RT
+#error "oprofile.ko does not support PREEMPT_RT kernels; without it, oprof uses BPF or perf_event"
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)

@@ -2,6 +2,7 @@
 #include "daemon/source/perf/parse.h"
 
 #include "libop/base/reader.h"
+#include "module/uapi.h"
 
 #define TRAILER_BYTES 24 /* struct sample_id: the pid and tid, the time, and the event ID */
 
@@ -98,6 +99,23 @@ static uint64_t take_cgroup(struct ring_cursor *c, uint64_t fields)
 	return id || !(fields & PERF_SAMPLE_DATA_PAGE_SIZE) ? id : take(c);
 }
 
+/* The interrupted code's link register. The stray 0 that take_cgroup() tells of comes before it. */
+static void take_kernel_link(struct ring_cursor *c, struct op_perf_parsed *out)
+{
+	struct op_sample_record *sample = &out->record.sample;
+	uint64_t abi = take(c) ?: take(c), link = take(c);
+
+	link = abi ? OP_KERNEL_LINK(link) : 0;
+	if (!link || !sample->n_kernel)
+		return;
+	memmove(out->chain + 2, out->chain + 1,
+		(sample->n_kernel + sample->stack.n_fp_chain) * sizeof(*out->chain));
+	out->chain[1] = link;
+	sample->n_kernel++;
+	if (sample->stack.fp_chain)
+		sample->stack.fp_chain++;
+}
+
 void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 			  const struct op_perf_plan *plan, const struct op_perf_stream *stream,
 			  struct op_perf_parsed *out)
@@ -125,6 +143,8 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 		take_regs(&c, &sample->regs);
 	if (fields & PERF_SAMPLE_STACK_USER)
 		take_stack(&c, &sample->stack);
+	if (fields & PERF_SAMPLE_REGS_INTR)
+		take_kernel_link(&c, out);
 	if (fields & PERF_SAMPLE_CGROUP)
 		sample->cgroup = take_cgroup(&c, fields);
 }

@@ -10,7 +10,7 @@
 struct op_perf_parsed {
 	struct op_record record;
 	union {
-		uint64_t chain[OP_PERF_CHAIN_MAX + 1];
+		uint64_t chain[OP_PERF_CHAIN_MAX + 2];
 		char note[OP_PERF_NOTE_MAX];
 	};
 };

@@ -49,6 +49,10 @@ static void add_stacks(const struct op_perf_plan *plan, const struct op_settings
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_max_stack = (uint16_t)plan->chain_max;
 	attr->sample_regs_user = OP_PERF_REGS_MASK;
+#if OP_HAS_LINK_REGISTER
+	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+	attr->sample_regs_intr = 1ULL << OP_REG_LINK;
+#endif
 	attr->sample_stack_user = op_min(size, (uint32_t)OP_PERF_STACK_MAX) & ~7U;
 }
 
@@ -157,7 +161,7 @@ struct op_error *op_perf_plan_probes(struct op_perf_plan *plan,
 			/* The return address on top of the stack tells one call from another. */
 			stream.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			stream.attr.sample_regs_user = OP_PERF_REGS_MASK;
-			stream.attr.sample_stack_user = sizeof(uint64_t);
+			stream.attr.sample_stack_user = OP_PROBE_STACK_MIN;
 		}
 		if (settings->probe_stacks && config->depth &&
 		    (kind == OP_TRACE_USER_ENTRY || kind == OP_TRACE_KERNEL_ENTRY)) {

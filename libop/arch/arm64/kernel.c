@@ -25,10 +25,9 @@ bool op_arch_rewrites_user_regs(const char *name)
 	       op_starts_with(name, "arch_do_signal");
 }
 
-/* A module lists the symbols that mark where code and data begin. */
 bool op_arch_is_padding_symbol(const char *name)
 {
-	return *name == '$';
+	return false;
 }
 
 const char *op_arch_vdso_prefix(void)
