@@ -5,6 +5,7 @@
 #include "daemon/source/rate.h"
 #include "libop/base/file.h"
 #include "libop/profile/coverage.h"
+#include "module/uapi.h"
 
 enum {
 	ENTRY_BYTES = 64, /* the unit of --buffer-size: a sample with no stack */
