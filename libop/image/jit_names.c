@@ -323,9 +323,14 @@ bool op_jit_image_code(struct op_image *image, const struct op_function *which,
 	const struct op_jit_image *jit = (const struct op_jit_image *)image;
 	const struct op_jit_function *f = function_at(jit, which->start);
 
-	return f && f->has_code &&
-	       op_append_from(to, op_jit_names_file(&jit->names, f)->fd,
-			      f->name_at + f->name_size + 1, f->size);
+	if (!f || !f->has_code)
+		return false;
+
+	const struct op_jit_file *file = op_jit_names_file(&jit->names, f);
+
+	/* The session could not say that this code is for another machine than the image's. */
+	return (!file->machine || file->machine == image->ident.machine) &&
+	       op_append_from(to, file->fd, f->name_at + f->name_size + 1, f->size);
 }
 
 void op_jit_image_close(struct op_jit_image *jit)

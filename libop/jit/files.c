@@ -188,6 +188,7 @@ static op_must_check struct op_error *read_dump_header(struct op_jit_file *file,
 
 	uint32_t version = op_read_u32(&r), size = op_read_u32(&r);
 
+	file->machine = op_read_u32(&r);
 	if ((magic != DUMP_MAGIC && !file->big_endian) || size < DUMP_HEADER_SIZE)
 		return op_error_corrupt("it is not a jitdump file");
 	if (version < 1 || version > 2)

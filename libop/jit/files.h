@@ -20,6 +20,7 @@ struct op_jit_file {
 	uint64_t tail_hash; /* a hash of the last bytes parsed, which detects a rewrite */
 	uint64_t clock_offset; /* what the writer's time namespace adds to a jitdump's times */
 	struct op_span eh_frame; /* of the function that the jitdump will load next */
+	uint32_t machine; /* the EM_* that a jitdump says its code is for */
 	bool for_unwinding; /* functions get the place of their .eh_frame, instead of a name */
 	bool behind; /* the last reading stopped at its limit of work */
 	bool in_long_line; /* the rest of it is to be skipped */

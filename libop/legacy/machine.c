@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/legacy/machine.h"
 
+#include <elf.h>
+
 #include "libop/base/text.h"
 
 enum {
@@ -66,6 +68,16 @@ void op_legacy_describe_cpu(const struct op_legacy_file *file, struct op_origin 
 			origin->cpu_name = cpus[i].name;
 		}
 	}
+}
+
+uint16_t op_legacy_machine(const struct op_legacy_file *file)
+{
+	struct op_origin origin;
+
+	op_legacy_describe_cpu(file, &origin);
+	if (op_starts_with(origin.cpu_type, "i386/") || op_starts_with(origin.cpu_type, "x86-64/"))
+		return EM_X86_64;
+	return EM_NONE;
 }
 
 void op_legacy_describe_event(const struct op_legacy_name *name, const struct op_legacy_file *file,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/legacy/session.h"
 
+#include "libop/arch/native.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/legacy/machine.h"
@@ -89,6 +90,12 @@ static op_must_check struct op_error *add_image(struct legacy_loader *l,
 		return op_legacy_load_jit(jit, l->profile, *index);
 	if (strcmp(part->name, KALLSYMS) != 0)
 		return NULL;
+	if (ident.machine && ident.machine != op_arch_machine(sizeof(long))) {
+		op_warnf(l->request->notices, ESTALE, "read it under the kernel that was sampled",
+			 "%s is of another architecture, so the kernel's functions have no names",
+			 l->path);
+		return NULL;
+	}
 	op_warnf(l->request->notices, ESTALE, "read it under the kernel that was sampled",
 		 "%s does not say which kernel it is of; the names are the running one's", l->path);
 	return op_legacy_load_kallsyms(l->profile, *index);
@@ -192,12 +199,14 @@ static op_must_check struct op_error *read_file(struct legacy_loader *l, const c
 	struct key_space own = { .base = file.anon_start },
 			 callee = { .base = file.callee_anon_start };
 	struct op_ident ident = { .kind = kind_of(&name.image, file.is_kernel),
+				  .machine = op_legacy_machine(&file),
 				  .mtime = file.mtime };
 
 	OP_TRY(find_image(l, &name.image, ident, !name.callee.name, &own));
 	if (!name.callee.name)
 		return add_samples(l->profile, &file, context, own);
-	ident = (struct op_ident){ .kind = kind_of(&name.callee, file.callee_is_kernel) };
+	ident = (struct op_ident){ .kind = kind_of(&name.callee, file.callee_is_kernel),
+				   .machine = ident.machine };
 	OP_TRY(find_image(l, &name.callee, ident, false, &callee));
 	return add_arcs(l->profile, &file, context, own, callee);
 }

@@ -48,7 +48,7 @@ struct op_ident {
 	uint8_t id_size;
 	uint8_t word_size; /* 4 or 8; 0 if unknown */
 	uint8_t n_loads;
-	uint16_t machine; /* EM_*; 0 if it holds no machine code, or was recorded by OProfile */
+	uint16_t machine; /* EM_*, or 0. OProfile's sessions know at most the architecture. */
 	struct op_load loads[OP_LOADS_MAX];
 	uint64_t mtime, size; /* seconds and bytes; 0 with no file */
 	const char *path; /* as the process saw it, or a name such as "vmlinux" or "[vdso]" */

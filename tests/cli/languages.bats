@@ -18,7 +18,7 @@ load go
 
 @test "each layout of Go's table is read, also where the start of the text is not in it" {
 	symbolize=$OPROF_BUILD/tests/tools/symbolize
-	for seed in "$TOP"/tests/fuzz/corpus/elf_pclntab/go{118,120_32,120_merged,126,126_32,126_lld}; do
+	for seed in "$TOP"/tests/fuzz/corpus/elf_pclntab/go{118,120_32,120_merged,120_arm64,126,126_32,126_lld}; do
 		entry=$(readelf -h "$seed" | awk '/Entry point/ { print $NF }')
 		assert_equal "$(printf '%x\n' $((entry + 9)) | "$symbolize" "$seed")" \
 			"${entry#0x} 10 main.main | main.inlined main.go:5 | main.main main.go:10"

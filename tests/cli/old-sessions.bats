@@ -146,3 +146,11 @@ old_file() {
 	assert_matches "$(GOCACHE=$OPROF_BUILD/programs/cache go tool pprof -disasm=leaf prog pprof)" \
 		"^ +7 +7 +$LEAF: "
 }
+
+@test "a session of an x86 processor takes no names from a file for another architecture" {
+	clang --target=aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld -o prog -xc - <<<'void leaf(void) {}'
+	old_file "$OWN/$TIMER" cpu=32 mtime="$(stat -c %Y prog)" \
+		"$(("0x$(readelf -SW prog | sed -En 's/.* \.text +PROGBITS +[0-9a-f]+ ([0-9a-f]+).*/\1/p')")):5"
+	assert_lacks "$(report -l)" leaf
+	assert_contains "$(<warnings)" 'prog is for another architecture'
+}

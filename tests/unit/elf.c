@@ -469,6 +469,12 @@ static void sections_are_decompressed_within_a_limit(void **state)
 	assert_true(inflates(&header, sizeof(header), &zstd, plain, SIZE));
 }
 
+#define A64_ADRP "\x10\x01\x00\x90"
+#define A64_LOAD "\x11\x0e\x40\xf9"
+#define A64_ADD "\x10\x62\x00\x91"
+#define A64_BRANCH "\x20\x02\x1f\xd6"
+#define A64_NOP "\x1f\x20\x03\xd5"
+
 static void plt_stubs_are_decoded(void **state)
 {
 	enum {
@@ -500,6 +506,24 @@ static void plt_stubs_are_decoded(void **state)
 		{ EM_386, "\xff\xa3\xf8\xff\xff\xff\x66\x90", OP_PLT_SLOT, 8, GOT - 8 },
 		/* endbr32; push $24 */
 		{ EM_386, "\xf3\x0f\x1e\xfb\x68\x18", OP_PLT_INDEX, 16, 3 },
+		/* adrp x16, 0x21000; ldr x17, [x16, #24]; add x16, x16, #24; br x17 */
+		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_BRANCH, OP_PLT_SLOT, 16, 0x21018 },
+		{ EM_AARCH64, A64_ADRP A64_LOAD A64_BRANCH A64_ADRP, OP_PLT_SLOT, 12, 0x21018 },
+		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_BRANCH A64_NOP A64_NOP, OP_PLT_SLOT, 24,
+		  0x21018 },
+		/* The same after "bti c", and with autia1716. */
+		{ EM_AARCH64,
+		  "\x5f\x24\x03\xd5" A64_ADRP A64_LOAD A64_ADD "\x9f\x21\x03\xd5" A64_BRANCH,
+		  OP_PLT_SLOT, 24, 0x21018 },
+		/* adrp x16, 0 */
+		{ EM_AARCH64, "\xf0\xff\xff\xf0" A64_LOAD A64_BRANCH, OP_PLT_SLOT, 12, 0x18 },
+		/* The header: stp x16, x30, [sp, #-16]! */
+		{ EM_AARCH64, "\xf0\x7b\xbf\xa9" A64_ADRP A64_LOAD A64_BRANCH, OP_PLT_UNKNOWN, 4,
+		  0 },
+		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_NOP, OP_PLT_UNKNOWN, 4, 0 },
+		/* add ip, pc, #0x100000; add ip, ip, #0x2000; ldr pc, [ip, #0x34]! */
+		{ EM_ARM, "\x01\xc6\x8f\xe2\x02\xca\x8c\xe2\x34\xf0\xbc\xe5", OP_PLT_SLOT, 12,
+		  AT + 8 + 0x102034 },
 	};
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {

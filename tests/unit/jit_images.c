@@ -12,6 +12,7 @@
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
+#include "libop/arch/native.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/vec.h"
@@ -145,6 +146,34 @@ static void no_unwind_record_is_served_until_the_backlog_is_read(void **state)
 		assert_true(++calls < 10);
 	assert_true(calls > 0);
 	assert_string_equal(eh_frame_at(image, CODE, now()), "new rules");
+}
+
+/* Whether the session would get the code of a jitdump that says it is for @machine. */
+static bool has_code_for(uint32_t machine)
+{
+	op_auto_buffer struct op_buffer code = { 0 };
+	struct op_buffer b = { 0 };
+	struct op_function function;
+
+	start_dump();
+	assert_int_equal(pwrite(dump, &machine, sizeof(machine), 12), sizeof(machine));
+	put_record_header(&b, 0, 40 + sizeof("f") + 4);
+	op_put_bytes(&b, (uint64_t[]){ 0, CODE, CODE, 4, 0 }, 40);
+	op_put_bytes(&b, "f\0code", sizeof("f") + 4);
+	append(dump, &b);
+	assert_true(op_image_function(image, op_image_jit_offset(image, CODE, now()), &function));
+	return op_image_code(image, &function, &code);
+}
+
+static void code_for_the_machine_of_the_image_is_saved(void **state)
+{
+	assert_int_equal(op_image_ident(image)->machine, op_arch_machine(sizeof(long)));
+	assert_true(has_code_for(op_arch_machine(sizeof(long))));
+}
+
+static void code_for_another_machine_is_not_saved(void **state)
+{
+	assert_false(has_code_for(op_arch_machine(sizeof(uint32_t))));
 }
 
 /* A process that only waits, and whose files this one writes. */
@@ -390,6 +419,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(unwind_records_belong_to_the_function_of_their_time),
 		TEST(no_unwind_record_is_served_until_the_backlog_is_read),
+		TEST(code_for_the_machine_of_the_image_is_saved),
+		TEST(code_for_another_machine_is_not_saved),
 		TEST(a_live_function_outlasts_any_number_of_listings_on_its_page),
 		TEST(names_outlast_the_limit_of_memory),
 		TEST(busy_runtimes_cost_another_no_name),

@@ -93,8 +93,10 @@ static op_must_check struct op_error *add_image(struct op_archive *a, struct op_
 			OP_TRY(add_by_id(a, info->path, ident->id, ident->id_size, ""));
 	} else if (ident->kind == OP_IMAGE_FILE && image->selected && *ident->path == '/') {
 		op_warnf(a->result->query->notices, ENOENT,
-			 "say where it is with --image-path or --root",
-			 "%s is left out: it is gone, unreadable or rebuilt", image->name);
+			 "say where it is with --image-path or --root", "%s is left out: it is %s",
+			 image->name,
+			 info->state == OP_BINARY_FOREIGN ? "for another architecture here" :
+							    "gone, unreadable or rebuilt");
 	}
 	if (debug && at_path)
 		OP_TRY(add_with_package(a, debug,

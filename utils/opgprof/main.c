@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opgprof: writes one binary's samples and calls as a gmon.out file for GNU gprof. */
 
+#include "libop/arch/disasm.h"
 #include "libop/base/search.h"
 #include "libop/query/rows.h"
 #include "utils/common/output.h"
@@ -27,6 +28,7 @@ struct gmon {
 	struct op_result *result;
 	struct op_result_image *image;
 	size_t word_size;
+	const struct op_disassembler *set; /* NULL if it is unknown */
 	OP_VEC(struct bin) samples;
 	struct op_table arcs;
 	struct op_buffer bytes;
@@ -191,7 +193,8 @@ static bool put_bins(struct gmon *g, uint64_t low, uint64_t n_bins, uint64_t bin
 /* A bin holds only 16 bits, so larger counts take several records, which gprof adds up. */
 static op_must_check struct op_error *write_histogram(struct gmon *g, FILE *out)
 {
-	uint64_t bin_size = 8;
+	/* Where functions may start 4 bytes apart, gprof would share a larger bin between two. */
+	uint64_t bin_size = g->set && g->set->unit == 4 ? 4 : 8;
 
 	op_vec_each(sample, &g->samples)
 		if (sample->address % 4)
@@ -236,6 +239,12 @@ static op_must_check struct op_error *check_binary(struct gmon *g)
 	const struct op_binary_info *info = op_binary_info(binary);
 
 	g->word_size = g->image->ident->word_size ?: info->word_size ?: sizeof(long);
+	g->set = op_disassembler_for(info->machine ?: g->image->ident->machine,
+				     (uint8_t)g->word_size);
+	if (info->state == OP_BINARY_FOREIGN)
+		op_warnf(&op_cli_notices, ESTALE, "give gprof the file that was sampled",
+			 "%s is for another architecture than the file that was sampled",
+			 g->image->name);
 	if (info->state == OP_BINARY_CHANGED)
 		op_warnf(&op_cli_notices, ESTALE, "give gprof the build that was sampled",
 			 "%s has been rebuilt since it was sampled", g->image->name);

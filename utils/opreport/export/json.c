@@ -184,7 +184,8 @@ static op_must_check struct op_error *put_functions(struct json_report *w)
 			     ident->id_kind == OP_ID_BUILD && !function->several_builds ?
 				     op_hex(id, ident->id, ident->id_size) :
 				     NULL);
-		if (op_machine_name(ident->machine) && !function->several_builds)
+		if (op_machine_name(ident->machine) && !function->several_builds &&
+		    !symbol->image->path_only)
 			op_json_text(&w->b, "machine", op_machine_name(ident->machine));
 		if (op_symbol_language(symbol))
 			op_json_text(&w->b, "language", op_symbol_language(symbol));
