@@ -14,11 +14,12 @@
 /* The value that perf stores in hw.interrupts when it throttles an event. */
 #define OP_THROTTLED (~0ULL)
 
-/* The values of the sysctl cpu_type, as OProfile 0.9 numbers them. */
+/* The values of the sysctl cpu_type, as OProfile 0.9 numbers them. It has none for arm64. */
 enum {
 	OP_CPU_TIMER = 4,
 	OP_CPU_INTEL = 52,
-	OP_CPU_AMD = 81
+	OP_CPU_AMD = 81,
+	OP_CPU_ARM64 = 1000
 };
 
 struct cpu_counters {
@@ -35,18 +36,53 @@ static struct perf_event_attr op_attrs[OP_N_COUNTERS]; /* with a size of 0 where
 static int op_hotplug_state;
 static u32 op_cpu_type = OP_CPU_TIMER;
 
-void op_counters_detect(void)
+#ifdef CONFIG_X86
+static u32 processor_type(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_AMD ? OP_CPU_AMD : OP_CPU_INTEL;
+}
+
+static bool encode_raw(u32 code, u32 unit_mask, u32 extra, u64 *config)
+{
+	*config = (code & 0xff) | (u64)(code >> 8) << 32 | unit_mask << 8 | extra;
+	return code <= OP_CODE_RAW_MAX && !(extra & ~OP_EXTRA_BITS);
+}
+#else
+static u32 processor_type(void)
+{
+	return OP_CPU_ARM64;
+}
+
+static bool encode_raw(u32 code, u32 unit_mask, u32 extra, u64 *config)
+{
+	*config = code;
+	return code < OP_CODE_SOFTWARE && !unit_mask && !extra;
+}
+#endif
+
+/*
+ * Returns the type of the PMU that counts on @cpu, or a negative errno. Each kind of core has its
+ * own, and the kernel finds it only for a generic event.
+ */
+static int pmu_type_of(unsigned int cpu)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.sample_period = S32_MAX,
 					.disabled = 1 };
-	struct perf_event *event =
-		perf_event_create_kernel_counter(&attr, raw_smp_processor_id(), NULL, NULL, NULL);
+	struct perf_event *event = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	int type;
 
 	if (IS_ERR(event))
-		return;
+		return PTR_ERR(event);
+	type = event->pmu->type;
 	perf_event_release_kernel(event);
-	op_cpu_type = boot_cpu_data.x86_vendor == X86_VENDOR_AMD ? OP_CPU_AMD : OP_CPU_INTEL;
+	return type;
+}
+
+void op_counters_detect(void)
+{
+	if (pmu_type_of(raw_smp_processor_id()) >= 0)
+		op_cpu_type = processor_type();
 }
 
 u32 op_counters_cpu_type(void)
@@ -61,10 +97,8 @@ static bool select_event(const u32 *counter, struct perf_event_attr *attr)
 	if (code == OP_CODE_TIMER) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
-	} else if (code <= OP_CODE_RAW_MAX && !(extra & ~OP_EXTRA_BITS)) {
+	} else if (encode_raw(code, counter[OP_COUNTER_UNIT_MASK], extra, &attr->config)) {
 		attr->type = PERF_TYPE_RAW;
-		attr->config = (code & 0xff) | (u64)(code >> 8) << 32 |
-			       counter[OP_COUNTER_UNIT_MASK] << 8 | extra;
 	} else if (code - OP_CODE_SOFTWARE < PERF_COUNT_SW_DUMMY) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = code - OP_CODE_SOFTWARE;
@@ -174,27 +208,50 @@ static void release_cpu_events(unsigned int cpu)
 	}
 }
 
+static struct perf_event *create_event(unsigned int cpu, unsigned long counter)
+{
+	struct perf_event_attr attr = op_attrs[counter];
+
+	if (attr.type == PERF_TYPE_RAW) {
+		int type = pmu_type_of(cpu);
+
+		if (type < 0)
+			return ERR_PTR(type);
+		attr.type = type;
+	}
+	attr.sample_period = slowed_period(&attr);
+	attr.disabled = READ_ONCE(op_run.paused);
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, on_overflow, (void *)counter);
+}
+
 /* A CPU that goes offline loses its events, so one that comes back needs new ones. */
 static int create_cpu_events(unsigned int cpu)
 {
 	int err = op_buffers_add_cpu(cpu);
 
 	release_cpu_events(cpu);
-	for (unsigned long i = 0; i < OP_N_COUNTERS; i++) {
-		struct perf_event_attr attr = op_attrs[i];
-		struct perf_event *event;
+	for (int i = 0; i < OP_N_COUNTERS; i++) {
+		struct perf_event *event = op_attrs[i].size ? create_event(cpu, i) : NULL;
 
-		if (!attr.size)
+		/* The CPU has just gone offline, or is of a kind that lacks the event. */
+		if (event == ERR_PTR(-ENODEV) || event == ERR_PTR(-ENOENT))
 			continue;
-		attr.sample_period = slowed_period(&attr);
-		attr.disabled = READ_ONCE(op_run.paused);
-		event = perf_event_create_kernel_counter(&attr, cpu, NULL, on_overflow, (void *)i);
-		if (!IS_ERR(event))
-			per_cpu(op_cpus, cpu).events[i] = event;
-		else if (PTR_ERR(event) != -ENODEV) /* ENODEV: it has just gone offline */
+		if (IS_ERR(event))
 			err = PTR_ERR(event) == -ENOMEM ? -ENOMEM : -EOPNOTSUPP;
+		else
+			per_cpu(op_cpus, cpu).events[i] = event;
 	}
 	return err;
+}
+
+static bool runs_anywhere(int counter)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (per_cpu(op_cpus, cpu).events[counter])
+			return true;
+	return false;
 }
 
 static void start_new_cpus(struct work_struct *work)
@@ -235,6 +292,9 @@ int op_counters_start(void)
 	mutex_lock(&op_events_lock);
 	for_each_online_cpu(cpu)
 		err = err ?: create_cpu_events(cpu);
+	for (int i = 0; i < OP_N_COUNTERS && !err; i++)
+		if (op_attrs[i].size && !runs_anywhere(i))
+			err = -EOPNOTSUPP;
 	mutex_unlock(&op_events_lock);
 	if (err)
 		op_counters_stop();

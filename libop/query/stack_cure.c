@@ -271,7 +271,8 @@ static const char *native_cure(const struct op_result *result, const struct endi
 		return "it has no unwind rule there, so build it with -fasynchronous-unwind-tables, "
 		       "and give its assembly CFI directives";
 	return "its unwind rule leads to no caller, so correct its CFI directives; if a fiber "
-	       "starts there, no frame is missing, and '.cfi_undefined rip' says so";
+	       "starts there, no frame is missing, and '.cfi_undefined' of the return address's "
+	       "register says so";
 }
 
 static const char *kernel_cure(const struct op_origin *origin, const struct ending *at)
@@ -340,6 +341,7 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_OUTSIDE] = (SHARE_NAMESPACE),
 		[OP_END_NOT_COPIED] = (NOT_COPIED),
 		[OP_END_NO_REGISTER] = (NO_REGISTER),
+		[OP_END_INSTRUCTION_SET] = "32-bit Arm code is not unwound, so build it for 64 bits",
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };
