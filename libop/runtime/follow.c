@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "libop/arch/native.h"
+#include "libop/arch/thread_local.h"
 #include "libop/base/file.h"
 #include "libop/base/hash.h"
 #include "libop/base/proc_mem.h"
@@ -14,7 +14,6 @@ enum {
 	PIECE_BYTES = 4096,
 	PIECE_BITS = 5,
 	PIECES_READ_MAX = 4096,
-	TCB_SEARCH_BYTES = 1024,
 };
 
 /* Frames that lie together are read together, which is quicker and shows them at one moment. */
@@ -69,29 +68,20 @@ static long read_block(void *context, void *to, __u64 address)
 	return 0;
 }
 
-/*
- * perf_event does not report the thread pointer. But glibc keeps a thread's list of robust futexes
- * in its control block, which starts at the thread pointer with its own address. Returns 0 if there
- * is no such list.
- */
-static uint64_t find_thread_pointer(uint64_t list, struct op_file_reader memory)
+/* It reads within one block, and like a recipe keeps away from pages that are not resident. */
+static size_t read_words(void *context, uint64_t address, void *to, size_t size)
 {
-	uint64_t words[TCB_SEARCH_BYTES / sizeof(uint64_t)];
+	uint8_t block[OP_RECIPE_BLOCK];
+	size_t at = address % sizeof(block);
 
-	if (list < sizeof(words))
+	if (at + size > sizeof(block) || read_block(context, block, address - at))
 		return 0;
-	for (uint64_t start = list - sizeof(words); start < list;
-	     start += op_page_size() - start % op_page_size()) {
-		size_t n = memory.read(memory.data, start, words, list - start) / sizeof(*words);
-
-		while (n--)
-			if (words[n] == start + n * sizeof(*words) && words[n] % 64 == 0)
-				return words[n];
-	}
-	return 0;
+	memcpy(to, block + at, size);
+	return size;
 }
 
-static uint64_t thread_pointer(struct op_follow *f, struct op_file_reader memory)
+/* perf_event does not report the thread pointer. */
+static uint64_t thread_pointer(struct op_follow *f, struct pieces *pieces)
 {
 	uint64_t list = 0;
 	size_t size;
@@ -102,7 +92,8 @@ static uint64_t thread_pointer(struct op_follow *f, struct op_file_reader memory
 		return 0;
 	f->known.tid = f->tid;
 	f->known.tag = f->recipe.tag;
-	return f->known.pointer = find_thread_pointer(list, memory);
+	return f->known.pointer = op_find_thread_pointer(
+		       list, (struct op_file_reader){ .read = read_words, .data = pieces });
 }
 
 void op_follow(struct op_follow *follow, struct op_file_reader memory)
@@ -118,7 +109,7 @@ void op_follow(struct op_follow *follow, struct op_file_reader memory)
 	memset(pieces.addresses, 0, sizeof(pieces.addresses));
 	op_recipe_start(&run, &follow->recipe, words);
 	run.fuel = follow->fuel;
-	run.r[OP_R_THREAD] = thread_pointer(follow, memory);
+	run.r[OP_R_THREAD] = thread_pointer(follow, &pieces);
 	run.r[OP_R_SP] = follow->regs.r[OP_REG_SP];
 	run.r[OP_R_FP] = follow->regs.r[OP_REG_FP];
 	run.r[OP_R_KEPT] = follow->regs.r[OP_REG_KEPT];

@@ -8,7 +8,6 @@
 
 /* The thread pointer leads to glibc's dynamic thread vector, which has each module's block. */
 enum {
-	TCB_DTV = 8,
 	DTV_ENTRY_BYTES = 16,
 	MODULES_MAX = 1 << 16,
 };
@@ -38,7 +37,8 @@ struct op_error *op_tls_find(struct op_exports *file, const char *function,
 	    !op_thread_local_in(code, sizeof(code), address, out))
 		return op_error_new(ENOTSUP, "use a stock build",
 				    "its thread-local state was not found in %s()", function);
-	if (out->module_slot && !needs_glibc(file->elf))
+	out->has_glibc = needs_glibc(file->elf);
+	if (out->module_slot && !out->has_glibc)
 		return op_error_new(ENOTSUP, "use a build for glibc",
 				    "a library's thread-local state can be found only with glibc");
 	return NULL;
@@ -48,17 +48,19 @@ bool op_tls_resolve(struct op_runtime *runtime, const struct op_thread_local *va
 		    struct op_tls_address *out)
 {
 	uint64_t slot[2] = { 0 }; /* a module's ID, and an offset */
+	uint64_t pair = variable->module_slot ? runtime->bias + variable->module_slot : 0;
 
-	if (variable->module_slot) {
-		if (!op_remote_read(runtime->memory, runtime->bias + variable->module_slot, slot,
-				    sizeof(slot)) ||
-		    !slot[0] || slot[0] > MODULES_MAX)
-			return false;
-	} else if (variable->offset_slot) {
+	if (!pair && variable->offset_slot) {
 		slot[1] = op_remote_u64(runtime->memory, runtime->bias + variable->offset_slot);
-		if ((int64_t)slot[1] >= 0)
-			return false;
+		if (!op_is_static_tls_offset((int64_t)slot[1])) {
+			pair = slot[1];
+			if (!pair || !variable->is_descriptor || !variable->has_glibc)
+				return false;
+		}
 	}
+	if (pair && (!op_remote_read(runtime->memory, pair, slot, sizeof(slot)) || !slot[0] ||
+		     slot[0] > MODULES_MAX))
+		return false;
 	*out = (struct op_tls_address){ .module = (uint32_t)slot[0],
 					.offset = (int32_t)(slot[1] + (uint64_t)variable->offset) };
 	return true;
@@ -67,7 +69,7 @@ bool op_tls_resolve(struct op_runtime *runtime, const struct op_thread_local *va
 void op_asm_load_tls(struct op_assembler *as, uint8_t to, const struct op_tls_address *address)
 {
 	if (address->module) {
-		op_asm(as, OP_DO_LOAD64, to, OP_R_THREAD, TCB_DTV);
+		op_asm(as, OP_DO_LOAD64, to, OP_R_THREAD, op_thread_layout.dtv);
 		op_asm(as, OP_DO_LOAD64, to, to, (int32_t)address->module * DTV_ENTRY_BYTES);
 	}
 	op_asm(as, OP_DO_LOAD64, to, address->module ? to : OP_R_THREAD, address->offset);

@@ -40,6 +40,19 @@ refused() {
 	refused daemon/log.c 'static struct op_error *own(void)' 'own() needs op_must_check'
 }
 
+@test "a register or an instruction outside an arch folder is refused" {
+	copy_source
+	for word in OP_REG_AX OP_REG_X19 ZYDIS_MNEMONIC_RET op_a64_decode __aarch64__ rbp x30 tpidr_el0 paciasp; do
+		echo "/* $word */"
+	done >>libop/unwind/walk.c
+	echo '__asm__ volatile("nop");' >>libop/unwind/walk.c
+	echo '/* rbp, x30 */' | tee -a libop/runtime/v8/arch/x86.c >>module/buffer.c
+	run "$TOP/scripts/layers" .
+	assert_equal "$status" 1
+	assert_equal "$(grep -c '^libop/unwind/walk.c:.*only a folder named arch may name' <<<"$output")" 10
+	assert_equal "${#lines[@]}" 10
+}
+
 @test "dropping an error does not compile" {
 	# shellcheck disable=SC2016 source=scripts/lib.bash # the variable is make's
 	read -ra compile < <(. "$TOP/scripts/lib.bash" && make_value "$OPROF_BUILD" '$(COMPILE)')

@@ -6,7 +6,6 @@
 #include "libop/runtime/v8/translation.h"
 #include "libop/runtime/v8/wasm.h"
 #include "libop/runtime/v8/wasm_names.h"
-#include "libop/runtime/v8/x86.h"
 #include "tests/fuzz/runtime_input.h"
 
 /* The input is padded to this size, so that its start is at this address too. */

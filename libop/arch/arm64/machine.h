@@ -42,8 +42,8 @@ enum op_reg {
 /* The callee-saved registers. OP_REG_FP comes first, and then OP_REG_LINK. */
 #define OP_PRESERVED_COUNT 12
 #define OP_PRESERVED_REGS                                                         \
-	{ OP_REG_X29, OP_REG_X30, OP_REG_X19, OP_REG_X20, OP_REG_X21, OP_REG_X22, OP_REG_X23, \
-	  OP_REG_X24, OP_REG_X25, OP_REG_X26, OP_REG_X27, OP_REG_X28 }
+	{ OP_REG_X29, OP_REG_X30, OP_REG_X19, OP_REG_X20, OP_REG_X21, OP_REG_X22, \
+	  OP_REG_X23, OP_REG_X24, OP_REG_X25, OP_REG_X26, OP_REG_X27, OP_REG_X28 }
 
 /* How far below the CFA one is saved, in words. They lie at the bottom of a frame. */
 typedef uint16_t op_slot_t;
@@ -60,8 +60,6 @@ enum {
 	OP_BREAKPOINT_IP_OFFSET = 0, /* how far past a breakpoint the IP is when it traps */
 	/* A uprobe single-steps a copy of the probed instruction in an out-of-line slot. */
 	OP_STEP_SLOT_SIZE = 4,
-	/* Where glibc has kept the value of the first pthread key, from the thread pointer. */
-	OP_GLIBC_FIRST_KEY = 0x118 - 0x740,
 };
 
 static inline size_t op_page_size(void)

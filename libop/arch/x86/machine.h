@@ -59,8 +59,6 @@ enum {
 	OP_BREAKPOINT_IP_OFFSET = 1, /* how far past a breakpoint the IP is when it traps */
 	/* A uprobe single-steps a copy of the probed instruction in an out-of-line slot. */
 	OP_STEP_SLOT_SIZE = 128,
-	/* Where glibc has kept the value of the first pthread key, from the thread pointer. */
-	OP_GLIBC_FIRST_KEY = 0x318,
 };
 
 static inline size_t op_page_size(void)

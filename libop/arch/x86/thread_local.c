@@ -2,19 +2,37 @@
 /* Evaluates the instructions of each TLS model, and of what the linker relaxes it to. */
 #include "libop/arch/thread_local.h"
 
+#include "libop/arch/tls_value.h"
 #include "libop/arch/x86/decode.h"
 
-/* The sum of @place, and of the thread pointer if @has_thread. */
-struct tls_value {
-	bool is_known, has_thread;
-	struct op_thread_local place;
+enum {
+	TCB_ALIGNMENT = 64,
+	TCB_SEARCH_BYTES = 1024,
 };
+
+const struct op_thread_layout op_thread_layout = { .dtv = 8, .first_key = 0x318 };
+
+bool op_is_static_tls_offset(int64_t offset)
+{
+	return offset < 0;
+}
+
+/* The descriptor starts at the thread pointer, with its own address. */
+uint64_t op_find_thread_pointer(uint64_t robust_list, struct op_file_reader memory)
+{
+	uint64_t at = (robust_list - 1) & -(uint64_t)TCB_ALIGNMENT, word;
+
+	for (; robust_list && robust_list - at <= TCB_SEARCH_BYTES; at -= TCB_ALIGNMENT)
+		if (memory.read(memory.data, at, &word, sizeof(word)) == sizeof(word) && word == at)
+			return at;
+	return 0;
+}
 
 struct tls_registers {
-	struct tls_value r[ZYDIS_REGISTER_R15 - ZYDIS_REGISTER_RAX + 1];
+	struct op_tls_value r[ZYDIS_REGISTER_R15 - ZYDIS_REGISTER_RAX + 1];
 };
 
-static struct tls_value *value_of(struct tls_registers *all, ZydisRegister reg)
+static struct op_tls_value *value_of(struct tls_registers *all, ZydisRegister reg)
 {
 	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
 	return reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15 ?
@@ -22,93 +40,68 @@ static struct tls_value *value_of(struct tls_registers *all, ZydisRegister reg)
 		       NULL;
 }
 
-static struct tls_value constant(uint64_t number)
+static struct op_tls_value address_of(struct tls_registers *all, const ZydisDecodedOperand *operand,
+				      uint64_t next)
 {
-	return (struct tls_value){ .is_known = true, .place.offset = (int64_t)number };
-}
-
-static bool is_constant(const struct tls_value *v)
-{
-	return v->is_known && !v->has_thread && !v->place.module_slot && !v->place.offset_slot;
-}
-
-static void add(struct tls_value *to, const struct tls_value *v)
-{
-	if (!v || !v->is_known || (to->has_thread && v->has_thread) ||
-	    (to->place.offset_slot && v->place.offset_slot)) {
-		to->is_known = false;
-		return;
-	}
-	to->has_thread |= v->has_thread;
-	to->place.module_slot |= v->place.module_slot;
-	to->place.offset_slot |= v->place.offset_slot;
-	to->place.offset = (int64_t)((uint64_t)to->place.offset + (uint64_t)v->place.offset);
-}
-
-static struct tls_value address_of(struct tls_registers *all, const ZydisDecodedOperand *operand,
-				   uint64_t next)
-{
-	struct tls_value sum = constant((uint64_t)operand->mem.disp.value +
-					(operand->mem.base == ZYDIS_REGISTER_RIP ? next : 0));
+	struct op_tls_value sum =
+		op_tls_constant((uint64_t)operand->mem.disp.value +
+				(operand->mem.base == ZYDIS_REGISTER_RIP ? next : 0));
 
 	sum.has_thread = operand->mem.segment == ZYDIS_REGISTER_FS;
 	if (operand->mem.base && operand->mem.base != ZYDIS_REGISTER_RIP)
-		add(&sum, value_of(all, operand->mem.base));
+		op_tls_add(&sum, value_of(all, operand->mem.base));
 	if (operand->mem.index)
-		add(&sum, operand->mem.scale == 1 ? value_of(all, operand->mem.index) : NULL);
+		op_tls_add(&sum,
+			   operand->mem.scale == 1 ? value_of(all, operand->mem.index) : NULL);
 	return sum;
 }
 
 /* Variables lie below the thread pointer. Above it are the pointer itself and the canary. */
-static bool is_variable(const struct tls_value *at)
+static bool is_variable(const struct op_tls_value *at)
 {
 	return at->is_known &&
 	       (at->place.module_slot ||
 		(at->has_thread && (at->place.offset_slot || at->place.offset < 0)));
 }
 
-static struct tls_value load(const struct tls_value *at)
+static struct op_tls_value load(const struct op_tls_value *at)
 {
-	if (is_constant(at))
-		return (struct tls_value){ .is_known = true,
-					   .place.offset_slot = (uint64_t)at->place.offset };
-	return (struct tls_value){ .is_known = at->is_known && at->has_thread && !at->place.offset,
-				   .has_thread = true };
+	if (op_tls_is_constant(at))
+		return (struct op_tls_value){ .is_known = true,
+					      .place.offset_slot = (uint64_t)at->place.offset };
+	return (struct op_tls_value){ .is_known =
+					      at->is_known && at->has_thread && !at->place.offset,
+				      .has_thread = true };
 }
 
-/* A call is to __tls_get_addr(), or through a TLS descriptor, whose second word is the offset. */
 static void call(struct tls_registers *all, const ZydisDecodedOperand *target)
 {
-	struct tls_value *ax = value_of(all, ZYDIS_REGISTER_RAX);
+	struct op_tls_value *ax = value_of(all, ZYDIS_REGISTER_RAX);
 	bool by_descriptor =
 		target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.base == ZYDIS_REGISTER_RAX;
-	struct tls_value slot = by_descriptor ? *ax : *value_of(all, ZYDIS_REGISTER_RDI);
+	struct op_tls_value slot = by_descriptor ? *ax : *value_of(all, ZYDIS_REGISTER_RDI);
 
-	*ax = (struct tls_value){ .is_known = is_constant(&slot) };
-	if (by_descriptor)
-		ax->place.offset_slot = (uint64_t)slot.place.offset + sizeof(uint64_t);
-	else
-		ax->place.module_slot = (uint64_t)slot.place.offset;
+	*ax = op_tls_called(&slot, by_descriptor);
 }
 
-static struct tls_value source_of(struct tls_registers *all, const struct op_x86_insn *insn,
-				  uint64_t next)
+static struct op_tls_value source_of(struct tls_registers *all, const struct op_x86_insn *insn,
+				     uint64_t next)
 {
 	const ZydisDecodedOperand *from = &insn->operands[1];
-	const struct tls_value *reg;
-	struct tls_value at;
+	const struct op_tls_value *reg;
+	struct op_tls_value at;
 
 	switch (from->type) {
 	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-		return constant(from->imm.value.u);
+		return op_tls_constant(from->imm.value.u);
 	case ZYDIS_OPERAND_TYPE_MEMORY:
 		at = address_of(all, from, next);
 		return insn->info.mnemonic == ZYDIS_MNEMONIC_LEA ? at : load(&at);
 	case ZYDIS_OPERAND_TYPE_REGISTER:
 		reg = value_of(all, from->reg.value);
-		return reg ? *reg : (struct tls_value){ 0 };
+		return reg ? *reg : (struct op_tls_value){ 0 };
 	default:
-		return (struct tls_value){ 0 };
+		return (struct op_tls_value){ 0 };
 	}
 }
 
@@ -116,7 +109,7 @@ static void execute(struct tls_registers *all, const struct op_x86_insn *insn, u
 {
 	const ZydisDecodedOperand *first = &insn->operands[0];
 	ZydisMnemonic mnemonic = insn->info.mnemonic;
-	struct tls_value *to = NULL, from = source_of(all, insn, next);
+	struct op_tls_value *to = NULL, from = source_of(all, insn, next);
 
 	if (first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 	    first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
@@ -126,7 +119,7 @@ static void execute(struct tls_registers *all, const struct op_x86_insn *insn, u
 	else if (to && (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA))
 		*to = from;
 	else if (to)
-		add(to, mnemonic == ZYDIS_MNEMONIC_ADD ? &from : NULL);
+		op_tls_add(to, mnemonic == ZYDIS_MNEMONIC_ADD ? &from : NULL);
 }
 
 bool op_thread_local_in(const uint8_t *code, size_t size, uint64_t address,
@@ -144,7 +137,8 @@ bool op_thread_local_in(const uint8_t *code, size_t size, uint64_t address,
 		at += insn.info.length;
 		if (insn.info.mnemonic == ZYDIS_MNEMONIC_MOV &&
 		    insn.operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY) {
-			struct tls_value from = address_of(&all, &insn.operands[1], address + at);
+			struct op_tls_value from =
+				address_of(&all, &insn.operands[1], address + at);
 
 			if (is_variable(&from)) {
 				*out = from.place;

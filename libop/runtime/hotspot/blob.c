@@ -79,6 +79,7 @@ static void read_nmethod(const struct op_jvm *vm, struct op_jvm_blob *blob)
 	/* It has only 16 bits in Java 25, and a prologue is far shorter. */
 	blob->body = blob->code.start +
 		     op_remote_u16(vm->memory, blob->address + at->blob.frame_complete);
+	blob->stubs = blob->address + number_in(vm, blob, at->nmethod.stubs);
 	blob->handlers = blob->address + number_in(vm, blob, at->nmethod.handlers);
 	blob->deopt = address_in(vm, blob, at->nmethod.deopt);
 	blob->deopt_mh = address_in(vm, blob, at->nmethod.deopt_mh);

@@ -36,6 +36,7 @@ struct op_jvm_blob {
 	uint64_t method;
 	uint32_t id; /* of its compilation */
 	uint64_t body; /* the end of the prologue */
+	uint64_t stubs; /* the end of the body */
 	uint64_t handlers; /* the code for exceptions and deoptimization */
 	uint64_t deopt,
 		deopt_mh; /* either takes the place of the return address of a stale frame */

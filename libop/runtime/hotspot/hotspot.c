@@ -50,7 +50,7 @@ static void add_unknown(struct op_jvm *vm, const struct op_step_over *over)
 static void add_interpreted(struct op_jvm *vm, const struct op_step_over *over,
 			    struct op_jvm_activation activation)
 {
-	uint64_t address, bcp = over->regs->r[op_jvm_bcp_register];
+	uint64_t address, bcp = over->regs->r[op_jvm_machine.bcp];
 
 	vm->met_doubt = false;
 
@@ -86,6 +86,7 @@ static void add_frames(struct op_jvm *vm, const struct op_step_over *over,
 
 		op_memory_read(over->memory, over->frame.sp + site->original_pc, WORD,
 			       &original.ip);
+		original.ip = op_unsigned_address(original.ip);
 		site = op_jvm_heap_of(vm, original.ip) ? op_jvm_site(vm, &original) : NULL;
 		site = site && site->blob == blob ? site : NULL;
 	}
@@ -105,13 +106,19 @@ static enum op_stack_end apply(const struct op_step_over *over, const struct op_
 
 	*caller = (struct op_frame_regs){ .sp = over->frame.sp,
 					  .is_sp_loose = !op_jvm_is_known(&rule->sp) };
+	if (OP_HAS_LINK_REGISTER && over->frame.is_sp_loose && rule->ip.reg == OP_REG_SP)
+		return OP_END_NO_RULE;
 	if (!evaluate(over, &rule->ip, &caller->ip, &end) ||
 	    !evaluate(over, &rule->fp, &caller->fp, &end) ||
 	    (!caller->is_sp_loose && !evaluate(over, &rule->sp, &caller->sp, &end)))
 		return end;
-	/* Only the leaf may have no frame at all, so that a walk cannot go round. */
+	caller->ip = op_unsigned_address(caller->ip);
+
+	/* So that a walk cannot go round, a caller needs a frame, or a register to keep its link in. */
+	bool keeps_link = OP_HAS_LINK_REGISTER && !rule->ip.loads && caller->ip != over->frame.ip;
+
 	if (caller->sp - over->frame.sp > OP_FRAME_MAX ||
-	    (caller->sp == over->frame.sp && !over->frame.interrupted))
+	    (caller->sp == over->frame.sp && !over->frame.interrupted && !keeps_link))
 		return OP_END_BAD_RULE;
 	return OP_END_NOT_YET;
 }

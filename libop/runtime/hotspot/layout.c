@@ -57,6 +57,7 @@ static const struct wanted_row wanted[] = {
 	{ "CompiledMethod", "_deopt_mh_handler_begin", IN(nmethod.deopt_mh), 0, 21 },
 	{ "nmethod", "_compile_id", IN(nmethod.id), 0, 0 },
 	{ "nmethod", "_orig_pc_offset", IN(nmethod.original_pc), 0, 0 },
+	{ "nmethod", "_stub_offset", IN(nmethod.stubs), 0, 0 },
 	{ "nmethod", "_exception_offset", IN(nmethod.handlers), 0, 0 },
 	{ "nmethod", "_scopes_pcs_offset", IN(nmethod.pcs), 0, 0 },
 	{ "nmethod", "_dependencies_offset", IN(nmethod.pcs_end), 0, 21 },

@@ -52,7 +52,7 @@ struct op_jvm_layout {
 		uint64_t relocation_size, mutable_data;
 	} blob;
 	struct {
-		uint64_t method, id, original_pc, handlers, deopt, deopt_mh;
+		uint64_t method, id, original_pc, stubs, handlers, deopt, deopt_mh;
 		uint64_t pcs, pcs_end, scopes, metadata, immutable_data;
 	} nmethod;
 	struct {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How to leave a frame of the JVM's code. All that knows the instruction set is in x86.c. */
+/* How to leave a frame of the JVM's code. All that knows the instruction set is in arch/. */
 #ifndef OP_RUNTIME_HOTSPOT_RULE_H
 #define OP_RUNTIME_HOTSPOT_RULE_H
 
@@ -32,15 +32,25 @@ struct op_jvm_activation {
 	struct op_jvm_value method, bcp;
 };
 
-/* The register in which the interpreter points at the current bytecode. */
-extern const enum op_reg op_jvm_bcp_register;
+extern const struct op_jvm_machine {
+	enum op_reg bcp; /* in which the interpreter points at the current bytecode */
+	enum op_reg thread;
+	int bcp_slot; /* in words from an interpreted frame's frame pointer */
+	uint64_t clobbered; /* a bit for each register that a call does not preserve */
+} op_jvm_machine;
 
 /* The rules of whole frames: one of @size bytes, one with a frame pointer, an interpreted one. */
 struct op_jvm_rule op_jvm_rule_by_size(uint32_t size);
 struct op_jvm_rule op_jvm_rule_by_frame_pointer(void);
 struct op_jvm_rule op_jvm_rule_of_interpreter(struct op_jvm_activation *activation);
+/* The rule of a frame that the JVM knows at the call that ends at @pc. */
+struct op_jvm_rule op_jvm_rule_at_call(const struct op_jvm *vm, const struct op_jvm_blob *blob,
+				       uint64_t pc);
 
-/* How many words of its fixed part an interpreted frame has; 0 if it has none, or all. */
+/*
+ * While an interpreted frame may lack some of its fixed part: how many words there are from the
+ * stack pointer up to and with the one at the frame pointer. Otherwise 0.
+ */
 unsigned int op_jvm_words_built(const struct op_frame_regs *frame);
 
 /*

@@ -109,10 +109,17 @@ static bool draft_compiled(struct op_jvm *vm, struct op_jvm_blob *blob,
 	site->original_pc = blob->original_pc;
 	site->is_return = scope || site->is_stale || op_jvm_follows_call(vm, blob, pc);
 	/* A call that is no safepoint may be made with registers pushed, and have a PcDesc too. */
-	if (scope || is_handler)
+	if (scope)
+		set_rule(site, op_jvm_rule_at_call(vm, blob, pc));
+	else if (is_handler)
 		set_rule(site, op_jvm_rule_by_size(blob->frame_size));
 	else
 		derive_rule(vm, blob, frame, site);
+	/* A call that cannot reach its target goes by way of the method's own stubs. */
+	if (OP_HAS_LINK_REGISTER && frame->interrupted && pc >= blob->stubs && !is_handler) {
+		name_stub(vm, "trampoline", draft);
+		return true;
+	}
 	if (!scope && pc >= blob->body && pc < blob->handlers)
 		scope = op_jvm_scope_near(vm, blob, pc, &loops);
 	if (loops)
@@ -129,7 +136,7 @@ static void draft_stub(struct op_jvm *vm, struct op_jvm_blob *blob,
 	if (blob->kind == OP_JVM_DEOPTIMIZER && site->has_rule && site->rule.ip.reg == OP_REG_FP)
 		site->has_rule = false;
 	else if (!frame->interrupted && site->is_return && blob->is_whole_at_calls)
-		set_rule(site, op_jvm_rule_by_size(blob->frame_size));
+		set_rule(site, op_jvm_rule_at_call(vm, blob, frame->ip));
 }
 
 static void draft_interpreter(struct op_jvm *vm, const struct op_frame_regs *frame,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/runtime/python/recipe.h"
 
-#include "libop/arch/native.h"
+#include "libop/arch/thread_local.h"
 #include "libop/runtime/assemble.h"
 #include "libop/runtime/python/object.h"
 
@@ -162,27 +162,39 @@ static void load_frame(struct op_assembler *as, const struct op_python_layout *l
 		load(as, FRAME, CFRAME, layout->at.cframe_frame);
 }
 
+/* A thread's ID is its pthread_t, which is the thread pointer or lies just below it. */
+static void if_other_thread(struct op_assembler *as, const struct op_python_layout *layout,
+			    uint8_t label)
+{
+	load(as, T, THREAD, layout->at.thread_id);
+	if (!op_thread_layout.id_below_max) {
+		op_asm_if(as, OP_DO_IF_UNEQUAL, T, OP_R_THREAD, 0, label);
+		return;
+	}
+	op_asm_if(as, OP_DO_IF_BELOW, OP_R_THREAD, T, 0, label);
+	op_asm_if(as, OP_DO_IF_BELOW, T, OP_R_THREAD, -op_thread_layout.id_below_max, label);
+}
+
 /* A thread's state is usually under one of its first pthread keys, which saves the search. */
 static void try_keys(struct op_assembler *as, const struct op_python_layout *layout)
 {
 	if_null(as, OP_R_THREAD, TRY_INTERPRETER);
-	op_asm(as, OP_DO_ADD, KEY, OP_R_THREAD, OP_GLIBC_FIRST_KEY);
+	op_asm(as, OP_DO_ADD, KEY, OP_R_THREAD, op_thread_layout.first_key);
 	op_asm_label(as, TRY_KEY);
 	load(as, THREAD, KEY, 0);
 	if_null(as, THREAD, NEXT_KEY);
-	load(as, T, THREAD, layout->at.thread_id);
-	op_asm_if(as, OP_DO_IF_UNEQUAL, T, OP_R_THREAD, 0, NEXT_KEY);
+	if_other_thread(as, layout, NEXT_KEY);
 	load(as, T, THREAD, layout->at.thread_interpreter);
 	op_asm_if(as, OP_DO_IF_UNEQUAL, T, INTERPRETER, 0, NEXT_KEY);
 	load_frame(as, layout);
 	op_asm_if(as, OP_DO_IF_UNEQUAL, FRAME, OP_R_ZERO, 0, FOUND);
 	op_asm_label(as, NEXT_KEY);
 	op_asm(as, OP_DO_ADD, KEY, KEY, KEY_BYTES);
-	op_asm_if(as, OP_DO_IF_BELOW, KEY, OP_R_THREAD, OP_GLIBC_FIRST_KEY + KEYS_TRIED * KEY_BYTES,
-		  TRY_KEY);
+	op_asm_if(as, OP_DO_IF_BELOW, KEY, OP_R_THREAD,
+		  op_thread_layout.first_key + KEYS_TRIED * KEY_BYTES, TRY_KEY);
 }
 
-/* A thread's ID is its pthread_t, which is the thread pointer. COUNT says if it had a state. */
+/* COUNT says if the thread had a state. */
 static void search_threads(struct op_assembler *as, const struct op_python_layout *layout)
 {
 	op_asm_label(as, TRY_INTERPRETER);
@@ -193,8 +205,7 @@ static void search_threads(struct op_assembler *as, const struct op_python_layou
 	if_null(as, U, MATCHED);
 	op_asm_label(as, TRY_THREAD);
 	if_null(as, THREAD, NEXT_INTERPRETER);
-	load(as, T, THREAD, layout->at.thread_id);
-	op_asm_if(as, OP_DO_IF_UNEQUAL, T, OP_R_THREAD, 0, NEXT_THREAD);
+	if_other_thread(as, layout, NEXT_THREAD);
 	op_asm_label(as, MATCHED);
 	op_asm(as, OP_DO_ADD, COUNT, OP_R_ZERO, 1);
 	load_frame(as, layout);

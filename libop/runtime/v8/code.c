@@ -102,7 +102,8 @@ static bool describe(struct op_runtime *rt, const struct op_v8_code *code,
 	int32_t baseline = op_v8_layout(rt)->baseline_kind;
 	int32_t kind = code->kind - op_v8_layout(rt)->version.builtin_kind;
 
-	if (kind == KIND_REGEXP)
+	draft->unit.is_regexp = kind == KIND_REGEXP;
+	if (draft->unit.is_regexp)
 		return name_regexp(rt, code, query->regexp, &draft->unit.function);
 	if (code->kind < baseline || code->kind > baseline + KIND_TURBOFAN) {
 		draft->unit.is_interpreter = !kind;
@@ -197,7 +198,8 @@ static bool search_down(struct op_runtime *rt, const struct op_v8_code_query *qu
 {
 	struct op_v8_code code;
 
-	for (; *start >= op_max(lowest, query->lowest) && *start; *start -= OP_V8_CODE_ALIGNMENT) {
+	for (; *start >= op_max(lowest, query->lowest) && *start;
+	     *start -= op_v8_machine.code_alignment) {
 		if (read_header(rt, *start, &code)) {
 			*unit = current_unit(rt, &code, query);
 			return true;
@@ -212,7 +214,7 @@ static bool search_down(struct op_runtime *rt, const struct op_v8_code_query *qu
 static struct op_v8_unit *search(struct op_runtime *rt, const struct op_v8_code_query *query,
 				 uint64_t *start)
 {
-	uint64_t first = query->address & -(uint64_t)OP_V8_CODE_ALIGNMENT;
+	uint64_t first = query->address & -(uint64_t)op_v8_machine.code_alignment;
 	struct op_v8_unit *unit = NULL;
 
 	*start = first;
@@ -228,7 +230,7 @@ static struct op_v8_unit *search(struct op_runtime *rt, const struct op_v8_code_
 const struct op_v8_unit *op_v8_code_unit(struct op_runtime *rt,
 					 const struct op_v8_code_query *query, uint64_t *start)
 {
-	uint64_t key = query->address / OP_V8_CODE_ALIGNMENT;
+	uint64_t key = query->address / op_v8_machine.code_alignment;
 	struct code_site *site = op_memo_find(rt, key, OP_V8_MEMO_CODE_SITE);
 	struct op_v8_unit *unit = site ? known_unit(rt, site->start, query->address) : NULL;
 	struct op_v8_code code;

@@ -4,9 +4,9 @@
 #include "libop/base/cleanup.h"
 #include "libop/runtime/v8/bytecode.h"
 #include "libop/runtime/v8/translation.h"
-#include "libop/runtime/v8/x86.h"
 
 enum {
+	EXIT_SIZE = 4, /* one call */
 	EXITS_MAX = 8192,
 	SAFEPOINTS_MAX = 4 * EXITS_MAX,
 	SAFEPOINTS_HEADER = 16,
@@ -48,7 +48,7 @@ static uint64_t field_of_lazy(const struct code_exits *e, uint64_t lazy, uint64_
 
 static uint64_t offset_of_lazy(const struct code_exits *e, uint64_t lazy)
 {
-	return e->start + (e->n_eager + lazy) * OP_V8_DEOPT_EXIT_SIZE;
+	return e->start + (e->n_eager + lazy) * EXIT_SIZE;
 }
 
 /* Maglev has the calls only in its safepoints, which follow the instructions. */

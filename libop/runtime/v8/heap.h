@@ -55,7 +55,7 @@ static inline struct op_v8_state *op_v8_state(const struct op_runtime *rt)
 
 static inline bool op_v8_is_object(uint64_t word)
 {
-	return word % OP_V8_WORD == 1 && word >> 16 && !(word >> 47);
+	return word % OP_V8_WORD == 1 && word >> 16 && !(word >> op_v8_machine.address_bits);
 }
 
 static inline int32_t op_v8_smi(uint64_t word)

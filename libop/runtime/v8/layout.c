@@ -7,7 +7,6 @@
 
 #include "libop/base/cleanup.h"
 #include "libop/elf/eh_frame.h"
-#include "libop/runtime/v8/x86.h"
 
 enum {
 	BUILTINS_MIN = 512 << 10,

@@ -4,6 +4,7 @@
 #define OP_RUNTIME_V8_LAYOUT_H
 
 #include "libop/runtime/reader.h"
+#include "libop/runtime/v8/rule.h"
 
 /* The offsets that have been the same in every version, from the start of an object. */
 enum {
@@ -17,7 +18,6 @@ enum {
 	OP_V8_SCRIPT_ID = 64,
 	OP_V8_SHARED_DATA = 8,
 	OP_V8_LITERAL_ID = 4, /* from the flags of a SharedFunctionInfo; it is 0 at the top level */
-	OP_V8_CODE_ALIGNMENT = 64,
 };
 
 /* The slots of a frame, from its frame pointer. */

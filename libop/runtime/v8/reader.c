@@ -5,7 +5,6 @@
 #include "libop/runtime/v8/code.h"
 #include "libop/runtime/v8/recipe.h"
 #include "libop/runtime/v8/wasm.h"
-#include "libop/runtime/v8/x86.h"
 
 #define AT_ONCE_NS (20 * OP_NS_PER_MS)
 
@@ -17,6 +16,7 @@ struct v8_frame {
 	uint64_t address; /* within the instruction that runs, or that made the call */
 	struct op_mapping map;
 	struct op_v8_rule rule;
+	int record; /* how far above the frame pointer that of its caller is saved */
 	bool has_rule; /* if not, the frame pointer may be that of its caller */
 };
 
@@ -57,7 +57,7 @@ static struct op_v8_clues clues_of(const struct v8_frame *f)
 		.is_overdue = f->sample->is_overdue,
 		.closure = slot(f, OP_V8_FP_CLOSURE),
 		.closures = { slot(f, OP_V8_FP_CLOSURE),
-			      over->frame.interrupted ? over->regs->r[OP_V8_REG_CLOSURE] : 0 },
+			      over->frame.interrupted ? over->regs->r[op_v8_machine.closure] : 0 },
 		/* Older baseline code keeps its feedback in the place of the offset. */
 		.feedback = { slot(f, OP_V8_FP_FEEDBACK), slot(f, OP_V8_FP_BYTECODE_OFFSET) },
 	};
@@ -147,6 +147,7 @@ static uint64_t frameless_return(struct v8_frame *f)
 	if (f->rule.kind == OP_V8_ON_STACK)
 		op_memory_read(over->memory, over->frame.sp + (uint64_t)f->rule.at, OP_V8_WORD,
 			       &address);
+	address = op_unsigned_address(address);
 	if (!op_address_space_find(over->space, address - 1))
 		f->rule.kind = OP_V8_MISLAID;
 	return address;
@@ -157,15 +158,25 @@ static enum op_stack_end leave(struct v8_frame *f)
 	const struct op_rule by_frame_pointer = op_rule_by_frame_pointer(OP_V8_WORD);
 	struct op_frame_regs *regs = &f->over->frame;
 	uint64_t address = frameless_return(f);
+	enum op_stack_end end = OP_END_NOT_YET;
 
-	if (f->rule.kind == OP_V8_IN_FRAME || f->rule.kind == OP_V8_MISLAID)
-		return regs->fp < regs->sp ? OP_END_NO_RULE :
-					     op_step_plainly(f->over->memory, &by_frame_pointer,
-							     regs, OP_V8_WORD);
-	regs->ip = address;
-	regs->sp += f->rule.kind == OP_V8_ON_STACK ? (uint64_t)f->rule.at + OP_V8_WORD : 0;
-	regs->interrupted = false;
-	return OP_END_NOT_YET;
+	if (f->rule.kind == OP_V8_IN_FRAME || f->rule.kind == OP_V8_MISLAID) {
+		regs->fp += (uint64_t)f->record;
+		if (regs->fp < regs->sp)
+			return OP_END_NO_RULE;
+		end = op_step_plainly(f->over->memory, &by_frame_pointer, regs, OP_V8_WORD);
+	} else {
+		regs->ip = address;
+		regs->lr = 0;
+		regs->interrupted = false;
+		if (OP_HAS_LINK_REGISTER)
+			regs->sp += (uint64_t)f->rule.popped;
+		else if (f->rule.kind == OP_V8_ON_STACK)
+			regs->sp += (uint64_t)f->rule.at + OP_V8_WORD;
+	}
+	/* Where C calls V8, the registers that it preserves may lie above the link register. */
+	regs->is_sp_loose |= OP_HAS_LINK_REGISTER;
+	return end;
 }
 
 static size_t read_image(void *image, uint64_t offset, void *to, size_t size)
@@ -246,10 +257,12 @@ static bool is_confirmed(const struct v8_frame *f, const struct op_v8_unit *unit
 
 static bool name_heap_code(struct v8_frame *f)
 {
+	int record = op_v8_layout(f->rt)->version.major == 10 ? op_v8_machine.old_regexp_record : 0;
 	struct op_v8_code_query query = { .address = f->address,
 					  .lowest = f->map.start,
 					  .clues = clues_of(f),
-					  .regexp = slot(f, OP_V8_FP_REGEXP) };
+					  .regexp =
+						  slot(f, record + op_v8_machine.regexp_argument) };
 	uint64_t start;
 
 	if (f->rule.kind != OP_V8_IN_FRAME)
@@ -259,7 +272,11 @@ static bool name_heap_code(struct v8_frame *f)
 
 	if (!unit)
 		return false;
-	if (f->over->frame.interrupted && f->address - start < unit->prologue_size)
+	if (unit->is_regexp && f->rule.kind == OP_V8_IN_FRAME)
+		f->record = record;
+	/* With a link register, baseline code sets the frame pointer before it calls the builtin. */
+	if (!OP_HAS_LINK_REGISTER && f->over->frame.interrupted &&
+	    f->address - start < unit->prologue_size)
 		f->rule = (struct op_v8_rule){ .kind = OP_V8_ON_STACK };
 	if (unit->is_interpreter && f->rule.kind == OP_V8_IN_FRAME)
 		add_interpreted(f);
@@ -336,8 +353,9 @@ static bool step(struct op_runtime *rt, const struct op_runtime_sample *sample,
 	bool is_builtin = f.map.image == rt->image && contains(op_v8_layout(rt)->builtins, offset);
 
 	if (!over->index) {
-		op_v8_state(rt)->leaf_bytecode = is_builtin ? over->regs->r[OP_V8_REG_BYTECODE] : 0;
-		op_v8_state(rt)->leaf_offset = over->regs->r[OP_V8_REG_BYTECODE_OFFSET];
+		op_v8_state(rt)->leaf_bytecode =
+			is_builtin ? over->regs->r[op_v8_machine.bytecode] : 0;
+		op_v8_state(rt)->leaf_offset = over->regs->r[op_v8_machine.bytecode_offset];
 	}
 	if (is_builtin)
 		name_builtin(&f, offset);

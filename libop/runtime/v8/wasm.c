@@ -50,7 +50,9 @@ struct wasm_site {
 
 static uint64_t word_at(struct op_runtime *rt, uint64_t address)
 {
-	return address >> 16 && !(address >> 47) ? op_remote_u64(rt->memory, address) : 0;
+	return address >> 16 && !(address >> op_v8_machine.address_bits) ?
+		       op_remote_u64(rt->memory, address) :
+		       0;
 }
 
 static uint64_t field_of_type(struct op_runtime *rt, uint64_t object, int32_t type)
@@ -182,8 +184,8 @@ static bool name_code(struct op_runtime *rt, const struct wasm_module *m, uint64
 		site.function = op_runtime_function(rt, OP_LANGUAGE_WASM, name, path, 0);
 	}
 	for (uint64_t key = op_max(site.start, address - op_min(address, (uint64_t)SITE_REACH)) /
-			    OP_V8_CODE_ALIGNMENT;
-	     key * OP_V8_CODE_ALIGNMENT < end; key++) {
+			    op_v8_machine.code_alignment;
+	     key * op_v8_machine.code_alignment < end; key++) {
 		struct wasm_site *memo = op_memo_add(rt, key, OP_V8_MEMO_WASM_SITE, sizeof(*memo));
 
 		if (memo)
@@ -234,7 +236,7 @@ bool op_v8_wasm_function(struct op_runtime *rt, uint64_t address, uint64_t insta
 			 uint32_t *function)
 {
 	const struct wasm_site *site =
-		op_memo_find(rt, address / OP_V8_CODE_ALIGNMENT, OP_V8_MEMO_WASM_SITE);
+		op_memo_find(rt, address / op_v8_machine.code_alignment, OP_V8_MEMO_WASM_SITE);
 	struct op_v8_state *state = op_v8_state(rt);
 	bool found = false;
 

@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the reader knows of V8's code on x86-64. */
-#ifndef OP_RUNTIME_V8_X86_H
-#define OP_RUNTIME_V8_X86_H
+/* How to leave a frame of V8's code. All that knows the instruction set is in arch/. */
+#ifndef OP_RUNTIME_V8_RULE_H
+#define OP_RUNTIME_V8_RULE_H
 
 #include "libop/arch/code_window.h"
 #include "libop/arch/native.h"
 
-/* At the entry of a function, and in the handlers of bytecodes. */
-#define OP_V8_REG_CLOSURE OP_REG_DI
-#define OP_V8_REG_BYTECODE OP_REG_R12
-#define OP_V8_REG_BYTECODE_OFFSET OP_REG_R9
-
-enum {
-	OP_V8_DEOPT_EXIT_SIZE = 4,
-	OP_V8_FP_REGEXP = 32, /* the last argument of a regular expression's code */
-};
+extern const struct op_v8_machine {
+	/* At the entry of a function, and in the handlers of bytecodes. */
+	enum op_reg closure, bytecode, bytecode_offset;
+	uint32_t code_alignment, address_bits;
+	/* The last argument of a regular expression's code, from where it saved the frame pointer. */
+	int regexp_argument;
+	int old_regexp_record; /* how far above its frame pointer it saved that in V8 10 */
+	/* The instructions that only the interpreter's entry has. */
+	const uint8_t *dispatch;
+	size_t dispatch_size;
+} op_v8_machine;
 
 /* Where code has its return address. All but the first leave the caller's frame pointer alone. */
 struct op_v8_rule {
@@ -25,6 +27,7 @@ struct op_v8_rule {
 		OP_V8_MISLAID, /* as while the arguments are being moved */
 	} kind;
 	int32_t at;
+	int32_t popped; /* with a link register: how much higher the caller's stack pointer is */
 };
 
 /*
