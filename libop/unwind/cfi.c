@@ -224,6 +224,10 @@ static bool translate_return_address(struct translation *r, Dwarf_Frame *frame, 
 		return false;
 	/* Without operations, libdw sets ops for "undefined" and clears it for "same value". */
 	*is_outermost = !n && ops;
+	/* glibc's resolver of lazy binding leaves out what the PLT has pushed. */
+	if (OP_HAS_LINK_REGISTER && n == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+	    ops[1].atom == DW_OP_plus_uconst && (int64_t)ops[1].number > 0)
+		return false;
 	if (n)
 		return translate(r, ops, n, OP_STEP_LOAD, OP_REG_IP);
 	/* "Same value": the column is an ordinary register that holds the address. */

@@ -119,7 +119,8 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 	out->function = start;
 	if (is_leaping(l, function, rule) || is_landing(l, function, rule)) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
-	} else if (l->site->distrusts_fde) {
+	} else if (l->site->distrusts_fde ||
+		   (OP_HAS_LINK_REGISTER && rule->end == OP_END_BAD_RULE)) {
 		if (!rule_by_return(l, function, rule) && !rule_by_entry(l, function, rule))
 			*rule = op_rule_end(OP_END_BAD_RULE);
 	} else if (op_rule_is_without_frame(rule, l->site->word) && is_empty_fde(&l->fde)) {

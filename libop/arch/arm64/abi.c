@@ -55,11 +55,12 @@ enum role {
 	SIGNAL, /* returns from a signal handler */
 	ROOT, /* is the outermost frame */
 	FIBER, /* is the outermost frame, if it is a return address that no call precedes */
+	THUNK, /* has no frame, whatever the FDE that happens to cover it says */
 	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
 };
 
 enum {
-	IDIOM_MAX = 4
+	IDIOM_MAX = 5
 };
 
 #define SVC 0xd4000001
@@ -81,6 +82,9 @@ static const struct idiom {
 	{ FIBER, 0, 0, { 0xd2800000, 0x94000000 } },
 	/* The child's side of musl's clone(). */
 	{ ROOT, 0, 3, { 0xa8c103e1, 0xd63f0020, 0xd2800ba8, SVC } },
+	/* The thunk after glibc's _start, which jumps to main() in a static program. */
+	{ THUNK, 3, 4, { 0xd2800004, 0x94000000, 0x94000000, NOP, 0x14000000 } },
+	{ THUNK, 3, 4, { 0xd2800004, 0x94000000, 0x94000000, BTI_C, 0x14000000 } },
 	/* glibc's clone() and clone3(), then musl's. */
 	{ CLONE, 2, 3, { 0xd2801b88, SVC, 0xf100001f, 0x54000000 } },
 	{ CLONE, 2, 3, { 0xd2803668, SVC, 0xf100001f, 0x54000000 } },
@@ -171,7 +175,7 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 		break;
 	default:
 		out->rule = op_rule_without_frame(code->word);
-		out->rule.flags = OP_RULE_NEW_THREAD;
+		out->rule.flags = idiom->role == CLONE ? OP_RULE_NEW_THREAD : 0;
 	}
 	return true;
 }
