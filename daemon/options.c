@@ -15,6 +15,7 @@
 /* popt returns key + 1 for an option from op_keys[], and these values for the others. */
 enum {
 	OPT_EVENTS = OP_KEY_COUNT + 1,
+	OPT_DEFAULT_EVENT,
 	OPT_NO_VMLINUX,
 	OPT_NO_RUNTIMES,
 	OPT_READY_FD,
@@ -30,6 +31,8 @@ enum {
 static const struct poptOption own_options[] = {
 	OP_ARGUMENT("events", 'e', OPT_EVENTS, "LIST",
 		    "events as NAME:CODE:COUNTER:COUNT:MASK:KERNEL:USER or as for --event"),
+	OP_ARGUMENT("default-event", 0, OPT_DEFAULT_EVENT, "SPEC",
+		    "sample on this event if no other is given"),
 	OP_SWITCH("no-vmlinux", 0, OPT_NO_VMLINUX, "use no kernel file (the default)"),
 	OP_SWITCH("no-runtimes", 0, OPT_NO_RUNTIMES, "the same as --runtimes=0"),
 	OP_ARGUMENT("ready-fd", 0, OPT_READY_FD, "FD",
@@ -159,9 +162,15 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 
 	op_auto_vec op_argument_vec words = { 0 };
 	op_auto_popt poptContext popt = NULL;
+	op_auto_free char *default_event = NULL;
 
 	OP_TRY(op_pid_words_parse(argc, argv, table, &words, &popt));
 	while ((option = poptGetNextOpt(popt)) > 0) {
+		if (option == OPT_DEFAULT_EVENT) {
+			free(default_event);
+			default_event = poptGetOptArg(popt);
+			continue;
+		}
 		OP_TRY(handle_option(popt, option, settings, ready_fd, done));
 		if (*done)
 			return NULL;
@@ -173,6 +182,9 @@ struct op_error *op_daemon_options(int argc, const char **argv, struct op_settin
 	if ((settings->on_exec && !settings->pids.n) || (settings->transient && *ready_fd < 0))
 		return op_usage_error("oprofiled",
 				      "--on-exec needs --pid, and --transient needs --ready-fd");
+	if (default_event && !settings->events.n)
+		OP_TRY(op_error_wrap(op_key_set(settings, OP_KEY_EVENTS, default_event),
+				     "--default-event"));
 	if (settings->source == OP_SOURCE_AUTO && source && *source)
 		OP_TRY(op_error_wrap(op_key_set(settings, OP_KEY_SOURCE, source), SOURCE_VARIABLE));
 	return op_settings_validate(settings, NULL);

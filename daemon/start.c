@@ -134,6 +134,9 @@ static void describe_origin(struct op_daemon *d, bool system_wide)
 			 (settings->go_stacks ? 0 : OP_NO_GO_STACKS) |
 			 (d->source->kernel_denied ? OP_KERNEL_DENIED : 0),
 	};
+	for (uint32_t i = 0; i < d->config.n_events; i++)
+		if (op_event_is_cycles(&d->events[i]))
+			d->origin.flags |= OP_HAS_CPU_TIME;
 }
 
 /* Without CAP_DAC_OVERRIDE, root cannot write in a directory that belongs to another user. */
@@ -260,6 +263,7 @@ static op_must_check struct op_error *start(struct op_daemon *d)
 	/* The thread is idle until the first batch. It starts first, as a failure changes no data. */
 	OP_TRY(start_writer(d));
 	OP_TRY(prepare_store(d));
+	op_cpu_time_start(&d->collector.cpu_time);
 	if (settings->paused || settings->on_exec)
 		return NULL;
 	OP_TRY(d->source->ops->enable(d->source, true));

@@ -3,6 +3,7 @@
 
 #include <linux/cpuhotplug.h>
 #include <linux/perf_event.h>
+#include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
 #include "buffer.h"
@@ -11,6 +12,7 @@
 
 /* The kernel's timer events never fire more often than this. */
 #define OP_TIMER_MIN_NS 10000
+#define OP_PRECISE_MAX 3
 /* The value that perf stores in hw.interrupts when it throttles an event. */
 #define OP_THROTTLED (~0ULL)
 
@@ -24,6 +26,7 @@ enum {
 
 struct cpu_counters {
 	struct perf_event *events[OP_N_COUNTERS];
+	u64 enabled_ns[OP_N_COUNTERS], running_ns[OP_N_COUNTERS], read_at; /* as last reported */
 	atomic64_t up_since; /* when it came online; 0 once its events exist */
 };
 
@@ -122,6 +125,11 @@ static bool is_timer(const struct perf_event_attr *attr)
 	return attr->config == PERF_COUNT_SW_CPU_CLOCK && attr->type == PERF_TYPE_SOFTWARE;
 }
 
+static bool is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->size && attr->type != PERF_TYPE_SOFTWARE;
+}
+
 static bool fill_attr(const u32 *counter, u32 rate, struct perf_event_attr *attr)
 {
 	*attr = (struct perf_event_attr){
@@ -130,7 +138,6 @@ static bool fill_attr(const u32 *counter, u32 rate, struct perf_event_attr *attr
 		.exclude_kernel = !counter[OP_COUNTER_KERNEL],
 		.exclude_user = !counter[OP_COUNTER_USER],
 		.exclude_hv = 1,
-		.exclude_guest = 1,
 		/* The kernel calls perf_event_ksymbol() only if some event asks for it. */
 		.ksymbol = 1,
 	};
@@ -154,6 +161,25 @@ bool op_counters_valid(const struct op_run_config *config)
 	return true;
 }
 
+/* On many processors only one counter has the highest level, and events would take turns on it. */
+static void ask_for_precision(void)
+{
+	unsigned int level = OP_PRECISE_MAX;
+
+	for (int i = 0; i < OP_N_COUNTERS; i++) {
+		struct perf_event_attr *attr = &op_attrs[i];
+
+		if (!is_hardware(attr))
+			continue;
+		attr->precise_ip = level;
+		level = OP_PRECISE_MAX - 1;
+		/* See rewind_to_interrupt(). The wakeup keeps the PMU from batching its samples. */
+		attr->sample_type = PERF_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = 1;
+		attr->wakeup_events = 1;
+	}
+}
+
 static void fill_all_attrs(void)
 {
 	static const u32 timer[OP_N_COUNTER_FIELDS] = OP_TIMER_COUNTER;
@@ -166,26 +192,57 @@ static void fill_all_attrs(void)
 			any = fill_attr(op_run.config.counters[i], rate, &op_attrs[i]);
 	if (!any)
 		fill_attr(timer, rate, &op_attrs[0]);
+	if (op_run.request.flags & OP_RUN_PRECISE)
+		ask_for_precision();
+}
+
+/*
+ * A precise counter gives the registers of its interrupt with the address of the event, and those
+ * do not unwind together. Its chain starts with a mark of the mode, then the interrupt's address.
+ */
+static void rewind_to_interrupt(const struct perf_sample_data *data, struct pt_regs *copy,
+				struct op_entry_args *args)
+{
+	const struct perf_callchain_entry *chain = data->callchain;
+
+	if (!(data->sample_flags & PERF_SAMPLE_CALLCHAIN) || !chain || chain->nr < 2)
+		return;
+	if ((chain->ip[0] == PERF_CONTEXT_USER) != !!user_mode(args->regs)) {
+		args->stacks = false;
+		return;
+	}
+	*copy = *args->regs;
+	args->exact_ip = instruction_pointer(copy);
+	instruction_pointer_set(copy, chain->ip[1]);
+	args->regs = copy;
 }
 
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	unsigned long counter = (unsigned long)event->overflow_handler_context;
+	const struct perf_event_attr *attr = &op_attrs[counter];
+	struct op_entry_args args = {
+		.type = OP_ENTRY_SAMPLE,
+		.counter = counter,
+		.flags = current->flags & PF_VCPU ? OP_ENTRY_GUEST : 0,
+		/* A timer's data->period is not updated when its period is changed. */
+		.weight = is_timer(attr) ? event->hw.sample_period : data->period,
+		.is_timer = is_timer(attr),
+		.regs = regs,
+		.stacks = true,
+		/* An event of user mode may skid into the kernel. */
+		.user_regs = attr->exclude_kernel && !user_mode(regs),
+	};
+	struct pt_regs interrupted;
 
 	if (event->hw.interrupts == OP_THROTTLED)
 		atomic64_inc(&op_run.throttled);
 	if (!op_filter_wants())
 		return;
-	op_entry_record(&(struct op_entry_args){
-		.type = OP_ENTRY_SAMPLE,
-		.counter = counter,
-		/* A timer's data->period is not updated when its period is changed. */
-		.weight = is_timer(&op_attrs[counter]) ? event->hw.sample_period : data->period,
-		.is_timer = is_timer(&op_attrs[counter]),
-		.regs = regs,
-		.stacks = true,
-	});
+	if (attr->precise_ip)
+		rewind_to_interrupt(data, &interrupted, &args);
+	op_entry_record(&args);
 }
 
 /* Returns the period, or the frequency if @attr has one, with the slow-down applied. */
@@ -199,18 +256,21 @@ static u64 slowed_period(const struct perf_event_attr *attr)
 
 static void release_cpu_events(unsigned int cpu)
 {
-	struct perf_event **events = per_cpu(op_cpus, cpu).events;
+	struct cpu_counters *own = &per_cpu(op_cpus, cpu);
 
 	for (int i = 0; i < OP_N_COUNTERS; i++) {
-		if (events[i])
-			perf_event_release_kernel(events[i]);
-		events[i] = NULL;
+		if (own->events[i])
+			perf_event_release_kernel(own->events[i]);
+		own->events[i] = NULL;
+		own->enabled_ns[i] = own->running_ns[i] = 0;
 	}
+	own->read_at = ktime_get_ns();
 }
 
 static struct perf_event *create_event(unsigned int cpu, unsigned long counter)
 {
 	struct perf_event_attr attr = op_attrs[counter];
+	struct perf_event *event;
 
 	if (attr.type == PERF_TYPE_RAW) {
 		int type = pmu_type_of(cpu);
@@ -221,7 +281,18 @@ static struct perf_event *create_event(unsigned int cpu, unsigned long counter)
 	}
 	attr.sample_period = slowed_period(&attr);
 	attr.disabled = READ_ONCE(op_run.paused);
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, on_overflow, (void *)counter);
+	for (;;) {
+		struct perf_event_attr tried = attr;
+
+		event = perf_event_create_kernel_counter(&tried, cpu, NULL, on_overflow,
+							 (void *)counter);
+		if (IS_ERR(event) && attr.precise_ip)
+			attr.precise_ip--;
+		else if (event == ERR_PTR(-EOPNOTSUPP) && !attr.exclude_guest)
+			attr.exclude_guest = 1; /* Some PMUs cannot count in guests. */
+		else
+			return event;
+	}
 }
 
 /* A CPU that goes offline loses its events, so one that comes back needs new ones. */
@@ -347,4 +418,43 @@ static void apply_rate(struct perf_event *event, int counter)
 void op_counters_apply_rate(void)
 {
 	for_each_event(apply_rate);
+}
+
+static void read_times(struct op_times_request *request)
+{
+	struct cpu_counters *own = &per_cpu(op_cpus, request->cpu);
+	u64 now = ktime_get_ns(), enabled, running;
+
+	for (int i = 0; i < OP_N_COUNTERS; i++) {
+		if (!is_hardware(&op_attrs[i]))
+			continue;
+		if (!own->events[i]) {
+			if (cpu_online(request->cpu) && !atomic64_read(&own->up_since) &&
+			    !op_run.paused)
+				request->counters[i].absent_ns = now - own->read_at;
+			continue;
+		}
+		perf_event_read_value(own->events[i], &enabled, &running);
+		request->counters[i].enabled_ns = enabled - own->enabled_ns[i];
+		request->counters[i].running_ns = running - own->running_ns[i];
+		own->enabled_ns[i] = enabled;
+		own->running_ns[i] = running;
+	}
+	own->read_at = now;
+}
+
+long op_counters_times(struct op_times_request __user *argument)
+{
+	struct op_times_request request;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (op_run_state() != OP_RUNNING || request.reserved || request.cpu >= nr_cpu_ids ||
+	    !cpu_possible(request.cpu))
+		return -EINVAL;
+	memset(request.counters, 0, sizeof(request.counters));
+	mutex_lock(&op_events_lock);
+	read_times(&request);
+	mutex_unlock(&op_events_lock);
+	return copy_to_user(argument, &request, sizeof(request)) ? -EFAULT : 0;
 }

@@ -16,5 +16,6 @@ void op_counters_stop(void);
 /* Call these after changing op_run.paused and op_run.slow_down, respectively. */
 void op_counters_apply_pause(void);
 void op_counters_apply_rate(void);
+long op_counters_times(struct op_times_request __user *argument);
 
 #endif

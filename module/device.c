@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "counters.h"
 #include "filter.h"
 #include "hash.h"
 #include "notes.h"
@@ -107,6 +108,8 @@ static long control(unsigned int command, unsigned long argument)
 		return op_filter_set_cgroup((u64 __user *)argument);
 	case OP_IOC_PROBES:
 		return op_probes_install((void __user *)argument);
+	case OP_IOC_TIMES:
+		return op_counters_times((void __user *)argument);
 	case OP_IOC_WATCH:
 		return op_switches_watch(argument);
 	case OP_IOC_RECIPE:

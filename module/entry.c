@@ -139,8 +139,8 @@ static bool chain_leaves_copy(const struct entry_builder *builder, struct pt_reg
 		if (fp < OP_STACK_PAGE || !IS_ALIGNED(fp, sizeof(u64)))
 			break;
 		if (slot >= slots)
-			return !op_read_user(frame, fp, sizeof(frame)) &&
-			       frame[1] && (!frame[0] || frame[0] > fp);
+			return !op_read_user(frame, fp, sizeof(frame)) && frame[1] &&
+			       (!frame[0] || frame[0] > fp);
 		fp = copy[array_index_nospec(slot, slots)];
 	}
 	return false;
@@ -209,6 +209,7 @@ static void put_regs_and_stacks(struct entry_builder *builder, const struct op_e
 	} else if (user) {
 		put_user_stack(builder, user, OP_PROBE_STACK_MIN);
 	}
+	entry->ip = args->exact_ip ?: entry->ip;
 }
 
 static bool record(const struct op_entry_args *args, struct task_struct *task)
@@ -266,7 +267,8 @@ void op_entry_switch_in(struct task_struct *task)
 
 size_t op_entry_largest(void)
 {
-	size_t stack = max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], OP_PROBE_STACK_MIN);
+	size_t stack =
+		max_t(size_t, op_run.config.settings[OP_SETTING_STACK_SIZE], OP_PROBE_STACK_MIN);
 	bool links = op_run.request.flags & (OP_RUN_LINKS | OP_RUN_FAR_LINKS);
 	size_t words = op_run.config.settings[OP_SETTING_DEPTH] +
 		       page_map_words(OP_STACK_PAGE - 1, stack) + (links ? OP_ENTRY_MAX_LINKS : 0);

@@ -17,6 +17,7 @@ struct op_entry_args {
 	/* Where it happened: at @regs, or if that is NULL, at the kernel address @caller. */
 	struct pt_regs *regs;
 	unsigned long caller;
+	unsigned long exact_ip; /* if not 0, where a precise counter saw the event, before @regs */
 	bool is_timer; /* @weight is the time until the next sample */
 	bool stacks; /* record the stacks, unless the run has them turned off */
 	bool user_regs; /* always record the user registers and the top of the stack */

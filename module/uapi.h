@@ -137,6 +137,8 @@ enum op_entry_flag {
 	OP_ENTRY_RUNNABLE = 1 << 8, /* switch out: preempted, not going to sleep */
 	/* OP_RED_ZONE bytes from below the stack pointer follow the registers. Not from the driver. */
 	OP_ENTRY_RED_ZONE = 1 << 9,
+	/* The thread was running a KVM guest. The addresses are those of the host, which took over. */
+	OP_ENTRY_GUEST = 1 << 12,
 };
 
 #define OP_RED_ZONE 128
@@ -294,7 +296,12 @@ enum op_run_flag {
 	OP_RUN_FAR_LINKS = 1 << 4,
 	/* Allow OP_IOC_RECIPE. Only such a run's records have words. Older drivers give EINVAL. */
 	OP_RUN_RECIPES = 1 << 5,
-	OP_RUN_FLAGS = (1 << 6) - 1
+	/*
+	 * Sample hardware events as precisely as the PMU can. A sample's @ip is then where the event
+	 * was, and its registers and chain are of a little later. Older drivers give EINVAL.
+	 */
+	OP_RUN_PRECISE = 1 << 6,
+	OP_RUN_FLAGS = (1 << 7) - 1
 };
 
 struct op_run_request {
@@ -466,6 +473,17 @@ enum op_await {
 	OP_AWAIT_ALL = (1 << 2) - 1
 };
 
+/* The times of one CPU's hardware counters since they were last asked for. Others have 0. */
+struct op_times_request {
+	__u32 cpu; /* in */
+	__u32 reserved;
+	struct {
+		__u64 enabled_ns;
+		__u64 running_ns; /* less, if it took turns with other events; weights are not scaled */
+		__u64 absent_ns; /* in place of both, if this kind of CPU lacks the event */
+	} counters[OP_N_COUNTERS];
+};
+
 #define OP_SLOW_DOWN_MAX 65536
 #define OP_IOC_MAGIC 0xB9
 
@@ -513,5 +531,7 @@ enum op_await {
  * wakes the reader, and empties the set. Older drivers give ENOTTY.
  */
 #define OP_IOC_AWAIT _IO(OP_IOC_MAGIC, 14)
+/* Older drivers give ENOTTY. */
+#define OP_IOC_TIMES _IOWR(OP_IOC_MAGIC, 20, struct op_times_request)
 
 #endif

@@ -7,7 +7,7 @@ static void capture_leaf(const struct op_process *process, const struct op_sampl
 			 struct op_hit *hit)
 {
 	if (sample->in_kernel) {
-		op_hit_kernel(hit)[hit->n_kernel++] = sample->ip;
+		op_hit_kernel(hit)[hit->n_kernel++] = sample->in_guest ? 0 : sample->ip;
 		return;
 	}
 
@@ -86,6 +86,7 @@ static void init_hit(const struct op_thread *thread, const struct op_record *rec
 		.time = record->time,
 		.count = 1,
 		.weight = sample->weight,
+		.in_guest = sample->in_guest,
 		.labels = { .exe = thread->process->exe,
 			    .process = thread->process->identity.info,
 			    .cgroup = sample->cgroup,
@@ -105,6 +106,7 @@ void op_capture_no_stack(const struct op_thread *thread, const struct op_record 
 			 uint32_t depth, struct op_hit *hit)
 {
 	init_hit(thread, record, hit);
+	hit->in_guest = false;
 	hit->labels.end = depth ? OP_END_COPY : OP_END_NO_STACK;
 	op_hit_user(hit)[hit->n_user++] = (struct op_user_frame){ 0 };
 }
@@ -128,16 +130,91 @@ static void capture(struct op_unwinder *unwinder, const struct op_thread *thread
 		hit->labels.end = OP_END_OUTSIDE;
 }
 
+/* Whether the unwinder stopped in a way that registers of two different moments would explain. */
+static bool went_astray(const struct op_hit *hit)
+{
+	return hit->labels.end == OP_END_NO_RULE || hit->labels.end == OP_END_BAD_RULE ||
+	       hit->labels.end == OP_END_UNMAPPED;
+}
+
+/*
+ * Beside a precise counter's address, some kernels give the other registers of that moment, and some
+ * those of the interrupt. The stack is always the interrupt's, so that is tried first.
+ */
+static void capture_precise(struct op_unwinder *unwinder, const struct op_thread *thread,
+			    const struct op_record *record, uint32_t depth, struct op_hit *hit)
+{
+	struct op_record interrupted = *record;
+
+	interrupted.sample.regs.r[OP_REG_IP] = record->sample.interrupted_ip;
+	capture(unwinder, thread, &interrupted, depth, hit);
+	if (!went_astray(hit))
+		return;
+	capture(unwinder, thread, record, depth, hit);
+	if (went_astray(hit))
+		hit->n_user = 1;
+}
+
+/* A guest is one frame, which the thread that ran it has called. */
+static void capture_guest(struct op_unwinder *unwinder, const struct op_thread *thread,
+			  const struct op_record *record, uint32_t depth, struct op_hit *hit)
+{
+	static const uint64_t guest;
+	struct op_record entered = *record;
+
+	entered.sample.in_kernel = true;
+	entered.sample.kernel_cut = false;
+	entered.sample.kernel_chain = &guest;
+	entered.sample.n_kernel = 1;
+	capture(unwinder, thread, &entered, depth, hit);
+}
+
+static void note_exact_leaf(const struct op_process *process, const struct op_sample_record *sample,
+			    struct op_hit *hit)
+{
+	if (hit->n_kernel) {
+		hit->has_exact_leaf = sample->ip != *op_hit_kernel(hit);
+		hit->exact_leaf = hit->has_exact_leaf ? sample->ip : 0;
+		return;
+	}
+	if (!sample->interrupted_ip &&
+	    (!sample->regs.word_size || sample->ip == sample->regs.r[OP_REG_IP]))
+		return;
+
+	const struct op_mapping *map = op_address_space_find(&process->space, sample->ip);
+
+	hit->has_exact_leaf = map && map->image == op_hit_user(hit)->image;
+	if (hit->has_exact_leaf)
+		hit->exact_leaf = sample->ip - map->start + map->offset;
+}
+
+static void capture_any(struct op_unwinder *unwinder, const struct op_thread *thread,
+			const struct op_record *record, uint32_t depth, struct op_hit *hit)
+{
+	const struct op_sample_record *sample = &record->sample;
+
+	if (sample->in_guest) {
+		capture_guest(unwinder, thread, record, depth, hit);
+		return;
+	}
+	if (sample->interrupted_ip)
+		capture_precise(unwinder, thread, record, depth, hit);
+	else
+		capture(unwinder, thread, record, depth, hit);
+	if (record->type == OP_RECORD_SAMPLE)
+		note_exact_leaf(thread->process, sample, hit);
+}
+
 void op_capture(struct op_images *images, struct op_unwinder *unwinder,
 		const struct op_thread *thread, const struct op_record *record, uint32_t depth,
 		struct op_hit *hit)
 {
 	bool changed;
 
-	capture(unwinder, thread, record, depth, hit);
+	capture_any(unwinder, thread, record, depth, hit);
 	if (op_failed(op_mappings_check(images, thread->process, thread->tid, op_hit_user(hit),
 					hit->n_user, &changed)))
 		op_capture_no_stack(thread, record, depth, hit);
 	else if (changed)
-		capture(unwinder, thread, record, depth, hit);
+		capture_any(unwinder, thread, record, depth, hit);
 }

@@ -15,6 +15,8 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	c->times_samples = config->settings && config->settings->max_overhead_ppm;
 	op_probe_calls_init(&c->calls, queue, config);
 	op_unsampled_init(&c->unsampled, queue, source, config);
+	op_counters_init(&c->counters, queue, source, config);
+	op_cpu_time_init(&c->cpu_time, queue, source, config);
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (config->events[i].kind == OP_EVENT_OFF_CPU)
 			c->off_cpu.event = i;
@@ -61,6 +63,8 @@ void op_collector_deinit(struct op_collector *c)
 	op_off_cpu_discard(&c->off_cpu);
 	op_probe_calls_deinit(&c->calls);
 	op_unsampled_deinit(&c->unsampled);
+	op_counters_deinit(&c->counters);
+	op_cpu_time_deinit(&c->cpu_time);
 	op_map_deinit(&c->uprobe_lengths);
 	c->source = NULL; /* It may be gone, and its recipes go with it. */
 	op_tasks_deinit(&c->tasks);
@@ -106,6 +110,7 @@ static op_must_check struct op_error *handle_sample(struct op_collector *c,
 	OP_TRY(op_tasks_find(&c->tasks, record, &thread));
 	op_jit_note_sample(thread->process->space.jit, record->time);
 	capture(c, thread, record, c->depth, hit);
+	op_cpu_time_sample(&c->cpu_time, hit);
 	if (thread->process->wants_exe && !thread->process->space.n)
 		return hold_exec_hit(c, hit);
 	op_queue_add(c->queue, hit);
@@ -157,6 +162,8 @@ static op_must_check struct op_error *handle_task_record(struct op_collector *c,
 
 	if (record->type == OP_RECORD_EXIT)
 		op_off_cpu_exit(&c->off_cpu, record->tid, record->time);
+	if (record->type == OP_RECORD_FORK && record->tid == record->tgid)
+		op_cpu_time_fork(&c->cpu_time, record->tgid);
 	if (record->type == OP_RECORD_MAP || record->type == OP_RECORD_FORK)
 		c->last_mapping = record->time;
 	if (record->type == OP_RECORD_MAP && c->exec_hits.n) {
@@ -198,7 +205,9 @@ static void time_samples(struct op_collector *c, bool at_sample)
 static void handle_record(void *data, const struct op_record *record)
 {
 	struct op_collector *c = data;
+	struct op_record corrected;
 
+	record = op_counters_correct(&c->counters, record, &corrected);
 	time_samples(c, record->type == OP_RECORD_SAMPLE ||
 				(record->type == OP_RECORD_SWITCH_OUT && record->sample.weight));
 	op_unsampled_note(&c->unsampled, &c->tasks, record);
@@ -244,12 +253,14 @@ struct op_error *op_collect(struct op_collector *c)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC), asked;
 
+	op_counters_poll(&c->counters, c->source, now);
 	do {
 		c->passed = c->horizon;
 		asked = c->horizon = op_clock_ns(CLOCK_MONOTONIC);
 		OP_TRY(op_merge_pass(&c->merger, c->source, &c->horizon, handle_record, c));
 		time_samples(c, false);
 	} while (c->horizon < asked && c->horizon < now);
+	op_cpu_time_poll(&c->cpu_time, c->horizon);
 	op_unsampled_poll(&c->unsampled, &c->tasks, c->horizon);
 	op_blocked_poll(c);
 	count_runtime_stacks(c);
@@ -257,6 +268,7 @@ struct op_error *op_collect(struct op_collector *c)
 		op_runtimes_poll(c->tasks.runtimes);
 	if (now - c->swept_at >= OP_NS_PER_S) {
 		op_tasks_sweep(&c->tasks, c->horizon);
+		op_cpu_time_sweep(&c->cpu_time, &c->tasks);
 		op_images_trim(c->images);
 		c->swept_at = now;
 	}
@@ -266,6 +278,8 @@ struct op_error *op_collect(struct op_collector *c)
 void op_collector_flush(struct op_collector *c)
 {
 	release_exec_hits(c, 0, NULL);
+	op_counters_read(&c->counters, c->source);
+	op_cpu_time_settle(&c->cpu_time);
 	op_off_cpu_flush(&c->off_cpu, c->horizon);
 	op_probe_calls_flush(&c->calls, &c->tasks);
 }

@@ -4,6 +4,8 @@
 #define OP_DAEMON_COLLECT_COLLECT_H
 
 #include "daemon/collect/blocked.h"
+#include "daemon/collect/counters.h"
+#include "daemon/collect/cpu_time.h"
 #include "daemon/collect/off_cpu.h"
 #include "daemon/collect/probe_calls.h"
 #include "daemon/collect/unsampled.h"
@@ -21,6 +23,8 @@ struct op_collector {
 	struct op_blocked blocked;
 	struct op_probe_calls calls;
 	struct op_unsampled_tracker unsampled;
+	struct op_counters counters;
+	struct op_cpu_time_tracker cpu_time;
 	struct op_map uprobe_lengths; /* see uprobe_fixup.h */
 	/* Samples taken during exec, held back until the new executable is known. */
 	OP_VEC(struct op_hit *) exec_hits;

@@ -422,7 +422,7 @@ struct op_error *op_tasks_find(struct op_tasks *tasks, const struct op_record *r
 	}
 	OP_TRY(get_thread(tasks, record, out));
 	OP_TRY(refresh(tasks, *out, record->time));
-	if (!sample->in_kernel) {
+	if (!sample->in_kernel && sample->ip) {
 		(*out)->process->in_exec = false;
 		OP_TRY(op_mappings_sampled(tasks->images, (*out)->process, record->tid, sample->ip,
 					   record->time));

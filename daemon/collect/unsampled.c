@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/unsampled.h"
 
-#include "libop/base/clock.h"
+#include "daemon/collect/process_clock.h"
 
 /* Reading a process's clock visits all its threads, so it gets one part in this many of the time. */
 #define POLL_TIME_PARTS 200
@@ -9,13 +9,6 @@
 
 /* A run with fewer samples is short. A process that lacks as many has time without samples. */
 #define FEW_PERIODS 4
-
-/* The low bits of the ID of a process's clock. clock_getcpuclockid() gives only the last. */
-enum process_clock {
-	ALL_TICKS,
-	USER_TICKS,
-	EXACT
-};
 
 struct account {
 	uint64_t clock_ns; /* at the last reading */
@@ -109,25 +102,15 @@ void op_unsampled_note(struct op_unsampled_tracker *t, const struct op_tasks *ta
 	}
 }
 
-static bool read_clock(uint32_t tgid, enum process_clock which, uint64_t *ns)
-{
-	struct timespec time;
-
-	if (clock_gettime((clockid_t)(~tgid << 3 | which), &time) < 0)
-		return false;
-	*ns = (uint64_t)time.tv_sec * OP_NS_PER_S + (uint64_t)time.tv_nsec;
-	return true;
-}
-
 static void poll_process(struct op_unsampled_tracker *t, const struct op_process *process)
 {
 	struct account *account = op_map_get(&t->accounts, process->tgid);
 	bool is_timer = t->clock->kind == OP_EVENT_TIMER;
 	uint64_t ns, user_ns = 0;
 
-	if ((!is_timer &&
-	     (!t->kernel_denied || !read_clock(process->tgid, USER_TICKS, &user_ns))) ||
-	    !read_clock(process->tgid, is_timer ? EXACT : ALL_TICKS, &ns))
+	if ((!is_timer && (!t->kernel_denied ||
+			   !op_process_clock_read(process->tgid, OP_USER_TICKS, &user_ns))) ||
+	    !op_process_clock_read(process->tgid, is_timer ? OP_EXACT_TIME : OP_ALL_TICKS, &ns))
 		return;
 	ns -= op_min(ns, user_ns);
 	if (account && !t->paused)

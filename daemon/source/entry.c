@@ -91,6 +91,7 @@ bool op_entry_parse(const void *data, size_t size, const struct op_entry_events 
 	sample->n_words = 0;
 	sample->probe = entry->probe;
 	sample->in_kernel = entry->flags & OP_ENTRY_KERNEL;
+	sample->in_guest = entry->flags & OP_ENTRY_GUEST;
 	sample->kernel_cut = entry->flags & OP_ENTRY_KERNEL_CUT;
 	sample->no_user_stack = entry->flags & OP_ENTRY_USER_UNKNOWN;
 	sample->runnable = entry->flags & OP_ENTRY_RUNNABLE;

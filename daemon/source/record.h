@@ -27,8 +27,10 @@ enum op_record_type {
 struct op_sample_record {
 	uint32_t event; /* index among the configured events */
 	uint64_t weight; /* the period that it stands for */
+	/* A precise counter's is where the event was, a little before the stacks' first frame. */
 	uint64_t ip;
 	bool in_kernel;
+	bool in_guest; /* its thread was running a virtual machine, and @ip means nothing */
 	uint64_t cgroup; /* the cgroup2 ID, which is its directory's inode number; 0 if unknown */
 	bool has_uid;
 	uint32_t uid; /* the effective one */
@@ -40,6 +42,8 @@ struct op_sample_record {
 
 	/* With stacks off, the registers are not looked at. */
 	struct op_regs regs;
+	/* If not 0, @regs have a precise counter's address, and may otherwise be those of this one. */
+	uint64_t interrupted_ip;
 	struct op_stack_copy stack;
 	bool no_user_stack; /* it has none just now, because it is in exec or exit */
 	/* What the process's recipe put out, its tag first. It is empty if none was followed. */

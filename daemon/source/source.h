@@ -20,6 +20,9 @@ enum op_wake {
 	OP_WAKE_RECIPE = 1 << 1, /* a stack for which a recipe was followed */
 };
 
+typedef void op_times_fn(void *data, uint32_t event, uint32_t cpu,
+			 const struct op_counter_times *times);
+
 struct op_source_ops {
 	/**
 	 * fill() - take in what the kernel has buffered
@@ -57,6 +60,8 @@ struct op_source_ops {
 	 * last call. It need do so only once. Optional.
 	 */
 	void (*wake_for)(struct op_source *source, unsigned int wanted);
+	/* Gives @take the times of each hardware event on each CPU since the last call. Optional. */
+	void (*read_times)(struct op_source *source, op_times_fn *take, void *data);
 	void (*destroy)(struct op_source *source);
 };
 

@@ -31,6 +31,7 @@ struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_set
 					  offsetof(struct context_entry, context)),
 	};
 	op_sites_init(&c->sites, tables);
+	op_cpu_shares_init(&c->cpu_shares, tables);
 	OP_TRY(op_cgroups_create(&c->cgroups));
 	return op_kernel_create(notices, &c->kernel);
 }
@@ -38,6 +39,7 @@ struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_set
 void op_aggregator_restart(struct op_aggregator *c)
 {
 	op_sites_deinit(&c->sites);
+	op_cpu_shares_deinit(&c->cpu_shares);
 	op_noticeable_restart(&c->processes);
 	op_table_deinit(&c->contexts);
 	for (size_t i = 0; i < OP_CACHED_STACKS; i++)
@@ -122,6 +124,20 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 }
 
 /*
+ * A precise counter's address replaces the leaf's if both are in one function. Otherwise the callers
+ * would not be its own.
+ */
+static uint64_t exact_offset(struct op_image *image, uint64_t leaf, uint64_t exact)
+{
+	struct op_function function;
+
+	if (!image || op_image_kind(image) == OP_IMAGE_JIT ||
+	    !op_image_function(image, leaf - op_image_base(image), &function))
+		return leaf;
+	return exact - op_image_base(image) - function.start < function.size ? exact : leaf;
+}
+
+/*
  * Fills c->kernel_sites, leaf first. Adjacent frames in a kernel whose addresses are hidden cannot
  * be told apart, and are merged.
  */
@@ -131,6 +147,10 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 	bool exact = true;
 
 	c->kernel_sites.n = 0;
+	if (hit->in_guest) {
+		OP_TRY(op_vec_resize(&c->kernel_sites, 1));
+		return op_sites_find_guest(&c->sites, c->kernel_sites.v);
+	}
 	for (uint32_t i = 0; i < hit->n_kernel; i++) {
 		uint64_t offset;
 		uint32_t site;
@@ -143,6 +163,9 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
 		struct op_image *image =
 			op_kernel_find(c->kernel, address - !exact, hit->time, &offset);
 
+		if (!i && hit->has_exact_leaf)
+			offset = exact_offset(image, offset,
+					      offset + hit->exact_leaf - *op_hit_kernel(hit));
 		OP_TRY(op_sites_find(&c->sites, image, offset, &site));
 		exact = c->sites.roles.v[site] == OP_SITE_INTERRUPT;
 		if (!i || site != c->kernel_sites.v[c->kernel_sites.n - 1] ||
@@ -158,7 +181,8 @@ static op_must_check struct op_error *find_kernel_sites(struct op_aggregator *c,
  */
 static bool kernel_stack_is_truncated(const struct op_aggregator *c, const struct op_hit *hit)
 {
-	return hit->n_kernel && (hit->n_user || hit->labels.end == OP_END_COMPLETE) &&
+	return hit->n_kernel && !hit->in_guest &&
+	       (hit->n_user || hit->labels.end == OP_END_COMPLETE) &&
 	       hit->labels.kind != OP_TASK_IDLE &&
 	       !op_kernel_is_entry(c->kernel, op_hit_kernel(hit)[hit->n_kernel - 1]);
 }
@@ -253,8 +277,13 @@ static op_must_check struct op_error *add_rows(struct op_aggregator *c, const st
 	}
 	row.count = hit->count;
 	row.weight = hit->weight - given;
-	row.peak = hit->peak;
-	return op_profile_add_sample(c->tables, &row);
+	row.peak = hit->has_exact_leaf ? 0 : hit->peak;
+	OP_TRY(op_profile_add_sample(c->tables, &row));
+	/* The sample is kept even if there is no memory to give it a time. */
+	if (hit->awaits_cpu_time)
+		op_ignore_error(op_cpu_shares_await(&c->cpu_shares, hit,
+						    op_table_find(&c->tables->samples, &row)));
+	return NULL;
 }
 
 /* Seen from inside a pid namespace, kernel threads have the ID of the idle task. */
@@ -286,9 +315,11 @@ static op_must_check struct op_error *count_hit(struct op_aggregator *c, const s
 		sample.site = c->kernel_sites.v[0];
 	} else {
 		const struct op_user_frame *leaf = op_hit_user(hit);
+		uint64_t offset = counted_offset(leaf, hit->time);
 
-		OP_TRY(op_sites_find(&c->sites, leaf->image, counted_offset(leaf, hit->time),
-				     &sample.site));
+		if (hit->has_exact_leaf)
+			offset = exact_offset(leaf->image, offset, hit->exact_leaf);
+		OP_TRY(op_sites_find(&c->sites, leaf->image, offset, &sample.site));
 	}
 	if (!passes_image_filter(c, &sample)) {
 		c->tables->stats.n[OP_STAT_FILTERED] += hit->count;
@@ -316,7 +347,9 @@ void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 				stats->n[OP_STAT_NOTES_LOST]++;
 		if (at == batch->size)
 			return;
-		if (hit->is_unsampled)
+		if (hit->is_cpu_time)
+			op_cpu_shares_take(&c->cpu_shares, hit);
+		else if (hit->is_unsampled)
 			op_ignore_error(op_profile_add_unsampled(
 				c->tables, application(&hit->labels), hit->weight, hit->count));
 		else if (op_failed(count_hit(c, hit)))

@@ -4,6 +4,7 @@
 #define OP_DAEMON_WRITE_COUNT_H
 
 #include "daemon/write/cgroups.h"
+#include "daemon/write/cpu_shares.h"
 #include "daemon/write/noticeable.h"
 #include "daemon/write/queue.h"
 #include "daemon/write/sites.h"
@@ -30,6 +31,7 @@ struct op_aggregator {
 	struct op_sites sites;
 	struct op_cgroups *cgroups;
 	struct op_noticeable processes;
+	struct op_cpu_shares cpu_shares;
 	struct op_table contexts; /* keyed by the labels of a hit */
 	/* Indexed by thread ID modulo the size; each has the outermost frame first. */
 	OP_VEC(struct op_cached_frame) last_stacks[OP_CACHED_STACKS];

@@ -37,15 +37,44 @@ struct op_hit_labels {
 struct op_hit {
 	uint64_t time; /* monotonic */
 	uint64_t span; /* the weight accrued evenly in this many nanoseconds up to @time */
-	uint64_t count, weight, peak; /* as in struct op_sample */
+	uint64_t count, weight; /* these and @peak are as in struct op_sample */
+	union {
+		uint64_t peak;
+		/* A precise counter's address, in the terms of the first frame and in its image. */
+		uint64_t exact_leaf;
+	};
 	struct op_hit_labels labels;
 	uint32_t n_user;
 	uint16_t n_kernel;
 	/* The user frames are invalid if the kernel frames show an exec or an exit in progress. */
-	bool may_lack_user_stack;
+	bool may_lack_user_stack : 1;
 	/* It has no frames, and only adds @weight and @count to its application's unsampled time. */
-	bool is_unsampled;
+	bool is_unsampled : 1;
+	bool has_exact_leaf : 1;
+	bool in_guest : 1; /* its one kernel frame stands for a virtual machine */
+	bool awaits_cpu_time : 1;
+	/*
+	 * It has no frames, and says that the hits of its process and event which await their CPU time
+	 * took @span nanoseconds for @weight. One with no weight ends a run of these.
+	 */
+	bool is_cpu_time : 1;
 };
+
+/* How long some cycles took. */
+struct op_cycle_length {
+	double ns, weight;
+};
+
+static inline void op_cycle_length_add(struct op_cycle_length *to, uint64_t ns, uint64_t weight)
+{
+	to->ns += (double)ns;
+	to->weight += (double)weight;
+}
+
+static inline double op_cycle_ns(const struct op_cycle_length *length, double otherwise)
+{
+	return length->weight ? length->ns / length->weight : otherwise;
+}
 
 static inline uint64_t *op_hit_kernel(const struct op_hit *hit)
 {

@@ -102,6 +102,12 @@ static inline void op_queue_count(struct op_queue *queue, enum op_stat stat, uin
 	queue->open->stats.n[stat] += count;
 }
 
+static inline void op_queue_count_times(struct op_queue *queue, uint32_t event,
+					const struct op_counter_times *times)
+{
+	op_counter_times_add(&queue->open->stats.times[event], times);
+}
+
 /*
  * Hands the open batch to the writer thread. @until is 0 if that is because the batch is full.
  *

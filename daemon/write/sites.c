@@ -136,6 +136,20 @@ struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image, u
 	return image ? name_site(sites, image, *site) : NULL;
 }
 
+struct op_error *op_sites_find_guest(struct op_sites *sites, uint32_t *site)
+{
+	static const struct op_ident guest = { .kind = OP_IMAGE_GUEST, .path = OP_GUEST_NAME };
+	static const struct op_function whole = { .size = 1, .name = OP_GUEST_NAME };
+	uint32_t index;
+
+	OP_TRY(op_profile_image(sites->tables, &guest, "", &index));
+	OP_TRY(op_profile_site(sites->tables, index, 0, site));
+	if (*site < sites->roles.n)
+		return NULL;
+	OP_TRY(op_vec_resize(&sites->roles, (size_t)*site + 1));
+	return op_profile_add_function(sites->tables, index, &whole);
+}
+
 struct op_error *op_sites_retry(struct op_sites *sites)
 {
 	op_auto_vec typeof(sites->unnamed) waiting = sites->unnamed;

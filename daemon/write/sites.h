@@ -45,6 +45,8 @@ void op_sites_deinit(struct op_sites *sites);
 /* A NULL @image stands for the unknown image. */
 op_must_check struct op_error *op_sites_find(struct op_sites *sites, struct op_image *image,
 					     uint64_t offset, uint32_t *site);
+/* The one site of all the code in virtual machines. */
+op_must_check struct op_error *op_sites_find_guest(struct op_sites *sites, uint32_t *site);
 /* Looks again for the names of JIT code that had none. */
 op_must_check struct op_error *op_sites_retry(struct op_sites *sites);
 size_t op_sites_bytes(const struct op_sites *sites);

@@ -13,11 +13,14 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#define PF_VCPU 0x1
 #define PF_IDLE 0x2
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
+#define PERF_SAMPLE_CALLCHAIN 0x20
+#define PERF_CONTEXT_USER ((__u64) - 512)
 #define PIDTYPE_TGID 1
 #define PID_NAMESPACE_DEPTH 32
 #define OP_INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number */
@@ -75,7 +78,7 @@ struct hw_perf_event {
 };
 
 struct perf_event_attr {
-	__u64 sig_data;
+	__u64 sample_type, sig_data;
 };
 
 struct perf_event {
@@ -84,9 +87,20 @@ struct perf_event {
 	__u64 id;
 };
 
+struct perf_callchain_entry {
+	__u64 nr;
+	__u64 ip[2];
+};
+
+struct perf_sample_data {
+	__u64 sample_flags;
+	struct perf_callchain_entry *callchain;
+};
+
 /* What the context of a sampler really is. */
 struct bpf_perf_event_data_kern {
 	struct pt_regs *regs;
+	struct perf_sample_data *data;
 	struct perf_event *event;
 };
 

@@ -6,6 +6,7 @@
 
 #include "libop/base/file.h"
 #include "libop/event/catalog.h"
+#include "libop/event/pmu.h"
 
 #define AS_RANGE(constant, name, initial, least, most) [constant] = { #name, initial, least, most },
 #define AS_NAME(constant, name, most) [constant] = #name,
@@ -96,6 +97,20 @@ static op_must_check struct op_error *unsupported_event(const struct op_event *e
 			    event->name, why);
 }
 
+/* The driver gives every PMU the same encoding. */
+static bool differs_by_core(const struct op_event *event)
+{
+	op_auto_pmus struct op_pmus pmus = { 0 };
+
+	if (!event->n_encodings)
+		return false;
+	for (uint32_t i = 0; i < event->n_encodings; i++)
+		if (event->encodings[i].config != event->perf_config)
+			return true;
+	op_pmus_read(&pmus);
+	return event->n_encodings < pmus.n;
+}
+
 static op_must_check struct op_error *set_counter(uint32_t *counter, const struct op_event *event,
 						  uint32_t rate)
 {
@@ -104,6 +119,12 @@ static op_must_check struct op_error *set_counter(uint32_t *counter, const struc
 
 	if (event->perf_config1 || event->perf_config2)
 		return unsupported_event(event, "it needs a second register");
+	if (event->precise_min)
+		return unsupported_event(event, "it chooses the precision itself");
+	if (event->exclude_guest || event->exclude_host)
+		return unsupported_event(event, "it counts in guests and the host alike");
+	if (differs_by_core(event))
+		return unsupported_event(event, "it is not the same on each kind of core");
 	if (event->period > INT32_MAX)
 		return unsupported_event(event, "the count is above 2147483647");
 	counter[OP_COUNTER_EVENT] = event->code;

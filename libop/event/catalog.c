@@ -7,6 +7,7 @@
 #include "libop/base/units.h"
 #include "libop/event/cpu.h"
 #include "libop/event/model.h"
+#include "libop/event/own.h"
 #include "module/uapi.h"
 
 struct generic_event {
@@ -32,7 +33,7 @@ static const struct generic_event generics[] = {
 	[TIMER] = { "TIMER", "cpu-clock|task-clock",
 	  "CPU time, by the kernel's high-resolution timer; the count is in nanoseconds",
 	  OP_EVENT_TIMER, PERF_COUNT_SW_CPU_CLOCK, { 10000, 0 }, 0 },
-	[CYCLES] = { "CPU_CLK_UNHALTED", "cycles|cpu-cycles|UNHALTED_CORE_CYCLES",
+	[CYCLES] = { OP_CYCLES_NAME, "cycles|cpu-cycles|UNHALTED_CORE_CYCLES",
 	  "Clock cycles when not halted", HARDWARE(CPU_CYCLES), { 6000, 0 }, 0 },
 	{ "UNHALTED_REFERENCE_CYCLES", "ref-cycles",
 	  "Cycles at the nominal clock rate when not halted",
@@ -77,6 +78,11 @@ static const struct generic_event *find_generic(const char *name)
 	return NULL;
 }
 
+bool op_is_generic_event(const char *name)
+{
+	return find_generic(name);
+}
+
 static bool takes_mask(const struct generic_event *g, const char *mask)
 {
 	uint64_t value;
@@ -109,8 +115,8 @@ static void describe(const struct generic_event *g, struct op_event *event)
 	event->perf_config = g->config;
 }
 
-struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *event,
-				 struct op_event_limits *limits, bool *fell_back)
+static op_must_check struct op_error *find_event(const struct op_spec *spec, struct op_event *event,
+						 struct op_event_limits *limits, bool *fell_back)
 {
 	const struct generic_event *g = op_is_spelling(OP_SPEC_DEFAULT, spec->name) ?
 						&generics[op_cpu_has_pmu() ? CYCLES : TIMER] :
@@ -124,15 +130,42 @@ struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *ev
 		return needs_pmu(spec->name, g);
 	if (!g || (pmu && !takes_mask(g, spec->mask) && op_model_has(spec->name))) {
 		*limits = (struct op_event_limits){ OP_MODEL_MIN_COUNT, 100003 };
-		return op_model_encode(spec, event);
+		return op_own_event_encode(spec, event);
 	}
 	if (!takes_mask(g, spec->mask))
 		return op_error_new(EINVAL, "leave the mask empty, or give 0",
-				    "event %s has no unit mask %s here", spec->name, spec->mask);
+				    "event %s has no unit mask or modifier %s here", spec->name,
+				    spec->mask);
 	*limits = g->limits;
 	*fell_back = hardware && !pmu;
 	describe(*fell_back ? &generics[TIMER] : g, event);
 	return NULL;
+}
+
+/* The samples of the timer and of software events are always exact, so p asks nothing of them. */
+static op_must_check struct op_error *apply_modifiers(const struct op_spec *spec,
+						      struct op_event *event)
+{
+	if (event->kind != OP_EVENT_HARDWARE)
+		return spec->guest == spec->host ?
+			       NULL :
+			       op_error_new(EINVAL, "leave out G and H",
+					    "only a hardware counter can keep guests and the host "
+					    "apart, and %s is none",
+					    event->name);
+	event->exclude_guest = spec->host && !spec->guest;
+	event->exclude_host = spec->guest && !spec->host;
+	event->precise_min = event->precise_max = spec->precise;
+	if (spec->most_precise ||
+	    (!spec->precise && !spec->guest && (spec->host || !op_cpu_precision_hides_guests())))
+		event->precise_max = OP_PRECISE_MAX;
+	return NULL;
+}
+
+struct op_error *op_event_lookup(const struct op_spec *spec, struct op_event *event,
+				 struct op_event_limits *limits, bool *fell_back)
+{
+	return find_event(spec, event, limits, fell_back) ?: apply_modifiers(spec, event);
 }
 
 struct op_error *op_catalog_load(struct op_catalog *catalog)
@@ -151,7 +184,15 @@ struct op_error *op_catalog_load(struct op_catalog *catalog)
 		if (g->kind != OP_EVENT_HARDWARE || (pmu && !op_model_has(g->name)))
 			OP_TRY(op_vec_push(&catalog->events, info));
 	}
-	return pmu ? op_model_list(catalog) : NULL;
+	return pmu ? op_model_list(catalog) ?: op_own_events_list(catalog) : NULL;
+}
+
+bool op_catalog_has(const struct op_catalog *catalog, const char *name)
+{
+	op_vec_each(info, &catalog->events)
+		if (!strcasecmp(info->name, name))
+			return true;
+	return false;
 }
 
 void op_catalog_deinit(struct op_catalog *catalog)
@@ -159,4 +200,5 @@ void op_catalog_deinit(struct op_catalog *catalog)
 	op_vec_each(info, &catalog->events)
 		op_vec_deinit(&info->masks);
 	op_vec_deinit(&catalog->events);
+	op_strings_deinit(&catalog->names);
 }

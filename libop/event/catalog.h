@@ -3,6 +3,7 @@
 #ifndef OP_EVENT_CATALOG_H
 #define OP_EVENT_CATALOG_H
 
+#include "libop/base/strings.h"
 #include "libop/base/vec.h"
 #include "libop/event/spec.h"
 
@@ -21,7 +22,11 @@ struct op_event_info {
 
 struct op_catalog {
 	OP_VEC(struct op_event_info) events;
+	struct op_strings names; /* of those that only sysfs lists */
 };
+
+bool op_is_generic_event(const char *name);
+bool op_catalog_has(const struct op_catalog *catalog, const char *name);
 
 /* The smallest and the default count of an event. */
 struct op_event_limits {

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/event/counter.h"
 
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
+#include "libop/event/open.h"
+
+/* The parts are started and read one after another, so their times differ by a little. */
+#define SLACK_PARTS 100
 
 static op_must_check struct op_error *open_error(int code, const struct op_event *event,
 						 const struct op_counter_target *place)
@@ -22,32 +24,123 @@ static op_must_check struct op_error *open_error(int code, const struct op_event
 			   op_max(place->cpu, place->tid));
 }
 
-struct op_error *op_counter_open(const struct op_event *event,
-				 const struct op_counter_target *place, int *fd)
+/* A NULL @event only measures time. Returns an errno, or 0. */
+static int add_part(struct op_counter *counter, const struct op_event *event,
+		    const struct op_counter_target *target, int cpu, const struct op_pmu *pmu)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = event->perf_type,
-		.config = event->perf_config,
-		.config1 = event->perf_config1,
-		.config2 = event->perf_config2,
+	static const struct op_event nothing = { .kind = OP_EVENT_SOFTWARE,
+						 .perf_type = PERF_TYPE_SOFTWARE,
+						 .perf_config = PERF_COUNT_SW_DUMMY,
+						 .user = true };
+	const struct op_event *counted = event ?: &nothing;
+	const struct perf_event_attr attr = {
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.exclude_kernel = !event->kernel,
-		.exclude_user = !event->user,
-		.inherit = place->inherit,
-		.disabled = place->on_exec,
-		.enable_on_exec = place->on_exec,
+		.exclude_kernel = !counted->kernel,
+		.exclude_user = !counted->user,
+		.inherit = target->inherit,
+		.disabled = target->on_exec,
+		.enable_on_exec = target->on_exec,
 	};
 
-	*fd = (int)syscall(SYS_perf_event_open, &attr, place->tid, place->cpu, -1,
-			   PERF_FLAG_FD_CLOEXEC);
-	return *fd < 0 ? open_error(errno, event, place) : NULL;
+	if (!op_vec_reserve(&counter->parts, 1))
+		return ENOMEM;
+
+	int fd = op_event_open(
+		counted, attr,
+		&(struct op_event_place){ .pid = target->tid, .cpu = cpu, .pmu = pmu });
+
+	if (fd < 0)
+		return errno;
+	counter->parts.v[counter->parts.n++] = (struct op_counter_part){ fd, !event };
+	return 0;
 }
 
-struct op_error *op_counter_read(int fd, struct op_reading *reading)
+/* A kernel that cannot be told the PMU of a thread's generic event needs one for each CPU. */
+static int add_pmu(struct op_counter *counter, const struct op_event *event,
+		   const struct op_counter_target *target, const struct op_pmu *pmu,
+		   struct op_ids *absent)
 {
-	if (read(fd, reading, sizeof(*reading)) != sizeof(*reading))
-		return op_error_os(errno, NULL, "cannot read a counter");
+	int code = add_part(counter, event, target, -1, pmu);
+
+	if (code != ENOENT)
+		return code;
+	op_vec_each(cpu, &pmu->cpus) {
+		code = add_part(counter, event, target, (int)*cpu, pmu);
+		if (code == ENOENT)
+			code = op_failed(op_vec_push(absent, *cpu)) ?
+				       ENOMEM :
+				       add_part(counter, NULL, target, (int)*cpu, NULL);
+		if (code)
+			return code;
+	}
+	return 0;
+}
+
+static int add_parts(struct op_counter *counter, const struct op_event *event,
+		     const struct op_pmus *pmus, const struct op_counter_target *target,
+		     struct op_ids *absent)
+{
+	bool is_hardware = event->kind == OP_EVENT_HARDWARE;
+	int code = 0;
+
+	if (target->cpu >= 0) {
+		code = add_part(counter, event, target, target->cpu,
+				op_pmu_of_cpu(pmus, (uint32_t)target->cpu));
+		if (code == ENOENT && is_hardware)
+			return op_failed(op_vec_push(absent, (uint32_t)target->cpu)) ? ENOMEM : 0;
+		return code;
+	}
+	if (!is_hardware || !op_pmus_are_hybrid(pmus))
+		return add_part(counter, event, target, -1, NULL);
+	for (size_t i = 0; i < pmus->n && !code; i++)
+		code = add_pmu(counter, event, target, &pmus->v[i], absent);
+	op_vec_each(part, &counter->parts)
+		if (!part->is_absent)
+			return code;
+	return code ?: ENOENT;
+}
+
+struct op_error *op_counter_open(const struct op_event *event, const struct op_pmus *pmus,
+				 const struct op_counter_target *place, struct op_counter *counter,
+				 struct op_ids *absent)
+{
+	int code = add_parts(counter, event, pmus, place, absent);
+
+	op_ids_sort_unique(absent);
+	if (!code)
+		return NULL;
+	op_counter_close(counter);
+	return open_error(code, event, place);
+}
+
+void op_counter_close(struct op_counter *counter)
+{
+	op_vec_each(part, &counter->parts)
+		close(part->fd);
+	op_vec_deinit(&counter->parts);
+}
+
+/* Every part is enabled for all of the thread's time, but runs only on its own CPUs. */
+struct op_error *op_counter_read(const struct op_counter *counter, struct op_reading *sum)
+{
+	uint64_t absent_ns = 0;
+
+	*sum = (struct op_reading){ 0 };
+	op_vec_each(part, &counter->parts) {
+		struct op_reading one;
+
+		if (read(part->fd, &one, sizeof(one)) != sizeof(one))
+			return op_error_os(errno, NULL, "cannot read a counter");
+		sum->enabled_ns = op_max(sum->enabled_ns, one.enabled_ns);
+		sum->count += one.count;
+		*(part->is_absent ? &absent_ns : &sum->running_ns) += one.running_ns;
+	}
+
+	uint64_t slack = counter->parts.n > 1 ? sum->enabled_ns / SLACK_PARTS : 0;
+
+	sum->enabled_ns -= op_min(sum->enabled_ns, absent_ns);
+	if (sum->running_ns + slack >= sum->enabled_ns)
+		sum->enabled_ns = sum->running_ns;
 	return NULL;
 }
 

@@ -3,8 +3,7 @@
 #ifndef OP_EVENT_COUNTER_H
 #define OP_EVENT_COUNTER_H
 
-#include "libop/base/ids.h"
-#include "libop/event/event.h"
+#include "libop/event/pmu.h"
 
 /* Where an event is counted: on one CPU, or in one thread. */
 struct op_counter_target {
@@ -17,10 +16,29 @@ struct op_reading {
 	uint64_t count, enabled_ns, running_ns;
 };
 
-/* Fails with ESRCH if the thread has gone, and with EACCES for want of permission. */
+/* A thread needs a descriptor for each kind of core, which counts only while it runs on those. */
+struct op_counter {
+	OP_VEC(struct op_counter_part {
+		int fd;
+		bool is_absent; /* it only measures the time on a CPU that lacks the event */
+	}) parts;
+};
+
+/**
+ * op_counter_open() - start counting @event at @place
+ * @counter: must be zeroed; it has no parts if @place is a CPU that lacks the event
+ * @absent: the CPUs that lack the event are added to it
+ *
+ * Fails with ESRCH if the thread has gone, and with EACCES for want of permission.
+ */
 op_must_check struct op_error *op_counter_open(const struct op_event *event,
-					       const struct op_counter_target *place, int *fd);
-op_must_check struct op_error *op_counter_read(int fd, struct op_reading *reading);
+					       const struct op_pmus *pmus,
+					       const struct op_counter_target *place,
+					       struct op_counter *counter, struct op_ids *absent);
+void op_counter_close(struct op_counter *counter);
+/* The time on CPUs that lack the event is not part of @reading, so it is never made up for. */
+op_must_check struct op_error *op_counter_read(const struct op_counter *counter,
+					       struct op_reading *reading);
 /* Returns the count, scaled up for the time that multiplexing kept the event off the PMU. */
 uint64_t op_reading_estimate(const struct op_reading *reading);
 

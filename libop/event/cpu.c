@@ -1,33 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/event/cpu.h"
 
-#include <glob.h>
-#include <linux/perf_event.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#include "libop/arch/native.h"
 #include "libop/base/file.h"
-
-#define PMUS "/sys/bus/event_source/devices/"
-
-static bool sysfs_has_core_pmu(void)
-{
-	glob_t found;
-	bool has = glob(PMUS OP_CORE_PMU_GLOB, GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
-
-	globfree(&found);
-	return has;
-}
+#include "libop/event/open.h"
 
 bool op_cpu_has_pmu(void)
 {
+	static const struct op_event cycles = { .kind = OP_EVENT_HARDWARE,
+						.perf_type = PERF_TYPE_HARDWARE,
+						.perf_config = PERF_COUNT_HW_CPU_CYCLES };
 	const char *forced = getenv(OP_FORCED_MODEL);
+	op_auto_pmus struct op_pmus pmus = { 0 };
 	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.sample_period = 1 << 30,
 		.disabled = 1,
 		.exclude_kernel = 1,
@@ -36,13 +23,18 @@ bool op_cpu_has_pmu(void)
 	if (forced && *forced)
 		return strcmp(forced, OP_CPU_TYPE_TIMER) != 0;
 	/* The kernel takes milliseconds to set up its first event, so ask sysfs first. */
-	if (!access(PMUS "software", F_OK) && !sysfs_has_core_pmu())
+	op_pmus_read(&pmus);
+	if (!access(OP_PMU_DIR "software", F_OK) && !pmus.n)
 		return false;
 
-	op_auto_close int fd =
-		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	op_auto_close int fd = op_event_open(&cycles, attr, &(struct op_event_place){ .cpu = -1 });
 
 	return fd >= 0 || errno == EACCES;
+}
+
+bool op_cpu_precision_hides_guests(void)
+{
+	return op_read_number("/sys/module/kvm_intel/refcnt", 0) > 0;
 }
 
 static const char *value_of(const char *info, const char *key)
@@ -53,10 +45,22 @@ static const char *value_of(const char *info, const char *key)
 	return line ? line + strspn(line, ": \t") : "";
 }
 
+/* Intel's PMUs tell their model, and Arm's are named after it. */
+static void name_pmu(char *name, size_t size)
+{
+	op_auto_pmus struct op_pmus pmus = { 0 };
+
+	op_pmus_read(&pmus);
+	op_read_start(op_short_path(OP_PMU_DIR "%s/caps/pmu_name", pmus.v[0].name), name, size);
+	name[strcspn(name, "\n")] = '\0';
+	if (!*name)
+		snprintf(name, size, "%s", pmus.v[0].cpus.n ? pmus.v[0].name : "generic");
+}
+
 void op_cpu_describe(struct op_cpu *cpu)
 {
 	struct utsname system = { 0 };
-	char info[1024], model[24];
+	char info[1024], model[64];
 
 	uname(&system);
 	/* Reading all of this file is slow on a large machine. */
@@ -75,7 +79,6 @@ void op_cpu_describe(struct op_cpu *cpu)
 		snprintf(cpu->type, sizeof(cpu->type), OP_CPU_TYPE_TIMER);
 		return;
 	}
-	op_read_start(PMUS "cpu/caps/pmu_name", model, sizeof(model));
-	model[strcspn(model, "\n")] = '\0';
-	snprintf(cpu->type, sizeof(cpu->type), "%s/%s", system.machine, *model ? model : "generic");
+	name_pmu(model, sizeof(model));
+	snprintf(cpu->type, sizeof(cpu->type), "%.31s/%s", system.machine, model);
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The numbers are stored in sessions. */
 enum op_event_kind {
@@ -24,8 +25,31 @@ enum op_off_cpu {
 enum {
 	OP_EVENTS_MAX = 24,
 	OP_EVENT_NAME_MAX = 128,
-	OP_DEFAULT_HZ = 997
+	OP_DEFAULT_HZ = 997,
+	OP_PMUS_MAX = 8, /* kinds of core in one machine */
+	OP_PRECISE_MAX = 3
 };
+
+/* How one PMU is asked for an event of the processor's own. */
+struct op_encoding {
+	uint32_t pmu_type;
+	uint64_t config, config1, config2;
+};
+
+/* CPU time in which a hardware event was to be counted. */
+struct op_counter_times {
+	uint64_t enabled_ns; /* on CPUs that have the event */
+	uint64_t running_ns; /* the part of that in which it had a counter */
+	uint64_t absent_ns; /* on CPUs that lack it */
+};
+
+static inline void op_counter_times_add(struct op_counter_times *to,
+					const struct op_counter_times *more)
+{
+	to->enabled_ns += more->enabled_ns;
+	to->running_ns += more->running_ns;
+	to->absent_ns += more->absent_ns;
+}
 
 struct op_event {
 	enum op_event_kind kind;
@@ -42,9 +66,29 @@ struct op_event {
 	/* If not 0, the kernel is asked for this many samples a second and picks the period. */
 	uint32_t frequency;
 
+	/* In a profile that was loaded: the sum over its commits. */
+	struct op_counter_times times;
+
 	/* For perf_event_attr. Not stored. */
 	uint32_t perf_type;
 	uint64_t perf_config, perf_config1, perf_config2;
+	/* With several kinds of core, the PMUs that have an event which is not generic. */
+	struct op_encoding encodings[OP_PMUS_MAX];
+	uint32_t n_encodings;
+	uint8_t precise_min, precise_max; /* the highest precise_ip in this range that works */
+	bool exclude_guest, exclude_host;
 };
+
+#define OP_CYCLES_NAME "CPU_CLK_UNHALTED"
+#define OP_MULTIPLEXED_CURE \
+	"for exact counts, record fewer hardware events at once, and end other profilers"
+#define OP_ABSENT_CURE "keep the program on the other CPUs with taskset, or choose another event"
+
+/* Whether it counts cycles of some kind, so that its samples are given their measured CPU time. */
+static inline bool op_event_is_cycles(const struct op_event *event)
+{
+	return event->kind == OP_EVENT_HARDWARE &&
+	       (event->frequency || !strcmp(event->name, OP_CYCLES_NAME));
+}
 
 #endif

@@ -5,23 +5,43 @@
 #include <strings.h>
 
 #include "libop/arch/native.h"
+#include "libop/base/search.h"
 #include "libop/base/text.h"
 #include "libop/event/cpu.h"
 
-/* Picks the core PMU with the most events, to prefer the model's to the architectural one. */
-static bool find_model(pfm_pmu_info_t *model)
+struct models {
+	pfm_pmu_info_t v[OP_PMUS_MAX];
+	size_t n;
+};
+
+OP_DEFINE_ORDER(by_most_events, pfm_pmu_info_t, op_cmp(b->nevents, a->nevents))
+
+/* There is one for each kind of core. Intel's architectural events serve only for want of those. */
+static void find_models(struct models *models)
 {
-	*model = (pfm_pmu_info_t){ 0 };
+	models->n = 0;
 	if (pfm_initialize() != PFM_SUCCESS)
-		return false;
-	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+		return;
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX && models->n < OP_PMUS_MAX; id++) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
 		if (pfm_get_pmu_info(id, &pmu) == PFM_SUCCESS && pmu.is_present &&
-		    pmu.type == PFM_PMU_TYPE_CORE && pmu.nevents > model->nevents)
-			*model = pmu;
+		    pmu.type == PFM_PMU_TYPE_CORE && pmu.nevents > 0)
+			models->v[models->n++] = pmu;
 	}
-	return model->nevents > 0;
+	qsort(models->v, models->n, sizeof(*models->v), by_most_events);
+	if (models->n > 1 && models->v[models->n - 1].pmu == PFM_PMU_INTEL_X86_ARCH)
+		models->n--;
+}
+
+static bool find_model(pfm_pmu_info_t *model)
+{
+	struct models models;
+
+	find_models(&models);
+	if (models.n)
+		*model = models.v[0];
+	return models.n;
 }
 
 const char *op_model_name(void)
@@ -58,11 +78,13 @@ static bool event_at(int index, pfm_event_info_t *info)
 	return index >= 0 && pfm_get_event_info(index, PFM_OS_NONE, info) == PFM_SUCCESS;
 }
 
-static bool find_event(const char *name, pfm_pmu_info_t *model, pfm_event_info_t *info)
+static bool find_event(const char *name, pfm_pmu_t id, pfm_event_info_t *info)
 {
-	if (!find_model(model))
+	pfm_pmu_info_t model = { .size = sizeof(model) };
+
+	if (pfm_get_pmu_info(id, &model) != PFM_SUCCESS)
 		return false;
-	for (int i = model->first_event; event_at(i, info); i = pfm_get_event_next(i))
+	for (int i = model.first_event; event_at(i, info); i = pfm_get_event_next(i))
 		if (!strcasecmp(info->name, name))
 			return true;
 	return false;
@@ -70,10 +92,14 @@ static bool find_event(const char *name, pfm_pmu_info_t *model, pfm_event_info_t
 
 bool op_model_has(const char *name)
 {
-	pfm_pmu_info_t model;
+	struct models models;
 	pfm_event_info_t info;
 
-	return find_event(name, &model, &info);
+	find_models(&models);
+	for (size_t i = 0; i < models.n; i++)
+		if (find_event(name, models.v[i].pmu, &info))
+			return true;
+	return false;
 }
 
 static op_must_check struct op_error *describe(const pfm_event_info_t *from,
@@ -86,11 +112,10 @@ static op_must_check struct op_error *describe(const pfm_event_info_t *from,
 		.min_count = OP_MODEL_MIN_COUNT,
 	};
 
-	pfm_pmu_info_t model;
 	pfm_event_info_t original;
 
 	/* An alias has the masks of the event that it stands for. */
-	if (from->equiv && find_event(from->equiv, &model, &original))
+	if (from->equiv && find_event(from->equiv, from->pmu, &original))
 		from = &original;
 	for (int i = 0; i < from->nattrs; i++) {
 		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
@@ -108,14 +133,18 @@ static op_must_check struct op_error *describe(const pfm_event_info_t *from,
 
 struct op_error *op_model_list(struct op_catalog *catalog)
 {
-	pfm_pmu_info_t model;
+	struct models models;
 	pfm_event_info_t info;
 
-	if (!find_model(&model))
-		return NULL;
-	for (int i = model.first_event; event_at(i, &info); i = pfm_get_event_next(i)) {
-		OP_TRY(op_vec_resize(&catalog->events, catalog->events.n + 1));
-		OP_TRY(describe(&info, &catalog->events.v[catalog->events.n - 1]));
+	find_models(&models);
+	for (size_t m = 0; m < models.n; m++) {
+		for (int i = models.v[m].first_event; event_at(i, &info);
+		     i = pfm_get_event_next(i)) {
+			if (m && op_catalog_has(catalog, info.name))
+				continue;
+			OP_TRY(op_vec_resize(&catalog->events, catalog->events.n + 1));
+			OP_TRY(describe(&info, &catalog->events.v[catalog->events.n - 1]));
+		}
 	}
 	return NULL;
 }
@@ -189,20 +218,49 @@ static op_must_check struct op_error *encode(const char *model, const struct op_
 	return NULL;
 }
 
-struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event)
+static op_must_check struct op_error *encode_for(const pfm_pmu_info_t *model,
+						 const pfm_event_info_t *found,
+						 const struct op_spec *spec, struct op_event *event)
 {
 	struct op_event_info info;
-	pfm_event_info_t found;
-	pfm_pmu_info_t model;
+	struct op_error *err = describe(found, &info);
+	const char *base = found->equiv && info.masks.n ? found->equiv : found->name;
 
-	if (!find_event(spec->name, &model, &found))
-		return op_error_new(ENOENT, "'ophelp' lists the events of this machine",
-				    "unknown event %s", spec->name);
-
-	struct op_error *err = describe(&found, &info);
-	const char *base = found.equiv && info.masks.n ? found.equiv : found.name;
-
-	err = err ?: encode(model.name, &info, base, spec, event);
+	err = err ?: encode(model->name, &info, base, spec, event);
 	op_vec_deinit(&info.masks);
 	return err;
+}
+
+struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *event,
+				 struct op_model_encodings *out)
+{
+	struct op_error *refusal = NULL;
+	struct models models;
+	pfm_event_info_t found;
+
+	find_models(&models);
+	*out = (struct op_model_encodings){
+		.is_for_all = models.n == 1 && !op_starts_with(models.v[0].name, "arm_")
+	};
+	for (size_t i = 0; i < models.n; i++) {
+		struct op_event made = *event;
+
+		if (!find_event(spec->name, models.v[i].pmu, &found))
+			continue;
+
+		/* A unit mask may exist on only one kind of core. */
+		struct op_error *err = encode_for(&models.v[i], &found, spec, &made);
+
+		refusal = op_error_first(refusal, err);
+		if (err)
+			continue;
+		if (!out->n)
+			*event = made;
+		out->v[out->n++] = (struct op_encoding){ made.perf_type, made.perf_config,
+							 made.perf_config1, made.perf_config2 };
+	}
+	if (!out->n)
+		return refusal;
+	op_error_destroy(refusal);
+	return NULL;
 }

@@ -44,7 +44,7 @@ const struct op_event *op_clock_event(const struct op_event *events, size_t n)
 	for (size_t i = 0; i < n; i++) {
 		if (events[i].kind == OP_EVENT_TIMER)
 			return &events[i];
-		if (!cycles && !strcmp(events[i].name, "CPU_CLK_UNHALTED"))
+		if (!cycles && !strcmp(events[i].name, OP_CYCLES_NAME))
 			cycles = &events[i];
 	}
 	return cycles;

@@ -18,7 +18,10 @@ enum op_image_kind {
 	OP_IMAGE_KERNEL_JIT = 6, /* a BPF program or a trampoline; from its start */
 	OP_IMAGE_KERNEL_HIDDEN = 7, /* all kernel code that cannot be named; the offset is 0 */
 	OP_IMAGE_RUNTIME = 8, /* the functions of one language: see language.h */
+	OP_IMAGE_GUEST = 9, /* all code in virtual machines; the offset is 0 */
 };
+
+#define OP_GUEST_NAME "[guest]"
 
 enum op_id_kind {
 	OP_ID_NONE = 0,

@@ -16,6 +16,7 @@ enum op_origin_flag {
 	OP_NO_GO_STACKS = 1 << 6, /* it was recorded with --no-go-stacks */
 	OP_HAS_PROCESSES = 1 << 7, /* the processes that took a noticeable share were kept */
 	OP_HAS_COMMAND_LINES = 1 << 8, /* it was recorded with --command-lines */
+	OP_HAS_CPU_TIME = 1 << 9, /* its samples of cycles have their measured CPU time */
 };
 
 /* The largest --stack-size of each source. A record of perf_event has other fields in it too. */

@@ -221,6 +221,7 @@ struct op_error *op_profile_add_sample(struct op_profile *profile, const struct 
 	OP_TRY_ALLOC(sum);
 	sum->count += sample->count;
 	sum->weight += sample->weight;
+	sum->cpu_ns += sample->cpu_ns;
 	sum->peak = op_max(sum->peak, sample->peak);
 	return NULL;
 }

@@ -104,6 +104,7 @@ struct op_sample {
 	uint64_t count;
 	uint64_t weight; /* the sum of the periods, or of the durations */
 	uint64_t peak; /* the longest single duration; 0 for sampled events */
+	uint64_t cpu_ns; /* the CPU time that samples of cycles stand for; 0 for other events */
 };
 
 /* The calls from one site to another, in a session that has OP_NO_STACKS. */

@@ -3,7 +3,7 @@
 #ifndef OP_PROFILE_STATS_H
 #define OP_PROFILE_STATS_H
 
-#include <stdint.h>
+#include "libop/event/event.h"
 
 /* The numbers are stored in sessions, and the names are in reports. */
 enum op_stat {
@@ -33,23 +33,27 @@ enum op_stat {
 	OP_STAT_RUNTIME_STACKS = 22, /* stacks that have a runtime's frames */
 	OP_STAT_RUNTIME_UNKNOWN = 23, /* those of them in which some could not be read or named */
 	OP_STAT_RUNTIME_APPROXIMATE = 24, /* those whose frames were read after the sample */
+	/* CPU time of samples of cycles whose process could not be measured. */
+	OP_STAT_CPU_ESTIMATED_NS = 25,
 	OP_STAT_COUNT
 };
 
 struct op_stats {
 	uint64_t n[OP_STAT_COUNT];
+	/* By the numbers of one recording's events. A profile that was loaded has them in its events. */
+	struct op_counter_times times[OP_EVENTS_MAX];
 };
 
 static inline const char *op_stat_name(enum op_stat stat)
 {
 	static const char *const names[OP_STAT_COUNT] = {
-		"lost_overflow",       "lost_backlog",	"lost_disk",	  "lost_damaged",
-		"lost_other",	       "notes_lost",	"throttled",	  "filtered",
-		"cpu_gap_ns",	       "probes_missed", "recorded_ns",	  "daemon_cpu_ns",
-		"target_cpu_ns",       "rate_changes",	"thinned",	  "switches_lost",
-		"over_budget_ns",      "tasks_timed",	"cgroup_gap_ns",  "cgroups_missed",
-		"cycles_counted",      "held_up",	"runtime_stacks", "runtime_unknown",
-		"runtime_approximate",
+		"lost_overflow",       "lost_backlog",	   "lost_disk",	     "lost_damaged",
+		"lost_other",	       "notes_lost",	   "throttled",	     "filtered",
+		"cpu_gap_ns",	       "probes_missed",	   "recorded_ns",    "daemon_cpu_ns",
+		"target_cpu_ns",       "rate_changes",	   "thinned",	     "switches_lost",
+		"over_budget_ns",      "tasks_timed",	   "cgroup_gap_ns",  "cgroups_missed",
+		"cycles_counted",      "held_up",	   "runtime_stacks", "runtime_unknown",
+		"runtime_approximate", "cpu_estimated_ns",
 	};
 
 	return names[stat];
@@ -68,6 +72,8 @@ static inline void op_stats_add(struct op_stats *to, const struct op_stats *more
 {
 	for (int i = 0; i < OP_STAT_COUNT; i++)
 		to->n[i] += more->n[i];
+	for (int i = 0; i < OP_EVENTS_MAX; i++)
+		op_counter_times_add(&to->times[i], &more->times[i]);
 }
 
 #endif

@@ -1,23 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/query/columns.h"
 
+#include "libop/profile/coverage.h"
+
 static bool is_sampled(const struct op_event *event)
 {
 	return event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE;
 }
 
-/* The event whose samples measure CPU time best, or NULL. */
 static const struct op_event *clock_event(const struct op_profile *profile)
 {
-	const struct op_event *cycles = NULL;
-
-	op_vec_each(event, &profile->events) {
-		if (event->kind == OP_EVENT_TIMER)
-			return event;
-		if (!cycles && !strcmp(event->name, "CPU_CLK_UNHALTED"))
-			cycles = event;
-	}
-	return cycles;
+	return op_clock_event(profile->events.v, profile->events.n);
 }
 
 bool op_event_is_shown(const struct op_result *result, const struct op_event *event, bool named)

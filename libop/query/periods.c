@@ -46,15 +46,7 @@ static uint64_t unit_weight(const struct op_result *result, const struct op_even
 {
 	if (event->kind == OP_EVENT_PROBE)
 		return 0;
-	if (event->kind == OP_EVENT_OFF_CPU ||
-	    (result->query->wall && event->kind == OP_EVENT_TIMER))
-		return NS_PER_US;
-	if (!result->query->wall)
-		return period;
-
-	uint64_t hz = period * event->frequency ?: result->profile.origins.v[0].cpu_khz * 1000;
-
-	return hz / 1000000 ?: 1;
+	return event->kind == OP_EVENT_OFF_CPU || result->query->wall ? NS_PER_US : period;
 }
 
 struct op_error *op_unit_weights(const struct op_result *result, uint64_t *units)

@@ -7,6 +7,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/query/cpu_time.h"
 #include "libop/query/matching.h"
 #include "libop/query/readers.h"
 #include "libop/query/sessions.h"
@@ -234,6 +235,7 @@ load_side(const struct op_query *query, const struct op_selection *spec, struct 
 	op_profile_init(&result->profile);
 	OP_TRY(find_sessions(result, spec));
 	OP_TRY(read_sessions(result, spec));
+	op_estimate_cpu_time(result);
 	OP_TRY(list_images(result));
 	OP_TRY(find_runtime_sites(result));
 	OP_TRY(op_query_select(result, spec));
@@ -273,6 +275,7 @@ static op_must_check struct op_error *run_side(const struct op_query *query,
 
 	OP_TRY(load_side(query, spec, &result));
 	result->side = side;
+	op_warn_counters(result);
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
 		return op_query_all_unsampled(result) ?: op_query_no_samples(result, spec);
 	op_query_warn_unmatched(result, spec);

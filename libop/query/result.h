@@ -131,6 +131,7 @@ struct op_result {
 	 * they may then cover a little more time than its samples do.
 	 */
 	bool times_selected;
+	bool has_estimated_time; /* see op_estimate_cpu_time() */
 
 	uint32_t axes; /* enum op_axis: how the columns differ */
 	OP_VEC(struct op_column) columns;

@@ -15,6 +15,7 @@
 
 #include "libop/base/hash.h"
 #include "libop/base/search.h"
+#include "libop/query/cpu_time.h"
 #include "libop/query/identity.h"
 
 enum share_level {
@@ -357,7 +358,7 @@ static op_must_check struct op_error *split(struct rounder *r, enum share_level 
 		uint64_t key = r->items.v[first].keys[level], weight = 0;
 
 		while (end < whole->end && r->items.v[end].keys[level] == key)
-			weight += sample_of(r, end++)->weight;
+			weight += op_sample_worth(r->result, sample_of(r, end++));
 		OP_TRY(op_vec_push(&r->parts, (struct share_part){ .first = first,
 								   .end = end,
 								   .count = weight / r->unit,
@@ -488,9 +489,10 @@ struct op_error *op_round_entries(struct op_result *result, const uint64_t *unit
 	op_vec_each(entry, &result->entries) {
 		const struct op_sample *sample = op_sample_at(profile, entry->sample);
 		uint32_t event = op_context_at(profile, sample->context)->event;
+		uint64_t worth = op_sample_worth(result, sample);
 
-		entry->value = units[event] ? sample->weight / units[event] : sample->count;
-		fractional.v[event] |= units[event] && sample->weight % units[event];
+		entry->value = units[event] ? worth / units[event] : sample->count;
+		fractional.v[event] |= units[event] && worth % units[event];
 	}
 	for (uint32_t event = 0; event < fractional.n; event++) {
 		if (!fractional.v[event])

@@ -11,8 +11,10 @@
 enum {
 	FLAT_SAMPLE_NS = 10000,
 	STACK_SAMPLE_NS = 20000,
-	ASSUMED_KHZ = 2000000
 };
+
+/* The kernel's timer has a minimum period of 10 microseconds. */
+#define TIMER_MAX_HZ 100000
 
 /* A chosen event, and its expected sampling rate; @hz is 0 if that cannot be known. */
 struct choice {
@@ -26,7 +28,7 @@ static double cycles_per_s(void)
 	struct op_cpu cpu;
 
 	op_cpu_describe(&cpu);
-	return 1000.0 * (double)(cpu.khz ? cpu.khz : ASSUMED_KHZ);
+	return 1000.0 * (double)(cpu.khz ? cpu.khz : OP_ASSUMED_KHZ);
 }
 
 static void set_rate(struct choice *c, double hz)
@@ -71,18 +73,22 @@ static op_must_check struct op_error *resolve_event(const char *text, uint32_t f
 	return NULL;
 }
 
+uint32_t op_max_sample_rate(void)
+{
+	int64_t hz = op_read_number("/proc/sys/kernel/perf_event_max_sample_rate", TIMER_MAX_HZ);
+
+	return hz > 0 && hz < TIMER_MAX_HZ ? (uint32_t)hz : TIMER_MAX_HZ;
+}
+
 static void clamp_rate(struct choice *c, const struct op_notices *notices)
 {
-	/* The kernel's timer also has a minimum period of 10 microseconds. */
-	int64_t max_hz =
-		op_min(op_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000),
-		       (int64_t)100000);
+	uint32_t max_hz = op_max_sample_rate();
 
-	if (max_hz <= 0 || c->hz <= (double)max_hz)
+	if (c->hz <= (double)max_hz)
 		return;
 	op_warnf(notices, ERANGE, "ask for less, or raise kernel.perf_event_max_sample_rate",
-		 "sampling %s at %" PRId64 " Hz, not %.0f Hz: the kernel allows no more",
-		 c->event->name, max_hz, c->hz);
+		 "sampling %s at %u Hz, not %.0f Hz: the kernel allows no more", c->event->name,
+		 max_hz, c->hz);
 	set_rate(c, (double)max_hz);
 }
 
@@ -114,6 +120,19 @@ static op_must_check struct op_error *check_together(const struct op_event *even
 				    "%u hardware events are more than this processor's %u counters",
 				    hardware, counters);
 	return NULL;
+}
+
+/* On many processors only one counter has the highest level, and events would take turns on it. */
+static void share_precision(struct op_event *events, uint32_t n)
+{
+	bool is_taken = false;
+
+	for (struct op_event *event = events; event < events + n; event++) {
+		if (is_taken && event->precise_max == OP_PRECISE_MAX)
+			event->precise_max =
+				op_max(event->precise_min, (uint8_t)(OP_PRECISE_MAX - 1));
+		is_taken |= event->precise_max == OP_PRECISE_MAX;
+	}
 }
 
 static void clamp_and_warn(struct choice *choices, uint32_t n, const struct op_settings *settings,
@@ -163,6 +182,7 @@ struct op_error *op_events_resolve(const struct op_settings *settings, struct op
 				     settings->frequency, &choices[i]));
 	}
 	OP_TRY(check_together(events, *n));
+	share_precision(events, *n);
 	clamp_and_warn(choices, *n, settings, notices);
 	return NULL;
 }

@@ -17,6 +17,9 @@ op_must_check struct op_error *op_events_resolve(const struct op_settings *setti
 						 struct op_event *events, uint32_t *n,
 						 const struct op_notices *notices);
 
+/* The most samples a second that the kernel allows now. It lowers this when samples take too long. */
+uint32_t op_max_sample_rate(void);
+
 /* Returns a specification with all five fields that means about the same as "default". */
 const char *op_default_event(void);
 

@@ -48,7 +48,7 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 		"keep the samples in this directory",
 		TEXT(session_dir), .always = true },
 	[OP_KEY_EVENTS] = { "event", "CHOSEN_EVENTS", "SPEC",
-		"sample on NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or 'default'; may be repeated",
+		"sample on NAME[:COUNT[:MASK[:KERNEL[:USER]]]][:MODIFIERS] or 'default'; may be repeated",
 		LIST(events), .commas = true, .check = check_event },
 	[OP_KEY_SEPARATE_LIB] = { "separate-lib", "SEPARATE_LIB", NULL,
 		"report libraries under the application that used them",

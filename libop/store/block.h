@@ -9,7 +9,7 @@
 #include "libop/base/reader.h"
 #include "libop/store/format.h"
 
-#define OP_BLOCK_COLUMNS 8
+#define OP_BLOCK_COLUMNS 9
 
 /* Encodes blocks. A zeroed writer is ready for use. */
 struct op_block_writer {

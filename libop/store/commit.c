@@ -5,6 +5,20 @@
 
 #define FLAG_CLOSES 1
 
+static void put_times(struct op_buffer *column, const struct op_stats *stats)
+{
+	for (unsigned int i = 0; i < OP_EVENTS_MAX; i++) {
+		const struct op_counter_times *times = &stats->times[i];
+
+		if (!times->enabled_ns && !times->absent_ns)
+			continue;
+		op_put_varint(column, i);
+		op_put_varint(column, times->enabled_ns);
+		op_put_varint(column, times->running_ns);
+		op_put_varint(column, times->absent_ns);
+	}
+}
+
 struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit *commit)
 {
 	op_put_varint(&w->head, commit->start);
@@ -25,7 +39,29 @@ struct op_error *op_commit_put(struct op_block_writer *w, const struct op_commit
 		op_put_varint(&w->column[1], file->samples);
 	}
 	op_put_bytes(&w->column[2], commit->unsampled.data, commit->unsampled.size);
-	return op_block_finish(w, OP_BLOCK_COMMIT, commit->unsampled.size ? 3 : 2);
+	put_times(&w->column[3], &commit->stats);
+	return op_block_finish(w, OP_BLOCK_COMMIT,
+			       w->column[3].size      ? 4 :
+			       commit->unsampled.size ? 3 :
+							2);
+}
+
+static void read_times(struct op_reader *r, struct op_stats *stats)
+{
+	struct op_reader column = op_reader_left(r) ? op_read_column(r) : (struct op_reader){ 0 };
+
+	while (op_reader_left(&column)) {
+		uint64_t event = op_read_varint(&column);
+		struct op_counter_times times;
+
+		times.enabled_ns = op_read_varint(&column);
+		times.running_ns = op_read_varint(&column);
+		times.absent_ns = op_read_varint(&column);
+		if (event < OP_EVENTS_MAX)
+			stats->times[event] = times;
+	}
+	if (column.failed)
+		op_reader_fail(r);
 }
 
 /* Decodes a record, reusing @commit's array. A malformed record fails the cursor. */
@@ -43,6 +79,7 @@ static op_must_check struct op_error *read_record(struct op_reader *r, struct op
 	struct op_reader stats = op_read_column(r), files = op_read_column(r);
 
 	commit->unsampled = op_reader_left(r) ? op_read_column(r) : (struct op_reader){ 0 };
+	read_times(r, &commit->stats);
 	while (op_reader_left(&stats)) {
 		uint64_t stat = op_read_varint(&stats), value = op_read_varint(&stats);
 

@@ -193,7 +193,7 @@ void op_read_ident(struct op_reader *r, struct op_ident *ident)
 		load->size = op_read_varint(r);
 	}
 	read_fields(r, ident_fields, OP_ARRAY_SIZE(ident_fields), ident);
-	if (ident->kind > OP_IMAGE_RUNTIME ||
+	if (ident->kind > OP_IMAGE_GUEST ||
 	    (ident->kind == OP_IMAGE_RUNTIME &&
 	     op_language_of_image(ident->path) == OP_LANGUAGE_COUNT))
 		ident->kind = OP_IMAGE_UNKNOWN;

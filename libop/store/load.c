@@ -356,7 +356,8 @@ static op_must_check struct op_error *load_row(struct segment_loader *l, uint32_
 				    .time = request->times ? row->time : 0,
 				    .count = row->count,
 				    .weight = row->weight,
-				    .peak = row->peak };
+				    .peak = row->peak,
+				    .cpu_ns = row->cpu_ns };
 	bool broken = false;
 
 	l->samples_read += row->count;
@@ -422,6 +423,9 @@ static void add_totals(struct segment_loader *l)
 	if (committed_samples > l->samples_read)
 		profile->stats.n[OP_STAT_LOST_DAMAGED] += committed_samples - l->samples_read;
 	op_stats_add(&profile->stats, &l->log.sum.stats);
+	for (size_t i = 0; i < op_min(l->events.n, (size_t)OP_EVENTS_MAX); i++)
+		op_counter_times_add(&profile->events.v[l->events.v[i]].times,
+				     &l->log.sum.stats.times[i]);
 	profile->start = profile->start ? op_min(profile->start, start) : start;
 	profile->end = op_max(profile->end, end);
 }

@@ -12,6 +12,7 @@ enum {
 	WEIGHT,
 	PEAK,
 	PROCESS,
+	CPU_NS,
 	COUNT_COLUMNS
 };
 enum {
@@ -42,12 +43,13 @@ struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_
 {
 	uint64_t period = rows->count ? rows->weight / rows->count : 0;
 	struct op_count_row last = { .time = rows->time };
-	bool weights = false, peaks = false, processes = false;
+	bool weights = false, peaks = false, processes = false, times = false;
 
 	for (size_t i = 0; i < n; i++) {
 		weights |= rows[i].weight != rows[i].count * period;
 		peaks |= rows[i].peak != 0;
 		processes |= rows[i].process != 0;
+		times |= rows[i].cpu_ns != 0;
 	}
 	op_put_varint(&w->head, rows->image);
 	op_put_varint(&w->head, rows->event);
@@ -67,8 +69,13 @@ struct op_error *op_counts_put(struct op_block_writer *w, const struct op_count_
 			op_put_varint(&w->column[PEAK], row->peak);
 		if (processes)
 			op_put_zigzag(&w->column[PROCESS], (int64_t)row->process - last.process);
+		if (times)
+			op_put_varint(&w->column[CPU_NS], row->cpu_ns);
 	}
-	return op_block_finish(w, OP_BLOCK_COUNTS, processes ? COUNT_COLUMNS : PROCESS);
+	return op_block_finish(w, OP_BLOCK_COUNTS,
+			       times	 ? COUNT_COLUMNS :
+			       processes ? CPU_NS :
+					   PROCESS);
 }
 
 void op_counts_begin(struct op_counts_reader *counts, struct op_reader *r)
@@ -109,6 +116,7 @@ bool op_counts_next(struct op_counts_reader *counts)
 	row->weight =
 		column[WEIGHT].size ? op_read_varint(&column[WEIGHT]) : row->count * counts->period;
 	row->peak = column[PEAK].size ? op_read_varint(&column[PEAK]) : 0;
+	row->cpu_ns = column[CPU_NS].size ? op_read_varint(&column[CPU_NS]) : 0;
 	if (column[PROCESS].size)
 		row->process += (uint32_t)op_read_zigzag(&column[PROCESS]);
 	for (unsigned int i = 0; i < COUNT_COLUMNS; i++)

@@ -9,7 +9,7 @@
 /* The samples that have the same leaf, callers, context, process and tick. */
 struct op_count_row {
 	uint64_t time, offset;
-	uint64_t count, weight, peak;
+	uint64_t count, weight, peak, cpu_ns;
 	uint32_t image, event, context;
 	uint32_t caller; /* a node's number + 1; 0 for none */
 	uint32_t process; /* likewise */

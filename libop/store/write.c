@@ -211,6 +211,7 @@ static size_t merge_rows(struct op_count_row *rows, size_t n)
 		}
 		rows[kept - 1].count += row->count;
 		rows[kept - 1].weight += row->weight;
+		rows[kept - 1].cpu_ns += row->cpu_ns;
 		rows[kept - 1].peak = op_max(rows[kept - 1].peak, row->peak);
 	}
 	return kept;
@@ -234,6 +235,7 @@ static op_must_check struct op_error *write_images(struct op_store *store)
 			.count = s->count,
 			.weight = s->weight,
 			.peak = s->peak,
+			.cpu_ns = s->cpu_ns,
 			.image = site->image,
 			.event = op_context_at(tables, s->context)->event,
 			.context = s->context,

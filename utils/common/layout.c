@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "libop/base/text.h"
+#include "libop/query/cpu_time.h"
 #include "libop/query/rows.h"
 
 static void put_event(struct op_buffer *b, const struct op_event *event)
@@ -26,7 +27,11 @@ static void put_event(struct op_buffer *b, const struct op_event *event)
 			 event->unit_mask	  ? "as recorded" :
 						    "No unit mask",
 			 NULL);
-	op_put_format(b, ") count %" PRIu64 "\n", event->count);
+	op_put_format(b, ") count %" PRIu64, event->count);
+	if (op_event_is_scaled(event))
+		op_put_format(b, " (scaled: counted %.1f%% of the time)",
+			      op_percent(event->times.running_ns, event->times.enabled_ns));
+	op_put_text(b, "\n");
 }
 
 size_t op_first_column_of_event(const struct op_result *result, size_t column)

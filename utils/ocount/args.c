@@ -14,7 +14,8 @@ const struct poptOption op_count_options[] = {
 		    "count in these processes and their descendants; may be repeated"),
 	OP_ARGUMENT("pid", 0, 'p', "PIDS", "the same as --process-list"),
 	OP_ARGUMENT("thread-list", 'r', 'r', "TIDS", "count in these threads alone"),
-	OP_ARGUMENT("events", 'e', 'e', "SPECS", "count NAME[:MASK[:KERNEL[:USER]]],..."),
+	OP_ARGUMENT("events", 'e', 'e', "SPECS",
+		    "count NAME[:MASK[:KERNEL[:USER]]][:MODIFIERS],..."),
 	OP_SWITCH("separate-cpu", 'c', 'c', "a line for each CPU"),
 	OP_SWITCH("separate-thread", 't', 't', "a line for each thread"),
 	OP_ARGUMENT("time-interval", 'i', 'i', "MS[:N]",
@@ -38,6 +39,10 @@ static op_must_check struct op_error *add_event(struct op_count_args *args, cons
 	if (args->n_events == OP_EVENTS_MAX)
 		return op_error_new(E2BIG, "choose fewer", "more than %d events", OP_EVENTS_MAX);
 	OP_TRY(op_spec_parse(text, false, &spec));
+	if (spec.precise || spec.most_precise)
+		return op_error_new(
+			EINVAL, "leave out p and P",
+			"event %s: only samples have a precision, and ocount takes none", text);
 	OP_TRY(op_event_lookup(&spec, event, &limits, &fell_back));
 	args->n_events++;
 	if (fell_back)

@@ -8,6 +8,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/pid_words.h"
+#include "libop/event/open.h"
 #include "utils/common/target.h"
 
 /* A thread has no pidfd before Linux 6.9, so we check this often whether the tasks still exist. */
@@ -15,7 +16,7 @@
 #define ATTACH_TRIES 8
 
 struct counter {
-	int fd;
+	struct op_counter counter;
 	size_t row;
 	struct op_reading last;
 };
@@ -23,6 +24,8 @@ struct counter {
 struct ocount {
 	struct op_count_args args;
 	struct op_target target;
+	struct op_pmus pmus;
+	struct op_ids absent[OP_EVENTS_MAX]; /* by event: the CPUs that lack it */
 	struct op_ids threads; /* of the processes that are counted, when counting began */
 	struct op_ids denied; /* the processes among them that may not be counted */
 	OP_VEC(struct op_counter_target) places;
@@ -76,16 +79,18 @@ static op_must_check struct op_error *find_places(struct ocount *o)
 }
 
 /* If the user may not count in the kernel, this falls back to user mode, with a warning. */
-static op_must_check struct op_error *open_counter(struct op_event *event,
-						   const struct op_counter_target *place, int *fd)
+static op_must_check struct op_error *open_counter(struct ocount *o, struct op_event *event,
+						   const struct op_counter_target *place,
+						   struct op_counter *counter)
 {
-	struct op_error *err = op_counter_open(event, place, fd);
+	struct op_ids *absent = &o->absent[event - o->args.events];
+	struct op_error *err = op_counter_open(event, &o->pmus, place, counter, absent);
 
 	if (!err || err->code != EACCES || !event->kernel || !event->user)
 		return err;
 	op_error_destroy(err);
 	event->kernel = false;
-	err = op_counter_open(event, place, fd);
+	err = op_counter_open(event, &o->pmus, place, counter, absent);
 	event->kernel = err;
 	OP_TRY(err);
 	op_warnf(&op_cli_notices, EACCES, "run as root, or lower kernel.perf_event_paranoid to 1",
@@ -119,18 +124,24 @@ static op_must_check struct op_error *open_event(struct ocount *o, struct op_eve
 	op_vec_each(place, &o->places) {
 		struct op_counted_row row = { .event = event->name,
 					      .place = op_max(place->cpu, place->tid) };
-		op_auto_close int fd = -1;
-		struct op_error *err = open_counter(event, place, &fd);
+		op_cleanup(op_counter_close) struct op_counter counter = { 0 };
+		struct op_error *err = open_counter(o, event, place, &counter);
 
 		if (err) {
 			OP_TRY(leave_out(o, place, err));
 			continue;
 		}
+		if (!counter.parts.n)
+			continue;
 		if (o->args.by_cpu || o->args.by_thread || o->table.rows.n == first_row)
 			OP_TRY(op_vec_push(&o->table.rows, row));
-		OP_TRY(op_vec_push(&o->counters, (struct counter){ .fd = op_take_fd(fd),
+		OP_TRY(op_vec_push(&o->counters, (struct counter){ .counter = counter,
 								   .row = o->table.rows.n - 1 }));
+		counter = (struct op_counter){ 0 };
 	}
+	if (o->table.rows.n == first_row && o->absent[event - o->args.events].n)
+		return op_error_new(ENOENT, "'ophelp' lists the events of this machine",
+				    "cannot count %s on any of those CPUs", event->name);
 	return NULL;
 }
 
@@ -147,12 +158,13 @@ static op_must_check struct op_error *read_counters(struct ocount *o)
 		struct op_counted_row *row = &o->table.rows.v[counter->row];
 		struct op_reading before = counter->last, *after = &counter->last;
 
-		OP_TRY(op_counter_read(counter->fd, after));
+		OP_TRY(op_counter_read(&counter->counter, after));
 
 		struct op_reading delta = { .count = after->count - before.count,
-					    .enabled_ns = after->enabled_ns - before.enabled_ns,
 					    .running_ns = after->running_ns - before.running_ns };
 
+		after->enabled_ns = op_max(after->enabled_ns, before.enabled_ns + delta.running_ns);
+		delta.enabled_ns = after->enabled_ns - before.enabled_ns;
 		row->count += op_reading_estimate(&delta);
 		row->enabled_ns += delta.enabled_ns;
 		row->running_ns += delta.running_ns;
@@ -223,7 +235,7 @@ static op_must_check struct op_error *open_counters(struct ocount *o)
 static void close_counters(struct ocount *o)
 {
 	op_vec_each(counter, &o->counters)
-		close(counter->fd);
+		op_counter_close(&counter->counter);
 	o->counters.n = o->places.n = o->table.rows.n = 0;
 }
 
@@ -260,7 +272,10 @@ static op_must_check struct op_error *prepare(struct ocount *o)
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ .rlim_cur = files.rlim_max,
 							   .rlim_max = files.rlim_max });
+	op_pmus_read(&o->pmus);
 	OP_TRY(o->args.scope == OP_COUNT_PROCESSES ? attach(o) : open_counters(o));
+	for (uint32_t i = 0; i < o->args.n_events; i++)
+		op_event_warn_absent(&o->args.events[i], &o->absent[i], &op_cli_notices);
 	o->out = o->args.output ? fopen(o->args.output, "we") : stdout;
 	if (!o->out)
 		return op_error_os(errno, "choose a place that you may write to", "cannot write %s",
@@ -303,6 +318,9 @@ int main(int argc, const char **argv)
 	if (o.out && o.out != stdout)
 		fclose(o.out);
 	close_counters(&o);
+	op_pmus_deinit(&o.pmus);
+	for (uint32_t i = 0; i < o.args.n_events; i++)
+		op_vec_deinit(&o.absent[i]);
 	op_vec_deinit(&o.threads);
 	op_vec_deinit(&o.denied);
 	op_vec_deinit(&o.counters);

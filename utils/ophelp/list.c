@@ -15,7 +15,9 @@ enum {
 static const char *documentation_note(void)
 {
 	return op_cpu_has_pmu() ?
+		       op_model_name() ?
 		       "The processor's manual describes its events; the names are libpfm4's." :
+		       "libpfm4 does not know this processor, so these are the kernel's events." :
 		       "There are no hardware counters. CPU_CLK_UNHALTED is accepted, and uses the timer.";
 }
 

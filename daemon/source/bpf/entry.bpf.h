@@ -36,11 +36,11 @@ static __always_inline bool find_user_regs(struct task_struct *task, struct op_c
 
 /* Puts the chain at @offset, with @link as its second word unless that is 0. */
 static __always_inline void put_kernel_chain(void *context, struct op_entry *entry, __u32 offset,
-					     __u64 link)
+					     __u64 link, __u32 marks)
 {
 	__u64 *chain = entry_at(entry, offset);
 	long size = bpf_get_stack(context, entry_at(entry, offset + (link ? 8 : 0)),
-				  constants.chain_max * 8, 0);
+				  constants.chain_max * 8, marks);
 
 	entry->n_kernel = size > 0 ? (__u32)size / 8 : 0;
 	entry->flags |= entry->n_kernel >= constants.chain_max ? OP_ENTRY_KERNEL_CUT : 0;
@@ -54,7 +54,7 @@ static __always_inline void put_kernel_chain(void *context, struct op_entry *ent
 /* Returns the size of the entry. */
 static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kind,
 					struct op_entry *entry, const struct op_cpu_regs *user,
-					__u32 stack_size, __u64 kernel_link)
+					__u32 stack_size, __u64 kernel_link, __u32 marks)
 {
 	__u32 at = sizeof(*entry);
 
@@ -70,13 +70,14 @@ static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kin
 		at += OP_RED_ZONE;
 	}
 	if (entry->flags & OP_ENTRY_KERNEL) {
-		put_kernel_chain(context, entry, at, kernel_link);
+		put_kernel_chain(context, entry, at, kernel_link, marks);
 		at += entry->n_kernel * 8;
 	}
 	if (!user)
 		return at;
 	if (constants.go_stacks && op_is_64bit(user) && op_frame_pointer(user) >= OP_STACK_PAGE) {
-		entry->n_links = op_put_links(context, entry_at(entry, at), constants.chain_max, user);
+		entry->n_links = op_put_links(context, entry_at(entry, at), constants.chain_max,
+					      marks, user);
 		at += entry->n_links * 8;
 	}
 	entry->n_page_map = page_map_words(user->sp, stack_size);
@@ -96,10 +97,11 @@ static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kin
  * record_current() - write an entry, and return whether there was room
  * @head: has the type, the weight, the address and OP_ENTRY_KERNEL
  * @regs: those of the interrupted code, for a sample; they are overwritten
+ * @marks: the number of words that bpf_get_stack() gives before the first address
  */
 static __always_inline bool record_current(void *context, struct op_bpf_ring *ring,
 					   enum op_bpf_ring_kind kind, struct op_entry *head,
-					   struct op_cpu_regs *regs)
+					   struct op_cpu_regs *regs, __u32 marks)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 kernel_link = op_kernel_link(regs);
@@ -119,7 +121,7 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 	entry->probe = task->real_cred->euid.val;
 	if (constants.chain_max)
 		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size,
-				  kernel_link);
+				  kernel_link, marks);
 	if (has_user)
 		size = put_words(ring, kind, regs, size);
 	/* The time spent copying the stack must not count towards a wait that begins here. */

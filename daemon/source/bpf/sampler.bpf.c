@@ -16,6 +16,23 @@ struct {
 	__type(value, struct op_subsamplers);
 } op_subsamplers SEC(".maps");
 
+/*
+ * The chain that the kernel has made for a precise event, or NULL. bpf_get_stack() then copies from
+ * that, where each part starts with a mark of its mode. Before Linux 6.1, the top bit of the type
+ * said that there was one.
+ */
+static __always_inline const struct perf_callchain_entry *
+prepared_chain(struct bpf_perf_event_data_kern *context)
+{
+	const struct perf_sample_data *data = BPF_CORE_READ(context, data);
+	__u64 type = BPF_CORE_READ(context, event, attr.sample_type);
+	bool is_prepared = bpf_core_field_exists(data->sample_flags) ?
+				   type & PERF_SAMPLE_CALLCHAIN :
+				   type >> 63;
+
+	return is_prepared ? BPF_CORE_READ(data, callchain) : NULL;
+}
+
 /* Returning 0 keeps the kernel from writing a sample of its own. */
 SEC("perf_event")
 int op_on_sample(struct bpf_perf_event_data *context)
@@ -59,7 +76,16 @@ int op_on_sample(struct bpf_perf_event_data *context)
 						 context->sample_period,
 	};
 
-	record_current(context, ring, OP_BPF_SAMPLES, &head, &regs);
+	const struct perf_callchain_entry *chain =
+		flags & OP_BPF_TIMER ? NULL : prepared_chain(data);
+
+	if (bpf_get_current_task_btf()->flags & PF_VCPU)
+		head.flags |= OP_ENTRY_GUEST;
+	/* A precise counter gives the registers of its interrupt with the address of the event. */
+	if (chain && op_in_user_mode(&regs) && BPF_CORE_READ(chain, nr) >= 2 &&
+	    BPF_CORE_READ(chain, ip[0]) == PERF_CONTEXT_USER)
+		regs.ip = BPF_CORE_READ(chain, ip[1]);
+	record_current(context, ring, OP_BPF_SAMPLES, &head, &regs, chain != NULL);
 	return 0;
 }
 
@@ -97,7 +123,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 	if (!head.weight)
 		return;
 	__builtin_memset(&regs, 0, sizeof(regs));
-	if (record_current(context, ring, OP_BPF_SWITCHES, &head, &regs))
+	if (record_current(context, ring, OP_BPF_SWITCHES, &head, &regs, 0))
 		assign_id(OP_BPF_SWITCHED_OUT, tid_of(task), true);
 }
 

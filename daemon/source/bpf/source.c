@@ -248,6 +248,13 @@ static void bpf_wake_for(struct op_source *source, unsigned int wanted)
 		cpus->ops->wake_for(cpus, wanted & OP_WAKE_NOTE);
 }
 
+static void bpf_read_times(struct op_source *source, op_times_fn *take, void *data)
+{
+	struct op_source *cpus = bpf_of(source)->inner[CPUS].source;
+
+	cpus->ops->read_times(cpus, take, data);
+}
+
 static void bpf_destroy(struct op_source *source)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -275,6 +282,7 @@ static const struct op_source_ops bpf_ops = {
 	.watch = bpf_watch,
 	.set_recipe = bpf_set_recipe,
 	.wake_for = bpf_wake_for,
+	.read_times = bpf_read_times,
 	.destroy = bpf_destroy,
 };
 

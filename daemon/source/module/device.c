@@ -43,6 +43,19 @@ static bool has_kind(const struct op_source_config *config, enum op_event_kind k
 	return false;
 }
 
+/* The driver has one setting for all its counters. */
+static bool wants_precision(const struct op_source_config *config)
+{
+	bool any = false;
+
+	for (uint32_t i = 0; i < config->n_events; i++) {
+		if (config->events[i].kind == OP_EVENT_HARDWARE && !config->events[i].precise_max)
+			return false;
+		any |= config->events[i].precise_max;
+	}
+	return any;
+}
+
 struct op_error *op_module_lacks_recipes(void)
 {
 	return op_error_new(
@@ -67,6 +80,8 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 		request.flags |= OP_RUN_FAR_LINKS;
 	if (settings->runtimes && config->depth)
 		request.flags |= OP_RUN_RECIPES;
+	if (wants_precision(config))
+		request.flags |= OP_RUN_PRECISE;
 	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
 	if (settings->cgroup) {
 		if (stat(settings->cgroup, &st) < 0)
@@ -78,6 +93,10 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 	int result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
 
 	/* The driver of the last release stays loaded after an upgrade. */
+	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_PRECISE) {
+		request.flags ^= OP_RUN_PRECISE;
+		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
+	}
 	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_RECIPES) {
 		/* operf loses nothing by another source, but opcontrol's users may rely on the sysctls. */
 		if (settings->transient && settings->source == OP_SOURCE_AUTO)

@@ -305,6 +305,27 @@ static void module_wake_for(struct op_source *source, unsigned int wanted)
 	ioctl(module_of(source)->device.samples, OP_IOC_AWAIT, events);
 }
 
+/* An older driver fails this, and its samples are not scaled. */
+static void module_read_times(struct op_source *source, op_times_fn *take, void *data)
+{
+	struct module_source *module = module_of(source);
+
+	for (uint32_t cpu = 0; cpu < module->status.n_cpus; cpu++) {
+		struct op_times_request request = { .cpu = cpu };
+
+		if (ioctl(module->device.samples, OP_IOC_TIMES, &request) < 0)
+			continue;
+		for (int i = 0; i < OP_N_COUNTERS; i++) {
+			const struct op_counter_times times = { request.counters[i].enabled_ns,
+								request.counters[i].running_ns,
+								request.counters[i].absent_ns };
+
+			if (times.enabled_ns || times.absent_ns)
+				take(data, module->device.events.of_counter[i], cpu, &times);
+		}
+	}
+}
+
 static void module_destroy(struct op_source *source)
 {
 	struct module_source *module = module_of(source);
@@ -329,6 +350,7 @@ static const struct op_source_ops module_ops = {
 	.watch = module_watch,
 	.set_recipe = module_set_recipe,
 	.wake_for = module_wake_for,
+	.read_times = module_read_times,
 	.destroy = module_destroy,
 };
 

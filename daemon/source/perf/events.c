@@ -7,22 +7,20 @@
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/event/open.h"
+#include "libop/settings/events.h"
 
 /* The notes of about ten short children. Until its anchor is open, each may cost a parent a sample. */
 #define PARENTS_WATERMARK 1024
 /* What the cure for too few descriptors allows for mapped files, and for threads that are to come. */
 #define DESCRIPTORS_MARGIN 256
 
-/* What read() returns for an event of the plan. Old kernels leave @lost out. */
-struct event_values {
-	uint64_t count, running_ns, lost;
-};
-
-static struct event_values read_handle(const struct op_perf_handle *handle)
+struct op_perf_values op_perf_handle_read(const struct op_perf_handle *handle)
 {
-	struct event_values values = { 0 };
+	struct op_perf_values values = { 0 };
 
-	return read(handle->fd, &values, sizeof(values)) > 0 ? values : (struct event_values){ 0 };
+	return read(handle->fd, &values, sizeof(values)) > 0 ? values :
+							       (struct op_perf_values){ 0 };
 }
 
 struct op_error *op_perf_events_find_cpus(struct op_perf_events *events)
@@ -67,6 +65,17 @@ static op_must_check struct op_error *open_error(const struct op_perf_events *ev
 				   "cannot record %s", what);
 	return op_error_os(code, "'ophelp' lists the events that work here", "cannot record %s",
 			   what);
+}
+
+static op_must_check struct op_error *stream_error(const struct op_perf_events *events,
+						   const struct op_perf_stream *stream, int code)
+{
+	if (op_perf_stream_is_hardware(stream) && stream->sampled->precise_min &&
+	    (code == EOPNOTSUPP || code == EINVAL))
+		return op_error_os(code, "write :P for the most precise level that works",
+				   "cannot record %s at the precision :%.*s", stream->name,
+				   stream->sampled->precise_min, "ppp");
+	return open_error(events, stream->name, code);
 }
 
 static bool open_all_rings(struct op_perf_events *events)
@@ -132,11 +141,42 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 	return NULL;
 }
 
-static uint64_t slowed_period(const struct op_perf_stream *stream, uint32_t divisor)
+/* The kernel refuses a frequency above its limit, which it may have lowered since the start. */
+static uint64_t slowed_period(const struct op_perf_events *events,
+			      const struct op_perf_stream *stream)
 {
 	if (stream->attr.freq)
-		return stream->attr.sample_freq / divisor ?: 1;
-	return stream->attr.sample_period * divisor;
+		return op_min((uint64_t)stream->attr.sample_freq / events->divisor, (uint64_t)events->max_hz) ?:
+			       1;
+	return stream->attr.sample_period * events->divisor;
+}
+
+/* Reads what may have changed in the kernel, before events are opened or changed. */
+static void look_at_kernel(struct op_perf_events *events)
+{
+	op_vec_each(stream, &events->plan.streams) {
+		if (op_perf_stream_is_hardware(stream)) {
+			op_pmus_read(&events->pmus);
+			events->max_hz = op_max_sample_rate();
+			return;
+		}
+	}
+}
+
+static int open_stream(const struct op_perf_events *events, const struct op_perf_stream *stream,
+		       int pid, uint32_t cpu, unsigned long flags)
+{
+	struct perf_event_attr attr = stream->attr;
+
+	if (!stream->sampled)
+		return op_perf_event_open(&attr, pid, cpu, flags);
+	attr.sample_period = slowed_period(events, stream);
+	op_perf_set_clock(&attr);
+	return op_event_open(stream->sampled, attr,
+			     &(struct op_event_place){ .pid = pid,
+						       .cpu = (int)cpu,
+						       .flags = flags,
+						       .pmu = op_pmu_of_cpu(&events->pmus, cpu) });
 }
 
 /* An event that saw every switch on its CPU would signal the listener for going to sleep. */
@@ -195,7 +235,7 @@ const struct op_perf_stream *op_perf_events_stream(struct op_perf_events *events
 	return NULL;
 }
 
-/* @tid is -1 for all tasks. Returns an errno, or 0. */
+/* @tid is -1 for all tasks. Returns an errno, or 0 if it is open or there is nothing to open. */
 static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 		       struct op_perf_stream *stream, int tid)
 {
@@ -204,14 +244,13 @@ static int open_handle(struct op_perf_events *events, struct op_perf_cpu *cpu,
 	struct op_perf_handle handle = { .tid = tid, .stream = stream };
 	op_auto_close int fd = -1;
 
-	do {
-		struct perf_event_attr attr = stream->attr;
-
-		if (stream->kind == OP_PERF_SAMPLES)
-			attr.sample_period = slowed_period(stream, events->divisor);
-		fd = op_perf_event_open(&attr, scoped ? events->cgroup : tid, cpu->number,
-					scoped ? PERF_FLAG_PID_CGROUP : 0);
-	} while (fd < 0 && !events->streams.n && op_perf_plan_fall_back(&events->plan, errno));
+	do
+		fd = open_stream(events, stream, scoped ? events->cgroup : tid, cpu->number,
+				 scoped ? PERF_FLAG_PID_CGROUP : 0);
+	while (fd < 0 && !events->streams.n && op_perf_plan_fall_back(&events->plan, errno));
+	/* The CPU is offline, or of a kind that lacks the event. */
+	if (fd < 0 && errno == ENOENT && op_perf_stream_is_hardware(stream))
+		return 0;
 	/* A cgroup that has been removed has no files, and nothing to record. */
 	if (fd < 0 && scoped && errno == ENOENT &&
 	    faccessat(events->cgroup, "cgroup.procs", F_OK, 0))
@@ -284,11 +323,16 @@ static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
 {
 	int code = open_sentinel(cpu);
 
+	/* Some kernels list a CPU under its PMU only while it is online. */
+	if (!code && op_pmus_are_hybrid(&events->pmus) &&
+	    !op_pmu_of_cpu(&events->pmus, cpu->number))
+		op_pmus_read(&events->pmus);
+	events->max_hz = code ? events->max_hz : op_max_sample_rate();
 	op_vec_each(stream, &events->plan.streams) {
 		code = code ?: open_handle(events, cpu, stream, -1);
 		if (code) {
 			close_handles(cpu);
-			return code == ENODEV ? NULL : open_error(events, stream->name, code);
+			return code == ENODEV ? NULL : stream_error(events, stream, code);
 		}
 	}
 	return NULL;
@@ -305,7 +349,7 @@ static op_must_check struct op_error *open_for_thread(struct op_perf_events *eve
 			return op_error_os(code, "run as its user, or as root",
 					   "cannot profile process %u", tgid);
 		if (code)
-			return open_error(events, stream->name, code);
+			return stream_error(events, stream, code);
 	}
 	return NULL;
 }
@@ -332,20 +376,52 @@ void op_perf_events_close_thread(struct op_perf_events *events, uint32_t tid)
 	}
 }
 
+bool op_perf_cpu_has(const struct op_perf_cpu *cpu, const struct op_perf_stream *stream)
+{
+	op_vec_each(handle, &cpu->handles)
+		if (handle->stream == stream)
+			return true;
+	return false;
+}
+
+/* A hardware event may be missing on some CPUs, but not on all. */
+static op_must_check struct op_error *check_absent(const struct op_perf_events *events,
+						   const struct op_notices *notices)
+{
+	op_vec_each(stream, &events->plan.streams) {
+		op_auto_vec struct op_ids absent = { 0 };
+
+		if (!op_perf_stream_is_hardware(stream))
+			continue;
+		op_vec_each(cpu, &events->cpus)
+			if (!op_perf_cpu_has(cpu, stream))
+				OP_TRY(op_vec_push(&absent, cpu->number));
+		if (absent.n == events->cpus.n)
+			return open_error(events, stream->name, ENOENT);
+		op_event_warn_absent(stream->sampled, &absent, notices);
+	}
+	return NULL;
+}
+
 /* Tries the plan on the daemon itself, so that a later refusal is known to be about its task. */
-static op_must_check struct op_error *try_plan(struct op_perf_events *events)
+static op_must_check struct op_error *try_plan(struct op_perf_events *events,
+					       const struct op_notices *notices)
 {
 	uint32_t self = (uint32_t)gettid();
 
 	op_vec_each(stream, &events->plan.streams) {
 		/* A probe is slow to open, and only root can have defined one. */
-		int code = stream->kind == OP_PERF_PROBES ?
-				   0 :
-				   open_handle(events, events->cpus.v, stream, (int)self);
+		size_t n_cpus = op_perf_stream_is_hardware(stream) ? events->cpus.n :
+								     stream->kind != OP_PERF_PROBES;
 
-		if (code)
-			return open_error(events, stream->name, code);
+		for (size_t i = 0; i < n_cpus; i++) {
+			int code = open_handle(events, &events->cpus.v[i], stream, (int)self);
+
+			if (code)
+				return stream_error(events, stream, code);
+		}
 	}
+	OP_TRY(check_absent(events, notices));
 	op_perf_events_close_thread(events, self);
 	return NULL;
 }
@@ -385,8 +461,9 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 	const struct op_settings *settings = events->settings;
 
 	OP_TRY(open_rings(events, notices));
+	look_at_kernel(events);
 	if (settings->pids.n)
-		return check_descriptors(events) ?: try_plan(events);
+		return check_descriptors(events) ?: try_plan(events, notices);
 	if (settings->cgroup) {
 		events->cgroup = open(settings->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (events->cgroup < 0)
@@ -395,7 +472,7 @@ struct op_error *op_perf_events_open(struct op_perf_events *events,
 	}
 	op_vec_each(cpu, &events->cpus)
 		OP_TRY(open_cpu(events, cpu));
-	return events->streams.n ? NULL :
+	return events->streams.n ? check_absent(events, notices) :
 				   open_error(events, events->plan.streams.v[0].name, ENODEV);
 }
 
@@ -406,6 +483,7 @@ void op_perf_events_close(struct op_perf_events *events)
 	close_rings(events);
 	op_vec_deinit(&events->cpus);
 	op_vec_deinit(&events->plan.streams);
+	op_pmus_deinit(&events->pmus);
 	op_map_deinit(&events->streams);
 	op_vec_deinit(&events->retired);
 	op_closep(&events->cgroup);
@@ -438,15 +516,28 @@ void op_perf_events_enable_kind(const struct op_perf_cpu *cpu, enum op_perf_kind
 			ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+/*
+ * The limit may fall again after it was read. A frequency that cannot be changed at all does no
+ * harm, since each sample carries its period.
+ */
+static bool set_rate(const struct op_perf_events *events, const struct op_perf_handle *handle)
+{
+	for (uint64_t value = slowed_period(events, handle->stream); value; value /= 2) {
+		if (!ioctl(handle->fd, PERF_EVENT_IOC_PERIOD, &value))
+			return true;
+		if (errno != EINVAL || !handle->stream->attr.freq)
+			return false;
+	}
+	return true;
+}
+
 struct op_error *op_perf_events_slow_down(struct op_perf_events *events, uint32_t divisor)
 {
 	events->divisor = divisor;
+	look_at_kernel(events);
 	op_vec_each(cpu, &events->cpus) {
 		op_vec_each(handle, &cpu->handles) {
-			uint64_t period = slowed_period(handle->stream, divisor);
-
-			if (handle->stream->kind == OP_PERF_SAMPLES &&
-			    ioctl(handle->fd, PERF_EVENT_IOC_PERIOD, &period) < 0)
+			if (handle->stream->kind == OP_PERF_SAMPLES && !set_rate(events, handle))
 				return op_error_os(errno, NULL, "cannot change the rate of %s",
 						   handle->stream->name);
 		}
@@ -466,7 +557,7 @@ static void retire_handles(struct op_perf_events *events, struct op_perf_cpu *cp
 			cpu->handles.v[kept++] = handle;
 			continue;
 		}
-		cpu->lost_before[handle.stream->kind] += read_handle(&handle).lost;
+		cpu->lost_before[handle.stream->kind] += op_perf_handle_read(&handle).lost;
 		op_ignore_error(op_vec_push(&events->retired, handle.id));
 		close(handle.fd);
 	}
@@ -484,6 +575,7 @@ struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int
 	op_vec_each(id, &events->retired)
 		set_stream(events, *id, NULL);
 	events->retired.n = 0;
+	look_at_kernel(events);
 	op_vec_each(cpu, &events->cpus) {
 		size_t n_old = cpu->handles.n;
 
@@ -492,7 +584,7 @@ struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int
 			int code = wanted ? open_handle(events, cpu, stream, -1) : 0;
 
 			if (code && code != ENODEV)
-				err = open_error(events, stream->name, code);
+				err = stream_error(events, stream, code);
 		}
 		retire_handles(events, cpu, n_old);
 	}
@@ -521,34 +613,19 @@ uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind ki
 
 	op_vec_each(handle, &cpu->handles)
 		if (handle->stream->kind == kind)
-			lost += read_handle(handle).lost;
+			lost += op_perf_handle_read(handle).lost;
 	return lost;
 }
 
+/* Every thread has notes on every CPU, while a CPU may lack the clock's event. */
 uint64_t op_perf_events_timed_threads(const struct op_perf_events *events)
 {
 	uint64_t threads = 0;
 
 	op_vec_each(handle, &events->cpus.v[0].handles)
-		threads += handle->stream->is_clock && handle->stream->attr.inherit;
-	return threads;
-}
-
-struct op_perf_clock op_perf_events_clock(const struct op_perf_events *events)
-{
-	struct op_perf_clock total = { 0 };
-
-	op_vec_each(cpu, &events->cpus) {
-		op_vec_each(handle, &cpu->handles) {
-			if (!handle->stream->is_clock)
-				continue;
-
-			struct event_values values = read_handle(handle);
-			bool is_timer = handle->stream->attr.type == PERF_TYPE_SOFTWARE;
-
-			total.ns += is_timer ? values.count : values.running_ns;
-			total.cycles += is_timer ? 0 : values.count;
-		}
-	}
-	return total;
+		threads += handle->stream->kind == OP_PERF_NOTES && handle->stream->attr.inherit;
+	op_vec_each(stream, &events->plan.streams)
+		if (stream->is_clock)
+			return threads;
+	return 0;
 }

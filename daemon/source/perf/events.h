@@ -8,6 +8,7 @@
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/ring.h"
 #include "libop/base/map.h"
+#include "libop/event/pmu.h"
 
 /* One open event: a stream on one CPU, for one thread or for all. */
 struct op_perf_handle {
@@ -15,7 +16,16 @@ struct op_perf_handle {
 	int tid; /* -1 for all */
 	uint64_t id;
 	const struct op_perf_stream *stream;
+	uint64_t enabled_ns, running_ns; /* when its times were last read */
 };
+
+/* What read() returns for an event of the plan. Old kernels leave @lost out. */
+struct op_perf_values {
+	uint64_t count, enabled_ns, running_ns, lost;
+};
+
+/* All are 0 if it cannot be read. */
+struct op_perf_values op_perf_handle_read(const struct op_perf_handle *handle);
 
 struct op_perf_cpu {
 	uint32_t number;
@@ -31,12 +41,13 @@ struct op_perf_events {
 	const struct op_settings *settings;
 	struct op_perf_plan plan;
 	OP_VEC(struct op_perf_cpu) cpus; /* all that are present, online or not */
+	struct op_pmus pmus;
 	struct op_map streams; /* by the ID in their records */
 	pthread_rwlock_t streams_lock;
 	int cgroup;
 	OP_VEC(uint64_t) retired; /* the IDs of the events of the cgroup before that one */
 	bool on;
-	uint32_t divisor;
+	uint32_t divisor, max_hz;
 };
 
 #define OP_PERF_EVENTS_INIT(s)                                                \
@@ -83,17 +94,10 @@ op_must_check struct op_error *op_perf_events_follow_cgroup(struct op_perf_event
  */
 bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu *cpu);
 
+bool op_perf_cpu_has(const struct op_perf_cpu *cpu, const struct op_perf_stream *stream);
 /* The total of records that did not fit in a ring, or 0 if the kernel does not report it. */
 uint64_t op_perf_events_lost(const struct op_perf_cpu *cpu, enum op_perf_kind kind);
 /* The number of threads that were given a timer of their own, as opposed to inheriting one. */
 uint64_t op_perf_events_timed_threads(const struct op_perf_events *events);
-
-struct op_perf_clock {
-	uint64_t ns;
-	uint64_t cycles; /* 0 if the clock is the timer */
-};
-
-/* What the event of op_clock_event() has counted, in all tasks. */
-struct op_perf_clock op_perf_events_clock(const struct op_perf_events *events);
 
 #endif

@@ -15,8 +15,8 @@ static bool open_rings(struct op_perf_markers *markers, const struct op_perf_eve
 {
 	for (size_t i = markers->rings.n; i < events->cpus.n; i++, markers->rings.n++)
 		if (!op_vec_reserve(&markers->rings, 1) ||
-		    !op_perf_ring_open(&markers->rings.v[i], events->cpus.v[i].number, RING_SIZE,
-				       RING_SIZE))
+		    !op_perf_ring_open(&markers->rings.v[i], events->cpus.v[i].number,
+				       op_max((uint64_t)RING_SIZE, op_perf_ring_min()), RING_SIZE))
 			return false;
 	return true;
 }

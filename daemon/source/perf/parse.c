@@ -25,7 +25,8 @@ static void take_task_and_time(struct ring_cursor *c, struct op_record *record)
 	record->time = take(c);
 }
 
-static void take_chain(struct ring_cursor *c, uint32_t max, struct op_perf_parsed *out)
+static void take_chain(struct ring_cursor *c, uint32_t max, const struct op_perf_stream *stream,
+		       struct op_perf_parsed *out)
 {
 	struct op_sample_record *sample = &out->record.sample;
 	uint32_t all = 0;
@@ -41,7 +42,10 @@ static void take_chain(struct ring_cursor *c, uint32_t max, struct op_perf_parse
 		}
 	}
 	/* The user part of the chain starts with the leaf, and only its callers are wanted. */
-	if (all > sample->n_kernel) {
+	if (all > sample->n_kernel && !sample->in_kernel && op_perf_stream_is_hardware(stream) &&
+	    out->chain[sample->n_kernel] != sample->ip)
+		sample->interrupted_ip = out->chain[sample->n_kernel];
+	if (all > sample->n_kernel && !stream->drops_callers) {
 		sample->stack.fp_chain = out->chain + sample->n_kernel + 1;
 		sample->stack.n_fp_chain = all - sample->n_kernel - 1;
 	}
@@ -124,19 +128,22 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 	struct ring_cursor c = { .ring = ring, .at = at + sizeof(header) + sizeof(uint64_t) };
 	struct op_sample_record *sample = &out->record.sample;
 	uint64_t fields = stream->attr.sample_type;
+	unsigned int mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
 	out->record.type = stream->type;
 	*sample = (struct op_sample_record){
 		.event = stream->event,
 		.weight = stream->weight,
 		.ip = take(&c),
-		.in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+		.in_kernel = mode != PERF_RECORD_MISC_USER,
+		.in_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+			    mode == PERF_RECORD_MISC_GUEST_USER,
 	};
 	take_task_and_time(&c, &out->record);
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->weight = take(&c);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
-		take_chain(&c, plan->chain_max, out);
+		take_chain(&c, plan->chain_max, stream, out);
 	if (fields & PERF_SAMPLE_RAW)
 		sample->probe = take_probe_point(&c, stream->point_offset);
 	if (fields & PERF_SAMPLE_REGS_USER)

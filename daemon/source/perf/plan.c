@@ -9,7 +9,6 @@
 
 enum {
 	ENTRY_BYTES = 64, /* the unit of --buffer-size: a sample with no stack */
-	RING_MIN = 16 << 10,
 	RING_PREFERRED = 2 << 20,
 	RING_MAX = 64 << 20,
 	NOTES_RING = 256 << 10,
@@ -63,6 +62,7 @@ static struct op_perf_stream sampled_stream(const struct op_event *event, uint32
 		.attr = base_attr(event->perf_type, event->perf_config),
 		.kind = OP_PERF_SAMPLES,
 		.type = OP_RECORD_SAMPLE,
+		.sampled = event,
 		.event = index,
 		.weight = event->period,
 		.name = event->name,
@@ -87,6 +87,29 @@ static void hand_to_sampler(struct op_perf_stream *stream, const int *sampler)
 {
 	stream->sampler = sampler;
 	stream->attr.sig_data = stream->event;
+	/* The kernel refuses a program that reads the stacks of a precise event without this. */
+	if (stream->sampled->precise_max)
+		stream->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+}
+
+/* Only the chain tells where a precise counter's interrupt came, and so whose stack was copied. */
+static void add_sampled_stacks(const struct op_perf_plan *plan, const struct op_settings *settings,
+			       struct op_perf_stream *stream)
+{
+	add_stacks(plan, settings, &stream->attr);
+	if (!stream->sampled->precise_max)
+		return;
+	stream->drops_callers = stream->attr.exclude_callchain_user;
+	stream->attr.exclude_callchain_user = 0;
+}
+
+/* A sample of user mode may skid into the kernel, and then only the registers have its address. */
+static void allow_for_skid(struct op_perf_stream *stream)
+{
+	if (!op_perf_stream_is_hardware(stream) || !stream->attr.exclude_kernel || stream->sampler)
+		return;
+	stream->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	stream->attr.sample_regs_user = OP_PERF_REGS_MASK;
 }
 
 /*
@@ -102,7 +125,7 @@ static uint64_t ring_size_for(double bytes_per_s, uint32_t n_cpus)
 					      4.0 * RING_PREFERRED);
 
 	size = op_max(size, round_down_pow2(op_min(preferred, (uint64_t)RING_MAX / n_cpus)));
-	return op_max(op_min(size, round_down_pow2(memory / 32 / n_cpus)), (uint64_t)RING_MIN);
+	return op_max(op_min(size, round_down_pow2(memory / 32 / n_cpus)), op_perf_ring_min());
 }
 
 /*
@@ -184,10 +207,10 @@ static void apply_size_settings(struct op_perf_plan *plan, const struct op_setti
 	uint64_t *size = &plan->ring_size[OP_PERF_SAMPLES];
 
 	if (entries)
-		*size = round_down_pow2(op_max(entries * ENTRY_BYTES, (uint64_t)RING_MIN) * 2 - 1);
+		*size = round_down_pow2(op_max(entries * ENTRY_BYTES, op_perf_ring_min()) * 2 - 1);
 	if (settings->note_size)
 		plan->ring_size[OP_PERF_NOTES] = round_down_pow2(
-			op_max(settings->note_size * ENTRY_BYTES, (uint64_t)RING_MIN));
+			op_max(settings->note_size * ENTRY_BYTES, op_perf_ring_min()));
 	/* OProfile's watershed is the room that is left when the reader is woken. */
 	if (settings->buffer_watershed && settings->buffer_watershed * ENTRY_BYTES < *size)
 		plan->watermark = *size - settings->buffer_watershed * ENTRY_BYTES;
@@ -220,7 +243,8 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 		if (config->sampler)
 			hand_to_sampler(&stream, config->sampler);
 		else if (config->depth)
-			add_stacks(plan, config->settings, &stream.attr);
+			add_sampled_stacks(plan, config->settings, &stream);
+		allow_for_skid(&stream);
 		bytes_per_s +=
 			op_expected_rate(event) * (ENTRY_BYTES + stream.attr.sample_stack_user);
 		OP_TRY(op_vec_push(&plan->streams, stream));
@@ -233,7 +257,7 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 	apply_size_settings(plan, config->settings);
 	/* With a sampler, this ring gets only the records of throttling. */
 	if (config->sampler) {
-		plan->ring_size[OP_PERF_SAMPLES] = RING_MIN;
+		plan->ring_size[OP_PERF_SAMPLES] = op_perf_ring_min();
 		plan->watermark = 0;
 	}
 	return NULL;
@@ -281,7 +305,8 @@ struct op_error *op_perf_plan_finish(struct op_perf_plan *plan, const struct op_
 	notes.attr.comm = notes.attr.comm_exec = notes.attr.task = notes.attr.ksymbol = 1;
 	OP_TRY(op_vec_push(&plan->streams, notes));
 	op_vec_each(stream, &plan->streams) {
-		stream->attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+		stream->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+					   PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
 		stream->attr.sample_id_all = 1;
 		stream->attr.disabled = 1;
 		stream->attr.inherit = settings->pids.n != 0;
@@ -298,7 +323,7 @@ bool op_perf_plan_shrink(struct op_perf_plan *plan)
 	for (int kind = 1; kind < OP_PERF_KINDS; kind++)
 		if (plan->ring_size[kind] > *largest)
 			largest = &plan->ring_size[kind];
-	if (*largest <= RING_MIN)
+	if (*largest <= op_perf_ring_min())
 		return false;
 	*largest /= 2;
 	plan->watermark = 0;
@@ -323,6 +348,7 @@ static bool exclude_kernel_mode(struct op_perf_plan *plan)
 		    stream->attr.exclude_user || happens_in_kernel(&stream->attr))
 			continue;
 		stream->attr.exclude_kernel = stream->attr.exclude_callchain_kernel = 1;
+		allow_for_skid(stream);
 		changed = plan->kernel_denied = true;
 	}
 	return changed;

@@ -30,14 +30,22 @@ struct op_perf_stream {
 	struct perf_event_attr attr;
 	enum op_perf_kind kind;
 	enum op_record_type type; /* of its samples */
+	const struct op_event *sampled; /* NULL unless it is of OP_PERF_SAMPLES */
 	uint32_t event; /* as in struct op_sample_record */
 	uint32_t point_offset; /* where a probe's raw data has the number of its point */
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	const char *name; /* for messages */
 	bool is_uprobe;
+	bool drops_callers; /* of the user's chain, which is recorded only for its first address */
+	bool was_multiplexed; /* when its times were last read */
 	bool is_clock; /* see op_clock_event() */
 	const int *sampler; /* as in struct op_source_config */
 };
+
+static inline bool op_perf_stream_is_hardware(const struct op_perf_stream *stream)
+{
+	return stream->sampled && stream->sampled->kind == OP_EVENT_HARDWARE;
+}
 
 struct op_perf_plan {
 	OP_VEC(struct op_perf_stream) streams; /* the last is the one for notes */

@@ -4,15 +4,15 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "libop/base/cleanup.h"
+
+#define RING_MIN (16 << 10)
 
 int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags)
 {
 	attr->size = sizeof(*attr);
-	attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
+	op_perf_set_clock(attr);
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -20,6 +20,11 @@ bool op_perf_event_signal(int fd, pid_t tid)
 {
 	return (!tid || !fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid })) &&
 	       !fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
+}
+
+uint64_t op_perf_ring_min(void)
+{
+	return op_max((uint64_t)sysconf(_SC_PAGESIZE), (uint64_t)RING_MIN);
 }
 
 /* The ring belongs to a dummy event on the daemon, so it outlives any task or CPU that fills it. */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/types.h>
+#include <time.h>
 
 struct op_perf_ring {
 	int fd; /* a dummy event, to which the others redirect their output */
@@ -20,12 +21,20 @@ struct op_perf_ring {
 	uint64_t head, tail, released; /* positions: written, read, and free to be overwritten */
 };
 
+static inline void op_perf_set_clock(struct perf_event_attr *attr)
+{
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
 /* perf_event_open(), with times from CLOCK_MONOTONIC and close-on-exec. */
 int op_perf_event_open(struct perf_event_attr *attr, int pid, uint32_t cpu, unsigned long flags);
 
 /* Makes each sample of an event signal thread @tid, or none if that is 0. Returns false on failure. */
 bool op_perf_event_signal(int fd, pid_t tid);
 
+/* The smallest ring that is of use. A ring is a whole number of pages. */
+uint64_t op_perf_ring_min(void);
 /* Returns false with errno set, which is EPERM if the user may not lock that much memory. */
 bool op_perf_ring_open(struct op_perf_ring *ring, uint32_t cpu, uint64_t size, uint64_t watermark);
 void op_perf_ring_close(struct op_perf_ring *ring);

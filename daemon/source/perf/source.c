@@ -10,6 +10,7 @@
 #include "daemon/source/perf/events.h"
 #include "daemon/source/perf/parse.h"
 #include "daemon/source/perf/recipes.h"
+#include "daemon/source/perf/times.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/kernel/uevent.h"
@@ -68,12 +69,13 @@ struct perf_source {
 	int uevents; /* a socket on which the kernel announces CPUs that come online, or -1 */
 	struct op_stats stats; /* not yet reported by lane 0 */
 	uint64_t filled_at, cpus_checked, timer_due;
+	struct op_perf_times times;
 	struct op_perf_clock clock; /* as last reported */
 	/* Samples taken before @slowed_at have the old divisor. */
 	uint32_t divisor, old_divisor;
 	uint64_t slowed_at;
 	uint64_t may_close_at; /* no gate is closed before this time */
-	bool paused;
+	bool paused, has_counters;
 };
 
 static struct perf_source *perf_of(struct op_source *source)
@@ -132,7 +134,7 @@ static void check_cpus(struct perf_source *perf, uint64_t now)
 static void check_timer(struct perf_source *perf, uint64_t now)
 {
 	uint64_t before = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	struct op_perf_clock clock = op_perf_events_clock(&perf->events);
+	struct op_perf_clock clock = op_perf_clock_read(&perf->events);
 	uint64_t wait = (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * TIMER_CHECK_PARTS;
 
 	if (clock.ns > perf->clock.ns && clock.cycles >= perf->clock.cycles) {
@@ -380,6 +382,9 @@ static op_must_check struct op_error *perf_enable(struct op_source *source, bool
 {
 	struct perf_source *perf = perf_of(source);
 
+	/* The notes have run on meanwhile. */
+	if (on && !perf->events.on && perf->has_counters)
+		op_perf_times_read(&perf->times, &perf->events, NULL, NULL);
 	OP_TRY(op_perf_events_enable(&perf->events, on));
 	perf->paused = !on;
 	if (on)
@@ -431,6 +436,11 @@ static void perf_wake_for(struct op_source *source, unsigned int wanted)
 		perf->awaits_note = awaits_note;
 }
 
+static void perf_read_times(struct op_source *source, op_times_fn *take, void *data)
+{
+	op_perf_times_read(&perf_of(source)->times, &perf_of(source)->events, take, data);
+}
+
 static void perf_destroy(struct op_source *source)
 {
 	struct perf_source *perf = perf_of(source);
@@ -442,6 +452,7 @@ static void perf_destroy(struct op_source *source)
 	op_perf_anchors_close(&perf->anchors);
 	op_perf_events_close(&perf->events);
 	op_perf_probes_remove(&perf->probes);
+	op_vec_deinit(&perf->times.cpus);
 	free(perf->lanes);
 	free(perf);
 }
@@ -455,6 +466,7 @@ static const struct op_source_ops perf_ops = {
 	.follow_cgroup = perf_follow_cgroup,
 	.set_recipe = perf_set_recipe,
 	.wake_for = perf_wake_for,
+	.read_times = perf_read_times,
 	.destroy = perf_destroy,
 };
 
@@ -508,6 +520,8 @@ static op_must_check struct op_error *start(struct perf_source *perf,
 	OP_TRY(op_perf_events_open(events, config->notices));
 	if (config->settings->pids.n)
 		OP_TRY(op_perf_attach(events, config->notices));
+	op_vec_each(stream, &events->plan.streams)
+		perf->has_counters |= op_perf_stream_is_hardware(stream);
 	perf->base.kernel_denied = events->plan.kernel_denied;
 	perf->stats.n[OP_STAT_TASKS_TIMED] = op_perf_events_timed_threads(events);
 	perf->base.times_tasks = perf->stats.n[OP_STAT_TASKS_TIMED];

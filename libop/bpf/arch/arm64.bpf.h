@@ -150,7 +150,7 @@ __noinline __u32 op_follow_links(__u64 fp, struct op_links *to)
 }
 
 /* Writes the return addresses that user frame pointers lead to, and returns their number. */
-static __always_inline __u32 op_put_links(void *context, void *to, __u32 max,
+static __always_inline __u32 op_put_links(void *context, void *to, __u32 max, __u32 marks,
 					  const struct op_cpu_regs *regs)
 {
 	__u32 n = op_follow_links(regs->fp, to);

@@ -146,11 +146,11 @@ static __always_inline __u64 op_kernel_link(const struct op_cpu_regs *kernel)
 }
 
 /* Writes the return addresses that user frame pointers lead to, and returns their number. */
-static __always_inline __u32 op_put_links(void *context, void *to, __u32 max,
+static __always_inline __u32 op_put_links(void *context, void *to, __u32 max, __u32 marks,
 					  const struct op_cpu_regs *regs)
 {
-	/* The 1 skips the leaf. */
-	long size = bpf_get_stack(context, to, max * 8, BPF_F_USER_STACK | 1);
+	/* This skips the leaf too. */
+	long size = bpf_get_stack(context, to, max * 8, BPF_F_USER_STACK | (marks + 1));
 
 	return size > 0 ? (__u32)size / 8 : 0;
 }

@@ -6,6 +6,7 @@
 
 #include "libop/base/text.h"
 #include "libop/query/coverage.h"
+#include "libop/query/cpu_time.h"
 
 void op_json_next(struct op_buffer *b)
 {
@@ -88,6 +89,16 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 	op_put_text(b, "]}");
 }
 
+static void put_times(struct op_buffer *b, const struct op_event *event)
+{
+	if (!event->times.enabled_ns)
+		return;
+	op_put_format(b, ",\"scaled\":%s", op_event_is_scaled(event) ? "true" : "false");
+	op_json_number(b, "enabled_ms", event->times.enabled_ns / OP_NS_PER_MS);
+	op_json_number(b, "running_ms", event->times.running_ns / OP_NS_PER_MS);
+	op_json_number(b, "absent_ms", event->times.absent_ns / OP_NS_PER_MS);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 void op_json_profile(struct op_buffer *b, const struct op_result *result)
 {
@@ -105,6 +116,7 @@ void op_json_profile(struct op_buffer *b, const struct op_result *result)
 		if (column->unit == OP_UNIT_SAMPLES)
 			op_json_number(b, "period", column->period);
 		op_json_number(b, "observations", column->observations);
+		put_times(b, column->event);
 		op_put_text(b, "}");
 	}
 	op_put_text(b, "]");
@@ -144,6 +156,8 @@ const char *op_symbol_kind(const struct op_symbol *symbol)
 		return "runtime";
 	if (symbol->flags & OP_SYMBOL_JIT)
 		return "jit";
+	if (ident->kind == OP_IMAGE_GUEST)
+		return "guest";
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return "unknown";
 	return ident->kind == OP_IMAGE_VDSO || (so && (!so[3] || so[3] == '.')) ? "library" :

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "libop/base/text.h"
+#include "libop/query/cpu_time.h"
 #include "libop/query/identity.h"
 #include "utils/opreport/report.h"
 
@@ -93,6 +94,8 @@ struct pprof_writer {
 	struct op_table strings, locations, functions, mappings;
 	/* The timer's column, if any; its CPU time is an extra value. */
 	const struct op_column *timer;
+	/* Without one, that of cycles, if any. Its samples and its CPU time are extra values. */
+	const struct op_column *cycles;
 };
 
 static void writer_deinit(struct pprof_writer *w)
@@ -196,7 +199,13 @@ static void put_head(struct pprof_writer *w)
 
 	const struct op_column *primary = w->timer ?: result->columns.v;
 
-	if (w->timer)
+	op_vec_each(column, &result->columns)
+		if (!w->timer && !w->cycles && op_event_is_cycles(column->event) &&
+		    !(result->profile.traits & OP_NO_TIMES))
+			w->cycles = column;
+	if (w->cycles)
+		put_type(w, PROFILE_SAMPLE_TYPE, "samples", "count");
+	if (w->timer || w->cycles)
 		put_type(w, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 	put_type(w, PROFILE_PERIOD_TYPE, w->timer ? "cpu" : primary->event->name,
 		 w->timer ? "nanoseconds" : "count");
@@ -240,6 +249,8 @@ static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 						 const struct op_result_entry *entry)
 {
 	const struct op_result *result = w->result;
+	const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
+	bool is_clock = &result->columns.v[entry->column] == (w->timer ?: w->cycles);
 	uint32_t number;
 
 	for (uint32_t i = entry->frame; i != OP_NONE; i = op_frame_at(result, i)->parent) {
@@ -260,11 +271,10 @@ static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 	put_nested(&w->message, SAMPLE_LOCATIONS, &w->inner);
 	for (size_t i = 0; i < result->columns.n; i++)
 		op_put_varint(&w->inner, i == entry->column ? entry->value : 0);
-	if (w->timer)
-		op_put_varint(&w->inner,
-			      &result->columns.v[entry->column] == w->timer ?
-				      op_sample_at(&result->profile, entry->sample)->weight :
-				      0);
+	if (w->cycles)
+		op_put_varint(&w->inner, is_clock ? entry->value : 0);
+	if (w->timer || w->cycles)
+		op_put_varint(&w->inner, is_clock ? op_sample_ns(&result->profile, sample) : 0);
 	put_nested(&w->message, SAMPLE_VALUES, &w->inner);
 	put_labels(w, op_context_at(&result->profile, entry->context));
 	put_nested(&w->profile, PROFILE_SAMPLE, &w->message);

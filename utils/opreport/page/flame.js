@@ -8,7 +8,7 @@ const ROW_HEIGHT = 18, MIN_WIDTH = 0.6;
 // The hue and saturation for each kind of image, and for each language.
 const KINDS = {
 	program: [32, 92], library: [150, 42], kernel: [212, 70], jit: [275, 60], truncated: [0, 85],
-	unknown: [0, 0], mark: [190, 25], thread: [220, 10],
+	unknown: [0, 0], guest: [280, 25], mark: [190, 25], thread: [220, 10],
 	python: [54, 85], java: [76, 70], javascript: [112, 62], wasm: [176, 65], php: [244, 75], ruby: [332, 72],
 };
 

@@ -52,6 +52,20 @@ static void put_rates(struct op_buffer *b, const struct op_result *result)
 			   (uint64_t)((double)count * OP_NS_PER_S / (double)cpu_ns + 0.5));
 }
 
+/* Adds the times of the hardware events, summed over them. */
+static void put_times(struct op_buffer *b, const struct op_profile *profile)
+{
+	struct op_counter_times all = { 0 };
+
+	op_vec_each(event, &profile->events)
+		op_counter_times_add(&all, &event->times);
+	if (!all.enabled_ns && !all.absent_ns)
+		return;
+	put_number(b, "counters_", "enabled_ns", all.enabled_ns);
+	put_number(b, "counters_", "running_ns", all.running_ns);
+	put_number(b, "counters_", "absent_ns", all.absent_ns);
+}
+
 struct op_error *op_report_stats(const struct op_report *report)
 {
 	const struct op_result *result = report->result;
@@ -72,6 +86,7 @@ struct op_error *op_report_stats(const struct op_report *report)
 	for (enum op_stat stat = OP_STAT_LOST_OTHER + 1; stat < OP_STAT_COUNT; stat++)
 		put_number(&b, "", op_stat_name(stat), stats->n[stat]);
 	put_rates(&b, result);
+	put_times(&b, &result->profile);
 	if (op_coverage_is_known(&coverage))
 		put_number(&b, "", "unsampled_ns", op_unsampled_ns(&coverage));
 	put_number(&b, "", "partial", result->profile.partial);

@@ -5,6 +5,7 @@
 
 #include "libop/base/search.h"
 #include "libop/base/text.h"
+#include "libop/query/cpu_time.h"
 #include "utils/common/layout.h"
 #include "utils/opreport/report.h"
 
@@ -87,7 +88,6 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 	op_vec_each(entry, &result->entries) {
 		const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
 		const struct op_context *context = op_context_at(&result->profile, entry->context);
-		const struct op_event *event = &result->profile.events.v[context->event];
 
 		if (entry->column != column)
 			continue;
@@ -100,10 +100,7 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 
 		OP_TRY_ALLOC(load);
 		load->value += entry->value;
-		if (event->kind == OP_EVENT_TIMER || event->kind == OP_EVENT_OFF_CPU)
-			load->busy_ns += sample->weight;
-		else if (event->frequency)
-			load->busy_ns += sample->count * OP_NS_PER_S / event->frequency;
+		load->busy_ns += op_sample_ns(&result->profile, sample);
 	}
 	return NULL;
 }
