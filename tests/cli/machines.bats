@@ -25,7 +25,8 @@ names_in() {
 # callees FILE FUNCTION: the function that starts at the target of each of its calls, in order.
 callees() {
 	$OBJDUMP -d --no-show-raw-insn --disassemble="$2" "$1" | awk '$2 == "bl" { print $3 }' >targets
-	symbolize "$1" <targets | paste targets - | awk '{ print $1 == $2 ? $4 : "inside " $4 }' | xargs
+	symbolize "$1" <targets >found
+	paste targets found | awk '{ print $1 == $2 ? $4 : "inside " $4 }' | xargs
 }
 
 @test "arm64's PLT stubs have their names in every linker's layouts" {
