@@ -62,6 +62,19 @@ static void warn_once(struct op_binary *binary, const char *what, const char *pa
 				path, why);
 }
 
+/* How far _stext is from the @start of the kernel's code. On arm64, .head.text comes before it. */
+static uint64_t boot_header_size(const struct op_elf *elf, uint64_t start)
+{
+	bool has_header = false;
+
+	op_vec_each(s, &elf->sections) {
+		has_header |= !strcmp(s->name, ".head.text");
+		if (has_header && !strcmp(s->name, ".text"))
+			return s->vaddr - start;
+	}
+	return 0;
+}
+
 /* Completes the identity from a file that was found. */
 static void update_ident(struct op_binary *binary, const struct op_elf *elf, bool is_debug)
 {
@@ -76,11 +89,14 @@ static void update_ident(struct op_binary *binary, const struct op_elf *elf, boo
 		return;
 	ident->n_loads = elf->n_loads;
 	memcpy(ident->loads, elf->loads, sizeof(elf->loads));
-	/* The kernel's offsets count from _text in memory, so p_memsz bounds them, not p_filesz. */
+	/* The kernel's offsets count from _stext in memory, so p_memsz bounds them, not p_filesz. */
 	op_vec_each(p, &elf->segments) {
 		if (ident->kind == OP_IMAGE_KERNEL && op_elf_is_code_segment(p)) {
-			ident->loads[0] =
-				(struct op_load){ .vaddr = p->load.vaddr, .size = p->memory_size };
+			uint64_t skip =
+				op_min(boot_header_size(elf, p->load.vaddr), p->memory_size);
+
+			ident->loads[0] = (struct op_load){ .vaddr = p->load.vaddr + skip,
+							    .size = p->memory_size - skip };
 			ident->n_loads = 1;
 			break;
 		}

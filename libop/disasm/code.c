@@ -248,6 +248,9 @@ static op_must_check struct op_error *read_any(struct op_code *code, struct op_b
 		return op_error_new(ENOENT,
 				    "have the runtime write a jitdump file, and record again",
 				    "the code of %s was not saved", image->name);
+	case OP_IMAGE_GUEST:
+		return op_error_new(ENOENT, "profile inside the guest",
+				    "%s stands for all the code of virtual machines", image->name);
 	case OP_IMAGE_KERNEL_HIDDEN:
 		return op_error_new(EPERM, "record as root and without --no-vmlinux",
 				    "the addresses in %s were not recorded", image->name);

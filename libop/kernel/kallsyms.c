@@ -56,19 +56,9 @@ uint64_t op_kallsyms_text(void)
 {
 	op_auto_kallsyms struct op_kallsyms list = { 0 };
 	struct op_kallsym symbol;
-	uint64_t stext = 0;
 
-	/* The list is sorted by address, and _text is never above _stext. */
-	while (op_kallsyms_next(&list, &symbol)) {
-		if (!strcmp(symbol.name, "_text"))
+	while (op_kallsyms_next(&list, &symbol))
+		if (!strcmp(symbol.name, "_stext"))
 			return symbol.address;
-		if (stext && symbol.address > stext)
-			break;
-		if (!strcmp(symbol.name, "_stext")) {
-			stext = symbol.address;
-			if (!stext)
-				break;
-		}
-	}
-	return stext;
+	return 0;
 }

@@ -49,7 +49,10 @@ void op_kallsyms_deinit(struct op_kallsyms *list);
 
 #define op_auto_kallsyms op_cleanup(op_kallsyms_deinit)
 
-/* The address of _text, or of _stext if there is no _text. It is 0 if addresses are hidden. */
+/*
+ * The address of _stext, or 0 if addresses are hidden. On x86 _text is the same. On arm64 that is
+ * lower, and only some kernels list it.
+ */
 uint64_t op_kallsyms_text(void);
 
 #endif

@@ -13,7 +13,7 @@ enum op_image_kind {
 	OP_IMAGE_FILE = 1, /* offsets are file offsets */
 	OP_IMAGE_VDSO = 2, /* likewise, in the vDSO's ELF image */
 	OP_IMAGE_JIT = 3, /* a process's anonymous code: address | generation << OP_JIT_SHIFT */
-	OP_IMAGE_KERNEL = 4, /* offsets are from _text */
+	OP_IMAGE_KERNEL = 4, /* offsets are from _stext */
 	OP_IMAGE_MODULE = 5, /* from the module's address in /proc/modules */
 	OP_IMAGE_KERNEL_JIT = 6, /* a BPF program or a trampoline; from its start */
 	OP_IMAGE_KERNEL_HIDDEN = 7, /* all kernel code that cannot be named; the offset is 0 */

@@ -116,3 +116,21 @@ callees() {
 	assert_equal "$(symbolize module.ko <<<$'0\n8')" \
 		$'0 8 first | first module.c:1\n8 8 second | inner module.c:2 | second module.c:3'
 }
+
+@test "offsets in an arm64 kernel count from .text, which follows its boot header" {
+	cat >kernel.c <<-'END'
+		__attribute__((section(".head.text"))) void _start(void) { __asm__(".fill 16, 4"); }
+		void first(void) {}
+	END
+	# make_session puts a function without a name at the offset 0x1a2b0.
+	cat >script <<-'END'
+		SECTIONS {
+			. = 0xffff800080000000;
+			.head.text : { *(.head.text) }
+			.text : { . += 0x1a2b0; *(.text) }
+		}
+	END
+	arm64 -g -static -Wl,-T,script,--build-id=0x0101010101010101 -o vmlinux kernel.c
+	make_session <<<$'machine 183\n1 vmlinux#01!'
+	assert_contains "$(report -lg --vmlinux=vmlinux)" ' kernel.c:2 '
+}
