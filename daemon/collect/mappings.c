@@ -181,7 +181,12 @@ add_possible_copy(struct op_images *images, struct op_process *process, enum vie
 	op_address_space_each_in(old, space, map->start, end) {
 		struct op_mapping text = op_mapping_within(*old, map->start, end);
 
-		if (!op_image_is_whole_elf(text.image))
+		/*
+		 * A file's first mapping spans all its segments, and no note says that the gaps
+		 * between them are unmapped again. Those of 64 KB alignment have room for other code.
+		 */
+		if (!op_image_is_whole_elf(text.image) ||
+		    !op_image_has_code(text.image, text.offset, text.end - text.start))
 			continue;
 		if (!op_ration_allows(&process->comparisons, OP_RATION_PARTS, COMPARE_BURST_NS)) {
 			set_unchecked(process, text);

@@ -78,6 +78,18 @@ uint64_t op_image_base(const struct op_image *image)
 	return image->base;
 }
 
+bool op_image_has_code(const struct op_image *image, uint64_t offset, uint64_t size)
+{
+	for (size_t i = 0; i < image->ident.n_loads; i++) {
+		const struct op_load *load = &image->ident.loads[i];
+		uint64_t start = image->base + load->offset;
+
+		if (offset - start < load->size || start - offset < size)
+			return true;
+	}
+	return false;
+}
+
 const char *op_image_path(const struct op_image *image)
 {
 	return image->ident.path;

@@ -80,6 +80,8 @@ enum op_image_kind op_image_kind(const struct op_image *image);
 uint64_t op_image_base(const struct op_image *image);
 /* Whether it is an ELF file that is not cut short. Any thread. */
 bool op_image_is_whole_elf(const struct op_image *image);
+/* Whether an executable segment has any of the @size bytes at @offset of its file. Any thread. */
+bool op_image_has_code(const struct op_image *image, uint64_t offset, uint64_t size);
 /* Whether a DT_NEEDED entry of @image names @library (collecting thread). */
 bool op_image_needs(struct op_image *image, struct op_image *library);
 /* The path lasts as long as the image. Any thread. */

@@ -192,6 +192,31 @@ static void a_library_that_is_gone_is_no_copy_of_the_one_before(void **state)
 	dlclose(library);
 }
 
+static void generated_code_in_the_gap_between_segments_is_no_copy(void **state)
+{
+	struct op_process *process = op_map_get(&tasks.processes, getpid());
+	op_cleanup(op_maps_close) struct op_maps_reader maps;
+	const uint64_t gap = UNUSED_AREA + (1ULL << 30);
+
+	assert_true(op_maps_open(&maps, getpid(), getpid()));
+	do
+		assert_true(op_maps_next(&maps));
+	while ((uintptr_t)is_known - maps.map.start >= maps.map.size);
+
+	struct op_record note = { .type = OP_RECORD_MAP,
+				  .time = now(),
+				  .tgid = getpid(),
+				  .tid = getpid(),
+				  .map = maps.map };
+
+	note.map.start = UNUSED_AREA;
+	note.map.size = 2ULL << 30;
+	assert_null(op_tasks_note(&tasks, &note));
+	assert_ptr_equal(op_address_space_find(&process->space, gap)->image, process->exe);
+	note_page(getpid(), gap, now());
+	assert_ptr_equal(op_address_space_find(&process->space, gap)->image, process->space.jit);
+}
+
 static void a_process_that_keeps_replacing_text_gets_few_comparisons(void **state)
 {
 	struct op_process *process = op_map_get(&tasks.processes, getpid());
@@ -253,6 +278,7 @@ int main(void)
 		TASKS_TEST(a_few_dead_mappings_go_in_time),
 		TASKS_TEST(a_child_keeps_what_its_parent_unmaps_after_the_fork),
 		TASKS_TEST(a_library_that_is_gone_is_no_copy_of_the_one_before),
+		TASKS_TEST(generated_code_in_the_gap_between_segments_is_no_copy),
 		TASKS_TEST(a_process_that_keeps_replacing_text_gets_few_comparisons),
 		TASKS_TEST(the_process_with_most_mappings_pays_for_a_lack_of_memory),
 		TASKS_TEST(many_processes_with_a_few_long_paths_pay_too),
