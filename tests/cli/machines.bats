@@ -1,13 +1,16 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Files and sessions of arm64, read on any machine. tests/matrix/arm64-sessions.bats reads them, and
-# those of x86, with both builds.
+# Files and sessions of arm64, read on any machine. tests/matrix/arm64-sessions.bats compares what
+# the builds for x86 and for arm64 make of each other's sessions.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 load reports
 
 OBJDUMP=aarch64-linux-gnu-objdump
+# Recorded on arm64 by cycles. It lacks the C library and the kernel's code. It may never change.
+FROZEN=$TOP/tests/cli/arch/arm64/archive
+TOUR=/opt/tour/tour
 
 # arm64 ARGUMENT...: builds without a C library.
 arm64() {
@@ -27,6 +30,82 @@ callees() {
 	$OBJDUMP -d --no-show-raw-insn --disassemble="$2" "$1" | awk '$2 == "bl" { print $3 }' >targets
 	symbolize "$1" <targets >found
 	paste targets found | awk '{ print $1 == $2 ? $4 : "inside " $4 }' | xargs
+}
+
+# instructions ARGUMENT...: the counts and instructions that opannotate shows, with single blanks.
+instructions() {
+	opannotate -a "archive:$FROZEN" "$@" | sed -En 's/^ *([0-9]*)[ 0-9.]*: *[0-9a-f]+:\t/\1 /p' |
+		sed -E 's/[ \t]+/ /g; s/^ //'
+}
+
+@test "a session from arm64 is reported whole" {
+	assert_report -l -t 5 "archive:$FROZEN" <<-'END'
+		129 30.4245 vmlinux el0_svc
+		85 20.0472 libc.so.6 getppid
+		59 13.9151 tour add_up
+		44 10.3774 tour call_out
+		35 8.2547 libc.so.6 libc.so.6+0x46780
+		26 6.1321 [jit] count_down
+	END
+	assert_equal "$(for name in samples stacks_complete lost partial; do
+		stat_of $name "archive:$FROZEN"
+	done | xargs)" '424 424 0 0'
+	assert_matches "$(report --format=folded "archive:$FROZEN")" ';main;count_down[^;]* 26$'
+	assert_equal "$(report --format=json "archive:$FROZEN" | jq -c '[.functions[].machine] | unique')" '["arm64"]'
+	assert_report -lg -i add_up "archive:$FROZEN" <<<'59 100.000 tour.c:28 add_up'
+	opgprof "archive:$FROZEN" $TOUR
+	assert_equal "$(gprof -bp "$FROZEN$TOUR" | awk '$NF == "call_out" { print $3 + 0 }')" 44
+}
+
+@test "it is annotated, with loops and whole addresses" {
+	assert_equal "$(instructions --hot -i add_up)" "$(
+		cat <<-'END'
+			sub x1, x0, #0x1
+			cbz x0, d48 <add_up+0x28>
+			adrp x2, 20000
+			59 ldr x0, [x2, #144] // 20090 <total>
+			add x0, x0, x1
+			sub x1, x1, #0x1
+			str x0, [x2, #144] // 20090 <total>
+			cmn x1, #0x1
+			b.ne d30 <add_up+0x10> // b.any <-- loop back to d30
+			ret
+		END
+	)"
+	assert_contains "$(instructions -i call_out)" $'bl 8e0 <strtol@plt>\n37 sxtw x0, w0'
+	assert_matches "$(instructions --hot -i count_down | xargs)" \
+		'^26 subs x0, x0, #0x1 b.ne [0-9a-f]+ <count_down> // b.any <-- loop back to [0-9a-f]+ ret$'
+	for function in add_up count_down; do
+		assert_equal "$(instructions -i $function --objdump-params=-w | cut -d ' ' -f 1)" \
+			"$(instructions -i $function | cut -d ' ' -f 1)"
+	done
+	assert_matches "$(opannotate -s -i add_up "archive:$FROZEN" -b /src -d "$FROZEN/.." 2>&1)" \
+		'^ +59 .*/\* hot \*/'
+	opreport --format=html "archive:$FROZEN" | grep -F '// 20090 <total>",59]' >/dev/null
+	refuses 'vmlinux was sampled on another machine' opannotate -a -i el0_svc "archive:$FROZEN"
+}
+
+# bats test_tags=x86
+@test "without an objdump for arm64 its instructions are refused by name, and a multiarch one serves" {
+	mkdir bin
+	ln -s "$(type -P objdump)" bin
+	alone=(env PATH="$PWD/bin")
+	refuses "$TOUR is code for arm64, and there is no $OBJDUMP to disassemble it; install binutils-aarch64-linux-gnu" \
+		"${alone[@]}" "$(type -P opannotate)" -a -i add_up "archive:$FROZEN"
+	"${alone[@]}" "$(type -P opreport)" --format=html "archive:$FROZEN" >page
+	grep -q 'install binutils-aarch64-linux-gnu' page
+	ln -sf "$(type -P $OBJDUMP)" bin/objdump
+	assert_contains "$("${alone[@]}" "$(type -P opannotate)" -a -i add_up "archive:$FROZEN")" '<total>'
+}
+
+# bats test_tags=x86
+@test "a file at the sampled path is not used if it is for another architecture" {
+	mkdir -p "root${TOUR%/*}"
+	compile split -o root$TOUR
+	for mode in -a -s; do
+		refuses "$TOUR is for another architecture" \
+			opannotate $mode -i add_up --root=root --session-dir="$FROZEN/var/lib/oprofile"
+	done
 }
 
 @test "arm64's PLT stubs have their names in every linker's layouts" {
