@@ -5,6 +5,7 @@
 #include "libop/elf/dynamic.h"
 #include "libop/elf/symtab.h"
 #include "libop/kernel/kallsyms.h"
+#include "libop/kernel/modules.h"
 
 /* kallsyms has no sizes. This keeps a module's last symbol from covering the gap after it. */
 #define KERNEL_SYMBOL_MAX (256 << 10)
@@ -71,16 +72,28 @@ struct op_error *op_labels_add_data(struct op_labels *labels, const char *path)
 	return add_slots(labels, &dynsym);
 }
 
+static op_must_check struct op_error *add_kernel_symbol(struct op_labels *labels, uint64_t address,
+							const char *name)
+{
+	const struct op_label label = { .address = address,
+					.size = KERNEL_SYMBOL_MAX,
+					.name = name };
+
+	return address ? op_labels_add(labels, label) : NULL;
+}
+
 struct op_error *op_labels_add_kernel(struct op_labels *labels)
 {
 	op_auto_kallsyms struct op_kallsyms list = { 0 };
+	op_auto_vec op_loaded_modules modules = { 0 };
 	struct op_kallsym symbol;
 
 	while (op_kallsyms_next(&list, &symbol))
-		if (symbol.address)
-			OP_TRY(op_labels_add(labels, (struct op_label){ .address = symbol.address,
-									.size = KERNEL_SYMBOL_MAX,
-									.name = symbol.name }));
+		if (*symbol.name != '$') /* a mapping symbol */
+			OP_TRY(add_kernel_symbol(labels, symbol.address, symbol.name));
+	OP_TRY(op_list_modules(&modules));
+	op_vec_each(module, &modules)
+		OP_TRY(add_kernel_symbol(labels, op_module_plt(module->name), OP_MODULE_PLT));
 	return NULL;
 }
 

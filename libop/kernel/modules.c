@@ -71,6 +71,15 @@ struct op_error *op_list_modules(op_loaded_modules *list)
 	return NULL;
 }
 
+uint64_t op_module_plt(const char *name)
+{
+	char text[32] = "";
+
+	op_read_start(op_short_path("/sys/module/%s/sections/" OP_MODULE_PLT, name), text,
+		      sizeof(text));
+	return strtoull(text, NULL, 16);
+}
+
 static bool is_loaded(const struct module *m)
 {
 	return m->unloaded_by == UINT64_MAX;
@@ -126,12 +135,23 @@ static bool needs_symbols(const struct module *m)
 	return !m->symbols_read && is_loaded(m);
 }
 
+static void add_function(struct module *m, uint64_t address, const char *name)
+{
+	const uint32_t page = (uint32_t)op_page_size();
+	uint32_t offset = (uint32_t)(address - m->as_listed.start);
+
+	if (address - m->as_listed.start >= m->as_listed.size)
+		return;
+	op_ksyms_add(&m->pending, offset, name);
+	/* The last function's size is unknown, but the rest of its page is the module's. */
+	m->pending.end = op_max(m->pending.end, (offset / page + 1) * page);
+}
+
 /* Hands each function in kallsyms to its module, if that module still needs its symbols. */
 static void scan_kallsyms(struct op_modules *modules)
 {
 	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
 	struct op_kallsym symbol;
-	const uint32_t page = (uint32_t)op_page_size();
 	struct module *m = NULL;
 	char name[64] = ""; /* the module of the previous line, for which @m was looked up */
 
@@ -144,16 +164,12 @@ static void scan_kallsyms(struct op_modules *modules)
 				    !strcmp(candidate->as_listed.name, name))
 					m = candidate;
 		}
-		if (!m || !symbol.is_code ||
-		    symbol.address - m->as_listed.start >= m->as_listed.size)
-			continue;
-
-		uint32_t offset = (uint32_t)(symbol.address - m->as_listed.start);
-
-		op_ksyms_add(&m->pending, offset, symbol.name);
-		/* The last function's size is unknown, but the rest of its page is the module's. */
-		m->pending.end = op_max(m->pending.end, (offset / page + 1) * page);
+		if (m && symbol.is_code)
+			add_function(m, symbol.address, symbol.name);
 	}
+	op_vec_each(listed, &modules->all)
+		if (needs_symbols(listed) && listed->pending.all.n)
+			add_function(listed, op_module_plt(listed->as_listed.name), OP_MODULE_PLT);
 }
 
 static void read_id(struct module *m)

@@ -9,6 +9,15 @@
 #include "libop/kernel/image.h"
 #include "libop/kernel/kernel.h"
 
+#define OP_MODULE_PLT ".plt"
+
+/*
+ * Where a call cannot reach the kernel, as on arm64, it goes through a stub. A module's stubs follow
+ * its last function, and kallsyms does not list them. Returns their address, or 0 if the module has
+ * none or the user is not root.
+ */
+uint64_t op_module_plt(const char *name);
+
 struct op_modules;
 
 op_must_check struct op_error *op_modules_create(struct op_modules **out);

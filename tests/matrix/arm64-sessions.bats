@@ -107,3 +107,12 @@ setup() {
 	grep -q 'loop back to' native/x86.hot
 	diff -ru native foreign
 }
+
+@test "a module's stubs are not taken for its last function" {
+	# 6.1 reads the host's files through the module fuse, whose last function runs only at unloading.
+	run -0 "$TOP/scripts/vm" --arch arm64 --kernel 6.1 --root small -- bash -c 'cd /tmp &&
+		operf --frequency=500 ls -lR /usr/lib >/dev/null && opannotate -a lib-image:fuse'
+	assert_matches "$output" '<fuse_simple_request>:'
+	assert_lacks "$output" '<fuse_ctl_cleanup'
+	assert_lacks "$output" '<$'
+}
