@@ -78,7 +78,7 @@ const struct op_cached_rule *op_rules_find(struct op_rules *rules, struct op_rul
 
 	if (site.word == 4 && !OP_UNWINDS_32_BIT) {
 		op_draft_init(&draft);
-		draft.rule = op_rule_end(OP_END_NO_RULE);
+		draft.rule = op_rule_end(OP_END_INSTRUCTION_SET);
 	} else if (op_image_kind(site.image) == OP_IMAGE_JIT) {
 		const struct op_cached_rule *recorded = recorded_rule(rules, site, serial);
 

@@ -56,6 +56,7 @@ enum role {
 	ROOT, /* is the outermost frame */
 	FIBER, /* is the outermost frame, if it is a return address that no call precedes */
 	THUNK, /* has no frame, whatever the FDE that happens to cover it says */
+	RESOLVER, /* has two words on the stack, which its FDE leaves out */
 	CLONE, /* follows clone(), where parent and child have different stacks but one rule */
 };
 
@@ -85,6 +86,9 @@ static const struct idiom {
 	/* The thunk after glibc's _start, which jumps to main() in a static program. */
 	{ THUNK, 3, 4, { 0xd2800004, 0x94000000, 0x94000000, NOP, 0x14000000 } },
 	{ THUNK, 3, 4, { 0xd2800004, 0x94000000, 0x94000000, BTI_C, 0x14000000 } },
+	/* The entry of glibc's resolver of lazy binding. */
+	{ RESOLVER, 0, 0, { NOP, 0xa9b327e8 } },
+	{ RESOLVER, 0, 0, { BTI_C, 0xa9b327e8 } },
 	/* glibc's clone() and clone3(), then musl's. */
 	{ CLONE, 2, 3, { 0xd2801b88, SVC, 0xf100001f, 0x54000000 } },
 	{ CLONE, 2, 3, { 0xd2803668, SVC, 0xf100001f, 0x54000000 } },
@@ -173,6 +177,9 @@ bool op_arch_idiom(struct op_code_window *code, uint64_t offset, bool interrupte
 		out->rule = op_rule_end(OP_END_COMPLETE);
 		out->rule.flags = starts_at(idiom, code, offset) ? OP_RULE_TRAMPOLINE : 0;
 		break;
+	case RESOLVER:
+		return interrupted &&
+		       op_arch_rule_from_return(code, OP_ALL_CODE, offset, true, &out->rule);
 	default:
 		out->rule = op_rule_without_frame(code->word);
 		out->rule.flags = idiom->role == CLONE ? OP_RULE_NEW_THREAD : 0;
