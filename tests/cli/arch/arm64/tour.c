@@ -33,7 +33,7 @@ __attribute__((noinline)) static void add_up(long n)
 __attribute__((noinline)) static void call_out(long n)
 {
 	while (n--)
-		total = atoi("");
+		total = atoi(""); /* NOLINT(cert-err34-c) */
 }
 
 __attribute__((noinline)) static void enter_kernel(long n)
@@ -72,7 +72,7 @@ static void *generate(void)
 	fwrite("count_down", sizeof("count_down"), 1, dump);
 	fwrite(loop, sizeof(loop), 1, dump);
 	fflush(dump);
-	mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+	mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0); /* NOLINT(bugprone-*) */
 	return code;
 }
 
