@@ -75,6 +75,7 @@ endif
 if ARCH_ARM64
 subject_flags += -mbranch-protection=standard
 subject_go += GOARCH=arm64
+guest_programs += programs/busy-arm32 programs/probed-retaa
 endif
 programs/%: tests/programs/%.c
 	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
@@ -88,6 +89,10 @@ programs/%32: tests/programs/driver/%.c
 	$(subject) $(SUBJECT_CC) $(subject_flags) -m32 -o $@ $<
 programs/%: tests/programs/%.cc
 	$(subject) $(SUBJECT_CXX) $(subject_flags) -o $@ $<
+programs/%-retaa: tests/programs/%.cc
+	$(subject) $(SUBJECT_CXX) $(subject_flags) -march=armv8.3-a -o $@ $<
+programs/%-arm32: tests/programs/%.go
+	$(subject) $(subject_go) CGO_ENABLED=0 GOARCH=arm go build -o $@ $<
 programs/%-go: tests/programs/%.go
 	$(subject) $(subject_go) go build -o $@ $<
 programs/mixed-go: tests/programs/stacks/mixed.go

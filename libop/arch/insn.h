@@ -50,6 +50,9 @@ struct op_insn {
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out);
 
+/* Why no code of this word size can be probed, or NULL. */
+const char *op_why_unprobeable(unsigned int word_size);
+
 /* The subdirectories of glibc-hwcaps that this processor can use, best first, then NULL. */
 const char *const *op_cpu_levels(unsigned int word_size);
 /* The default library directories, relative to / and to /usr, then NULL. */

@@ -119,7 +119,9 @@ static op_must_check struct op_error *place_in_file(struct resolver *r,
 		whole ? op_body_entry(&body, function->is_go, &function->loops) :
 			op_body_at(&body, function->address);
 
-	if (whole && !at)
+	if (op_why_unprobeable(function->file->word_size))
+		function->refused = op_why_unprobeable(function->file->word_size);
+	else if (whole && !at)
 		function->refused = "the kernel cannot step over its first instructions";
 	else if (function->address - enclosing->address >= body.size)
 		function->refused = "that is past the end of the function";

@@ -34,7 +34,7 @@ hottest() {
 		assert_contains "$(<"$image.text")" /proc/kcore
 		assert_equal "$(opannotate -a --objdump-params=-w -i "$name" "image:$image" | margin_sum)" "$count"
 	done
-	assert_matches "$(opannotate -a -t 1 image:vmlinux)" 'call +[0-9a-f]{16} <[a-z_]+>'
+	assert_matches "$(opannotate -a -t 1 image:vmlinux)" '(call|bl)\s+[0-9a-f]{16} <[a-z_]+>'
 	# Any warning on the profile's health comes before the error.
 	run -1 opannotate -s image:vmlinux
 	assert_matches "${lines[-1]}" 'vmlinux.*; '

@@ -6,6 +6,10 @@
 load helpers
 load ../cli/targets
 
+# A system call's prefix, and a function that the kernel lets nobody probe.
+SYS=__x64_sys_ FORBIDDEN=do_int3
+[ "$HOSTTYPE" != aarch64 ] || SYS=__arm64_sys_ FORBIDDEN=el0_svc
+
 setup() {
 	common_setup
 	prebuilt probed probed-go
@@ -34,9 +38,9 @@ none_left() {
 
 check_counts() {
 	operf --frequency=100 --buffer-size=1048576 --probe-stacks --probe=./probed:tick --probe=libc:getppid \
-		--probe=kernel:getpgrp ./probed count
+		--probe=kernel:getsid ./probed count
 	assert_equal "$(cell tick calls) $(cell getppid calls) $(cell tick untimed)" '1600 400 0'
-	assert_matches "$(opreport --probes)" '^400 .*sys_getpgrp$'
+	assert_matches "$(opreport --probes)" '^400 .*sys_getsid$'
 	assert_matches "$(opreport --probes -c)" '^  600 .* < from_right < .*main < .*_start$'
 	assert_near "$(share_of ';from_left;tick$' --probes --focus=tick)" 25 0.01
 	assert_equal "$(stat_of probes_missed)" 0
@@ -76,8 +80,8 @@ check_times() {
 	assert_at_least "$(cell descend total)" 100
 	assert_between "$(cell descend median)" 20 "$(cell descend longest)"
 	assert_matches "$(opreport --probes -d)" '^  from 16\.78ms +([5-9]|10) \|#+$'
-	assert_equal "$(cell __x64_sys_clock_nanosleep calls)" 14
-	assert_at_least "$(cell __x64_sys_clock_nanosleep total)" 240
+	assert_equal "$(cell ${SYS}clock_nanosleep calls)" 14
+	assert_at_least "$(cell ${SYS}clock_nanosleep total)" 240
 }
 
 check_escapes() {
@@ -125,7 +129,7 @@ check_refusals() {
 	refuses libnone operf --probe=libnone:f ./probed count
 	refuses no_such_function operf --probe=./probed:tick --probe=kernel:no_such_function ./probed count
 	refuses 'start of an instruction' operf --probe=./probed:tick+1 ./probed count
-	refuses do_int3 operf --probe=./probed:tick --probe=kernel:vfs_read --probe=kernel:do_int3 ./probed count
+	refuses $FORBIDDEN operf --probe=./probed:tick --probe=kernel:vfs_read --probe=kernel:$FORBIDDEN ./probed count
 	none_left
 }
 

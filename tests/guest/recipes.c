@@ -22,10 +22,8 @@
 #include "module/recipe.h"
 #include "tests/unit/made_recipe.h"
 
-enum {
-	FRAMES = 50,
-	PAGE = 4096
-};
+#define FRAMES 50
+#define PAGE op_page_size()
 
 static enum op_source_choice choice;
 static struct op_settings settings;
@@ -47,8 +45,8 @@ static const struct {
 	uint8_t in_recipe, in_record;
 } start_regs[] = { { OP_R_SP, OP_REG_SP },
 		   { OP_R_FP, OP_REG_FP },
-		   { OP_R_KEPT, OP_REG_R14 },
-		   { OP_R_KEPT + 1, OP_REG_R15 } };
+		   { OP_R_KEPT, OP_REG_KEPT },
+		   { OP_R_KEPT + 1, OP_REG_KEPT + 1 } };
 
 static void must(struct op_error *err)
 {
@@ -308,7 +306,7 @@ static void memory_that_never_answers_is_not_waited_for(void **state)
 static void garbage_recipes_do_what_the_model_does(void **state)
 {
 	/* It lies far from all else, so what a recipe can read is the model's memory. */
-	struct made_memory memory = { .address = 0x123400000000, .size = 4 * PAGE };
+	struct made_memory memory = { .address = 0x123400000000, .size = 4 * OP_STACK_PAGE };
 	uint32_t whole = 0;
 
 	memory.words = mmap((void *)memory.address, memory.size, PROT_READ | PROT_WRITE,
@@ -334,7 +332,7 @@ static void garbage_recipes_do_what_the_model_does(void **state)
 static void endless_recipes_leave_the_cpu_to_the_process(void **state)
 {
 	const struct op_recipe faults = {
-		.steps = { STEP(LOAD64, .a = OP_R_FP, .k = PAGE), STEP(IF_EQUAL, .to = 0) },
+		.steps = { STEP(LOAD64, .a = OP_R_FP, .k = OP_STACK_PAGE), STEP(IF_EQUAL, .to = 0) },
 	};
 
 	start(4999, false);

@@ -28,9 +28,9 @@ check_shares_and_stacks() {
 	opcontrol --frequency=250 --buffer-size=1048576 --start
 	assert_contains "$(opcontrol --status)" "$1"
 	"$OPROF_BUILD/programs/split" 6000 >/dev/null &
-	for program in "$WORK" "$WORK32"; do
-		padded "$program" calls 600 "calls${program##*work}"
-		padded "$program" faults 600 "faults${program##*work}"
+	for mode in calls faults; do
+		padded "$WORK" $mode 600
+		padded "$WORK32" $mode 600 ${mode}32
 	done
 	padded "$WORK32" shares 600 shares32
 	"$WORK" frame 600
@@ -46,10 +46,10 @@ check_shares_and_stacks() {
 	assert_at_least "$(percent_in folded '^[a-z]+32;[^[]' '^[a-z]+32;')" 99
 	for bits in '' 32; do
 		assert_at_least "$(count_in folded "^calls$bits;_start;.*;main;repeat;calls;getppid;.*_\[k\]$")" 10
-		assert_at_least "$(count_in folded "^faults$bits;_start;.*;main;repeat;faults;asm_exc_page_fault_")" 10
+		assert_at_least "$(count_in folded "^faults$bits;_start;.*;main;repeat;faults;${FAULT_ENTRY[0]}_")" 10
 	done
-	assert_equal "$(called_by entry_SYSCALL_64_after_hwframe)" 'do_syscall_64_[k]'
-	assert_equal "$(called_by asm_exc_page_fault)" 'exc_page_fault_[k]'
+	assert_equal "$(called_by "${SYSCALL_ENTRY[0]}")" "${SYSCALL_ENTRY[1]}_[k]"
+	assert_equal "$(called_by "${FAULT_ENTRY[0]}")" "${FAULT_ENTRY[1]}_[k]"
 	assert_at_least "$(count_in folded '^swapper.*idle.*_\[k\]$')" 10
 }
 
@@ -201,7 +201,7 @@ check_reused_pid() {
 # The kernel ends a copy with the address space, and a 32-bit stack pointer is aligned to only 4
 # bytes. It then warns about its own record, so the console is off meanwhile. With a small ring and
 # a small stack, fields often lie across the ring's end.
-# bats test_tags=long:6_12
+# bats test_tags=long:6_12, x86
 @test "perf: records that are not aligned are read right" {
 	use_source perf
 	dmesg --clear

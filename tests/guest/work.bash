@@ -3,6 +3,15 @@
 
 # shellcheck disable=SC2034
 WORK=$OPROF_BUILD/programs/work WORK32=$OPROF_BUILD/programs/work32
+# An entry point of the kernel, and the one function that it calls, for a system call and a fault.
+# shellcheck disable=SC2034
+SYSCALL_ENTRY=(entry_SYSCALL_64_after_hwframe do_syscall_64) FAULT_ENTRY=(asm_exc_page_fault exc_page_fault)
+# 32-bit Arm programs have no stacks, so the usual one stands in. arm64-kernel.bats has a real one.
+if [ "$HOSTTYPE" = aarch64 ]; then
+	WORK32=$WORK SYSCALL_ENTRY=(el0t_64_sync el0t_64_sync_handler)
+	# shellcheck disable=SC2034
+	FAULT_ENTRY=("${SYSCALL_ENTRY[@]}")
+fi
 
 # count_in FILE REGEX: the samples of the folded stacks that match the extended REGEX.
 count_in() {

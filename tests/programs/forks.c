@@ -15,8 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static long page_size;
+
 enum {
-	PAGE = 4096,
 	BALLAST = 48 << 20,
 	FAULTS = 10
 };
@@ -33,7 +34,7 @@ static void on_signal(int number)
 static __attribute__((noipa)) void touch(volatile char *pages, long n)
 {
 	for (long i = 0; i < n; i++)
-		pages[i * PAGE] = 1;
+		pages[i * page_size] = 1;
 }
 
 static char *fresh_pages(long size)
@@ -53,7 +54,7 @@ static _Noreturn void child(void)
 		_exit(1);
 	snprintf(name, sizeof(name), "child%d", getpid());
 	prctl(PR_SET_NAME, name);
-	touch(fresh_pages((long)FAULTS * PAGE), FAULTS);
+	touch(fresh_pages((long)FAULTS * page_size), FAULTS);
 	_exit(0);
 }
 
@@ -76,8 +77,9 @@ int main(int argc, char **argv)
 		return 2;
 	if (argc > 2)
 		most = strtol(argv[2], NULL, 10);
+	page_size = getpagesize();
 	signal(SIGUSR1, on_signal);
-	touch(fresh_pages(BALLAST), BALLAST / PAGE);
+	touch(fresh_pages(BALLAST), BALLAST / page_size);
 	puts("ready");
 	fflush(stdout);
 	while (access(argv[1], F_OK) < 0)

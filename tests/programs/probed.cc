@@ -49,7 +49,7 @@ static void count()
 		from_left();
 		for (int k = 0; k < 3; k++)
 			from_right();
-		sink = getppid() + syscall(SYS_getpgrp);
+		sink = getppid() + syscall(SYS_getsid, 0);
 	}
 }
 

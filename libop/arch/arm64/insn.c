@@ -222,7 +222,6 @@ static enum op_insn_kind kind_of(const struct op_a64_insn *insn)
 	}
 }
 
-/* The kernel has no uprobes for 32-bit Arm code, so none of it is decoded. */
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out)
 {
@@ -250,6 +249,11 @@ bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigne
 	if (is_adrp(&insn) && insn.rd == OP_REG_X16)
 		read_stub(&code, out);
 	return true;
+}
+
+const char *op_why_unprobeable(unsigned int word_size)
+{
+	return word_size == OP_A64_WORD ? NULL : "the kernel has no probes for 32-bit Arm code";
 }
 
 /* glibc has no levels for arm64. */

@@ -111,6 +111,11 @@ bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigne
 	return true;
 }
 
+const char *op_why_unprobeable(unsigned int word_size)
+{
+	return NULL;
+}
+
 /*
  * How many of the levels v4, v3 and v2 this processor lacks. A few features stand for each level,
  * because no processor has them without the rest.

@@ -8,18 +8,23 @@
 #include "libop/base/file.h"
 #include "tests/guest/driver/rig.h"
 
-#define STRINGS "*\0__x64_sys_getppid\0nowhere\0/nowhere"
+#ifdef __aarch64__
+#define PROBED "__arm64_sys_getppid"
+#else
+#define PROBED "__x64_sys_getppid"
+#endif
+#define STRINGS "*\0" PROBED "\0nowhere\0/nowhere"
 
 enum {
 	GETPPID = 2,
-	NOWHERE = 20,
-	NO_FILE = 28
+	NOWHERE = GETPPID + sizeof(PROBED),
+	NO_FILE = NOWHERE + sizeof("nowhere")
 };
 
 static const struct test_bundle {
 	struct op_bundle_head head;
 	struct op_bundle_kernel_probe kernel[2];
-	char strings[sizeof(STRINGS) + 3];
+	char strings[(sizeof(STRINGS) + 4) / 4 * 4];
 } good = {
 	.head = { .size = sizeof(good),
 		  .version = OP_BUNDLE_VERSION,

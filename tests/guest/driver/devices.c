@@ -111,7 +111,7 @@ static void bad_counters_start_nothing(void **state)
 
 static void mappings_are_read_only_and_bounded(void **state)
 {
-	const size_t page = 4096, size = 65536 * OP_SLOT_SIZE;
+	const size_t page = (size_t)getpagesize(), size = 65536 * OP_SLOT_SIZE;
 	const off_t first = OP_BUFFER_OFFSET(0);
 	op_auto_close int writable = open(HASH_MAP_NODE, O_RDWR);
 

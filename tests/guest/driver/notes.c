@@ -13,7 +13,7 @@
 #include "libop/base/text.h"
 #include "tests/guest/driver/rig.h"
 
-#define PAGE 4096UL
+#define PAGE ((size_t)getpagesize())
 
 static struct op_note note;
 static struct op_record record;

@@ -10,6 +10,7 @@
 #include "tests/guest/driver/rig.h"
 
 #define PAGE OP_STACK_PAGE
+#define LARGEST_PAGE 65536
 #define GROUP "/sys/fs/cgroup/outer"
 
 /* Not from the heap, where a thread's stack would be reused. */
@@ -143,11 +144,14 @@ static void the_main_thread_is_copied_to_its_arguments(void **state)
 
 static void the_copy_goes_on_after_absent_pages(void **state)
 {
-	_Alignas(PAGE) uint8_t frame[4 * PAGE];
+	const size_t page = op_page_size();
+	uint8_t room[5 * page], *frame = room + -(uintptr_t)room % page;
 	int seen = 0;
 
-	memset(frame, 0xa5, sizeof(frame));
-	assert_int_equal(madvise(frame + PAGE, 2 * PAGE, MADV_DONTNEED), 0);
+	memset(room, 0xa5, sizeof(room));
+	assert_int_equal(madvise(frame + page, 2 * page, MADV_DONTNEED), 0);
+	sysctl_set("stack_size", 8 * LARGEST_PAGE);
+	sysctl_set("bufsize", 262144);
 	rig_start_on_self(0);
 	spin_for_samples(20);
 	rig_finish();
@@ -156,11 +160,15 @@ static void the_copy_goes_on_after_absent_pages(void **state)
 		const uint8_t *copy = stack_of(e) + ((uintptr_t)frame - sp);
 
 		assert_true(e->flags & OP_ENTRY_ABSENT);
-		assert_int_equal(page_map_of(e)[0] >> ((uintptr_t)frame / PAGE - sp / PAGE) & 15,
-				 6);
-		assert_int_equal(copy[PAGE - 1], 0xa5);
-		assert_zero(copy + PAGE, copy + 3 * PAGE);
-		assert_int_equal(copy[3 * PAGE], 0xa5);
+		for (size_t at = 0; at < 4 * page; at += PAGE) {
+			size_t bit = ((uintptr_t)frame + at) / PAGE - sp / PAGE;
+
+			assert_int_equal(page_map_of(e)[bit / 64] >> bit % 64 & 1,
+					 at >= page && at < 3 * page);
+		}
+		assert_int_equal(copy[page - 1], 0xa5);
+		assert_zero(copy + page, copy + 3 * page);
+		assert_int_equal(copy[3 * page], 0xa5);
 		seen++;
 	}
 	assert_true(seen >= 20);
@@ -188,18 +196,18 @@ static void limits_are_flagged(void **state)
 
 static void counters_count_side_by_side(void **state)
 {
-	const size_t pages = 1000;
-	char *memory = mmap(NULL, pages * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const size_t pages = 1000, page = op_page_size();
+	char *memory = mmap(NULL, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	uint64_t faults = 0, ticks = 0;
 
-	madvise(memory, pages * PAGE, MADV_NOHUGEPAGE);
+	madvise(memory, pages * page, MADV_NOHUGEPAGE);
 	set_counter(2, OP_CODE_SOFTWARE + PERF_COUNT_SW_PAGE_FAULTS, 10);
 	set_counter(5, OP_CODE_TIMER, 500000);
 	sysctl_set("5/kernel", 0);
 	pin_to(0);
 	rig_start_on_self(0);
 	for (size_t i = 0; i < pages; i++)
-		memory[i * PAGE] = 1;
+		memory[i * page] = 1;
 	spin_for_samples(10);
 	rig_finish();
 	each_entry(e) {
@@ -210,7 +218,7 @@ static void counters_count_side_by_side(void **state)
 	}
 	assert_in_range(faults, pages * 9 / 10, pages * 11 / 10);
 	assert_true(ticks > 0);
-	munmap(memory, pages * PAGE);
+	munmap(memory, pages * page);
 }
 
 static void slowing_down_raises_the_weight(void **state)

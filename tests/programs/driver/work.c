@@ -23,11 +23,13 @@
 enum {
 	UNIT = 5000,
 	PAGES = 16,
+	LARGEST_PAGE = 65536,
 	/* A longer step was delayed, perhaps by the host, and is not sampled in full. */
 	STEP_MAX_US = 3000
 };
 
 static unsigned int amount;
+static size_t page_size;
 
 FUNCTION static void fifty(int unit)
 {
@@ -62,11 +64,11 @@ FUNCTION static void calls(void)
 
 FUNCTION static void faults(void)
 {
-	static _Alignas(4096) volatile char memory[PAGES][4096];
+	static _Alignas(LARGEST_PAGE) volatile char memory[PAGES * LARGEST_PAGE];
 
-	for (int i = 0; i < PAGES; i++)
-		memory[i][0] = 1;
-	madvise((void *)memory, sizeof(memory), MADV_DONTNEED);
+	for (size_t i = 0; i < PAGES; i++)
+		memory[i * page_size] = 1;
+	madvise((void *)memory, PAGES * page_size, MADV_DONTNEED);
 }
 
 FUNCTION static void above_frame(volatile char *frame)
@@ -168,6 +170,7 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 	amount = atoi(argv[2]);
+	page_size = (size_t)getpagesize();
 	prctl(PR_SET_NAME, argv[argc > 3 ? 3 : 1]);
 	if (getenv("WORK_STOP"))
 		raise(SIGSTOP);

@@ -8,7 +8,7 @@
 
 #include "../stacks/spin.h"
 
-#define PAGE 4096
+#define PAGE getpagesize()
 
 static void *load(int fd, off_t base)
 {
