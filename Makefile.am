@@ -59,6 +59,11 @@ tests_guest_interface_LDADD = $(UNIT_LIBS)
 tests_guest_recipes_LDADD = $(UNIT_LIBS)
 tests_judge_answer_SOURCES = tests/judge/answer.c tests/judge/target.c tests/judge/target.h
 tests_judge_step_SOURCES = tests/judge/step.c tests/judge/target.c tests/judge/target.h
+if ARCH_ARM64
+EXTRA_PROGRAMS += tests/judge/arch/arm64_functions
+tests_judge_arch_arm64_functions_SOURCES = \
+	tests/judge/arch/arm64_functions.c tests/judge/target.c tests/judge/target.h
+endif
 
 # What the guest's tests profile is built here, since a compiler is slow under emulation.
 guest_programs = \

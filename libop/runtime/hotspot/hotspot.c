@@ -114,6 +114,14 @@ static enum op_stack_end apply(const struct op_step_over *over, const struct op_
 		return end;
 	caller->ip = op_unsigned_address(caller->ip);
 
+	/* On arm64 an interpreted callee takes over the room for operands that its caller has left. */
+	if (OP_HAS_LINK_REGISTER && caller->sp <= over->frame.sp &&
+	    (over->frame.interrupted || caller->fp > over->frame.fp)) {
+		caller->is_sp_loose |= caller->sp < over->frame.sp;
+		caller->sp = over->frame.sp;
+		return OP_END_NOT_YET;
+	}
+
 	/* So that a walk cannot go round, a caller needs a frame, or a register to keep its link in. */
 	bool keeps_link = OP_HAS_LINK_REGISTER && !rule->ip.loads && caller->ip != over->frame.ip;
 

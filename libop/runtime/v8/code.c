@@ -102,8 +102,7 @@ static bool describe(struct op_runtime *rt, const struct op_v8_code *code,
 	int32_t baseline = op_v8_layout(rt)->baseline_kind;
 	int32_t kind = code->kind - op_v8_layout(rt)->version.builtin_kind;
 
-	draft->unit.is_regexp = kind == KIND_REGEXP;
-	if (draft->unit.is_regexp)
+	if (kind == KIND_REGEXP)
 		return name_regexp(rt, code, query->regexp, &draft->unit.function);
 	if (code->kind < baseline || code->kind > baseline + KIND_TURBOFAN) {
 		draft->unit.is_interpreter = !kind;

@@ -16,7 +16,6 @@ struct v8_frame {
 	uint64_t address; /* within the instruction that runs, or that made the call */
 	struct op_mapping map;
 	struct op_v8_rule rule;
-	int record; /* how far above the frame pointer that of its caller is saved */
 	bool has_rule; /* if not, the frame pointer may be that of its caller */
 };
 
@@ -161,7 +160,6 @@ static enum op_stack_end leave(struct v8_frame *f)
 	enum op_stack_end end = OP_END_NOT_YET;
 
 	if (f->rule.kind == OP_V8_IN_FRAME || f->rule.kind == OP_V8_MISLAID) {
-		regs->fp += (uint64_t)f->record;
 		if (regs->fp < regs->sp)
 			return OP_END_NO_RULE;
 		end = op_step_plainly(f->over->memory, &by_frame_pointer, regs, OP_V8_WORD);
@@ -257,12 +255,12 @@ static bool is_confirmed(const struct v8_frame *f, const struct op_v8_unit *unit
 
 static bool name_heap_code(struct v8_frame *f)
 {
-	int record = op_v8_layout(f->rt)->version.major == 10 ? op_v8_machine.old_regexp_record : 0;
+	int regexp = op_v8_layout(f->rt)->version.major == 10 ? op_v8_machine.old_regexp_argument :
+								op_v8_machine.regexp_argument;
 	struct op_v8_code_query query = { .address = f->address,
 					  .lowest = f->map.start,
 					  .clues = clues_of(f),
-					  .regexp =
-						  slot(f, record + op_v8_machine.regexp_argument) };
+					  .regexp = slot(f, regexp) };
 	uint64_t start;
 
 	if (f->rule.kind != OP_V8_IN_FRAME)
@@ -272,8 +270,6 @@ static bool name_heap_code(struct v8_frame *f)
 
 	if (!unit)
 		return false;
-	if (unit->is_regexp && f->rule.kind == OP_V8_IN_FRAME)
-		f->record = record;
 	/* With a link register, baseline code sets the frame pointer before it calls the builtin. */
 	if (!OP_HAS_LINK_REGISTER && f->over->frame.interrupted &&
 	    f->address - start < unit->prologue_size)

@@ -10,9 +10,8 @@ extern const struct op_v8_machine {
 	/* At the entry of a function, and in the handlers of bytecodes. */
 	enum op_reg closure, bytecode, bytecode_offset;
 	uint32_t code_alignment, address_bits;
-	/* The last argument of a regular expression's code, from where it saved the frame pointer. */
-	int regexp_argument;
-	int old_regexp_record; /* how far above its frame pointer it saved that in V8 10 */
+	/* The last argument of a regular expression's code, from its frame pointer; and in V8 10. */
+	int regexp_argument, old_regexp_argument;
 	/* The instructions that only the interpreter's entry has. */
 	const uint8_t *dispatch;
 	size_t dispatch_size;

@@ -35,7 +35,6 @@ struct op_v8_unit {
 	uint32_t function; /* OP_NONE if the code has none */
 	uint32_t prologue_size; /* of baseline code, which has a builtin make its frame */
 	bool is_interpreter; /* it is a copy of the builtin */
-	bool is_regexp;
 	uint32_t n_positions, n_inlinings;
 	struct op_v8_position *positions; /* in order */
 	struct op_v8_inlining *inlinings;

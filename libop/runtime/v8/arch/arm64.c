@@ -23,7 +23,7 @@ const struct op_v8_machine op_v8_machine = {
 	.code_alignment = 32,
 	.address_bits = 48,
 	.regexp_argument = 2 * WORD,
-	.old_regexp_record = 10 * WORD,
+	.old_regexp_argument = 12 * WORD,
 	.dispatch = (const uint8_t *)dispatch,
 	.dispatch_size = sizeof(dispatch),
 };
@@ -94,9 +94,6 @@ static enum op_v8_outcome jump_indirectly(struct op_v8_search *s, struct op_v8_p
 	if (s->is_builtin && s->result.kind == OP_V8_IN_FRAME)
 		s->result =
 			is_switch || is_landing(s->code, p->offset) ? OP_V8_LOST : by_link(p, 0);
-	/* Generated code has x17 for nothing but a tail call. */
-	if (!s->is_builtin && to == OP_REG_X17 && s->result.kind == OP_V8_IN_FRAME)
-		s->result = by_link(p, 0);
 	return OP_V8_ENDS;
 }
 

@@ -19,6 +19,7 @@ const struct op_v8_machine op_v8_machine = {
 	.code_alignment = 64,
 	.address_bits = 47,
 	.regexp_argument = 32,
+	.old_regexp_argument = 32,
 	.dispatch = dispatch,
 	.dispatch_size = sizeof(dispatch),
 };
