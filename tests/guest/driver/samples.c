@@ -145,10 +145,10 @@ static void the_main_thread_is_copied_to_its_arguments(void **state)
 static void the_copy_goes_on_after_absent_pages(void **state)
 {
 	const size_t page = op_page_size();
-	uint8_t room[5 * page], *frame = room + -(uintptr_t)room % page;
+	uint8_t *room = alloca(5 * page), *frame = room + -(uintptr_t)room % page;
 	int seen = 0;
 
-	memset(room, 0xa5, sizeof(room));
+	memset(room, 0xa5, 5 * page);
 	assert_int_equal(madvise(frame + page, 2 * page, MADV_DONTNEED), 0);
 	sysctl_set("stack_size", 8 * LARGEST_PAGE);
 	sysctl_set("bufsize", 262144);
