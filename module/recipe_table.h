@@ -7,8 +7,13 @@
 #ifndef OP_MODULE_RECIPE_TABLE_H
 #define OP_MODULE_RECIPE_TABLE_H
 
-#ifndef __KERNEL__
+#ifdef __KERNEL__
+#include <linux/atomic.h>
+/* The compiler's own would call a helper in libgcc on arm64, and the kernel has none. */
+#define op_recipe_swap(place, from, to) (cmpxchg(place, from, to) == (from))
+#else
 #include <stddef.h>
+#define op_recipe_swap __sync_bool_compare_and_swap
 #endif
 
 #include "uapi.h"
@@ -72,8 +77,7 @@ static __always_inline int op_recipe_table_replace(struct op_recipe_table *table
 	for (int way = 0; way < OP_RECIPE_WAYS; way++) {
 		__u32 owner = op_recipe_owner_at(&bucket[way]);
 
-		if (op_recipe_owner_is(owner, tgid) &&
-		    __sync_bool_compare_and_swap(&bucket[way], owner, by))
+		if (op_recipe_owner_is(owner, tgid) && op_recipe_swap(&bucket[way], owner, by))
 			found = 1;
 	}
 	return found;
@@ -95,7 +99,7 @@ static __always_inline int op_recipe_table_assign(struct op_recipe_table *table,
 	if (op_recipe_table_replace(table, tgid, owner))
 		return 1;
 	for (int way = 0; way < OP_RECIPE_WAYS; way++)
-		if (__sync_bool_compare_and_swap(&bucket[way], 0, owner))
+		if (op_recipe_swap(&bucket[way], 0, owner))
 			return 1;
 	return 0;
 }
