@@ -97,10 +97,12 @@ static op_must_check struct op_error *set_paused(struct loop *loop, bool paused)
 {
 	struct op_daemon *d = loop->d;
 
-	if (paused)
+	if (paused) {
 		OP_TRY(await_blocked_stacks(d));
-	else if (d->paused)
+		op_counters_read(&d->collector.counters, d->source);
+	} else if (d->paused) {
 		op_cpu_time_start(&d->collector.cpu_time);
+	}
 	OP_TRY(d->source->ops->enable(d->source, !paused));
 	OP_TRY(op_collect(&d->collector));
 	count_recorded(loop);

@@ -137,7 +137,8 @@ static bool fill_attr(const u32 *counter, u32 rate, struct perf_event_attr *attr
 		.sample_period = counter[OP_COUNTER_COUNT],
 		.exclude_kernel = !counter[OP_COUNTER_KERNEL],
 		.exclude_user = !counter[OP_COUNTER_USER],
-		.exclude_hv = 1,
+		/* AMD's precise cycles come from a PMU that can exclude nothing. */
+		.exclude_hv = !counter[OP_COUNTER_KERNEL],
 		/* The kernel calls perf_event_ksymbol() only if some event asks for it. */
 		.ksymbol = 1,
 	};

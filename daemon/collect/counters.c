@@ -57,9 +57,10 @@ static void take_times(void *data, uint32_t event, uint32_t cpu,
 	}
 	scale->enabled_ns += times->enabled_ns;
 	scale->running_ns += times->running_ns;
-	if (scale->running_ns >= RUNNING_MIN_NS)
-		*scale = (struct op_counter_scale){ .factor = (double)scale->enabled_ns /
-							      (double)scale->running_ns };
+	if (scale->running_ns < RUNNING_MIN_NS)
+		return;
+	c->latest_factor[event] = (double)scale->enabled_ns / (double)scale->running_ns;
+	*scale = (struct op_counter_scale){ .factor = c->latest_factor[event] };
 }
 
 void op_counters_read(struct op_counters *c, struct op_source *source)
@@ -104,7 +105,8 @@ const struct op_record *op_counters_correct(const struct op_counters *c,
 		return record;
 
 	size_t index = (size_t)record->cpu * c->n_events + sample->event;
-	double factor = index < c->scales.n ? c->scales.v[index].factor : 0;
+	double factor = (index < c->scales.n ? c->scales.v[index].factor : 0) ?:
+				c->latest_factor[sample->event];
 	bool has_skid =
 		c->user_only & 1U << sample->event && sample->in_kernel && !sample->in_guest;
 

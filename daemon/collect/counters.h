@@ -19,6 +19,7 @@ struct op_counters {
 	uint32_t hardware, user_only, warned; /* a bit for each event */
 	/* By CPU, and within that by event. */
 	OP_VEC(struct op_counter_scale) scales;
+	double latest_factor[OP_EVENTS_MAX]; /* it serves on a CPU that has none yet */
 	uint64_t began, read_due;
 };
 

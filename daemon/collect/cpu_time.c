@@ -3,17 +3,29 @@
 
 #include "daemon/collect/process_clock.h"
 #include "daemon/source/target.h"
+#include "libop/event/counter.h"
 #include "libop/event/cpu.h"
 
 /* Reading a process's clock visits all its threads, so it gets one part in this many of the time. */
 #define SETTLE_TIME_PARTS 200
 #define SETTLE_MIN_NS (10 * OP_NS_PER_MS)
 #define SETTLE_MAX_NS OP_NS_PER_S
+/*
+ * A process's last period has time but no weight yet. So its time tells the length of a cycle only
+ * once it spans this many periods.
+ */
+#define TELLING_PERIODS 16
+
+struct reading {
+	uint64_t at, all_ns;
+	uint64_t ns; /* the part in the modes that the event counts */
+};
 
 struct op_cpu_account {
 	uint32_t tgid, event;
-	uint64_t clock_ns; /* at the last reading; 0 for a process that began during the run */
-	uint64_t weight; /* of its samples since then */
+	struct reading last; /* zeroed for a process that began during the run */
+	uint64_t weight; /* of the samples that have come since then */
+	uint64_t late_weight; /* of those among them that were taken before it */
 	struct op_cycle_length measured;
 	bool was_sampled;
 };
@@ -21,18 +33,12 @@ struct op_cpu_account {
 void op_cpu_time_init(struct op_cpu_time_tracker *t, struct op_queue *queue,
 		      const struct op_source *source, const struct op_source_config *config)
 {
-	struct op_cpu cpu;
-
 	*t = (struct op_cpu_time_tracker){ .queue = queue,
 					   .settings = config->settings,
 					   .events = config->events,
 					   .kernel_denied = source->kernel_denied };
 	for (uint32_t i = 0; i < config->n_events; i++)
 		t->cycles |= (uint32_t)op_event_is_cycles(&config->events[i]) << i;
-	if (!t->cycles)
-		return;
-	op_cpu_describe(&cpu);
-	t->nominal_ns = op_nominal_cycle_ns(cpu.khz);
 }
 
 void op_cpu_time_deinit(struct op_cpu_time_tracker *t)
@@ -65,23 +71,31 @@ static struct op_cpu_account *get_account(struct op_cpu_time_tracker *t, uint32_
 	return account;
 }
 
-/* Reads the time in the modes that the event counts. The ID 0 is no process of ours. */
+/*
+ * The kernel tells the modes apart only at its ticks, which a periodic program may always miss. So
+ * the ticks only divide the exact time, as they do for getrusage(). The ID 0 is no process of ours.
+ */
 static bool read_time(const struct op_cpu_time_tracker *t, const struct op_cpu_account *account,
-		      uint64_t *ns)
+		      struct reading *to)
 {
 	const struct op_event *event = &t->events[account->event];
-	uint64_t user_ns;
+	uint64_t all_ns, user_ticks, ticks;
 
-	if (!account->tgid)
+	if (!account->tgid || !op_process_clock_read(account->tgid, OP_EXACT_TIME, &all_ns))
 		return false;
-	if (event->user && event->kernel && !t->kernel_denied)
-		return op_process_clock_read(account->tgid, OP_EXACT_TIME, ns);
-	if (event->user)
-		return op_process_clock_read(account->tgid, OP_USER_TICKS, ns);
-	if (!op_process_clock_read(account->tgid, OP_USER_TICKS, &user_ns) ||
-	    !op_process_clock_read(account->tgid, OP_ALL_TICKS, ns))
-		return false;
-	*ns -= op_min(*ns, user_ns);
+
+	double share = 1;
+
+	if (!event->user || !event->kernel || t->kernel_denied) {
+		if (!op_process_clock_read(account->tgid, OP_USER_TICKS, &user_ticks) ||
+		    !op_process_clock_read(account->tgid, OP_ALL_TICKS, &ticks))
+			return false;
+		share = user_ticks < ticks ? (double)user_ticks / (double)ticks : 1;
+		share = event->user ? share : 1 - share;
+	}
+	*to = (struct reading){ .at = op_clock_ns(CLOCK_MONOTONIC),
+				.all_ns = all_ns,
+				.ns = (uint64_t)((double)all_ns * share) };
 	return true;
 }
 
@@ -99,7 +113,7 @@ void op_cpu_time_start(struct op_cpu_time_tracker *t)
 				t->cycles >> event & 1 ? get_account(t, *tgid, event) : NULL;
 
 			if (account)
-				read_time(t, account, &account->clock_ns);
+				read_time(t, account, &account->last);
 		}
 	}
 }
@@ -112,8 +126,11 @@ void op_cpu_time_sample(struct op_cpu_time_tracker *t, struct op_hit *hit)
 
 	struct op_cpu_account *account = get_account(t, hit->labels.tgid, hit->labels.event);
 
-	if (account && (account->weight || !op_failed(op_vec_push(&t->sampled, account))))
-		account->weight += hit->weight;
+	if (!account || (!account->weight && op_failed(op_vec_push(&t->sampled, account))))
+		return;
+	account->weight += hit->weight;
+	if (account->was_sampled && hit->time < account->last.at)
+		account->late_weight += hit->weight;
 }
 
 void op_cpu_time_fork(struct op_cpu_time_tracker *t, uint32_t tgid)
@@ -123,32 +140,69 @@ void op_cpu_time_fork(struct op_cpu_time_tracker *t, uint32_t tgid)
 
 		/* A note from before the start is of a process whose clock has been read since. */
 		if (account && account->was_sampled)
-			account->clock_ns = 0;
+			account->last = (struct reading){ 0 };
 	}
+}
+
+static bool tells_cycle_length(const struct op_cpu_time_tracker *t,
+			       const struct op_cpu_account *account)
+{
+	const struct op_event *event = &t->events[account->event];
+
+	if (!event->frequency)
+		return account->measured.weight >= TELLING_PERIODS * (double)event->period;
+	return account->measured.ns * event->frequency >= TELLING_PERIODS * (double)OP_NS_PER_S;
+}
+
+static void note_length(struct op_cpu_time_tracker *t, struct op_cpu_account *account, uint64_t ns,
+			uint64_t weight)
+{
+	op_cycle_length_add(&account->measured, ns, weight);
+	if (tells_cycle_length(t, account))
+		op_cycle_length_add(&t->measured[account->event], ns, weight);
 }
 
 /* Returns false if the time since the last reading is not known. */
 static bool measure(struct op_cpu_time_tracker *t, struct op_cpu_account *account, uint64_t *ns)
 {
-	uint64_t before = account->clock_ns;
+	const struct reading before = account->last;
 	/* A process may have joined the cgroup long after the first reading. */
-	bool was_outside =
-		t->settings->cgroup && !account->was_sampled && t->measured[account->event].weight;
+	bool was_outside = t->settings->cgroup && !account->was_sampled && t->has_settled;
 
 	account->was_sampled = true;
-	if (!read_time(t, account, &account->clock_ns) || account->clock_ns < before || was_outside)
+	if (!read_time(t, account, &account->last) || account->last.all_ns < before.all_ns ||
+	    was_outside)
 		return false;
-	*ns = account->clock_ns - before;
-	op_cycle_length_add(&account->measured, *ns, account->weight);
-	op_cycle_length_add(&t->measured[account->event], *ns, account->weight);
+	/* A new tick in the other mode lowers the share of all the time so far. */
+	account->last.ns = op_max(account->last.ns, before.ns);
+	*ns = account->last.ns - before.ns;
+	note_length(t, account, *ns, account->weight);
 	return true;
 }
 
-static uint64_t estimate(struct op_cpu_time_tracker *t, const struct op_cpu_account *account)
+/* A cycle is as long as it was in this process, or else in the others, or else in the daemon. */
+static double cycle_length(struct op_cpu_time_tracker *t, const struct op_cpu_account *account)
 {
-	double cycle_ns = op_cycle_ns(&account->measured,
-				      op_cycle_ns(&t->measured[account->event], t->nominal_ns));
-	uint64_t ns = (uint64_t)((double)account->weight * cycle_ns);
+	const struct op_cycle_length *known =
+		tells_cycle_length(t, account) ? &account->measured : &t->measured[account->event];
+	double *own_ns = &t->own_cycle_ns[account->event];
+	struct op_cpu cpu;
+
+	if (!known->weight && !*own_ns) {
+		op_cpu_describe(&cpu);
+		*own_ns = op_counter_time_cycle(&t->events[account->event]) ?:
+				  op_nominal_cycle_ns(cpu.khz);
+	}
+	return op_cycle_ns(known, *own_ns);
+}
+
+/* The time of the late samples was in the last reading, and has been given out already. */
+static uint64_t estimate(struct op_cpu_time_tracker *t, struct op_cpu_account *account)
+{
+	note_length(t, account, 0, account->late_weight);
+
+	uint64_t ns = (uint64_t)((double)(account->weight - account->late_weight) *
+				 cycle_length(t, account));
 
 	op_queue_count(t->queue, OP_STAT_CPU_ESTIMATED_NS, account->tgid ? ns : 0);
 	return ns;
@@ -182,10 +236,11 @@ void op_cpu_time_settle(struct op_cpu_time_tracker *t)
 			if (!account->weight || (!estimates && !measure(t, account, &ns)))
 				continue;
 			queue_time(t->queue, account, estimates ? estimate(t, account) : ns);
-			account->weight = 0;
+			account->weight = account->late_weight = 0;
 		}
 	}
 	t->sampled.n = 0;
+	t->has_settled = true;
 	queue_time(t->queue, &(struct op_cpu_account){ 0 }, 0);
 }
 
@@ -206,13 +261,13 @@ void op_cpu_time_poll(struct op_cpu_time_tracker *t, uint64_t now)
 void op_cpu_time_sweep(struct op_cpu_time_tracker *t, const struct op_tasks *tasks)
 {
 	op_auto_vec OP_VEC(uint64_t) ended = { 0 };
-	uint64_t ns;
+	struct reading reading;
 
 	op_map_each(slot, &t->accounts) {
 		const struct op_cpu_account *account = slot->value;
 
 		if (!account->weight && !op_map_get(&tasks->processes, account->tgid) &&
-		    !read_time(t, account, &ns))
+		    !read_time(t, account, &reading))
 			op_ignore_error(op_vec_push(&ended, slot->key));
 	}
 	op_vec_each(key, &ended)

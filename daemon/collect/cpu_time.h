@@ -22,11 +22,11 @@ struct op_cpu_time_tracker {
 	const struct op_settings *settings;
 	const struct op_event *events;
 	uint32_t cycles; /* a bit for each event that op_event_is_cycles() */
-	bool kernel_denied;
+	bool kernel_denied, has_settled;
 	struct op_map accounts; /* by process and event */
 	OP_VEC(struct op_cpu_account *) sampled; /* since they were last settled */
 	struct op_cycle_length measured[OP_EVENTS_MAX];
-	double nominal_ns; /* of a cycle, until one has been measured */
+	double own_cycle_ns[OP_EVENTS_MAX]; /* in the daemon; 0 until it is needed */
 	uint64_t settle_due;
 };
 

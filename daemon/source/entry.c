@@ -88,6 +88,7 @@ bool op_entry_parse(const void *data, size_t size, const struct op_entry_events 
 	sample->ip = entry->ip;
 	sample->cgroup = entry->cgroup;
 	sample->has_uid = false;
+	sample->interrupted_ip = 0;
 	sample->n_words = 0;
 	sample->probe = entry->probe;
 	sample->in_kernel = entry->flags & OP_ENTRY_KERNEL;

@@ -119,8 +119,6 @@ static op_must_check struct op_error *set_counter(uint32_t *counter, const struc
 
 	if (event->perf_config1 || event->perf_config2)
 		return unsupported_event(event, "it needs a second register");
-	if (event->precise_min)
-		return unsupported_event(event, "it chooses the precision itself");
 	if (event->exclude_guest || event->exclude_host)
 		return unsupported_event(event, "it counts in guests and the host alike");
 	if (differs_by_core(event))

@@ -5,6 +5,8 @@
 
 /* The parts are started and read one after another, so their times differ by a little. */
 #define SLACK_PARTS 100
+/* A loop of this length takes about a millisecond. */
+#define TIMED_ROUNDS 1000000
 
 static op_must_check struct op_error *open_error(int code, const struct op_event *event,
 						 const struct op_counter_target *place)
@@ -142,6 +144,29 @@ struct op_error *op_counter_read(const struct op_counter *counter, struct op_rea
 	if (sum->running_ns + slack >= sum->enabled_ns)
 		sum->enabled_ns = sum->running_ns;
 	return NULL;
+}
+
+double op_counter_time_cycle(const struct op_event *cycles)
+{
+	op_cleanup(op_counter_close) struct op_counter counter = { 0 };
+	op_auto_pmus struct op_pmus pmus = { 0 };
+	op_auto_vec struct op_ids absent = { 0 };
+	struct op_event event = *cycles;
+	struct op_reading before, after;
+
+	event.user = true;
+	event.kernel = event.exclude_host = false;
+	op_pmus_read(&pmus);
+	if (add_parts(&counter, &event, &pmus, &(struct op_counter_target){ .cpu = -1 }, &absent) ||
+	    op_failed(op_counter_read(&counter, &before)))
+		return 0;
+	for (volatile int i = 0; i < TIMED_ROUNDS; i++)
+		;
+	if (op_failed(op_counter_read(&counter, &after)) ||
+	    after.count < before.count + TIMED_ROUNDS / 10)
+		return 0;
+	return (double)(after.running_ns - before.running_ns) /
+	       (double)(after.count - before.count);
 }
 
 uint64_t op_reading_estimate(const struct op_reading *r)

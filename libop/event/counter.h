@@ -39,6 +39,8 @@ void op_counter_close(struct op_counter *counter);
 /* The time on CPUs that lack the event is not part of @reading, so it is never made up for. */
 op_must_check struct op_error *op_counter_read(const struct op_counter *counter,
 					       struct op_reading *reading);
+/* Times a short busy loop in this thread. Returns a cycle's nanoseconds, or 0 if it cannot tell. */
+double op_counter_time_cycle(const struct op_event *cycles);
 /* Returns the count, scaled up for the time that multiplexing kept the event off the PMU. */
 uint64_t op_reading_estimate(const struct op_reading *reading);
 

@@ -102,6 +102,13 @@ int op_event_open(const struct op_event *event, struct perf_event_attr attr,
 	return open_encoded(event, attr, place);
 }
 
+struct op_error *op_event_precision_error(const struct op_event *event, int code)
+{
+	return op_error_os(code, "write :P for the most precise level that works",
+			   "cannot record %s at the precision :%.*s", event->name,
+			   event->precise_min, "ppp");
+}
+
 void op_event_warn_absent(const struct op_event *event, const struct op_ids *cpus,
 			  const struct op_notices *notices)
 {

@@ -25,6 +25,9 @@ struct op_event_place {
 int op_event_open(const struct op_event *event, struct perf_event_attr attr,
 		  const struct op_event_place *place);
 
+/* The error for a PMU that refused, with @code, the precision that @event's modifiers ask for. */
+op_must_check struct op_error *op_event_precision_error(const struct op_event *event, int code);
+
 /* Warns that @event is not counted on those of @cpus that are online, if there are any. */
 void op_event_warn_absent(const struct op_event *event, const struct op_ids *cpus,
 			  const struct op_notices *notices);

@@ -17,6 +17,13 @@ static uint32_t first_cpu(const struct op_pmu *pmu)
 OP_DEFINE_ORDER(by_first_cpu, struct op_pmu,
 		op_cmp(first_cpu(a), first_cpu(b)) ?: op_cmp(a->type, b->type))
 
+static const char *read_line(const char *path, char *text, size_t size)
+{
+	op_read_start(path, text, size);
+	text[strcspn(text, "\n")] = '\0';
+	return text;
+}
+
 /* A core's PMU is called "cpu", or has the file "cpus". Those of other devices have "cpumask". */
 static bool read_pmu(const char *name, struct op_pmu *pmu)
 {
@@ -33,7 +40,7 @@ static bool read_pmu(const char *name, struct op_pmu *pmu)
 	*pmu = (struct op_pmu){ .type = (uint32_t)type };
 	strcpy(pmu->name, name);
 	/* The list is empty while all the CPUs of this kind are offline. */
-	op_ignore_error(op_ids_parse(op_trim(op_read_start(cpus, list, sizeof(list))), &pmu->cpus));
+	op_ignore_error(op_ids_parse(read_line(cpus, list, sizeof(list)), &pmu->cpus));
 	return true;
 }
 
@@ -63,6 +70,12 @@ const struct op_pmu *op_pmu_of_cpu(const struct op_pmus *pmus, uint32_t cpu)
 	return NULL;
 }
 
+bool op_pmu_parse_event(const char *line, uint64_t *config)
+{
+	return op_starts_with(line, EVENT_TERM) &&
+	       op_parse_u64(line + strlen(EVENT_TERM), 0, config);
+}
+
 bool op_pmu_event(const struct op_pmu *pmu, const char *name, uint64_t *config)
 {
 	char file[OP_EVENT_NAME_MAX], text[64];
@@ -73,8 +86,8 @@ bool op_pmu_event(const struct op_pmu *pmu, const char *name, uint64_t *config)
 	/* Names with a hyphen are the generic events. */
 	if (strpbrk(file, "-./"))
 		return false;
-	op_read_start(op_short_path(OP_PMU_DIR "%s/events/%s", pmu->name, file), text,
-		      sizeof(text));
-	return op_starts_with(text, EVENT_TERM) &&
-	       op_parse_u64(op_trim(text + strlen(EVENT_TERM)), 0, config);
+	return op_pmu_parse_event(
+		read_line(op_short_path(OP_PMU_DIR "%s/events/%s", pmu->name, file), text,
+			  sizeof(text)),
+		config);
 }

@@ -11,8 +11,8 @@
 struct op_pmu {
 	char name[64];
 	uint32_t type;
-	struct op_ids
-		cpus; /* empty if it serves all; some kernels leave out those that are offline */
+	/* It is empty if the PMU serves all. Some kernels leave out those that are offline. */
+	struct op_ids cpus;
 };
 
 /* They are in the order of their first CPUs. */
@@ -21,7 +21,10 @@ struct op_pmus {
 	size_t n;
 };
 
-/* Replaces the contents of @pmus, which may be zeroed. It finds none if sysfs cannot be read. */
+/*
+ * Replaces the contents of @pmus, which may be zeroed. It finds none if sysfs cannot be read, and
+ * at most OP_PMUS_MAX, each with a list of CPUs of up to 4,095 bytes.
+ */
 void op_pmus_read(struct op_pmus *pmus);
 void op_pmus_deinit(struct op_pmus *pmus);
 #define op_auto_pmus op_cleanup(op_pmus_deinit)
@@ -34,6 +37,8 @@ static inline bool op_pmus_are_hybrid(const struct op_pmus *pmus)
 /* The PMU to name when an event is opened on @cpu, or NULL if the kernel needs no telling. */
 const struct op_pmu *op_pmu_of_cpu(const struct op_pmus *pmus, uint32_t cpu);
 
+/* Parses the line of an event's file, if it is a plain number such as "event=0x11". */
+bool op_pmu_parse_event(const char *line, uint64_t *config);
 /* Finds an event that the PMU lists by a plain number, as Arm's do. @name is in any case. */
 bool op_pmu_event(const struct op_pmu *pmu, const char *name, uint64_t *config);
 

@@ -76,7 +76,7 @@ static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 
 static inline bool op_image_kind_has_machine(enum op_image_kind kind)
 {
-	return kind != OP_IMAGE_UNKNOWN && kind != OP_IMAGE_RUNTIME;
+	return kind != OP_IMAGE_UNKNOWN && kind != OP_IMAGE_RUNTIME && kind != OP_IMAGE_GUEST;
 }
 
 /* Converts a link-time address to an offset. Leaves @offset alone if no load holds @vaddr. */

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "daemon/source/module/precision.h"
 #include "daemon/source/target.h"
 #include "libop/base/table.h"
 #include "libop/driver/config.h"
@@ -43,19 +44,6 @@ static bool has_kind(const struct op_source_config *config, enum op_event_kind k
 	return false;
 }
 
-/* The driver has one setting for all its counters. */
-static bool wants_precision(const struct op_source_config *config)
-{
-	bool any = false;
-
-	for (uint32_t i = 0; i < config->n_events; i++) {
-		if (config->events[i].kind == OP_EVENT_HARDWARE && !config->events[i].precise_max)
-			return false;
-		any |= config->events[i].precise_max;
-	}
-	return any;
-}
-
 struct op_error *op_module_lacks_recipes(void)
 {
 	return op_error_new(
@@ -80,7 +68,7 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 		request.flags |= OP_RUN_FAR_LINKS;
 	if (settings->runtimes && config->depth)
 		request.flags |= OP_RUN_RECIPES;
-	if (wants_precision(config))
+	if (op_module_wants_precision(config))
 		request.flags |= OP_RUN_PRECISE;
 	has_kind(config, OP_EVENT_PROBE, &device->events.probe);
 	if (settings->cgroup) {
@@ -114,7 +102,7 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 			errno == EBUSY ? "stop the other profiler, or use --source=perf" :
 					 "install the driver and the commands from one release",
 			"the driver refuses a daemon of interface version %d", OP_DRIVER_VERSION);
-	return NULL;
+	return op_module_check_precision(config, request.flags & OP_RUN_PRECISE);
 }
 
 static op_must_check struct op_error *start(struct op_module_device *device,

@@ -72,9 +72,7 @@ static op_must_check struct op_error *stream_error(const struct op_perf_events *
 {
 	if (op_perf_stream_is_hardware(stream) && stream->sampled->precise_min &&
 	    (code == EOPNOTSUPP || code == EINVAL))
-		return op_error_os(code, "write :P for the most precise level that works",
-				   "cannot record %s at the precision :%.*s", stream->name,
-				   stream->sampled->precise_min, "ppp");
+		return op_event_precision_error(stream->sampled, code);
 	return open_error(events, stream->name, code);
 }
 

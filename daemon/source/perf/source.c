@@ -438,7 +438,11 @@ static void perf_wake_for(struct op_source *source, unsigned int wanted)
 
 static void perf_read_times(struct op_source *source, op_times_fn *take, void *data)
 {
-	op_perf_times_read(&perf_of(source)->times, &perf_of(source)->events, take, data);
+	struct perf_source *perf = perf_of(source);
+
+	perf->times.is_sampling =
+		perf->events.on || (perf->events.settings->on_exec && !perf->paused);
+	op_perf_times_read(&perf->times, &perf->events, take, data);
 }
 
 static void perf_destroy(struct op_source *source)

@@ -19,6 +19,7 @@ struct op_perf_cpu_times {
 struct op_perf_times {
 	OP_VEC(struct op_perf_cpu_times) cpus;
 	uint64_t read_at, took_ns; /* of the last reading */
+	bool is_sampling; /* it has been on since then, as the notes always are */
 };
 
 /* As read_times() of a source. A @take of NULL drops the times so far. */
