@@ -34,7 +34,8 @@ dist_man_MANS = \
 	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
 dist_doc_DATA = \
 	CONTRIBUTING.md README.md \
-	doc/annotate.md doc/architecture.md doc/blocked.md doc/driver.md doc/exports.md \
+	doc/annotate.md doc/architecture.md doc/blocked.md doc/counters.md doc/driver.md \
+	doc/exports.md \
 	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
 	doc/operating.md doc/probes.md doc/processes.md \
 	doc/report.png doc/reports.md doc/runtimes.md doc/sources.md \
@@ -70,7 +71,7 @@ guest_programs = \
 	programs/bpf_busy programs/bpf_objects programs/children programs/without_bpf \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
-	programs/loads programs/first.so programs/second.so programs/forks
+	programs/loads programs/first.so programs/second.so programs/forks programs/tenth
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 subject_go = GOCACHE=$(abs_builddir)/programs/cache CGO_ENABLED=1 CC=$(SUBJECT_CC)

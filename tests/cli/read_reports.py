@@ -137,6 +137,15 @@ def message(data):
     return fields
 
 
+def read_pprof_totals(words):
+    """Returns the sum of each "type/unit" of value."""
+    profile = message(gzip.decompress(opreport("--format=pprof", *words)))
+    names = [b"/".join(profile[6][kind[field][0]] for field in (1, 2)).decode()
+             for kind in map(message, profile[1])]
+    values = [varints(sample[2][0]) for sample in map(message, profile[2])]
+    return dict(zip(names, map(sum, zip(*values))))
+
+
 def read_pprof(words):
     """Returns the value of each (thread, stack). The addresses are those that were sampled."""
     profile = message(gzip.decompress(opreport("--format=pprof", *words)))

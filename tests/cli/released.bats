@@ -91,3 +91,18 @@ load reports
 		stat_of "$name" "$session"
 	done | xargs)" '45 4 36 0'
 }
+
+@test "format 1.4 opens whole" {
+	session=session:$TOP/tests/cli/released/1.4
+	assert_report --format=folded "$session" <<-'END'
+		vcpu;main;emulate 10
+		vcpu;main;run;[guest] 30
+	END
+	assert_report --format=folded "$session" event:INST_RETIRED <<<'vcpu;main;emulate 20'
+	assert_equal "$(report --format=json "$session" | jq -r '
+		(.events[] | "\(.scaled) \(.enabled_ms) \(.running_ms) \(.absent_ms)"),
+		(.functions | sort_by(.name)[] | "\(.name)=\(.machine)")' | xargs)" \
+		'false 32 32 8 true 32 8 0 [guest]=null emulate=arm64 main=arm64 run=arm64'
+	assert_matches "$(pprof_totals "$session")" '^cpu/nanoseconds 32000000$'
+	assert_equal "$(stat_of cpu_estimated_ns "$session") $(stat_of partial "$session")" '7000 0'
+}

@@ -16,3 +16,9 @@ report() {
 assert_report() {
 	assert_equal "$(report "$@")" "$(cat)"
 }
+
+# pprof_totals [OPREPORT_ARGUMENT...]: "TYPE/UNIT TOTAL" for each value.
+pprof_totals() {
+	PYTHONPATH=$TOP/tests/cli python3 -B -c 'import sys, read_reports
+for name, total in read_reports.read_pprof_totals(sys.argv[1:]).items(): print(name, total)' "$@"
+}

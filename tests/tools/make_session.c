@@ -11,6 +11,8 @@
  *   pid, uid, started SECONDS, name, command_line           the process; a pid of 0 means none
  *   unsampled NANOSECONDS                                   one more run of the application
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
+ *   cpu_ns NUMBER                                           of each sample of cycles
+ *   times ENABLED RUNNING ABSENT                            the nanoseconds of the event in use
  *   machine NUMBER                                          the ELF machine of the images that follow
  *   within NUMBER                                           each frame's offset in its function
  *   COUNT IMAGE[#BUILD[%COPY]]!FUNCTION[%TWIN];...          samples, outermost frame first
@@ -20,7 +22,8 @@
  * The IMAGE vmlinux is the kernel, and module:NAME is one of its modules. [jit] is generated code.
  * COPY numbers the kernel's boots, or the processes with generated code. TWIN numbers functions of
  * the same name. In a language's image, such as [python], COPY numbers the daemon's runs, and a
- * FUNCTION is NAME[@FILE[@FIRST_LINE[@LINE]]]. [unknown] is the unknown image. A COUNT of 0 is the rest of a wait that was counted in another second.
+ * FUNCTION is NAME[@FILE[@FIRST_LINE[@LINE]]]. [unknown] is the unknown image, and [guest] that of
+ * virtual machines. A COUNT of 0 is the rest of a wait that was counted in another second.
  */
 #include <xxhash.h>
 
@@ -39,7 +42,7 @@ struct maker {
 	struct op_strings strings;
 	struct op_context context;
 	struct op_profile_process process;
-	uint32_t started, time, weight, within, machine, first_time;
+	uint32_t started, time, weight, cpu_ns, within, machine, first_time;
 };
 
 static const char *unescape(struct maker *m, char *text)
@@ -146,6 +149,8 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 	if (!strcmp(ident.path, "[unknown]"))
 		ident = (struct op_ident){ .kind = OP_IMAGE_UNKNOWN, .path = ident.path };
 	ident.machine = (uint16_t)m->machine;
+	if (!strcmp(ident.path, OP_GUEST_NAME))
+		ident = (struct op_ident){ .kind = OP_IMAGE_GUEST, .path = ident.path };
 	function.name = name && *name ? unescape(m, name) : NULL;
 	if (function.name)
 		function.start = XXH3_64bits(function.name, strlen(function.name)) & 0xfffffff0;
@@ -154,6 +159,9 @@ static struct op_error *add_site(struct maker *m, char *frame, uint32_t *site)
 	OP_TRY(op_profile_image(tables, &ident, NULL, &image));
 	if (ident.kind == OP_IMAGE_KERNEL_HIDDEN || ident.kind == OP_IMAGE_UNKNOWN)
 		return op_profile_site(tables, image, 0, site);
+	if (ident.kind == OP_IMAGE_GUEST)
+		return op_profile_add_function(tables, image, &(struct op_function){ .size = 1, .name = ident.path }) ?:
+			       op_profile_site(tables, image, 0, site);
 	OP_TRY(op_profile_add_function(tables, image, &function));
 	return op_profile_site(tables, image, function.start + m->within, site);
 }
@@ -166,6 +174,7 @@ static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
 		.time = m->time * OP_NS_PER_S,
 		.count = count,
 		.weight = (count ?: 1) * (m->weight ?: m->events[m->context.event].period),
+		.cpu_ns = count * m->cpu_ns,
 	};
 
 	m->first_time = m->first_time ?: m->time;
@@ -212,6 +221,7 @@ static bool set(struct maker *m, const char *word, char *value)
 		{ "use", NULL, &c->event },
 		{ "time", NULL, &m->time },
 		{ "weight", NULL, &m->weight },
+		{ "cpu_ns", NULL, &m->cpu_ns },
 		{ "release", &m->origin.kernel_release, NULL },
 		{ "within", NULL, &m->within },
 		{ "machine", NULL, &m->machine },
@@ -254,6 +264,15 @@ static struct op_error *run_line(struct maker *m, char *line)
 	if (!strcmp(word, "unsampled"))
 		return op_profile_add_unsampled(op_store_tables(m->store), m->context.app,
 						strtoull(line, NULL, 0), 1);
+	if (!strcmp(word, "times")) {
+		struct op_counter_times *times =
+			&op_store_tables(m->store)->stats.times[m->context.event];
+
+		times->enabled_ns = strtoull(line, &line, 0);
+		times->running_ns = strtoull(line, &line, 0);
+		times->absent_ns = strtoull(line, NULL, 0);
+		return NULL;
+	}
 	for (enum op_stat stat = 0; stat < OP_STAT_COUNT; stat++) {
 		if (!strcmp(word, op_stat_name(stat))) {
 			op_store_tables(m->store)->stats.n[stat] += strtoull(line, NULL, 0);
