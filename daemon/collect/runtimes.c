@@ -16,10 +16,16 @@ struct op_error *op_collect_runtimes(const struct op_source_config *config,
 				     struct op_source **source, struct op_runtimes **out)
 {
 	*out = NULL;
-	if (!config->depth || !config->settings || !config->settings->runtimes)
+	if (!config->depth || !config->settings)
+		return NULL;
+
+	const struct op_runtime_reader *const *readers =
+		op_runtime_readers_of(config->settings->runtimes, config->settings->go_stacks);
+
+	if (!readers)
 		return NULL;
 	return op_runtimes_create(
-		&(struct op_runtimes_config){ .readers = op_runtime_readers,
+		&(struct op_runtimes_config){ .readers = readers,
 					      .notices = config->lasting_notices ?: config->notices,
 					      .install = install,
 					      .data = source },

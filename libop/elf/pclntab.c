@@ -185,22 +185,28 @@ static void read_record(const struct op_pclntab *t, uint64_t position, struct fu
 		*out = f;
 }
 
-static bool find_record(const struct op_pclntab *t, uint64_t vaddr, struct function_record *out)
+static bool record_at(const struct op_pclntab *t, uint64_t index, struct function_record *out)
 {
-	if (!t || vaddr < t->start || vaddr >= t->end)
-		return false;
-
-	size_t index = op_partition_point(i, t->count - 1, read_row(t, i + 1).start <= vaddr);
 	struct function_row row = read_row(t, index), next = read_row(t, index + 1);
 
-	/* The file may have changed since the search read these rows. */
-	if (vaddr < row.start || vaddr >= next.start || next.start == UINT64_MAX)
+	if (next.start < row.start || next.start == UINT64_MAX)
 		return false;
 	*out = (struct function_record){ .start = row.start,
 					 .size = next.start - row.start,
 					 .name = UINT32_MAX };
 	read_record(t, row.record, out);
 	return true;
+}
+
+static bool find_record(const struct op_pclntab *t, uint64_t vaddr, struct function_record *out)
+{
+	if (!t || vaddr < t->start || vaddr >= t->end)
+		return false;
+
+	size_t index = op_partition_point(i, t->count - 1, read_row(t, i + 1).start <= vaddr);
+
+	/* The file may have changed since the search read these rows. */
+	return record_at(t, index, out) && vaddr >= out->start && vaddr - out->start < out->size;
 }
 
 /* The result is valid until the next call, and empty if there is no name at @offset. */
@@ -219,20 +225,36 @@ bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t
 	return true;
 }
 
+static void describe(struct op_pclntab *t, const struct function_record *f,
+		     struct op_go_function *out)
+{
+	*out = (struct op_go_function){ .start = f->start,
+					.size = f->size,
+					.name = read_name(t, f->name) };
+	if (*out->name) {
+		out->pcsp = f->pcsp;
+		out->is_outermost = f->flags & FLAG_TOP_FRAME;
+		out->switches_stack = f->flags & FLAG_SP_WRITE;
+	}
+}
+
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out)
 {
 	struct function_record f;
 
 	if (!find_record(table, vaddr, &f))
 		return false;
-	*out = (struct op_go_function){ .start = f.start,
-					.size = f.size,
-					.name = read_name(table, f.name) };
-	if (*out->name) {
-		out->pcsp = f.pcsp;
-		out->is_outermost = f.flags & FLAG_TOP_FRAME;
-		out->switches_stack = f.flags & FLAG_SP_WRITE;
-	}
+	describe(table, &f, out);
+	return true;
+}
+
+bool op_pclntab_at(struct op_pclntab *table, uint64_t index, struct op_go_function *out)
+{
+	struct function_record f;
+
+	if (!table || index >= table->count || !record_at(table, index, &f))
+		return false;
+	describe(table, &f, out);
 	return true;
 }
 

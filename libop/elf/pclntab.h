@@ -37,6 +37,8 @@ struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_read
 /* The range of addresses that its functions cover together. */
 bool op_pclntab_bounds(const struct op_pclntab *table, uint64_t *start, uint64_t *end);
 bool op_pclntab_find(struct op_pclntab *table, uint64_t vaddr, struct op_go_function *out);
+/* The same for the function at @index, in the order of addresses. */
+bool op_pclntab_at(struct op_pclntab *table, uint64_t index, struct op_go_function *out);
 /* The bytes between the stack pointer and the return address at @vaddr. */
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,
 		      uint64_t vaddr, uint32_t *depth);

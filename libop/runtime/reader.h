@@ -51,6 +51,7 @@ struct op_runtime_sample {
 struct op_runtime_reader {
 	const char *name; /* for messages, as in "CPython" */
 	const char *marker; /* a file has this runtime if it exports this symbol */
+	bool (*is_in)(struct op_exports *file); /* or, without a marker, if this says so */
 	size_t layout_size, state_size;
 	/* How soon after a sample its memory should be read, in milliseconds; 0 if there is no hurry. */
 	uint32_t pace_ms;
@@ -84,7 +85,19 @@ struct op_runtime_reader {
 	 */
 	bool (*step)(struct op_runtime *runtime, const struct op_runtime_sample *sample,
 		     struct op_step_over *over, enum op_stack_end *end);
+
+	/*
+	 * For native frames on another stack; optional. As in struct op_stepper. Such a reader adds no
+	 * frames of its own, so it is never in a hurry, and its recipe gives way to any other.
+	 */
+	uint32_t (*callers)(struct op_runtime *runtime, const struct op_runtime_sample *sample,
+			    const struct op_step_over *over, const uint64_t **addresses);
 };
+
+static inline bool op_runtime_is_in(const struct op_runtime_reader *reader, struct op_exports *file)
+{
+	return reader->marker ? op_exports_address(file, reader->marker) : reader->is_in(file);
+}
 
 /* The longest name and path that are kept, in bytes. */
 #define OP_RUNTIME_NAME_MAX 1024

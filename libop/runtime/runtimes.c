@@ -60,7 +60,7 @@ struct op_runtime_file *op_runtime_file_open(struct op_runtimes *all, struct op_
 	const struct op_runtime_reader *const *reader = all->config.readers;
 	const struct op_elf *elf = exports->elf;
 
-	while (*reader && !op_exports_address(exports, (*reader)->marker))
+	while (*reader && !op_runtime_is_in(*reader, exports))
 		reader++;
 	if (!*reader)
 		return NULL;

@@ -105,6 +105,11 @@ void op_runtime_set_destroy(struct op_runtime_set *set)
 	free(set);
 }
 
+static bool wants_recipe(const struct op_runtime_set *set)
+{
+	return !set->follower || (set->n > 1 && set->follower->runtime.reader->callers);
+}
+
 void op_runtime_set_attach(struct op_runtime_set *set, uint64_t time)
 {
 	for (struct op_set_member *m = set->members; m < set->members + set->n; m++) {
@@ -117,7 +122,7 @@ void op_runtime_set_attach(struct op_runtime_set *set, uint64_t time)
 		if (reader->attach)
 			op_remote_renew(set->memory);
 		m->is_attached = !reader->attach || reader->attach(&m->runtime);
-		if (!m->is_attached || !reader->recipe || set->follower)
+		if (!m->is_attached || !reader->recipe || !wants_recipe(set))
 			continue;
 		set->recipe = (struct op_recipe){ 0 };
 		reader->recipe(&m->runtime, &set->recipe);
@@ -140,7 +145,7 @@ static void try_recipe(struct op_runtime_set *set, uint64_t since)
 	bool is_overdue = op_clock_ns(CLOCK_MONOTONIC) > since + STARTING_NS;
 
 	attach_now(set, set->tgid);
-	if (set->follower || op_remote_is_gone(set->memory) || is_overdue)
+	if (!wants_recipe(set) || op_remote_is_gone(set->memory) || is_overdue)
 		set_starting(set, 0);
 	else if (!set->starting_since)
 		set_starting(set, since);

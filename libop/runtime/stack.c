@@ -105,6 +105,15 @@ static bool step(struct op_stepper *stepper, struct op_step_over *over, enum op_
 	return false;
 }
 
+static uint32_t callers(struct op_stepper *stepper, const struct op_step_over *over,
+			const uint64_t **addresses)
+{
+	struct runtime_walk *job = (struct runtime_walk *)stepper;
+	struct op_runtime *runtime = &job->set->follower->runtime;
+
+	return runtime->reader->callers(runtime, &job->with_words, over, addresses);
+}
+
 /*
  * The frames that a thread had a little later are a fair sample of its time in the interpreter, but
  * must not be taken for the callers of another library.
@@ -147,6 +156,7 @@ static void init_job(struct runtime_walk *job, struct op_runtime_set *set,
 		job->with_words.words = words + 1;
 		job->with_words.n_words = n_words - 1;
 		job->with_words.is_late = stack->words_are_late;
+		job->stepper.callers = set->follower->runtime.reader->callers ? callers : NULL;
 	}
 	for (const struct op_set_member *m = set->members; m < set->members + set->n; m++) {
 		if (!m->is_attached || !m->runtime.reader->step)
@@ -221,6 +231,8 @@ static void note_activity(const struct op_runtime_set *set, uint64_t time)
 {
 	struct op_runtimes *all = set->all;
 
+	if (set->n == 1 && set->members[0].runtime.reader->callers)
+		return;
 	all->activity.sampled_at = time;
 	if (time > all->paced_at + PACE_LASTS_NS)
 		all->activity.pace_ms = 0;

@@ -10,6 +10,7 @@ enum go_role {
 	ORDINARY,
 	ROOT, /* it is the outermost frame */
 	SWITCH, /* it runs its callees on another stack */
+	CALLBACK, /* C code enters Go through it */
 	INJECTED, /* a signal handler faked a call of it from the interrupted instruction */
 };
 
@@ -30,6 +31,7 @@ static enum go_role role_of(const struct op_go_function *function)
 		{ "runtime.asyncPreempt", INJECTED },
 		{ "runtime.sigpanic", INJECTED },
 		{ "runtime.sigpanic0", INJECTED },
+		{ "crosscall2", CALLBACK },
 		{ "runtime.sigtramp", ORDINARY },
 	};
 
@@ -53,6 +55,7 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word,
 
 	if (role == ROOT) {
 		*out = op_rule_end(OP_END_COMPLETE);
+		out->flags = OP_RULE_FP_CHAIN;
 		return true;
 	}
 	if (!op_pclntab_depth(table, &function, vaddr, &depth))
@@ -65,5 +68,8 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word,
 		*out = (struct op_rule){ .kind = OP_RULE_END,
 					 .end = OP_END_COPY,
 					 .saved = { out->saved[0] } };
+	/* In a callback, a cleared frame pointer leads here, past all the frames of Go in between. */
+	if (role != CALLBACK || !OP_GO_CLEARS_FRAME_POINTER)
+		out->flags |= OP_RULE_FP_CHAIN;
 	return true;
 }

@@ -143,11 +143,13 @@ static bool rule_from_tables(struct lookup *l, struct op_rule_draft *out)
 	if (!op_loads_vaddr(l->file->loads, OP_LOADS_MAX, l->inside, &l->vaddr))
 		return false;
 	if (op_go_rule(l->file->go, l->vaddr, site->word, out)) {
+		uint8_t keeps_chain = out->rule.flags & OP_RULE_FP_CHAIN;
+
 		/* Before it switches stacks, and after it switches back, the frame is ordinary. */
 		if (site->interrupted && out->rule.end == OP_END_COPY)
 			op_arch_rule_from_return(&l->code, OP_ALL_CODE, site->offset, true,
 						 &out->rule);
-		out->rule.flags |= OP_RULE_FP_CHAIN;
+		out->rule.flags |= keeps_chain;
 		/* Go's runtime enters functions by jumps, and makes up return addresses. */
 		out->callee = 0;
 		return true;

@@ -29,6 +29,12 @@ struct op_stepper {
 	bool (*step)(struct op_stepper *stepper, struct op_step_over *over, enum op_stack_end *end);
 	/* Set if @step is. It is called before each walk, since a stack may be walked again. */
 	void (*restart)(struct op_stepper *stepper);
+	/*
+	 * Optional. For a frame whose caller is on a stack that was not copied: gives the return addresses
+	 * that frame pointers led to there, innermost first. Returns their number, or 0.
+	 */
+	uint32_t (*callers)(struct op_stepper *stepper, const struct op_step_over *over,
+			    const uint64_t **addresses);
 };
 
 /* It serves the next stacks of 64-bit code, until it is replaced by NULL. */

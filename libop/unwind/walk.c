@@ -250,6 +250,43 @@ static uint32_t chain_index(struct op_unwinder *u, const struct op_walk *walk,
 	return i;
 }
 
+/* The driver and the BPF source leave frame pointers that stay within the copy to the daemon. */
+static uint32_t chain_in_copy(struct op_unwinder *u, const struct op_memory *memory, uint64_t fp)
+{
+	uint32_t n = 0;
+
+	while (n < OP_ARRAY_SIZE(u->chain) &&
+	       op_memory_read_any(memory, fp + sizeof(fp), sizeof(fp), &u->chain[n]) &&
+	       op_memory_read_any(memory, fp, sizeof(fp), &fp))
+		n++;
+	return n;
+}
+
+/* Gives the return addresses from the caller of @f on, and returns their number. */
+static uint32_t chain_after(struct op_unwinder *u, const struct op_walk *walk,
+			    const struct op_memory *memory, const struct op_frame_regs *f,
+			    const uint64_t **addresses)
+{
+	const struct op_step_over over = {
+		.space = walk->space, .memory = memory, .regs = &u->regs, .frame = *f
+	};
+	uint32_t n = u->stepper && u->stepper->callers ?
+			     u->stepper->callers(u->stepper, &over, addresses) :
+			     0;
+
+	if (n)
+		return n;
+	if (!memory->copy.n_fp_chain) {
+		*addresses = u->chain;
+		return chain_in_copy(u, memory, f->fp);
+	}
+
+	uint32_t first = chain_index(u, walk, memory, f->fp);
+
+	*addresses = memory->copy.fp_chain + first;
+	return memory->copy.n_fp_chain - first;
+}
+
 /*
  * Continues past the copy along the kernel's frame pointer chain, for as long as the code is known
  * to maintain it. The chain skips the caller of a function that has no frame, so an unknown frame
@@ -257,15 +294,17 @@ static uint32_t chain_index(struct op_unwinder *u, const struct op_walk *walk,
  */
 static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct cursor *w,
 						   const struct op_memory *memory,
-						   const struct op_walk *walk, uint64_t fp)
+						   const struct op_walk *walk)
 {
+	const uint64_t *addresses = NULL;
+
 	/* A lookup may move the cache's copy of the rule. */
 	u->doubt.slot = *w->slot;
 	w->slot = &u->doubt.slot;
-	for (uint32_t i = chain_index(u, walk, memory, fp); i < memory->copy.n_fp_chain; i++) {
+	for (uint32_t i = 0, n = chain_after(u, walk, memory, &walk->last, &addresses); i < n; i++) {
 		struct op_user_frame *before = w->next;
 		bool has_frame = w->slot->rule.saved[0];
-		struct op_frame_regs f = { .ip = op_unsigned_address(memory->copy.fp_chain[i]),
+		struct op_frame_regs f = { .ip = op_unsigned_address(addresses[i]),
 					   .interrupted = has_frame && w->slot->rule.flags &
 									       OP_RULE_INTERRUPTS };
 
@@ -356,6 +395,26 @@ static void prefetch_frames(const struct op_unwinder *u, const struct op_memory 
 	}
 }
 
+/*
+ * The trampoline of signals may end with its system call, and during that the IP is in the next
+ * function. The link register tells this from a call of that function.
+ */
+static never_inline void stay_in_trampoline(struct op_unwinder *u, struct cursor *w,
+					    struct op_frame_regs *f)
+{
+	const uint8_t of_signal = OP_RULE_INTERRUPTS | OP_RULE_TRAMPOLINE;
+
+	if (!find_mapping(w, f->lr))
+		return;
+
+	const struct op_rule_site site = { .image = w->map.image,
+					   .offset = f->lr - w->map.start + w->map.offset,
+					   .word = sizeof(uint64_t) };
+
+	if ((op_rules_get(&u->rules, w->serial, site)->rule.flags & of_signal) == of_signal)
+		f->ip -= OP_INSN_MAX;
+}
+
 void op_walk(struct op_unwinder *u, struct op_walk *walk)
 {
 	struct cursor w = { .space = walk->space,
@@ -376,6 +435,8 @@ void op_walk(struct op_unwinder *u, struct op_walk *walk)
 
 	*f = frame_of(&u->regs, true);
 	prefetch_frames(u, &memory);
+	if (OP_HAS_LINK_REGISTER && f->ip == f->lr + 2ULL * OP_INSN_MAX)
+		stay_in_trampoline(u, &w, f);
 
 	if (u->stepper && u->stepper->step)
 		u->stepper->restart(u->stepper);
@@ -387,7 +448,7 @@ void op_walk(struct op_unwinder *u, struct op_walk *walk)
 
 	if (end == OP_END_COPY && !is_32_bit && !w.in_runtime &&
 	    w.slot->rule.flags & OP_RULE_FP_CHAIN)
-		end = follow_chain(u, &w, &memory, walk, f->fp);
+		end = follow_chain(u, &w, &memory, walk);
 	for (; u->stepper && unplaced < w.next; unplaced++)
 		u->stepper->sps[unplaced - w.first] = UINT64_MAX;
 	walk->ends_in_runtime = w.in_runtime;

@@ -26,6 +26,7 @@ struct op_unwinder {
 	struct op_save_area saves[OP_SAVES_MAX]; /* of the frames passed since @regs was updated */
 	size_t n_saves;
 	size_t n_previous; /* how many the previous stack had; the next is probably alike */
+	uint64_t chain[64]; /* return addresses that frame pointers within the copy lead to */
 };
 
 struct op_walk {

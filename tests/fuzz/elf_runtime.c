@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (const struct op_runtime_reader *const *r = op_runtime_readers; *r; r++) {
 			op_auto_free void *layout = calloc(1, (*r)->layout_size);
 
-			if (layout && op_exports_address(&exports, (*r)->marker))
+			if (layout && op_runtime_is_in(*r, &exports))
 				op_ignore_error((*r)->open(&exports, layout));
 		}
 		op_exports_deinit(&exports);

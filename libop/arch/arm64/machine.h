@@ -69,6 +69,7 @@ static inline size_t op_page_size(void)
 
 #define OP_HAS_LINK_REGISTER 1
 #define OP_UNWINDS_32_BIT 0
+#define OP_GO_CLEARS_FRAME_POINTER 1 /* as it changes to a system stack */
 
 /*
  * The address in a saved return address. Pointer authentication signs one in the bits above those

@@ -70,6 +70,7 @@ static inline size_t op_page_size(void)
 #define OP_HAS_LINK_REGISTER 0
 #define OP_REG_LINK OP_REG_IP
 #define OP_UNWINDS_32_BIT 1
+#define OP_GO_CLEARS_FRAME_POINTER 0 /* as it changes to a system stack */
 
 /* The address in a saved return address, which is never signed here. */
 static inline uint64_t op_unsigned_address(uint64_t saved)

@@ -6,6 +6,10 @@ package main
 /*
 __attribute__((noinline)) void spin_in_c(void)
 {
+#ifdef __aarch64__
+	// Go keeps its goroutine here, and any large C function uses the register for something else.
+	__asm__ volatile("mov x28, 0" : : : "x28");
+#endif
 	for (int i = 0; i < 1000000; i++)
 		__asm__ volatile("");
 }
