@@ -5,11 +5,17 @@
 if [ "$HOSTTYPE" = aarch64 ]; then
 	ABIS=(-mbranch-protection={standard,none})
 	LANDING_PADS=-mbranch-protection=standard
-	GUARDED_PLT=-Wl,-z,force-bti,-z,pac-plt
+	GUARDED_PLT=-Wl,-z,pac-plt
 	NO_RED_ZONE=''
+	# musl's start-up code clears the link register, and jumps to the function that calls main().
+	MUSL_START='libc_start_main_stage2|libc\.so\+0x[0-9a-f]+'
+	# The caller of an interrupted leaf is in the link register, and needs no stack.
+	LINKED_MAIN=';main'
 else
 	ABIS=(-m64 -m32)
 	LANDING_PADS=-fcf-protection
 	GUARDED_PLT=-Wl,-z,ibtplt
 	NO_RED_ZONE=-mno-red-zone
+	MUSL_START='_start[^;]*'
+	LINKED_MAIN=''
 fi

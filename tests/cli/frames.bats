@@ -110,6 +110,8 @@ count() {
 		judge_calls
 		assert_at_least "$(count direct)" 100
 		assert_equal "$way $(count false)" "$way 0"
+		# In arm64's vDSO, a function follows the trampoline of signals without a gap.
+		assert_equal "$(stacks_of 'rt_sigreturn;__kernel_')" ''
 		assert_between "$(stat_of stacks_truncated)" 0 $(($(stat_of truncated_rewritten) + 10))
 	done
 }

@@ -66,10 +66,12 @@ fail() {
 # compile NAME [FLAG...]: builds ./NAME from tests/programs/NAME.c or .cc, without frame pointers.
 # A later "-o FILE" names another output, and CC or CXX another compiler.
 compile() {
-	local source=$TOP/tests/programs/$1.c compiler=${CC:-gcc}
+	local source=$TOP/tests/programs/$1.c compiler=${CC:-gcc} signing=()
 
+	[ "$HOSTTYPE" != aarch64 ] || signing=(-mbranch-protection=standard)
 	[ -e "$source" ] || source=${source}c compiler=${CXX:-g++}
-	"$compiler" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread -o "${1##*/}" "$source" "${@:2}"
+	"$compiler" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread "${signing[@]}" -o "${1##*/}" \
+		"$source" "${@:2}"
 }
 
 # background COMMAND...: its pid is in $!, and it ends with the test.

@@ -167,6 +167,7 @@ attach() {
 	assert_equal "$(stacks_of 'Hot\.main.*Hot\.main|Hot\.[a-z]+\(|;Interpreter(;|$)')" ''
 }
 
+# bats test_tags=native
 @test "a Rust generic is one demangled frame, in either mangling" {
 	for flags in -Copt-level=2 -Csymbol-mangling-version=v0; do
 		/usr/bin/rustc -Copt-level=2 "$flags" "$TOP/tests/programs/stacks/generic.rs"

@@ -71,6 +71,7 @@ ask_gdb() {
 	done
 }
 
+# bats test_tags=native
 @test "gdb agrees on the Python interpreter and the C++ compiler" {
 	ask_gdb 1500 /usr/bin/python3 "$TOP/tests/workloads/interpret.py"
 	agrees 1500
@@ -88,6 +89,7 @@ ask_gdb() {
 	done
 }
 
+# bats test_tags=native
 @test "an unwinder that ends every stack at the leaf fails both judges" {
 	compile stacks/containers
 	for judge in step:2000 ask_gdb:100; do

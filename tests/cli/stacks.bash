@@ -2,8 +2,14 @@
 # For tests of stacks. A guest runs those without the tag "native", on OPROF_SOURCE or the driver.
 
 if [ -n "${OPROF_KERNEL-}" ]; then
-	[ -n "${OPROF_SOURCE-}" ] || modprobe oprofile
+	[ "${OPROF_SOURCE:-module}" != module ] || modprobe oprofile
 	FREQUENCY=500
+	# The arm64 guest has a cycle counter, which is then the default event. Its interrupts are so
+	# slow there that the kernel would lower their rate.
+	if [ "$HOSTTYPE" = aarch64 ]; then
+		unset LIBPFM_FORCE_PMU
+		echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fi
 fi
 
 # record COMMAND...: leaves its folded stacks in ./folded. See paced.bash for HOLD_BACK.

@@ -30,7 +30,7 @@ load stacks
 	for flags in -pie -static; do
 		CC=musl-gcc compile stacks/chain $flags
 		record ./chain
-		assert_all ';spin$' '^chain;(\[truncated\]|_start[^;]*);([^;]*;){0,3}main;one;two;three;four;spin$'
+		assert_all ';spin$' "^chain;(\[truncated\]|$MUSL_START);([^;]*;){0,3}main;one;two;three;four;spin$"
 	done
 }
 
@@ -44,7 +44,7 @@ load stacks
 		record ./signals nested
 		assert_all ';spin$' "$MAIN;work;[^;]+;handler;.*;inner_handler;spin$"
 		record ./signals altstack
-		assert_all ';spin$' "($MAIN|^signals;\[truncated\]);work;[^;]+;handler;spin$"
+		assert_all ';spin$' "($MAIN|^signals;\[truncated\]$LINKED_MAIN);work;[^;]+;handler;spin$"
 	done
 }
 
@@ -86,10 +86,10 @@ load stacks
 @test "a large frame is crossed or marked, and never borrows another's callers" {
 	compile stacks/shapes
 	for touched in 0 1; do
-		record ./shapes two_callers 4 $touched
+		record ./shapes two_callers 4 $touched "$(time_for 240)"
 		assert_all ';spin$' "$MAIN;two_callers;(left;hold_array;spin_left|right;hold_array;spin_right);spin$"
 		for kilobytes in 60 1024; do
-			record ./shapes two_callers $kilobytes $touched
+			record ./shapes two_callers $kilobytes $touched "$(time_for 240)"
 			assert_all ';spin_left;' '^shapes;(\[truncated\]|.*;left);hold_array;spin_left;'
 			assert_all ';spin_right;' '^shapes;(\[truncated\]|.*;right);hold_array;spin_right;'
 		done
@@ -99,7 +99,7 @@ load stacks
 @test "realigned frames are complete at every instruction, and a wrong rule is a marked break" {
 	for abi in "${ABIS[@]}"; do
 		compile stacks/shapes "$abi"
-		record ./shapes realign
+		record ./shapes realign "$(time_for 400)"
 		assert_all ';aligned$' "$MAIN;realign;aligned$"
 		record ./shapes wrong_rule
 		assert_all ';misdescribed$' "^shapes;(\[truncated\]|.*;wrong_rule);misdescribed$"

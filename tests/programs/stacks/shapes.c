@@ -82,10 +82,10 @@ FUNCTION void right(size_t bytes, int touches)
 	KEEP(2);
 }
 
-/* KILOBYTES TOUCHES */
+/* KILOBYTES TOUCHES MILLISECONDS */
 FUNCTION void two_callers(char **arguments)
 {
-	FOR_MS(60)
+	FOR_MS(atol(arguments[2]))
 	{
 		left(atoi(arguments[0]) << 10, atoi(arguments[1]));
 		right(atoi(arguments[0]) << 10, atoi(arguments[1]));
@@ -106,7 +106,7 @@ FUNCTION void realign(char **arguments)
 {
 	char *frame = alloca(size);
 
-	FOR_MS(100)
+	FOR_MS(atol(arguments[0]))
 	for (int i = 0; i < 100000; i++)
 		KEEP(aligned());
 	KEEP(frame);

@@ -1,0 +1,26 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The unwinder in the arm64 guest, sampled by cycles, on programs that sign their return addresses.
+
+load arm64
+
+@test "Debian's programs have complete stacks on each source" {
+	for source in module bpf perf; do
+		OPROF_SOURCE=$source passes_in_arm64 --root small -- tests/matrix/arm64/programs.bats
+	done
+}
+
+@test "the hard cases, on the driver" {
+	passes_in_arm64 -- tests/cli/{stacks,frames,images}.bats
+}
+
+@test "signals, the vDSO, large frames and Go, on the other sources, kernels and pages" {
+	for run in bpf:16k perf:6.1; do
+		OPROF_SOURCE=${run%:*} passes_in_arm64 --kernel "${run#*:}" -- \
+			-f '^(signal|the vDSO|a large frame|Go)' tests/cli/stacks.bats
+	done
+}
+
+@test "the single-stepping judge finds no false frame" {
+	passes_in_arm64 -- tests/cli/judge.bats
+}
