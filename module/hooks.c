@@ -13,6 +13,8 @@
 #include "stack.h"
 #include "tracepoints.h"
 
+#define OP_MREMAPS_IN_FLIGHT (64 + 2 * num_possible_cpus())
+
 /* A path buffer for each CPU. One is enough, since kprobe handlers do not nest. */
 static char __percpu *op_paths;
 static bool op_kprobes_ready;
@@ -106,10 +108,13 @@ static int on_mmap(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-/* The third argument is where mremap() is moving a mapping to. */
-static int __maybe_unused on_mremap(struct kprobe *probe, struct pt_regs *regs)
+/* copy_vma() returns where mremap() is moving a mapping to. Its arguments vary between kernels. */
+static int on_mremap(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	note_mapping((struct vm_area_struct *)regs_get_kernel_argument(regs, 2));
+	struct vm_area_struct *vma = (struct vm_area_struct *)regs_return_value(regs);
+
+	if (!IS_ERR_OR_NULL(vma))
+		note_mapping(vma);
 	return 0;
 }
 
@@ -152,13 +157,11 @@ static struct op_tracepoint op_task_points[] = {
 static const struct kprobe op_kprobe_templates[] = {
 	{ .symbol_name = "perf_event_mmap", .pre_handler = on_mmap },
 	{ .symbol_name = "perf_event_ksymbol", .pre_handler = on_kernel_code },
-#if OP_HAVE_MREMAP_HOOK
-	{ .symbol_name = "move_page_tables", .pre_handler = on_mremap },
-#endif
 };
 
 static struct kprobe op_kprobes[ARRAY_SIZE(op_kprobe_templates)];
 static struct kprobe *op_kprobe_list[ARRAY_SIZE(op_kprobe_templates)];
+static struct kretprobe op_mremap_probe;
 static struct notifier_block op_module_notifier = { .notifier_call = on_module };
 
 /*
@@ -185,13 +188,27 @@ static int attach_kprobes(void)
 		op_kprobes[i] = op_kprobe_templates[i];
 		op_kprobe_list[i] = &op_kprobes[i];
 	}
+	op_mremap_probe = (struct kretprobe){ .kp.symbol_name = "copy_vma",
+					      .handler = on_mremap,
+					      .maxactive = OP_MREMAPS_IN_FLIGHT };
 	WRITE_ONCE(op_kprobes_ready, false);
 	err = register_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
+	if (!err) {
+		err = register_kretprobe(&op_mremap_probe);
+		if (err)
+			unregister_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
+	}
 	if (err)
 		pr_err("cannot place the kprobes that follow mappings: error %d\n", err);
 	else
 		wait_for_optimized_kprobes();
 	return err;
+}
+
+static void detach_kprobes(void)
+{
+	unregister_kretprobe(&op_mremap_probe);
+	unregister_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
 }
 
 int op_hooks_start(void)
@@ -213,7 +230,7 @@ int op_hooks_start(void)
 	return 0;
 
 detach_kprobes:
-	unregister_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
+	detach_kprobes();
 detach_tracepoints:
 	op_tracepoints_detach(op_task_points, ARRAY_SIZE(op_task_points));
 free_paths:
@@ -224,7 +241,7 @@ free_paths:
 void op_hooks_stop(void)
 {
 	unregister_module_notifier(&op_module_notifier);
-	unregister_kprobes(op_kprobe_list, ARRAY_SIZE(op_kprobes));
+	detach_kprobes();
 	op_tracepoints_detach(op_task_points, ARRAY_SIZE(op_task_points));
 	free_percpu(op_paths);
 }

@@ -79,6 +79,10 @@ struct op_error *op_driver_load(void)
 	const char *text = op_buffer_text(&errors);
 
 	uname(&system);
+	if (strstr(text, "not found") && strstr(system.version, "PREEMPT_RT"))
+		return op_error_new(ENOENT, "use --source=bpf or --source=perf",
+				    "the driver does not support PREEMPT_RT kernels, such as %s",
+				    system.release);
 	if (strstr(text, "not found"))
 		return op_error_new(ENOENT, "install it with DKMS, or use --source=perf",
 				    "there is no oprofile.ko for Linux %s", system.release);

@@ -73,7 +73,4 @@
 #define op_mm_owner(mm) NULL
 #endif
 
-/* From Linux 6.15 on, move_page_tables() takes a structure that is private to mm/. */
-#define OP_HAVE_MREMAP_HOOK (LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0))
-
 #endif
