@@ -136,8 +136,11 @@ static uint64_t function_start(struct op_kernel *kernel, uint64_t address, uint6
 uint64_t op_kernel_frame(struct op_kernel *kernel, const uint64_t *chain, uint32_t n,
 			 uint32_t index, uint64_t time)
 {
-	if (index != 1 || !(chain[1] & OP_KERNEL_LINK_MARK))
+	if (index != 1 || !OP_KERNEL_LINK_MARK)
 		return chain[index];
+	/* The registers that a software event makes up have no link, and their frame repeats the leaf. */
+	if (!(chain[1] & OP_KERNEL_LINK_MARK))
+		return chain[1] == chain[0] ? 0 : chain[1];
 
 	uint64_t link = chain[1] - OP_KERNEL_LINK_MARK;
 

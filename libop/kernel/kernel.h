@@ -41,8 +41,8 @@ struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint
 				uint64_t *offset);
 
 /*
- * The address at @index in a kernel @chain of @n words. It is 0 for a marked link register that does
- * not hold the caller; see OP_KERNEL_LINK().
+ * The address at @index in a kernel @chain of @n words. It is 0 for a word that is no frame, such as
+ * a marked link register that does not hold the caller; see OP_KERNEL_LINK().
  */
 uint64_t op_kernel_frame(struct op_kernel *kernel, const uint64_t *chain, uint32_t n,
 			 uint32_t index, uint64_t time);

@@ -24,13 +24,13 @@ static uint32_t flags_of(const struct op_probe_point *point,
 	return options->stacks ? OP_POINT_STACK : 0;
 }
 
-static void add_kernel(struct parts *parts, const struct op_probe_set *set,
+static void add_kernel(struct parts *parts, const struct op_probe_set *set, bool entries,
 		       const struct op_bundle_options *options)
 {
 	for (uint32_t id = 0; id < set->points.n; id++) {
 		const struct op_probe_point *point = op_probe_point_at(set, id);
 
-		if (point->file || !op_probe_point_is_live(set, point))
+		if (point->file || point->is_entry != entries || !op_probe_point_is_live(set, point))
 			continue;
 
 		const struct op_probe_function *function = &set->functions.v[point->function];
@@ -94,7 +94,9 @@ struct op_error *op_bundle_build(const struct op_probe_set *set,
 	op_vec_each(function, &set->functions)
 		if (function->exits.n)
 			head.mode = OP_BUNDLE_TIME;
-	add_kernel(&parts, set, options);
+	/* The last probe to be placed runs first, and an entry must see the true return address. */
+	add_kernel(&parts, set, false, options);
+	add_kernel(&parts, set, true, options);
 	op_vec_each(loaded, &set->loader.all)
 		OP_TRY(add_library(&parts, set, (*loaded)->file, options));
 	head.n_kernel = parts.kernel.size / sizeof(struct op_bundle_kernel_probe);

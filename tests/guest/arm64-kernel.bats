@@ -21,6 +21,10 @@ check_32_bit_program() {
 	assert_at_least "$(count_in folded '^busy-arm32;\[truncated\];[^;]*;el0t_32_sync_')" 5
 	assert_equal "$(count_in folded '^busy-arm32;(\[truncated\];)?[^;[]+;[^;[]+(;|$)')" 0
 	assert_equal "$(count_in folded '^busy-arm32;[^;[]+(;|$)')" 0
+	assert_at_least "$(stat_of truncated_instruction_set event:TIMER)" 50
+	folded_names event:OFF_CPU >blocked
+	assert_at_least "$(count_in blocked '^busy-arm32;\[truncated\];runtime.usleep;el0t_32_sync_.*;schedule_')" 100000
+	assert_equal "$(count_in blocked ';schedule_\[k\];schedule_')" 0
 	refuses '32-bit Arm' operf --probe="$OPROF_BUILD/programs/busy-arm32:main.compute" true
 }
 

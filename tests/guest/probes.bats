@@ -6,9 +6,9 @@
 load helpers
 load ../cli/targets
 
-# A system call's prefix, and a function that the kernel lets nobody probe.
-SYS=__x64_sys_ FORBIDDEN=do_int3
-[ "$HOSTTYPE" != aarch64 ] || SYS=__arm64_sys_ FORBIDDEN=el0_svc
+# A system call's prefix and its caller, and a function that the kernel lets nobody probe.
+SYS=__x64_sys_ SYS_CALLER='(x64_sys_call|do_syscall_64)' FORBIDDEN=do_int3
+[ "$HOSTTYPE" != aarch64 ] || SYS=__arm64_sys_ SYS_CALLER=invoke_syscall FORBIDDEN=el0_svc
 
 setup() {
 	common_setup
@@ -41,6 +41,7 @@ check_counts() {
 		--probe=kernel:getsid ./probed count
 	assert_equal "$(cell tick calls) $(cell getppid calls) $(cell tick untimed)" '1600 400 0'
 	assert_matches "$(opreport --probes)" '^400 .*sys_getsid$'
+	assert_matches "$(opreport --probes -c)" "^  400 [^<]* < $SYS_CALLER < .* < getsid < "
 	assert_matches "$(opreport --probes -c)" '^  600 .* < from_right < .*main < .*_start$'
 	assert_near "$(share_of ';from_left;tick$' --probes --focus=tick)" 25 0.01
 	assert_equal "$(stat_of probes_missed)" 0

@@ -153,13 +153,21 @@ static op_must_check struct op_error *define_kind(struct op_perf_probes *probes,
 
 struct op_error *op_perf_probes_define(struct op_perf_probes *probes, struct op_probe_set *set)
 {
+	/* The last kprobe to be placed runs first, and an entry must see the true return address. */
+	static const enum op_trace_kind order[OP_TRACE_KINDS] = {
+		OP_TRACE_USER_ENTRY,
+		OP_TRACE_USER_EXIT,
+		OP_TRACE_KERNEL_EXIT,
+		OP_TRACE_KERNEL_ENTRY,
+	};
+
 	/* A process ID alone is not unique among containers. */
 	snprintf(probes->prefix, sizeof(probes->prefix), GROUP "_%d_%" PRIx64 "_", getpid(),
 		 op_clock_ns(CLOCK_MONOTONIC) >> 10 & UINT32_MAX);
 	OP_TRY(op_tracefs_open(&probes->tracefs));
 	OP_TRY(start_sweeper(probes));
-	for (int kind = 0; kind < OP_TRACE_KINDS; kind++)
-		OP_TRY(define_kind(probes, set, kind));
+	for (int i = 0; i < OP_TRACE_KINDS; i++)
+		OP_TRY(define_kind(probes, set, order[i]));
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tests of the driver's three devices: opening, reading, mapping and ioctls. */
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/capability.h>
@@ -96,9 +97,18 @@ static void bad_counters_start_nothing(void **state)
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EINVAL);
 	set_counter(3, OP_CODE_TIMER, 9999);
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EINVAL);
+#ifdef __aarch64__
+	set_counter(3, 0x11, 100000);
+	sysctl_set("3/unit_mask", 1);
+	assert_errno(open(SAMPLE_NODE, O_RDONLY), EINVAL);
+	sysctl_set("3/unit_mask", 0);
+#else
 	set_counter(3, OP_CODE_RAW_MAX + 1, 100000);
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EINVAL);
-	set_counter(3, 0x3c, 100000); /* the guest has no PMU */
+	set_counter(3, 0x3c, 100000); /* this guest has no PMU */
+	assert_errno(open(SAMPLE_NODE, O_RDONLY), EOPNOTSUPP);
+#endif
+	set_counter(3, OP_CODE_HARDWARE + PERF_COUNT_HW_BRANCH_MISSES, 100000); /* no guest has it */
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EOPNOTSUPP);
 	set_counter(3, OP_CODE_TIMER, 1000000);
 	sysctl_set("3/kernel", 0);

@@ -79,7 +79,11 @@ static void controls_have_their_modes(void **state)
 	}
 	assert_errno(sysctl_get("dump"), EINVAL);
 	assert_errno(sysctl_get("dump_stop"), EINVAL);
-	assert_int_equal(sysctl_get("cpu_type"), 4);
+#ifdef __aarch64__
+	assert_int_equal(sysctl_get("cpu_type"), 1000);
+#else
+	assert_int_equal(sysctl_get("cpu_type"), 4); /* this guest has no PMU */
+#endif
 }
 
 static void only_nr_interrupts_is_cleared_by_reading(void **state)
