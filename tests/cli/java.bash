@@ -87,6 +87,20 @@ assert_loop() {
 	assert_at_least "$(share_in "Loops.$1" "Loops.$1 .Loops.java:$call.;Loops.$2 .Loops.java:$loop.")" 70
 }
 
+# Prints the methods above each stop of Judge in ./folded, for the stacks that have no gap.
+stopped_stacks() {
+	sed -nE 's/;Judge\.stop .*//p' folded | grep -vE "$JAVA_GAP" | awk -F';' '{
+		stack = ""
+		for (i = 2; i <= NF; i++) {
+			if ($i !~ /^(Judge|java\.|jdk\.)/) continue
+			line = match($i, /:[0-9]+\)$/) ? substr($i, RSTART + 1, RLENGTH - 2) : 0
+			sub(/ .*/, "", $i)
+			stack = stack (stack ? ";" : "") $i ":" line
+		}
+		print stack
+	}' | sort -u
+}
+
 # check_judge OPTION...: each stack at a stop is one that the JVM gave, with the same lines.
 check_judge() {
 	gcc -O2 -shared -fPIC -I"$JDK/include" -I"$JDK/include/linux" -o libthrough.so "$JAVA_SOURCES/through_c.c"
@@ -101,17 +115,7 @@ check_judge() {
 	wait $pid
 	wait $!
 	opreport --format=folded -g >folded
-	# What is left is the methods above the stop, in stacks that have no gap.
-	sed -nE 's/;Judge\.stop .*//p' folded | grep -vE "$JAVA_GAP" | awk -F';' '{
-		stack = ""
-		for (i = 2; i <= NF; i++) {
-			if ($i !~ /^(Judge|java\.|jdk\.)/) continue
-			line = match($i, /:[0-9]+\)$/) ? substr($i, RSTART + 1, RLENGTH - 2) : 0
-			sub(/ .*/, "", $i)
-			stack = stack (stack ? ";" : "") $i ":" line
-		}
-		print stack
-	}' | sort -u >ours
+	stopped_stacks >ours
 	assert_equal "$(sort -u theirs | comm -13 - ours)" ''
 	assert_at_least "$(wc -l <ours)" 280
 	assert_matches "$(<folded)" ';Judge\.throughC[^;]*;Java_Judge_throughC[^;]*;jni_CallStaticLongMethod.*;Judge\.next '

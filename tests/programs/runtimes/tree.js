@@ -34,7 +34,7 @@ function f(x) {
 function main() {
 	for (let i = 0; ; i++) {
 		f(i & 0xffff);
-		if (i === 20000)
+		if (i === 6000)
 			require('fs').writeSync(1, 'ready\n');
 	}
 }
