@@ -5,6 +5,7 @@ top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
 cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
 host_arch=$(uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
+generated=''
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 die() {
@@ -31,6 +32,15 @@ configure_checksum() {
 	} | sha256sum
 }
 
+# Makes ./configure, unless this script has done so already.
+generate() {
+	[ -z "$generated" ] || return 0
+	quietly flock "$top/autogen.sh" sh "$top/autogen.sh" || return
+	# Autoconf leaves an unchanged script with its old time.
+	[ "$top/configure" -nt "$top/configure.ac" ] || touch "$top/configure"
+	generated=yes
+}
+
 # configure_in DIR [ARGUMENT...]: configures DIR, unless nothing has changed since the last time.
 configure_in() (
 	checksum=$(configure_checksum "${@:2}")
@@ -46,10 +56,7 @@ configure_in() (
 	# dependencies may name sources that have moved.
 	rm -f configured
 	find . \( -name '*.o' -o -name '*.Po' \) -delete
-	quietly flock "$top/autogen.sh" sh "$top/autogen.sh" || exit
-	# Autoconf leaves an unchanged script with its old time.
-	[ "$top/configure" -nt "$top/configure.ac" ] || touch "$top/configure"
-	quietly "$top/configure" "$@" && echo "$checksum" >configured
+	generate && quietly "$top/configure" "$@" && echo "$checksum" >configured
 )
 
 # make_in DIR [ARGUMENT...]

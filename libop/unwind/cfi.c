@@ -2,7 +2,7 @@
 /*
  * libdw reads call frame information only from an ELF file. We give it a small one in memory, and
  * rewrite its .eh_frame to hold just the FDE in question, so libdw reads and caches nothing else.
- * tests/unit/cfi.c pins what this file assumes of libdw.
+ * tests/unit/x86_cfi.c pins what this file assumes of libdw.
  */
 #include "libop/unwind/cfi.h"
 
