@@ -34,13 +34,10 @@ dist_man_MANS = \
 	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
 dist_doc_DATA = \
 	CONTRIBUTING.md README.md \
-	doc/annotate.md doc/architecture.md doc/blocked.md doc/counters.md doc/driver.md \
-	doc/exports.md \
-	doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md doc/mappings.md doc/names.md \
-	doc/operating.md doc/probes.md doc/processes.md \
-	doc/report.png doc/reports.md doc/runtimes.md doc/sources.md \
-	doc/stacks.md doc/store.md \
-	doc/tuning.md
+	doc/annotate.md doc/architecture.md doc/arm64.md doc/blocked.md doc/counters.md \
+	doc/driver.md doc/exports.md doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md \
+	doc/mappings.md doc/names.md doc/operating.md doc/probes.md doc/processes.md doc/report.png \
+	doc/reports.md doc/runtimes.md doc/sources.md doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completions/oprof
 

@@ -4,9 +4,9 @@
 load arm64
 
 @test "cycles on Linux 6.1" {
-	passes_in_arm64 --kernel 6.1 -- tests/guest/arm64-counters.bats
+	passes_in arm64 --kernel 6.1 -- tests/guest/arm64-counters.bats
 }
 
 @test "cycles on Linux 6.12" {
-	passes_in_arm64 --kernel 6.12 -- tests/guest/arm64-counters.bats
+	passes_in arm64 --kernel 6.12 -- tests/guest/arm64-counters.bats
 }

@@ -84,7 +84,7 @@ record_in_guest() {
 		reads+=(--read "$root")
 	done < <(realpath "$SHARED"/roots/* | sort -u)
 	[ ! -d "$OPROF_BUILD/conda" ] || reads+=(--read "$OPROF_BUILD/conda")
-	(cd "$SHARED" && in_arm64 "${reads[@]}" --write . -- "$TOP/tests/matrix/record-runtimes" "$*")
+	(cd "$SHARED" && in_guest arm64 "${reads[@]}" --write . -- "$TOP/tests/matrix/record-runtimes" "$*")
 	cd "$SHARED/$1" || return
 }
 

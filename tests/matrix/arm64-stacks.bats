@@ -6,21 +6,21 @@ load arm64
 
 @test "Debian's programs have complete stacks on each source" {
 	for source in module bpf perf; do
-		OPROF_SOURCE=$source passes_in_arm64 --root small -- tests/matrix/arm64/programs.bats
+		OPROF_SOURCE=$source passes_in arm64 --root small -- tests/matrix/arm64/programs.bats
 	done
 }
 
 @test "the hard cases, on the driver" {
-	passes_in_arm64 -- tests/cli/{stacks,frames,images}.bats
+	passes_in arm64 -- tests/cli/{stacks,frames,images}.bats
 }
 
 @test "signals, the vDSO, large frames and Go, on the other sources, kernels and pages" {
 	for run in bpf:16k perf:6.1; do
-		OPROF_SOURCE=${run%:*} passes_in_arm64 --kernel "${run#*:}" -- \
+		OPROF_SOURCE=${run%:*} passes_in arm64 --kernel "${run#*:}" -- \
 			-f '^(signal|the vDSO|a large frame|Go)' tests/cli/stacks.bats
 	done
 }
 
 @test "the single-stepping judge finds no false frame" {
-	passes_in_arm64 -- tests/cli/judge.bats
+	passes_in arm64 -- tests/cli/judge.bats
 }
