@@ -121,7 +121,8 @@ size_t op_stack_copy(const struct op_stack_extent *stack, u8 *to, unsigned long 
 			present = done;
 		if (copied == left)
 			break;
-		gap = min(OP_STACK_PAGE - (stack->start + done) % OP_STACK_PAGE, stack->size - done);
+		gap = min(OP_STACK_PAGE - (stack->start + done) % OP_STACK_PAGE,
+			  stack->size - done);
 		/* A copy may give up a few bytes short of the page that stopped it. */
 		if (copied && !op_read_user(to + done, stack->start + done, gap)) {
 			present = done += gap;

@@ -146,7 +146,8 @@ static size_t texts_in_run(const struct op_text_search *search, const struct op_
 			struct op_mapping text = op_mapping_within(
 				(struct op_mapping){ .start = page_down(bias + code->vaddr),
 						     .end = page_down(bias + code->vaddr +
-								      code->size + op_page_size() - 1),
+								      code->size + op_page_size() -
+								      1),
 						     .offset = page_down(code->offset) },
 				search->start, search->end);
 

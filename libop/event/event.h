@@ -56,25 +56,25 @@ struct op_event {
 	char name[OP_EVENT_NAME_MAX];
 	char description[256];
 	char mask_description[128];
+	uint32_t code; /* the event's number in ophelp, and in the driver's N/event */
 	uint64_t count; /* as the user gave it: events per sample; 0 for the timer */
 	uint64_t unit_mask;
-	uint32_t code; /* the event's number in ophelp, and in the driver's N/event */
 	bool kernel, user;
 
-	/* The nominal weight of one sample; 0 if it is not known beforehand. */
-	uint64_t period;
 	/* If not 0, the kernel is asked for this many samples a second and picks the period. */
 	uint32_t frequency;
+	/* The nominal weight of one sample; 0 if it is not known beforehand. */
+	uint64_t period;
 
 	/* In a profile that was loaded: the sum over its commits. */
 	struct op_counter_times times;
 
 	/* For perf_event_attr. Not stored. */
-	uint32_t perf_type;
 	uint64_t perf_config, perf_config1, perf_config2;
 	/* With several kinds of core, the PMUs that have an event which is not generic. */
 	struct op_encoding encodings[OP_PMUS_MAX];
 	uint32_t n_encodings;
+	uint32_t perf_type;
 	uint8_t precise_min, precise_max; /* the highest precise_ip in this range that works */
 	bool exclude_guest, exclude_host;
 };

@@ -30,7 +30,8 @@ static void add_kernel(struct parts *parts, const struct op_probe_set *set, bool
 	for (uint32_t id = 0; id < set->points.n; id++) {
 		const struct op_probe_point *point = op_probe_point_at(set, id);
 
-		if (point->file || point->is_entry != entries || !op_probe_point_is_live(set, point))
+		if (point->file || point->is_entry != entries ||
+		    !op_probe_point_is_live(set, point))
 			continue;
 
 		const struct op_probe_function *function = &set->functions.v[point->function];

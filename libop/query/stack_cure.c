@@ -341,7 +341,8 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_OUTSIDE] = (SHARE_NAMESPACE),
 		[OP_END_NOT_COPIED] = (NOT_COPIED),
 		[OP_END_NO_REGISTER] = (NO_REGISTER),
-		[OP_END_INSTRUCTION_SET] = "32-bit Arm code is not unwound, so build it for 64 bits",
+		[OP_END_INSTRUCTION_SET] =
+			"32-bit Arm code is not unwound, so build it for 64 bits",
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };

@@ -174,7 +174,8 @@ static bool hides_a_frame(const struct op_doubt *d, const struct op_frame_regs *
 	for (uint64_t at = f->sp; at < f->fp; at += d->word) {
 		uint64_t value = word_at(d, at);
 
-		if ((!is_named || f->ip - op_unsigned_address(value) < FUNCTION_MAX) && fit_of(d, value) != UNFIT)
+		if ((!is_named || f->ip - op_unsigned_address(value) < FUNCTION_MAX) &&
+		    fit_of(d, value) != UNFIT)
 			return true;
 	}
 	return false;

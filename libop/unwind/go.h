@@ -7,6 +7,7 @@
 #include "libop/elf/pclntab.h"
 
 /* Returns false if @vaddr is not Go code. */
-bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word, struct op_rule_draft *draft);
+bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word,
+		struct op_rule_draft *draft);
 
 #endif

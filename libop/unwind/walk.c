@@ -301,7 +301,8 @@ static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct
 	/* A lookup may move the cache's copy of the rule. */
 	u->doubt.slot = *w->slot;
 	w->slot = &u->doubt.slot;
-	for (uint32_t i = 0, n = chain_after(u, walk, memory, &walk->last, &addresses); i < n; i++) {
+	for (uint32_t i = 0, n = chain_after(u, walk, memory, &walk->last, &addresses); i < n;
+	     i++) {
 		struct op_user_frame *before = w->next;
 		bool has_frame = w->slot->rule.saved[0];
 		struct op_frame_regs f = { .ip = op_unsigned_address(addresses[i]),

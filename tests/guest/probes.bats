@@ -41,7 +41,7 @@ check_counts() {
 		--probe=kernel:getsid ./probed count
 	assert_equal "$(cell tick calls) $(cell getppid calls) $(cell tick untimed)" '1600 400 0'
 	assert_matches "$(opreport --probes)" '^400 .*sys_getsid$'
-	assert_matches "$(opreport --probes -c)" "^  400 [^<]* < $SYS_CALLER < .* < getsid < "
+	assert_matches "$(opreport --probes -c)" "^  200 [^<]* < $SYS_CALLER < .* < syscall < count.. < main < "
 	assert_matches "$(opreport --probes -c)" '^  600 .* < from_right < .*main < .*_start$'
 	assert_near "$(share_of ';from_left;tick$' --probes --focus=tick)" 25 0.01
 	assert_equal "$(stat_of probes_missed)" 0

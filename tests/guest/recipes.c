@@ -332,7 +332,8 @@ static void garbage_recipes_do_what_the_model_does(void **state)
 static void endless_recipes_leave_the_cpu_to_the_process(void **state)
 {
 	const struct op_recipe faults = {
-		.steps = { STEP(LOAD64, .a = OP_R_FP, .k = OP_STACK_PAGE), STEP(IF_EQUAL, .to = 0) },
+		.steps = { STEP(LOAD64, .a = OP_R_FP, .k = OP_STACK_PAGE),
+			   STEP(IF_EQUAL, .to = 0) },
 	};
 
 	start(4999, false);

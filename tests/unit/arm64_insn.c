@@ -12,14 +12,14 @@ struct sample {
 	const uint8_t *start, *end;
 };
 
-#define CODE(text)                                                                             \
-	({                                                                                     \
-		struct sample made;                                                            \
-		__asm__(".pushsection .rodata; .arch armv8.5-a; .balign 4; 8: " text "; 9:;"   \
-			".popsection; adrp %0, 8b; add %0, %0, :lo12:8b;"                      \
-			"adrp %1, 9b; add %1, %1, :lo12:9b"                                    \
-			: "=r"(made.start), "=r"(made.end));                                   \
-		made;                                                                          \
+#define CODE(text)                                                                           \
+	({                                                                                   \
+		struct sample made;                                                          \
+		__asm__(".pushsection .rodata; .arch armv8.5-a; .balign 4; 8: " text "; 9:;" \
+			".popsection; adrp %0, 8b; add %0, %0, :lo12:8b;"                    \
+			"adrp %1, 9b; add %1, %1, :lo12:9b"                                  \
+			: "=r"(made.start), "=r"(made.end));                                 \
+		made;                                                                        \
 	})
 
 static struct op_insn first_of(struct sample code)
@@ -72,7 +72,8 @@ static void assert_refers_to_end(struct sample code)
 static void an_address_is_made_of_two_halves(void **state)
 {
 	assert_refers_to_end(CODE("adrp x0, 9f; add x0, x0, :lo12:9f"));
-	assert_refers_to_end(CODE("adrp x0, 9f; adrp x1, 8b; add x1, x1, 1; ldr w2, [x0, :lo12:9f]"));
+	assert_refers_to_end(
+		CODE("adrp x0, 9f; adrp x1, 8b; add x1, x1, 1; ldr w2, [x0, :lo12:9f]"));
 	assert_refers_to_end(CODE("adrp x0, 9f; ldr q0, [x0, :lo12:9f]; .balign 16"));
 	assert_refers_to_end(CODE("adrp x0, 9f; cbz x1, 1f; ret; 1: add x0, x0, :lo12:9f"));
 	assert_refers_to_end(CODE("adr x0, 9f; ret"));

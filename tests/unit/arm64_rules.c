@@ -16,13 +16,13 @@
 #include "libop/unwind/cfi.h"
 
 /* Assembles the text, and makes it the code in question. */
-#define CODE(text)                                                                           \
-	do {                                                                                 \
-		__asm__(".pushsection .rodata\n .balign 4\n .fill 32, 4, 0\n 8: " text "\n"  \
-			"9: .fill 128, 4, 0\n .popsection\n"                                 \
-			"adrp %0, 8b\n add %0, %0, :lo12:8b\n add %1, %0, 9b - 8b"           \
-			: "=r"(function.start), "=r"(function.end));                         \
-		op_code_window_init(&code, (struct op_file_reader){ .read = read_own }, 8);  \
+#define CODE(text)                                                                          \
+	do {                                                                                \
+		__asm__(".pushsection .rodata\n .balign 4\n .fill 32, 4, 0\n 8: " text "\n" \
+			"9: .fill 128, 4, 0\n .popsection\n"                                \
+			"adrp %0, 8b\n add %0, %0, :lo12:8b\n add %1, %0, 9b - 8b"          \
+			: "=r"(function.start), "=r"(function.end));                        \
+		op_code_window_init(&code, (struct op_file_reader){ .read = read_own }, 8); \
 	} while (0)
 
 static struct op_code_range function = { .is_function = true };
@@ -49,11 +49,11 @@ static enum op_code_evidence by_exit(unsigned int index, bool interrupted)
 }
 
 /* The slots are in words below the CFA. */
-#define assert_rule(reg, distance, fp_slot, link_slot)                  \
-	do {                                                            \
-		assert_int_equal(rule.base, reg);                       \
-		assert_int_equal(rule.offset, distance);                \
-		assert_int_equal(rule.saved[0], fp_slot);               \
+#define assert_rule(reg, distance, fp_slot, link_slot)                   \
+	do {                                                             \
+		assert_int_equal(rule.base, reg);                        \
+		assert_int_equal(rule.offset, distance);                 \
+		assert_int_equal(rule.saved[0], fp_slot);                \
 		assert_int_equal(op_rule_return_slot(&rule), link_slot); \
 	} while (0)
 
@@ -157,9 +157,9 @@ static void compare(struct tally *t, int way, uint64_t offset, const struct op_r
 {
 	t->derived[way]++;
 	if (!agree(told, &rule) && t->wrong[way]++ < 20)
-		print_message("%#" PRIx64 " by %s: r%d%+d, slot %d, but told r%d%+d, slot %d\n", offset,
-			      way ? "entry" : "exit", rule.base, rule.offset, rule.saved[1], told->base,
-			      told->offset, told->saved[1]);
+		print_message("%#" PRIx64 " by %s: r%d%+d, slot %d, but told r%d%+d, slot %d\n",
+			      offset, way ? "entry" : "exit", rule.base, rule.offset, rule.saved[1],
+			      told->base, told->offset, told->saved[1]);
 }
 
 static void check_site(struct tally *t, struct op_cfi *cfi, struct op_fdes *fdes, uint64_t offset)

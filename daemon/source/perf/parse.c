@@ -109,8 +109,8 @@ static void take_kernel_link(struct ring_cursor *c, struct op_perf_parsed *out)
 	struct op_sample_record *sample = &out->record.sample;
 	uint64_t abi = take(c) ?: take(c), link = take(c);
 
-	link = abi ? OP_KERNEL_LINK(link) : 0;
-	if (!link || !sample->n_kernel)
+	link = OP_KERNEL_LINK(link);
+	if (!abi || !link || !sample->n_kernel)
 		return;
 	memmove(out->chain + 2, out->chain + 1,
 		(sample->n_kernel + sample->stack.n_fp_chain) * sizeof(*out->chain));

@@ -137,7 +137,11 @@ static const struct idiom *find_idiom(struct op_code_window *code, uint64_t offs
 static void add_signal_rule(struct op_rule_draft *out)
 {
 	/* Offsets in struct rt_sigframe: of the registers, and of the first record after them. */
-	enum { REGISTERS = 312, RECORDS = 592, FPSIMD_MAGIC = 0x46508001 };
+	enum {
+		REGISTERS = 312,
+		RECORDS = 592,
+		FPSIMD_MAGIC = 0x46508001
+	};
 
 	out->rule = (struct op_rule){ .kind = OP_RULE_PROGRAM,
 				      .flags = OP_RULE_INTERRUPTS | OP_RULE_TRAMPOLINE };

@@ -56,8 +56,8 @@ static void decode_immediate(struct op_a64_insn *insn)
 {
 	unsigned int group = field(insn, 23, 3);
 	/* Of additions and logical operations, those that set no flags may write sp. */
-	bool may_write_sp = (group / 2 == 1 && !field(insn, 29, 1)) ||
-			    (group == 4 && field(insn, 29, 2) != 3);
+	bool may_write_sp =
+		(group / 2 == 1 && !field(insn, 29, 1)) || (group == 4 && field(insn, 29, 2) != 3);
 
 	if (group == 5) {
 		decode_wide_move(insn);
@@ -230,8 +230,8 @@ static void decode_memory(struct op_a64_insn *insn)
 static void decode_vector(struct op_a64_insn *insn)
 {
 	/* Of the conversions, 2, 3 and 7 go to a vector register. */
-	bool converts = matches(insn, 0x7f20fc00, 0x1e200000) ||
-			matches(insn, 0x7f200000, 0x1e000000);
+	bool converts =
+		matches(insn, 0x7f20fc00, 0x1e200000) || matches(insn, 0x7f200000, 0x1e000000);
 
 	if ((converts && !(0x8c >> field(insn, 16, 3) & 1)) ||
 	    matches(insn, 0xbfe0ec00, 0x0e002c00)) /* smov and umov */
@@ -270,7 +270,9 @@ struct op_a64_insn op_a64_decode(uint32_t bits)
 
 uint32_t op_a64_bits_at(struct op_code_window *code, uint64_t offset)
 {
-	enum { STRETCH = 256 };
+	enum {
+		STRETCH = 256
+	};
 	uint32_t bits = 0;
 
 	if (offset % OP_A64_SIZE)

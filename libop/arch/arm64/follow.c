@@ -69,8 +69,8 @@ static enum op_code_evidence weigh_jump(struct op_a64_search *s, struct op_rule 
 {
 	const struct op_a64_path *p = &s->path;
 	struct op_a64_value link = p->regs[OP_REG_LINK];
-	bool is_stub = (p->target == OP_REG_X16 || p->target == OP_REG_X17) &&
-		       ends_stub(s->code, p->at);
+	bool is_stub =
+		(p->target == OP_REG_X16 || p->target == OP_REG_X17) && ends_stub(s->code, p->at);
 
 	if (is_stub && binds_lazily(s->code, p->at)) {
 		struct op_a64_path popped = *p;

@@ -13,14 +13,14 @@ enum {
 };
 
 /* The instruction that is being decoded, and what follows it. */
-struct stretch {
+struct insns {
 	const uint8_t *bytes;
 	size_t n; /* instructions */
 	uint64_t address;
 };
 
-/* What lies beyond the stretch is a trap. */
-static struct op_a64_insn insn_at(const struct stretch *code, size_t index)
+/* What lies beyond them is a trap. */
+static struct op_a64_insn insn_at(const struct insns *code, size_t index)
 {
 	uint32_t bits = 0;
 
@@ -65,7 +65,7 @@ static bool completes(const struct op_a64_insn *insn, unsigned int reg)
 	       (is(insn, 0xffc00000, 0x91000000) || is(insn, 0x3b000000, 0x39000000));
 }
 
-static uint64_t completed(const struct stretch *code, const struct op_a64_insn *adrp,
+static uint64_t completed(const struct insns *code, const struct op_a64_insn *adrp,
 			  const struct op_a64_insn *use)
 {
 	bool moves_16_bytes = is(use, 0x3f800000, 0x3d800000);
@@ -75,7 +75,7 @@ static uint64_t completed(const struct stretch *code, const struct op_a64_insn *
 }
 
 /* The address that @adrp is the first half of, or 0. A compiler may move the two far apart. */
-static uint64_t find_completion(const struct stretch *code, const struct op_a64_insn *adrp)
+static uint64_t find_completion(const struct insns *code, const struct op_a64_insn *adrp)
 {
 	size_t pending[SEARCH_MAX + 1] = { 1 }, n = 1;
 
@@ -95,7 +95,7 @@ static uint64_t find_completion(const struct stretch *code, const struct op_a64_
 }
 
 /* A switch adds a table's entry to an address of code, and jumps there. */
-static bool leads_to_computed_jump(const struct stretch *code)
+static bool leads_to_computed_jump(const struct insns *code)
 {
 	for (size_t at = 1; at < SEARCH_MAX; at++) {
 		struct op_a64_insn insn = insn_at(code, at);
@@ -106,7 +106,7 @@ static bool leads_to_computed_jump(const struct stretch *code)
 	return false;
 }
 
-static uint64_t find_reference(const struct stretch *code, const struct op_a64_insn *insn)
+static uint64_t find_reference(const struct insns *code, const struct op_a64_insn *insn)
 {
 	if (is_adrp(insn))
 		return find_completion(code, insn);
@@ -118,7 +118,7 @@ static uint64_t find_reference(const struct stretch *code, const struct op_a64_i
 }
 
 /* A linker's stubs begin with an adrp to x16: a PLT entry, and a jump to a far function. */
-static void read_stub(const struct stretch *code, struct op_insn *out)
+static void read_stub(const struct insns *code, struct op_insn *out)
 {
 	struct op_a64_insn second = insn_at(code, 1), last = insn_at(code, 2);
 
@@ -138,7 +138,7 @@ static bool is_exclusive(const struct op_a64_insn *insn)
 }
 
 /* A trap between an exclusive load and its store makes the store fail each time. */
-static bool is_in_exclusive_sequence(const struct stretch *code)
+static bool is_in_exclusive_sequence(const struct insns *code)
 {
 	for (size_t at = 0; at < EXCLUSIVE_MAX; at++) {
 		struct op_a64_insn insn = insn_at(code, at);
@@ -164,7 +164,7 @@ static bool is_steppable_hint(const struct op_a64_insn *insn)
 }
 
 /* The kernel simulates branches, adr and adrp, refuses a few others, and steps over the rest. */
-static bool is_probeable(const struct stretch *code, const struct op_a64_insn *insn)
+static bool is_probeable(const struct insns *code, const struct op_a64_insn *insn)
 {
 	if (insn->kind == OP_A64_TRAP || is_literal_load(insn) || is_in_exclusive_sequence(code))
 		return false;
@@ -179,7 +179,7 @@ static bool is_probeable(const struct stretch *code, const struct op_a64_insn *i
 }
 
 /* Go loads the limit into x16, or into x1 before Go 1.18, and branches if sp is not above it. */
-static bool checks_go_stack(const struct stretch *code, const struct op_a64_insn *insn)
+static bool checks_go_stack(const struct insns *code, const struct op_a64_insn *insn)
 {
 	struct op_a64_insn next = insn_at(code, 1);
 
@@ -225,7 +225,7 @@ static enum op_insn_kind kind_of(const struct op_a64_insn *insn)
 bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigned int word_size,
 		    struct op_insn *out)
 {
-	const struct stretch code = { .bytes = bytes, .n = size / OP_A64_SIZE, .address = address };
+	const struct insns code = { .bytes = bytes, .n = size / OP_A64_SIZE, .address = address };
 
 	if (word_size != OP_A64_WORD || !code.n || address % OP_A64_SIZE)
 		return false;
@@ -238,8 +238,8 @@ bool op_insn_decode(const uint8_t *bytes, size_t size, uint64_t address, unsigne
 		.probeable = is_probeable(&code, &insn),
 		.moves_stack = writes(&insn, OP_REG_SP),
 		/* Zeroes are padding, and brk is how compilers trap. */
-		.unlikely = insn.kind == OP_A64_TRAP && insn.bits &&
-			    !is(&insn, 0xffe0001f, 0xd4200000),
+		.unlikely =
+			insn.kind == OP_A64_TRAP && insn.bits && !is(&insn, 0xffe0001f, 0xd4200000),
 		.checks_go_stack = checks_go_stack(&code, &insn),
 		.refers_to = find_reference(&code, &insn),
 		.as_last_step = last_step(&insn),

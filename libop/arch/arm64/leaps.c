@@ -39,7 +39,8 @@ bool op_arch_only_lands(struct op_code_window *code, struct op_code_range functi
 		const struct op_a64_insn insn = op_a64_at(code, s.path.at);
 
 		outcome = op_a64_step(&s);
-		if (adds_register_to_sp(&insn) && !op_a64_is_stack_address(s.path.regs[OP_REG_SP])) {
+		if (adds_register_to_sp(&insn) &&
+		    !op_a64_is_stack_address(s.path.regs[OP_REG_SP])) {
 			has_landed = true;
 			outcome = OP_A64_JOINS;
 		}
@@ -85,7 +86,8 @@ static void run_up_to(struct op_a64_path *p, struct op_code_window *code, uint64
 
 static uint64_t lowest_start(struct op_code_range range, uint64_t offset)
 {
-	return offset - (op_min(offset - range.start, (uint64_t)LEAP_LENGTH) & -(uint64_t)OP_A64_SIZE);
+	return offset -
+	       (op_min(offset - range.start, (uint64_t)LEAP_LENGTH) & -(uint64_t)OP_A64_SIZE);
 }
 
 bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range function, uint64_t offset,

@@ -65,7 +65,8 @@ static uint64_t with_constants(struct op_code_window *code, uint64_t start)
 	for (int i = 0; i < 2; i++, start -= OP_A64_SIZE) {
 		const struct op_a64_insn insn = op_a64_at(code, start - OP_A64_SIZE);
 
-		if (insn.kind != OP_A64_INSERT && (insn.kind != OP_A64_ADD || insn.rn != OP_A64_ZERO))
+		if (insn.kind != OP_A64_INSERT &&
+		    (insn.kind != OP_A64_ADD || insn.rn != OP_A64_ZERO))
 			break;
 	}
 	return start;

@@ -108,7 +108,8 @@ static void bad_counters_start_nothing(void **state)
 	set_counter(3, 0x3c, 100000); /* this guest has no PMU */
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EOPNOTSUPP);
 #endif
-	set_counter(3, OP_CODE_HARDWARE + PERF_COUNT_HW_BRANCH_MISSES, 100000); /* no guest has it */
+	set_counter(3, OP_CODE_HARDWARE + PERF_COUNT_HW_BRANCH_MISSES,
+		    100000); /* no guest has it */
 	assert_errno(open(SAMPLE_NODE, O_RDONLY), EOPNOTSUPP);
 	set_counter(3, OP_CODE_TIMER, 1000000);
 	sysctl_set("3/kernel", 0);

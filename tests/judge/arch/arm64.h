@@ -52,8 +52,8 @@ static void assist(pid_t tid)
 
 	if ((bits & 0x3fe07c00) != 0x08007c00)
 		return;
-	process_vm_writev(tid, &from, 1, &(struct iovec){ (void *)r.regs[bits >> 5 & 31], from.iov_len },
-			  1, 0);
+	process_vm_writev(tid, &from, 1,
+			  &(struct iovec){ (void *)r.regs[bits >> 5 & 31], from.iov_len }, 1, 0);
 	r.regs[bits >> 16 & 31] = 0;
 	r.pc += 4;
 	ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &regs);

@@ -5,7 +5,9 @@
 
 static bool read_regs(pid_t tid, struct op_regs *out, bool *made_syscall)
 {
-	enum { CS_32_BIT = 0x23 };
+	enum {
+		CS_32_BIT = 0x23
+	};
 	struct user_regs_struct r;
 
 	if (ptrace(PTRACE_GETREGS, tid, 0, &r))

@@ -27,7 +27,7 @@ typedef void stub_fn(void (*)(void));
 /* The same with zeros on top of its frame. */
 #define CLEAN "\xfe\x0f\x1f\xf8\xff\x7f\xbf\xa9\0\0\x3f\xd6" OPAQUE_RETURN
 /* A CIE, then an FDE that has the return address 16 bytes up from the offset 8 on. */
-#define EH_FRAME                                                  \
+#define EH_FRAME                                                     \
 	"\x14\0\0\0\0\0\0\0\1zR\0\4\x78\x1e\1\x1b\x0c\x1f\0\0\0\0\0" \
 	"\x14\0\0\0\x1c\0\0\0SSSSLLLL\0\x42\x0e\x20\x9e\2"
 #define MACHINE 183
@@ -41,8 +41,9 @@ typedef void stub_fn(void (*)(void));
 /* With a frame of zeros, and a second call, nothing near gives away that it has no frame pointer. */
 #define CLEAN "\x6a\0\x6a\0\x6a\0\xff\xd7\xe8\x06\0\0\0\x6a\x18\x58\x48\x01\xc4\xc3"
 /* A CIE, then an FDE whose CFA is 32 bytes up between the offsets 6 and 8. */
-#define EH_FRAME "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0" \
-"\x14\0\0\0\x1c\0\0\0SSSSLLLL\0\x46\x0e\x20\x42\x0e\x08"
+#define EH_FRAME                                                       \
+	"\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0" \
+	"\x14\0\0\0\x1c\0\0\0SSSSLLLL\0\x46\x0e\x20\x42\x0e\x08"
 #define MACHINE 62
 #endif
 

@@ -11,7 +11,6 @@
 #include "loop.h"
 #include "spin.h"
 
-
 int main(int argc, char **argv)
 {
 	void (*code)(void) = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,

@@ -22,8 +22,7 @@ __asm__(".text\n"
 	".size before_work, . - before_work\n"
 	".globl work\n"
 	".type work, @function\n"
-	"work: .cfi_startproc\n"
-	JUMP " work\n"
+	"work: .cfi_startproc\n" JUMP " work\n"
 	".cfi_endproc\n"
 	".size work, . - work\n");
 

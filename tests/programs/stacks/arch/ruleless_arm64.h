@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #define LOOP "9: subs x0, x0, 1\n b.ne 9b\n"
-#define THREADED_LOOP "adr x2, 1f\n adr x3, 2f\n br x2\n brk 0\n" \
+#define THREADED_LOOP                               \
+	"adr x2, 1f\n adr x3, 2f\n br x2\n brk 0\n" \
 	"1: subs x0, x0, 1\n csel x4, x3, x2, eq\n br x4\n brk 0\n"
 
 /* clang-format off */
