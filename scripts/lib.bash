@@ -4,7 +4,7 @@
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
 cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
-host_arch=$(uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
+host_arch=${HOSTTYPE/x86_64/x86} host_arch=${host_arch/aarch64/arm64}
 generated=''
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 

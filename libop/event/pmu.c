@@ -38,7 +38,7 @@ static bool read_pmu(const char *name, struct op_pmu *pmu)
 	if (type < 0)
 		return false;
 	*pmu = (struct op_pmu){ .type = (uint32_t)type };
-	strcpy(pmu->name, name);
+	memcpy(pmu->name, name, strlen(name) + 1);
 	/* The list is empty while all the CPUs of this kind are offline. */
 	op_ignore_error(op_ids_parse(read_line(cpus, list, sizeof(list)), &pmu->cpus));
 	return true;

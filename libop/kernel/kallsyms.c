@@ -11,7 +11,8 @@ bool op_kallsym_parse(char *line, struct op_kallsym *symbol)
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
 	/* A module may list the assembler's labels, and its marks of where code and data begin. */
-	symbol->is_code = strchr("tTwW", rest[1]) && rest[3] != '$' && strncmp(rest + 3, ".L", 2);
+	symbol->is_code =
+		strchr("tTwW", rest[1]) && rest[3] != '$' && strncmp(rest + 3, ".L", 2) != 0;
 	symbol->name = rest + 3;
 	rest += 3 + strcspn(symbol->name, "\t\n");
 	symbol->module = "";

@@ -58,7 +58,7 @@ static op_must_check struct op_error *add_library(struct parts *parts,
 	for (uint32_t id = 0; id < set->points.n; id++) {
 		const struct op_probe_point *point = op_probe_point_at(set, id);
 
-		if (point->file == file)
+		if (point->file && point->file == file)
 			OP_TRY(op_vec_push(&offsets, (struct op_bundle_offset){
 							     .offset = point->offset,
 							     .flags = flags_of(point, options),

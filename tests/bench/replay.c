@@ -11,13 +11,13 @@
  */
 #include <inttypes.h>
 #include <sys/sysmacros.h>
-#include <ucontext.h>
 
 #include "daemon/collect/collect.h"
 #include "daemon/write/writer_thread.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "tests/bench/arch/context.h"
 #include "utils/common/cli.h"
 
 #define NOINLINE __attribute__((noinline))
@@ -54,15 +54,11 @@ static uint64_t *return_slots[LEVELS];
 
 static NOINLINE void take_model(void)
 {
-	static const int gregs_of[OP_REG_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
-						    REG_RDI, REG_RBP, REG_RSP, REG_R8,	REG_R9,
-						    REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
-						    REG_R15, REG_RIP };
 	static ucontext_t context;
 
 	getcontext(&context);
 	for (int i = 0; i < OP_REG_COUNT; i++)
-		model.regs.r[i] = (uint64_t)context.uc_mcontext.gregs[gregs_of[i]];
+		model.regs.r[i] = saved_register(&context.uc_mcontext, i);
 	model.regs.word_size = 8;
 
 	uint64_t *sp = (uint64_t *)model.regs.r[OP_REG_SP]; /* NOLINT(performance-no-int-to-ptr) */

@@ -216,8 +216,8 @@ static enum op_jvm_outcome jump_indirectly(struct op_jvm_run *run, uint8_t to)
 	    bits_at(run->vm, run->blob, run->path.pc - 3L * SIZE) != MOV_X20_SP)
 		return op_jvm_jump_away(run);
 	/* This enters the interpreter, which takes its caller's stack pointer in a register. */
-	rule.sp = op_jvm_in_register(
-		(enum op_reg)(run->vm->version == 17 ? OLD_SENDER_SP : SENDER_SP));
+	rule.sp = op_jvm_in_register(OP_REG_X0 +
+				     (run->vm->version == 17 ? OLD_SENDER_SP : SENDER_SP));
 	return op_jvm_conclude(run, rule);
 }
 
