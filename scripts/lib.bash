@@ -3,7 +3,9 @@
 
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(readlink -m "${OPROF_BUILD:-$top/build}")
+# shellcheck disable=SC2034 # The scripts use these.
 cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
+# shellcheck disable=SC2034
 host_arch=${HOSTTYPE/x86_64/x86} host_arch=${host_arch/aarch64/arm64}
 generated=''
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'

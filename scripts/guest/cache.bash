@@ -86,7 +86,7 @@ prepare() {
 		trap 'tail -n 15 "$dir.log" >&2; echo "cannot prepare $dir; see $dir.log" >&2' EXIT
 		(
 			unset MAKEFLAGS MAKELEVEL CC CFLAGS
-			cd "$dir"
+			cd "$dir" || exit
 			"${@:2}"
 			rm -rf apt
 			touch ready

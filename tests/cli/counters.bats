@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Hardware counters, with tests/programs/pmu.c in place of a PMU. Its events count nanoseconds.
 # bats file_tags=x86
-# shellcheck disable=SC2154 # bats sets stderr
+# shellcheck disable=SC2016,SC2154 # inner shells expand their words, and bats sets stderr
 
 load helpers
 load reports
@@ -121,6 +121,7 @@ counted() {
 	assert_between "$(stat_of samples app:split)" 250 400
 }
 
+# The program runs for 150 ms on each kind. Its clock includes the switches, which a counter misses.
 @test "ocount adds up the kinds of core, and makes up nothing for one that lacks the event" {
 	add_pmu armv8_big 8 0 l1d_cache=0x0004 only_big=0x00c1
 	add_pmu armv8_little 10 1 l1d_cache=0x0004
@@ -128,7 +129,7 @@ counted() {
 	for case in 'new cycles' 'old cycles' 'new L1D_CACHE'; do
 		with_pmu PMU_HYBRID="${case% *}" taskset -c 0 ocount -b -f counts -e "${case#* }" "${ON_BOTH[@]}"
 		read -r count percent < <(counted)
-		assert_between "$count" 300 450
+		assert_between "$count" 250 450
 		assert_equal "$percent" 100.00
 	done
 	with_pmu PMU_HYBRID=new taskset -c 0 ocount -b -f counts -e only_big "${ON_BOTH[@]}" 2>err
@@ -138,7 +139,7 @@ counted() {
 	assert_equal "$percent" 100.00
 	with_pmu PMU_HYBRID=new PMU_TURNS=2 taskset -c 0 ocount -b -f counts "${ON_BOTH[@]}"
 	read -r count percent < <(counted)
-	assert_between "$count" 300 450
+	assert_between "$count" 250 450
 	assert_near "$percent" 50 2
 }
 

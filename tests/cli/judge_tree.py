@@ -15,7 +15,8 @@ OF_TREE = re.compile(r"(?:Tree\.)?(main|f[a-f]{0,2})")
 
 def is_possible(frames: list[str]) -> bool:
     """A gap may stand for any functions, but those around it must still be in order."""
-    last, after_gap = None, False
+    last: str | None = None
+    after_gap = False
     for frame in frames:
         if frame in GAPS:
             after_gap = True

@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	op_cleanup(op_symbols_deinit) struct op_symbols symbols;
 	struct op_go_function function;
-	struct op_rule rule;
+	struct op_rule_draft draft;
 	uint64_t vaddr, end;
 
 	op_symbols_init(&symbols, elf.loads, elf.n_loads, 0);
@@ -41,8 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(strlen(function.name) < OP_GO_NAME_MAX);
 		vaddr = function.start + function.size;
 		read_source(symbols.go, vaddr - 1);
-		if (op_go_rule(symbols.go, vaddr - 1, elf.word_size, &rule))
-			require(rule.kind != OP_RULE_PLAIN || rule.offset >= elf.word_size);
+		if (op_go_rule(symbols.go, vaddr - 1, elf.word_size, &draft))
+			require(draft.rule.kind != OP_RULE_PLAIN || OP_HAS_LINK_REGISTER ||
+				draft.rule.offset >= elf.word_size);
 	}
 	list_functions(&symbols);
 	return 0;
