@@ -24,7 +24,7 @@ static const struct op_jvm_layout layout = {
 	.heap = { .map = 16, .shift = 24 },
 	.queue = { .size = 8 },
 	.blob = { 0, 8, 12, 16, 24, 32, 40, 20, 48 },
-	.nmethod = { 56, 64, 68, 72, 80, 88, 96, 100, 104, 112, 120, 0 },
+	.nmethod = { 56, 64, 68, 76, 72, 80, 88, 96, 100, 104, 112, 120 },
 	.pc_desc = { .scope = 4 },
 	.method = { .flags = 8, .code_size = 10, .name = 12 },
 	.pool = { .length = 8, .source = 12, .cache = 48, .classes = 56 },
