@@ -12,6 +12,7 @@
 enum op_reg {
 	OP_REG_X0,
 	OP_REG_X8 = 8,
+	OP_REG_X13 = 13,
 	OP_REG_X16 = 16,
 	OP_REG_X17,
 	OP_REG_X18,

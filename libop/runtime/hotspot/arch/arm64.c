@@ -17,7 +17,7 @@ enum {
 	CALLERS_HANDLER = 1,
 	SCRATCH_2 = 9,
 	METHOD = 12,
-	OLD_SENDER_SP = 13, /* in Java 17 */
+	OLD_SENDER_SP = OP_REG_X13, /* in Java 17 */
 	SENDER_SP = OP_REG_X19,
 	OPERANDS = OP_REG_X20,
 };
