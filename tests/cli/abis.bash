@@ -5,7 +5,8 @@
 if [ "$HOSTTYPE" = aarch64 ]; then
 	ABIS=(-mbranch-protection={standard,none})
 	LANDING_PADS=-mbranch-protection=standard
-	GUARDED_PLT=-Wl,-z,pac-plt
+	# glibc cannot run stubs that authenticate their targets, so only machines.bats has those.
+	GUARDED_PLT=''
 	NO_RED_ZONE=''
 	# musl's start-up code clears the link register, and jumps to the function that calls main().
 	MUSL_START='libc_start_main_stage2|libc\.so\+0x[0-9a-f]+'

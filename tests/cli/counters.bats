@@ -173,6 +173,15 @@ counted() {
 	assert_between "$(stat_of counters_running_ns)" 1600000000 2400000000
 }
 
+@test "a stall at a switch is not taken for multiplexing, but the turns of a quiet program are" {
+	with_pmu PMU_STALL=2500000 taskset -c 0 operf --source=perf ./split 200 2>err
+	assert_lacks "$(<err)" 'takes turns'
+	assert_equal "$(stat_of counters_running_ns)" "$(stat_of counters_enabled_ns)"
+	with_pmu PMU_TURNS=2 operf --source=perf ./tenth 20 2>err
+	assert_contains "$(<err)" 'takes turns'
+	assert_near $((100 * $(stat_of counters_running_ns) / $(stat_of counters_enabled_ns))) 50 8
+}
+
 @test "the most precise level that works is used, and one that is asked for is obeyed or refused" {
 	for level in 3 2 0; do
 		with_pmu PMU_PRECISE=$level operf true

@@ -28,9 +28,10 @@ note() {
 	echo "# $*" >&3
 }
 
-# The load of tenth in its last three whole seconds. Emulation makes the start of a program slow.
+# The load of tenth in its last eight whole seconds. Emulation makes the start of a program slow.
+# A second has so few samples that some of its time may go to the next one.
 loads() {
-	opreport --timeline --interval=1s -n app:tenth | awk '{ print $4 }' | tail -n 4 | head -n 3
+	opreport --timeline --interval=1s -n app:tenth | awk '{ print $4 }' | tail -n 9 | head -n 8
 }
 
 # wall_ms REGEX: the time of the stacks of tenth that match.
@@ -43,7 +44,7 @@ wall_ms() {
 	for source in module bpf perf; do
 		use_source $source
 		for scope in '' --system-wide; do
-			operf $scope --frequency=250 ./tenth 100
+			operf $scope --frequency=250 ./tenth 200
 			loads=$(loads)
 			note "$source $scope: loads ${loads//$'\n'/ }"
 			assert_equal "$(opreport --format=json | jq -r '.source + " " + .events[0].name')" \
@@ -59,7 +60,7 @@ wall_ms() {
 		operf --off-cpu --frequency=250 ./tenth 60 >took
 		read -r cpu_ms all_ms <took
 		all=$(wall_ms ';main[; ]') on_cpu=$(($(wall_ms .) - $(wall_ms '\[(sleep|runnable)\] [0-9]+$')))
-		totals=$(pprof_totals event:CPU_CLK_UNHALTED)
+		totals=$(pprof_totals event:CPU_CLK_UNHALTED app:tenth)
 		note "$source: $on_cpu ms on a CPU and $all in main; truly $cpu_ms and $all_ms; ${totals//$'\n'/ }"
 		assert_near "$on_cpu" "$cpu_ms" $((cpu_ms / 4))
 		assert_near "$all" "$all_ms" $((all_ms / 10))

@@ -10,6 +10,7 @@
  *                        kernel cannot be told the PMU of a generic event
  *   PMU_LACKS=CPU        that CPU has no events, as when it is offline
  *   PMU_TURNS=N          read() says that each event had a counter for one part in N of its time
+ *   PMU_STALL=NS         read() says that each event got its counter this much too late, once
  *   PMU_PRECISE=N        higher levels are refused
  *   PMU_HOST_ONLY=1      an event must exclude guests
  *   PMU_SKID=1           samples of user mode also land in the kernel
@@ -32,6 +33,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -163,6 +165,7 @@ ssize_t read(int fd, void *to, size_t size)
 	if (got > 0 && is_hardware(fd)) {
 		values[0] /= setting("PMU_TURNS", 1);
 		values[2] /= setting("PMU_TURNS", 1);
+		values[2] -= MIN(values[2], (uint64_t)setting("PMU_STALL", 0));
 	}
 	return got;
 }

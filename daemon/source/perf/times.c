@@ -5,6 +5,8 @@
 
 /* An event that lacks less than one part in this many of its time was not multiplexed. */
 #define SLACK_PARTS 50
+/* Events are switched in one after another, so a CPU that stalls there makes them differ. */
+#define STALL_NS (4 * OP_NS_PER_MS)
 
 static void add_growth(struct op_perf_cpu *cpu, const struct op_perf_stream *stream,
 		       struct op_perf_cpu_times *sum)
@@ -63,7 +65,10 @@ static struct op_counter_times times_on(const struct op_perf_times *times,
 	return (struct op_counter_times){ .enabled_ns = due, .running_ns = own->running_ns };
 }
 
-/* The tasks run on while their events are read, which may make up to @blur_ns seem to be missing. */
+/*
+ * The tasks run on while their events are read, which may make up to @blur_ns seem to be missing.
+ * What is missing beyond that is carried over, since a quiet target lacks little in each reading.
+ */
 static bool is_multiplexed(const struct op_perf_times *times, const struct op_perf_events *events,
 			   const struct window *w, double blur_ns)
 {
@@ -74,9 +79,18 @@ static bool is_multiplexed(const struct op_perf_times *times, const struct op_pe
 
 		op_counter_times_add(&all, &one);
 	}
-	return (double)all.running_ns + (w->stream->was_multiplexed ? 0 : blur_ns) +
-		       (double)(all.enabled_ns + all.absent_ns) / SLACK_PARTS <
-	       (double)all.enabled_ns;
+
+	struct op_perf_stream *stream = w->stream;
+	double missing_ns = (double)all.enabled_ns - (double)all.running_ns -
+			    (double)(all.enabled_ns + all.absent_ns) / SLACK_PARTS;
+
+	if (stream->was_multiplexed)
+		return missing_ns > 0;
+	stream->missing_ns = op_max(stream->missing_ns + missing_ns - blur_ns, 0.0);
+	if (stream->missing_ns <= STALL_NS)
+		return false;
+	stream->missing_ns = STALL_NS;
+	return true;
 }
 
 static void read_stream(struct op_perf_times *times, struct op_perf_events *events,
