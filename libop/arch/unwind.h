@@ -16,8 +16,8 @@
  */
 enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number);
 
-/* The rule of a Go function that has moved the stack pointer down by @frame_size bytes. */
-struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word);
+/* The rule of a Go function that is @depth bytes down its stack, @frame_size by its prologue. */
+struct op_rule op_arch_go_rule(uint32_t depth, uint32_t frame_size, unsigned int word);
 /* Turns such a rule into that of a function whose call a signal handler has faked. */
 void op_arch_go_injected(struct op_rule_draft *out);
 

@@ -295,6 +295,21 @@ bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_functio
 	return *depth <= INT32_MAX / 2;
 }
 
+uint32_t op_pclntab_frame_size(const struct op_pclntab *table,
+			       const struct op_go_function *function)
+{
+	uint8_t bytes[2 * PAIR_MAX];
+	struct op_reader r =
+		op_reader_of(bytes, op_extent_read(&table->extent, table->pctab + function->pcsp,
+						   bytes, sizeof(bytes)));
+	int64_t depth = op_read_zigzag(&r) - 1;
+
+	op_read_varint(&r);
+	if (!depth)
+		depth = op_read_zigzag(&r);
+	return r.failed || depth <= 0 || depth > INT32_MAX ? UINT32_MAX : (uint32_t)depth;
+}
+
 void op_pclntab_find_inlines(struct op_pclntab *table, const struct op_elf *elf)
 {
 	struct op_go_module module;

@@ -42,6 +42,9 @@ bool op_pclntab_at(struct op_pclntab *table, uint64_t index, struct op_go_functi
 /* The bytes between the stack pointer and the return address at @vaddr. */
 bool op_pclntab_depth(const struct op_pclntab *table, const struct op_go_function *function,
 		      uint64_t vaddr, uint32_t *depth);
+/* The depth after the prologue, or UINT32_MAX if there is none. Assembly code may go deeper. */
+uint32_t op_pclntab_frame_size(const struct op_pclntab *table,
+			       const struct op_go_function *function);
 
 /* Finds the records of inlined calls, which lie outside the table. They need Go 1.18 or later. */
 void op_pclntab_find_inlines(struct op_pclntab *table, const struct op_elf *elf);

@@ -60,7 +60,7 @@ bool op_go_rule(struct op_pclntab *table, uint64_t vaddr, unsigned int word,
 	}
 	if (!op_pclntab_depth(table, &function, vaddr, &depth))
 		return false;
-	*out = op_arch_go_rule(depth, word);
+	*out = op_arch_go_rule(depth, op_min(depth, op_pclntab_frame_size(table, &function)), word);
 	if (role == INJECTED)
 		op_arch_go_injected(draft);
 	/* The caller's stack was not copied. Only the saved frame pointer leads there. */

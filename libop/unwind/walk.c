@@ -262,17 +262,25 @@ static uint32_t chain_in_copy(struct op_unwinder *u, const struct op_memory *mem
 	return n;
 }
 
+static uint32_t runtime_callers(struct op_unwinder *u, const struct op_walk *walk,
+				const struct op_memory *memory, const struct op_frame_regs *f,
+				const uint64_t **addresses)
+{
+	const struct op_step_over over = {
+		.space = walk->space, .memory = memory, .regs = &u->regs, .frame = *f
+	};
+
+	return u->stepper && u->stepper->callers ?
+		       u->stepper->callers(u->stepper, &over, addresses) :
+		       0;
+}
+
 /* Gives the return addresses from the caller of @f on, and returns their number. */
 static uint32_t chain_after(struct op_unwinder *u, const struct op_walk *walk,
 			    const struct op_memory *memory, const struct op_frame_regs *f,
 			    const uint64_t **addresses)
 {
-	const struct op_step_over over = {
-		.space = walk->space, .memory = memory, .regs = &u->regs, .frame = *f
-	};
-	uint32_t n = u->stepper && u->stepper->callers ?
-			     u->stepper->callers(u->stepper, &over, addresses) :
-			     0;
+	uint32_t n = runtime_callers(u, walk, memory, f, addresses);
 
 	if (n)
 		return n;
@@ -301,11 +309,10 @@ static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct
 	/* A lookup may move the cache's copy of the rule. */
 	u->doubt.slot = *w->slot;
 	w->slot = &u->doubt.slot;
-	for (uint32_t i = 0, n = chain_after(u, walk, memory, &walk->last, &addresses); i < n;
-	     i++) {
+	for (uint32_t n = chain_after(u, walk, memory, &walk->last, &addresses); n; n--) {
 		struct op_user_frame *before = w->next;
 		bool has_frame = w->slot->rule.saved[0];
-		struct op_frame_regs f = { .ip = op_unsigned_address(addresses[i]),
+		struct op_frame_regs f = { .ip = op_unsigned_address(*addresses++),
 					   .interrupted = has_frame && w->slot->rule.flags &
 									       OP_RULE_INTERRUPTS };
 
@@ -323,6 +330,12 @@ static never_inline enum op_stack_end follow_chain(struct op_unwinder *u, struct
 		}
 		if (w->slot->rule.end == OP_END_COMPLETE)
 			return OP_END_COMPLETE;
+		/* The chain ends where Go has cleared the frame pointer to switch stacks. */
+		if (OP_GO_CLEARS_FRAME_POINTER && w->slot->rule.end == OP_END_COPY) {
+			uint32_t beyond = runtime_callers(u, walk, memory, &f, &addresses);
+
+			n = beyond ? beyond + 1 : n;
+		}
 	}
 	return OP_END_COPY;
 }

@@ -58,6 +58,8 @@ count() {
 	assert_all ';spin$' '^ruleless;fiber;spin$'
 }
 
+# On arm64 the switch is one block of instructions, which QEMU never interrupts.
+# bats test_tags=x86
 @test "a switch between fibers is cut as a rewrite, and no build option is advised for it" {
 	compile stacks/fibers -lboost_context
 	record ./fibers switch

@@ -148,7 +148,7 @@ def is_near(frame: Frame, code: bytes) -> bool:
         return False
     with open(str(image.fields[6]), "rb") as file:
         file.seek(max(offset - len(code), 0))
-        return code in file.read(2 * len(code))
+        return code in file.read(2 * len(code) + LANDING_PAD)
 
 
 class Judge:

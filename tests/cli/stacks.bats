@@ -131,6 +131,16 @@ load stacks
 	done
 }
 
+# bats test_tags=arm64
+@test "Go's assembly has its callers, though it moves the stack pointer" {
+	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
+	go build "$TOP/tests/programs/stacks/detours.go"
+	record ./detours "$(time_for 1000)"
+	assert_all ';x_cgo_sigaction' ';(\[truncated\]|runtime\.sigaction[^;]*);runtime.callCgoSigaction[^;]*;x_cgo_sigaction'
+	assert_at_least "$(share_of ';main.main;main.ignore;' --focus=x_cgo_sigaction)" 80
+	assert_at_least "$(share_of ';main.main;main.stopWorld;' --focus=TheWorldWithSema)" 90
+}
+
 # bats test_tags=x86
 @test "a 32-bit system call is unwound, and the word size changes at an exec" {
 	need_root

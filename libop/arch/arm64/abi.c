@@ -12,11 +12,11 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 }
 
 /* Go keeps the return address on top of a frame, and the frame pointer just below the frame. */
-struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word)
+struct op_rule op_arch_go_rule(uint32_t depth, uint32_t frame_size, unsigned int word)
 {
 	struct op_rule rule = { .kind = OP_RULE_PLAIN,
 				.base = OP_REG_SP,
-				.offset = (int32_t)frame_size };
+				.offset = (int32_t)depth };
 
 	if (frame_size && !(op_rule_save(&rule, OP_REG_LINK, frame_size, word) &&
 			    op_rule_save(&rule, OP_REG_FP, (int64_t)frame_size + word, word)))

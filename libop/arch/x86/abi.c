@@ -19,14 +19,14 @@ enum op_reg op_arch_dwarf_reg(unsigned int word, uint64_t number)
 	return number < OP_REG_COUNT ? number : OP_REG_COUNT;
 }
 
-struct op_rule op_arch_go_rule(uint32_t frame_size, unsigned int word)
+struct op_rule op_arch_go_rule(uint32_t depth, uint32_t frame_size, unsigned int word)
 {
 	struct op_rule rule = { .kind = OP_RULE_PLAIN,
 				.base = OP_REG_SP,
-				.offset = (int32_t)(frame_size + word) };
+				.offset = (int32_t)(depth + word) };
 
 	/* A 64-bit function with a frame saves the frame pointer first. 32-bit Go has none. */
-	if (frame_size && word == 8)
+	if (depth && word == 8)
 		op_rule_save(&rule, OP_REG_BP, 2 * word, word);
 	return rule;
 }

@@ -8,7 +8,7 @@
 struct op_go_layout {
 	/* The link-time return addresses of the calls that these two make after the change. */
 	uint64_t in_asmcgocall, in_systemstack;
-	int32_t g_m, g_sched_sp, m_curg; /* the offsets of those fields */
+	int32_t g_m, g_sched_sp, m_gsignal, m_curg; /* the offsets of those fields */
 	int32_t frame_record; /* from g.sched.sp to the saved frame pointer */
 	struct op_thread_local tls_g; /* where the goroutine is while C code runs */
 	bool has_tls_g;

@@ -73,18 +73,19 @@ enum go_register {
 };
 
 enum go_label {
+	NOT_G0,
 	NOT_IN_REGISTER,
 	ON_SYSTEM_STACK,
 	NEXT_FRAME,
 	DONE
 };
 
-/* Goes on if G is the goroutine that stands for its thread's own stack, and sets M. */
-static void require_g0(struct op_assembler *as, const struct op_go_layout *layout,
-		       uint8_t otherwise)
+/* Goes on if G is the goroutine that its thread has in @field, and sets M. */
+static void require_own(struct op_assembler *as, const struct op_go_layout *layout, int32_t field,
+			uint8_t otherwise)
 {
 	op_asm(as, OP_DO_LOAD64, M, G, layout->g_m);
-	op_asm(as, OP_DO_LOAD64, VALUE, M, M_G0);
+	op_asm(as, OP_DO_LOAD64, VALUE, M, field);
 	op_asm_if(as, OP_DO_IF_FAULT, 0, 0, 0, otherwise);
 	op_asm_if(as, OP_DO_IF_UNEQUAL, VALUE, G, 0, otherwise);
 }
@@ -96,14 +97,19 @@ static void go_recipe(struct op_runtime *runtime, struct op_recipe *recipe)
 	struct op_assembler as = { .recipe = recipe };
 
 	op_asm(&as, OP_DO_ADD, G, OP_R_KEPT + OP_REG_GOROUTINE - OP_REG_KEPT, 0);
-	require_g0(&as, layout, NOT_IN_REGISTER);
+	require_own(&as, layout, M_G0, NOT_G0);
+	op_asm_goto(&as, ON_SYSTEM_STACK);
+
+	/* A signal may have interrupted code on the system stack. */
+	op_asm_label(&as, NOT_G0);
+	require_own(&as, layout, layout->m_gsignal, NOT_IN_REGISTER);
 	op_asm_goto(&as, ON_SYSTEM_STACK);
 
 	/* C code may use the register for anything. */
 	op_asm_label(&as, NOT_IN_REGISTER);
 	if (layout->has_tls_g)
 		op_asm_load_tls(&as, G, runtime->state);
-	require_g0(&as, layout, DONE);
+	require_own(&as, layout, M_G0, DONE);
 
 	op_asm_label(&as, ON_SYSTEM_STACK);
 	op_asm(&as, OP_DO_LOAD64, G, M, layout->m_curg);

@@ -44,6 +44,7 @@ static void learn_fields(struct op_go_layout *layout, const uint8_t *code, size_
 		if (changes_stack(&insn))
 			break;
 		if (loads_from(&insn, m)) {
+			layout->m_gsignal = layout->m_gsignal ?: (int32_t)insn.imm;
 			layout->m_curg = (int32_t)insn.imm;
 		} else if (loads_from(&insn, OP_REG_GOROUTINE) && m == OP_A64_ZERO) {
 			layout->g_m = (int32_t)insn.imm;
