@@ -30,7 +30,7 @@ count() {
 }
 
 @test "a frame pointer leads out of code without a rule, but only if it is that code's own" {
-	compile stacks/ruleless
+	compile stacks/ruleless "$FRAME_POINTERS"
 	record ./ruleless dispatch 100
 	assert_all ';dispatch$' "$MAIN;outer;inner;dispatch$"
 	record ./ruleless frameless 100

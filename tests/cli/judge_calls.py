@@ -26,6 +26,7 @@ PREFIXES = r"(?:(?:bnd|notrack|addr32|data16|cs|ds|rex\.W|repz) )*"
 BRANCH = re.compile(rf" *(\w+):\t([0-9a-f ]+)\t{PREFIXES}(\w+) *(.*)")
 BRANCHES = "call|j[a-z]+|ret|ud2|hlt|int3"
 IS_ARM64 = os.uname().machine == "aarch64"
+LANDING_PAD = 4 * IS_ARM64  # the bytes that may come before a trampoline's code
 if IS_ARM64:
     SIGRETURN = bytes.fromhex("681180d2 010000d4")
     START_CONTEXT = bytes.fromhex("e00313aa")

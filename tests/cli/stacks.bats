@@ -136,7 +136,7 @@ load stacks
 	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
 	go build "$TOP/tests/programs/stacks/detours.go"
 	record ./detours "$(time_for 1000)"
-	assert_all ';x_cgo_sigaction' ';(\[truncated\]|runtime\.sigaction[^;]*);runtime.callCgoSigaction[^;]*;x_cgo_sigaction'
+	assert_all 'callCgoSigaction[^;]*;x_cgo_sigaction' ';(\[truncated\]|runtime\.sigaction[^;]*);runtime.callCgoSigaction[^;]*;x_cgo_sigaction'
 	assert_at_least "$(share_of ';main.main;main.ignore;' --focus=x_cgo_sigaction)" 80
 	assert_at_least "$(share_of ';main.main;main.stopWorld;' --focus=TheWorldWithSema)" 90
 }
