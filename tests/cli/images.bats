@@ -112,7 +112,7 @@ attach() {
 
 @test "children that change CPU between fork, exec and dlopen are never unmapped" {
 	libraries
-	FREQUENCY=997 record ./loads hop ./liba.so 10 ./libb.so 30 >/dev/null
+	FREQUENCY=997 record ./loads hop ./liba.so "$(time_for 40)" ./libb.so "$(time_for 120)" >/dev/null
 	assert_all ';in_[ab]$' "$MAIN;run_each;run;in_[ab]$"
 	assert_near "$(share_of ';in_b' --focus='^in_')" 75 8
 	assert_lacks "$(<folded)" '[unknown]'
