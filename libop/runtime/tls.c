@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "libop/arch/insn.h"
 #include "libop/elf/dynamic.h"
 
 /* The thread pointer leads to glibc's dynamic thread vector, which has each module's block. */
@@ -27,14 +28,36 @@ static bool needs_glibc(const struct op_elf *elf)
 	return false;
 }
 
+static uint64_t first_callee(const uint8_t *code, size_t size, uint64_t address)
+{
+	struct op_insn insn;
+
+	for (size_t at = 0; op_insn_decode(code + at, size - at, address + at, 8, &insn);
+	     at += insn.length)
+		if (insn.kind != OP_INSN_PLAIN && insn.kind != OP_INSN_LANDING)
+			return insn.kind == OP_INSN_CALL ? insn.target : 0;
+	return 0;
+}
+
+/* Ruby on arm64 reads its variable in a function of its own, lest a fiber keep the address. */
+static bool find_at(struct op_exports *file, uint64_t address, struct op_thread_local *out)
+{
+	uint8_t code[128];
+
+	for (int depth = 0; depth < 2; depth++) {
+		if (!address || !op_exports_read(file, address, code, sizeof(code)))
+			break;
+		if (op_thread_local_in(code, sizeof(code), address, out))
+			return true;
+		address = first_callee(code, sizeof(code), address);
+	}
+	return false;
+}
+
 struct op_error *op_tls_find(struct op_exports *file, const char *function,
 			     struct op_thread_local *out)
 {
-	uint64_t address = op_exports_address(file, function);
-	uint8_t code[128];
-
-	if (!address || !op_exports_read(file, address, code, sizeof(code)) ||
-	    !op_thread_local_in(code, sizeof(code), address, out))
+	if (!find_at(file, op_exports_address(file, function), out))
 		return op_error_new(ENOTSUP, "use a stock build",
 				    "its thread-local state was not found in %s()", function);
 	out->has_glibc = needs_glibc(file->elf);

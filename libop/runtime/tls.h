@@ -13,7 +13,7 @@ struct op_tls_address {
 	int32_t offset;
 };
 
-/* Finds the variable that the exported @function starts by reading. */
+/* Finds the variable that the exported @function starts by reading, or has its first callee read. */
 op_must_check struct op_error *op_tls_find(struct op_exports *file, const char *function,
 					   struct op_thread_local *out);
 /* Returns false until the dynamic linker has relocated the file. */

@@ -51,7 +51,7 @@ load stacks
 @test "the vDSO of either ABI has its callers" {
 	for abi in "${ABIS[@]}"; do
 		compile stacks/shapes "$abi"
-		record ./shapes read_clock
+		record ./shapes read_clock "$(time_for 240)"
 		assert_matches "$(opreport)" '\[vdso(32)?\]'
 		assert_all ';[^;]*clock_gettime[^;]*$' "$MAIN;read_clock;"
 		assert_between "$(share_of truncated)" 0 1.5
@@ -120,6 +120,8 @@ load stacks
 }
 
 @test "Go reaches its callers from Go, the runtime and C, stripped too" {
+	# Where Go clears the frame pointer, the perf source reads the goroutine after the sample.
+	[ "$HOSTTYPE ${OPROF_SOURCE-}" = 'aarch64 perf' ] && most=10 || most=3
 	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
 	for flags in '' '-s -w'; do
 		go build -ldflags="$flags" -o mixed "$TOP/tests/programs/stacks/mixed.go"
@@ -127,7 +129,7 @@ load stacks
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
 		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$' --focus=main.main)" 20
 		assert_at_least "$(share_of ';main.inRuntime;runtime\.' --focus=main.main)" 10
-		assert_between "$(share_of truncated)" 0 3
+		assert_between "$(share_of truncated)" 0 $most
 	done
 }
 

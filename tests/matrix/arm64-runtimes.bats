@@ -9,7 +9,7 @@ load ../cli/interpreters
 load ../cli/stacks
 load ../cli/java
 
-ALL=(python3.{9,10,11,12,13,14,13t,14t} ruby3.{1,3,3-yjit} php8.{2,4}{,-jit} node{18,20,24} java{17,21,25})
+ALL=(python3.{9,10,11,12,13,14,13t,14t} ruby3.{1,3} php8.{2,4}{,-jit} node{18,20,24} java{17,21,25})
 read -ra RUNTIMES <<<"${OPROF_RUNTIMES:-${ALL[*]}}"
 MARKS='\[(truncated|unknown|jit)\]'
 
@@ -38,7 +38,6 @@ locate() {
 	java*) COMMAND=("/usr/lib/jvm/java-$version-openjdk-arm64/bin/java") ;;
 	esac
 	case $1 in
-	*-yjit) COMMAND+=(--yjit --yjit-call-threshold=2) ;;
 	*-jit) COMMAND+=(-dopcache.{enable_cli=1,jit=function,jit_buffer_size=16M,file_update_protection=0}) ;;
 	esac
 }

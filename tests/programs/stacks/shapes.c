@@ -16,7 +16,7 @@ FUNCTION void read_clock(char **arguments)
 {
 	struct timespec now;
 
-	FOR_MS(60)
+	FOR_MS(*arguments ? atol(*arguments) : 60)
 	for (int i = 0; i < 10000; i++)
 		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
