@@ -91,6 +91,16 @@ static bool is_in_entry_point(struct lookup *l)
 	       !op_arch_rule_from_return(&l->code, OP_ALL_CODE, l->file->entry, true, &rule);
 }
 
+/* Code after the entry point's FDE is not part of it, though its last call seems to return there. */
+static bool entry_has_fde(const struct lookup *l)
+{
+	struct op_fde fde;
+	uint64_t vaddr;
+
+	return op_loads_vaddr(l->file->loads, OP_LOADS_MAX, l->file->entry, &vaddr) &&
+	       op_fdes_find(l->file->fdes, vaddr, &fde);
+}
+
 static void prefer_instructions(struct lookup *l, struct op_code_range function,
 				struct op_rule *rule)
 {
@@ -166,7 +176,7 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 	uint64_t offset = l->site->offset;
 	struct op_rule *rule = &out->rule;
 
-	if (is_in_entry_point(l)) {
+	if (is_in_entry_point(l) && !entry_has_fde(l)) {
 		*rule = op_rule_end(OP_END_COMPLETE);
 		return;
 	}

@@ -8,7 +8,7 @@ load arm64
 }
 
 @test "Linux 6.1: the driver's interface, and each source" {
-	passes_in arm64 --kernel 6.1 -- tests/guest/{interface,arm64-short,arm64-kernel}.bats
+	passes_in arm64 --kernel 6.1 -- tests/guest/{interface,arm64-kernel,arm64-short}.bats
 }
 
 @test "pages of 16 KB" {
