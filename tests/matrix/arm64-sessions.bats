@@ -45,7 +45,7 @@ in_guest() {
 	(cd /tmp && operf -g --frequency=250 "$OLDPWD/tour" vdso && oparchive -o arm64) &>log
 	cp -r /tmp/arm64 .
 	read_all by-arm64
-	opannotate -a -i half archive:x86 2>refusal || echo $? >>refusal
+	opannotate -a -i half archive:x86 "$PWD/split" 2>refusal || echo $? >>refusal
 }
 
 # The arm64 build under an emulator for single programs, from which it can run this machine's objdump.

@@ -16,7 +16,7 @@ load guest
 }
 
 @test "the other sources work on a real-time kernel, and the driver's absence is explained" {
-	run -1 in_guest x86 --kernel rt -- opcontrol --init
+	run -1 in_guest x86 --kernel rt -- opcontrol --source=module --start
 	assert_matches "$output" 'does not support PREEMPT_RT.*--source=bpf'
 	passes_in x86 --kernel rt -- -f '^(bpf|perf): (shares|with the daemon stopped|calls are counted)' \
 		tests/guest/{sources,probes}.bats
