@@ -129,7 +129,7 @@ load stacks
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
 		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$' --focus=main.main)" 20
 		assert_at_least "$(share_of ';main.inRuntime;runtime\.' --focus=main.main)" 10
-		assert_between "$(share_of truncated)" 0 $most
+		assert_between "$(share_of truncated)" 0 "$most"
 	done
 }
 
