@@ -76,6 +76,11 @@ static bool is_landing(struct lookup *l, struct op_code_range function, const st
 
 static bool is_leaping(struct lookup *l, struct op_code_range function, const struct op_rule *rule)
 {
+	static const struct op_rule without_frame = { .kind = OP_RULE_PLAIN, .base = OP_REG_SP };
+
+	/* The last rows of such an FDE show no switch, since the link register has been loaded. */
+	if (OP_HAS_LINK_REGISTER && rule->kind == OP_RULE_PROGRAM && !rule->flags)
+		rule = &without_frame;
 	return l->site->interrupted &&
 	       (rule->flags & OP_RULE_SWITCHES ||
 		(rule->kind == OP_RULE_PLAIN &&

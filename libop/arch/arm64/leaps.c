@@ -99,7 +99,8 @@ bool op_arch_is_leaping(struct op_code_window *code, struct op_code_range functi
 
 	if (!has_copy_to_sp(code, lowest, highest))
 		return false;
-	run_up_to(&p, code, lowest, offset);
+	/* What is copied may be made just before, as by alloca(). */
+	run_up_to(&p, code, lowest_start(function, lowest), offset);
 
 	/* The rule holds for as long as the registers that it reads are this frame's. */
 	bool has_lost_fp = !rule->saved[0] || rule->base == OP_REG_FP;
