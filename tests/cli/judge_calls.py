@@ -198,6 +198,9 @@ class Judge:
         if verdict == "false" and (is_near(caller, SIGRETURN) or is_near(callee, SIGRETURN) or
                                    is_near(caller, START_CONTEXT) or is_near(caller, FIBER_FINISH)):
             return "trampoline"
+        # The vDSO has no file to read.
+        if verdict == "false" and callee[0].name_at(callee[1]) == "__kernel_rt_sigreturn":
+            return "trampoline"
         return verdict
 
     def read(self, session: Path, drop_frames: bool = False) -> None:
