@@ -97,12 +97,17 @@ count() {
 		let[@inline never] inner n = if n land 1 = 0 then raise (Failure (Sys.opaque_identity "")) else n
 		let[@inline never] outer n = try 1 + inner n with Failure _ -> 0
 		let run = ref outer
-		let () = while Sys.time () < 0.4 do for i = 0 to 10000 do ignore (!run i) done done
+		let rounds n = for i = 0 to n do ignore (!run i) done
+		let () = if Array.length Sys.argv > 1 then rounds 3 else while Sys.time () < 0.4 do rounds 10000 done
 	EOF
 	ocamlopt -o raises raises.ml
 	record ./raises
 	assert_all 'inner_[0-9]+$' '(outer_[0-9]+|\[truncated\]);[^;]*$'
-	assert_between "$(stat_of stacks_truncated)" 1 $(($(stat_of truncated_rewritten) + 5))
+	assert_between "$(stat_of stacks_truncated)" 0 $(($(stat_of truncated_rewritten) + 5))
+	# Some processors hardly ever take an interrupt in the raise itself, but single steps do.
+	"$OPROF_BUILD/tests/judge/step" 1000000 ./raises once >verdict
+	assert_equal "$(count wrong)" 0
+	assert_matches "$(<verdict)" '^early \(rewritten\): .*/raises\+'
 }
 
 @test "exceptions, longjmp, swapcontext and sigreturn show no call that never happened" {
