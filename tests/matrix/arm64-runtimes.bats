@@ -150,7 +150,7 @@ judge_program() {
 	local part whole
 
 	case $1 in
-	python*) part=';_?tokenize' whole=';_run_module_as_main;_run_code;(.*;)?<module>;_?main;_?tokenize' ;;
+	python*) part=';_?tokenize' whole=';_run_module_as_main;_run_code;(.*;)?<module>;_?main;(.*;)?_?tokenize' ;;
 	ruby*) part='RDoc::Markdown#_Doc;' whole=';<main>;RDoc::Markdown.parse;RDoc::Markdown#parse;' ;;
 	php*) part='ParserAbstract::doParse' whole=';\{main\};PhpParser.Parser.Multiple::parse;' ;;
 	node*) part='[.;]parseStatement' whole=';Module._compile;.*parseTopLevel;' ;;
