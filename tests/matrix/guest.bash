@@ -4,6 +4,9 @@
 # shellcheck source=tests/cli/helpers.bash
 . "$(dirname "${BASH_SOURCE[0]}")/../cli/helpers.bash"
 
+# Each test gets a HOME of its own, where it would fetch or build every kernel and root again.
+export OPROF_CACHE=${OPROF_CACHE:-$HOME/.cache/oprof}
+
 # in_guest ARCH [OPTION...] -- COMMAND...: the options are those of scripts/vm.
 in_guest() {
 	"$TOP/scripts/vm" --arch "$1" --no-build --timeout 7200 "${@:2}" 3>&-
