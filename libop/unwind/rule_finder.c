@@ -78,7 +78,7 @@ static bool is_leaping(struct lookup *l, struct op_code_range function, const st
 {
 	static const struct op_rule without_frame = { .kind = OP_RULE_PLAIN, .base = OP_REG_SP };
 
-	/* The last rows of such an FDE show no switch, since the link register has been loaded. */
+	/* The last rows of longjmp()'s FDE show no switch, since the link register is loaded. */
 	if (OP_HAS_LINK_REGISTER && rule->kind == OP_RULE_PROGRAM && !rule->flags)
 		rule = &without_frame;
 	return l->site->interrupted &&

@@ -5,6 +5,7 @@
 load helpers
 load abis
 load stacks
+load go
 
 @test "every linker and layout gives the same stack and lines" {
 	for flags in -fuse-ld={bfd,lld,mold}' '-Wl,-z,{separate-code,noseparate-code,max-page-size=0x200000}; do
@@ -122,9 +123,8 @@ load stacks
 @test "Go reaches its callers from Go, the runtime and C, stripped too" {
 	# Where Go clears the frame pointer, the perf source reads the goroutine after the sample.
 	[ "$HOSTTYPE ${OPROF_SOURCE-}" = 'aarch64 perf' ] && most=10 || most=3
-	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
 	for flags in '' '-s -w'; do
-		go build -ldflags="$flags" -o mixed "$TOP/tests/programs/stacks/mixed.go"
+		go_build mixed -ldflags="$flags"
 		record ./mixed "$(time_for 800)"
 		assert_all ';main\.leaf$' '^mixed;runtime.goexit[^;]*;runtime.main;main.main;main.inGo;main.leaf$'
 		assert_at_least "$(share_of ';main.main;main.inC;.*;runtime.asmcgocall[^;]*;(spin_in_c|mixed\+0x[0-9a-f]+)$' --focus=main.main)" 20
@@ -135,8 +135,7 @@ load stacks
 
 # bats test_tags=arm64
 @test "Go's assembly has its callers, though it moves the stack pointer" {
-	[ ! -w "$OPROF_BUILD" ] || export GOCACHE=$OPROF_BUILD/programs/cache
-	go build "$TOP/tests/programs/stacks/detours.go"
+	go_build detours
 	record ./detours "$(time_for 1000)"
 	assert_all 'callCgoSigaction[^;]*;x_cgo_sigaction' ';(\[truncated\]|runtime\.sigaction[^;]*);runtime.callCgoSigaction[^;]*;x_cgo_sigaction'
 	assert_at_least "$(share_of ';main.main;main.ignore;' --focus=x_cgo_sigaction)" 80

@@ -196,7 +196,8 @@ check_reused_pid() {
 	use_source perf
 	check_shares_and_stacks perf
 	# On arm64 the return address is at the near end of the frame, so one more caller is known.
-	assert_at_least "$(percent_in folded '^frame;\[truncated\];(repeat;)?big_frame;above_frame' '^frame;.*above_frame')" 99
+	[ "$HOSTTYPE" = aarch64 ] && caller='repeat;' || caller=''
+	assert_at_least "$(percent_in folded "^frame;\[truncated\];${caller}big_frame;above_frame" '^frame;.*above_frame')" 99
 }
 
 # The kernel ends a copy with the address space, and a 32-bit stack pointer is aligned to only 4

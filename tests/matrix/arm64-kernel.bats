@@ -8,6 +8,7 @@ load arm64
 }
 
 @test "Linux 6.1: the driver's interface, and each source" {
+	# arm64-short comes last, since its cycles make the kernel lower its limit on the rate.
 	passes_in arm64 --kernel 6.1 -- tests/guest/{interface,arm64-kernel,arm64-short}.bats
 }
 
