@@ -97,8 +97,17 @@ bool op_image_elf(struct op_image *image, struct op_elf *elf);
 void op_image_elf_end(struct op_image *image, struct op_elf *elf);
 /* Makes one pread(), and returns the number of bytes read, or 0 on failure. Any thread. */
 size_t op_image_read(struct op_image *image, uint64_t offset, void *to, size_t size);
-/* Whether the file is still as it was mapped; ask after reading from it. Any thread. */
-bool op_image_unchanged(struct op_image *image);
+/*
+ * Returns 0 unless the file is still as it was mapped. Other contents may come and go, so what is
+ * read holds only if the version after it is the one from before; if not, read again. Any thread.
+ */
+uint64_t op_image_version(struct op_image *image);
+#define OP_IMAGE_READ_TRIES 3
+
+static inline bool op_image_unchanged(struct op_image *image)
+{
+	return op_image_version(image);
+}
 
 /* The rest is for the writer thread. */
 

@@ -226,6 +226,8 @@ struct op_mapped *op_mapped_create(struct op_images *images, enum op_image_kind 
 	if (fd < 0)
 		return mapped;
 	read_identity(mapped, fd);
+	/* Only a stamp from after the reading says how long the file has had what was read. */
+	op_stamp_of(fd, &mapped->latest);
 	pthread_mutex_lock(&images->lock);
 	adopt_fd(mapped, fd);
 	set_pins(mapped, 0);
@@ -286,9 +288,10 @@ static uint64_t ctime_lag(void)
 
 /*
  * "cp -p" restores the mtime, so that only the ctime shows the write. But deleting, renaming or
- * linking a file changes its ctime too, and so the contents have to decide.
+ * linking a file changes its ctime too, and so the contents have to decide. They may be newer than
+ * @now, which is then renewed.
  */
-static bool has_same_contents(struct op_mapped *mapped, int fd, const struct op_stamp *now)
+static bool has_same_contents(struct op_mapped *mapped, int fd, struct op_stamp *now)
 {
 	if (!has_same_stamp(mapped, now))
 		return false;
@@ -301,6 +304,7 @@ static bool has_same_contents(struct op_mapped *mapped, int fd, const struct op_
 	if (mapped->fingerprint != fingerprint_of(mapped, fd))
 		return false;
 	mapped->checked_ctime = is_final ? now->ctime : 0;
+	op_stamp_of(fd, now);
 	return true;
 }
 
@@ -320,12 +324,14 @@ bool op_mapped_unchanged(struct op_mapped *mapped, struct op_stamp *now)
 	return has_stamp && !mapped->changed;
 }
 
-bool op_image_unchanged(struct op_image *image)
+uint64_t op_image_version(struct op_image *image)
 {
 	struct op_mapped *mapped = op_mapped_of(image);
 	struct op_stamp now;
 
-	return !mapped || !closable(mapped) || op_mapped_unchanged(mapped, &now);
+	if (!mapped || !closable(mapped))
+		return 1;
+	return op_mapped_unchanged(mapped, &now) ? now.ctime ?: 1 : 0;
 }
 
 uint64_t op_image_valid_from(const struct op_image *image, uint64_t mapped_at)

@@ -58,6 +58,14 @@ void op_symbol_cache_forget(struct op_mapped *mapped)
 		destroy(cached);
 }
 
+/* The caller holds the lock. */
+static void evict(struct op_cached_symbols *cached)
+{
+	detach(cached->mapped->images, cached);
+	op_mapped_unpin_locked(cached->mapped);
+	destroy(cached);
+}
+
 /* A table is slow to read and a file is quick to reopen, so tables get most of the descriptors. */
 static void make_room(struct op_images *images, size_t bytes, size_t descriptors)
 {
@@ -65,13 +73,8 @@ static void make_room(struct op_images *images, size_t bytes, size_t descriptors
 
 	pthread_mutex_lock(&images->lock);
 	while (images->cached_descriptors && (images->cached_descriptors + descriptors > most ||
-					      images->cached_bytes + bytes > CACHE_BYTES)) {
-		struct op_cached_symbols *oldest = TAILQ_FIRST(&images->symbol_cache);
-
-		detach(images, oldest);
-		op_mapped_unpin_locked(oldest->mapped);
-		destroy(oldest);
-	}
+					      images->cached_bytes + bytes > CACHE_BYTES))
+		evict(TAILQ_FIRST(&images->symbol_cache));
 	pthread_mutex_unlock(&images->lock);
 }
 
@@ -203,45 +206,76 @@ static struct op_cached_symbols *get(struct op_mapped *mapped)
 	return cached ?: load(mapped);
 }
 
+/*
+ * Whether what was read since *@version holds. If the file was touched meanwhile, its table may be
+ * of other contents and is dropped. *@version becomes the present one, or 0.
+ */
+static bool still_holds(struct op_mapped *mapped, uint64_t *version)
+{
+	uint64_t before = *version;
+
+	*version = op_image_version(&mapped->image);
+	if (*version && *version != before) {
+		pthread_mutex_lock(&mapped->images->lock);
+		evict(mapped->symbols);
+		pthread_mutex_unlock(&mapped->images->lock);
+	}
+	return *version && *version == before;
+}
+
 void op_symbol_cache_identify(struct op_image *image)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_cached_symbols *cached = get(mapped);
 	struct op_ident *ident = &image->ident;
+	struct op_span all = { .offset = image->base, .size = ident->size };
+	uint64_t version = op_image_version(image);
 	uint8_t id[OP_ID_MAX], size;
 
 	if (!mapped->is_elf)
 		op_mapped_warn_once(
 			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
 			true);
-	if (!cached || ident->id_kind == OP_ID_BUILD || ident->size > HASHED_MAX ||
-	    !op_hash_span(cached->binary.fd,
-			  (struct op_span){ .offset = image->base, .size = ident->size }, id,
-			  &size) ||
-	    !op_image_unchanged(image))
+	for (int i = 0; i < OP_IMAGE_READ_TRIES; i++) {
+		const struct op_cached_symbols *cached = get(mapped);
+
+		if (!cached)
+			return;
+
+		bool is_hashed = ident->id_kind != OP_ID_BUILD && ident->size <= HASHED_MAX &&
+				 op_hash_span(cached->binary.fd, all, id, &size);
+
+		if (!still_holds(mapped, &version))
+			continue;
+		if (is_hashed) {
+			ident->id_kind = OP_ID_CONTENT;
+			ident->id_size = size;
+			memcpy(ident->id, id, size);
+		}
 		return;
-	ident->id_kind = OP_ID_CONTENT;
-	ident->id_size = size;
-	memcpy(ident->id, id, size);
+	}
 }
 
 bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op_function *out)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	const struct op_cached_symbols *cached = get(mapped);
+	uint64_t version = op_image_version(image);
 
-	if (!cached)
-		return false;
+	for (int i = 0; i < OP_IMAGE_READ_TRIES; i++) {
+		const struct op_cached_symbols *cached = get(mapped);
 
-	/* Other contents may come and go, so look at the file both before and after reading it. */
-	bool found = op_image_unchanged(image) &&
-		     op_symbols_find(&cached->names.symbols, image->base + offset,
-				     &mapped->images->name, out);
+		if (!cached)
+			return false;
 
-	if (found)
-		out->start -= image->base;
-	if (op_image_unchanged(image))
+		bool found =
+			version && op_symbols_find(&cached->names.symbols, image->base + offset,
+						   &mapped->images->name, out);
+
+		if (!still_holds(mapped, &version))
+			continue;
+		if (found)
+			out->start -= image->base;
 		return found;
+	}
 	op_mapped_warn_once(mapped, overwritten_error(), false);
 	return false;
 }

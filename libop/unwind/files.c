@@ -54,8 +54,15 @@ struct op_unwind_file *op_unwind_file_get(struct op_unwind_files *files, struct 
 		return NULL;
 	}
 	file->serial = serial;
+	file->version = op_image_version(image);
 	read_headers(file, image);
 	return file;
+}
+
+void op_unwind_file_drop(struct op_unwind_files *files, struct op_unwind_file *file)
+{
+	files->bytes -= file->bytes;
+	close_file(op_map_remove(&files->by_serial, file->serial));
 }
 
 /* Closes the files used longest ago until the rest fit. */
@@ -72,8 +79,7 @@ static void trim(struct op_unwind_files *files, const struct op_unwind_file *in_
 		}
 		if (!oldest)
 			return;
-		files->bytes -= oldest->bytes;
-		close_file(op_map_remove(&files->by_serial, oldest->serial));
+		op_unwind_file_drop(files, oldest);
 	}
 }
 

@@ -16,6 +16,7 @@
 struct op_unwind_file {
 	uint32_t serial;
 	uint16_t machine; /* 0 if the file could not be read */
+	uint64_t version; /* of the image, from before any of this was read */
 	uint64_t last_use;
 	size_t bytes;
 	uint64_t entry; /* the offset of the entry point; 0 if there is none */
@@ -38,6 +39,8 @@ struct op_unwind_file *op_unwind_file_get(struct op_unwind_files *files, struct 
 /* Counts the memory that the use of @file took, and closes others to make room. Takes NULL too. */
 void op_unwind_file_put(struct op_unwind_files *files, struct op_unwind_file *file);
 
+/* Closes @file instead of putting it back, so that its tables are read anew. */
+void op_unwind_file_drop(struct op_unwind_files *files, struct op_unwind_file *file);
 /* The function that holds @offset by its FDE, or else the gap between two FDEs. */
 struct op_code_range op_unwind_file_range(struct op_unwind_file *file, uint64_t offset);
 

@@ -260,8 +260,9 @@ static void find_rule(struct lookup *l, struct op_rule_draft *out)
 	}
 }
 
-void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
-			 struct op_rule_draft *out)
+/* Returns false if the file was touched since its tables were read, and another try may do. */
+static bool try_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
+		     struct op_rule_draft *out)
 {
 	struct lookup l = { .site = site,
 			    .file = op_unwind_file_get(&finder->files, site->image),
@@ -274,11 +275,27 @@ void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_sit
 		op_code_window_init(&l.code, l.file->reader, site->word);
 		find_rule(&l, out);
 	}
-	if (!is_usable || !op_image_unchanged(site->image)) {
+
+	uint64_t version = l.file ? op_image_version(site->image) : 0;
+	bool is_touched = version && version != l.file->version;
+
+	if (!is_usable || !version || is_touched) {
 		op_draft_init(out);
 		out->rule = op_rule_end(OP_END_NO_FILE);
 	}
-	op_unwind_file_put(&finder->files, l.file);
+	if (is_touched)
+		op_unwind_file_drop(&finder->files, l.file);
+	else
+		op_unwind_file_put(&finder->files, l.file);
+	return !is_touched;
+}
+
+void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
+			 struct op_rule_draft *out)
+{
+	for (int i = 0; i < OP_IMAGE_READ_TRIES; i++)
+		if (try_rule(finder, site, out))
+			return;
 }
 
 /* An exception may land in the cold part of a function, to which no jump leads. */
