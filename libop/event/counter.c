@@ -53,7 +53,11 @@ static int add_part(struct op_counter *counter, const struct op_event *event,
 
 	if (fd < 0)
 		return errno;
-	counter->parts.v[counter->parts.n++] = (struct op_counter_part){ fd, !event };
+	counter->parts.v[counter->parts.n++] =
+		(struct op_counter_part){ .fd = fd,
+					  .role = event	   ? OP_PART_COUNTS :
+						  cpu >= 0 ? OP_PART_ABSENT :
+							     OP_PART_CLOCK };
 	return 0;
 }
 
@@ -97,7 +101,7 @@ static int add_parts(struct op_counter *counter, const struct op_event *event,
 	for (size_t i = 0; i < pmus->n && !code; i++)
 		code = add_pmu(counter, event, target, &pmus->v[i], absent);
 	op_vec_each(part, &counter->parts)
-		if (!part->is_absent)
+		if (part->role == OP_PART_COUNTS)
 			return code;
 	return code ?: ENOENT;
 }
@@ -108,6 +112,9 @@ struct op_error *op_counter_open(const struct op_event *event, const struct op_p
 {
 	int code = add_parts(counter, event, pmus, place, absent);
 
+	/* When a child exits, the kernel may forget how long it has last been without a counter. */
+	if (!code && event->kind == OP_EVENT_HARDWARE && place->inherit)
+		code = add_part(counter, NULL, place, -1, NULL);
 	op_ids_sort_unique(absent);
 	if (!code)
 		return NULL;
@@ -135,7 +142,10 @@ struct op_error *op_counter_read(const struct op_counter *counter, struct op_rea
 			return op_error_os(errno, NULL, "cannot read a counter");
 		sum->enabled_ns = op_max(sum->enabled_ns, one.enabled_ns);
 		sum->count += one.count;
-		*(part->is_absent ? &absent_ns : &sum->running_ns) += one.running_ns;
+		if (part->role == OP_PART_COUNTS)
+			sum->running_ns += one.running_ns;
+		else if (part->role == OP_PART_ABSENT)
+			absent_ns += one.running_ns;
 	}
 
 	uint64_t slack = counter->parts.n > 1 ? sum->enabled_ns / SLACK_PARTS : 0;

@@ -16,11 +16,17 @@ struct op_reading {
 	uint64_t count, enabled_ns, running_ns;
 };
 
+enum op_part_role {
+	OP_PART_COUNTS,
+	OP_PART_ABSENT, /* it only measures the time on a CPU that lacks the event */
+	OP_PART_CLOCK, /* it only measures the time on all CPUs */
+};
+
 /* A thread needs a descriptor for each kind of core, which counts only while it runs on those. */
 struct op_counter {
 	OP_VEC(struct op_counter_part {
 		int fd;
-		bool is_absent; /* it only measures the time on a CPU that lacks the event */
+		enum op_part_role role;
 	}) parts;
 };
 

@@ -143,6 +143,13 @@ counted() {
 	assert_near "$percent" 50 2
 }
 
+@test "ocount scales a count by all the time of the children, even if the kernel forgets some" {
+	with_pmu PMU_TURNS=2 PMU_FORGETS=1 ocount -b -f counts "${ON_BOTH[@]}"
+	read -r count percent < <(counted)
+	assert_between "$count" 250 450
+	assert_near "$percent" 50 2
+}
+
 @test "events that only the kernel lists can be listed and sampled" {
 	add_pmu armv8_big 8 0 l1d_cache=0x0004 only_big=0x00c1 cpu_cycles=0x0011
 	add_pmu armv8_little 10 1 l1d_cache=0x0004

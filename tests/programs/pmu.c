@@ -11,6 +11,7 @@
  *   PMU_LACKS=CPU        that CPU has no events, as when it is offline
  *   PMU_TURNS=N          read() says that each event had a counter for one part in N of its time
  *   PMU_STALL=NS         read() says that each event got its counter this much too late, once
+ *   PMU_FORGETS=1        read() leaves out the time without a counter, as it may after an exit
  *   PMU_PRECISE=N        higher levels are refused
  *   PMU_HOST_ONLY=1      an event must exclude guests
  *   PMU_SKID=1           samples of user mode also land in the kernel
@@ -166,6 +167,8 @@ ssize_t read(int fd, void *to, size_t size)
 		values[0] /= setting("PMU_TURNS", 1);
 		values[2] /= setting("PMU_TURNS", 1);
 		values[2] -= MIN(values[2], (uint64_t)setting("PMU_STALL", 0));
+		if (setting("PMU_FORGETS", 0))
+			values[1] = values[2];
 	}
 	return got;
 }
