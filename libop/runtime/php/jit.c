@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The hybrid VM jumps to the JIT's code, which runs in the native frame of execute_ex(). So that
- * function is given as its caller, with the same stack pointer.
+ * function is given as its caller, with the same stack pointer unless the JIT has lowered it.
  */
 #include "libop/runtime/php/php.h"
 #include "libop/unwind/cfi.h"
 
-/* If its rule uses the frame pointer, this keeps other code from being taken for it. */
 enum {
-	FRAME_MAX = 320
+	/* If its rule uses the frame pointer, this keeps other code from being taken for it. */
+	FRAME_MAX = 320,
+	/* Where the VM keeps no room for it, as on arm64 before PHP 8.4, the JIT takes this much. */
+	JIT_PAD = 32,
 };
 
 static const char *const callers[OP_PHP_CALLERS] = { "zend_execute", "zend_call_function",
@@ -34,12 +36,22 @@ void op_php_find_jit_frame(struct op_exports *file, struct op_php_layout *layout
 				      &layout->callers[i]);
 }
 
+/* The JIT leaves the frame pointer at the frame record of execute_ex(), which shows any pad. */
+static uint64_t own_sp(const struct op_rule *rule, const struct op_frame_regs *frame)
+{
+	uint64_t padded = frame->sp + JIT_PAD;
+	uint64_t record = padded + rule->offset - rule->saved[0] * sizeof(uint64_t);
+
+	return rule->base == OP_REG_SP && rule->saved[0] && frame->fp == record ? padded : frame->sp;
+}
+
 /* Other generated code, such as PCRE's, has no caller of execute_ex() where that frame would. */
 bool op_php_step(struct op_runtime *runtime, const struct op_runtime_sample *sample,
 		 struct op_step_over *over, enum op_stack_end *end)
 {
 	const struct op_php_layout *layout = runtime->layout;
 	struct op_frame_regs caller = over->frame;
+	uint64_t sp = caller.sp = own_sp(&layout->frame_rule, &over->frame);
 
 	if (layout->frame_rule.kind != OP_RULE_PLAIN ||
 	    (layout->frame_rule.base != OP_REG_SP && layout->frame_rule.base != OP_REG_FP) ||
@@ -51,6 +63,7 @@ bool op_php_step(struct op_runtime *runtime, const struct op_runtime_sample *sam
 		if (caller.ip - runtime->bias - layout->callers[i].hot.vaddr <
 		    layout->callers[i].hot.size) {
 			over->frame.ip = runtime->bias + layout->execute_ex.computed_jump;
+			over->frame.sp = sp;
 			over->frame.interrupted = true;
 			*end = OP_END_NOT_YET;
 			return true;
