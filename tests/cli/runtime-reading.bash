@@ -44,6 +44,11 @@ check_last_samples() {
 	assert_at_least "$(count_of '<module>;wakes;spin')" 35
 }
 
+check_slow_exec() {
+	operf "$PYTHON" "$PROGRAMS/brief.py" execs 4
+	assert_at_least "$(count_of '<module>;execs;spin')" 400
+}
+
 check_already_blocked_frames() {
 	mkfifo line
 	background "$PYTHON" "$PROGRAMS/brief.py" wakes >out

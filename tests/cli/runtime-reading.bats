@@ -113,6 +113,10 @@ on_both_sources() {
 	assert_equal "$(count_of 'long_nap;.*select|short_nap;.*nanosleep' event:OFF_CPU)" 0
 }
 
+@test "a recipe that is installed while its exec is still under way stays" {
+	on_both_sources check_slow_exec
+}
+
 @test "a thread that was already blocked has its functions" {
 	on_both_sources check_already_blocked_frames
 }

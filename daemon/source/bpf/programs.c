@@ -200,6 +200,7 @@ struct op_error *op_bpf_programs_load(struct op_bpf_programs *programs,
 	programs->control->slow_down = 1;
 	programs->control->cgroup = cgroup.st_ino;
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_fork", NULL));
+	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_rename", NULL));
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exec", NULL));
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exit", NULL));
 	if (watches_switches(&programs->constants))

@@ -187,13 +187,23 @@ int op_on_fork(__u64 *arguments)
 	return 0;
 }
 
+/* An exec renames its task before it maps the program, to which the daemon answers with a recipe. */
+SEC("tp_btf/task_rename")
+int op_on_rename(__u64 *arguments)
+{
+	const struct task_struct *task = (void *)arguments[0];
+
+	if (task == bpf_get_current_task_btf() && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		forget_recipe(tgid_of(task));
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int op_on_exec(__u64 *arguments)
 {
 	const struct task_struct *task = (void *)arguments[0];
 
 	set_clone_top(task, 0);
-	forget_recipe(tgid_of(task));
 	if (control.awaiting_exec && is_followed(task))
 		control.awaiting_exec = false;
 	return 0;

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Usage: brief.py script|workers|private|wakes|naps|crowd [NUMBER]
+"""Usage: brief.py script|workers|private|wakes|naps|crowd|execs [NUMBER]
 
 Work that is over before the daemon's usual pass, and waits of all lengths.
 """
 import os
+import resource
 import select
 import sys
 import time
@@ -86,4 +87,12 @@ def crowd(seconds):
         os.wait()
 
 
-globals()[sys.argv[1]](*map(float, sys.argv[2:]))
+def execs(times):
+    """So many arguments keep each exec busy for milliseconds after it has mapped the program."""
+    spin(0.1)
+    resource.setrlimit(resource.RLIMIT_STACK, (64 << 20, 64 << 20))
+    if times:
+        os.execv(sys.executable, [sys.executable, *sys.argv[:2], str(times - 1)] + [""] * 600000)
+
+
+globals()[sys.argv[1]](*map(float, sys.argv[2:3]))
