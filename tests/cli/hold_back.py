@@ -18,7 +18,7 @@ import time
 from collections.abc import Iterator
 
 # The program runs this long between two requests, and as long again before an answer is late.
-SLICE_SECONDS = 0.004
+SLICE_SECONDS = float(os.environ.get("HOLD_BACK_SECONDS", "0.004"))
 # The collecting thread answers this by itself, between two passes.
 REQUEST = b"target"
 

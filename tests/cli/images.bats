@@ -182,7 +182,7 @@ attach() {
 	named broken bad
 	# The section headers, which the loader never reads.
 	printf '\xff\xff\xff\xff\xff\xff\xff\x7f' | dd of=bad bs=1 seek=40 conv=notrunc status=none
-	record sh -c './good 300; ./bad 300'
+	record sh -c "./good $(time_for 1200); ./bad $(time_for 1200)"
 	assert_all ';intact$' "$MAIN;run;intact$"
 	assert_near "$(share_of '^bad;.*;bad\+0x' --focus='^(intact|bad\+0x.*)$')" 50 8
 	assert_equal "$(grep -c /bad warnings)" 1

@@ -33,7 +33,7 @@ check_shares_and_stacks() {
 		padded "$WORK32" $mode 600 ${mode}32
 	done
 	padded "$WORK32" shares 600 shares32
-	"$WORK" frame 600
+	"$WORK" frame 1500
 	wait $!
 	wait_for has_been_idle
 	finish

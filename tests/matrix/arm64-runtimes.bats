@@ -17,7 +17,7 @@ MARKS='\[(truncated|unknown|jit)\]'
 debian_root() {
 	# shellcheck disable=SC2016
 	bash -ec '. "$0"; fill() { use_debian "$1" arm64; unpack_closure . "${@:2}"; }
-		prepare "arm64-runtimes-$1" fill "$@"' "$TOP/scripts/guest/cache.bash" "$@"
+		prepare "arm64-runtimes-$1-$(echo "$*" | sha256sum | cut -c -8)" fill "$@"' "$TOP/scripts/guest/cache.bash" "$@"
 }
 
 # Sets ROOT to the directory that has the /usr of the runtime $1, and COMMAND to how it is run there.
@@ -31,9 +31,8 @@ locate() {
 		[[ $1 != *t ]] || spec+=-freethreading
 		COMMAND=("$(conda_env "arm64-$1" --platform linux-aarch64 --no-pyc "$spec=$version")/bin/python3")
 		;;
-	node20) COMMAND=("$(conda_env "arm64-$1" --platform linux-aarch64 nodejs=20)/bin/node") ;;
 	node24) ROOT=$(debian_root sid nodejs) ;;
-	ruby3.3 | php8.4 | java2?) ROOT=$(debian_root trixie openjdk-2{1,5}-jre-headless php-cli ruby) ;;&
+	ruby3.3 | php8.4 | node20 | java2?) ROOT=$(debian_root trixie openjdk-2{1,5}-jre-headless php-cli ruby nodejs) ;;&
 	php8.4) COMMAND=(/usr/bin/php8.4 -d extension=ctype -d extension=tokenizer -d zend_extension=opcache) ;;
 	java*) COMMAND=("/usr/lib/jvm/java-$version-openjdk-arm64/bin/java") ;;
 	esac
@@ -150,13 +149,13 @@ judge_program() {
 	local part whole
 
 	case $1 in
-	python*) part=';_?tokenize' whole=';_run_module_as_main;_run_code;(.*;)?<module>;_?main;(.*;)?_?tokenize' ;;
+	python*) part=';_?tokenize([; ]|$)' whole=';_run_module_as_main;_run_code;(.*;)?<module>;_?main;(.*;)?_?tokenize' ;;
 	ruby*) part='RDoc::Markdown#_Doc;' whole=';<main>;RDoc::Markdown.parse;RDoc::Markdown#parse;' ;;
 	php*) part='ParserAbstract::doParse' whole=';\{main\};PhpParser.Parser.Multiple::parse;' ;;
-	node*) part='[.;]parseStatement' whole=';Module._compile;.*parseTopLevel;' ;;
+	node*) part='[.;]parseStatement' whole=';executeUserEntryPoint;.*parseTopLevel;' ;;
 	java*) part='JavaCompiler\.compile' whole=';com\.sun\.tools\.javac\.Main\.main;' ;;
 	esac
-	read_stacks "$1" session
+	read_stacks "$1" oprofile_data
 	describe_marks
 	sed -Ei 's/ \([^;()]*\)//g' folded
 	assert_all "$part" "$whole|$MARKS"
@@ -169,21 +168,21 @@ judge_stops() {
 
 	case $1 in
 	python*)
-		read_stacks "$1" session -f
+		read_stacks "$1" oprofile_data -f
 		read -r judged wrong < <(python3 "$TOP/tests/cli/judge_python.py" stops "$1.out" <folded)
 		;;
 	node*)
-		read_stacks "$1" session -f
+		read_stacks "$1" oprofile_data -f
 		judged=$("$TOP/tests/cli/judge_node.py" "$1.out" <folded)
 		;;
 	java*)
-		read_stacks "$1" session
+		read_stacks "$1" oprofile_data
 		judged=$(stopped_stacks | wc -l)
 		wrong=$(stopped_stacks | comm -23 - <(sort -u "$1.out") | tee /dev/stderr | wc -l)
 		;;
 	*)
 		[[ $1 != ruby* ]] || bare=(--bare)
-		read_stacks "$1" session
+		read_stacks "$1" oprofile_data
 		read -r stops judged right < <(python3 "$TOP/tests/cli/judge_stops.py" "$1.out" "${bare[@]}" <folded)
 		judged=$((stops * ${judged%.*} / 100))
 		;;

@@ -97,7 +97,9 @@ FUNCTION int aligned(void)
 	_Alignas(64) char local[64];
 	char *variable = alloca(size);
 
-	KEEP(local);
+	/* An emulator takes interrupts only after a branch, and would leave this without samples. */
+	if (size)
+		KEEP(local);
 	KEEP(variable);
 	return local[0];
 }
