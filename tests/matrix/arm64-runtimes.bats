@@ -141,7 +141,9 @@ judge_split() {
 		echo "$source: $(share "$one" "$one|$three")% for 25%; $(describe_marks)"
 		assert_near "$(share "$one" "$one|$three")" 25 5
 		assert_at_least "$(share "$one|$three")" 60
-		assert_between "$(share "$MARKS")" 0 1
+		assert_between "$(share '\[(truncated|jit)\]')" 0 1
+		# The perf source drops a reading that comes late, and an emulated one often does.
+		assert_between "$(share "$MARKS")" 0 "$([ $source = perf ] && echo 10 || echo 1)"
 	done
 }
 

@@ -28,8 +28,9 @@ public class Split {
 
 		long end = System.currentTimeMillis() + (args.length > 0 ? Long.parseLong(args[0]) : 120000);
 
-		// A fixed number of rounds could keep step with the sampling timer.
-		while (System.currentTimeMillis() < end)
+		// A fixed number of rounds could keep step with the sampling timer. Under emulation, a
+		// reading of the clock holds up that timer, so there are few.
+		while (sink % 256 != 0 || System.currentTimeMillis() < end)
 			both(1000 + (sink >>> 51));
 	}
 }
