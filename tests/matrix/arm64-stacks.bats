@@ -24,3 +24,13 @@ load arm64
 @test "the single-stepping judge finds no false frame" {
 	passes_in arm64 -- tests/cli/judge.bats
 }
+
+@test "nor does it in code that clang has compiled" {
+	clang --target=aarch64-linux-gnu --sysroot="$(arm64_dir large)" -O2 -g -D_GNU_SOURCE \
+		-mbranch-protection=standard -c "$TOP/tests/programs/stacks/tour.c"
+	"$(arm64_dir tools)/bin/aarch64-linux-gnu-gcc" -pthread -o tour tour.o
+	# shellcheck disable=SC2016
+	in_guest arm64 --write . -- sh -c '"$OPROF_BUILD/tests/judge/step" 1000000 ./tour >verdict'
+	assert_at_least "$(sed -n 's/^stops //p' verdict)" 50000
+	assert_equal "$(grep -E '^(early|wrong) ' verdict | xargs)" 'early 0 wrong 0'
+}
