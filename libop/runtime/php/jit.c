@@ -42,7 +42,8 @@ static uint64_t own_sp(const struct op_rule *rule, const struct op_frame_regs *f
 	uint64_t padded = frame->sp + JIT_PAD;
 	uint64_t record = padded + rule->offset - rule->saved[0] * sizeof(uint64_t);
 
-	return rule->base == OP_REG_SP && rule->saved[0] && frame->fp == record ? padded : frame->sp;
+	return rule->base == OP_REG_SP && rule->saved[0] && frame->fp == record ? padded :
+										  frame->sp;
 }
 
 /* Other generated code, such as PCRE's, has no caller of execute_ex() where that frame would. */
