@@ -96,14 +96,12 @@ static bool is_in_entry_point(struct lookup *l)
 	       !op_arch_rule_from_return(&l->code, OP_ALL_CODE, l->file->entry, true, &rule);
 }
 
-/* Code after the entry point's FDE is not part of it, though its last call seems to return there. */
-static bool entry_has_fde(const struct lookup *l)
+static bool find_fde(const struct op_unwind_file *file, uint64_t offset, struct op_fde *fde)
 {
-	struct op_fde fde;
 	uint64_t vaddr;
 
-	return op_loads_vaddr(l->file->loads, OP_LOADS_MAX, l->file->entry, &vaddr) &&
-	       op_fdes_find(l->file->fdes, vaddr, &fde);
+	return op_loads_vaddr(file->loads, OP_LOADS_MAX, offset, &vaddr) &&
+	       op_fdes_find(file->fdes, vaddr, fde);
 }
 
 static void prefer_instructions(struct lookup *l, struct op_code_range function,
@@ -181,7 +179,8 @@ static void rule_from_code(struct lookup *l, struct op_rule_draft *out)
 	uint64_t offset = l->site->offset;
 	struct op_rule *rule = &out->rule;
 
-	if (is_in_entry_point(l) && !entry_has_fde(l)) {
+	/* Code after the entry point's FDE is not part of it, though its last call seems to return there. */
+	if (is_in_entry_point(l) && !find_fde(l->file, l->file->entry, &(struct op_fde){ 0 })) {
 		*rule = op_rule_end(OP_END_COMPLETE);
 		return;
 	}
@@ -303,11 +302,8 @@ static bool is_cold_part(struct op_rule_finder *finder, struct op_unwind_file *f
 			 uint64_t offset, unsigned int word)
 {
 	struct op_fde fde;
-	uint64_t vaddr;
 
-	return op_loads_vaddr(file->loads, OP_LOADS_MAX, offset, &vaddr) &&
-	       op_fdes_find(file->fdes, vaddr, &fde) &&
-	       !starts_at_entry(finder->cfi[word == 8], &fde, word);
+	return find_fde(file, offset, &fde) && !starts_at_entry(finder->cfi[word == 8], &fde, word);
 }
 
 enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct op_rule_site *caller,
