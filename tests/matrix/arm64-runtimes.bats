@@ -154,7 +154,9 @@ judge_program() {
 	python*) part=';_?tokenize([; ]|$)' whole=';_run_module_as_main;_run_code;(.*;)?<module>;_?main;(.*;)?_?tokenize' ;;
 	ruby*) part='RDoc::Markdown#_Doc;' whole=';<main>;RDoc::Markdown.parse;RDoc::Markdown#parse;' ;;
 	php*) part='ParserAbstract::doParse' whole=';\{main\};PhpParser.Parser.Multiple::parse;' ;;
-	node*) part='[.;]parseStatement' whole=';executeUserEntryPoint;.*parseTopLevel;' ;;
+	# Debian's node 24 has no names for the methods of its loader, in its own profiles either.
+	node24) part='[.;]parseStatement' whole=';executeUserEntryPoint;.*parseTopLevel;' ;;
+	node*) part='[.;]parseStatement' whole=';Module._compile;.*parseTopLevel;' ;;
 	java*) part='JavaCompiler\.compile' whole=';com\.sun\.tools\.javac\.Main\.main;' ;;
 	esac
 	read_stacks "$1" oprofile_data
