@@ -36,6 +36,10 @@ OP_WITH_BPF
 
 dnl Loaded only when DEBUGINFOD_URLS is set, since it brings in dozens of libraries.
 AC_CHECK_HEADERS([elfutils/debuginfod.h])
+dnl Likewise loaded only by opreport --serve.
+AC_CHECK_HEADER([microhttpd.h], [],
+		[AC_MSG_WARN([opreport --serve is left out; to have it, install libmicrohttpd-dev])])
+AM_CONDITIONAL([BUILD_SERVER], [test "$ac_cv_header_microhttpd_h" = yes])
 dnl Only the tests need cmocka, and they link if it is installed after configure has run.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [CMOCKA_LIBS=-lcmocka])
 dnl The programs that the tests profile are built by GCC, whichever compiler builds oprof.

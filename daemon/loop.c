@@ -26,8 +26,9 @@
 /* A flush is put off for this long at most, for the stacks of threads that were found blocked. */
 #define STACKS_WAIT_NS (500 * OP_NS_PER_MS)
 #define STACKS_POLL_MS 2
-/* A wait becomes a row for each tick, so this bounds the rows of one batch. */
+/* A wait becomes a row for each tick, so these bound the rows of one batch. */
 #define FLUSH_WAITS_EVERY_NS (10 * OP_NS_PER_S)
+#define FLUSH_WAITS_EVERY_TICKS 500
 /*
  * Any user may write to the driver's "dump", and each commit takes room. So after a burst, the
  * requests of others than root are served no more often than the default commits.
@@ -242,7 +243,10 @@ static op_must_check struct op_error *run_periodic_work(struct loop *loop)
 	}
 	if (commit_due)
 		return queue_command(loop, OP_WRITER_COMMIT, -1, "");
-	if (now >= d->collector.off_cpu.flushed_at + FLUSH_WAITS_EVERY_NS)
+	if (now >=
+	    d->collector.off_cpu.flushed_at +
+		    op_min(FLUSH_WAITS_EVERY_TICKS * op_tick_ns(d->settings->tick) ?: UINT64_MAX,
+			   (uint64_t)FLUSH_WAITS_EVERY_NS))
 		op_off_cpu_flush(&d->collector.off_cpu, now);
 	/* Even an empty batch makes the writer thread look whether the session is still there. */
 	if (now < loop->sent + SEND_EVERY_NS)

@@ -19,8 +19,11 @@ enum {
 #define SLOW_PERIOD_NS (5 * OP_NS_PER_MS)
 
 /* At a low rate, finer times would cost more to store than they could show. */
-static uint64_t choose_tick(const struct op_event *event)
+static uint64_t choose_tick(const struct op_settings *settings, const struct op_event *event)
 {
+	if (settings->tick)
+		return op_tick_ns(settings->tick);
+
 	uint64_t period = event->frequency		? OP_NS_PER_S / event->frequency :
 			  event->kind == OP_EVENT_TIMER ? event->period :
 							  0;
@@ -33,7 +36,7 @@ struct op_error *op_segment_writer_init(struct op_segment_writer *w,
 					const struct op_origin *origin,
 					const struct op_source_config *config)
 {
-	uint64_t tick = choose_tick(&config->events[0]);
+	uint64_t tick = choose_tick(config->settings, &config->events[0]);
 
 	w->settings = config->settings;
 	w->events = config->events;

@@ -53,6 +53,32 @@ static void skip_folded(struct lister *l)
 		l->sampled++;
 }
 
+/* Adds to @instruction the counts of the calls that lie within it. */
+static op_must_check struct op_error *add_calls(struct lister *l,
+						struct op_instruction *instruction)
+{
+	const struct op_row *row = l->row;
+
+	for (skip_folded(l); l->sampled < row->n_addresses; skip_folded(l)) {
+		const struct op_address *next = &row->addresses[l->sampled];
+
+		if (!next->is_call || next->offset - instruction->offset >= instruction->size)
+			break;
+
+		uint64_t *sum = op_vec_reserve(&l->out->sums, 1) ?
+					calloc(row->n_columns, sizeof(*sum)) :
+					NULL;
+
+		OP_TRY_ALLOC(sum);
+		l->out->sums.v[l->out->sums.n++] = sum;
+		for (size_t i = 0; i < row->n_columns; i++)
+			sum[i] = next->self[i] + (instruction->self ? instruction->self[i] : 0);
+		instruction->self = sum;
+		l->sampled++;
+	}
+	return NULL;
+}
+
 static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t offset)
 {
 	const struct op_bytes *bytes = &l->out->bytes;
@@ -69,7 +95,7 @@ static op_must_check struct op_error *add_instruction(struct lister *l, uint64_t
 	OP_TRY_ALLOC(instruction.text);
 	if (l->sampled < row->n_addresses && row->addresses[l->sampled].offset == offset)
 		instruction.self = row->addresses[l->sampled++].self;
-	skip_folded(l);
+	OP_TRY(add_calls(l, &instruction));
 	OP_TRY(op_vec_push(&l->steps,
 			   (struct insn_flow){ .flow = decoder->flow, .target = decoder->target }));
 	return op_vec_push(&l->out->instructions, instruction);
@@ -118,7 +144,13 @@ static op_must_check struct op_error *list_sampled(struct lister *l)
 			op_error_destroy(err);
 		OP_TRY(err);
 		OP_TRY(start_decoding(l));
+
+		bool is_call = l->row->addresses[l->sampled].is_call;
+
 		OP_TRY(add_instruction(l, offset));
+		/* Without the function's bounds, the start of the call cannot be found. */
+		if (is_call)
+			l->out->instructions.v[l->out->instructions.n - 1].text = "(within a call)";
 	}
 	return NULL;
 }
@@ -227,5 +259,8 @@ void op_listing_deinit(struct op_listing *listing)
 	op_buffer_deinit(&listing->bytes.buffer);
 	op_vec_deinit(&listing->instructions);
 	op_vec_deinit(&listing->labels);
+	op_vec_each(sum, &listing->sums)
+		free(*sum);
+	op_vec_deinit(&listing->sums);
 	op_strings_deinit(&listing->strings);
 }

@@ -22,6 +22,7 @@ struct op_listing {
 	/* If the function's bounds are unknown, only the sampled instructions are listed. */
 	OP_VEC(struct op_instruction) instructions;
 	OP_VEC(struct op_label) labels; /* the symbols that they refer to, with duplicates */
+	OP_VEC(uint64_t *) sums; /* the counts of instructions that hold several addresses */
 	struct op_strings strings;
 };
 

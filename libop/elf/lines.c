@@ -308,6 +308,13 @@ static const char *function_name(Dwarf_Die *die)
 	return mangled ?: string_of(die, DW_AT_name);
 }
 
+static uint32_t declared_line(Dwarf_Die *die)
+{
+	int line;
+
+	return dwarf_decl_line(die, &line) ? 0 : (uint32_t)op_max(line, 0);
+}
+
 /*
  * Only the file's base name counts, since each unit may reach one header by another path.
  * dwarf_decl_file() is avoided, because libdw 0.188 aborts in it for a split unit.
@@ -364,6 +371,7 @@ size_t op_lines_inlines(struct op_lines *lines, uint64_t vaddr, struct op_source
 	for (struct die_scope *scope = &unit->scopes.v[index];;
 	     scope = &unit->scopes.v[scope->parent]) {
 		frames[n].function = function_name(&scope->die);
+		frames[n].start_line = declared_line(&scope->die);
 		frames[n].definition = scope->parent == OP_NONE ? 0 : definition_of(&scope->die);
 		if (scope->parent == OP_NONE)
 			return n + 1;

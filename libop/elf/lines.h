@@ -20,6 +20,7 @@ struct op_source_frame {
 	uint32_t line; /* 0 if unknown */
 	/* A hash of where the function is defined, which tells namesakes apart; 0 if unknown. */
 	uint32_t definition;
+	uint32_t start_line; /* where @function is declared; 0 if unknown */
 };
 
 #define OP_INLINE_MAX 64

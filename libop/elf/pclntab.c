@@ -156,6 +156,7 @@ struct op_pclntab *op_pclntab_open(const struct op_elf *elf, struct op_file_read
 struct function_record {
 	uint64_t start, size;
 	uint32_t name, pcsp, pcfile, pcline, n_pcdata, unit;
+	uint32_t start_line; /* 0 before Go 1.20 */
 	uint8_t flags, n_funcdata;
 	uint64_t pcdata; /* the position of the array of further tables, which funcdata follows */
 };
@@ -176,7 +177,8 @@ static void read_record(const struct op_pclntab *t, uint64_t position, struct fu
 	f.pcline = op_read_u32(&r);
 	f.n_pcdata = op_read_u32(&r);
 	f.unit = op_read_u32(&r);
-	op_read_bytes(&r, t->magic == MAGIC_1_20 ? 5 : 1); /* startLine and funcID */
+	f.start_line = t->magic == MAGIC_1_20 ? op_read_u32(&r) : 0;
+	op_read_bytes(&r, 1); /* funcID */
 	f.flags = op_read_u8(&r);
 	op_read_bytes(&r, 1);
 	f.n_funcdata = op_read_u8(&r);
@@ -374,6 +376,7 @@ struct inlined_call {
 	int32_t index; /* in the function's tree, where callers come before their callees */
 	uint32_t name;
 	uint32_t site; /* the offset of an instruction that has the position of the call */
+	uint32_t start_line;
 };
 
 /* Replaces @call, which starts with an index of INT32_MAX, by the one that @offset lies in. */
@@ -397,7 +400,10 @@ static bool find_inlined_call(const struct op_pclntab *t, const struct function_
 
 	*call = (struct inlined_call){ .index = index,
 				       .name = read_u32(&t->funcdata, at),
-				       .site = read_u32(&t->funcdata, at + 4) };
+				       .site = read_u32(&t->funcdata, at + 4),
+				       .start_line = t->magic == MAGIC_1_20 ?
+							     read_u32(&t->funcdata, at + 8) :
+							     0 };
 	return call->name < t->units - t->names && call->site < f->size;
 }
 
@@ -425,11 +431,13 @@ size_t op_pclntab_inlines(struct op_pclntab *table, uint64_t vaddr, struct op_st
 	for (int depth = 0; depth < INLINE_DEPTH_MAX && find_inlined_call(table, &f, offset, &call);
 	     depth++) {
 		frames[n].function = keep_name(table, call.name, strings);
+		frames[n].start_line = call.start_line;
 		offset = call.site;
 		/* If the chain is too long, reuse the last frame, so that it ends as the caller. */
 		n += n < OP_INLINE_MAX - 1;
 		frames[n] = position_at(table, &f, offset, strings);
 	}
 	frames[n].function = keep_name(table, f.name, strings);
+	frames[n].start_line = f.start_line;
 	return n + 1;
 }

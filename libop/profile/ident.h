@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The numbers of both enums are stored in sessions. */
 enum op_image_kind {
@@ -72,6 +73,16 @@ struct op_function {
 static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 {
 	return kind >= OP_IMAGE_KERNEL && kind <= OP_IMAGE_KERNEL_HIDDEN;
+}
+
+/* A program may be a shared object too, so only the name can tell. */
+static inline bool op_ident_is_library(const struct op_ident *ident)
+{
+	const char *so = strrchr(ident->path, '/') ?: ident->path;
+
+	while ((so = strstr(so, ".so")) && so[3] && so[3] != '.')
+		so++;
+	return ident->kind == OP_IMAGE_VDSO || (ident->kind == OP_IMAGE_FILE && so);
 }
 
 static inline bool op_image_kind_has_machine(enum op_image_kind kind)

@@ -23,6 +23,7 @@ void op_profile_init(struct op_profile *profile)
 		.samples = OP_TABLE_INIT(struct op_sample, offsetof(struct op_sample, count)),
 		.image_keys = OP_TABLE_INIT(struct image_key, sizeof(struct image_key)),
 	};
+	op_series_init(&profile->series);
 }
 
 void op_profile_deinit(struct op_profile *profile)
@@ -43,6 +44,7 @@ void op_profile_deinit(struct op_profile *profile)
 	op_table_deinit(&profile->sites);
 	op_table_deinit(&profile->nodes);
 	op_table_deinit(&profile->samples);
+	op_series_deinit(&profile->series);
 	op_table_deinit(&profile->image_keys);
 	op_strings_deinit(&profile->strings);
 }
@@ -214,16 +216,44 @@ struct op_error *op_profile_add_unsampled(struct op_profile *profile, const char
 	return NULL;
 }
 
-struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample)
+/* Returns NULL if there is no memory. */
+static const struct op_sample *add_to_sum(struct op_profile *profile,
+					  const struct op_sample *sample)
 {
 	struct op_sample *sum = op_table_put(&profile->samples, sample, NULL);
 
-	OP_TRY_ALLOC(sum);
+	if (!sum)
+		return NULL;
 	sum->count += sample->count;
 	sum->weight += sample->weight;
 	sum->cpu_ns += sample->cpu_ns;
 	sum->peak = op_max(sum->peak, sample->peak);
-	return NULL;
+	return sum;
+}
+
+struct op_error *op_profile_add_sample(struct op_profile *profile, const struct op_sample *sample)
+{
+	return add_to_sum(profile, sample) ? NULL : op_error_nomem();
+}
+
+struct op_error *op_profile_add_to_series(struct op_profile *profile,
+					  const struct op_sample *sample)
+{
+	struct op_sample timeless = *sample;
+
+	timeless.time = 0;
+
+	const struct op_sample *sum = add_to_sum(profile, &timeless);
+
+	OP_TRY_ALLOC(sum);
+	return op_series_add(
+		&profile->series,
+		(struct op_series_row){ .sample = op_table_index(&profile->samples, sum),
+					.time = sample->time,
+					.count = sample->count,
+					.weight = sample->weight,
+					.peak = sample->peak,
+					.cpu_ns = sample->cpu_ns });
 }
 
 /* Sorts by start. Among functions with the same start, a named one wins, and then the largest. */

@@ -13,6 +13,7 @@
 #include "libop/event/event.h"
 #include "libop/profile/ident.h"
 #include "libop/profile/origin.h"
+#include "libop/profile/series.h"
 #include "libop/profile/stack_end.h"
 #include "libop/profile/stats.h"
 
@@ -128,6 +129,7 @@ struct op_profile {
 	OP_VEC(struct op_event) events;
 	OP_VEC(struct op_profile_image) images;
 	struct op_table contexts, processes, sites, nodes, samples;
+	struct op_series series; /* empty unless it was asked for */
 	OP_VEC(struct op_arc) arcs;
 	struct op_stats stats;
 	OP_VEC(struct op_unsampled_app) unsampled;
@@ -183,6 +185,10 @@ op_must_check struct op_error *op_profile_add_unsampled(struct op_profile *profi
 /* Adds to the sample with the same context, caller, site, process and time. */
 op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
 						     const struct op_sample *sample);
+
+/* Adds @sample as if it had no time, and notes its time in the series. */
+op_must_check struct op_error *op_profile_add_to_series(struct op_profile *profile,
+							const struct op_sample *sample);
 
 /* Sorts each image's functions and drops duplicates. op_profile_function() relies on it. */
 void op_profile_sort_functions(struct op_profile *profile);

@@ -14,6 +14,14 @@
 
 struct op_binary;
 
+/* How much of a sample's place is wanted. A reader may give more. */
+enum op_detail {
+	OP_DETAIL_SITES,
+	OP_DETAIL_IMAGES, /* every offset may be 0, and images need no functions */
+	OP_DETAIL_TASKS, /* all samples may have one site, in an image that stands for all */
+	OP_DETAIL_TOTALS, /* likewise, and contexts need no IDs of tasks or CPUs */
+};
+
 /* Which part of a session to load. The query selects further among the samples that it gets. */
 struct op_load_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */
@@ -21,6 +29,13 @@ struct op_load_request {
 	/* Samples in user code below a runtime's frame keep their callers, even without @stacks. */
 	bool runtime_stacks;
 	bool times; /* if false, every sample's time is 0 */
+	/*
+	 * Optional, in place of @times. The times of the contexts that it accepts go to the profile's
+	 * series, whose grid is set. The others need none.
+	 */
+	bool (*want_series)(const void *data, const struct op_context *context,
+			    const struct op_event *event);
+	enum op_detail detail; /* only OP_DETAIL_SITES goes with stacks */
 	bool processes; /* if false, no sample has a process */
 	/*
 	 * If not 0, only the events' periods are wanted. The reader may then load just this many
@@ -77,6 +92,13 @@ struct op_session_reader {
 	/* Adds the session to @summary, without building a profile. */
 	op_must_check struct op_error *(*summarise)(const char *location,
 						    struct op_session_summary *summary);
+	/*
+	 * Widens @span to cover the times in the range of @request that the session may have samples
+	 * for, at a cost that does not grow with those. NULL if the traits have OP_NO_TIMES.
+	 */
+	op_must_check struct op_error *(*span)(const char *location,
+					       const struct op_load_request *request,
+					       struct op_time_span *span);
 	/*
 	 * Adds the session to @profile. A damaged file is no error: the reader loads the rest,
 	 * names the file in a warning, and sets @profile->partial.

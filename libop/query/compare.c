@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "libop/query/cpu_time.h"
 #include "libop/query/rows.h"
 
 #define STANDARD_ERRORS 3.0
@@ -55,10 +56,11 @@ static void mention_totals(const struct op_result *result, double limit)
 
 		if (old->total && 100 * (to - from) > limit * from &&
 		    has_grown(result, i, old->total, new->total))
-			op_warnf(result->query->notices, ERANGE,
-				 "if both runs did the same work, it got slower",
-				 "no function stands out, but %s grew by %.0f%% in all",
-				 new->event->name, 100 * (to - from) / from);
+			op_warnf(
+				result->query->notices, ERANGE,
+				"if both runs did the same work, it got slower; --fail-total-above fails on that",
+				"no function stands out, but %s grew by %.0f%% in all",
+				new->event->name, 100 * (to - from) / from);
 	}
 }
 
@@ -109,4 +111,67 @@ struct op_error *op_find_regressions(const struct op_result *result, double limi
 	warn_if_blind(result, rows.n);
 	mention_totals(result, limit);
 	return NULL;
+}
+
+struct total_cost {
+	double sum, variance;
+};
+
+/*
+ * Sums the columns of one event. Samples are taken as Poisson variables. Waits and calls are
+ * measured and not sampled, so even a single one has no noise.
+ */
+static struct total_cost total_cost(const struct op_result *side, const struct op_event *event)
+{
+	const struct op_profile *profile = &side->profile;
+	struct total_cost total = { 0 };
+
+	op_vec_each(entry, &side->entries) {
+		const struct op_sample *sample = op_sample_at(profile, entry->sample);
+		const struct op_column *column = &side->columns.v[entry->column];
+		uint32_t recorded = op_context_at(profile, entry->context)->event;
+		double cost =
+			(double)(column->unit == OP_UNIT_CALLS ? sample->count :
+								 op_sample_worth(side, sample));
+
+		if (column->event != event)
+			continue;
+		total.sum += cost;
+		if (profile->events.v[recorded].kind <= OP_EVENT_SOFTWARE)
+			total.variance += cost * cost / (double)(sample->count ?: 1);
+	}
+	return total;
+}
+
+static bool is_first_of_event(const struct op_result *result, size_t column)
+{
+	for (size_t i = 0; i < column; i++)
+		if (result->columns.v[i].event == result->columns.v[column].event)
+			return false;
+	return true;
+}
+
+void op_find_total_growth(const struct op_result *result, double limit, bool *found)
+{
+	for (size_t i = 0; i < result->columns.n; i++) {
+		if (!is_first_of_event(result, i))
+			continue;
+
+		const struct op_event *event = result->columns.v[i].event;
+		struct total_cost from = total_cost(result->old, result->old->columns.v[i].event);
+		struct total_cost to = total_cost(result, event);
+		double noise = STANDARD_ERRORS * sqrt(from.variance + to.variance);
+		double growth = to.sum - from.sum, percent = 100 * growth / op_max(from.sum, 1.0);
+
+		if (percent > limit && growth > noise) {
+			*found = true;
+			op_warnf(result->query->notices, ERANGE, NULL,
+				 "regression: %s grew by %.1f%% in all", event->name, percent);
+		} else if (percent > limit) {
+			op_warnf(
+				result->query->notices, ERANGE, "profile longer runs",
+				"%s grew by %.1f%% in all, but with so few samples that may be noise",
+				event->name, percent);
+		}
+	}
 }

@@ -16,5 +16,10 @@ bool op_is_noise(const struct op_result *result, size_t column, uint64_t before,
  */
 op_must_check struct op_error *op_find_regressions(const struct op_result *result, double limit,
 						   bool *found);
+/*
+ * Warns of each event whose total cost has grown by more than @limit percent, and by more than
+ * noise. It sets *@found if there is one.
+ */
+void op_find_total_growth(const struct op_result *result, double limit, bool *found);
 
 #endif

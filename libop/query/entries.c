@@ -143,13 +143,10 @@ static void set_origin(struct op_result *result)
 
 struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec)
 {
-	const struct op_words *values = spec->values;
 	op_cleanup(selector_deinit) struct entry_selector s = {
 		.result = result,
 		.spec = spec,
-		.by_image = result->query->exclude_dependent || values[OP_TAG_IMAGE].n ||
-			    values[OP_TAG_LIB_IMAGE].n || values[OP_TAG_IMAGE_EXCLUDE].n ||
-			    values[OP_TAG_BARE].n,
+		.by_image = result->query->exclude_dependent || op_selection_needs_images(spec),
 		.image_matches =
 			OP_TABLE_INIT(struct image_match, offsetof(struct image_match, included)),
 	};

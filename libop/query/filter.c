@@ -139,21 +139,43 @@ static op_must_check struct op_error *apply_list(struct op_result *result,
 	return NULL;
 }
 
+static op_must_check struct op_error *compile(regex_t *regex, const char *option,
+					      const char *pattern)
+{
+	int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+	char why[128];
+
+	if (!failure)
+		return NULL;
+	regerror(failure, regex, why, sizeof(why));
+	return op_error_new(EINVAL, "give an extended regular expression", "%s=%s: %s", option,
+			    pattern, why);
+}
+
+struct op_error *op_query_check_patterns(const struct op_query *query)
+{
+	const char *const options[][2] = { { "--focus", query->focus },
+					   { "--ignore", query->ignore } };
+	regex_t regex;
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(options); i++) {
+		if (!options[i][1])
+			continue;
+		OP_TRY(compile(&regex, options[i][0], options[i][1]));
+		regfree(&regex);
+	}
+	return NULL;
+}
+
 static op_must_check struct op_error *match_symbols(const struct op_result *result,
 						    const char *option, const char *pattern,
 						    bool *matches)
 {
 	op_cleanup(spellings_deinit) struct spellings spellings = { 0 };
 	struct op_error *err = NULL;
-	char why[128];
 	regex_t regex;
-	int failure = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
 
-	if (failure) {
-		regerror(failure, &regex, why, sizeof(why));
-		return op_error_new(EINVAL, "give an extended regular expression", "%s=%s: %s",
-				    option, pattern, why);
-	}
+	OP_TRY(compile(&regex, option, pattern));
 	for (size_t i = 0; i < result->symbols.n && !err; i++) {
 		err = spell(&spellings, &result->symbols.v[i]);
 		for (size_t j = 0; j < OP_ARRAY_SIZE(spellings.v) && !matches[i]; j++)

@@ -19,6 +19,11 @@ static uint64_t sorting_count(const struct op_row *row)
 	return row->self[0] ?: row->old_self ? row->old_self[0] : 0;
 }
 
+static uint64_t sorting_total(const struct op_row *row)
+{
+	return row->total[0] ?: row->old_total ? row->old_total[0] : 0;
+}
+
 static int compare_by(enum op_sort_key key, const struct op_row *a, const struct op_row *b,
 		      bool full)
 {
@@ -64,7 +69,7 @@ static int compare_rows(const void *left, const void *right, void *data)
 		enum op_sort_key key = i < order->n ? order->keys[i] : OP_SORT_SAMPLE;
 
 		if (key == OP_SORT_SAMPLE && order->inclusive && a->total)
-			result = op_cmp(b->total[0], a->total[0]);
+			result = op_cmp(sorting_total(b), sorting_total(a));
 		result = result ?: compare_by(key, a, b, order->full_names);
 	}
 	return result ?: op_compare_row_names(a, b);

@@ -27,6 +27,7 @@ static op_must_check struct op_error *survey_sessions(const struct op_result *re
 						      struct op_profile *survey)
 {
 	const struct op_load_request request = { .survey_segments = SURVEY_SEGMENTS,
+						 .detail = OP_DETAIL_TOTALS,
 						 .root = result->archive };
 
 	op_vec_each(path, &result->sessions) {

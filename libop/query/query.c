@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/query/cpu_time.h"
 #include "libop/query/matching.h"
@@ -49,7 +48,7 @@ static uint32_t implied_wants(const struct op_query *query)
 	if (want & (OP_WANT_STACKS | OP_WANT_CALLS | OP_WANT_LINES | OP_WANT_INLINES) ||
 	    query->include_symbols.n || query->exclude_symbols.n)
 		want |= OP_WANT_SYMBOLS;
-	return want;
+	return want & OP_WANT_SYMBOLS ? want & ~(uint32_t)OP_WANT_LOAD_ONLY : want;
 }
 
 static void keep_warning(void *result, const struct op_error *warning)
@@ -70,6 +69,32 @@ static bool wants_origin(const void *spec, const struct op_origin *origin)
 	return op_selection_wants_origin(spec, origin);
 }
 
+static bool wants_series(const void *spec, const struct op_context *context,
+			 const struct op_event *event)
+{
+	return op_selection_wants_context(spec, context, event);
+}
+
+static enum op_detail needed_detail(const struct op_result *result, const struct op_selection *spec)
+{
+	const struct op_words *values = spec->values;
+
+	if (!(result->want & OP_WANT_LOAD_ONLY))
+		return OP_DETAIL_SITES;
+	if (result->query->exclude_dependent || op_selection_needs_images(spec))
+		return result->query->hide ? OP_DETAIL_SITES : OP_DETAIL_IMAGES;
+	return result->want & OP_WANT_TASK_IDS || spec->narrowing.tid_plus_1 ||
+			       values[OP_TAG_TGID].n || values[OP_TAG_TID].n ||
+			       values[OP_TAG_CPU].n ?
+		       OP_DETAIL_TASKS :
+		       OP_DETAIL_TOTALS;
+}
+
+static bool hides_frames(const struct op_result *result, const struct op_selection *spec)
+{
+	return result->query->hide && needed_detail(result, spec) == OP_DETAIL_SITES;
+}
+
 /* Refuses a query that needs something which the session's format does not record. */
 static op_must_check struct op_error *check_traits(const struct op_result *result,
 						   const struct op_session_reader *reader,
@@ -79,7 +104,7 @@ static op_must_check struct op_error *check_traits(const struct op_result *resul
 	bool needs_times = result->times_selected ||
 			   (result->want & OP_WANT_TIMES && !(result->want & OP_WANT_CALLS));
 
-	if (reader->traits & OP_NO_STACKS && result->want & OP_WANT_STACKS)
+	if (reader->traits & OP_NO_STACKS && (result->want & OP_WANT_STACKS || result->query->hide))
 		return op_error_new(ENOTSUP, "'opreport -c' shows those; for stacks, " RECORD_AGAIN,
 				    "this view needs call stacks, but %s is %s, which holds only "
 				    "caller-callee pairs",
@@ -99,9 +124,12 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 	const struct op_load_request request = {
 		.since = spec->since,
 		.until = spec->until,
-		.stacks = result->want & (OP_WANT_STACKS | OP_WANT_CALLS),
+		.stacks = result->want & (OP_WANT_STACKS | OP_WANT_CALLS) ||
+			  hides_frames(result, spec),
 		.runtime_stacks = result->want & OP_WANT_SYMBOLS && !result->query->native,
-		.times = result->want & OP_WANT_TIMES,
+		.times = result->want & OP_WANT_TIMES && !(result->want & OP_WANT_SERIES),
+		.want_series = result->want & OP_WANT_SERIES ? wants_series : NULL,
+		.detail = needed_detail(result, spec),
 		.processes = result->want & (OP_WANT_PROCESSES | OP_WANT_SOURCES) ||
 			     spec->values[OP_TAG_TGID].n,
 		.root = result->archive,
@@ -110,6 +138,8 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 		.notices = &notices,
 	};
 
+	result->profile.series.grid = result->query->grid;
+	result->profile.series.may_coarsen = !result->query->grid.step;
 	op_vec_each(path, &result->sessions) {
 		op_auto_vec op_reader_vec readers = { 0 };
 
@@ -124,7 +154,7 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 	}
 	op_progress(&notices, NULL, 0, 0);
 	op_profile_sort_functions(&result->profile);
-	return NULL;
+	return op_series_close(&result->profile.series);
 }
 
 static op_must_check struct op_error *find_sessions(struct op_result *result,
@@ -236,6 +266,8 @@ load_side(const struct op_query *query, const struct op_selection *spec, struct 
 	OP_TRY(find_sessions(result, spec));
 	OP_TRY(read_sessions(result, spec));
 	op_estimate_cpu_time(result);
+	if (hides_frames(result, spec))
+		OP_TRY(op_query_hide(result));
 	OP_TRY(list_images(result));
 	OP_TRY(find_runtime_sites(result));
 	OP_TRY(op_query_select(result, spec));
@@ -250,14 +282,18 @@ static op_must_check struct op_error *explain_truncation(struct op_result *resul
 
 	if (!end)
 		return NULL;
-	if (result->want & (OP_WANT_STACKS | OP_WANT_CALLS) || !op_stack_cure_needs_stacks(end))
+	if ((result->want & (OP_WANT_STACKS | OP_WANT_CALLS) && !result->query->hide) ||
+	    !op_stack_cure_needs_stacks(end))
 		return op_warn_truncated(result, end, result);
+	if (result->want & OP_WANT_LOAD_ONLY)
+		return op_warn_truncated(result, end, NULL);
 
 	struct op_query quiet = *result->query;
 	struct op_selection latest = *spec;
 	op_auto_result struct op_result *examples = NULL;
 
 	quiet.notices = NULL;
+	quiet.hide = OP_HIDE_NOTHING;
 	quiet.want |= OP_WANT_CALLS;
 	if (result->profile.end - result->profile.start > EXAMPLES_NS)
 		latest.since = op_max(spec->since, result->profile.end - EXAMPLES_NS);
@@ -297,19 +333,22 @@ struct op_error *op_query_run(const struct op_query *query, struct op_result **o
 	op_auto_result struct op_result *result = NULL;
 	bool compared;
 
-	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
-				  &compared));
+	OP_TRY(op_query_parse(query, &spec, &old, &compared));
 	if (compared && !(query->want & OP_WANT_COMPARISON))
 		return op_error_new(
-			EINVAL, "compare with 'opreport -l', or with --format=html, json or folded",
+			EINVAL,
+			"compare with 'opreport -l', --tree or --children, or with --format=html, json or folded",
 			"this report cannot compare two profiles");
-	if (!compared) {
+	if (!compared || query->want & OP_WANT_NEW_SIDE_ONLY) {
 		OP_TRY(run_side(query, &spec, NULL, out));
 		op_query_warn_runtimes(*out);
 		return NULL;
 	}
 	if (query->old) {
 		query->old->want = query->want;
+		query->old->hide = query->hide;
+		query->old->wall = query->wall;
+		query->old->grid = query->grid;
 		query->old->native = query->native;
 		query->old->probes = query->probes;
 		query->old->notices = query->notices;

@@ -5,6 +5,7 @@
 
 #include "libop/base/vec.h"
 #include "libop/debuginfo/binary.h"
+#include "libop/query/facets.h"
 
 struct op_result;
 
@@ -45,6 +46,12 @@ enum op_want {
 	OP_WANT_VERDICT = 1 << 15,
 	OP_WANT_PROCESSES = 1 << 16, /* samples get their process, if it was kept */
 	OP_WANT_SOURCES = 1 << 17, /* source files will be shown: see op_may_show_script() */
+	/* Samples are summed over time, and their times kept apart, in bounded memory: see slices.h. */
+	OP_WANT_SERIES = 1 << 18,
+	/* Only the tasks' load is shown, so entries need no true sites, and no IDs of tasks or CPUs. */
+	OP_WANT_LOAD_ONLY = 1 << 19,
+	OP_WANT_TASK_IDS = 1 << 20, /* keeps those IDs all the same */
+	OP_WANT_NEW_SIDE_ONLY = 1 << 21, /* of a comparison, which is then none */
 };
 
 enum op_merge {
@@ -54,6 +61,13 @@ enum op_merge {
 	OP_MERGE_TGID = 1 << 3, /* implies tid */
 	OP_MERGE_UNIT_MASK = 1 << 4,
 	OP_MERGE_ALL = (1 << 5) - 1
+};
+
+enum op_hide {
+	OP_HIDE_NOTHING = 0,
+	OP_HIDE_KERNEL = 1 << 0,
+	OP_HIDE_LIBRARIES =
+		1 << 1 | OP_HIDE_KERNEL /* and the kernel, which is reached through them */
 };
 
 enum op_demangling {
@@ -75,16 +89,20 @@ struct op_query {
 	uint32_t want; /* enum op_want */
 	uint32_t merge; /* enum op_merge */
 	enum op_demangling demangling;
+	uint32_t hide; /* enum op_hide */
 	bool exclude_dependent;
 	bool native; /* leaves out the frames of runtimes, and folds no native frame */
 	bool wall; /* one column, in microseconds: CPU time plus blocked time */
 	bool probes; /* probe hits in place of samples */
 	struct op_words include_symbols, exclude_symbols; /* names of leaf functions */
 	char *focus, *ignore; /* extended regular expressions, matched against every frame */
+	struct op_narrowing narrowing; /* its strings are the caller's */
+	/* The bins of OP_WANT_SERIES. Without a step, they are as short as its memory allows. */
+	struct op_grid grid;
 	const struct op_notices *notices; /* gets the warnings about the profile's health */
 	/*
 	 * The old side's query, if the sides of a comparison have options of their own. Running this
-	 * query gives that one its @want, @probes and @notices.
+	 * query gives that one all that shapes the report, and its @notices.
 	 */
 	struct op_query *old;
 };
@@ -93,5 +111,13 @@ void op_query_deinit(struct op_query *query);
 
 /* @query must outlive the result. It can be run again, to follow a live session. */
 op_must_check struct op_error *op_query_run(const struct op_query *query, struct op_result **out);
+/* Finds, without reading any sample, the faults of its words, its patterns and its sessions. */
+op_must_check struct op_error *op_query_check(const struct op_query *query);
+/* Fills a zeroed @sessions with the locations that its new side reads. */
+op_must_check struct op_error *op_query_sessions(const struct op_query *query,
+						 struct op_words *sessions);
+/* Quickly finds a span that holds all the samples that the query can select on its new side. */
+op_must_check struct op_error *op_query_span(const struct op_query *query,
+					     struct op_time_span *span);
 
 #endif

@@ -19,6 +19,7 @@ void op_result_destroy(struct op_result *result)
 	op_vec_deinit(&result->entries);
 	op_vec_deinit(&result->pairs);
 	op_vec_deinit(&result->runtime_sites);
+	op_vec_deinit(&result->charged_calls);
 	op_table_deinit(&result->frames);
 	op_words_deinit(&result->sessions);
 	op_profile_deinit(&result->profile);
@@ -77,7 +78,8 @@ static bool find_runtime_line(const struct op_result *result, uint32_t site,
 	if (function && *function->file)
 		*out = (struct op_source_frame){ .function = function->name,
 						 .file = function->file,
-						 .line = op_runtime_line(at->offset) };
+						 .line = op_runtime_line(at->offset),
+						 .start_line = function->line };
 	return true;
 }
 

@@ -141,6 +141,8 @@ struct op_result {
 	OP_VEC(struct op_result_entry) entries;
 	/* By the profile's node plus 1: the site of the innermost runtime frame down to it, or OP_NONE. */
 	OP_VEC(uint32_t) runtime_sites;
+	/* By site, and perhaps not for all: it is a call that was given the samples of hidden callees. */
+	OP_VEC(bool) charged_calls;
 	OP_VEC(struct op_pair) pairs; /* with OP_WANT_CALLS */
 
 	struct op_health health;

@@ -69,6 +69,7 @@ static op_must_check struct op_error *new_row(struct op_tally *tally, struct op_
 
 	OP_TRY_ALLOC(row);
 	*row = model;
+	row->n_columns = n;
 	row->self = (uint64_t *)(row + 1);
 	row->total = inclusive ? row->self + n : NULL;
 	row->old_self = compared ? row->self + arrays / 2 * n : NULL;
@@ -85,7 +86,7 @@ static op_must_check struct op_error *function_row(struct op_tally *tally,
 {
 	const struct op_result_image *image = model->image;
 	struct function_slot key = { .function = op_function_key(model->symbol, model->app),
-				     .app = model->app };
+				     .app = tally->flags & OP_ROWS_ALL_APPS ? NULL : model->app };
 
 	if (tally->flags & OP_ROWS_COMPARED) {
 		const char *app = model->app == image->name ? image->ident->path : model->app;
@@ -191,6 +192,11 @@ struct address_hit {
 OP_DEFINE_ORDER(compare_hits, struct address_hit,
 		op_cmp((uintptr_t)a->row, (uintptr_t)b->row) ?: op_cmp(a->offset, b->offset))
 
+static bool is_charged_call(const struct op_result *result, uint32_t site)
+{
+	return site < result->charged_calls.n && result->charged_calls.v[site];
+}
+
 /* Fills in a row's addresses from @hits, which all belong to it and are sorted by offset. */
 static op_must_check struct op_error *list_addresses(struct op_tally *tally,
 						     const struct address_hit *hits, size_t n)
@@ -213,6 +219,8 @@ static op_must_check struct op_error *list_addresses(struct op_tally *tally,
 				(struct op_address){ .offset = hits[i].offset,
 						     .site = entry->shown_site,
 						     .is_folded = entry->shown_site != entry->site,
+						     .is_call = is_charged_call(tally->side,
+										entry->shown_site),
 						     .self = values };
 			values += tally->n_columns;
 		}

@@ -23,9 +23,10 @@ struct op_row {
 		uint64_t offset; /* in a runtime's function, the line */
 		uint32_t site;
 		bool is_folded; /* its samples were taken in a frame that is folded into this one */
+		bool is_call; /* it lies within a call, whose callees --hide has taken away */
 		uint64_t *self;
 	} *addresses;
-	size_t n_addresses;
+	size_t n_addresses, n_columns;
 	/* With OP_ROWS_CALLS, callers in ascending order and callees in descending. */
 	struct op_call {
 		const struct op_row *row; /* the caller or the callee */
@@ -47,6 +48,8 @@ enum op_rows_flag {
 	OP_ROWS_ALL_COPIES = 1 << 4,
 	/* A runtime's function has a call for each of its lines. Needs OP_WANT_CALL_SITES. */
 	OP_ROWS_CALL_LINES = 1 << 5,
+	OP_ROWS_ALL_APPS =
+		1 << 6, /* a function has one row, under the first application that ran it */
 	OP_ROWS_DETAILS = OP_ROWS_ADDRESSES | OP_ROWS_ALL_COPIES,
 };
 

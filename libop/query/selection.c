@@ -253,6 +253,15 @@ struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
 	return *compared ? parse_side(words, 0, now, old, compared) : NULL;
 }
 
+void op_selection_narrow(struct op_selection *spec, const struct op_narrowing *narrowing,
+			 struct op_time_span span)
+{
+	spec->narrowing = *narrowing;
+	spec->since = op_max(spec->since, span.start);
+	if (span.end)
+		spec->until = op_min(spec->until ?: UINT64_MAX, span.end);
+}
+
 void op_selection_deinit(struct op_selection *spec)
 {
 	for (size_t tag = 0; tag < OP_TAGS; tag++) {
@@ -329,7 +338,8 @@ static bool wants_label(const struct op_words *patterns, const char *cgroup,
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin)
 {
-	return wants_text(&spec->values[OP_TAG_HOST], origin->host);
+	return wants_text(&spec->values[OP_TAG_HOST], origin->host) &&
+	       op_narrowing_wants_origin(&spec->narrowing, origin);
 }
 
 /* An image in an archive matches by its recorded path, and also by the path of its copy. */
@@ -391,7 +401,8 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 	       wants_label(&v[OP_TAG_CONTAINER], context->cgroup, OP_LABEL_CONTAINER) &&
 	       wants_label(&v[OP_TAG_POD], context->cgroup, OP_LABEL_POD) &&
 	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, "") ||
-		any_start_name(&v[OP_TAG_APP], context->app, context->started_as));
+		any_start_name(&v[OP_TAG_APP], context->app, context->started_as)) &&
+	       op_narrowing_wants_context(&spec->narrowing, context);
 }
 
 /* The kernel writes a module's name with '_' where its file may have '-'. */
@@ -437,6 +448,14 @@ static bool matches_app(const struct op_words *patterns, const struct op_image_u
 static bool matches_app_or_image(const struct op_words *patterns, const struct op_image_use *use)
 {
 	return matches_app(patterns, use) || matches_image(patterns, use);
+}
+
+bool op_selection_needs_images(const struct op_selection *spec)
+{
+	const struct op_words *v = spec->values;
+
+	return v[OP_TAG_IMAGE].n || v[OP_TAG_LIB_IMAGE].n || v[OP_TAG_IMAGE_EXCLUDE].n ||
+	       v[OP_TAG_BARE].n;
 }
 
 bool op_selection_includes_image(const struct op_selection *spec, const struct op_image_use *use)

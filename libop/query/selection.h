@@ -37,6 +37,7 @@ struct op_selection {
 	struct op_words values[OP_TAGS]; /* any one must match; an empty list matches all */
 	struct op_words given[OP_TAGS]; /* the same, without the canonical forms of paths */
 	uint64_t since, until; /* wall-clock nanoseconds; 0 for no bound */
+	struct op_narrowing narrowing; /* its times are in @since and @until */
 	struct op_buffer text; /* its words, for messages */
 };
 
@@ -48,6 +49,9 @@ struct op_selection {
 op_must_check struct op_error *op_selection_parse(const struct op_words *words, uint64_t now,
 						  struct op_selection *spec,
 						  struct op_selection *old, bool *compared);
+/* Restricts @spec to the facets of @narrowing, and to @span. */
+void op_selection_narrow(struct op_selection *spec, const struct op_narrowing *narrowing,
+			 struct op_time_span span);
 void op_selection_deinit(struct op_selection *spec);
 #define op_auto_selection op_cleanup(op_selection_deinit)
 
@@ -72,6 +76,8 @@ struct op_image_use {
 	const struct op_origin *origin;
 };
 
+/* Whether any condition looks at the image of a sample. */
+bool op_selection_needs_images(const struct op_selection *spec);
 bool op_selection_includes_image(const struct op_selection *spec, const struct op_image_use *use);
 bool op_selection_excludes_image(const struct op_selection *spec, const struct op_image_use *use);
 

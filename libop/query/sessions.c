@@ -107,16 +107,22 @@ static void warn_of_newer(const struct op_query *query, const char *chosen)
 		 "reading %s%s, although %s is newer", *chosen == '/' ? "" : "./", chosen, newest);
 }
 
-char *op_dump_cure(const char *session)
+char *op_recording_dir(const char *session)
 {
-	op_auto_buffer struct op_buffer cure = { 0 };
-
 	if (!op_ends_with(session, CURRENT))
 		return NULL;
 
 	op_auto_free char *dir = strndup(session, strlen(session) - strlen(CURRENT));
 
-	if (!dir || !has_daemon(dir))
+	return dir && has_daemon(dir) ? op_take(dir) : NULL;
+}
+
+char *op_dump_cure(const char *session)
+{
+	op_auto_buffer struct op_buffer cure = { 0 };
+	op_auto_free char *dir = op_recording_dir(session);
+
+	if (!dir)
 		return NULL;
 	op_put_text(&cure, "a daemon is running, so wait for its next commit, or run: "
 			   "opcontrol --dump --session-dir=");
@@ -135,7 +141,7 @@ find_session_dir(const struct op_query *query, const char *archive, struct op_se
 	}
 	paths->archive = realpath(archive, NULL);
 	if (!paths->archive)
-		return op_error_os(errno, "name a directory that oparchive made",
+		return op_error_os(errno, "name a directory or a file that oparchive made",
 				   "cannot read the archive %s", archive);
 	if (query->session_dir) {
 		op_auto_free char *absolute = NULL;
@@ -241,7 +247,7 @@ struct op_error *op_session_paths_find(const struct op_query *query,
 
 	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), paths));
 	OP_TRY_ALLOC(paths->archive && paths->session_dir);
-	if (!query->session_dir && !*paths->archive &&
+	if (query->notices && !query->session_dir && !*paths->archive &&
 	    (!names->n || op_words_have(names, OP_CURRENT_NAME)))
 		warn_of_newer(query, paths->session_dir);
 	if (!names->n)

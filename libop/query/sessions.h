@@ -23,6 +23,8 @@ op_must_check struct op_error *op_session_paths_find(const struct op_query *quer
 						     const struct op_selection *spec, bool all,
 						     struct op_session_paths *paths);
 void op_session_paths_deinit(struct op_session_paths *paths);
+/* If a daemon is recording to @session, returns its session directory, for the caller to free. */
+char *op_recording_dir(const char *session);
 /* If a daemon is recording to @session, returns the advice to have it write, for the caller to free. */
 char *op_dump_cure(const char *session);
 

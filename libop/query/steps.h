@@ -6,6 +6,13 @@
 #include "libop/query/result.h"
 #include "libop/query/selection.h"
 
+/* Fills the zeroed selections of both sides from the specification and the narrowing. */
+op_must_check struct op_error *op_query_parse(const struct op_query *query,
+					      struct op_selection *spec, struct op_selection *old,
+					      bool *compared);
+op_must_check struct op_error *op_query_check_patterns(const struct op_query *query);
+/* Applies the query's @hide to the profile, before its images are listed. */
+op_must_check struct op_error *op_query_hide(struct op_result *result);
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
 op_must_check struct op_error *op_query_select(struct op_result *result,
 					       const struct op_selection *spec);

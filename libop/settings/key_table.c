@@ -28,6 +28,7 @@ static op_must_check struct op_error *check_range(const char *text)
 }
 
 static const char *const sources[] = { "auto", "module", "perf", "bpf", NULL };
+static const char *const ticks[] = { "auto", "1ms", "10ms", "100ms", "1s", NULL };
 /* In the order of the bits of enum op_verbose. The later spellings are operf's. */
 static const char *const topics[] = {
 	"sfile", "arcs", "samples|record", "module", "misc|debug|convert", "ext", NULL,
@@ -121,6 +122,9 @@ const struct op_key_info op_keys[OP_KEY_COUNT] = {
 	[OP_KEY_SEGMENT_TIME] = { "segment-time", "SEGMENT_TIME", "TIME",
 		"how much history is dropped at a time (10m)",
 		.type = OP_TYPE_TIME, AT(segment_s), .unit = 1000, .min = 1, .max = 7 * 86400 },
+	[OP_KEY_TICK] = { "tick", "TICK", "auto|1ms|10ms|100ms|1s",
+		"how finely the samples' times are kept",
+		.type = OP_TYPE_CHOICE, AT(tick), .words = ticks },
 	[OP_KEY_GO_STACKS] = { "go-stacks", "GO_STACKS", NULL,
 		"follow Go across its changes of stack (the default)",
 		SWITCH(go_stacks) },

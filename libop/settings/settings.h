@@ -24,6 +24,22 @@ enum {
 	OP_DEPTH_MAX = 8192
 };
 
+/* The resolution of stored times. */
+enum op_tick {
+	OP_TICK_AUTO,
+	OP_TICK_1MS,
+	OP_TICK_10MS,
+	OP_TICK_100MS,
+	OP_TICK_1S
+};
+
+static inline uint64_t op_tick_ns(enum op_tick tick)
+{
+	static const uint32_t ms[] = { 0, 1, 10, 100, 1000 };
+
+	return ms[tick] * OP_NS_PER_MS;
+}
+
 enum op_verbose {
 	OP_VERBOSE_SFILE = 1 << 0,
 	OP_VERBOSE_ARCS = 1 << 1,
@@ -55,6 +71,7 @@ struct op_settings {
 	uint64_t retain_s, max_bytes; /* 0 for no limit */
 	uint32_t max_overhead_ppm; /* of the whole machine's CPU time; 0 for no limit */
 	uint32_t commit_ms, segment_s;
+	uint32_t tick; /* enum op_tick */
 
 	OP_VEC(char *) probes;
 	char *probe_app;

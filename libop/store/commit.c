@@ -103,6 +103,16 @@ static op_must_check struct op_error *read_record(struct op_reader *r, struct op
 	return NULL;
 }
 
+void op_commit_add(struct op_commit *sum, const struct op_commit *commit)
+{
+	sum->start = sum->end ? op_min(sum->start, commit->start) : commit->start;
+	sum->end = op_max(sum->end, commit->end);
+	sum->samples += commit->samples;
+	sum->complete += commit->complete;
+	sum->truncated += commit->truncated;
+	op_stats_add(&sum->stats, &commit->stats);
+}
+
 void op_commit_lock(int fd)
 {
 	struct flock lock = { .l_type = F_WRLCK };
@@ -144,43 +154,49 @@ static op_must_check struct op_error *add_commit(struct op_commit_log *log, uint
 	}
 	if (!wanted)
 		return NULL;
-	log->sum.start = log->sum.end ? op_min(log->sum.start, commit->start) : commit->start;
-	log->sum.end = op_max(log->sum.end, commit->end);
+	op_commit_add(&log->sum, commit);
 	op_put_bytes(&log->unsampled, commit->unsampled.data, commit->unsampled.size);
-	log->sum.samples += commit->samples;
-	log->sum.complete += commit->complete;
-	log->sum.truncated += commit->truncated;
-	op_stats_add(&log->sum.stats, &commit->stats);
 	return NULL;
 }
 
-struct op_error *op_commit_log_read(struct op_commit_log *log, struct op_block_reader *blocks,
-				    int segment, uint64_t since, uint64_t until)
+void op_commit_log_clear(struct op_commit_log *log)
 {
 	op_buffer_cut(&log->description, 0);
 	op_buffer_cut(&log->unsampled, 0);
 	log->files.n = 0;
 	log->sum = (struct op_commit){ 0 };
-	log->closed = log->damaged = false;
+	log->closed = log->live = log->damaged = false;
+}
+
+struct op_error *op_commit_log_add(struct op_commit_log *log, struct op_block_reader *blocks,
+				   uint64_t since, uint64_t until)
+{
+	struct op_reader r = op_block_payload(blocks);
+
+	if (blocks->kind == OP_BLOCK_SEGMENT && !log->description.size) {
+		op_put_bytes(&log->description, r.data, r.size);
+	} else if (blocks->kind == OP_BLOCK_COMMIT) {
+		OP_TRY(read_record(&r, &log->record));
+		if (!r.failed)
+			OP_TRY(add_commit(log, since, until));
+	}
+	log->damaged |= r.failed;
+	return op_buffer_error(&log->description);
+}
+
+struct op_error *op_commit_log_read(struct op_commit_log *log, struct op_block_reader *blocks,
+				    int segment, uint64_t since, uint64_t until)
+{
+	op_commit_log_clear(log);
 	/*
 	 * Test the lock first. If the writer is gone by now, the file that we read next is final.
 	 */
 	log->live = is_locked(segment);
 	OP_TRY(op_block_open(blocks, segment, OP_STORE_COMMIT));
-	while (op_block_next(blocks)) {
-		struct op_reader r = op_block_payload(blocks);
-
-		if (blocks->kind == OP_BLOCK_SEGMENT && !log->description.size) {
-			op_put_bytes(&log->description, r.data, r.size);
-		} else if (blocks->kind == OP_BLOCK_COMMIT) {
-			OP_TRY(read_record(&r, &log->record));
-			if (!r.failed)
-				OP_TRY(add_commit(log, since, until));
-		}
-		log->damaged |= r.failed;
-	}
+	while (op_block_next(blocks))
+		OP_TRY(op_commit_log_add(log, blocks, since, until));
 	log->damaged |= blocks->damaged || (blocks->torn && log->closed);
-	return op_buffer_error(&log->description);
+	return NULL;
 }
 
 void op_commit_log_deinit(struct op_commit_log *log)

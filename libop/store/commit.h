@@ -27,6 +27,8 @@ struct op_commit {
 
 op_must_check struct op_error *op_commit_put(struct op_block_writer *w,
 					     const struct op_commit *commit);
+/* Adds the times, the samples and the statistics of @commit to @sum, which starts zeroed. */
+void op_commit_add(struct op_commit *sum, const struct op_commit *commit);
 /* Locks the commit file until @fd is closed, which tells readers that the segment is live. */
 void op_commit_lock(int fd);
 
@@ -51,6 +53,11 @@ struct op_commit_log {
 op_must_check struct op_error *op_commit_log_read(struct op_commit_log *log,
 						  struct op_block_reader *blocks, int segment,
 						  uint64_t since, uint64_t until);
+/* For a caller that finds the blocks itself: empties @log, and adds the current block to it. */
+void op_commit_log_clear(struct op_commit_log *log);
+op_must_check struct op_error *op_commit_log_add(struct op_commit_log *log,
+						 struct op_block_reader *blocks, uint64_t since,
+						 uint64_t until);
 void op_commit_log_deinit(struct op_commit_log *log);
 
 #endif

@@ -205,9 +205,16 @@ void op_read_ident(struct op_reader *r, struct op_ident *ident)
 		ident->machine = op_unstated_machine(ident->word_size);
 }
 
-void op_put_context(struct op_buffer *b, const struct op_context *context)
+struct op_error *op_contexts_put(struct op_block_writer *w, const struct op_profile *tables,
+				 uint32_t first)
 {
-	put_fields(b, context_fields, OP_ARRAY_SIZE(context_fields), context);
+	if (first == tables->contexts.n)
+		return NULL;
+	op_put_varint(&w->head, first);
+	for (uint32_t i = first; i < tables->contexts.n; i++)
+		put_fields(&w->column[0], context_fields, OP_ARRAY_SIZE(context_fields),
+			   op_context_at(tables, i));
+	return op_block_finish(w, OP_BLOCK_CONTEXTS, 1);
 }
 
 void op_read_context(struct op_reader *r, struct op_context *context)

@@ -5,13 +5,14 @@
 
 enum {
 	OP_STORE_MAJOR = 1,
-	OP_STORE_MINOR = 4
+	OP_STORE_MINOR = 5
 };
 
 #define OP_STORE_COMMIT "commit"
 #define OP_STORE_CONTEXTS "contexts"
 #define OP_STORE_STACKS "stacks"
 #define OP_STORE_COMMAND_LINES "command_lines"
+#define OP_STORE_SUMMARY "summary"
 #define OP_STORE_IMAGES "images"
 
 enum op_block_kind {
@@ -25,6 +26,7 @@ enum op_block_kind {
 	OP_BLOCK_CODE = 8,
 	OP_BLOCK_PROCESSES = 9,
 	OP_BLOCK_COMMAND_LINES = 10,
+	OP_BLOCK_SUMMARY = 11,
 	OP_BLOCK_KERNEL_CODE = 16, /* used only in archives: see libop/disasm/saved.h */
 };
 

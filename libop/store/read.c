@@ -73,6 +73,7 @@ const struct op_session_reader op_store_reader = {
 	.description = "a session of oprof's",
 	.recognise = is_directory,
 	.summarise = summarise_session,
+	.span = op_store_span,
 	.load = op_store_load,
 	.archives_file = archives_file,
 };

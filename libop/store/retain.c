@@ -17,7 +17,8 @@ static struct op_retained measure(int session, const struct op_segment *segment)
 
 	return (struct op_retained){ .segment = *segment,
 				     .bytes = op_segment_bytes(session, segment->name),
-				     .end = dated ? log.sum.end : latest };
+				     .end = dated ? log.sum.end : latest,
+				     .may_grow = log.live };
 }
 
 /* Closed segments never change, so each is measured once. */
@@ -37,8 +38,8 @@ static op_must_check struct op_error *refresh(struct op_retention *retention, in
 		while (old < retention->known.n && known[old].segment.sequence < segment->sequence)
 			old++;
 
-		bool same =
-			old < retention->known.n && !strcmp(known[old].segment.name, segment->name);
+		bool same = old < retention->known.n &&
+			    !strcmp(known[old].segment.name, segment->name) && !known[old].may_grow;
 
 		OP_TRY(op_vec_push(&fresh, same ? known[old++] : measure(session, segment)));
 	}

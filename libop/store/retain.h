@@ -9,6 +9,7 @@
 struct op_retained {
 	struct op_segment segment;
 	uint64_t bytes, end;
+	bool may_grow; /* it was rolled over, and still lacks its last commit and its summary */
 };
 
 struct op_retention {

@@ -9,6 +9,7 @@
 #include "libop/store/fields.h"
 #include "libop/store/processes.h"
 #include "libop/store/samples.h"
+#include "libop/store/summary.h"
 #include "libop/store/tree.h"
 
 enum {
@@ -36,9 +37,11 @@ struct op_store {
 	struct op_strings file_names;
 	uint32_t n_contexts, n_processes; /* committed */
 	struct op_tree_writer tree;
+	struct op_summary_writer summary;
 	/* The segment that was rolled over, until it is closed, and the end of its last commit. */
 	struct op_disk previous;
 	uint64_t previous_end;
+	struct op_summary_writer previous_summary;
 
 	/* These describe the commit that is in progress. */
 	struct op_commit commit;
@@ -58,8 +61,16 @@ struct op_error *op_store_create(const struct op_store_location *place,
 	op_profile_init(&store->tables);
 	op_disk_init(&store->disk, place);
 	op_disk_init(&store->previous, place);
+	op_summary_writer_init(&store->summary, tick);
+	op_summary_writer_init(&store->previous_summary, tick);
 	*out = store;
 	return NULL;
+}
+
+static void forget_summary(const struct op_store *store, struct op_summary_writer *summary)
+{
+	op_summary_writer_deinit(summary);
+	op_summary_writer_init(summary, store->tick);
 }
 
 /*
@@ -73,6 +84,7 @@ static void forget_segment(struct op_store *store)
 	op_vec_deinit(&store->tree.site_numbers);
 	store->tree = (struct op_tree_writer){ 0 };
 	store->n_contexts = store->n_processes = 0;
+	forget_summary(store, &store->summary);
 }
 
 void op_store_destroy(struct op_store *store)
@@ -81,6 +93,7 @@ void op_store_destroy(struct op_store *store)
 		return;
 	forget_segment(store);
 	op_disk_close(&store->previous);
+	op_summary_writer_deinit(&store->previous_summary);
 	op_profile_deinit(&store->tables);
 	op_vec_deinit(&store->commit.files);
 	op_block_writer_deinit(&store->blocks);
@@ -144,12 +157,7 @@ static op_must_check struct op_error *write_contexts(struct op_store *store)
 	op_block_begin_file(w, store->files.v[OP_FILE_CONTEXTS].length);
 	if (!w->at)
 		OP_TRY(put_segment(store)); /* a spare copy, as the segment is useless without it */
-	if (store->n_contexts < store->tables.contexts.n) {
-		op_put_varint(&w->head, store->n_contexts);
-		for (uint32_t i = store->n_contexts; i < store->tables.contexts.n; i++)
-			op_put_context(&w->column[0], op_context_at(&store->tables, i));
-		OP_TRY(op_block_finish(w, OP_BLOCK_CONTEXTS, 1));
-	}
+	OP_TRY(op_contexts_put(w, &store->tables, store->n_contexts));
 	OP_TRY(op_processes_put(w, &store->tables, store->n_processes));
 	return write_file(store, OP_FILE_CONTEXTS, 0);
 }
@@ -272,6 +280,7 @@ static op_must_check struct op_error *write_commit(struct op_store *store)
 		OP_TRY(put_segment(store));
 	OP_TRY(op_commit_put(&store->blocks, &store->commit));
 	OP_TRY(op_disk_commit(&store->disk, &store->blocks));
+	op_summary_add_commit(&store->summary, &store->commit);
 	store->totals.lost += op_stats_lost(&store->tables.stats);
 	store->tables.stats = (struct op_stats){ 0 };
 	store->tables.unsampled.n = 0;
@@ -309,6 +318,7 @@ static void finish_commit(struct op_store *store)
 	store->n_contexts = store->tables.contexts.n;
 	store->n_processes = store->tables.processes.n;
 	op_tree_committed(&store->tree);
+	op_summary_add_samples(&store->summary, &store->tables);
 	store->totals.samples += store->commit.samples;
 	store->totals.complete += store->commit.complete;
 	store->totals.truncated += store->commit.truncated;
@@ -357,6 +367,19 @@ static uint64_t begin_commit(struct op_store *store, uint64_t start, uint64_t en
 	return all;
 }
 
+/* A summary only saves its readers time, so a failure to write one is no error. */
+static void write_summary(struct op_store *store, struct op_disk *disk,
+			  struct op_summary_writer *summary)
+{
+	op_auto_buffer struct op_buffer description = { 0 };
+
+	op_put_description(&description, store->origin, store->events, store->n_events);
+	if (op_failed(op_summary_put(summary, &description, &store->blocks)))
+		op_block_writer_deinit(&store->blocks);
+	else if (op_failed(op_disk_write(disk, OP_STORE_SUMMARY, &store->blocks)))
+		op_disk_undo(disk, OP_STORE_SUMMARY, 0);
+}
+
 void op_store_close_previous(struct op_store *store)
 {
 	struct op_commit last = { .start = store->previous_end,
@@ -365,9 +388,11 @@ void op_store_close_previous(struct op_store *store)
 
 	op_block_begin_file(&store->blocks, store->previous.commit_length);
 	/* If this fails, no sample is lost: readers only warn that some may be. */
-	if (store->previous.published && !op_failed(op_commit_put(&store->blocks, &last)))
-		op_ignore_error(op_disk_commit(&store->previous, &store->blocks));
+	if (store->previous.published && !op_failed(op_commit_put(&store->blocks, &last)) &&
+	    !op_failed(op_disk_commit(&store->previous, &store->blocks)))
+		write_summary(store, &store->previous, &store->previous_summary);
 	op_disk_close(&store->previous);
+	forget_summary(store, &store->previous_summary);
 }
 
 /* Empties the tables for the next segment. Statistics that could not be written go into that one. */
@@ -394,6 +419,8 @@ struct op_error *op_store_commit(struct op_store *store, uint64_t start, uint64_
 	op_table_clear(&store->tables.samples);
 	if (store->disk.published)
 		op_store_close_previous(store);
+	if (close && !err)
+		write_summary(store, &store->disk, &store->summary);
 	if (close)
 		end_segment(store);
 	return err;
@@ -407,7 +434,9 @@ struct op_error *op_store_roll_over(struct op_store *store, uint64_t start, uint
 		op_disk_free_reserve(&store->disk);
 		store->previous = store->disk;
 		store->previous_end = store->commit.end;
+		store->previous_summary = store->summary;
 		op_disk_init(&store->disk, store->previous.place);
+		op_summary_writer_init(&store->summary, store->tick);
 	}
 	end_segment(store);
 	return err;

@@ -225,7 +225,7 @@ class Session:
 
     def check_page_and_programs(self):
         rows, page_apps = read.read_page(self.words)
-        own, total = figures(self.stacks)
+        own, total = figures(self.stacks, marks=False)
         same("the page", Counter((os.path.basename(image), *rest) for image, *rest in rows),
              Counter((os.path.basename(self.image(f)), f.name, own[f], total[f]) for f in +total))
         apps, exact, timeline = read.read_summary(self.words), Counter(), Counter()
@@ -235,8 +235,7 @@ class Session:
             timeline[app] += value
         near("the summary", apps, exact, 6 * self.error)
         same("--timeline", timeline, apps)
-        same("the page's programs", Counter(page_apps),
-             Counter({app.removeprefix("/bin/"): value for app, value in apps.items()}))
+        same("the page's programs", Counter(page_apps), apps)
 
     def check_stretches(self):
         whole, parts = self.check_exact(self.words, self.samples), Counter()

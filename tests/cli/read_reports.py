@@ -176,13 +176,14 @@ def read_page(words):
     """Runs the page's own model. Returns [image, name, self, total] rows, and each program's sum."""
     page = opreport("--format=html", *words).decode()
     data = re.search(r'<script id="profile"[^>]*>(.*?)</script>', page, re.DOTALL)[1]
-    script = page[page.index("const DIGITS"):page.index("class Frame")] + f"""
-        const data = {data}, model = new Model(data), apps = {{}};
+    script = page[page.index("const FACETS"):page.index("class Frame")] + f"""
+        const [data] = ({data}).profiles, model = new Model(data), apps = {{}};
         for (const {{ app }} of data.groups) {{
-            model.select(0, app);
+            model.select({{ event: 0, filter: {{ app }} }});
             apps[app] = model.whole[0];
         }}
-        model.select(0);
+        model.select({{ event: 0, filter: {{}} }});
+        model.narrow(null);
         const {{ self, total }} = model.functions[0];
         console.log(JSON.stringify([[...model.names.keys()]
             .filter(fn => total[fn] && model.image(fn).kind !== 'thread')

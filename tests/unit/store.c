@@ -217,6 +217,20 @@ static void assert_whole(const struct fixture *f)
 	assert_int_equal(seen.digest, f->digest);
 }
 
+/* Reads with no detail, and so from the summaries of the segments that have a sound one. */
+static uint64_t read_total(const struct fixture *f)
+{
+	op_cleanup(op_profile_deinit) struct op_profile p;
+	uint64_t count = 0;
+
+	op_profile_init(&p);
+	ok(op_store_reader.load(f->session, &(struct op_load_request){ .detail = OP_DETAIL_TOTALS },
+				&p));
+	op_table_each(const struct op_sample, sample, &p.samples)
+		count += sample->count;
+	return count;
+}
+
 static int note_file(const char *path, const struct stat *st, int kind, struct FTW *at)
 {
 	if (kind == FTW_F)
@@ -306,6 +320,15 @@ static void damage_always_gives_a_warning(void **state)
 		bytes.data[at] ^= flip;
 		write_file(path, 0, bytes.data, bytes.size);
 		assert_int_equal(truncate(path, (off_t)(flip ? bytes.size : at)), 0);
+
+		/* A summary holds nothing of its own, so its damage costs nothing. */
+		if (!strcmp(op_basename(path), OP_STORE_SUMMARY)) {
+			assert_int_equal(read_total(f), f->count);
+			assert_whole(f);
+			bytes.data[at] ^= flip;
+			write_file(path, 0, bytes.data, bytes.size);
+			continue;
+		}
 
 		struct seen seen = read_range(f, 0, 0);
 

@@ -3,6 +3,7 @@
 
 #include "libop/base/text.h"
 #include "libop/query/result.h"
+#include "utils/common/tarball.h"
 
 enum query_option {
 	SESSION_DIR = 1,
@@ -19,6 +20,7 @@ enum query_option {
 	FOCUS,
 	IGNORE,
 	WALL,
+	HIDE,
 	NATIVE
 };
 
@@ -77,6 +79,8 @@ static const struct poptOption symbol_options[] = {
 	OP_ARGUMENT("exclude-symbols", 'e', EXCLUDE, "NAMES", "all but these functions"),
 	OP_ARGUMENT("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
 	OP_ARGUMENT("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
+	OP_ARGUMENT("hide", 0, HIDE, "WHAT",
+		    "charge time in the kernel, or in libraries too, to the caller"),
 	OP_SWITCH("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
 	OP_SWITCH("native", 0, NATIVE, "the interpreter's frames in place of the script's"),
 	OP_ARGUMENT("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
@@ -169,6 +173,11 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 		{ "smart", OP_DEMANGLE_SMART },
 		{ 0 },
 	};
+	static const struct op_choice hidings[] = {
+		{ "kernel", OP_HIDE_KERNEL },
+		{ "libraries", OP_HIDE_LIBRARIES },
+		{ 0 },
+	};
 	/* OProfile's topics are accepted, and all mean the same. */
 	static const struct op_choice topics[] = {
 		{ "all", 1 },	{ "debug", 1 }, { "bfd", 1 }, { "level1", 1 },
@@ -198,6 +207,9 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 		return choose_flags("--merge", value, merges, &query->merge);
 	case DEMANGLE:
 		return op_choose("--demangle", value, demanglings, &query->demangling);
+	case HIDE:
+		return *value ? choose_flags("--hide", value, hidings, &query->hide) :
+				op_choose("--hide", value, hidings, &query->hide);
 	case FOCUS:
 		return set_string(&query->focus, value);
 	case IGNORE:
@@ -214,7 +226,7 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 static bool belongs_to_side(enum query_option option)
 {
 	return option != VERBOSE && option != THRESHOLD && option != MERGE && option != DEMANGLE &&
-	       option != WALL && option != NATIVE;
+	       option != WALL && option != HIDE && option != NATIVE;
 }
 
 /* Where the next word of the specification would go. */
@@ -293,6 +305,7 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 		return op_cli_bad_option(popt, id);
 	OP_TRY(take_words(popt, &args->query.spec));
 	OP_TRY(apply_options(args, &given, COMMON));
+	OP_TRY(op_tarballs_unpack(&args->query.spec));
 	return sides_differ ? split_sides(args, &given) : NULL;
 }
 

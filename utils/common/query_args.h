@@ -13,7 +13,7 @@
 enum op_args_group {
 	OP_ARGS_DEPENDENT = 1 << 0, /* -x */
 	OP_ARGS_THRESHOLD = 1 << 1, /* -t */
-	OP_ARGS_SYMBOLS = 1 << 2, /* -i, -e, -m, -D, --focus, --ignore, --wall, --native */
+	OP_ARGS_SYMBOLS = 1 << 2, /* -i, -e, -m, -D, --focus, --ignore, --hide, --wall, --native */
 	OP_ARGS_ALL = (1 << 3) - 1
 };
 

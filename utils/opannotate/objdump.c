@@ -71,8 +71,10 @@ static op_must_check struct op_error *annotate_output(struct op_annotation *a,
 {
 	const struct op_instruction *next = listing->instructions.v;
 	const struct op_instruction *end = next + listing->instructions.n;
-	size_t n_matched = 0;
+	size_t n_sampled = 0, n_matched = 0;
 
+	op_vec_each(instruction, &listing->instructions)
+		n_sampled += instruction->self != NULL;
 	for (char *line; (line = strsep(&output, "\n")) && (output || *line);) {
 		uint64_t address = 0;
 		const char *rest = after_address(line, &address);
@@ -101,10 +103,10 @@ static op_must_check struct op_error *annotate_output(struct op_annotation *a,
 		}
 		OP_TRY(op_page_end_line(page, values, label));
 	}
-	if (n_matched < row->n_addresses)
+	if (n_matched < n_sampled)
 		op_warnf(a->args.query.notices, ENODATA, "change or leave out --objdump-params",
-			 "objdump does not list %zu sampled addresses of %s",
-			 row->n_addresses - n_matched, row->symbol->name);
+			 "objdump does not list %zu sampled addresses of %s", n_sampled - n_matched,
+			 row->symbol->name);
 	return NULL;
 }
 

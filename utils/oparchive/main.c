@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* oparchive: copies sessions, with all the files that are needed to read them elsewhere. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "utils/common/output.h"
 #include "utils/common/query_args.h"
+#include "utils/common/tarball.h"
 #include "utils/oparchive/archive.h"
 
 static op_must_check struct op_error *list_files(const struct op_archive *archive)
@@ -40,30 +42,52 @@ static op_must_check struct op_error *write_archive(const struct op_archive *arc
 	return op_archive_kernel_code(archive, real);
 }
 
+static op_must_check struct op_error *write_file(const struct op_archive *archive, const char *path)
+{
+	op_auto_free char *dir = NULL;
+
+	OP_TRY(op_scratch_dir(&dir));
+	OP_TRY(write_archive(archive, dir));
+	/* The session may be closed to other users, and a tar file would not keep it so. */
+	umask(077);
+	return op_tarball_pack(dir, path);
+}
+
 static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(op_query_args_deinit) struct op_query_args args = { 0 };
 	op_auto_result struct op_result *result = NULL;
 	op_cleanup(op_archive_deinit) struct op_archive archive = { 0 };
-	op_auto_free char *dir = NULL;
+	op_auto_free char *dir = NULL, *file = NULL;
 	int list = 0;
 	const struct poptOption options[] = {
 		OP_VALUE("output-directory", 'o', dir, "DIR", "where to make the archive"),
+		OP_VALUE("output-file", 'f', file, "FILE", "make it one file, such as run.tar.gz"),
 		OP_FLAG("list-files", 'l', list, "only list what would be copied"), POPT_TABLEEND
 	};
 
 	OP_TRY(op_query_args_parse(&args, argc, argv, options, OP_ARGS_DEPENDENT));
 	if (args.done)
 		return NULL;
-	if (!list && !(dir && *dir))
-		return op_error_new(EINVAL, "give --output-directory=DIR, or --list-files",
-				    "nowhere to put the archive");
+	if (!list && !(dir && *dir) && !(file && *file))
+		return op_error_new(
+			EINVAL, "give --output-directory=DIR, --output-file=FILE, or --list-files",
+			"nowhere to put the archive");
+	if (file && (dir || list))
+		return op_error_new(
+			EINVAL, "leave one out",
+			"--output-file cannot go with --output-directory or --list-files");
+	if (dir && !list && !fnmatch("*.@(tar|tar.*|tgz)", op_basename(dir), FNM_EXTMATCH))
+		op_warnf(&op_cli_notices, EINVAL, "for one file, give --output-file in place of -o",
+			 "%s will be a directory", dir);
 	args.query.want = OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS | OP_WANT_ALL_EVENTS;
 	args.query.native = true;
 	OP_TRY(op_query_run(&args.query, &result));
 	OP_TRY(op_archive_plan(&archive, result));
 	op_query_args_explain(&args, result);
-	return list ? list_files(&archive) : write_archive(&archive, dir);
+	if (list)
+		return list_files(&archive);
+	return file ? write_file(&archive, file) : write_archive(&archive, dir);
 }
 
 int main(int argc, const char **argv)

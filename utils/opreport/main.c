@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport: chooses a view from the options, runs the query that it needs, and writes it. */
+#include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/query/compare.h"
 #include "utils/opreport/report.h"
@@ -26,6 +27,7 @@ enum view_option {
 	MARK_NOISE = 1 << 17,
 	PROCESSES = 1 << 18,
 	THREADS = 1 << 19,
+	SERVE = 1 << 20,
 	/* Exports accept these options, because they contain that information anyway. */
 	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
@@ -48,16 +50,19 @@ static const struct view {
 	uint32_t want; /* what it needs from the query */
 	op_must_check struct op_error *(*write)(const struct op_report *report);
 } views[] = {
+	{ "text", SERVE, EXPORT | LINES, 0, op_report_serve },
 	{ "text", SESSIONS, 0, 0, op_report_sessions },
 	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
 	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
 	  op_report_timeline },
 	{ "text", PROCESSES, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
 	{ "text", THREADS, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
-	{ "text", TREE | INVERT, EXPORT | LINES | THRESHOLD, WANT_STACKS, op_report_tree },
+	{ "text", TREE | INVERT, EXPORT | LINES | THRESHOLD, WANT_STACKS | OP_WANT_COMPARISON,
+	  op_report_tree },
 	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
 	  op_report_probes },
-	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS, op_report_symbols },
+	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS | OP_WANT_COMPARISON,
+	  op_report_symbols },
 	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
 	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
 	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
@@ -67,8 +72,11 @@ static const struct view {
 	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
 	{ "folded", 0, EXPORT | LINES | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON,
 	  op_report_folded },
+	{ "html", SERVE, EXPORT | LINES, 0, op_report_serve },
 	{ "html", 0, EXPORT | LINES,
-	  WANT_EXPORT | OP_WANT_TIMES | OP_WANT_SOURCES | OP_WANT_COMPARISON, op_report_html },
+	  WANT_EXPORT | OP_WANT_SERIES | OP_WANT_SOURCES | OP_WANT_COMPARISON, op_report_html },
+	{ "firefox", 0, EXPORT | LINES,
+	  WANT_STACKS | OP_WANT_TIMES | OP_WANT_SERIES | OP_WANT_PROCESSES, op_report_firefox },
 	{ "json", PROCESSES | THREADS, EXPORT | LINES, WANT_EXPORT, op_report_json },
 	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
 	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
@@ -78,7 +86,7 @@ static const struct view {
 
 struct opreport {
 	struct op_report report;
-	char *format, *output, *sort, *interval, *fail_above;
+	char *format, *output, *sort, *interval, *fail_above, *fail_total_above, *port;
 	int xml, reverse, stats, sessions, timeline, probes, tree;
 };
 
@@ -89,7 +97,15 @@ static void opreport_deinit(struct opreport *c)
 	free(c->output);
 	free(c->sort);
 	free(c->interval);
+	free(c->port);
 	free(c->fail_above);
+	free(c->fail_total_above);
+}
+
+/* popt would take any word after a plain --serve for its port, even one of the specification. */
+static bool is_port(const char *word)
+{
+	return word && op_parse_u64(word, 10, &(uint64_t){ 0 });
 }
 
 static op_must_check struct op_error *parse(struct opreport *c, int argc, const char **argv)
@@ -104,6 +120,8 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		OP_FLAG("invert", 0, r->invert, "the call tree, from the sampled functions"),
 		OP_VALUE("fail-above", 0, c->fail_above, "PERCENT",
 			 "in a comparison, exit 2 if a share grew by more"),
+		OP_VALUE("fail-total-above", 0, c->fail_total_above, "PERCENT",
+			 "in a comparison, exit 2 if the total grew by more"),
 		OP_FLAG("mark-noise", 0, r->mark_noise,
 			"in a folded comparison, end unchanged stacks in [noise]"),
 		OP_FLAG("stats", 0, c->stats,
@@ -116,7 +134,12 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
 		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
 		OP_VALUE("format", 0, c->format, "NAME",
-			 "text, html, folded, json, pprof, callgrind or xml"),
+			 "text, html, folded, json, pprof, firefox, callgrind or xml"),
+		{ .longName = "serve",
+		  .argInfo = POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL,
+		  .arg = &c->port,
+		  .descrip = "explore in a browser; prints the address",
+		  .argDescrip = "PORT" },
 		OP_FLAG("xml", 'X', c->xml, "the same as --format=xml"),
 		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
 		OP_FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
@@ -133,6 +156,9 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		POPT_TABLEEND
 	};
 
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (!strcmp(argv[i], "--serve") && !is_port(argv[i + 1]))
+			argv[i] = "--serve=0";
 	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
 }
 
@@ -209,6 +235,7 @@ static op_must_check struct op_error *choose_view(const struct opreport *c, cons
 		{ "--invert", r->invert ? INVERT : 0 },
 		{ "--children", r->children ? CHILDREN : 0 },
 		{ "--interval", c->interval ? INTERVAL : 0 },
+		{ "--serve", c->port ? SERVE : 0 },
 		{ "--mark-noise", r->mark_noise ? MARK_NOISE : 0 },
 	};
 	const char *format = c->format ?: c->xml ? "xml" : "text", *chooser = NULL;
@@ -242,12 +269,38 @@ static op_must_check struct op_error *need_comparison(const struct opreport *c, 
 	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
 }
 
-static op_must_check struct op_error *parse_fail_above(const struct opreport *c, double *limit)
+/* Reads the limit of a gate, if its @option was given. */
+static op_must_check struct op_error *parse_gate(struct opreport *c, const char *option,
+						 const char *text, double *limit)
 {
-	if (!op_parse_percent(c->fail_above, limit))
-		return op_error_new(EINVAL, "give a percentage", "--fail-above: bad value '%s'",
-				    c->fail_above);
-	return need_comparison(c, "--fail-above");
+	if (!text)
+		return NULL;
+	if (!op_parse_percent(text, limit))
+		return op_error_new(EINVAL, "give a percentage", "%s: bad value '%s'", option,
+				    text);
+	c->report.args.query.want |= OP_WANT_VERDICT;
+	return need_comparison(c, option);
+}
+
+/* OProfile's -o takes any name, so a name that suggests a format gets only a hint. */
+static void hint_format(const struct opreport *c)
+{
+	static const struct {
+		const char *suffix, *format;
+	} hints[] = {
+		{ ".html", "html" },   { ".htm", "html" },	{ ".svg", "html" },
+		{ ".json", "json" },   { ".folded", "folded" }, { ".pb.gz", "pprof" },
+		{ ".pprof", "pprof" }, { ".pgo", "pprof" },	{ ".xml", "xml" },
+	};
+	char cure[32];
+
+	for (size_t i = 0; i < OP_ARRAY_SIZE(hints) && c->output && !c->format && !c->xml; i++) {
+		if (!op_ends_with(c->output, hints[i].suffix))
+			continue;
+		snprintf(cure, sizeof(cure), "add --format=%s", hints[i].format);
+		op_warnf(c->report.args.query.notices, EINVAL, cure,
+			 "%s holds plain text, whatever its name", c->output);
+	}
 }
 
 static op_must_check struct op_error *parse_interval(const char *text, uint64_t *ms)
@@ -261,9 +314,35 @@ static op_must_check struct op_error *parse_interval(const char *text, uint64_t 
 	return NULL;
 }
 
+static op_must_check struct op_error *parse_port(struct opreport *c)
+{
+	uint64_t port;
+
+	if (!op_parse_u64(c->port, 10, &port) || port > UINT16_MAX)
+		return op_error_new(EINVAL, "give a port up to 65535, or none",
+				    "--serve: bad value '%s'", c->port);
+	if (c->output || c->fail_above || c->fail_total_above)
+		return op_error_new(EINVAL, "leave it out, or use --format=html",
+				    "%s cannot go with --serve",
+				    c->output	  ? "--output-file" :
+				    c->fail_above ? "--fail-above" :
+						    "--fail-total-above");
+	c->report.port = (uint16_t)port;
+	return NULL;
+}
+
+static op_must_check struct op_error *query_for(const struct view *view, struct op_report *report,
+						struct op_result **out)
+{
+	if (view->write == op_report_timeline)
+		return op_query_timeline(report, out);
+	return view->write == op_report_html ? op_query_html(report, out) :
+					       op_query_run(&report->args.query, out);
+}
+
 static op_must_check struct op_error *run(int argc, const char **argv, bool *regressed)
 {
-	double limit = 0;
+	double limit = 0, total_limit = 0;
 	op_cleanup(opreport_deinit) struct opreport c = { 0 };
 	op_auto_result struct op_result *result = NULL;
 	struct op_report *report = &c.report;
@@ -284,20 +363,23 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 	    (view->write == op_report_tree || view->write == op_report_folded))
 		report->args.query.want |= OP_WANT_CALL_SITES;
 	report->args.query.probes = c.probes;
-	if (c.fail_above) {
-		OP_TRY(parse_fail_above(&c, &limit));
-		report->args.query.want |= OP_WANT_VERDICT;
-	}
+	OP_TRY(parse_gate(&c, "--fail-above", c.fail_above, &limit));
+	OP_TRY(parse_gate(&c, "--fail-total-above", c.fail_total_above, &total_limit));
 	if (report->mark_noise)
 		OP_TRY(need_comparison(&c, "--mark-noise"));
-	if (!c.sessions) {
-		OP_TRY(op_query_run(&report->args.query, &result));
+	if (c.port)
+		OP_TRY(parse_port(&c));
+	if (!c.sessions && !c.port) {
+		OP_TRY(query_for(view, report, &result));
 		op_query_args_explain(&report->args, result);
 	}
 	OP_TRY(op_output_open(&output, c.output));
 	report->result = result;
 	report->out = output.file;
 	OP_TRY(op_output_finish(&output, view->write(report)));
+	hint_format(&c);
+	if (c.fail_total_above)
+		op_find_total_growth(result, total_limit, regressed);
 	return c.fail_above ? op_find_regressions(result, limit, regressed) : NULL;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/opreport/report.h"
 
+#include <time.h>
+
 #include "libop/base/text.h"
 #include "libop/query/calltree.h"
 
@@ -33,6 +35,20 @@ uint32_t op_report_line_flags(const struct op_report *report)
 {
 	return (report->debug_info ? OP_CALLTREE_LINES : 0) |
 	       (report->long_filenames ? OP_CALLTREE_WHOLE_PATHS : 0);
+}
+
+struct op_grid op_local_grid(uint64_t step, uint64_t when)
+{
+	time_t second = (time_t)(when / OP_NS_PER_S);
+	struct tm tm = { 0 };
+
+	tzset();
+	localtime_r(&second, &tm);
+
+	uint64_t offset = (uint64_t)labs(tm.tm_gmtoff) * OP_NS_PER_S % step;
+
+	return (struct op_grid){ .step = step,
+				 .phase = tm.tm_gmtoff >= 0 ? offset : step - offset };
 }
 
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,

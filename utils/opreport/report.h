@@ -18,6 +18,7 @@ struct op_report {
 	int global_percent, long_filenames, no_header, children, invert, mark_noise;
 	int processes, threads;
 	uint64_t interval_ms; /* the timeline's interval; 0 chooses one automatically */
+	uint16_t port; /* the server's; 0 chooses one */
 
 	const struct op_result *result;
 	FILE *out;
@@ -33,6 +34,8 @@ bool op_report_shows(const struct op_report *report, const struct op_row *row,
 uint32_t op_report_one_column(const struct op_report *report);
 /* The flags of a call tree that --debug-info asks for. */
 uint32_t op_report_line_flags(const struct op_report *report);
+/* Bins of @step that start at round local times, in the time zone that holds at @when. */
+struct op_grid op_local_grid(uint64_t step, uint64_t when);
 /* Appends an image's base name or, with @full, its path: the one in the archive, if it is there. */
 void op_put_image_name(struct op_buffer *b, const struct op_result *result, const char *name,
 		       bool full);
@@ -44,14 +47,19 @@ op_must_check struct op_error *op_report_xml(const struct op_report *report);
 op_must_check struct op_error *op_report_folded(const struct op_report *report);
 op_must_check struct op_error *op_report_tree(const struct op_report *report);
 op_must_check struct op_error *op_report_json(const struct op_report *report);
+op_must_check struct op_error *op_query_html(struct op_report *report, struct op_result **out);
 op_must_check struct op_error *op_report_html(const struct op_report *report);
 op_must_check struct op_error *op_report_pprof(const struct op_report *report);
+op_must_check struct op_error *op_report_firefox(const struct op_report *report);
 op_must_check struct op_error *op_report_callgrind(const struct op_report *report);
 op_must_check struct op_error *op_report_stats(const struct op_report *report);
+/* Runs the query of the timeline, whose step it chooses. The caller destroys *@out, even on failure. */
+op_must_check struct op_error *op_query_timeline(struct op_report *report, struct op_result **out);
 op_must_check struct op_error *op_report_timeline(const struct op_report *report);
 op_must_check struct op_error *op_report_tasks(const struct op_report *report);
 op_must_check struct op_error *op_report_probes(const struct op_report *report);
-/* This view runs no query, so report->result is NULL. */
+/* No query is run for these views, so report->result is NULL. */
+op_must_check struct op_error *op_report_serve(const struct op_report *report);
 op_must_check struct op_error *op_report_sessions(const struct op_report *report);
 
 #endif

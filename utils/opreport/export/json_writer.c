@@ -36,6 +36,12 @@ void op_json_number(struct op_buffer *b, const char *key, uint64_t number)
 	op_put_format(b, "%" PRIu64, number);
 }
 
+void op_json_bool(struct op_buffer *b, const char *key, bool value)
+{
+	put_key(b, key);
+	op_put_text(b, value ? "true" : "false");
+}
+
 void op_json_open(struct op_buffer *b, const char *key, const char *bracket)
 {
 	put_key(b, key);
@@ -78,7 +84,7 @@ static void put_health(struct op_buffer *b, const struct op_result *result)
 	     stat++)
 		op_json_number(b, op_stat_name(stat), result->profile.stats.n[stat]);
 	put_coverage(b, result);
-	op_put_format(b, ",\"partial\":%s", result->profile.partial ? "true" : "false");
+	op_json_bool(b, "partial", result->profile.partial);
 	op_json_open(b, "warnings", "[");
 	op_vec_each(warning, &result->warnings) {
 		op_json_open(b, NULL, "{");
@@ -93,7 +99,7 @@ static void put_times(struct op_buffer *b, const struct op_event *event)
 {
 	if (!event->times.enabled_ns)
 		return;
-	op_put_format(b, ",\"scaled\":%s", op_event_is_scaled(event) ? "true" : "false");
+	op_json_bool(b, "scaled", op_event_is_scaled(event));
 	op_json_number(b, "enabled_ms", event->times.enabled_ns / OP_NS_PER_MS);
 	op_json_number(b, "running_ms", event->times.running_ns / OP_NS_PER_MS);
 	op_json_number(b, "absent_ms", event->times.absent_ns / OP_NS_PER_MS);
@@ -146,7 +152,6 @@ const char *op_symbol_language(const struct op_symbol *symbol)
 const char *op_symbol_kind(const struct op_symbol *symbol)
 {
 	const struct op_ident *ident = symbol->image->ident;
-	const char *so = strstr(op_basename(ident->path), ".so");
 
 	if (symbol->flags & OP_SYMBOL_MARK)
 		return symbol->flags & OP_SYMBOL_TRUNCATED ? "truncated" : "mark";
@@ -160,6 +165,5 @@ const char *op_symbol_kind(const struct op_symbol *symbol)
 		return "guest";
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return "unknown";
-	return ident->kind == OP_IMAGE_VDSO || (so && (!so[3] || so[3] == '.')) ? "library" :
-										  "program";
+	return op_ident_is_library(ident) ? "library" : "program";
 }

@@ -11,6 +11,7 @@ void op_json_next(struct op_buffer *b);
 /* These append an object member, or an array element if @key is NULL. A NULL @text becomes null. */
 void op_json_text(struct op_buffer *b, const char *key, const char *text);
 void op_json_number(struct op_buffer *b, const char *key, uint64_t number);
+void op_json_bool(struct op_buffer *b, const char *key, bool value);
 /* Starts an object or an array: @bracket is "{" or "[". The caller closes it. */
 void op_json_open(struct op_buffer *b, const char *key, const char *bracket);
 /*

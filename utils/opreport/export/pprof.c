@@ -42,7 +42,8 @@ enum {
 	MAPPING_OFFSET,
 	MAPPING_FILE,
 	MAPPING_BUILD_ID,
-	MAPPING_HAS_FUNCTIONS
+	MAPPING_HAS_FUNCTIONS,
+	MAPPING_HAS_INLINE_FRAMES = 10
 };
 enum {
 	LOCATION_ID = 1,
@@ -69,8 +70,11 @@ enum {
 	GZIP_WINDOW = 15 + 16 /* zlib's largest window, plus 16 to ask for a gzip header */
 };
 
+/* An address, with a line for its function and one for each call that is inlined there. */
 struct pprof_location {
-	uint32_t symbol, site;
+	uint32_t symbol, site; /* of the innermost frame */
+	uint32_t n_lines;
+	uint32_t frame; /* the first such frame; the other lines are those of its parents */
 	const char *app; /* see op_function_key() */
 };
 
@@ -245,29 +249,49 @@ static void put_labels(struct pprof_writer *w, const struct op_context *context)
 	}
 }
 
+static bool is_inlined_in_parent(const struct op_result *result, const struct op_frame *frame)
+{
+	return result->symbols.v[frame->symbol].flags & OP_SYMBOL_INLINED &&
+	       frame->parent != OP_NONE && op_frame_at(result, frame->parent)->site == frame->site;
+}
+
+/* Appends the ID of the location that starts at *@next, and moves that on to its caller. */
+static op_must_check struct op_error *put_location_id(struct pprof_writer *w, uint32_t context,
+						      uint32_t *next)
+{
+	const struct op_result *result = w->result;
+	const struct op_frame *frame = op_frame_at(result, *next);
+	struct pprof_location model = {
+		.symbol = frame->symbol,
+		.site = frame->site,
+		.n_lines = 1,
+		.frame = *next,
+		.app = op_result_owner(result, context, result->symbols.v[frame->symbol].image),
+	};
+	bool added;
+
+	for (; is_inlined_in_parent(result, frame); frame = op_frame_at(result, frame->parent))
+		model.n_lines++;
+	*next = frame->parent;
+
+	struct pprof_location *at = op_table_put(&w->locations, &model, &added);
+
+	OP_TRY_ALLOC(at);
+	if (added)
+		*at = model;
+	op_put_varint(&w->inner, op_table_index(&w->locations, at) + 1);
+	return NULL;
+}
+
 static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 						 const struct op_result_entry *entry)
 {
 	const struct op_result *result = w->result;
 	const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
 	bool is_clock = &result->columns.v[entry->column] == (w->timer ?: w->cycles);
-	uint32_t number;
 
-	for (uint32_t i = entry->frame; i != OP_NONE; i = op_frame_at(result, i)->parent) {
-		const struct op_frame *frame = op_frame_at(result, i);
-
-		OP_TRY(op_table_intern(
-			&w->locations,
-			&(struct pprof_location){ .symbol = frame->symbol, .site = frame->site },
-			&number));
-
-		struct pprof_location *at = op_table_at(&w->locations, number);
-
-		at->app = at->app ?:
-				    op_result_owner(result, entry->context,
-						    result->symbols.v[frame->symbol].image);
-		op_put_varint(&w->inner, number + 1);
-	}
+	for (uint32_t frame = entry->frame; frame != OP_NONE;)
+		OP_TRY(put_location_id(w, entry->context, &frame));
 	put_nested(&w->message, SAMPLE_LOCATIONS, &w->inner);
 	for (size_t i = 0; i < result->columns.n; i++)
 		op_put_varint(&w->inner, i == entry->column ? entry->value : 0);
@@ -281,31 +305,43 @@ static op_must_check struct op_error *put_sample(struct pprof_writer *w,
 	return compress_some(w, Z_NO_FLUSH);
 }
 
-static op_must_check struct op_error *put_function(struct pprof_writer *w,
-						   const struct pprof_location *at,
-						   const char *file, uint32_t *id)
+/* Where the debug information does not say, the line of the first instruction is close to it. */
+static uint32_t start_line(const struct op_symbol *symbol, const struct op_source_frame *source)
 {
-	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];
-	const char *pooled = op_strings_add(&w->pool, file ?: "");
+	struct op_source_frame entry;
+
+	if (symbol->flags & OP_SYMBOL_RUNTIME)
+		return symbol->line;
+	if (source->start_line || !source->file || symbol->flags & OP_SYMBOL_INLINED)
+		return source->start_line;
+	return op_binary_line(symbol->image->binary, symbol->start, &entry) ? entry.line : 0;
+}
+
+static op_must_check struct op_error *put_function(struct pprof_writer *w,
+						   const struct op_symbol *symbol, const char *app,
+						   const struct op_source_frame *source,
+						   uint32_t *id)
+{
+	op_auto_buffer struct op_buffer function = { 0 };
+	const char *pooled = op_strings_add(&w->pool, source->file ?: "");
 	uint32_t known = w->functions.n;
 
 	OP_TRY_ALLOC(pooled);
 	OP_TRY(op_table_intern(&w->functions,
-			       &(struct pprof_function){ .key = op_function_key(symbol, at->app),
+			       &(struct pprof_function){ .key = op_function_key(symbol, app),
 							 .file = (uintptr_t)pooled },
 			       id));
 	*id += 1; /* IDs start at 1 */
 	if (*id <= known)
 		return NULL;
-	put_number(&w->message, FUNCTION_ID, *id);
-	put_string(w, &w->message, FUNCTION_NAME, symbol->name);
+	put_number(&function, FUNCTION_ID, *id);
+	put_string(w, &function, FUNCTION_NAME, symbol->name);
 	/* pprof takes a name that equals the mangled one for C++, and would strip "<module>" bare. */
-	if (symbol->flags & OP_SYMBOL_RUNTIME)
-		put_number(&w->message, FUNCTION_START_LINE, symbol->line);
-	else
-		put_string(w, &w->message, FUNCTION_MANGLED, symbol->mangled);
-	put_string(w, &w->message, FUNCTION_FILE, pooled);
-	put_nested(&w->profile, PROFILE_FUNCTION, &w->message);
+	if (!(symbol->flags & OP_SYMBOL_RUNTIME))
+		put_string(w, &function, FUNCTION_MANGLED, symbol->mangled);
+	put_string(w, &function, FUNCTION_FILE, pooled);
+	put_number(&function, FUNCTION_START_LINE, start_line(symbol, source));
+	put_nested(&w->profile, PROFILE_FUNCTION, &function);
 	return NULL;
 }
 
@@ -360,18 +396,24 @@ static op_must_check struct op_error *put_address(struct pprof_writer *w,
 static op_must_check struct op_error *put_location(struct pprof_writer *w, uint32_t number)
 {
 	const struct pprof_location *at = op_table_at(&w->locations, number);
-	const struct op_symbol *symbol = &w->result->symbols.v[at->symbol];
-	struct op_source_frame source;
-	uint32_t function;
+	const struct op_result *result = w->result;
 
-	OP_TRY(op_result_own_line(w->result, at->site, symbol, &source));
-	OP_TRY(put_function(w, at, source.file, &function));
 	put_number(&w->message, LOCATION_ID, number + 1);
 	if (at->site != OP_NONE)
-		OP_TRY(put_address(w, op_site_at(&w->result->profile, at->site)));
-	put_number(&w->inner, LINE_FUNCTION, function);
-	put_number(&w->inner, LINE_NUMBER, source.line);
-	put_nested(&w->message, LOCATION_LINE, &w->inner);
+		OP_TRY(put_address(w, op_site_at(&result->profile, at->site)));
+	for (uint32_t i = 0, frame = at->frame; i < at->n_lines;
+	     i++, frame = op_frame_at(result, frame)->parent) {
+		const struct op_symbol *symbol =
+			&result->symbols.v[op_frame_at(result, frame)->symbol];
+		struct op_source_frame source;
+		uint32_t function;
+
+		OP_TRY(op_result_own_line(result, at->site, symbol, &source));
+		OP_TRY(put_function(w, symbol, at->app, &source, &function));
+		put_number(&w->inner, LINE_FUNCTION, function);
+		put_number(&w->inner, LINE_NUMBER, source.line);
+		put_nested(&w->message, LOCATION_LINE, &w->inner);
+	}
 	put_nested(&w->profile, PROFILE_LOCATION, &w->message);
 	return compress_some(w, Z_NO_FLUSH);
 }
@@ -389,6 +431,8 @@ static void put_mapping(struct pprof_writer *w, const struct pprof_mapping *mapp
 	if (ident->id_kind == OP_ID_BUILD)
 		put_string(w, &w->message, MAPPING_BUILD_ID, op_hex(id, ident->id, ident->id_size));
 	put_number(&w->message, MAPPING_HAS_FUNCTIONS, true);
+	if (w->result->want & OP_WANT_INLINES)
+		put_number(&w->message, MAPPING_HAS_INLINE_FRAMES, true);
 	put_nested(&w->profile, PROFILE_MAPPING, &w->message);
 }
 
@@ -399,8 +443,8 @@ struct op_error *op_report_pprof(const struct op_report *report)
 		.result = result,
 		.out = report->out,
 		.strings = OP_TABLE_INIT(const char *, sizeof(const char *)),
-		.locations =
-			OP_TABLE_INIT(struct pprof_location, offsetof(struct pprof_location, app)),
+		.locations = OP_TABLE_INIT(struct pprof_location,
+					   offsetof(struct pprof_location, frame)),
 		.mappings =
 			OP_TABLE_INIT(struct pprof_mapping, offsetof(struct pprof_mapping, start)),
 		.functions = OP_TABLE_INIT(struct pprof_function, sizeof(struct pprof_function)),

@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
+#include "libop/base/hash.h"
 #include "libop/base/search.h"
 #include "libop/disasm/listing.h"
 #include "libop/disasm/source.h"
@@ -14,9 +16,12 @@ enum {
 	FUNCTIONS_MAX = 20,
 	HOT_REGIONS = 8,
 	WHOLE_MAX = 80, /* a function with more instructions shows only its hot regions */
+	ASKED_WHOLE_MAX = 5000, /* the same, for a function that is asked for */
 	CONTEXT_LINES = 2,
+	SCRIPT_LINES = 20,
 	TAB_WIDTH = 8,
-	LINE_MAX_BYTES = 300
+	LINE_MAX_BYTES = 1000,
+	ID_BITS = 40
 };
 
 struct sampled_line {
@@ -25,12 +30,15 @@ struct sampled_line {
 	const uint64_t *values;
 };
 
+typedef OP_VEC(struct sampled_line) sampled_lines;
+
 struct code_writer {
 	struct op_buffer *b;
 	const struct op_result *result;
 	struct op_code *code;
 	struct op_rows rows;
 	struct op_sources sources;
+	bool whole; /* lines and instructions without samples are wanted too */
 };
 
 static void writer_deinit(struct code_writer *w)
@@ -53,6 +61,8 @@ static void put_line(struct code_writer *w, const char *label, const char *text,
 		else
 			op_put_bytes(&expanded, &text[i], 1);
 	}
+	if (strlen(text) > LINE_MAX_BYTES)
+		op_put_text(&expanded, "...");
 	op_json_open(w->b, NULL, "[");
 	op_json_text(w->b, NULL, label);
 	op_json_text(w->b, NULL, op_buffer_text(&expanded));
@@ -71,7 +81,7 @@ static op_must_check struct op_error *put_assembly(struct code_writer *w,
 		OP_TRY(op_page_end_line(&page, instruction->self, false));
 		page.lines.v[page.lines.n - 1].loop = instruction->loop;
 	}
-	if (page.lines.n > WHOLE_MAX)
+	if (page.lines.n > (w->whole ? ASKED_WHOLE_MAX : WHOLE_MAX))
 		op_pages_keep_hot(&page, 1, HOT_REGIONS);
 	op_json_open(w->b, "assembly", "[");
 	for (size_t i = 0; i < page.lines.n; i++) {
@@ -109,8 +119,9 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 		}
 		sum.n = 0;
 		for (; next < end && next->line == line; next++) {
-			OP_TRY(op_vec_resize(&sum, w->result->columns.n));
-			for (size_t i = 0; i < sum.n; i++)
+			if (next->values)
+				OP_TRY(op_vec_resize(&sum, w->result->columns.n));
+			for (size_t i = 0; next->values && i < sum.n; i++)
 				sum.v[i] += next->values[i];
 			until = line + CONTEXT_LINES;
 		}
@@ -120,11 +131,28 @@ static op_must_check struct op_error *put_file(struct code_writer *w,
 	return NULL;
 }
 
+static bool is_own_file(const struct op_listing *listing, const struct op_instruction *at)
+{
+	const char *own = listing->instructions.v[0].file;
+
+	return own && !strcmp(own, at->file) && listing->instructions.n <= ASKED_WHOLE_MAX;
+}
+
+/* The end of a runtime's function is not known, so this adds its first lines. */
+static op_must_check struct op_error *add_script_lines(sampled_lines *lines,
+						       const struct op_row *row)
+{
+	for (uint32_t i = 0; i < SCRIPT_LINES; i++)
+		OP_TRY(op_vec_push(lines, (struct sampled_line){ .file = row->symbol->file,
+								 .line = row->symbol->line + i }));
+	return NULL;
+}
+
 /* A runtime's function has no instructions, so its @listing is empty. */
 static op_must_check struct op_error *put_source(struct code_writer *w, const struct op_row *row,
 						 const struct op_listing *listing)
 {
-	op_auto_vec OP_VEC(struct sampled_line) lines = { 0 };
+	op_auto_vec sampled_lines lines = { 0 };
 	const struct op_source_text *source;
 
 	for (size_t i = 0; row->symbol->place && row->symbol->file && i < row->n_addresses; i++)
@@ -134,8 +162,10 @@ static op_must_check struct op_error *put_source(struct code_writer *w, const st
 				(struct sampled_line){ .file = row->symbol->file,
 						       .line = (uint32_t)row->addresses[i].offset,
 						       .values = row->addresses[i].self }));
+	if (w->whole && row->symbol->place && row->symbol->file && row->symbol->line)
+		OP_TRY(add_script_lines(&lines, row));
 	op_vec_each(at, &listing->instructions)
-		if (at->self && at->file && at->line)
+		if (at->file && at->line && (at->self || (w->whole && is_own_file(listing, at))))
 			OP_TRY(op_vec_push(&lines, (struct sampled_line){ .file = at->file,
 									  .line = at->line,
 									  .values = at->self }));
@@ -170,8 +200,8 @@ static op_must_check struct op_error *check_script(struct code_writer *w,
 			    "%s is missing or private", symbol->file);
 }
 
-static op_must_check struct op_error *put_function(struct code_writer *w, const struct op_row *row,
-						   uint32_t function)
+/* Appends the members of an object that has been opened. */
+static op_must_check struct op_error *put_function(struct code_writer *w, const struct op_row *row)
 {
 	op_auto_listing struct op_listing listing = { 0 };
 	struct op_error *err =
@@ -179,31 +209,53 @@ static op_must_check struct op_error *put_function(struct code_writer *w, const 
 			check_script(w, row->symbol) :
 			op_code_list(w->code, row, OP_LIST_LINES | OP_LIST_DEMANGLED, &listing);
 
-	op_json_open(w->b, NULL, "{");
-	op_json_number(w->b, "function", function);
-	if (err) {
-		op_json_text(w->b, "message", err->message);
-		op_json_text(w->b, "cure", err->cure);
-		op_error_destroy(err);
-	} else {
-		OP_TRY(put_source(w, row, &listing));
-		OP_TRY(put_assembly(w, &listing));
-	}
-	op_put_text(w->b, "}");
+	if (!err)
+		return put_source(w, row, &listing) ?: put_assembly(w, &listing);
+	op_json_text(w->b, "message", err->message);
+	op_json_text(w->b, "cure", err->cure);
+	op_error_destroy(err);
 	return NULL;
 }
 
-struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree)
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+	return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+uint64_t op_page_function_id(const struct op_symbol *symbol, const char *name)
+{
+	uint64_t hash = hash_text(symbol ? symbol->mangled : name, 0);
+
+	if (symbol) {
+		struct op_function_key key = op_function_key(symbol, NULL);
+
+		hash = hash_text(symbol->image->ident->path, hash + key.start + key.definition);
+		hash = symbol->flags & OP_SYMBOL_RUNTIME ? hash_text(symbol->file ?: "", hash) :
+							   op_hash_mix(hash, key.build);
+	}
+	return hash >> (64 - ID_BITS);
+}
+
+/* Fills a zeroed @w, with its rows sorted. */
+static op_must_check struct op_error *writer_init(struct code_writer *w, struct op_buffer *b,
+						  const struct op_result *result, uint32_t flags)
+{
+	w->b = b;
+	w->result = result;
+	w->sources = (struct op_sources){ .result = result, .optional = true };
+	OP_TRY(op_code_create(result, &w->code));
+	OP_TRY(op_rows_by_symbol(result, OP_ROWS_ADDRESSES | OP_ROWS_ALL_APPS | flags, &w->rows));
+	op_rows_sort(&w->rows, &(struct op_order){ 0 });
+	return NULL;
+}
+
+struct op_error *op_page_put_hottest_code(struct op_buffer *b, struct op_calltree *tree)
 {
 	const struct op_result *result = tree->sides[OP_SIDE_NEW];
-	op_cleanup(writer_deinit) struct code_writer w = {
-		.b = b, .result = result, .sources = { .result = result, .optional = true }
-	};
+	op_cleanup(writer_deinit) struct code_writer w = { 0 };
 	uint32_t function;
 
-	OP_TRY(op_code_create(result, &w.code));
-	OP_TRY(op_rows_by_symbol(result, OP_ROWS_ADDRESSES, &w.rows));
-	op_rows_sort(&w.rows, &(struct op_order){ 0 });
+	OP_TRY(writer_init(&w, b, result, 0));
 	op_json_open(b, "code", "[");
 	for (size_t i = 0; i < w.rows.n && i < FUNCTIONS_MAX; i++) {
 		const struct op_row *row = w.rows.v[i];
@@ -211,8 +263,28 @@ struct op_error *op_html_put_code(struct op_buffer *b, struct op_calltree *tree)
 		OP_TRY(op_calltree_function(tree, OP_SIDE_NEW,
 					    (uint32_t)(row->symbol - result->symbols.v), row->app,
 					    &function));
-		OP_TRY(put_function(&w, row, function));
+		op_json_open(b, NULL, "{");
+		op_json_number(b, "function", function);
+		OP_TRY(put_function(&w, row));
+		op_put_text(b, "}");
 	}
 	op_put_text(b, "]");
 	return NULL;
+}
+
+struct op_error *op_page_put_code(struct op_buffer *b, const struct op_result *result, uint64_t id)
+{
+	op_cleanup(writer_deinit) struct code_writer w = { .whole = true };
+
+	OP_TRY(writer_init(&w, b, result, result->want & OP_WANT_CALLS ? OP_ROWS_INCLUSIVE : 0));
+	op_vec_each(row, &w.rows) {
+		if (op_page_function_id((*row)->symbol, NULL) != id)
+			continue;
+		op_json_open(b, NULL, "{");
+		OP_TRY(put_function(&w, *row));
+		op_put_text(b, "}");
+		return op_buffer_error(b);
+	}
+	return op_error_new(ENODATA, "select a time in which it ran",
+			    "that function is in no selected stack");
 }

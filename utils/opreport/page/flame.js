@@ -1,96 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The flame graph. It grows downwards, and only the rows that are scrolled into view are painted.
-/* exported Flame, fitCanvas, kindColour, changeColour, KINDS */
+/* global isDark, kindColour, changeColour, fitCanvas */
+/* exported Flame */
 
-// In CSS pixels. Narrower frames are not drawn.
+// In CSS pixels. Narrower frames are drawn as one, which has no frames below it.
 const ROW_HEIGHT = 18, MIN_WIDTH = 0.6;
 
-// The hue and saturation for each kind of image, and for each language.
-const KINDS = {
-	program: [32, 92], library: [150, 42], kernel: [212, 70], jit: [275, 60], truncated: [0, 85],
-	unknown: [0, 0], guest: [280, 25], mark: [190, 25], thread: [220, 10],
-	python: [54, 85], java: [76, 70], javascript: [112, 62], wasm: [176, 65], php: [244, 75], ruby: [332, 72],
-};
-
-function isDark() {
-	return document.documentElement.dataset.theme === 'dark';
-}
-
-// A hash of the name varies the shade, so that neighbouring frames can be told apart.
-function kindColour(kind, name = '') {
-	const [hue, saturation] = KINDS[kind];
-	let hash = 0;
-
-	for (let i = 0; i < name.length && i < 40; i++)
-		hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-	return isDark() ? `hsl(${hue + hash % 13 - 6} ${saturation * 0.7}% ${29 + hash % 8}%)` :
-		`hsl(${hue + hash % 13 - 6} ${saturation}% ${70 + hash % 10}%)`;
-}
-
-// Blue for a frame that shrank and red for one that grew. Strength runs from -1 (gone) to 1 (new).
-function changeColour(strength) {
-	const depth = strength ? 0.3 + 0.7 * Math.min(1, Math.abs(strength)) : 0;
-
-	return `hsl(${strength > 0 ? 2 : 215} ${strength ? 80 : 0}% ${isDark() ? 22 + 20 * depth : 90 - 26 * depth}%)`;
-}
-
-// Clears the canvas, matches it to the screen's resolution, and returns a context in CSS pixels.
-function fitCanvas(canvas) {
-	const context = canvas.getContext('2d');
-
-	canvas.width = canvas.clientWidth * devicePixelRatio;
-	canvas.height = canvas.clientHeight * devicePixelRatio;
-	context.scale(devicePixelRatio, devicePixelRatio);
-	return context;
-}
+/**
+ * @typedef {object} Box
+ * @property {Frame} frame If the box stands for several, the first of them.
+ * @property {number} x
+ * @property {number} width
+ * @property {Frame[]} [narrow] All that it stands for.
+ *
+ * @typedef {object} FlameEvents
+ * @property {(frame: Frame) => void} zoom
+ * @property {(frame: Frame) => void} select
+ * @property {(box: ?Box, x: number, y: number) => void} hover
+ */
 
 class Flame {
-	// "on" holds the callbacks zoom(frame), select(frame) and hover(frame, x, y).
-	constructor(canvas, on) {
-		Object.assign(this, { canvas, on, rows: [], cursor: null, marked: null });
-		this.scroller = canvas.parentNode.parentNode;
-		this.scroller.addEventListener('scroll', () => this.paint());
-		canvas.addEventListener('mousemove', event => on.hover(this.frameAt(event), event.clientX, event.clientY));
-		canvas.addEventListener('mouseleave', () => on.hover(null));
+	/**
+	 * @param {HTMLCanvasElement} canvas
+	 * @param {HTMLElement} scroller Holds the canvas, within an element as tall as the graph.
+	 * @param {FlameEvents} on
+	 */
+	constructor(canvas, scroller, on) {
+		this.canvas = canvas;
+		this.scroller = scroller;
+		this.on = on;
+		/** @type {Box[][]} */
+		this.rows = [];
+		/** @type {?Frame} */
+		this.zoomed = null;
+		/** @type {?Frame} The frame that the keyboard is at. */
+		this.cursor = null;
+		/** @type {?Uint8Array} By function, the search's matches. */
+		this.marked = null;
+		this.selected = -1;
+		/** @type {?MouseEvent} */
+		this.pointer = null;
+		scroller.addEventListener('scroll', () => {
+			this.paint();
+			this.hover();
+		});
+		canvas.addEventListener('mousemove', event => this.pointAt(event));
+		canvas.addEventListener('mouseleave', () => this.pointAt(null));
 		canvas.addEventListener('blur', () => this.moveTo(null));
-		canvas.addEventListener('click', event => this.frameAt(event) && on.zoom(this.frameAt(event)));
+		canvas.addEventListener('click', event => this.handleClick(event));
 		canvas.addEventListener('keydown', event => this.handleKey(event));
 	}
 
-	// Lays the graph out so that "zoomed" fills the width. "marked" flags the search's matches.
-	show(zoomed, marked) {
-		const width = this.canvas.clientWidth, moved = this.zoomed !== zoomed;
-		const pending = [{ frame: zoomed, x: 0, width }];
+	/**
+	 * @param {Box} box
+	 * @param {number} scale Pixels for a frame's width of 1.
+	 * @returns {Box[]}
+	 */
+	childBoxes({ frame: parent, x: left }, scale) {
+		const boxes = [];
+		let x = left;
 
-		Object.assign(this, { zoomed, marked, rows: [] });
-		for (let frame = zoomed.parent; frame; frame = frame.parent)
-			this.rows[frame.depth] = [{ frame, x: 0, width }];
-		for (const box of pending) {
-			let x = box.x;
+		for (const [index, frame] of parent.children.entries()) {
+			const width = frame.width * scale;
 
-			(this.rows[box.frame.depth] = this.rows[box.frame.depth] || []).push(box);
-			for (const frame of box.frame.children) {
-				const childWidth = width * frame.width / zoomed.width;
+			if (frame.span && parent.span) {
+				boxes.push({ frame, x: left + (frame.span[0] - parent.span[0]) * scale, width });
+			} else if (width >= MIN_WIDTH) {
+				boxes.push({ frame, x, width });
+				x += width;
+			} else {
+				const narrow = parent.children.slice(index);
 
-				if (childWidth < MIN_WIDTH)
-					break;
-				pending.push({ frame, x, width: childWidth });
-				x += childWidth;
+				boxes.push({ frame, x, width: scale * narrow.reduce((sum, other) => sum + other.width, 0), narrow });
+				break;
 			}
 		}
-		this.canvas.style.height = `${this.scroller.clientHeight}px`;
-		this.canvas.parentNode.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
-		if (moved)
-			this.scroller.scrollTop = (zoomed.depth - 3) * ROW_HEIGHT;
-		this.paint();
+		return boxes.filter(box => box.width >= MIN_WIDTH / (box.frame.span ? 20 : 1));
 	}
 
-	colour(frame) {
-		const model = frame.model;
+	/**
+	 * Lays the graph out so that a frame fills the width.
+	 * @param {?Frame} zoomed
+	 * @param {?Uint8Array} marked
+	 * @param {number} selected A function whose frames are outlined, or -1.
+	 */
+	show(zoomed, marked, selected) {
+		const { scroller } = this, width = this.canvas.clientWidth;
+		const moved = !zoomed || !this.zoomed || `${this.zoomed.path} ${this.zoomed.span}` !== `${zoomed.path} ${zoomed.span}`;
+		/** @type {Box[]} */
+		const pending = zoomed && zoomed.width ? [{ frame: zoomed, x: 0, width }] : [];
 
-		if (this.marked && this.marked[frame.fn])
+		Object.assign(this, { zoomed, marked, selected, rows: [] });
+		for (let frame = zoomed && zoomed.parent; frame; frame = frame.parent)
+			this.rows[frame.depth] = [{ frame, x: 0, width }];
+		for (const box of pending) {
+			(this.rows[box.frame.depth] = this.rows[box.frame.depth] || []).push(box);
+			for (const child of box.narrow ? [] : this.childBoxes(box, width / pending[0].frame.width))
+				pending.push(child);
+		}
+		this.canvas.style.height = `${scroller.clientHeight}px`;
+		/** @type {HTMLElement} */ (this.canvas.parentNode).style.height =
+			`${Math.max(this.rows.length * ROW_HEIGHT, scroller.clientHeight)}px`;
+		if (moved)
+			scroller.scrollTop = zoomed ? this.firstRow(zoomed) * ROW_HEIGHT : 0;
+		this.paint();
+		this.hover();
+	}
+
+	/**
+	 * Where to start looking: just above the zoomed frame, unless all in view would be one trunk.
+	 * @param {Frame} zoomed
+	 */
+	firstRow(zoomed) {
+		const { clientWidth, clientHeight } = this.canvas, top = Math.max(0, zoomed.depth - 3);
+		const fork = this.rows.findIndex(row => row.every(box => box.width < 0.9 * clientWidth));
+
+		return (fork - top + 1) * ROW_HEIGHT > clientHeight ? fork - 3 : top;
+	}
+
+	/** @param {Box} box */
+	isMarked({ frame, narrow }) {
+		const { marked } = this;
+
+		return marked && (narrow || [frame]).some(other => marked[other.fn]);
+	}
+
+	/** @param {Box} box */
+	colour(box) {
+		const { frame } = box, { model } = frame;
+
+		if (this.isMarked(box))
 			return isDark() ? '#a8329b' : '#f08be0';
-		if (!model.data.old)
+		if (box.narrow)
+			return kindColour('thread');
+		if (!model.compared || frame.span)
 			return kindColour(model.image(frame.fn).kind, model.name(frame.fn));
 
 		const { points, noise } = model.change(frame.value, frame.old);
@@ -98,71 +141,138 @@ class Flame {
 		return changeColour(noise ? 0 : points / 50 / frame.width);
 	}
 
+	/**
+	 * @param {CanvasRenderingContext2D} context
+	 * @param {Box} box
+	 * @param {number} y
+	 */
+	paintLabel(context, { frame, x, width, narrow }, y) {
+		const name = narrow ? `${narrow.length.toLocaleString('en')} narrow frames` : frame.model.name(frame.fn).slice(0, 400);
+		let room = Math.floor(name.length * (width - 8) / context.measureText(name).width);
+
+		room -= room < name.length ? 2 : 0;
+		context.fillText(room < name.length ? `${name.slice(0, Math.max(room, 1))}…` : name, x + 3, y + ROW_HEIGHT / 2, width - 6);
+	}
+
 	paint() {
-		const context = fitCanvas(this.canvas), top = this.scroller.scrollTop;
-		const ink = getComputedStyle(this.canvas).color;
+		const context = fitCanvas(this.canvas), top = this.scroller.scrollTop, style = getComputedStyle(this.canvas);
 		const last = Math.min(this.rows.length, (top + this.canvas.clientHeight) / ROW_HEIGHT);
+		const ink = style.color, accent = style.getPropertyValue('--accent');
 
 		context.font = '12px system-ui, sans-serif';
 		context.textBaseline = 'middle';
-		context.strokeStyle = ink;
-		for (let depth = Math.floor(top / ROW_HEIGHT); depth < last; depth++) {
+		for (let depth = Math.floor(top / ROW_HEIGHT); this.zoomed && depth < last; depth++) {
 			const y = depth * ROW_HEIGHT - top;
 
-			for (const { frame, x, width } of this.rows[depth]) {
-				const dim = depth < this.zoomed.depth || (this.marked && !this.marked[frame.fn]);
+			for (const box of this.rows[depth] || []) {
+				const { frame, x, width } = box;
 
-				context.globalAlpha = dim ? 0.55 : 1;
-				context.fillStyle = this.colour(frame);
+				context.globalAlpha = depth < this.zoomed.depth || (this.marked && !this.isMarked(box)) ? 0.55 : 1;
+				context.fillStyle = this.colour(box);
 				context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
 				context.globalAlpha = 1;
-				if (frame === this.cursor)
-					context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
-				if (width < 28)
-					continue;
-
-				const name = frame.model.name(frame.fn).slice(0, 400);
-				let room = Math.floor(name.length * (width - 8) / context.measureText(name).width);
-
-				room -= room < name.length ? 2 : 0;
+				if (!box.narrow && (frame === this.cursor || (frame.fn === this.selected && frame.parent))) {
+					context.strokeStyle = frame === this.cursor ? ink : accent;
+					context.lineWidth = 2;
+					context.strokeRect(x + 1, y + 1, Math.max(width - 3, 0.1), ROW_HEIGHT - 3);
+				}
 				context.fillStyle = ink;
-				context.fillText(room < name.length ? `${name.slice(0, Math.max(room, 1))}…` : name,
-					x + 3, y + ROW_HEIGHT / 2, width - 6);
+				if (width >= 28)
+					this.paintLabel(context, box, y);
 			}
 		}
 	}
 
-	frameAt(event) {
-		const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)] || [];
-		const box = row.find(({ x, width }) => event.offsetX >= x && event.offsetX < x + width);
+	/** @param {MouseEvent} event */
+	boxAt({ clientX, clientY }) {
+		const corner = this.canvas.getBoundingClientRect(), at = clientX - corner.left;
+		const row = this.rows[Math.floor((clientY - corner.top + this.scroller.scrollTop) / ROW_HEIGHT)] || [];
 
-		return box && box.frame;
+		return row.find(({ x, width }) => at >= x && at < x + width) || null;
 	}
 
+	/** @param {?Frame} frame */
+	boxOf(frame) {
+		return (frame && this.rows[frame.depth] || []).find(box => box.frame === frame && !box.narrow) || null;
+	}
+
+	/** @param {?MouseEvent} event */
+	pointAt(event) {
+		this.pointer = event;
+		if (event)
+			this.hover();
+		else
+			this.on.hover(null, 0, 0);
+	}
+
+	// Says anew what is under the pointer, or else at the keyboard's frame.
+	hover() {
+		const { pointer } = this, box = pointer ? this.boxAt(pointer) : this.boxOf(this.cursor);
+		const corner = this.canvas.getBoundingClientRect();
+
+		if (pointer || !box)
+			this.on.hover(box, pointer ? pointer.clientX : 0, pointer ? pointer.clientY : 0);
+		else
+			this.on.hover(box, corner.left + box.x, corner.top + box.frame.depth * ROW_HEIGHT - this.scroller.scrollTop);
+	}
+
+	/** @param {number} depth */
+	scrollTo(depth) {
+		const { scroller } = this;
+
+		scroller.scrollTop = Math.min(depth * ROW_HEIGHT, Math.max(scroller.scrollTop, (depth + 1) * ROW_HEIGHT - scroller.clientHeight));
+	}
+
+	/**
+	 * Scrolls to the widest box that passes a test, if there is one.
+	 * @param {(box: Box) => unknown} wanted
+	 */
+	reveal(wanted) {
+		const found = this.rows.flat().filter(wanted);
+
+		if (found.length)
+			this.scrollTo(found.reduce((best, box) => box.width > best.width ? box : best).frame.depth);
+	}
+
+	/** @param {?Frame} frame */
 	moveTo(frame) {
-		const box = frame && (this.rows[frame.depth] || []).find(other => other.frame === frame);
-		const { scroller } = this, corner = this.canvas.getBoundingClientRect();
-
-		this.cursor = box ? frame : null;
-		if (box) {
-			scroller.scrollTop = Math.min(frame.depth * ROW_HEIGHT,
-				Math.max(scroller.scrollTop, (frame.depth + 1) * ROW_HEIGHT - scroller.clientHeight));
-			this.on.select(frame);
+		this.cursor = this.boxOf(frame) ? frame : null;
+		if (this.cursor) {
+			this.pointer = null;
+			this.scrollTo(this.cursor.depth);
+			this.on.select(this.cursor);
 		}
-		this.on.hover(this.cursor, box && corner.left + box.x,
-			box && corner.top + frame.depth * ROW_HEIGHT - scroller.scrollTop);
 		this.paint();
+		this.hover();
 	}
 
+	/**
+	 * The second click of a double click would fall on whatever the first had moved there.
+	 * @param {MouseEvent} event
+	 */
+	handleClick(event) {
+		const box = event.detail < 2 && this.boxAt(event);
+
+		if (box && !box.narrow)
+			this.on.zoom(box.frame);
+	}
+
+	/** @param {KeyboardEvent} event */
 	handleKey(event) {
-		const shown = frame => (this.rows[frame.depth] || []).map(box => box.frame);
-		const from = this.cursor && shown(this.cursor).includes(this.cursor) ? this.cursor : this.zoomed;
-		const row = shown(from), index = row.indexOf(from);
+		const { zoomed } = this;
+
+		if (!zoomed)
+			return;
+
+		const shown = (/** @type {number} */ depth) => (this.rows[depth] || []).filter(box => !box.narrow).map(box => box.frame);
+		const from = this.boxOf(this.cursor) && this.cursor || zoomed;
+		const row = shown(from.depth), index = row.indexOf(from);
+		/** @type {Record<string, ?Frame|undefined>} */
 		const moves = {
 			ArrowLeft: row[index - 1],
 			ArrowRight: row[index + 1],
 			ArrowUp: from.parent,
-			ArrowDown: shown({ depth: from.depth + 1 }).find(frame => frame.parent === from),
+			ArrowDown: shown(from.depth + 1).find(frame => frame.parent === from),
 		};
 
 		if (event.key in moves)
@@ -170,7 +280,7 @@ class Flame {
 		else if (event.key === 'Enter')
 			this.on.zoom(from);
 		else if (event.key === 'Backspace')
-			this.on.zoom(this.zoomed.parent || this.zoomed);
+			this.on.zoom(zoomed.parent || zoomed);
 		else
 			return;
 		event.preventDefault();

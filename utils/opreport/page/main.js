@@ -1,199 +1,207 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Connects the parts of the page. All the state of the view is kept in the URL's fragment.
-/* global Model, Frame, Flame, Timeline, KINDS, kindColour, changeColour */
-/* global element, percent, changeText, showFunctions, showDetails */
+// Connects the parts of the page: each action changes the view, and each change draws it again.
+/* global FileSource, ServerSource, Timeline, Tracks, Graph, FACETS, byId, readView, writeView, showTooltip */
+/* global showOrigin, showHealth, showSides, showControls, showLegend, isDark */
 
-const byId = id => document.getElementById(id);
-const data = JSON.parse(byId('profile').textContent), model = new Model(data);
+const LIVE_EVERY_MS = 2000, LIVE_WINDOW_MS = 5 * 6e4;
+
+/** @type {{about: About, profiles: Profile[]}} */
+const { about, profiles } = JSON.parse(byId('profile', HTMLScriptElement).text);
+const source = about.served ? new ServerSource(() => render()) : new FileSource(profiles);
 const darkSystem = matchMedia('(prefers-color-scheme: dark)');
-const lastInputs = new Map();
-let root, marked, hottest;
+const graph = new Graph(source, navigate);
+const timeline = new Timeline({
+	zoom: span => navigate({ range: snap(span), shown: snap(span), live: null }),
+	select: span => navigate({ range: span, live: null }, false),
+	compare: span => about.old_side === undefined && navigate({ old: snap(span), chart: null }),
+});
+const tracks = new Tracks(chooseThread);
+// The theme is the reader's and not the view's, so going back does not change it.
+let theme = new URLSearchParams(location.hash.slice(1)).get('theme');
+/** @type {Choice[]} */
+let choices = [];
+/** @type {?Span} */
+let wholeSpan = null;
+let view = readView(choices);
 
-function viewState() {
-	return new URLSearchParams(location.hash.slice(1));
-}
-
-// Sets these keys of the view's state, removes those that are null or empty, and redraws.
-function navigate(values, addToHistory = true) {
-	const next = viewState();
-
-	for (const [key, value] of Object.entries(values)) {
-		if (value === null || value === '')
-			next.delete(key);
-		else
-			next.set(key, value);
-	}
-	history[addToHistory ? 'pushState' : 'replaceState'](null, '', `#${next}`);
+/** @param {ViewChange} change */
+function navigate(change, addToHistory = true) {
+	writeView({ ...change, theme }, addToHistory);
 	render();
 }
 
-function numbers(text) {
-	return text ? text.split('.').map(Number) : [];
+/** @param {Span} span */
+function snap(span) {
+	return source.snap(span, view.choice.measure);
 }
 
-function timeText(ms) {
-	const date = new Date(ms), long = model.bins * data.step_ms > 864e5;
+/**
+ * @param {number} tid
+ * @param {?Span} span
+ */
+function chooseThread(tid, span) {
+	const wall = choices.find(({ measure }) => measure === 'wall');
+	/** @type {ViewChange} */
+	const times = span ? { range: snap(span), shown: snap(span), live: null } : {};
 
-	return (long ? date.toLocaleString('sv') : date.toLocaleTimeString('sv')) +
-		(data.step_ms < 1000 ? `.${Math.floor(ms % 1000 / 100)}` : '');
+	if (tid === view.filter.tid && !span)
+		navigate({ tid: null, chart: null });
+	else
+		navigate({ tid, chart: 1, old: null, zoom: null, ...wall && !view.chart ? { event: wall.id } : {}, ...times });
 }
 
-function amount(value, side = 0) {
-	return `${value.toLocaleString('en')} ${data.events[model.event].unit} (${percent(model.share(value, side))})`;
+// The old side is first the stretch of the same length just before, or else the one just after.
+function toggleComparison() {
+	const [from, to] = view.range || [0, 0], before = wholeSpan && from > wholeSpan[0];
+
+	navigate({ old: view.old ? null : before ? [Math.max(1, 2 * from - to), from] : [to, 2 * to - from], chart: null, sort: null });
 }
 
-function showTooltip(frame, x, y) {
-	const tooltip = byId('tooltip');
+function zoomOut() {
+	const [from, to] = view.shown || [0, Infinity], more = 1.5 * (to - from);
+	const [start, end] = wholeSpan || [0, 0];
+	/** @type {Span} */
+	const wider = snap([Math.floor(Math.max(start, from - more)), Math.ceil(Math.min(end, to + more))]);
 
-	tooltip.hidden = !frame;
-	if (!frame)
+	navigate(wider[0] > start || wider[1] < end ? { shown: wider, range: wider, live: null } : { shown: null, range: null, live: null });
+}
+
+/**
+ * Moves the time in view to the end of the history, and keeps its length.
+ * @param {Overview} data
+ */
+function follow({ start_ms: start, end_ms: end, tick_ms: tick }) {
+	const length = Math.max(view.live, tick), from = Math.max(start, end - length);
+	/** @type {Span} */
+	const span = [from - from % tick, end - end % tick + tick];
+
+	writeView({ range: span, shown: span }, false);
+	view = readView(choices);
+}
+
+/** @param {Load} whole */
+function showTimes(whole) {
+	const { data, span } = whole;
+
+	byId('times', HTMLElement).hidden = !span;
+	byId('threads', HTMLElement).hidden = !span || !data.has_threads;
+	if (!span)
 		return;
 
-	const { name, kind } = model.image(frame.fn);
+	const near = source.near(view), threads = data.has_threads && source.threads(view).value;
+	const bars = timeline.show(whole, span, !near.busy && near.value || whole, view);
 
-	tooltip.replaceChildren(element('b', {}, model.name(frame.fn)),
-		element('div', { className: 'faint' }, frame.fn < 0 ? '' : `${name} ${kind}`),
-		element('div', {}, amount(frame.value)));
-	if (data.old) {
-		const difference = model.change(frame.value, frame.old);
+	if (threads && view.shown)
+		tracks.show(threads, threads.bars(view.shown), view);
+	else if (threads)
+		tracks.show(threads, threads.bars([bars.from, bars.from + bars.n * bars.step]), view);
+}
 
-		tooltip.append(element('div', {}, `before: ${amount(frame.old, 1)} `, changeText(difference),
-			difference.noise ? ' within sampling noise' : ' points'));
+/** @param {?Failure} failure */
+function failureText(failure) {
+	if (!failure || failure.is_empty)
+		return /^the old side/.test(failure ? failure.message : '') ? 'No samples on the old side' : 'No samples in this selection';
+	return failure.message + (failure.cure ? `; ${failure.cure}` : '');
+}
+
+// Returns the status. While an answer is awaited, the last graph stays, but faded.
+function showStacks() {
+	const { value: model, failure, busy } = source.model(view);
+	const event = model ? model.data.event_ids.indexOf(view.choice.id) : -1;
+
+	document.body.classList.toggle('busy', busy && !view.live);
+	if (busy)
+		return view.live && model ? byId('status', HTMLElement).textContent : 'Reading the samples… A shorter time is quicker.';
+	showHealth(model && model.data);
+	if (!model || event < 0) {
+		graph.clear();
+		showLegend(null);
+		return failureText(failure);
 	}
-	tooltip.style.left = '0';
-	tooltip.style.left = `${Math.max(0, Math.min(x + 12, innerWidth - tooltip.offsetWidth - 8))}px`;
-	tooltip.style.top = `${y + 20}px`;
-}
 
-const select = fn => navigate({ fn: fn < 0 ? null : fn }, false);
-const flame = new Flame(byId('flame'), {
-	hover: showTooltip,
-	select: frame => select(frame.fn),
-	zoom: frame => navigate({ zoom: frame.path.join('.'), fn: frame.fn < 0 ? null : frame.fn }),
-});
-const timeline = new Timeline(byId('timeline'), range => navigate({ range: range && range.join('.') }));
+	const status = graph.show(model, event, view, wholeSpan);
 
-// Flags each function whose name contains the text, or matches it as a regular expression. Case is
-// ignored in a regular expression that has no capitals.
-function search(text) {
-	let pattern;
-
-	try {
-		pattern = new RegExp(text, text === text.toLowerCase() ? 'i' : '');
-	} catch (error) {
-		pattern = /(?!)/; // matches nothing
-	}
-	return Uint8Array.from(model.names, name => name.includes(text) || pattern.test(name));
-}
-
-// Runs "draw" only if its inputs have changed since the last call for this part of the page.
-function ifChanged(part, inputs, draw) {
-	const key = JSON.stringify(inputs);
-
-	if (lastInputs.get(part) !== key)
-		draw();
-	lastInputs.set(part, key);
-}
-
-function showLegend() {
-	const kinds = new Set(data.images.map(image => image.kind));
-	const entries = data.old ? [['grew', changeColour(1)], ['shrank', changeColour(-1)], ['within noise', changeColour(0)]] :
-		Object.keys(KINDS).filter(kind => kinds.has(kind) && kind !== 'thread').map(kind => [kind, kindColour(kind)]);
-
-	byId('legend').replaceChildren(...entries.flatMap(([text, colour]) => {
-		const swatch = element('i', {});
-
-		swatch.style.background = colour;
-		return [swatch, text];
-	}));
+	showLegend(model);
+	return status;
 }
 
 function render() {
-	const state = viewState(), text = state.get('search') || '', inverted = state.has('invert');
-	const event = Math.max(0, data.events.findIndex(({ name }) => name === state.get('event')));
-	const range = numbers(state.get('range')).length === 2 ? numbers(state.get('range')) : null;
-	const selection = [event, state.get('app') || '', range], sort = Number(state.get('sort')) || (data.old ? 2 : 1);
-	const asked = state.has('fn') && Number(state.get('fn')) in model.names ? Number(state.get('fn')) : -1;
+	const status = byId('status', HTMLElement);
 
-	document.documentElement.dataset.theme = state.get('theme') || (darkSystem.matches ? 'dark' : 'light');
-	byId('event').selectedIndex = event;
-	byId('app').value = selection[1];
-	byId('search').value = text;
-	byId('invert').ariaPressed = inverted;
-	byId('range').textContent = range ? range.map((bin, end) => timeText(data.first_ms + (bin + end) * data.step_ms)).join(' to ') :
-		'drag to select a time';
-	showLegend();
-	ifChanged('model', selection, () => model.select(...selection));
-	ifChanged('root', [selection, inverted], () => { root = Frame.root(model, inverted); });
-	ifChanged('search', [selection, text], () => {
-		marked = text ? search(text) : null;
-		byId('status').textContent = marked ? `matched ${amount(model.covered(marked))}` :
-			`${model.whole[0].toLocaleString('en')} ${data.events[event].unit}` +
-			(data.old ? `; before, ${model.whole[1].toLocaleString('en')}` : '');
-	});
-	ifChanged('table', [selection, text, sort], () => {
-		hottest = showFunctions(byId('functions'), model, { sort, marked }, {
-			select,
-			sort(next, column) {
-				navigate({ sort: next }, false);
-				byId('functions').querySelectorAll('th button')[column].focus();
-			},
-		});
-	});
+	document.documentElement.dataset.theme = theme || (darkSystem.matches ? 'dark' : 'light');
+	showTooltip([], 0, 0);
+	view = readView(choices);
 
-	const selected = asked < 0 ? hottest : asked;
+	const { value: whole, failure, busy } = source.history(view.choice.measure);
 
-	for (const row of byId('functions').tBodies[0].rows)
-		row.ariaSelected = row.fn === selected;
-	ifChanged('details', [selection, selected], () => showDetails(byId('details'), model, selected, select));
-	timeline.show(model.load, range);
-	flame.show(root.follow(numbers(state.get('zoom'))), marked);
+	if (!whole) {
+		status.textContent = failure ? failureText(failure) : 'Reading the history…';
+		return;
+	}
+	if (!choices.length && whole.data.choices.length) {
+		choices = whole.data.choices.filter(({ measure }) => about.served || profiles.some(profile => profile.measure === measure));
+		render();
+		return;
+	}
+	wholeSpan = whole.span;
+	if (view.live && about.served && !busy && wholeSpan)
+		follow(whole.data);
+	for (const key of /** @type {const} */ (['range', 'old']))
+		view[key] = wholeSpan && view[key] && snap(/** @type {Span} */ (view[key]));
+	showOrigin(whole.data, about);
+	showControls(whole.data, about, view);
+	showSides(about, view);
+	showTimes(whole);
+	status.textContent = showStacks();
+	document.body.ariaBusy = String(source instanceof ServerSource && source.busy);
 }
 
-function showHealth(profile, prefix) {
-	const { samples, lost, stacks_complete: complete, stacks_truncated: truncated, unnamed } = profile.health;
-	const { cpu_ms: cpu, unsampled_ms: unsampled } = profile.health;
-	const badge = (count, whole, what, fine = 0.01) => element('span', {
-		className: count > whole * fine ? 'bad' : '', title: `${count} of ${whole}`,
-	}, `${prefix}${count ? percent(count / whole) : 'none'} ${what}`);
+/** @type {Record<string, () => void>} */
+const actions = {
+	invert: () => navigate({ invert: view.inverted ? null : 1, zoom: null }),
+	chart() {
+		const tid = view.filter.tid === undefined && tracks.threads.length ? tracks.threads[0].tid : view.filter.tid;
 
-	byId('health').append(badge(lost, samples + lost, 'lost'),
-		...complete + truncated ? [badge(truncated, complete + truncated, 'truncated')] : [],
-		badge(unnamed, samples, 'unnamed'),
-		...cpu ? [badge(unsampled, cpu, 'of the CPU time unsampled', 0.1)] : []);
-	byId('warnings').append(...profile.health.warnings.map(({ message, cure }) =>
-		element('li', {}, `${prefix}${message}${cure ? `; ${cure}` : ''}`)));
+		navigate(view.chart || tid === undefined ? { chart: null } : { chart: 1, tid, old: null, zoom: null });
+	},
+	compare: toggleComparison,
+	wider: zoomOut,
+	live: () => navigate({ live: view.live ? null : view.shown ? view.shown[1] - view.shown[0] : LIVE_WINDOW_MS }),
+	next: () => graph.jump(1),
+	reset() {
+		const keys = [...FACETS, 'tid', 'chart', 'shown', 'range', 'old', 'live', 'invert', 'zoom', 'search', 'fn', 'sort'];
+
+		navigate(Object.fromEntries(keys.map(key => [key, null])));
+	},
+	theme() {
+		theme = isDark() ? 'light' : 'dark';
+		navigate({}, false);
+	},
+};
+
+/** @param {KeyboardEvent} event */
+function actionOf(event) {
+	const search = byId('search', HTMLInputElement), typing = event.target instanceof HTMLSelectElement;
+	/** @type {Record<string, () => void>} */
+	const keys = event.target === search ? {
+		Enter: () => graph.jump(event.shiftKey ? -1 : 1),
+		Escape: () => search.value ? navigate({ search: null }, false) : search.blur(),
+	} : {
+		Escape: actions.reset, i: actions.invert, t: actions.theme, n: actions.next, N: () => graph.jump(-1), '-': actions.wider,
+		'/': () => search.select(), f: () => byId('flame', HTMLElement).focus(),
+	};
+
+	return typing || event.ctrlKey || event.metaKey || event.altKey ? null : keys[event.key];
 }
 
 function start() {
-	const apps = [...new Set(data.groups.map(group => group.app))].sort();
-	const actions = {
-		invert: () => navigate({ invert: viewState().has('invert') ? null : 1, zoom: null }),
-		reset: () => navigate({ zoom: null, range: null, search: null, fn: null }),
-		theme: () => navigate({ theme: document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark' }, false),
-	};
-
-	document.title = byId('title').textContent = data.command || data.host || 'oprof';
-	byId('origin').textContent = [data.command && data.host, data.start_ms && new Date(data.start_ms).toLocaleString('sv'),
-		data.start_ms && `${((data.end_ms - data.start_ms) / 1000).toFixed(1)} s`].filter(Boolean).join(' · ');
-	showHealth(data, '');
-	if (data.old)
-		showHealth(data.old, 'before: ');
-	if (data.source === 'oprofile')
-		byId('warnings').append(element('li', {}, 'A session of OProfile\'s has no stacks and no times, so the graph is flat.'));
-	byId('times').hidden = !data.step_ms;
-	byId('from').textContent = timeText(data.first_ms);
-	byId('to').textContent = timeText(data.first_ms + model.bins * data.step_ms);
-	byId('event').append(...data.events.map(({ name }) => new Option(name, name)));
-	byId('app').append(new Option('All applications', ''), ...apps.map(app => new Option(app, app)));
-	for (const id of ['event', 'app', 'search'])
-		byId(id).addEventListener('input', () => navigate({ [id]: byId(id).value }, id !== 'search'));
+	for (const id of ['event', ...FACETS])
+		byId(id, HTMLSelectElement).addEventListener('input', () => navigate({ [id]: byId(id, HTMLSelectElement).value }));
+	byId('search', HTMLInputElement).addEventListener('input', () => navigate({ search: byId('search', HTMLInputElement).value }, false));
 	for (const [id, action] of Object.entries(actions))
-		byId(id).addEventListener('click', action);
+		byId(id, HTMLButtonElement).addEventListener('click', action);
 	addEventListener('keydown', event => {
-		const keys = { i: actions.invert, t: actions.theme, '/': () => byId('search').select(), f: () => byId('flame').focus() };
-		const typing = event.target.matches('input, select') || event.ctrlKey || event.metaKey || event.altKey;
-		const action = event.key === 'Escape' ? actions.reset : !typing && keys[event.key];
+		const action = actionOf(event);
 
 		if (action) {
 			action();
@@ -203,6 +211,14 @@ function start() {
 	for (const type of ['popstate', 'resize'])
 		addEventListener(type, render);
 	darkSystem.addEventListener('change', render);
+	if (source instanceof ServerSource) {
+		setInterval(() => {
+			if (view.live && !source.busy && !document.hidden) {
+				source.round++;
+				render();
+			}
+		}, LIVE_EVERY_MS);
+	}
 	render();
 }
 

@@ -18,6 +18,7 @@ enum field_condition {
 	DEPENDENTS = 1 << 4,
 	SEVERAL_APPS = 1 << 5,
 	CHILDREN = 1 << 6,
+	SELF_COMPARED = 1 << 7, /* a comparison without --children */
 };
 
 enum field_scope {
@@ -34,18 +35,33 @@ struct table_cell {
 	size_t column;
 };
 
+/* With --children, a comparison is of the totals. */
+static uint64_t compared_value(const struct op_row *row, size_t column, bool old)
+{
+	if (row->total)
+		return (old ? row->old_total : row->total)[column];
+	return (old ? row->old_self : row->self)[column];
+}
+
 /* Whether the function has samples only on the old side of a comparison. */
 static bool is_gone(const struct op_row *row, size_t column)
 {
-	return row->old_self && row->old_self[column] && !row->self[column];
+	return row->old_self && compared_value(row, column, true) &&
+	       !compared_value(row, column, false);
+}
+
+/* OProfile shows such a function's old samples in place of its new ones. */
+static bool shows_old_samples(const struct op_row *row, size_t column)
+{
+	return is_gone(row, column) && !row->total;
 }
 
 /* How much the share has changed, in percent of itself. */
 static double change_of(const struct op_symbol_table *table, const struct op_row *row,
 			size_t column)
 {
-	double before = op_percent(row->old_self[column], table->old_totals[column]);
-	double after = op_percent(row->self[column], table->rows.totals[column]);
+	double before = op_percent(compared_value(row, column, true), table->old_totals[column]);
+	double after = op_percent(compared_value(row, column, false), table->rows.totals[column]);
 
 	return before == after ? 0 : before ? 100 * (after - before) / before : INFINITY;
 }
@@ -63,8 +79,9 @@ static void put_samples(struct op_buffer *b, const struct table_cell *c)
 {
 	const struct op_row *row = c->line->row;
 
-	op_put_format(b, "%" PRIu64,
-		      (is_gone(row, c->column) ? row->old_self : c->line->values)[c->column]);
+	op_put_format(
+		b, "%" PRIu64,
+		(shows_old_samples(row, c->column) ? row->old_self : c->line->values)[c->column]);
 }
 
 static void put_total(struct op_buffer *b, const struct table_cell *c)
@@ -77,6 +94,21 @@ static void put_total_share(struct op_buffer *b, const struct table_cell *c)
 	op_put_percent(b, c->line->row->total[c->column], c->line->group->whole[c->column]);
 }
 
+static void put_old_total(struct op_buffer *b, const struct table_cell *c)
+{
+	op_put_format(b, "%" PRIu64, c->line->row->old_total[c->column]);
+}
+
+static void put_old_total_share(struct op_buffer *b, const struct table_cell *c)
+{
+	op_put_percent(b, c->line->row->old_total[c->column], c->table->old_totals[c->column]);
+}
+
+static void put_old_samples(struct op_buffer *b, const struct table_cell *c)
+{
+	op_put_format(b, "%" PRIu64, c->line->row->old_self[c->column]);
+}
+
 static void put_sum(struct op_buffer *b, const struct table_cell *c)
 {
 	op_put_format(b, "%" PRIu64, c->line->group->sums[c->column]);
@@ -84,7 +116,7 @@ static void put_sum(struct op_buffer *b, const struct table_cell *c)
 
 static void put_share(struct op_buffer *b, const struct table_cell *c)
 {
-	if (is_gone(c->line->row, c->column))
+	if (shows_old_samples(c->line->row, c->column))
 		op_put_text(b, "---");
 	else
 		op_put_percent(b, c->line->values[c->column], c->line->group->whole[c->column]);
@@ -110,7 +142,8 @@ static void put_change(struct op_buffer *b, const struct table_cell *c)
 	else
 		op_put_change(b, change);
 	if (!(result->profile.traits & OP_CLASSIC_REPORTS) &&
-	    op_is_noise(result, c->column, row->old_self[c->column], row->self[c->column]))
+	    op_is_noise(result, c->column, compared_value(row, c->column, true),
+			compared_value(row, c->column, false)))
 		op_put_text(b, "~");
 }
 
@@ -176,11 +209,15 @@ static const struct table_field {
 	{ "vma", 9, ADDRESSES, LINE, put_address },
 	{ "total", 9, CHILDREN, COLUMN, put_total },
 	{ "total %", 9, CHILDREN, COLUMN, put_total_share },
+	{ "old total", 10, CHILDREN | COMPARED, COLUMN, put_old_total },
+	{ "old %", 9, CHILDREN | COMPARED, COLUMN, put_old_total_share },
+	{ "diff %", 10, CHILDREN | COMPARED, COLUMN, put_change },
 	{ "samples", 9, ALWAYS, COLUMN, put_samples },
 	{ "cum. samples", 14, ACCUMULATED, COLUMN, put_sum },
 	{ "%", 9, ALWAYS, COLUMN, put_share },
 	{ "cum. %", 11, ACCUMULATED, COLUMN, put_summed_share },
-	{ "diff %", 10, COMPARED, COLUMN, put_change },
+	{ "diff %", 10, SELF_COMPARED, COLUMN, put_change },
+	{ "old samples", 12, CHILDREN | COMPARED, COLUMN, put_old_samples },
 	{ "linenr info", 28, LINES, LINE, put_location },
 	{ "image name", 25, DEPENDENTS, NAME, put_image },
 	{ "app name", 25, SEVERAL_APPS, NAME, put_app },
@@ -278,6 +315,8 @@ static void choose_fields(struct op_symbol_table *table)
 	table->shown = (report->show_address || report->details ? ADDRESSES : 0) |
 		       (report->accumulated ? ACCUMULATED : 0) | (report->children ? CHILDREN : 0) |
 		       (report->result->old ? COMPARED : 0) | (report->debug_info ? LINES : 0);
+	if (report->result->old && !report->children)
+		table->shown |= SELF_COMPARED;
 	table->address_digits = 8;
 	op_vec_each(it, &table->rows) {
 		const struct op_row *row = *it;

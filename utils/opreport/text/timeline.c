@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --timeline: for each interval of time, the applications that ran in it. */
 #include <inttypes.h>
-#include <time.h>
 
 #include "libop/base/search.h"
 #include "libop/base/text.h"
-#include "libop/query/cpu_time.h"
+#include "libop/query/slices.h"
 #include "utils/common/layout.h"
 #include "utils/opreport/report.h"
 
@@ -14,6 +13,10 @@ enum {
 	APPS_SHOWN = 5,
 	BAR_WIDTH = 20
 };
+
+/* Up to this length a timeline is read with its sites, and so rounded as the other reports are. */
+#define SHORT_NS (900 * OP_NS_PER_S)
+#define TIMES OP_TABLE_INIT(uint64_t, sizeof(uint64_t))
 
 /* One application's samples in the interval that begins at @start. */
 struct app_load {
@@ -36,6 +39,22 @@ static void timeline_deinit(struct timeline *t)
 	op_buffer_deinit(&t->text);
 }
 
+/* Fills @starts with the distinct times of the selected samples. */
+static op_must_check struct op_error *list_bins(const struct op_result *result,
+						struct op_table *starts)
+{
+	op_auto_slices struct op_slices slices = { 0 };
+	struct op_slice slice;
+	uint64_t last = UINT64_MAX;
+	uint32_t index;
+
+	OP_TRY(op_slices_init(&slices, result));
+	for (; op_slices_next(&slices, &slice); last = slice.time)
+		if (slice.time != last)
+			OP_TRY(op_table_intern(starts, &slice.time, &index));
+	return NULL;
+}
+
 /*
  * Chooses the shortest round interval that gives at most INTERVALS_WANTED intervals. Only those
  * with samples are counted, so that a jump of the clock does not make the timeline coarser.
@@ -45,62 +64,99 @@ static op_must_check struct op_error *choose_interval(const struct op_result *re
 {
 	static const uint32_t seconds[] = { 1,	 2,    5,    10,   30,	  60,	 120,  300,
 					    600, 1800, 3600, 7200, 21600, 43200, 86400 };
-	op_cleanup(op_table_deinit) struct op_table ticks =
-		OP_TABLE_INIT(uint64_t, sizeof(uint64_t));
-	op_cleanup(op_table_deinit) struct op_table intervals = ticks;
+	op_cleanup(op_table_deinit) struct op_table ticks = TIMES, intervals = TIMES;
+	uint64_t finest = op_max(result->profile.tick, result->profile.series.grid.step);
 	uint32_t index;
 
-	op_vec_each(entry, &result->entries)
-		OP_TRY(op_table_intern(&ticks, &op_sample_at(&result->profile, entry->sample)->time,
-				       &index));
+	OP_TRY(list_bins(result, &ticks));
 	for (size_t i = 0; i < OP_ARRAY_SIZE(seconds); i++) {
 		*interval = seconds[i] * OP_NS_PER_S;
 		op_table_clear(&intervals);
-		for (uint32_t tick = 0; tick < ticks.n; tick++)
-			OP_TRY(op_table_intern(
-				&intervals,
-				&(uint64_t){ *(uint64_t *)op_table_at(&ticks, tick) / *interval },
-				&index));
-		if (*interval >= result->profile.tick && intervals.n <= INTERVALS_WANTED)
+		op_table_each(const uint64_t, time, &ticks)
+			OP_TRY(op_table_intern(&intervals, &(uint64_t){ *time / *interval },
+					       &index));
+		if (*interval >= finest && intervals.n <= INTERVALS_WANTED)
 			break;
 	}
 	return NULL;
 }
 
-/* Returns the offset from UTC, so that intervals can start at round local times. */
-static uint64_t local_offset(const struct op_profile *profile, uint64_t interval)
+/* The longest step that divides every interval that may be chosen for samples that fill @ns. */
+static uint64_t reading_step(uint64_t ns)
 {
-	time_t second = (time_t)(profile->end / OP_NS_PER_S);
-	struct tm tm = { 0 };
+	static const uint32_t seconds[] = { 21600, 3600, 600, 60, 10 };
 
-	tzset();
-	localtime_r(&second, &tm);
-	return tm.tm_gmtoff >= 0 ? (uint64_t)tm.tm_gmtoff * OP_NS_PER_S :
-				   interval - (uint64_t)-tm.tm_gmtoff * OP_NS_PER_S % interval;
+	for (size_t i = 0; i < OP_ARRAY_SIZE(seconds); i++)
+		if (ns / (seconds[i] * OP_NS_PER_S) > INTERVALS_WANTED)
+			return seconds[i] * OP_NS_PER_S;
+	return OP_NS_PER_S;
+}
+
+static op_must_check struct op_error *read_in_steps(struct op_query *query, uint64_t step,
+						    struct op_time_span span,
+						    struct op_result **out)
+{
+	query->want |= OP_WANT_SERIES | OP_WANT_LOAD_ONLY;
+	query->grid = op_local_grid(step, span.end);
+	return op_query_run(query, out);
+}
+
+/*
+ * A long history is summed while it is read, so the step must be chosen first. If the samples then
+ * prove to fill little of that time, it is read again in shorter steps.
+ */
+struct op_error *op_query_timeline(struct op_report *report, struct op_result **out)
+{
+	struct op_query *query = &report->args.query;
+	const struct op_notices *notices = query->notices;
+	uint64_t asked = report->interval_ms * OP_NS_PER_MS;
+	struct op_time_span span;
+
+	OP_TRY(op_query_span(query, &span));
+	if (span.end - span.start <= SHORT_NS)
+		return op_query_run(query, out);
+	/* Whole seconds are whole ticks. Any other interval is read as it is stored. */
+	if (asked)
+		return read_in_steps(query, asked % OP_NS_PER_S ? OP_NS_PER_MS : asked, span, out);
+
+	struct op_error *err = NULL;
+
+	for (uint64_t step = reading_step(span.end - span.start); !err;) {
+		op_cleanup(op_table_deinit) struct op_table bins = TIMES;
+
+		op_result_destroy(op_take(*out));
+		err = read_in_steps(query, step, span, out) ?: list_bins(*out, &bins);
+		if (bins.n > INTERVALS_WANTED || step == OP_NS_PER_S)
+			break;
+		step = reading_step(bins.n * step);
+		query->notices = NULL;
+	}
+	query->notices = notices;
+	return err;
 }
 
 static op_must_check struct op_error *sum_loads(struct timeline *t)
 {
 	const struct op_result *result = t->report->result;
 	uint32_t column = op_report_one_column(t->report);
-	uint64_t offset = local_offset(&result->profile, t->interval);
+	struct op_grid grid = op_local_grid(t->interval, result->profile.end);
+	op_auto_slices struct op_slices slices = { 0 };
+	struct op_slice slice;
 
-	op_vec_each(entry, &result->entries) {
-		const struct op_sample *sample = op_sample_at(&result->profile, entry->sample);
-		const struct op_context *context = op_context_at(&result->profile, entry->context);
-
-		if (entry->column != column)
+	OP_TRY(op_slices_init(&slices, result));
+	while (op_slices_next(&slices, &slice)) {
+		if (slice.entry->column != column)
 			continue;
 
-		uint64_t into = op_min((sample->time + offset) % t->interval, sample->time);
-		struct app_load *load = op_table_put(
-			&t->loads,
-			&(struct app_load){ .start = sample->time - into, .app = context->app },
-			NULL);
+		struct app_load key = {
+			.start = op_grid_floor(grid, slice.time),
+			.app = op_context_at(&result->profile, slice.entry->context)->app,
+		};
+		struct app_load *load = op_table_put(&t->loads, &key, NULL);
 
 		OP_TRY_ALLOC(load);
-		load->value += entry->value;
-		load->busy_ns += op_sample_ns(&result->profile, sample);
+		load->value += slice.value;
+		load->busy_ns += slice.ns;
 	}
 	return NULL;
 }
