@@ -19,9 +19,8 @@ struct context_entry {
 	uint32_t context;
 };
 
-struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_settings *settings,
-				    struct op_profile *tables, uint64_t tick,
-				    const struct op_notices *notices)
+static void init_tables(struct op_aggregator *c, const struct op_settings *settings,
+			struct op_profile *tables, uint64_t tick)
 {
 	*c = (struct op_aggregator){
 		.settings = settings,
@@ -32,6 +31,21 @@ struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_set
 	};
 	op_sites_init(&c->sites, tables);
 	op_cpu_shares_init(&c->cpu_shares, tables);
+}
+
+struct op_error *op_aggregator_init_recorded(struct op_aggregator *c,
+					     const struct op_settings *settings,
+					     struct op_profile *tables, uint64_t tick)
+{
+	init_tables(c, settings, tables, tick);
+	return op_kernel_create_recorded(&c->kernel);
+}
+
+struct op_error *op_aggregator_init(struct op_aggregator *c, const struct op_settings *settings,
+				    struct op_profile *tables, uint64_t tick,
+				    const struct op_notices *notices)
+{
+	init_tables(c, settings, tables, tick);
 	OP_TRY(op_cgroups_create(&c->cgroups));
 	return op_kernel_create(notices, &c->kernel);
 }
@@ -105,7 +119,9 @@ static op_must_check struct op_error *find_context(struct op_aggregator *c,
 		.started_as = started_as,
 		.comm = labels->comm,
 		.probe = labels->probe,
-		.cgroup = op_cgroup_path(c->cgroups, labels->cgroup, labels->tid, cgroup),
+		.cgroup = c->cgroups ?
+				  op_cgroup_path(c->cgroups, labels->cgroup, labels->tid, cgroup) :
+				  "",
 		.event = labels->event,
 		.tgid = key.tgid,
 		.tid = key.tid,
@@ -293,7 +309,7 @@ static bool is_hidden_kernel_thread(const struct op_aggregator *c, const struct 
 	       c->sites.roles.v[c->kernel_sites.v[c->kernel_sites.n - 1]] == OP_SITE_THREAD_START;
 }
 
-static op_must_check struct op_error *count_hit(struct op_aggregator *c, const struct op_hit *hit)
+struct op_error *op_count_hit(struct op_aggregator *c, const struct op_hit *hit)
 {
 	struct op_sample sample = { .caller = OP_NONE };
 	struct op_hit_labels labels = hit->labels;
@@ -352,7 +368,7 @@ void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 		else if (hit->is_unsampled)
 			op_ignore_error(op_profile_add_unsampled(
 				c->tables, application(&hit->labels), hit->weight, hit->count));
-		else if (op_failed(count_hit(c, hit)))
+		else if (op_failed(op_count_hit(c, hit)))
 			stats->n[OP_STAT_LOST_BACKLOG] += hit->count;
 		at += op_hit_size(hit);
 	}

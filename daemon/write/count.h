@@ -29,7 +29,7 @@ struct op_aggregator {
 	uint64_t wall_offset; /* added to a monotonic time, gives wall-clock time */
 	struct op_kernel *kernel;
 	struct op_sites sites;
-	struct op_cgroups *cgroups;
+	struct op_cgroups *cgroups; /* may be NULL */
 	struct op_noticeable processes;
 	struct op_cpu_shares cpu_shares;
 	struct op_table contexts; /* keyed by the labels of a hit */
@@ -42,12 +42,19 @@ op_must_check struct op_error *op_aggregator_init(struct op_aggregator *aggregat
 						  const struct op_settings *settings,
 						  struct op_profile *tables, uint64_t tick,
 						  const struct op_notices *notices);
+/* For an imported recording, whose kernel and cgroups are not those of this machine now. */
+op_must_check struct op_error *op_aggregator_init_recorded(struct op_aggregator *aggregator,
+							   const struct op_settings *settings,
+							   struct op_profile *tables,
+							   uint64_t tick);
 void op_aggregator_deinit(struct op_aggregator *aggregator);
 /* Drops all cached indices. Call it after the segment's tables have been emptied. */
 void op_aggregator_restart(struct op_aggregator *aggregator);
 /* Returns the memory of the caches, which grow until the next restart. */
 size_t op_aggregator_bytes(const struct op_aggregator *aggregator);
 
+op_must_check struct op_error *op_count_hit(struct op_aggregator *aggregator,
+					    const struct op_hit *hit);
 /* A hit that cannot be counted for lack of memory is recorded as lost. */
 void op_count_batch(struct op_aggregator *aggregator, const struct op_batch *batch);
 

@@ -16,6 +16,8 @@ bool op_arch_is_interrupt_symbol(const char *name);
 bool op_arch_rewrites_user_regs(const char *name);
 /* Whether this symbol marks the padding in front of a function, and not the function itself. */
 bool op_arch_is_padding_symbol(const char *name);
+/* Whether _text is at _stext in every kernel. */
+bool op_arch_text_is_stext(void);
 /* The prefix of the functions that the vDSO exports. It has fewer than 16 characters. */
 const char *op_arch_vdso_prefix(void);
 

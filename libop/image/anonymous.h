@@ -37,7 +37,7 @@ void op_images_jit_exec(struct op_images *images, uint32_t tgid, uint64_t time);
  */
 void op_jit_note_sample(struct op_image *image, uint64_t time);
 
-/* The ID of the process whose memory holds the code, or 0 for another kind of image. Any thread. */
+/* The ID of the process whose memory holds the code, or 0 if there is none. Any thread. */
 uint32_t op_jit_tid(const struct op_image *image);
 
 /* A generated function that has a JIT_CODE_UNWINDING_INFO record in its process's jitdump. */

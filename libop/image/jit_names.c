@@ -276,7 +276,7 @@ uint64_t op_image_jit_offset(struct op_image *image, uint64_t address, uint64_t 
 	struct op_jit_image *jit = (struct op_jit_image *)image;
 	uint64_t generation = OP_JIT_AMBIGUOUS, until = time;
 
-	if (op_image_kind(image) != OP_IMAGE_JIT)
+	if (image->ops->function != op_jit_image_function)
 		return address;
 	for (struct op_jit_image *at = jit; at; until = at->forked_at, at = at->parent) {
 		refresh(at, until);

@@ -4,9 +4,13 @@
 #include <inttypes.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "libop/elf/elf.h"
 
 #define NOTES_MAX (64 << 10)
+
+/* Position-independent boot code calls a function by an alias that has this prefix. */
+#define BOOT_ALIAS "__pi_"
 
 static void destroy(struct op_image *image)
 {
@@ -59,4 +63,30 @@ void op_kimage_read_id(struct op_kimage *kimage, const char *path)
 	r.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 	ident->id_size = op_notes_build_id(r, 4, ident->id);
 	ident->id_kind = ident->id_size ? OP_ID_BUILD : OP_ID_NONE;
+}
+
+/* The kernel's own symbols come first and in order, so reading stops at the end of its code. */
+void op_kimage_read_core(struct op_kimage *core, struct op_kallsyms *list, uint64_t text)
+{
+	struct op_kallsym symbol;
+
+	while (op_kallsyms_next(list, &symbol) && !*symbol.module) {
+		uint64_t offset = symbol.address - text;
+
+		if (offset > UINT32_MAX)
+			continue;
+		if (!strcmp(symbol.name, "_etext")) {
+			core->symbols.end = (uint32_t)offset;
+			break;
+		}
+		if (!strcmp(symbol.name, "__entry_text_start"))
+			core->symbols.entry_start = (uint32_t)offset;
+		if (!strcmp(symbol.name, "__entry_text_end"))
+			core->symbols.entry_end = (uint32_t)offset;
+		if (op_starts_with(symbol.name, BOOT_ALIAS))
+			symbol.name += strlen(BOOT_ALIAS);
+		if (symbol.is_code)
+			op_ksyms_add(&core->symbols, (uint32_t)offset, symbol.name);
+	}
+	op_ksyms_finish(&core->symbols);
 }

@@ -4,6 +4,7 @@
 #define OP_KERNEL_IMAGE_H
 
 #include "libop/image/ops.h"
+#include "libop/kernel/kallsyms.h"
 #include "libop/kernel/symbols.h"
 
 struct op_kimage {
@@ -22,6 +23,8 @@ struct op_kimage *op_kimage_create(enum op_image_kind kind, const char *name, ui
 				   uint64_t load);
 /* Sets the build ID from a file of ELF notes in /sys. */
 void op_kimage_read_id(struct op_kimage *kimage, const char *path);
+/* Reads the kernel's own functions from @list, in which _stext is at @text. */
+void op_kimage_read_core(struct op_kimage *core, struct op_kallsyms *list, uint64_t text);
 /* Writes a string that identifies this boot and, unless @load is 0, one load of a module. */
 void op_kernel_instance(char *to, size_t size, uint64_t load);
 

@@ -10,39 +10,68 @@
 
 #define HIDDEN_CURE "run as root, with the sysctl kernel.kptr_restrict at 0 or 1"
 
-/* Position-independent boot code calls a function by an alias that has this prefix. */
-#define BOOT_ALIAS "__pi_"
-
 struct op_kernel {
 	struct op_notices notices;
 	struct op_kimage *core, *hidden;
 	bool core_loaded;
-	struct op_modules *modules;
+	struct op_modules *modules; /* NULL unless it is the running kernel */
+	OP_VEC(struct op_kimage *) recorded_modules;
 	struct op_generated generated;
 };
 
 OP_DEFINE_CLEANUP(struct op_kernel *, op_kernel_destroy)
 
-struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out)
+struct op_error *op_kernel_create_recorded(struct op_kernel **out)
 {
 	op_cleanup(op_kernel_destroyp) struct op_kernel *kernel = calloc(1, sizeof(*kernel));
 
 	OP_TRY_ALLOC(kernel);
-	if (notices)
-		kernel->notices = *notices;
+	kernel->core_loaded = true;
 	kernel->core = op_kimage_create(OP_IMAGE_KERNEL, "vmlinux", 0, 0);
 	kernel->hidden = op_kimage_create(OP_IMAGE_KERNEL_HIDDEN, "[unnamed kernel code]", 0, 0);
 	OP_TRY_ALLOC(kernel->core && kernel->hidden);
+	*out = op_take(kernel);
+	return NULL;
+}
+
+struct op_error *op_kernel_create(const struct op_notices *notices, struct op_kernel **out)
+{
+	op_cleanup(op_kernel_destroyp) struct op_kernel *kernel = NULL;
+
+	OP_TRY(op_kernel_create_recorded(&kernel));
+	if (notices)
+		kernel->notices = *notices;
+	kernel->core_loaded = false;
 	OP_TRY(op_modules_create(&kernel->modules));
 	*out = op_take(kernel);
 	return NULL;
+}
+
+struct op_error *op_kernel_add_recorded(struct op_kernel *kernel, struct op_kimage *image,
+					uint64_t size)
+{
+	image->symbols.end = image->symbols.end ?: (uint32_t)op_min(size, (uint64_t)UINT32_MAX);
+	if (image->image.ident.kind == OP_IMAGE_KERNEL) {
+		op_image_put(&kernel->core->image);
+		kernel->core = image;
+		return NULL;
+	}
+
+	struct op_error *err = op_vec_push(&kernel->recorded_modules, image);
+
+	op_image_put(err ? &image->image : NULL);
+	return err;
 }
 
 void op_kernel_destroy(struct op_kernel *kernel)
 {
 	if (!kernel)
 		return;
-	op_modules_destroy(kernel->modules);
+	if (kernel->modules)
+		op_modules_destroy(kernel->modules);
+	op_vec_each(module, &kernel->recorded_modules)
+		op_image_put(&(*module)->image);
+	op_vec_deinit(&kernel->recorded_modules);
 	op_generated_deinit(&kernel->generated);
 	op_image_put((struct op_image *)kernel->core);
 	op_image_put((struct op_image *)kernel->hidden);
@@ -57,33 +86,6 @@ struct op_error *op_kernel_note(struct op_kernel *kernel, const struct op_kernel
 	return NULL;
 }
 
-/* The kernel's own symbols come first and in order, so reading stops at the end of its code. */
-static void read_core_symbols(struct op_kimage *core)
-{
-	op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
-	struct op_kallsym symbol;
-
-	while (op_kallsyms_next(&kallsyms, &symbol) && !*symbol.module) {
-		uint64_t offset = symbol.address - core->start;
-
-		if (offset > UINT32_MAX)
-			continue;
-		if (!strcmp(symbol.name, "_etext")) {
-			core->symbols.end = (uint32_t)offset;
-			break;
-		}
-		if (!strcmp(symbol.name, "__entry_text_start"))
-			core->symbols.entry_start = (uint32_t)offset;
-		if (!strcmp(symbol.name, "__entry_text_end"))
-			core->symbols.entry_end = (uint32_t)offset;
-		if (op_starts_with(symbol.name, BOOT_ALIAS))
-			symbol.name += strlen(BOOT_ALIAS);
-		if (symbol.is_code)
-			op_ksyms_add(&core->symbols, (uint32_t)offset, symbol.name);
-	}
-	op_ksyms_finish(&core->symbols);
-}
-
 static void load_core(struct op_kernel *kernel)
 {
 	struct op_kimage *core = kernel->core;
@@ -91,7 +93,9 @@ static void load_core(struct op_kernel *kernel)
 	kernel->core_loaded = true;
 	core->start = op_kallsyms_text();
 	if (core->start && !op_ksyms_load(&core->symbols, core->name, core->instance)) {
-		read_core_symbols(core);
+		op_auto_kallsyms struct op_kallsyms kallsyms = { 0 };
+
+		op_kimage_read_core(core, &kallsyms, core->start);
 		if (core->symbols.end)
 			op_ksyms_save(&core->symbols, core->name, core->instance);
 	}
@@ -105,6 +109,17 @@ static void load_core(struct op_kernel *kernel)
 		 "kernel code will have no names, since /proc/kallsyms hides its addresses");
 }
 
+static struct op_kimage *find_recorded(const struct op_kernel *kernel, uint64_t address)
+{
+	for (size_t i = kernel->recorded_modules.n; i--;) {
+		struct op_kimage *module = kernel->recorded_modules.v[i];
+
+		if (address - module->start < module->symbols.end)
+			return module;
+	}
+	return NULL;
+}
+
 struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint64_t time,
 				uint64_t *offset)
 {
@@ -114,6 +129,9 @@ struct op_image *op_kernel_find(struct op_kernel *kernel, uint64_t address, uint
 		load_core(kernel);
 	if (address - kernel->core->start < kernel->core->symbols.end) {
 		found = kernel->core;
+	} else if (!kernel->modules) {
+		found = op_generated_announced(&kernel->generated, address) ?:
+				find_recorded(kernel, address);
 	} else if (kernel->core->symbols.end) {
 		found = op_generated_announced(&kernel->generated, address);
 		found = found ?: op_modules_find(kernel->modules, address, time);

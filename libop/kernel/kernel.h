@@ -9,6 +9,7 @@
 #include "libop/image/image.h"
 
 struct op_kernel;
+struct op_kimage;
 
 /* A record that says that kernel code was loaded or unloaded. */
 struct op_kernel_code {
@@ -22,6 +23,12 @@ struct op_kernel_code {
 op_must_check struct op_error *op_kernel_create(const struct op_notices *notices,
 						struct op_kernel **out);
 void op_kernel_destroy(struct op_kernel *kernel);
+
+/* The kernel of an imported recording. It has only the code that it is told of. */
+op_must_check struct op_error *op_kernel_create_recorded(struct op_kernel **out);
+/* Takes over @image, which is the kernel itself or a module, with @size bytes of code. */
+op_must_check struct op_error *op_kernel_add_recorded(struct op_kernel *kernel,
+						      struct op_kimage *image, uint64_t size);
 
 /*
  * Applies a load or unload record. These calls and look-ups must come in time order. Some sources

@@ -26,9 +26,16 @@ enum {
 	OP_MODULE_STACK_SIZE = 2 << 20, /* and of the BPF source */
 };
 
+/* The sources of sessions that opimport made. */
+#define OP_SOURCE_PERF_DATA "perf.data"
+#define OP_SOURCE_PPROF "pprof"
+#define OP_SOURCE_FOLDED "folded"
+/* The application, thread or image of an imported sample, where its file names none. */
+#define OP_IMPORTED_NAME "[imported]"
+
 struct op_origin {
 	const char *host;
-	const char *source; /* "perf", "bpf", "module", or "oprofile" for an old session */
+	const char *source; /* "perf", "bpf", "module", one of the above, or "oprofile" */
 	const char *cpu_name; /* for people: "Core 2" */
 	const char *cpu_type; /* for programs: "i386/core_2", "timer" */
 	const char *kernel_release;

@@ -24,6 +24,7 @@ enum op_stack_end {
 	OP_END_NOT_COPIED = 15, /* a thread was found blocked, but its user stack was not read */
 	OP_END_NO_REGISTER = 16, /* the next frame needs a register that /proc does not show */
 	OP_END_INSTRUCTION_SET = 17, /* code of its instruction set is not unwound */
+	OP_END_FRAME_POINTERS = 18, /* an imported chain of them ends before the outermost frame */
 	OP_END_COUNT,
 	/* Only inside the unwinder: the frame has a caller. It is never stored, and has no name. */
 	OP_END_NOT_YET = 255
@@ -32,11 +33,11 @@ enum op_stack_end {
 static inline const char *op_stack_end_name(enum op_stack_end end)
 {
 	static const char *const names[OP_END_COUNT] = {
-		"no_stack",    "complete",	    "depth",	     "stack_copy",
-		"no_rule",     "bad_rule",	    "unmapped",	     "no_file",
-		"kernel",      "damaged",	    "other",	     "rewritten",
-		"notes_lost",  "too_many_mappings", "pid_namespace", "not_copied",
-		"no_register", "instruction_set",
+		"no_stack",    "complete",	    "depth",	      "stack_copy",
+		"no_rule",     "bad_rule",	    "unmapped",	      "no_file",
+		"kernel",      "damaged",	    "other",	      "rewritten",
+		"notes_lost",  "too_many_mappings", "pid_namespace",  "not_copied",
+		"no_register", "instruction_set",   "frame_pointers",
 	};
 
 	return names[end];

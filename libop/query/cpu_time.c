@@ -66,5 +66,7 @@ void op_warn_counters(struct op_result *result)
 		warn_event(result, event);
 	if (result->has_estimated_time && (result->query->wall || result->want & OP_WANT_TIMES))
 		WARN("record again, to have it measured",
-		     "an older release recorded these cycles, so their CPU time is an estimate");
+		     "%s recorded these cycles, so their CPU time is an estimate",
+		     strcmp(result->origin->source, OP_SOURCE_PERF_DATA) != 0 ? "an older release" :
+										"perf");
 }

@@ -166,6 +166,9 @@ static const char *copy_cure(const struct op_profile *profile, const struct endi
 	bool is_probe = profile->events.v[at->context->event].kind == OP_EVENT_PROBE;
 	bool copies_all = uses_driver(origin) || (!is_probe && !strcmp(origin->source, "bpf"));
 
+	if (!strcmp(origin->source, OP_SOURCE_PERF_DATA))
+		return "they outgrow their copy, so record with 'perf record --call-graph "
+		       "dwarf,65528', or with operf";
 	if (copies_all && origin->stack_size >= OP_MODULE_STACK_SIZE)
 		return "no source copies more of a stack, and none follows a signal stack to the "
 		       "thread's own";
@@ -287,6 +290,8 @@ const char *op_unusable_file_cure(const struct op_ident *ident)
 {
 	const char *problem = ident->problem ?: "";
 
+	if (strstr(problem, "import"))
+		return "put the build that ran in a directory, and import again with --image-path";
 	if (strstr(problem, "denied") || strstr(problem, "permitted") ||
 	    strstr(problem, "process could not be read"))
 		return "record as root, or as a user who can read the file";
@@ -343,6 +348,10 @@ static op_must_check struct op_error *put_cure(struct op_buffer *to, const struc
 		[OP_END_NO_REGISTER] = (NO_REGISTER),
 		[OP_END_INSTRUCTION_SET] =
 			"32-bit Arm code is not unwound, so build it for 64 bits",
+		[OP_END_FRAME_POINTERS] =
+			("perf followed frame pointers, which most libraries lack, so callers may be "
+			 "missing anywhere in them; record with operf, or with 'perf record "
+			 "--call-graph dwarf'"),
 	};
 	const struct op_profile *profile = result ? &result->profile : NULL;
 	struct ending at = { 0 };

@@ -97,7 +97,7 @@ static const struct page *page_at(struct op_live_code *live, const struct op_ima
 		page->has_bytes = false;
 		page->tried_at = 0;
 	}
-	if (page->tried_at <= time)
+	if (page->tried_at <= time && op_jit_tid(image))
 		fetch(live, (pid_t)op_jit_tid(image), page);
 	return page->has_bytes ? page : NULL;
 }

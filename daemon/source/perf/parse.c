@@ -182,8 +182,8 @@ static void read_map(struct op_reader *r, struct op_record *record)
 	map->path = op_read_string(r);
 }
 
-static void read_fork_or_exit(struct op_reader *r, enum op_record_type type,
-			      struct op_record *record)
+void op_perf_read_fork_or_exit(struct op_reader *r, enum op_record_type type,
+			       struct op_record *record)
 {
 	record->type = type;
 	record->tgid = op_read_u32(r);
@@ -192,7 +192,7 @@ static void read_fork_or_exit(struct op_reader *r, enum op_record_type type,
 	record->parent.tid = op_read_u32(r);
 }
 
-static void read_kernel_code(struct op_reader *r, struct op_record *record)
+void op_perf_read_kernel_code(struct op_reader *r, struct op_record *record)
 {
 	record->type = OP_RECORD_KERNEL_CODE;
 	record->code.start = op_read_u64(r);
@@ -239,13 +239,13 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		record->comm = op_read_string(&r);
 		break;
 	case PERF_RECORD_FORK:
-		read_fork_or_exit(&r, OP_RECORD_FORK, record);
+		op_perf_read_fork_or_exit(&r, OP_RECORD_FORK, record);
 		break;
 	case PERF_RECORD_EXIT:
-		read_fork_or_exit(&r, OP_RECORD_EXIT, record);
+		op_perf_read_fork_or_exit(&r, OP_RECORD_EXIT, record);
 		break;
 	case PERF_RECORD_KSYMBOL:
-		read_kernel_code(&r, record);
+		op_perf_read_kernel_code(&r, record);
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:

@@ -30,6 +30,11 @@ bool op_arch_is_padding_symbol(const char *name)
 	return false;
 }
 
+bool op_arch_text_is_stext(void)
+{
+	return false;
+}
+
 const char *op_arch_vdso_prefix(void)
 {
 	return "__kernel_";

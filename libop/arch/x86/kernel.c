@@ -31,6 +31,11 @@ bool op_arch_is_padding_symbol(const char *name)
 	return op_starts_with(name, "__pfx_");
 }
 
+bool op_arch_text_is_stext(void)
+{
+	return true;
+}
+
 const char *op_arch_vdso_prefix(void)
 {
 	return "__vdso_";

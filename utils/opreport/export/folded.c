@@ -26,8 +26,10 @@ struct op_error *op_report_folded(const struct op_report *report)
 
 		OP_TRY(op_vec_resize(&lengths, tree.depths.v[*branch]));
 		op_buffer_cut(&line, lengths.n ? lengths.v[lengths.n - 1] : 0);
-		op_put_text(&line, lengths.n ? ";" : "");
-		op_put_printable(&line, function->name, ";");
+		op_put_text(&line, line.size ? ";" : "");
+		/* Stacks that were imported without a thread leave as they came. */
+		if (lengths.n || strcmp(function->name, OP_IMPORTED_NAME) != 0)
+			op_put_printable(&line, function->name, ";");
 		if (function->symbol && function->symbol->flags & OP_SYMBOL_KERNEL)
 			op_put_text(&line, "_[k]");
 		OP_TRY(op_buffer_error(&line));
