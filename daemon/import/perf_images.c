@@ -91,7 +91,7 @@ static int open_inode(const struct op_perf_images *found, const struct op_map_de
 				       -1;
 	unsigned long generation = 0;
 
-	ident->problem = "perf recorded no build ID, and it may have changed before the import";
+	ident->problem = OP_NO_BUILD_ID ", and it may have changed before the import";
 	if (fd < 0 || st.st_ino != map->inode ||
 	    (uint64_t)st.st_ctim.tv_sec * OP_NS_PER_S + (uint64_t)st.st_ctim.tv_nsec >
 		    found->written_at)

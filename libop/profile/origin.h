@@ -32,6 +32,8 @@ enum {
 #define OP_SOURCE_FOLDED "folded"
 /* The application, thread or image of an imported sample, where its file names none. */
 #define OP_IMPORTED_NAME "[imported]"
+/* The problem of an imported image whose file cannot be checked. */
+#define OP_NO_BUILD_ID "perf recorded no build ID"
 
 struct op_origin {
 	const char *host;

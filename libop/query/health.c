@@ -211,7 +211,7 @@ static const char *naming_cure(const struct op_result *result, const struct op_r
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return op_unknown_code_cure(result);
 	if (ident->kind == OP_IMAGE_FILE && ident->problem)
-		return ident->id_size ?
+		return ident->id_size && !strstr(ident->problem, OP_NO_BUILD_ID) ?
 			       "put the build that ran in a directory, under the same name, "
 			       "and give that with --image-path" :
 			       op_unusable_file_cure(ident);

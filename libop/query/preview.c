@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What can be known of a query before any sample is read. */
 #include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/control/protocol.h"
 #include "libop/query/readers.h"
 #include "libop/query/sessions.h"
 #include "libop/query/steps.h"
@@ -44,40 +46,51 @@ struct op_error *op_query_check(const struct op_query *query)
 }
 
 /* The query itself gives any warning about the choice of sessions. */
-static op_must_check struct op_error *
-find_quietly(const struct op_query *query, struct op_selection *spec, struct op_words *sessions)
+static op_must_check struct op_error *find_quietly(const struct op_query *query,
+						   struct op_selection *spec,
+						   struct op_session_paths *paths)
 {
-	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
 	op_auto_selection struct op_selection old = { 0 };
 	struct op_query quiet = *query;
 	bool compared;
 
 	quiet.notices = NULL;
 	OP_TRY(op_query_parse(query, spec, &old, &compared));
-	OP_TRY(op_session_paths_find(&quiet, spec, false, &paths));
-	*sessions = paths.sessions;
-	paths.sessions = (struct op_words){ 0 };
-	return NULL;
+	return op_session_paths_find(&quiet, spec, false, paths);
 }
 
-struct op_error *op_query_sessions(const struct op_query *query, struct op_words *sessions)
+struct op_error *op_query_recordings(const struct op_query *query, struct op_words *dirs)
 {
+	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
 	op_auto_selection struct op_selection spec = { 0 };
 
-	return find_quietly(query, &spec, sessions);
+	/* There is no current session until a daemon's first commit. */
+	if (op_failed(find_quietly(query, &spec, &paths)) && paths.session_dir) {
+		op_auto_free char *current =
+			op_format("%s/" OP_SAMPLES_NAME "/" OP_CURRENT_NAME, paths.session_dir);
+
+		OP_TRY(current ? op_words_add(&paths.sessions, current) : op_error_nomem());
+	}
+	op_vec_each(session, &paths.sessions) {
+		op_auto_free char *dir = op_recording_dir(*session);
+
+		if (dir)
+			OP_TRY(op_words_add(dirs, dir));
+	}
+	return NULL;
 }
 
 struct op_error *op_query_span(const struct op_query *query, struct op_time_span *span)
 {
 	op_auto_selection struct op_selection spec = { 0 };
-	op_cleanup(op_words_deinit) struct op_words sessions = { 0 };
+	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
 
 	*span = (struct op_time_span){ 0 };
-	OP_TRY(find_quietly(query, &spec, &sessions));
+	OP_TRY(find_quietly(query, &spec, &paths));
 
 	const struct op_load_request request = { .since = spec.since, .until = spec.until };
 
-	op_vec_each(path, &sessions) {
+	op_vec_each(path, &paths.sessions) {
 		op_auto_vec op_reader_vec readers = { 0 };
 
 		OP_TRY(op_find_readers(*path, &readers));

@@ -113,9 +113,9 @@ void op_query_deinit(struct op_query *query);
 op_must_check struct op_error *op_query_run(const struct op_query *query, struct op_result **out);
 /* Finds, without reading any sample, the faults of its words, its patterns and its sessions. */
 op_must_check struct op_error *op_query_check(const struct op_query *query);
-/* Fills a zeroed @sessions with the locations that its new side reads. */
-op_must_check struct op_error *op_query_sessions(const struct op_query *query,
-						 struct op_words *sessions);
+/* Lists the session directories in which a daemon is writing what the query would read. */
+op_must_check struct op_error *op_query_recordings(const struct op_query *query,
+						   struct op_words *dirs);
 /* Quickly finds a span that holds all the samples that the query can select on its new side. */
 op_must_check struct op_error *op_query_span(const struct op_query *query,
 					     struct op_time_span *span);

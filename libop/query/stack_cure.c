@@ -290,6 +290,8 @@ const char *op_unusable_file_cure(const struct op_ident *ident)
 {
 	const char *problem = ident->problem ?: "";
 
+	if (strstr(problem, OP_NO_BUILD_ID))
+		return "record with 'perf record --buildid-mmap', or without -z, -B and a pipe";
 	if (strstr(problem, "import"))
 		return "put the build that ran in a directory, and import again with --image-path";
 	if (strstr(problem, "denied") || strstr(problem, "permitted") ||

@@ -41,7 +41,7 @@ static struct op_error *write_segment(struct op_store *store, const struct op_pr
 		for (uint32_t i = commit; i < from->samples.n; i += commits) {
 			struct op_sample sample = *op_sample_at(from, i);
 
-			sample.time = start;
+			sample.time = start + i / commits * OP_NS_PER_S % COMMIT_NS;
 			OP_TRY(op_profile_add_sample(op_store_tables(store), &sample));
 		}
 		OP_TRY(op_store_commit(store, start, start + COMMIT_NS - 1, commit == commits - 1));

@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 
 
 class Browser:
@@ -26,8 +27,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(domain + ".enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=False)
+        self.resize(width, height)
 
     def __enter__(self):
         return self
@@ -60,11 +60,27 @@ class Browser:
         return reply["result"]
 
     def open(self, path, fragment=""):
-        for url in "about:blank", f"file://{os.path.abspath(path)}{fragment}":
+        page = path if path.startswith("http:") else f"file://{os.path.abspath(path)}"
+        for url in "about:blank", page + fragment:
             seen = len(self.events)
             self.call("Page.navigate", url=url)
             while not any(e.get("method") == "Page.loadEventFired" for e in self.events[seen:]):
                 self.receive()
+        self.settle()
+
+    def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not self.value(condition):
+            assert time.monotonic() < deadline, f"{condition}: {self.text('#status')}"
+            time.sleep(0.01)
+
+    def settle(self):
+        """Waits until the page has all the answers that it asked for."""
+        self.until("document.body.ariaBusy == 'false'")
+
+    def resize(self, width, height=800):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
 
     def value(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
@@ -79,27 +95,50 @@ class Browser:
         return self.value(
             f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
 
-    def mouse(self, kind, x, y):
-        self.call("Input.dispatchMouseEvent", type="mouse" + kind, x=x, y=y, clickCount=1,
-                  button="none" if kind == "Moved" else "left")
+    def rows(self, table="#functions"):
+        return self.value(f"[...document.querySelectorAll('{table} tbody tr')]"
+                          ".map(row => [...row.cells].map(cell => cell.textContent))")
 
-    def drag(self, start, end):
-        self.mouse("Pressed", *start)
-        self.mouse("Released", *end)
+    def mouse(self, kind, x, y, clicks=1, shift=False):
+        self.call("Input.dispatchMouseEvent", type="mouse" + kind, x=x, y=y, clickCount=clicks,
+                  button="none" if kind == "Moved" else "left", modifiers=8 * shift)
+
+    def drag(self, start, end, **how):
+        self.mouse("Pressed", *start, **how)
+        self.mouse("Released", *end, **how)
+        self.settle()
+
+    def drag_across(self, selector, start, end, **how):
+        """The two places are fractions of the element's width."""
+        box = self.box(selector)
+        self.drag(*((box["x"] + x * (box["width"] - 1), box["y"] + 9) for x in (start, end)), **how)
+
+    def click(self, selector):
+        self.value(f"document.querySelector({json.dumps(selector)}).click()")
+        self.settle()
+
+    def choose(self, selector, value):
+        self.value(f"""(list => {{
+            list.value = {json.dumps(value)};
+            list.dispatchEvent(new Event('input'));
+        }})(document.querySelector('{selector}'))""")
+        self.settle()
 
     def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
-        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+        for kind in "keyDown", "keyUp":
+            self.call("Input.dispatchKeyEvent", type=kind, key=key,
+                      windowsVirtualKeyCode=9 * (key == "Tab"))
+        self.settle()
 
     def screenshot(self, path):
         with open(path, "wb") as file:
             file.write(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
-    def complaints(self):
+    def complaints(self, server="data:,"):
         """Console messages, exceptions, dialogues, and requests for anything but the page."""
         noisy = ("Runtime.consoleAPICalled", "Runtime.exceptionThrown", "Log.entryAdded",
                  "Page.javascriptDialogOpening")
         return [e for e in self.events if e.get("method") in noisy or
                 (e.get("method") == "Network.requestWillBeSent" and
                  e["params"].get("type") != "Document" and
-                 e["params"]["request"]["url"] != "data:,")]
+                 not e["params"]["request"]["url"].startswith(("data:,", server)))]

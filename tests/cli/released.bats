@@ -106,3 +106,20 @@ load reports
 	assert_matches "$(pprof_totals "$session")" '^cpu/nanoseconds 32000000$'
 	assert_equal "$(stat_of cpu_estimated_ns "$session") $(stat_of partial "$session")" '7000 0'
 }
+
+@test "format 1.5 opens whole, from its samples and from its summary" {
+	session=session:$TOP/tests/cli/released/1.5
+	assert_report --format=folded "$session" <<-'END'
+		app;[truncated];parse 9
+		app;main;parse 50
+		other;main 7
+	END
+	assert_equal "$(stat_of truncated_frame_pointers "$session") $(stat_of partial "$session")" '9 0'
+	cp -r "${session#*:}" copy
+	rm -r copy/*/images
+	for session in "$session" session:./copy; do
+		assert_equal "$(TZ=UTC report --timeline --interval=1m "$session" | awk '{ print $2, $NF }' | xargs)" \
+			'59 app 7 other'
+		assert_equal "$(grep -vc frame_pointers warnings)" 0
+	done
+}

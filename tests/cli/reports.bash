@@ -22,3 +22,14 @@ pprof_totals() {
 	PYTHONPATH=$TOP/tests/cli python3 -B -c 'import sys, read_reports
 for name, total in read_reports.read_pprof_totals(sys.argv[1:]).items(): print(name, total)' "$@"
 }
+
+# two_functions NAME PARSE WALK [BUILD]
+two_functions() {
+	make_session "$1" <<-END
+		time 1000000000
+		$2 /app$4!main;/app$4!parse
+		time 1000000009
+		$3 /app$4!main;/app$4!walk;/app$4!walk
+		1000 /app$4!main;/app$4!parse;/lib/libc.so!read;vmlinux!vfs_read
+	END
+}

@@ -12,7 +12,8 @@
 
 static const char *const names[] = { SEGMENT OP_STORE_COMMIT,	   SEGMENT OP_STORE_CONTEXTS,
 				     SEGMENT OP_STORE_STACKS,	   SEGMENT OP_STORE_IMAGES "/a",
-				     SEGMENT OP_STORE_IMAGES "/b", SEGMENT OP_STORE_COMMAND_LINES };
+				     SEGMENT OP_STORE_IMAGES "/b", SEGMENT OP_STORE_COMMAND_LINES,
+				     SEGMENT OP_STORE_SUMMARY };
 static char session[] = "/tmp/oprof-fuzz-XXXXXX";
 static int dir = -1;
 
@@ -82,6 +83,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	op_profile_init(&profile);
 	op_ignore_error(op_store_reader.load(session, &request, &profile));
 	op_ignore_error(op_store_reader.load(session, &for_folding, &profile));
+	op_ignore_error(op_store_reader.load(
+		session, &(struct op_load_request){ .detail = OP_DETAIL_TOTALS }, &profile));
+	op_ignore_error(op_store_reader.span(session, &request, &(struct op_time_span){ 0 }));
 	op_profile_sort_functions(&profile);
 	check(&profile);
 	op_ignore_error(op_store_reader.summarise(session, &summary));

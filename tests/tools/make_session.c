@@ -11,6 +11,7 @@
  *   pid, uid, started SECONDS, name, command_line           the process; a pid of 0 means none
  *   unsampled NANOSECONDS                                   one more run of the application
  *   time SECONDS, weight NUMBER                             of each sample; 0 means the period
+ *   peak NUMBER                                             the longest wait of each line
  *   cpu_ns NUMBER                                           of each sample of cycles
  *   times ENABLED RUNNING ABSENT                            the nanoseconds of the event in use
  *   machine NUMBER                                          the ELF machine of the images that follow
@@ -42,7 +43,7 @@ struct maker {
 	struct op_strings strings;
 	struct op_context context;
 	struct op_profile_process process;
-	uint32_t started, time, weight, cpu_ns, within, machine, first_time;
+	uint32_t started, time, weight, peak, cpu_ns, within, machine, first_time;
 };
 
 static const char *unescape(struct maker *m, char *text)
@@ -174,6 +175,7 @@ static struct op_error *add_sample(struct maker *m, uint64_t count, char *stack)
 		.time = m->time * OP_NS_PER_S,
 		.count = count,
 		.weight = (count ?: 1) * (m->weight ?: m->events[m->context.event].period),
+		.peak = m->peak,
 		.cpu_ns = count * m->cpu_ns,
 	};
 
@@ -221,6 +223,7 @@ static bool set(struct maker *m, const char *word, char *value)
 		{ "use", NULL, &c->event },
 		{ "time", NULL, &m->time },
 		{ "weight", NULL, &m->weight },
+		{ "peak", NULL, &m->peak },
 		{ "cpu_ns", NULL, &m->cpu_ns },
 		{ "release", &m->origin.kernel_release, NULL },
 		{ "within", NULL, &m->within },

@@ -272,6 +272,25 @@ static void put_times(struct firefox_writer *w, const struct firefox_sample *fir
 	op_put_text(&w->b, "]");
 }
 
+/* The profiler draws a thread's activity from these, and ranks threads by them. */
+static void put_cpu_times(struct firefox_writer *w, const struct firefox_sample *first,
+			  const struct firefox_sample *end)
+{
+	bool is_time = w->column->unit == OP_UNIT_MICROSECONDS;
+
+	op_json_open(&w->b, "threadCPUDelta", "[");
+	for (const struct firefox_sample *sample = first; sample < end; sample++) {
+		const struct op_symbol *leaf = op_branch_function(&w->tree, sample->branch)->symbol;
+		uint64_t n = pieces_of(w, sample);
+		uint64_t us =
+			is_time ? sample->value : sample->value / n * w->column->period / NS_PER_US;
+
+		while (n--)
+			op_json_number(&w->b, NULL, leaf->flags & OP_SYMBOL_MARK ? 0 : us);
+	}
+	op_put_text(&w->b, "]");
+}
+
 static void put_samples(struct firefox_writer *w, const struct firefox_sample *first,
 			const struct firefox_sample *end)
 {
@@ -296,6 +315,8 @@ static void put_samples(struct firefox_writer *w, const struct firefox_sample *f
 		}
 	}
 	op_put_text(&w->b, "]");
+	if (w->column->event->kind == OP_EVENT_TIMER || w->result->query->wall)
+		put_cpu_times(w, first, end);
 	end_table(&w->b, length);
 }
 
@@ -377,7 +398,9 @@ static void put_meta(struct firefox_writer *w)
 		      (double)op_max(interval_ns(w), (uint64_t)NS_PER_US) / OP_NS_PER_MS);
 	op_put_text(b, ",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
 		       "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":false,"
-		       "\"sourceCodeIsNotOnSearchfox\":true,\"markerSchema\":[]");
+		       "\"sourceCodeIsNotOnSearchfox\":true,\"markerSchema\":[],"
+		       "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\","
+		       "\"threadCPUDelta\":\"\\u00b5s\"}");
 	op_json_open(b, "categories", "[");
 	for (size_t i = 0; i < OP_ARRAY_SIZE(categories); i++) {
 		op_json_open(b, NULL, "{");

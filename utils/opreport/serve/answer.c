@@ -4,7 +4,6 @@
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
 #include "libop/query/result.h"
-#include "libop/query/sessions.h"
 #include "libop/store/summary.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/page/code.h"
@@ -21,17 +20,15 @@ enum {
 #define WANT_ALWAYS (OP_WANT_EVENT_COLUMNS | OP_WANT_COMPARISON)
 #define WANT_FROM_OPTIONS (OP_WANT_LINES | OP_WANT_INLINES)
 
-/* Whoever may read a session but not steer its daemon sees the samples at its next commit. */
-static void ask_for_dump(const struct op_query *query)
+void op_ask_for_dump(const struct op_query *query)
 {
-	op_cleanup(op_words_deinit) struct op_words sessions = { 0 };
+	op_cleanup(op_words_deinit) struct op_words dirs = { 0 };
 
-	op_ignore_error(op_query_sessions(query, &sessions));
-	op_vec_each(session, &sessions) {
-		op_auto_free char *dir = op_recording_dir(*session);
+	op_ignore_error(op_query_recordings(query, &dirs));
+	op_vec_each(dir, &dirs) {
 		op_auto_close int fd = -1;
 
-		if (dir && !op_failed(op_connect(dir, &fd)))
+		if (!op_failed(op_connect(*dir, &fd)))
 			op_ignore_error(op_request(fd, OP_REQUEST_DUMP, NULL, NULL));
 	}
 }
@@ -57,7 +54,7 @@ static op_must_check struct op_error *answer_overview(struct op_buffer *b, struc
 	op_auto_result struct op_result *result = NULL;
 
 	if (request->live)
-		ask_for_dump(query);
+		op_ask_for_dump(query);
 	query->want = WANT_ALWAYS | OP_WANT_NEW_SIDE_ONLY | OP_WANT_EMPTY | OP_WANT_SERIES |
 		      OP_WANT_LOAD_ONLY | (request->threads ? OP_WANT_TASK_IDS : 0);
 	OP_TRY(choose_bars(query));

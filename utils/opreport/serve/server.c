@@ -349,6 +349,7 @@ struct op_error *op_report_serve(const struct op_report *report)
 	op_cleanup(server_deinit) struct server s = { .asked = &report->args.query, .signals = -1 };
 	bool stop = false;
 
+	op_ask_for_dump(s.asked);
 	OP_TRY(op_query_check(s.asked));
 	OP_TRY(start(&s, report->port));
 	while (!stop) {
