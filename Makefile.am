@@ -36,6 +36,7 @@ dist_doc_DATA = \
 	CONTRIBUTING.md README.md \
 	doc/annotate.md doc/architecture.md doc/arm64.md doc/blocked.md doc/counters.md \
 	doc/driver.md doc/exports.md doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md \
+	doc/importing.md doc/page.md \
 	doc/mappings.md doc/names.md doc/operating.md doc/probes.md doc/processes.md doc/report.png \
 	doc/reports.md doc/runtimes.md doc/sources.md doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions

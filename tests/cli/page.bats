@@ -100,8 +100,10 @@ three_hours() {
 
 @test "threads get tracks and a flame chart, and the server has any function's code" {
 	not_under_sanitizers "the browser is the same"
+	need_root
 	compile turns
 	operf --separate-thread --off-cpu --tick=1ms ./turns
+	assert_at_least "$(report --timeline --interval=1ms | wc -l)" 100
 	opreport --format=html -o page.html
 	serve
 	timeout 200 python3 "$TOP/tests/cli/explore.py" threads "$URL"
