@@ -7,6 +7,7 @@
 
 #include "daemon/import/formats.h"
 #include "libop/base/clock.h"
+#include "libop/base/text.h"
 #include "libop/elf/decompress.h"
 
 #define FORMATS_CURE "give a perf.data, a pprof file or folded stacks"
@@ -104,6 +105,8 @@ struct op_error *op_import(const struct op_import_request *request,
 		.request = request, .origin = OP_ORIGIN_UNKNOWN
 	};
 
+	/* perf's own command line is left out, since its arguments may hold secrets. */
+	w.origin.command = op_basename(request->path);
 	OP_TRY(op_error_wrap(unpack_and_read(&w), "cannot import %s", request->path));
 	*outcome = (struct op_import_outcome){ .format = w.origin.source,
 					       .totals = op_store_totals(w.store) };

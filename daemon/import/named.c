@@ -36,6 +36,7 @@ struct op_error *op_named_begin(struct op_named_stacks *named, uint64_t time)
 {
 	named->time = time;
 	named->writer->origin.depth = OP_DEPTH_MAX;
+	named->writer->origin.cpu_name = "unknown";
 	return op_import_begin(named->writer, time, TICK);
 }
 

@@ -208,12 +208,11 @@ static op_must_check struct op_error *describe_machine(struct perf_replay *p)
 	origin->host = op_strings_add(&w->strings, file->host);
 	origin->kernel_release = op_strings_add(&w->strings, file->release);
 	origin->cpu_name = op_strings_add(&w->strings, file->cpu_name);
-	origin->command = op_strings_add(&w->strings, file->command);
 	origin->n_cpus = file->n_cpus;
 	p->settings.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
 			       (w->request->separate_thread ? OP_SEPARATE_THREAD : 0);
 	origin->flags = p->settings.separate | OP_HAS_PROCESSES;
-	OP_TRY_ALLOC(origin->host && origin->kernel_release && origin->cpu_name && origin->command);
+	OP_TRY_ALLOC(origin->host && origin->kernel_release && origin->cpu_name);
 	return NULL;
 }
 

@@ -5,7 +5,6 @@
 
 #include "daemon/import/formats.h"
 #include "libop/base/search.h"
-#include "libop/base/text.h"
 
 #define DAMAGED() op_import_damaged("it is a perf.data that is cut short or damaged")
 
@@ -34,7 +33,6 @@ enum {
 	FEATURE_ARCH = 6,
 	FEATURE_NRCPUS = 7,
 	FEATURE_CPUDESC = 8,
-	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
@@ -142,18 +140,6 @@ static const char *read_text(struct op_reader *r)
 	return op_read_string(&text);
 }
 
-static op_must_check struct op_error *read_command(struct op_perf_file *file, struct op_reader *r)
-{
-	op_auto_buffer struct op_buffer command = { 0 };
-
-	for (uint32_t n = op_read_u32(r); n && !r->failed; n--) {
-		op_put_text(&command, command.size ? " " : "");
-		op_put_shell_word(&command, read_text(r));
-	}
-	file->command = op_strings_add(&file->strings, op_buffer_text(&command));
-	return file->command ? op_buffer_error(&command) : op_error_nomem();
-}
-
 static op_must_check struct op_error *read_event_names(struct op_perf_file *file,
 						       struct op_reader *r)
 {
@@ -190,8 +176,6 @@ static op_must_check struct op_error *read_feature(struct op_perf_file *file, ui
 		op_read_bytes(
 			&r, sizeof(uint32_t)); /* those that are present; the online ones follow */
 		file->n_cpus = op_read_u32(&r);
-	} else if (feature == FEATURE_CMDLINE) {
-		OP_TRY(read_command(file, &r));
 	} else if (feature == FEATURE_EVENT_DESC) {
 		OP_TRY(read_event_names(file, &r));
 	} else if (feature == FEATURE_CLOCK_DATA) {
@@ -199,7 +183,7 @@ static op_must_check struct op_error *read_feature(struct op_perf_file *file, ui
 		file->wall_offset = op_read_u64(&r);
 		file->wall_offset -= op_read_u64(&r);
 	} else if (feature == FEATURE_DIR_FORMAT) {
-		return op_error_new(ENOTSUP, "join them with 'perf inject -i DIR -o FILE'",
+		return op_error_new(ENOTSUP, "record without that option",
 				    "it is one of several files from 'perf record --threads'");
 	}
 	return r.failed ? DAMAGED() : NULL;
@@ -388,7 +372,7 @@ struct op_error *op_perf_file_read(struct op_perf_file *file, struct op_reader b
 		.ids = OP_TABLE_INIT(struct event_id, sizeof(uint64_t)),
 		.build_ids = OP_TABLE_INIT(struct op_perf_build_id, sizeof(const char *)),
 	};
-	file->host = file->release = file->arch = file->cpu_name = file->command = "";
+	file->host = file->release = file->arch = file->cpu_name = "";
 	OP_TRY_ALLOC(stream);
 	op_read_u64(&bytes); /* the magic */
 	if (op_read_u64(&bytes) == PIPE_HEADER_SIZE)

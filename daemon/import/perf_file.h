@@ -44,7 +44,7 @@ struct op_perf_file {
 	struct op_table ids, build_ids;
 	OP_VEC(struct op_perf_place) records;
 	struct op_strings strings;
-	const char *host, *release, *arch, *cpu_name, *command; /* each may be "" */
+	const char *host, *release, *arch, *cpu_name; /* each may be "" */
 	uint32_t n_cpus;
 	uint64_t wall_offset; /* added to a record's time, gives wall-clock time; 0 if unknown */
 };

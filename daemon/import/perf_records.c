@@ -48,7 +48,8 @@ static void read_chain(struct op_reader *r, const struct perf_event_attr *attr,
 			out->chain[sample->n_kernel + out->n_user++] = address;
 	}
 	sample->kernel_chain = out->chain;
-	sample->kernel_cut = sample->n_kernel >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+	sample->kernel_cut =
+		sample->n_kernel >= (uint32_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
 	out->user_chain = out->chain + sample->n_kernel;
 }
 

@@ -183,7 +183,7 @@ static op_must_check struct op_error *read_tables(struct pprof_reader *p, struct
 		if (p->types.n > OP_EVENTS_MAX || p->strings.n > OP_PPROF_TABLE_MAX ||
 		    p->entries.n > OP_PPROF_TABLE_MAX)
 			return op_error_new(EFBIG,
-					    "make it smaller with 'pprof -proto -nodefraction'",
+					    "select a part of it with 'pprof -proto -focus=REGEX'",
 					    "it has more than %d kinds of value, or %d entries",
 					    OP_EVENTS_MAX, OP_PPROF_TABLE_MAX);
 	}

@@ -77,6 +77,18 @@ static op_must_check struct op_error *check_mtime(const struct op_ident *ident,
 	return op_error_new(ESTALE, cure, "%s has been modified since it was sampled", info->path);
 }
 
+static op_must_check struct op_error *check_not_imported(const struct op_code *code,
+							 const struct op_result_image *image)
+{
+	const char *source = code->result->origin->source;
+
+	if (image->ident->id_kind != OP_ID_INSTANCE ||
+	    (strcmp(source, OP_SOURCE_PPROF) != 0 && strcmp(source, OP_SOURCE_FOLDED) != 0))
+		return NULL;
+	return op_error_new(ENODATA, "to see code, record with operf, or import a perf.data",
+			    "only the names of the functions in %s were imported", image->name);
+}
+
 static op_must_check struct op_error *check_binary(const struct op_result_image *image)
 {
 	const struct op_binary_info *info = op_binary_info(image->binary);
@@ -236,6 +248,7 @@ static op_must_check struct op_error *read_any(struct op_code *code, struct op_b
 
 	if (read_session(code, out))
 		return NULL;
+	OP_TRY(check_not_imported(code, image));
 	switch (image->ident->kind) {
 	case OP_IMAGE_FILE:
 	case OP_IMAGE_VDSO:
@@ -369,6 +382,7 @@ struct op_error *op_code_lines(struct op_code *code, struct op_result_image *ima
 	    kind != OP_IMAGE_MODULE)
 		return op_error_new(ENODATA, "use --assembly", "%s has no source lines",
 				    image->name);
+	OP_TRY(check_not_imported(code, image));
 	OP_TRY(op_result_binary(code->result, image, out));
 
 	/* A debug file that was found by the ID is right, whatever has become of the binary. */

@@ -158,6 +158,8 @@ by_us() {
 		import $file
 		assert_equal "$(opreport --format=folded 2>&1 | sort)" "$(sort clean)"
 	done
+	refuses 'only the names' opannotate -a
+	refuses 'only the names' opannotate -s
 	assert_contains "$(import <(:) 2>&1)" 'not a regular file'
 	echo 'main 2.6' >fractions
 	assert_contains "$(import fractions 2>&1)" rounded

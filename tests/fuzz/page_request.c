@@ -2,7 +2,6 @@
 /* What the server takes from a request: a line with its path, one with its Host, and KEY=VALUE lines. */
 #include "libop/base/cleanup.h"
 /* NOLINTBEGIN(bugprone-suspicious-include): these are in no library. */
-#include "utils/opreport/page/measures.c"
 #include "utils/opreport/serve/access.c"
 #include "utils/opreport/serve/request.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -13,19 +13,19 @@
 
 static op_must_check struct op_error *open_input(const char *path, int *fd)
 {
-	struct stat st;
-
 	*fd = op_open_regular(AT_FDCWD, path, 0, NULL);
 	if (*fd >= 0)
 		return NULL;
-	if (errno != EINVAL)
-		return op_error_os(errno, NULL, "cannot read %s", path);
-	return op_error_new(
-		EINVAL,
-		!stat(path, &st) && S_ISDIR(st.st_mode) ?
-			"name a file; 'perf inject -i DIR -o FILE' makes one of perf's directory" :
-			"save the profile in a file first",
-		"%s is not a regular file", path);
+	if (errno == EINVAL)
+		return op_error_new(EINVAL, "save the profile in a file first",
+				    "%s is not a regular file", path);
+	return op_error_os(
+		errno,
+		errno == EISDIR ?
+			"name a file; perf writes one unless it is given --threads or --kcore" :
+		errno == EACCES ? "perf's files are private, so import as its owner" :
+				  "name a perf.data, a pprof file or folded stacks",
+		"cannot read %s", path);
 }
 
 static op_must_check struct op_error *make_current(const struct op_session *session)

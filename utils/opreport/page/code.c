@@ -278,7 +278,7 @@ struct op_error *op_page_put_code(struct op_buffer *b, const struct op_result *r
 
 	OP_TRY(writer_init(&w, b, result, result->want & OP_WANT_CALLS ? OP_ROWS_INCLUSIVE : 0));
 	op_vec_each(row, &w.rows) {
-		if (op_page_function_id((*row)->symbol, NULL) != id)
+		if (op_page_function_id((*row)->symbol, "") != id)
 			continue;
 		op_json_open(b, NULL, "{");
 		OP_TRY(put_function(&w, *row));

@@ -40,6 +40,8 @@ class Flame {
 		this.selected = -1;
 		/** @type {?MouseEvent} */
 		this.pointer = null;
+		// The lines around the graph come and go, and it takes the height that is left.
+		new ResizeObserver(() => this.show(this.zoomed, this.marked, this.selected)).observe(scroller, { box: 'border-box' });
 		scroller.addEventListener('scroll', () => {
 			this.paint();
 			this.hover();

@@ -14,7 +14,7 @@ const FACET_TITLES = { app: 'applications', thread: 'threads', unit: 'units', co
 function showOrigin(data, about) {
 	document.title = byId('title', HTMLElement).textContent = data.command || data.host || 'oprof';
 	byId('origin', HTMLElement).textContent = [data.command && data.host, data.start_ms && timeText(data.start_ms - data.start_ms % 1000, true),
-		data.start_ms && duration(data.end_ms - data.start_ms)].filter(Boolean).join(' · ');
+		data.end_ms > data.start_ms && duration(data.end_ms - data.start_ms)].filter(Boolean).join(' · ');
 	byId('selection', HTMLElement).textContent = about.selection && `Made with ${about.selection}`;
 }
 

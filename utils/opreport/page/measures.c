@@ -9,13 +9,6 @@
 
 #define WALL_NAME "WALL"
 
-const char *op_measure_name(enum op_measure measure)
-{
-	static const char *const names[OP_MEASURES] = { "asked", "off_cpu", "wall", "probes" };
-
-	return names[measure];
-}
-
 bool op_query_chooses_event(const struct op_query *asked)
 {
 	op_vec_each(word, &asked->spec)

@@ -21,7 +21,13 @@ struct op_measured_query {
 	struct op_query query;
 };
 
-const char *op_measure_name(enum op_measure measure);
+static inline const char *op_measure_name(enum op_measure measure)
+{
+	static const char *const names[OP_MEASURES] = { "asked", "off_cpu", "wall", "probes" };
+
+	return names[measure];
+}
+
 /* If so, the page offers no other measure. */
 bool op_query_chooses_event(const struct op_query *asked);
 /* Whether the page offers @measure. @result may be of any measure of the command line's @asked. */
