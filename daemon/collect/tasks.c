@@ -29,13 +29,6 @@ void op_tasks_init(struct op_tasks *tasks, struct op_images *images)
 	};
 }
 
-static void set_comm(struct op_thread *thread, const char *comm)
-{
-	memset(thread->comm, 0, sizeof(thread->comm));
-	memcpy(thread->comm, comm, strnlen(comm, sizeof(thread->comm) - 1));
-	thread->comm_from = 0;
-}
-
 static void leave_process(struct op_tasks *tasks, struct op_process *process)
 {
 	if (--process->n_threads)
@@ -233,7 +226,7 @@ static void read_thread(const struct op_tasks *tasks, struct op_thread *thread)
 	process->wants_read |= !n_mappings(process) && process->kind == OP_TASK_USER;
 	if (!strcmp(thread->comm, status.comm))
 		return;
-	set_comm(thread, status.comm);
+	op_thread_set_comm(thread, status.comm);
 	if (tasks->notes_lost_at)
 		thread->comm_from = thread->named_at;
 }
@@ -313,10 +306,10 @@ static op_must_check struct op_error *note_fork(struct op_tasks *tasks,
 	uint64_t time = n_mappings(from) ? record->time : 0;
 
 	OP_TRY(add_thread(tasks, same ? from : NULL, record, &child));
-	set_comm(child, parent->comm);
+	op_thread_set_comm(child, parent->comm);
 	child->named_at = op_min(parent->named_at, time);
 	if (record->time < parent->comm_from) {
-		set_comm(child, OP_UNKNOWN_COMM);
+		op_thread_set_comm(child, OP_UNKNOWN_COMM);
 		child->named_at = 0;
 	}
 	if (same)
@@ -341,7 +334,7 @@ static op_must_check struct op_error *note_exec(struct op_tasks *tasks,
 		tasks->awaited = 0;
 	op_images_jit_exec(tasks->images, record->tgid, record->time);
 	OP_TRY(add_thread(tasks, NULL, record, &thread));
-	set_comm(thread, record->comm);
+	op_thread_set_comm(thread, record->comm);
 	op_identity_exec(&thread->process->identity, started, record->comm, record->time);
 	thread->process->in_target = in_target;
 	thread->process->wants_exe = thread->process->in_exec = true;
@@ -379,7 +372,7 @@ struct op_error *op_tasks_note(struct op_tasks *tasks, const struct op_record *r
 		return NULL;
 	}
 	/* An exec that the mappings cover may still be later than the name that was read. */
-	set_comm(thread, record->comm);
+	op_thread_set_comm(thread, record->comm);
 	thread->named_at = record->time;
 	return NULL;
 }

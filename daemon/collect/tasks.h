@@ -3,6 +3,8 @@
 #ifndef OP_DAEMON_COLLECT_TASKS_H
 #define OP_DAEMON_COLLECT_TASKS_H
 
+#include <string.h>
+
 #include "daemon/collect/mappings.h"
 #include "daemon/source/record.h"
 #include "libop/base/map.h"
@@ -40,6 +42,12 @@ struct op_tasks {
 	struct op_thread idle, outsider;
 	struct op_process idle_process, outsider_process;
 };
+
+static inline void op_thread_set_comm(struct op_thread *thread, const char *comm)
+{
+	*stpncpy(thread->comm, comm, sizeof(thread->comm) - 1) = '\0';
+	thread->comm_from = 0;
+}
 
 void op_tasks_init(struct op_tasks *tasks, struct op_images *images);
 void op_tasks_deinit(struct op_tasks *tasks);

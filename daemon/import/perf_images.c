@@ -154,10 +154,7 @@ struct op_error *op_perf_images_find(struct op_perf_images *found,
 	if (*out)
 		return NULL;
 
-	op_auto_free char *path =
-		strndup(name, strlen(name) - (op_ends_with(name, OP_DELETED_SUFFIX) ?
-						      strlen(OP_DELETED_SUFFIX) :
-						      0));
+	op_auto_free char *path = strndup(name, op_undeleted_length(name));
 	struct op_ident ident = { .kind = is_vdso ? OP_IMAGE_VDSO : OP_IMAGE_FILE, .path = path };
 
 	OP_TRY_ALLOC(path);

@@ -87,12 +87,6 @@ static void read_stack(struct op_reader *r, struct op_stack_copy *stack)
 	stack->size[0] = r->failed ? 0 : (uint32_t)op_min(used, slot);
 }
 
-static void read_task(struct op_reader *r, struct op_record *record)
-{
-	record->tgid = op_read_u32(r);
-	record->tid = op_read_u32(r);
-}
-
 static void read_sample(struct op_perf_file_record *from, struct op_imported_record *out)
 {
 	const struct perf_event_attr *attr = &from->event->attr;
@@ -111,7 +105,7 @@ static void read_sample(struct op_perf_file_record *from, struct op_imported_rec
 	skip_words(r, !!(fields & PERF_SAMPLE_IDENTIFIER), 1);
 	sample->ip = fields & PERF_SAMPLE_IP ? op_read_u64(r) : 0;
 	if (fields & PERF_SAMPLE_TID)
-		read_task(r, &out->record);
+		op_perf_read_task(r, &out->record);
 	skip_words(r,
 		   (uint64_t)__builtin_popcountll(fields & (PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
 							    PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
@@ -141,7 +135,7 @@ static bool read_map(struct op_perf_file_record *from, struct op_imported_record
 	struct op_reader *r = &from->body;
 
 	out->record.type = OP_RECORD_MAP;
-	read_task(r, &out->record);
+	op_perf_read_task(r, &out->record);
 	*map = (struct op_map_desc){ .start = op_read_u64(r) };
 	map->size = op_read_u64(r);
 	map->offset = op_read_u64(r);
@@ -175,7 +169,7 @@ static bool read_note(struct op_perf_file_record *from, struct op_imported_recor
 	case PERF_RECORD_MMAP2:
 		return read_map(from, out);
 	case PERF_RECORD_COMM:
-		read_task(r, record);
+		op_perf_read_task(r, record);
 		record->type =
 			from->misc & PERF_RECORD_MISC_COMM_EXEC ? OP_RECORD_EXEC : OP_RECORD_RENAME;
 		record->comm = op_read_string(r);

@@ -46,11 +46,6 @@ static op_must_check struct op_error *add_process(struct op_perf_tasks *tasks, u
 	return NULL;
 }
 
-static void set_comm(struct op_thread *thread, const char *comm)
-{
-	*stpncpy(thread->comm, comm, sizeof(thread->comm) - 1) = '\0';
-}
-
 /* Finds the thread in the latest process with its ID, and adds either if it is missing. */
 static op_must_check struct op_error *get_thread(struct op_perf_tasks *tasks, uint32_t tgid,
 						 uint32_t tid, struct op_thread **out)
@@ -67,7 +62,7 @@ static op_must_check struct op_error *get_thread(struct op_perf_tasks *tasks, ui
 
 	OP_TRY_ALLOC(thread);
 	*thread = (struct op_thread){ .tid = tid, .process = process };
-	set_comm(thread, tid ? OP_UNKNOWN_COMM : "swapper");
+	op_thread_set_comm(thread, tid ? OP_UNKNOWN_COMM : "swapper");
 	OP_TRY(op_map_set(&tasks->threads, tid, thread));
 	process->n_threads++;
 	destroy_thread(old);
@@ -106,7 +101,7 @@ static op_must_check struct op_error *note_fork(struct op_perf_tasks *tasks,
 			OP_TRY(add_jit(tasks, process));
 	}
 	OP_TRY(get_thread(tasks, record->tgid, record->tid, &child));
-	set_comm(child, parent->comm);
+	op_thread_set_comm(child, parent->comm);
 	return NULL;
 }
 
@@ -147,7 +142,7 @@ struct op_error *op_perf_tasks_note(struct op_perf_tasks *tasks,
 	OP_TRY(get_thread(tasks, record->tgid, record->tid, &thread));
 	if (record->type == OP_RECORD_MAP)
 		return note_mapping(tasks, thread->process, note);
-	set_comm(thread, record->comm);
+	op_thread_set_comm(thread, record->comm);
 	return NULL;
 }
 

@@ -4,8 +4,6 @@
 #include "libop/base/clock.h"
 #include "libop/store/format.h"
 
-#define SAMPLES_FULL 100000 /* rows; a commit needs memory for each */
-
 struct op_error *op_import_begin(struct op_import_writer *w, uint64_t start, uint64_t tick)
 {
 	w->segment_start = w->committed = start;
@@ -18,8 +16,7 @@ enum op_import_step op_import_due(const struct op_import_writer *w, uint64_t tim
 	if (op_store_is_full(w->store) ||
 	    time - w->segment_start >= OP_SEGMENT_SPAN_S / 2 * OP_NS_PER_S)
 		return OP_IMPORT_ROLL_OVER;
-	return op_store_tables(w->store)->samples.n > SAMPLES_FULL ? OP_IMPORT_COMMIT :
-								     OP_IMPORT_GO_ON;
+	return op_store_needs_commit(w->store) ? OP_IMPORT_COMMIT : OP_IMPORT_GO_ON;
 }
 
 struct op_error *op_import_commit(struct op_import_writer *w, enum op_import_step step,

@@ -10,7 +10,6 @@
 
 enum {
 	AGGREGATOR_FULL_BYTES = 6 << 20,
-	SAMPLES_FULL = 100000, /* rows; a commit needs memory for each */
 	/* Segments are dropped whole, so each gets at most 1/8 of the retained time and size. */
 	SEGMENTS_MIN = 8,
 };
@@ -181,8 +180,7 @@ static void bound_tables(struct op_segment_writer *w)
 	if (op_store_is_full(w->store) ||
 	    op_aggregator_bytes(&w->aggregator) > AGGREGATOR_FULL_BYTES)
 		op_segment_writer_commit(w, OP_COMMIT_ROLL_OVER);
-	else if (op_store_tables(w->store)->samples.n > SAMPLES_FULL ||
-		 op_noticeable_is_full(&w->aggregator.processes))
+	else if (op_store_needs_commit(w->store) || op_noticeable_is_full(&w->aggregator.processes))
 		op_segment_writer_commit(w, 0);
 }
 

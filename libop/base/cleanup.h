@@ -23,6 +23,7 @@
 /* -1, 0 or 1, for comparison functions. */
 #define op_cmp(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define OP_NS_PER_US 1000ULL
 #define OP_NS_PER_MS 1000000ULL
 #define OP_NS_PER_S 1000000000ULL
 

@@ -335,9 +335,7 @@ static op_must_check struct op_error *open_embedded(const struct op_map_desc *ma
 /* Returns @map with its path in @path, less the suffix of a deleted file. */
 static struct op_map_desc without_suffix(const struct op_map_desc *given, char path[PATH_MAX])
 {
-	size_t length =
-		strlen(given->path) -
-		(op_ends_with(given->path, OP_DELETED_SUFFIX) ? strlen(OP_DELETED_SUFFIX) : 0);
+	size_t length = op_undeleted_length(given->path);
 	struct op_map_desc map = *given;
 
 	length = op_min(length, (size_t)PATH_MAX - 1);

@@ -4,6 +4,13 @@
 #include <string.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
+
+size_t op_undeleted_length(const char *path)
+{
+	return strlen(path) -
+	       (op_ends_with(path, OP_DELETED_SUFFIX) ? strlen(OP_DELETED_SUFFIX) : 0);
+}
 
 bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid)
 {

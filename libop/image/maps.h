@@ -21,6 +21,9 @@ struct op_maps_reader {
 	size_t n_lines; /* read so far */
 };
 
+/* The length of a mapping's @path without OP_DELETED_SUFFIX. */
+size_t op_undeleted_length(const char *path);
+
 bool op_maps_open(struct op_maps_reader *reader, uint32_t tgid, uint32_t tid);
 /* Reads the next executable mapping into @reader->map. Returns false at the end. */
 bool op_maps_next(struct op_maps_reader *reader);

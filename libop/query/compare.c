@@ -143,18 +143,10 @@ static struct total_cost total_cost(const struct op_result *side, const struct o
 	return total;
 }
 
-static bool is_first_of_event(const struct op_result *result, size_t column)
-{
-	for (size_t i = 0; i < column; i++)
-		if (result->columns.v[i].event == result->columns.v[column].event)
-			return false;
-	return true;
-}
-
 void op_find_total_growth(const struct op_result *result, double limit, bool *found)
 {
 	for (size_t i = 0; i < result->columns.n; i++) {
-		if (!is_first_of_event(result, i))
+		if (op_first_column_of_event(result, i) != i)
 			continue;
 
 		const struct op_event *event = result->columns.v[i].event;

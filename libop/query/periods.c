@@ -3,7 +3,6 @@
 
 #include "libop/query/readers.h"
 
-#define NS_PER_US 1000
 #define SURVEY_SEGMENTS 16
 
 /* In frequency mode the kernel varies the period, so use the mean period. */
@@ -47,7 +46,7 @@ static uint64_t unit_weight(const struct op_result *result, const struct op_even
 {
 	if (event->kind == OP_EVENT_PROBE)
 		return 0;
-	return event->kind == OP_EVENT_OFF_CPU || result->query->wall ? NS_PER_US : period;
+	return event->kind == OP_EVENT_OFF_CPU || result->query->wall ? OP_NS_PER_US : period;
 }
 
 struct op_error *op_unit_weights(const struct op_result *result, uint64_t *units)

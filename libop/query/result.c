@@ -144,6 +144,15 @@ const char *op_result_owner(const struct op_result *result, uint32_t context,
 	return who->app;
 }
 
+size_t op_first_column_of_event(const struct op_result *result, size_t column)
+{
+	size_t first = 0;
+
+	while (result->columns.v[first].event != result->columns.v[column].event)
+		first++;
+	return first;
+}
+
 const char *op_unit_name(enum op_value_unit unit)
 {
 	static const char *const names[] = { "samples", "microseconds", "calls" };

@@ -206,6 +206,8 @@ op_must_check struct op_error *op_result_own_line(const struct op_result *result
  */
 const char *op_result_owner(const struct op_result *result, uint32_t context,
 			    const struct op_result_image *image);
+/* Returns the first column that has the same event as @column. */
+size_t op_first_column_of_event(const struct op_result *result, size_t column);
 /* "samples", "microseconds" or "calls". */
 const char *op_unit_name(enum op_value_unit unit);
 

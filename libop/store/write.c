@@ -15,6 +15,7 @@
 enum {
 	FULL_BYTES = 8 << 20,
 	FULL_IMAGES = 2048,
+	FULL_SAMPLES = 100000,
 	NAME_PART_MAX = 64
 };
 
@@ -464,6 +465,11 @@ bool op_store_is_full(const struct op_store *store)
 		       t->strings.bytes;
 
 	return t->images.n >= FULL_IMAGES || bytes > FULL_BYTES;
+}
+
+bool op_store_needs_commit(const struct op_store *store)
+{
+	return store->tables.samples.n > FULL_SAMPLES;
 }
 
 const char *op_store_segment(const struct op_store *store)

@@ -50,6 +50,8 @@ void op_store_close_previous(struct op_store *store);
 
 /* Whether the tables have reached the size at which the segment should be closed. */
 bool op_store_is_full(const struct op_store *store);
+/* Whether so many rows of samples wait that they should be committed, which needs memory for each. */
+bool op_store_needs_commit(const struct op_store *store);
 /* The open segment's name, or NULL if it is not on the disk yet. */
 const char *op_store_segment(const struct op_store *store);
 

@@ -34,15 +34,6 @@ static void put_event(struct op_buffer *b, const struct op_event *event)
 	op_put_text(b, "\n");
 }
 
-size_t op_first_column_of_event(const struct op_result *result, size_t column)
-{
-	size_t first = 0;
-
-	while (result->columns.v[first].event != result->columns.v[column].event)
-		first++;
-	return first;
-}
-
 void op_put_id(struct op_buffer *b, const char *before, uint32_t id, const char *after)
 {
 	if (id == OP_NONE)

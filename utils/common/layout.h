@@ -16,8 +16,6 @@ void op_put_change(struct op_buffer *b, double percent);
 void op_put_id(struct op_buffer *b, const char *before, uint32_t id, const char *after);
 /* Appends @time, in nanoseconds since the epoch, as a local time that since: accepts; 0 is "-". */
 void op_put_time(struct op_buffer *b, uint64_t time);
-/* Returns the first column that has the same event as @column. */
-size_t op_first_column_of_event(const struct op_result *result, size_t column);
 /* Pads the text from offset @start on to @width characters, with at least one space. */
 void op_put_padding(struct op_buffer *b, size_t start, size_t width);
 /* Appends ` NAME="VALUE"`, with the value in printable form and XML's special characters escaped. */

@@ -156,7 +156,7 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
 		sample->cgroup = take_cgroup(&c, fields);
 }
 
-static void read_task(struct op_reader *r, struct op_record *record)
+void op_perf_read_task(struct op_reader *r, struct op_record *record)
 {
 	record->tgid = op_read_u32(r);
 	record->tid = op_read_u32(r);
@@ -166,7 +166,7 @@ static void read_map(struct op_reader *r, struct op_record *record)
 {
 	struct op_map_desc *map = &record->map;
 
-	read_task(r, record);
+	op_perf_read_task(r, record);
 	record->type = OP_RECORD_MAP;
 	map->tgid = record->tgid;
 	map->tid = record->tid;
@@ -233,7 +233,7 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		read_map(&r, record);
 		break;
 	case PERF_RECORD_COMM:
-		read_task(&r, record);
+		op_perf_read_task(&r, record);
 		record->type = header.misc & PERF_RECORD_MISC_COMM_EXEC ? OP_RECORD_EXEC :
 									  OP_RECORD_RENAME;
 		record->comm = op_read_string(&r);

@@ -26,7 +26,8 @@ void op_perf_parse_sample(const struct op_perf_ring *ring, uint64_t at,
  */
 bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_perf_parsed *out);
 
-/* These two bodies are the same whatever the event asked for, so imports read them too. */
+/* These parts are the same whatever the event asked for, so imports read them too. */
+void op_perf_read_task(struct op_reader *r, struct op_record *record);
 void op_perf_read_fork_or_exit(struct op_reader *r, enum op_record_type type,
 			       struct op_record *record);
 void op_perf_read_kernel_code(struct op_reader *r, struct op_record *record);

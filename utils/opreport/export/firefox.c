@@ -17,8 +17,7 @@ enum {
 	GECKO_VERSION = 27,
 	RESOURCE_UNKNOWN = 0,
 	/* The profiler draws a sample one interval wide, so a weight up to this becomes that many. */
-	SPREAD_MAX = 1000,
-	NS_PER_US = 1000
+	SPREAD_MAX = 1000
 };
 
 /* The first is the default, which must be grey. "transparent" is how the profiler shows idle time. */
@@ -267,7 +266,7 @@ static void put_times(struct firefox_writer *w, const struct firefox_sample *fir
 		for (; next < end && next->time == first->time; next++)
 			n += pieces_of(w, next);
 		for (uint64_t i = 0; i < n; i++)
-			put_ms(&w->b, (first->time - w->start + w->step / n * i) / NS_PER_US);
+			put_ms(&w->b, (first->time - w->start + w->step / n * i) / OP_NS_PER_US);
 	}
 	op_put_text(&w->b, "]");
 }
@@ -282,8 +281,8 @@ static void put_cpu_times(struct firefox_writer *w, const struct firefox_sample 
 	for (const struct firefox_sample *sample = first; sample < end; sample++) {
 		const struct op_symbol *leaf = op_branch_function(&w->tree, sample->branch)->symbol;
 		uint64_t n = pieces_of(w, sample);
-		uint64_t us =
-			is_time ? sample->value : sample->value / n * w->column->period / NS_PER_US;
+		uint64_t us = is_time ? sample->value :
+					sample->value / n * w->column->period / OP_NS_PER_US;
 
 		while (n--)
 			op_json_number(&w->b, NULL, leaf->flags & OP_SYMBOL_MARK ? 0 : us);
@@ -395,7 +394,7 @@ static void put_meta(struct firefox_writer *w)
 	op_json_text(b, "importedFrom", "oprof");
 	op_json_number(b, "startTime", w->start / OP_NS_PER_MS);
 	op_put_format(b, ",\"interval\":%.6f",
-		      (double)op_max(interval_ns(w), (uint64_t)NS_PER_US) / OP_NS_PER_MS);
+		      (double)op_max(interval_ns(w), (uint64_t)OP_NS_PER_US) / OP_NS_PER_MS);
 	op_put_text(b, ",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
 		       "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":false,"
 		       "\"sourceCodeIsNotOnSearchfox\":true,\"markerSchema\":[],"

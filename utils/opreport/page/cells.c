@@ -10,8 +10,6 @@
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/page/packed.h"
 
-#define NS_PER_US 1000
-
 struct cell_run {
 	uint32_t position, group; /* the position is that of its branch in the tree's order */
 	uint32_t n_cells;
@@ -87,7 +85,7 @@ static void close_cell(struct cell_writer *w, struct cell_run *run)
 	emit(w, run, run->value);
 	if (w->has_waits) {
 		emit(w, run, run->count);
-		emit(w, run, (run->peak + NS_PER_US / 2) / NS_PER_US);
+		emit(w, run, (run->peak + OP_NS_PER_US / 2) / OP_NS_PER_US);
 	}
 	run->n_cells++;
 	run->last_bin = run->bin;

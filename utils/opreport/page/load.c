@@ -6,7 +6,6 @@
 #include "utils/opreport/page/packed.h"
 
 #define CELLS_MAX 80000
-#define NS_PER_US 1000
 
 struct load_cell {
 	uint64_t group, time;
@@ -67,7 +66,7 @@ struct op_error *op_page_put_load(struct op_buffer *b, struct op_slices *slices,
 		op_put_packed(b, cell->group - group);
 		op_put_packed(b, op_packed_step(bin, next));
 		op_put_packed(b, cell->value);
-		op_put_packed(b, cell->ns / NS_PER_US);
+		op_put_packed(b, cell->ns / OP_NS_PER_US);
 		group = cell->group;
 		bin = next;
 	}

@@ -87,7 +87,7 @@ static op_must_check struct op_error *invert(struct tree_view *v)
 			OP_TRY(op_vec_push(&cursors, cursor));
 	}
 	for (int side = 0; side < OP_SIDES; side++)
-		v->self[side].n = v->total[side].n = 0;
+		v->self[side].n = 0;
 	while (cursors.n) {
 		op_vec_each(c, &cursors)
 			OP_TRY(copy_frame(v, c, op_table_at(&top_down, c->from)));
@@ -185,6 +185,8 @@ struct op_error *op_report_tree(const struct op_report *report)
 		if (v.tree.sides[side])
 			v.whole[side] = v.tree.sides[side]->columns.v[v.column].total;
 		OP_TRY(op_calltree_self(&v.tree, side, v.column, &v.self[side]));
+		if (report->invert)
+			continue;
 		OP_TRY(op_calltree_self(&v.tree, side, v.column, &v.total[side]));
 		op_calltree_accumulate(&v.tree, v.total[side].v);
 	}
