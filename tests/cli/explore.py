@@ -64,6 +64,13 @@ def threads(browser, page):
     browser.open(page)
     labels = browser.value("[...document.querySelectorAll('.track button')].map(b => b.textContent)")
     assert [label.split()[0] for label in labels] == ["worker", "turns"], labels
+    # The order of a renamed thread's groups is an accident of the recording, so both are tried.
+    for cells in [0, 0, 1, 1000, 1, 0, 9, 9000], [1, 0, 9, 9000, 0, 0, 1, 1000]:
+        assert browser.value("""(cells => {
+            const groups = ['parent', 'own'].map(thread => ({ event: 0, tid: 7, state: 0, thread })), tracks = {};
+            Tracks.prototype.sum.call(tracks, { __proto__: Load.prototype, cells, data: { groups } }, { from: 0, step: 10, n: 1 }, 0, {});
+            return tracks.threads.map(({ name, busy }) => [name, busy]);
+        })(%s)""" % cells) == [["own", 10]], cells
     assert "running" in browser.text("#states") and "asleep" in browser.text("#states")
     browser.click(".track button")
     assert "Time runs from left to right" in browser.text("#scope")

@@ -28,6 +28,11 @@ static __attribute__((noinline)) void last(void)
 
 static void *work(void *unused)
 {
+	/* As on a busy machine, the thread is first seen under the name that it inherited. */
+	while (cpu_seconds() < 0.01)
+		for (volatile int i = 0; i < 100000; i++)
+			;
+	nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);
 	pthread_setname_np(pthread_self(), "worker");
 	first();
 	usleep(100000);

@@ -9,7 +9,8 @@ const STATES = ['running', 'asleep', 'runnable'], BOTTOM_UP = [0, 2, 1];
 /**
  * @typedef {object} Thread
  * @property {number} tid
- * @property {string} name
+ * @property {string} name The one that it had for longest, if it was renamed.
+ * @property {Map<string, number>} names The total under each name.
  * @property {Float64Array[]} states By state and bar, milliseconds; or values, if the event has no time.
  * @property {number} busy
  *
@@ -73,15 +74,20 @@ class Tracks {
 	sum(load, bars, event, filter) {
 		/** @type {Map<number, Thread>} */
 		const threads = new Map();
-		const layers = load.layers(bars, event, { ...filter, tid: undefined }, group => group.tid === undefined ? null : `${group.tid} ${group.state}`);
+		const layers = load.layers(bars, event, { ...filter, tid: undefined }, group => group.tid === undefined ? null : `${group.tid} ${group.state} ${group.thread}`);
 
 		this.timed = load.unitMs(event) > 0;
-		for (const { group: { tid = 0, thread: name = '', state }, values, ms } of layers.values()) {
-			const thread = threads.get(tid) || { tid, name, states: STATES.map(() => new Float64Array(bars.n)), busy: 0 };
+		for (const { group: { tid = 0, thread: name = '', state }, values, ms, total } of layers.values()) {
+			const thread = threads.get(tid) || { tid, name, names: new Map(), states: STATES.map(() => new Float64Array(bars.n)), busy: 0 };
 
 			threads.set(tid, thread);
-			thread.states[state] = this.timed ? ms : values;
-			thread.busy += state ? 0 : thread.states[state].reduce((sum, value) => sum + value, 0);
+			thread.names.set(name, (thread.names.get(name) || 0) + total);
+			if (thread.names.get(name) > thread.names.get(thread.name))
+				thread.name = name;
+			for (const [bar, value] of (this.timed ? ms : values).entries()) {
+				thread.states[state][bar] += value;
+				thread.busy += state ? 0 : value;
+			}
 		}
 		this.threads = [...threads.values()].sort((a, b) => b.busy - a.busy || a.tid - b.tid);
 	}
