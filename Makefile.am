@@ -21,6 +21,7 @@ libdaemon_a_SOURCES =
 check_PROGRAMS =
 include libop/sources.am
 include libop/elf/sources.am
+include libop/fleet/sources.am
 include libop/kernel/sources.am
 include libop/runtime/sources.am
 include libop/unwind/sources.am
@@ -46,7 +47,8 @@ dist_completion_DATA = completions/oprof
 TESTS = $(check_PROGRAMS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
-EXTRA_PROGRAMS = tests/bench/history tests/bench/replay tests/guest/interface tests/guest/recipes \
+EXTRA_PROGRAMS = tests/bench/history tests/bench/hosts tests/bench/replay \
+	tests/guest/interface tests/guest/recipes \
 	tests/judge/answer tests/judge/step tests/tools/make_session tests/tools/symbolize
 tests_bench_replay_LDADD = libdaemon.a $(LDADD)
 tests_guest_interface_SOURCES = \

@@ -40,6 +40,10 @@ dnl Likewise loaded only by opreport --serve.
 AC_CHECK_HEADER([microhttpd.h], [],
 		[AC_MSG_WARN([opreport --serve is left out; to have it, install libmicrohttpd-dev])])
 AM_CONDITIONAL([BUILD_SERVER], [test "$ac_cv_header_microhttpd_h" = yes])
+dnl Likewise loaded only for a fleet.
+AC_CHECK_HEADER([curl/curl.h], [],
+		[AC_MSG_WARN([fleets are left out; to have them, install libcurl4-openssl-dev])])
+AM_CONDITIONAL([BUILD_FLEET], [test "$ac_cv_header_curl_curl_h" = yes])
 dnl Only the tests need cmocka, and they link if it is installed after configure has run.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [CMOCKA_LIBS=-lcmocka])
 dnl The programs that the tests profile are built by GCC, whichever compiler builds oprof.

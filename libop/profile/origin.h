@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where and how a profile was recorded. No string is NULL; an unknown one is empty. */
+/* Where and how a profile was recorded. An unknown string is empty. */
 #ifndef OP_PROFILE_ORIGIN_H
 #define OP_PROFILE_ORIGIN_H
 
@@ -43,6 +43,9 @@ struct op_origin {
 	const char *kernel_release;
 	const char *vmlinux; /* the file named by --vmlinux */
 	const char *command; /* what operf ran */
+	/* Only a fleet has these two; elsewhere they are NULL. */
+	const char *session; /* its name on the host */
+	const char *labels; /* see host_labels.h */
 	uint64_t cpu_khz;
 	uint32_t n_cpus;
 	uint32_t depth; /* the most frames that a stack may have; 0 if stacks were off */

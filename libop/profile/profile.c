@@ -76,6 +76,7 @@ struct op_error *op_profile_origin(struct op_profile *profile, const struct op_o
 
 	OP_TRY(INTERN_STRINGS(profile, "", &o.host, &o.source, &o.cpu_name, &o.cpu_type,
 			      &o.kernel_release, &o.vmlinux, &o.command));
+	OP_TRY(INTERN_STRINGS(profile, NULL, &o.session, &o.labels));
 	for (*index = 0; *index < profile->origins.n; ++*index) {
 		const struct op_origin *known = &profile->origins.v[*index];
 
@@ -83,7 +84,8 @@ struct op_error *op_profile_origin(struct op_profile *profile, const struct op_o
 		if (known->host == o.host && known->source == o.source &&
 		    known->cpu_name == o.cpu_name && known->cpu_type == o.cpu_type &&
 		    known->kernel_release == o.kernel_release && known->vmlinux == o.vmlinux &&
-		    known->command == o.command && known->n_cpus == o.n_cpus &&
+		    known->command == o.command && known->session == o.session &&
+		    known->labels == o.labels && known->n_cpus == o.n_cpus &&
 		    known->depth == o.depth && known->flags == o.flags &&
 		    known->stack_size == o.stack_size)
 			return NULL;

@@ -26,6 +26,8 @@ enum op_profile_trait {
 	OP_NO_RATE = 1 << 4, /* the timer's period is a guess */
 	/* Reports match the recording tool's: they mark no noise, and accept a hidden kernel. */
 	OP_CLASSIC_REPORTS = 1 << 5,
+	/* Its hosts are independent, so what a sample is worth rests only on those selected. */
+	OP_MANY_HOSTS = 1 << 6,
 };
 
 struct op_naming;

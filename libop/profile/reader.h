@@ -2,7 +2,8 @@
 /*
  * The interface between the query and the formats that sessions are stored in. Each format provides
  * one struct op_session_reader, and libop/query/readers.c lists them. A "location" names one
- * session; for the formats on disk it is a path such as SESSION_DIR/samples/current.
+ * session; for the formats on disk it is a path such as SESSION_DIR/samples/current, and for a
+ * fleet it is a URL.
  */
 #ifndef OP_PROFILE_READER_H
 #define OP_PROFILE_READER_H
@@ -13,6 +14,9 @@
 	"run as the session's owner; for a system-wide one, as root or in the group oprofile"
 
 struct op_binary;
+struct op_fleet_access;
+
+#define OP_ALL_IMAGES "[all]" /* the image that stands for all */
 
 /* How much of a sample's place is wanted. A reader may give more. */
 enum op_detail {
@@ -20,6 +24,26 @@ enum op_detail {
 	OP_DETAIL_IMAGES, /* every offset may be 0, and images need no functions */
 	OP_DETAIL_TASKS, /* all samples may have one site, in an image that stands for all */
 	OP_DETAIL_TOTALS, /* likewise, and contexts need no IDs of tasks or CPUs */
+};
+
+enum op_grain {
+	OP_GRAIN_ADDRESS,
+	OP_GRAIN_FUNCTION, /* a leaf may be the start of its function */
+	OP_GRAIN_IMAGE,
+	OP_GRAIN_TASK,
+};
+
+/*
+ * What the report shows, which may be less than the query asks for, since rounding looks at all of
+ * that. A reader may give only this, if no weight needs rounding or if all would cost too much.
+ */
+struct op_shown {
+	enum op_grain grain;
+	/* Samples may be added up across hosts and cgroups, under one of those that are wanted. */
+	bool pooled;
+	/* Optional. Of a context that it refuses, only the totals are needed. */
+	bool (*want_context)(const void *data, const struct op_context *context);
+	const void *data;
 };
 
 /* Which part of a session to load. The query selects further among the samples that it gets. */
@@ -42,7 +66,9 @@ struct op_load_request {
 	 * segments, spread evenly over the session, and no samples of those whose periods are fixed.
 	 */
 	uint32_t survey_segments;
+	struct op_shown shown;
 	const char *root; /* the archive that holds the session, or NULL */
+	const struct op_fleet_access *access; /* for a fleet */
 	/* Optional. If it returns false, that origin's samples and statistics are left out. */
 	bool (*want_origin)(const void *data, const struct op_origin *origin);
 	const void *data;
@@ -89,7 +115,7 @@ struct op_session_reader {
 
 	/* Whether to use this reader. Several may accept one location, and their samples add up. */
 	bool (*recognise)(const char *location);
-	/* Adds the session to @summary, without building a profile. */
+	/* Adds the session to @summary, without building a profile. NULL for a fleet. */
 	op_must_check struct op_error *(*summarise)(const char *location,
 						    struct op_session_summary *summary);
 	/*
@@ -108,7 +134,7 @@ struct op_session_reader {
 					       struct op_profile *profile);
 	/*
 	 * Whether oparchive must copy the file or directory @name, which is relative to the
-	 * location. It copies every file that no reader of the session rejects.
+	 * location. It copies every file that no reader of the session rejects. NULL for a fleet.
 	 */
 	bool (*archives_file)(const char *name, const struct op_archive_scope *scope);
 };

@@ -35,6 +35,9 @@ enum op_stat {
 	OP_STAT_RUNTIME_APPROXIMATE = 24, /* those whose frames were read after the sample */
 	/* CPU time of samples of cycles whose process could not be measured. */
 	OP_STAT_CPU_ESTIMATED_NS = 25,
+	/* Only a fleet has these two: samples that retention dropped before they were sent, */
+	OP_STAT_LOST_UNSENT = 26,
+	OP_STAT_SEGMENTS_UNSENT = 27, /* and segments that were deleted unsent and uncounted. */
 	OP_STAT_COUNT
 };
 
@@ -53,7 +56,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 		"target_cpu_ns",       "rate_changes",	   "thinned",	     "switches_lost",
 		"over_budget_ns",      "tasks_timed",	   "cgroup_gap_ns",  "cgroups_missed",
 		"cycles_counted",      "held_up",	   "runtime_stacks", "runtime_unknown",
-		"runtime_approximate", "cpu_estimated_ns",
+		"runtime_approximate", "cpu_estimated_ns", "lost_unsent",    "segments_unsent",
 	};
 
 	return names[stat];
@@ -61,7 +64,7 @@ static inline const char *op_stat_name(enum op_stat stat)
 
 static inline uint64_t op_stats_lost(const struct op_stats *stats)
 {
-	uint64_t lost = 0;
+	uint64_t lost = stats->n[OP_STAT_LOST_UNSENT];
 
 	for (int i = OP_STAT_LOST_OVERFLOW; i <= OP_STAT_LOST_OTHER; i++)
 		lost += stats->n[i];

@@ -2,6 +2,7 @@
 /* Selects the samples and arcs that the specification asks for, and gives each its value. */
 #include "libop/profile/probe_tag.h"
 #include "libop/query/columns.h"
+#include "libop/query/content.h"
 #include "libop/query/periods.h"
 #include "libop/query/rounding.h"
 #include "libop/query/steps.h"
@@ -29,22 +30,23 @@ static void selector_deinit(struct entry_selector *s)
 	op_table_deinit(&s->image_matches);
 }
 
+bool op_query_selects_context(const struct op_result *result, const struct op_selection *spec,
+			      const struct op_context *context)
+{
+	const struct op_event *event = &result->profile.events.v[context->event];
+	bool named = op_words_have(&spec->values[OP_TAG_EVENT], event->name);
+	bool late = event->kind == OP_EVENT_PROBE && context->tag & OP_PROBE_LATE;
+
+	return op_event_is_shown(result, event, named) &&
+	       (!late || result->want & OP_WANT_LATE_RETURNS) &&
+	       op_selection_wants_context(spec, context, event);
+}
+
 static op_must_check struct op_error *match_contexts(struct entry_selector *s)
 {
-	const struct op_profile *profile = &s->result->profile;
-
-	OP_TRY(op_vec_resize(&s->contexts, profile->contexts.n));
-	for (uint32_t i = 0; i < profile->contexts.n; i++) {
-		const struct op_context *context = op_context_at(profile, i);
-		const struct op_event *event = &profile->events.v[context->event];
-		bool named = op_words_have(&s->spec->values[OP_TAG_EVENT], event->name);
-
-		bool late = event->kind == OP_EVENT_PROBE && context->tag & OP_PROBE_LATE;
-
-		s->contexts.v[i] = op_event_is_shown(s->result, event, named) &&
-				   (!late || s->result->want & OP_WANT_LATE_RETURNS) &&
-				   op_selection_wants_context(s->spec, context, event);
-	}
+	op_table_each(const struct op_context, context, &s->result->profile.contexts)
+		OP_TRY(op_vec_push(&s->contexts,
+				   op_query_selects_context(s->result, s->spec, context)));
 	return NULL;
 }
 
@@ -137,8 +139,15 @@ static void set_origin(struct op_result *result)
 	const struct op_profile *profile = &result->profile;
 
 	result->origin = profile->origins.n ? profile->origins.v : &unknown;
-	if (result->entries.n)
-		result->origin += op_context_at(profile, result->entries.v[0].context)->origin;
+	op_vec_each(entry, &result->entries) {
+		const struct op_origin *origin =
+			&profile->origins.v[op_context_at(profile, entry->context)->origin];
+
+		if (entry == result->entries.v ||
+		    (origin != result->origin && (strcmp(origin->host, result->origin->host) ?:
+							  op_cmp(origin, result->origin)) < 0))
+			result->origin = origin;
+	}
 }
 
 struct op_error *op_query_select(struct op_result *result, const struct op_selection *spec)
@@ -154,10 +163,12 @@ struct op_error *op_query_select(struct op_result *result, const struct op_selec
 	if (result->query->wall)
 		OP_TRY(op_check_wall(result));
 	OP_TRY(op_vec_resize(&s.units, result->profile.events.n));
-	OP_TRY(op_unit_weights(result, s.units.v));
+	OP_TRY(op_unit_weights(result, spec, s.units.v));
 	OP_TRY(match_contexts(&s));
 	OP_TRY(select_samples(&s));
 	OP_TRY(op_round_entries(result, s.units.v));
+	if (result->want & OP_WANT_ORDER)
+		OP_TRY(op_order_entries(result));
 	OP_TRY(select_arcs(&s));
 	set_origin(result);
 	return op_make_columns(result, s.units.v);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/base/search.h"
+#include "libop/fleet/read/reader.h"
 #include "libop/profile/cgroup_gap.h"
 #include "libop/query/coverage.h"
 #include "libop/query/rows.h"
@@ -29,6 +30,7 @@ static const char *const loss_cures[] = {
 	[OP_STAT_LOST_DISK] = "make room on the session's disk, or set --max-size",
 	[OP_STAT_LOST_DAMAGED] = "restore the damaged files from a copy if you have one",
 	[OP_STAT_LOST_OTHER] = "record at a lower --frequency, or with a larger count",
+	[OP_STAT_LOST_UNSENT] = OP_UNSENT_CURE,
 };
 
 static const char *loss_cure(const struct op_profile *profile, enum op_stat reason)
@@ -89,6 +91,10 @@ static void warn_losses(struct op_result *result, uint64_t kept)
 	for (enum op_stat reason = worst; reason <= OP_STAT_LOST_OTHER; reason++)
 		if (stats->n[reason] > stats->n[worst])
 			worst = reason;
+	if (stats->n[OP_STAT_LOST_UNSENT] > stats->n[worst])
+		worst = OP_STAT_LOST_UNSENT;
+	if (stats->n[OP_STAT_SEGMENTS_UNSENT])
+		op_result_warn(result, op_unsent_segments_warning(stats));
 	if (lost)
 		WARN(loss_cure(&result->profile, worst),
 		     "%" PRIu64 " sample%s (%.1f%%) %s lost (%s %" PRIu64 ")", lost,

@@ -10,12 +10,29 @@
 
 #define SEE_SESSIONS "'opreport --sessions' shows the times and hosts that are stored"
 
+#define SEE_HOSTS "'opreport --hosts' shows the hosts, their labels and their times"
+
+static const char *see_origins(const struct op_profile *profile, bool by_label)
+{
+	if (profile->traits & OP_MANY_HOSTS)
+		return SEE_HOSTS;
+	return by_label ? "only a fleet has labels, which 'opsend --label' gives" : SEE_SESSIONS;
+}
+
 static bool matches_a_context(const struct op_profile *profile, const struct op_selection *one)
 {
 	op_table_each(const struct op_context, context, &profile->contexts)
 		if (op_selection_wants_origin(one, &profile->origins.v[context->origin]) &&
 		    op_selection_wants_process(one, context, NULL) &&
 		    op_selection_wants_context(one, context, &profile->events.v[context->event]))
+			return true;
+	return false;
+}
+
+static bool matches_an_origin(const struct op_profile *profile, const struct op_selection *one)
+{
+	op_vec_each(origin, &profile->origins)
+		if (op_selection_wants_origin(one, origin))
 			return true;
 	return false;
 }
@@ -51,6 +68,9 @@ static bool matches_anything(const struct op_profile *profile, enum op_tag tag, 
 
 	by_context.values[is_image ? OP_TAG_APP : tag] = words;
 	by_image.values[OP_TAG_BARE] = words;
+	/* A fleet may have pooled the contexts of many hosts under one. */
+	if (profile->traits & OP_MANY_HOSTS && (tag == OP_TAG_HOST || tag == OP_TAG_LABEL))
+		return matches_an_origin(profile, &by_context);
 	return matches_a_context(profile, &by_context) ||
 	       (tag == OP_TAG_TGID && matches_a_process(profile, &by_context)) ||
 	       (is_image && matches_an_image(profile, &by_image));
@@ -154,7 +174,8 @@ static const char *unmatched_cure(const struct op_profile *profile, enum op_tag 
 		return cpus ? "'opreport -f --merge=tgid' has a column for each CPU" :
 			      "to select CPUs, record with --separate=cpu (operf: -c)";
 	case OP_TAG_HOST:
-		return SEE_SESSIONS;
+	case OP_TAG_LABEL:
+		return see_origins(profile, tag == OP_TAG_LABEL);
 	case OP_TAG_COMM:
 		return "give a thread's name as 'ps -L -o comm' shows it, which is 15 bytes at most";
 	case OP_TAG_CGROUP:
@@ -218,8 +239,9 @@ static const char *recording_cure(const struct op_result *result, const struct o
 {
 	if (!result->sessions.n)
 		return "session-exclude: leaves no session, so name others with session:";
-	if (result->times_selected || spec->values[OP_TAG_HOST].n)
-		return SEE_SESSIONS;
+	if (result->times_selected || spec->values[OP_TAG_HOST].n || spec->values[OP_TAG_LABEL].n ||
+	    (result->profile.traits & OP_MANY_HOSTS && !result->profile.origins.n))
+		return see_origins(&result->profile, spec->values[OP_TAG_LABEL].n);
 	if (result->query->probes)
 		return probe_cure(&result->profile);
 	if (result->profile.stats.n[OP_STAT_FILTERED])

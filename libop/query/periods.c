@@ -23,11 +23,18 @@ static uint64_t nominal_period(const struct op_profile *profile, uint32_t event)
 
 /* Loads a bounded part of the sessions, the same whatever the specification selects in them. */
 static op_must_check struct op_error *survey_sessions(const struct op_result *result,
+						      const struct op_selection *spec,
 						      struct op_profile *survey)
 {
 	const struct op_load_request request = { .survey_segments = SURVEY_SEGMENTS,
 						 .detail = OP_DETAIL_TOTALS,
-						 .root = result->archive };
+						 .root = result->archive,
+						 .access = result->query->access,
+						 .want_origin =
+							 result->profile.traits & OP_MANY_HOSTS ?
+								 op_origin_is_selected :
+								 NULL,
+						 .data = spec };
 
 	op_vec_each(path, &result->sessions) {
 		op_auto_vec op_reader_vec readers = { 0 };
@@ -49,14 +56,15 @@ static uint64_t unit_weight(const struct op_result *result, const struct op_even
 	return event->kind == OP_EVENT_OFF_CPU || result->query->wall ? OP_NS_PER_US : period;
 }
 
-struct op_error *op_unit_weights(const struct op_result *result, uint64_t *units)
+struct op_error *op_unit_weights(const struct op_result *result, const struct op_selection *spec,
+				 uint64_t *units)
 {
 	const struct op_profile *profile = &result->profile;
 	op_cleanup(op_profile_deinit) struct op_profile survey;
 
 	op_profile_init(&survey);
 	if (profile->samples.n && !(result->want & OP_WANT_OWN_UNITS))
-		OP_TRY(survey_sessions(result, &survey));
+		OP_TRY(survey_sessions(result, spec, &survey));
 	for (uint32_t i = 0; i < profile->events.n; i++) {
 		struct op_event event = profile->events.v[i];
 		uint32_t known;

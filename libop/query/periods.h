@@ -4,11 +4,13 @@
 #define OP_QUERY_PERIODS_H
 
 #include "libop/query/result.h"
+#include "libop/query/selection.h"
 
 /*
  * Sets, for each event, the weight of one unit in its column, or 0 to report plain counts. The units
  * do not depend on the times or hosts that are selected, so that the parts of a session add up.
  */
-op_must_check struct op_error *op_unit_weights(const struct op_result *result, uint64_t *units);
+op_must_check struct op_error *op_unit_weights(const struct op_result *result,
+					       const struct op_selection *spec, uint64_t *units);
 
 #endif

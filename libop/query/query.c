@@ -20,6 +20,7 @@
 #define NEW_SIDE "the new side"
 
 #define ID_BYTES_SHOWN 4
+#define LOAD_TRIES 3
 /* How much of a session's end is read again, with its stacks, to see where they are truncated. */
 #define EXAMPLES_NS (600 * OP_NS_PER_S)
 
@@ -30,6 +31,7 @@ void op_query_deinit(struct op_query *query)
 	op_words_deinit(&query->include_symbols);
 	op_words_deinit(&query->exclude_symbols);
 	free(query->session_dir);
+	free(query->fleet);
 	free(query->root);
 	free(query->vmlinux);
 	free(query->focus);
@@ -64,11 +66,6 @@ static void pass_progress(void *data, const char *what, unsigned long long done,
 	op_progress(result->query->notices, what, done, total);
 }
 
-static bool wants_origin(const void *spec, const struct op_origin *origin)
-{
-	return op_selection_wants_origin(spec, origin);
-}
-
 static bool wants_series(const void *spec, const struct op_context *context,
 			 const struct op_event *event)
 {
@@ -88,6 +85,34 @@ static enum op_detail needed_detail(const struct op_result *result, const struct
 			       values[OP_TAG_CPU].n ?
 		       OP_DETAIL_TASKS :
 		       OP_DETAIL_TOTALS;
+}
+
+static enum op_grain shown_grain(const struct op_result *result, const struct op_selection *spec)
+{
+	uint32_t want = result->want;
+
+	if (want & OP_WANT_SYMBOLS ||
+	    (result->query->hide && needed_detail(result, spec) == OP_DETAIL_SITES))
+		return want & OP_WANT_NO_ADDRESSES && !(want & (OP_WANT_LINES | OP_WANT_INLINES |
+								OP_WANT_CALL_SITES)) ?
+			       OP_GRAIN_FUNCTION :
+			       OP_GRAIN_ADDRESS;
+	return want & OP_WANT_NO_IMAGES && !result->query->exclude_dependent &&
+			       !op_selection_needs_images(spec) ?
+		       OP_GRAIN_TASK :
+		       OP_GRAIN_IMAGE;
+}
+
+struct context_chooser {
+	const struct op_result *result;
+	const struct op_selection *spec;
+};
+
+static bool wants_context(const void *data, const struct op_context *context)
+{
+	const struct context_chooser *chooser = data;
+
+	return op_query_selects_context(chooser->result, chooser->spec, context);
 }
 
 static bool hides_frames(const struct op_result *result, const struct op_selection *spec)
@@ -132,8 +157,13 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 		.detail = needed_detail(result, spec),
 		.processes = result->want & (OP_WANT_PROCESSES | OP_WANT_SOURCES) ||
 			     spec->values[OP_TAG_TGID].n,
+		.shown = { .grain = shown_grain(result, spec),
+			   .pooled = result->want & OP_WANT_POOLED,
+			   .want_context = wants_context,
+			   .data = &(struct context_chooser){ .result = result, .spec = spec } },
 		.root = result->archive,
-		.want_origin = wants_origin,
+		.access = result->query->access,
+		.want_origin = op_origin_is_selected,
 		.data = spec,
 		.notices = &notices,
 	};
@@ -145,7 +175,8 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 
 		OP_TRY(op_find_readers(*path, &readers));
 		op_vec_each(reader, &readers) {
-			if ((*reader)->traits & OP_NO_HOST && spec->values[OP_TAG_HOST].n)
+			if ((*reader)->traits & OP_NO_HOST &&
+			    (spec->values[OP_TAG_HOST].n || spec->values[OP_TAG_LABEL].n))
 				continue;
 			OP_TRY(check_traits(result, *reader, *path));
 			OP_TRY((*reader)->load(*path, &request, &result->profile));
@@ -253,7 +284,7 @@ static op_must_check struct op_error *find_runtime_sites(struct op_result *resul
 
 /* Reads the sessions, and selects their samples. */
 static op_must_check struct op_error *
-load_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
+load_once(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
 {
 	op_auto_result struct op_result *result = calloc(1, sizeof(*result));
 
@@ -273,6 +304,15 @@ load_side(const struct op_query *query, const struct op_selection *spec, struct 
 	OP_TRY(op_query_select(result, spec));
 	*out = op_take(result);
 	return NULL;
+}
+
+/* A fleet's reader notices if the fleet changes under it, and must then begin again. */
+static op_must_check struct op_error *
+load_side(const struct op_query *query, const struct op_selection *spec, struct op_result **out)
+{
+	for (int tries = 1; tries < LOAD_TRIES && !*out; tries++)
+		OP_TRY(op_error_except(load_once(query, spec, out), EAGAIN));
+	return *out ? NULL : load_once(query, spec, out);
 }
 
 static op_must_check struct op_error *explain_truncation(struct op_result *result,
@@ -295,6 +335,7 @@ static op_must_check struct op_error *explain_truncation(struct op_result *resul
 	quiet.notices = NULL;
 	quiet.hide = OP_HIDE_NOTHING;
 	quiet.want |= OP_WANT_CALLS;
+	latest.stack_end = end;
 	if (result->profile.end - result->profile.start > EXAMPLES_NS)
 		latest.since = op_max(spec->since, result->profile.end - EXAMPLES_NS);
 	/* The report does not depend on this, and there is a vaguer cure that needs no examples. */

@@ -5,6 +5,7 @@
 
 #include "libop/base/vec.h"
 #include "libop/debuginfo/binary.h"
+#include "libop/fleet/access.h"
 #include "libop/query/facets.h"
 
 struct op_result;
@@ -52,6 +53,12 @@ enum op_want {
 	OP_WANT_LOAD_ONLY = 1 << 19,
 	OP_WANT_TASK_IDS = 1 << 20, /* keeps those IDs all the same */
 	OP_WANT_NEW_SIDE_ONLY = 1 << 21, /* of a comparison, which is then none */
+	/* These three say what the report does not show, which a fleet then need not send. */
+	OP_WANT_POOLED = 1 << 22, /* which host or cgroup a sample is of */
+	OP_WANT_NO_ADDRESSES = 1 << 23, /* where in its function a leaf is */
+	OP_WANT_NO_IMAGES = 1 << 24,
+	/* Entries come in an order that rests only on what they are, and not on how they were read. */
+	OP_WANT_ORDER = 1 << 25,
 };
 
 enum op_merge {
@@ -83,6 +90,9 @@ enum op_demangling {
 struct op_query {
 	struct op_words spec; /* the profile specification */
 	char *session_dir;
+	char *fleet; /* the URL of one, to read in place of sessions */
+	bool fleet_is_default; /* it gives way to any directory, session or archive that is named */
+	const struct op_fleet_access *access; /* needed with @fleet; it is the caller's */
 	char *root;
 	char *vmlinux; /* overrides the vmlinux that was named when recording */
 	struct op_words image_paths;

@@ -125,7 +125,7 @@ struct op_result {
 	struct op_words sessions; /* the directories read */
 	const char *session_dir; /* prefixed with the archive's path, if there is one */
 	const char *archive; /* "" if none */
-	const struct op_origin *origin; /* the origin of the first entry; never NULL */
+	const struct op_origin *origin; /* the first that has entries, by host; never NULL */
 	/*
 	 * Whether since: or until: was given. The profile's statistics are stored per commit, so
 	 * they may then cover a little more time than its samples do.

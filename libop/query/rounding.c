@@ -11,10 +11,9 @@
  */
 #include "libop/query/rounding.h"
 
-#include <xxhash.h>
-
 #include "libop/base/hash.h"
 #include "libop/base/search.h"
+#include "libop/query/content.h"
 #include "libop/query/cpu_time.h"
 #include "libop/query/identity.h"
 
@@ -39,6 +38,7 @@ enum {
 
 struct share_item {
 	uint64_t keys[LEVELS];
+	uint64_t time, leaf; /* these give the order at the last level */
 	uint32_t sample;
 };
 
@@ -82,17 +82,12 @@ struct site_rank {
 	uint32_t function, site;
 };
 
-struct context_rank {
-	uint32_t app, task, context;
-};
-
 struct rounder {
 	const struct op_result *result;
 	const struct op_profile *profile;
 	uint64_t unit;
 	OP_VEC(struct site_rank) sites;
-	OP_VEC(struct context_rank) contexts;
-	OP_VEC(uint64_t) paths; /* by node plus 1: a hash of its sites */
+	struct op_content content;
 	OP_VEC(struct share_item) items;
 	share_parts wholes, parts;
 	OP_VEC(uint64_t) values; /* by sample */
@@ -107,8 +102,7 @@ struct rounder {
 static void rounder_deinit(struct rounder *r)
 {
 	op_vec_deinit(&r->sites);
-	op_vec_deinit(&r->contexts);
-	op_vec_deinit(&r->paths);
+	op_content_deinit(&r->content);
 	op_vec_deinit(&r->items);
 	op_vec_deinit(&r->wholes);
 	op_vec_deinit(&r->parts);
@@ -148,7 +142,7 @@ OP_DEFINE_ORDER(compare_sites, struct ranked_site,
 static op_must_check struct op_error *rank_sites(struct rounder *r)
 {
 	op_auto_vec OP_VEC(struct ranked_site) sorted = { 0 };
-	uint32_t rank = 0;
+	struct site_rank rank = { 0 };
 
 	for (uint32_t i = 0; i < r->profile->sites.n; i++) {
 		const struct op_site *site = op_site_at(r->profile, i);
@@ -169,54 +163,9 @@ static op_must_check struct op_error *rank_sites(struct rounder *r)
 	op_vec_sort(&sorted, compare_sites);
 	OP_TRY(op_vec_resize(&r->sites, sorted.n));
 	for (uint32_t i = 0; i < sorted.n; i++) {
-		rank += i && compare_functions(&sorted.v[i - 1], &sorted.v[i]);
-		r->sites.v[sorted.v[i].index] = (struct site_rank){ .function = rank, .site = i };
-	}
-	return NULL;
-}
-
-/* Nodes are numbered as they are loaded, so their order differs between views. */
-static op_must_check struct op_error *hash_paths(struct rounder *r)
-{
-	OP_TRY(op_vec_push(&r->paths, 0));
-	op_table_each(const struct op_node, node, &r->profile->nodes) {
-		const struct op_site *site = op_site_at(r->profile, node->site);
-		const struct op_ident *ident = &r->profile->images.v[site->image].ident;
-		uint64_t hash = op_hash_mix(r->paths.v[node->parent + 1], site->offset);
-
-		hash = XXH3_64bits_withSeed(ident->path, strlen(ident->path), hash);
-		OP_TRY(op_vec_push(&r->paths,
-				   XXH3_64bits_withSeed(ident->id, ident->id_size, hash)));
-	}
-	return NULL;
-}
-
-static int compare_tasks(const struct op_context *a, const struct op_context *b)
-{
-	int order = strcmp(a->app, b->app) ?: strcmp(a->comm, b->comm);
-
-	order = order ?: op_cmp(a->tgid, b->tgid) ?: op_cmp(a->tid, b->tid);
-	order = order ?: op_cmp(a->cpu, b->cpu) ?: strcmp(a->cgroup, b->cgroup);
-	return order ?: strcmp(a->started_as, b->started_as);
-}
-
-OP_DEFINE_ORDER(compare_contexts, const struct op_context *,
-		compare_tasks(*a, *b) ?: op_cmp(*a, *b))
-
-static op_must_check struct op_error *rank_contexts(struct rounder *r)
-{
-	op_auto_vec OP_VEC(const struct op_context *) sorted = { 0 };
-	struct context_rank rank = { 0 };
-
-	op_table_each(const struct op_context, context, &r->profile->contexts)
-		OP_TRY(op_vec_push(&sorted, context));
-	op_vec_sort(&sorted, compare_contexts);
-	OP_TRY(op_vec_resize(&r->contexts, sorted.n));
-	for (uint32_t i = 0; i < sorted.n; i++) {
-		rank.app += i && sorted.v[i - 1]->app != sorted.v[i]->app;
-		rank.task += i && compare_tasks(sorted.v[i - 1], sorted.v[i]);
-		rank.context = i;
-		r->contexts.v[op_table_index(&r->profile->contexts, sorted.v[i])] = rank;
+		rank.function += i && compare_functions(&sorted.v[i - 1], &sorted.v[i]);
+		rank.site += i && compare_sites(&sorted.v[i - 1], &sorted.v[i]);
+		r->sites.v[sorted.v[i].index] = rank;
 	}
 	return NULL;
 }
@@ -277,7 +226,7 @@ static op_must_check struct op_error *join_accounts(struct rounder *r, enum shar
 		return join_keyed(r, OF_APP, context->app, 0);
 	case BY_TASK:
 		OP_TRY(join_keyed(r, OF_THREAD_NAME, context->comm, 0));
-		return join_keyed(r, OF_TASK, NULL, r->contexts.v[sample->context].task);
+		return join_keyed(r, OF_TASK, NULL, r->content.contexts.v[sample->context].task);
 	case BY_STACK:
 		if (may_be_folded(r, sample))
 			return join_folded(r, sample);
@@ -285,14 +234,15 @@ static op_must_check struct op_error *join_accounts(struct rounder *r, enum shar
 		     node = op_node_at(r->profile, node)->parent)
 			OP_TRY(join(r, r->sites.v[op_node_at(r->profile, node)->site].function));
 		OP_TRY(join(r, r->sites.v[sample->site].function));
-		return join_keyed(r, OF_CONTEXT, NULL, sample->context);
+		return join_keyed(r, OF_CONTEXT, NULL,
+				  r->content.contexts.v[sample->context].context);
 	case BY_ENTRY:
 		for (int scale = 0; r->result->want & OP_WANT_TIMES && scale < TIME_SCALES; scale++)
 			OP_TRY(join_keyed(r, OF_TIME + scale, context->app,
 					  tick >> scale * TIME_SCALE_BITS));
 		if (sample->process)
 			OP_TRY(join_keyed(r, OF_PROCESS, NULL, sample->process));
-		return join_keyed(r, OF_SITE, NULL, sample->site);
+		return join_keyed(r, OF_SITE, NULL, r->content.sites.v[sample->site]);
 	default:
 		return NULL;
 	}
@@ -410,9 +360,9 @@ static int compare_items(const void *left, const void *right)
 	const struct share_item *a = left, *b = right;
 	int order = 0;
 
-	for (enum share_level level = 0; !order && level < LEVELS; level++)
+	for (enum share_level level = 0; !order && level < BY_ENTRY; level++)
 		order = op_cmp(a->keys[level], b->keys[level]);
-	return order;
+	return order ?: op_cmp(a->time, b->time) ?: op_cmp(a->leaf, b->leaf);
 }
 
 static op_must_check struct op_error *list_items(struct rounder *r, uint32_t event)
@@ -424,8 +374,11 @@ static op_must_check struct op_error *list_items(struct rounder *r, uint32_t eve
 	for (uint32_t i = 0; i < r->profile->samples.n; i++) {
 		const struct op_sample *sample = op_sample_at(r->profile, i);
 		struct site_rank site = r->sites.v[sample->site];
-		struct context_rank context = r->contexts.v[sample->context];
-		struct share_item item = { .sample = i };
+		struct op_context_rank context = r->content.contexts.v[sample->context];
+		struct share_item item = { .time = sample->time,
+					   .leaf = op_content_of_leaf(&r->content, r->profile,
+								      sample),
+					   .sample = i };
 
 		if (op_context_at(r->profile, sample->context)->event != event)
 			continue;
@@ -434,9 +387,7 @@ static op_must_check struct op_error *list_items(struct rounder *r, uint32_t eve
 		item.keys[BY_TASK] = context.task;
 		item.keys[BY_FOLDING] = may_be_folded(r, sample);
 		item.keys[BY_STACK] =
-			item.keys[BY_FOLDING] ?
-				op_hash_mix(r->paths.v[sample->caller + 1], context.context) :
-				(uint64_t)context.context << 32 | sample->caller;
+			op_hash_mix(r->content.paths.v[sample->caller + 1], context.context);
 		item.keys[BY_ENTRY] = i;
 		OP_TRY(op_vec_push(&r->items, item));
 	}
@@ -448,8 +399,7 @@ static op_must_check struct op_error *round_event(struct rounder *r, uint32_t ev
 {
 	if (!r->sites.n) {
 		OP_TRY(rank_sites(r));
-		OP_TRY(rank_contexts(r));
-		OP_TRY(hash_paths(r));
+		OP_TRY(op_content_init(&r->content, r->profile));
 		OP_TRY(op_vec_resize(&r->values, r->profile->samples.n));
 	}
 	OP_TRY(list_items(r, event));

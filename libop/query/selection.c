@@ -7,6 +7,7 @@
 
 #include "libop/base/spelling.h"
 #include "libop/base/text.h"
+#include "libop/profile/host_labels.h"
 #include "libop/profile/labels.h"
 #include "libop/query/when.h"
 
@@ -42,6 +43,7 @@ static const struct {
 	[OP_TAG_CONTAINER] = { "container:", LIST },
 	[OP_TAG_POD] = { "pod:", LIST },
 	[OP_TAG_HOST] = { "host:", LIST },
+	[OP_TAG_LABEL] = { "label:", LIST },
 	[OP_TAG_SINCE] = { "since:", SINGLE },
 	[OP_TAG_UNTIL] = { "until:", SINGLE },
 	[OP_TAG_BARE] = { "", SINGLE },
@@ -115,6 +117,24 @@ static op_must_check struct op_error *add_canonical(struct op_words *values, siz
 	return NULL;
 }
 
+/* In "label:version=41,42", the second value has the key of the first. */
+static op_must_check struct op_error *inherit_keys(struct op_words *labels, size_t first)
+{
+	for (size_t i = first + 1; i < labels->n; i++) {
+		const char *before = labels->v[i - 1], *equals = strchr(before, '=');
+
+		if (!equals || strchr(labels->v[i], '='))
+			continue;
+
+		char *label = op_format("%.*s=%s", (int)(equals - before), before, labels->v[i]);
+
+		OP_TRY_ALLOC(label);
+		free(labels->v[i]);
+		labels->v[i] = label;
+	}
+	return NULL;
+}
+
 static op_must_check struct op_error *add_word(struct op_selection *spec, const char *word)
 {
 	enum op_tag tag = 0;
@@ -135,6 +155,8 @@ static op_must_check struct op_error *add_word(struct op_selection *spec, const 
 	if (values->n == first)
 		return op_error_new(EINVAL, "see PROFILE SPECIFICATION in 'man opreport'",
 				    "'%s' in the profile specification has no value", word);
+	if (tag == OP_TAG_LABEL)
+		OP_TRY(inherit_keys(values, first));
 	for (size_t i = first; tags[tag].kind == NUMBERS && i < values->n; i++)
 		if (strcmp(values->v[i], "all") != 0 && !parse_number(values->v[i], &number))
 			return op_error_new(EINVAL, "give numbers, or 'all'",
@@ -336,10 +358,41 @@ static bool wants_label(const struct op_words *patterns, const char *cgroup,
 	return !patterns->n;
 }
 
+/* A host must match one of the patterns of each key. */
+static bool wants_host_labels(const struct op_words *patterns, const char *labels)
+{
+	op_vec_each(pattern, patterns) {
+		size_t size = strcspn(*pattern, "=");
+		bool matched = false;
+
+		op_vec_each(other, patterns)
+			matched |= strcspn(*other, "=") == size &&
+				   !strncmp(*other, *pattern, size) &&
+				   op_host_label_matches(labels, *other);
+		if (!matched)
+			return false;
+	}
+	return true;
+}
+
+/* Sessions on disk have been chosen already, by their paths. */
+static bool wants_session(const struct op_selection *spec, const char *name)
+{
+	return !name || (wants_text(&spec->values[OP_TAG_SESSION], name) &&
+			 !any_glob(&spec->values[OP_TAG_SESSION_EXCLUDE], name));
+}
+
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin)
 {
 	return wants_text(&spec->values[OP_TAG_HOST], origin->host) &&
+	       wants_host_labels(&spec->values[OP_TAG_LABEL], origin->labels) &&
+	       wants_session(spec, origin->session) &&
 	       op_narrowing_wants_origin(&spec->narrowing, origin);
+}
+
+bool op_origin_is_selected(const void *spec, const struct op_origin *origin)
+{
+	return op_selection_wants_origin(spec, origin);
 }
 
 /* An image in an archive matches by its recorded path, and also by the path of its copy. */
@@ -402,6 +455,7 @@ bool op_selection_wants_context(const struct op_selection *spec, const struct op
 	       wants_label(&v[OP_TAG_POD], context->cgroup, OP_LABEL_POD) &&
 	       (!v[OP_TAG_APP].n || any_path(&v[OP_TAG_APP], context->app, "") ||
 		any_start_name(&v[OP_TAG_APP], context->app, context->started_as)) &&
+	       (!spec->stack_end || context->end == spec->stack_end) &&
 	       op_narrowing_wants_context(&spec->narrowing, context);
 }
 

@@ -27,6 +27,7 @@ enum op_tag {
 	OP_TAG_CONTAINER,
 	OP_TAG_POD,
 	OP_TAG_HOST,
+	OP_TAG_LABEL,
 	OP_TAG_SINCE,
 	OP_TAG_UNTIL,
 	OP_TAG_BARE, /* a word with no tag */
@@ -37,6 +38,7 @@ struct op_selection {
 	struct op_words values[OP_TAGS]; /* any one must match; an empty list matches all */
 	struct op_words given[OP_TAGS]; /* the same, without the canonical forms of paths */
 	uint64_t since, until; /* wall-clock nanoseconds; 0 for no bound */
+	enum op_stack_end stack_end; /* if not 0, only stacks that end so */
 	struct op_narrowing narrowing; /* its times are in @since and @until */
 	struct op_buffer text; /* its words, for messages */
 };
@@ -61,6 +63,8 @@ const char *op_tag_prefix(enum op_tag tag);
 const char *op_selection_value(const struct op_selection *spec, enum op_tag tag);
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
+/* The same, as a load request calls it. */
+bool op_origin_is_selected(const void *spec, const struct op_origin *origin);
 /* @process may be NULL. */
 bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,
 				const struct op_profile_process *process);

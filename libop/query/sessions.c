@@ -34,8 +34,7 @@ static op_must_check struct op_error *summarise(const char *path, struct op_sess
 	return NULL;
 }
 
-/* Prefers operf's directory under the current one, then the user's own, then the system's. */
-static char *default_session_dir(void)
+char *op_session_dir_to_read(void)
 {
 	op_auto_free char *own = NULL;
 
@@ -136,7 +135,7 @@ find_session_dir(const struct op_query *query, const char *archive, struct op_se
 	if (!archive) {
 		paths->archive = strdup("");
 		paths->session_dir =
-			query->session_dir ? strdup(query->session_dir) : default_session_dir();
+			query->session_dir ? strdup(query->session_dir) : op_session_dir_to_read();
 		return NULL;
 	}
 	paths->archive = realpath(archive, NULL);
@@ -239,12 +238,38 @@ static op_must_check struct op_error *add_all_sessions(struct op_session_paths *
 	return NULL;
 }
 
+/* Sets *@used if the query reads its fleet. */
+static op_must_check struct op_error *choose_fleet(const struct op_query *query,
+						   const struct op_selection *spec, bool *used)
+{
+	const struct op_words *names = &spec->values[OP_TAG_SESSION];
+	const char *local = query->session_dir		   ? "--session-dir" :
+			    spec->values[OP_TAG_ARCHIVE].n ? "archive:" :
+							     NULL;
+
+	op_vec_each(name, names)
+		if (!local && (is_path(*name) || query->fleet_is_default))
+			local = "a session on disk";
+	*used = query->fleet && !local;
+	if (!query->fleet || query->fleet_is_default || !local)
+		return NULL;
+	return op_error_new(EINVAL, "leave one out, or compare them, with each in its own braces",
+			    "--fleet cannot go with %s", local);
+}
+
 struct op_error *op_session_paths_find(const struct op_query *query,
 				       const struct op_selection *spec, bool all,
 				       struct op_session_paths *paths)
 {
 	const struct op_words *names = &spec->values[OP_TAG_SESSION];
 
+	OP_TRY(choose_fleet(query, spec, &paths->is_fleet));
+	if (paths->is_fleet) {
+		paths->archive = strdup("");
+		paths->session_dir = strdup(query->fleet);
+		OP_TRY_ALLOC(paths->archive && paths->session_dir);
+		return op_words_add(&paths->sessions, query->fleet);
+	}
 	OP_TRY(find_session_dir(query, op_selection_value(spec, OP_TAG_ARCHIVE), paths));
 	OP_TRY_ALLOC(paths->archive && paths->session_dir);
 	if (query->notices && !query->session_dir && !*paths->archive &&
@@ -274,17 +299,56 @@ static bool is_wanted(const struct op_selection *spec, const struct op_session_s
 OP_DEFINE_ORDER(compare_sessions, struct op_session_info,
 		op_cmp(a->summary.end, b->summary.end) ?: strcmp(a->name, b->name))
 
-struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
+static op_must_check struct op_error *parse_for_list(const struct op_query *query,
+						     struct op_selection *spec)
 {
-	op_auto_selection struct op_selection spec = { 0 }, old = { 0 };
-	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
+	op_auto_selection struct op_selection old = { 0 };
 	bool compared;
 
-	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), &spec, &old,
+	OP_TRY(op_selection_parse(&query->spec, op_clock_ns(CLOCK_REALTIME), spec, &old,
 				  &compared));
-	if (compared)
-		return op_error_new(EINVAL, "leave out the braces", "lists cannot be compared");
+	return compared ? op_error_new(EINVAL, "leave out the braces", "lists cannot be compared") :
+			  NULL;
+}
+
+struct op_error *op_list_hosts(const struct op_query *query, struct op_fleet_hosts *hosts)
+{
+	op_auto_selection struct op_selection spec = { 0 };
+	bool is_fleet;
+
+	OP_TRY(parse_for_list(query, &spec));
+	OP_TRY(choose_fleet(query, &spec, &is_fleet));
+	if (!is_fleet)
+		return op_error_new(
+			EINVAL,
+			"give --fleet=URL; for sessions on disk, see --sessions and --by=host",
+			"--hosts needs a fleet");
+	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++)
+		if (spec.values[tag].n && (tag < OP_TAG_HOST || tag == OP_TAG_BARE))
+			return op_error_new(
+				EINVAL, "--by=host ranks hosts by any selection",
+				"--hosts selects only by host, label, session and time, and not by '%s%s'",
+				op_tag_prefix(tag), spec.values[tag].v[0]);
+	return op_fleet_list_hosts(query->fleet,
+				   &(struct op_load_request){ .since = spec.since,
+							      .until = spec.until,
+							      .access = query->access,
+							      .want_origin = op_origin_is_selected,
+							      .data = &spec,
+							      .notices = query->notices },
+				   hosts);
+}
+
+struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
+{
+	op_auto_selection struct op_selection spec = { 0 };
+	op_cleanup(op_session_paths_deinit) struct op_session_paths paths = { 0 };
+
+	OP_TRY(parse_for_list(query, &spec));
 	OP_TRY(op_session_paths_find(query, &spec, true, &paths));
+	if (paths.is_fleet)
+		return op_error_new(EINVAL, "--hosts lists what a fleet has",
+				    "--sessions cannot go with --fleet");
 	op_vec_each(path, &paths.sessions) {
 		struct op_session_info info = { 0 };
 		struct op_error *err = summarise(*path, &info.summary);

@@ -28,16 +28,19 @@ static op_must_check struct op_error *check_columns(const struct op_result *old,
 	return NULL;
 }
 
-/* How many directories are in both lists. Neither list names one twice. */
+/* How many locations are in both lists. Neither list names one twice. */
 static size_t count_shared(const struct op_words *a, const struct op_words *b)
 {
 	size_t shared = 0;
 	struct stat st;
 
-	op_vec_each(path, a)
-		if (!stat(*path, &st))
+	op_vec_each(path, a) {
+		if (op_is_fleet_url(*path))
+			shared += op_words_have(b, *path);
+		else if (!stat(*path, &st))
 			op_vec_each(other, b)
 				shared += op_is_same_file(*other, &st);
+	}
 	return shared;
 }
 
@@ -63,10 +66,11 @@ static bool are_same_filters(const struct op_query *a, const struct op_query *b)
 	       a->exclude_dependent == b->exclude_dependent;
 }
 
-/* The times are left out. */
-static bool are_same_selections(const struct op_selection *a, const struct op_selection *b)
+/* Compares the tags from @first on, but for the times. */
+static bool are_same_selections(const struct op_selection *a, const struct op_selection *b,
+				enum op_tag first)
 {
-	for (enum op_tag tag = OP_TAG_IMAGE; tag < OP_TAGS; tag++)
+	for (enum op_tag tag = first; tag < OP_TAGS; tag++)
 		if (tag != OP_TAG_SINCE && tag != OP_TAG_UNTIL &&
 		    !are_same_words(&a->values[tag], &b->values[tag]))
 			return false;
@@ -139,7 +143,10 @@ static op_must_check struct op_error *check_distinct(struct op_result *result,
 	size_t shared = count_shared(&old->sessions, &result->sessions);
 	bool same_sessions = shared == old->sessions.n && shared == result->sessions.n;
 	bool same_words =
-		are_same_selections(old_spec, spec) && are_same_filters(old->query, result->query);
+		are_same_selections(old_spec, spec,
+				    result->profile.traits & OP_MANY_HOSTS ? OP_TAG_SESSION :
+									     OP_TAG_IMAGE) &&
+		are_same_filters(old->query, result->query);
 	bool same_samples = false;
 
 	if (!result->sessions.n || !old->sessions.n || !times_overlap(old_spec, spec))

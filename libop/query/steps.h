@@ -13,6 +13,9 @@ op_must_check struct op_error *op_query_parse(const struct op_query *query,
 op_must_check struct op_error *op_query_check_patterns(const struct op_query *query);
 /* Applies the query's @hide to the profile, before its images are listed. */
 op_must_check struct op_error *op_query_hide(struct op_result *result);
+/* Whether the query takes the samples of @context, as far as that alone decides. */
+bool op_query_selects_context(const struct op_result *result, const struct op_selection *spec,
+			      const struct op_context *context);
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
 op_must_check struct op_error *op_query_select(struct op_result *result,
 					       const struct op_selection *spec);

@@ -182,6 +182,9 @@ void op_query_warn_processes(struct op_result *result)
 					"user or start time, so processes with one pid are summed"));
 	if (profile->command_lines_denied)
 		op_result_warn(result,
-			       op_error_new(EACCES, "only the user who recorded them can, and root",
+			       op_error_new(EACCES,
+					    profile->traits & OP_MANY_HOSTS ?
+						    "opsend sends them only with --command-lines" :
+						    "only the user who recorded them can, and root",
 					    "the session's command lines cannot be read"));
 }

@@ -139,6 +139,7 @@ static op_must_check struct op_error *add_commit(struct op_commit_log *log, uint
 	bool wanted = commit->end >= since && (!until || commit->start < until);
 
 	log->closed = commit->closes;
+	log->began = log->began ?: commit->start;
 	op_vec_each(grown, &commit->files) {
 		OP_TRY(op_vec_resize(&log->files, op_max(log->files.n, grown->number + 1)));
 
@@ -164,6 +165,7 @@ void op_commit_log_clear(struct op_commit_log *log)
 	op_buffer_cut(&log->description, 0);
 	op_buffer_cut(&log->unsampled, 0);
 	log->files.n = 0;
+	log->began = log->length = 0;
 	log->sum = (struct op_commit){ 0 };
 	log->closed = log->live = log->damaged = false;
 }
@@ -177,8 +179,10 @@ struct op_error *op_commit_log_add(struct op_commit_log *log, struct op_block_re
 		op_put_bytes(&log->description, r.data, r.size);
 	} else if (blocks->kind == OP_BLOCK_COMMIT) {
 		OP_TRY(read_record(&r, &log->record));
-		if (!r.failed)
+		if (!r.failed) {
 			OP_TRY(add_commit(log, since, until));
+			log->length = blocks->off;
+		}
 	}
 	log->damaged |= r.failed;
 	return op_buffer_error(&log->description);

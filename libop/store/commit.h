@@ -45,6 +45,8 @@ struct op_commit_log {
 	/* The sum of the commits in range. Its end is 0 if there are none. */
 	struct op_commit sum;
 	struct op_buffer unsampled; /* the columns of the commits in range, one after the other */
+	uint64_t began; /* the start of the first commit, in range or not */
+	uint64_t length; /* of the file, up to the end of the last commit */
 	bool closed, live, damaged;
 	struct op_commit record; /* scratch space for decoding */
 };

@@ -5,7 +5,7 @@
 
 enum {
 	OP_STORE_MAJOR = 1,
-	OP_STORE_MINOR = 5
+	OP_STORE_MINOR = 6
 };
 
 #define OP_STORE_COMMIT "commit"
@@ -14,6 +14,7 @@ enum {
 #define OP_STORE_COMMAND_LINES "command_lines"
 #define OP_STORE_SUMMARY "summary"
 #define OP_STORE_IMAGES "images"
+#define OP_STORE_DROPPED ".dropped" /* in the session, beside its segments */
 
 enum op_block_kind {
 	OP_BLOCK_SEGMENT = 1,
@@ -27,6 +28,7 @@ enum op_block_kind {
 	OP_BLOCK_PROCESSES = 9,
 	OP_BLOCK_COMMAND_LINES = 10,
 	OP_BLOCK_SUMMARY = 11,
+	OP_BLOCK_DROPPED = 12,
 	OP_BLOCK_KERNEL_CODE = 16, /* used only in archives: see libop/disasm/saved.h */
 };
 
@@ -46,6 +48,7 @@ enum {
 	OP_SEGMENT_PROCESSES_MAX = 1 << 20,
 	OP_SEGMENT_NODES_MAX = 1 << 23, /* and as many call sites */
 	OP_SEGMENT_EVENTS_MAX = 64,
+	OP_DROPPED_MAX = 4096,
 	OP_STACK_DEPTH_MAX = 1 << 14,
 	/* A sample is at most this many seconds later than the time in its segment's name. */
 	OP_SEGMENT_SPAN_S = 7200,

@@ -3,53 +3,10 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "libop/store/commit.h"
 #include "libop/store/fields.h"
-#include "libop/store/processes.h"
+#include "libop/store/loader.h"
 #include "libop/store/samples.h"
 #include "libop/store/summary.h"
-#include "libop/store/tree.h"
-
-struct stored_context {
-	struct op_context context; /* its strings are the profile's */
-	bool present;
-	/*
-	 * Caches the profile's context for the last event and stack end, to save most rows a
-	 * lookup.
-	 */
-	uint32_t event, end, index;
-	bool in_series;
-};
-
-/* A counts block is decoded only once every image is known, since its callers can be in any. */
-struct deferred_counts {
-	uint32_t number;
-	const char *file;
-	size_t at, size; /* in op_segment_loader.counts, still compressed */
-	bool compressed;
-};
-
-struct op_segment_loader {
-	const struct op_load_request *request;
-	struct op_profile *profile;
-	struct op_block_reader blocks;
-	uint32_t all_images; /* the image that stands for all, if images are not wanted */
-
-	/* The remaining members describe the segment that is being loaded. */
-	int dir;
-	const char *path;
-	struct op_commit_log log;
-	uint32_t origin;
-	OP_VEC(uint32_t) events, images; /* the profile's indexes, by number */
-	OP_VEC(struct stored_context) contexts;
-	struct op_stored_processes processes;
-	struct op_tree_reader tree;
-	OP_VEC(struct deferred_counts) deferred;
-	struct op_buffer counts;
-	struct op_strings file_names;
-	uint64_t samples_read;
-	bool warned;
-};
 
 struct op_error *op_segment_loader_create(const struct op_load_request *request,
 					  struct op_profile *profile,
@@ -58,7 +15,7 @@ struct op_error *op_segment_loader_create(const struct op_load_request *request,
 	uint32_t all_images = OP_NONE;
 
 	if (request->detail > OP_DETAIL_IMAGES)
-		OP_TRY(op_profile_image(profile, &(struct op_ident){ .path = "[all]" }, "",
+		OP_TRY(op_profile_image(profile, &(struct op_ident){ .path = OP_ALL_IMAGES }, "",
 					&all_images));
 	*out = malloc(sizeof(**out));
 	OP_TRY_ALLOC(*out);
@@ -78,6 +35,7 @@ void op_segment_loader_destroy(struct op_segment_loader *l)
 	op_vec_deinit(&l->processes);
 	op_tree_reader_deinit(&l->tree);
 	op_vec_deinit(&l->deferred);
+	op_vec_deinit(&l->definitions);
 	op_buffer_deinit(&l->counts);
 	op_strings_deinit(&l->file_names);
 	free(l);
@@ -251,6 +209,23 @@ static op_must_check struct op_error *load_ident(struct op_segment_loader *l, co
 				   NULL;
 }
 
+static op_must_check struct op_error *load_functions(struct op_segment_loader *l,
+						     struct op_reader *r, uint32_t number)
+{
+	const struct op_profile_image *image = &l->profile->images.v[l->images.v[number]];
+	size_t i = image->functions.n;
+
+	OP_TRY(op_functions_read(r, l->profile, l->images.v[number]));
+	if (!l->lists_definitions || image->ident.kind != OP_IMAGE_RUNTIME)
+		return NULL;
+	for (; i < image->functions.n; i++)
+		OP_TRY(op_vec_push(&l->definitions, (struct loaded_definition){
+							    .number = number,
+							    .end = l->blocks.off,
+							    .function = image->functions.v[i] }));
+	return NULL;
+}
+
 static op_must_check struct op_error *load_image_block(struct op_segment_loader *l,
 						       const char *name, uint32_t number)
 {
@@ -261,6 +236,7 @@ static op_must_check struct op_error *load_image_block(struct op_segment_loader 
 		OP_TRY(op_vec_push(&l->deferred,
 				   (struct deferred_counts){ .number = number,
 							     .file = name,
+							     .end = b->off,
 							     .at = l->counts.size,
 							     .size = b->stored.size,
 							     .compressed = b->compressed }));
@@ -275,7 +251,7 @@ static op_must_check struct op_error *load_image_block(struct op_segment_loader 
 
 	op_read_varint(&r);
 	if (b->kind == OP_BLOCK_FUNCTIONS)
-		OP_TRY(op_functions_read(&r, l->profile, l->images.v[number]));
+		OP_TRY(load_functions(l, &r, number));
 	else
 		OP_TRY(op_code_block_read(&r, l->profile, l->images.v[number]));
 	b->damaged |= r.failed;
@@ -418,8 +394,8 @@ static void begin_counts(struct op_segment_loader *l, struct op_counts_reader *c
 	counts->failed |= counts->row.event >= l->events.n;
 }
 
-static op_must_check struct op_error *load_counts(struct op_segment_loader *l,
-						  const struct deferred_counts *block)
+struct op_error *op_loader_add_counts(struct op_segment_loader *l,
+				      const struct deferred_counts *block)
 {
 	const struct op_load_request *request = l->request;
 	struct op_counts_reader counts;
@@ -440,7 +416,7 @@ static op_must_check struct op_error *load_counts(struct op_segment_loader *l,
 	return NULL;
 }
 
-static op_must_check struct op_error *load_unsampled(struct op_segment_loader *l)
+struct op_error *op_loader_add_unsampled(struct op_segment_loader *l)
 {
 	struct op_reader r = op_reader_of(l->log.unsampled.data, l->log.unsampled.size);
 
@@ -480,7 +456,7 @@ static void begin_segment(struct op_segment_loader *l, int dir, const char *path
 	l->dir = dir;
 	l->path = path;
 	l->events.n = l->images.n = l->contexts.n = l->processes.n = l->deferred.n = 0;
-	l->tree.sites.n = l->tree.nodes.n = 0;
+	l->tree.sites.n = l->tree.nodes.n = l->definitions.n = 0;
 	op_buffer_cut(&l->counts, 0);
 	op_strings_deinit(&l->file_names);
 	l->samples_read = 0;
@@ -564,20 +540,15 @@ static op_must_check struct op_error *load_summary(struct op_segment_loader *l, 
 	if (counts.failed)
 		warn_damaged(l, OP_STORE_SUMMARY);
 	add_totals(l);
-	return load_unsampled(l);
+	return op_loader_add_unsampled(l);
 }
 
-struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const char *path,
-				 bool *abandoned)
+struct op_error *op_loader_read_tables(struct op_segment_loader *l, int dir, const char *path,
+				       bool *abandoned, bool *wanted)
 {
 	const struct op_load_request *request = l->request;
-	bool wanted, done = false;
 
-	begin_segment(l, dir, path);
-	if (request->detail == OP_DETAIL_TOTALS)
-		OP_TRY(load_summary(l, &done));
-	if (done)
-		return NULL;
+	*wanted = false;
 	begin_segment(l, dir, path);
 	OP_TRY(ignore_if_damage(
 		l, OP_STORE_COMMIT,
@@ -593,9 +564,10 @@ struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const cha
 	if (!l->log.sum.end)
 		return NULL;
 	OP_TRY(read_shared(l, OP_STORE_CONTEXTS, OP_FILE_CONTEXTS));
-	OP_TRY(load_description(l, &wanted));
-	*abandoned &= wanted;
-	if (!wanted || (request->survey_segments && !has_varying_period(l)))
+	OP_TRY(load_description(l, wanted));
+	*abandoned &= *wanted;
+	*wanted &= !request->survey_segments || has_varying_period(l);
+	if (!*wanted)
 		return NULL;
 	if (request->processes)
 		OP_TRY(read_command_lines(l));
@@ -604,8 +576,24 @@ struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const cha
 		OP_TRY(read_shared(l, OP_STORE_STACKS, OP_FILE_STACKS));
 	if (!request->stacks)
 		op_tree_find_runtimes(&l->tree, l->profile, l->images.v, l->images.n);
+	return NULL;
+}
+
+struct op_error *op_load_segment(struct op_segment_loader *l, int dir, const char *path,
+				 bool *abandoned)
+{
+	bool wanted, done = false;
+
+	begin_segment(l, dir, path);
+	if (l->request->detail == OP_DETAIL_TOTALS)
+		OP_TRY(load_summary(l, &done));
+	if (done)
+		return NULL;
+	OP_TRY(op_loader_read_tables(l, dir, path, abandoned, &wanted));
+	if (!wanted)
+		return NULL;
 	op_vec_each(block, &l->deferred)
-		OP_TRY(load_counts(l, block));
+		OP_TRY(op_loader_add_counts(l, block));
 	add_totals(l);
-	return load_unsampled(l);
+	return op_loader_add_unsampled(l);
 }

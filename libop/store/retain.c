@@ -2,9 +2,9 @@
 #include "libop/store/retain.h"
 
 #include "libop/base/file.h"
-#include "libop/store/commit.h"
+#include "libop/store/dropped.h"
 
-#define DROPPED ".old"
+#define DOOMED ".old"
 
 static struct op_retained measure(int session, const struct op_segment *segment)
 {
@@ -17,7 +17,9 @@ static struct op_retained measure(int session, const struct op_segment *segment)
 
 	return (struct op_retained){ .segment = *segment,
 				     .bytes = op_segment_bytes(session, segment->name),
+				     .start = dated ? log.began : 0,
 				     .end = dated ? log.sum.end : latest,
+				     .samples = op_commit_recorded(&log.sum),
 				     .may_grow = log.live };
 }
 
@@ -52,10 +54,22 @@ static op_must_check struct op_error *refresh(struct op_retention *retention, in
 /* Renames the segment first, so that a reader finds either all of it or none of it. */
 static op_must_check struct op_error *drop(int session, const char *name)
 {
-	OP_TRY(op_remove_tree(session, DROPPED));
-	if (renameat(session, name, session, DROPPED) < 0)
+	OP_TRY(op_remove_tree(session, DOOMED));
+	if (renameat(session, name, session, DOOMED) < 0)
 		return op_error_os(errno, NULL, "cannot drop the old segment %s", name);
-	return op_remove_tree(session, DROPPED);
+	return op_remove_tree(session, DOOMED);
+}
+
+/* The list is written first, so that no crash leaves a segment both gone and unlisted. */
+static op_must_check struct op_error *drop_all(int session, const struct op_store_location *place,
+					       const op_dropped_vec *list)
+{
+	bool listed = !list->n || !op_failed(op_dropped_add(session, place, list));
+
+	op_vec_each(dropped, list)
+		OP_TRY(drop(session, dropped->segment.name));
+	/* A full disk has room for it now. */
+	return listed ? NULL : op_dropped_add(session, place, list);
 }
 
 struct op_error *op_retain(struct op_retention *retention, const struct op_store_location *place,
@@ -73,6 +87,7 @@ struct op_error *op_retain(struct op_retention *retention, const struct op_store
 	OP_TRY(refresh(retention, session, open));
 	*open_bytes = open ? op_segment_bytes(session, open) : 0;
 
+	op_auto_vec op_dropped_vec doomed = { 0 };
 	uint64_t total = *open_bytes;
 
 	op_vec_each(closed, &retention->known)
@@ -85,11 +100,15 @@ struct op_error *op_retain(struct op_retention *retention, const struct op_store
 			       (open || closed != &retention->known.v[retention->known.n - 1]);
 
 		if (too_old || too_big) {
-			OP_TRY(drop(session, closed->segment.name));
+			OP_TRY(op_vec_push(
+				&doomed, (struct op_dropped){ .segment = closed->segment,
+							      .start = closed->start ?: closed->end,
+							      .end = closed->end,
+							      .samples = closed->samples }));
 			total -= closed->bytes;
 		}
 	}
-	return NULL;
+	return drop_all(session, place, &doomed);
 }
 
 void op_retention_deinit(struct op_retention *retention)

@@ -5,10 +5,10 @@
 
 #include "libop/store/disk.h"
 
-/* A closed segment, with its size and the wall-clock time of its end. */
+/* A closed segment, with its size, its wall-clock times, and its samples, whether kept or lost. */
 struct op_retained {
 	struct op_segment segment;
-	uint64_t bytes, end;
+	uint64_t bytes, start, end, samples;
 	bool may_grow; /* it was rolled over, and still lacks its last commit and its summary */
 };
 

@@ -21,7 +21,10 @@ enum query_option {
 	IGNORE,
 	WALL,
 	HIDE,
-	NATIVE
+	NATIVE,
+	FLEET,
+	PASSWORD_FILE,
+	CA_FILE
 };
 
 /* Where an option stands in "COMMON { OLD } { NEW }". */
@@ -60,6 +63,14 @@ static const struct poptOption common_options[] = {
 	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
 	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
 	OP_SWITCH("usage", 0, OP_OPTION_USAGE, "show the options briefly"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption fleet_options[] = {
+	OP_ARGUMENT("fleet", 0, FLEET, "URL", "read the hosts that opsend sends there"),
+	OP_ARGUMENT("password-file", 0, PASSWORD_FILE, "FILE",
+		    "has the password of the URL's user"),
+	OP_ARGUMENT("ca-file", 0, CA_FILE, "FILE", "the certificates to trust for the fleet"),
 	POPT_TABLEEND
 };
 
@@ -188,6 +199,13 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 	switch (option) {
 	case SESSION_DIR:
 		return set_directory(&query->session_dir, "--session-dir", value);
+	case FLEET:
+		OP_TRY(op_fleet_check_url(value));
+		return set_string(&query->fleet, value);
+	case PASSWORD_FILE:
+		return set_string(&args->access.password_file, value);
+	case CA_FILE:
+		return set_string(&args->access.ca_file, value);
 	case ROOT:
 		return set_directory(&query->root, "--root", value);
 	case VMLINUX:
@@ -226,7 +244,8 @@ static op_must_check struct op_error *apply_option(struct op_query_args *args,
 static bool belongs_to_side(enum query_option option)
 {
 	return option != VERBOSE && option != THRESHOLD && option != MERGE && option != DEMANGLE &&
-	       option != WALL && option != HIDE && option != NATIVE;
+	       option != WALL && option != HIDE && option != NATIVE && option != PASSWORD_FILE &&
+	       option != CA_FILE;
 }
 
 /* Where the next word of the specification would go. */
@@ -309,6 +328,26 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 	return sides_differ ? split_sides(args, &given) : NULL;
 }
 
+/* Gives each side that has no fleet that of the environment, and all fleets one account. */
+static op_must_check struct op_error *complete_fleets(struct op_query_args *args)
+{
+	const char *url = getenv(OP_FLEET_VARIABLE);
+	bool any = false;
+
+	for (struct op_query *side = &args->query; side; side = side->old) {
+		side->access = &args->access;
+		side->fleet_is_default = !side->fleet && !side->session_dir && url && *url;
+		if (side->fleet_is_default)
+			OP_TRY(op_error_wrap(op_fleet_check_url(url), OP_FLEET_VARIABLE) ?:
+				       set_string(&side->fleet, url));
+		any |= !!side->fleet;
+	}
+	if (!any && (args->access.password_file || args->access.ca_file))
+		return op_error_new(EINVAL, "give --fleet=URL, or leave them out",
+				    "--password-file and --ca-file are for a fleet");
+	return any ? op_fleet_access_complete(&args->access) : NULL;
+}
+
 struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
 				     const struct poptOption *own, uint32_t groups)
 {
@@ -318,6 +357,7 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 		OP_INCLUDE(groups & OP_ARGS_THRESHOLD ? threshold_options : none, NULL),
 		OP_INCLUDE(groups & OP_ARGS_DEPENDENT ? dependent_options : none, NULL),
 		OP_INCLUDE(groups & OP_ARGS_SYMBOLS ? symbol_options : none, NULL),
+		OP_INCLUDE(groups & OP_ARGS_FLEET ? fleet_options : none, NULL),
 		OP_INCLUDE(common_options, NULL),
 		POPT_TABLEEND
 	};
@@ -331,7 +371,8 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 	OP_TRY(op_buffer_error(&line));
 	args->command_line = op_take(line.data);
 	args->query.notices = &op_cli_notices;
-	return read_options(args, popt);
+	OP_TRY(read_options(args, popt));
+	return groups & OP_ARGS_FLEET && !args->done ? complete_fleets(args) : NULL;
 }
 
 void op_query_args_explain(const struct op_query_args *args, const struct op_result *result)
@@ -356,6 +397,7 @@ void op_query_args_explain(const struct op_query_args *args, const struct op_res
 void op_query_args_deinit(struct op_query_args *args)
 {
 	op_query_deinit(&args->query);
+	op_fleet_access_deinit(&args->access);
 	free(args->merge);
 	free(args->command_line);
 }

@@ -14,11 +14,13 @@ enum op_args_group {
 	OP_ARGS_DEPENDENT = 1 << 0, /* -x */
 	OP_ARGS_THRESHOLD = 1 << 1, /* -t */
 	OP_ARGS_SYMBOLS = 1 << 2, /* -i, -e, -m, -D, --focus, --ignore, --hide, --wall, --native */
-	OP_ARGS_ALL = (1 << 3) - 1
+	OP_ARGS_FLEET = 1 << 3, /* --fleet, --password-file, --ca-file */
+	OP_ARGS_ALL = (1 << 4) - 1
 };
 
 struct op_query_args {
 	struct op_query query; /* the caller fills in query.want */
+	struct op_fleet_access access;
 	double threshold; /* percent */
 	bool has_threshold;
 	uint32_t verbose;

@@ -156,7 +156,8 @@ static op_must_check struct op_error *load(struct op_annotation *a)
 {
 	struct op_query *query = &a->args.query;
 
-	query->want = OP_WANT_SYMBOLS | (a->source && !query->native ? OP_WANT_SOURCES : 0);
+	query->want = OP_WANT_SYMBOLS | OP_WANT_POOLED |
+		      (a->source && !query->native ? OP_WANT_SOURCES : 0);
 	/* A library's function is listed once, whichever programs ran it. */
 	if (!query->exclude_dependent)
 		query->merge |= OP_MERGE_LIB;

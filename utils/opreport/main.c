@@ -28,6 +28,8 @@ enum view_option {
 	PROCESSES = 1 << 18,
 	THREADS = 1 << 19,
 	SERVE = 1 << 20,
+	HOSTS = 1 << 21,
+	BY = 1 << 22,
 	/* Exports accept these options, because they contain that information anyway. */
 	EXPORT = SYMBOLS | CALLGRAPH | INLINES | PROBES,
 	TABLE = SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED | GLOBAL_PERCENT | THRESHOLD,
@@ -37,7 +39,9 @@ enum view_option {
 #define WANT_CALLS (OP_WANT_CALLS | OP_WANT_EXCLUDED)
 #define WANT_STACKS (OP_WANT_STACKS | OP_WANT_EVENT_COLUMNS)
 #define WANT_PROBES (WANT_STACKS | OP_WANT_LATE_RETURNS)
-#define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS)
+#define WANT_EXPORT (OP_WANT_CALLS | OP_WANT_EVENT_COLUMNS | OP_WANT_ORDER)
+#define WANT_XML (OP_WANT_ANY_COLUMNS | OP_WANT_POOLED | OP_WANT_ORDER)
+#define BY_FUNCTION (OP_WANT_POOLED | OP_WANT_NO_ADDRESSES)
 
 #define EXIT_REGRESSION 2
 #define INTERVAL_DAYS_MAX 3650
@@ -52,47 +56,56 @@ static const struct view {
 } views[] = {
 	{ "text", SERVE, EXPORT | LINES, 0, op_report_serve },
 	{ "text", SESSIONS, 0, 0, op_report_sessions },
-	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY, op_report_stats },
-	{ "text", TIMELINE, THRESHOLD | INTERVAL, OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES,
+	{ "text", HOSTS, 0, 0, op_report_hosts },
+	{ "text", STATS, 0, OP_WANT_EVENT_COLUMNS | OP_WANT_EMPTY | BY_FUNCTION, op_report_stats },
+	{ "text", BY, THRESHOLD, OP_WANT_SYMBOLS | OP_WANT_EVENT_COLUMNS | OP_WANT_NO_ADDRESSES,
+	  op_report_groups },
+	{ "text", TIMELINE, THRESHOLD | INTERVAL,
+	  OP_WANT_EVENT_COLUMNS | OP_WANT_TIMES | OP_WANT_NO_IMAGES | OP_WANT_ORDER | BY_FUNCTION,
 	  op_report_timeline },
-	{ "text", PROCESSES, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
-	{ "text", THREADS, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS, op_report_tasks },
-	{ "text", TREE | INVERT, EXPORT | LINES | THRESHOLD, WANT_STACKS | OP_WANT_COMPARISON,
-	  op_report_tree },
-	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES,
+	{ "text", PROCESSES, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS | OP_WANT_NO_ADDRESSES,
+	  op_report_tasks },
+	{ "text", THREADS, THRESHOLD | PROBES, OP_WANT_EVENT_COLUMNS | BY_FUNCTION,
+	  op_report_tasks },
+	{ "text", TREE | INVERT, EXPORT | LINES | THRESHOLD,
+	  WANT_STACKS | OP_WANT_COMPARISON | BY_FUNCTION, op_report_tree },
+	{ "text", PROBES, SYMBOLS | DETAILS | CALLGRAPH | THRESHOLD, WANT_PROBES | OP_WANT_POOLED,
 	  op_report_probes },
-	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS | OP_WANT_COMPARISON,
+	{ "text", CHILDREN, TABLE & ~ACCUMULATED, OP_WANT_STACKS | OP_WANT_COMPARISON | BY_FUNCTION,
 	  op_report_symbols },
-	{ "text", CALLGRAPH, TABLE, WANT_CALLS, op_report_callgraph },
-	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS, op_report_symbols },
+	{ "text", CALLGRAPH, TABLE, WANT_CALLS | BY_FUNCTION, op_report_callgraph },
+	{ "text", DETAILS, TABLE, OP_WANT_SYMBOLS | OP_WANT_POOLED, op_report_symbols },
 	{ "text", SYMBOLS | LINES | INLINES | ADDRESSES | ACCUMULATED, TABLE,
-	  OP_WANT_SYMBOLS | OP_WANT_COMPARISON, op_report_symbols },
-	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, 0, op_report_summary },
-	{ "xml", CALLGRAPH, XML, WANT_CALLS | OP_WANT_ANY_COLUMNS, op_report_xml },
-	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | OP_WANT_ANY_COLUMNS, op_report_xml },
-	{ "folded", 0, EXPORT | LINES | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON,
+	  OP_WANT_SYMBOLS | OP_WANT_COMPARISON | BY_FUNCTION, op_report_symbols },
+	{ "text", 0, GLOBAL_PERCENT | THRESHOLD, BY_FUNCTION, op_report_summary },
+	{ "xml", CALLGRAPH, XML, WANT_CALLS | WANT_XML, op_report_xml },
+	{ "xml", 0, XML | DETAILS, OP_WANT_SYMBOLS | WANT_XML, op_report_xml },
+	{ "folded", 0, EXPORT | LINES | MARK_NOISE, WANT_STACKS | OP_WANT_COMPARISON | BY_FUNCTION,
 	  op_report_folded },
 	{ "html", SERVE, EXPORT | LINES, 0, op_report_serve },
 	{ "html", 0, EXPORT | LINES,
 	  WANT_EXPORT | OP_WANT_SERIES | OP_WANT_SOURCES | OP_WANT_COMPARISON, op_report_html },
 	{ "firefox", 0, EXPORT | LINES,
-	  WANT_STACKS | OP_WANT_TIMES | OP_WANT_SERIES | OP_WANT_PROCESSES, op_report_firefox },
+	  WANT_STACKS | OP_WANT_TIMES | OP_WANT_SERIES | OP_WANT_PROCESSES | OP_WANT_ORDER,
+	  op_report_firefox },
 	{ "json", PROCESSES | THREADS, EXPORT | LINES, WANT_EXPORT, op_report_json },
-	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON, op_report_json },
+	{ "json", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_COMPARISON | BY_FUNCTION,
+	  op_report_json },
 	{ "pprof", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_CALL_SITES, op_report_pprof },
-	{ "callgrind", 0, EXPORT | LINES, WANT_EXPORT | OP_WANT_LINES | OP_WANT_CALL_SITES,
-	  op_report_callgrind },
+	{ "callgrind", 0, EXPORT | LINES,
+	  WANT_EXPORT | OP_WANT_LINES | OP_WANT_CALL_SITES | OP_WANT_POOLED, op_report_callgrind },
 };
 
 struct opreport {
 	struct op_report report;
 	char *format, *output, *sort, *interval, *fail_above, *fail_total_above, *port;
-	int xml, reverse, stats, sessions, timeline, probes, tree;
+	int xml, reverse, stats, sessions, hosts, timeline, probes, tree;
 };
 
 static void opreport_deinit(struct opreport *c)
 {
 	op_query_args_deinit(&c->report.args);
+	free(c->report.by);
 	free(c->format);
 	free(c->output);
 	free(c->sort);
@@ -131,6 +144,9 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 			"a row for each process, with its pid, user and start"),
 		OP_FLAG("threads", 0, r->threads, "a row for each name of a thread"),
 		OP_FLAG("sessions", 0, c->sessions, "the stored sessions, with times and sizes"),
+		OP_FLAG("hosts", 0, c->hosts, "a fleet's hosts, with their last times and losses"),
+		OP_VALUE("by", 0, r->by, "WHAT",
+			 "rank by host, app, unit, container, pod or label:KEY"),
 		OP_FLAG("timeline", 0, c->timeline, "load by application over time"),
 		OP_VALUE("interval", 0, c->interval, "DURATION", "the timeline's step, such as 5m"),
 		OP_VALUE("format", 0, c->format, "NAME",
@@ -227,6 +243,8 @@ static op_must_check struct op_error *choose_view(const struct opreport *c, cons
 		{ "--threshold", r->args.has_threshold ? THRESHOLD : 0 },
 		{ "--stats", c->stats ? STATS : 0 },
 		{ "--sessions", c->sessions ? SESSIONS : 0 },
+		{ "--hosts", c->hosts ? HOSTS : 0 },
+		{ "--by", r->by ? BY : 0 },
 		{ "--timeline", c->timeline ? TIMELINE : 0 },
 		{ "--processes", r->processes ? PROCESSES : 0 },
 		{ "--threads", r->threads ? THREADS : 0 },
@@ -264,7 +282,7 @@ static op_must_check struct op_error *choose_view(const struct opreport *c, cons
 
 static op_must_check struct op_error *need_comparison(const struct opreport *c, const char *option)
 {
-	if (is_comparison(&c->report.args.query) && !c->sessions)
+	if (is_comparison(&c->report.args.query) && !c->sessions && !c->hosts)
 		return NULL;
 	return op_error_new(EINVAL, "add '{ OLD } { NEW }'", "%s needs a comparison", option);
 }
@@ -369,7 +387,9 @@ static op_must_check struct op_error *run(int argc, const char **argv, bool *reg
 		OP_TRY(need_comparison(&c, "--mark-noise"));
 	if (c.port)
 		OP_TRY(parse_port(&c));
-	if (!c.sessions && !c.port) {
+	if (report->by)
+		OP_TRY(op_check_grouping(report->by));
+	if (!c.sessions && !c.hosts && !c.port) {
 		OP_TRY(query_for(view, report, &result));
 		op_query_args_explain(&report->args, result);
 	}

@@ -17,6 +17,7 @@ struct op_report {
 	int symbols, details, callgraph, debug_info, inlines, show_address, accumulated;
 	int global_percent, long_filenames, no_header, children, invert, mark_noise;
 	int processes, threads;
+	char *by; /* what --by groups by, or NULL */
 	uint64_t interval_ms; /* the timeline's interval; 0 chooses one automatically */
 	uint16_t port; /* the server's; 0 chooses one */
 
@@ -57,9 +58,13 @@ op_must_check struct op_error *op_report_stats(const struct op_report *report);
 op_must_check struct op_error *op_query_timeline(struct op_report *report, struct op_result **out);
 op_must_check struct op_error *op_report_timeline(const struct op_report *report);
 op_must_check struct op_error *op_report_tasks(const struct op_report *report);
+/* Refuses a value of --by that no profile could have. */
+op_must_check struct op_error *op_check_grouping(const char *by);
+op_must_check struct op_error *op_report_groups(const struct op_report *report);
 op_must_check struct op_error *op_report_probes(const struct op_report *report);
 /* No query is run for these views, so report->result is NULL. */
 op_must_check struct op_error *op_report_serve(const struct op_report *report);
 op_must_check struct op_error *op_report_sessions(const struct op_report *report);
+op_must_check struct op_error *op_report_hosts(const struct op_report *report);
 
 #endif

@@ -76,23 +76,36 @@ OP_DEFINE_ORDER(compare_samples, struct firefox_sample,
 			op_cmp(a->time, b->time) ?:
 						   op_cmp(a->branch, b->branch))
 
+static op_must_check struct op_error *
+find_thread(struct firefox_writer *w, const struct op_result_entry *entry, uint32_t *index)
+{
+	const struct op_profile *profile = &w->result->profile;
+	const struct op_context *context = op_context_at(profile, entry->context);
+	const struct op_profile_process *process =
+		op_sample_process(profile, op_sample_at(profile, entry->sample));
+	struct firefox_thread thread = { .host = profile->origins.v[context->origin].host,
+					 .app = context->app,
+					 .comm = context->comm,
+					 .pid = process ? process->pid : context->tgid,
+					 .tid = context->tid };
+
+	return op_table_intern(&w->threads, &thread, index);
+}
+
+/* Threads are numbered, and slices added up, so that the order of reading leaves no trace. */
 static op_must_check struct op_error *list_samples(struct firefox_writer *w)
 {
 	const struct op_result *result = w->result;
-	const struct op_profile *profile = &result->profile;
 	op_auto_slices struct op_slices slices = { 0 };
 	struct op_slice slice;
+	size_t kept = 0;
+	uint32_t thread;
 
+	op_vec_each(entry, &result->entries)
+		if (entry->value && &result->columns.v[entry->column] == w->column)
+			OP_TRY(find_thread(w, entry, &thread));
 	OP_TRY(op_slices_init(&slices, result));
 	while (op_slices_next(&slices, &slice)) {
-		const struct op_context *context = op_context_at(profile, slice.entry->context);
-		const struct op_profile_process *process =
-			op_sample_process(profile, op_sample_at(profile, slice.entry->sample));
-		struct firefox_thread thread = { .host = profile->origins.v[context->origin].host,
-						 .app = context->app,
-						 .comm = context->comm,
-						 .pid = process ? process->pid : context->tgid,
-						 .tid = context->tid };
 		struct firefox_sample sample = {
 			.branch = w->tree.leaves[OP_SIDE_NEW].v[slice.entry - result->entries.v],
 			.time = slice.time,
@@ -101,10 +114,17 @@ static op_must_check struct op_error *list_samples(struct firefox_writer *w)
 
 		if (!slice.value || &result->columns.v[slice.entry->column] != w->column)
 			continue;
-		OP_TRY(op_table_intern(&w->threads, &thread, &sample.thread));
+		OP_TRY(find_thread(w, slice.entry, &sample.thread));
 		OP_TRY(op_vec_push(&w->samples, sample));
 	}
 	op_vec_sort(&w->samples, compare_samples);
+	op_vec_each(sample, &w->samples) {
+		if (kept && !compare_samples(&w->samples.v[kept - 1], sample))
+			w->samples.v[kept - 1].value += sample->value;
+		else
+			w->samples.v[kept++] = *sample;
+	}
+	w->samples.n = kept;
 	return NULL;
 }
 

@@ -17,7 +17,7 @@ enum {
 	PROFILE_ROOM = 8 << 20
 };
 
-#define WANT_ALWAYS (OP_WANT_EVENT_COLUMNS | OP_WANT_COMPARISON)
+#define WANT_ALWAYS (OP_WANT_EVENT_COLUMNS | OP_WANT_COMPARISON | OP_WANT_ORDER)
 #define WANT_FROM_OPTIONS (OP_WANT_LINES | OP_WANT_INLINES)
 
 void op_ask_for_dump(const struct op_query *query)
@@ -69,7 +69,8 @@ static op_must_check struct op_error *answer_profile(struct op_buffer *b, struct
 {
 	op_auto_result struct op_result *result = NULL;
 
-	query->want |= WANT_ALWAYS | OP_WANT_CALLS | (request->times ? OP_WANT_SERIES : 0);
+	query->want |= WANT_ALWAYS | OP_WANT_CALLS | OP_WANT_POOLED | OP_WANT_NO_ADDRESSES |
+		       (request->times ? OP_WANT_SERIES : 0);
 	OP_TRY(op_query_run(query, &result));
 	page->result = result;
 	return op_page_put_profile(b, page, false, PROFILE_ROOM);
@@ -88,7 +89,8 @@ static op_must_check struct op_error *put_code(struct op_buffer *b, const struct
 static op_must_check struct op_error *answer_code(struct op_buffer *b, struct op_query *query,
 						  uint64_t function)
 {
-	query->want |= WANT_ALWAYS | OP_WANT_NEW_SIDE_ONLY | OP_WANT_SYMBOLS | OP_WANT_SOURCES;
+	query->want |= WANT_ALWAYS | OP_WANT_NEW_SIDE_ONLY | OP_WANT_SYMBOLS | OP_WANT_SOURCES |
+		       OP_WANT_POOLED;
 
 	struct op_error *err = put_code(b, query, function);
 

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The steps of loading from a fleet, in their order, and what they share. */
+#ifndef OP_FLEET_READ_LOAD_H
+#define OP_FLEET_READ_LOAD_H
+
+#include "libop/fleet/keys.h"
+#include "libop/fleet/schema.h"
+#include "libop/profile/reader.h"
+
+/* A run of one host's daemon, or several with the same settings and labels. */
+struct op_fleet_source {
+	uint64_t key, host_id;
+	struct op_origin origin; /* its strings are the profile's */
+	size_t events_at,
+		n_events; /* in op_fleet_load.events; none if it has only news of losses */
+	uint32_t pool; /* the index of the origin that its samples get */
+
+	/* The rest sums up its rows in the time range. */
+	uint64_t precedence; /* the lowest; rows that come later are left out. 0 if it has none. */
+	uint64_t start, end, samples, lost, unsent;
+};
+
+/* The least and the greatest of a column, in the rows that are selected. */
+struct op_fleet_range {
+	uint64_t first, last;
+};
+
+/* Samples that have the same members up to @time, as the server has summed them. */
+struct op_fleet_sum {
+	struct op_fleet_frame leaf;
+	uint64_t stack, process, time;
+	uint32_t context; /* the profile's */
+	uint64_t count, weight, peak, cpu_ns;
+};
+
+/* Contexts whose samples are added up have one class. */
+struct op_fleet_class {
+	uint32_t pool, number;
+	uint32_t context; /* the profile's */
+};
+
+/* Maps a key of the fleet, and for a runtime's function its first line, to the profile. */
+struct op_fleet_link {
+	uint64_t key, line;
+	uint64_t start; /* of that function */
+	uint32_t index;
+	bool used;
+};
+
+struct op_fleet_load {
+	struct op_fleet_client client;
+	const struct op_load_request *request;
+	struct op_profile *profile;
+	struct op_shown shown; /* what will be loaded, which may be more than the request's */
+	bool whole_stacks; /* a leaf that may be folded gets all its callers */
+
+	OP_VEC(struct op_fleet_source) sources; /* those that are wanted, by host and time */
+	struct op_table source_links;
+	bool all_sources;
+	OP_VEC(struct op_event) events;
+
+	struct op_fleet_range days, minutes;
+	/* Commits straddle the start of the time range up to the first, and its end from the second. */
+	struct op_fleet_range edges;
+	uint64_t n_commits, n_news, n_entries;
+	struct op_time_span span;
+	struct op_buffer commits; /* the condition that selects them */
+	struct op_buffer pools; /* the expression for a commit's pool */
+
+	op_number_vec wanted, classes; /* the keys of the contexts that have a class, and those */
+	struct op_table class_links;
+	uint64_t expected_count, expected_weight; /* of the samples that have a class */
+	OP_VEC(struct op_fleet_sum) sums;
+
+	struct op_table images, definitions, stacks, processes; /* of struct op_fleet_link */
+	uint32_t all_images; /* the image that stands for all, or OP_NONE until it is needed */
+	bool lacks_rows; /* something was referred to, and not found */
+};
+
+#define OP_NO_CLASS UINT32_MAX
+
+static inline struct op_fleet_link *op_fleet_link_of(const struct op_table *links, uint64_t key,
+						     uint64_t line)
+{
+	uint32_t found = op_table_find(links, &(struct op_fleet_link){ .key = key, .line = line });
+
+	return found == OP_NONE ? NULL : op_table_at(links, found);
+}
+
+static inline op_must_check struct op_error *op_fleet_add_link(struct op_table *links,
+							       struct op_fleet_link link)
+{
+	struct op_fleet_link *entry = op_table_put(links, &link, NULL);
+
+	OP_TRY_ALLOC(entry);
+	*entry = link;
+	return NULL;
+}
+
+/* Lists the sources that the request wants. */
+op_must_check struct op_error *op_fleet_find_sources(struct op_fleet_load *load);
+/* Finds where the commits of the time range are. The later steps need that there are some. */
+op_must_check struct op_error *op_fleet_find_commits(struct op_fleet_load *load);
+/* Sums up each source's commits and losses, and adds those to the profile. */
+op_must_check struct op_error *op_fleet_load_commits(struct op_fleet_load *load);
+/* Adds the origins and the events of the sources that have commits, and pools those that are alike. */
+op_must_check struct op_error *op_fleet_load_origins(struct op_fleet_load *load);
+/* Adds each source's statistics. */
+op_must_check struct op_error *op_fleet_load_stats(struct op_fleet_load *load);
+/* Adds the contexts, and chooses those whose samples are wanted. */
+op_must_check struct op_error *op_fleet_load_contexts(struct op_fleet_load *load);
+op_must_check struct op_error *op_fleet_fetch_sums(struct op_fleet_load *load);
+/* Adds the images, and numbers the functions of runtimes. */
+op_must_check struct op_error *op_fleet_load_images(struct op_fleet_load *load);
+op_must_check struct op_error *op_fleet_load_stacks(struct op_fleet_load *load);
+op_must_check struct op_error *op_fleet_add_sums(struct op_fleet_load *load);
+/* Adds the functions and the code of the images that have sites. */
+op_must_check struct op_error *op_fleet_load_names(struct op_fleet_load *load);
+
+/* Appends a condition on the days that the selected commits are of. */
+void op_fleet_put_days(struct op_fleet_load *load);
+/* Appends a condition on the times of the elements of @array, beginning with " AND". */
+void op_fleet_put_times(struct op_fleet_load *load, const char *array);
+op_must_check struct op_error *op_fleet_site(struct op_fleet_load *load,
+					     struct op_fleet_frame frame, uint32_t *site);
+/* The site of samples whose place is not wanted. */
+op_must_check struct op_error *op_fleet_any_site(struct op_fleet_load *load, uint32_t *site);
+/* The error for two answers that disagree. Its code is EAGAIN. */
+op_must_check struct op_error *op_fleet_changed(const struct op_fleet_load *load) op_never_null;
+
+#endif
