@@ -11,17 +11,15 @@
 
 /* Without the first, an error in mid-answer would come with the status of success. */
 #define ALWAYS "wait_end_of_query=1&load_balancing=in_order&connect_timeout_with_failover_ms=3000"
-/*
- * An account's settings must not make an answer partial. A row of commits holds thousands of
- * samples, so blocks have few rows.
- */
+/* An account's settings must not make an answer partial. */
 #define READING                                                                                    \
 	ALWAYS "&skip_unavailable_shards=0&fallback_to_stale_replicas_for_distributed_queries=0"   \
 	       "&read_overflow_mode=throw&group_by_overflow_mode=throw&result_overflow_mode=throw" \
-	       "&timeout_overflow_mode=throw&empty_result_for_aggregation_by_empty_set=0&max_block_size=256"
+	       "&timeout_overflow_mode=throw&empty_result_for_aggregation_by_empty_set=0"
 
 enum {
 	LAG_SECONDS = 60,
+	BLOCK_ROWS = 8192,
 	GZIP_WINDOW = 16 + MAX_WBITS,
 	GZIP_MEMORY_LEVEL = 8,
 	/* A shard is sent a statement with blanks added, and parts of it repeated. */
@@ -88,11 +86,12 @@ struct op_error *op_fleet_execute(struct op_fleet_client *client)
 static op_must_check struct op_error *post_select(struct op_fleet_client *client,
 						  const struct op_buffer *body)
 {
-	op_auto_free char *parameters = op_format(
-		READING
-		"&database=%s&max_query_size=%zu&max_replica_delay_for_distributed_queries=%d",
-		client->database, QUERY_GROWTH * body->size + QUERY_MARGIN,
-		client->accepts_lag ? LAG_SECONDS : 1);
+	op_auto_free char *parameters =
+		op_format(READING "&database=%s&max_query_size=%zu&max_block_size=%u"
+				  "&max_replica_delay_for_distributed_queries=%d",
+			  client->database, QUERY_GROWTH * body->size + QUERY_MARGIN,
+			  (unsigned int)client->block_rows ?: BLOCK_ROWS,
+			  client->accepts_lag ? LAG_SECONDS : 1);
 
 	return post(client, parameters, body, false);
 }
@@ -113,6 +112,7 @@ struct op_error *op_fleet_select(struct op_fleet_client *client, struct op_fleet
 		client->accepts_lag = true;
 		err = post_select(client, &body);
 	}
+	client->block_rows = 0;
 	OP_TRY(err);
 	rows->r = op_reader_of(client->answer.data, client->answer.size);
 	rows->left = op_read_varint(&rows->r);

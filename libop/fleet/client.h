@@ -13,6 +13,7 @@ struct op_fleet_client {
 	char *database; /* only letters, digits and underscores */
 	struct op_fleet_http *http;
 	struct op_buffer sql; /* the caller writes a statement here, and running it empties this */
+	uint64_t block_rows; /* how many rows the next SELECT may work on at once; 0 for many */
 	struct op_buffer answer;
 	bool accepts_lag; /* no replica was up to date, so one may be a little behind */
 };

@@ -45,7 +45,8 @@ static const struct fleet_table {
 			       "definitions Nested(run UInt64, language UInt64, image UInt64, line UInt32), "
 			       "processes Nested(hash UInt64, pid UInt32, uid UInt32, started_ns UInt64, "
 			       "name String, command_line String), "
-			       "by_task Nested(context UInt64, tick UInt32, " SUMS "), "
+			       "by_minute Nested(context UInt64, tick UInt32, " SUMS "), "
+			       "by_tick Nested(context UInt64, tick UInt32, " SUMS "), "
 			       "by_function Nested(" LEAF SUMS "), "
 			       "by_address Nested(" LEAF
 			       "offset UInt64, stack UInt64, process UInt64, "

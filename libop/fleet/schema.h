@@ -6,6 +6,7 @@
 #include "libop/fleet/client.h"
 
 #define OP_FLEET_VERSION 1
+#define OP_FLEET_MINUTE_NS (60 * OP_NS_PER_S)
 
 /* In the order of sending: a row refers only to rows of the tables before its own. */
 enum op_fleet_table {

@@ -28,6 +28,7 @@ enum op_profile_trait {
 	OP_CLASSIC_REPORTS = 1 << 5,
 	/* Its hosts are independent, so what a sample is worth rests only on those selected. */
 	OP_MANY_HOSTS = 1 << 6,
+	OP_FIXED_PERIODS = 1 << 7, /* what was not loaded has the same periods as what was */
 };
 
 struct op_naming;

@@ -63,7 +63,8 @@ struct op_error *op_unit_weights(const struct op_result *result, const struct op
 	op_cleanup(op_profile_deinit) struct op_profile survey;
 
 	op_profile_init(&survey);
-	if (profile->samples.n && !(result->want & OP_WANT_OWN_UNITS))
+	if (profile->samples.n && !(result->want & OP_WANT_OWN_UNITS) &&
+	    !(profile->traits & OP_FIXED_PERIODS))
 		OP_TRY(survey_sessions(result, spec, &survey));
 	for (uint32_t i = 0; i < profile->events.n; i++) {
 		struct op_event event = profile->events.v[i];

@@ -15,18 +15,6 @@ void op_fleet_put_days(struct op_fleet_load *load)
 	op_put_day(&load->client.sql, load->days.last);
 }
 
-void op_fleet_put_times(struct op_fleet_load *load, const char *array)
-{
-	const struct op_load_request *request = load->request;
-
-	if (request->since)
-		op_sql(&load->client, " AND first_ns + tick_ns * %s.tick >= %" PRIu64, array,
-		       request->since);
-	if (request->until)
-		op_sql(&load->client, " AND first_ns + tick_ns * %s.tick < %" PRIu64, array,
-		       request->until);
-}
-
 /* The server's index knows of days, minutes and hosts, and not of the exact times. */
 static op_must_check struct op_error *put_place(struct op_fleet_load *load,
 						struct op_fleet_range minutes)
@@ -103,9 +91,22 @@ static struct op_fleet_source *read_source(struct op_fleet_load *load, struct op
 	return link ? &load->sources.v[link->index] : NULL;
 }
 
-static void read_head(struct op_fleet_load *load, struct op_reader *r, const char **damaged)
+static op_must_check struct op_error *read_stats(struct op_fleet_load *load, struct op_reader *r,
+						 const struct op_fleet_source *source)
 {
-	struct op_fleet_source *source = read_source(load, r);
+	struct op_reader keys = op_read_array(r, 2), values = op_read_array(r, 8);
+
+	while (source && op_reader_left(&keys))
+		OP_TRY(op_vec_push(&load->stats,
+				   (struct op_fleet_stat){ .source = source,
+							   .key = op_read_u16(&keys),
+							   .value = op_read_u64(&values) }));
+	return NULL;
+}
+
+static void read_head(struct op_fleet_load *load, struct op_reader *r,
+		      struct op_fleet_source *source, const char **damaged)
+{
 	struct op_profile *profile = load->profile;
 	struct head {
 		uint64_t precedence, start, end, samples, lost, tick, entries, flags, first_edge,
@@ -142,15 +143,19 @@ static op_must_check struct op_error *load_heads(struct op_fleet_load *load)
 	       "SELECT source, min(precedence), min(start_ns), max(end_ns), sum(samples), sum(lost), "
 	       "max(tick_ns), sum(entries), toUInt64(groupBitOr(flags)), "
 	       "maxIf(toUInt64(minute), first_ns < %" PRIu64
-	       "), minIf(toUInt64(minute), end_ns >= %" PRIu64 ") "
-	       "FROM commits FINAL WHERE kind = 0 AND ",
+	       "), minIf(toUInt64(minute), end_ns >= %" PRIu64 "), "
+	       "sumMap(stats.key, stats.value) FROM commits FINAL WHERE kind = 0 AND ",
 	       load->request->since, load->request->until ?: UINT64_MAX);
 	OP_TRY(put_overlap(load, load->minutes));
 	op_sql(client, " GROUP BY source");
 	OP_TRY(op_fleet_select(client, &rows));
 	load->edges.last = MINUTE_MAX;
-	while (op_fleet_next(&rows))
-		read_head(load, &rows.r, &damaged);
+	while (op_fleet_next(&rows)) {
+		struct op_fleet_source *source = read_source(load, &rows.r);
+
+		read_head(load, &rows.r, source, &damaged);
+		OP_TRY(read_stats(load, &rows.r, source));
+	}
 	load->profile->partial |= !!damaged;
 	if (damaged)
 		op_warnf(
@@ -300,21 +305,8 @@ static op_must_check struct op_error *load_unsampled(struct op_fleet_load *load)
 
 struct op_error *op_fleet_load_stats(struct op_fleet_load *load)
 {
-	struct op_fleet_client *client = &load->client;
-	struct op_fleet_rows rows;
-
-	op_sql(client,
-	       "SELECT source, stats.key AS stat, sum(stats.value) FROM commits FINAL ARRAY JOIN stats WHERE %s GROUP BY source, stat",
-	       load->commits.data);
-	OP_TRY(op_fleet_select(client, &rows));
-	while (op_fleet_next(&rows)) {
-		const struct op_fleet_source *source = read_source(load, &rows.r);
-		uint64_t key = op_read_u16(&rows.r), value = op_read_u64(&rows.r);
-
-		if (source)
-			OP_TRY(add_stat(load, source, key, value));
-	}
-	OP_TRY(op_fleet_rows_end(client, &rows));
+	op_vec_each(stat, &load->stats)
+		OP_TRY(add_stat(load, stat->source, stat->key, stat->value));
 	/* Reports use the unsampled applications only to explain the CPU time of all commits. */
 	return load->profile->stats.n[OP_STAT_TARGET_CPU_NS] && !load->request->since &&
 			       !load->request->until ?

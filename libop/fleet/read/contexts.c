@@ -6,10 +6,13 @@
 #include "libop/base/search.h"
 #include "libop/fleet/read/load.h"
 
+/* With no more than this, it is quicker to fetch the times of all contexts than to ask twice. */
+#define FEW_COMMITS 100000
+
 struct context_total {
 	uint32_t pool;
 	uint64_t key;
-	uint64_t count, weight, peak, cpu_ns;
+	struct op_fleet_sum sum;
 };
 
 struct fetched_context {
@@ -36,33 +39,31 @@ static void loader_deinit(struct context_loader *c)
 OP_DEFINE_ORDER(compare_totals, struct context_total,
 		op_cmp(a->pool, b->pool) ?: op_cmp(a->key, b->key))
 
-static op_must_check struct op_error *fetch_totals(struct context_loader *c)
+static op_must_check struct op_error *fetch_totals(struct context_loader *c,
+						   const struct op_fleet_part *part, bool timed)
 {
 	struct op_fleet_load *load = c->load;
 	struct op_fleet_client *client = &load->client;
 	struct op_fleet_rows rows;
 
-	op_sql(client,
-	       "SELECT toUInt32(%s) AS pool, by_task.context AS context, sum(by_task.count), sum(by_task.weight), "
-	       "max(by_task.peak), sum(by_task.cpu_ns) FROM commits FINAL ARRAY JOIN by_task WHERE %s",
-	       load->pools.data, load->commits.data);
-	op_fleet_put_times(load, "by_task");
-	op_sql(client, " GROUP BY pool, context");
+	op_sql(client, "SELECT toUInt32(%s) AS pool, %s.context AS context", load->pools.data,
+	       part->array);
+	if (timed)
+		op_fleet_put_bin(load, part);
+	op_fleet_put_sums(load, part);
+	op_sql(client, " GROUP BY pool, context%s", timed ? ", bin" : "");
 	OP_TRY(op_fleet_select(client, &rows));
 	while (op_fleet_next(&rows)) {
 		struct context_total total = { .pool = op_read_u32(&rows.r) };
 
 		total.key = op_read_u64(&rows.r);
-		total.count = op_read_u64(&rows.r);
-		total.weight = op_read_u64(&rows.r);
-		total.peak = op_read_u64(&rows.r);
-		total.cpu_ns = op_read_u64(&rows.r);
+		total.sum.time = timed ? op_fleet_bin_time(load, op_read_u64(&rows.r)) : 0;
+		op_fleet_read_sums(&rows.r, &total.sum);
 		if (total.pool >= load->profile->origins.n)
 			op_reader_fail(&rows.r);
 		OP_TRY(op_vec_push(&c->totals, total));
 		OP_TRY_ALLOC(op_table_put(&c->contexts, &total.key, NULL));
 	}
-	op_vec_sort(&c->totals, compare_totals);
 	return op_fleet_rows_end(client, &rows);
 }
 
@@ -158,10 +159,10 @@ static op_must_check struct op_error *add_total(struct context_loader *c,
 	const struct fetched_context *fetched =
 		op_table_at(&c->contexts, op_table_find(&c->contexts, &total->key));
 	struct op_sample sample = { .caller = OP_NONE,
-				    .count = total->count,
-				    .weight = total->weight,
-				    .peak = total->peak,
-				    .cpu_ns = total->cpu_ns };
+				    .count = total->sum.count,
+				    .weight = total->sum.weight,
+				    .peak = total->sum.peak,
+				    .cpu_ns = total->sum.cpu_ns };
 	struct op_context context = fetched->context;
 	bool added;
 
@@ -179,8 +180,14 @@ static op_must_check struct op_error *add_total(struct context_loader *c,
 
 	OP_TRY_ALLOC(class);
 	class->context = added ? sample.context : class->context;
-	load->expected_count += total->count;
-	load->expected_weight += total->weight;
+	if (load->has_sums) {
+		struct op_fleet_sum sum = total->sum;
+
+		sum.context = class->context;
+		return op_vec_push(&load->sums, sum);
+	}
+	load->expected_count += total->sum.count;
+	load->expected_weight += total->sum.weight;
 	return NULL;
 }
 
@@ -192,7 +199,15 @@ struct op_error *op_fleet_load_contexts(struct op_fleet_load *load)
 		.classes = OP_TABLE_INIT(struct op_context, sizeof(struct op_context)),
 	};
 
-	OP_TRY(fetch_totals(&c));
+	load->has_sums = op_fleet_wants_only_tasks(load) &&
+			 (!op_fleet_wants_times(load) || load->n_commits <= FEW_COMMITS);
+
+	bool timed = load->has_sums && op_fleet_wants_times(load);
+	struct op_fleet_part parts[2];
+
+	for (size_t i = 0, n = op_fleet_split_tasks(load, timed, parts); i < n; i++)
+		OP_TRY(fetch_totals(&c, &parts[i], timed));
+	op_vec_sort(&c.totals, compare_totals);
 	if (!c.totals.n)
 		return NULL;
 	OP_TRY(fetch_contexts(&c));

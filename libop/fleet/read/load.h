@@ -33,6 +33,21 @@ struct op_fleet_sum {
 	uint64_t count, weight, peak, cpu_ns;
 };
 
+/* One statement's share of the selected samples. */
+struct op_fleet_part {
+	const char *array;
+	enum {
+		OP_ALL_COMMITS,
+		OP_WHOLE_COMMITS, /* all of whose samples are in the time range */
+		OP_EDGE_COMMITS
+	} commits;
+};
+
+struct op_fleet_stat {
+	const struct op_fleet_source *source;
+	uint64_t key, value;
+};
+
 /* Contexts whose samples are added up have one class. */
 struct op_fleet_class {
 	uint32_t pool, number;
@@ -64,6 +79,7 @@ struct op_fleet_load {
 	struct op_fleet_range edges;
 	uint64_t n_commits, n_news, n_entries;
 	struct op_time_span span;
+	OP_VEC(struct op_fleet_stat) stats;
 	struct op_buffer commits; /* the condition that selects them */
 	struct op_buffer pools; /* the expression for a commit's pool */
 
@@ -71,6 +87,7 @@ struct op_fleet_load {
 	struct op_table class_links;
 	uint64_t expected_count, expected_weight; /* of the samples that have a class */
 	OP_VEC(struct op_fleet_sum) sums;
+	bool has_sums; /* the contexts' totals were all that is wanted */
 
 	struct op_table images, definitions, stacks, processes; /* of struct op_fleet_link */
 	uint32_t all_images; /* the image that stands for all, or OP_NONE until it is needed */
@@ -78,6 +95,19 @@ struct op_fleet_load {
 };
 
 #define OP_NO_CLASS UINT32_MAX
+
+static inline bool op_fleet_wants_times(const struct op_fleet_load *load)
+{
+	return load->request->times || load->request->want_series;
+}
+
+static inline bool op_fleet_wants_only_tasks(const struct op_fleet_load *load)
+{
+	const struct op_load_request *request = load->request;
+
+	return load->shown.grain == OP_GRAIN_TASK && !request->stacks && !request->runtime_stacks &&
+	       !request->processes;
+}
 
 static inline struct op_fleet_link *op_fleet_link_of(const struct op_table *links, uint64_t key,
 						     uint64_t line)
@@ -97,7 +127,7 @@ static inline op_must_check struct op_error *op_fleet_add_link(struct op_table *
 	return NULL;
 }
 
-/* Lists the sources that the request wants. */
+/* Lists the sources that the request wants, of any time. */
 op_must_check struct op_error *op_fleet_find_sources(struct op_fleet_load *load);
 /* Finds where the commits of the time range are. The later steps need that there are some. */
 op_must_check struct op_error *op_fleet_find_commits(struct op_fleet_load *load);
@@ -119,8 +149,24 @@ op_must_check struct op_error *op_fleet_load_names(struct op_fleet_load *load);
 
 /* Appends a condition on the days that the selected commits are of. */
 void op_fleet_put_days(struct op_fleet_load *load);
-/* Appends a condition on the times of the elements of @array, beginning with " AND". */
-void op_fleet_put_times(struct op_fleet_load *load, const char *array);
+/**
+ * op_fleet_split() - choose the arrays to read the selected samples from
+ * @coarse: an array that will do for the commits that lie wholly in the time range, or NULL
+ * @fine: one that has the tick of each element
+ *
+ * Return: the number of parts.
+ */
+size_t op_fleet_split(const struct op_fleet_load *load, const char *coarse, const char *fine,
+		      struct op_fleet_part parts[2]);
+/* The same for samples of which only the context and the bin of time are wanted. */
+size_t op_fleet_split_tasks(const struct op_fleet_load *load, bool timed,
+			    struct op_fleet_part parts[2]);
+/* Appends ", ... AS bin". op_fleet_bin_time() gives the time of a value of that column. */
+void op_fleet_put_bin(struct op_fleet_load *load, const struct op_fleet_part *part);
+uint64_t op_fleet_bin_time(const struct op_fleet_load *load, uint64_t bin);
+/* Appends the columns count, weight, peak and cpu_ns, and then FROM and WHERE. */
+void op_fleet_put_sums(struct op_fleet_load *load, const struct op_fleet_part *part);
+void op_fleet_read_sums(struct op_reader *r, struct op_fleet_sum *sum);
 op_must_check struct op_error *op_fleet_site(struct op_fleet_load *load,
 					     struct op_fleet_frame frame, uint32_t *site);
 /* The site of samples whose place is not wanted. */

@@ -9,6 +9,9 @@
 
 /* Up to this many stored rows, all are loaded that could change how a figure is rounded. */
 #define EXACT_ROWS_MAX (1 << 20)
+/* If the bins of time are ours to choose, more rows than this get COARSE_BINS of them. */
+#define FINE_ROWS_MAX (4 << 20)
+#define COARSE_BINS 100
 /* A survey reads the whole history of no more sources than this. */
 #define SURVEYED_SOURCES_MAX 16
 
@@ -24,6 +27,7 @@ static void load_deinit(struct op_fleet_load *load)
 	op_vec_deinit(&load->sources);
 	op_vec_deinit(&load->events);
 	op_vec_deinit(&load->sums);
+	op_vec_deinit(&load->stats);
 	op_buffer_deinit(&load->commits);
 	op_buffer_deinit(&load->pools);
 	op_vec_deinit(&load->wanted);
@@ -69,21 +73,28 @@ struct op_error *op_fleet_changed(const struct op_fleet_load *load)
 			    "the fleet at %s changed while it was being read", load->client.url);
 }
 
-/* Whether a sample may weigh other than a whole number of its event's periods. */
-static bool needs_rounding(const struct op_fleet_load *load)
+/* Whether each sampled event has had one fixed period, on every host and at all times. */
+static bool has_fixed_periods(const struct op_fleet_load *load)
 {
 	op_vec_each(event, &load->events) {
 		const struct op_event *first = load->events.v;
 
 		while (strcmp(first->name, event->name) != 0)
 			first++;
-		/* A hardware event's weights are scaled if it was multiplexed. */
-		if (event->kind == OP_EVENT_OFF_CPU || event->kind == OP_EVENT_HARDWARE ||
-		    (!event->period && event->kind != OP_EVENT_PROBE) ||
-		    event->period != first->period)
-			return true;
+		if (event->kind <= OP_EVENT_SOFTWARE &&
+		    (!event->period || event->period != first->period))
+			return false;
 	}
-	return false;
+	return true;
+}
+
+/* Waits are of any length, and a hardware event's weights are scaled if it was multiplexed. */
+static bool needs_rounding(const struct op_fleet_load *load)
+{
+	op_vec_each(event, &load->events)
+		if (event->kind == OP_EVENT_OFF_CPU || event->kind == OP_EVENT_HARDWARE)
+			return true;
+	return !has_fixed_periods(load);
 }
 
 static void choose_detail(struct op_fleet_load *load)
@@ -94,12 +105,16 @@ static void choose_detail(struct op_fleet_load *load)
 		[OP_DETAIL_TASKS] = OP_GRAIN_TASK,
 		[OP_DETAIL_TOTALS] = OP_GRAIN_TASK,
 	};
+	struct op_series *series = &load->profile->series;
 
 	if (load->n_entries <= EXACT_ROWS_MAX && needs_rounding(load)) {
 		load->shown = (struct op_shown){ 0 };
 		load->whole_stacks = load->request->runtime_stacks;
 	}
 	load->shown.grain = op_max(load->shown.grain, grains[load->request->detail]);
+	if (load->request->want_series && series->may_coarsen && load->n_entries > FINE_ROWS_MAX)
+		series->grid.step = op_round_step(op_max(
+			load->profile->tick, (load->span.end - load->span.start) / COARSE_BINS));
 }
 
 /* The periods that are fixed come with the sources. One that varies is the mean of its samples. */
@@ -130,6 +145,7 @@ load_fleet(const char *url, const struct op_load_request *request, struct op_pro
 	OP_TRY(op_fleet_load_commits(&load));
 	if (!load.n_commits)
 		return NULL;
+	profile->traits |= has_fixed_periods(&load) ? OP_FIXED_PERIODS : 0;
 	choose_detail(&load);
 	OP_TRY(op_fleet_load_origins(&load));
 	OP_TRY(op_fleet_load_stats(&load));

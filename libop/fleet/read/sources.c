@@ -80,9 +80,7 @@ struct op_error *op_fleet_find_sources(struct op_fleet_load *load)
 
 	op_sql(client,
 	       "SELECT hash, any(host) AS name, any(session), any(labels.key), any(labels.value), "
-	       "any(description) FROM sources WHERE ");
-	op_fleet_put_days(load);
-	op_sql(client, " GROUP BY hash ORDER BY name, min(first_ns), hash");
+	       "any(description) FROM sources GROUP BY hash ORDER BY name, min(first_ns), hash");
 	OP_TRY(op_fleet_select(client, &rows));
 	load->all_sources = true;
 	while (op_fleet_next(&rows))

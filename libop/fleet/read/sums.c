@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Has the server sum the samples, from the smallest of a commit's arrays that will do. */
-#include <inttypes.h>
-
 #include "libop/base/search.h"
 #include "libop/fleet/read/load.h"
-
-/* If the bins are ours to choose, more rows than this get COARSE_BINS of them. */
-#define FINE_ROWS_MAX (4 << 20)
-#define COARSE_BINS 100
 
 /* Which of a sum's keys are fetched. */
 struct sum_plan {
 	const char *offset; /* the column, or NULL */
 	bool image, stack, process, time;
-	struct op_grid grid;
 };
 
 static struct sum_plan make_plan(const struct op_fleet_load *load)
@@ -28,14 +21,15 @@ static struct sum_plan make_plan(const struct op_fleet_load *load)
 		.image = grain != OP_GRAIN_TASK,
 		.stack = request->stacks || request->runtime_stacks,
 		.process = request->processes,
-		.time = request->times || request->want_series,
-		.grid = request->want_series ? load->profile->series.grid : (struct op_grid){ 0 },
+		.time = op_fleet_wants_times(load),
 	};
 }
 
-static void put_keys(struct op_fleet_load *load, const struct sum_plan *plan, const char *array)
+static void put_keys(struct op_fleet_load *load, const struct sum_plan *plan,
+		     const struct op_fleet_part *part)
 {
 	struct op_fleet_client *client = &load->client;
+	const char *array = part->array;
 	char context[32];
 
 	op_sql(client, "SELECT toUInt32(%s) AS pool, toUInt32(", load->pools.data);
@@ -55,9 +49,7 @@ static void put_keys(struct op_fleet_load *load, const struct sum_plan *plan, co
 	if (plan->process)
 		op_sql(client, ", %s.process AS process", array);
 	if (plan->time)
-		op_sql(client,
-		       ", intDiv(first_ns + tick_ns * %s.tick + %" PRIu64 ", %" PRIu64 ") AS bin",
-		       array, plan->grid.step ? plan->grid.phase : 0, plan->grid.step ?: 1);
+		op_fleet_put_bin(load, part);
 }
 
 static op_must_check struct op_error *read_sum(struct op_fleet_load *load,
@@ -71,14 +63,8 @@ static op_must_check struct op_error *read_sum(struct op_fleet_load *load,
 	sum.leaf.offset = plan->offset ? op_read_u64(r) : 0;
 	sum.stack = plan->stack ? op_read_u64(r) : 0;
 	sum.process = plan->process ? op_read_u64(r) : 0;
-	sum.time = plan->time ? op_read_u64(r) : 0;
-	if (plan->grid.step)
-		sum.time = sum.time * plan->grid.step -
-			   op_min(plan->grid.phase, sum.time * plan->grid.step);
-	sum.count = op_read_u64(r);
-	sum.weight = op_read_u64(r);
-	sum.peak = op_read_u64(r);
-	sum.cpu_ns = op_read_u64(r);
+	sum.time = plan->time ? op_fleet_bin_time(load, op_read_u64(r)) : 0;
+	op_fleet_read_sums(r, &sum);
 	if (r->failed)
 		return NULL;
 
@@ -93,48 +79,15 @@ static op_must_check struct op_error *read_sum(struct op_fleet_load *load,
 	return op_vec_push(&load->sums, sum);
 }
 
-/* Columns that no event has a use for are not read at all. */
-static void put_sums(struct op_fleet_load *load, const char *array)
-{
-	bool durations = false, cycles = false;
-
-	op_vec_each(event, &load->profile->events) {
-		durations |= event->kind == OP_EVENT_OFF_CPU || event->kind == OP_EVENT_PROBE;
-		cycles |= event->kind == OP_EVENT_HARDWARE;
-	}
-	op_sql(&load->client, ", sum(%s.count) AS n, sum(%s.weight)", array, array);
-	op_sql(&load->client, durations ? ", max(%s.peak)" : ", sum(%s.count) * 0 AS no_peak",
-	       array);
-	op_sql(&load->client, cycles ? ", sum(%s.cpu_ns)" : ", sum(%s.count) * 0 AS no_cpu_ns",
-	       array);
-}
-
-enum commit_choice {
-	ALL_COMMITS,
-	WHOLE_COMMITS, /* all of whose samples are in the time range */
-	EDGE_COMMITS
-};
-
 static op_must_check struct op_error *fetch(struct op_fleet_load *load, const struct sum_plan *plan,
-					    const char *array, enum commit_choice choice)
+					    const struct op_fleet_part *part)
 {
-	uint64_t since = load->request->since, until = load->request->until ?: UINT64_MAX;
 	struct op_fleet_client *client = &load->client;
 	struct op_fleet_rows rows;
 
-	put_keys(load, plan, array);
-	put_sums(load, array);
-	op_sql(client, " FROM commits FINAL ARRAY JOIN %s WHERE %s AND class != %u", array,
-	       load->commits.data, OP_NO_CLASS);
-	if (choice == WHOLE_COMMITS)
-		op_sql(client, " AND first_ns >= %" PRIu64 " AND end_ns < %" PRIu64, since, until);
-	else
-		op_fleet_put_times(load, array);
-	if (choice == EDGE_COMMITS)
-		op_sql(client,
-		       " AND (minute <= toDateTime(%" PRIu64 ") OR minute >= toDateTime(%" PRIu64
-		       ")) AND (first_ns < %" PRIu64 " OR end_ns >= %" PRIu64 ")",
-		       load->edges.first, load->edges.last, since, until);
+	put_keys(load, plan, part);
+	op_fleet_put_sums(load, part);
+	op_sql(client, " AND class != %u", OP_NO_CLASS);
 	op_sql(client, " GROUP BY pool, class%s%s%s%s%s", plan->image ? ", image" : "",
 	       plan->offset ? ", place" : "", plan->stack ? ", callers" : "",
 	       plan->process ? ", process" : "", plan->time ? ", bin" : "");
@@ -172,28 +125,19 @@ OP_DEFINE_ORDER(compare_times, struct op_fleet_sum, op_cmp(a->time, b->time))
 
 struct op_error *op_fleet_fetch_sums(struct op_fleet_load *load)
 {
-	struct op_series *series = &load->profile->series;
-
-	if (load->request->want_series && series->may_coarsen && load->n_entries > FINE_ROWS_MAX)
-		series->grid.step = op_round_step(op_max(
-			load->profile->tick, (load->span.end - load->span.start) / COARSE_BINS));
-
 	struct sum_plan plan = make_plan(load);
+	bool functions_will_do = load->shown.grain != OP_GRAIN_ADDRESS && !load->request->stacks &&
+				 !load->whole_stacks && !plan.process && !plan.time;
+	struct op_fleet_part parts[2];
+	size_t n = op_fleet_wants_only_tasks(load) ?
+			   op_fleet_split_tasks(load, plan.time, parts) :
+			   op_fleet_split(load, functions_will_do ? "by_function" : NULL,
+					  "by_address", parts);
 
 	if (plan.process)
 		OP_TRY(fetch_processes(load));
-	if (!load->classes.n)
-		return NULL;
-	if (!plan.image && !plan.stack && !plan.process) {
-		OP_TRY(fetch(load, &plan, "by_task", ALL_COMMITS));
-	} else if (load->shown.grain == OP_GRAIN_ADDRESS || load->request->stacks ||
-		   load->whole_stacks || plan.process || plan.time) {
-		OP_TRY(fetch(load, &plan, "by_address", ALL_COMMITS));
-	} else {
-		OP_TRY(fetch(load, &plan, "by_function", WHOLE_COMMITS));
-		if (load->edges.first || load->edges.last <= load->minutes.last)
-			OP_TRY(fetch(load, &plan, "by_address", EDGE_COMMITS));
-	}
+	for (size_t i = 0; i < n && load->classes.n && !load->has_sums; i++)
+		OP_TRY(fetch(load, &plan, &parts[i]));
 	op_buffer_deinit(&load->client.answer);
 	if (plan.time)
 		op_vec_sort(&load->sums, compare_times);

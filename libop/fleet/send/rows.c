@@ -7,13 +7,13 @@
 
 /* What follows the head of a row in the table of commits: six numbers, and then the arrays. */
 #define FIXED_BYTES (1 + 4 * 8 + 4)
-#define N_ARRAYS (2 + 3 + 2 + 4 + 6 + 6 + 8 + 12)
+#define N_ARRAYS (2 + 3 + 2 + 4 + 6 + 6 + 6 + 8 + 12)
 
-/* An element of by_address. Those of by_function and by_task are sums of these. */
+/* An element of by_address. Those of the other arrays of samples are sums of these. */
 struct sent_entry {
 	uint64_t context, image, function, fold, offset, stack, process;
 	uint64_t count, weight, peak, cpu_ns;
-	uint32_t tick;
+	uint32_t tick, minute;
 };
 
 struct sent_definition {
@@ -175,14 +175,19 @@ static int compare_functions(const struct sent_entry *a, const struct sent_entry
 	return order ?: op_cmp(a->function, b->function) ?: op_cmp(a->fold, b->fold);
 }
 
-static int compare_tasks(const struct sent_entry *a, const struct sent_entry *b)
+static int compare_ticks(const struct sent_entry *a, const struct sent_entry *b)
 {
 	return op_cmp(a->context, b->context) ?: op_cmp(a->tick, b->tick);
 }
 
+static int compare_minutes(const struct sent_entry *a, const struct sent_entry *b)
+{
+	return op_cmp(a->context, b->context) ?: op_cmp(a->minute, b->minute);
+}
+
 OP_DEFINE_ORDER(by_address, struct sent_entry,
 		compare_functions(a, b) ?: op_cmp(a->offset, b->offset))
-OP_DEFINE_ORDER(by_task, struct sent_entry, compare_tasks(a, b))
+OP_DEFINE_ORDER(by_tick, struct sent_entry, compare_ticks(a, b))
 
 static op_must_check struct op_error *list_entries(struct op_segment_encoder *e, uint64_t first)
 {
@@ -202,6 +207,7 @@ static op_must_check struct op_error *list_entries(struct op_segment_encoder *e,
 			.peak = sample->peak,
 			.cpu_ns = sample->cpu_ns,
 			.tick = (uint32_t)((sample->time - first) / (profile->tick ?: 1)),
+			.minute = (uint32_t)(sample->time / OP_FLEET_MINUTE_NS),
 		};
 
 		OP_TRY(op_frame_keys_add_stacks(&e->keys, sample, &entry.stack, &entry.fold));
@@ -242,11 +248,13 @@ static op_must_check struct op_error *sum_runs(struct op_segment_encoder *e,
 static op_must_check struct op_error *put_entries(struct op_segment_encoder *e,
 						  struct op_buffer *row)
 {
-	op_vec_sort(&e->entries, by_task);
-	OP_TRY(sum_runs(e, compare_tasks));
-	PUT_COLUMN(row, &e->sums, context);
-	PUT_COLUMN(row, &e->sums, tick);
-	PUT_SUMS(row, &e->sums);
+	op_vec_sort(&e->entries, by_tick);
+	for (int fine = 0; fine < 2; fine++) {
+		OP_TRY(sum_runs(e, fine ? compare_ticks : compare_minutes));
+		PUT_COLUMN(row, &e->sums, context);
+		PUT_COLUMN(row, &e->sums, tick);
+		PUT_SUMS(row, &e->sums);
+	}
 
 	op_vec_sort(&e->entries, by_address);
 	OP_TRY(sum_runs(e, compare_functions));

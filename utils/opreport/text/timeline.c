@@ -28,7 +28,7 @@ struct app_load {
 
 struct timeline {
 	const struct op_report *report;
-	uint64_t interval;
+	uint64_t interval, n_cpus;
 	struct op_table loads;
 	struct op_buffer text;
 };
@@ -161,6 +161,23 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 	return NULL;
 }
 
+/* With several hosts, "the machine" is all of them. */
+static op_must_check struct op_error *count_cpus(struct timeline *t)
+{
+	op_cleanup(op_table_deinit) struct op_table hosts =
+		OP_TABLE_INIT(const char *, sizeof(const char *));
+	const struct op_result *result = t->report->result;
+	bool added;
+
+	op_vec_each(origin, &result->profile.origins) {
+		OP_TRY_ALLOC(op_table_put(&hosts, &origin->host, &added));
+		if (added)
+			t->n_cpus += origin->host == result->origin->host ? result->origin->n_cpus :
+									    origin->n_cpus;
+	}
+	return NULL;
+}
+
 OP_DEFINE_ORDER(compare_loads, struct app_load,
 		op_cmp(a->start, b->start)	   ?:
 			op_cmp(b->value, a->value) ?:
@@ -172,7 +189,6 @@ static void put_load(struct timeline *t, const struct app_load *load, uint64_t i
 	uint64_t from = op_max(load->start, profile->start);
 	uint64_t to = op_min(load->start + t->interval, profile->end);
 	double busy_cpus = (double)load->busy_ns / (double)(to > from ? to - from : t->interval);
-	double n_cpus = t->report->result->origin->n_cpus ?: 1;
 	struct op_buffer *b = &t->text;
 
 	op_put_time(b, load->start);
@@ -183,7 +199,7 @@ static void put_load(struct timeline *t, const struct app_load *load, uint64_t i
 	else
 		op_put_format(b, "  %6s", "-");
 	op_put_format(b, "  |%-*.*s|  ", BAR_WIDTH,
-		      (int)(op_min(busy_cpus / n_cpus, 1.0) * BAR_WIDTH + 0.5),
+		      (int)(op_min(busy_cpus / (double)(t->n_cpus ?: 1), 1.0) * BAR_WIDTH + 0.5),
 		      "####################");
 	op_put_between(b, "", t->report->long_filenames ? load->app : op_basename(load->app), "\n");
 }
@@ -230,6 +246,7 @@ struct op_error *op_report_timeline(const struct op_report *report)
 			 "--interval is taken as %.12g s, since the session keeps times to %.12g s",
 			 (double)t.interval / OP_NS_PER_S, (double)tick / OP_NS_PER_S);
 	OP_TRY(sum_loads(&t));
+	OP_TRY(count_cpus(&t));
 
 	struct app_load *loads = t.loads.entries;
 
