@@ -32,12 +32,12 @@ include tests/unit/tests.am
 
 dist_man_MANS = \
 	doc/ocount.1 doc/opannotate.1 doc/oparchive.1 doc/opcontrol.1 doc/operf.1 doc/opgprof.1 \
-	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/optop.1
+	doc/ophelp.1 doc/opimport.1 doc/opreport.1 doc/oprofiled.1 doc/opsend.1 doc/optop.1
 dist_doc_DATA = \
 	CONTRIBUTING.md README.md \
 	doc/annotate.md doc/architecture.md doc/arm64.md doc/blocked.md doc/counters.md \
 	doc/driver.md doc/exports.md doc/figures.md doc/from-oprofile.md doc/glossary.md doc/jit.md \
-	doc/importing.md doc/page.md \
+	doc/fleet.md doc/fleet-schema.md doc/importing.md doc/page.md \
 	doc/mappings.md doc/names.md doc/operating.md doc/probes.md doc/processes.md doc/report.png \
 	doc/reports.md doc/runtimes.md doc/sources.md doc/stacks.md doc/store.md doc/tuning.md
 completiondir = $(datadir)/bash-completion/completions
@@ -110,7 +110,7 @@ tools: all
 
 CLEANFILES = $(EXTRA_PROGRAMS) html_files.c $(bpf_embedded) $(bpf_sources:.c=.o)
 EXTRA_DIST = $(html_files) $(bpf_sources) $(bpf_headers) .eslintrc.json \
-	autogen.sh .clang-format .clang-tidy module scripts systemd/oprof.service.in \
+	autogen.sh .clang-format .clang-tidy module scripts systemd \
 	tests/bench tests/cli tests/dist tests/fuzz tests/guest tests/judge tests/long \
 	tests/matrix tests/programs tests/unit tests/workloads \
 	debian/changelog debian/control debian/copyright debian/oprof-dkms.install \
@@ -118,21 +118,24 @@ EXTRA_DIST = $(html_files) $(bpf_sources) $(bpf_headers) .eslintrc.json \
 	debian/source/format
 
 systemdunitdir = $(prefix)/lib/systemd/system
+units = oprof.service oprof-send.service
 
-# bash-completion loads the file that has the command's name. The unit is made here, where
+# bash-completion loads the file that has the command's name. The units are made here, where
 # bindir is final.
 install-data-hook:
 	cd "$(DESTDIR)$(completiondir)" && for name in $(bin_PROGRAMS); do \
 		rm -f $$name && $(LN_S) oprof $$name || exit; \
 	done
 	$(MKDIR_P) "$(DESTDIR)$(systemdunitdir)"
-	sed 's|[@]bindir@|$(bindir)|' $(srcdir)/systemd/oprof.service.in \
-		>"$(DESTDIR)$(systemdunitdir)/oprof.service"
-	chmod 644 "$(DESTDIR)$(systemdunitdir)/oprof.service"
+	for name in $(units); do \
+		sed 's|[@]bindir@|$(bindir)|' $(srcdir)/systemd/$$name.in \
+			>"$(DESTDIR)$(systemdunitdir)/$$name" && \
+		chmod 644 "$(DESTDIR)$(systemdunitdir)/$$name" || exit; \
+	done
 
 uninstall-hook:
 	for name in $(bin_PROGRAMS); do rm -f "$(DESTDIR)$(completiondir)/$$name"; done
-	rm -f "$(DESTDIR)$(systemdunitdir)/oprof.service"
+	for name in $(units); do rm -f "$(DESTDIR)$(systemdunitdir)/$$name"; done
 
 # The driver's sources are installed for DKMS, which finds them by itself if the prefix is /usr.
 dkmsdir = $(prefix)/src/$(PACKAGE)-$(VERSION)

@@ -58,7 +58,10 @@ static void put_words(struct op_buffer *b, const char *text, const char *passwor
 /* Appends each "HOST:PORT" of @text once. Those are the replicas that the server tried. */
 static void put_addresses(struct op_buffer *b, const char *text)
 {
-	while (*text && b->size < TEXT_MAX) {
+	/* The account of an insert goes on to list every shard. */
+	const char *end = strstr(text, "Insertion status") ?: text + strlen(text);
+
+	while (text < end && b->size < TEXT_MAX) {
 		size_t size = strcspn(text, " ()\n,'");
 		const char *colon = memrchr(text, ':', size);
 		size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;

@@ -143,7 +143,7 @@ create_table(struct op_fleet_client *client, const struct fleet_table *table, co
 	return op_fleet_execute(client);
 }
 
-/* Every server has all of this table, so that a sender needs no shard but its own. */
+/* Every server has all of this table, so that a sender's check of it asks no other. */
 static op_must_check struct op_error *create_about(struct op_fleet_client *client,
 						   const char *cluster)
 {

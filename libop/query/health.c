@@ -171,7 +171,9 @@ static void warn_kernel(struct op_result *result)
 		     op_percent(result->health.kernel_hidden, result->health.samples));
 }
 
-OP_DEFINE_ORDER(compare_shares, struct image_share, op_cmp(b->samples, a->samples))
+OP_DEFINE_ORDER(compare_shares, struct image_share,
+		op_cmp(b->samples, a->samples) ?:
+			(a->samples ? strcmp(a->image->name, b->image->name) : 0))
 
 static const char *generated_naming_cure(const struct op_result *result, uint32_t index)
 {
@@ -256,23 +258,33 @@ static op_must_check struct op_error *warn_unnamed(struct op_result *result, sha
 	return op_buffer_error(&list);
 }
 
+OP_DEFINE_ORDER(compare_names, const struct op_result_image *, strcmp((*a)->name, (*b)->name))
+
 /* The session holds the names, but source lines need the same build that was sampled. */
-static void warn_lines(struct op_result *result)
+static op_must_check struct op_error *warn_lines(struct op_result *result)
 {
-	op_vec_each(image, &result->images) {
-		if (!image->selected || !image->binary || image->path_only ||
-		    image->ident->kind != OP_IMAGE_FILE || op_binary_debug_path(image->binary))
-			continue;
+	op_auto_vec OP_VEC(const struct op_result_image *) lacking = { 0 };
+	op_auto_vec OP_VEC(bool) shown = { 0 };
 
-		enum op_binary_state state = op_binary_info(image->binary)->state;
+	OP_TRY(op_vec_resize(&shown, result->images.n));
+	op_vec_each(entry, &result->entries)
+		shown.v[op_result_site_image(result, entry->shown_site)->index] = true;
+	op_vec_each(image, &result->images)
+		if (shown.v[image->index] && image->binary && !image->path_only &&
+		    image->ident->kind == OP_IMAGE_FILE && !op_binary_debug_path(image->binary) &&
+		    op_binary_info(image->binary)->state != OP_BINARY_FOUND)
+			OP_TRY(op_vec_push(&lacking, image));
+	op_vec_sort(&lacking, compare_names);
+	op_vec_each(image, &lacking) {
+		enum op_binary_state state = op_binary_info((*image)->binary)->state;
 
-		if (state != OP_BINARY_FOUND)
-			WARN("give the recorded build's directory with --image-path",
-			     "%s %s, so it has no lines or inlined calls", image->name,
-			     state == OP_BINARY_CHANGED ? "has been rebuilt" :
-			     state == OP_BINARY_FOREIGN ? "is for another architecture here" :
-							  "cannot be read");
+		WARN("give the recorded build's directory with --image-path",
+		     "%s %s, so it has no lines or inlined calls", (*image)->name,
+		     state == OP_BINARY_CHANGED ? "has been rebuilt" :
+		     state == OP_BINARY_FOREIGN ? "is for another architecture here" :
+						  "cannot be read");
 	}
+	return NULL;
 }
 
 static bool shows_runtime_frames(const struct op_result *result)
@@ -327,6 +339,6 @@ struct op_error *op_query_check_health(struct op_result *result)
 	warn_unsampled(result, flags);
 	warn_kernel(result);
 	if (result->want & (OP_WANT_LINES | OP_WANT_INLINES))
-		warn_lines(result);
+		OP_TRY(warn_lines(result));
 	return warn_unnamed(result, &unnamed);
 }

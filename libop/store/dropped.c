@@ -17,6 +17,7 @@ struct op_error *op_dropped_read(int session, op_dropped_vec *list)
 		struct op_dropped dropped = { 0 };
 		bool named = op_segment_parse_name(op_read_string(&r), &dropped.segment);
 
+		snprintf(dropped.host, sizeof(dropped.host), "%s", op_read_string(&r));
 		dropped.start = op_read_varint(&r);
 		dropped.end = dropped.start + op_read_varint(&r);
 		dropped.samples = op_read_varint(&r);
@@ -42,6 +43,7 @@ struct op_error *op_dropped_add(int session, const struct op_store_location *pla
 	}
 	for (size_t i = list.n - op_min(list.n, (size_t)OP_DROPPED_MAX); i < list.n; i++) {
 		op_put_string(&w.column[0], list.v[i].segment.name);
+		op_put_string(&w.column[0], list.v[i].host);
 		op_put_varint(&w.column[0], list.v[i].start);
 		op_put_varint(&w.column[0], list.v[i].end - list.v[i].start);
 		op_put_varint(&w.column[0], list.v[i].samples);

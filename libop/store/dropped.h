@@ -6,8 +6,11 @@
 #include "libop/store/commit.h"
 #include "libop/store/disk.h"
 
+#define OP_HOST_SIZE 65 /* as in struct utsname */
+
 struct op_dropped {
 	struct op_segment segment;
+	char host[OP_HOST_SIZE];
 	uint64_t start, end; /* wall-clock nanoseconds, of its first and its last commit */
 	uint64_t samples; /* see op_commit_recorded() */
 };

@@ -2,7 +2,7 @@
 #include "libop/store/retain.h"
 
 #include "libop/base/file.h"
-#include "libop/store/dropped.h"
+#include "libop/store/fields.h"
 
 #define DOOMED ".old"
 
@@ -14,13 +14,20 @@ static struct op_retained measure(int session, const struct op_segment *segment)
 	bool dated =
 		dir >= 0 && !op_failed(op_commit_log_read(&log, &blocks, dir, 0, 0)) && log.sum.end;
 	uint64_t latest = (segment->start_s + OP_SEGMENT_SPAN_S) * OP_NS_PER_S;
+	struct op_reader description = op_reader_of(log.description.data, log.description.size);
+	struct op_retained retained = {
+		.about = { .segment = *segment,
+			   .start = dated ? log.began : latest,
+			   .end = dated ? log.sum.end : latest,
+			   .samples = op_commit_recorded(&log.sum) },
+		.bytes = op_segment_bytes(session, segment->name),
+		.may_grow = log.live,
+	};
+	struct op_origin origin;
 
-	return (struct op_retained){ .segment = *segment,
-				     .bytes = op_segment_bytes(session, segment->name),
-				     .start = dated ? log.began : 0,
-				     .end = dated ? log.sum.end : latest,
-				     .samples = op_commit_recorded(&log.sum),
-				     .may_grow = log.live };
+	op_read_origin(&description, &origin);
+	snprintf(retained.about.host, sizeof(retained.about.host), "%s", origin.host);
+	return retained;
 }
 
 /* Closed segments never change, so each is measured once. */
@@ -37,11 +44,13 @@ static op_must_check struct op_error *refresh(struct op_retention *retention, in
 
 		if (open && !strcmp(segment->name, open))
 			continue;
-		while (old < retention->known.n && known[old].segment.sequence < segment->sequence)
+		while (old < retention->known.n &&
+		       known[old].about.segment.sequence < segment->sequence)
 			old++;
 
 		bool same = old < retention->known.n &&
-			    !strcmp(known[old].segment.name, segment->name) && !known[old].may_grow;
+			    !strcmp(known[old].about.segment.name, segment->name) &&
+			    !known[old].may_grow;
 
 		OP_TRY(op_vec_push(&fresh, same ? known[old++] : measure(session, segment)));
 	}
@@ -93,18 +102,14 @@ struct op_error *op_retain(struct op_retention *retention, const struct op_store
 	op_vec_each(closed, &retention->known)
 		total += closed->bytes;
 	op_vec_each(closed, &retention->known) {
-		bool too_old = retention->retain_s && closed->end < now &&
-			       (now - closed->end) / OP_NS_PER_S >= retention->retain_s;
+		bool too_old = retention->retain_s && closed->about.end < now &&
+			       (now - closed->about.end) / OP_NS_PER_S >= retention->retain_s;
 		/* The newest data stays, even if it alone is over the limit. */
 		bool too_big = retention->max_bytes && total > retention->max_bytes &&
 			       (open || closed != &retention->known.v[retention->known.n - 1]);
 
 		if (too_old || too_big) {
-			OP_TRY(op_vec_push(
-				&doomed, (struct op_dropped){ .segment = closed->segment,
-							      .start = closed->start ?: closed->end,
-							      .end = closed->end,
-							      .samples = closed->samples }));
+			OP_TRY(op_vec_push(&doomed, closed->about));
 			total -= closed->bytes;
 		}
 	}

@@ -3,12 +3,12 @@
 #ifndef OP_STORE_RETAIN_H
 #define OP_STORE_RETAIN_H
 
-#include "libop/store/disk.h"
+#include "libop/store/dropped.h"
 
-/* A closed segment, with its size, its wall-clock times, and its samples, whether kept or lost. */
+/* A closed segment, with its size. */
 struct op_retained {
-	struct op_segment segment;
-	uint64_t bytes, start, end, samples;
+	struct op_dropped about; /* what will be listed once it is dropped */
+	uint64_t bytes;
 	bool may_grow; /* it was rolled over, and still lacks its last commit and its summary */
 };
 

@@ -123,3 +123,9 @@ load reports
 		assert_equal "$(grep -vc frame_pointers warnings)" 0
 	done
 }
+
+# tests/cli/fleet.bats reads its list of dropped segments.
+@test "format 1.6 opens whole" {
+	assert_report --format=folded "session:$TOP/tests/cli/released/1.6" <<<'app;main;parse 5'
+	assert_equal "$(<warnings)" ''
+}

@@ -74,9 +74,10 @@ assert_needs_no_binutils() {
 	assert_lacks "$(dpkg-deb -f oprof_*.deb Depends)" binutils
 	assert_contains "$(<root/DEBIAN/postinst)" 'addgroup --quiet --system oprofile'
 	assert_lacks "$(<root/DEBIAN/postinst)" 'was-enabled defaults to true'
-	unit=$(find root -name oprof.service)
-	sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" "$unit" >oprof.service
-	assert_equal "$(systemd-analyze verify ./oprof.service 2>&1 | grep oprof)" ''
+	for unit in oprof.service oprof-send.service; do
+		sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" "$(find root -name $unit)" >$unit
+		assert_equal "$(systemd-analyze verify ./$unit 2>&1 | grep oprof)" ''
+	done
 	make -s -C "$(cat "$BATS_FILE_TMPDIR/kernel")/build" M="$(echo "$PWD"/root/usr/src/oprof-*)" \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # This runs in the guest, in a directory with the packages and ./split.
-# $1 is the kernel's build tree.
+# $1 is the kernel's build tree, and $2 the scripts' cache.
 set -euxo pipefail
 export PATH=/usr/sbin:/usr/bin
 # shellcheck source=tests/long/systemd.bash
@@ -47,6 +47,37 @@ check_blocked_service() {
 	rm "$log"
 }
 
+# The sender's unit must reach the server, and read the session, with the little that it is allowed.
+check_sender() {
+	local fleet url
+
+	fleet=$(dirname "$0")/../../scripts/fleet
+	export OPROF_BUILD=/usr/bin OPROF_CACHE=$1 OPROF_FLEET_DIR=/tmp/fleet
+	make_writable "$1"
+	url=$("$fleet" start)
+	install -m 644 /tmp/fleet/certificate.pem /etc/oprof-fleet.pem
+	install -m 600 /dev/stdin /etc/default/oprof-send <<-END
+		OPROF_FLEET=https://sender@127.0.0.1:$((${url##*:} + 1))
+		OPROF_FLEET_PASSWORD=$(</tmp/fleet/password)
+		OPTIONS=--ca-file=/etc/oprof-fleet.pem --label=role=test --interval=5s
+	END
+	inside systemctl enable --now oprof-send
+	inside systemctl start oprof
+	inside ./split 2000
+	inside systemctl stop oprof
+	for _ in {1..60}; do
+		! cmp <(opreport --format=folded) <(opreport --fleet="$url" --format=folded label:role=test) ||
+			{ echo equal && break; }
+		sleep 2
+	done | grep -x equal
+	opreport --fleet="$url" -l | grep half
+	inside systemctl disable --now oprof-send
+	[ "$(inside systemctl show -P Result oprof-send)" = success ]
+	"$fleet" erase
+	opcontrol --reset
+	rm "$log"
+}
+
 log=/var/lib/oprofile/samples/oprofiled.log
 modules=/lib/modules/$(uname -r)
 
@@ -60,6 +91,7 @@ boot_systemd
 [ "$(inside systemctl is-enabled oprof)" = disabled ]
 
 check_service bpf
+check_sender "$2"
 echo OPTIONS=--off-cpu >/etc/default/oprof
 check_blocked_service
 echo OPTIONS=--source=perf >/etc/default/oprof

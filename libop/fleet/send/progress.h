@@ -24,7 +24,7 @@ struct op_sent_segment {
 
 struct op_progress_record {
 	uint64_t fleet; /* the ID of the tables that it is true of */
-	char host[256]; /* the one that recorded the latest segment */
+	char host[256]; /* that of the segment that was sent last */
 	OP_VEC(struct op_sent_segment) segments; /* by their start */
 };
 

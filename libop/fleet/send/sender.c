@@ -93,15 +93,13 @@ static op_must_check struct op_error *make_room(struct op_sender *s,
 	return op_fleet_batch_begin(&s->batch, &s->about, day, op_key_text(0, s->identity.host));
 }
 
-/* Unless it is given a name, a host has the one that the session recorded last. */
-static op_must_check struct op_error *follow_host(struct op_sender *s,
-						  const struct op_profile *profile)
+/* Unless the host is given a name, each segment has the one that it was recorded under. */
+static op_must_check struct op_error *follow_host(struct op_sender *s, const char *host)
 {
-	if (s->options->identity.host || !profile->origins.n ||
-	    !strcmp(profile->origins.v->host, s->progress.host))
+	if (s->options->identity.host || !strcmp(host, s->progress.host))
 		return NULL;
 	OP_TRY(flush(s));
-	snprintf(s->progress.host, sizeof(s->progress.host), "%s", profile->origins.v->host);
+	snprintf(s->progress.host, sizeof(s->progress.host), "%s", host);
 	return NULL;
 }
 
@@ -187,7 +185,8 @@ static op_must_check struct op_error *send_segment(struct op_sender *s, int sess
 	sent->seen = true;
 	if (stamp != sent->stamp)
 		op_warn(s->options->notices, op_take(damage));
-	OP_TRY(follow_host(s, &walk.profile));
+	if (walk.profile.origins.n)
+		OP_TRY(follow_host(s, walk.profile.origins.v->host));
 	OP_TRY(send_commits(s, &walk, sent));
 
 	enum op_sent_state state = walk.log.closed ? OP_SENT_WHOLE :
@@ -212,12 +211,15 @@ static op_must_check struct op_error *send_dropped(struct op_sender *s, int sess
 		OP_TRY_ALLOC(sent);
 		if (sent->seen)
 			continue;
-		if (sent->state == OP_SENT_PARTLY && dropped->samples)
+		if (sent->state != OP_SENT_WHOLE && sent->state != OP_SENT_DROPPED &&
+		    dropped->samples) {
+			OP_TRY(follow_host(s, dropped->host));
 			OP_TRY(add_news(s, &dropped->segment,
 					(struct op_fleet_head){ .kind = OP_FLEET_DROPPED,
 								.start = dropped->start,
 								.end = dropped->end,
 								.recorded = dropped->samples }));
+		}
 		sent->state = OP_SENT_DROPPED;
 		sent->seen = true;
 	}
