@@ -11,11 +11,12 @@
 
 /* Without the first, an error in mid-answer would come with the status of success. */
 #define ALWAYS "wait_end_of_query=1&load_balancing=in_order&connect_timeout_with_failover_ms=3000"
-/* An account's settings must not make an answer partial. */
+/* An account's settings must not make an answer partial, and lists of keys can be long. */
 #define READING                                                                                    \
 	ALWAYS "&skip_unavailable_shards=0&fallback_to_stale_replicas_for_distributed_queries=0"   \
 	       "&read_overflow_mode=throw&group_by_overflow_mode=throw&result_overflow_mode=throw" \
-	       "&timeout_overflow_mode=throw&empty_result_for_aggregation_by_empty_set=0"
+	       "&timeout_overflow_mode=throw&empty_result_for_aggregation_by_empty_set=0"          \
+	       "&max_ast_elements=100000000&max_expanded_ast_elements=100000000"
 
 enum {
 	LAG_SECONDS = 60,
@@ -160,5 +161,7 @@ struct op_error *op_fleet_insert(struct op_fleet_client *client, const char *tab
 
 	op_sql(client, "INSERT INTO %s FORMAT RowBinary\n", table);
 	OP_TRY(gzip(&client->sql, rows, &body));
-	return post(client, parameters, &body, true);
+	OP_TRY(post(client, parameters, &body, true));
+	/* An insert that has succeeded says nothing. */
+	return op_fleet_rows_end(client, &(struct op_fleet_rows){ .left = client->answer.size });
 }

@@ -37,7 +37,7 @@ op_must_check struct op_error *op_fleet_execute(struct op_fleet_client *client);
 /* Runs a SELECT, whose columns must have distinct names. Missing tables give ENOENT. */
 op_must_check struct op_error *op_fleet_select(struct op_fleet_client *client,
 					       struct op_fleet_rows *rows);
-/* Once this has returned, @rows are on the disk of the shard that they belong to. */
+/* Once this has returned, the shard that @rows belong to has them. */
 op_must_check struct op_error *op_fleet_insert(struct op_fleet_client *client, const char *table,
 					       const struct op_buffer *rows);
 

@@ -11,7 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void match(const struct op_selection *spec)
 {
-	static const struct op_origin origin = { .host = "host", .vmlinux = "/boot/k" };
+	static const struct op_origin origin = { .host = "host",
+						 .vmlinux = "/boot/k",
+						 .session = "current",
+						 .labels = "role=web\nversion=42\n" };
 	static const struct op_context context = { .app = "/bin/app",
 						   .started_as = "fifteen-letters",
 						   .comm = "app",

@@ -6,7 +6,9 @@
  */
 #include "libop/base/file.h"
 #include "libop/store/block.h"
+#include "libop/store/dropped.h"
 #include "libop/store/read.h"
+#include "libop/store/walk.h"
 
 #define SEGMENT "00000001-19700101T000000Z/"
 
@@ -27,7 +29,8 @@ static void remove_session(void)
 static void make_session(void)
 {
 	dir = mkdtemp(session) ? open(session, O_RDONLY | O_CLOEXEC) : -1;
-	if (mkdirat(dir, SEGMENT, 0700) || mkdirat(dir, SEGMENT OP_STORE_IMAGES, 0700))
+	if (mkdirat(dir, SEGMENT, 0700) || mkdirat(dir, SEGMENT OP_STORE_IMAGES, 0700) ||
+	    symlinkat(SEGMENT OP_STORE_SUMMARY, dir, OP_STORE_DROPPED))
 		abort();
 	atexit(remove_session);
 }
@@ -69,6 +72,19 @@ static void check(const struct op_profile *p)
 	}
 }
 
+/* The summary's file stands in for the list of dropped segments too. */
+static void read_as_sender(void)
+{
+	op_auto_close int segment = openat(dir, SEGMENT, O_RDONLY | O_CLOEXEC);
+	op_cleanup(op_walk_deinit) struct op_walk walk = { 0 };
+	op_auto_vec op_dropped_vec dropped = { 0 };
+
+	if (!op_failed(op_walk_open(&walk, segment, session, (struct op_commit_mark){ 0 }, NULL)))
+		while (!op_failed(op_walk_next(&walk)) && walk.commit)
+			check(&walk.profile);
+	op_ignore_error(op_dropped_read(dir, &dropped));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct op_load_request request = { .stacks = true, .times = true, .processes = true };
@@ -88,6 +104,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	op_ignore_error(op_store_reader.span(session, &request, &(struct op_time_span){ 0 }));
 	op_profile_sort_functions(&profile);
 	check(&profile);
+	read_as_sender();
 	op_ignore_error(op_store_reader.summarise(session, &summary));
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/control/protocol.h"
+#include "libop/legacy/session.h"
 #include "libop/query/sessions.h"
 #include "libop/settings/paths.h"
 #include "utils/common/cli.h"
@@ -196,7 +197,12 @@ static op_must_check struct op_error *send_session(struct opsend *c)
 			      .command_lines = c->command_lines },
 		.notices = &op_cli_notices,
 	};
+	op_auto_free char *session = op_format("%s/%s", samples, options.identity.session);
 
+	if (session && op_legacy_reader.recognise(session))
+		op_warnf(&op_cli_notices, ENOTSUP, "record again with operf or opcontrol",
+			 "the samples that OProfile recorded in %s have no times, and are not sent",
+			 session);
 	OP_TRY(op_sender_create(&options, &sender));
 	return c->once ? op_send_once(sender, c->verbose) :
 			 op_follow(sender, interval_ms, c->verbose);

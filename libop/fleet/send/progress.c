@@ -6,8 +6,6 @@
 #include "libop/base/file.h"
 #include "libop/base/search.h"
 
-/* The file is a checksum of the rest, seeded with this, and then the members of the record. */
-#define FORMAT 1
 #define FILE_MAX (64 << 20)
 
 struct op_error *op_progress_load(struct op_progress_record *record, const char *path)
@@ -20,8 +18,8 @@ struct op_error *op_progress_load(struct op_progress_record *record, const char 
 	struct op_reader r = op_reader_of(file.data, file.size);
 	uint64_t checksum = op_read_u64(&r);
 
-	if (r.failed ||
-	    checksum != XXH3_64bits_withSeed(r.data + r.off, op_reader_left(&r), FORMAT))
+	if (r.failed || checksum != XXH3_64bits_withSeed(r.data + r.off, op_reader_left(&r),
+							 OP_PROGRESS_FORMAT))
 		return NULL;
 	record->fleet = op_read_u64(&r);
 	snprintf(record->host, sizeof(record->host), "%s", op_read_string(&r));
@@ -55,7 +53,7 @@ struct op_error *op_progress_save(const struct op_progress_record *record, const
 		op_put_uint(&body, sent->state, 1);
 	}
 	OP_TRY(op_buffer_error(&body));
-	op_put_uint(&file, XXH3_64bits_withSeed(body.data, body.size, FORMAT), 8);
+	op_put_uint(&file, XXH3_64bits_withSeed(body.data, body.size, OP_PROGRESS_FORMAT), 8);
 	op_put_bytes(&file, body.data, body.size);
 	OP_TRY(op_buffer_error(&file));
 	return op_replace_file(AT_FDCWD, path, file.data, file.size, 0600);

@@ -6,6 +6,9 @@
 #include "libop/store/segment.h"
 #include "libop/store/walk.h"
 
+/* The file is a checksum of the rest, seeded with this, and then the members of the record. */
+#define OP_PROGRESS_FORMAT 1
+
 enum op_sent_state {
 	OP_SENT_PARTLY, /* more commits may come */
 	OP_SENT_ABANDONED, /* all of it was sent, but it was never closed */

@@ -283,7 +283,7 @@ static op_must_check struct op_error *send_deleted(struct op_sender *s,
 		uint64_t missing = !sent->seen && sent->state == OP_SENT_PARTLY;
 		uint64_t start = sent->segment.start_s * OP_NS_PER_S;
 
-		if (sent->segment.start_s < last->start_s)
+		if (sent->segment.start_s < last->start_s && !missing)
 			continue;
 		if (before && sent->segment.sequence > before->segment.sequence)
 			missing += sent->segment.sequence - before->segment.sequence - 1;
@@ -293,7 +293,7 @@ static op_must_check struct op_error *send_deleted(struct op_sender *s,
 								.start = start,
 								.end = op_max(start, sent->end),
 								.recorded = missing }));
-		before = sent;
+		before = sent->segment.start_s < last->start_s ? NULL : sent;
 	}
 	return NULL;
 }
