@@ -200,7 +200,7 @@ struct op_error *op_fleet_init(struct op_fleet_client *client, const char *clust
 	OP_TRY(create_about(client, cluster));
 	if (existed)
 		return NULL;
-	strcpy(about.cluster, cluster);
+	snprintf(about.cluster, sizeof(about.cluster), "%s", cluster);
 	arc4random_buf(&about.id, sizeof(about.id));
 	about.id |= 1;
 	return add_about(client, &about);

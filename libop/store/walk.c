@@ -19,7 +19,7 @@ OP_DEFINE_ORDER(compare_definitions, struct loaded_definition,
 				    op_cmp((blocks)->v[at].end, length)) <= 0)
 
 /* Steps to the next intact commit, and decodes it into the loader's log. */
-static op_must_check struct op_error *next_record(struct op_walk *walk)
+static op_must_check struct op_error *next_record(struct op_commit_walk *walk)
 {
 	struct op_block_reader *blocks = &walk->blocks;
 	struct op_commit_log *log = &walk->loader->log;
@@ -38,7 +38,7 @@ static op_must_check struct op_error *next_record(struct op_walk *walk)
 	return NULL;
 }
 
-static op_must_check struct op_error *seek(struct op_walk *walk, struct op_commit_mark after)
+static op_must_check struct op_error *seek(struct op_commit_walk *walk, struct op_commit_mark after)
 {
 	size_t first = walk->blocks.off;
 
@@ -55,8 +55,8 @@ static op_must_check struct op_error *seek(struct op_walk *walk, struct op_commi
 	return NULL;
 }
 
-struct op_error *op_walk_open(struct op_walk *walk, int dir, const char *path,
-			      struct op_commit_mark after, const struct op_notices *notices)
+struct op_error *op_commit_walk_open(struct op_commit_walk *walk, int dir, const char *path,
+				     struct op_commit_mark after, const struct op_notices *notices)
 {
 	bool wanted;
 
@@ -83,7 +83,7 @@ struct op_error *op_walk_open(struct op_walk *walk, int dir, const char *path,
 }
 
 /* Loads the blocks that the current commit added to the file of image @number. */
-static op_must_check struct op_error *load_growth(struct op_walk *walk, uint32_t number,
+static op_must_check struct op_error *load_growth(struct op_commit_walk *walk, uint32_t number,
 						  uint64_t length)
 {
 	struct op_segment_loader *l = walk->loader;
@@ -107,7 +107,7 @@ static op_must_check struct op_error *load_growth(struct op_walk *walk, uint32_t
 	return NULL;
 }
 
-struct op_error *op_walk_next(struct op_walk *walk)
+struct op_error *op_commit_walk_next(struct op_commit_walk *walk)
 {
 	struct op_segment_loader *l = walk->loader;
 	struct op_profile *profile = &walk->profile;
@@ -133,7 +133,7 @@ struct op_error *op_walk_next(struct op_walk *walk)
 	return op_loader_add_unsampled(l);
 }
 
-void op_walk_deinit(struct op_walk *walk)
+void op_commit_walk_deinit(struct op_commit_walk *walk)
 {
 	op_segment_loader_destroyp(&walk->loader);
 	op_profile_deinit(&walk->profile);

@@ -17,8 +17,8 @@ struct op_new_definition {
 	struct op_function function;
 };
 
-/* A zeroed walk is ready for op_walk_open(). Its users may read all but the last three members. */
-struct op_walk {
+/* A zeroed walk is ready for op_commit_walk_open(). Its users may read all but the last three members. */
+struct op_commit_walk {
 	/*
 	 * The tables are the whole segment's, with sorted functions. The samples, the statistics and
 	 * the unsampled applications are those of the current commit.
@@ -37,16 +37,16 @@ struct op_walk {
 };
 
 /**
- * op_walk_open() - read the segment in the directory @dir, whose files are then no longer needed
+ * op_commit_walk_open() - read the segment in the directory @dir, whose files are then no longer needed
  * @path: for messages; it must outlast the walk
  * @after: the walk starts after this commit, or at the first if the segment has no such commit
  *
  * Damage is no error: it is warned of, and sets the profile's @partial.
  */
-op_must_check struct op_error *op_walk_open(struct op_walk *walk, int dir, const char *path,
-					    struct op_commit_mark after,
-					    const struct op_notices *notices);
-op_must_check struct op_error *op_walk_next(struct op_walk *walk);
-void op_walk_deinit(struct op_walk *walk);
+op_must_check struct op_error *op_commit_walk_open(struct op_commit_walk *walk, int dir,
+						   const char *path, struct op_commit_mark after,
+						   const struct op_notices *notices);
+op_must_check struct op_error *op_commit_walk_next(struct op_commit_walk *walk);
+void op_commit_walk_deinit(struct op_commit_walk *walk);
 
 #endif

@@ -8,9 +8,9 @@ import threading
 import time
 import urllib.request
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from harness import Bench, Run, ratio, spread
 from history import DAY, record
@@ -25,10 +25,10 @@ def cpu_seconds(pid: int | str) -> float:
 
 
 class Meter:
-    """Passes connections on to a port, and counts what goes there."""
+    """Passes connections on to a server, and counts what goes there."""
 
-    def __init__(self, port: int | None) -> None:
-        self.port, self.bytes, self.inserts = port, 0, 0
+    def __init__(self, url: str) -> None:
+        self.port, self.bytes, self.inserts = int(url.rsplit(":", 1)[1]), 0, 0
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -97,7 +97,7 @@ class Fleet:
         self.bench.run(["opsend", f"--to={url}", f"--session-dir={name}", f"--session={host}", "--once"],
                        env=self.env)
 
-    def for_hosts(self, job) -> None:
+    def for_hosts(self, job: Callable[[int], object]) -> None:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(job, range(self.hosts)))
 
@@ -107,7 +107,7 @@ class Fleet:
 
 def live(fleet: Fleet) -> None:
     bench, seconds = fleet.bench, 600 if fleet.bench.rounds > 1 else 60
-    meter = Meter(urlsplit(fleet.url).port)
+    meter = Meter(fleet.url)
     with subprocess.Popen(["opsend", f"--to={meter.url}", "--session-dir=real"], cwd=bench.scratch,
                           env={**os.environ, **fleet.env}, stderr=subprocess.DEVNULL) as sender:
         try:
@@ -151,7 +151,7 @@ def compare(fleet: Fleet, title: str, views: list[str], sides: dict[str, list[st
 
 
 def hour(fleet: Fleet) -> None:
-    url, meter = fleet.create("hour"), Meter(urlsplit(fleet.url).port)
+    url, meter = fleet.create("hour"), Meter(fleet.url)
     fleet.create("small")
     fleet.for_hosts(lambda host: fleet.generate("hour", host, 8, 100))
     fleet.for_hosts(lambda host: fleet.generate("small", host, 1, 1))

@@ -75,7 +75,8 @@ assert_needs_no_binutils() {
 	assert_contains "$(<root/DEBIAN/postinst)" 'addgroup --quiet --system oprofile'
 	assert_lacks "$(<root/DEBIAN/postinst)" 'was-enabled defaults to true'
 	for unit in oprof.service oprof-send.service; do
-		sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" "$(find root -name $unit)" >$unit
+		installed=$(find root -name $unit)
+		sed "s|/usr/bin/|$PWD/root&|; /^Documentation/d" "$installed" >$unit
 		assert_equal "$(systemd-analyze verify ./$unit 2>&1 | grep oprof)" ''
 	done
 	make -s -C "$(cat "$BATS_FILE_TMPDIR/kernel")/build" M="$(echo "$PWD"/root/usr/src/oprof-*)" \

@@ -76,11 +76,12 @@ static void check(const struct op_profile *p)
 static void read_as_sender(void)
 {
 	op_auto_close int segment = openat(dir, SEGMENT, O_RDONLY | O_CLOEXEC);
-	op_cleanup(op_walk_deinit) struct op_walk walk = { 0 };
+	op_cleanup(op_commit_walk_deinit) struct op_commit_walk walk = { 0 };
 	op_auto_vec op_dropped_vec dropped = { 0 };
 
-	if (!op_failed(op_walk_open(&walk, segment, session, (struct op_commit_mark){ 0 }, NULL)))
-		while (!op_failed(op_walk_next(&walk)) && walk.commit)
+	if (!op_failed(op_commit_walk_open(&walk, segment, session, (struct op_commit_mark){ 0 },
+					   NULL)))
+		while (!op_failed(op_commit_walk_next(&walk)) && walk.commit)
 			check(&walk.profile);
 	op_ignore_error(op_dropped_read(dir, &dropped));
 }

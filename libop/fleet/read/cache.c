@@ -41,7 +41,7 @@ void op_stack_cache_close(struct op_stack_cache *cache)
 {
 	op_closep(&cache->index);
 	op_closep(&cache->data);
-	op_buffer_deinit(&cache->new_index);
+	op_vec_deinit(&cache->new_index);
 	op_buffer_deinit(&cache->new_data);
 }
 
@@ -95,7 +95,7 @@ void op_stack_cache_add(struct op_stack_cache *cache, uint64_t key,
 	}
 	stack.size = (uint32_t)cache->new_data.size - stack.at;
 	if (stack.size <= STACK_BYTES_MAX)
-		op_put_bytes(&cache->new_index, &stack, sizeof(stack));
+		op_ignore_error(op_vec_push(&cache->new_index, stack));
 	else
 		op_buffer_cut(&cache->new_data, stack.at);
 }
@@ -110,20 +110,19 @@ static void append(struct op_stack_cache *cache)
 		end = index_end = 0;
 	if (ftruncate(cache->index, index_end) < 0 || ftruncate(cache->data, end) < 0)
 		return;
-	for (size_t at = 0; at < cache->new_index.size; at += sizeof(struct op_cached_stack))
-		((struct op_cached_stack *)(void *)(cache->new_index.data + at))->at +=
-			(uint32_t)end;
+	op_vec_each(stack, &cache->new_index)
+		stack->at += (uint32_t)end;
 	if (op_write_all(cache->data, cache->new_data.data, cache->new_data.size))
-		op_write_all(cache->index, cache->new_index.data, cache->new_index.size);
+		op_write_all(cache->index, cache->new_index.v,
+			     cache->new_index.n * op_vec_stride(&cache->new_index));
 }
 
 void op_stack_cache_write(struct op_stack_cache *cache)
 {
-	if (cache->new_index.size && !cache->new_index.failed &&
-	    !flock(cache->index, LOCK_EX | LOCK_NB)) {
+	if (cache->new_index.n && !flock(cache->index, LOCK_EX | LOCK_NB)) {
 		append(cache);
 		flock(cache->index, LOCK_UN);
 	}
-	op_buffer_cut(&cache->new_index, 0);
+	cache->new_index.n = 0;
 	op_buffer_cut(&cache->new_data, 0);
 }

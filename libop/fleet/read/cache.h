@@ -10,17 +10,18 @@
 
 typedef OP_VEC(struct op_fleet_frame) op_fleet_frame_vec;
 
-struct op_stack_cache {
-	int index, data;
-	struct op_buffer new_index, new_data;
-};
-
 struct op_cached_stack {
 	uint64_t key;
 	uint32_t at, size;
 };
 
 typedef OP_VEC(struct op_cached_stack) op_cached_stack_vec;
+
+struct op_stack_cache {
+	int index, data;
+	op_cached_stack_vec new_index;
+	struct op_buffer new_data;
+};
 
 void op_stack_cache_open(struct op_stack_cache *cache);
 void op_stack_cache_close(struct op_stack_cache *cache);

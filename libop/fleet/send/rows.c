@@ -305,7 +305,7 @@ static void put_ident(struct op_buffer *row, const struct op_ident *ident)
 static op_must_check struct op_error *put_images(struct op_segment_encoder *e,
 						 struct op_buffer *row)
 {
-	const struct op_walk *walk = e->walk;
+	const struct op_commit_walk *walk = e->walk;
 	const struct op_profile_image *images = walk->profile.images.v;
 	op_auto_vec OP_VEC(struct sent_definition) definitions = { 0 };
 
@@ -352,7 +352,7 @@ static op_must_check struct op_error *put_processes(struct op_segment_encoder *e
 
 static uint32_t flags_of(const struct op_segment_encoder *e)
 {
-	const struct op_walk *walk = e->walk;
+	const struct op_commit_walk *walk = e->walk;
 	bool has_lines = walk->log.files.n > OP_FILE_COMMAND_LINES &&
 			 walk->log.files.v[OP_FILE_COMMAND_LINES].length;
 	bool withheld =
@@ -364,7 +364,7 @@ static uint32_t flags_of(const struct op_segment_encoder *e)
 
 struct op_error *op_encode_commit(struct op_segment_encoder *e)
 {
-	const struct op_walk *walk = e->walk;
+	const struct op_commit_walk *walk = e->walk;
 	const struct op_profile *profile = &walk->profile;
 	struct op_fleet_batch *batch = e->keys.batch;
 	uint64_t first = walk->commit->end, damaged = profile->stats.n[OP_STAT_LOST_DAMAGED];

@@ -25,7 +25,7 @@ struct op_fleet_head {
 /* Set the first four members, and zero the rest. */
 struct op_segment_encoder {
 	const struct op_fleet_identity *identity;
-	const struct op_walk *walk;
+	const struct op_commit_walk *walk;
 	const char *name; /* the segment's */
 	struct op_frame_keys keys;
 	uint64_t source;

@@ -112,7 +112,7 @@ add_news(struct op_sender *s, const struct op_segment *segment, struct op_fleet_
 	return NULL;
 }
 
-static op_must_check struct op_error *send_commits(struct op_sender *s, struct op_walk *walk,
+static op_must_check struct op_error *send_commits(struct op_sender *s, struct op_commit_walk *walk,
 						   struct op_sent_segment *sent)
 {
 	op_cleanup(op_segment_encoder_deinit) struct op_segment_encoder encoder = {
@@ -123,7 +123,7 @@ static op_must_check struct op_error *send_commits(struct op_sender *s, struct o
 	};
 
 	for (;;) {
-		OP_TRY(op_walk_next(walk));
+		OP_TRY(op_commit_walk_next(walk));
 		if (!walk->commit)
 			break;
 		OP_TRY(make_room(s, &sent->segment));
@@ -169,7 +169,7 @@ static op_must_check struct op_error *send_segment(struct op_sender *s, int sess
 	const char *name = sent->segment.name;
 	uint64_t stamp = stamp_of(session, name);
 	op_auto_free char *shown = op_format("%s/%s", path, name);
-	op_cleanup(op_walk_deinit) struct op_walk walk = { 0 };
+	op_cleanup(op_commit_walk_deinit) struct op_commit_walk walk = { 0 };
 	op_auto_close int dir = -1;
 
 	/* A writer that dies leaves its file as it was, so a live segment is read in any case. */
@@ -178,7 +178,7 @@ static op_must_check struct op_error *send_segment(struct op_sender *s, int sess
 		return NULL;
 	OP_TRY(shown ? op_segment_open(session, path, name, &dir) : op_error_nomem());
 	if (dir >= 0)
-		OP_TRY(op_walk_open(&walk, dir, shown, sent->mark, &notices));
+		OP_TRY(op_commit_walk_open(&walk, dir, shown, sent->mark, &notices));
 	/* A segment that retention took while it was being read only looks damaged. */
 	if (dir < 0 || (damage && faccessat(session, name, F_OK, 0) < 0))
 		return NULL;

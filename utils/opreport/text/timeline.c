@@ -96,7 +96,7 @@ static op_must_check struct op_error *read_in_steps(struct op_query *query, uint
 						    struct op_time_span span,
 						    struct op_result **out)
 {
-	query->want |= OP_WANT_SERIES | OP_WANT_LOAD_ONLY;
+	query->want |= OP_WANT_SERIES | OP_WANT_LOAD_ONLY | OP_WANT_ORDER;
 	query->grid = op_local_grid(step, span.end);
 	return op_query_run(query, out);
 }
