@@ -32,6 +32,8 @@ enum {
 #define OP_SOURCE_FOLDED "folded"
 /* The application, thread or image of an imported sample, where its file names none. */
 #define OP_IMPORTED_NAME "[imported]"
+/* The host of an origin that a fleet's reader has put the samples of other origins under. */
+#define OP_SEVERAL_HOSTS "[several hosts]"
 /* The problem of an imported image whose file cannot be checked. */
 #define OP_NO_BUILD_ID "perf recorded no build ID"
 

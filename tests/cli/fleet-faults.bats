@@ -73,6 +73,9 @@ has_all() {
 	node stop 2-2
 	has_all $((6 * 333 + 2))
 	node start 2-2
+	node stop
+	assert_equal "$(node start)" "$SERVER"
+	has_all $((6 * 333 + 2))
 }
 
 # same_on NODE NODE: both replicas have the same rows.

@@ -67,6 +67,10 @@ check_like_hosts() {
 		done
 	done
 	assert_same session:a,b --timeline --interval=2m since:@1767225603
+	# As under --max-overhead, some samples now stand for several periods.
+	make_session b <<<$'host b\nweight 4000000\n3 /app!main;/app!thinned'
+	send --session=b
+	assert_same session:a,b -l
 }
 
 check_released_list() {

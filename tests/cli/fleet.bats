@@ -262,7 +262,7 @@ teardown_file() {
 	for question in overview 'overview?threads=1&host=a' profile 'profile?unit=web.service&times=1'; do
 		assert_equal "$(curl -fsS "$(<fleet)$question" | jq -e .)" "$(curl -fsS "$(<disk)$question" | jq .)"
 	done
-	assert_equal "$(curl -fsS "$(<fleet)overview" | jq -r '[.groups[].host] | unique | join(" ")')" 'a b'
+	assert_equal "$(curl -fsS "$(<fleet)overview" | jq -r '[.hosts] + ([.groups[].host] | unique) | join(" ")')" '2 a b'
 }
 
 @test "accounts and certificates are checked, and no message has the password" {

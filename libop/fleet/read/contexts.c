@@ -164,6 +164,7 @@ static op_must_check struct op_error *add_total(struct context_loader *c,
 				    .peak = total->sum.peak,
 				    .cpu_ns = total->sum.cpu_ns };
 	struct op_context context = fetched->context;
+	const struct op_event *event = &load->profile->events.v[context.event];
 	bool added;
 
 	context.origin = total->pool;
@@ -186,6 +187,9 @@ static op_must_check struct op_error *add_total(struct context_loader *c,
 		sum.context = class->context;
 		return op_vec_push(&load->sums, sum);
 	}
+	/* No sample of a timer weighs less than its period, so if the sums agree, all do. */
+	load->has_plain_weights &= event->kind == OP_EVENT_TIMER &&
+				   total->sum.weight == total->sum.count * event->period;
 	load->expected_count += total->sum.count;
 	load->expected_weight += total->sum.weight;
 	return NULL;
@@ -212,6 +216,8 @@ struct op_error *op_fleet_load_contexts(struct op_fleet_load *load)
 		return NULL;
 	OP_TRY(fetch_contexts(&c));
 	OP_TRY(classify(&c));
+	load->drops_contexts = load->wanted.n < c.contexts.n;
+	load->has_plain_weights = load->profile->traits & OP_FIXED_PERIODS;
 	op_vec_each(total, &c.totals)
 		OP_TRY(add_total(&c, total));
 	return NULL;

@@ -36,6 +36,7 @@ struct op_fleet_sum {
 /* One statement's share of the selected samples. */
 struct op_fleet_part {
 	const char *array;
+	bool by_task; /* it has no leaves */
 	enum {
 		OP_ALL_COMMITS,
 		OP_WHOLE_COMMITS, /* all of whose samples are in the time range */
@@ -67,6 +68,7 @@ struct op_fleet_load {
 	const struct op_load_request *request;
 	struct op_profile *profile;
 	struct op_shown shown; /* what will be loaded, which may be more than the request's */
+	bool merges_hosts; /* they are pooled, although the report shows hosts */
 	bool whole_stacks; /* a leaf that may be folded gets all its callers */
 
 	OP_VEC(struct op_fleet_source) sources; /* those that are wanted, by host and time */
@@ -87,6 +89,8 @@ struct op_fleet_load {
 	struct op_table class_links;
 	uint64_t expected_count, expected_weight; /* of the samples that have a class */
 	OP_VEC(struct op_fleet_sum) sums;
+	bool drops_contexts; /* some have no class */
+	bool has_plain_weights; /* each wanted sample weighs its event's period */
 	bool has_sums; /* the contexts' totals were all that is wanted */
 
 	struct op_table images, definitions, stacks, processes; /* of struct op_fleet_link */

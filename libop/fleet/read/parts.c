@@ -5,8 +5,9 @@
 #include "libop/fleet/read/load.h"
 
 /* A row of commits holds thousands of samples, so the server must take few rows at a time. */
-#define BLOCK_ENTRIES (256 << 10)
-#define BLOCK_ROWS_MAX 1024
+#define BLOCK_ENTRIES (64 << 10)
+#define BLOCK_ENTRIES_BY_TASK (2 << 20) /* of which those arrays hold only sums */
+#define BLOCK_ROWS_MAX 4096
 
 static struct op_grid grid_of(const struct op_fleet_load *load)
 {
@@ -28,8 +29,10 @@ size_t op_fleet_split_tasks(const struct op_fleet_load *load, bool timed,
 			    struct op_fleet_part parts[2])
 {
 	bool minutes_will_do = !timed || op_grid_is_made_of(grid_of(load), OP_FLEET_MINUTE_NS);
+	size_t n = op_fleet_split(load, minutes_will_do ? "by_minute" : NULL, "by_tick", parts);
 
-	return op_fleet_split(load, minutes_will_do ? "by_minute" : NULL, "by_tick", parts);
+	parts[0].by_task = parts[1].by_task = true;
+	return n;
 }
 
 void op_fleet_put_bin(struct op_fleet_load *load, const struct op_fleet_part *part)
@@ -67,7 +70,7 @@ static void put_range(struct op_fleet_load *load, const struct op_fleet_part *pa
 		       load->edges.first, load->edges.last, since, until);
 }
 
-/* Columns that no event has a use for are not read at all. */
+/* Columns that would say nothing new are not read at all. */
 void op_fleet_put_sums(struct op_fleet_load *load, const struct op_fleet_part *part)
 {
 	struct op_fleet_client *client = &load->client;
@@ -77,7 +80,10 @@ void op_fleet_put_sums(struct op_fleet_load *load, const struct op_fleet_part *p
 		durations |= event->kind == OP_EVENT_OFF_CPU || event->kind == OP_EVENT_PROBE;
 		cycles |= event->kind == OP_EVENT_HARDWARE;
 	}
-	op_sql(client, ", sum(%s.count) AS n, sum(%s.weight)", part->array, part->array);
+	op_sql(client, ", sum(%s.count) AS n", part->array);
+	op_sql(client,
+	       load->has_plain_weights ? ", sum(%s.count) * 0 AS no_weight" : ", sum(%s.weight)",
+	       part->array);
 	op_sql(client, durations ? ", max(%s.peak)" : ", sum(%s.count) * 0 AS no_peak",
 	       part->array);
 	op_sql(client, cycles ? ", sum(%s.cpu_ns)" : ", sum(%s.count) * 0 AS no_cpu_ns",
@@ -85,7 +91,9 @@ void op_fleet_put_sums(struct op_fleet_load *load, const struct op_fleet_part *p
 	op_sql(client, " FROM commits FINAL ARRAY JOIN %s WHERE %s", part->array,
 	       load->commits.data);
 	put_range(load, part);
-	client->block_rows = op_min(BLOCK_ENTRIES / (load->n_entries / load->n_commits + 1) + 1,
+	client->block_rows = op_min((part->by_task ? BLOCK_ENTRIES_BY_TASK : BLOCK_ENTRIES) /
+						    (load->n_entries / load->n_commits + 1) +
+					    1,
 				    (uint64_t)BLOCK_ROWS_MAX);
 }
 

@@ -9,9 +9,13 @@
 
 /* Up to this many stored rows, all are loaded that could change how a figure is rounded. */
 #define EXACT_ROWS_MAX (1 << 20)
-/* If the bins of time are ours to choose, more rows than this get COARSE_BINS of them. */
+/*
+ * Where stacks are wanted over time, and the bins are ours to choose, more rows than this get few
+ * bins, and only a few hosts are kept apart.
+ */
 #define FINE_ROWS_MAX (4 << 20)
-#define COARSE_BINS 100
+#define COARSE_BINS 60
+#define APART_HOSTS_MAX 4
 /* A survey reads the whole history of no more sources than this. */
 #define SURVEYED_SOURCES_MAX 16
 
@@ -97,6 +101,18 @@ static bool needs_rounding(const struct op_fleet_load *load)
 	return !has_fixed_periods(load);
 }
 
+static size_t count_hosts(const struct op_fleet_load *load)
+{
+	const char *last = NULL;
+	size_t n = 0;
+
+	op_vec_each(source, &load->sources) {
+		n += source->precedence && source->origin.host != last;
+		last = source->precedence ? source->origin.host : last;
+	}
+	return n;
+}
+
 static void choose_detail(struct op_fleet_load *load)
 {
 	static const enum op_grain grains[] = {
@@ -112,9 +128,15 @@ static void choose_detail(struct op_fleet_load *load)
 		load->whole_stacks = load->request->runtime_stacks;
 	}
 	load->shown.grain = op_max(load->shown.grain, grains[load->request->detail]);
-	if (load->request->want_series && series->may_coarsen && load->n_entries > FINE_ROWS_MAX)
-		series->grid.step = op_round_step(op_max(
-			load->profile->tick, (load->span.end - load->span.start) / COARSE_BINS));
+	if (!load->request->want_series || !series->may_coarsen || load->n_entries <= FINE_ROWS_MAX)
+		return;
+	series->grid.step = op_round_step(
+		op_max(load->profile->tick, (load->span.end - load->span.start) / COARSE_BINS));
+	load->merges_hosts = !load->shown.pooled && count_hosts(load) > APART_HOSTS_MAX;
+	if (load->merges_hosts)
+		op_warnf(load->request->notices, E2BIG,
+			 "select fewer hosts or a shorter time, or use --serve",
+			 "there are too many samples to keep the hosts apart in one file");
 }
 
 /* The periods that are fixed come with the sources. One that varies is the mean of its samples. */

@@ -133,8 +133,14 @@ struct op_error *op_fleet_load_origins(struct op_fleet_load *load)
 				*pool = op_table_put(&pools, &key, &added);
 
 		OP_TRY_ALLOC(pool);
-		pool->origin = added ? source->pool : pool->origin;
-		source->pool = load->shown.pooled ? pool->origin : source->pool;
+		if (added) {
+			struct op_origin origin = source->origin;
+
+			origin.host = load->merges_hosts ? OP_SEVERAL_HOSTS : origin.host;
+			OP_TRY(op_profile_origin(load->profile, &origin, &pool->origin));
+		}
+		source->pool =
+			load->shown.pooled || load->merges_hosts ? pool->origin : source->pool;
 		OP_TRY(op_vec_push(&from, source->key));
 		OP_TRY(op_vec_push(&to, source->pool));
 	}

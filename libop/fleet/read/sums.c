@@ -74,6 +74,11 @@ static op_must_check struct op_error *read_sum(struct op_fleet_load *load,
 		return op_fleet_changed(load);
 	sum.context =
 		((const struct op_fleet_class *)op_table_at(&load->class_links, found))->context;
+	if (load->has_plain_weights)
+		sum.weight =
+			sum.count *
+			load->profile->events.v[op_context_at(load->profile, sum.context)->event]
+				.period;
 	load->expected_count -= sum.count;
 	load->expected_weight -= sum.weight;
 	return op_vec_push(&load->sums, sum);
@@ -87,7 +92,8 @@ static op_must_check struct op_error *fetch(struct op_fleet_load *load, const st
 
 	put_keys(load, plan, part);
 	op_fleet_put_sums(load, part);
-	op_sql(client, " AND class != %u", OP_NO_CLASS);
+	if (load->drops_contexts)
+		op_sql(client, " AND class != %u", OP_NO_CLASS);
 	op_sql(client, " GROUP BY pool, class%s%s%s%s%s", plan->image ? ", image" : "",
 	       plan->offset ? ", place" : "", plan->stack ? ", callers" : "",
 	       plan->process ? ", process" : "", plan->time ? ", bin" : "");

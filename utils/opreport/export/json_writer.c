@@ -105,10 +105,23 @@ static void put_times(struct op_buffer *b, const struct op_event *event)
 	op_json_number(b, "absent_ms", event->times.absent_ns / OP_NS_PER_MS);
 }
 
+static void put_host_count(struct op_buffer *b, const struct op_profile *profile)
+{
+	op_cleanup(op_table_deinit) struct op_table hosts =
+		OP_TABLE_INIT(const char *, sizeof(const char *));
+
+	op_vec_each(origin, &profile->origins)
+		if (strcmp(origin->host, OP_SEVERAL_HOSTS) != 0)
+			b->failed |= !op_table_put(&hosts, &origin->host, NULL);
+	if (hosts.n > 1)
+		op_json_number(b, "hosts", hosts.n);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 void op_json_profile(struct op_buffer *b, const struct op_result *result)
 {
 	op_json_text(b, "host", result->origin->host);
+	put_host_count(b, &result->profile);
 	op_json_text(b, "source", result->origin->source);
 	op_json_text(b, "command", result->origin->command);
 	op_json_number(b, "start_ms", result->profile.start / OP_NS_PER_MS);

@@ -28,6 +28,7 @@
  *
  * @typedef {object} Recording
  * @property {string} host
+ * @property {number} [hosts] How many there are, if several; `host` is then the first.
  * @property {string} source
  * @property {string} command
  * @property {number} start_ms

@@ -12,8 +12,10 @@ const FACET_TITLES = { app: 'applications', thread: 'threads', unit: 'units', co
  * @param {About} about
  */
 function showOrigin(data, about) {
-	document.title = byId('title', HTMLElement).textContent = data.command || data.host || 'oprof';
-	byId('origin', HTMLElement).textContent = [data.command && data.host, data.start_ms && timeText(data.start_ms - data.start_ms % 1000, true),
+	const host = data.hosts ? `${data.hosts} hosts` : data.host;
+
+	document.title = byId('title', HTMLElement).textContent = data.command || host || 'oprof';
+	byId('origin', HTMLElement).textContent = [data.command && host, data.start_ms && timeText(data.start_ms - data.start_ms % 1000, true),
 		data.end_ms > data.start_ms && duration(data.end_ms - data.start_ms)].filter(Boolean).join(' · ');
 	byId('selection', HTMLElement).textContent = about.selection && `Made with ${about.selection}`;
 }
