@@ -46,7 +46,8 @@ teardown_file() {
 @test "so do hosts that are alike, in any stretch of time" {
 	new_tables --cluster=oprof
 	check_like_hosts
-	assert_equal "$(sql 'SELECT count() FROM (SELECT DISTINCT hash FROM stacks)')" 20
+	# The hosts share 11 lists of native callers, and 5 of Python's, each also in its short form.
+	assert_equal "$(sql 'SELECT count() FROM (SELECT DISTINCT hash FROM stacks)')" 21
 }
 
 @test "labels select, and --hosts lists who reported" {
