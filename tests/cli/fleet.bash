@@ -4,7 +4,7 @@
 # Each test has another HOME.
 export OPROF_CACHE=${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}
 export no_proxy=127.0.0.1
-unset OPROF_FLEET OPROF_FLEET_{PASSWORD,PASSWORD_FILE,CA_FILE}
+unset OPROF_FLEET_{PASSWORD,PASSWORD_FILE,CA_FILE}
 
 # start_fleet [OPTION]
 start_fleet() {

@@ -18,8 +18,9 @@ struct op_error *op_send_once(struct op_sender *sender, bool verbose)
 	OP_TRY(op_sender_run(sender, &totals));
 	op_progress(&op_cli_notices, NULL, 0, 0);
 	if (verbose)
-		fprintf(stderr, "opsend: sent %" PRIu64 " samples in %" PRIu64 " commits\n",
-			totals.samples, totals.commits);
+		fprintf(stderr, "opsend: sent %" PRIu64 " sample%s in %" PRIu64 " commit%s\n",
+			totals.samples, totals.samples == 1 ? "" : "s", totals.commits,
+			totals.commits == 1 ? "" : "s");
 	return NULL;
 }
 
@@ -60,6 +61,9 @@ struct op_error *op_follow(struct op_sender *sender, uint64_t interval_ms, bool 
 		if (!err) {
 			if (failure)
 				fputs("opsend: sending again\n", stderr);
+			else if (first && isatty(STDERR_FILENO))
+				fputs("opsend: sent; following the session until interrupted\n",
+				      stderr);
 			failure = 0;
 			sleep_between(interval_ms - interval_ms / 5, interval_ms);
 			continue;
