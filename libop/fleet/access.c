@@ -52,21 +52,21 @@ static op_must_check struct op_error *read_password(struct op_fleet_access *acce
 	OP_TRY(op_error_with_cure(op_read_fd(fd, access->password_file, PASSWORD_MAX, &file),
 				  "name a file that holds just the password"));
 
-	const char *text = op_buffer_text(&file);
-
-	if (strlen(text) != file.size)
+	if (strlen(op_buffer_text(&file)) != file.size)
 		return op_error_new(EINVAL, "save it as UTF-8",
 				    "the password file %s is in UTF-16, or is not text",
 				    access->password_file);
-	text += op_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 
-	size_t size = strcspn(text, "\r\n");
+	size_t start = op_starts_with(op_buffer_text(&file), BYTE_ORDER_MARK) ?
+			       strlen(BYTE_ORDER_MARK) :
+			       0;
+	const char *text = file.size ? op_trim(file.data + start) : "";
 
-	if (text[size + strspn(text + size, "\r\n\t ")])
-		return op_error_new(EINVAL, "leave just the password in it",
-				    "the password file %s has more than one line",
-				    access->password_file);
-	access->password = strndup(text, size);
+	if (!*text || strpbrk(text, "\r\n"))
+		return op_error_new(EINVAL, "put just the password in it",
+				    "the password file %s %s", access->password_file,
+				    *text ? "has more than one line" : "is empty");
+	access->password = strdup(text);
 	return access->password ? NULL : op_error_nomem();
 }
 

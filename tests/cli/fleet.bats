@@ -270,7 +270,7 @@ teardown_file() {
 	make_session <<<'5 /app!main'
 	secure=127.0.0.1:$((${SERVER##*:} + 1))
 	password=$(<"$OPROF_FLEET_DIR/password")
-	printf '\357\273\277%s\r\n' "$password" >password
+	printf '\357\273\277%s \r\n' "$password" >password
 	trust=--ca-file=$OPROF_FLEET_DIR/certificate.pem
 	opsend --to="https://sender@$secure" "$trust" --password-file=password --once
 	assert_equal "$(OPROF_FLEET_PASSWORD=$password stat_of samples --fleet="https://reader@$secure" "$trust")" 5
@@ -291,6 +291,7 @@ teardown_file() {
 	refuses 'lacks a right' opsend --to="https://reader@$secure" "$trust" --password-file=password --once
 	refuses 'lacks a right' opsend --to="https://sender@$secure" "$trust" --password-file=password --expire=1d
 	refuses 'cannot read the password file' opreport --fleet="$SERVER" --password-file=none
+	refuses 'is empty' opreport --fleet="$SERVER" --password-file=/dev/null
 	iconv -t UTF-16 password >wide
 	refuses 'UTF-16' opreport --fleet="$SERVER" --password-file=wide
 }
