@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\r\n"
 #define PASSWORD_MAX 4096
 
 bool op_is_fleet_url(const char *text)
@@ -56,12 +57,13 @@ static op_must_check struct op_error *read_password(struct op_fleet_access *acce
 		return op_error_new(EINVAL, "save it as UTF-8",
 				    "the password file %s is in UTF-16, or is not text",
 				    access->password_file);
+	while (file.size && strchr(BLANKS, file.data[file.size - 1]))
+		op_buffer_cut(&file, file.size - 1);
 
-	size_t start = op_starts_with(op_buffer_text(&file), BYTE_ORDER_MARK) ?
-			       strlen(BYTE_ORDER_MARK) :
-			       0;
-	const char *text = file.size ? op_trim(file.data + start) : "";
+	const char *text = op_buffer_text(&file);
 
+	text += op_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	text += strspn(text, BLANKS);
 	if (!*text || strpbrk(text, "\r\n"))
 		return op_error_new(EINVAL, "put just the password in it",
 				    "the password file %s %s", access->password_file,

@@ -39,6 +39,7 @@ struct firefox_thread {
 };
 
 struct firefox_sample {
+	const struct op_result_entry *entry;
 	uint32_t thread, branch;
 	uint64_t time, value;
 };
@@ -92,31 +93,32 @@ find_thread(struct firefox_writer *w, const struct op_result_entry *entry, uint3
 	return op_table_intern(&w->threads, &thread, index);
 }
 
-/* Threads are numbered, and slices added up, so that the order of reading leaves no trace. */
+OP_DEFINE_ORDER(compare_times, struct firefox_sample,
+		op_cmp(a->time, b->time) ?: op_cmp(a->entry, b->entry))
+
+/* Threads are numbered as they first ran, and slices added up, whatever the order of reading. */
 static op_must_check struct op_error *list_samples(struct firefox_writer *w)
 {
 	const struct op_result *result = w->result;
 	op_auto_slices struct op_slices slices = { 0 };
 	struct op_slice slice;
 	size_t kept = 0;
-	uint32_t thread;
 
-	op_vec_each(entry, &result->entries)
-		if (entry->value && &result->columns.v[entry->column] == w->column)
-			OP_TRY(find_thread(w, entry, &thread));
 	OP_TRY(op_slices_init(&slices, result));
 	while (op_slices_next(&slices, &slice)) {
 		struct firefox_sample sample = {
+			.entry = slice.entry,
 			.branch = w->tree.leaves[OP_SIDE_NEW].v[slice.entry - result->entries.v],
 			.time = slice.time,
 			.value = slice.value,
 		};
 
-		if (!slice.value || &result->columns.v[slice.entry->column] != w->column)
-			continue;
-		OP_TRY(find_thread(w, slice.entry, &sample.thread));
-		OP_TRY(op_vec_push(&w->samples, sample));
+		if (slice.value && &result->columns.v[slice.entry->column] == w->column)
+			OP_TRY(op_vec_push(&w->samples, sample));
 	}
+	op_vec_sort(&w->samples, compare_times);
+	op_vec_each(sample, &w->samples)
+		OP_TRY(find_thread(w, sample->entry, &sample->thread));
 	op_vec_sort(&w->samples, compare_samples);
 	op_vec_each(sample, &w->samples) {
 		if (kept && !compare_samples(&w->samples.v[kept - 1], sample))
