@@ -62,7 +62,8 @@ static op_must_check struct op_error *read_password(struct op_fleet_access *acce
 
 	const char *text = op_buffer_text(&file);
 
-	text += op_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	if (file.data && op_starts_with(text, BYTE_ORDER_MARK))
+		text = file.data + strlen(BYTE_ORDER_MARK);
 	text += strspn(text, BLANKS);
 	if (!*text || strpbrk(text, "\r\n"))
 		return op_error_new(EINVAL, "put just the password in it",
