@@ -9,7 +9,8 @@ unset OPROF_FLEET_{PASSWORD,PASSWORD_FILE,CA_FILE}
 # start_fleet [OPTION]
 start_fleet() {
 	export OPROF_FLEET_DIR=$BATS_FILE_TMPDIR/fleet SERVER
-	SERVER=$("$TOP/scripts/fleet" start "$@")
+	# A shell that is set up for another fleet must be able to start this one.
+	SERVER=$(OPROF_FLEET_CA_FILE=/dev/null "$TOP/scripts/fleet" start "$@")
 }
 
 stop_fleet() {
