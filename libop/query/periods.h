@@ -9,6 +9,7 @@
 /*
  * Sets, for each event, the weight of one unit in its column, or 0 to report plain counts. The units
  * do not depend on the times or hosts that are selected, so that the parts of a session add up.
+ * In a fleet, only the selected hosts are surveyed, so there the units depend on those.
  */
 op_must_check struct op_error *op_unit_weights(const struct op_result *result,
 					       const struct op_selection *spec, uint64_t *units);

@@ -12,7 +12,7 @@ OP_DEFINE_ORDER(compare_counts, struct deferred_counts, BY_BLOCK)
 OP_DEFINE_ORDER(compare_definitions, struct loaded_definition,
 		BY_BLOCK ?: op_cmp(a->function.start, b->function.start))
 
-/* How many of the sorted @blocks lie before image @n, or within its first @length bytes. */
+/* How many of the sorted @blocks lie before image @n_image, or within its first @length bytes. */
 #define blocks_up_to(blocks, n_image, length)                          \
 	op_partition_point(at, (blocks)->n,                            \
 			   (op_cmp((blocks)->v[at].number, n_image) ?: \

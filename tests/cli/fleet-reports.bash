@@ -20,7 +20,7 @@ check_real_program() {
 	assert_contains "$(opreport --fleet="$FLEET" --format=folded)" ';work (app.py'
 }
 
-# Hosts that differ in rate, architecture, build and boot, and whose Python has been edited.
+# Hosts that differ in rate, architecture, build and boot, and in their Python's line numbers.
 make_unlike_hosts() {
 	history a a 3
 	make_session b <<-'END'
