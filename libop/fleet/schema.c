@@ -88,7 +88,7 @@ struct op_error *op_fleet_check(struct op_fleet_client *client, struct op_fleet_
 		about->expired = op_read_u64(&rows.r);
 		about->expiries = op_read_u64(&rows.r) - 1;
 
-		struct op_reader name = op_read_sized(&rows.r);
+		struct op_reader name = op_read_column(&rows.r);
 
 		if (name.size)
 			snprintf(about->cluster, sizeof(about->cluster), "%.*s",

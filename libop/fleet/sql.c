@@ -60,7 +60,7 @@ void op_put_sized(struct op_buffer *row, const void *data, size_t size)
 
 const char *op_read_pooled(struct op_reader *r, struct op_strings *pool)
 {
-	struct op_reader bytes = op_read_sized(r);
+	struct op_reader bytes = op_read_column(r);
 	const char *text =
 		op_strings_add_n(pool, bytes.size ? (const char *)bytes.data : "", bytes.size);
 

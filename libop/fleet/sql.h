@@ -7,6 +7,7 @@
 #include "libop/base/reader.h"
 #include "libop/base/strings.h"
 #include "libop/base/vec.h"
+#include "libop/store/block.h"
 
 #define OP_DAY_NS (86400 * OP_NS_PER_S)
 
@@ -30,11 +31,6 @@ void op_put_sized(struct op_buffer *row, const void *data, size_t size);
 static inline void op_put_sized_text(struct op_buffer *row, const char *text)
 {
 	op_put_sized(row, text, strlen(text));
-}
-
-static inline struct op_reader op_read_sized(struct op_reader *r)
-{
-	return op_read_part(r, op_read_varint(r));
 }
 
 /* Reads a String into @pool. Without memory it fails the cursor, and never returns NULL. */

@@ -7,16 +7,11 @@
 #include "libop/base/search.h"
 #include "libop/query/identity.h"
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-	return XXH3_64bits_withSeed(text, strlen(text), hash);
-}
-
 /* Each run numbers a runtime's functions anew, so those go by their names. */
 static uint64_t hash_site(const struct op_profile_image *image, uint64_t offset)
 {
 	const struct op_ident *ident = &image->ident;
-	uint64_t hash = hash_text(op_build_key(ident), ident->path);
+	uint64_t hash = op_content_of_text(op_build_key(ident), ident->path);
 
 	if (ident->kind != OP_IMAGE_RUNTIME)
 		return op_hash_mix(XXH3_64bits_withSeed(ident->id, ident->id_size, hash), offset);
@@ -24,7 +19,8 @@ static uint64_t hash_site(const struct op_profile_image *image, uint64_t offset)
 	const struct op_function *function = op_profile_function(image, offset);
 
 	if (function && function->name)
-		hash = op_hash_mix(hash_text(hash_text(hash, function->name), function->file),
+		hash = op_hash_mix(op_content_of_text(op_content_of_text(hash, function->name),
+						      function->file),
 				   function->line);
 	return op_hash_mix(hash, op_runtime_line(offset));
 }
@@ -113,7 +109,7 @@ uint64_t op_content_of_leaf(const struct op_content *content, const struct op_pr
 		return hash;
 	hash = op_hash_mix(op_hash_mix(op_hash_mix(hash, process->pid), process->uid),
 			   process->started);
-	return hash_text(hash_text(hash, process->comm), process->command_line);
+	return op_content_of_text(op_content_of_text(hash, process->comm), process->command_line);
 }
 
 #define ORDER_KEYS 6

@@ -6,6 +6,8 @@
 #ifndef OP_QUERY_CONTENT_H
 #define OP_QUERY_CONTENT_H
 
+#include <xxhash.h>
+
 #include "libop/query/result.h"
 
 /* Contexts that are equal in all that a rank covers have the same one. */
@@ -18,6 +20,11 @@ struct op_content {
 	OP_VEC(uint64_t) paths; /* by node plus 1: a hash of its sites */
 	OP_VEC(struct op_context_rank) contexts;
 };
+
+static inline uint64_t op_content_of_text(uint64_t seed, const char *text)
+{
+	return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
 
 /* Fills a zeroed @content. */
 op_must_check struct op_error *op_content_init(struct op_content *content,

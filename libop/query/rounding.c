@@ -375,13 +375,11 @@ static op_must_check struct op_error *list_items(struct rounder *r, uint32_t eve
 		const struct op_sample *sample = op_sample_at(r->profile, i);
 		struct site_rank site = r->sites.v[sample->site];
 		struct op_context_rank context = r->content.contexts.v[sample->context];
-		struct share_item item = { .time = sample->time,
-					   .leaf = op_content_of_leaf(&r->content, r->profile,
-								      sample),
-					   .sample = i };
+		struct share_item item = { .time = sample->time, .sample = i };
 
 		if (op_context_at(r->profile, sample->context)->event != event)
 			continue;
+		item.leaf = op_content_of_leaf(&r->content, r->profile, sample);
 		item.keys[BY_FUNCTION] = by_site ? site.site : site.function;
 		item.keys[BY_APP] = context.app;
 		item.keys[BY_TASK] = context.task;

@@ -2,10 +2,10 @@
 #include "libop/query/sides.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #include "libop/base/file.h"
 #include "libop/base/hash.h"
+#include "libop/query/content.h"
 #include "libop/query/steps.h"
 
 #define NAME_TWO "name two sessions, as in { session:previous } { session:current }"
@@ -82,16 +82,11 @@ static bool times_overlap(const struct op_selection *a, const struct op_selectio
 	return op_max(a->since, b->since) < op_min(a->until ?: UINT64_MAX, b->until ?: UINT64_MAX);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-	return XXH3_64bits_withSeed(text, strlen(text), hash);
-}
-
 static uint64_t hash_site(uint64_t hash, const struct op_profile *profile, uint32_t index)
 {
 	const struct op_site *site = op_site_at(profile, index);
 
-	return op_hash_mix(hash_text(hash, profile->images.v[site->image].ident.path),
+	return op_hash_mix(op_content_of_text(hash, profile->images.v[site->image].ident.path),
 			   site->offset);
 }
 
@@ -116,7 +111,7 @@ static op_must_check struct op_error *fingerprint(const struct op_result *result
 		uint64_t hash = hash_site(callers[sample->caller + 1], profile, entry->site);
 
 		for (size_t i = 0; i < OP_ARRAY_SIZE(texts); i++)
-			hash = hash_text(hash, texts[i]);
+			hash = op_content_of_text(hash, texts[i]);
 		*sum += sample->weight * op_hash_mix(hash, (uint64_t)c->tid << 32 | c->cpu);
 	}
 	return NULL;

@@ -51,6 +51,7 @@ bool op_block_next(struct op_block_reader *r);
 struct op_reader op_block_payload(struct op_block_reader *r);
 void op_block_reader_deinit(struct op_block_reader *r);
 
+/* Reads a varint, and returns a cursor over that many bytes. RowBinary's String is the same. */
 static inline struct op_reader op_read_column(struct op_reader *payload)
 {
 	return op_read_part(payload, op_read_varint(payload));

@@ -26,7 +26,7 @@ struct op_error *op_fleet_http_post(struct op_fleet_http *http, const struct op_
 {
 	*status = op_read_u8(&answers) ? 500 : 200;
 
-	struct op_reader body = op_read_sized(&answers);
+	struct op_reader body = op_read_column(&answers);
 
 	op_buffer_cut(answer, 0);
 	op_put_bytes(answer, body.data, body.size);

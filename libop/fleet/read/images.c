@@ -35,7 +35,7 @@ static op_must_check struct op_error *fetch_images(struct op_fleet_load *load, b
 	OP_TRY(op_fleet_select(client, &rows));
 	while (op_fleet_next(&rows)) {
 		struct op_fleet_link link = { .key = op_read_u64(&rows.r) };
-		struct op_reader stored = op_read_sized(&rows.r);
+		struct op_reader stored = op_read_column(&rows.r);
 		struct op_ident ident;
 
 		op_read_ident(&stored, &ident);
@@ -169,7 +169,7 @@ static op_must_check struct op_error *read_code(struct op_fleet_load *load, stru
 {
 	const struct op_fleet_link *link = op_fleet_link_of(&load->images, op_read_u64(r), 0);
 	uint64_t start = op_read_u64(r);
-	struct op_reader bytes = op_read_sized(r);
+	struct op_reader bytes = op_read_column(r);
 
 	return link && bytes.size ? op_profile_add_code(load->profile, link->index, start,
 							bytes.data, bytes.size) :

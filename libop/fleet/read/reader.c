@@ -98,7 +98,7 @@ static bool needs_rounding(const struct op_fleet_load *load)
 	op_vec_each(event, &load->events)
 		if (event->kind == OP_EVENT_OFF_CPU || event->kind == OP_EVENT_HARDWARE)
 			return true;
-	return !has_fixed_periods(load);
+	return !(load->profile->traits & OP_FIXED_PERIODS);
 }
 
 static size_t count_hosts(const struct op_fleet_load *load)

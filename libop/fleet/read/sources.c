@@ -11,7 +11,7 @@ static const char *read_labels(struct op_reader *r, struct op_strings *pool)
 	struct op_reader keys = *r;
 
 	for (uint64_t i = 0; i < n && !r->failed; i++)
-		op_read_sized(r);
+		op_read_column(r);
 	if (op_read_varint(r) != n)
 		op_reader_fail(r);
 	for (; n && !r->failed; n--) {
@@ -57,7 +57,7 @@ static op_must_check struct op_error *read_source(struct op_fleet_load *load, st
 	const char *labels = read_labels(r, pool);
 
 	OP_TRY_ALLOC(labels);
-	OP_TRY(describe(load, op_read_sized(r), &source));
+	OP_TRY(describe(load, op_read_column(r), &source));
 	source.host_id = op_key_text(0, host);
 	source.origin.host = host;
 	source.origin.session = session;

@@ -23,8 +23,7 @@ static void free_rows(struct op_fleet_batch *batch)
 
 void op_fleet_batch_discard(struct op_fleet_batch *batch)
 {
-	if (op_fleet_batch_size(batch))
-		batch->salt = 0;
+	batch->salt = 0;
 	free_rows(batch);
 }
 
