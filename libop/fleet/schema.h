@@ -45,6 +45,12 @@ struct op_fleet_about {
 	char cluster[256]; /* "" on one server */
 };
 
+/* The column "minute" of a row that ends at @ns. */
+static inline uint64_t op_fleet_minute(uint64_t ns)
+{
+	return ns / OP_FLEET_MINUTE_NS * 60;
+}
+
 const char *op_fleet_table_name(enum op_fleet_table table);
 /* Fails unless the tables are there, in a version that this release knows. */
 op_must_check struct op_error *op_fleet_check(struct op_fleet_client *client,

@@ -105,3 +105,95 @@ check_examples() {
 	assert_equal "$(cut -f 1,3,4 example3.out)" $'here\t5\t1'
 	assert_equal "$(<example4.out)" $'42\t0.005'
 }
+
+# Cycles with a period that varies, and a counter that was multiplexed on one of the hosts.
+check_counters() {
+	make_session a <<-END
+		host a
+		flags 512
+		event 1 CPU_CLK_UNHALTED 0 0 1000
+		event 1 INST_RETIRED 2000000 2000000
+		time 1767225600
+		weight 3000000
+		cpu_ns 1000000
+		70 /app!main;/app!parse
+		times 100000000 100000000 0
+		time 1767225700
+		weight 1000000
+		cpu_ns 900000
+		30 /app!main;/app!walk
+		use 1
+		weight 4000000
+		cpu_ns 0
+		11 /app!main;/app!parse
+		times 100000000 50000000 0
+	END
+	make_session b <<-END
+		host b
+		flags 512
+		event 1 CPU_CLK_UNHALTED 0 0 1000
+		event 1 INST_RETIRED 2000000 2000000
+		time 1767225650
+		weight 2500000
+		cpu_ns 1100000
+		13 /app!main;/app!walk
+		times 15000000 15000000 5000000
+		use 1
+		weight 0
+		cpu_ns 0
+		7 /app!main;/app!walk
+		times 15000000 15000000 0
+	END
+	send --session=a
+	send --session=b
+	assert_all_same session:a,b
+	assert_same session:a,b -l since:@1767225640
+	assert_same session:a,b --timeline event:INST_RETIRED
+	assert_equal "$(opreport --fleet="$FLEET" --format=json 2>/dev/null | jq -c '[.events[] | [.scaled, .absent_ms]]')" \
+		'[[false,5],[true,0]]'
+}
+
+# pad_commits N ENTRIES: adds N commits without samples, each of which claims to have ENTRIES.
+pad_commits() {
+	sql "INSERT INTO commits (day, host_id, minute, id, precedence, source, start_ns, end_ns, first_ns, entries)
+		SELECT day, host_id, minute, arrayJoin(range($1)), precedence, source, start_ns, end_ns, first_ns, $2
+		FROM (SELECT * FROM commits ORDER BY host_id, end_ns LIMIT 1)"
+}
+
+# A reader takes other paths when the fleet is large.
+check_large_fleet() {
+	local host
+
+	for host in a b c d e; do
+		history $host $host 1
+		send --session=$host
+	done
+	pad_commits 100001 50
+	assert_same session:a,b,c,d,e --timeline
+	assert_same session:a,b,c,d,e --timeline --interval=2s since:@1767225603
+	opreport --fleet="$FLEET" --format=firefox >merged 2>warnings
+	assert_contains "$(<warnings)" 'too many samples to keep the hosts apart'
+	assert_equal "$(jq '[.threads[].samples | .weight // [range(.length) | 1] | add] | add' merged)" $((5 * 333))
+	opreport --fleet="$FLEET" --format=html host:a,b,c,d >apart 2>warnings
+	assert_lacks "$(<warnings)" 'hosts apart'
+}
+
+# The second copy of a live segment is unfinished too, and the third is whole.
+check_growing_copies() {
+	local commit samples
+
+	history whole a 1
+	for samples in 111 222; do
+		rm -rf oprofile_data/samples/current
+		cp -r oprofile_data/samples/{whole,current}
+		commit=$(echo oprofile_data/samples/current/*/commit)
+		until [ "$(stat_of samples)" = $samples ]; do
+			truncate -s -20 "$commit"
+		done
+		send
+		assert_equal "$(stat_of samples --fleet="$FLEET") $(stat_of partial --fleet="$FLEET")" "$samples 1"
+	done
+	cp -r oprofile_data/samples/whole/* oprofile_data/samples/current
+	send
+	assert_same session:whole --stats
+}

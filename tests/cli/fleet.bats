@@ -50,6 +50,29 @@ teardown_file() {
 	assert_equal "$(sql 'SELECT count() FROM (SELECT DISTINCT hash FROM stacks)')" 21
 }
 
+@test "so do cycles and multiplexed counters" {
+	new_tables --cluster=oprof
+	check_counters
+}
+
+# bats test_tags=long:san
+@test "so does generated code, which is disassembled from the fleet alone" {
+	new_tables
+	compile stacks/runtime
+	operf ./runtime dump even run odd run >paths
+	send
+	xargs rm -f <paths
+	assert_same session:current --format=folded
+	COMMAND=opannotate assert_same session:current --assembly -i even,odd
+	rm -r oprofile_data
+	assert_contains "$(opannotate --fleet="$FLEET" --assembly -i even)" ret
+}
+
+@test "a large fleet has the same timeline, and its hosts are merged in one file" {
+	new_tables --cluster=oprof
+	check_large_fleet
+}
+
 @test "labels select, and --hosts lists who reported" {
 	new_tables
 	make_unlike_hosts
@@ -123,6 +146,40 @@ teardown_file() {
 	assert_equal "$output" 'opsend: sent 666 samples in 6 commits'
 	assert_same session:current --stats
 	assert_report --fleet="$FLEET" --by=version <<<'666 100.000 41 -'
+}
+
+# Moves every host to the other shard, as adding shards moves most.
+move_hosts() {
+	local table
+
+	for table in sources contexts functions code stacks commits; do
+		sql "DROP TABLE $table"
+		sql "CREATE TABLE $table AS ${table}_local ENGINE = Distributed(oprof, $DATABASE, ${table}_local, host_id + 1)"
+	done
+}
+
+@test "so does what a host sends again after it has moved to another shard" {
+	new_tables --cluster=oprof
+	history current a 3
+	make_session <<<$'host a\ntime 1767230000\n1 /app!late'
+	operf --append --retain=1d true
+	history current a 2 7200
+	history b b 1
+	send --label=version=41
+	send --session=b --label=version=41
+	before=$(opreport --fleet="$FLEET" --stats 2>&1)
+	move_hosts
+	rm -r "$HOME/.local/state"
+	send --label=version=42
+	send --session=b --label=version=41
+	assert_equal "$(sql 'SELECT count() / uniqExact(host_id, id) FROM commits FINAL')" 2
+	assert_equal "$(opreport --fleet="$FLEET" --stats 2>&1)" "$before"
+
+	make_session b <<<$'host b\ntime 1767230000\n1 /app!new'
+	send --session=b --label=version=42
+	assert_report --fleet="$FLEET" --format=folded label:version=42 <<<'app;new 1'
+	assert_equal "$(report --fleet="$FLEET" -l host:b since:@1767225603)" "$(report -l session:b since:@1767225603)"
+	assert_equal "$(report --fleet="$FLEET" --hosts host:b | cut -d ' ' -f 4,5)" '334 6'
 }
 
 @test "each stack and name is sent once, and again to new tables" {
@@ -236,6 +293,11 @@ teardown_file() {
 	assert_contains "$(<warnings)" 'a segment on a was never closed'
 }
 
+@test "a copy of a live session is incomplete only until the rest arrives" {
+	new_tables
+	check_growing_copies
+}
+
 @test "command lines stay on the host unless they are asked for" {
 	new_tables
 	make_session <<<$'flags 384\npid 7\nname app\ncommand_line app --key=secret\n5 /app!main'
@@ -294,6 +356,22 @@ teardown_file() {
 	refuses 'is empty' opreport --fleet="$SERVER" --password-file=/dev/null
 	iconv -t UTF-16 password >wide
 	refuses 'UTF-16' opreport --fleet="$SERVER" --password-file=wide
+}
+
+# bats test_tags=long:san
+@test "a sender backs off to a minute, at times that differ" {
+	not_under_sanitizers "they must be the first library"
+	make_session <<<'5 /app!main'
+	compile no_sleep -shared -fPIC
+	LD_PRELOAD=$PWD/no_sleep opsend --to="http://127.0.0.1:$((${SERVER##*:} + 30))" >sleeps 2>log
+	assert_equal "$(grep -c 'will keep trying' log) $(wc -l <sleeps)" '1 200'
+	assert_equal "$(awk '{ most = NR > 6 ? 60000 : 500 * 2 ^ NR } $1 < most / 2 || $1 > most' sleeps)" ''
+	assert_at_least "$(sort -u sleeps | wc -l)" 150
+
+	new_tables
+	LD_PRELOAD=$PWD/no_sleep opsend --to="$FLEET" >sleeps
+	assert_equal "$(awk '$1 < 24000 || $1 > 30000' sleeps)" ''
+	assert_at_least "$(sort -u sleeps | wc -l)" 150
 }
 
 @test "a wrong URL, missing tables and a newer schema each give one error" {

@@ -36,6 +36,18 @@ setup() {
 	assert_same session:a,b -l
 }
 
+@test "counters" {
+	check_counters
+}
+
+@test "a large fleet" {
+	check_large_fleet
+}
+
+@test "copies of a live session" {
+	check_growing_copies
+}
+
 @test "what retention dropped" {
 	check_released_list
 }

@@ -40,14 +40,14 @@ static op_must_check struct op_error *put_place(struct op_fleet_load *load,
 /* A row is filed under the minute of its end, and is no longer than a segment. */
 static struct op_fleet_range possible_minutes(const struct op_load_request *request)
 {
-	return (struct op_fleet_range){ .first = request->since / OP_NS_PER_S / 60 * 60,
+	return (struct op_fleet_range){ .first = op_fleet_minute(request->since),
 					.last = request->until ? request->until / OP_NS_PER_S +
 									 OP_SEGMENT_SPAN_S :
 								 MINUTE_MAX };
 }
 
-static op_must_check struct op_error *put_overlap(struct op_fleet_load *load,
-						  struct op_fleet_range minutes)
+static op_must_check struct op_error *put_time_range(struct op_fleet_load *load,
+						     struct op_fleet_range minutes)
 {
 	OP_TRY(put_place(load, minutes));
 	op_sql(&load->client, " AND end_ns >= %" PRIu64 " AND start_ns < %" PRIu64,
@@ -55,6 +55,22 @@ static op_must_check struct op_error *put_overlap(struct op_fleet_load *load,
 	return NULL;
 }
 
+/* FINAL keeps the first copy of a row only within a shard, and this does so across them. */
+static op_must_check struct op_error *put_overlap(struct op_fleet_load *load,
+						  struct op_fleet_range minutes)
+{
+	OP_TRY(put_time_range(load, minutes));
+	if (!load->shards_overlap)
+		return NULL;
+	op_sql(&load->client,
+	       " AND (host_id, id, precedence) GLOBAL NOT IN (SELECT host_id, id, "
+	       "arrayJoin(arrayPopBack(arraySort(groupUniqArray(precedence)))) FROM commits WHERE ");
+	OP_TRY(put_time_range(load, minutes));
+	op_sql(&load->client, " GROUP BY host_id, id)");
+	return NULL;
+}
+
+/* The innermost statement gives a row for each shard that a host has sent to. */
 struct op_error *op_fleet_find_commits(struct op_fleet_load *load)
 {
 	struct op_fleet_client *client = &load->client;
@@ -63,23 +79,32 @@ struct op_error *op_fleet_find_commits(struct op_fleet_load *load)
 	if (!load->sources.n)
 		return NULL;
 	op_sql(client,
-	       "SELECT toUInt8(kind = 0) AS commit, count(), min(minute), max(minute), min(start_ns), max(end_ns) FROM commits WHERE ");
-	OP_TRY(put_overlap(load, possible_minutes(load->request)));
-	op_sql(client, " GROUP BY commit");
+	       "SELECT commit, max(overlaps), sum(host_rows), min(host_start), min(host_first), max(host_last) FROM ("
+	       "SELECT commit, sum(n) AS host_rows, min(start) AS host_start, min(first) AS host_first, max(last) AS host_last, "
+	       "toUInt8(count() > 1 AND arraySort(groupArray(first))[2] <= arrayReverseSort(groupArray(last))[2]) AS overlaps FROM ("
+	       "SELECT host_id, toUInt8(kind = 0) AS commit, count() AS n, min(start_ns) AS start, "
+	       "min(end_ns) AS first, max(end_ns) AS last FROM commits WHERE ");
+	OP_TRY(put_time_range(load, possible_minutes(load->request)));
+	op_sql(client, " GROUP BY host_id, commit SETTINGS distributed_group_by_no_merge = 1"
+		       ") GROUP BY host_id, commit) GROUP BY commit");
 	OP_TRY(op_fleet_select(client, &rows));
 	while (op_fleet_next(&rows)) {
-		if (!op_read_u8(&rows.r)) {
-			load->n_news = op_read_u64(&rows.r);
-			op_read_bytes(&rows.r, 2 * 4 + 2 * 8);
+		bool are_commits = op_read_u8(&rows.r);
+
+		load->shards_overlap |= op_read_u8(&rows.r);
+
+		uint64_t n = op_read_u64(&rows.r), start = op_read_u64(&rows.r),
+			 first_end = op_read_u64(&rows.r), end = op_read_u64(&rows.r);
+
+		if (!are_commits) {
+			load->n_news = n;
 			continue;
 		}
-		load->n_commits = op_read_u64(&rows.r);
-		load->minutes.first = op_read_u32(&rows.r);
-		load->minutes.last = op_read_u32(&rows.r);
-		load->span.start = op_max(op_read_u64(&rows.r) / OP_NS_PER_S * OP_NS_PER_S,
-					  load->request->since);
-		load->span.end =
-			op_min(op_read_u64(&rows.r) + 1, load->request->until ?: UINT64_MAX);
+		load->n_commits = n;
+		load->minutes.first = op_fleet_minute(first_end);
+		load->minutes.last = op_fleet_minute(end);
+		load->span.start = op_max(start / OP_NS_PER_S * OP_NS_PER_S, load->request->since);
+		load->span.end = op_min(end + 1, load->request->until ?: UINT64_MAX);
 	}
 	return op_fleet_rows_end(client, &rows);
 }
@@ -188,9 +213,37 @@ static op_must_check struct op_error *write_condition(struct op_fleet_load *load
 	return op_buffer_error(&load->commits);
 }
 
-/* A dropped segment's count is of all its commits, so those that did arrive are taken off. */
-static op_must_check struct op_error *load_unsent(struct op_fleet_load *load,
-						  const op_number_vec *segments)
+/* News of a segment means something only beside the commits of it that have arrived. */
+struct segment_news {
+	struct op_fleet_source *dropped_by, *abandoned_by; /* NULL without such news */
+	uint64_t recorded, abandoned_at; /* as that news has it */
+	uint64_t arrived, sent_until;
+};
+
+static void read_segment_news(struct op_fleet_load *load, struct op_reader *r,
+			      const char **abandoned)
+{
+	struct segment_news news = { .dropped_by = read_source(load, r) };
+
+	news.recorded = op_read_u64(r);
+	news.abandoned_by = read_source(load, r);
+	news.abandoned_at = op_read_u64(r);
+	news.arrived = op_read_u64(r);
+	news.sent_until = op_read_u64(r);
+	op_read_u64(r);
+	/* A copy of a live segment looks abandoned, until a later copy has more of it. */
+	if (news.abandoned_by && news.abandoned_at >= news.sent_until)
+		*abandoned = news.abandoned_by->origin.host;
+	if (!news.dropped_by || news.recorded < news.arrived ||
+	    news.sent_until >= (load->request->until ?: UINT64_MAX))
+		return;
+	news.dropped_by->unsent += news.recorded - news.arrived;
+	load->profile->stats.n[OP_STAT_LOST_UNSENT] += news.recorded - news.arrived;
+}
+
+/* These rows may lie outside the time range, where shards have not been checked for repeats. */
+static op_must_check struct op_error *
+load_segment_news(struct op_fleet_load *load, const op_number_vec *segments, const char **abandoned)
 {
 	struct op_fleet_range minutes = possible_minutes(load->request);
 	struct op_fleet_client *client = &load->client;
@@ -198,32 +251,23 @@ static op_must_check struct op_error *load_unsent(struct op_fleet_load *load,
 
 	minutes.first -= op_min(minutes.first, (uint64_t)OP_SEGMENT_SPAN_S);
 	op_sql(client,
-	       "SELECT anyIf(source, kind = 2), maxIf(recorded, kind = 2), sumIf(recorded, kind = 0), "
-	       "maxIf(end_ns, kind = 0), segment FROM commits FINAL WHERE ");
+	       "SELECT anyIf(sender, kind = 2), maxIf(n, kind = 2), anyIf(sender, kind = 1), maxIf(last, kind = 1), "
+	       "sumIf(n, kind = 0), maxIf(last, kind = 0), segment FROM ("
+	       "SELECT segment, kind, argMax(source, precedence) AS sender, max(recorded) AS n, max(end_ns) AS last FROM commits WHERE ");
 	OP_TRY(put_place(load, minutes));
 	op_sql(client, " AND segment IN (");
 	op_put_numbers(&client->sql, segments->v, segments->n);
-	op_sql(client, ") GROUP BY segment");
+	op_sql(client, ") GROUP BY segment, kind, id) GROUP BY segment");
 	OP_TRY(op_fleet_select(client, &rows));
-	while (op_fleet_next(&rows)) {
-		struct op_fleet_source *source = read_source(load, &rows.r);
-		uint64_t recorded = op_read_u64(&rows.r), arrived = op_read_u64(&rows.r),
-			 sent_until = op_read_u64(&rows.r);
-
-		op_read_u64(&rows.r);
-		if (!source || recorded < arrived ||
-		    sent_until >= (load->request->until ?: UINT64_MAX))
-			continue;
-		source->unsent += recorded - arrived;
-		load->profile->stats.n[OP_STAT_LOST_UNSENT] += recorded - arrived;
-	}
+	while (op_fleet_next(&rows))
+		read_segment_news(load, &rows.r, abandoned);
 	return op_fleet_rows_end(client, &rows);
 }
 
 static op_must_check struct op_error *load_news(struct op_fleet_load *load)
 {
 	struct op_fleet_client *client = &load->client;
-	op_auto_vec op_number_vec dropped = { 0 };
+	op_auto_vec op_number_vec segments = { 0 };
 	const char *abandoned = NULL;
 	struct op_fleet_rows rows;
 
@@ -236,14 +280,14 @@ static op_must_check struct op_error *load_news(struct op_fleet_load *load)
 		uint64_t kind = op_read_u8(&rows.r), segment = op_read_u64(&rows.r),
 			 recorded = op_read_u64(&rows.r);
 
-		if (source && kind == OP_FLEET_ABANDONED)
-			abandoned = source->origin.host;
-		else if (source && kind == OP_FLEET_DROPPED)
-			OP_TRY(op_vec_push(&dropped, segment));
-		else if (source && kind == OP_FLEET_DELETED)
+		if (source && kind == OP_FLEET_DELETED)
 			load->profile->stats.n[OP_STAT_SEGMENTS_UNSENT] += recorded;
+		else if (source)
+			OP_TRY(op_vec_push(&segments, segment));
 	}
 	OP_TRY(op_fleet_rows_end(client, &rows));
+	if (segments.n)
+		OP_TRY(load_segment_news(load, &segments, &abandoned));
 	load->profile->partial |= abandoned || load->profile->stats.n[OP_STAT_SEGMENTS_UNSENT];
 	if (abandoned)
 		op_warnf(
@@ -251,7 +295,7 @@ static op_must_check struct op_error *load_news(struct op_fleet_load *load)
 			"end recordings with 'opcontrol --shutdown'",
 			"the profile is incomplete: a segment on %s was never closed, so samples after its last commit are missing",
 			abandoned);
-	return dropped.n ? load_unsent(load, &dropped) : NULL;
+	return NULL;
 }
 
 struct op_error *op_fleet_load_commits(struct op_fleet_load *load)

@@ -80,6 +80,7 @@ struct op_fleet_load {
 	/* Commits straddle the start of the time range up to the first, and its end from the second. */
 	struct op_fleet_range edges;
 	uint64_t n_commits, n_news, n_entries;
+	bool shards_overlap; /* a host that has moved may have sent some rows to two of them */
 	struct op_time_span span;
 	OP_VEC(struct op_fleet_stat) stats;
 	struct op_buffer commits; /* the condition that selects them */

@@ -88,7 +88,7 @@ static struct op_buffer *put_head(struct op_fleet_batch *batch,
 {
 	struct op_buffer *row = op_fleet_batch_row(batch, OP_FLEET_COMMITS);
 
-	op_put_uint(row, head->end / OP_NS_PER_S / 60 * 60, 4);
+	op_put_uint(row, op_fleet_minute(head->end), 4);
 	op_put_uint(row, op_key_number(head->id, head->kind), 8);
 	op_put_uint(row, batch->precedence, 8);
 	op_put_uint(row, head->segment, 8);

@@ -108,6 +108,9 @@ add_news(struct op_sender *s, const struct op_segment *segment, struct op_fleet_
 {
 	OP_TRY(make_room(s, segment));
 	head.id = head.segment = op_fleet_segment_key(&s->batch, segment->name, head.start);
+	/* A later copy of an unfinished segment may go further, and is other news. */
+	if (head.kind == OP_FLEET_ABANDONED)
+		head.id = op_key_number(head.id, head.end);
 	op_fleet_add_news(&s->batch, &s->identity, &head);
 	return NULL;
 }
@@ -121,6 +124,7 @@ static op_must_check struct op_error *send_commits(struct op_sender *s, struct o
 		.name = sent->segment.name,
 		.keys = { .profile = &walk->profile, .batch = &s->batch },
 	};
+	uint64_t abandoned_at = sent->state == OP_SENT_ABANDONED ? sent->end : 0;
 
 	for (;;) {
 		OP_TRY(op_commit_walk_next(walk));
@@ -133,7 +137,7 @@ static op_must_check struct op_error *send_commits(struct op_sender *s, struct o
 		s->totals.commits++;
 		s->totals.samples += walk->commit->samples;
 	}
-	if (walk->abandoned && walk->log.sum.end && sent->state != OP_SENT_ABANDONED)
+	if (walk->abandoned && walk->log.sum.end > abandoned_at)
 		OP_TRY(add_news(s, &sent->segment,
 				(struct op_fleet_head){ .kind = OP_FLEET_ABANDONED,
 							.start = walk->log.began,
