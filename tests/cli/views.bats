@@ -140,6 +140,12 @@ keys() {
 	tmux -S tmux.socket send-keys "$@"
 }
 
+# A screen is drawn from the top in many writes, so it is whole only once its last line has moved.
+resize_to() {
+	tmux -S tmux.socket resize-window -x "$1" -y "$2"
+	wait_for eval 'screen_has "q quit" && tail -n 1 screen | grep -q quit'
+}
+
 @test "optop shows a command live, with callers, a filter, a pause and a new size" {
 	compile split
 	mkdir tmp
@@ -152,17 +158,17 @@ keys() {
 	wait_for screen_lacks half
 	keys Enter
 	wait_for screen_has '^Callers of fifth'
-	screen_has ' work$'
+	wait_for screen_has ' work$'
 	keys a
 	wait_for screen_has '100.00% +/.*/split$'
 	keys f p
 	wait_for screen_has paused
+	resize_to 100 22
 	cp screen still
 	sleep 0.6
 	screen_has paused
 	diff still screen
-	tmux -S tmux.socket resize-window -x 120 -y 8
-	wait_for eval 'screen_has "q quit" && tail -n 1 screen | grep -q quit'
+	resize_to 120 8
 	keys q
 	wait_for screen_has 'status 0'
 	assert_equal "$(ls tmp)" ''
