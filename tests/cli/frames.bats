@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Code that invites a false frame: rules that are empty, wrong or absent, and frames in mid-leap.
+# These rest on the unwinder, which all sources share; stacks.bats has what differs between them.
+# bats file_tags=long:plain
 
 load helpers
 load abis

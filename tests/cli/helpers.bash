@@ -34,6 +34,17 @@ common_setup() {
 	cd "$BATS_TEST_TMPDIR/work" || return
 }
 
+# A workload would outlive a recorder that is killed, and spin on through later tests.
+kill_tree() {
+	local child
+
+	kill -STOP "$1" || return
+	for child in $(pgrep -P "$1"); do
+		kill_tree "$child" || true
+	done
+	kill -KILL "$1"
+}
+
 # Ends what "background" started, and the daemons of sessions under the test's directory.
 common_teardown() {
 	local lock pid
@@ -45,7 +56,7 @@ common_teardown() {
 		fi
 	done < <(find "$BATS_TEST_TMPDIR" -maxdepth 6 -name lock -type f 2>/dev/null)
 	for pid in $(jobs -p); do
-		[[ " ${STARTED-} " != *" $pid "* ]] || { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null ||
+		[[ " ${STARTED-} " != *" $pid "* ]] || { kill_tree "$pid" && wait "$pid"; } 2>/dev/null ||
 			true
 	done
 }

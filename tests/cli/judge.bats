@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The unwinder against two judges: gdb, and a tracer that sees every call being made.
+# No source of samples takes part, so the plain build would only repeat the sanitized one.
+# bats file_tags=long:plain
+
 load helpers
 load abis
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The checks that keep the code's layout: each must fail on the fault that it is there for.
+# bats file_tags=long:san
 
 load helpers
 
@@ -8,36 +9,43 @@ copy_source() {
 	cp -r "$TOP"/{libop,daemon,utils,module} .
 }
 
-# refused FILE LINE MESSAGE: scripts/layers fails with MESSAGE once LINE is added to FILE.
-refused() {
-	touch "$1"
-	cp "$1" before
+# add_fault FILE LINE MESSAGE: adds LINE to FILE, for which scripts/layers must print MESSAGE.
+add_fault() {
 	echo "$2" >>"$1"
-	run "$TOP/scripts/layers" .
-	mv before "$1"
-	assert_equal "$status" 1
-	assert_contains "$output" "$3"
+	MESSAGES+=("$3")
+}
+
+assert_just_those_faults() {
+	local message
+
+	run -1 "$TOP/scripts/layers" .
+	for message in "${MESSAGES[@]}"; do
+		assert_contains "$output" "$message"
+	done
+	assert_equal "${#lines[@]}" "${#MESSAGES[@]}"
 }
 
 @test "an include against the layers is refused" {
 	copy_source
 	"$TOP/scripts/layers" .
-	refused daemon/main.c '#include "utils/common/cli.h"' 'daemon/ may not include utils/common/cli.h'
-	refused libop/event/spec.c '#include <libop/control/packet.h>' 'may not include libop/control/'
-	refused libop/base/map.c '#include "../elf/elf.h"' 'may not include libop/elf/elf.h'
-	refused daemon/loop.c '#include "module/run.h"' 'may not include module/run.h'
+	add_fault daemon/main.c '#include "utils/common/cli.h"' 'daemon/ may not include utils/common/cli.h'
+	add_fault libop/event/spec.c '#include <libop/control/packet.h>' 'may not include libop/control/'
+	add_fault libop/base/map.c '#include "../elf/elf.h"' 'may not include libop/elf/elf.h'
+	add_fault daemon/loop.c '#include "module/run.h"' 'may not include module/run.h'
 	touch libop/arch/x86/new.h
-	refused libop/unwind/unwind.c '#include "libop/arch/x86/new.h"' 'may not include libop/arch/x86/'
+	add_fault libop/unwind/unwind.c '#include "libop/arch/x86/new.h"' 'may not include libop/arch/x86/'
 	mkdir libop/new
-	refused libop/new/new.c '' 'libop/new/ has no place among the layers'
+	add_fault libop/new/new.c '' 'libop/new/ has no place among the layers'
+	assert_just_those_faults
 }
 
 @test "a circle in the driver, a type's name used twice and an unchecked error are refused" {
 	copy_source
-	refused module/buffer.c '#include "device.h"' 'form a circle'
-	refused daemon/loop.c 'struct op_map {' 'has a type op_map too'
-	refused daemon/log.h 'struct op_error *op_new(void);' 'op_new() needs op_must_check'
-	refused daemon/log.c 'static struct op_error *own(void)' 'own() needs op_must_check'
+	add_fault module/buffer.c '#include "device.h"' 'form a circle'
+	add_fault daemon/loop.c 'struct op_map {' 'has a type op_map too'
+	add_fault daemon/log.h 'struct op_error *op_new(void);' 'op_new() needs op_must_check'
+	add_fault daemon/log.c 'static struct op_error *own(void)' 'own() needs op_must_check'
+	assert_just_those_faults
 }
 
 @test "a register or an instruction outside an arch folder is refused" {
