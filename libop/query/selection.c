@@ -390,6 +390,13 @@ bool op_selection_wants_origin(const struct op_selection *spec, const struct op_
 	       op_narrowing_wants_origin(&spec->narrowing, origin);
 }
 
+bool op_selection_has_all_origins(const struct op_selection *spec)
+{
+	return !spec->values[OP_TAG_HOST].n && !spec->values[OP_TAG_LABEL].n &&
+	       !spec->values[OP_TAG_SESSION].n && !spec->values[OP_TAG_SESSION_EXCLUDE].n &&
+	       !spec->narrowing.facets[OP_FACET_HOST];
+}
+
 bool op_origin_is_selected(const void *spec, const struct op_origin *origin)
 {
 	return op_selection_wants_origin(spec, origin);

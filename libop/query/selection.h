@@ -63,7 +63,9 @@ const char *op_tag_prefix(enum op_tag tag);
 const char *op_selection_value(const struct op_selection *spec, enum op_tag tag);
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
-/* The same, as a load request calls it. */
+/* Whether that holds for every origin. */
+bool op_selection_has_all_origins(const struct op_selection *spec);
+/* op_selection_wants_origin(), as a load request calls it. */
 bool op_origin_is_selected(const void *spec, const struct op_origin *origin);
 /* @process may be NULL. */
 bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,

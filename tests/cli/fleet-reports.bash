@@ -155,9 +155,10 @@ check_counters() {
 
 # pad_commits N ENTRIES: adds N commits without samples, each of which claims to have ENTRIES.
 pad_commits() {
-	sql "INSERT INTO commits (day, host_id, minute, id, precedence, source, start_ns, end_ns, first_ns, entries)
+	FLEET+='&insert_distributed_sync=1' sql "INSERT INTO commits (day, host_id, minute, id, precedence, source, start_ns, end_ns, first_ns, entries)
 		SELECT day, host_id, minute, arrayJoin(range($1)), precedence, source, start_ns, end_ns, first_ns, $2
 		FROM (SELECT * FROM commits ORDER BY host_id, end_ns LIMIT 1)"
+	assert_at_least "$(sql 'SELECT count() FROM commits')" "$1"
 }
 
 # A reader takes other paths when the fleet is large.

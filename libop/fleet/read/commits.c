@@ -70,42 +70,63 @@ static op_must_check struct op_error *put_overlap(struct op_fleet_load *load,
 	return NULL;
 }
 
-/* The innermost statement gives a row for each shard that a host has sent to. */
+/* The earliest and the latest end among a host's commits, or among its news. */
+struct host_ends {
+	uint64_t host_id, are_commits;
+	uint64_t first, last;
+};
+
+/* Reads what one shard has of one host. @seen has the ends of those before it. */
+static op_must_check struct op_error *read_holding(struct op_fleet_load *load, struct op_reader *r,
+						   struct op_table *seen)
+{
+	struct host_ends ends = { .host_id = op_read_u64(r) };
+	bool added;
+
+	ends.are_commits = op_read_u8(r);
+
+	uint64_t n = op_read_u64(r), start = op_read_u64(r);
+
+	ends.first = op_read_u64(r);
+	ends.last = op_read_u64(r);
+
+	struct host_ends *others = op_table_put(seen, &ends, &added);
+
+	OP_TRY_ALLOC(others);
+	load->shards_overlap |= !added && ends.first <= others->last && others->first <= ends.last;
+	others->first = added ? ends.first : op_min(others->first, ends.first);
+	others->last = op_max(others->last, ends.last);
+	if (!ends.are_commits) {
+		load->n_news += n;
+		return NULL;
+	}
+	load->n_commits += n;
+	load->minutes.first = op_min(load->minutes.first, op_fleet_minute(ends.first));
+	load->minutes.last = op_max(load->minutes.last, op_fleet_minute(ends.last));
+	load->span.start = op_min(load->span.start,
+				  op_max(start / OP_NS_PER_S * OP_NS_PER_S, load->request->since));
+	load->span.end =
+		op_max(load->span.end, op_min(ends.last + 1, load->request->until ?: UINT64_MAX));
+	return NULL;
+}
+
 struct op_error *op_fleet_find_commits(struct op_fleet_load *load)
 {
+	op_cleanup(op_table_deinit) struct op_table seen =
+		OP_TABLE_INIT(struct host_ends, offsetof(struct host_ends, first));
 	struct op_fleet_client *client = &load->client;
 	struct op_fleet_rows rows;
 
-	if (!load->sources.n)
+	if (!load->sources.n && !load->all_sources)
 		return NULL;
 	op_sql(client,
-	       "SELECT commit, max(overlaps), sum(host_rows), min(host_start), min(host_first), max(host_last) FROM ("
-	       "SELECT commit, sum(n) AS host_rows, min(start) AS host_start, min(first) AS host_first, max(last) AS host_last, "
-	       "toUInt8(count() > 1 AND arraySort(groupArray(first))[2] <= arrayReverseSort(groupArray(last))[2]) AS overlaps FROM ("
-	       "SELECT host_id, toUInt8(kind = 0) AS commit, count() AS n, min(start_ns) AS start, "
-	       "min(end_ns) AS first, max(end_ns) AS last FROM commits WHERE ");
+	       "SELECT host_id, toUInt8(kind = 0) AS commit, count(), min(start_ns), min(end_ns), max(end_ns) FROM commits WHERE ");
 	OP_TRY(put_time_range(load, possible_minutes(load->request)));
-	op_sql(client, " GROUP BY host_id, commit SETTINGS distributed_group_by_no_merge = 1"
-		       ") GROUP BY host_id, commit) GROUP BY commit");
+	op_sql(client, " GROUP BY host_id, commit SETTINGS distributed_group_by_no_merge = 1");
 	OP_TRY(op_fleet_select(client, &rows));
-	while (op_fleet_next(&rows)) {
-		bool are_commits = op_read_u8(&rows.r);
-
-		load->shards_overlap |= op_read_u8(&rows.r);
-
-		uint64_t n = op_read_u64(&rows.r), start = op_read_u64(&rows.r),
-			 first_end = op_read_u64(&rows.r), end = op_read_u64(&rows.r);
-
-		if (!are_commits) {
-			load->n_news = n;
-			continue;
-		}
-		load->n_commits = n;
-		load->minutes.first = op_fleet_minute(first_end);
-		load->minutes.last = op_fleet_minute(end);
-		load->span.start = op_max(start / OP_NS_PER_S * OP_NS_PER_S, load->request->since);
-		load->span.end = op_min(end + 1, load->request->until ?: UINT64_MAX);
-	}
+	load->minutes.first = load->span.start = UINT64_MAX;
+	while (op_fleet_next(&rows))
+		OP_TRY(read_holding(load, &rows.r, &seen));
 	return op_fleet_rows_end(client, &rows);
 }
 
@@ -206,7 +227,7 @@ static op_must_check struct op_error *write_condition(struct op_fleet_load *load
 		return NULL;
 	}
 	OP_TRY(put_overlap(load, load->minutes));
-	op_sql(&load->client, " AND kind = 0 AND precedence >= ");
+	op_sql(&load->client, " AND precedence >= ");
 	op_put_mapping(&load->client.sql, "source", &from, &to, UINT64_MAX);
 	load->commits = load->client.sql;
 	load->client.sql = (struct op_buffer){ 0 };

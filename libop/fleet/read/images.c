@@ -17,7 +17,7 @@ static void put_segments(struct op_fleet_load *load)
 	op_fleet_put_days(load);
 	op_sql(client,
 	       " AND minute >= toDateTime(%" PRIu64 ") AND minute <= toDateTime(%" PRIu64
-	       ") AND segment GLOBAL IN (SELECT DISTINCT segment FROM commits WHERE %s)",
+	       ") AND segment GLOBAL IN (SELECT DISTINCT segment FROM commits WHERE kind = 0 AND %s)",
 	       load->minutes.first - op_min(load->minutes.first, (uint64_t)OP_SEGMENT_SPAN_S),
 	       op_min(load->minutes.last + OP_SEGMENT_SPAN_S, (uint64_t)UINT32_MAX),
 	       load->commits.data);

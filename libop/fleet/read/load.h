@@ -83,7 +83,8 @@ struct op_fleet_load {
 	bool shards_overlap; /* a host that has moved may have sent some rows to two of them */
 	struct op_time_span span;
 	OP_VEC(struct op_fleet_stat) stats;
-	struct op_buffer commits; /* the condition that selects them */
+	struct op_buffer
+		commits; /* the condition that selects them, and news, whose arrays are empty */
 	struct op_buffer pools; /* the expression for a commit's pool */
 
 	op_number_vec wanted, classes; /* the keys of the contexts that have a class, and those */

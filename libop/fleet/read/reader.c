@@ -40,7 +40,7 @@ static void load_deinit(struct op_fleet_load *load)
 
 #define op_auto_load op_cleanup(load_deinit)
 
-/* Connects, and finds the sources. */
+/* Connects, and checks the schema. */
 static op_must_check struct op_error *begin(struct op_fleet_load *load, const char *url,
 					    const struct op_load_request *request,
 					    struct op_profile *profile)
@@ -58,6 +58,7 @@ static op_must_check struct op_error *begin(struct op_fleet_load *load, const ch
 		.definitions = LINKS,
 		.stacks = LINKS,
 		.processes = LINKS,
+		.all_sources = true,
 		.all_images = OP_NONE,
 		.days = { .first = op_min((request->since - op_min(request->since, span)) /
 						  OP_DAY_NS,
@@ -67,8 +68,7 @@ static op_must_check struct op_error *begin(struct op_fleet_load *load, const ch
 					 DAY_MAX * 1ULL) },
 	};
 	OP_TRY(op_fleet_open(&load->client, url, request->access));
-	OP_TRY(op_fleet_check(&load->client, NULL));
-	return op_fleet_find_sources(load);
+	return op_fleet_check(&load->client, NULL);
 }
 
 struct op_error *op_fleet_changed(const struct op_fleet_load *load)
@@ -160,6 +160,7 @@ load_fleet(const char *url, const struct op_load_request *request, struct op_pro
 	op_auto_load struct op_fleet_load load = { 0 };
 
 	OP_TRY(begin(&load, url, request, profile));
+	OP_TRY(op_fleet_find_sources(&load));
 	if (request->survey_segments)
 		return survey(&load);
 	op_progress(request->notices, "asking the fleet", 0, 0);
@@ -194,6 +195,8 @@ find_span(const char *url, const struct op_load_request *request, struct op_time
 
 	op_profile_init(&profile);
 	OP_TRY(begin(&load, url, request, &profile));
+	if (request->want_origin)
+		OP_TRY(op_fleet_find_sources(&load));
 	OP_TRY(op_fleet_find_commits(&load));
 	if (load.n_commits)
 		*span = (struct op_time_span){ .start = op_min(load.span.start, load.span.end),
@@ -227,6 +230,7 @@ struct op_error *op_fleet_list_hosts(const char *url, const struct op_load_reque
 
 	op_profile_init(&hosts->profile);
 	OP_TRY(begin(&load, url, request, &hosts->profile));
+	OP_TRY(op_fleet_find_sources(&load));
 	OP_TRY(op_fleet_find_commits(&load));
 	OP_TRY(op_fleet_load_commits(&load));
 	op_vec_each(source, &load.sources) {

@@ -82,7 +82,6 @@ struct op_error *op_fleet_find_sources(struct op_fleet_load *load)
 	       "SELECT hash, any(host) AS name, any(session), any(labels.key), any(labels.value), "
 	       "any(description) FROM sources GROUP BY hash ORDER BY name, min(first_ns), hash");
 	OP_TRY(op_fleet_select(client, &rows));
-	load->all_sources = true;
 	while (op_fleet_next(&rows))
 		OP_TRY(read_source(load, &rows.r));
 	return op_fleet_rows_end(client, &rows);
@@ -118,8 +117,8 @@ struct op_error *op_fleet_load_origins(struct op_fleet_load *load)
 	op_cleanup(op_table_deinit) struct op_table pools =
 		OP_TABLE_INIT(struct pool_key, offsetof(struct pool_key, origin));
 	op_auto_vec op_number_vec from = { 0 }, to = { 0 };
+	bool added, has_one_pool = true;
 	uint32_t index;
-	bool added;
 
 	op_vec_each(source, &load->sources) {
 		if (!source->precedence && !load->request->survey_segments)
@@ -143,7 +142,12 @@ struct op_error *op_fleet_load_origins(struct op_fleet_load *load)
 			load->shown.pooled || load->merges_hosts ? pool->origin : source->pool;
 		OP_TRY(op_vec_push(&from, source->key));
 		OP_TRY(op_vec_push(&to, source->pool));
+		has_one_pool &= source->pool == *to.v;
 	}
-	op_put_mapping(&load->pools, "source", &from, &to, UINT32_MAX);
+	/* The server is slow to plan a long list, and hosts are mostly alike. */
+	if (to.n && has_one_pool)
+		op_put_numbers(&load->pools, to.v, 1);
+	else
+		op_put_mapping(&load->pools, "source", &from, &to, UINT32_MAX);
 	return op_buffer_error(&load->pools);
 }
