@@ -44,7 +44,8 @@ static void take_times(void *data, uint32_t event, uint32_t cpu,
 	size_t index = (size_t)cpu * c->n_events + event;
 
 	op_queue_count_times(c->queue, event, times);
-	if (op_failed(op_vec_resize(&c->scales, op_max(c->scales.n, index + 1))))
+	if (cpu == OP_TIMES_LATE ||
+	    op_failed(op_vec_resize(&c->scales, op_max(c->scales.n, index + 1))))
 		return;
 
 	struct op_counter_scale *scale = &c->scales.v[index];

@@ -20,6 +20,9 @@ enum op_wake {
 	OP_WAKE_RECIPE = 1 << 1, /* a stack for which a recipe was followed */
 };
 
+/* In place of a CPU: these times were left out of earlier readings, and must scale no sample. */
+#define OP_TIMES_LATE UINT32_MAX
+
 typedef void op_times_fn(void *data, uint32_t event, uint32_t cpu,
 			 const struct op_counter_times *times);
 

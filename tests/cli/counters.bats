@@ -172,6 +172,11 @@ counted() {
 	opreport --format=pprof 2>/dev/null | gzip -d | grep -aq 'scaled by 4.00'
 }
 
+@test "time that a first, short reading took for a stall counts once multiplexing is certain" {
+	with_pmu PMU_TURNS=4 operf -e instructions:500000 sh -c 'sleep 0.6; exec ./split 400' 2>err
+	assert_contains "$(opreport 2>&1)" 'it had a counter for 25.0% of the time'
+}
+
 @test "tasks that move between CPUs, fork and pause are not taken for multiplexing" {
 	with_pmu operf --source=perf -e cycles,instructions:1000000 sh -c \
 		'for cpu in 0 1 0 1; do taskset -c $cpu ./split 100 2 & sleep 0.05; done; wait' 2>err

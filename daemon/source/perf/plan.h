@@ -35,6 +35,7 @@ struct op_perf_stream {
 	uint32_t point_offset; /* where a probe's raw data has the number of its point */
 	uint64_t weight; /* of a sample at the configured rate, unless samples carry a period */
 	double missing_ns; /* the time that it has lately seemed to lack a counter */
+	uint64_t excused_ns; /* what it lacked meanwhile, and has not been reported */
 	const char *name; /* for messages */
 	bool is_uprobe;
 	bool drops_callers; /* of the user's chain, which is recorded only for its first address */

@@ -87,8 +87,11 @@ static bool is_multiplexed(const struct op_perf_times *times, const struct op_pe
 	if (stream->was_multiplexed)
 		return missing_ns > 0;
 	stream->missing_ns = op_max(stream->missing_ns + missing_ns - blur_ns, 0.0);
-	if (stream->missing_ns <= STALL_NS)
+	if (stream->missing_ns <= STALL_NS) {
+		stream->excused_ns += all.enabled_ns - op_min(all.enabled_ns, all.running_ns);
+		stream->excused_ns = stream->missing_ns > 0 ? stream->excused_ns : 0;
 		return false;
+	}
 	stream->missing_ns = STALL_NS;
 	return true;
 }
@@ -136,6 +139,11 @@ void op_perf_times_read(struct op_perf_times *times, struct op_perf_events *even
 				one.enabled_ns = one.running_ns;
 			take(data, stream->event, events->cpus.v[i].number, &one);
 		}
+		/* What earlier readings took for a stall has proved to be multiplexing. */
+		if (take && stream->was_multiplexed && stream->excused_ns)
+			take(data, stream->event, OP_TIMES_LATE,
+			     &(struct op_counter_times){ .enabled_ns = stream->excused_ns });
+		stream->excused_ns = stream->was_multiplexed ? 0 : stream->excused_ns;
 	}
 	times->read_at = op_clock_ns(CLOCK_MONOTONIC);
 	times->took_ns = times->read_at - began;
