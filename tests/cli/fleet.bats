@@ -50,6 +50,7 @@ teardown_file() {
 	assert_equal "$(sql 'SELECT count() FROM (SELECT DISTINCT hash FROM stacks)')" 21
 }
 
+# bats test_tags=long:plain
 @test "so do cycles and multiplexed counters" {
 	new_tables --cluster=oprof
 	check_counters
@@ -68,6 +69,7 @@ teardown_file() {
 	assert_contains "$(opannotate --fleet="$FLEET" --assembly -i even)" ret
 }
 
+# bats test_tags=long:plain
 @test "a large fleet has the same timeline, and its hosts are merged in one file" {
 	new_tables --cluster=oprof
 	check_large_fleet
