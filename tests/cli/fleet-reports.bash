@@ -181,16 +181,13 @@ check_large_fleet() {
 
 # The second copy of a live segment is unfinished too, and the third is whole.
 check_growing_copies() {
-	local commit samples
+	local samples
 
 	history whole a 1
 	for samples in 111 222; do
 		rm -rf oprofile_data/samples/current
 		cp -r oprofile_data/samples/{whole,current}
-		commit=$(echo oprofile_data/samples/current/*/commit)
-		until [ "$(stat_of samples)" = $samples ]; do
-			truncate -s -20 "$commit"
-		done
+		cut_back_to $samples
 		send
 		assert_equal "$(stat_of samples --fleet="$FLEET") $(stat_of partial --fleet="$FLEET")" "$samples 1"
 	done

@@ -84,3 +84,10 @@ history() {
 		}'
 	} | make_session "$1"
 }
+
+# cut_back_to SAMPLES: makes the current session's one segment as it was when it had that many.
+cut_back_to() {
+	until [ "$(stat_of samples)" = "$1" ]; do
+		truncate -s -20 oprofile_data/samples/current/*/commit
+	done
+}

@@ -246,10 +246,7 @@ move_hosts() {
 	cp -r oprofile_data all
 	rm -r oprofile_data/samples/current/0000000[23]*
 	# The first segment, as it was after its first commit.
-	commit=$(echo oprofile_data/samples/current/*/commit)
-	until [ "$(stat_of samples)" = 111 ]; do
-		truncate -s -20 "$commit"
-	done
+	cut_back_to 111
 	send
 	rm -r oprofile_data
 	mv all oprofile_data
