@@ -44,13 +44,18 @@ def private():
 
 
 def wakes():
-    """Sleeps until the FIFO "line" has one, and exits right after its work if that is empty."""
+    """Sleeps until the FIFO "line" has one, and exits right after its work if that is empty.
+
+    The nap comes first. While the daemon is stopped only 128 switches get a stack, and other
+    programs may preempt the work more often than that. A short nap may be over before it begins.
+    """
     fifo = os.open("line", os.O_RDWR)
     print("ready", flush=True)
     stays = os.read(fifo, 100).strip()
+    if stays:
+        time.sleep(0.1)
     spin(0.06)
     if stays:
-        long_nap()
         print("done", flush=True)
         os.read(fifo, 100)
     os._exit(0)
