@@ -7,7 +7,7 @@ build=$(readlink -m "${OPROF_BUILD:-$top/build}")
 cache=$(readlink -m "${OPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprof}")
 # shellcheck disable=SC2034
 host_arch=${HOSTTYPE/x86_64/x86} host_arch=${host_arch/aarch64/arm64}
-generated=''
+generated='' shared_under=''
 sanitize='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 die() {
@@ -61,8 +61,20 @@ configure_in() (
 	generate && quietly "$top/configure" "$@" && echo "$checksum" >configured
 )
 
+# share_objects DIR: has make_in compile through ccache, which takes the paths under DIR as
+# relative. So a new checkout compiles only what no other has, wherever it is.
+share_objects() {
+	export CCACHE_DIR=$cache/ccache CCACHE_MAXSIZE=2G CCACHE_BASEDIR=$1
+	# A miss would otherwise cost a second run of the preprocessor.
+	export CCACHE_DEPEND=1
+	shared_under=$1
+}
+
 # make_in DIR [ARGUMENT...]
 make_in() {
+	# shellcheck disable=SC2016 # Make expands the variable.
+	[ -z "$shared_under" ] ||
+		set -- "$@" CC="ccache $(make_value "$1" '$(CC)') -fdebug-prefix-map=$shared_under=."
 	quietly flock "$1" make -s -j"$(nproc)" -C "$@"
 }
 
@@ -76,7 +88,7 @@ build_sanitized() {
 }
 
 build_for_races() {
-	configure_in "$build-tsan" CC=clang CFLAGS='-O1 -g -fsanitize=thread' &&
+	configure_in "$build-tsan" CC=clang CFLAGS='-O0 -g -fsanitize=thread' &&
 		make_in "$build-tsan" "$@"
 }
 

@@ -11,6 +11,11 @@ setup_file() {
 	"$TOP/scripts/guest/kernel" 6.1 >"$BATS_FILE_TMPDIR/kernel"
 }
 
+# through_ccache COMMAND...: for a build under the test's directory. scripts/test names the cache.
+through_ccache() {
+	PATH=/usr/lib/ccache:$PATH CCACHE_BASEDIR=$BATS_TEST_TMPDIR "$@"
+}
+
 # main_job BINDIR
 main_job() {
 	local PATH=$1:/usr/bin:/bin source=bpf
@@ -51,7 +56,7 @@ assert_needs_no_binutils() {
 	flags="-nostdinc -isystem $(gcc -print-file-name=include)"
 	flags+=" -isystem $PWD/include/$(gcc -print-multiarch) -isystem $PWD/include"
 	(cd build && sh ../oprof-*/configure -q --prefix="$PWD/../prefix" CFLAGS=-O0 CPPFLAGS="$flags" \
-		LDFLAGS="-L$PWD/../lib" && make -s install)
+		LDFLAGS="-L$PWD/../lib" && through_ccache make -s install)
 	assert_contains "$(<build/config.h)" 'OP_DEMANGLE_H <demangle.h>'
 	assert_needs_no_binutils prefix/bin/opannotate prefix/bin/opreport
 	main_job "$PWD/prefix/bin"
@@ -62,8 +67,8 @@ assert_needs_no_binutils() {
 
 @test "the packages build without lintian errors, work, and leave the service off" {
 	tar -xzf "$TARBALL"
-	(cd oprof-* && DEB_BUILD_OPTIONS='nocheck noopt' dpkg-buildpackage -b -uc -us -J1 >../log 2>&1) ||
-		fail "$(tail -n 30 log)"
+	DEB_BUILD_OPTIONS='nocheck noopt' through_ccache env -C oprof-*/ dpkg-buildpackage -b -uc -us -J1 \
+		>log 2>&1 || fail "$(tail -n 30 log)"
 	lintian --allow-root --fail-on error ./*.changes
 	dpkg-deb -R oprof_*.deb root
 	dpkg-deb -x oprof-dkms_*.deb root
