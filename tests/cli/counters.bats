@@ -177,6 +177,11 @@ counted() {
 	assert_contains "$(opreport 2>&1)" 'it had a counter for 25.0% of the time'
 }
 
+@test "time that passes between the readings of two events is counted once" {
+	with_pmu PMU_TURNS=4 PMU_SLOW=10000 operf --source=perf -e instructions:500000 ./split 600 2>err
+	assert_contains "$(opreport 2>&1)" 'it had a counter for 25.0% of the time'
+}
+
 @test "tasks that move between CPUs, fork and pause are not taken for multiplexing" {
 	with_pmu operf --source=perf -e cycles,instructions:1000000 sh -c \
 		'for cpu in 0 1 0 1; do taskset -c $cpu ./split 100 2 & sleep 0.05; done; wait' 2>err

@@ -11,6 +11,7 @@
  *   PMU_LACKS=CPU        that CPU has no events, as when it is offline
  *   PMU_TURNS=N          read() says that each event had a counter for one part in N of its time
  *   PMU_STALL=NS         read() says that each event got its counter this much too late, once
+ *   PMU_SLOW=US          every seventh read() begins this much later, as if it were preempted
  *   PMU_FORGETS=1        read() leaves out the time without a counter, as it may after an exit
  *   PMU_PRECISE=N        higher levels are refused
  *   PMU_HOST_ONLY=1      an event must exclude guests
@@ -160,6 +161,11 @@ int close(int fd)
 
 ssize_t read(int fd, void *to, size_t size)
 {
+	static unsigned int n;
+
+	if (is_hardware(fd) && getenv("PMU_SLOW") && ++n % 7 == 0)
+		usleep(setting("PMU_SLOW", 0));
+
 	ssize_t got = REAL(read)(fd, to, size);
 	uint64_t *values = to;
 

@@ -104,9 +104,12 @@ static void read_stream(struct op_perf_times *times, struct op_perf_events *even
 		w->enabled_ns = op_max(w->enabled_ns, times->cpus.v[i].enabled_ns);
 	}
 
-	/* A copy that is off its counter as its task ends loses the time since it was last read. */
-	if (times->is_sampling)
-		w->enabled_ns = op_max(w->enabled_ns, w->busy_ns);
+	/*
+	 * A copy that is off its counter as its task ends loses the time since it was last read. To
+	 * take the longer of the two times would count any delay between their readings twice.
+	 */
+	if (times->is_sampling && w->busy_ns)
+		w->enabled_ns = w->busy_ns;
 
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
 	double threads = op_max((double)w->enabled_ns / (double)(now - times->read_at + 1), 1.0);
