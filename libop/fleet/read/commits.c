@@ -3,72 +3,6 @@
 #include <inttypes.h>
 
 #include "libop/fleet/read/load.h"
-#include "libop/store/format.h"
-
-#define MINUTE_MAX (UINT32_MAX - 86400)
-
-void op_fleet_put_days(struct op_fleet_load *load)
-{
-	op_sql(&load->client, "day >= ");
-	op_put_day(&load->client.sql, load->days.first);
-	op_sql(&load->client, " AND day <= ");
-	op_put_day(&load->client.sql, load->days.last);
-}
-
-/* The server's index knows of days, minutes and hosts, and not of the exact times. */
-static op_must_check struct op_error *put_place(struct op_fleet_load *load,
-						struct op_fleet_range minutes)
-{
-	op_auto_vec op_number_vec hosts = { 0 };
-
-	op_fleet_put_days(load);
-	op_sql(&load->client,
-	       " AND minute >= toDateTime(%" PRIu64 ") AND minute <= toDateTime(%" PRIu64 ")",
-	       op_min(minutes.first, (uint64_t)MINUTE_MAX),
-	       op_min(minutes.last, (uint64_t)MINUTE_MAX));
-	if (load->all_sources)
-		return NULL;
-	op_vec_each(source, &load->sources)
-		OP_TRY(op_vec_push(&hosts, source->host_id));
-	op_numbers_sort(&hosts);
-	op_sql(&load->client, " AND host_id IN (");
-	op_put_numbers(&load->client.sql, hosts.v, hosts.n);
-	op_sql(&load->client, ")");
-	return NULL;
-}
-
-/* A row is filed under the minute of its end, and is no longer than a segment. */
-static struct op_fleet_range possible_minutes(const struct op_load_request *request)
-{
-	return (struct op_fleet_range){ .first = op_fleet_minute(request->since),
-					.last = request->until ? request->until / OP_NS_PER_S +
-									 OP_SEGMENT_SPAN_S :
-								 MINUTE_MAX };
-}
-
-static op_must_check struct op_error *put_time_range(struct op_fleet_load *load,
-						     struct op_fleet_range minutes)
-{
-	OP_TRY(put_place(load, minutes));
-	op_sql(&load->client, " AND end_ns >= %" PRIu64 " AND start_ns < %" PRIu64,
-	       load->request->since, load->request->until ?: UINT64_MAX);
-	return NULL;
-}
-
-/* FINAL keeps the first copy of a row only within a shard, and this does so across them. */
-static op_must_check struct op_error *put_overlap(struct op_fleet_load *load,
-						  struct op_fleet_range minutes)
-{
-	OP_TRY(put_time_range(load, minutes));
-	if (!load->shards_overlap)
-		return NULL;
-	op_sql(&load->client,
-	       " AND (host_id, id, precedence) GLOBAL NOT IN (SELECT host_id, id, "
-	       "arrayJoin(arrayPopBack(arraySort(groupUniqArray(precedence)))) FROM commits WHERE ");
-	OP_TRY(put_time_range(load, minutes));
-	op_sql(&load->client, " GROUP BY host_id, id)");
-	return NULL;
-}
 
 /* The earliest and the latest end among a host's commits, or among its news. */
 struct host_ends {
@@ -121,20 +55,13 @@ struct op_error *op_fleet_find_commits(struct op_fleet_load *load)
 		return NULL;
 	op_sql(client,
 	       "SELECT host_id, toUInt8(kind = 0) AS commit, count(), min(start_ns), min(end_ns), max(end_ns) FROM commits WHERE ");
-	OP_TRY(put_time_range(load, possible_minutes(load->request)));
+	OP_TRY(op_fleet_put_time_range(load, op_fleet_possible_minutes(load->request)));
 	op_sql(client, " GROUP BY host_id, commit SETTINGS distributed_group_by_no_merge = 1");
 	OP_TRY(op_fleet_select(client, &rows));
 	load->minutes.first = load->span.start = UINT64_MAX;
 	while (op_fleet_next(&rows))
 		OP_TRY(read_holding(load, &rows.r, &seen));
 	return op_fleet_rows_end(client, &rows);
-}
-
-static struct op_fleet_source *read_source(struct op_fleet_load *load, struct op_reader *r)
-{
-	const struct op_fleet_link *link = op_fleet_link_of(&load->source_links, op_read_u64(r), 0);
-
-	return link ? &load->sources.v[link->index] : NULL;
 }
 
 static op_must_check struct op_error *read_stats(struct op_fleet_load *load, struct op_reader *r,
@@ -192,12 +119,12 @@ static op_must_check struct op_error *load_heads(struct op_fleet_load *load)
 	       "), minIf(toUInt64(minute), end_ns >= %" PRIu64 "), "
 	       "sumMap(stats.key, stats.value) FROM commits FINAL WHERE kind = 0 AND ",
 	       load->request->since, load->request->until ?: UINT64_MAX);
-	OP_TRY(put_overlap(load, load->minutes));
+	OP_TRY(op_fleet_put_overlap(load, load->minutes));
 	op_sql(client, " GROUP BY source");
 	OP_TRY(op_fleet_select(client, &rows));
-	load->edges.last = MINUTE_MAX;
+	load->edges.last = OP_FLEET_MINUTE_MAX;
 	while (op_fleet_next(&rows)) {
-		struct op_fleet_source *source = read_source(load, &rows.r);
+		struct op_fleet_source *source = op_fleet_read_source(load, &rows.r);
 
 		read_head(load, &rows.r, source, &damaged);
 		OP_TRY(read_stats(load, &rows.r, source));
@@ -226,7 +153,7 @@ static op_must_check struct op_error *write_condition(struct op_fleet_load *load
 		load->n_commits = 0;
 		return NULL;
 	}
-	OP_TRY(put_overlap(load, load->minutes));
+	OP_TRY(op_fleet_put_overlap(load, load->minutes));
 	op_sql(&load->client, " AND precedence >= ");
 	op_put_mapping(&load->client.sql, "source", &from, &to, UINT64_MAX);
 	load->commits = load->client.sql;
@@ -234,95 +161,10 @@ static op_must_check struct op_error *write_condition(struct op_fleet_load *load
 	return op_buffer_error(&load->commits);
 }
 
-/* News of a segment means something only beside the commits of it that have arrived. */
-struct segment_news {
-	struct op_fleet_source *dropped_by, *abandoned_by; /* NULL without such news */
-	uint64_t recorded, abandoned_at; /* as that news has it */
-	uint64_t arrived, sent_until;
-};
-
-static void read_segment_news(struct op_fleet_load *load, struct op_reader *r,
-			      const char **abandoned)
-{
-	struct segment_news news = { .dropped_by = read_source(load, r) };
-
-	news.recorded = op_read_u64(r);
-	news.abandoned_by = read_source(load, r);
-	news.abandoned_at = op_read_u64(r);
-	news.arrived = op_read_u64(r);
-	news.sent_until = op_read_u64(r);
-	op_read_u64(r);
-	/* A copy of a live segment looks abandoned, until a later copy has more of it. */
-	if (news.abandoned_by && news.abandoned_at >= news.sent_until)
-		*abandoned = news.abandoned_by->origin.host;
-	if (!news.dropped_by || news.recorded < news.arrived ||
-	    news.sent_until >= (load->request->until ?: UINT64_MAX))
-		return;
-	news.dropped_by->unsent += news.recorded - news.arrived;
-	load->profile->stats.n[OP_STAT_LOST_UNSENT] += news.recorded - news.arrived;
-}
-
-/* These rows may lie outside the time range, where shards have not been checked for repeats. */
-static op_must_check struct op_error *
-load_segment_news(struct op_fleet_load *load, const op_number_vec *segments, const char **abandoned)
-{
-	struct op_fleet_range minutes = possible_minutes(load->request);
-	struct op_fleet_client *client = &load->client;
-	struct op_fleet_rows rows;
-
-	minutes.first -= op_min(minutes.first, (uint64_t)OP_SEGMENT_SPAN_S);
-	op_sql(client,
-	       "SELECT anyIf(sender, kind = 2), maxIf(n, kind = 2), anyIf(sender, kind = 1), maxIf(last, kind = 1), "
-	       "sumIf(n, kind = 0), maxIf(last, kind = 0), segment FROM ("
-	       "SELECT segment, kind, argMax(source, precedence) AS sender, max(recorded) AS n, max(end_ns) AS last FROM commits WHERE ");
-	OP_TRY(put_place(load, minutes));
-	op_sql(client, " AND segment IN (");
-	op_put_numbers(&client->sql, segments->v, segments->n);
-	op_sql(client, ") GROUP BY segment, kind, id) GROUP BY segment");
-	OP_TRY(op_fleet_select(client, &rows));
-	while (op_fleet_next(&rows))
-		read_segment_news(load, &rows.r, abandoned);
-	return op_fleet_rows_end(client, &rows);
-}
-
-static op_must_check struct op_error *load_news(struct op_fleet_load *load)
-{
-	struct op_fleet_client *client = &load->client;
-	op_auto_vec op_number_vec segments = { 0 };
-	const char *abandoned = NULL;
-	struct op_fleet_rows rows;
-
-	op_sql(client,
-	       "SELECT source, kind, segment, recorded FROM commits FINAL WHERE kind != 0 AND ");
-	OP_TRY(put_overlap(load, possible_minutes(load->request)));
-	OP_TRY(op_fleet_select(client, &rows));
-	while (op_fleet_next(&rows)) {
-		const struct op_fleet_source *source = read_source(load, &rows.r);
-		uint64_t kind = op_read_u8(&rows.r), segment = op_read_u64(&rows.r),
-			 recorded = op_read_u64(&rows.r);
-
-		if (source && kind == OP_FLEET_DELETED)
-			load->profile->stats.n[OP_STAT_SEGMENTS_UNSENT] += recorded;
-		else if (source)
-			OP_TRY(op_vec_push(&segments, segment));
-	}
-	OP_TRY(op_fleet_rows_end(client, &rows));
-	if (segments.n)
-		OP_TRY(load_segment_news(load, &segments, &abandoned));
-	load->profile->partial |= abandoned || load->profile->stats.n[OP_STAT_SEGMENTS_UNSENT];
-	if (abandoned)
-		op_warnf(
-			load->request->notices, EBADMSG,
-			"end recordings with 'opcontrol --shutdown'",
-			"the profile is incomplete: a segment on %s was never closed, so samples after its last commit are missing",
-			abandoned);
-	return NULL;
-}
-
 struct op_error *op_fleet_load_commits(struct op_fleet_load *load)
 {
 	if (load->n_news)
-		OP_TRY(load_news(load));
+		OP_TRY(op_fleet_load_news(load));
 	if (!load->n_commits)
 		return NULL;
 	OP_TRY(load_heads(load));

@@ -101,6 +101,7 @@ struct op_fleet_load {
 };
 
 #define OP_NO_CLASS UINT32_MAX
+#define OP_FLEET_MINUTE_MAX (UINT32_MAX - 86400)
 
 static inline bool op_fleet_wants_times(const struct op_fleet_load *load)
 {
@@ -133,12 +134,23 @@ static inline op_must_check struct op_error *op_fleet_add_link(struct op_table *
 	return NULL;
 }
 
+/* Reads a source's key. Returns NULL if the request does not want that source. */
+static inline struct op_fleet_source *op_fleet_read_source(struct op_fleet_load *load,
+							   struct op_reader *r)
+{
+	const struct op_fleet_link *link = op_fleet_link_of(&load->source_links, op_read_u64(r), 0);
+
+	return link ? &load->sources.v[link->index] : NULL;
+}
+
 /* Lists the sources that the request wants, of any time. */
 op_must_check struct op_error *op_fleet_find_sources(struct op_fleet_load *load);
 /* Finds where the commits of the time range are. The later steps need that there are some. */
 op_must_check struct op_error *op_fleet_find_commits(struct op_fleet_load *load);
 /* Sums up each source's commits and losses, and adds those to the profile. */
 op_must_check struct op_error *op_fleet_load_commits(struct op_fleet_load *load);
+/* A part of that step: adds what was never sent to the losses. */
+op_must_check struct op_error *op_fleet_load_news(struct op_fleet_load *load);
 /* Adds the origins and the events of the sources that have commits, and pools those that are alike. */
 op_must_check struct op_error *op_fleet_load_origins(struct op_fleet_load *load);
 /* Adds each source's statistics. */
@@ -155,6 +167,15 @@ op_must_check struct op_error *op_fleet_load_names(struct op_fleet_load *load);
 
 /* Appends a condition on the days that the selected commits are of. */
 void op_fleet_put_days(struct op_fleet_load *load);
+/* The minutes under which the rows of the request's time range may be filed. */
+struct op_fleet_range op_fleet_possible_minutes(const struct op_load_request *request);
+/* Each appends a narrower condition than the last: hosts and @minutes, exact times, no repeats. */
+op_must_check struct op_error *op_fleet_put_place(struct op_fleet_load *load,
+						  struct op_fleet_range minutes);
+op_must_check struct op_error *op_fleet_put_time_range(struct op_fleet_load *load,
+						       struct op_fleet_range minutes);
+op_must_check struct op_error *op_fleet_put_overlap(struct op_fleet_load *load,
+						    struct op_fleet_range minutes);
 /**
  * op_fleet_split() - choose the arrays to read the selected samples from
  * @coarse: an array that will do for the commits that lie wholly in the time range, or NULL
