@@ -70,7 +70,8 @@ guest_programs = \
 	programs/bpf_busy programs/bpf_objects programs/children programs/without_bpf \
 	programs/as_pid programs/bpf_spin programs/deep programs/mixed-go programs/probed \
 	programs/probed-go programs/reads programs/split programs/stuck programs/waits programs/work \
-	programs/loads programs/first.so programs/second.so programs/forks programs/tenth
+	programs/loads programs/first.so programs/second.so programs/forks programs/tenth \
+	programs/late_watch.so
 subject = $(AM_V_GEN)$(MKDIR_P) programs &&
 subject_flags = -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread
 subject_go = GOCACHE=$(abs_builddir)/programs/cache CGO_ENABLED=1 CC=$(SUBJECT_CC)
@@ -88,6 +89,8 @@ programs/%: tests/programs/driver/%.c
 	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
 programs/%: tests/programs/stacks/%.c
 	$(subject) $(SUBJECT_CC) $(subject_flags) -o $@ $<
+programs/%.so: tests/programs/%.c
+	$(subject) $(SUBJECT_CC) $(subject_flags) -shared -fPIC -o $@ $<
 programs/%.so: tests/programs/stacks/named.c
 	$(subject) $(SUBJECT_CC) $(subject_flags) -shared -fPIC -DNAME=$* -DFRAME='sizeof("$*") * 32' -o $@ $<
 programs/%32: tests/programs/driver/%.c

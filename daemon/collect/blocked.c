@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/blocked.h"
 
-#include <fts.h>
-
 #include "daemon/collect/collect.h"
 #include "daemon/collect/uprobe_fixup.h"
 #include "daemon/source/sleepers/proc.h"
+#include "libop/base/cgroup.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "libop/runtime/runtimes.h"
 
 /* Few stacks are copied in this way, so they can be larger than a sample's. */
@@ -79,33 +79,28 @@ static void warn_once(struct op_blocked *b, struct op_error *err)
 	op_warn(b->notices, op_error_wrap(err, "threads that are already blocked will be missed"));
 }
 
-static op_must_check struct op_error *add_listed(const char *path, struct op_ids *tids)
+static op_must_check struct op_error *add_threads(void *data, const char *dir, uint64_t id)
 {
-	op_auto_fclose FILE *list = fopen(path, "re");
+	op_auto_free char *path = op_format("%s/cgroup.threads", dir);
+	struct op_ids *tids = data;
 	char line[32];
+
+	OP_TRY_ALLOC(path);
+
+	op_auto_fclose FILE *list = fopen(path, "re");
 
 	while (list && fgets(line, sizeof(line), list))
 		OP_TRY(op_vec_push(tids, (uint32_t)strtoul(line, NULL, 10)));
 	return NULL;
 }
 
-static op_must_check struct op_error *list_cgroup(char *dir, struct op_ids *tids)
+static op_must_check struct op_error *list_cgroup(const char *dir, struct op_ids *tids)
 {
-	FTS *walk = fts_open((char *[]){ dir, NULL },
-			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-	struct op_error *err = NULL;
-
-	if (!walk)
-		return op_error_os(errno, NULL, "cannot read %s", dir);
-	for (FTSENT *entry; !err && (entry = fts_read(walk));)
-		if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
-		    !strcmp(entry->fts_name, "cgroup.threads"))
-			err = add_listed(entry->fts_path, tids);
-	fts_close(walk);
+	OP_TRY(op_walk_cgroups(dir, add_threads, tids));
 	/* A thread outside our pid namespace is listed as 0. */
 	op_vec_keep(tid, tids, *tid);
 	op_ids_sort_unique(tids);
-	return err;
+	return NULL;
 }
 
 static bool is_foreign(uint32_t tgid)

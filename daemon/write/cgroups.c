@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/write/cgroups.h"
 
-#include <fts.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -121,18 +120,17 @@ static void add(struct op_cgroups *c, uint64_t id, const char *path, const char 
 	pthread_mutex_unlock(&c->lock);
 }
 
-/* Each directory is watched before it is listed, so that no cgroup is made unseen in between. */
-static void add_tree(struct op_cgroups *c, char *top)
+static struct op_error *add_and_watch(void *data, const char *dir, uint64_t id)
 {
-	FTS *walk = fts_open((char *[]){ top, NULL },
-			     FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	struct op_cgroups *c = data;
 
-	if (!walk)
-		return;
-	for (FTSENT *entry; (entry = fts_read(walk));)
-		if (entry->fts_info == FTS_D)
-			add(c, entry->fts_ino, entry->fts_path + strlen(c->mount), entry->fts_path);
-	fts_close(walk);
+	add(c, id, dir + strlen(c->mount), dir);
+	return NULL;
+}
+
+static void add_tree(struct op_cgroups *c, const char *top)
+{
+	op_ignore_error(op_walk_cgroups(top, add_and_watch, c));
 }
 
 static void handle_event(struct op_cgroups *c, const struct inotify_event *event)

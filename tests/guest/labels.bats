@@ -37,6 +37,29 @@ in_cgroup() {
 	done
 }
 
+# is_watched DIR: whether the daemon has an inotify watch on it.
+is_watched() {
+	grep -qs "^inotify .* ino:$(printf %x "$(stat -c %i "$1")") " "/proc/$(daemon_pid)"/fdinfo/*
+}
+
+# bats test_tags=long:6_1
+@test "a cgroup that is made just before its new parent is watched is not missed" {
+	prebuilt late_watch.so
+	LD_PRELOAD=$PWD/late_watch.so opcontrol --source=perf --frequency=250 --start
+	wait_for is_watched $ROOT
+	mkdir $ROOT/late.slice
+	wait_for is_watched $ROOT/late.slice
+	# Events are taken in order, so the daemon is done with the first when it watches this.
+	mkdir $ROOT/later.slice
+	wait_for is_watched $ROOT/later.slice
+	stop_daemon
+	in_cgroup late.slice/job.service ./split 60
+	kill -CONT "$(daemon_pid)"
+	opcontrol --shutdown
+	rmdir $ROOT/late{,r}.slice
+	assert_at_least "$(stat_of samples app:split unit:job)" 3
+}
+
 # bats test_tags=long:6_12
 @test "a daemon in a cgroup namespace labels the containers outside it, whichever root is mounted" {
 	background in_cgroup "system.slice/docker-$ID.scope" sh -c 'echo $$ >pid; exec ./split 600000'
