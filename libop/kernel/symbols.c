@@ -146,6 +146,8 @@ bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instanc
 		munmap(file, size);
 		return false;
 	}
+	/* The check has read every page, and look-ups will need few of them. */
+	madvise(file, size, MADV_DONTNEED);
 	*table = (struct op_ksyms){ .all = { .v = (void *)(header + 1), .n = header->n },
 				    .names = { .data = file + names_at, .size = size - names_at },
 				    .end = header->end,

@@ -18,6 +18,9 @@ enum {
 };
 enum {
 	COMPRESSION_LEVEL = 5,
+	/* These two bound the compressor's memory, which the daemon keeps. */
+	WINDOW_LOG = 19,
+	HASH_LOG = 16,
 	COMPRESS_MIN = 96, /* a smaller payload is stored as it is */
 	FLUSH_MIN = 160 /* a smaller column is not worth entropy tables of its own */
 };
@@ -54,7 +57,8 @@ static size_t compress_payload(struct op_block_writer *w, const struct op_buffer
 		return 0;
 	ZSTD_CCtx_reset(w->zstd, ZSTD_reset_session_only);
 	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_windowLog, 19);
+	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_windowLog, WINDOW_LOG);
+	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_hashLog, HASH_LOG);
 	ZSTD_CCtx_setPledgedSrcSize(w->zstd, raw->size);
 	for (unsigned int i = 0; i < n_cuts; i++) {
 		if (cuts[i] - in.pos < FLUSH_MIN || raw->size - cuts[i] < FLUSH_MIN)
