@@ -120,7 +120,7 @@ static void add(struct op_cgroups *c, uint64_t id, const char *path, const char 
 	pthread_mutex_unlock(&c->lock);
 }
 
-static struct op_error *add_and_watch(void *data, const char *dir, uint64_t id)
+static op_must_check struct op_error *add_and_watch(void *data, const char *dir, uint64_t id)
 {
 	struct op_cgroups *c = data;
 

@@ -43,7 +43,7 @@ char *op_find_cgroup(const char *name)
  * fts(3) will not do. It either stats each of a group's many files, or trusts a count of
  * subdirectories that it took before the visit.
  */
-struct op_error *op_walk_cgroups(const char *top, op_cgroup_visitor *visit, void *data)
+struct op_error *op_walk_cgroups(const char *top, op_cgroup_visitor visit, void *data)
 {
 	op_cleanup(op_strings_deinit) struct op_strings paths = { 0 };
 	op_auto_vec OP_VEC(const char *) dirs = { 0 };

@@ -18,13 +18,14 @@ bool op_is_cgroup(const char *path);
  */
 char *op_find_cgroup(const char *name);
 
-typedef struct op_error *op_cgroup_visitor(void *data, const char *dir, uint64_t id);
+typedef op_must_check struct op_error *(*op_cgroup_visitor)(void *data, const char *dir,
+							    uint64_t id);
 
 /*
  * Visits the group at @top and those below it, until an error. Each is visited before its children
  * are listed, so a visitor that watches it for new ones misses none.
  */
-op_must_check struct op_error *op_walk_cgroups(const char *top, op_cgroup_visitor *visit,
+op_must_check struct op_error *op_walk_cgroups(const char *top, op_cgroup_visitor visit,
 					       void *data);
 
 #endif
