@@ -51,8 +51,14 @@ counted() {
 	awk -F , '{ print int($2 / 1000000), $3 }' counts
 }
 
+# On the bpf source, the faults of any neighbour lengthen the period. A process's time is only known
+# to within its last period, so the rate is high enough to keep that short.
+operf_by_faults() {
+	with_pmu PMU_FAULTS=1 operf --frequency=10000 "$@"
+}
+
 @test "the time of cycles is the CPU time that was measured, whatever the period" {
-	with_pmu PMU_FAULTS=1 operf ./tenth 24 >took
+	operf_by_faults ./tenth 24 >took
 	read -r cpu_ms all_ms <took
 	assert_near "$(opreport --timeline --interval=1d -n | awk '$NF == "tenth" { print $4 }' | sort -r | head -n 1)" \
 		"$cpu_ms / $all_ms" 0.03
@@ -64,7 +70,7 @@ counted() {
 
 @test "each process has its own time, though their cycles differ in length" {
 	need_root
-	with_pmu PMU_FAULTS=1 operf --off-cpu sh -c './tenth 10 >slow
+	operf_by_faults --off-cpu sh -c './tenth 10 >slow
 		dd if=/dev/zero of=/dev/null bs=64M count=1 2>/dev/null'
 	read -r cpu_ms _ <slow
 	assert_near "$(opreport --wall --format=folded 2>/dev/null |
