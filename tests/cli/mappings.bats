@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What was mapped when a sample was taken: lost notes, overwritten files, and code in odd places.
+# This runs alone, since its floods of mappings can cost any recording on the bpf source its notes.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
