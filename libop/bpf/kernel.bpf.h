@@ -104,12 +104,17 @@ struct bpf_perf_event_data_kern {
 	struct perf_event *event;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime, prev_sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int in_execve : 1;
 	int pid, tgid;
 	unsigned long nvcsw, nivcsw;
+	struct sched_entity se;
 	struct mm_struct *mm;
 	const struct cred *real_cred;
 	struct pid *thread_pid;

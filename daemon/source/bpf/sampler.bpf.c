@@ -89,6 +89,28 @@ int op_on_sample(struct bpf_perf_event_data *context)
 	return 0;
 }
 
+/* The task got the CPU @ago_ns before now. */
+static __always_inline void switch_in(const struct task_struct *task, __u64 ago_ns)
+{
+	__u32 tid = tid_of(task);
+
+	if (!has_id(OP_BPF_SWITCHED_OUT, tid))
+		return;
+
+	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
+
+	assign_id(OP_BPF_SWITCHED_OUT, tid, false);
+	if (!tid || !ring || !ring_reserve(ring, OP_BPF_SWITCHES, sizeof(struct op_entry)))
+		return;
+	*entry_of(ring, OP_BPF_SWITCHES) = (struct op_entry){
+		.type = OP_ENTRY_SWITCH_IN,
+		.time = bpf_ktime_get_ns() - ago_ns,
+		.pid = tid,
+		.tgid = tgid_of(task),
+	};
+	ring_commit(ring, OP_BPF_SWITCHES, sizeof(struct op_entry));
+}
+
 static __always_inline void switch_out(void *context, struct task_struct *task, bool preempted,
 				       __u64 now)
 {
@@ -96,6 +118,11 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 
 	if (task->flags & PF_IDLE || state == TASK_DEAD || !current_is_wanted())
 		return;
+	/*
+	 * A kernel may leave out this program at a switch, and the task's last wait is then still
+	 * open. It ended when the task began its present turn, of which the scheduler keeps the time.
+	 */
+	switch_in(task, task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime);
 
 	struct op_subsamplers *subsamplers = bpf_map_lookup_elem(&op_subsamplers, &zero);
 	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
@@ -127,27 +154,6 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 		assign_id(OP_BPF_SWITCHED_OUT, tid_of(task), true);
 }
 
-static __always_inline void switch_in(const struct task_struct *task)
-{
-	__u32 tid = tid_of(task);
-
-	if (!has_id(OP_BPF_SWITCHED_OUT, tid))
-		return;
-
-	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
-
-	assign_id(OP_BPF_SWITCHED_OUT, tid, false);
-	if (!tid || !ring || !ring_reserve(ring, OP_BPF_SWITCHES, sizeof(struct op_entry)))
-		return;
-	*entry_of(ring, OP_BPF_SWITCHES) = (struct op_entry){
-		.type = OP_ENTRY_SWITCH_IN,
-		.time = bpf_ktime_get_ns(),
-		.pid = tid,
-		.tgid = tgid_of(task),
-	};
-	ring_commit(ring, OP_BPF_SWITCHES, sizeof(struct op_entry));
-}
-
 /* The context of a tracepoint is the array of its arguments. */
 SEC("tp_btf/sched_switch")
 int op_on_switch(__u64 *arguments)
@@ -162,7 +168,7 @@ int op_on_switch(__u64 *arguments)
 	}
 	if (constants.off_cpu) {
 		switch_out(arguments, (struct task_struct *)arguments[1], (__u8)arguments[0], now);
-		switch_in((struct task_struct *)arguments[2]);
+		switch_in((struct task_struct *)arguments[2], 0);
 	}
 	return 0;
 }
