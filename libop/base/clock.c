@@ -76,3 +76,18 @@ struct timespec op_deadline_in(uint64_t ns)
 	return (struct timespec){ .tv_sec = (time_t)(ns / OP_NS_PER_S),
 				  .tv_nsec = (long)(ns % OP_NS_PER_S) };
 }
+
+static char boot_id[37];
+
+static void read_boot_id(void)
+{
+	op_read_start("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
+}
+
+const char *op_boot_id(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_boot_id);
+	return boot_id;
+}

@@ -29,6 +29,9 @@ uint64_t op_clock_ns(clockid_t clock);
 /* A deadline of CLOCK_MONOTONIC for a system call, which takes it in the caller's namespace. */
 struct timespec op_deadline_in(uint64_t ns);
 
+/* Returns the kernel's random ID of this boot, or "" if that cannot be read. */
+const char *op_boot_id(void);
+
 /* Turns a time of CLOCK_MONOTONIC into one of CLOCK_REALTIME. */
 static inline uint64_t op_wall_time(uint64_t monotonic)
 {

@@ -2,6 +2,9 @@
 /*
  * What BPF programs know of the kernel. Only the names of these fields matter: libbpf finds their
  * places in the running kernel's BTF. Headers named *.bpf.h are for BPF programs alone.
+ *
+ * Read a pointer with BPF_CORE_READ(). For a direct load of one, the verifier searches all of the
+ * kernel's types by name, which takes milliseconds on each path that leads there.
  */
 #ifndef OP_BPF_KERNEL_BPF_H
 #define OP_BPF_KERNEL_BPF_H
@@ -110,6 +113,7 @@ struct sched_entity {
 
 struct task_struct {
 	unsigned int __state;
+	void *stack;
 	unsigned int flags;
 	unsigned int in_execve : 1;
 	int pid, tgid;

@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libop/base/cleanup.h"
+#include "libop/base/file.h"
+#include "libop/bpf/kernel_types.h"
 
 #define OLD_KERNEL_CURE "use Linux 5.15 or later, or --source=perf"
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 /* Why the verifier last refused a program. libbpf's callback has no argument to carry it. */
 static char refusal[160];
@@ -83,19 +83,28 @@ struct op_error *op_bpf_check_user_reads(const struct utsname *system)
 struct op_error *op_bpf_open(struct op_bpf *bpf, const struct op_bpf_code *code,
 			     const void *constants, size_t size)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "oprof");
-
-	if (access(KERNEL_BTF, R_OK) < 0)
+	if (access(OP_KERNEL_BTF, R_OK) < 0)
 		return op_error_os(errno,
 				   "use a kernel with CONFIG_DEBUG_INFO_BTF, or --source=perf",
-				   "cannot read " KERNEL_BTF);
+				   "cannot read " OP_KERNEL_BTF);
+
+	op_auto_close int types = memfd_create("oprof-btf", MFD_CLOEXEC);
+
+	if (types < 0)
+		return kernel_error(errno, "open the BPF programs");
+
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "oprof",
+		    .btf_custom_path = op_short_path("/proc/self/fd/%d", types));
+
 	*refusal = '\0';
 	libbpf_set_print(note_refusal);
 	bpf->object = bpf_object__open_mem(code->data, code->size, &options);
-	if (!bpf->object ||
-	    (size && bpf_map__set_initial_value(op_bpf_map(bpf, ".rodata"), constants, size) < 0))
+	if (!bpf->object)
 		return op_error_os(errno, NULL, "cannot open the BPF programs");
-	return NULL;
+	bpf->types = op_take_fd(types);
+	if (size && bpf_map__set_initial_value(op_bpf_map(bpf, ".rodata"), constants, size) < 0)
+		return op_error_os(errno, NULL, "cannot open the BPF programs");
+	return op_kernel_types_write(code->name, bpf_object__btf(bpf->object), bpf->types);
 }
 
 struct bpf_program *op_bpf_program(const struct op_bpf *bpf, const char *name)
@@ -112,7 +121,8 @@ struct op_error *op_bpf_load(struct op_bpf *bpf)
 {
 	int result = bpf_object__load(bpf->object);
 
-	/* libbpf has read all the kernel's types, and freed those megabytes again. */
+	op_closep(&bpf->types);
+	/* All the kernel's types may have been read, and those megabytes freed again. */
 	malloc_trim(0);
 	if (result < 0 && *refusal)
 		return op_error_new(ENOTSUP, OLD_KERNEL_CURE,
@@ -158,6 +168,8 @@ void op_bpf_close(struct op_bpf *bpf)
 		munmap(mapping->address, mapping->size);
 	op_vec_deinit(&bpf->links);
 	op_vec_deinit(&bpf->mappings);
+	if (bpf->object)
+		op_closep(&bpf->types);
 	bpf_object__close(bpf->object);
 	bpf->object = NULL;
 }

@@ -13,6 +13,7 @@
 
 /* The build makes one, called op_bpf_NAME, of each NAME.bpf.c. */
 struct op_bpf_code {
+	const char *name;
 	const unsigned char *data;
 	size_t size;
 };
@@ -25,6 +26,7 @@ struct op_bpf_mapping {
 /* It is initialised by zeroing. Call op_bpf_close() even if a step fails. */
 struct op_bpf {
 	struct bpf_object *object;
+	int types; /* with @object, until it is loaded: the file from which libbpf relocates it */
 	OP_VEC(struct bpf_link *) links;
 	OP_VEC(struct op_bpf_mapping) mappings;
 };

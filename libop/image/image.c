@@ -1,27 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/image/ops.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "libop/arch/native.h"
-#include "libop/base/file.h"
-
-static char boot_id[37];
-
-static void read_boot_id(void)
-{
-	op_read_start("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
-}
-
-const char *op_boot_id(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, read_boot_id);
-	return boot_id;
-}
+#include "libop/base/clock.h"
 
 void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum op_image_kind kind,
 		   const char *path)

@@ -31,7 +31,5 @@ void op_image_init(struct op_image *image, const struct op_image_ops *ops, enum 
 		   const char *path);
 /* Gives the image an OP_ID_INSTANCE that stands for @key. */
 void op_image_set_instance_id(struct op_image *image, const void *key, size_t size);
-/* Returns the kernel's random ID of this boot, or "" if that cannot be read. */
-const char *op_boot_id(void);
 
 #endif

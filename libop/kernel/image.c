@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/elf/elf.h"

@@ -2,6 +2,7 @@
 #include "libop/kernel/kernel.h"
 
 #include "libop/arch/kernel.h"
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/kernel/bpf.h"
 #include "libop/kernel/kallsyms.h"

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/kernel/symbols.h"
 
-#include <sys/mman.h>
-#include <xxhash.h>
-
-#include "libop/base/file.h"
 #include "libop/base/search.h"
 #include "libop/base/text.h"
 
-/* Increase this when the layout of the cache file changes. The file is in the host's byte order. */
-#define CACHE_VERSION 2
+/* Increase this when the layout of the cache file changes. */
+#define CACHE_VERSION "3"
 
 void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name)
 {
@@ -49,8 +45,8 @@ bool op_ksyms_find(const struct op_ksyms *table, uint64_t offset, struct op_func
 
 void op_ksyms_deinit(struct op_ksyms *table)
 {
-	if (table->mapping) {
-		munmap(table->mapping, table->mapping_size);
+	if (table->file.data) {
+		op_cache_file_deinit(&table->file);
 	} else {
 		op_vec_deinit(&table->all);
 		op_buffer_deinit(&table->names);
@@ -60,37 +56,12 @@ void op_ksyms_deinit(struct op_ksyms *table)
 
 /* In the cache file, @n symbols follow this header, and then the names. */
 struct cache_header {
-	uint64_t hash; /* of the instance and of all that follows */
 	uint32_t n, end, entry_start, entry_end;
 };
 
-/* Opens the cache directory. Returns -1 unless it is ours and nobody else can write to it. */
-static int open_cache(bool create)
+static char *key_of(const char *instance)
 {
-	const char *given = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	op_auto_free char *path = NULL;
-	struct stat st;
-
-	if (!geteuid())
-		path = strdup("/var/cache/oprofile");
-	else if (given && *given == '/')
-		path = op_format("%s/oprofile", given);
-	else if (home && *home == '/')
-		path = op_format("%s/.cache/oprofile", home);
-	if (!path || (create && op_failed(op_make_dirs(path, 0700))))
-		return -1;
-
-	op_auto_close int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (dir < 0 || fstat(dir, &st) < 0 || st.st_uid != geteuid() || (st.st_mode & 022))
-		return -1;
-	return op_take_fd(dir);
-}
-
-static uint64_t hash_of(const char *file, size_t size, const char *instance)
-{
-	return XXH3_64bits_withSeed(file + sizeof(uint64_t), size - sizeof(uint64_t),
-				    XXH3_64bits(instance, strlen(instance)) + CACHE_VERSION);
+	return *instance ? op_format(CACHE_VERSION "/%s", instance) : NULL;
 }
 
 void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *instance)
@@ -99,61 +70,41 @@ void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *i
 				       .end = table->end,
 				       .entry_start = table->entry_start,
 				       .entry_end = table->entry_end };
-	op_auto_close int dir = table->all.n && *instance ? open_cache(true) : -1;
-	op_auto_free char *path = op_format("%s.names", name);
-	op_auto_free char *temp = op_format("%s.%d.tmp", name, getpid());
+	op_auto_free char *path = op_format("%s.names", name), *key = key_of(instance);
 	op_auto_buffer struct op_buffer file = { 0 };
 
-	if (dir < 0 || !path || !temp || strchr(name, '/'))
+	if (!table->all.n || !path || !key)
 		return;
 	op_put_bytes(&file, &header, sizeof(header));
 	op_put_bytes(&file, table->all.v, table->all.n * sizeof(struct op_ksym));
 	op_put_bytes(&file, table->names.data, table->names.size);
-	if (file.failed)
-		return;
-	header.hash = hash_of(file.data, file.size, instance);
-	memcpy(file.data, &header, sizeof(header));
-
-	/* There is no fsync(), since the file is of no use after a reboot. */
-	op_auto_close int fd = openat(dir, temp, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
-
-	if (fd < 0 || !op_write_all(fd, file.data, file.size) ||
-	    (unlinkat(dir, path, 0) < 0 && errno != ENOENT) || renameat(dir, temp, dir, path) < 0)
-		unlinkat(dir, temp, 0);
+	op_cache_file_save(path, key, &file);
 }
 
 bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instance)
 {
-	op_auto_close int dir = *instance ? open_cache(false) : -1;
-	op_auto_free char *path = op_format("%s.names", name);
-	struct stat st;
-	op_auto_close int fd = dir >= 0 && path ? op_open_regular(dir, path, O_NOFOLLOW, &st) : -1;
+	op_auto_free char *path = op_format("%s.names", name), *key = key_of(instance);
+	struct op_cache_file file;
 
-	if (fd < 0 || (size_t)st.st_size <= sizeof(struct cache_header))
+	if (!path || !key || !op_cache_file_load(&file, path, key))
 		return false;
 
-	/* Mapping the file is safe, since it is our own and is never modified in place. */
-	size_t size = (size_t)st.st_size;
-	char *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	const struct cache_header *header = file.data;
+	char *bytes = (char *)file.data;
+	size_t names_at = sizeof(*header) +
+			  (file.size > sizeof(*header) ? header->n * sizeof(struct op_ksym) : 0);
 
-	if (file == MAP_FAILED)
-		return false;
-
-	const struct cache_header *header = (const void *)file;
-	size_t names_at = sizeof(*header) + header->n * sizeof(struct op_ksym);
-
-	if (names_at >= size || file[size - 1] || header->hash != hash_of(file, size, instance)) {
-		munmap(file, size);
+	if (names_at >= file.size || bytes[file.size - 1]) {
+		op_cache_file_deinit(&file);
 		return false;
 	}
-	/* The check has read every page, and look-ups will need few of them. */
-	madvise(file, size, MADV_DONTNEED);
-	*table = (struct op_ksyms){ .all = { .v = (void *)(header + 1), .n = header->n },
-				    .names = { .data = file + names_at, .size = size - names_at },
-				    .end = header->end,
-				    .entry_start = header->entry_start,
-				    .entry_end = header->entry_end,
-				    .mapping = file,
-				    .mapping_size = size };
+	*table = (struct op_ksyms){
+		.all = { .v = (void *)(header + 1), .n = header->n },
+		.names = { .data = bytes + names_at, .size = file.size - names_at },
+		.end = header->end,
+		.entry_start = header->entry_start,
+		.entry_end = header->entry_end,
+		.file = file,
+	};
 	return true;
 }

@@ -3,7 +3,7 @@
 #ifndef OP_KERNEL_SYMBOLS_H
 #define OP_KERNEL_SYMBOLS_H
 
-#include "libop/base/buffer.h"
+#include "libop/base/cache_file.h"
 #include "libop/base/vec.h"
 #include "libop/profile/ident.h"
 
@@ -18,8 +18,7 @@ struct op_ksyms {
 	struct op_buffer names;
 	uint32_t end; /* the offset at which the last function ends */
 	uint32_t entry_start, entry_end; /* the bounds of .entry.text; 0 if unknown */
-	void *mapping; /* the cache file that @all and @names point into, or NULL */
-	size_t mapping_size;
+	struct op_cache_file file; /* if it is loaded, @all and @names point into it */
 };
 
 /* If memory runs out, op_ksyms_finish() empties the table. */

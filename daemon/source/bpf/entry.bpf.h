@@ -27,7 +27,7 @@ static __always_inline bool find_user_regs(struct task_struct *task, struct op_c
 
 	op_saved_regs(task, regs);
 	/* During exec the registers are the old program's, but the memory may be the new one's. */
-	if (task->mm && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && op_in_user_mode(regs) &&
+	if (BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && op_in_user_mode(regs) &&
 	    !in_entry_code)
 		return true;
 	head->flags |= OP_ENTRY_USER_UNKNOWN;
@@ -118,7 +118,7 @@ static __always_inline bool record_current(void *context, struct op_bpf_ring *ri
 	entry->cgroup = bpf_get_current_cgroup_id();
 	entry->pid = tid_of(task);
 	entry->tgid = tgid_of(task);
-	entry->probe = task->real_cred->euid.val;
+	entry->probe = BPF_CORE_READ(task, real_cred, euid.val);
 	if (constants.chain_max)
 		size = put_stacks(context, kind, entry, has_user ? regs : NULL, stack_size,
 				  kernel_link, marks);

@@ -14,30 +14,36 @@ __noinline __u32 number_of(__u64 pid)
 }
 
 /* The plain fields are used where possible: they stay valid late in exit. */
-static __always_inline __u32 tid_of(const struct task_struct *task)
+static __always_inline __u32 tid_of_any(const struct task_struct *task)
 {
 	if (constants.pid_namespace == OP_INITIAL_PID_NAMESPACE)
-		return task->pid;
+		return BPF_CORE_READ(task, pid);
 	return number_of((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 tgid_of_any(const struct task_struct *task)
+{
+	if (constants.pid_namespace == OP_INITIAL_PID_NAMESPACE)
+		return BPF_CORE_READ(task, tgid);
+	return number_of((__u64)BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]));
+}
+
+/* These two are quicker, but only for the current task. */
+static __always_inline __u32 tid_of(const struct task_struct *task)
+{
+	return constants.pid_namespace == OP_INITIAL_PID_NAMESPACE ? (__u32)task->pid :
+								     tid_of_any(task);
 }
 
 static __always_inline __u32 tgid_of(const struct task_struct *task)
 {
-	if (constants.pid_namespace == OP_INITIAL_PID_NAMESPACE)
-		return task->tgid;
-	return number_of((__u64)BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]));
+	return constants.pid_namespace == OP_INITIAL_PID_NAMESPACE ? (__u32)task->tgid :
+								     tgid_of_any(task);
 }
 
 static __always_inline bool is_followed(const struct task_struct *task)
 {
 	return !constants.by_process || has_id(OP_BPF_FOLLOWED, tgid_of(task));
-}
-
-static __always_inline void follow_fork(const struct task_struct *parent,
-					const struct task_struct *child)
-{
-	if (constants.by_process && child->pid == child->tgid)
-		assign_id(OP_BPF_FOLLOWED, tgid_of(child), is_followed(parent));
 }
 
 __noinline int current_is_wanted(void)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The programs that the BPF source runs in the kernel. */
+/*
+ * The programs that the BPF source runs in the kernel. Its tracepoints are raw ones, since libbpf
+ * reads all of the kernel's types to attach a typed one. Only the current task is read directly.
+ */
 #include "daemon/source/bpf/entry.bpf.h"
 #include "daemon/source/bpf/probe.bpf.h"
 #include "daemon/source/bpf/ticks.bpf.h"
@@ -90,10 +93,8 @@ int op_on_sample(struct bpf_perf_event_data *context)
 }
 
 /* The task got the CPU @ago_ns before now. */
-static __always_inline void switch_in(const struct task_struct *task, __u64 ago_ns)
+static __always_inline void switch_in(const struct task_struct *task, __u32 tid, __u64 ago_ns)
 {
-	__u32 tid = tid_of(task);
-
 	if (!has_id(OP_BPF_SWITCHED_OUT, tid))
 		return;
 
@@ -106,14 +107,14 @@ static __always_inline void switch_in(const struct task_struct *task, __u64 ago_
 		.type = OP_ENTRY_SWITCH_IN,
 		.time = bpf_ktime_get_ns() - ago_ns,
 		.pid = tid,
-		.tgid = tgid_of(task),
+		.tgid = tgid_of_any(task),
 	};
 	ring_commit(ring, OP_BPF_SWITCHES, sizeof(struct op_entry));
 }
 
-static __always_inline void switch_out(void *context, struct task_struct *task, bool preempted,
-				       __u64 now)
+static __always_inline void switch_out(void *context, bool preempted, __u64 now)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 zero = 0, state = task->__state;
 
 	if (task->flags & PF_IDLE || state == TASK_DEAD || !current_is_wanted())
@@ -122,7 +123,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 	 * A kernel may leave out this program at a switch, and the task's last wait is then still
 	 * open. It ended when the task began its present turn, of which the scheduler keeps the time.
 	 */
-	switch_in(task, task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime);
+	switch_in(task, tid_of(task), task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime);
 
 	struct op_subsamplers *subsamplers = bpf_map_lookup_elem(&op_subsamplers, &zero);
 	struct op_bpf_ring *ring = ring_of(OP_BPF_SWITCHES);
@@ -155,7 +156,7 @@ static __always_inline void switch_out(void *context, struct task_struct *task, 
 }
 
 /* The context of a tracepoint is the array of its arguments. */
-SEC("tp_btf/sched_switch")
+SEC("raw_tp/sched_switch")
 int op_on_switch(__u64 *arguments)
 {
 	__u64 now = bpf_ktime_get_ns();
@@ -167,8 +168,10 @@ int op_on_switch(__u64 *arguments)
 				pass_ticks_at_switch(i, now);
 	}
 	if (constants.off_cpu) {
-		switch_out(arguments, (struct task_struct *)arguments[1], (__u8)arguments[0], now);
-		switch_in((struct task_struct *)arguments[2], 0);
+		const struct task_struct *next = (void *)arguments[2];
+
+		switch_out(arguments, (__u8)arguments[0], now);
+		switch_in(next, tid_of_any(next), 0);
 	}
 	return 0;
 }
@@ -181,46 +184,52 @@ int op_on_probe(void *context)
 	return 1;
 }
 
-SEC("tp_btf/sched_process_fork")
+SEC("raw_tp/sched_process_fork")
 int op_on_fork(__u64 *arguments)
 {
-	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	struct task_struct *parent = bpf_get_current_task_btf();
+	const struct task_struct *child = (void *)arguments[1];
 
-	follow_fork(parent, child);
 	note_forked_stack(parent, child);
-	if (child->pid == child->tgid)
-		inherit_recipe(tgid_of(parent), tgid_of(child));
+	if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+		return 0;
+
+	__u32 tgid = tgid_of_any(child);
+
+	if (constants.by_process)
+		assign_id(OP_BPF_FOLLOWED, tgid, is_followed(parent));
+	inherit_recipe(tgid_of(parent), tgid);
 	return 0;
 }
 
 /* An exec renames its task before it maps the program, to which the daemon answers with a recipe. */
-SEC("tp_btf/task_rename")
+SEC("raw_tp/task_rename")
 int op_on_rename(__u64 *arguments)
 {
-	const struct task_struct *task = (void *)arguments[0];
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	if (task == bpf_get_current_task_btf() && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+	if (arguments[0] == bpf_get_current_task() && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		forget_recipe(tgid_of(task));
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
+SEC("raw_tp/sched_process_exec")
 int op_on_exec(__u64 *arguments)
 {
-	const struct task_struct *task = (void *)arguments[0];
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	set_clone_top(task, 0);
+	set_clone_top(task->pid, 0);
 	if (control.awaiting_exec && is_followed(task))
 		control.awaiting_exec = false;
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
+SEC("raw_tp/sched_process_exit")
 int op_on_exit(__u64 *arguments)
 {
-	const struct task_struct *task = (void *)arguments[0];
+	const struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!task->signal->live.counter)
+	if (!BPF_CORE_READ(task, signal, live.counter))
 		forget_recipe(tgid_of(task));
 	return 0;
 }

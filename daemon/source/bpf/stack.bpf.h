@@ -8,6 +8,7 @@
 
 /* A thread's start-up code pops a few words off its first stack pointer before its first call. */
 #define TOP_MARGIN 64
+#define PAGES_IN_GROUP 16
 #define TOPS 16384
 #define GO_STACK_MIN 2048
 
@@ -24,33 +25,38 @@ struct {
 	__type(value, struct clone_top);
 } op_clone_tops SEC(".maps");
 
-static __always_inline struct clone_top *clone_slot(const struct task_struct *task)
+static __always_inline struct clone_top *clone_slot(__u32 pid)
 {
-	__u32 index = (__u32)task->pid % TOPS;
+	__u32 index = pid % TOPS;
 
 	return bpf_map_lookup_elem(&op_clone_tops, &index);
 }
 
-static __always_inline __u64 clone_top(const struct task_struct *task)
+static __always_inline __u64 clone_top(__u32 pid)
 {
-	const struct clone_top *top = clone_slot(task);
+	const struct clone_top *top = clone_slot(pid);
 
-	return top && top->pid == (__u64)task->pid ? top->address : 0;
+	return top && top->pid == pid ? top->address : 0;
 }
 
-static __always_inline void set_clone_top(const struct task_struct *task, __u64 address)
+static __always_inline void set_clone_top(__u32 pid, __u64 address)
 {
-	struct clone_top *top = clone_slot(task);
+	struct clone_top *top = clone_slot(pid);
 
 	if (top)
-		*top = (struct clone_top){ .address = address, .pid = task->pid };
+		*top = (struct clone_top){ .address = address, .pid = pid };
 }
 
-static __always_inline void note_forked_stack(struct task_struct *parent, struct task_struct *child)
+/* Every task's registers are saved at the same place in its kernel stack. */
+static __always_inline void note_forked_stack(struct task_struct *parent,
+					      const struct task_struct *child)
 {
-	__u64 sp = op_saved_place(child).sp;
+	__u64 place = (__u64)op_saved_regs_address(parent) - (__u64)BPF_CORE_READ(parent, stack);
+	const struct pt_regs *regs = BPF_CORE_READ(child, stack) + place;
+	__u64 sp = BPF_CORE_READ(regs, sp);
 
-	set_clone_top(child, sp == op_saved_place(parent).sp ? clone_top(parent) : sp);
+	set_clone_top(BPF_CORE_READ(child, pid),
+		      sp == op_saved_place(parent).sp ? clone_top(parent->pid) : sp);
 }
 
 /* A goroutine begins with the bounds of its stack. */
@@ -87,8 +93,8 @@ __noinline __u32 stack_in_use(const struct op_cpu_regs *regs)
 
 	__u64 sp = regs->sp;
 
-	size = nearer(size, sp, task->mm->start_stack);
-	size = nearer(size, sp, clone_top(task));
+	size = nearer(size, sp, BPF_CORE_READ(task, mm, start_stack));
+	size = nearer(size, sp, clone_top(task->pid));
 	size = nearer(size, sp, op_thread_pointer(task, regs));
 	/* The stack of the interrupted code may lie just above the signal stack. */
 	if (size == limit && sp - task->sas_ss_sp < task->sas_ss_size)
@@ -160,13 +166,55 @@ __noinline int copy_switch_page(const struct stack_job *job, __u32 page)
 	return copy_page(OP_BPF_SWITCHES, job, page);
 }
 
+/* The verifier goes through each turn of a loop, so two short loops load sooner than a long one. */
+static __always_inline bool copy_group(enum op_bpf_ring_kind kind, const struct stack_job *job,
+				       __u32 first)
+{
+#pragma nounroll
+	for (__u32 i = 0; i < PAGES_IN_GROUP; i++)
+		if (!(kind == OP_BPF_SAMPLES ? copy_sample_page(job, first + i) :
+					       copy_switch_page(job, first + i)))
+			return false;
+	return true;
+}
+
+__noinline int copy_sample_group(const struct stack_job *job, __u32 first)
+{
+	return copy_group(OP_BPF_SAMPLES, job, first);
+}
+
+__noinline int copy_switch_group(const struct stack_job *job, __u32 first)
+{
+	return copy_group(OP_BPF_SWITCHES, job, first);
+}
+
+static __always_inline int copy_groups(enum op_bpf_ring_kind kind, const struct stack_job *job)
+{
+	for (__u32 page = 0; page <= constants.stack_size / OP_STACK_PAGE + 1;
+	     page += PAGES_IN_GROUP)
+		if (!(kind == OP_BPF_SAMPLES ? copy_sample_group(job, page) :
+					       copy_switch_group(job, page)))
+			break;
+	return 0;
+}
+
+__noinline int copy_sample_stack(const struct stack_job *job)
+{
+	return copy_groups(OP_BPF_SAMPLES, job);
+}
+
+__noinline int copy_switch_stack(const struct stack_job *job)
+{
+	return copy_groups(OP_BPF_SWITCHES, job);
+}
+
 /* A read fails as a whole, so each page has its own. The entry's stack_size ends at the last. */
 static __always_inline void copy_stack(enum op_bpf_ring_kind kind, const struct stack_job *job)
 {
-	for (__u32 page = 0; page <= constants.stack_size / OP_STACK_PAGE + 1; page++)
-		if (!(kind == OP_BPF_SAMPLES ? copy_sample_page(job, page) :
-					       copy_switch_page(job, page)))
-			break;
+	if (kind == OP_BPF_SAMPLES)
+		copy_sample_stack(job);
+	else
+		copy_switch_stack(job);
 }
 
 #endif
