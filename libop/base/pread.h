@@ -10,6 +10,14 @@
 #include "libop/base/reader.h"
 
 #define OP_WINDOW_SIZE (32 << 10)
+/* A reader may keep aligned blocks of this size, so reading ahead should stop at the end of one. */
+#define OP_READ_BLOCK 2048
+
+/* Returns @size, or as much more up to @most as stays within the last block that it touches. */
+static inline size_t op_read_ahead(uint64_t offset, size_t size, size_t most)
+{
+	return op_max(size, op_min(most, size + (size_t)(-(offset + size) % OP_READ_BLOCK)));
+}
 
 /* A range of bytes in a file. */
 struct op_span {

@@ -243,9 +243,10 @@ static size_t rows_up_to(struct section *s, uint64_t vaddr)
 /* Reads the FDE of the last of the first @n rows. */
 static bool read_last_fde(struct section *s, size_t n, struct op_fde *out)
 {
-	uint64_t next;
+	uint64_t at = n ? s->fde_base + row_at(s, n - 1).fde : 0, next;
 
-	return n && read_fde(s, s->fde_base + row_at(s, n - 1).fde, FIRST_READ, out, &next);
+	return n && read_fde(s, at, op_read_ahead(s->extent.span.offset + at, 1, FIRST_READ), out,
+			     &next);
 }
 
 /* Shrinks the bounds to the gap between the FDEs on either side of @vaddr. */

@@ -12,6 +12,7 @@
 
 #include "libop/arch/unwind.h"
 #include "libop/base/buffer.h"
+#include "libop/unwind/plain_cfi.h"
 
 #define SECTION_NAMES "\0.eh_frame"
 
@@ -267,8 +268,8 @@ static bool translate_frame(struct op_rule_draft *draft, Dwarf_Frame *frame, uns
 	return has_cfa;
 }
 
-void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
-		 struct op_rule_draft *out)
+void op_cfi_rule_by_libdw(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
+			  struct op_rule_draft *out)
 {
 	bool is_usable = op_fde_is_valid(fde) && write_eh_frame(cfi, fde);
 	Dwarf_CFI *table = is_usable ? dwarf_getcfi_elf(cfi->elf) : NULL;
@@ -283,4 +284,14 @@ void op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
 		out->rule.flags = OP_RULE_INTERRUPTS | OP_RULE_TRAMPOLINE;
 	free(frame);
 	dwarf_cfi_end(table);
+}
+
+bool op_cfi_rule(struct op_cfi *cfi, const struct op_fde *fde, uint64_t vaddr,
+		 struct op_rule_draft *out)
+{
+	out->n_steps = 0;
+	if (op_plain_cfi_rule(fde, cfi->word, vaddr, &out->rule))
+		return true;
+	op_cfi_rule_by_libdw(cfi, fde, vaddr, out);
+	return false;
 }

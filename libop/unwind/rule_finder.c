@@ -120,8 +120,8 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 	uint64_t start = l->inside - (l->vaddr - l->fde.start);
 	struct op_code_range function = { start, start + l->fde.size, .is_function = true };
 	struct op_rule *rule = &out->rule;
+	bool is_plain = op_cfi_rule(l->cfi, &l->fde, l->vaddr, out);
 
-	op_cfi_rule(l->cfi, &l->fde, l->vaddr, out);
 	if (rule->flags & OP_RULE_TRAMPOLINE || rule->end == OP_END_COMPLETE)
 		return;
 	/* An FDE may call the frame outermost only after a landing pad. */
@@ -130,7 +130,7 @@ static void rule_from_fde(struct lookup *l, struct op_rule_draft *out)
 		return;
 	}
 	out->function = start;
-	if (is_leaping(l, function, rule) || is_landing(l, function, rule)) {
+	if (is_leaping(l, function, rule) || (!is_plain && is_landing(l, function, rule))) {
 		*rule = op_rule_end(OP_END_REWRITTEN);
 	} else if (l->site->distrusts_fde ||
 		   (OP_HAS_LINK_REGISTER && rule->end == OP_END_BAD_RULE)) {
@@ -275,18 +275,14 @@ static bool try_rule(struct op_rule_finder *finder, const struct op_rule_site *s
 		find_rule(&l, out);
 	}
 
-	uint64_t version = l.file ? op_image_version(site->image) : 0;
-	bool is_touched = version && version != l.file->version;
+	enum op_file_state state =
+		l.file ? op_unwind_file_put(l.file, finder->time) : OP_FILE_CHANGED;
 
-	if (!is_usable || !version || is_touched) {
+	if (!is_usable || state != OP_FILE_UNCHANGED) {
 		op_draft_init(out);
 		out->rule = op_rule_end(OP_END_NO_FILE);
 	}
-	if (is_touched)
-		op_unwind_file_drop(&finder->files, l.file);
-	else
-		op_unwind_file_put(&finder->files, l.file);
-	return !is_touched;
+	return state != OP_FILE_TOUCHED;
 }
 
 void op_rule_finder_rule(struct op_rule_finder *finder, const struct op_rule_site *site,
@@ -306,18 +302,16 @@ static bool is_cold_part(struct op_rule_finder *finder, struct op_unwind_file *f
 	return find_fde(file, offset, &fde) && !starts_at_entry(finder->cfi[word == 8], &fde, word);
 }
 
-enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct op_rule_site *caller,
-				   struct op_image *image, uint64_t offset)
+static enum op_reach find_reach(struct op_rule_finder *finder, struct op_unwind_file *file,
+				const struct op_rule_site *caller, struct op_image *image,
+				uint64_t offset)
 {
-	struct op_unwind_file *file = op_unwind_file_get(&finder->files, caller->image);
 	bool is_same_file = image == caller->image;
 	enum op_reach reach = OP_REACH_POSSIBLE;
 	struct op_code_range goal = { 0 };
 	struct op_code_window code;
 	uint64_t target;
 
-	if (!file)
-		return reach;
 	op_code_window_init(&code, file->reader, caller->word);
 	if (is_same_file)
 		goal = op_unwind_file_range(file, offset);
@@ -327,7 +321,24 @@ enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct o
 		reach = op_reach(file, &code, target, goal);
 	if (reach == OP_REACH_NEVER && is_same_file &&
 	    is_cold_part(finder, file, offset, caller->word))
-		reach = OP_REACH_POSSIBLE;
-	op_unwind_file_put(&finder->files, file);
+		return OP_REACH_POSSIBLE;
 	return reach;
+}
+
+enum op_reach op_rule_finder_reach(struct op_rule_finder *finder, const struct op_rule_site *caller,
+				   struct op_image *image, uint64_t offset)
+{
+	enum op_file_state state = OP_FILE_TOUCHED;
+	enum op_reach reach = OP_REACH_POSSIBLE;
+
+	for (int i = 0; i < OP_IMAGE_READ_TRIES && state == OP_FILE_TOUCHED; i++) {
+		struct op_unwind_file *file = op_unwind_file_get(&finder->files, caller->image);
+
+		if (!file)
+			return OP_REACH_POSSIBLE;
+		reach = find_reach(finder, file, caller, image, offset);
+		state = op_unwind_file_put(file, finder->time);
+	}
+	/* Other contents cannot vouch for the call, and a truncated stack is better than a false one. */
+	return state == OP_FILE_UNCHANGED ? reach : OP_REACH_NEVER;
 }

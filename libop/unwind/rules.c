@@ -33,7 +33,7 @@ static const struct op_cached_rule *recorded_rule(struct op_rules *rules, struct
 	struct op_rule_draft draft;
 
 	if (site.distrusts_fde || !op_jit_unwind_info(site.image, site.offset - !site.interrupted,
-						      rules->time, &function))
+						      rules->finder.time, &function))
 		return NULL;
 
 	uint64_t key = key_with(site, function.id);
@@ -52,7 +52,7 @@ static const struct op_cached_rule *live_rule(struct op_rules *rules, struct op_
 					      uint32_t serial)
 {
 	struct op_cached_rule *slot = op_rule_cache_slot(&rules->cache, serial, op_rule_key(site));
-	uint16_t epoch = (uint16_t)(rules->time >> EPOCH_SHIFT);
+	uint16_t epoch = (uint16_t)(rules->finder.time >> EPOCH_SHIFT);
 	struct op_rule_draft draft;
 
 	if (slot->serial && slot->epoch == epoch)
@@ -65,7 +65,7 @@ static const struct op_cached_rule *live_rule(struct op_rules *rules, struct op_
 	if (!rules->live)
 		rules->live = op_live_code_create();
 	/* A process that has exited leaves its old rules as the best that there is. */
-	if (op_rule_from_live_code(rules->live, rules->time, &site, &draft) || !slot->serial)
+	if (op_rule_from_live_code(rules->live, rules->finder.time, &site, &draft) || !slot->serial)
 		slot = op_rule_cache_add(&rules->cache, serial, op_rule_key(site), &draft);
 	slot->epoch = epoch;
 	return slot;

@@ -11,7 +11,6 @@ struct op_rules {
 	struct op_rule_cache cache;
 	struct op_rule_finder finder;
 	struct op_live_code *live; /* created on first use */
-	uint64_t time; /* of the sample */
 	/* The rule for a return address in generated code is kept until a stack fails with it. */
 	bool used_old_rule, renews_old_rules;
 };

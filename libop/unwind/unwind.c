@@ -31,7 +31,7 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 
 void op_unwinder_set_time(struct op_unwinder *unwinder, uint64_t time)
 {
-	unwinder->rules.time = time;
+	unwinder->rules.finder.time = time;
 }
 
 void op_unwinder_set_stepper(struct op_unwinder *unwinder, struct op_stepper *stepper)

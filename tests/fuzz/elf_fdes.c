@@ -15,7 +15,12 @@ static void check_rule(struct op_cfi *cfi, struct op_fdes *fdes, uint64_t vaddr)
 	if (!op_fdes_find(fdes, vaddr, &fde))
 		return;
 	require(vaddr - fde.start < fde.size && fde.instructions_size <= OP_FDE_MAX);
-	op_cfi_rule(cfi, &fde, vaddr, &draft);
+	if (op_cfi_rule(cfi, &fde, vaddr, &draft)) {
+		const struct op_rule plain = draft.rule;
+
+		op_cfi_rule_by_libdw(cfi, &fde, vaddr, &draft);
+		require(!memcmp(&plain, &draft.rule, sizeof(plain)));
+	}
 	require(draft.n_steps <= OP_STEPS_MAX);
 	require(draft.rule.kind != OP_RULE_PLAIN || draft.rule.base < OP_REG_COUNT);
 }

@@ -189,6 +189,34 @@ static void contents_that_come_and_go_lend_no_rule(void **state)
 	before_each_read(read_rule);
 }
 
+/* The blocks that are kept must not answer for a sample that may have run other contents. */
+static void a_kept_block_lends_no_rule_to_a_later_sample(void **state)
+{
+	static struct op_rule_finder finder;
+	struct op_rule_draft draft;
+
+	assert_null(op_images_create(&(struct op_notices){ 0 }, &images));
+	write_build(A);
+
+	struct op_rule_site site = { open_image(0), offset, sizeof(long), .interrupted = true };
+
+	assert_true(op_rule_finder_init(&finder));
+	finder.time = op_clock_ns(CLOCK_MONOTONIC);
+	op_rule_finder_rule(&finder, &site, &draft);
+	write_build(B);
+	op_rule_finder_rule(&finder, &site, &draft);
+	assert_int_equal(draft.rule.kind, OP_RULE_PLAIN);
+	for (int i = 0; i < 2; i++) {
+		finder.time = i ? finder.time : op_clock_ns(CLOCK_MONOTONIC);
+		op_rule_finder_rule(&finder, &site, &draft);
+		assert_int_equal(draft.rule.end, OP_END_NO_FILE);
+	}
+	assert_int_equal(op_rule_finder_reach(&finder, &site, site.image, offset), OP_REACH_NEVER);
+	op_rule_finder_deinit(&finder);
+	op_image_put(site.image);
+	op_images_destroy(images);
+}
+
 static void wipe(const struct op_elf *elf, const char *section)
 {
 	struct op_span span = op_elf_section(elf, section)->span;
@@ -235,6 +263,7 @@ int main(void)
 		cmocka_unit_test(a_write_during_a_later_look_lends_no_name),
 		cmocka_unit_test(contents_that_come_and_go_lend_no_name),
 		cmocka_unit_test(contents_that_come_and_go_lend_no_rule),
+		cmocka_unit_test(a_kept_block_lends_no_rule_to_a_later_sample),
 	};
 
 	return cmocka_run_group_tests(tests, make_builds, remove_builds);

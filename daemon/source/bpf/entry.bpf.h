@@ -27,8 +27,8 @@ static __always_inline bool find_user_regs(struct task_struct *task, struct op_c
 
 	op_saved_regs(task, regs);
 	/* During exec the registers are the old program's, but the memory may be the new one's. */
-	if (BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && op_in_user_mode(regs) &&
-	    !in_entry_code)
+	if (BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) &&
+	    op_in_user_mode(regs) && !in_entry_code)
 		return true;
 	head->flags |= OP_ENTRY_USER_UNKNOWN;
 	return false;

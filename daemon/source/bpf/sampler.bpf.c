@@ -208,7 +208,8 @@ int op_on_rename(__u64 *arguments)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
-	if (arguments[0] == bpf_get_current_task() && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+	if (arguments[0] == bpf_get_current_task() &&
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		forget_recipe(tgid_of(task));
 	return 0;
 }
