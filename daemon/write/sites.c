@@ -13,12 +13,26 @@ struct saved_key {
 	uint64_t start, image;
 };
 
+/* A bit for each granule of a stretch of a file that lies wholly within a saved function. */
+struct coverage {
+	uint64_t stretch, image;
+	uint64_t granules;
+};
+
+enum {
+	GRANULE = 16,
+	STRETCH = 64 * GRANULE,
+	/* A damaged size must not cost much, so only this much of a function is marked at a time. */
+	MARKED_AROUND = 4 * STRETCH,
+};
+
 void op_sites_init(struct op_sites *sites, struct op_profile *tables)
 {
 	*sites = (struct op_sites){
 		.tables = tables,
 		.images = OP_TABLE_INIT(struct image_entry, sizeof(uint32_t)),
 		.saved = OP_TABLE_INIT(struct saved_key, sizeof(struct saved_key)),
+		.covered = OP_TABLE_INIT(struct coverage, offsetof(struct coverage, granules)),
 		.last_image = OP_NONE,
 	};
 }
@@ -31,6 +45,7 @@ void op_sites_deinit(struct op_sites *sites)
 	op_vec_deinit(&sites->roles);
 	op_table_deinit(&sites->images);
 	op_table_deinit(&sites->saved);
+	op_table_deinit(&sites->covered);
 	sites->last_image = OP_NONE;
 }
 
@@ -38,7 +53,7 @@ size_t op_sites_bytes(const struct op_sites *sites)
 {
 	/* A JIT image that is held until its code is named costs memory too, which is estimated. */
 	return op_table_bytes(&sites->images) + op_table_bytes(&sites->saved) +
-	       sites->unnamed.n * 256;
+	       op_table_bytes(&sites->covered) + sites->unnamed.n * 256;
 }
 
 static op_must_check struct op_error *find_image(struct op_sites *sites, struct op_image *image,
@@ -103,16 +118,50 @@ static op_must_check struct op_error *save_function(struct op_sites *sites, stru
 	return NULL;
 }
 
+static bool is_covered(const struct op_sites *sites, const struct op_site *site)
+{
+	const struct coverage key = { .stretch = site->offset / STRETCH, .image = site->image };
+	uint32_t index = op_table_find(&sites->covered, &key);
+	const struct coverage *found =
+		index == OP_NONE ? NULL : op_table_at(&sites->covered, index);
+
+	return found && found->granules >> site->offset % STRETCH / GRANULE & 1;
+}
+
+static op_must_check struct op_error *cover(struct op_sites *sites, const struct op_site *site,
+					    const struct op_function *function)
+{
+	uint64_t before = op_min(site->offset - function->start, (uint64_t)MARKED_AROUND);
+	uint64_t after =
+		op_min(function->size - (site->offset - function->start), (uint64_t)MARKED_AROUND);
+	uint64_t end = (site->offset + after) / GRANULE;
+
+	for (uint64_t at = (site->offset - before + GRANULE - 1) / GRANULE, n; at < end; at += n) {
+		const struct coverage key = { .stretch = at / 64, .image = site->image };
+		struct coverage *entry = op_table_put(&sites->covered, &key, NULL);
+
+		OP_TRY_ALLOC(entry);
+		n = op_min(end - at, 64 - at % 64);
+		entry->granules |= UINT64_MAX >> (64 - n) << at % 64;
+	}
+	return NULL;
+}
+
+/* Most new sites of a file lie in a function that is saved already, and need not read the file. */
 static op_must_check struct op_error *name_site(struct op_sites *sites, struct op_image *image,
 						uint32_t site)
 {
 	const struct op_site *place = op_site_at(sites->tables, site);
+	bool is_file = op_image_kind(image) == OP_IMAGE_FILE;
 	struct op_function function;
 
+	if (is_file && is_covered(sites, place))
+		return NULL;
 	if (op_image_function(image, place->offset, &function)) {
 		if (op_image_kind(image) == OP_IMAGE_KERNEL && function.name)
 			sites->roles.v[site] = role_of(function.name);
-		return save_function(sites, image, place->image, &function);
+		OP_TRY(save_function(sites, image, place->image, &function));
+		return is_file ? cover(sites, place, &function) : NULL;
 	}
 	if (op_image_kind(image) == OP_IMAGE_JIT) {
 		OP_TRY(op_vec_push(&sites->unnamed,

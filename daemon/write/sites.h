@@ -33,6 +33,7 @@ struct op_sites {
 	struct op_profile *tables;
 	struct op_table images; /* by serial number */
 	struct op_table saved; /* the functions that have been stored */
+	struct op_table covered; /* the parts of files that those functions cover */
 	OP_VEC(uint8_t) roles; /* enum op_site_role, by site */
 	OP_VEC(struct op_unnamed_site) unnamed; /* JIT code, which may be named later */
 	uint32_t last_serial, last_image;

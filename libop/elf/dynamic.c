@@ -70,8 +70,20 @@ void op_relocations_init(struct op_relocations *it, const struct op_elf *elf,
 	it->elf = elf;
 	it->all_dynamic = !section;
 	it->section = section ?: elf->sections.v;
-	it->next = it->total = it->implicit_addends = 0;
+	it->next = it->total = it->implicit_addends = it->skipped_at = it->n_skipped = 0;
 	op_window_init(&it->window, elf->fd, elf->big_endian);
+}
+
+void op_relocations_skip_relative(struct op_relocations *it)
+{
+	struct op_dynamic dynamic;
+
+	for (op_dynamic_init(&dynamic, it->elf); op_dynamic_next(&dynamic);) {
+		if (dynamic.tag == DT_RELA || dynamic.tag == DT_REL)
+			it->skipped_at = dynamic.value;
+		else if (dynamic.tag == DT_RELACOUNT || dynamic.tag == DT_RELCOUNT)
+			it->n_skipped = dynamic.value;
+	}
 }
 
 /* SHT_REL keeps the addend in the word that is to be relocated. */
@@ -90,6 +102,10 @@ static bool read_relocation(struct op_relocations *it)
 {
 	const struct op_elf *elf = it->elf;
 	bool has_addend = it->section->type == SHT_RELA;
+
+	if (!it->next && it->section->vaddr == it->skipped_at)
+		it->next = it->n_skipped;
+
 	struct op_reader r = op_window_entry(&it->window, it->section->span, it->next,
 					     (has_addend ? 3 : 2) * elf->word_size);
 

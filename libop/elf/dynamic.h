@@ -38,6 +38,7 @@ struct op_relocations {
 	const struct op_elf *elf;
 	bool all_dynamic;
 	uint64_t next, total, implicit_addends;
+	uint64_t skipped_at, n_skipped; /* so many are left out of the section at that address */
 	/* The current relocation is entry @index of @section. */
 	const struct op_elf_section *section;
 	uint64_t index, place;
@@ -49,6 +50,8 @@ struct op_relocations {
 /* Starts on @section, or on all that the dynamic linker applies if that is NULL. */
 void op_relocations_init(struct op_relocations *it, const struct op_elf *elf,
 			 const struct op_elf_section *section);
+/* Leaves out the relative ones that the linker has put first and counted, which are most of all. */
+void op_relocations_skip_relative(struct op_relocations *it);
 /* Moves to the next relocation. A file of an unsupported machine has none. */
 bool op_relocations_next(struct op_relocations *it);
 

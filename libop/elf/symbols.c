@@ -9,7 +9,8 @@ enum {
 	ALIASES_MAX = 32,
 	/* The search for an enclosing function goes back this many symbols. */
 	NESTING_MAX = 256,
-	SMALL_SORT = 48,
+	SMALL_SORT = 24,
+	DIGIT_BITS_MAX = 10,
 };
 
 void op_symbols_init(struct op_symbols *symbols, const struct op_load *loads, size_t n_loads,
@@ -86,40 +87,51 @@ static void insertion_sort(struct op_table_symbol *v, size_t n)
 	}
 }
 
-/* This sorts in place, since qsort() would double the memory of the largest tables. */
-static void radix_sort(struct op_table_symbol *v, size_t n, int shift)
+/*
+ * Sorts by the lowest @bits of the starts, whose higher ones are equal. It works in place, since
+ * qsort() would double the memory of the largest tables. A short range gets a short digit.
+ */
+static void radix_sort(struct op_table_symbol *v, uint32_t n, int bits)
 {
-	size_t next[256], end[256] = { 0 }, at = 0;
-
-	if (n <= SMALL_SORT) {
+	if (n <= SMALL_SORT || !bits) {
 		insertion_sort(v, n);
 		return;
 	}
-	for (size_t i = 0; i < n; i++)
-		end[v[i].start >> shift & 0xff]++;
-	for (int digit = 0; digit < 256; digit++) {
+
+	int shift = bits - op_min(op_min(bits, 30 - __builtin_clz(n)), (int)DIGIT_BITS_MAX);
+	uint32_t next[1 << DIGIT_BITS_MAX], end[1 << DIGIT_BITS_MAX], at = 0;
+	uint32_t mask = (1U << (bits - shift)) - 1;
+
+	memset(end, 0, (mask + 1) * sizeof(*end));
+	for (uint32_t i = 0; i < n; i++)
+		end[v[i].start >> shift & mask]++;
+	for (uint32_t digit = 0; digit <= mask; digit++) {
 		next[digit] = at;
 		at += end[digit];
 		end[digit] = at;
 	}
-	for (int digit = 0; digit < 256; digit++) {
+	for (uint32_t digit = 0; digit <= mask; digit++) {
 		while (next[digit] < end[digit]) {
-			size_t from = next[digit];
+			uint32_t from = next[digit];
 			struct op_table_symbol moving = v[from];
-			size_t to = next[moving.start >> shift & 0xff]++;
+			uint32_t to = next[moving.start >> shift & mask]++;
 
 			v[from] = v[to];
 			v[to] = moving;
 		}
 	}
 	at = 0;
-	for (int digit = 0; shift && digit < 256; at = end[digit++])
-		radix_sort(v + at, end[digit] - at, shift - 8);
+	for (uint32_t digit = 0; digit <= mask; at = end[digit++])
+		radix_sort(v + at, end[digit] - at, shift);
 }
 
 void op_symbols_sort(struct op_symbols *symbols)
 {
-	radix_sort(symbols->all.v, symbols->all.n, 24);
+	uint32_t used = 1;
+
+	op_vec_each(symbol, &symbols->all)
+		used |= symbol->start;
+	radix_sort(symbols->all.v, (uint32_t)symbols->all.n, 32 - __builtin_clz(used));
 }
 
 void op_symbols_load_names(struct op_symbols *symbols)

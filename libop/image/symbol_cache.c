@@ -18,6 +18,7 @@ struct op_cached_symbols {
 	struct op_mapped *mapped;
 	struct op_elf binary, debug;
 	struct op_names names;
+	uint64_t version; /* of the image, from before any of this was read */
 	size_t bytes;
 	TAILQ_ENTRY(op_cached_symbols) link;
 };
@@ -151,7 +152,8 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 	struct op_images *images = mapped->images;
 	struct op_cached_symbols *cached = calloc(1, sizeof(*cached));
 	bool remember = !mapped->image.identified;
-	int fd = cached && op_image_unchanged(&mapped->image) ? op_mapped_pin(mapped) : -1;
+	uint64_t version = op_image_version(&mapped->image);
+	int fd = cached && version ? op_mapped_pin(mapped) : -1;
 
 	if (fd < 0) {
 		op_mapped_warn_once(mapped,
@@ -163,6 +165,7 @@ static struct op_cached_symbols *load(struct op_mapped *mapped)
 		return NULL;
 	}
 	cached->mapped = mapped;
+	cached->version = version;
 	cached->debug.fd = -1;
 	op_elf_init_at(&cached->binary, fd, mapped->image.base);
 
@@ -206,21 +209,20 @@ static struct op_cached_symbols *get(struct op_mapped *mapped)
 	return cached ?: load(mapped);
 }
 
-/*
- * Whether what was read since *@version holds. If the file was touched meanwhile, its table may be
- * of other contents and is dropped. *@version becomes the present one, or 0.
- */
-static bool still_holds(struct op_mapped *mapped, uint64_t *version)
+/* Whether all that was read for @cached holds. If the file was touched, the table is dropped. */
+static bool still_holds(struct op_cached_symbols *cached)
 {
-	uint64_t before = *version;
+	struct op_images *images = cached->mapped->images;
+	uint64_t version = op_image_version(&cached->mapped->image);
 
-	*version = op_image_version(&mapped->image);
-	if (*version && *version != before) {
-		pthread_mutex_lock(&mapped->images->lock);
-		evict(mapped->symbols);
-		pthread_mutex_unlock(&mapped->images->lock);
+	if (version == cached->version)
+		return true;
+	if (version) {
+		pthread_mutex_lock(&images->lock);
+		evict(cached);
+		pthread_mutex_unlock(&images->lock);
 	}
-	return *version && *version == before;
+	return false;
 }
 
 void op_symbol_cache_identify(struct op_image *image)
@@ -228,7 +230,6 @@ void op_symbol_cache_identify(struct op_image *image)
 	struct op_mapped *mapped = (struct op_mapped *)image;
 	struct op_ident *ident = &image->ident;
 	struct op_span all = { .offset = image->base, .size = ident->size };
-	uint64_t version = op_image_version(image);
 	uint8_t id[OP_ID_MAX], size;
 
 	if (!mapped->is_elf)
@@ -236,7 +237,7 @@ void op_symbol_cache_identify(struct op_image *image)
 			mapped, op_error_corrupt("%s", mapped->problem ?: "it is not an ELF file"),
 			true);
 	for (int i = 0; i < OP_IMAGE_READ_TRIES; i++) {
-		const struct op_cached_symbols *cached = get(mapped);
+		struct op_cached_symbols *cached = get(mapped);
 
 		if (!cached)
 			return;
@@ -244,7 +245,7 @@ void op_symbol_cache_identify(struct op_image *image)
 		bool is_hashed = ident->id_kind != OP_ID_BUILD && ident->size <= HASHED_MAX &&
 				 op_hash_span(cached->binary.fd, all, id, &size);
 
-		if (!still_holds(mapped, &version))
+		if (!still_holds(cached))
 			continue;
 		if (is_hashed) {
 			ident->id_kind = OP_ID_CONTENT;
@@ -258,19 +259,17 @@ void op_symbol_cache_identify(struct op_image *image)
 bool op_symbol_cache_function(struct op_image *image, uint64_t offset, struct op_function *out)
 {
 	struct op_mapped *mapped = (struct op_mapped *)image;
-	uint64_t version = op_image_version(image);
 
 	for (int i = 0; i < OP_IMAGE_READ_TRIES; i++) {
-		const struct op_cached_symbols *cached = get(mapped);
+		struct op_cached_symbols *cached = get(mapped);
 
 		if (!cached)
 			return false;
 
-		bool found =
-			version && op_symbols_find(&cached->names.symbols, image->base + offset,
-						   &mapped->images->name, out);
+		bool found = op_symbols_find(&cached->names.symbols, image->base + offset,
+					     &mapped->images->name, out);
 
-		if (!still_holds(mapped, &version))
+		if (!still_holds(cached))
 			continue;
 		if (found)
 			out->start -= image->base;
