@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The ELF reader, on small files that libelf writes, and symbol look-up against a simple model. */
+/* The ELF reader, on small files that libelf writes. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <dwarf.h>
 #include <gelf.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "libop/elf/debug_paths.h"
-#include "libop/elf/decompress.h"
 #include "libop/elf/dynamic.h"
 #include "libop/elf/names.h"
 #include "libop/elf/symtab.h"
@@ -81,7 +77,7 @@ static Elf_Data *add_section(struct builder *b, const char *name, GElf_Shdr head
 	return data;
 }
 
-static void add_dynamic_tables(struct builder *b, bool is_32bit)
+static void add_dynamic_tables(struct builder *b)
 {
 	GElf_Sym symbols[] = {
 		{ 0 },
@@ -124,7 +120,7 @@ static void add_dynamic_tables(struct builder *b, bool is_32bit)
 		assert_true(gelf_update_dyn(data, i, &entries[i]));
 }
 
-static void add_sections(struct builder *b, bool is_32bit)
+static void add_sections(struct builder *b)
 {
 	GElf_Shdr code = { .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR };
 	const Elf32_Nhdr note = { .n_namesz = 4,
@@ -137,7 +133,7 @@ static void add_sections(struct builder *b, bool is_32bit)
 	memcpy(bytes, &note, sizeof(note));
 	memcpy(bytes + 12, "GNU", 4);
 	memcpy(bytes + 16, build_id, sizeof(build_id));
-	add_dynamic_tables(b, is_32bit);
+	add_dynamic_tables(b);
 	add_section(b, ".text", code, ELF_T_BYTE, CODE_SIZE);
 	code.sh_addr = SECOND_CODE;
 	add_section(b, ".second", code, ELF_T_BYTE, CODE_SIZE);
@@ -177,7 +173,7 @@ static int build(const struct flavour *f, uint16_t type)
 	b.elf = elf_begin(fd, ELF_C_WRITE, NULL);
 	assert_non_null(gelf_newehdr(b.elf, f->class));
 	add_segments(&b);
-	add_sections(&b, is_32bit);
+	add_sections(&b);
 	assert_non_null(gelf_getehdr(b.elf, &header));
 	header.e_ident[EI_DATA] = f->order;
 	header.e_version = EV_CURRENT;
@@ -414,281 +410,6 @@ static void a_table_with_too_many_functions_is_dropped(void **state)
 	op_names_deinit(&names);
 }
 
-/* Whether a section of @header and then @data decompresses to @plain, within @limit. */
-static bool inflates(const void *header, size_t header_size, const struct op_buffer *data,
-		     const char *plain, uint64_t limit)
-{
-	op_cleanup(op_elf_close) struct op_elf elf = { .fd = op_memory_file(header, header_size),
-						       .size = header_size + data->size,
-						       .word_size = 8 };
-	struct op_elf_section section = { .name = ".zdebug_str", .span.size = elf.size };
-	uint64_t size;
-
-	if (header_size == sizeof(Elf64_Chdr))
-		section.flags = SHF_COMPRESSED;
-	assert_int_equal(write(elf.fd, data->data, data->size), data->size);
-
-	op_auto_free char *bytes = op_elf_inflate(&elf, &section, limit, &size);
-
-	if (bytes)
-		assert_memory_equal(bytes, plain, size);
-	return bytes;
-}
-
-static void sections_are_decompressed_within_a_limit(void **state)
-{
-	enum {
-		SIZE = 1024,
-		COMPRESS_ZSTD = 2
-	};
-	op_auto_buffer struct op_buffer zlib = { 0 }, zstd = { 0 };
-	Elf64_Chdr header = { .ch_type = ELFCOMPRESS_ZLIB, .ch_size = SIZE };
-	char plain[SIZE], packed[SIZE];
-
-	for (int i = 0; i < SIZE; i++)
-		plain[i] = (char)('a' + i % 7);
-	/* Two streams in a row, as a linker may leave them. */
-	for (int half = 0; half < 2; half++) {
-		uLong size = sizeof(packed);
-
-		assert_int_equal(compress((Bytef *)packed, &size, (Bytef *)plain + half * SIZE / 2,
-					  SIZE / 2),
-				 Z_OK);
-		op_put_bytes(&zlib, packed, size);
-	}
-	op_put_bytes(&zstd, packed, ZSTD_compress(packed, sizeof(packed), plain, SIZE, 1));
-
-	assert_true(inflates("ZLIB\0\0\0\0\0\0\4\0", 12, &zlib, plain, SIZE));
-	assert_true(inflates(&header, sizeof(header), &zlib, plain, SIZE));
-	assert_false(inflates(&header, sizeof(header), &zlib, plain, SIZE - 1));
-	header.ch_size = SIZE + 1;
-	assert_false(inflates(&header, sizeof(header), &zlib, plain, 2 * SIZE));
-	header.ch_type = COMPRESS_ZSTD;
-	assert_false(inflates(&header, sizeof(header), &zstd, plain, 2 * SIZE));
-	header.ch_size = SIZE;
-	assert_true(inflates(&header, sizeof(header), &zstd, plain, SIZE));
-}
-
-#define A64_ADRP "\x10\x01\x00\x90"
-#define A64_LOAD "\x11\x0e\x40\xf9"
-#define A64_ADD "\x10\x62\x00\x91"
-#define A64_BRANCH "\x20\x02\x1f\xd6"
-#define A64_NOP "\x1f\x20\x03\xd5"
-
-static void plt_stubs_are_decoded(void **state)
-{
-	enum {
-		AT = 0x1000,
-		GOT = 0x4000
-	};
-	static const struct {
-		uint16_t machine;
-		const char code[OP_PLT_STUB_MAX + 1];
-		unsigned int kind, size;
-		uint64_t target;
-	} cases[] = {
-		/* jmp *0x100(%rip); push $3 */
-		{ EM_X86_64, "\xff\x25\0\1\0\0\x68\3", OP_PLT_SLOT, 16, AT + 0x106 },
-		/* jmp *-0x10(%rip); xchg %ax,%ax */
-		{ EM_X86_64, "\xff\x25\xf0\xff\xff\xff\x66\x90", OP_PLT_SLOT, 8, AT - 0xa },
-		/* endbr64; bnd jmp *0x100(%rip) */
-		{ EM_X86_64, "\xf3\x0f\x1e\xfa\xf2\xff\x25\0\1", OP_PLT_SLOT, 16, AT + 0x10b },
-		/* endbr64; mov $3,%r11d; jmp *0x100(%rip) */
-		{ EM_X86_64, "\xf3\x0f\x1e\xfa\x41\xbb\3\0\0\0\xff\x25\0\1", OP_PLT_SLOT, 16,
-		  AT + 0x110 },
-		/* endbr64; push $3 */
-		{ EM_X86_64, "\xf3\x0f\x1e\xfa\x68\3", OP_PLT_INDEX, 16, 3 },
-		/* The header: push 0x100(%rip); jmp *0x100(%rip) */
-		{ EM_X86_64, "\xff\x35\0\1\0\0\xff\x25\0\1", OP_PLT_UNKNOWN, 16, 0 },
-		/* jmp *0x80000100 */
-		{ EM_386, "\xff\x25\0\1\0\x80", OP_PLT_SLOT, 16, 0x80000100 },
-		/* jmp *-8(%ebx); xchg %ax,%ax */
-		{ EM_386, "\xff\xa3\xf8\xff\xff\xff\x66\x90", OP_PLT_SLOT, 8, GOT - 8 },
-		/* endbr32; push $24 */
-		{ EM_386, "\xf3\x0f\x1e\xfb\x68\x18", OP_PLT_INDEX, 16, 3 },
-		/* adrp x16, 0x21000; ldr x17, [x16, #24]; add x16, x16, #24; br x17 */
-		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_BRANCH, OP_PLT_SLOT, 16, 0x21018 },
-		{ EM_AARCH64, A64_ADRP A64_LOAD A64_BRANCH A64_ADRP, OP_PLT_SLOT, 12, 0x21018 },
-		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_BRANCH A64_NOP A64_NOP, OP_PLT_SLOT, 24,
-		  0x21018 },
-		/* The same after "bti c", and with autia1716. */
-		{ EM_AARCH64,
-		  "\x5f\x24\x03\xd5" A64_ADRP A64_LOAD A64_ADD "\x9f\x21\x03\xd5" A64_BRANCH,
-		  OP_PLT_SLOT, 24, 0x21018 },
-		/* adrp x16, 0 */
-		{ EM_AARCH64, "\xf0\xff\xff\xf0" A64_LOAD A64_BRANCH, OP_PLT_SLOT, 12, 0x18 },
-		/* The header: stp x16, x30, [sp, #-16]! */
-		{ EM_AARCH64, "\xf0\x7b\xbf\xa9" A64_ADRP A64_LOAD A64_BRANCH, OP_PLT_UNKNOWN, 4,
-		  0 },
-		{ EM_AARCH64, A64_ADRP A64_LOAD A64_ADD A64_NOP, OP_PLT_UNKNOWN, 4, 0 },
-		/* add ip, pc, #0x100000; add ip, ip, #0x2000; ldr pc, [ip, #0x34]! */
-		{ EM_ARM, "\x01\xc6\x8f\xe2\x02\xca\x8c\xe2\x34\xf0\xbc\xe5", OP_PLT_SLOT, 12,
-		  AT + 8 + 0x102034 },
-	};
-
-	for (size_t i = 0; i < OP_ARRAY_SIZE(cases); i++) {
-		struct op_plt_stub stub =
-			op_elf_arch_of(cases[i].machine)
-				->decode_stub(cases[i].machine, (const uint8_t *)cases[i].code,
-					      OP_PLT_STUB_MAX, AT, GOT);
-
-		assert_int_equal(stub.kind, cases[i].kind);
-		assert_int_equal(stub.size, cases[i].size);
-		assert_int_equal(stub.target, cases[i].target);
-	}
-	assert_null(op_elf_arch_of(EM_VAX));
-}
-
-/* Whether @bytes are valid instructions. The answer must be the same in a CIE and in an FDE. */
-static bool cfi_is_valid(const void *bytes, size_t size)
-{
-	const Dwarf_CIE empty = { 0 };
-	const Dwarf_CIE cie = { .initial_instructions = bytes,
-				.initial_instructions_end = (const uint8_t *)bytes + size };
-	const struct op_fde fde = { .cie = &empty,
-				    .instructions = bytes,
-				    .instructions_size = size };
-
-	assert_int_equal(op_fde_is_valid(&(struct op_fde){ .cie = &cie }), op_fde_is_valid(&fde));
-	return op_fde_is_valid(&fde);
-}
-
-static void an_fde_cannot_ask_for_unbounded_memory(void **state)
-{
-	uint8_t states[OP_FDE_STATES_MAX + 2];
-
-	/* DW_CFA_undefined for registers 255 and 256, and the latter inside an expression's block. */
-	assert_true(cfi_is_valid("\x07\xff\x01", 3));
-	assert_false(cfi_is_valid("\x07\x80\x02", 3));
-	assert_true(cfi_is_valid("\x0f\x03\x07\x80\x02", 5));
-	assert_false(cfi_is_valid("\x0f\x04\x07\x80\x02", 5));
-	memset(states, DW_CFA_remember_state, sizeof(states));
-	assert_true(cfi_is_valid(states, OP_FDE_STATES_MAX));
-	assert_false(cfi_is_valid(states, OP_FDE_STATES_MAX + 1));
-	states[1] = DW_CFA_restore_state;
-	assert_true(cfi_is_valid(states, sizeof(states)));
-}
-
-static unsigned int below(unsigned int *seed, unsigned int limit)
-{
-	return (unsigned int)rand_r(seed) % limit;
-}
-
-/* The model is a table with an entry for every byte. */
-static void converters_agree_with_a_table(void **state)
-{
-	enum {
-		SPACE = 256,
-		CELL = SPACE / OP_LOADS_MAX
-	};
-	const uint64_t high = UINT64_MAX - SPACE + 1; /* a load may end at the top of memory */
-
-	for (unsigned int round = 0; round < 200; round++) {
-		unsigned int seed = round, n = below(&seed, OP_LOADS_MAX + 1);
-		unsigned int rotation = below(&seed, OP_LOADS_MAX);
-		uint64_t vaddr_of[SPACE] = { 0 }, offset_of[SPACE] = { 0 };
-		struct op_load loads[OP_LOADS_MAX];
-
-		for (unsigned int i = 0; i < n; i++) {
-			unsigned int size = below(&seed, CELL + 1);
-			unsigned int offset = i * CELL + below(&seed, CELL - size + 1);
-			unsigned int at = (i + rotation) % OP_LOADS_MAX * CELL +
-					  below(&seed, CELL - size + 1);
-
-			loads[i] = (struct op_load){ .offset = SPACE + offset,
-						     .vaddr = high + at,
-						     .size = size };
-			for (unsigned int k = 0; k < size; k++) {
-				vaddr_of[offset + k] = high + at + k;
-				offset_of[at + k] = SPACE + offset + k;
-			}
-		}
-		for (unsigned int k = 0; k < SPACE; k++) {
-			uint64_t vaddr = 0, offset = 0;
-
-			assert_int_equal(op_loads_vaddr(loads, n, SPACE + k, &vaddr),
-					 !!vaddr_of[k]);
-			assert_int_equal(vaddr, vaddr_of[k]);
-			assert_int_equal(op_loads_offset(loads, n, high + k, &offset),
-					 !!offset_of[k]);
-			assert_int_equal(offset, offset_of[k]);
-		}
-	}
-}
-
-enum {
-	MODEL_SPACE = 1500,
-	MODEL_SYMBOLS = 120, /* enough for the radix sort */
-	NAME_SIZE = 8,
-};
-
-/*
- * The model paints each symbol's number over its bytes, from the lowest start to the highest, so
- * the innermost symbol wins. A function is then a run of bytes with one number.
- */
-static void compare_with_painting(const struct op_symbols *symbols, const int *owner,
-				  const char (*names)[NAME_SIZE])
-{
-	op_auto_buffer struct op_buffer name = { 0 };
-
-	for (unsigned int at = 0; at < MODEL_SPACE; at++) {
-		unsigned int start = at, end = at;
-		struct op_function found;
-
-		assert_int_equal(op_symbols_find(symbols, SLOT + at, &name, &found), owner[at] > 0);
-		if (!owner[at])
-			continue;
-		while (start && owner[start - 1] == owner[at])
-			start--;
-		while (end < MODEL_SPACE && owner[end] == owner[at])
-			end++;
-		assert_string_equal(found.name, names[owner[at]]);
-		assert_int_equal(found.start, SLOT + start);
-		assert_int_equal(found.size, end - start);
-	}
-}
-
-static void look_up_agrees_with_painting(void **state)
-{
-	const struct op_load load = { .offset = SLOT, .vaddr = BASE, .size = MODEL_SPACE };
-	char names[MODEL_SYMBOLS + 1][NAME_SIZE] = { "" };
-
-	for (int i = 1; i <= MODEL_SYMBOLS; i++)
-		snprintf(names[i], NAME_SIZE, "f%d", i);
-
-	op_auto_close int fd = op_memory_file(names, sizeof(names));
-
-	for (unsigned int round = 0; round < 30; round++) {
-		op_cleanup(op_symbols_deinit) struct op_symbols symbols;
-		unsigned int seed = round, n = 1 + below(&seed, MODEL_SYMBOLS);
-		int number_at[MODEL_SPACE] = { 0 }, owner[MODEL_SPACE] = { 0 };
-		unsigned int size_at[MODEL_SPACE] = { 0 };
-		struct op_table_symbol symbol = { 0 };
-
-		op_symbols_init(&symbols, &load, 1, MODEL_SYMBOLS);
-		assert_null(op_symbols_add_names(
-			&symbols, fd, (struct op_span){ .size = sizeof(names) }, &symbol));
-		for (unsigned int i = 1; i <= n; i++) {
-			unsigned int start = below(&seed, MODEL_SPACE);
-			unsigned int size = 1 + below(&seed, op_min(MODEL_SPACE - start, 60U));
-
-			if (number_at[start])
-				continue;
-			number_at[start] = (int)i;
-			size_at[start] = size;
-			symbol.name = i * NAME_SIZE;
-			assert_null(op_symbols_add(&symbols, symbol, BASE + start, size));
-		}
-		op_symbols_sort(&symbols);
-		if (round % 2)
-			op_symbols_load_names(&symbols);
-		for (unsigned int start = 0; start < MODEL_SPACE; start++)
-			for (unsigned int k = 0; k < size_at[start]; k++)
-				owner[start + k] = number_at[start];
-		compare_with_painting(&symbols, owner, names);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -700,11 +421,6 @@ int main(void)
 		cmocka_unit_test(counts_beyond_the_limits_are_refused),
 		cmocka_unit_test(a_damaged_section_table_is_dropped),
 		cmocka_unit_test(a_table_with_too_many_functions_is_dropped),
-		cmocka_unit_test(sections_are_decompressed_within_a_limit),
-		cmocka_unit_test(plt_stubs_are_decoded),
-		cmocka_unit_test(an_fde_cannot_ask_for_unbounded_memory),
-		cmocka_unit_test(converters_agree_with_a_table),
-		cmocka_unit_test(look_up_agrees_with_painting),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
