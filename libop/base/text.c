@@ -116,6 +116,11 @@ bool op_parse_u64(const char *text, int base, uint64_t *value)
 	return !errno && !*end;
 }
 
+bool op_parse_number(const char *text, uint64_t *value)
+{
+	return op_parse_u64(text, op_starts_with(text, "0x") ? 16 : 10, value);
+}
+
 char *op_hex(char *to, const void *bytes, size_t size)
 {
 	*to = '\0';

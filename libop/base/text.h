@@ -39,6 +39,8 @@ bool op_starts_with(const char *text, const char *prefix);
 bool op_ends_with(const char *text, const char *suffix);
 /* Parses the whole of @text as strtoull() does, but refuses signs and blanks. */
 bool op_parse_u64(const char *text, int base, uint64_t *value);
+/* The same for a decimal number, or a hexadecimal one after "0x". A leading 0 does not mean octal. */
+bool op_parse_number(const char *text, uint64_t *value);
 /* Writes 2 * @size lower-case digits and a NUL. */
 char *op_hex(char *to, const void *bytes, size_t size);
 /* Returns a string to free(), or NULL if there is no memory. */

@@ -28,11 +28,6 @@ static char *split(char *text)
 	return text + 1;
 }
 
-static bool parse_offset(const char *text, uint64_t *offset)
-{
-	return op_parse_u64(text, op_starts_with(text, "0x") ? 16 : 10, offset);
-}
-
 struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spec)
 {
 	*spec = (struct op_probe_spec){ .where = strdup(text) };
@@ -49,14 +44,15 @@ struct op_error *op_probe_spec_parse(const char *text, struct op_probe_spec *spe
 	if (op_starts_with(function, "0x")) {
 		if (spec->place == OP_PROBE_IN_KERNEL)
 			return malformed(text, "gives an address, which changes with every boot");
-		return parse_offset(function, &spec->offset) ? NULL :
-							       malformed(text, "has a bad address");
+		return op_parse_number(function, &spec->offset) ?
+			       NULL :
+			       malformed(text, "has a bad address");
 	}
 
 	char *plus = strrchr(function, '+');
 
 	if (plus && plus[1] >= '0' && plus[1] <= '9') {
-		if (!parse_offset(plus + 1, &spec->offset) || spec->offset > UINT32_MAX)
+		if (!op_parse_number(plus + 1, &spec->offset) || spec->offset > UINT32_MAX)
 			return malformed(text, "has a bad offset");
 		*plus = '\0';
 	}
