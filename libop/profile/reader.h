@@ -46,6 +46,8 @@ struct op_shown {
 	const void *data;
 };
 
+typedef bool (*op_origin_filter)(const void *data, const struct op_origin *origin);
+
 /* Which part of a session to load. The query selects further among the samples that it gets. */
 struct op_load_request {
 	uint64_t since, until; /* wall-clock nanoseconds: since <= t < until; 0 for no bound */
@@ -70,7 +72,7 @@ struct op_load_request {
 	const char *root; /* the archive that holds the session, or NULL */
 	const struct op_fleet_access *access; /* for a fleet */
 	/* Optional. If it returns false, that origin's samples and statistics are left out. */
-	bool (*want_origin)(const void *data, const struct op_origin *origin);
+	op_origin_filter want_origin;
 	const void *data;
 	const struct op_notices *notices;
 };

@@ -26,15 +26,15 @@ static op_must_check struct op_error *survey_sessions(const struct op_result *re
 						      const struct op_selection *spec,
 						      struct op_profile *survey)
 {
-	const struct op_load_request request = { .survey_segments = SURVEY_SEGMENTS,
-						 .detail = OP_DETAIL_TOTALS,
-						 .root = result->archive,
-						 .access = result->query->access,
-						 .want_origin =
-							 result->profile.traits & OP_MANY_HOSTS ?
-								 op_origin_is_selected :
-								 NULL,
-						 .data = spec };
+	bool by_origin = result->profile.traits & OP_MANY_HOSTS;
+	const struct op_load_request request = {
+		.survey_segments = SURVEY_SEGMENTS,
+		.detail = OP_DETAIL_TOTALS,
+		.root = result->archive,
+		.access = result->query->access,
+		.want_origin = by_origin ? op_selection_origin_filter(spec) : NULL,
+		.data = spec,
+	};
 
 	op_vec_each(path, &result->sessions) {
 		op_auto_vec op_reader_vec readers = { 0 };

@@ -88,13 +88,11 @@ struct op_error *op_query_span(const struct op_query *query, struct op_time_span
 	*span = (struct op_time_span){ 0 };
 	OP_TRY(find_quietly(query, &spec, &paths));
 
-	const struct op_load_request request = {
-		.since = spec.since,
-		.until = spec.until,
-		.access = query->access,
-		.want_origin = op_selection_has_all_origins(&spec) ? NULL : op_origin_is_selected,
-		.data = &spec
-	};
+	const struct op_load_request request = { .since = spec.since,
+						 .until = spec.until,
+						 .access = query->access,
+						 .want_origin = op_selection_origin_filter(&spec),
+						 .data = &spec };
 
 	op_vec_each(path, &paths.sessions) {
 		op_auto_vec op_reader_vec readers = { 0 };

@@ -163,7 +163,7 @@ static op_must_check struct op_error *read_sessions(struct op_result *result,
 			   .data = &(struct context_chooser){ .result = result, .spec = spec } },
 		.root = result->archive,
 		.access = result->query->access,
-		.want_origin = op_origin_is_selected,
+		.want_origin = op_selection_origin_filter(spec),
 		.data = spec,
 		.notices = &notices,
 	};

@@ -72,8 +72,13 @@ static bool wants_label(const struct op_words *patterns, const char *cgroup,
 	return !patterns->n;
 }
 
+static bool wants_host(const struct op_words *patterns, const struct op_origin *origin)
+{
+	return any_glob(patterns, origin->host);
+}
+
 /* A host must match one of the patterns of each key. */
-static bool wants_host_labels(const struct op_words *patterns, const char *labels)
+static bool wants_host_labels(const struct op_words *patterns, const struct op_origin *origin)
 {
 	op_vec_each(pattern, patterns) {
 		size_t size = strcspn(*pattern, "=");
@@ -82,38 +87,57 @@ static bool wants_host_labels(const struct op_words *patterns, const char *label
 		op_vec_each(other, patterns)
 			matched |= strcspn(*other, "=") == size &&
 				   !strncmp(*other, *pattern, size) &&
-				   op_host_label_matches(labels, *other);
+				   op_host_label_matches(origin->labels, *other);
 		if (!matched)
 			return false;
 	}
 	return true;
 }
 
-/* Sessions on disk have been chosen already, by their paths. */
-static bool wants_session(const struct op_selection *spec, const char *name)
+/* Only a fleet's origins name their session. Those on disk have been chosen by their paths. */
+static bool wants_session(const struct op_words *patterns, const struct op_origin *origin)
 {
-	return !name || (wants_text(&spec->values[OP_TAG_SESSION], name) &&
-			 !any_glob(&spec->values[OP_TAG_SESSION_EXCLUDE], name));
+	return !origin->session || any_glob(patterns, origin->session);
 }
+
+static bool keeps_session(const struct op_words *excluded, const struct op_origin *origin)
+{
+	return !origin->session || !any_glob(excluded, origin->session);
+}
+
+/* The tags that select origins. A test is made only if its tag has values. */
+static const struct {
+	enum op_tag tag;
+	bool (*passes)(const struct op_words *values, const struct op_origin *origin);
+} origin_tests[] = {
+	{ OP_TAG_HOST, wants_host },
+	{ OP_TAG_LABEL, wants_host_labels },
+	{ OP_TAG_SESSION, wants_session },
+	{ OP_TAG_SESSION_EXCLUDE, keeps_session },
+};
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin)
 {
-	return wants_text(&spec->values[OP_TAG_HOST], origin->host) &&
-	       wants_host_labels(&spec->values[OP_TAG_LABEL], origin->labels) &&
-	       wants_session(spec, origin->session) &&
-	       op_narrowing_wants_origin(&spec->narrowing, origin);
+	for (size_t i = 0; i < OP_ARRAY_SIZE(origin_tests); i++) {
+		const struct op_words *values = &spec->values[origin_tests[i].tag];
+
+		if (values->n && !origin_tests[i].passes(values, origin))
+			return false;
+	}
+	return op_narrowing_wants_origin(&spec->narrowing, origin);
 }
 
-bool op_selection_has_all_origins(const struct op_selection *spec)
-{
-	return !spec->values[OP_TAG_HOST].n && !spec->values[OP_TAG_LABEL].n &&
-	       !spec->values[OP_TAG_SESSION].n && !spec->values[OP_TAG_SESSION_EXCLUDE].n &&
-	       !spec->narrowing.facets[OP_FACET_HOST];
-}
-
-bool op_origin_is_selected(const void *spec, const struct op_origin *origin)
+static bool filter_origin(const void *spec, const struct op_origin *origin)
 {
 	return op_selection_wants_origin(spec, origin);
+}
+
+op_origin_filter op_selection_origin_filter(const struct op_selection *spec)
+{
+	for (size_t i = 0; i < OP_ARRAY_SIZE(origin_tests); i++)
+		if (spec->values[origin_tests[i].tag].n)
+			return filter_origin;
+	return spec->narrowing.facets[OP_FACET_HOST] ? filter_origin : NULL;
 }
 
 /* An image in an archive matches by its recorded path, and also by the path of its copy. */

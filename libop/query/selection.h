@@ -3,14 +3,15 @@
 #ifndef OP_QUERY_SELECTION_H
 #define OP_QUERY_SELECTION_H
 
-#include "libop/profile/profile.h"
+#include "libop/profile/reader.h"
 #include "libop/query/specification.h"
 
 bool op_selection_wants_origin(const struct op_selection *spec, const struct op_origin *origin);
-/* Whether that holds for every origin. */
-bool op_selection_has_all_origins(const struct op_selection *spec);
-/* op_selection_wants_origin(), as a load request calls it. */
-bool op_origin_is_selected(const void *spec, const struct op_origin *origin);
+/*
+ * The same test for a load request, whose data must be @spec. It is NULL if every origin passes, which
+ * saves a fleet's reader from listing its hosts.
+ */
+op_origin_filter op_selection_origin_filter(const struct op_selection *spec);
 /* @process may be NULL. */
 bool op_selection_wants_process(const struct op_selection *spec, const struct op_context *context,
 				const struct op_profile_process *process);

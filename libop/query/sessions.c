@@ -329,14 +329,15 @@ struct op_error *op_list_hosts(const struct op_query *query, struct op_fleet_hos
 				EINVAL, "--by=host ranks hosts by any selection",
 				"--hosts selects only by host, label, session and time, and not by '%s%s'",
 				op_tag_prefix(tag), spec.values[tag].v[0]);
-	return op_fleet_list_hosts(query->fleet,
-				   &(struct op_load_request){ .since = spec.since,
-							      .until = spec.until,
-							      .access = query->access,
-							      .want_origin = op_origin_is_selected,
-							      .data = &spec,
-							      .notices = query->notices },
-				   hosts);
+	return op_fleet_list_hosts(
+		query->fleet,
+		&(struct op_load_request){ .since = spec.since,
+					   .until = spec.until,
+					   .access = query->access,
+					   .want_origin = op_selection_origin_filter(&spec),
+					   .data = &spec,
+					   .notices = query->notices },
+		hosts);
 }
 
 struct op_error *op_list_sessions(const struct op_query *query, struct op_session_list *list)
