@@ -11,6 +11,10 @@ op_must_check struct op_error *op_query_parse(const struct op_query *query,
 					      struct op_selection *spec, struct op_selection *old,
 					      bool *compared);
 op_must_check struct op_error *op_query_check_patterns(const struct op_query *query);
+/* Makes a result from the sessions of one side. It takes the steps up to op_query_select(). */
+op_must_check struct op_error *op_query_load(const struct op_query *query,
+					     const struct op_selection *spec,
+					     struct op_result **out);
 /* Applies the query's @hide to the profile, before its images are listed. */
 op_must_check struct op_error *op_query_hide(struct op_result *result);
 /* Whether the query takes the samples of @context, as far as that alone decides. */
