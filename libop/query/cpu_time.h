@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The CPU time that samples stand for, and how fully the hardware counted their events. */
+/* The time that samples stand for. */
 #ifndef OP_QUERY_CPU_TIME_H
 #define OP_QUERY_CPU_TIME_H
 
@@ -30,8 +30,5 @@ static inline bool op_event_is_scaled(const struct op_event *event)
 {
 	return event->times.running_ns < event->times.enabled_ns;
 }
-
-/* Warns of events that were scaled, that never had a counter, or that some CPUs lack. */
-void op_warn_counters(struct op_result *result);
 
 #endif

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Warns of lost samples, truncated stacks and missing names, and says how to cure each. */
+/* Warns of lost samples, scaled counters and missing names, and says how to cure each. */
 #include <inttypes.h>
 
 #include "libop/base/search.h"
 #include "libop/fleet/read/reader.h"
 #include "libop/profile/cgroup_gap.h"
 #include "libop/query/coverage.h"
+#include "libop/query/cpu_time.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/stack_cure.h"
@@ -23,6 +24,9 @@ enum {
 	WORTH_LISTING = 1,
 	IMAGES_LISTED = 3
 };
+
+/* Less time than this on CPUs that lack an event is not worth a warning. */
+#define ABSENT_MIN_PERCENT 0.5
 
 static const char *const loss_cures[] = {
 	[OP_STAT_LOST_OVERFLOW] = ("record at a lower --frequency, or with " BIGGER_BUFFERS),
@@ -79,6 +83,39 @@ static void add_entry(struct op_result *result, const struct op_result_entry *en
 }
 
 #define WARN(cure, ...) op_result_warn(result, op_error_new(ENODATA, cure, __VA_ARGS__))
+
+static void warn_counter(struct op_result *result, const struct op_event *event)
+{
+	const struct op_counter_times *times = &event->times;
+	double absent = op_percent(times->absent_ns, times->absent_ns + times->enabled_ns);
+
+	if (times->enabled_ns && !times->running_ns)
+		WARN(OP_MULTIPLEXED_CURE, "%s never had a counter, so it has no samples",
+		     event->name);
+	else if (op_event_is_scaled(event))
+		WARN(OP_MULTIPLEXED_CURE,
+		     "%s was multiplexed: it had a counter for %.1f%% of the time, so its counts "
+		     "are scaled by %.2f",
+		     event->name, op_percent(times->running_ns, times->enabled_ns),
+		     (double)times->enabled_ns / (double)times->running_ns);
+	if (absent >= ABSENT_MIN_PERCENT)
+		WARN(OP_ABSENT_CURE,
+		     "%s was not counted for %.1f%% of the time, on CPUs that have no such event",
+		     event->name, absent);
+}
+
+void op_query_warn_counters(struct op_result *result)
+{
+	if (result->query->probes)
+		return;
+	op_vec_each(event, &result->profile.events)
+		warn_counter(result, event);
+	if (result->has_estimated_time && (result->query->wall || result->want & OP_WANT_TIMES))
+		WARN("record again, to have it measured",
+		     "%s recorded these cycles, so their CPU time is an estimate",
+		     strcmp(result->origin->source, OP_SOURCE_PERF_DATA) != 0 ? "an older release" :
+										"perf");
+}
 
 /* Nothing is known about a lost sample, so losses are compared with all that was read. */
 static void warn_losses(struct op_result *result, uint64_t kept)

@@ -3,7 +3,6 @@
 #include "libop/query/query.h"
 
 #include "libop/query/coverage.h"
-#include "libop/query/cpu_time.h"
 #include "libop/query/matching.h"
 #include "libop/query/sides.h"
 #include "libop/query/stack_cure.h"
@@ -69,7 +68,7 @@ static op_must_check struct op_error *run_side(const struct op_query *query,
 
 	OP_TRY(op_query_load(query, spec, &result));
 	result->side = side;
-	op_warn_counters(result);
+	op_query_warn_counters(result);
 	if (!result->entries.n && !(result->want & OP_WANT_EMPTY))
 		return op_query_all_unsampled(result) ?: op_query_no_samples(result, spec);
 	op_query_warn_unmatched(result, spec);

@@ -23,6 +23,8 @@ bool op_query_selects_context(const struct op_result *result, const struct op_se
 /* Makes the columns, and an entry or a pair for each sample or arc that the query wants. */
 op_must_check struct op_error *op_query_select(struct op_result *result,
 					       const struct op_selection *spec);
+/* Warns of events that were scaled, that never had a counter, or that some CPUs lack. */
+void op_query_warn_counters(struct op_result *result);
 /* The error for a selection that has no entries, with the likeliest cure. */
 op_must_check struct op_error *op_query_no_samples(const struct op_result *result,
 						   const struct op_selection *spec);
