@@ -58,7 +58,8 @@ struct op_ident {
 	const char *path; /* as the process saw it, or a name such as "vmlinux" or "[vdso]" */
 	/* Opaque, or NULL: the boot and load of kernel code, or the variant of a file's symbols. */
 	const char *instance;
-	const char *problem; /* why it has no names, if it could not be read; else NULL */
+	/* Why it has no names, or NULL. Reports choose a cure by its words: see query/problem.c. */
+	const char *problem;
 };
 
 /* A function within an image. Bounds are offsets. */

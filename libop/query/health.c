@@ -7,6 +7,7 @@
 #include "libop/profile/cgroup_gap.h"
 #include "libop/query/coverage.h"
 #include "libop/query/cpu_time.h"
+#include "libop/query/problem.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/stack_cure.h"
@@ -221,7 +222,7 @@ static const char *generated_naming_cure(const struct op_result *result, uint32_
 
 	if (result->query->native && op_runtime_was_read(profile, runtime))
 		return "leave out --native, to see the functions that were read from the runtime";
-	if (image->ident.problem && strstr(image->ident.problem, "belongs to"))
+	if (op_problem_of(&image->ident) == OP_PROBLEM_FOREIGN_MAP)
 		return "remove that file, so that the runtime writes its own, and record again";
 	op_vec_each(function, &image->functions)
 		has_map |= !!function->name;
@@ -256,7 +257,7 @@ static const char *naming_cure(const struct op_result *result, const struct op_r
 	if (ident->kind == OP_IMAGE_UNKNOWN)
 		return op_unknown_code_cure(result);
 	if (ident->kind == OP_IMAGE_FILE && ident->problem)
-		return ident->id_size && !strstr(ident->problem, OP_NO_BUILD_ID) ?
+		return ident->id_size && op_problem_of(ident) != OP_PROBLEM_NO_BUILD_ID ?
 			       "put the build that ran in a directory, under the same name, "
 			       "and give that with --image-path" :
 			       op_unusable_file_cure(ident);

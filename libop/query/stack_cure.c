@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/elf/demangle.h"
 #include "libop/query/plain_name.h"
+#include "libop/query/problem.h"
 #include "libop/query/rows.h"
 #include "libop/query/runtime.h"
 #include "libop/query/steps.h"
@@ -284,24 +285,6 @@ static const char *kernel_cure(const struct op_origin *origin, const struct endi
 		return "perf_event follows only 127 frames of the kernel's, so " USE_DRIVER;
 	return "the kernel's own unwinder stopped there, and no option helps, unless the sysctl "
 	       "kernel.perf_event_max_stack is below 127";
-}
-
-const char *op_unusable_file_cure(const struct op_ident *ident)
-{
-	const char *problem = ident->problem ?: "";
-
-	if (strstr(problem, OP_NO_BUILD_ID))
-		return "record with 'perf record --buildid-mmap', or without -z, -B and a pipe";
-	if (strstr(problem, "import"))
-		return "put the build that ran in a directory, and import again with --image-path";
-	if (strstr(problem, "denied") || strstr(problem, "permitted") ||
-	    strstr(problem, "process could not be read"))
-		return "record as root, or as a user who can read the file";
-	if (!*problem || strstr(problem, "written") || strstr(problem, "replaced") ||
-	    strstr(problem, "deleted") || strstr(problem, "changed"))
-		return "leave the file alone until the recording ends, or give each build a path "
-		       "of its own";
-	return "run a sound ELF file from a local file system, and record again";
 }
 
 const char *op_unknown_code_cure(const struct op_result *result)

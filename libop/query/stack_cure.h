@@ -21,7 +21,5 @@ op_must_check struct op_error *op_warn_truncated(struct op_result *result, enum 
 						 const struct op_result *examples);
 /* The cure for samples in no known mapping. */
 const char *op_unknown_code_cure(const struct op_result *result);
-/* The cure for an image with a problem: its file could not be used while recording. */
-const char *op_unusable_file_cure(const struct op_ident *ident);
 
 #endif
