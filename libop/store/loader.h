@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The state and the steps that loading a whole segment shares with loading it commit by commit. */
+/*
+ * The state of loading a segment, and its steps. load_segment.c takes them for a whole segment or its
+ * summary, and walk.c for one commit at a time.
+ */
 #ifndef OP_STORE_LOADER_H
 #define OP_STORE_LOADER_H
 
@@ -59,6 +62,11 @@ struct op_segment_loader {
 	bool warned;
 };
 
+/* Forgets the last segment. The next is in the directory @dir, which messages call @path. */
+void op_loader_begin_segment(struct op_segment_loader *l, int dir, const char *path);
+/* Warns that the segment's file @name is damaged, and marks the profile as partial. */
+void op_loader_warn_damaged(struct op_segment_loader *l, const char *name);
+
 /*
  * Reads all of a segment into memory, and leaves its counts in l->deferred. Sets *@wanted unless
  * the request needs none of them.
@@ -66,8 +74,20 @@ struct op_segment_loader {
 op_must_check struct op_error *op_loader_read_tables(struct op_segment_loader *l, int dir,
 						     const char *path, bool *abandoned,
 						     bool *wanted);
+/* Reads the payload of a block of contexts. Damage fails @r. */
+op_must_check struct op_error *op_loader_read_contexts(struct op_segment_loader *l,
+						       struct op_reader *r);
+/* Reads the origin and the events from l->log. l->events stays empty if it is unwanted or damaged. */
+op_must_check struct op_error *op_loader_read_description(struct op_segment_loader *l,
+							  bool *wanted);
+
 op_must_check struct op_error *op_loader_add_counts(struct op_segment_loader *l,
 						    const struct deferred_counts *block);
+/* Whether a summary's minutes are as good as ticks, for the contexts that have been read from it. */
+bool op_loader_minutes_will_do(const struct op_segment_loader *l);
+/* Adds a summary's counts, from the current block on. @tick is that of its segment. */
+op_must_check struct op_error *op_loader_add_summary_counts(struct op_segment_loader *l,
+							    uint64_t tick);
 /* Adds the unsampled applications of l->log. */
 op_must_check struct op_error *op_loader_add_unsampled(struct op_segment_loader *l);
 
