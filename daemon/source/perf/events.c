@@ -3,6 +3,7 @@
 
 #include <sys/ioctl.h>
 
+#include "daemon/source/perf/sentinel.h"
 #include "daemon/source/target.h"
 #include "libop/base/descriptors.h"
 #include "libop/base/file.h"
@@ -10,7 +11,10 @@
 #include "libop/event/open.h"
 #include "libop/settings/events.h"
 
-/* The notes of about ten short children. Until its anchor is open, each may cost a parent a sample. */
+/*
+ * Wake after the notes of about ten short children, since each child may cost its parent a sample
+ * until the parent's anchor is open.
+ */
 #define PARENTS_WATERMARK 1024
 /* What the cure for too few descriptors allows for mapped files, and for threads that are to come. */
 #define DESCRIPTORS_MARGIN 256
@@ -143,10 +147,12 @@ static op_must_check struct op_error *open_rings(struct op_perf_events *events,
 static uint64_t slowed_period(const struct op_perf_events *events,
 			      const struct op_perf_stream *stream)
 {
-	if (stream->attr.freq)
-		return op_min((uint64_t)stream->attr.sample_freq / events->divisor, (uint64_t)events->max_hz) ?:
-			       1;
-	return stream->attr.sample_period * events->divisor;
+	if (!stream->attr.freq)
+		return stream->attr.sample_period * events->divisor;
+
+	uint64_t hz = stream->attr.sample_freq / events->divisor;
+
+	return op_min(hz, (uint64_t)events->max_hz) ?: 1;
 }
 
 /* Reads what may have changed in the kernel, before events are opened or changed. */
@@ -279,47 +285,12 @@ static void close_handles(struct op_perf_cpu *cpu)
 	op_closep(&cpu->sentinel);
 }
 
-/*
- * A CPU's events die silently when it goes offline. Events that are opened while it is half-way
- * through coming online are accepted, but never run. So a sentinel event is opened before the
- * others: if it is still running, the CPU has been online ever since, and so all of them run.
- */
-static int open_sentinel(struct op_perf_cpu *cpu)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.exclude_kernel = 1,
-	};
-
-	cpu->sentinel = op_perf_event_open(&attr, -1, cpu->number, 0);
-	return cpu->sentinel < 0 ? errno : 0;
-}
-
-static uint64_t sentinel_running_ns(const struct op_perf_cpu *cpu)
-{
-	struct {
-		uint64_t count, running_ns;
-	} values;
-
-	return read(cpu->sentinel, &values, sizeof(values)) > 0 ? values.running_ns : 0;
-}
-
-static bool sentinel_is_running(const struct op_perf_cpu *cpu)
-{
-	uint64_t before = sentinel_running_ns(cpu);
-
-	for (int tries = 0; tries < 3; tries++)
-		if (sentinel_running_ns(cpu) != before)
-			return true;
-	return false;
-}
-
 static op_must_check struct op_error *open_cpu(struct op_perf_events *events,
 					       struct op_perf_cpu *cpu)
 {
-	int code = open_sentinel(cpu);
+	cpu->sentinel = op_perf_sentinel_open(cpu->number);
+
+	int code = cpu->sentinel < 0 ? errno : 0;
 
 	/* Some kernels list a CPU under its PMU only while it is online. */
 	if (!code && op_pmus_are_hybrid(&events->pmus) &&
@@ -343,7 +314,7 @@ static op_must_check struct op_error *open_for_thread(struct op_perf_events *eve
 	op_vec_each(cpu, &events->cpus) {
 		int code = open_handle(events, cpu, stream, (int)tid);
 
-		if ((code == EACCES || code == EPERM))
+		if (code == EACCES || code == EPERM)
 			return op_error_os(code, "run as its user, or as root",
 					   "cannot profile process %u", tgid);
 		if (code)
@@ -586,7 +557,7 @@ struct op_error *op_perf_events_follow_cgroup(struct op_perf_events *events, int
 		}
 		retire_handles(events, cpu, n_old);
 	}
-	/* All CPUs or none, so that what is not sampled can be stated. */
+	/* After a failure no CPU keeps its events, so that what is not sampled can be stated. */
 	op_vec_each(cpu, &events->cpus)
 		retire_handles(events, cpu, err ? cpu->handles.n : 0);
 	return err;
@@ -597,7 +568,7 @@ bool op_perf_events_check_cpu(struct op_perf_events *events, struct op_perf_cpu 
 	bool announced = cpu->announced;
 
 	cpu->announced = false;
-	if (cpu->sentinel >= 0 && sentinel_is_running(cpu))
+	if (op_perf_sentinel_is_running(cpu->sentinel))
 		return false;
 	for (int kind = 0; kind < OP_PERF_KINDS; kind++)
 		cpu->lost_before[kind] = op_perf_events_lost(cpu, kind);

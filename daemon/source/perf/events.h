@@ -31,7 +31,7 @@ struct op_perf_cpu {
 	uint32_t number;
 	struct op_perf_ring rings[OP_PERF_KINDS];
 	OP_VEC(struct op_perf_handle) handles; /* none while the CPU is offline */
-	int sentinel; /* an event that shows whether the handles still work, or -1 */
+	int sentinel; /* shows whether the handles still work: see sentinel.h; or -1 */
 	pid_t listener; /* see op_perf_events_signal() */
 	bool announced; /* a uevent has said that it came online, since it was last checked */
 	uint64_t lost_before[OP_PERF_KINDS]; /* records lost by handles that are now closed */
