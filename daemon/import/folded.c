@@ -4,8 +4,8 @@
 
 #include "daemon/import/formats.h"
 #include "daemon/import/named.h"
+#include "libop/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define KERNEL_MARK "_[k]"
 
 struct text {
@@ -116,7 +116,7 @@ static op_must_check struct op_error *read_line(struct folded_reader *r, struct 
 	uint64_t count, other;
 
 	/* Files that were joined have a mark at each seam. */
-	skip_prefix(&line, BYTE_ORDER_MARK);
+	skip_prefix(&line, OP_BYTE_ORDER_MARK);
 	line = trimmed(line);
 	if (!line.n || (*line.at == '#' && (line.n == 1 || is_blank(line.at[1]))))
 		return NULL;

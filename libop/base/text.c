@@ -141,12 +141,22 @@ char *op_format(const char *fmt, ...)
 	return text;
 }
 
-char *op_trim(char *text)
+char *op_strip(char *text, const char *characters)
 {
-	text += strspn(text, " \t");
-	for (size_t n = strlen(text); n && strchr(" \t", text[n - 1]); n--)
+	text += strspn(text, characters);
+	for (size_t n = strlen(text); n && strchr(characters, text[n - 1]); n--)
 		text[n - 1] = '\0';
 	return text;
+}
+
+char *op_trim(char *text)
+{
+	return op_strip(text, " \t");
+}
+
+char *op_skip_byte_order_mark(char *text)
+{
+	return text + (op_starts_with(text, OP_BYTE_ORDER_MARK) ? strlen(OP_BYTE_ORDER_MARK) : 0);
 }
 
 void op_put_shell_word(struct op_buffer *b, const char *text)

@@ -10,6 +10,8 @@
 #include "libop/base/buffer.h"
 
 #define OP_UTF8_MAX 4
+/* Some editors put this at the start of a file in UTF-8. */
+#define OP_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Writes character @c in UTF-8, without a NUL, and returns the number of bytes. */
 size_t op_utf8_encode(uint32_t c, char to[OP_UTF8_MAX]);
@@ -32,8 +34,11 @@ void op_put_json_text(struct op_buffer *b, const char *text);
 /* Appends @text, quoted if a shell would otherwise act on it. */
 void op_put_shell_word(struct op_buffer *b, const char *text);
 
-/* Cuts blanks off the end of @text, and returns its first character that is not blank. */
+/* Cuts any of @characters off the end of @text, and returns its first that is none of them. */
+char *op_strip(char *text, const char *characters);
+/* The same for spaces and tabs. */
 char *op_trim(char *text);
+char *op_skip_byte_order_mark(char *text);
 const char *op_basename(const char *path);
 bool op_starts_with(const char *text, const char *prefix);
 bool op_ends_with(const char *text, const char *suffix);

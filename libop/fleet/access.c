@@ -6,8 +6,6 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define BLANKS " \t\r\n"
 #define PASSWORD_MAX 4096
 
 bool op_is_fleet_url(const char *text)
@@ -52,19 +50,13 @@ static op_must_check struct op_error *read_password(struct op_fleet_access *acce
 				   "cannot read the password file %s", access->password_file);
 	OP_TRY(op_error_with_cure(op_read_fd(fd, access->password_file, PASSWORD_MAX, &file),
 				  "name a file that holds just the password"));
-
 	if (strlen(op_buffer_text(&file)) != file.size)
 		return op_error_new(EINVAL, "save it as UTF-8",
 				    "the password file %s is in UTF-16, or is not text",
 				    access->password_file);
-	while (file.size && strchr(BLANKS, file.data[file.size - 1]))
-		op_buffer_cut(&file, file.size - 1);
 
-	const char *text = op_buffer_text(&file);
+	const char *text = file.size ? op_strip(op_skip_byte_order_mark(file.data), " \t\r\n") : "";
 
-	if (file.data && op_starts_with(text, BYTE_ORDER_MARK))
-		text = file.data + strlen(BYTE_ORDER_MARK);
-	text += strspn(text, BLANKS);
 	if (!*text || strpbrk(text, "\r\n"))
 		return op_error_new(EINVAL, "put just the password in it",
 				    "the password file %s %s", access->password_file,

@@ -64,7 +64,7 @@ static op_must_check struct op_error *decode(const char *data, size_t size, stru
  */
 static size_t blank_length(const char *text)
 {
-	static const char *const invisible[] = { "\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b" };
+	static const char *const invisible[] = { OP_BYTE_ORDER_MARK, "\xc2\xa0", "\xe2\x80\x8b" };
 
 	for (size_t i = 0; i < OP_ARRAY_SIZE(invisible); i++)
 		if (op_starts_with(text, invisible[i]))

@@ -115,7 +115,7 @@ static op_must_check struct op_error *read_probe_file(struct op_record_args *arg
 		char *line = strsep(&rest, "\r\n");
 
 		/* Skip a UTF-8 byte order mark. */
-		line = op_trim(line + (op_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
+		line = op_trim(op_skip_byte_order_mark(line));
 		if (*line && *line != '#')
 			OP_TRY(set_key(args, OP_KEY_PROBES, line));
 	}
