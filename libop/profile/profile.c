@@ -93,6 +93,20 @@ struct op_error *op_profile_origin(struct op_profile *profile, const struct op_o
 	return op_vec_push(&profile->origins, o);
 }
 
+struct op_error *op_profile_hosts(const struct op_profile *profile, op_origin_vec *hosts)
+{
+	op_cleanup(op_table_deinit) struct op_table seen =
+		OP_TABLE_INIT(const char *, sizeof(const char *));
+	bool added;
+
+	op_vec_each(origin, &profile->origins) {
+		OP_TRY_ALLOC(op_table_put(&seen, &origin->host, &added));
+		if (added)
+			OP_TRY(op_vec_push(hosts, origin));
+	}
+	return NULL;
+}
+
 struct op_error *op_profile_event(struct op_profile *profile, const struct op_event *event,
 				  uint32_t *index)
 {

@@ -193,6 +193,12 @@ op_must_check struct op_error *op_profile_add_sample(struct op_profile *profile,
 op_must_check struct op_error *op_profile_add_to_series(struct op_profile *profile,
 							const struct op_sample *sample);
 
+typedef OP_VEC(const struct op_origin *) op_origin_vec;
+
+/* Fills an empty @hosts with the first origin of each host. They last until an origin is added. */
+op_must_check struct op_error *op_profile_hosts(const struct op_profile *profile,
+						op_origin_vec *hosts);
+
 /* Sorts each image's functions and drops duplicates. op_profile_function() relies on it. */
 void op_profile_sort_functions(struct op_profile *profile);
 /* The saved function that holds @offset, or NULL. */

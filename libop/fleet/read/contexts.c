@@ -124,16 +124,11 @@ static op_must_check struct op_error *fetch_contexts(struct context_loader *c)
 	return op_fleet_rows_end(client, &rows);
 }
 
-static bool has_several_hosts(const struct op_profile *profile)
-{
-	return profile->origins.v->host != profile->origins.v[profile->origins.n - 1].host;
-}
-
 static op_must_check struct op_error *classify(struct context_loader *c)
 {
 	struct op_fleet_load *load = c->load;
 	const struct op_shown *shown = &load->shown;
-	bool pools_cgroups = shown->pooled && has_several_hosts(load->profile);
+	bool pools_cgroups = shown->pooled && op_fleet_count_hosts(load) > 1;
 
 	op_table_each(struct fetched_context, fetched, &c->contexts) {
 		struct op_context key = fetched->context;

@@ -151,6 +151,8 @@ op_must_check struct op_error *op_fleet_find_commits(struct op_fleet_load *load)
 op_must_check struct op_error *op_fleet_load_commits(struct op_fleet_load *load);
 /* A part of that step: adds what was never sent to the losses. */
 op_must_check struct op_error *op_fleet_load_news(struct op_fleet_load *load);
+/* From here on, the number of hosts that have commits in the time range. */
+size_t op_fleet_count_hosts(const struct op_fleet_load *load);
 /* Adds the origins and the events of the sources that have commits, and pools those that are alike. */
 op_must_check struct op_error *op_fleet_load_origins(struct op_fleet_load *load);
 /* Adds each source's statistics. */

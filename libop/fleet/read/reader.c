@@ -101,18 +101,6 @@ static bool needs_rounding(const struct op_fleet_load *load)
 	return !(load->profile->traits & OP_FIXED_PERIODS);
 }
 
-static size_t count_hosts(const struct op_fleet_load *load)
-{
-	const char *last = NULL;
-	size_t n = 0;
-
-	op_vec_each(source, &load->sources) {
-		n += source->precedence && source->origin.host != last;
-		last = source->precedence ? source->origin.host : last;
-	}
-	return n;
-}
-
 static void choose_detail(struct op_fleet_load *load)
 {
 	static const enum op_grain grains[] = {
@@ -132,7 +120,7 @@ static void choose_detail(struct op_fleet_load *load)
 		return;
 	series->grid.step = op_round_step(
 		op_max(load->profile->tick, (load->span.end - load->span.start) / COARSE_BINS));
-	load->merges_hosts = !load->shown.pooled && count_hosts(load) > APART_HOSTS_MAX;
+	load->merges_hosts = !load->shown.pooled && op_fleet_count_hosts(load) > APART_HOSTS_MAX;
 	if (load->merges_hosts)
 		op_warnf(load->request->notices, E2BIG,
 			 "select fewer hosts or a shorter time, or use --serve",

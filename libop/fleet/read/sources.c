@@ -87,6 +87,18 @@ struct op_error *op_fleet_find_sources(struct op_fleet_load *load)
 	return op_fleet_rows_end(client, &rows);
 }
 
+size_t op_fleet_count_hosts(const struct op_fleet_load *load)
+{
+	const char *last = NULL;
+	size_t n = 0;
+
+	op_vec_each(source, &load->sources) {
+		n += source->precedence && source->origin.host != last;
+		last = source->precedence ? source->origin.host : last;
+	}
+	return n;
+}
+
 /* Sources may be pooled if reports treat their samples alike, and give the same advice on them. */
 struct pool_key {
 	const char *source, *vmlinux;

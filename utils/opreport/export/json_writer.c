@@ -107,12 +107,10 @@ static void put_times(struct op_buffer *b, const struct op_event *event)
 
 static void put_host_count(struct op_buffer *b, const struct op_profile *profile)
 {
-	op_cleanup(op_table_deinit) struct op_table hosts =
-		OP_TABLE_INIT(const char *, sizeof(const char *));
+	op_auto_vec op_origin_vec hosts = { 0 };
 
-	op_vec_each(origin, &profile->origins)
-		if (strcmp(origin->host, OP_SEVERAL_HOSTS) != 0)
-			b->failed |= !op_table_put(&hosts, &origin->host, NULL);
+	b->failed |= op_failed(op_profile_hosts(profile, &hosts));
+	op_vec_keep(origin, &hosts, strcmp((*origin)->host, OP_SEVERAL_HOSTS) != 0);
 	if (hosts.n > 1)
 		op_json_number(b, "hosts", hosts.n);
 }

@@ -164,17 +164,13 @@ static op_must_check struct op_error *sum_loads(struct timeline *t)
 /* With several hosts, "the machine" is all of them. */
 static op_must_check struct op_error *count_cpus(struct timeline *t)
 {
-	op_cleanup(op_table_deinit) struct op_table hosts =
-		OP_TABLE_INIT(const char *, sizeof(const char *));
 	const struct op_result *result = t->report->result;
-	bool added;
+	op_auto_vec op_origin_vec hosts = { 0 };
 
-	op_vec_each(origin, &result->profile.origins) {
-		OP_TRY_ALLOC(op_table_put(&hosts, &origin->host, &added));
-		if (added)
-			t->n_cpus += origin->host == result->origin->host ? result->origin->n_cpus :
-									    origin->n_cpus;
-	}
+	OP_TRY(op_profile_hosts(&result->profile, &hosts));
+	op_vec_each(origin, &hosts)
+		t->n_cpus += ((*origin)->host == result->origin->host ? result->origin : *origin)
+				     ->n_cpus;
 	return NULL;
 }
 
