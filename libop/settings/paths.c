@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "libop/base/file.h"
 #include "libop/base/text.h"
 
 struct op_error *op_home_path(const char *name, char **path)
@@ -21,16 +22,21 @@ struct op_error *op_home_path(const char *name, char **path)
 	return *path ? NULL : op_error_nomem();
 }
 
-struct op_error *op_default_session_dir(char **path)
+struct op_error *op_state_path(const char *name, char **path)
 {
 	const char *state = getenv("XDG_STATE_HOME");
 
-	if (!geteuid())
-		*path = strdup(OP_SYSTEM_SESSION_DIR);
-	else if (state && *state == '/')
-		*path = op_format("%s/oprofile", state);
-	else
-		return op_home_path(".local/state/oprofile", path);
+	if (!state || *state != '/')
+		return op_home_path(op_short_path(".local/state/%s", name), path);
+	*path = op_format("%s/%s", state, name);
+	return *path ? NULL : op_error_nomem();
+}
+
+struct op_error *op_default_session_dir(char **path)
+{
+	if (geteuid())
+		return op_state_path("oprofile", path);
+	*path = strdup(OP_SYSTEM_SESSION_DIR);
 	return *path ? NULL : op_error_nomem();
 }
 

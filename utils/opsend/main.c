@@ -159,16 +159,6 @@ static op_must_check struct op_error *check_labels(char **labels, size_t *n)
 	return NULL;
 }
 
-static op_must_check struct op_error *choose_state_dir(char **dir)
-{
-	const char *state = getenv("XDG_STATE_HOME");
-
-	if (!state || *state != '/')
-		return op_home_path(".local/state/oprof-send", dir);
-	*dir = op_format("%s/oprof-send", state);
-	return *dir ? NULL : op_error_nomem();
-}
-
 static op_must_check struct op_error *send_session(struct opsend *c)
 {
 	op_auto_free char *dir = NULL, *samples = NULL;
@@ -180,7 +170,7 @@ static op_must_check struct op_error *send_session(struct opsend *c)
 		OP_TRY(parse_duration("--interval", c->interval, &interval_ms));
 	OP_TRY(check_labels(c->labels, &n_labels));
 	if (!c->state_dir)
-		OP_TRY(choose_state_dir(&c->state_dir));
+		OP_TRY(op_state_path("oprof-send", &c->state_dir));
 	OP_TRY_ALLOC(c->session_dir = c->session_dir ?: op_session_dir_to_read());
 	OP_TRY(op_absolute_path(c->session_dir, &dir));
 	OP_TRY_ALLOC(samples = op_format("%s/" OP_SAMPLES_NAME, dir));
