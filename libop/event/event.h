@@ -84,6 +84,12 @@ struct op_event {
 	"for exact counts, record fewer hardware events at once, and end other profilers"
 #define OP_ABSENT_CURE "keep the program on the other CPUs with taskset, or choose another event"
 
+/* Waits and probed calls are measured one by one. Every other kind of event is sampled. */
+static inline bool op_event_is_sampled(const struct op_event *event)
+{
+	return event->kind <= OP_EVENT_SOFTWARE;
+}
+
 /* Whether it counts cycles of some kind, so that its samples are given their measured CPU time. */
 static inline bool op_event_is_cycles(const struct op_event *event)
 {

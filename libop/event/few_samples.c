@@ -14,7 +14,7 @@ const char *op_few_samples_cure(const struct op_event *events, size_t n, bool ke
 	bool by_frequency = false, by_count = false, possible = false, impossible = false;
 
 	for (const struct op_event *event = events; event < events + n; event++) {
-		if (event->kind > OP_EVENT_SOFTWARE)
+		if (!op_event_is_sampled(event))
 			continue;
 		if (is_kernel_only(event) && (kernel_denied || !event->kernel)) {
 			impossible = true;

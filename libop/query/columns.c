@@ -3,11 +3,6 @@
 
 #include "libop/profile/coverage.h"
 
-static bool is_sampled(const struct op_event *event)
-{
-	return event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE;
-}
-
 static const struct op_event *clock_event(const struct op_profile *profile)
 {
 	return op_clock_event(profile->events.v, profile->events.n);
@@ -19,7 +14,7 @@ bool op_event_is_shown(const struct op_result *result, const struct op_event *ev
 		return event->kind == OP_EVENT_OFF_CPU || event == clock_event(&result->profile);
 	if (result->query->probes)
 		return event->kind == OP_EVENT_PROBE;
-	return is_sampled(event) || named || result->want & OP_WANT_ALL_EVENTS;
+	return op_event_is_sampled(event) || named || result->want & OP_WANT_ALL_EVENTS;
 }
 
 struct op_error *op_check_wall(struct op_result *result)

@@ -137,7 +137,7 @@ static struct total_cost total_cost(const struct op_result *side, const struct o
 		if (column->event != event)
 			continue;
 		total.sum += cost;
-		if (profile->events.v[recorded].kind <= OP_EVENT_SOFTWARE)
+		if (op_event_is_sampled(&profile->events.v[recorded]))
 			total.variance += cost * cost / (double)(sample->count ?: 1);
 	}
 	return total;

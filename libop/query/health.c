@@ -168,7 +168,7 @@ static void warn_rate(struct op_result *result)
 		const struct op_event *event =
 			&profile->events.v[op_context_at(profile, sample->context)->event];
 
-		if (event->kind != OP_EVENT_OFF_CPU && event->kind != OP_EVENT_PROBE)
+		if (op_event_is_sampled(event))
 			kept += sample->count;
 	}
 	warn_losses(result, kept);

@@ -229,7 +229,7 @@ static const char *selection_cure(const struct op_result *result, const struct o
 	if (result->query->probes)
 		return probe_cure(profile);
 	op_table_each(const struct op_context, context, &profile->contexts)
-		sampled |= profile->events.v[context->event].kind <= OP_EVENT_SOFTWARE;
+		sampled |= op_event_is_sampled(&profile->events.v[context->event]);
 	return sampled ? see_images(profile) :
 			 "blocked time is shown by event:OFF_CPU, and probes by --probes";
 }

@@ -85,7 +85,7 @@ static bool has_fixed_periods(const struct op_fleet_load *load)
 
 		while (strcmp(first->name, event->name) != 0)
 			first++;
-		if (event->kind <= OP_EVENT_SOFTWARE &&
+		if (op_event_is_sampled(event) &&
 		    (!event->period || event->period != first->period))
 			return false;
 	}
