@@ -5,6 +5,7 @@
 #include "daemon/collect/capture.h"
 #include "daemon/import/formats.h"
 #include "daemon/import/perf_events.h"
+#include "daemon/import/perf_kernel.h"
 #include "daemon/import/perf_tasks.h"
 #include "daemon/write/count.h"
 #include "libop/base/clock.h"

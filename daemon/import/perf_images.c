@@ -15,39 +15,40 @@
 #include "libop/image/open_mapping.h"
 #include "libop/image/recorded.h"
 
-struct op_error *op_perf_images_init(struct op_perf_images *found)
+struct op_error *op_perf_images_init(struct op_perf_images *finder)
 {
-	return op_images_create(NULL, &found->images);
+	return op_images_create(NULL, &finder->images);
 }
 
-void op_perf_images_deinit(struct op_perf_images *found)
+void op_perf_images_deinit(struct op_perf_images *finder)
 {
-	op_map_each(slot, &found->known)
+	op_map_each(slot, &finder->known)
 		op_image_put(slot->value);
-	op_map_deinit(&found->known);
-	op_images_destroy(found->images);
+	op_map_deinit(&finder->known);
+	op_images_destroy(finder->images);
 }
 
-const struct op_perf_build_id *op_perf_images_id(const struct op_perf_images *found,
+const struct op_perf_build_id *op_perf_images_id(const struct op_perf_images *finder,
 						 const struct op_imported_record *mapping,
 						 const char *listed_as)
 {
 	if (mapping->build_id.size)
 		return &mapping->build_id;
-	return op_perf_file_build_id(found->file, op_strings_add(&found->file->strings, listed_as));
+	return op_perf_file_build_id(finder->file,
+				     op_strings_add(&finder->file->strings, listed_as));
 }
 
-int op_perf_images_open_cached(const struct op_perf_images *found,
+int op_perf_images_open_cached(const struct op_perf_images *finder,
 			       const struct op_perf_build_id *id, const char *name)
 {
 	char hex[2 * OP_PERF_BUILD_ID_MAX + 1];
 
-	if (!found->request->cache)
+	if (!finder->request->cache)
 		return -1;
 	op_hex(hex, id->bytes, id->size);
 
 	op_auto_free char *path =
-		op_format("%s/.build-id/%.2s/%s/%s", found->request->cache, hex, hex + 2, name);
+		op_format("%s/.build-id/%.2s/%s/%s", finder->request->cache, hex, hex + 2, name);
 
 	return path ? op_open_regular(AT_FDCWD, path, 0, NULL) : -1;
 }
@@ -63,17 +64,17 @@ static int if_built_as(int fd, const struct op_perf_build_id *id)
 	return fd;
 }
 
-static int open_build(const struct op_perf_images *found, const struct op_perf_build_id *id,
+static int open_build(const struct op_perf_images *finder, const struct op_perf_build_id *id,
 		      struct op_ident *ident)
 {
 	op_cleanup(op_elf_file_deinit) struct op_elf_file file = { 0 };
-	const struct op_search *search = &found->request->search;
+	const struct op_search *search = &finder->request->search;
 	enum op_binary_state state = op_find_binary(search, ident, &file);
 
 	ident->problem = state == OP_BINARY_CHANGED ? "it was another build at the import" :
 						      "it was not found at the import";
 	if (state != OP_BINARY_FOUND) {
-		int fd = if_built_as(op_perf_images_open_cached(found, id, "elf"), id);
+		int fd = if_built_as(op_perf_images_open_cached(finder, id, "elf"), id);
 
 		if (fd >= 0 || !op_fetch_binary(search, ident, &file))
 			return fd;
@@ -82,11 +83,11 @@ static int open_build(const struct op_perf_images *found, const struct op_perf_b
 }
 
 /* An inode's number is soon reused, but not with its generation. */
-static int open_inode(const struct op_perf_images *found, const struct op_map_desc *map,
+static int open_inode(const struct op_perf_images *finder, const struct op_map_desc *map,
 		      struct op_ident *ident)
 {
 	struct stat st;
-	op_auto_close int fd = found->is_our_host && !found->request->search.root ?
+	op_auto_close int fd = finder->is_our_host && !finder->request->search.root ?
 				       op_open_regular(AT_FDCWD, ident->path, 0, &st) :
 				       -1;
 	unsigned long generation = 0;
@@ -94,7 +95,7 @@ static int open_inode(const struct op_perf_images *found, const struct op_map_de
 	ident->problem = OP_NO_BUILD_ID ", and it may have changed before the import";
 	if (fd < 0 || st.st_ino != map->inode ||
 	    (uint64_t)st.st_ctim.tv_sec * OP_NS_PER_S + (uint64_t)st.st_ctim.tv_nsec >
-		    found->written_at)
+		    finder->written_at)
 		return -1;
 	if (map->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
 	    (uint32_t)generation != (uint32_t)map->generation)
@@ -102,15 +103,15 @@ static int open_inode(const struct op_perf_images *found, const struct op_map_de
 	return op_take_fd(fd);
 }
 
-bool op_perf_images_is_our_kernel(const struct op_perf_images *found)
+bool op_perf_images_is_our_kernel(const struct op_perf_images *finder)
 {
 	struct utsname name;
 
-	return found->is_our_host && !uname(&name) && !strcmp(name.release, found->file->release);
+	return finder->is_our_host && !uname(&name) && !strcmp(name.release, finder->file->release);
 }
 
 /* Every process of one kernel has the same vDSO. */
-static int open_vdso(const struct op_perf_images *found, const struct op_map_desc *map,
+static int open_vdso(const struct op_perf_images *finder, const struct op_map_desc *map,
 		     const struct op_perf_build_id *id, struct op_ident *ident)
 {
 	int own = op_open_vdso(&(struct op_map_desc){ 0 }, map->start > UINT32_MAX ? 8 : 4);
@@ -119,9 +120,9 @@ static int open_vdso(const struct op_perf_images *found, const struct op_map_des
 	if (id) {
 		own = if_built_as(own, id);
 		return own >= 0 ? own :
-				  if_built_as(op_perf_images_open_cached(found, id, "vdso"), id);
+				  if_built_as(op_perf_images_open_cached(finder, id, "vdso"), id);
 	}
-	if (!op_perf_images_is_our_kernel(found))
+	if (!op_perf_images_is_our_kernel(finder))
 		op_closep(&own);
 	return own;
 }
@@ -133,7 +134,7 @@ static bool is_anonymous(const char *path)
 	       op_starts_with(path, "/SYSV") || op_starts_with(path, "/memfd:");
 }
 
-struct op_error *op_perf_images_find(struct op_perf_images *found,
+struct op_error *op_perf_images_find(struct op_perf_images *finder,
 				     const struct op_imported_record *mapping,
 				     struct op_image **out)
 {
@@ -145,12 +146,12 @@ struct op_error *op_perf_images_find(struct op_perf_images *found,
 	if (!is_vdso && is_anonymous(name))
 		return NULL;
 
-	const struct op_perf_build_id *id = op_perf_images_id(found, mapping, name);
+	const struct op_perf_build_id *id = op_perf_images_id(finder, mapping, name);
 	uint64_t key = XXH3_64bits_withSeed(name, strlen(name),
 					    id ? XXH3_64bits(id->bytes, id->size) :
 						 op_hash_mix(map->inode, map->generation));
 
-	*out = op_map_get(&found->known, key);
+	*out = op_map_get(&finder->known, key);
 	if (*out)
 		return NULL;
 
@@ -164,13 +165,13 @@ struct op_error *op_perf_images_find(struct op_perf_images *found,
 		memcpy(ident.id, id->bytes, id->size);
 	}
 
-	int fd = is_vdso ? open_vdso(found, map, id, &ident) :
-		 id	 ? open_build(found, id, &ident) :
-			   open_inode(found, map, &ident);
+	int fd = is_vdso ? open_vdso(finder, map, id, &ident) :
+		 id	 ? open_build(finder, id, &ident) :
+			   open_inode(finder, map, &ident);
 
-	OP_TRY(op_images_adopt(found->images, &ident, fd, out));
+	OP_TRY(op_images_adopt(finder->images, &ident, fd, out));
 
-	struct op_error *err = op_map_set(&found->known, key, *out);
+	struct op_error *err = op_map_set(&finder->known, key, *out);
 
 	op_image_put(err ? *out : NULL);
 	return err;

@@ -19,25 +19,20 @@ struct op_perf_images {
 };
 
 /* The caller sets the fields above @images first. */
-op_must_check struct op_error *op_perf_images_init(struct op_perf_images *found);
-void op_perf_images_deinit(struct op_perf_images *found);
-/* Gives the image of a process's mapping, which @found holds; or NULL for anonymous memory. */
-op_must_check struct op_error *op_perf_images_find(struct op_perf_images *found,
+op_must_check struct op_error *op_perf_images_init(struct op_perf_images *finder);
+void op_perf_images_deinit(struct op_perf_images *finder);
+/* Gives the image of a process's mapping, which @finder holds; or NULL for anonymous memory. */
+op_must_check struct op_error *op_perf_images_find(struct op_perf_images *finder,
 						   const struct op_imported_record *mapping,
 						   struct op_image **out);
 /* The build ID of a mapping's file, or NULL. @listed_as is its name in perf's table of them. */
-const struct op_perf_build_id *op_perf_images_id(const struct op_perf_images *found,
+const struct op_perf_build_id *op_perf_images_id(const struct op_perf_images *finder,
 						 const struct op_imported_record *mapping,
 						 const char *listed_as);
 /* Whether it was recorded on this host, under this release of the kernel. */
-bool op_perf_images_is_our_kernel(const struct op_perf_images *found);
+bool op_perf_images_is_our_kernel(const struct op_perf_images *finder);
 /* Opens the file @name that perf's cache has for a build, or returns -1. */
-int op_perf_images_open_cached(const struct op_perf_images *found,
+int op_perf_images_open_cached(const struct op_perf_images *finder,
 			       const struct op_perf_build_id *id, const char *name);
-
-/* Tells @kernel of a mapping of the kernel itself or of a module. This is in perf_kernel.c. */
-op_must_check struct op_error *op_perf_kernel_map(const struct op_perf_images *found,
-						  const struct op_imported_record *mapping,
-						  struct op_kernel *kernel);
 
 #endif

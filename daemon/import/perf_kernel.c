@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * Names the kernel's code in a perf.data, from a kallsyms of the same build: the running kernel's,
- * or the copy in perf's cache. Either may be of another boot, so only its offsets are used. Without
- * one, reports look for a vmlinux with that build ID.
- */
-#include "daemon/import/perf_images.h"
+#include "daemon/import/perf_kernel.h"
+
 #include "libop/arch/kernel.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -60,33 +56,33 @@ static bool read_core(struct op_kimage *core, int fd, const char *anchor, uint64
 }
 
 /* Without a build ID, only the same address on the same host shows that it is this very boot. */
-static bool is_this_boot(const struct op_perf_images *found, const char *anchor, uint64_t address)
+static bool is_this_boot(const struct op_perf_images *finder, const char *anchor, uint64_t address)
 {
 	op_auto_kallsyms struct op_kallsyms list = { .file = fopen(OP_KALLSYMS_PATH, "re") };
 	uint64_t text, at;
 
-	return op_perf_images_is_our_kernel(found) && find_anchors(&list, anchor, &text, &at) &&
+	return op_perf_images_is_our_kernel(finder) && find_anchors(&list, anchor, &text, &at) &&
 	       at == address;
 }
 
 /* The mapping's name ends in that of a symbol, and its offset is that symbol's address. */
-static op_must_check struct op_error *map_core(const struct op_perf_images *found,
+static op_must_check struct op_error *map_core(const struct op_perf_images *finder,
 					       const struct op_imported_record *mapping,
 					       struct op_kernel *kernel)
 {
 	const struct op_map_desc *map = &mapping->record.map;
-	const struct op_perf_build_id *id = op_perf_images_id(found, mapping, CORE_NAME);
+	const struct op_perf_build_id *id = op_perf_images_id(finder, mapping, CORE_NAME);
 	const char *anchor = map->path + strlen(CORE_NAME);
 	struct op_kimage *core = op_kimage_create(OP_IMAGE_KERNEL, "vmlinux", map->offset, 0);
 
 	OP_TRY_ALLOC(core);
 
 	bool is_running = identify(core, id, "/sys/kernel/notes") ||
-			  (!id && is_this_boot(found, anchor, map->offset));
+			  (!id && is_this_boot(finder, anchor, map->offset));
 
 	if ((is_running &&
 	     read_core(core, open(OP_KALLSYMS_PATH, O_RDONLY | O_CLOEXEC), anchor, map->offset)) ||
-	    (id && read_core(core, op_perf_images_open_cached(found, id, "kallsyms"), anchor,
+	    (id && read_core(core, op_perf_images_open_cached(finder, id, "kallsyms"), anchor,
 			     map->offset)))
 		return op_kernel_add_recorded(kernel, core, 0);
 	core->image.ident.problem = NO_NAMES;
@@ -118,7 +114,7 @@ static op_must_check struct op_error *read_module(struct op_kimage *module, uint
 }
 
 /* perf names a module "[NAME]", or by the path of its file. */
-static op_must_check struct op_error *map_module(const struct op_perf_images *found,
+static op_must_check struct op_error *map_module(const struct op_perf_images *finder,
 						 const struct op_imported_record *mapping,
 						 struct op_kernel *kernel)
 {
@@ -135,14 +131,14 @@ static op_must_check struct op_error *map_module(const struct op_perf_images *fo
 
 	OP_TRY_ALLOC(module);
 	/* perf lists build IDs only for the modules with samples, so this reads few. */
-	if (identify(module, op_perf_images_id(found, mapping, map->path),
+	if (identify(module, op_perf_images_id(finder, mapping, map->path),
 		     op_short_path("/sys/module/%s/notes/.note.gnu.build-id", name)))
 		op_ignore_error(read_module(module, size));
 	module->image.ident.problem = module->symbols.all.n ? NULL : NO_NAMES;
 	return op_kernel_add_recorded(kernel, module, size);
 }
 
-struct op_error *op_perf_kernel_map(const struct op_perf_images *found,
+struct op_error *op_perf_kernel_map(const struct op_perf_images *finder,
 				    const struct op_imported_record *mapping,
 				    struct op_kernel *kernel)
 {
@@ -151,6 +147,6 @@ struct op_error *op_perf_kernel_map(const struct op_perf_images *found,
 	/* The address is 0 if the kernel hid it. The entry trampolines are copies of its own code. */
 	if (!map->start || (*map->path != '[' && *map->path != '/'))
 		return NULL;
-	return op_starts_with(map->path, CORE_NAME) ? map_core(found, mapping, kernel) :
-						      map_module(found, mapping, kernel);
+	return op_starts_with(map->path, CORE_NAME) ? map_core(finder, mapping, kernel) :
+						      map_module(finder, mapping, kernel);
 }

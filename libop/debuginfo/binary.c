@@ -164,14 +164,14 @@ const struct op_binary_info *op_binary_info(const struct op_binary *binary)
 	return &binary->info;
 }
 
-static const struct op_elf *elf_of(const struct op_elf_file *found)
+static const struct op_elf *elf_of(const struct op_elf_file *file)
 {
-	return found->path ? &found->elf : NULL;
+	return file->path ? &file->elf : NULL;
 }
 
-static bool has_symbols(const struct op_elf_file *found)
+static bool has_symbols(const struct op_elf_file *file)
 {
-	return found->path && op_elf_section_of_type(&found->elf, SHT_SYMTAB);
+	return file->path && op_elf_section_of_type(&file->elf, SHT_SYMTAB);
 }
 
 const char *op_binary_debug_path(struct op_binary *binary)

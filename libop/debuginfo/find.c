@@ -32,12 +32,12 @@ struct file_finder {
 	int matches;
 };
 
-void op_elf_file_deinit(struct op_elf_file *found)
+void op_elf_file_deinit(struct op_elf_file *file)
 {
-	if (!found->path)
+	if (!file->path)
 		return;
-	op_elf_close(&found->elf);
-	free(op_take(found->path));
+	op_elf_close(&file->elf);
+	free(op_take(file->path));
 }
 
 static bool has_content_hash(const struct op_ident *ident, const struct op_elf *elf)

@@ -13,7 +13,7 @@ struct op_elf_file {
 	uint64_t mtime;
 };
 
-void op_elf_file_deinit(struct op_elf_file *found);
+void op_elf_file_deinit(struct op_elf_file *file);
 
 /* Searches this machine only. Without a result, the state says why. */
 enum op_binary_state op_find_binary(const struct op_search *search, const struct op_ident *ident,

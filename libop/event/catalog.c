@@ -129,7 +129,8 @@ static op_must_check struct op_error *find_event(const struct op_spec *spec, str
 	if (hardware && !pmu && (!g || g->limits.usual_count))
 		return needs_pmu(spec->name, g);
 	if (!g || (pmu && !takes_mask(g, spec->mask) && op_model_has(spec->name))) {
-		*limits = (struct op_event_limits){ OP_MODEL_MIN_COUNT, 100003 };
+		*limits = (struct op_event_limits){ .min_count = OP_MODEL_MIN_COUNT,
+						    .usual_count = 100003 };
 		return op_own_event_encode(spec, event);
 	}
 	if (!takes_mask(g, spec->mask))

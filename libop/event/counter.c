@@ -9,12 +9,12 @@
 #define TIMED_ROUNDS 1000000
 
 static op_must_check struct op_error *open_error(int code, const struct op_event *event,
-						 const struct op_counter_target *place)
+						 const struct op_counter_target *target)
 {
 	const char *cure = "'ophelp' lists the events of this machine";
 
 	if (code == EACCES || code == EPERM)
-		cure = place->cpu >= 0 ?
+		cure = target->cpu >= 0 ?
 			       "run as root, or count a command of your own" :
 			       "run as the process's owner or root, with kernel.perf_event_paranoid at 2 or less";
 	else if (code == ESRCH)
@@ -22,8 +22,8 @@ static op_must_check struct op_error *open_error(int code, const struct op_event
 	else if (code == EMFILE)
 		cure = "raise the limit with 'ulimit -n'";
 	return op_error_os(code == EPERM ? EACCES : code, cure, "cannot count %s %s %d",
-			   event->name, place->cpu >= 0 ? "on CPU" : "in task",
-			   op_max(place->cpu, place->tid));
+			   event->name, target->cpu >= 0 ? "on CPU" : "in task",
+			   op_max(target->cpu, target->tid));
 }
 
 /* A NULL @event only measures time. Returns an errno, or 0. */
@@ -107,19 +107,19 @@ static int add_parts(struct op_counter *counter, const struct op_event *event,
 }
 
 struct op_error *op_counter_open(const struct op_event *event, const struct op_pmus *pmus,
-				 const struct op_counter_target *place, struct op_counter *counter,
+				 const struct op_counter_target *target, struct op_counter *counter,
 				 struct op_ids *absent)
 {
-	int code = add_parts(counter, event, pmus, place, absent);
+	int code = add_parts(counter, event, pmus, target, absent);
 
 	/* When a child exits, the kernel may forget how long it has last been without a counter. */
-	if (!code && event->kind == OP_EVENT_HARDWARE && place->inherit)
-		code = add_part(counter, NULL, place, -1, NULL);
+	if (!code && event->kind == OP_EVENT_HARDWARE && target->inherit)
+		code = add_part(counter, NULL, target, -1, NULL);
 	op_ids_sort_unique(absent);
 	if (!code)
 		return NULL;
 	op_counter_close(counter);
-	return open_error(code, event, place);
+	return open_error(code, event, target);
 }
 
 void op_counter_close(struct op_counter *counter)

@@ -31,15 +31,15 @@ struct op_counter {
 };
 
 /**
- * op_counter_open() - start counting @event at @place
- * @counter: must be zeroed; it has no parts if @place is a CPU that lacks the event
+ * op_counter_open() - start counting @event at @target
+ * @counter: must be zeroed; it has no parts if @target is a CPU that lacks the event
  * @absent: the CPUs that lack the event are added to it
  *
  * Fails with ESRCH if the thread has gone, and with EACCES for want of permission.
  */
 op_must_check struct op_error *op_counter_open(const struct op_event *event,
 					       const struct op_pmus *pmus,
-					       const struct op_counter_target *place,
+					       const struct op_counter_target *target,
 					       struct op_counter *counter, struct op_ids *absent);
 void op_counter_close(struct op_counter *counter);
 /* The time on CPUs that lack the event is not part of @reading, so it is never made up for. */

@@ -256,8 +256,10 @@ struct op_error *op_model_encode(const struct op_spec *spec, struct op_event *ev
 			continue;
 		if (!out->n)
 			*event = made;
-		out->v[out->n++] = (struct op_encoding){ made.perf_type, made.perf_config,
-							 made.perf_config1, made.perf_config2 };
+		out->v[out->n++] = (struct op_encoding){ .pmu_type = made.perf_type,
+							 .config = made.perf_config,
+							 .config1 = made.perf_config1,
+							 .config2 = made.perf_config2 };
 	}
 	if (!out->n)
 		return refusal;

@@ -29,66 +29,66 @@ static bool is_direct_jump(const struct op_insn *insn)
 	return insn->kind == OP_INSN_BRANCH || insn->kind == OP_INSN_JUMP;
 }
 
-static bool decode(const struct scan *r, uint64_t at, struct op_body_insn *out)
+static bool decode(const struct scan *s, uint64_t at, struct op_body_insn *out)
 {
-	out->address = r->body->start + at;
-	return op_insn_decode(r->code + at, r->body->size - at, out->address, r->word_size,
+	out->address = s->body->start + at;
+	return op_insn_decode(s->code + at, s->body->size - at, out->address, s->word_size,
 			      &out->insn);
 }
 
-static op_must_check struct op_error *add_insn(struct scan *r, const struct op_body_insn *found)
+static op_must_check struct op_error *add_insn(struct scan *s, const struct op_body_insn *found)
 {
-	uint8_t *marks = r->marks + (found->address - r->body->start);
+	uint8_t *marks = s->marks + (found->address - s->body->start);
 
 	for (int i = 0; i < found->insn.length; i++)
 		marks[i] |= i ? INSIDE : STARTS;
-	return op_vec_push(&r->body->insns, *found);
+	return op_vec_push(&s->body->insns, *found);
 }
 
 /* Decodes from @at up to an unconditional jump, a return, a trap or known code. */
-static op_must_check struct op_error *follow(struct scan *r, uint64_t at)
+static op_must_check struct op_error *follow(struct scan *s, uint64_t at)
 {
 	struct op_body_insn found;
 
-	for (; at < r->body->size; at += found.insn.length) {
-		if (r->marks[at] & STARTS || !decode(r, at, &found))
+	for (; at < s->body->size; at += found.insn.length) {
+		if (s->marks[at] & STARTS || !decode(s, at, &found))
 			return NULL;
-		OP_TRY(add_insn(r, &found));
-		r->has_call |= found.insn.kind == OP_INSN_CALL;
-		r->has_indirect_jump |= found.insn.kind == OP_INSN_JUMP_COMPUTED;
+		OP_TRY(add_insn(s, &found));
+		s->has_call |= found.insn.kind == OP_INSN_CALL;
+		s->has_indirect_jump |= found.insn.kind == OP_INSN_JUMP_COMPUTED;
 		if (found.insn.kind >= OP_INSN_JUMP)
 			return NULL;
 	}
-	r->body->falls_through = true;
+	s->body->falls_through = true;
 	return NULL;
 }
 
 /* Whether a linear sweep agrees with what follow() has found, and meets nothing like data. */
-static bool sweep_agrees(const struct scan *r)
+static bool sweep_agrees(const struct scan *s)
 {
 	struct op_body_insn found;
 
-	for (uint64_t at = 0; at < r->body->size; at += found.insn.length) {
-		if (!decode(r, at, &found) || (found.insn.unlikely && !(r->marks[at] & STARTS)))
+	for (uint64_t at = 0; at < s->body->size; at += found.insn.length) {
+		if (!decode(s, at, &found) || (found.insn.unlikely && !(s->marks[at] & STARTS)))
 			return false;
 		for (int i = 1; i < found.insn.length; i++)
-			if (r->marks[at + i] & STARTS)
+			if (s->marks[at + i] & STARTS)
 				return false;
-		if (contains(r->body, found.insn.refers_to) &&
-		    !r->marks[found.insn.refers_to - r->body->start])
+		if (contains(s->body, found.insn.refers_to) &&
+		    !s->marks[found.insn.refers_to - s->body->start])
 			return false;
 	}
 	return true;
 }
 
 /* Adds the code that only tables lead to: the cases of a switch, and exception handlers. */
-static op_must_check struct op_error *add_unreached(struct scan *r)
+static op_must_check struct op_error *add_unreached(struct scan *s)
 {
 	struct op_body_insn found;
 
-	for (uint64_t at = 0; at < r->body->size; at++)
-		if (!r->marks[at] && decode(r, at, &found))
-			OP_TRY(add_insn(r, &found));
+	for (uint64_t at = 0; at < s->body->size; at++)
+		if (!s->marks[at] && decode(s, at, &found))
+			OP_TRY(add_insn(s, &found));
 	return NULL;
 }
 
@@ -98,19 +98,19 @@ struct op_error *op_body_init(struct op_body *body, const uint8_t *code, size_t 
 			      uint64_t start, unsigned int word_size)
 {
 	op_auto_free uint8_t *marks = calloc(size + 1, 1);
-	struct scan r = { .body = body, .code = code, .marks = marks, .word_size = word_size };
+	struct scan s = { .body = body, .code = code, .marks = marks, .word_size = word_size };
 
 	*body = (struct op_body){ .start = start, .size = size };
 	OP_TRY_ALLOC(marks);
-	OP_TRY(follow(&r, 0));
+	OP_TRY(follow(&s, 0));
 	for (size_t i = 0; i < body->insns.n; i++)
 		if (is_direct_jump(&body->insns.v[i].insn) &&
 		    contains(body, body->insns.v[i].insn.target))
-			OP_TRY(follow(&r, body->insns.v[i].insn.target - start));
+			OP_TRY(follow(&s, body->insns.v[i].insn.target - start));
 	/* If a function with calls seems to fall through, its last call probably never returns. */
-	body->falls_through &= !r.has_call;
-	if ((r.has_call || r.has_indirect_jump) && sweep_agrees(&r))
-		OP_TRY(add_unreached(&r));
+	body->falls_through &= !s.has_call;
+	if ((s.has_call || s.has_indirect_jump) && sweep_agrees(&s))
+		OP_TRY(add_unreached(&s));
 	op_vec_each(found, &body->insns)
 		found->insn.probeable &= !(marks[found->address - start] & INSIDE);
 	op_vec_sort(&body->insns, by_address);

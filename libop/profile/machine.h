@@ -26,7 +26,7 @@ static inline const char *op_machine_name(uint16_t machine)
 }
 
 /* The 64-bit machine whose processors run the code of @machine. */
-static inline uint16_t op_wide_machine(uint16_t machine)
+static inline uint16_t op_64_bit_machine(uint16_t machine)
 {
 	return machine == EM_386 ? EM_X86_64 : machine == EM_ARM ? EM_AARCH64 : machine;
 }
@@ -34,7 +34,7 @@ static inline uint16_t op_wide_machine(uint16_t machine)
 /* A file that could not be read while recording has its processor's machine, whatever its width. */
 static inline bool op_same_architecture(uint16_t a, uint16_t b)
 {
-	return op_wide_machine(a) == op_wide_machine(b);
+	return op_64_bit_machine(a) == op_64_bit_machine(b);
 }
 
 /* The machine of an image that states none. Before format 1.4, every recording was made on x86. */

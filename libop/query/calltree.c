@@ -54,7 +54,12 @@ static op_must_check struct op_error *list_base_names(struct op_calltree *tree)
 	return NULL;
 }
 
-const char *op_calltree_label(struct op_calltree *tree, const char *path)
+/*
+ * What to call an image or a program: its base name, or all of @path if another has the same base
+ * name. A comparison matches by base name, and so always uses that. Returns a pooled string, or NULL
+ * if there is no memory.
+ */
+static const char *label_of(struct op_calltree *tree, const char *path)
 {
 	const char *name = op_strings_add(&tree->strings, op_basename(path));
 	uint32_t index = op_table_find(&tree->base_names, &name);
@@ -82,7 +87,7 @@ static op_must_check struct op_error *describe(struct op_calltree *tree, const s
 	bool compared = tree->sides[OP_SIDE_OLD];
 	const char *path = compared ? s->image->ident->path : s->image->name;
 	const char *image =
-		s->place ? op_strings_add(&tree->strings, s->place) : op_calltree_label(tree, path);
+		s->place ? op_strings_add(&tree->strings, s->place) : label_of(tree, path);
 
 	OP_TRY_ALLOC(image);
 	*out = (struct op_callee){

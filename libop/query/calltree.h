@@ -24,7 +24,8 @@ enum op_side {
 struct op_callee {
 	struct op_function_key key;
 	const char *name;
-	const char *image; /* see op_calltree_label(), or a symbol's @place; NULL for a thread */
+	/* A base name, a path where base names clash, or a symbol's @place. NULL for a thread. */
+	const char *image;
 	const char *app; /* for generated code, the program that ran it; otherwise NULL */
 	const struct op_symbol *symbol; /* the first symbol that mapped to it; NULL for a thread */
 	bool several_builds; /* a comparison matched functions of more than one on @symbol's side */
@@ -63,12 +64,6 @@ op_must_check struct op_error *op_calltree_function(struct op_calltree *tree, en
 op_must_check struct op_error *op_calltree_pair(struct op_calltree *tree,
 						const struct op_pair *pair, uint32_t *caller,
 						uint32_t *callee);
-/*
- * What to call an image or a program: its base name, or all of @path if another has the same base
- * name. A comparison matches by base name, and so always uses that. Returns a pooled string, or NULL
- * if there is no memory.
- */
-const char *op_calltree_label(struct op_calltree *tree, const char *path);
 /* Sorts siblings by name or, given @totals for each branch, largest first. */
 op_must_check struct op_error *op_calltree_order(struct op_calltree *tree, const uint64_t *totals);
 /* Gives each branch's self value in a column. All are 0 if the tree has no such side. */

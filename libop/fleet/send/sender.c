@@ -20,8 +20,8 @@ struct op_sender {
 	struct op_fleet_batch batch;
 	struct op_progress_record progress;
 	char *progress_path;
-	bool has_news; /* the progress differs from its file */
-	bool cannot_save; /* and that has been warned of */
+	bool is_unsaved; /* the progress differs from its file */
+	bool cannot_save; /* the last attempt failed, and a warning has said so */
 	struct op_sent_totals totals;
 };
 
@@ -68,14 +68,14 @@ struct op_error *op_sender_create(const struct op_sender_options *options, struc
 static op_must_check struct op_error *flush(struct op_sender *s)
 {
 	OP_TRY(op_fleet_batch_send(&s->batch, &s->client));
-	if (!s->has_news)
+	if (!s->is_unsaved)
 		return NULL;
 
 	struct op_error *err = op_error_wrap(op_progress_save(&s->progress, s->progress_path),
 					     "the next run will send some commits again");
 	bool warned = s->cannot_save;
 
-	s->has_news = s->cannot_save = err;
+	s->is_unsaved = s->cannot_save = err != NULL;
 	op_warn(warned ? NULL : s->options->notices, err);
 	return NULL;
 }
@@ -89,7 +89,7 @@ static op_must_check struct op_error *make_room(struct op_sender *s,
 
 	if (size && (day != s->batch.day || size > BATCH_BYTES))
 		OP_TRY(flush(s));
-	s->has_news = true;
+	s->is_unsaved = true;
 	return op_fleet_batch_begin(&s->batch, &s->about, day, op_key_text(0, s->identity.host));
 }
 
@@ -197,7 +197,7 @@ static op_must_check struct op_error *send_segment(struct op_sender *s, int sess
 				   walk.log.live   ? OP_SENT_PARTLY :
 						     OP_SENT_ABANDONED;
 
-	s->has_news |= state != sent->state || stamp != sent->stamp;
+	s->is_unsaved |= state != sent->state || stamp != sent->stamp;
 	sent->state = state;
 	sent->stamp = stamp;
 	return NULL;
@@ -329,7 +329,7 @@ static op_must_check struct op_error *make_pass(struct op_sender *s)
 	size_t n = segments->n;
 
 	op_vec_keep(sent, segments, sent->seen);
-	s->has_news |= segments->n != n;
+	s->is_unsaved |= segments->n != n;
 	return flush(s);
 }
 
