@@ -173,8 +173,8 @@ static op_must_check struct op_error *read_feature(struct op_perf_file *file, ui
 		while (op_reader_left(&r))
 			OP_TRY(add_build_id(file, read_record(&r)));
 	} else if (feature == FEATURE_NRCPUS) {
-		op_read_bytes(
-			&r, sizeof(uint32_t)); /* those that are present; the online ones follow */
+		/* The number of CPUs that are present comes before that of the online ones. */
+		op_read_bytes(&r, sizeof(uint32_t));
 		file->n_cpus = op_read_u32(&r);
 	} else if (feature == FEATURE_EVENT_DESC) {
 		OP_TRY(read_event_names(file, &r));

@@ -133,6 +133,10 @@ static enum owner owner_below(const struct search *s, const char *name, enum own
 	return strtoull(name + strlen(USER_MANAGER), NULL, 10) == s->uid ? CALLER : OTHER_USER;
 }
 
+/*
+ * op_walk_cgroups() would visit every group. This knows the owner of each from its parents, and so
+ * can skip the subtrees that hold no better match, such as those of containers.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static op_must_check struct op_error *search_below(struct search *s, const char *path,
 						   enum owner owner, int depth)

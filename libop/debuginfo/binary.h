@@ -29,8 +29,8 @@ struct op_search {
 	const struct op_origin *origins;
 	size_t n_origins;
 	bool offline; /* never ask debuginfod, even if DEBUGINFOD_URLS is set */
-	const struct op_notices
-		*notices; /* hears of damaged files, missing dwz files and downloads */
+	/* It hears of damaged files, missing dwz files and downloads. */
+	const struct op_notices *notices;
 };
 
 enum op_binary_state {

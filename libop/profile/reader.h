@@ -26,6 +26,7 @@ enum op_detail {
 	OP_DETAIL_TOTALS, /* likewise, and contexts need no IDs of tasks or CPUs */
 };
 
+/* The finest thing by which a report tells samples apart. */
 enum op_grain {
 	OP_GRAIN_ADDRESS,
 	OP_GRAIN_FUNCTION, /* a leaf may be the start of its function */
@@ -34,8 +35,9 @@ enum op_grain {
 };
 
 /*
- * What the report shows, which may be less than the query asks for, since rounding looks at all of
- * that. A reader may give only this, if no weight needs rounding or if all would cost too much.
+ * What the report shows. The query may ask for more detail than this, because the rounding of
+ * weights depends on it. A reader may give only what is shown, if no weight needs rounding or if
+ * the rest would cost too much.
  */
 struct op_shown {
 	enum op_grain grain;

@@ -35,9 +35,9 @@ enum op_stat {
 	OP_STAT_RUNTIME_APPROXIMATE = 24, /* those whose frames were read after the sample */
 	/* CPU time of samples of cycles whose process could not be measured. */
 	OP_STAT_CPU_ESTIMATED_NS = 25,
-	/* Only a fleet has these two: samples that retention dropped before they were sent, */
-	OP_STAT_LOST_UNSENT = 26,
-	OP_STAT_SEGMENTS_UNSENT = 27, /* and segments that were deleted unsent and uncounted. */
+	/* Only a fleet has the next two. */
+	OP_STAT_LOST_UNSENT = 26, /* samples: retention dropped them before they were sent */
+	OP_STAT_SEGMENTS_UNSENT = 27, /* segments that were deleted unsent and uncounted */
 	OP_STAT_COUNT
 };
 

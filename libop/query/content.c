@@ -129,7 +129,10 @@ static int compare_entries(const void *left, const void *right)
 	return op_cmp(a->keys[i], b->keys[i]);
 }
 
-/* What a fleet may add up comes last, so that it does not change where anything else first appears. */
+/*
+ * The keys that a fleet may sum over, such as the host and the address, come last. So the order of
+ * applications, stacks and functions is the same whether or not it did.
+ */
 static struct ordered_entry place_of(const struct op_content *content,
 				     const struct op_profile *profile,
 				     const struct op_sample *sample)

@@ -8,9 +8,11 @@
 #include "libop/query/identity.h"
 #include "libop/query/rows.h"
 
-/* A function is unusual if its share differs by this many percentage points, */
+/*
+ * A function is unusual if its share differs both by this many percentage points and by this many
+ * standard errors. The second is high, because thousands of shares are tested.
+ */
 #define UNUSUAL_POINTS 5.0
-/* and by this many standard errors. It is high, since there are thousands of chances. */
 #define STANDARD_ERRORS 5.0
 
 /* One function's samples in one group. */
@@ -104,8 +106,8 @@ static op_must_check struct op_error *add_entry(struct grouper *g,
 OP_DEFINE_ORDER(compare_shares, double, op_cmp(*a, *b))
 
 /*
- * The median of the sorted shares, but for the one that is @own. Unlike their mean, it does not
- * make every group look unusual because one is. Of two middle values it is the nearer.
+ * The median of the sorted shares, leaving out the one that is @own. With their mean, one unusual
+ * group would make all the others look unusual. Of two middle values, it takes the nearer to @own.
  */
 static double median_of_others(const double *sorted, size_t n, double own)
 {
@@ -116,7 +118,7 @@ static double median_of_others(const double *sorted, size_t n, double own)
 	return op_min(op_max(own, sorted[low]), sorted[high]);
 }
 
-/* Of two functions that differ alike, the one that a group has more of says more about it. */
+/* An excess counts for a little more than an equal lack, since it says more about the group. */
 static double distance(double share, double usual)
 {
 	return share > usual ? share - usual : (usual - share) * 0.9;

@@ -15,8 +15,8 @@ enum op_grouping {
 };
 
 struct op_group {
-	const char
-		*name; /* "" for the samples that have none; a label's value is printable already */
+	/* It is "" for the samples that have none. A label's value is printable already. */
+	const char *name;
 	uint64_t value, observations;
 	/*
 	 * The function whose share of the group lies furthest from its median share of the others; or

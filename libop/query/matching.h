@@ -7,8 +7,8 @@
 
 /*
  * Sets @match in the symbols of both sides that are a runtime's functions, or have a path or a line
- * in the name that a perf map gave them. Its text is equal for those that are compared as one, although
- * an edit has moved a function to another line, or a release to another directory.
+ * in the name that a perf map gave them. Symbols with an equal @match are compared as one function,
+ * even if an edit has moved it to another line, or a release to another directory.
  */
 op_must_check struct op_error *op_match_sides(struct op_result *result);
 

@@ -52,10 +52,10 @@ enum op_want {
 	/* Only the tasks' load is shown, so entries need no true sites, and no IDs of tasks or CPUs. */
 	OP_WANT_LOAD_ONLY = 1 << 19,
 	OP_WANT_TASK_IDS = 1 << 20, /* keeps those IDs all the same */
-	OP_WANT_NEW_SIDE_ONLY = 1 << 21, /* of a comparison, which is then none */
+	OP_WANT_NEW_SIDE_ONLY = 1 << 21, /* the old side of a comparison is not read */
 	/* These three say what the report does not show, which a fleet then need not send. */
-	OP_WANT_POOLED = 1 << 22, /* which host or cgroup a sample is of */
-	OP_WANT_NO_ADDRESSES = 1 << 23, /* where in its function a leaf is */
+	OP_WANT_POOLED = 1 << 22, /* it does not show the host or the cgroup of a sample */
+	OP_WANT_NO_ADDRESSES = 1 << 23, /* it does not show where in its function a leaf is */
 	OP_WANT_NO_IMAGES = 1 << 24,
 	/* Entries come in an order that rests only on what they are, and not on how they were read. */
 	OP_WANT_ORDER = 1 << 25,
@@ -73,8 +73,8 @@ enum op_merge {
 enum op_hide {
 	OP_HIDE_NOTHING = 0,
 	OP_HIDE_KERNEL = 1 << 0,
-	OP_HIDE_LIBRARIES =
-		1 << 1 | OP_HIDE_KERNEL /* and the kernel, which is reached through them */
+	/* The kernel is reached through the libraries, so it is hidden with them. */
+	OP_HIDE_LIBRARIES = 1 << 1 | OP_HIDE_KERNEL
 };
 
 enum op_demangling {
@@ -90,7 +90,7 @@ enum op_demangling {
 struct op_query {
 	struct op_words spec; /* the profile specification */
 	char *session_dir;
-	char *fleet; /* the URL of one, to read in place of sessions */
+	char *fleet; /* the URL of a fleet to read in place of sessions */
 	bool fleet_is_default; /* it gives way to any directory, session or archive that is named */
 	const struct op_fleet_access *access; /* needed with @fleet; it is the caller's */
 	char *root;

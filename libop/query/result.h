@@ -91,8 +91,8 @@ struct op_result_entry {
 	uint32_t column;
 	uint32_t sample; /* the profile's sample, which has the time, count, weight and peak */
 	uint32_t context, site; /* indexes into the profile; the site is that of the native leaf */
-	uint32_t
-		shown_site; /* the same, or if that frame is folded, the site of the one it is part of */
+	/* It is @site, or if that frame is folded, the site of the frame that it is part of. */
+	uint32_t shown_site;
 	uint32_t symbol; /* the symbol at @shown_site; OP_NONE without OP_WANT_SYMBOLS */
 	/*
 	 * The innermost frame. That is the leaf's, except that off-CPU time has a "[sleep]" or

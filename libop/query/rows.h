@@ -48,8 +48,8 @@ enum op_rows_flag {
 	OP_ROWS_ALL_COPIES = 1 << 4,
 	/* A runtime's function has a call for each of its lines. Needs OP_WANT_CALL_SITES. */
 	OP_ROWS_CALL_LINES = 1 << 5,
-	OP_ROWS_ALL_APPS =
-		1 << 6, /* a function has one row, under the first application that ran it */
+	/* A function has one row, under the first application that ran it. */
+	OP_ROWS_ALL_APPS = 1 << 6,
 	OP_ROWS_DETAILS = OP_ROWS_ADDRESSES | OP_ROWS_ALL_COPIES,
 };
 

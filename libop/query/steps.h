@@ -43,7 +43,7 @@ void op_query_warn_processes(struct op_result *result);
 
 /* Consumes @warning: the result keeps it, and passes it to the query's notices. */
 void op_result_warn(struct op_result *result, struct op_error *warning);
-/* The same for a word that matched nothing, which it may still do on a comparison's other side. */
+/* Likewise for a word that matched nothing. It names the side, since the other may have a match. */
 void op_result_warn_no_match(struct op_result *result, struct op_error *warning);
 /* Whether reports list the samples in an image of this kind under their application. */
 bool op_is_listed_under_app(const struct op_origin *origin, enum op_image_kind kind);

@@ -11,12 +11,15 @@
 struct op_fleet_source {
 	uint64_t key, host_id;
 	struct op_origin origin; /* its strings are the profile's */
-	size_t events_at,
-		n_events; /* in op_fleet_load.events; none if it has only news of losses */
+	/* Its part of op_fleet_load.events, which is empty if it has sent only news of losses. */
+	size_t events_at, n_events;
 	uint32_t pool; /* the index of the origin that its samples get */
 
-	/* The rest sums up its rows in the time range. */
-	uint64_t precedence; /* the lowest; rows that come later are left out. 0 if it has none. */
+	/*
+	 * The rest sums up its commits in the time range. @precedence is their lowest, or 0 if there
+	 * are none. Commits that arrive during the load have a lower one still, and are left out.
+	 */
+	uint64_t precedence;
 	uint64_t start, end, samples, lost, unsent;
 };
 
@@ -77,17 +80,20 @@ struct op_fleet_load {
 	OP_VEC(struct op_event) events;
 
 	struct op_fleet_range days, minutes;
-	/* Commits straddle the start of the time range up to the first, and its end from the second. */
+	/*
+	 * Only the commits of the minutes up to @first can begin before the time range, and only
+	 * those from @last on can end after it.
+	 */
 	struct op_fleet_range edges;
 	uint64_t n_commits, n_news, n_entries;
 	bool shards_overlap; /* a host that has moved may have sent some rows to two of them */
 	struct op_time_span span;
 	OP_VEC(struct op_fleet_stat) stats;
-	struct op_buffer
-		commits; /* the condition that selects them, and news, whose arrays are empty */
+	/* The condition that selects the commits. It lets news pass too, whose arrays are empty. */
+	struct op_buffer commits;
 	struct op_buffer pools; /* the expression for a commit's pool */
 
-	op_number_vec wanted, classes; /* the keys of the contexts that have a class, and those */
+	op_number_vec wanted, classes; /* the keys of the wanted contexts, and the class of each */
 	struct op_table class_links;
 	uint64_t expected_count, expected_weight; /* of the samples that have a class */
 	OP_VEC(struct op_fleet_sum) sums;
@@ -101,6 +107,7 @@ struct op_fleet_load {
 };
 
 #define OP_NO_CLASS UINT32_MAX
+/* The server's DateTime has 32 bits. This leaves a day to spare. */
 #define OP_FLEET_MINUTE_MAX (UINT32_MAX - 86400)
 
 static inline bool op_fleet_wants_times(const struct op_fleet_load *load)
@@ -171,7 +178,11 @@ op_must_check struct op_error *op_fleet_load_names(struct op_fleet_load *load);
 void op_fleet_put_days(struct op_fleet_load *load);
 /* The minutes under which the rows of the request's time range may be filed. */
 struct op_fleet_range op_fleet_possible_minutes(const struct op_load_request *request);
-/* Each appends a narrower condition than the last: hosts and @minutes, exact times, no repeats. */
+/*
+ * Each of these three appends a narrower condition than the one before. The first selects the
+ * wanted hosts in @minutes, the second adds the request's exact times, and the third leaves out the
+ * copies that a row has on other shards.
+ */
 op_must_check struct op_error *op_fleet_put_place(struct op_fleet_load *load,
 						  struct op_fleet_range minutes);
 op_must_check struct op_error *op_fleet_put_time_range(struct op_fleet_load *load,
@@ -187,7 +198,7 @@ op_must_check struct op_error *op_fleet_put_overlap(struct op_fleet_load *load,
  */
 size_t op_fleet_split(const struct op_fleet_load *load, const char *coarse, const char *fine,
 		      struct op_fleet_part parts[2]);
-/* The same for samples of which only the context and the bin of time are wanted. */
+/* Chooses the arrays for samples of which only the context, and if @timed the bin, are wanted. */
 size_t op_fleet_split_tasks(const struct op_fleet_load *load, bool timed,
 			    struct op_fleet_part parts[2]);
 /* Appends ", ... AS bin". op_fleet_bin_time() gives the time of a value of that column. */

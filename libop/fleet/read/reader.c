@@ -5,13 +5,14 @@
 #include "libop/store/format.h"
 
 #define LINKS OP_TABLE_INIT(struct op_fleet_link, offsetof(struct op_fleet_link, start))
+/* A day after 1970 that is just short of the end of the server's DateTime, in 2106. */
 #define DAY_MAX 49000
 
 /* Up to this many stored rows, all are loaded that could change how a figure is rounded. */
 #define EXACT_ROWS_MAX (1 << 20)
 /*
- * Where stacks are wanted over time, and the bins are ours to choose, more rows than this get few
- * bins, and only a few hosts are kept apart.
+ * If stacks are wanted over time, and the request leaves the bins to us, then more rows than this are
+ * summed in about COARSE_BINS bins. Their hosts are merged too, unless there are only a few.
  */
 #define FINE_ROWS_MAX (4 << 20)
 #define COARSE_BINS 60

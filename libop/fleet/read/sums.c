@@ -150,7 +150,7 @@ struct op_error *op_fleet_fetch_sums(struct op_fleet_load *load)
 	return load->expected_count || load->expected_weight ? op_fleet_changed(load) : NULL;
 }
 
-/* A sample whose stack is not in the fleet keeps its leaf, and is marked as one from a damaged file is. */
+/* A sample whose stack is missing from the fleet keeps its leaf, and is marked as damaged. */
 static op_must_check struct op_error *find_callers(struct op_fleet_load *load, uint64_t stack,
 						   struct op_sample *sample)
 {

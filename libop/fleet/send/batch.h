@@ -12,8 +12,8 @@
 struct op_fleet_batch {
 	struct op_buffer rows[OP_FLEET_TABLES];
 	uint64_t day, host_id;
-	uint64_t
-		precedence; /* of two copies of a commit, the one that was sent first has the higher */
+	/* Of two copies of a commit, the one that was sent first has the higher. */
+	uint64_t precedence;
 	uint64_t salt; /* makes the memory of other days and other tables useless */
 	struct op_table known;
 	uint32_t n_saved; /* how many of those the server has, which are also in the file */

@@ -5,7 +5,10 @@
 #include "libop/store/dropped.h"
 #include "libop/store/fields.h"
 
-/* What follows the head of a row in the table of commits: six numbers, and then the arrays. */
+/*
+ * In the table of commits, the head of a row is followed by six numbers and then by the members of
+ * each Nested column, as schema.c lists them. An empty array is one zero byte.
+ */
 #define FIXED_BYTES (1 + 4 * 8 + 4)
 #define N_ARRAYS (2 + 3 + 2 + 4 + 6 + 6 + 6 + 8 + 12)
 
@@ -249,6 +252,7 @@ static op_must_check struct op_error *put_entries(struct op_segment_encoder *e,
 						  struct op_buffer *row)
 {
 	op_vec_sort(&e->entries, by_tick);
+	/* These are by_minute, and then by_tick. */
 	for (int fine = 0; fine < 2; fine++) {
 		OP_TRY(sum_runs(e, fine ? compare_ticks : compare_minutes));
 		PUT_COLUMN(row, &e->sums, context);
