@@ -3,7 +3,6 @@
 
 #include <xxhash.h>
 
-#include "libop/base/clock.h"
 #include "libop/settings/settings.h"
 
 #define TICK OP_NS_PER_S

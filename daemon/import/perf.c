@@ -8,7 +8,6 @@
 #include "daemon/import/perf_kernel.h"
 #include "daemon/import/perf_tasks.h"
 #include "daemon/write/count.h"
-#include "libop/base/clock.h"
 
 enum {
 	DEPTH = OP_DEPTH_MAX,

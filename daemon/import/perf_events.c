@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "daemon/import/perf_records.h"
-#include "libop/base/clock.h"
 #include "libop/settings/settings.h"
 
 /* A profile specification could not name an event that has one of these. */

@@ -6,7 +6,6 @@
 #include <sys/utsname.h>
 #include <xxhash.h>
 
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/hash.h"
 #include "libop/base/text.h"

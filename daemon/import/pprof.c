@@ -4,7 +4,6 @@
 
 #include "daemon/import/formats.h"
 #include "daemon/import/named.h"
-#include "libop/base/clock.h"
 #include "libop/base/text.h"
 
 #define DAMAGED() op_import_damaged("it is a pprof file that is cut short or damaged")

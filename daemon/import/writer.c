@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/import/writer.h"
 
-#include "libop/base/clock.h"
 #include "libop/store/format.h"
 
 struct op_error *op_import_begin(struct op_import_writer *w, uint64_t start, uint64_t tick)
