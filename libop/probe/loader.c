@@ -3,6 +3,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/image/maps.h"
 #include "libop/probe/symbols.h"
 
 #define FILES_MAX 4096
@@ -115,8 +116,7 @@ static op_must_check struct op_error *load_mapped(struct op_loader *loader, uint
 
 		if (!path || !strstr(line, " r-xp "))
 			continue;
-		if (op_ends_with(path, " (deleted)"))
-			*strrchr(path, ' ') = '\0';
+		path[op_undeleted_length(path)] = '\0';
 
 		const char *mapping = op_short_path("/proc/%u/map_files/%lx-%lx", pid, start,
 						    strtoul(end + 1, NULL, 16));
