@@ -61,19 +61,6 @@ int op_cli_status(struct op_error *err)
 	return EXIT_FAILURE;
 }
 
-bool op_print_info(poptContext popt, int option, FILE *help_to)
-{
-	if (option == OP_OPTION_VERSION)
-		printf(OP_VERSION_LINE);
-	else if (option == OP_OPTION_HELP)
-		poptPrintHelp(popt, help_to, 0);
-	else if (option == OP_OPTION_USAGE)
-		poptPrintUsage(popt, help_to, 0);
-	else
-		return false;
-	return true;
-}
-
 bool op_cli_has_colour(FILE *out)
 {
 	return isatty(fileno(out)) && !*(getenv("NO_COLOR") ?: "") &&

@@ -3,22 +3,13 @@
 #ifndef OP_UTILS_COMMON_CLI_H
 #define OP_UTILS_COMMON_CLI_H
 
-#include "libop/base/command_line.h"
-
-/* These IDs lie above ASCII, so that a command can use its options' letters as their IDs. */
-enum {
-	OP_OPTION_VERSION = 0x80,
-	OP_OPTION_HELP,
-	OP_OPTION_USAGE
-};
+#include "utils/common/help.h"
 
 /* Prints warnings on stderr. If that is a terminal, it shows progress too, after one second. */
 extern const struct op_notices op_cli_notices;
 
 /* Prints @err as one line and consumes it, unless it is NULL. Returns the exit status. */
 int op_cli_status(struct op_error *err);
-/* If @option asks for the version, the help or the usage, prints that and returns true. */
-bool op_print_info(poptContext popt, int option, FILE *help_to);
 /* Whether @out is a terminal whose user wants colour. */
 bool op_cli_has_colour(FILE *out);
 

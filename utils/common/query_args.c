@@ -53,23 +53,22 @@ static void given_options_deinit(struct given_options *given)
 }
 
 static const struct poptOption common_options[] = {
-	OP_ARGUMENT("session-dir", 0, SESSION_DIR, "DIR", "where the sessions are"),
+	OP_ARGUMENT("session-dir", 0, SESSION_DIR, "DIR", "read the sessions in DIR"),
 	OP_ARGUMENT("image-path", 'p', IMAGE_PATH, "DIRS",
-		    "look for binaries and debug files there too"),
+		    "also look for binaries and debug files in DIRS"),
 	OP_ARGUMENT("root", 'R', ROOT, "DIR", "the file system that holds the binaries"),
 	OP_ARGUMENT("vmlinux", 0, VMLINUX, "FILE", "the kernel with its debug information"),
 	OP_ARGUMENT("verbose", 'V', VERBOSE, "all",
 		    "name the sessions and binaries that were read"),
 	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
-	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
-	OP_SWITCH("usage", 0, OP_OPTION_USAGE, "show the options briefly"),
+	OP_HELP_OPTIONS,
 	POPT_TABLEEND
 };
 
 static const struct poptOption fleet_options[] = {
-	OP_ARGUMENT("fleet", 0, FLEET, "URL", "read the hosts that opsend sends there"),
+	OP_ARGUMENT("fleet", 0, FLEET, "URL", "read every host that opsend sends to this server"),
 	OP_ARGUMENT("password-file", 0, PASSWORD_FILE, "FILE",
-		    "has the password of the URL's user"),
+		    "read the password of the URL's user from FILE"),
 	OP_ARGUMENT("ca-file", 0, CA_FILE, "FILE", "the certificates to trust for the fleet"),
 	POPT_TABLEEND
 };
@@ -81,7 +80,7 @@ static const struct poptOption dependent_options[] = {
 };
 
 static const struct poptOption threshold_options[] = {
-	OP_ARGUMENT("threshold", 't', THRESHOLD, "PERCENT", "hide what has a smaller share"),
+	OP_ARGUMENT("threshold", 't', THRESHOLD, "PERCENT", "hide what has less than this share"),
 	POPT_TABLEEND,
 };
 
@@ -90,10 +89,11 @@ static const struct poptOption symbol_options[] = {
 	OP_ARGUMENT("exclude-symbols", 'e', EXCLUDE, "NAMES", "all but these functions"),
 	OP_ARGUMENT("focus", 0, FOCUS, "REGEX", "only stacks with a frame that matches"),
 	OP_ARGUMENT("ignore", 0, IGNORE, "REGEX", "only stacks with no frame that matches"),
-	OP_ARGUMENT("hide", 0, HIDE, "WHAT",
-		    "charge time in the kernel, or in libraries too, to the caller"),
-	OP_SWITCH("wall", 0, WALL, "CPU time plus blocked time, in microseconds"),
-	OP_SWITCH("native", 0, NATIVE, "the interpreter's frames in place of the script's"),
+	OP_ARGUMENT(
+		"hide", 0, HIDE, "WHAT",
+		"'kernel' charges the kernel's time to its callers, and 'libraries' that of libraries too"),
+	OP_SWITCH("wall", 0, WALL, "show CPU time plus blocked time, in microseconds"),
+	OP_SWITCH("native", 0, NATIVE, "show the interpreter's frames, not the script's"),
 	OP_ARGUMENT("merge", 'm', MERGE, "LIST", "sum over cpu, lib, tid, tgid, unitmask or all"),
 	OP_ARGUMENT("demangle", 'D', DEMANGLE, "HOW", "none, normal (the default) or smart"),
 	POPT_TABLEEND
@@ -300,7 +300,8 @@ static op_must_check struct op_error *take_words(poptContext popt, struct op_wor
 	return NULL;
 }
 
-static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt)
+static op_must_check struct op_error *read_options(struct op_query_args *args, poptContext popt,
+						   const struct op_help *help)
 {
 	op_cleanup(given_options_deinit) struct given_options given = { 0 };
 	bool sides_differ = false;
@@ -310,7 +311,7 @@ static op_must_check struct op_error *read_options(struct op_query_args *args, p
 		op_auto_free char *value = poptGetOptArg(popt);
 		struct given_option option = { .id = (enum query_option)id, .place = COMMON };
 
-		args->done = op_print_info(popt, id, stdout);
+		args->done = op_print_info(popt, id, help);
 		if (args->done)
 			return NULL;
 		OP_TRY(take_words(popt, &args->query.spec));
@@ -349,7 +350,8 @@ static op_must_check struct op_error *complete_fleets(struct op_query_args *args
 }
 
 struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const char **argv,
-				     const struct poptOption *own, uint32_t groups)
+				     const struct op_help *help, const struct poptOption *own,
+				     uint32_t groups)
 {
 	static const struct poptOption none[] = { POPT_TABLEEND };
 	const struct poptOption options[] = {
@@ -363,15 +365,16 @@ struct op_error *op_query_args_parse(struct op_query_args *args, int argc, const
 	};
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 	op_auto_buffer struct op_buffer line = { 0 };
+	struct op_help with_options = *help;
 
 	OP_TRY_ALLOC(popt);
-	poptSetOtherOptionHelp(popt, "[OPTION...] [PROFILE SPECIFICATION...]");
+	with_options.options = options;
 	for (int i = 0; i < argc; i++)
 		op_put_format(&line, "%s ", i ? argv[i] : op_basename(argv[i]));
 	OP_TRY(op_buffer_error(&line));
 	args->command_line = op_take(line.data);
 	args->query.notices = &op_cli_notices;
-	OP_TRY(read_options(args, popt));
+	OP_TRY(read_options(args, popt, &with_options));
 	return groups & OP_ARGS_FLEET && !args->done ? complete_fleets(args) : NULL;
 }
 

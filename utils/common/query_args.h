@@ -32,13 +32,14 @@ struct op_query_args {
 
 /**
  * op_query_args_parse() - parse a command line into a zeroed @args
+ * @help: the command's help, without its options
  * @own: the command's own options, or NULL. They must store through their pointers and have a
  *       val of 0. The caller frees the strings that popt stores.
  * @groups: a mask of enum op_args_group
  */
 op_must_check struct op_error *op_query_args_parse(struct op_query_args *args, int argc,
-						   const char **argv, const struct poptOption *own,
-						   uint32_t groups);
+						   const char **argv, const struct op_help *help,
+						   const struct poptOption *own, uint32_t groups);
 void op_query_args_deinit(struct op_query_args *args);
 /* With --verbose, lists on stderr the sessions, binaries and debug files that were read. */
 void op_query_args_explain(const struct op_query_args *args, const struct op_result *result);

@@ -29,6 +29,14 @@ const struct poptOption op_count_options[] = {
 	POPT_TABLEEND,
 };
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] [-s | -C CPUS | -p PIDS | -r TIDS] [COMMAND...]",
+	.summary = "Count events exactly, in a command, in running processes or on CPUs.\n",
+	.examples = "  ocount -e default,PAGE_FAULTS make   # 'ophelp' lists the events\n"
+		    "  ocount -p $(pidof nginx) -i 1000:10  # each second, ten times\n",
+	.options = op_count_options,
+};
+
 static op_must_check struct op_error *add_event(struct op_count_args *args, const char *text)
 {
 	struct op_event *event = &args->events[args->n_events];
@@ -116,7 +124,7 @@ static op_must_check struct op_error *apply_option(struct op_count_args *args, p
 	args->by_thread |= option == 't';
 	args->brief |= option == 'b';
 	args->verbose |= option == 'V';
-	args->done = op_print_info(popt, option, stdout);
+	args->done = op_print_info(popt, option, &command_help);
 	switch (option) {
 	case 's':
 		return set_scope(args, OP_COUNT_SYSTEM, "the whole system", NULL);
@@ -161,7 +169,6 @@ struct op_error *op_count_args_parse(struct op_count_args *args, poptContext pop
 {
 	int option;
 
-	poptSetOtherOptionHelp(popt, "[OPTION...] [-s | -C CPUS | -p PIDS | -r TIDS] [COMMAND...]");
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		OP_TRY(apply_option(args, popt, option));
 		if (args->done)

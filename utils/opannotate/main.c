@@ -72,6 +72,17 @@ static op_must_check struct op_error *apply_options(struct op_annotation *a,
 	return split_params(&params, &a->objdump_params);
 }
 
+static const struct op_help command_help = {
+	.usage = "{--hot | -s | -a} [OPTION...] [PROFILE SPECIFICATION...]",
+	.summary = "Show a profile's samples beside the source lines or instructions that ran.\n",
+	.examples = "  opannotate --hot        # the five hottest stretches of code\n"
+		    "  opannotate -s -t 5      # source files with 5% or more of the samples\n"
+		    "  opannotate -a -i parse  # one function's instructions\n",
+	.common = (const char *const[]){ "hot", "source", "assembly", "include-symbols",
+					 "threshold", "search-dirs", "base-dirs", "output-dir",
+					 "session-dir", NULL },
+};
+
 static op_must_check struct op_error *parse(struct op_annotation *a, int argc, const char **argv)
 {
 	op_cleanup(raw_options_deinit) struct raw_options raw = { 0 };
@@ -80,11 +91,12 @@ static op_must_check struct op_error *parse(struct op_annotation *a, int argc, c
 		OP_FLAG("assembly", 'a', a->assembly, "annotate instructions; with -s, both"),
 		OP_VALUE("hot", 0, raw.hot, "N",
 			 "only the N hottest stretches; plain --hot is " DEFAULT_HOT_REGIONS),
-		OP_VALUE("output-dir", 'o', a->output_dir, "DIR", "a file there for each source"),
+		OP_VALUE("output-dir", 'o', a->output_dir, "DIR",
+			 "write each annotated source file under DIR"),
 		OP_LIST("search-dirs", 'd', raw.lists[SEARCH_DIRS], "DIRS",
-			"where the sources are"),
+			"look for source files in DIRS"),
 		OP_LIST("base-dirs", 'b', raw.lists[BASE_DIRS], "DIRS",
-			"where they were when built"),
+			"strip these prefixes from source paths first"),
 		OP_LIST("include-file", 0, raw.lists[INCLUDE_FILES], "GLOBS", "only these sources"),
 		OP_LIST("exclude-file", 0, raw.lists[EXCLUDE_FILES], "GLOBS",
 			"all but these sources"),
@@ -97,7 +109,7 @@ static op_must_check struct op_error *parse(struct op_annotation *a, int argc, c
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
 		if (!strcmp(argv[i], "--hot"))
 			argv[i] = "--hot=" DEFAULT_HOT_REGIONS;
-	OP_TRY(op_query_args_parse(&a->args, argc, argv, options, OP_ARGS_ALL));
+	OP_TRY(op_query_args_parse(&a->args, argc, argv, &command_help, options, OP_ARGS_ALL));
 	return apply_options(a, &raw);
 }
 

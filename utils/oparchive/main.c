@@ -53,6 +53,14 @@ static op_must_check struct op_error *write_file(const struct op_archive *archiv
 	return op_tarball_pack(dir, path);
 }
 
+static const struct op_help command_help = {
+	.usage = "{-o DIR | -f FILE | -l} [OPTION...] [PROFILE SPECIFICATION...]",
+	.summary =
+		"Copy sessions with their binaries and debug files, to report on them elsewhere.\n",
+	.examples = "  oparchive -f run.tar.gz         # pack the last profile\n"
+		    "  opreport -l archive:run.tar.gz  # read it, on any machine\n",
+};
+
 static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(op_query_args_deinit) struct op_query_args args = { 0 };
@@ -61,12 +69,12 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	op_auto_free char *dir = NULL, *file = NULL;
 	int list = 0;
 	const struct poptOption options[] = {
-		OP_VALUE("output-directory", 'o', dir, "DIR", "where to make the archive"),
+		OP_VALUE("output-directory", 'o', dir, "DIR", "make the archive in DIR"),
 		OP_VALUE("output-file", 'f', file, "FILE", "make it one file, such as run.tar.gz"),
 		OP_FLAG("list-files", 'l', list, "only list what would be copied"), POPT_TABLEEND
 	};
 
-	OP_TRY(op_query_args_parse(&args, argc, argv, options, OP_ARGS_DEPENDENT));
+	OP_TRY(op_query_args_parse(&args, argc, argv, &command_help, options, OP_ARGS_DEPENDENT));
 	if (args.done)
 		return NULL;
 	if (!list && !(dir && *dir) && !(file && *file))

@@ -12,7 +12,7 @@ enum {
 #define ACTION(name, letter, action, help) OP_SWITCH(name, letter, OP_ACTION_##action, help)
 
 static const struct poptOption actions[] = {
-	ACTION("start", 's', START, "start the daemon if need be, and turn sampling on"),
+	ACTION("start", 's', START, "start the daemon if need be, and start sampling"),
 	ACTION("start-daemon", 0, START_DAEMON, "start the daemon with sampling off"),
 	ACTION("dump", 'd', DUMP, "wait until all samples so far are in the files"),
 	ACTION("stop", 't', STOP, "turn sampling off and dump; the daemon stays"),
@@ -27,6 +27,19 @@ static const struct poptOption actions[] = {
 	OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
 	OP_SWITCH("help", '?', OP_OPTION_HELP, "show this help"),
 	POPT_TABLEEND,
+};
+
+static const struct op_help command_help = {
+	.usage = "[SETTING...] [ACTION]",
+	.summary =
+		"Control the daemon that profiles the machine, or a process, in the background.\n"
+		"Settings are remembered. To profile one command, use operf.\n",
+	.examples = "  sudo opcontrol --frequency=97 --retain=7d --max-size=1G --start\n"
+		    "  sudo opcontrol --dump && sudo opreport -l since:-5m\n",
+	.common = (const char *const[]){ "start", "dump", "stop", "shutdown", "status", "reset",
+					 "pid", "frequency", "retain", NULL },
+	/* Eclipse's OProfile plug-in looks for the help there. */
+	.to_stderr = true,
 };
 
 static const char *action_name(enum op_action action)
@@ -83,13 +96,13 @@ static op_must_check struct op_error *check_combination(struct opcontrol *c, boo
 	return NULL;
 }
 
-static op_must_check struct op_error *read_options(poptContext popt, struct opcontrol *c, bool help)
+static op_must_check struct op_error *read_options(poptContext popt, struct opcontrol *c,
+						   const struct op_help *help, bool wants_help)
 {
 	bool setup = false;
 
-	for (int option = help ? OP_OPTION_HELP : 0; option >= 0;) {
-		/* The help goes to stderr, where Eclipse's OProfile plug-in looks for it. */
-		if (op_print_info(popt, option, stderr)) {
+	for (int option = wants_help ? OP_OPTION_HELP : 0; option >= 0;) {
+		if (op_print_info(popt, option, help)) {
 			c->action = OP_ACTION_DONE;
 			return NULL;
 		}
@@ -132,14 +145,16 @@ struct op_error *op_control_parse(struct opcontrol *c, int argc, const char **ar
 		POPT_TABLEEND,
 	};
 	const struct poptOption table[] = {
-		OP_INCLUDE(actions, "Actions, one at a time:"),
-		OP_INCLUDE(settings, "Settings, kept in ~/.oprofile/daemonrc:"),
+		OP_INCLUDE(actions, "Other actions, one at a time:"),
+		OP_INCLUDE(settings, "Other settings, kept in ~/.oprofile/daemonrc:"),
 		op_record_options(),
 		POPT_TABLEEND,
 	};
 	op_auto_vec op_argument_vec words = { 0 };
 	op_auto_popt poptContext popt = NULL;
+	struct op_help help = command_help;
 
+	help.options = table;
 	OP_TRY(op_pid_words_parse(argc, argv, table, &words, &popt));
-	return read_options(popt, c, argc < 2);
+	return read_options(popt, c, &help, argc < 2);
 }

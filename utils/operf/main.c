@@ -34,6 +34,18 @@ struct operf {
 	bool done;
 };
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] COMMAND...\n"
+		 "  or:  operf [OPTION...] TARGET [COMMAND...]",
+	.summary = "Record a profile, with call stacks, in ./oprofile_data for opreport to read.\n"
+		   "A TARGET is --pid, --unit, --cgroup or --system-wide. It is recorded until\n"
+		   "Ctrl-C, for --duration, or while a COMMAND such as 'sleep 10' runs.\n",
+	.examples = "  operf ./program && opreport -l             # its hottest functions\n"
+		    "  operf --pid $(pidof nginx) --duration=10s  # a running server\n",
+	.common = (const char *const[]){ "pid", "unit", "system-wide", "duration", "frequency",
+					 "off-cpu", "session-dir", NULL },
+};
+
 static op_must_check struct op_error *read_duration(poptContext popt, uint64_t *ms)
 {
 	op_auto_free char *text = poptGetOptArg(popt);
@@ -44,13 +56,12 @@ static op_must_check struct op_error *read_duration(poptContext popt, uint64_t *
 	return NULL;
 }
 
-static op_must_check struct op_error *read_options(poptContext popt, struct operf *o)
+static op_must_check struct op_error *
+read_options(poptContext popt, const struct poptOption *options, struct operf *o)
 {
-	poptSetOtherOptionHelp(
-		popt, "[OPTION...] COMMAND...\n"
-		      "  or:  operf [OPTION...] TARGET [COMMAND...]\n"
-		      "A TARGET is --pid, --unit, --cgroup or --system-wide. It is recorded until\n"
-		      "Ctrl-C, for --duration, or while a COMMAND such as 'sleep 10' runs.\n");
+	struct op_help help = command_help;
+
+	help.options = options;
 	for (int option; !o->done;) {
 		OP_TRY(op_record_next(popt, &o->args, &option));
 		if (option < 0)
@@ -59,7 +70,7 @@ static op_must_check struct op_error *read_options(poptContext popt, struct oper
 			o->args.settings.rotate = false;
 		if (option == OPT_DURATION)
 			OP_TRY(read_duration(popt, &o->duration_ms));
-		o->done = op_print_info(popt, option, stdout);
+		o->done = op_print_info(popt, option, &help);
 	}
 	o->command = poptGetArgs(popt);
 	return NULL;
@@ -236,9 +247,8 @@ int main(int argc, const char **argv)
 		renamed(op_record_option(OP_KEY_EVENTS, 'e'), "events", POPT_ARG_STRING),
 		renamed(op_record_option(OP_KEY_EVENTS, 0), "event",
 			POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN),
-		OP_SWITCH(
-			"callgraph", 'g', OPT_IGNORED,
-			"record stacks, which is the default; --callgraph=N caps their depth (1024)"),
+		OP_SWITCH("callgraph", 'g', OPT_IGNORED,
+			  "record stacks (the default); with =N, at most N frames of each (1024)"),
 		op_record_option(OP_KEY_SEPARATE_THREAD, 't'),
 		op_record_option(OP_KEY_SEPARATE_CPU, 'c'),
 		OP_RECORD_SEPARATE(0),
@@ -268,8 +278,8 @@ int main(int argc, const char **argv)
 	o.args.settings.separate = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
 	o.args.settings.transient = o.args.settings.rotate = true;
 
-	struct op_error *err =
-		op_pid_words_parse(argc, argv, table, &words, &popt) ?: read_options(popt, &o);
+	struct op_error *err = op_pid_words_parse(argc, argv, table, &words, &popt) ?:
+				       read_options(popt, table, &o);
 
 	if (!err && !o.done)
 		err = complete_settings(&o);

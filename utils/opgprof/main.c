@@ -251,18 +251,25 @@ static op_must_check struct op_error *check_binary(struct gmon *g)
 	return NULL;
 }
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] [PROFILE SPECIFICATION...]",
+	.summary = "Write one binary's samples and calls as gmon.out, for GNU gprof.\n",
+	.examples = "  opgprof ./server && gprof -b ./server gmon.out\n"
+		    "  opgprof -o old.out ./server session:previous\n",
+};
+
 static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(gmon_deinit) struct gmon g = {
 		.arcs = OP_TABLE_INIT(struct arc, offsetof(struct arc, value)),
 	};
 	const struct poptOption options[] = {
-		OP_VALUE("output-filename", 'o', g.path, "FILE", "write this, and not gmon.out"),
+		OP_VALUE("output-filename", 'o', g.path, "FILE", "write FILE instead of gmon.out"),
 		POPT_TABLEEND,
 	};
 	struct op_output output;
 
-	OP_TRY(op_query_args_parse(&g.args, argc, argv, options, OP_ARGS_THRESHOLD));
+	OP_TRY(op_query_args_parse(&g.args, argc, argv, &command_help, options, OP_ARGS_THRESHOLD));
 	g.args.query.native = true;
 	if (g.args.done)
 		return NULL;

@@ -42,6 +42,14 @@ static const struct poptOption options[] = {
 	POPT_TABLEEND,
 };
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] [EVENT...]",
+	.summary = "List the events that operf and ocount can use, or the functions to probe.\n",
+	.examples = "  ophelp                               # the events of this machine\n"
+		    "  ophelp --probes='./server:handle_*'  # what that --probe would match\n",
+	.options = options,
+};
+
 struct ophelp {
 	struct op_settings settings;
 	int mode; /* the letter of the option that says what to print, or 0 */
@@ -166,7 +174,7 @@ static op_must_check struct op_error *run(poptContext popt, struct ophelp *o)
 	while ((option = poptGetNextOpt(popt)) > 0) {
 		op_auto_free char *value = poptGetOptArg(popt);
 
-		if (op_print_info(popt, option, stdout))
+		if (op_print_info(popt, option, &command_help))
 			return NULL;
 		if (option == 'c')
 			OP_TRY(force_cpu(value));
@@ -198,7 +206,6 @@ int main(int argc, const char **argv)
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 	struct ophelp o = { .with_count = true };
 
-	poptSetOtherOptionHelp(popt, "[OPTION...] [EVENT...]");
 	op_settings_init(&o.settings);
 
 	struct op_error *err = run(popt, &o);

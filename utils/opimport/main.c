@@ -4,6 +4,13 @@
 #include "utils/common/cli.h"
 #include "utils/opimport/opimport.h"
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] {--session-dir=DIR | -o FILE} FILE",
+	.summary = "Make a session of another tool's profile, so that opreport can show it.\n",
+	.examples = "  opimport --session-dir=theirs perf.data  # or cpu.pprof, or stacks.folded\n"
+		    "  opreport --session-dir=theirs -l\n",
+};
+
 static void args_deinit(struct op_import_args *c)
 {
 	free(c->abi);
@@ -16,7 +23,7 @@ static void args_deinit(struct op_import_args *c)
 static op_must_check struct op_error *run(int argc, const char **argv)
 {
 	op_cleanup(args_deinit) struct op_import_args c = { 0 };
-	int version = 0;
+	struct op_help help = command_help;
 	struct poptOption importing[] = {
 		OP_VALUE("session-dir", 0, c.session_dir, "DIR", "where to make the session"),
 		OP_FLAG("separate-thread", 't', c.separate_thread,
@@ -31,25 +38,27 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 		OP_FLAG("force", 'f', c.force, "write it even if the layout is the same"),
 		OP_FLAG("verbose", 'V', c.verbose, "say what layout the file has"), POPT_TABLEEND
 	};
+	const struct poptOption others[] = {
+		OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+		OP_HELP_OPTIONS,
+		POPT_TABLEEND,
+	};
 	const struct poptOption options[] = {
-		OP_FLAG("version", 'v', version, "show the version"),
 		OP_INCLUDE(importing, "To import a perf.data, a pprof file or folded stacks:"),
 		OP_INCLUDE(converting, "To convert one of OProfile's sample files:"),
-		POPT_AUTOHELP POPT_TABLEEND
+		OP_INCLUDE(others, "Other options:"), POPT_TABLEEND
 	};
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
 
 	OP_TRY_ALLOC(popt);
-	poptSetOtherOptionHelp(popt, "[OPTION...] {--session-dir=DIR | -o FILE} FILE");
+	help.options = options;
 
 	int result = poptGetNextOpt(popt);
 
+	if (op_print_info(popt, result, &help))
+		return NULL;
 	if (result != -1)
 		return op_cli_bad_option(popt, result);
-	if (version) {
-		printf(OP_VERSION_LINE);
-		return NULL;
-	}
 	c.input = poptGetArg(popt);
 	if (!c.input || poptPeekArg(popt) || !c.output == !(c.session_dir && *c.session_dir))
 		return op_usage_error(

@@ -115,6 +115,19 @@ static void opreport_deinit(struct opreport *c)
 	free(c->fail_total_above);
 }
 
+static const struct op_help command_help = {
+	.usage = "[OPTION...] [PROFILE SPECIFICATION...]",
+	.summary =
+		"Show where a profile's time went: by default, in which programs and libraries.\n"
+		"The specification selects samples, as in app:nginx, since:-1h or session:NAME.\n",
+	.examples = "  opreport -l -t 1                       # functions with 1% or more\n"
+		    "  opreport --format=html -o report.html  # a flame graph\n"
+		    "  opreport -l { session:previous } { }   # what changed since the last run\n",
+	.common = (const char *const[]){ "symbols", "callgraph", "tree", "debug-info", "threshold",
+					 "focus", "format", "output-file", "serve", "stats",
+					 "session-dir", NULL },
+};
+
 /* popt would take any word after a plain --serve for its port, even one of the specification. */
 static bool is_port(const char *word)
 {
@@ -126,19 +139,19 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 	struct op_report *r = &c->report;
 	const struct poptOption options[] = {
 		OP_FLAG("symbols", 'l', r->symbols, "a row for each function"),
-		OP_FLAG("details", 'd', r->details, "and one for each address"),
-		OP_FLAG("callgraph", 'c', r->callgraph, "callers and callees"),
+		OP_FLAG("details", 'd', r->details, "a row for each function and each address"),
+		OP_FLAG("callgraph", 'c', r->callgraph, "each function's callers and callees"),
 		OP_FLAG("children", 0, r->children, "each function with all that it calls"),
 		OP_FLAG("tree", 0, c->tree, "the call tree, from the outermost frames"),
 		OP_FLAG("invert", 0, r->invert, "the call tree, from the sampled functions"),
-		OP_VALUE("fail-above", 0, c->fail_above, "PERCENT",
-			 "in a comparison, exit 2 if a share grew by more"),
+		OP_VALUE(
+			"fail-above", 0, c->fail_above, "PERCENT",
+			"in a comparison, exit with 2 if a function's share grew by more than this many points"),
 		OP_VALUE("fail-total-above", 0, c->fail_total_above, "PERCENT",
-			 "in a comparison, exit 2 if the total grew by more"),
+			 "in a comparison, exit with 2 if the total grew by more than this"),
 		OP_FLAG("mark-noise", 0, r->mark_noise,
 			"in a folded comparison, end unchanged stacks in [noise]"),
-		OP_FLAG("stats", 0, c->stats,
-			"samples kept and lost, and how complete the stacks are"),
+		OP_FLAG("stats", 0, c->stats, "samples kept and lost, and stacks completed"),
 		OP_FLAG("probes", 0, c->probes, "calls of probed functions, and their times"),
 		OP_FLAG("processes", 0, r->processes,
 			"a row for each process, with its pid, user and start"),
@@ -157,7 +170,7 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		  .descrip = "explore in a browser; prints the address",
 		  .argDescrip = "PORT" },
 		OP_FLAG("xml", 'X', c->xml, "the same as --format=xml"),
-		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report there"),
+		OP_VALUE("output-file", 'o', c->output, "FILE", "write the report to FILE"),
 		OP_FLAG("debug-info", 'g', r->debug_info, "show source files and lines"),
 		OP_FLAG("inline", 0, r->inlines, "show inlined calls as functions and frames"),
 		OP_FLAG("show-address", 'w', r->show_address, "show addresses"),
@@ -167,15 +180,15 @@ static op_must_check struct op_error *parse(struct opreport *c, int argc, const 
 		OP_FLAG("long-filenames", 'f', r->long_filenames, "show whole paths"),
 		OP_FLAG("no-header", 'n', r->no_header, "leave out the header and the titles"),
 		OP_VALUE("sort", 's', c->sort, "KEYS",
-			 "by sample, image, app-name, symbol, debug, vma"),
-		OP_FLAG("reverse-sort", 'r', c->reverse, "in the opposite order"),
+			 "sort by sample, image, app-name, symbol, debug or vma"),
+		OP_FLAG("reverse-sort", 'r', c->reverse, "sort in the opposite order"),
 		POPT_TABLEEND
 	};
 
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
 		if (!strcmp(argv[i], "--serve") && !is_port(argv[i + 1]))
 			argv[i] = "--serve=0";
-	return op_query_args_parse(&r->args, argc, argv, options, OP_ARGS_ALL);
+	return op_query_args_parse(&r->args, argc, argv, &command_help, options, OP_ARGS_ALL);
 }
 
 static op_must_check struct op_error *parse_sort_order(struct opreport *c)

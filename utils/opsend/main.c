@@ -18,9 +18,20 @@
 struct opsend {
 	char *to, *session_dir, *session, *host, *state_dir, *interval, *cluster, *expire;
 	char **labels;
-	int once, init, command_lines, verbose, version;
+	int once, init, command_lines, verbose;
+	bool done; /* the help or the version was printed */
 	struct op_fleet_access access;
 	const char *url;
+};
+
+static const struct op_help command_help = {
+	.usage = "--to=URL [OPTION...]",
+	.summary =
+		"Send this host's profiles to ClickHouse, where 'opreport --fleet' reads them.\n",
+	.examples = "  opsend --to=http://localhost:8123 --init        # make the tables, once\n"
+		    "  opsend --to=http://localhost:8123 --label=v=42  # send until stopped\n",
+	.common = (const char *const[]){ "to", "password-file", "init", "once", "label", "host",
+					 "session-dir", NULL },
 };
 
 static void opsend_deinit(struct opsend *c)
@@ -40,7 +51,8 @@ static op_must_check struct op_error *parse(struct opsend *c, int argc, const ch
 {
 	struct poptOption sending[] = {
 		OP_VALUE("session-dir", 0, c->session_dir, "DIR", "where the session is"),
-		OP_VALUE("session", 0, c->session, "NAME", "a saved one, in place of current"),
+		OP_VALUE("session", 0, c->session, "NAME",
+			 "send this saved session instead of 'current'"),
 		OP_FLAG("once", 0, c->once, "send what is there, and exit"),
 		OP_VALUE("host", 0, c->host, "NAME", "the host's name in the fleet"),
 		OP_LIST("label", 0, c->labels, "KEY=VALUE", "add a label, such as version=42"),
@@ -53,27 +65,32 @@ static op_must_check struct op_error *parse(struct opsend *c, int argc, const ch
 	};
 	struct poptOption managing[] = { OP_FLAG("init", 0, c->init, "make the tables"),
 					 OP_VALUE("cluster", 0, c->cluster, "NAME",
-						  "on every server of this cluster"),
+						  "with --init, on every server of this cluster"),
 					 OP_VALUE("expire", 0, c->expire, "AGE",
 						  "drop the days older than this, such as 30d"),
 					 POPT_TABLEEND };
 	const struct poptOption options[] = {
 		OP_VALUE("to", 0, c->to, "URL", "ClickHouse, as https://USER@HOST:8443"),
 		OP_VALUE("password-file", 0, c->access.password_file, "FILE",
-			 "has that user's password"),
+			 "read that user's password from FILE"),
 		OP_VALUE("ca-file", 0, c->access.ca_file, "FILE", "the certificates to trust"),
-		OP_FLAG("version", 'v', c->version, "show the version"),
+		OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+		OP_HELP_OPTIONS,
 		OP_INCLUDE(sending, "To send a session:"),
 		OP_INCLUDE(managing, "To look after the tables:"),
-		POPT_AUTOHELP POPT_TABLEEND
+		POPT_TABLEEND
 	};
 	op_auto_popt poptContext popt = poptGetContext(NULL, argc, argv, options, 0);
+	struct op_help help = command_help;
 
 	OP_TRY_ALLOC(popt);
-	poptSetOtherOptionHelp(popt, "--to=URL [OPTION...]");
+	help.options = options;
 
 	int result = poptGetNextOpt(popt);
 
+	c->done = op_print_info(popt, result, &help);
+	if (c->done)
+		return NULL;
 	/* Unlike other commands, this one does not repeat a word that may hold a password. */
 	if (result != -1)
 		return op_usage_error("opsend", "%.*s: %s",
@@ -203,10 +220,8 @@ static op_must_check struct op_error *run(int argc, const char **argv)
 	op_cleanup(opsend_deinit) struct opsend c = { 0 };
 
 	OP_TRY(parse(&c, argc, argv));
-	if (c.version) {
-		printf(OP_VERSION_LINE);
+	if (c.done)
 		return NULL;
-	}
 	c.url = c.to ?: getenv(OP_FLEET_VARIABLE);
 	OP_TRY(check_options(&c));
 	OP_TRY(op_fleet_access_complete(&c.access));

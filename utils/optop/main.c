@@ -27,8 +27,17 @@ struct optop {
 	struct op_settings settings; /* for the daemon that optop starts, if it does */
 	pid_t daemon;
 	char *session_dir, *frequency, *event, *delay, *window, *updates, *filter;
-	int system_wide, no_runtimes, native, batch, version;
+	int system_wide, no_runtimes, native, batch;
+	bool done; /* the help or the version was printed */
 	const char **argv;
+};
+
+static const struct op_help command_help = {
+	.usage = "[OPTION...] [COMMAND...]",
+	.summary = "Show the hottest programs and functions of the last few seconds, as top does.\n"
+		   "Without a COMMAND, --pid or --system-wide, it follows the running daemon.\n",
+	.examples = "  sudo optop --system-wide    # everything; q quits\n"
+		    "  optop --pid $(pidof nginx)  # one server\n",
 };
 
 static void optop_deinit(struct optop *c)
@@ -176,18 +185,21 @@ static op_must_check struct op_error *watch(struct optop *c)
 	return err;
 }
 
-static op_must_check struct op_error *read_options(struct optop *c, poptContext popt)
+static op_must_check struct op_error *read_options(struct optop *c, poptContext popt,
+						   const struct poptOption *options)
 {
+	struct op_help help = command_help;
 	int option;
 
-	poptSetOtherOptionHelp(popt, "[OPTION...] [COMMAND...]");
+	help.options = options;
 	while ((option = poptGetNextOpt(popt)) == 'p') {
 		op_auto_free char *pids = poptGetOptArg(popt);
 
 		OP_TRY(op_error_wrap(op_key_set(&c->settings, OP_KEY_PID, pids), "--pid"));
 	}
 	c->argv = poptGetArgs(popt);
-	return option == -1 ? NULL : op_cli_bad_option(popt, option);
+	c->done = op_print_info(popt, option, &help);
+	return option == -1 || c->done ? NULL : op_cli_bad_option(popt, option);
 }
 
 int main(int argc, const char **argv)
@@ -198,32 +210,32 @@ int main(int argc, const char **argv)
 				    .window_ms = WINDOW_MS } };
 	const struct poptOption options[] = {
 		OP_ARGUMENT("pid", 'p', 'p', "PIDS", op_keys[OP_KEY_PID].help),
-		OP_FLAG("system-wide", 's', c.system_wide, "profile everything"),
+		OP_FLAG("system-wide", 's', c.system_wide, "profile everything; needs root"),
 		OP_VALUE("session-dir", 0, c.session_dir, "DIR",
-			 "follow the daemon that runs there"),
+			 "follow the daemon that records in DIR"),
 		OP_VALUE("frequency", 0, c.frequency, "HZ", "samples a second (997)"),
 		OP_VALUE("event", 'e', c.event, "SPEC", "what to sample, as for operf"),
 		OP_FLAG("no-runtimes", 0, c.no_runtimes, "read no language runtime, as for operf"),
-		OP_FLAG("native", 0, c.native, "the interpreter's frames in place of the script's"),
-		OP_VALUE("delay", 'd', c.delay, "DURATION", "between updates (1s)"),
-		OP_VALUE("window", 'w', c.window, "DURATION", "how far back each looks (5s)"),
+		OP_FLAG("native", 0, c.native, "show the interpreter's frames, not the script's"),
+		OP_VALUE("delay", 'd', c.delay, "DURATION", "the time between updates (1s)"),
+		OP_VALUE("window", 'w', c.window, "DURATION",
+			 "how far back each update looks (5s)"),
 		OP_VALUE("iterations", 'n', c.updates, "N", "end after N updates"),
-		OP_VALUE("filter", 0, c.filter, "TEXT", "only rows that hold this"),
+		OP_VALUE("filter", 0, c.filter, "TEXT", "show only rows that contain TEXT"),
 		OP_FLAG("batch", 'b', c.batch, "print plain text, as into a pipe"),
-		OP_FLAG("version", 'v', c.version, "show the version"),
-		POPT_AUTOHELP POPT_TABLEEND
+		OP_SWITCH("version", 'v', OP_OPTION_VERSION, "show the version"),
+		OP_HELP_OPTIONS,
+		POPT_TABLEEND
 	};
 	op_auto_vec op_argument_vec words = { 0 };
 	op_auto_popt poptContext popt = NULL;
 
 	op_settings_init(&c.settings);
 
-	struct op_error *err =
-		op_pid_words_parse(argc, argv, options, &words, &popt) ?: read_options(&c, popt);
+	struct op_error *err = op_pid_words_parse(argc, argv, options, &words, &popt) ?:
+				       read_options(&c, popt, options);
 
-	if (!err && c.version)
-		printf(OP_VERSION_LINE);
-	else if (!err)
+	if (!err && !c.done)
 		err = watch(&c);
 	optop_deinit(&c);
 	return op_target_finish(&c.top.target, err);
