@@ -17,6 +17,32 @@ load helpers
 	assert_equal "$(stat_of samples)" "$before"
 }
 
+@test "a user whom operf tells to run as root can do so in the same directory" {
+	need_root
+	compile split
+	refuses 'run as root' as_user operf --probe=./split:half ./split 1
+	[ ! -e oprofile_data ]
+	run -0 env SUDO_UID="$NOBODY" operf ./split 100
+	assert_matches "${lines[-1]}" 'next: sudo opreport -l$'
+	run -0 env SUDO_UID=0 operf ./split 100
+	assert_matches "${lines[-1]}" 'next: opreport -l$'
+}
+
+@test "operf says what to do when root and a user record in one place, and keeps their profiles" {
+	need_root
+	need_user_recording
+	compile split
+	as_user operf ./split 100
+	refuses 'give --session-dir=DIR' operf true
+	refuses 'run as root' as_user operf --probe=./split:half ./split 1
+	assert_at_least "$(stat_of samples)" 1
+	[ -e oprofile_data/samples/operf.log ]
+	rm -r oprofile_data
+	operf ./split 100
+	refuses 'give --session-dir=DIR' as_user operf true
+	assert_at_least "$(stat_of samples)" 1
+}
+
 @test "a program that the kernel hides from its user runs, with a warning that says why" {
 	need_root
 	need_user_recording

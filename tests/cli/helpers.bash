@@ -11,7 +11,7 @@ export TOP OPROF_BUILD=${OPROF_BUILD:-$TOP/build}
 PATH=${OPROF_BIN:-$OPROF_BUILD}:$PATH
 # Every machine samples by the timer, also one with hardware counters.
 export LIBPFM_FORCE_PMU=timer LC_ALL=C.UTF-8
-unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET OPROF_FLEET
+unset XDG_STATE_HOME XDG_CACHE_HOME DEBUGINFOD_URLS NOTIFY_SOCKET OPROF_FLEET SUDO_UID
 NOBODY=65534
 # On the bpf source, the notes of all the machine's processes pile up while a daemon is stopped.
 # shellcheck disable=SC2034

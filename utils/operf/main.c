@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* operf: profiles a command, a process or the system, with a daemon just for that run. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/pid_words.h"
@@ -11,6 +13,7 @@
 #include "libop/control/launch.h"
 #include "libop/control/packet.h"
 #include "libop/control/protocol.h"
+#include "libop/control/session_dir.h"
 #include "libop/event/few_samples.h"
 #include "libop/settings/events.h"
 #include "libop/settings/paths.h"
@@ -113,7 +116,11 @@ static op_must_check struct op_error *complete_settings(struct operf *o)
 static void put_next_step(struct op_buffer *to, const struct operf *o, bool sampled)
 {
 	const struct op_settings *s = &o->args.settings;
+	uint64_t sudo_uid;
 
+	/* The session is root's, so the user who ran sudo needs it again to read the session. */
+	if (!geteuid() && op_parse_u64(getenv("SUDO_UID") ?: "", 10, &sudo_uid) && sudo_uid)
+		op_put_text(to, "sudo ");
 	op_put_text(to, s->probes.n ? "opreport --probes" :
 			sampled	    ? "opreport -l" :
 				      "opreport -l event:OFF_CPU");
@@ -207,6 +214,53 @@ static op_must_check struct op_error *wait_for_end(const struct operf *o, struct
 	return NULL;
 }
 
+/* Removes a session directory that holds nothing but the log of a daemon that did not start. */
+static op_must_check struct op_error *remove_unused_dir(const char *path)
+{
+	op_cleanup(op_session_close) struct op_session session = OP_SESSION_INIT;
+
+	OP_TRY(op_session_open(&session, path, false));
+	/* Another operf may have started there meanwhile. */
+	OP_TRY(op_session_lock(&session, NULL));
+	unlinkat(session.samples, OP_OPERF_LOG_NAME, 0);
+	unlinkat(session.dir, OP_SAMPLES_NAME, AT_REMOVEDIR);
+	op_session_unlock(&session);
+	rmdir(path);
+	return NULL;
+}
+
+/* Gives the refusal of another user's directory a cure that suits a user of sudo. */
+static op_must_check struct op_error *check_foreign_dir(const char *path)
+{
+	op_cleanup(op_session_close) struct op_session session = OP_SESSION_INIT;
+
+	return op_error_with_cure(
+		op_session_open(&session, path, false),
+		"each user, root too, needs a directory of their own: give --session-dir=DIR, or remove this one");
+}
+
+/*
+ * A user who is denied is told to run as root, and root refuses another user's directory. So a run
+ * that the daemon refuses leaves no new ./oprofile_data behind.
+ */
+static op_must_check struct op_error *start_daemon(const struct operf *o, int *control_fd,
+						   pid_t *daemon)
+{
+	const struct op_settings *s = &o->args.settings;
+	bool is_default = !o->args.given[OP_KEY_SESSION_DIR];
+	struct stat dir;
+	bool existed = !lstat(s->session_dir, &dir);
+
+	if (is_default && existed && S_ISDIR(dir.st_mode) && dir.st_uid != geteuid())
+		OP_TRY(check_foreign_dir(s->session_dir));
+
+	struct op_error *err = op_daemon_launch(s, &op_cli_notices, control_fd, daemon);
+
+	if (err && err->code == EREMOTE && is_default && !existed)
+		op_ignore_error(remove_unused_dir(s->session_dir));
+	return err;
+}
+
 static op_must_check struct op_error *record(struct operf *o, struct op_target *target)
 {
 	struct op_settings *s = &o->args.settings;
@@ -217,7 +271,7 @@ static op_must_check struct op_error *record(struct operf *o, struct op_target *
 	OP_TRY(op_target_init(target, o->command));
 	if (o->profiles_command)
 		OP_TRY(op_target_fork(target) ?: op_record_command(s, target));
-	OP_TRY(op_daemon_launch(s, &op_cli_notices, &control_fd, &daemon));
+	OP_TRY(start_daemon(o, &control_fd, &daemon));
 
 	struct op_error *err = wait_for_end(o, target, control_fd);
 	struct op_error *shutdown_err =
