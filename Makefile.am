@@ -47,9 +47,10 @@ dist_completion_DATA = completions/oprof
 TESTS = $(check_PROGRAMS)
 
 # Programs for the command-line tests and the benchmark; "make tools" builds them.
-EXTRA_PROGRAMS = tests/bench/history tests/bench/hosts tests/bench/replay \
+EXTRA_PROGRAMS = tests/bench/buffers tests/bench/history tests/bench/hosts tests/bench/replay \
 	tests/guest/interface tests/guest/recipes \
 	tests/judge/answer tests/judge/step tests/tools/make_session tests/tools/symbolize
+tests_bench_buffers_LDADD = libdaemon.a $(LDADD)
 tests_bench_replay_LDADD = libdaemon.a $(LDADD)
 tests_guest_interface_SOURCES = \
 	tests/guest/driver/bundles.c tests/guest/driver/devices.c tests/guest/driver/notes.c \

@@ -10,6 +10,7 @@
 #include "daemon/daemon.h"
 #include "daemon/pace.h"
 #include "daemon/process.h"
+#include "daemon/source/rate.h"
 #include "daemon/survivors.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
@@ -382,6 +383,14 @@ static void say_goodbye(const struct op_daemon *d, int client, const struct op_e
 		report_run(d, client);
 }
 
+static uint32_t sampling_period_ms(const struct op_source_config *config)
+{
+	for (uint32_t i = 0; i < config->n_events; i++)
+		if (!op_event_is_sampled(&config->events[i]))
+			return 0;
+	return (uint32_t)(1000 / op_expected_total_rate(config->events, config->n_events));
+}
+
 struct op_error *op_daemon_run(struct op_daemon *d)
 {
 	uint64_t now = op_clock_ns(CLOCK_MONOTONIC);
@@ -392,6 +401,7 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 		.logged = now,
 		.recorded = now,
 		.pace.for_launcher = d->settings->transient && d->settings->pids.n,
+		.pace.period_ms = sampling_period_ms(&d->config),
 		.shutdown_client = -1,
 	};
 	struct op_error *err = NULL;

@@ -23,15 +23,26 @@ static bool is_recent(uint64_t time, uint64_t span, uint64_t now)
 	return time && now < time + span;
 }
 
+/* At a low rate most short waits would end without a sample. Nobody waits for such a daemon. */
+static uint32_t at_least_periods(const struct op_pace *pace, uint32_t wait_ms, uint32_t periods)
+{
+	if (pace->for_launcher)
+		return wait_ms;
+	return op_max(wait_ms, op_min(pace->period_ms * periods, (uint32_t)PACE_DEFAULT_MS));
+}
+
 static uint32_t wait_for_runtimes(const struct op_pace *pace, const struct op_runtime_activity *a,
 				  uint64_t now)
 {
-	if (is_recent(a->started_at, YOUNG_FOR_NS, now) ||
-	    is_recent(a->named_at, ACTIVE_FOR_NS, now))
-		return pace->for_launcher ? LAUNCHER_HURRY_MS : HURRY_MS;
+	uint32_t hurry = pace->for_launcher ? LAUNCHER_HURRY_MS : HURRY_MS;
+
+	if (is_recent(a->started_at, YOUNG_FOR_NS, now))
+		return hurry;
+	if (is_recent(a->named_at, ACTIVE_FOR_NS, now))
+		return at_least_periods(pace, hurry, 1);
 	if (!is_recent(a->sampled_at, ACTIVE_FOR_NS, now))
 		return OP_QUIET_WAIT_MS;
-	return op_min(a->pace_ms ?: PACE_DEFAULT_MS,
+	return op_min(at_least_periods(pace, a->pace_ms ?: PACE_DEFAULT_MS, 1),
 		      pace->for_launcher ? (uint32_t)LAUNCHER_PACE_MS : OP_QUIET_WAIT_MS - 1);
 }
 
@@ -51,7 +62,7 @@ void op_pace_choose(struct op_pace *pace, const struct op_runtime_activity *acti
 		bool is_flood =
 			now > op_max(pace->notes_began, activity->started_at) + FLOOD_AFTER_NS;
 
-		wait = op_min(wait, is_flood	       ? (uint32_t)FLOOD_MS :
+		wait = op_min(wait, is_flood	       ? at_least_periods(pace, FLOOD_MS, 2) :
 				    pace->for_launcher ? LAUNCHER_HURRY_MS :
 							 HURRY_MS);
 	} else {

@@ -14,6 +14,7 @@
 
 struct op_pace {
 	bool for_launcher; /* it records named processes, while a user waits */
+	uint32_t period_ms; /* between two stacks on a busy CPU; 0 if they may come at any rate */
 	uint64_t noted_at, notes_began; /* the ends of the latest run of passes with notes */
 
 	/* The choice. */

@@ -103,7 +103,9 @@ int op_buffers_start(void)
 		if (buffer)
 			WRITE_ONCE(buffer->lost_before, local64_read(&buffer->lost));
 	}
-	err = op_buffers_add_kind(OP_BUFFER_SAMPLES, op_run.config.settings[OP_SETTING_BUFSIZE]);
+	err = op_buffers_add_kind(OP_BUFFER_SAMPLES,
+				  op_run.request.sample_slots ?:
+					  op_run.config.settings[OP_SETTING_BUFSIZE]);
 	if (err)
 		op_buffers_stop();
 	return err;

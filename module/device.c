@@ -83,7 +83,8 @@ static long hash_map_ioctl(struct file *file, unsigned int command, unsigned lon
 		return -EFAULT;
 	if (request.version != OP_DRIVER_VERSION)
 		return -EPROTO;
-	if (request.flags & ~OP_RUN_FLAGS ||
+	if (request.flags & ~OP_RUN_FLAGS || request.sample_slots > OP_RUN_MAX_SLOTS ||
+	    (request.sample_slots && request.sample_slots < OP_RUN_MIN_SLOTS) ||
 	    memchr_inv(request.reserved, 0, sizeof(request.reserved)))
 		return -EINVAL;
 	mutex_lock(&op_run_lock);

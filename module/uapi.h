@@ -309,8 +309,16 @@ struct op_run_request {
 	__u32 flags; /* enum op_run_flag */
 	__u64 cgroup; /* if not 0, only tasks in the cgroup with this ID, or below it */
 	__u32 pid; /* if not 0, only this process and what it forks from now on */
-	__u32 reserved[11];
+	/*
+	 * If not 0, the slots in each CPU's buffer of samples, in place of bufsize: from
+	 * OP_RUN_MIN_SLOTS to OP_RUN_MAX_SLOTS. Older drivers give EINVAL.
+	 */
+	__u32 sample_slots;
+	__u32 reserved[10];
 };
+
+#define OP_RUN_MIN_SLOTS 2048
+#define OP_RUN_MAX_SLOTS 1048576
 
 /*
  * The probe bundle: one block of bytes, made of

@@ -76,21 +76,38 @@ static void make_info(struct op_identity *identity, const struct op_sampled_task
 		 *identity->exec_name ? identity->exec_name : at->comm);
 }
 
+/* Returns enum op_arguments_flag, or 0 if there is nothing to read. */
+static uint32_t missing_arguments(const struct op_identity *identity,
+				  const struct op_sampled_task *at)
+{
+	const struct op_process_info *info = identity->info;
+	size_t length = strlen(identity->exec_name);
+	uint32_t flags = 0;
+
+	if (!(info && info->name) && (!length || length == OP_COMM_SIZE - 1))
+		flags |= OP_READ_NAME;
+	if (at->command_lines && !(info && info->command_line))
+		flags |= OP_READ_COMMAND_LINE;
+	return flags && length ? flags | OP_EXEC_WAS_NOTED : flags;
+}
+
 static void request_arguments(const struct op_identity *identity, const struct op_sampled_task *at,
 			      const struct op_task_stat *first)
 {
-	struct op_process_info *info = identity->info;
-	size_t length = strlen(identity->exec_name);
 	/* The sampled thread may be short-lived, so it serves only once the first has exited. */
-	uint32_t tid = first->state == 'Z' ? at->tid : at->tgid, flags = 0;
+	uint32_t tid = first->state == 'Z' ? at->tid : at->tgid;
+	uint32_t flags = missing_arguments(identity, at);
 
-	if (!info->name && (!length || length == OP_COMM_SIZE - 1))
-		flags |= OP_READ_NAME;
-	if (at->command_lines && !info->command_line)
-		flags |= OP_READ_COMMAND_LINE;
 	if (flags && at->exe && identity->n_readings < ARGUMENT_TRIES)
-		op_arguments_request(info, tid, first->started, at->exe,
-				     flags | (length ? OP_EXEC_WAS_NOTED : 0));
+		op_arguments_request(identity->info, tid, first->started, at->exe, flags);
+}
+
+/* Whether the sample and the notes of its process have told all that /proc could. */
+static bool is_told(const struct op_identity *identity, const struct op_sampled_task *at)
+{
+	return at->uid != OP_NONE && identity->started &&
+	       (!at->notes_lost_at || is_later(identity->started, at->notes_lost_at)) &&
+	       !missing_arguments(identity, at);
 }
 
 static bool is_due(const struct op_identity *identity, const struct op_sampled_task *at)
@@ -103,7 +120,7 @@ static bool is_due(const struct op_identity *identity, const struct op_sampled_t
 static void read_identity(struct op_identity *identity, const struct op_sampled_task *at,
 			  uint32_t exe)
 {
-	uint32_t uid = read_effective_uid(at->tgid);
+	uint32_t uid = is_told(identity, at) ? OP_NONE : read_effective_uid(at->tgid);
 	struct op_task_stat stat = { 0 };
 	bool alive = uid != OP_NONE && op_task_stat_read(at->tgid, &stat);
 	uint64_t started = alive ? monotonic_start(stat.started) : 0;

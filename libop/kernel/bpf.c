@@ -185,18 +185,22 @@ static void read_kallsyms(struct op_generated *generated)
 
 struct op_kimage *op_generated_find(struct op_generated *generated, uint64_t address, uint64_t time)
 {
-	if (!generated->listed_at ||
-	    time > generated->listed_at + LIST_MAX_AGE_SECONDS * OP_NS_PER_S)
+	if (!generated->listed_at)
 		read_kallsyms(generated);
 	if (generated->may_query && time > generated->queried_at + QUERY_INTERVAL_MS * OP_NS_PER_MS)
 		query_programs(generated);
 
 	const struct op_generated_function *program = find(&generated->programs, address);
 	const struct op_generated_function *f = find(&generated->listed, address);
+	/* A program that has been loaded since before the list was read has not changed its name. */
+	bool is_listed = program && f && program->loaded_at <= generated->listed_at;
+	bool is_new =
+		program && program->loaded_at <= time && program->loaded_at > generated->listed_at;
 
-	if (program && program->loaded_at <= time && program->loaded_at > generated->listed_at) {
-		if (time < generated->listed_at + LIST_INTERVAL_MS * OP_NS_PER_MS)
-			return NULL;
+	if (is_new && time < generated->listed_at + LIST_INTERVAL_MS * OP_NS_PER_MS)
+		return NULL;
+	if (is_new ||
+	    (!is_listed && time > generated->listed_at + LIST_MAX_AGE_SECONDS * OP_NS_PER_S)) {
 		read_kallsyms(generated);
 		program = find(&generated->programs, address);
 		f = find(&generated->listed, address);

@@ -5,7 +5,7 @@
 #include "libop/base/text.h"
 
 /* Increase this when the layout of the cache file changes. */
-#define CACHE_VERSION "3"
+#define CACHE_VERSION "1"
 
 void op_ksyms_add(struct op_ksyms *table, uint32_t offset, const char *name)
 {
@@ -70,7 +70,7 @@ void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *i
 				       .end = table->end,
 				       .entry_start = table->entry_start,
 				       .entry_end = table->entry_end };
-	op_auto_free char *path = op_format("%s.names", name), *key = key_of(instance);
+	op_auto_free char *path = op_format("%s.symbols", name), *key = key_of(instance);
 	op_auto_buffer struct op_buffer file = { 0 };
 
 	if (!table->all.n || !path || !key)
@@ -83,7 +83,7 @@ void op_ksyms_save(const struct op_ksyms *table, const char *name, const char *i
 
 bool op_ksyms_load(struct op_ksyms *table, const char *name, const char *instance)
 {
-	op_auto_free char *path = op_format("%s.names", name), *key = key_of(instance);
+	op_auto_free char *path = op_format("%s.symbols", name), *key = key_of(instance);
 	struct op_cache_file file;
 
 	if (!path || !key || !op_cache_file_load(&file, path, key))

@@ -21,9 +21,7 @@ PROGRAMS = {
 HIGH_HZ = 9973
 
 
-def prepare(bench: Bench) -> None:
-    (bench.scratch / "composer.json").write_text(json.dumps({"autoload": {"classmap": ["/usr/share/php"]}}))
-    shutil.copytree("/usr/share/nodejs/eslint/lib", bench.scratch / "js")
+def write_java(bench: Bench) -> None:
     (bench.scratch / "java").mkdir()
     for i in range(300):
         (bench.scratch / f"java/C{i}.java").write_text(f"""
@@ -35,6 +33,12 @@ def prepare(bench: Bench) -> None:
                         .collect(Collectors.groupingBy(w -> w.hashCode() % 7));
                 }}
             }}""")
+
+
+def prepare(bench: Bench) -> None:
+    (bench.scratch / "composer.json").write_text(json.dumps({"autoload": {"classmap": ["/usr/share/php"]}}))
+    shutil.copytree("/usr/share/nodejs/eslint/lib", bench.scratch / "js")
+    write_java(bench)
 
 
 def timed(bench: Bench, command: str, *options: str) -> tuple[float, float, dict[str, int]]:

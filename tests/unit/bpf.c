@@ -193,6 +193,25 @@ static void the_default_rings_shrink_to_fit_an_old_kernel(void **state)
 	}
 }
 
+static void a_large_machine_at_a_low_rate_gets_small_rings(void **state)
+{
+	struct op_event timer = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_S / 97 };
+	struct op_settings settings = { 0 };
+	const struct op_source_config config = { .settings = &settings,
+						 .events = &timer,
+						 .n_events = 1 };
+	struct op_bpf_constants constants = { .chain_max = OP_BPF_CHAIN_MAX };
+
+	op_bpf_choose_sizes(&constants, &config, 256);
+	assert_int_equal(constants.ring_size[OP_BPF_SAMPLES], 512 << 10);
+	assert_int_equal(constants.stack_size, 128 << 10);
+	op_bpf_choose_sizes(&constants, &config, 128);
+	assert_int_equal(constants.stack_size, 256 << 10);
+	settings.stack_size = 256 << 10;
+	op_bpf_choose_sizes(&constants, &config, 256);
+	assert_int_equal(constants.stack_size, 256 << 10);
+}
+
 static void the_ring_of_switches_has_the_chosen_size(void **state)
 {
 	struct op_settings settings = { .cpu_buffer_size = 524288 };
@@ -238,6 +257,7 @@ int main(void)
 		cmocka_unit_test(a_hit_gets_its_own_words_or_none),
 		cmocka_unit_test(rings_always_hold_several_of_the_largest_stacks),
 		cmocka_unit_test(the_default_rings_shrink_to_fit_an_old_kernel),
+		cmocka_unit_test(a_large_machine_at_a_low_rate_gets_small_rings),
 		cmocka_unit_test(the_ring_of_switches_has_the_chosen_size),
 		cmocka_unit_test(rationing_keeps_totals_and_rare_waits),
 	};

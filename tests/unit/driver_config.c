@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <linux/perf_event.h>
 
-#include "libop/driver/config.h"
+#include "daemon/source/module/device.h"
 
 static const struct op_settings plain = { .depth = OP_DEPTH_DEFAULT };
 static const struct op_event timer = {
@@ -120,9 +120,31 @@ static void events_beyond_the_driver_are_refused(void **state)
 		EOPNOTSUPP);
 }
 
+static void only_default_buffers_shrink_on_a_large_machine(void **state)
+{
+	struct op_event slow = { .kind = OP_EVENT_TIMER, .period = OP_NS_PER_S / 97 };
+	struct op_settings given = { 0 };
+	const struct op_source_config source = { .settings = &given,
+						 .events = &slow,
+						 .n_events = 1 };
+	struct op_driver_config sysctls = { .settings[OP_SETTING_BUFSIZE] = 65536 };
+
+	assert_int_equal(op_module_sample_slots(&source, &sysctls, 32), 0);
+	assert_int_equal(op_module_sample_slots(&source, &sysctls, 256), 8192);
+	sysctls.by_hand = OP_SETTING_BIT(OP_SETTING_BUFSIZE);
+	assert_int_equal(op_module_sample_slots(&source, &sysctls, 256), 0);
+	sysctls.by_hand = 0;
+	given.buffer_size = 65536;
+	assert_int_equal(op_module_sample_slots(&source, &sysctls, 256), 0);
+	given.buffer_size = 0;
+	slow.period = OP_NS_PER_S / 997;
+	assert_int_equal(op_module_sample_slots(&source, &sysctls, 256), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_default_buffers_shrink_on_a_large_machine),
 		cmocka_unit_test(events_survive_the_round_trip),
 		cmocka_unit_test(counters_set_by_hand_become_events),
 		cmocka_unit_test(a_value_out_of_range_is_refused_or_clamped),

@@ -67,6 +67,23 @@ static void a_flood_of_execs_is_rationed_until_one_has_a_runtime(void **state)
 	assert_true(pace.wake_for & OP_WAKE_NOTE);
 }
 
+static void a_low_rate_has_fewer_passes_unless_a_runtime_starts(void **state)
+{
+	struct op_pace pace = { .period_ms = 10 };
+	struct op_runtime_activity activity = { .started_at = START, .named_at = START + MS(995) };
+
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(50)), 4);
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(1000)), 10);
+	for (uint64_t ms = 2000; ms < 3000; ms += 20)
+		wait_at(&pace, activity, true, START + MS(ms));
+	assert_int_equal(pace.wait_ms, 20);
+	pace.period_ms = 1000;
+	activity.named_at = START + MS(4000);
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(4000)), 20);
+	pace.for_launcher = true;
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(4000)), 2);
+}
+
 static void add(struct op_readings *readings, uint64_t position, uint64_t n_words)
 {
 	static uint64_t words[OP_RECIPE_WORDS_MAX];
@@ -127,6 +144,7 @@ int main(void)
 		cmocka_unit_test(idle_runtimes_cause_no_pass),
 		cmocka_unit_test(the_pace_follows_the_runtimes),
 		cmocka_unit_test(a_flood_of_execs_is_rationed_until_one_has_a_runtime),
+		cmocka_unit_test(a_low_rate_has_fewer_passes_unless_a_runtime_starts),
 		cmocka_unit_test(a_reading_goes_only_to_its_own_record),
 		cmocka_unit_test(long_chains_leave_room_for_short_ones),
 	};

@@ -77,15 +77,6 @@ static op_must_check struct op_error *choose_constants(struct op_bpf_programs *p
 	return NULL;
 }
 
-static uint32_t ring_stride(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind)
-{
-	uint32_t stack_size = kind == OP_BPF_PROBES ? 0 : constants->stack_size;
-	uint32_t slack =
-		(OP_BPF_RING_SLACK(stack_size) + OP_SLOT_SIZE - 1) / OP_SLOT_SIZE * OP_SLOT_SIZE;
-
-	return (uint32_t)sizeof(struct op_bpf_ring) + constants->ring_size[kind] + slack;
-}
-
 static bool uses_ring(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind)
 {
 	if (kind == OP_BPF_PROBES)
@@ -109,7 +100,7 @@ static op_must_check struct op_error *load(struct op_bpf_programs *programs)
 		struct bpf_map *map = op_bpf_map(bpf, ring_maps[kind]);
 		bool used = uses_ring(constants, kind);
 
-		bpf_map__set_value_size(map, ring_stride(constants, kind));
+		bpf_map__set_value_size(map, op_bpf_ring_stride(constants, kind));
 		bpf_map__set_max_entries(map, used ? programs->n_cpus : 1);
 	}
 	bpf_map__set_max_entries(op_bpf_map(bpf, "op_doorbell"), (uint32_t)sysconf(_SC_PAGESIZE));
@@ -218,7 +209,7 @@ struct op_bpf_ring *op_bpf_programs_ring(const struct op_bpf_programs *programs,
 					 enum op_bpf_ring_kind kind, uint32_t cpu)
 {
 	return (void *)(programs->rings[kind] +
-			(size_t)cpu * ring_stride(&programs->constants, kind));
+			(size_t)cpu * op_bpf_ring_stride(&programs->constants, kind));
 }
 
 void op_bpf_programs_hold_ticks(struct op_bpf_programs *programs)

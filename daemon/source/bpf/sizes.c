@@ -7,15 +7,12 @@ enum {
 	RING_MIN = 64 << 10,
 	RING_MAX = 16 << 20,
 	PROBES_RING = 2 << 20, /* a kilobyte of words for each hit that perf_event's ring holds */
-	USUAL_ENTRY = 16 << 10,
+	BARE_ENTRY = 8 * OP_SLOT_SIZE, /* without a stack; that leaves room to spare */
 	SWITCHES_HZ = 1000,
 	STACKS_IN_RING = 4, /* of the largest */
 	USUAL_STACK = 256 << 10,
 	LARGE_STACK = 1 << 20, /* rustc, as its makers build it, has one frame of 528 KB */
 };
-
-/* A busy machine can keep the daemon waiting for a good part of this. */
-#define RING_SECONDS 0.25
 
 static uint32_t ring_of_at_least(uint64_t size)
 {
@@ -29,7 +26,8 @@ static uint32_t ring_of_at_least(uint64_t size)
 static uint32_t ring_for_rate(const struct op_bpf_constants *constants, double hz, uint32_t n_cpus)
 {
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-	double bytes = hz * RING_SECONDS * (constants->chain_max ? USUAL_ENTRY : 8 * OP_SLOT_SIZE);
+	double bytes =
+		op_buffer_need(hz) / (constants->chain_max ? 1 : OP_USUAL_ENTRY / BARE_ENTRY);
 	uint64_t size = op_min((uint64_t)op_min(bytes, (double)RING_MAX), memory / 64 / n_cpus);
 
 	return ring_of_at_least(op_max(size, (uint64_t)constants->stack_size * STACKS_IN_RING));
@@ -74,25 +72,37 @@ static uint32_t ring_for_switches(const struct op_bpf_constants *constants,
 void op_bpf_choose_sizes(struct op_bpf_constants *constants, const struct op_source_config *config,
 			 uint32_t n_cpus)
 {
-	double hz = 0;
+	double hz = op_expected_total_rate(config->events, config->n_events);
+	uint32_t *size = &constants->ring_size[OP_BPF_SAMPLES];
 
-	for (uint32_t i = 0; i < config->n_events; i++)
-		if (config->events[i].kind <= OP_EVENT_SOFTWARE)
-			hz += op_expected_rate(&config->events[i]);
 	if (constants->chain_max)
 		constants->stack_size = config->settings->stack_size ?: USUAL_STACK;
-	constants->ring_size[OP_BPF_SAMPLES] = ring_for_rate(constants, hz, n_cpus);
+	*size = ring_for_rate(constants, hz, n_cpus);
+	if (!config->settings->stack_size && !chosen_bytes(config->settings)) {
+		*size = (uint32_t)op_buffer_within_budget(*size, hz, n_cpus);
+		constants->stack_size = op_min(constants->stack_size, *size / STACKS_IN_RING);
+	}
 	apply_size_settings(constants, config);
 	constants->usual_stack = constants->stack_size;
 	if (constants->chain_max && !config->settings->stack_size)
-		constants->stack_size =
-			op_min(constants->ring_size[OP_BPF_SAMPLES] / STACKS_IN_RING,
-			       (uint32_t)LARGE_STACK);
+		constants->stack_size = op_min(*size / STACKS_IN_RING, (uint32_t)LARGE_STACK);
 	constants->ring_size[OP_BPF_SWITCHES] =
 		ring_for_switches(constants, config->settings, n_cpus);
 	constants->watermark[OP_BPF_SWITCHES] = constants->ring_size[OP_BPF_SWITCHES] / 4;
 	constants->ring_size[OP_BPF_PROBES] = constants->probe_words ? PROBES_RING : RING_MIN;
 	constants->watermark[OP_BPF_PROBES] = constants->ring_size[OP_BPF_PROBES] / 4;
+}
+
+uint32_t op_bpf_ring_stride(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind)
+{
+	uint32_t stack_size =
+		kind == OP_BPF_SAMPLES || (kind == OP_BPF_SWITCHES && constants->off_cpu) ?
+			constants->stack_size :
+			0;
+	uint32_t slack =
+		(OP_BPF_RING_SLACK(stack_size) + OP_SLOT_SIZE - 1) / OP_SLOT_SIZE * OP_SLOT_SIZE;
+
+	return (uint32_t)sizeof(struct op_bpf_ring) + constants->ring_size[kind] + slack;
 }
 
 bool op_bpf_shrink_rings(struct op_bpf_constants *constants)

@@ -15,4 +15,7 @@ bool op_bpf_shrink_rings(struct op_bpf_constants *constants);
 void op_bpf_warn_of_small_rings(const struct op_bpf_constants *constants,
 				const struct op_source_config *config);
 
+/* The bytes of one CPU's ring, with its head and its slack. */
+uint32_t op_bpf_ring_stride(const struct op_bpf_constants *constants, enum op_bpf_ring_kind kind);
+
 #endif

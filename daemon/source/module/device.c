@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 
 #include "daemon/source/module/precision.h"
+#include "daemon/source/rate.h"
 #include "daemon/source/target.h"
 #include "libop/base/table.h"
-#include "libop/driver/config.h"
 #include "libop/driver/driver.h"
 #include "libop/probe/bundle.h"
 #include "libop/probe/set.h"
@@ -52,13 +52,15 @@ struct op_error *op_module_lacks_recipes(void)
 }
 
 static op_must_check struct op_error *prepare(struct op_module_device *device,
-					      const struct op_source_config *config, uint32_t pid)
+					      const struct op_source_config *config, uint32_t pid,
+					      uint32_t sample_slots)
 {
 	const struct op_settings *settings = config->settings;
 	struct op_run_request request = {
 		.version = OP_DRIVER_VERSION,
 		.flags = settings->on_exec ? OP_RUN_ON_EXEC : OP_RUN_PAUSED,
 		.pid = pid,
+		.sample_slots = sample_slots,
 	};
 	struct stat st;
 
@@ -81,6 +83,10 @@ static op_must_check struct op_error *prepare(struct op_module_device *device,
 	int result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
 
 	/* The driver of the last release stays loaded after an upgrade. */
+	if (result < 0 && errno == EINVAL && request.sample_slots) {
+		request.sample_slots = 0;
+		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
+	}
 	if (result < 0 && errno == EINVAL && request.flags & OP_RUN_PRECISE) {
 		request.flags ^= OP_RUN_PRECISE;
 		result = ioctl(device->hash_map, OP_IOC_PREPARE, &request);
@@ -185,6 +191,23 @@ static op_must_check struct op_error *follow_others(struct op_module_device *dev
 	return NULL;
 }
 
+uint32_t op_module_sample_slots(const struct op_source_config *config,
+				const struct op_driver_config *sysctls, uint32_t n_cpus)
+{
+	const uint32_t sizes = OP_SETTING_BIT(OP_SETTING_BUFSIZE) |
+			       OP_SETTING_BIT(OP_SETTING_WATERMARK) |
+			       OP_SETTING_BIT(OP_SETTING_STACK_SIZE);
+	const struct op_settings *s = config->settings;
+	uint64_t usual = (uint64_t)sysctls->settings[OP_SETTING_BUFSIZE] * OP_SLOT_SIZE;
+	uint64_t size = op_buffer_within_budget(
+		usual, op_expected_total_rate(config->events, config->n_events), n_cpus);
+
+	if (size == usual || sysctls->by_hand & sizes || s->buffer_size || s->cpu_buffer_size ||
+	    s->buffer_watershed || s->stack_size)
+		return 0;
+	return (uint32_t)(size / OP_SLOT_SIZE);
+}
+
 /*
  * opcontrol's daemon honours the sysctls that the user has set by hand. operf's overrides them, and
  * restores them all once the run has started.
@@ -205,20 +228,21 @@ static op_must_check struct op_error *configure_and_start(struct op_module_devic
 	config->depth = wanted.settings[OP_SETTING_DEPTH];
 	config->stack_size = wanted.settings[OP_SETTING_STACK_SIZE];
 
-	uint32_t first = 0;
+	uint32_t first = 0, slots = op_module_sample_slots(config, &wanted,
+							   (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
 
 	if (config->settings->pids.n)
 		OP_TRY(first_process(config->settings, &first));
-	OP_TRY(prepare(device, config, first));
+	OP_TRY(prepare(device, config, first, slots));
 
 	struct op_error *err = op_driver_config_write(&found, &wanted) ?: start(device, config);
 
 	/* That process has just ended, but others of the target may live. */
 	for (int i = 0; err && err->code == ESRCH && i < FOLLOW_ROUNDS; i++) {
 		op_error_destroy(err);
-		err = first_process(config->settings, &first) ?:
-			      prepare(device, config, first)  ?:
-								start(device, config);
+		err = first_process(config->settings, &first)	    ?:
+			      prepare(device, config, first, slots) ?:
+								      start(device, config);
 	}
 	if (!err && first)
 		err = follow_others(device, config, first);

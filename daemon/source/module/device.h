@@ -5,6 +5,7 @@
 
 #include "daemon/source/module/parse.h"
 #include "daemon/source/source.h"
+#include "libop/driver/config.h"
 
 struct op_module_device {
 	int hash_map, notes, samples;
@@ -18,6 +19,9 @@ struct op_module_device {
 /* Updates @config with the sysctls that were set by hand. Close @device even if this fails. */
 op_must_check struct op_error *op_module_device_open(struct op_module_device *device,
 						     struct op_source_config *config);
+/* The slots of each CPU's buffer of samples, or 0 for as many as the sysctl bufsize says. */
+uint32_t op_module_sample_slots(const struct op_source_config *config,
+				const struct op_driver_config *sysctls, uint32_t n_cpus);
 /* Installs all of the probes, as one bundle. */
 op_must_check struct op_error *op_module_device_probe(struct op_module_device *device,
 						      const struct op_source_config *config);

@@ -23,6 +23,7 @@
 #define TIMER_CHECK_MAX_NS (5 * OP_NS_PER_S)
 #define USUAL_NOTE_MAX 512
 #define SWITCH_STACKS_HZ 2000
+#define UEVENTS_TAG 1 /* in the epoll set, where all other descriptors have 0 */
 #define CPU_ONLINE_UEVENT "online@/devices/system/cpu/cpu"
 
 /* Turning switch stacks off may take at most one part in this many of the daemon's time. */
@@ -89,7 +90,7 @@ static struct perf_source *perf_of(struct op_source *source)
  */
 static void listen_for_uevents(struct perf_source *perf)
 {
-	struct epoll_event wanted = { .events = EPOLLIN };
+	struct epoll_event wanted = { .events = EPOLLIN, .data.u32 = UEVENTS_TAG };
 
 	perf->uevents = op_uevent_socket();
 	if (perf->uevents < 0 ||
@@ -221,13 +222,19 @@ static void read_losses(struct perf_source *perf, struct perf_lane *lane)
 	}
 }
 
-static void clear_wakeups(int epoll)
+/* Returns the tags of the descriptors that were ready. */
+static uint32_t clear_wakeups(int epoll)
 {
 	struct epoll_event woken[64];
+	uint32_t tags = 0;
+	int n;
 
-	while (epoll >= 0 &&
-	       epoll_wait(epoll, woken, OP_ARRAY_SIZE(woken), 0) == OP_ARRAY_SIZE(woken))
-		;
+	do {
+		n = epoll < 0 ? 0 : epoll_wait(epoll, woken, OP_ARRAY_SIZE(woken), 0);
+		for (int i = 0; i < n; i++)
+			tags |= woken[i].data.u32;
+	} while (n == OP_ARRAY_SIZE(woken));
+	return tags;
 }
 
 static op_must_check struct op_error *perf_fill(struct op_source *source, uint64_t *horizon)
@@ -236,9 +243,11 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 	bool per_task = perf->events.settings->pids.n;
 
 	clear_wakeups(perf->notes);
-	clear_wakeups(source->fd);
 	source->saw_notes = false;
-	if (!per_task && (read_uevents(perf) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
+
+	bool has_uevents = clear_wakeups(source->fd) & UEVENTS_TAG;
+
+	if (!per_task && ((has_uevents && read_uevents(perf)) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon >= perf->timer_due)
 		check_timer(perf, *horizon);

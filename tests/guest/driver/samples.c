@@ -63,6 +63,29 @@ static void a_full_buffer_counts_each_loss(void **state)
 		assert_well_formed(e);
 }
 
+static void a_run_may_ask_for_smaller_buffers(void **state)
+{
+	struct op_run_request request = { .version = OP_DRIVER_VERSION };
+	struct op_buffer_status buffer = { 0 };
+	struct op_driver_status status = { .buffers = (uintptr_t)&buffer, .n_buffers = 1 };
+
+	rig_open();
+	request.sample_slots = OP_RUN_MIN_SLOTS - 1;
+	assert_errno(ioctl(rig.hash_map, OP_IOC_PREPARE, &request), EINVAL);
+	request.sample_slots = OP_RUN_MAX_SLOTS + 1;
+	assert_errno(ioctl(rig.hash_map, OP_IOC_PREPARE, &request), EINVAL);
+	request.sample_slots = OP_RUN_MIN_SLOTS;
+	rig_start(request);
+	assert_int_equal(ioctl(rig.samples, OP_IOC_STATUS, &status), 0);
+	assert_int_equal(buffer.size, OP_RUN_MIN_SLOTS * OP_SLOT_SIZE);
+	assert_int_equal(sysctl_get("bufsize"), 65536);
+	spin_for_samples(200);
+	rig_finish();
+	assert_true(rig.n_entries > 0);
+	each_entry(e)
+		assert_well_formed(e);
+}
+
 static void samples_are_in_order_and_name_their_task(void **state)
 {
 	uint64_t time = op_clock_ns(CLOCK_MONOTONIC);
@@ -345,6 +368,7 @@ int test_samples(void)
 {
 	const struct CMUnitTest tests[] = {
 		driver_test(a_full_buffer_counts_each_loss),
+		driver_test(a_run_may_ask_for_smaller_buffers),
 		driver_test(samples_are_in_order_and_name_their_task),
 		driver_test(a_new_thread_is_copied_to_its_top),
 		driver_test(an_older_thread_is_copied_to_its_control_block),
