@@ -276,10 +276,16 @@ static uint32_t choose_wait_ms(struct loop *loop)
 	const struct op_runtimes *runtimes = d->collector.tasks.runtimes;
 	bool busy = d->settings->transient &&
 		    d->collector.horizon < d->collector.last_mapping + BUSY_FOR_NS;
-	uint32_t wait = busy ? BUSY_WAIT_MS : OP_QUIET_WAIT_MS;
+	/* A commit is made a little early, and no wait may carry the thread past that margin. */
+	bool commits_soon = d->collector.horizon + 2 * OP_CALM_WAIT_MS * OP_NS_PER_MS >=
+			    loop->committed + d->settings->commit_ms * OP_NS_PER_MS;
+	uint32_t wait = busy			  ? BUSY_WAIT_MS :
+			commits_soon || !runtimes ? OP_QUIET_WAIT_MS :
+						    OP_CALM_WAIT_MS;
 
 	if (!runtimes)
 		return wait;
+	loop->pace.generated_at = op_unwinder_generated_at(d->collector.unwinder);
 	op_pace_choose(&loop->pace, op_runtimes_activity(runtimes), d->source->saw_notes,
 		       d->budget.divisor, op_clock_ns(CLOCK_MONOTONIC));
 	if (d->source->ops->wake_for)
@@ -383,12 +389,18 @@ static void say_goodbye(const struct op_daemon *d, int client, const struct op_e
 		report_run(d, client);
 }
 
-static uint32_t sampling_period_ms(const struct op_source_config *config)
+static struct op_pace first_pace(const struct op_daemon *d)
 {
+	const struct op_source_config *config = &d->config;
+	struct op_pace pace = { .for_launcher = d->settings->transient && d->settings->pids.n };
+
 	for (uint32_t i = 0; i < config->n_events; i++)
 		if (!op_event_is_sampled(&config->events[i]))
-			return 0;
-	return (uint32_t)(1000 / op_expected_total_rate(config->events, config->n_events));
+			return pace;
+	pace.may_be_calm = d->source->ops->wake_for;
+	pace.period_ms =
+		(uint32_t)(1000 / op_expected_total_rate(config->events, config->n_events));
+	return pace;
 }
 
 struct op_error *op_daemon_run(struct op_daemon *d)
@@ -400,8 +412,7 @@ struct op_error *op_daemon_run(struct op_daemon *d)
 		.committed = now,
 		.logged = now,
 		.recorded = now,
-		.pace.for_launcher = d->settings->transient && d->settings->pids.n,
-		.pace.period_ms = sampling_period_ms(&d->config),
+		.pace = first_pace(d),
 		.shutdown_client = -1,
 	};
 	struct op_error *err = NULL;

@@ -17,6 +17,7 @@ enum {
 /* This spans the gap between two samples of a busy thread at the service's rate. */
 #define ACTIVE_FOR_NS (30 * OP_NS_PER_MS)
 #define FLOOD_AFTER_NS (200 * OP_NS_PER_MS)
+#define CALM_AFTER_NS (10 * OP_NS_PER_S)
 
 static bool is_recent(uint64_t time, uint64_t span, uint64_t now)
 {
@@ -46,6 +47,13 @@ static uint32_t wait_for_runtimes(const struct op_pace *pace, const struct op_ru
 		      pace->for_launcher ? (uint32_t)LAUNCHER_PACE_MS : OP_QUIET_WAIT_MS - 1);
 }
 
+static bool is_calm(const struct op_pace *pace, const struct op_runtime_activity *a, uint64_t now)
+{
+	return pace->may_be_calm && !a->n_without_recipe &&
+	       !is_recent(a->sampled_at, CALM_AFTER_NS, now) &&
+	       !is_recent(pace->generated_at, CALM_AFTER_NS, now);
+}
+
 void op_pace_choose(struct op_pace *pace, const struct op_runtime_activity *activity,
 		    bool saw_notes, uint32_t divisor, uint64_t now)
 {
@@ -70,4 +78,6 @@ void op_pace_choose(struct op_pace *pace, const struct op_runtime_activity *acti
 	}
 	pace->wait_ms =
 		(uint32_t)op_min((uint64_t)wait * op_max(divisor, 1U), (uint64_t)OP_QUIET_WAIT_MS);
+	if (wait == OP_QUIET_WAIT_MS && is_calm(pace, activity, now))
+		pace->wait_ms = OP_CALM_WAIT_MS;
 }

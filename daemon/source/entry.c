@@ -5,6 +5,8 @@
 
 _Static_assert(OP_ENTRY_N_REGS == OP_REG_COUNT, "the driver's registers are the unwinder's");
 
+#define PREFETCH_MAX (16UL << 10)
+
 static bool set_damaged(struct op_record *record)
 {
 	op_record_set_lost(record, OP_STAT_LOST_OTHER, 1);
@@ -50,6 +52,18 @@ static bool read_regs_and_stacks(struct op_reader *r, const struct op_entry *ent
 	       (uint64_t)entry->n_page_map * 64 * OP_STACK_PAGE;
 }
 
+/*
+ * Another CPU wrote the next entry, and unwinding would miss the cache at each frame in turn. It is
+ * probably as long as this one, which has @used bytes.
+ */
+static void prefetch_next(const uint8_t *data, size_t size, size_t used)
+{
+	size_t end = op_min(size, used + op_min(used, PREFETCH_MAX));
+
+	for (size_t at = used; at < end; at += OP_SLOT_SIZE)
+		__builtin_prefetch(data + at);
+}
+
 bool op_entry_parse(const void *data, size_t size, const struct op_entry_events *events,
 		    struct op_record *record, size_t *used)
 {
@@ -61,6 +75,7 @@ bool op_entry_parse(const void *data, size_t size, const struct op_entry_events 
 	if (!entry || !entry->size || entry->size % OP_SLOT_SIZE || entry->size > size)
 		return set_damaged(record);
 	r.size = *used = entry->size;
+	prefetch_next(data, size, entry->size);
 	switch (entry->type) {
 	case OP_ENTRY_SAMPLE:
 		if (entry->counter >= OP_EVENTS_MAX)

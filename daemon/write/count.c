@@ -4,6 +4,11 @@
 #include <stddef.h>
 #include <xxhash.h>
 
+enum {
+	CACHE_LINE = 64,
+	PREFETCH_BYTES = 2048,
+};
+
 /*
  * Maps a hit's labels to its context. The image is keyed by its serial number, and the thread and
  * CPU are left out unless --separate asks for them.
@@ -352,7 +357,7 @@ struct op_error *op_count_hit(struct op_aggregator *c, const struct op_hit *hit)
 void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 {
 	struct op_stats *stats = &c->tables->stats;
-	size_t note = 0;
+	size_t note = 0, fetched = 0;
 
 	op_stats_add(stats, &batch->stats);
 	for (size_t at = 0;;) {
@@ -363,6 +368,9 @@ void op_count_batch(struct op_aggregator *c, const struct op_batch *batch)
 				stats->n[OP_STAT_NOTES_LOST]++;
 		if (at == batch->size)
 			return;
+		/* Another CPU wrote the hits, and their frames are read backwards. */
+		for (; fetched < op_min(at + PREFETCH_BYTES, batch->size); fetched += CACHE_LINE)
+			__builtin_prefetch((const char *)batch->hits + fetched);
 		if (hit->is_cpu_time)
 			op_cpu_shares_take(&c->cpu_shares, hit);
 		else if (hit->is_unsampled)

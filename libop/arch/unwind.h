@@ -116,6 +116,12 @@ enum op_call_kind op_arch_call_before(struct op_code_window *code, uint64_t offs
  */
 bool op_arch_each_exit(struct op_code_window *code, struct op_code_range function,
 		       bool (*visit)(void *data, uint64_t target), void *data);
+/*
+ * Whether @function plainly ends in a jump to @target on some way. This is quicker than decoding it,
+ * and may miss the jump.
+ */
+bool op_arch_tail_calls(struct op_code_window *code, struct op_code_range function,
+			uint64_t target);
 /* False only if it is certain that no jumps lead from @start into @goal. */
 bool op_arch_may_reach(struct op_code_window *code, uint64_t start, struct op_code_range goal);
 

@@ -318,7 +318,7 @@ static enum op_reach find_reach(struct op_rule_finder *finder, struct op_unwind_
 	if (is_same_file && !goal.is_function)
 		goal = op_arch_between_prologues(&code, goal, offset);
 	if (op_arch_call_before(&code, caller->offset, &target) == OP_CALL_DIRECT)
-		reach = op_reach(file, &code, target, goal);
+		reach = op_reach(&finder->reaches, file, &code, target, goal);
 	if (reach == OP_REACH_NEVER && is_same_file &&
 	    is_cold_part(finder, file, offset, caller->word))
 		return OP_REACH_POSSIBLE;

@@ -20,6 +20,7 @@ struct op_rule_site {
 
 struct op_rule_finder {
 	struct op_unwind_files files;
+	struct op_reaches reaches;
 	uint64_t time; /* of the sample */
 	struct op_cfi *cfi[2]; /* for 32 and 64 bits */
 };

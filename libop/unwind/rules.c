@@ -82,6 +82,7 @@ const struct op_cached_rule *op_rules_find(struct op_rules *rules, struct op_rul
 	} else if (op_image_kind(site.image) == OP_IMAGE_JIT) {
 		const struct op_cached_rule *recorded = recorded_rule(rules, site, serial);
 
+		rules->generated_at = rules->finder.time;
 		site.distrusts_fde = false;
 		return recorded ?: live_rule(rules, site, serial);
 	} else {

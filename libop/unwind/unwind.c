@@ -34,6 +34,11 @@ void op_unwinder_set_time(struct op_unwinder *unwinder, uint64_t time)
 	unwinder->rules.finder.time = time;
 }
 
+uint64_t op_unwinder_generated_at(const struct op_unwinder *unwinder)
+{
+	return unwinder->rules.generated_at;
+}
+
 void op_unwinder_set_stepper(struct op_unwinder *unwinder, struct op_stepper *stepper)
 {
 	unwinder->stepper = stepper;

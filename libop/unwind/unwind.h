@@ -34,6 +34,8 @@ op_must_check struct op_error *op_unwinder_create(struct op_unwinder **out);
 void op_unwinder_destroy(struct op_unwinder *unwinder);
 /* Says when (monotonic) the next stacks were copied, since generated code changes with time. */
 void op_unwinder_set_time(struct op_unwinder *unwinder, uint64_t time);
+/* That time for the last stack whose rules were read from a live process, or 0. */
+uint64_t op_unwinder_generated_at(const struct op_unwinder *unwinder);
 
 /**
  * op_unwind() - walk one user stack, leaf first

@@ -250,7 +250,7 @@ static uint32_t chain_index(struct op_unwinder *u, const struct op_walk *walk,
 	return i;
 }
 
-/* The driver and the BPF source leave frame pointers that stay within the copy to the daemon. */
+/* The driver leaves frame pointers that stay within the copy to the daemon. */
 static uint32_t chain_in_copy(struct op_unwinder *u, const struct op_memory *memory, uint64_t fp)
 {
 	uint32_t n = 0;

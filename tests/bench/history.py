@@ -2,28 +2,24 @@
 """Leaving it on at 97 Hz: the cost, a day's bytes, and a report out of a week."""
 import datetime
 import os
-import shlex
 import subprocess
+import time
 from collections.abc import Iterable
 
 from cost import HZ, measure
 from harness import Bench, ratio, spread
-from workloads import commands, tree_bytes
+from mix import daemon_on, go, share_of_cpu, waiting_mix
+from workloads import tree_bytes
 
 DAY = 86400
 RATE = 97
 
 
 def record(bench: Bench, session: str, seconds: int, cpus: Iterable[int]) -> dict[str, int]:
-    """The three workloads in turn on each of these CPUs, under a daemon like the service's."""
-    work = "; ".join(shlex.join(map(str, command)) for command in commands(bench).values())
-    loops = "".join(f"timeout {seconds} taskset -c {cpu} sh -c \"$0\" & " for cpu in cpus)
-    with subprocess.Popen(["sh", "-c", f"read go; {loops} wait", f"while :; do {work}; done"],
-                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
-        bench.run(["opcontrol", "--start", f"--session-dir={bench.scratch / session}",
-                   f"--pid={child.pid}", f"--frequency={RATE}"], env={"HOME": str(bench.scratch)})
-        child.communicate(b"\n")
-    bench.run(["opcontrol", "--shutdown"], env={"HOME": str(bench.scratch)})
+    """The three workloads in turn on each of these CPUs."""
+    with waiting_mix(bench, seconds, cpus, jvm=False) as shell, daemon_on(bench, shell.pid, session, RATE):
+        go(shell)
+        shell.wait()
     return bench.stats(session)
 
 
@@ -39,16 +35,35 @@ def day(bench: Bench, seconds: int) -> None:
                   f"{blocks * scale:.0f}", f"{blocks * scale * RATE * seconds / stats['samples']:.0f}"]])
 
 
+def busy_share(bench: Bench, seconds: int, jvm: bool) -> float:
+    """The daemon's share of one CPU in the second half of the time."""
+    with waiting_mix(bench, seconds + 1, os.sched_getaffinity(0), jvm) as shell, \
+            daemon_on(bench, shell.pid, f"busy-{jvm}", RATE) as daemon:
+        go(shell)
+        time.sleep(seconds / 2)
+        share = share_of_cpu(daemon, seconds / 2)
+        shell.wait()
+    return share
+
+
+def idle_share(bench: Bench, seconds: int) -> float:
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle, \
+            daemon_on(bench, idle.pid, "idle", RATE) as daemon:
+        time.sleep(1)
+        return share_of_cpu(daemon, seconds)
+
+
 def whole_cost(bench: Bench, seconds: int) -> None:
-    """The daemon's CPU time, and a pause as long as that of `stolen` at every tick."""
-    cpus = os.sched_getaffinity(0)
+    """The daemon's CPU time, and a pause as long as that of `stolen` at every tick of a busy CPU."""
+    n_cpus = len(os.sched_getaffinity(0))
     bench.run(["gcc", "-O2", "-o", "stolen", bench.source / "tests/workloads/stolen.c"])
     pauses = 100 * measure(bench, ["operf", f"--frequency={HZ}"])[0] * RATE / 1e9
-    stats = record(bench, "busy", seconds, cpus)
-    daemon = 100 * stats["daemon_cpu_ns"] / 1e9 / seconds / len(cpus)
-    bench.table(f"{seconds} s of mixed work on every CPU, at {RATE} Hz: % of the machine",
-                ["Lost", "Daemon", "Pauses", "Together"],
-                [[str(stats["lost"]), f"{daemon:.2f}", f"{pauses:.2f}", f"{daemon + pauses:.2f}"]])
+    cases = [("g++, Python and short processes", busy_share(bench, seconds, False), pauses),
+             ("the same, and a JVM that compiles", busy_share(bench, seconds, True), pauses),
+             ("idle", idle_share(bench, seconds // 6), 0.0)]
+    bench.table(f"Left on at {RATE} Hz: % of the machine", ["", "Daemon", "Pauses", "Together"],
+                [[name, *(f"{part:.3f}" for part in (100 * share / n_cpus, paused, 100 * share / n_cpus + paused))]
+                 for name, share, paused in cases])
 
 
 def week(bench: Bench) -> None:
@@ -75,6 +90,6 @@ def week(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    whole_cost(bench, 180 if bench.rounds > 1 else 30)
-    day(bench, 900 if bench.rounds > 1 else 60)
+    whole_cost(bench, 240 if bench.rounds > 1 else 30)
+    day(bench, 1200 if bench.rounds > 1 else 60)
     week(bench)

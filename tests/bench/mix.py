@@ -5,11 +5,12 @@ import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from harness import Bench
 from runtimes import write_java
 from workloads import commands
+
+Shell = subprocess.Popen[bytes]
 
 
 def cpu_ns(pid: int) -> int:
@@ -18,24 +19,24 @@ def cpu_ns(pid: int) -> int:
 
 
 @contextmanager
-def waiting_mix(bench: Bench, seconds: int, cpus: Iterable[int]) -> Iterator["subprocess.Popen[bytes]"]:
+def waiting_mix(bench: Bench, seconds: int, cpus: Iterable[int], jvm: bool) -> Iterator[Shell]:
     """
-    A shell that waits for a line. Then each CPU runs g++, Python and short processes in turn, and
-    shares its time with one JVM that keeps compiling.
+    A shell that waits for a line. Then each CPU runs g++, Python and short processes in turn. With
+    `jvm`, they share the time with one JVM that keeps compiling.
     """
-    if not (bench.scratch / "java").exists():
-        write_java(bench)
     work = "; ".join(shlex.join(map(str, command)) for command in commands(bench).values())
     listed = [str(cpu) for cpu in cpus]
     jobs = "".join(f'timeout {seconds} taskset -c {cpu} sh -c "$0" & ' for cpu in listed)
-    jvm = f'timeout {seconds} taskset -c {",".join(listed)} java "$1" classes java/*.java'
-    with subprocess.Popen(["sh", "-c", f"read go; {jobs} {jvm}; wait", f"while :; do {work}; done",
+    if jvm:
+        write_java(bench)
+        jobs += f'timeout {seconds} taskset -c {",".join(listed)} java "$1" classes java/*.java; '
+    with subprocess.Popen(["sh", "-c", f"read go; {jobs} wait", f"while :; do {work}; done",
                            bench.source / "tests/workloads/Recompile.java"],
                           cwd=bench.scratch, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as shell:
         yield shell
 
 
-def go(shell: "subprocess.Popen[bytes]") -> None:
+def go(shell: Shell) -> None:
     assert shell.stdin
     shell.stdin.write(b"\n")
     shell.stdin.flush()
@@ -51,7 +52,7 @@ def share_of_cpu(pid: int, seconds: float) -> float:
 @contextmanager
 def daemon_on(bench: Bench, pid: int, session: str, hz: int) -> Iterator[int]:
     """A daemon like the service's, but for one process and its children. Yields the daemon's ID."""
-    directory: Path = bench.scratch / session
+    directory = bench.scratch / session
     env = {"HOME": str(bench.scratch)}
     bench.run(["opcontrol", "--start", f"--session-dir={directory}", f"--pid={pid}", f"--frequency={hz}"],
               env=env)

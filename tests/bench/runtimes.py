@@ -22,7 +22,7 @@ HIGH_HZ = 9973
 
 
 def write_java(bench: Bench) -> None:
-    (bench.scratch / "java").mkdir()
+    (bench.scratch / "java").mkdir(exist_ok=True)
     for i in range(300):
         (bench.scratch / f"java/C{i}.java").write_text(f"""
             import java.util.*;

@@ -84,6 +84,21 @@ static void a_low_rate_has_fewer_passes_unless_a_runtime_starts(void **state)
 	assert_int_equal(wait_at(&pace, activity, false, START + MS(4000)), 2);
 }
 
+static void passes_are_rarest_while_no_stack_needs_a_live_process(void **state)
+{
+	struct op_pace pace = { .may_be_calm = true };
+	struct op_runtime_activity activity = { 0 };
+
+	assert_int_equal(wait_at(&pace, activity, false, START), OP_CALM_WAIT_MS);
+	assert_int_equal(pace.wake_for, OP_WAKE_NOTE | OP_WAKE_RECIPE);
+	assert_int_equal(wait_at(&pace, activity, true, START), 4);
+	pace.generated_at = START;
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(9000)), OP_QUIET_WAIT_MS);
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(11000)), OP_CALM_WAIT_MS);
+	activity.n_without_recipe = 1;
+	assert_int_equal(wait_at(&pace, activity, false, START + MS(11000)), OP_QUIET_WAIT_MS);
+}
+
 static void add(struct op_readings *readings, uint64_t position, uint64_t n_words)
 {
 	static uint64_t words[OP_RECIPE_WORDS_MAX];
@@ -145,6 +160,7 @@ int main(void)
 		cmocka_unit_test(the_pace_follows_the_runtimes),
 		cmocka_unit_test(a_flood_of_execs_is_rationed_until_one_has_a_runtime),
 		cmocka_unit_test(a_low_rate_has_fewer_passes_unless_a_runtime_starts),
+		cmocka_unit_test(passes_are_rarest_while_no_stack_needs_a_live_process),
 		cmocka_unit_test(a_reading_goes_only_to_its_own_record),
 		cmocka_unit_test(long_chains_leave_room_for_short_ones),
 	};

@@ -51,6 +51,16 @@ static __always_inline void put_kernel_chain(void *context, struct op_entry *ent
 	}
 }
 
+/*
+ * Following frame pointers costs more than copying the stack, and only Go's are of any use. Its
+ * runtime gives each thread a signal stack before that runs a goroutine, and few other programs do.
+ */
+static __always_inline bool wants_links(const struct op_cpu_regs *user)
+{
+	return constants.go_stacks && op_is_64bit(user) &&
+	       op_frame_pointer(user) >= OP_STACK_PAGE && bpf_get_current_task_btf()->sas_ss_size;
+}
+
 /* Returns the size of the entry. */
 static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kind,
 					struct op_entry *entry, const struct op_cpu_regs *user,
@@ -75,7 +85,7 @@ static __always_inline __u32 put_stacks(void *context, enum op_bpf_ring_kind kin
 	}
 	if (!user)
 		return at;
-	if (constants.go_stacks && op_is_64bit(user) && op_frame_pointer(user) >= OP_STACK_PAGE) {
+	if (wants_links(user)) {
 		entry->n_links = op_put_links(context, entry_at(entry, at), constants.chain_max,
 					      marks, user);
 		at += entry->n_links * 8;

@@ -84,10 +84,11 @@ static bool uses_ring(const struct op_bpf_constants *constants, enum op_bpf_ring
 	return kind == OP_BPF_SAMPLES || constants->off_cpu;
 }
 
-static bool watches_switches(const struct op_bpf_constants *constants)
+/* Whether ticks must be charged at each switch, though the switches themselves are not recorded. */
+static bool only_times_switches(const struct op_bpf_constants *constants)
 {
-	return constants->off_cpu ||
-	       (constants->has_timer && (constants->by_process || constants->by_cgroup));
+	return !constants->off_cpu && constants->has_timer &&
+	       (constants->by_process || constants->by_cgroup);
 }
 
 static op_must_check struct op_error *load(struct op_bpf_programs *programs)
@@ -104,7 +105,9 @@ static op_must_check struct op_error *load(struct op_bpf_programs *programs)
 		bpf_map__set_max_entries(map, used ? programs->n_cpus : 1);
 	}
 	bpf_map__set_max_entries(op_bpf_map(bpf, "op_doorbell"), (uint32_t)sysconf(_SC_PAGESIZE));
-	bpf_program__set_autoload(op_bpf_program(bpf, "op_on_switch"), watches_switches(constants));
+	bpf_program__set_autoload(op_bpf_program(bpf, "op_on_switch"), constants->off_cpu);
+	bpf_program__set_autoload(op_bpf_program(bpf, "op_time_switch"),
+				  only_times_switches(constants));
 	bpf_program__set_autoload(op_bpf_program(bpf, "op_on_probe"), constants->probe_words);
 	return op_bpf_load(bpf);
 }
@@ -194,7 +197,9 @@ struct op_error *op_bpf_programs_load(struct op_bpf_programs *programs,
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_rename", NULL));
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exec", NULL));
 	OP_TRY(op_bpf_attach(&programs->bpf, "op_on_exit", NULL));
-	if (watches_switches(&programs->constants))
+	if (only_times_switches(&programs->constants))
+		OP_TRY(op_bpf_attach(&programs->bpf, "op_time_switch", NULL));
+	if (programs->constants.off_cpu)
 		OP_TRY(op_bpf_attach(&programs->bpf, "op_on_switch", NULL));
 	return settings->pids.n ? follow_processes(programs, settings) : NULL;
 }

@@ -8,9 +8,10 @@
 #include "module/recipe.h"
 
 /* The verifier goes through each turn of a loop, but through a global function only once. */
-#define STEPS_IN_BATCH 8
-#define BATCHES_IN_ROUND 64
-#define ROUNDS (OP_RECIPE_RUN_MAX / STEPS_IN_BATCH / BATCHES_IN_ROUND)
+#define STEPS_IN_BATCH 2
+#define BATCHES_IN_LAP 32
+#define LAPS_IN_ROUND 32
+#define ROUNDS (OP_RECIPE_RUN_MAX / STEPS_IN_BATCH / BATCHES_IN_LAP / LAPS_IN_ROUND)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -69,7 +70,7 @@ static __always_inline long read_block(void *context, void *to, __u64 address)
 	return bpf_probe_read_user(to, OP_RECIPE_BLOCK, (const void *)address);
 }
 
-/* This and the next return false at the end of the run. */
+/* This and the next two return false at the end of the run. */
 __noinline int take_batch(struct op_recipe_run *run, const struct op_recipe *recipe,
 			  struct words *words)
 {
@@ -82,12 +83,22 @@ __noinline int take_batch(struct op_recipe_run *run, const struct op_recipe *rec
 	return true;
 }
 
+__noinline int take_lap(struct op_recipe_run *run, const struct op_recipe *recipe,
+			struct words *words)
+{
+#pragma nounroll
+	for (int i = 0; i < BATCHES_IN_LAP; i++)
+		if (!take_batch(run, recipe, words))
+			return false;
+	return true;
+}
+
 __noinline int take_round(struct op_recipe_run *run, const struct op_recipe *recipe,
 			  struct words *words)
 {
 #pragma nounroll
-	for (int i = 0; i < BATCHES_IN_ROUND; i++)
-		if (!take_batch(run, recipe, words))
+	for (int i = 0; i < LAPS_IN_ROUND; i++)
+		if (!take_lap(run, recipe, words))
 			return false;
 	return true;
 }

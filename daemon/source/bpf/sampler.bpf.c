@@ -155,24 +155,34 @@ static __always_inline void switch_out(void *context, bool preempted, __u64 now)
 		assign_id(OP_BPF_SWITCHED_OUT, tid_of(task), true);
 }
 
+static __always_inline void time_switch(__u64 now)
+{
+	if (!constants.has_timer || !(constants.by_process || constants.by_cgroup))
+		return;
+	time_target(now);
+	for (__u32 i = 0; i < constants.n_events && i < OP_BPF_EVENTS; i++)
+		if (constants.events[i] & OP_BPF_TIMER)
+			pass_ticks_at_switch(i, now);
+}
+
+/* It does without the next one's code, which the kernel is slow to remove as dead. */
+SEC("raw_tp/sched_switch")
+int op_time_switch(void *context)
+{
+	time_switch(bpf_ktime_get_ns());
+	return 0;
+}
+
 /* The context of a tracepoint is the array of its arguments. */
 SEC("raw_tp/sched_switch")
 int op_on_switch(__u64 *arguments)
 {
+	const struct task_struct *next = (void *)arguments[2];
 	__u64 now = bpf_ktime_get_ns();
 
-	if (constants.has_timer && (constants.by_process || constants.by_cgroup)) {
-		time_target(now);
-		for (__u32 i = 0; i < constants.n_events && i < OP_BPF_EVENTS; i++)
-			if (constants.events[i] & OP_BPF_TIMER)
-				pass_ticks_at_switch(i, now);
-	}
-	if (constants.off_cpu) {
-		const struct task_struct *next = (void *)arguments[2];
-
-		switch_out(arguments, (__u8)arguments[0], now);
-		switch_in(next, tid_of_any(next), 0);
-	}
+	time_switch(now);
+	switch_out(arguments, (__u8)arguments[0], now);
+	switch_in(next, tid_of_any(next), 0);
 	return 0;
 }
 

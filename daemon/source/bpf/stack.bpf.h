@@ -131,8 +131,7 @@ static __always_inline bool copy_page(enum op_bpf_ring_kind kind, const struct s
 {
 	struct op_bpf_ring *ring = ring_of(kind);
 
-	/* An old verifier checks even a function that is not called, and that ring has no room. */
-	if (!ring || !job || (kind == OP_BPF_SWITCHES && !constants.off_cpu))
+	if (!ring || !job)
 		return false;
 
 	struct op_entry *entry = entry_of(ring, kind);

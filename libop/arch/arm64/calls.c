@@ -42,6 +42,15 @@ bool op_arch_each_exit(struct op_code_window *code, struct op_code_range functio
 	return !falls_through || visit(data, function.end);
 }
 
+/* Decoding is cheap here, so this looks only at the last instruction. */
+bool op_arch_tail_calls(struct op_code_window *code, struct op_code_range function, uint64_t target)
+{
+	uint64_t last = function.end - OP_A64_SIZE;
+	const struct op_a64_insn insn = op_a64_at(code, last);
+
+	return insn.kind == OP_A64_JUMP && last + insn.imm == target;
+}
+
 bool op_arch_may_reach(struct op_code_window *code, uint64_t start, struct op_code_range goal)
 {
 	struct op_a64_search s;

@@ -86,6 +86,21 @@ bool op_arch_each_exit(struct op_code_window *code, struct op_code_range functio
 	return !falls_through || visit(data, function.end);
 }
 
+/* Other bytes could spell that opcode and that very distance only by a chance of 1 in 2^32. */
+bool op_arch_tail_calls(struct op_code_window *code, struct op_code_range function, uint64_t target)
+{
+	uint8_t bytes[OP_READ_BLOCK];
+	size_t size = code->file.read(code->file.data, function.start, bytes,
+				      op_min(function.end - function.start, sizeof(bytes)));
+
+	for (const uint8_t *at = bytes, *end = bytes + size;
+	     (at = memchr(at, OP_X86_JUMP, end - at)) && end - at >= OP_X86_CALL_SIZE; at++)
+		if (function.start + (at - bytes) + OP_X86_CALL_SIZE + op_x86_rel32(at + 1) ==
+		    target)
+			return true;
+	return false;
+}
+
 bool op_arch_may_reach(struct op_code_window *code, uint64_t start, struct op_code_range goal)
 {
 	struct op_x86_search s;

@@ -14,6 +14,7 @@
 enum {
 	OP_X86_NO_REG = OP_REG_COUNT,
 	OP_X86_CALL = 0xe8, /* the opcode of a direct call */
+	OP_X86_JUMP = 0xe9, /* and of a jump of the same size */
 	OP_X86_CALL_SIZE = 5,
 };
 
