@@ -10,7 +10,7 @@ void op_settings_init(struct op_settings *settings)
 		.go_stacks = true,
 		.runtimes = true,
 		.commit_ms = 10000,
-		.segment_s = 600,
+		.segment_s = 1800,
 	};
 }
 

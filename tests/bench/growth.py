@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A generated stream of records through the real collector: ten times more of each thing alone."""
 import shutil
+from collections.abc import Callable
 
 from harness import Bench, ratio, spread
 
@@ -8,8 +9,10 @@ BASE = {"cpus": 2, "samples": 400_000, "stacks": 10_000, "processes": 4_000, "bi
         "mappings": 10_000}
 
 
-def mappings(bench: Bench) -> None:
-    """The cost of mappings alone: generated ones that stay, and those of a real program that go."""
+def tenfold(bench: Bench) -> None:
+    """Things that have a cost of their own. What one alone costs, such as the start-up, is taken off."""
+    workloads = bench.source / "tests/workloads"
+
     def replayed(n: int) -> float:
         session = bench.scratch / "mapped"
         shutil.rmtree(session, ignore_errors=True)
@@ -17,16 +20,36 @@ def mappings(bench: Bench) -> None:
         output = bench.run([bench.build / "tests/bench/replay", session, *["1"] * 5, str(n)]).stdout
         return float(output.split()[0])
 
-    def recorded(n: int) -> float:
-        bench.run(["operf", "--session-dir=churned", "--frequency=1", "./churn", str(n), "0"])
-        return bench.stats("churned")["daemon_cpu_ns"] / 1e9
+    def recorded(*words: str) -> float:
+        bench.run(["operf", "--session-dir=recorded", *words])
+        return bench.stats("recorded")["daemon_cpu_ns"] / 1e9
+
+    def reported(n: int) -> float:
+        session = bench.scratch / f"segments-{n}"
+        if not session.exists():
+            (session / "samples").mkdir(parents=True)
+            bench.run([bench.build / "tests/bench/history", "python/samples/current",
+                       session / "samples/current", str(n)])
+        return bench.run(["opreport", "-l", f"--session-dir={session}"]).cpu_seconds
 
     bench.run(["cc", "-O2", "-o", "churn", bench.source / "tests/programs/mappings/churn.c"])
+    bench.run(["cc", "-O2", "-pthread", "-o", "crowd", workloads / "crowd.c"])
+    bench.run(["operf", "--session-dir=python", "/usr/bin/python3", workloads / "interpret.py"])
+    cases: dict[str, tuple[int, Callable[[int], float]]] = {
+        "the daemon: mappings that stay, generated": (10_000, replayed),
+        "the daemon: mappings that are unmapped at once":
+            (10_000, lambda n: recorded("--frequency=1", "./churn", str(n), "0")),
+        "the daemon: live threads": (1_000, lambda n: recorded("--separate=thread", "./crowd", str(n))),
+        "the daemon: Python's functions":
+            (2_000, lambda n: recorded("/usr/bin/python3", str(workloads / "functions.py"), str(n))),
+        "opreport -l: segments": (100, reported),
+    }
     rows = []
-    for name, cost in {"kept, generated": replayed, "unmapped at once, recorded": recorded}.items():
-        few, many = zip(*((cost(10_000), cost(100_000)) for _ in range(bench.rounds)))
-        rows.append([name, spread(few, 1000), spread(many, 1000), f"{ratio(many, few):.1f}"])
-    bench.table("The daemon's CPU time for mappings", ["", "10,000, ms", "100,000, ms", "Ratio"], rows)
+    for name, (n, cost) in cases.items():
+        runs = [(cost(1), cost(n), cost(10 * n)) for _ in range(bench.rounds)]
+        few, many = ([run[i] - run[0] for run in runs] for i in (1, 2))
+        rows.append([name, f"{n:,}", spread(few, 1000), spread(many, 1000), f"{ratio(many, few):.1f}"])
+    bench.table("CPU time for ten times as many", ["", "How many", "So many, ms", "Ten times, ms", "Ratio"], rows)
 
 
 def run(bench: Bench) -> None:
@@ -51,4 +74,4 @@ def run(bench: Bench) -> None:
     bench.table("Growth from " + ", ".join(f"{n:,} {name}" for name, n in BASE.items()),
                 ["", "Collecting, s", "Counting, s", "Samples a second", "Daemon, MB", "Report, s",
                  "Report, MB"], rows)
-    mappings(bench)
+    tenfold(bench)

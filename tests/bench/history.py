@@ -91,5 +91,5 @@ def week(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     whole_cost(bench, 240 if bench.rounds > 1 else 30)
-    day(bench, 1200 if bench.rounds > 1 else 60)
+    day(bench, 1800 if bench.rounds > 1 else 60)
     week(bench)
