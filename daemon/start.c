@@ -31,8 +31,7 @@ static void warn_and_keep(void *data, const struct op_error *warning)
 	warn(d, warning);
 	if (d->server.launcher >= 0 && d->for_launcher.n < WARNINGS_KEPT_MAX &&
 	    op_vec_reserve(&d->for_launcher, 1))
-		d->for_launcher.v[d->for_launcher.n++] =
-			op_error_new(warning->code, warning->cure, "%s", warning->message);
+		d->for_launcher.v[d->for_launcher.n++] = op_error_copy(warning);
 }
 
 void op_daemon_init(struct op_daemon *d, const struct op_settings *settings, int ready)
@@ -87,7 +86,9 @@ static op_must_check struct op_error *choose_probes(struct op_daemon *d)
 	const struct op_probe_options options = {
 		.specs = s->probes.v,
 		.n_specs = s->probes.n,
-		.scope = { s->probe_app ?: s->program, s->pids.n ? s->pids.v[0] : 0, &running },
+		.scope = { .program = s->probe_app ?: s->program,
+			   .pid = s->pids.n ? s->pids.v[0] : 0,
+			   .running = &running },
 		.count_only = s->probe_count_only,
 	};
 
@@ -173,8 +174,7 @@ static op_must_check struct op_error *prepare_store(struct op_daemon *d)
 	 */
 	if (!d->settings->transient && op_segment_writer_commit(&d->segments, OP_COMMIT_ALWAYS)) {
 		const struct op_error *failure = d->segments.commit_error;
-		struct op_error *err =
-			op_error_new(failure->code, failure->cure, "%s", failure->message);
+		struct op_error *err = op_error_copy(failure);
 
 		if (err->code != ENOSPC && err->code != EDQUOT)
 			return err;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/survivors.h"
 
-#include "libop/base/text.h"
 #include "libop/control/packet.h"
 
 enum {

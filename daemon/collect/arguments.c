@@ -8,6 +8,7 @@
 #include "libop/base/process_tree.h"
 #include "libop/base/text.h"
 #include "libop/base/thread.h"
+#include "libop/image/maps.h"
 
 enum {
 	THREADS_MAX = 4,
@@ -91,7 +92,6 @@ static char *read_command_line(uint32_t tid)
 /* Whether what was just read is of the sampled program, and not of one that came after it. */
 static bool is_unchanged(const struct argument_request *request, const char *name)
 {
-	static const char deleted[] = " (deleted)";
 	char exe[PATH_MAX] = "";
 	struct op_task_stat stat;
 
@@ -105,7 +105,7 @@ static bool is_unchanged(const struct argument_request *request, const char *nam
 
 	const char *rest = op_basename(exe) + strlen(request->exe);
 
-	if (*rest && strcmp(rest, deleted) != 0)
+	if (*rest && strcmp(rest, OP_DELETED_SUFFIX) != 0)
 		return false;
 	return op_task_stat_read(request->info->tgid, &stat) && stat.started == request->ticks;
 }

@@ -12,7 +12,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	c->source = source;
 	c->queue = c->off_cpu.queue = queue;
 	c->depth = config->depth;
-	c->times_samples = config->settings && config->settings->max_overhead_ppm;
+	c->times_samples = config->settings->max_overhead_ppm;
 	op_probe_calls_init(&c->calls, queue, config);
 	op_unsampled_init(&c->unsampled, queue, source, config);
 	op_counters_init(&c->counters, queue, source, config);
@@ -24,7 +24,7 @@ struct op_error *op_collector_init(struct op_collector *c, struct op_source *sou
 	OP_TRY_ALLOC(c->scratch);
 	OP_TRY(op_images_create(config->notices, &c->images));
 	op_tasks_init(&c->tasks, c->images);
-	c->tasks.command_lines = config->settings && config->settings->command_lines;
+	c->tasks.command_lines = config->settings->command_lines;
 	OP_TRY(op_collect_runtimes(config, &c->source, &c->tasks.runtimes));
 	return op_unwinder_create(&c->unwinder);
 }
@@ -161,7 +161,7 @@ static op_must_check struct op_error *handle_task_record(struct op_collector *c,
 	struct op_error *err = op_tasks_note(&c->tasks, record);
 
 	if (record->type == OP_RECORD_EXIT)
-		op_off_cpu_exit(&c->off_cpu, record->tid, record->time);
+		op_off_cpu_exit(&c->off_cpu, record->tid);
 	if (record->type == OP_RECORD_FORK && record->tid == record->tgid)
 		op_cpu_time_fork(&c->cpu_time, record->tgid);
 	if (record->type == OP_RECORD_MAP || record->type == OP_RECORD_FORK)
@@ -279,7 +279,7 @@ void op_collector_flush(struct op_collector *c)
 {
 	release_exec_hits(c, 0, NULL);
 	op_counters_read(&c->counters, c->source);
-	op_cpu_time_settle(&c->cpu_time);
+	op_cpu_time_flush(&c->cpu_time);
 	op_off_cpu_flush(&c->off_cpu, c->horizon);
 	op_probe_calls_flush(&c->calls, &c->tasks);
 }

@@ -223,7 +223,7 @@ static void queue_time(struct op_queue *queue, const struct op_cpu_account *acco
 	op_queue_add(queue, hit);
 }
 
-void op_cpu_time_settle(struct op_cpu_time_tracker *t)
+void op_cpu_time_flush(struct op_cpu_time_tracker *t)
 {
 	if (!t->sampled.n)
 		return;
@@ -251,7 +251,7 @@ void op_cpu_time_poll(struct op_cpu_time_tracker *t, uint64_t now)
 
 	uint64_t before = op_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	op_cpu_time_settle(t);
+	op_cpu_time_flush(t);
 
 	uint64_t wait = (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * SETTLE_TIME_PARTS;
 

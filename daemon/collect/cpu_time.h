@@ -40,7 +40,7 @@ void op_cpu_time_start(struct op_cpu_time_tracker *tracker);
 void op_cpu_time_sample(struct op_cpu_time_tracker *tracker, struct op_hit *hit);
 void op_cpu_time_fork(struct op_cpu_time_tracker *tracker, uint32_t tgid);
 /* Queues the times of the samples so far. Call these two only at the end of a pass. */
-void op_cpu_time_settle(struct op_cpu_time_tracker *tracker);
+void op_cpu_time_flush(struct op_cpu_time_tracker *tracker);
 /* Does so if it is due. */
 void op_cpu_time_poll(struct op_cpu_time_tracker *tracker, uint64_t now);
 /* Forgets the processes that have ended. */

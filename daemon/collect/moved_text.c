@@ -5,7 +5,6 @@
 
 #include "daemon/source/procfs.h"
 #include "libop/arch/native.h"
-#include "libop/base/file.h"
 #include "libop/base/ration.h"
 #include "libop/elf/elf.h"
 #include "libop/image/safe_open.h"

@@ -363,7 +363,7 @@ static void destroy_wait(struct op_off_cpu_tracker *off_cpu, struct wait *wait)
 	free(wait);
 }
 
-void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t time)
+void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid)
 {
 	struct wait *wait = op_map_remove(&off_cpu->waits, tid);
 

@@ -22,7 +22,7 @@ struct op_off_cpu_tracker {
 op_must_check struct op_error *op_off_cpu_switch_out(struct op_off_cpu_tracker *off_cpu,
 						     const struct op_hit *hit, bool runnable);
 void op_off_cpu_switch_in(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t time);
-void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid, uint64_t time);
+void op_off_cpu_exit(struct op_off_cpu_tracker *off_cpu, uint32_t tid);
 /* Counts the waits that are still going on, up to @time. */
 void op_off_cpu_flush(struct op_off_cpu_tracker *off_cpu, uint64_t time);
 /*

@@ -23,7 +23,7 @@ void op_unsampled_init(struct op_unsampled_tracker *t, struct op_queue *queue,
 {
 	t->queue = queue;
 	t->kernel_denied = source->kernel_denied;
-	t->paused = config->settings && config->settings->paused;
+	t->paused = config->settings->paused;
 	op_profile_init(&t->totals);
 	if (source->times_tasks)
 		t->clock = op_clock_event(config->events, config->n_events);

@@ -35,7 +35,7 @@ struct op_error *op_cpu_shares_await(struct op_cpu_shares *shares, const struct 
 void op_cpu_shares_take(struct op_cpu_shares *shares, const struct op_hit *hit)
 {
 	if (!hit->weight) {
-		op_cpu_shares_settle(shares);
+		op_cpu_shares_flush(shares);
 		return;
 	}
 
@@ -49,7 +49,7 @@ void op_cpu_shares_take(struct op_cpu_shares *shares, const struct op_hit *hit)
 	op_cycle_length_add(&shares->all[hit->labels.event], hit->span, hit->weight);
 }
 
-void op_cpu_shares_settle(struct op_cpu_shares *shares)
+void op_cpu_shares_flush(struct op_cpu_shares *shares)
 {
 	op_vec_each(waiting, &shares->waiting) {
 		struct op_sample *sample = op_table_at(&shares->tables->samples, waiting->row);

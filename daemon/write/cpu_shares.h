@@ -28,6 +28,6 @@ op_must_check struct op_error *op_cpu_shares_await(struct op_cpu_shares *shares,
 /* Takes a hit with @is_cpu_time. */
 void op_cpu_shares_take(struct op_cpu_shares *shares, const struct op_hit *hit);
 /* Gives every waiting row its time, by the mean if none has come. Call it before each commit. */
-void op_cpu_shares_settle(struct op_cpu_shares *shares);
+void op_cpu_shares_flush(struct op_cpu_shares *shares);
 
 #endif

@@ -75,7 +75,7 @@ static void weigh(struct op_noticeable *n, const struct op_profile *tables,
 		struct op_candidate *c = &n->candidates.v[sample->process - 1];
 
 		c->share += (double)measure(sample, &events[event]) / (double)totals[event];
-		if (events[event].kind <= OP_EVENT_SOFTWARE)
+		if (op_event_is_sampled(&events[event]))
 			c->samples += sample->count;
 		else if (events[event].kind == OP_EVENT_OFF_CPU)
 			c->blocked_ns += sample->weight;

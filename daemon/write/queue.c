@@ -81,6 +81,7 @@ struct op_error *op_queue_send(struct op_queue *queue, uint64_t until,
 	batch->until = until;
 	batch->command = command ? *command : (struct op_writer_command){ .client = -1 };
 	pthread_mutex_lock(&queue->lock);
+	/* A batch that is sent only for the time's sake may as well fill up while the writer is busy. */
 	if (command || queue->n_waiting < (until ? 1 : WAITING_MAX))
 		fresh = get_empty_batch(queue);
 	if (fresh) {

@@ -105,7 +105,7 @@ static void write_commit(struct op_segment_writer *w, bool close, bool roll_over
 	stats->n[OP_STAT_DAEMON_CPU_NS] += cpu_ns - w->cpu_ns;
 	w->cpu_ns = cpu_ns;
 	all = *stats;
-	op_cpu_shares_settle(&w->aggregator.cpu_shares);
+	op_cpu_shares_flush(&w->aggregator.cpu_shares);
 	op_noticeable_choose(&w->aggregator.processes, op_store_tables(w->store),
 			     &(struct op_commit_facts){
 				     .events = w->events,

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/control/packet.h"
 

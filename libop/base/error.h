@@ -48,6 +48,11 @@ static inline op_must_check bool op_failed(struct op_error *err)
 	return true;
 }
 
+static inline op_must_check struct op_error *op_error_copy(const struct op_error *err)
+{
+	return op_error_new(err->code, err->cure, "%s", err->message);
+}
+
 /* Returns @first, or @second if that is NULL. The other is dropped. */
 static inline op_must_check struct op_error *op_error_first(struct op_error *first,
 							    struct op_error *second)

@@ -70,11 +70,6 @@ struct op_error *op_driver_config_write(const struct op_driver_config *old,
 		       NULL;
 }
 
-static bool is_sampled(const struct op_event *event)
-{
-	return event->kind <= OP_EVENT_SOFTWARE;
-}
-
 static uint64_t period_at(uint32_t rate)
 {
 	return (OP_NS_PER_S + rate / 2) / rate;
@@ -151,7 +146,7 @@ static op_must_check struct op_error *set_counters(struct op_driver_config *conf
 
 	memset(config->counters, 0, sizeof(config->counters));
 	for (const struct op_event *event = events; event < events + n_events; event++) {
-		if (!is_sampled(event))
+		if (!op_event_is_sampled(event))
 			continue;
 		if (used == OP_N_COUNTERS)
 			return unsupported_event(event, "all its counters are taken");
@@ -236,7 +231,8 @@ static op_must_check struct op_error *describe_counter(const uint32_t *counter, 
 	uint32_t count = counter[OP_COUNTER_COUNT];
 	bool timer = code == OP_CODE_TIMER;
 
-	if (known && is_sampled(known) && known->code == code && known->unit_mask == mask) {
+	if (known && op_event_is_sampled(known) && known->code == code &&
+	    known->unit_mask == mask) {
 		*event = *known;
 	} else {
 		*event =
@@ -270,7 +266,7 @@ struct op_error *op_driver_config_events(const struct op_driver_config *config,
 	if (!n)
 		OP_TRY(describe_counter(timer, rate, NULL, &found[n++]));
 	for (uint32_t i = 0; i < *n_events && n < OP_EVENTS_MAX; i++)
-		if (!is_sampled(&events[i]))
+		if (!op_event_is_sampled(&events[i]))
 			found[n++] = events[i];
 	memcpy(events, found, n * sizeof(*found));
 	*n_events = n;

@@ -3,7 +3,6 @@
 
 #include <xxhash.h>
 
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/elf/embedded.h"
 

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "libop/base/clock.h"
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/elf/elf.h"
 #include "libop/elf/embedded.h"

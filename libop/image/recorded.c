@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libop/image/recorded.h"
 
-#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/image/mapped.h"
 #include "libop/jit/names.h"

@@ -27,7 +27,7 @@ static uint32_t implied_wants(const struct op_query *query)
 
 static void keep_warning(void *result, const struct op_error *warning)
 {
-	op_result_warn(result, op_error_new(warning->code, warning->cure, "%s", warning->message));
+	op_result_warn(result, op_error_copy(warning));
 }
 
 static void pass_progress(void *data, const char *what, unsigned long long done,

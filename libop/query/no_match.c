@@ -96,6 +96,9 @@ static const char *see_images(const struct op_profile *profile)
 static const char *image_cure(const struct op_profile *profile, const char *value)
 {
 	op_vec_each(image, &profile->images) {
+		if (image->ident.kind == OP_IMAGE_KERNEL && !strcmp(image->ident.path, value))
+			return "the kernel's samples belong to the applications that it ran for, so "
+			       "select them with lib-image:";
 		if (image->ident.kind != OP_IMAGE_RUNTIME)
 			continue;
 
@@ -151,7 +154,7 @@ static const char *label_cure(const struct op_profile *profile, enum op_label_ki
 	op_table_each(const struct op_context, context, &profile->contexts)
 		if (op_label_of(context->cgroup, label, value))
 			return cures[label];
-	return "no sampled cgroup is named after one, so record on the host, or select with cgroup:";
+	return "no sampled cgroup has such a label, so record on the host, or select with cgroup:";
 }
 
 static const char *unmatched_cure(const struct op_profile *profile, enum op_tag tag,

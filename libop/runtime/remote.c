@@ -9,12 +9,10 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "libop/base/file.h"
 #include "libop/base/hash.h"
 #include "libop/base/peek.h"
 #include "libop/base/proc_mem.h"
 #include "libop/base/ration.h"
-#include "libop/base/text.h"
 #include "libop/runtime/follow.h"
 #include "module/recipe.h"
 

@@ -55,7 +55,8 @@ struct op_stats *op_runtimes_stats(struct op_runtimes *all)
 	return &all->stats;
 }
 
-struct op_runtime_file *op_runtime_file_open(struct op_runtimes *all, struct op_exports *exports)
+/* Returns a reference, or NULL if @exports is of no runtime that can be read. */
+static struct op_runtime_file *open_file(struct op_runtimes *all, struct op_exports *exports)
 {
 	const struct op_runtime_reader *const *reader = all->config.readers;
 	const struct op_elf *elf = exports->elf;
@@ -102,7 +103,7 @@ static struct op_runtime_file *file_of(struct op_runtimes *all, struct op_image 
 
 	if (known && added && op_image_elf(image, &elf)) {
 		op_exports_init(&exports, &elf, op_image_path(image));
-		known->file = op_runtime_file_open(all, &exports);
+		known->file = open_file(all, &exports);
 		op_exports_deinit(&exports);
 		op_image_elf_end(image, &elf);
 	}

@@ -73,8 +73,6 @@ void op_runtime_set_add(struct op_runtimes *all, struct op_runtime_set **set, ui
 /* Attaches the runtimes that have started by now, unless that was tried after @time. */
 void op_runtime_set_attach(struct op_runtime_set *set, uint64_t time);
 
-/* Returns a reference, or NULL if @exports is of no runtime that can be read. */
-struct op_runtime_file *op_runtime_file_open(struct op_runtimes *all, struct op_exports *exports);
 void op_runtime_file_put(struct op_runtime_file *file);
 
 #endif

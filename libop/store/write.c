@@ -357,7 +357,7 @@ static uint64_t begin_commit(struct op_store *store, uint64_t start, uint64_t en
 		all += sample->count;
 		commit->start = op_min(commit->start, sample->time + store->tick - 1);
 		commit->end = op_max(commit->end, sample->time);
-		if (store->events[context->event].kind > OP_EVENT_SOFTWARE)
+		if (!op_event_is_sampled(&store->events[context->event]))
 			continue;
 		commit->samples += sample->count;
 		if (context->end == OP_END_COMPLETE)

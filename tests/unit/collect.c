@@ -21,6 +21,7 @@ enum {
 	CODE = 0x400000,
 };
 
+static const struct op_settings no_settings;
 static struct script {
 	struct op_source source;
 	OP_VEC(struct op_record) lanes[LANES];
@@ -55,7 +56,7 @@ static int set_up(void **state)
 	s = (struct script){ .source = { .ops = &ops, .n_lanes = LANES }, .horizon = UINT64_MAX };
 	assert_null(op_queue_init(&s.queue));
 	assert_null(op_collector_init(&s.collector, &s.source, &s.queue,
-				      &(struct op_source_config){ 0 }));
+				      &(struct op_source_config){ .settings = &no_settings }));
 	return 0;
 }
 

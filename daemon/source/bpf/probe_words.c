@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/bpf/probe_words.h"
 
-#include "libop/base/clock.h"
-
 /* A task can be preempted between its words and its sample. */
 #define SAMPLE_DELAY_MAX (250 * OP_NS_PER_MS)
 

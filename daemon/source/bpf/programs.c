@@ -31,7 +31,7 @@ static void describe_events(struct op_bpf_programs *programs, const struct op_so
 		const struct op_event *event = &config->events[i];
 
 		constants->off_cpu |= event->kind == OP_EVENT_OFF_CPU;
-		if (event->kind > OP_EVENT_SOFTWARE)
+		if (!op_event_is_sampled(event))
 			continue;
 		constants->n_events = i + 1;
 		/* The kernel itself leaves out a counter's other mode. */

@@ -233,7 +233,7 @@ struct op_error *op_perf_plan_init(struct op_perf_plan *plan, const struct op_so
 
 		if (event->kind == OP_EVENT_OFF_CPU)
 			OP_TRY(add_switches(plan, config, i, n_cpus));
-		if (event->kind > OP_EVENT_SOFTWARE)
+		if (!op_event_is_sampled(event))
 			continue;
 
 		struct op_perf_stream stream = sampled_stream(event, i);

@@ -160,7 +160,7 @@ static void keep_first(void *first, const struct op_error *warning)
 {
 	struct op_error **kept = first;
 
-	*kept = *kept ?: op_error_new(warning->code, warning->cure, "%s", warning->message);
+	*kept = *kept ?: op_error_copy(warning);
 }
 
 OP_DEFINE_CLEANUP(struct op_error *, op_error_destroy)

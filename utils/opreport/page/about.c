@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tells the page's reader what the command line left out, and what the sides of a comparison are. */
-#include "libop/base/text.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/page/data.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "utils/opreport/page/data.h"
 
-#include "libop/base/text.h"
 #include "libop/query/sessions.h"
 #include "utils/opreport/export/json_writer.h"
 #include "utils/opreport/page/cells.h"

@@ -105,7 +105,7 @@ void op_page_put_events(struct op_buffer *b, const struct op_query *asked,
 		if (op_query_chooses_event(asked))
 			put_choice(b, profile, column->event, OP_MEASURE_ASKED);
 	op_vec_each(event, &profile->events)
-		if (!op_query_chooses_event(asked) && event->kind <= OP_EVENT_SOFTWARE)
+		if (!op_query_chooses_event(asked) && op_event_is_sampled(event))
 			put_choice(b, profile, event, OP_MEASURE_ASKED);
 	for (enum op_measure other = OP_MEASURE_OFF_CPU; other < OP_MEASURES; other++)
 		if (op_measure_is_offered(asked, result, other))
