@@ -2,6 +2,7 @@
 /* A file is a hash of its key and contents, followed by the contents. */
 #include "libop/base/cache_file.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <xxhash.h>
 

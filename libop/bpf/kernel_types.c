@@ -2,6 +2,7 @@
 #include "libop/bpf/kernel_types.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "libop/base/cache_file.h"

@@ -96,9 +96,6 @@ static const char *see_images(const struct op_profile *profile)
 static const char *image_cure(const struct op_profile *profile, const char *value)
 {
 	op_vec_each(image, &profile->images) {
-		if (image->ident.kind == OP_IMAGE_KERNEL && !strcmp(image->ident.path, value))
-			return "the kernel's samples belong to the applications that it ran for, so "
-			       "select them with lib-image:";
 		if (image->ident.kind != OP_IMAGE_RUNTIME)
 			continue;
 
@@ -218,6 +215,14 @@ void op_query_warn_unmatched(struct op_result *result, const struct op_selection
 	}
 }
 
+static bool names_the_kernel(const struct op_profile *profile, const char *value)
+{
+	op_vec_each(image, &profile->images)
+		if (image->ident.kind == OP_IMAGE_KERNEL && !strcmp(image->ident.path, value))
+			return true;
+	return false;
+}
+
 /* Guesses why the query selected none of the samples that were read, and returns the cure. */
 static const char *selection_cure(const struct op_result *result, const struct op_selection *spec)
 {
@@ -231,6 +236,11 @@ static const char *selection_cure(const struct op_result *result, const struct o
 				return unmatched_cure(profile, tag, *value);
 	if (result->query->probes)
 		return probe_cure(profile);
+	op_vec_each(value, &spec->given[OP_TAG_IMAGE])
+		if (any_origin_has(profile, OP_SEPARATE_KERNEL) &&
+		    names_the_kernel(profile, *value))
+			return "the kernel's samples belong to the applications that it ran for, so "
+			       "select them with lib-image:";
 	op_table_each(const struct op_context, context, &profile->contexts)
 		sampled |= op_event_is_sampled(&profile->events.v[context->event]);
 	return sampled ? see_images(profile) :

@@ -267,3 +267,14 @@ compare() {
 	assert_matches "$(optop -b /usr/bin/python3 app.py)" ' app.py +spin$'
 	assert_matches "$(optop -b --native /usr/bin/python3 app.py)" ' _PyEval_EvalFrameDefault$'
 }
+
+@test "image: with the kernel, which ran for applications, names the tag that selects it" {
+	make_session <<-END
+		event 0 TIMER 0 1000000
+		app /app
+		flags 3
+		2 /app!main;vmlinux!schedule
+	END
+	refuses 'select them with lib-image:' opreport -l image:vmlinux
+	assert_equal "$(stat_of samples lib-image:vmlinux)" 2
+}

@@ -11,6 +11,7 @@
 #include "daemon/source/bpf/probe_words.h"
 #include "daemon/source/bpf/sizes.h"
 #include "daemon/source/bpf/stalls.h"
+#include "libop/bpf/kernel_types.h"
 #include "libop/bpf/object.h"
 #include "module/subsample.h"
 
@@ -221,6 +222,53 @@ static void the_ring_of_switches_has_the_chosen_size(void **state)
 	assert_int_equal(constants.ring_size[OP_BPF_SWITCHES], 32 << 20);
 }
 
+/* Adds a structure with a number at byte 0 and a field of @type at byte 8. */
+static int add_struct(struct btf *btf, const char *name, int number, int type)
+{
+	int id = btf__add_struct(btf, name, 64);
+
+	assert_int_equal(btf__add_field(btf, "number", number, 0, 0), 0);
+	assert_int_equal(btf__add_field(btf, "field", type, 64, 0), 0);
+	return id;
+}
+
+static const struct btf_type *field_type(const struct btf *btf, const char *name)
+{
+	int id = btf__find_by_name_kind(btf, name, BTF_KIND_STRUCT);
+
+	assert_true(id > 0);
+	assert_int_equal(btf_member_bit_offset(btf__type_by_id(btf, id), 1), 64);
+	return btf__type_by_id(btf, btf_members(btf__type_by_id(btf, id))[1].type);
+}
+
+static void only_shared_types_and_their_parts_are_picked(void **state)
+{
+	struct btf *kernel = btf__new_empty(), *program = btf__new_empty();
+	int number = btf__add_int(kernel, "int", 4, BTF_INT_SIGNED);
+	int far = add_struct(kernel, "far", number, number);
+	int part = add_struct(kernel, "part", number, btf__add_ptr(kernel, far));
+	int parts = btf__add_array(kernel, number, btf__add_typedef(kernel, "part_t", part), 3);
+	op_auto_buffer struct op_buffer raw = { 0 };
+
+	add_struct(kernel, "task", number, btf__add_const(kernel, parts));
+	add_struct(kernel, "tas", number, number);
+	add_struct(kernel, "tasks", number, number);
+	btf__add_struct(program, "task___x86", 0);
+	assert_true(op_btf_pick_shared(kernel, program, &raw));
+
+	struct btf *picked = btf__new(raw.data, raw.size);
+	const struct btf_array *array = btf_array(field_type(picked, "task"));
+
+	assert_int_equal(array->nelems, 3);
+	assert_int_equal(array->type, btf__find_by_name(picked, "part"));
+	assert_true(btf_is_ptr(field_type(picked, "part")));
+	assert_true(btf__find_by_name(picked, "far") < 0);
+	assert_true(btf__find_by_name(picked, "tas") < 0 && btf__find_by_name(picked, "tasks") < 0);
+	btf__free(picked);
+	btf__free(program);
+	btf__free(kernel);
+}
+
 /* One site blocks 100,000 times a second, and another ten times. */
 static void rationing_keeps_totals_and_rare_waits(void **state)
 {
@@ -258,6 +306,7 @@ int main(void)
 		cmocka_unit_test(rings_always_hold_several_of_the_largest_stacks),
 		cmocka_unit_test(the_default_rings_shrink_to_fit_an_old_kernel),
 		cmocka_unit_test(a_large_machine_at_a_low_rate_gets_small_rings),
+		cmocka_unit_test(only_shared_types_and_their_parts_are_picked),
 		cmocka_unit_test(the_ring_of_switches_has_the_chosen_size),
 		cmocka_unit_test(rationing_keeps_totals_and_rare_waits),
 	};
