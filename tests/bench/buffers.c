@@ -20,7 +20,7 @@ static struct op_error *perf_bytes(const struct op_source_config *config, uint32
 	return err;
 }
 
-static struct op_error *print_all(struct op_source_config *config, uint32_t n_cpus)
+static struct op_error *print_all(const struct op_source_config *config, uint32_t n_cpus)
 {
 	struct op_driver_config sysctls = { 0 };
 	uint64_t bytes;
@@ -29,10 +29,10 @@ static struct op_error *print_all(struct op_source_config *config, uint32_t n_cp
 	printf("perf %" PRIu64 "\n", bytes);
 #ifdef OP_HAVE_BPF
 	struct op_bpf_constants constants = { .chain_max = OP_BPF_CHAIN_MAX };
+	struct op_source_config inner = *config;
 
-	config->sampler = &(int){ -1 };
-	OP_TRY(perf_bytes(config, n_cpus, &bytes));
-	config->sampler = NULL;
+	inner.sampler = &(int){ -1 };
+	OP_TRY(perf_bytes(&inner, n_cpus, &bytes));
 	op_bpf_choose_sizes(&constants, config, n_cpus);
 	printf("bpf %" PRIu64 "\n",
 	       bytes + (uint64_t)n_cpus * op_bpf_ring_stride(&constants, OP_BPF_SAMPLES));

@@ -247,7 +247,8 @@ static op_must_check struct op_error *perf_fill(struct op_source *source, uint64
 
 	bool has_uevents = clear_wakeups(source->fd) & UEVENTS_TAG;
 
-	if (!per_task && ((has_uevents && read_uevents(perf)) || *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
+	if (!per_task && ((has_uevents && read_uevents(perf)) ||
+			  *horizon - perf->cpus_checked >= HOTPLUG_CHECK_NS))
 		check_cpus(perf, *horizon);
 	if (per_task && *horizon >= perf->timer_due)
 		check_timer(perf, *horizon);
