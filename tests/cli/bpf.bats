@@ -124,3 +124,12 @@ accounted() {
 	kill -KILL "$(<"$SESSION/lock")"
 	wait_for none_is_left
 }
+
+@test "the source's own programs have the names that the kernel gives them" {
+	# shellcheck disable=SC2016
+	operf --frequency=9973 sh -c 'grep -o "bpf_prog_\w*" /proc/kallsyms | sort -u >listed; sh "$0"' \
+		"$TOP/tests/workloads/pipelines.sh"
+	opreport --format=folded 2>/dev/null | grep -o 'bpf_prog_\w*_\[k\]' | sed 's/_\[k\]$//' | sort -u >named
+	grep -q '_op_on_' named
+	assert_equal "$(grep '_op_on_\|_recipe$' named | comm -23 - listed)" ''
+}

@@ -5,7 +5,7 @@
  * sampler, and gives the notes. The other is for probes, since a uprobe on a whole CPU would stop
  * every process that runs the code.
  *
- * Lane 0 has the statistics. Then come the rings, and the lanes of those two.
+ * Lane 0 has the programs' own code, and then the statistics. Then come the rings, and the lanes of those two.
  */
 #include <sys/epoll.h>
 #include <sys/stat.h>
@@ -14,6 +14,7 @@
 #include "daemon/source/bpf/probe_words.h"
 #include "daemon/source/bpf/programs.h"
 #include "daemon/source/bpf/stalls.h"
+#include "libop/bpf/functions.h"
 #include "libop/settings/validate.h"
 
 enum {
@@ -41,6 +42,7 @@ struct bpf_source {
 	struct op_event events[OP_EVENTS_MAX]; /* as the kernel is asked for them */
 	struct op_stats stats; /* not yet reported */
 	struct op_stall_allowance stalls;
+	op_bpf_functions unannounced;
 	struct op_record stat;
 	bool has_stat, on;
 	uint32_t divisor;
@@ -127,6 +129,21 @@ static const struct op_record *peek_inner(struct bpf_source *bpf, uint32_t index
 	return words_of(bpf, record) ? op_probe_words_join(words_of(bpf, record), record) : record;
 }
 
+/* No note tells of the programs, since they were loaded before the first event was opened. */
+static bool announce_function(struct bpf_source *bpf)
+{
+	if (!bpf->unannounced.n)
+		return false;
+
+	const struct op_bpf_function *next = &bpf->unannounced.v[--bpf->unannounced.n];
+
+	bpf->stat.type = OP_RECORD_KERNEL_CODE;
+	bpf->stat.code = (struct op_kernel_code){ .start = next->start,
+						  .size = next->size,
+						  .name = next->name };
+	return true;
+}
+
 static const struct op_record *bpf_peek(struct op_source *source, uint32_t index)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -135,7 +152,8 @@ static const struct op_record *bpf_peek(struct op_source *source, uint32_t index
 		return peek_inner(bpf, index);
 	if (index)
 		return op_bpf_lane_peek(&bpf->lanes.v[index - 1], &bpf->decoder);
-	bpf->has_stat = bpf->has_stat || op_record_take_stat(&bpf->stat, &bpf->stats);
+	bpf->has_stat = bpf->has_stat || announce_function(bpf) ||
+			op_record_take_stat(&bpf->stat, &bpf->stats);
 	return bpf->has_stat ? &bpf->stat : NULL;
 }
 
@@ -266,6 +284,7 @@ static void bpf_destroy(struct op_source *source)
 		free(bpf->inner[i].shown);
 	}
 	op_bpf_programs_close(&bpf->programs);
+	op_vec_deinit(&bpf->unannounced);
 	op_vec_deinit(&bpf->lanes);
 	op_vec_deinit(&bpf->probe_words);
 	free(bpf);
@@ -388,6 +407,7 @@ static op_must_check struct op_error *start(struct bpf_source *bpf, struct op_so
 {
 	OP_TRY(op_check_stack_size(config->settings, OP_SOURCE_BPF));
 	OP_TRY(op_bpf_programs_load(&bpf->programs, config));
+	OP_TRY(op_bpf_list_functions(&bpf->programs.bpf, &bpf->unannounced));
 	OP_TRY(wait_on(bpf, ring_buffer__epoll_fd(bpf->programs.doorbell)));
 	for (uint32_t i = 0; i < config->n_events; i++) {
 		bpf->decoder.events.of_counter[i] = i;
