@@ -133,3 +133,13 @@ accounted() {
 	grep -q '_op_on_' named
 	assert_equal "$(grep '_op_on_\|_recipe$' named | comm -23 - listed)" ''
 }
+
+# The kernel makes the note of a BPF program longer for each further listener, and leaves the rest as
+# it was. So this first fills the rings with old notes, and then loads programs under two daemons.
+@test "programs that are loaded beside another profiler hold up no later note" {
+	# shellcheck disable=SC2016
+	operf sh -ec 'sh "$0"
+		for _ in 1 2 3; do operf -d second operf -d third true; done; sh "$0"' \
+		"$TOP/tests/workloads/pipelines.sh"
+	assert_between "$((100 * $(stat_of truncated_unmapped) / $(stat_of samples)))" 0 1
+}

@@ -133,12 +133,38 @@ static void a_loss_reads_the_same_at_every_position(void **state)
 	}
 }
 
+static void kernel_code_has_its_time_whatever_follows_its_trailer(void **state)
+{
+	struct {
+		struct perf_event_header header;
+		uint64_t start;
+		uint32_t size, flags;
+		char name[16];
+		uint64_t task, time, id, stale[6];
+	} written = { .name = "bpf_prog_ab", .time = 1234, .stale = { -1, -1, -1, -1, -1, -1 } };
+
+	for (size_t listeners = 0; listeners < 3; listeners++) {
+		struct op_perf_parsed parsed = { 0 };
+
+		written.header = (struct perf_event_header){
+			.type = PERF_RECORD_KSYMBOL,
+			.size = offsetof(typeof(written), stale) + 24 * listeners,
+		};
+		put(RING_BYTES - 32, &written, sizeof(written));
+		assert_true(op_perf_parse_note(&ring, RING_BYTES - 32, &parsed));
+		assert_string_equal(parsed.record.code.name, written.name);
+		assert_int_equal(parsed.record.time, written.time);
+		assert_int_equal(parsed.record.code.time, written.time);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_reads_the_same_at_every_position),
 		cmocka_unit_test(an_exiting_task_keeps_its_cgroup_in_either_layout),
 		cmocka_unit_test(a_loss_reads_the_same_at_every_position),
+		cmocka_unit_test(kernel_code_has_its_time_whatever_follows_its_trailer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -246,6 +246,13 @@ bool op_perf_parse_note(const struct op_perf_ring *ring, uint64_t at, struct op_
 		break;
 	case PERF_RECORD_KSYMBOL:
 		op_perf_read_kernel_code(&r, record);
+		/*
+		 * The kernel adds the trailer's size to this record's once for each event that gets
+		 * it, so stale bytes may follow the trailer. A time from those could stop the lane.
+		 */
+		trailer.at = at + sizeof(header) + (r.off + 7) / 8 * 8;
+		take_task_and_time(&trailer, record);
+		record->code.time = record->time;
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
