@@ -21,8 +21,8 @@ struct op_pace {
 	bool for_launcher; /* it records named processes, while a user waits */
 	bool may_be_calm; /* it records only samples, from a source that obeys @wake_for */
 	uint32_t period_ms; /* between two stacks on a busy CPU; 0 if they may come at any rate */
-	uint64_t
-		generated_at; /* when a stack last had generated code; the caller keeps it current */
+	/* When a stack last had generated code. The caller keeps it current. */
+	uint64_t generated_at;
 	uint64_t noted_at, notes_began; /* the ends of the latest run of passes with notes */
 
 	/* The choice. */

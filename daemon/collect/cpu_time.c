@@ -7,7 +7,7 @@
 #include "libop/event/cpu.h"
 
 /* Reading a process's clock visits all its threads, so it gets one part in this many of the time. */
-#define SETTLE_TIME_PARTS 200
+#define FLUSH_TIME_PARTS 200
 #define SETTLE_MIN_NS (10 * OP_NS_PER_MS)
 #define SETTLE_MAX_NS OP_NS_PER_S
 /*
@@ -253,7 +253,7 @@ void op_cpu_time_poll(struct op_cpu_time_tracker *t, uint64_t now)
 
 	op_cpu_time_flush(t);
 
-	uint64_t wait = (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * SETTLE_TIME_PARTS;
+	uint64_t wait = (op_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * FLUSH_TIME_PARTS;
 
 	t->settle_due = now + op_min(op_max(wait, SETTLE_MIN_NS), SETTLE_MAX_NS);
 }

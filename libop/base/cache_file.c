@@ -9,19 +9,22 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
+char *op_user_cache_path(const char *name)
+{
+	const char *given = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+	if (given && *given == '/')
+		return op_format("%s/%s", given, name);
+	return home && *home == '/' ? op_format("%s/.cache/%s", home, name) : NULL;
+}
+
 /* Opens the cache directory. Returns -1 unless it is ours and nobody else can write to it. */
 static int open_directory(bool create)
 {
-	const char *given = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	op_auto_free char *path = NULL;
+	op_auto_free char *path =
+		geteuid() ? op_user_cache_path("oprofile") : strdup("/var/cache/oprofile");
 	struct stat st;
 
-	if (!geteuid())
-		path = strdup("/var/cache/oprofile");
-	else if (given && *given == '/')
-		path = op_format("%s/oprofile", given);
-	else if (home && *home == '/')
-		path = op_format("%s/.cache/oprofile", home);
 	if (!path || (create && op_failed(op_make_dirs(path, 0700))))
 		return -1;
 

@@ -8,6 +8,9 @@
 
 #include "libop/base/buffer.h"
 
+/* The path of @name in the user's XDG cache, for the caller to free. NULL if there is none. */
+char *op_user_cache_path(const char *name);
+
 /* All zero is empty. */
 struct op_cache_file {
 	const void *data; /* aligned to 8 bytes */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "libop/base/file.h"
+#include "libop/base/pread.h"
 #include "libop/bpf/kernel_types.h"
 
 #define OLD_KERNEL_CURE "use Linux 5.15 or later, or --source=perf"
@@ -88,7 +89,7 @@ struct op_error *op_bpf_open(struct op_bpf *bpf, const struct op_bpf_code *code,
 				   "use a kernel with CONFIG_DEBUG_INFO_BTF, or --source=perf",
 				   "cannot read " OP_KERNEL_BTF);
 
-	op_auto_close int types = memfd_create("oprof-btf", MFD_CLOEXEC);
+	op_auto_close int types = op_memory_file("", 0);
 
 	if (types < 0)
 		return kernel_error(errno, "open the BPF programs");

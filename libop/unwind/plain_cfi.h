@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Runs the call frame information that compilers write for nearly all functions, in one pass and
- * without allocating. That takes a tenth of libdw's time, and gives the same rule.
+ * without allocating. That is several times faster than libdw, and gives the same rule.
  */
 #ifndef OP_UNWIND_PLAIN_CFI_H
 #define OP_UNWIND_PLAIN_CFI_H

@@ -11,8 +11,8 @@ struct op_rules {
 	struct op_rule_cache cache;
 	struct op_rule_finder finder;
 	struct op_live_code *live; /* created on first use */
-	uint64_t
-		generated_at; /* the time of the last sample that needed a rule of generated code */
+	/* The time of the last sample that needed a rule of generated code. */
+	uint64_t generated_at;
 	/* The rule for a return address in generated code is kept until a stack fails with it. */
 	bool used_old_rule, renews_old_rules;
 };

@@ -5,7 +5,8 @@
  * sampler, and gives the notes. The other is for probes, since a uprobe on a whole CPU would stop
  * every process that runs the code.
  *
- * Lane 0 has the programs' own code, and then the statistics. Then come the rings, and the lanes of those two.
+ * Lane 0 has the programs' own code, and then the statistics. Then come the rings, and the lanes of
+ * those two.
  */
 #include <sys/epoll.h>
 #include <sys/stat.h>

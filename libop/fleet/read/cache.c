@@ -3,8 +3,8 @@
 
 #include <sys/file.h>
 
+#include "libop/base/cache_file.h"
 #include "libop/base/file.h"
-#include "libop/base/text.h"
 #include "libop/fleet/read/load.h"
 
 /* A cache that has grown past this starts afresh. */
@@ -24,10 +24,7 @@ uint64_t op_fleet_frames_key(const op_fleet_frame_vec *frames)
 
 void op_stack_cache_open(struct op_stack_cache *cache)
 {
-	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	op_auto_free char *path = base && *base == '/' ? op_format("%s/oprof/stacks", base) :
-				  home && *home == '/' ? op_format("%s/.cache/oprof/stacks", home) :
-							 NULL;
+	op_auto_free char *path = op_user_cache_path("oprof/stacks");
 	op_auto_close int dir = path && !op_failed(op_make_dirs(path, 0700)) ?
 					open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) :
 					-1;
